@@ -1,0 +1,78 @@
+cmake_minimum_required(VERSION 3.21)
+
+file(STRINGS include/mopla/status.h version_lines REGEX "define MOPLA_VERSION_")
+string(REGEX MATCHALL "[0-9]+" version "${version_lines}")
+list(JOIN version . version)
+project(mopla VERSION ${version} DESCRIPTION "Linear algebra on compressed storage, in FP64 arithmetic" LANGUAGES C)
+
+option(MOPLA_BUILD_COMMAND "Build the mopla command (needs Jansson)" ${PROJECT_IS_TOP_LEVEL})
+option(MOPLA_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(MOPLA_BUILD_TESTS "Build the tests (needs Check)" OFF)
+option(MOPLA_BUILD_BENCHMARKS "Build the benchmarks (needs Google Benchmark)" OFF)
+option(MOPLA_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
+
+include(GNUInstallDirs)
+include(cmake/Settings.cmake)
+
+find_package(OpenMP REQUIRED COMPONENTS C)
+find_package(ZLIB REQUIRED)
+
+add_library(mopla SHARED
+    core/callback.c core/communicator.c core/context.c core/memory.c core/operator.c core/parallel.c core/status.c
+    accessor/array.c accessor/format.c accessor/survey.c
+    dense/blas.c dense/vector.c
+    sparse/builder.c sparse/bundles.c sparse/import.c sparse/jacobi.c sparse/matrix.c sparse/panel.c
+    sparse/partition.c sparse/pattern.c sparse/rows.c sparse/symmetry.c sparse/values.c
+    solvers/cg.c solvers/check.c solvers/lanczos.c solvers/solver.c
+    io/grids.c io/matrix_market.c io/neighbours.c io/output.c io/owned_csr.c io/problems.c io/text.c
+    io/unstructured.c io/vector_file.c io/write.c
+    cpu/choose.c cpu/memory.c)
+add_library(mopla::mopla ALIAS mopla)
+mopla_settings(mopla)
+target_include_directories(mopla PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(mopla PRIVATE OpenMP::OpenMP_C ZLIB::ZLIB PUBLIC m)
+set_target_properties(mopla PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+# The same kernel files, once for each instruction set. cpu/choose.c picks among them at run time.
+function(mopla_kernels isa)
+    add_library(mopla_${isa} OBJECT
+        cpu/block_apply.c cpu/block_setup.c cpu/gemv.c cpu/multiply.c cpu/table.c cpu/vector.c)
+    mopla_settings(mopla_${isa})
+    string(TOUPPER ${isa} upper)
+    target_compile_definitions(mopla_${isa} PRIVATE ISA=${isa} ISA_${upper})
+    target_compile_options(mopla_${isa} PRIVATE ${ARGN})
+    target_sources(mopla PRIVATE $<TARGET_OBJECTS:mopla_${isa}>)
+endfunction()
+
+mopla_kernels(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+    mopla_kernels(avx2 -mavx2 -mfma -mf16c)
+    mopla_kernels(avx512 -mavx512f -mavx2 -mfma -mf16c)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+    mopla_kernels(neon)
+endif()
+
+if(MOPLA_BUILD_COMMAND)
+    find_package(PkgConfig REQUIRED)
+    pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.13)
+    add_executable(mopla_command
+        cli/flags.c cli/generate.c cli/info.c cli/main.c cli/plot.c cli/print.c cli/solve.c cli/solve_report.c
+        cli/watch.c)
+    mopla_settings(mopla_command)
+    target_link_libraries(mopla_command PRIVATE mopla PkgConfig::JANSSON)
+    set_target_properties(mopla_command PROPERTIES OUTPUT_NAME mopla)
+endif()
+
+if(MOPLA_BUILD_EXAMPLES)
+    add_subdirectory(examples)
+endif()
+if(MOPLA_BUILD_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()
+if(MOPLA_BUILD_BENCHMARKS)
+    add_subdirectory(benchmarks)
+endif()
+
+include(cmake/Install.cmake)

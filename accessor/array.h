@@ -1,0 +1,21 @@
+/* Packed and segmented arrays, as the rest of the library sees them. */
+#ifndef MOPLA_ACCESSOR_ARRAY_H
+#define MOPLA_ACCESSOR_ARRAY_H
+
+#include "accessor/survey.h"
+#include "accessor/view.h"
+
+struct mopla_array {
+    mopla_context *ctx;
+    int64_t length;
+    mopla_view view;
+    bool full_width_only;
+};
+
+mopla_status check_format(mopla_context *ctx, mopla_format format);
+
+/* The layout for packing surveyed values, or MOPLA_OVERFLOW. A scale of 0 is chosen here. */
+mopla_status plan_packing(mopla_context *ctx, const survey *s, int64_t n, mopla_format format, double scale,
+                          mopla_view *view);
+
+#endif

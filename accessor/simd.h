@@ -1,0 +1,75 @@
+/* Eight doubles at a time, on the instruction set that the file is compiled for.
+ *
+ * Each set's header supplies the type `vec` and, as vec_...: splat, load, store, add, mul, fma (a b + c),
+ * has_nan, gather (from eight offsets), widen (eight codes of a format, unscaled) and add_digits (one more
+ * plane of a segmented array). Loads need no alignment. */
+#ifndef MOPLA_ACCESSOR_SIMD_H
+#define MOPLA_ACCESSOR_SIMD_H
+
+#include "accessor/view.h"
+
+/* For formats that a set has no faster way to widen. */
+MOPLA_INLINE void decode_lanes(mopla_format format, const void *codes, double lanes[LANES])
+{
+    for (int lane = 0; lane < LANES; lane++)
+        lanes[lane] = mopla_decode(format, mopla_load_code(format, codes, lane));
+}
+
+#if defined(ISA_AVX512)
+#include "accessor/simd_avx512.h"
+#elif defined(ISA_AVX2)
+#include "accessor/simd_avx2.h"
+#elif defined(ISA_NEON)
+#include "accessor/simd_neon.h"
+#else
+#include "accessor/simd_portable.h"
+#endif
+
+MOPLA_INLINE const char *code_address(mopla_format format, const void *data, int64_t i)
+{
+    return (const char *)data + i * mopla_codec_bytes(format);
+}
+
+MOPLA_INLINE vec vec_read_known(mopla_format format, int planes, const mopla_view *view, int64_t i)
+{
+    vec value = vec_widen(format, code_address(format, view->data, i));
+    if (mopla_codec_is_scaled(format))
+        return vec_mul(value, vec_splat(view->scale));
+    for (int plane = 1; plane < planes; plane++)
+        value = vec_add_digits(value, format, plane,
+                               code_address(format, view->data, plane * view->plane_stride + i));
+    return value;
+}
+
+/* Kept out of line so that the kernels' copies for uncommon formats stay small. */
+__attribute__((noinline, unused)) static vec vec_read_any(const mopla_view *view, int64_t i)
+{
+    vec value;
+    DISPATCH(view, value = vec_read_known, view, i);
+    return value;
+}
+
+/* Values i to i + 7 of a view: mopla_load, with the same bits. format and planes are as dispatched. */
+MOPLA_INLINE vec vec_read(mopla_format format, int planes, const mopla_view *view, int64_t i)
+{
+    return format == MOPLA_AUTO ? vec_read_any(view, i) : vec_read_known(format, planes, view, i);
+}
+
+/* The last lane first: where offsets repeat, the earliest lane's value stays. */
+MOPLA_INLINE void vec_scatter(double *x, const int64_t at[LANES], vec a)
+{
+    double lanes[LANES];
+    vec_store(lanes, a);
+    for (int lane = LANES - 1; lane >= 0; lane--)
+        x[at[lane]] = lanes[lane];
+}
+
+/* In one order on every set. */
+MOPLA_INLINE double vec_sum(vec a)
+{
+    double v[LANES];
+    vec_store(v, a);
+    return ((v[0] + v[4]) + (v[2] + v[6])) + ((v[1] + v[5]) + (v[3] + v[7]));
+}
+
+#endif

@@ -1,0 +1,116 @@
+/* accessor/simd.h on AVX2, with FMA and F16C: two registers to a vector. */
+#ifndef MOPLA_ACCESSOR_SIMD_AVX2_H
+#define MOPLA_ACCESSOR_SIMD_AVX2_H
+
+#include <immintrin.h>
+
+typedef struct vec {
+    __m256d low, high;
+} vec;
+
+MOPLA_INLINE vec vec_splat(double a)
+{
+    return (vec){_mm256_set1_pd(a), _mm256_set1_pd(a)};
+}
+
+MOPLA_INLINE vec vec_load(const double *x)
+{
+    return (vec){_mm256_loadu_pd(x), _mm256_loadu_pd(x + 4)};
+}
+
+MOPLA_INLINE void vec_store(double *x, vec a)
+{
+    _mm256_storeu_pd(x, a.low);
+    _mm256_storeu_pd(x + 4, a.high);
+}
+
+MOPLA_INLINE vec vec_add(vec a, vec b)
+{
+    return (vec){_mm256_add_pd(a.low, b.low), _mm256_add_pd(a.high, b.high)};
+}
+
+MOPLA_INLINE vec vec_mul(vec a, vec b)
+{
+    return (vec){_mm256_mul_pd(a.low, b.low), _mm256_mul_pd(a.high, b.high)};
+}
+
+MOPLA_INLINE vec vec_fma(vec a, vec b, vec c)
+{
+    return (vec){_mm256_fmadd_pd(a.low, b.low, c.low), _mm256_fmadd_pd(a.high, b.high, c.high)};
+}
+
+MOPLA_INLINE bool vec_has_nan(vec a)
+{
+    return _mm256_movemask_pd(_mm256_cmp_pd(a.low, a.high, _CMP_UNORD_Q)) != 0;
+}
+
+/* Scalar loads: the gather instruction is microcoded on AMD's cores and on Intel's patched ones. */
+MOPLA_INLINE vec vec_gather(const double *x, const int64_t at[LANES])
+{
+    return (vec){_mm256_setr_pd(x[at[0]], x[at[1]], x[at[2]], x[at[3]]),
+                 _mm256_setr_pd(x[at[4]], x[at[5]], x[at[6]], x[at[7]])};
+}
+
+MOPLA_INLINE __m128i load_four_codes(mopla_format format, const void *codes, int half)
+{
+    if (mopla_codec_bytes(format) == 2)
+        return _mm_loadl_epi64((const __m128i *)((const char *)codes + 8 * half));
+    return _mm_loadu_si128((const __m128i *)((const char *)codes + 16 * half));
+}
+
+MOPLA_INLINE __m256d widen_four(mopla_format format, __m128i codes)
+{
+    switch (format) {
+    case MOPLA_FP32:
+        return _mm256_cvtps_pd(_mm_castsi128_ps(codes));
+    case MOPLA_FP16:
+        return _mm256_cvtps_pd(_mm_cvtph_ps(codes));
+    case MOPLA_BF16:
+        return _mm256_cvtps_pd(_mm_castsi128_ps(_mm_unpacklo_epi16(_mm_setzero_si128(), codes)));
+    case MOPLA_SEG16:
+        return _mm256_castsi256_pd(_mm256_slli_epi64(_mm256_cvtepu16_epi64(codes), 48));
+    case MOPLA_SEG32:
+        return _mm256_castsi256_pd(_mm256_slli_epi64(_mm256_cvtepu32_epi64(codes), 32));
+    case MOPLA_FIXED16:
+        return _mm256_cvtepi32_pd(_mm_cvtepi16_epi32(codes));
+    default:
+        return _mm256_cvtepi32_pd(codes);
+    }
+}
+
+MOPLA_INLINE vec vec_widen(mopla_format format, const void *codes)
+{
+    double lanes[LANES];
+    switch (format) {
+    case MOPLA_FP64:
+        return vec_load(codes);
+    case MOPLA_FP32:
+    case MOPLA_FP16:
+    case MOPLA_BF16:
+    case MOPLA_SEG16:
+    case MOPLA_SEG32:
+    case MOPLA_FIXED16:
+    case MOPLA_FIXED32:
+        return (vec){widen_four(format, load_four_codes(format, codes, 0)),
+                     widen_four(format, load_four_codes(format, codes, 1))};
+    default:
+        decode_lanes(format, codes, lanes);
+        return vec_load(lanes);
+    }
+}
+
+MOPLA_INLINE __m256d add_four_digits(__m256d a, mopla_format format, int plane, __m128i digits)
+{
+    const __m256i placed = format == MOPLA_SEG32
+                               ? _mm256_cvtepi32_epi64(digits)
+                               : _mm256_slli_epi64(_mm256_cvtepi16_epi64(digits), 48 - 16 * plane);
+    return _mm256_castsi256_pd(_mm256_add_epi64(_mm256_castpd_si256(a), placed));
+}
+
+MOPLA_INLINE vec vec_add_digits(vec a, mopla_format format, int plane, const void *digits)
+{
+    return (vec){add_four_digits(a.low, format, plane, load_four_codes(format, digits, 0)),
+                 add_four_digits(a.high, format, plane, load_four_codes(format, digits, 1))};
+}
+
+#endif

@@ -1,0 +1,25 @@
+enable_language(CXX)
+find_package(benchmark REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+add_executable(mopla_benchmarks cg.cc common.cc dense.cc product.cc reading.cc)
+mopla_settings(mopla_benchmarks)
+target_link_libraries(mopla_benchmarks PRIVATE mopla benchmark::benchmark OpenMP::OpenMP_CXX)
+# The baselines get all that this machine has. The library itself is built as it is for users.
+target_compile_options(mopla_benchmarks PRIVATE -march=native -ffp-contract=fast)
+
+set(MOPLA_PETSC_DIR "$ENV{PETSC_DIR}" CACHE PATH "A prefix with real-valued PETSc, its MPI and its mpiexec")
+find_library(PETSC_LIBRARY petsc PATHS ${MOPLA_PETSC_DIR}/lib NO_DEFAULT_PATH)
+if(PETSC_LIBRARY)
+    find_library(PETSC_MPI_LIBRARY NAMES mpi mpich HINTS ${MOPLA_PETSC_DIR}/lib REQUIRED)
+    find_program(PETSC_MPIEXEC mpiexec HINTS ${MOPLA_PETSC_DIR}/bin REQUIRED)
+    add_executable(petsc_cg petsc_cg.c)
+    mopla_settings(petsc_cg)
+    target_include_directories(petsc_cg SYSTEM PRIVATE ${MOPLA_PETSC_DIR}/include)
+    target_link_libraries(petsc_cg PRIVATE mopla ${PETSC_LIBRARY} ${PETSC_MPI_LIBRARY})
+    target_compile_definitions(mopla_benchmarks PRIVATE
+        PETSC_MPIEXEC="${PETSC_MPIEXEC}" PETSC_CG="$<TARGET_FILE:petsc_cg>")
+    add_dependencies(mopla_benchmarks petsc_cg)
+else()
+    message(STATUS "PETSc was not found: set PETSC_DIR to time it beside Mopla")
+endif()

@@ -1,0 +1,55 @@
+/* Each benchmark times Mopla and its baseline in turn within one iteration, and reports their ratio as a
+ * counter. Google Benchmark's repetitions then give the median ratio and its spread. */
+#ifndef MOPLA_BENCHMARKS_COMMON_H
+#define MOPLA_BENCHMARKS_COMMON_H
+
+#include <chrono>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <benchmark/benchmark.h>
+
+#include <mopla/mopla.h>
+
+inline const char *const large_problems[] = {"elasticity:44", "diffusion:96", "unstructured:1000000"};
+
+mopla_context *context();
+
+/* Ends the program with the context's message. */
+void require(mopla_status status);
+
+/* Kept until another is asked for. */
+const mopla_csr &problem(const std::string &name);
+
+/* In memory from Mopla's allocator, so that baselines get huge pages too. */
+using vector = std::shared_ptr<double[]>;
+vector zeros(int64_t n);
+vector random_vector(int64_t n);
+
+template <typename Work> double seconds(Work work, int repeats = 1)
+{
+    const auto start = std::chrono::steady_clock::now();
+    for (int i = 0; i < repeats; i++)
+        work();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / repeats;
+}
+
+/* Bytes a second that all threads read from memory, measured now. */
+double read_bandwidth();
+
+template <typename Function> void add_benchmark(const std::string &name, Function function)
+{
+    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library keeps what it registers
+    benchmark::RegisterBenchmark(name.c_str(), function)
+        ->UseManualTime()
+        ->Iterations(1)
+        ->Unit(benchmark::kMillisecond);
+}
+
+void add_cg_benchmarks();
+void add_dense_benchmarks();
+void add_product_benchmarks();
+void add_reading_benchmarks();
+
+#endif

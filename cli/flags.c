@@ -1,0 +1,137 @@
+/* One table for each command gives both its parsing and its help. */
+#include <getopt.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "cli/cli.h"
+
+enum { MAX_FLAGS = 32, FIRST_FLAG_CODE = 256 };
+
+static int find_choice(const char *choices, const char *word)
+{
+    for (int index = 0;; index++) {
+        const size_t length = strcspn(choices, "|");
+        if (length == strlen(word) && strncasecmp(choices, word, length) == 0)
+            return index;
+        if (!choices[length])
+            return -1;
+        choices += length + 1;
+    }
+}
+
+static int set_flag(const flag *f, const char *text)
+{
+    char *stop;
+    double number;
+    switch (f->type) {
+    case FLAG_SWITCH:
+        *(bool *)f->value = true;
+        break;
+    case FLAG_TEXT:
+        *(const char **)f->value = text;
+        break;
+    case FLAG_CHOICE:
+        if ((*(int *)f->value = find_choice(f->argument, text)) < 0)
+            return complain(EXIT_BAD_INPUT, "--%s takes %s, not '%s'", f->name, f->argument, text);
+        break;
+    case FLAG_COUNT:
+        number = strtod(text, &stop);
+        if (stop == text || *stop || number != floor(number) || number < (double)f->least ||
+            number > (double)f->most)
+            return complain(EXIT_BAD_INPUT,
+                            "--%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'", f->name,
+                            f->least, f->most, text);
+        *(int64_t *)f->value = (int64_t)number;
+        break;
+    case FLAG_NUMBER:
+        number = strtod(text, &stop);
+        if (stop == text || *stop || !isfinite(number) || number < 0)
+            return complain(EXIT_BAD_INPUT, "--%s takes a number of 0 or more, such as 1e-8, not '%s'",
+                            f->name, text);
+        *(double *)f->value = number;
+        break;
+    case FLAG_FORMAT:
+        if (mopla_format_parse(text, f->value) != MOPLA_OK)
+            return complain(EXIT_BAD_INPUT, "--%s takes auto, %s, not '%s'", f->name,
+                            formats_text(~(mopla_format_set)0).text, text);
+        break;
+    }
+    return EXIT_DONE;
+}
+
+static void print_help(const command_usage *usage, const flag *flags, int count)
+{
+    printf("Usage: mopla %s\n\n%s\n\n", usage->synopsis, usage->description);
+    bool takes_formats = false;
+    for (const flag *f = flags; f < flags + count; f++) {
+        const int width = printf("  --%s %s", f->name, f->argument);
+        printf("%s%*s%s\n", width > 28 ? "\n" : "", width > 28 ? 30 : 30 - width, "", f->help);
+        takes_formats |= f->type == FLAG_FORMAT;
+    }
+    if (takes_formats)
+        printf("\nFormats: %s.\n", formats_text(~(mopla_format_set)0).text);
+    printf("\nExample: mopla %s\n", usage->example);
+}
+
+static int parse(const flag *flags, int count, int argc, char **argv)
+{
+    struct option options[MAX_FLAGS + 1] = {0};
+    for (int i = 0; i < count; i++)
+        options[i] =
+            (struct option){flags[i].name, flags[i].type == FLAG_SWITCH ? no_argument : required_argument,
+                            NULL, FIRST_FLAG_CODE + i};
+    for (int code; (code = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+        if (code == ':')
+            return complain(EXIT_BAD_INPUT, "%s needs a value", argv[optind - 1]);
+        if (code == '?' && optopt > 0 && optopt < FIRST_FLAG_CODE)
+            return complain(EXIT_BAD_INPUT, "unknown flag '-%c': see mopla %s --help", optopt, argv[0]);
+        if (code == '?')
+            return complain(EXIT_BAD_INPUT, "unknown flag '%s': see mopla %s --help", argv[optind - 1],
+                            argv[0]);
+        const int exit_status = set_flag(&flags[code == 'h' ? count - 1 : code - FIRST_FLAG_CODE], optarg);
+        if (exit_status != EXIT_DONE)
+            return exit_status;
+    }
+    if (argc - optind > 1)
+        return complain(EXIT_BAD_INPUT, "'%s' is one argument too many: see mopla %s --help",
+                        argv[optind + 1], argv[0]);
+    return EXIT_DONE;
+}
+
+bool invocation_begin(invocation *run, const command_usage *usage, int argc, char **argv, int *exit_status)
+{
+    *run = (invocation){0};
+    bool help = false;
+    const flag common[] = {
+        {"device", "cpu|cuda[:N]", FLAG_TEXT, &run->device, .help = "where to run (cpu)"},
+        {"threads", "N", FLAG_COUNT, &run->threads, "CPU threads (OMP_NUM_THREADS, or all cores)", 1, 4096},
+        {"json", "", FLAG_SWITCH, &run->json, .help = "print one JSON object in place of the summary"},
+        {"quiet", "", FLAG_SWITCH, &run->quiet, .help = "print no summary and no progress"},
+        {"help", "", FLAG_SWITCH, &help, .help = "print this"},
+    };
+    flag flags[MAX_FLAGS];
+    int count = 0;
+    for (const flag *f = usage->flags; f && f->name; f++)
+        flags[count++] = *f;
+    for (size_t i = 0; i < sizeof common / sizeof *common; i++)
+        flags[count++] = common[i];
+
+    *exit_status = parse(flags, count, argc, argv);
+    if (*exit_status == EXIT_DONE && help)
+        print_help(usage, flags, count);
+    if (*exit_status != EXIT_DONE || help)
+        return false;
+    run->operand = argv[optind];
+
+    mopla_context_options options = MOPLA_CONTEXT_OPTIONS_INIT;
+    options.device = run->device;
+    options.threads = (int)run->threads;
+    *exit_status = conclude(run, mopla_context_create(&options, &run->ctx));
+    if (*exit_status != EXIT_DONE)
+        mopla_context_destroy(run->ctx);
+    return *exit_status == EXIT_DONE;
+}

@@ -1,0 +1,57 @@
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "cli/cli.h"
+
+static void describe_build(const invocation *run)
+{
+    const char *instruction_set = mopla_context_instruction_set(run->ctx);
+    const int threads = mopla_context_threads(run->ctx);
+    if (run->json)
+        print_json(json_pack("{ss ss si sn s[]}", "version", mopla_version(), "instruction_set",
+                             instruction_set, "threads", threads, "blas", "gpus"));
+    else if (!run->quiet)
+        printf("version          %s\ninstruction set  %s\nthreads          %d\nBLAS             none used\n"
+               "GPUs             none: no CUDA module\n",
+               mopla_version(), instruction_set, threads);
+}
+
+static mopla_status describe_matrix(const invocation *run, const mopla_csr *csr)
+{
+    mopla_csr_info info = MOPLA_CSR_INFO_INIT;
+    const mopla_status status = mopla_csr_describe(run->ctx, csr, &info);
+    if (status != MOPLA_OK)
+        return status;
+    if (run->json)
+        print_json(json_pack("{sI sI sI sb so so}", "rows", (json_int_t)csr->rows, "cols",
+                             (json_int_t)csr->cols, "nonzeros", (json_int_t)info.nonzeros, "symmetric",
+                             info.symmetric, "sum", json_finite(info.sum), "frobenius_norm",
+                             json_finite(info.frobenius_norm)));
+    else if (!run->quiet)
+        printf("size            %" PRId64 " x %" PRId64 "\nnon-zeros       %" PRId64 "\nsymmetric       %s\n"
+               "sum             %.17g\nFrobenius norm  %.17g\n",
+               csr->rows, csr->cols, info.nonzeros, info.symmetric ? "yes" : "no", info.sum,
+               info.frobenius_norm);
+    return MOPLA_OK;
+}
+
+int info_command(int argc, char **argv)
+{
+    const command_usage usage = {"info [MATRIX]",
+                                 "Describe a Matrix Market file or, without one, this build and machine.",
+                                 "info matrix.mtx.gz --json", NULL};
+    invocation run;
+    int exit_status;
+    if (!invocation_begin(&run, &usage, argc, argv, &exit_status))
+        return exit_status;
+    mopla_status status = MOPLA_OK;
+    mopla_csr *csr = NULL;
+    if (!run.operand)
+        describe_build(&run);
+    else if ((status = mopla_csr_read(run.ctx, run.operand, &csr)) == MOPLA_OK)
+        status = describe_matrix(&run, csr);
+    exit_status = conclude(&run, status);
+    mopla_csr_destroy(csr);
+    mopla_context_destroy(run.ctx);
+    return exit_status;
+}

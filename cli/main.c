@@ -1,0 +1,52 @@
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/cli.h"
+
+static const struct {
+    const char *name, *summary;
+    int (*run)(int argc, char **argv);
+} commands[] = {
+    {"solve", "solve A x = b from compressed storage, to a checked residual", solve_command},
+    {"info", "describe a matrix, or this build and machine", info_command},
+    {"generate", "write a test problem as Matrix Market", generate_command},
+};
+
+static void print_overview(FILE *stream)
+{
+    fprintf(stream, "Usage: mopla COMMAND [ARGUMENTS]\n\n");
+    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
+        fprintf(stream, "  %-10s%s\n", commands[i].name, commands[i].summary);
+    fprintf(stream, "\nExample: mopla solve --problem elasticity:20\nEach command takes --help.\n");
+}
+
+static int run(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_BAD_INPUT;
+    }
+    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
+        if (strcmp(argv[1], commands[i].name) == 0)
+            return commands[i].run(argc - 1, argv + 1);
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0)
+        print_overview(stdout);
+    else if (strcmp(argv[1], "--version") == 0)
+        printf("mopla %s\n", mopla_version());
+    else
+        return complain(EXIT_BAD_INPUT, "unknown command '%s': see mopla --help", argv[1]);
+    return EXIT_DONE;
+}
+
+int main(int argc, char **argv)
+{
+    /* A closed pipe or a size limit is then a failed write, which is cleaned up and reported. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    const int exit_status = run(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return complain(EXIT_RESOURCE, "cannot write standard output: %s", strerror(errno));
+    return exit_status;
+}

@@ -1,0 +1,111 @@
+/* Messages, exit statuses and small pieces of output. */
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+
+int complain(int exit_status, const char *format, ...)
+{
+    fflush(stdout);
+    fputs("mopla: ", stderr);
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fputc('\n', stderr);
+    return exit_status;
+}
+
+static int exit_status_for(mopla_status status)
+{
+    switch (status) {
+    case MOPLA_OK:
+        return EXIT_DONE;
+    case MOPLA_NOT_CONVERGED:
+    case MOPLA_SINGULAR:
+    case MOPLA_OVERFLOW:
+    case MOPLA_CALLBACK_FAILED:
+        return EXIT_NUMERICAL;
+    case MOPLA_INVALID_INPUT:
+    case MOPLA_NOT_SYMMETRIC:
+        return EXIT_BAD_INPUT;
+    case MOPLA_CANCELLED:
+        return EXIT_INTERRUPTED;
+    case MOPLA_OUT_OF_MEMORY:
+    case MOPLA_DEVICE_ERROR:
+    case MOPLA_CANNOT_WRITE:
+        break;
+    }
+    return EXIT_RESOURCE;
+}
+
+int conclude(const invocation *run, mopla_status status)
+{
+    return status == MOPLA_OK ? EXIT_DONE
+                              : complain(exit_status_for(status), "%s", mopla_context_message(run->ctx));
+}
+
+int check_writable(const char *path)
+{
+    if (!path || strcmp(path, "-") == 0)
+        return EXIT_DONE;
+    char copy[PATH_MAX];
+    struct stat file;
+    snprintf(copy, sizeof copy, "%s", path);
+    const bool exists = stat(path, &file) == 0;
+    errno = *path ? EISDIR : ENOENT;
+    if (!*path || (exists && S_ISDIR(file.st_mode)) || access(exists ? path : dirname(copy), W_OK) != 0)
+        return complain(EXIT_RESOURCE, "cannot write %s: %s", path, strerror(errno));
+    return EXIT_DONE;
+}
+
+void print_json(json_t *object)
+{
+    json_dumpf(object, stdout, JSON_INDENT(2));
+    putchar('\n');
+    json_decref(object);
+}
+
+json_t *json_finite(double value)
+{
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+short_text bytes_text(int64_t bytes)
+{
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
+    double size = (double)bytes;
+    int unit = 0;
+    for (; size >= 999.5; unit++)
+        size /= 1000;
+    short_text result;
+    snprintf(result.text, sizeof result.text, "%.3g %s", size, units[unit]);
+    return result;
+}
+
+short_text formats_text(mopla_format_set formats)
+{
+    short_text result = {""};
+    for (mopla_format format = MOPLA_FP64; mopla_format_name(format); format++) {
+        const size_t used = strlen(result.text);
+        if (formats >> format & 1)
+            snprintf(result.text + used, sizeof result.text - used, "%s%s", used ? ", " : "",
+                     mopla_format_name(format));
+    }
+    return result;
+}
+
+double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}

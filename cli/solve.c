@@ -1,0 +1,227 @@
+#include "cli/solve.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define TRY(call)                          \
+    do {                                   \
+        if ((status = (call)) != MOPLA_OK) \
+            goto done;                     \
+    } while (0)
+
+/* The system, with `host` to carry a vector to and from files. */
+typedef struct linear_system {
+    int64_t n;
+    double *host, *b, *x;
+    mopla_operator *A, *M;
+    mopla_solver *solver;
+} linear_system;
+
+static bool is_standard_stream(const char *path)
+{
+    return path && strcmp(path, "-") == 0;
+}
+
+static int check_request(const invocation *run, const solve_request *request)
+{
+    if (!run->operand == !request->problem)
+        return complain(EXIT_BAD_INPUT,
+                        "solve needs either a matrix file or --problem: see mopla solve --help");
+    if (is_standard_stream(run->operand) + is_standard_stream(request->rhs) +
+            is_standard_stream(request->x0) >
+        1)
+        return complain(EXIT_BAD_INPUT, "only one file can come from standard input");
+    if (run->json && is_standard_stream(request->out))
+        return complain(EXIT_BAD_INPUT, "--json and --out - cannot share standard output");
+    if (request->max_block > 0 && request->preconditioner != PRECONDITIONER_BLOCK_JACOBI)
+        return complain(EXIT_BAD_INPUT, "--max-block is for --precond block-jacobi");
+    const int exit_status = check_plot_path(request->plot);
+    return exit_status != EXIT_DONE ? exit_status : check_writable(request->out);
+}
+
+static mopla_status read_vector(mopla_context *ctx, const char *path, const linear_system *s, double *vector)
+{
+    const mopla_status status = mopla_vector_read(ctx, path, s->n, s->host);
+    return status == MOPLA_OK ? mopla_vector_upload(ctx, s->n, s->host, vector) : status;
+}
+
+static mopla_status load_vectors(mopla_context *ctx, const solve_request *request, linear_system *s)
+{
+    mopla_status status;
+    double *ones = NULL;
+    TRY(mopla_vector_create(ctx, s->n, &s->b));
+    TRY(mopla_vector_create(ctx, s->n, &s->x));
+    if (request->x0)
+        TRY(read_vector(ctx, request->x0, s, s->x));
+    if (request->rhs)
+        return read_vector(ctx, request->rhs, s, s->b);
+    for (int64_t i = 0; i < s->n; i++)
+        s->host[i] = 1;
+    TRY(mopla_vector_create(ctx, s->n, &ones));
+    TRY(mopla_vector_upload(ctx, s->n, s->host, ones));
+    TRY(mopla_apply(s->A, 1, ones, 0, s->b));
+done:
+    mopla_vector_destroy(ctx, ones);
+    return status;
+}
+
+static mopla_status create_solver(const solve_request *request, linear_system *s, watch *w,
+                                  solve_outcome *outcome)
+{
+    mopla_solver_options options = request->solver;
+    options.monitor = watch_monitor;
+    options.monitor_user = w;
+    mopla_status status = MOPLA_OK;
+    mopla_block_jacobi_options blocks = request->blocks;
+    blocks.max_block = request->preconditioner == PRECONDITIONER_JACOBI ? 1 : (int)request->max_block;
+    if (request->preconditioner != PRECONDITIONER_NONE)
+        status = mopla_block_jacobi_create(s->A, &blocks, &s->M);
+    if (status == MOPLA_SINGULAR) {
+        /* A matrix that CG cannot take at all is the more useful thing to hear of. */
+        const mopla_status without = mopla_solver_create(s->A, NULL, NULL, &s->solver);
+        return without == MOPLA_OK ? status : without;
+    }
+    if (s->M)
+        mopla_operator_describe(s->M, &outcome->preconditioner);
+    return status == MOPLA_OK ? mopla_solver_create(s->A, s->M, &options, &s->solver) : status;
+}
+
+/* Takes the CSR over, to free it as soon as it is packed. */
+static mopla_status solve_system(const invocation *run, const solve_request *request, mopla_csr *csr,
+                                 linear_system *s, watch *w, solve_outcome *outcome)
+{
+    double start = seconds_now();
+    mopla_status status = mopla_sparse_create(run->ctx, csr, &request->matrix, &s->A);
+    outcome->setup_seconds = seconds_now() - start;
+    mopla_csr_destroy(csr);
+    TRY(status);
+    TRY(mopla_operator_describe(s->A, &outcome->matrix));
+    TRY(load_vectors(run->ctx, request, s));
+
+    start = seconds_now();
+    status = create_solver(request, s, w, outcome);
+    outcome->setup_seconds += seconds_now() - start;
+    TRY(status);
+
+    watch_begin(w, run, request->plot != NULL);
+    start = seconds_now();
+    status = mopla_solve(s->solver, s->b, s->x, &outcome->report);
+    outcome->solve_seconds = seconds_now() - start;
+    watch_end(w);
+done:
+    return status;
+}
+
+/* The best iterate of a run that ran out of iterations or accuracy is saved too: --x0 can go on from it. */
+static int deliver(const invocation *run, const solve_request *request, const linear_system *s,
+                   const watch *w, const solve_outcome *outcome)
+{
+    const mopla_report *report = &outcome->report;
+    const bool ran = report->stop != MOPLA_STOP_ERROR;
+    if (run->json && (ran || outcome->status == MOPLA_SINGULAR || outcome->status == MOPLA_OVERFLOW))
+        print_solve_json(run, request, outcome);
+    else if (ran && !run->quiet)
+        print_solve_summary(is_standard_stream(request->out) ? stderr : stdout, run, request, outcome);
+    int exit_status = conclude(run, outcome->status);
+    if (!ran || report->stop == MOPLA_STOP_CANCELLED)
+        return exit_status;
+    if (request->out && report->stop != MOPLA_STOP_BREAKDOWN) {
+        mopla_status status = mopla_vector_download(run->ctx, s->n, s->x, s->host);
+        if (status == MOPLA_OK)
+            status = mopla_vector_write(run->ctx, request->out, s->n, s->host);
+        if (status != MOPLA_OK)
+            return conclude(run, status);
+        if (exit_status != EXIT_DONE)
+            complain(exit_status, "%s holds the best iterate, which has not converged", request->out);
+    }
+    if (request->plot) {
+        const char *slash = strrchr(outcome->name, '/');
+        if (plot_convergence(run, request->plot, slash ? slash + 1 : outcome->name, w,
+                             request->solver.rtol) != EXIT_DONE)
+            exit_status = EXIT_RESOURCE;
+    }
+    return exit_status;
+}
+
+static int solve(const invocation *run, const solve_request *request)
+{
+    solve_outcome outcome = {.name = request->problem ? request->problem : run->operand,
+                             .matrix = MOPLA_OPERATOR_INFO_INIT,
+                             .preconditioner = MOPLA_OPERATOR_INFO_INIT,
+                             .report = MOPLA_REPORT_INIT};
+    mopla_csr *csr;
+    outcome.status =
+        (request->problem ? mopla_problem_generate : mopla_csr_read)(run->ctx, outcome.name, &csr);
+    if (outcome.status != MOPLA_OK)
+        return conclude(run, outcome.status);
+    linear_system s = {.n = csr->rows, .host = calloc((size_t)csr->rows + 1, sizeof(double))};
+    watch w = {0};
+    int exit_status;
+    if (s.host && csr->rows == csr->cols) {
+        outcome.status = solve_system(run, request, csr, &s, &w, &outcome);
+        exit_status = deliver(run, request, &s, &w, &outcome);
+    } else {
+        exit_status = s.host ? complain(EXIT_BAD_INPUT,
+                                        "%s is %" PRId64 " x %" PRId64 ", and solve needs a square matrix",
+                                        outcome.name, csr->rows, csr->cols)
+                             : complain(EXIT_RESOURCE, "out of memory");
+        mopla_csr_destroy(csr);
+    }
+    free(w.history);
+    free(s.host);
+    mopla_vector_destroy(run->ctx, s.b);
+    mopla_vector_destroy(run->ctx, s.x);
+    mopla_solver_destroy(s.solver);
+    mopla_operator_destroy(s.M);
+    mopla_operator_destroy(s.A);
+    return exit_status;
+}
+
+int solve_command(int argc, char **argv)
+{
+    solve_request r = {.preconditioner = PRECONDITIONER_BLOCK_JACOBI,
+                       .matrix = MOPLA_SPARSE_OPTIONS_INIT,
+                       .blocks = MOPLA_BLOCK_JACOBI_OPTIONS_INIT,
+                       .solver = MOPLA_SOLVER_OPTIONS_INIT};
+    const flag flags[] = {
+        {"problem", "NAME:SIZE", FLAG_TEXT, &r.problem,
+         .help = "a generated matrix: see mopla generate --help"},
+        {"rhs", "FILE", FLAG_TEXT, &r.rhs, .help = "b, as Matrix Market or one number a line (A times ones)"},
+        {"x0", "FILE", FLAG_TEXT, &r.x0, .help = "the starting vector (zero)"},
+        {"out", "FILE", FLAG_TEXT, &r.out, .help = "write x as a Matrix Market array"},
+        {"plot", "FILE.svg|png", FLAG_TEXT, &r.plot, .help = "draw the convergence history (needs gnuplot)"},
+        {"rtol", "X", FLAG_NUMBER, &r.solver.rtol,
+         .help = "stop when |b - A x| <= max(rtol |b|, atol) (1e-10)"},
+        {"atol", "X", FLAG_NUMBER, &r.solver.atol, .help = "(0)"},
+        {"max-iter", "N", FLAG_COUNT, &r.solver.max_iterations, "(20 n, and at least 200000)", 0,
+         1000000000000000},
+        {"method", "auto|cg", FLAG_CHOICE, &r.method, .help = "(auto)"},
+        {"precond", PRECONDITIONERS, FLAG_CHOICE, &r.preconditioner, .help = "(block-jacobi)"},
+        {"max-block", "N", FLAG_COUNT, &r.max_block,
+         "merge natural blocks up to N rows, at most 32 (by cost)", 1, MOPLA_MAX_BLOCK},
+        {"storage", "auto|FORMAT", FLAG_FORMAT, &r.matrix.storage,
+         .help = "in which the iterations read A (auto)"},
+        {"precond-storage", "auto|FORMAT", FLAG_FORMAT, &r.blocks.storage,
+         .help = "of the inverted blocks (auto)"},
+        {"cache-bytes", "N", FLAG_COUNT, &r.matrix.cache_bytes,
+         "auto reads smaller matrices in full (16777216)", 0, 1000000000000000},
+        {"arithmetic", "fp64", FLAG_CHOICE, &r.arithmetic, .help = "CG always computes in FP64"},
+        {0}};
+    const command_usage usage = {
+        "solve MATRIX | --problem NAME:SIZE [FLAGS]",
+        "Solve A x = b for a symmetric positive definite A in a Matrix Market file, by CG.\n"
+        "Files may be gzipped, and - is standard input or output.",
+        "solve stiffness.mtx.gz --rhs load.txt --out x.mtx --plot history.svg", flags};
+    invocation run;
+    int exit_status;
+    if (!invocation_begin(&run, &usage, argc, argv, &exit_status))
+        return exit_status;
+    r.solver.method = (mopla_method)r.method;
+    exit_status = check_request(&run, &r);
+    if (exit_status == EXIT_DONE)
+        exit_status = solve(&run, &r);
+    mopla_context_destroy(run.ctx);
+    return exit_status;
+}

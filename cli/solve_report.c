@@ -1,0 +1,108 @@
+/* The outcome of `mopla solve`, for a person and for a script. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "cli/solve.h"
+
+static void print_bytes(FILE *stream, const mopla_operator_info *info, const char *reference)
+{
+    fprintf(stream, "%s (%s %s)", bytes_text(info->bytes).text, reference, bytes_text(info->fp64_bytes).text);
+}
+
+void print_solve_summary(FILE *stream, const invocation *run, const solve_request *request,
+                         const solve_outcome *outcome)
+{
+    const mopla_report *report = &outcome->report;
+    const mopla_operator_info *A = &outcome->matrix, *M = &outcome->preconditioner;
+    fprintf(stream, "%s: %" PRId64 " unknowns, %" PRId64 " entries; b = %s\n", outcome->name, A->rows,
+            A->entries, request->rhs ? request->rhs : "A times ones");
+    fprintf(stream, "%s after %" PRId64 " CG iteration%s: true relative residual %.2e\n",
+            mopla_stop_name(report->stop), report->iterations, report->iterations == 1 ? "" : "s",
+            report->relative_residual);
+    const int threads = mopla_context_threads(run->ctx);
+    fprintf(stream, "  time            %.3g s set-up + %.3g s solve (%s, %s, %d thread%s)\n",
+            outcome->setup_seconds, outcome->solve_seconds, mopla_context_device(run->ctx),
+            mopla_context_instruction_set(run->ctx), threads, threads == 1 ? "" : "s");
+    fprintf(stream, "  matrix          ");
+    print_bytes(stream, A, "FP64 CSR");
+    fprintf(stream, "; an iteration reads %s as %s", bytes_text(A->iteration_bytes).text,
+            formats_text(A->iteration_formats).text);
+    if (report->widened_at >= 0)
+        fprintf(stream, ", and all of it after iteration %" PRId64, report->widened_at);
+    fprintf(stream, "\n  preconditioner  ");
+    if (request->preconditioner == PRECONDITIONER_NONE) {
+        fprintf(stream, "none\n");
+    } else {
+        print_bytes(stream, M, "FP64");
+        if (M->largest_block > 1)
+            fprintf(stream, "; %" PRId64 " block%s of up to %d rows", M->blocks, M->blocks == 1 ? "" : "s",
+                    M->largest_block);
+        else
+            fprintf(stream, "; the diagonal");
+        fprintf(stream, " as %s\n", formats_text(M->formats).text);
+    }
+    if (report->condition_estimate > 0)
+        fprintf(stream, "  condition       at least %.1e%s\n", report->condition_estimate,
+                request->preconditioner == PRECONDITIONER_NONE ? "" : ", preconditioned");
+}
+
+static json_t *buffer_json(int64_t bytes, int64_t fp64_bytes, mopla_format_set formats)
+{
+    json_t *names = json_array();
+    for (mopla_format format = MOPLA_FP64; mopla_format_name(format); format++)
+        if (formats >> format & 1)
+            json_array_append_new(names, json_string(mopla_format_name(format)));
+    return json_pack("{sI sI so}", "bytes", (json_int_t)bytes, "fp64_bytes", (json_int_t)fp64_bytes,
+                     "formats", names);
+}
+
+static json_t *operator_json(const mopla_operator_info *info)
+{
+    json_t *buffer = buffer_json(info->bytes, info->fp64_bytes, info->formats);
+    json_object_update_new(buffer, json_pack("{sI sI}", "entries", (json_int_t)info->entries,
+                                             "iteration_bytes", (json_int_t)info->iteration_bytes));
+    if (info->blocks > 0)
+        json_object_update_new(buffer, json_pack("{sI si}", "blocks", (json_int_t)info->blocks,
+                                                 "largest_block", info->largest_block));
+    return buffer;
+}
+
+void print_solve_json(const invocation *run, const solve_request *request, const solve_outcome *outcome)
+{
+    const mopla_report *report = &outcome->report;
+    const bool ran = report->stop != MOPLA_STOP_ERROR;
+    json_t *object = json_object(), *buffers = json_object();
+    if (outcome->matrix.formats)
+        json_object_set_new(buffers, "matrix", operator_json(&outcome->matrix));
+    if (outcome->preconditioner.formats)
+        json_object_set_new(buffers, "preconditioner", operator_json(&outcome->preconditioner));
+    if (ran)
+        json_object_set_new(buffers, "workspace",
+                            buffer_json(report->workspace_bytes, report->workspace_bytes, 1 << MOPLA_FP64));
+    const struct {
+        const char *name;
+        json_t *value;
+    } fields[] = {
+        {"status", json_string(ran ? mopla_stop_name(report->stop) : mopla_status_name(outcome->status))},
+        {"message", json_string(outcome->status == MOPLA_OK ? "" : mopla_context_message(run->ctx))},
+        {"converged", json_boolean(outcome->status == MOPLA_OK)},
+        {"method", json_string("cg")},
+        {"rows", json_integer(outcome->matrix.rows)},
+        {"rhs", json_string(request->rhs ? "file" : "A times ones")},
+        {"iterations", json_integer(report->iterations)},
+        {"relative_residual", json_finite(ran ? report->relative_residual : NAN)},
+        {"residual_norm", json_finite(ran ? report->residual_norm : NAN)},
+        {"condition_estimate", json_finite(report->iterations > 0 ? report->condition_estimate : NAN)},
+        {"checks", json_integer(report->checks)},
+        {"widened_at", ran && report->widened_at >= 0 ? json_integer(report->widened_at) : json_null()},
+        {"setup_seconds", json_real(outcome->setup_seconds)},
+        {"solve_seconds", json_real(outcome->solve_seconds)},
+        {"device", json_string(mopla_context_device(run->ctx))},
+        {"instruction_set", json_string(mopla_context_instruction_set(run->ctx))},
+        {"threads", json_integer(mopla_context_threads(run->ctx))},
+        {"buffers", buffers},
+    };
+    for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
+        json_object_set_new(object, fields[i].name, fields[i].value);
+    print_json(object);
+}

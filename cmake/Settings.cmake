@@ -1,0 +1,16 @@
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+# What every target of this project is built with.
+function(mopla_settings target)
+    set_target_properties(${target} PROPERTIES
+        C_STANDARD 11 C_STANDARD_REQUIRED ON C_EXTENSIONS OFF CXX_STANDARD 17
+        C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON
+        RUNTIME_OUTPUT_DIRECTORY ${mopla_BINARY_DIR}/bin LIBRARY_OUTPUT_DIRECTORY ${mopla_BINARY_DIR}/lib)
+    target_include_directories(${target} PRIVATE ${mopla_SOURCE_DIR} ${mopla_SOURCE_DIR}/include)
+    target_compile_definitions(${target} PRIVATE $<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
+    # Without contraction an FMA happens only where a kernel asks for one, so the compiler does not decide the bits.
+    target_compile_options(${target} PRIVATE -ffp-contract=off -fno-math-errno -Wall -Wextra -Wpedantic -Wshadow
+        -Wvla $<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes> $<$<BOOL:${MOPLA_WARNINGS_AS_ERRORS}>:-Werror>)
+endfunction()

@@ -1,0 +1,130 @@
+/* The back-end table: every kernel that an algorithm may call. A back end fills all of it.
+ *
+ * Array arguments are in the back end's memory, and so are the results of reductions; the structs that
+ * describe them are in host memory. Kernels run in the order of their calls and may return before they have
+ * run. Only the memory entries that return a status wait, and they report any failure since the last wait. */
+#ifndef MOPLA_CORE_BACKEND_H
+#define MOPLA_CORE_BACKEND_H
+
+#include <mopla/codec.h>
+
+struct survey;        /* accessor/survey.h */
+struct sliced;        /* sparse/sliced.h */
+struct dense_blocks;  /* sparse/blocks.h */
+struct packed_blocks; /* sparse/blocks.h */
+
+/* y = alpha A x + beta y. With beta = 0, y is not read. Then dot may be given, for *dot = x . y. */
+typedef struct product {
+    double alpha;
+    const double *x;
+    double beta;
+    double *y;
+    double *dot;
+} product;
+
+/* A step length that a kernel works out from two reductions, so that the host need not wait for them. */
+typedef struct quotient {
+    const double *numerator, *denominator;
+} quotient;
+
+/* Zero unless both are positive and finite: iterations queued past a breakdown or an exact answer do nothing.
+ */
+MOPLA_INLINE double quotient_value(quotient q)
+{
+    if (!q.numerator || !(*q.numerator > 0 && *q.denominator > 0))
+        return 0;
+    const double value = *q.numerator / *q.denominator;
+    return isfinite(value) ? value : 0;
+}
+
+/* One pass of a preconditioned descent: r -= step z, then z = M r, sums[0] = r . z and sums[1] = r . r.
+ * z comes in as the product of the matrix and the search direction, and is not read if the step is 0. */
+typedef struct descent {
+    quotient step;
+    double *r, *z;
+    double *sums;
+} descent;
+
+typedef struct gemv_shape {
+    bool transposed;
+    int64_t rows, cols, leading;
+} gemv_shape;
+
+typedef struct memory_kernels {
+    void *(*allocate)(mopla_context *ctx, size_t bytes);
+    void (*release)(mopla_context *ctx, void *memory);
+    /* Take over a host allocation and return its contents in back-end memory, or NULL. */
+    void *(*adopt)(mopla_context *ctx, void *host, size_t bytes);
+    void (*zero)(mopla_context *ctx, void *memory, size_t bytes);
+    void (*copy)(mopla_context *ctx, const void *from, void *to, size_t bytes);
+    mopla_status (*upload)(mopla_context *ctx, const void *host, void *memory, size_t bytes);
+    mopla_status (*download)(mopla_context *ctx, const void *memory, void *host, size_t bytes);
+    mopla_status (*wait)(mopla_context *ctx);
+} memory_kernels;
+
+typedef struct vector_kernels {
+    void (*survey)(mopla_context *ctx, int64_t n, const double *x, struct survey *result);
+    void (*pack)(mopla_context *ctx, int64_t n, const double *x, const mopla_view *to);
+    void (*unpack)(mopla_context *ctx, int64_t n, const mopla_view *from, double *x);
+    /* y = alpha x + beta y. With beta = 0, y is not read. x may be a view of y. */
+    void (*axpby)(mopla_context *ctx, int64_t n, double alpha, const mopla_view *x, double beta, double *y);
+    void (*dot)(mopla_context *ctx, int64_t n, const mopla_view *x, const double *y, double *result);
+    /* *result = the sum of (scale x_i)^2. */
+    void (*sum_squares)(mopla_context *ctx, int64_t n, double scale, const double *x, double *result);
+    /* x = 1 / x. */
+    void (*invert)(mopla_context *ctx, int64_t n, double *x);
+    /* x_i = random_probe(stream, i, weight_i). */
+    void (*randomise)(mopla_context *ctx, int64_t n, uint64_t stream, const double *weight, double *x);
+    /* x += step p, then p = z + turn p. A factor of 0 drops its term. */
+    void (*advance)(mopla_context *ctx, int64_t n, quotient step, quotient turn, const double *z, double *p,
+                    double *x);
+    /* M is diagonal, or the identity if that is NULL. */
+    void (*diagonal_descend)(mopla_context *ctx, int64_t n, const mopla_view *diagonal, const descent *d);
+    /* z = diagonal r. z may be r. */
+    void (*diagonal_apply)(mopla_context *ctx, int64_t n, const mopla_view *diagonal, const double *r,
+                           double *z);
+} vector_kernels;
+
+typedef struct sparse_kernels {
+    /* The product with a run of rows; p is for the whole matrix. Adds to *p->dot unless the run is the first.
+     */
+    void (*multiply)(mopla_context *ctx, const struct sliced *rows, const mopla_view *values,
+                     const product *p);
+    /* Copy the entries of these rows that lie in diagonal blocks into the zeroed blocks. */
+    void (*extract_blocks)(mopla_context *ctx, const struct sliced *rows, const mopla_view *values,
+                           const struct dense_blocks *blocks);
+    /* Scale and invert each block in place, and choose its format. */
+    void (*invert_blocks)(mopla_context *ctx, const struct dense_blocks *blocks, mopla_format storage,
+                          double accuracy);
+    void (*pack_blocks)(mopla_context *ctx, const struct dense_blocks *from, const struct packed_blocks *to);
+    void (*blocks_descend)(mopla_context *ctx, const struct packed_blocks *M, const descent *d);
+    void (*blocks_apply)(mopla_context *ctx, const struct packed_blocks *M, const double *r, double *z);
+} sparse_kernels;
+
+typedef struct dense_kernels {
+    /* p->dot is not used. */
+    void (*gemv)(mopla_context *ctx, const gemv_shape *shape, const mopla_view *A, const product *p);
+} dense_kernels;
+
+enum { MAX_QUEUED_ITERATIONS = 16 };
+
+typedef struct backend {
+    const char *device, *instruction_set;
+    int queued_iterations; /* how many a solver should issue before it waits for their reductions */
+    const memory_kernels *memory;
+    const vector_kernels *vector;
+    const sparse_kernels *sparse;
+    const dense_kernels *dense;
+} backend;
+
+/* The table for the named instruction set, or for the best one if the name is NULL or empty. */
+mopla_status cpu_backend_choose(mopla_context *ctx, const char *instruction_set, const backend **table);
+
+/* Plain doubles as a kernel's packed operand. */
+static inline mopla_view view_of_doubles(const double *x)
+{
+    const mopla_view view = {sizeof view, MOPLA_FP64, 1, 0, 1, (void *)x};
+    return view;
+}
+
+#endif

@@ -1,0 +1,73 @@
+/* The context as the library and its back ends see it, and how a function fails. */
+#ifndef MOPLA_CORE_CONTEXT_H
+#define MOPLA_CORE_CONTEXT_H
+
+#include <mopla/context.h>
+
+#include "core/backend.h"
+#include "core/communicator.h"
+
+enum { MESSAGE_BYTES = 1024, CONTEXT_SCALARS = 8 };
+
+struct mopla_context {
+    int64_t references;
+    const backend *backend; /* NULL if the context failed to start */
+    const communicator *communicator;
+    int threads;
+    void *(*allocate)(void *user, size_t bytes, size_t alignment);
+    void (*release)(void *user, void *memory);
+    void *allocator_user;
+    double *scalars; /* back-end memory for reductions that are fetched at once */
+    char message[MESSAGE_BYTES];
+};
+
+mopla_context *context_retain(mopla_context *ctx);
+
+/* For the first line of a public function: a context that failed to start keeps its message. */
+static inline bool context_is_usable(const mopla_context *ctx)
+{
+    return ctx && ctx->backend;
+}
+
+__attribute__((format(printf, 2, 3))) void context_set_message(mopla_context *ctx, const char *format, ...);
+
+/* Leave a message and evaluate to the status. */
+#define FAILURE(ctx, status, ...) (context_set_message(ctx, __VA_ARGS__), (status))
+#define INVALID(ctx, ...) FAILURE(ctx, MOPLA_INVALID_INPUT, __VA_ARGS__)
+
+/* In a function that holds resources: it has a `status` and releases them after `done`. */
+#define TRY(call)                          \
+    do {                                   \
+        if ((status = (call)) != MOPLA_OK) \
+            goto done;                     \
+    } while (0)
+
+/* In a function that holds none. */
+#define PASS(call)                          \
+    do {                                    \
+        const mopla_status passed = (call); \
+        if (passed != MOPLA_OK)             \
+            return passed;                  \
+    } while (0)
+
+/* Copy a caller's struct over our defaults, or ours into the caller's, as far as the caller's size goes. The
+ * caller's may be older and shorter, or NULL. */
+mopla_status sized_read(mopla_context *ctx, const char *type, const void *theirs, void *ours);
+mopla_status sized_write(mopla_context *ctx, const char *type, const void *ours, void *theirs);
+
+static inline int64_t min64(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t max64(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline int64_t divide_up(int64_t a, int64_t b)
+{
+    return (a + b - 1) / b;
+}
+
+#endif

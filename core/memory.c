@@ -1,0 +1,106 @@
+#include "core/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+
+void *system_allocate(void *user, size_t bytes, size_t alignment)
+{
+    (void)user;
+    /* Huge pages are often granted only on request. They save most page faults and TLB misses. */
+    const bool huge = bytes >= HUGE_PAGE;
+    void *memory = NULL;
+    if (posix_memalign(&memory, huge ? HUGE_PAGE : alignment, bytes) != 0)
+        return NULL;
+    if (huge)
+        madvise(memory, bytes, MADV_HUGEPAGE);
+    return memory;
+}
+
+void system_release(void *user, void *memory)
+{
+    (void)user;
+    free(memory);
+}
+
+/* 0 if the size cannot be represented. */
+static size_t size_of(int64_t count, size_t item_bytes)
+{
+    if (count < 0 || (uint64_t)count > (uint64_t)PTRDIFF_MAX / item_bytes)
+        return 0;
+    return (size_t)max64(count, 1) * item_bytes;
+}
+
+static void *explained(mopla_context *ctx, void *memory, int64_t count, size_t item_bytes)
+{
+    if (!memory)
+        context_set_message(ctx, "out of memory: cannot allocate %.0f bytes",
+                            (double)count * (double)item_bytes);
+    return memory;
+}
+
+void *host_allocate(mopla_context *ctx, int64_t count, size_t item_bytes)
+{
+    const size_t bytes = size_of(count, item_bytes);
+    return explained(ctx, bytes ? ctx->allocate(ctx->allocator_user, bytes, CACHE_LINE) : NULL, count,
+                     item_bytes);
+}
+
+void *device_allocate(mopla_context *ctx, int64_t count, size_t item_bytes)
+{
+    const size_t bytes = size_of(count, item_bytes);
+    return explained(ctx, bytes ? ctx->backend->memory->allocate(ctx, bytes) : NULL, count, item_bytes);
+}
+
+void host_release(mopla_context *ctx, void *memory)
+{
+    if (memory)
+        ctx->release(ctx->allocator_user, memory);
+}
+
+void device_release(mopla_context *ctx, void *memory)
+{
+    if (memory)
+        ctx->backend->memory->release(ctx, memory);
+}
+
+mopla_status host_resize(mopla_context *ctx, int64_t kept, int64_t count, size_t item_bytes, void *pointer)
+{
+    void *old, *resized = host_allocate(ctx, count, item_bytes);
+    if (!resized)
+        return MOPLA_OUT_OF_MEMORY;
+    memcpy(&old, pointer, sizeof old);
+    if (kept > 0)
+        memcpy(resized, old, (size_t)kept * item_bytes);
+    host_release(ctx, old);
+    memcpy(pointer, &resized, sizeof resized);
+    return MOPLA_OK;
+}
+
+mopla_status move_to_device(mopla_context *ctx, int64_t bytes, void *pointer)
+{
+    void *host;
+    memcpy(&host, pointer, sizeof host);
+    void *device = ctx->backend->memory->adopt(ctx, host, (size_t)bytes);
+    memcpy(pointer, &device, sizeof device);
+    return explained(ctx, device, bytes, 1) ? MOPLA_OK : MOPLA_OUT_OF_MEMORY;
+}
+
+mopla_status host_check_capacity(mopla_context *ctx, const char *job, double bytes)
+{
+    const double installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    if (bytes > installed)
+        return FAILURE(ctx, MOPLA_OUT_OF_MEMORY,
+                       "%s needs about %.0f GB of memory, and this machine has %.0f", job, bytes / 1e9,
+                       installed / 1e9);
+    return MOPLA_OK;
+}
+
+bool vectors_overlap(const double *x, int64_t x_length, const double *y, int64_t y_length)
+{
+    return x_length > 0 && y_length > 0 && (uintptr_t)x < (uintptr_t)(y + y_length) &&
+           (uintptr_t)y < (uintptr_t)(x + x_length);
+}

@@ -1,0 +1,117 @@
+#include "core/operator.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "core/memory.h"
+
+void *operator_allocate(mopla_context *ctx, const operator_kind *kind, size_t bytes, int64_t rows,
+                        int64_t cols)
+{
+    mopla_operator *A = host_allocate(ctx, 1, bytes);
+    if (!A)
+        return NULL;
+    memset(A, 0, bytes);
+    A->kind = kind;
+    A->ctx = context_retain(ctx);
+    A->references = 1;
+    A->info = (mopla_operator_info){.size = sizeof A->info, .rows = rows, .cols = cols};
+    return A;
+}
+
+mopla_operator *operator_retain(mopla_operator *A)
+{
+    if (A)
+        A->references++;
+    return A;
+}
+
+void mopla_operator_destroy(mopla_operator *A)
+{
+    if (!A || --A->references > 0)
+        return;
+    mopla_context *ctx = A->ctx;
+    if (A->kind->release)
+        A->kind->release(A);
+    host_release(ctx, A);
+    mopla_context_destroy(ctx);
+}
+
+mopla_status mopla_operator_describe(const mopla_operator *A, mopla_operator_info *info)
+{
+    return A ? sized_write(A->ctx, "mopla_operator_info", &A->info, info) : MOPLA_INVALID_INPUT;
+}
+
+mopla_status operator_apply(mopla_operator *A, read_width width, const double *x, double *y, double *dot)
+{
+    const bool fused = A->kind->general;
+    PASS(A->kind->apply(A, width, &(product){.alpha = 1, .x = x, .y = y, .dot = fused ? dot : NULL}));
+    if (dot && !fused) {
+        const mopla_view view = view_of_doubles(x);
+        A->ctx->backend->vector->dot(A->ctx, A->info.rows, &view, y, dot);
+    }
+    return MOPLA_OK;
+}
+
+mopla_status operator_descend(mopla_operator *M, const descent *d)
+{
+    if (M->kind->descend) {
+        M->kind->descend(M, d);
+        return MOPLA_OK;
+    }
+    M->ctx->backend->vector->diagonal_descend(M->ctx, M->info.rows, NULL, d);
+    return operator_apply(M, WIDTH_EXACT, d->r, d->z, &d->sums[0]);
+}
+
+static mopla_status apply_scaled(mopla_operator *A, read_width width, const product *p)
+{
+    if (A->kind->general || (p->alpha == 1 && p->beta == 0))
+        return A->kind->apply(A, width, p);
+    mopla_context *ctx = A->ctx;
+    mopla_status status;
+    double *unscaled = NULL;
+    TRY(DEVICE_NEW(ctx, A->info.rows, &unscaled));
+    TRY(operator_apply(A, width, p->x, unscaled, NULL));
+    const mopla_view view = view_of_doubles(unscaled);
+    ctx->backend->vector->axpby(ctx, A->info.rows, p->alpha, &view, p->beta, p->y);
+done:
+    device_release(ctx, unscaled);
+    return status;
+}
+
+static mopla_status apply_checked(mopla_operator *A, read_width width, const product *p)
+{
+    if (!A)
+        return MOPLA_INVALID_INPUT;
+    if ((!p->x && A->info.cols > 0) || (!p->y && A->info.rows > 0))
+        return INVALID(A->ctx, "a product needs both x and y, and one is NULL");
+    if (vectors_overlap(p->x, A->info.cols, p->y, A->info.rows))
+        return INVALID(A->ctx, "x and y of a product overlap");
+    PASS(apply_scaled(A, width, p));
+    return A->ctx->backend->memory->wait(A->ctx);
+}
+
+mopla_status mopla_apply(mopla_operator *A, double alpha, const double *x, double beta, double *y)
+{
+    return apply_checked(A, WIDTH_EXACT, &(product){alpha, x, beta, y, NULL});
+}
+
+mopla_status mopla_apply_narrow(mopla_operator *A, double alpha, const double *x, double beta, double *y)
+{
+    return apply_checked(A, WIDTH_NARROW, &(product){alpha, x, beta, y, NULL});
+}
+
+mopla_status mopla_apply_columns(mopla_operator *A, int64_t columns, double alpha, const double *X,
+                                 int64_t ldx, double beta, double *Y, int64_t ldy)
+{
+    if (!A)
+        return MOPLA_INVALID_INPUT;
+    if (columns < 0 || ldx < A->info.cols || ldy < A->info.rows)
+        return INVALID(A->ctx,
+                       "%" PRId64 " columns with ldx = %" PRId64 " and ldy = %" PRId64
+                       " do not suit a %" PRId64 " x %" PRId64 " operator",
+                       columns, ldx, ldy, A->info.rows, A->info.cols);
+    for (int64_t j = 0; j < columns; j++)
+        PASS(mopla_apply(A, alpha, X ? X + j * ldx : NULL, beta, Y ? Y + j * ldy : NULL));
+    return MOPLA_OK;
+}

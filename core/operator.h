@@ -1,0 +1,44 @@
+/* What each kind of operator supplies. A kind's own struct begins with a mopla_operator. */
+#ifndef MOPLA_CORE_OPERATOR_H
+#define MOPLA_CORE_OPERATOR_H
+
+#include <mopla/operator.h>
+
+#include "core/context.h"
+
+typedef enum read_width { WIDTH_NARROW, WIDTH_EXACT } read_width;
+
+typedef struct operator_kind {
+    /* A kind that is not `general` is asked only for alpha = 1 and beta = 0, without a dot. */
+    mopla_status (*apply)(mopla_operator *A, read_width width, const product *p);
+    bool general;
+    /* The rest may be NULL. */
+    void (*descend)(mopla_operator *M, const descent *d);
+    /* `work` is four vectors. */
+    mopla_status (*check_symmetry)(mopla_operator *A, double *const work[4]);
+    void (*release)(mopla_operator *A);
+} operator_kind;
+
+struct mopla_operator {
+    const operator_kind *kind;
+    mopla_context *ctx;
+    int64_t references;
+    int64_t revision; /* counts changes of its values */
+    mopla_operator_info info;
+    bool lossy;     /* the narrow width differs from the exact one */
+    bool may_widen; /* and a solver is free to leave it */
+};
+
+/* A zeroed struct of `bytes` with its mopla_operator filled in, or NULL. */
+void *operator_allocate(mopla_context *ctx, const operator_kind *kind, size_t bytes, int64_t rows,
+                        int64_t cols);
+mopla_operator *operator_retain(mopla_operator *A);
+
+/* y = A x and, unless dot is NULL, *dot = x . y: in one pass where the kind can. Local sums, as in descend.
+ */
+mopla_status operator_apply(mopla_operator *A, read_width width, const double *x, double *y, double *dot);
+
+/* The descent of core/backend.h with any preconditioner. */
+mopla_status operator_descend(mopla_operator *M, const descent *d);
+
+#endif

@@ -1,0 +1,34 @@
+/* All of the library's threading. Work is cut into tasks by its size alone, never by the thread count, and
+ * sums are added in task order: so results have the same bits on any number of threads. */
+#ifndef MOPLA_CORE_PARALLEL_H
+#define MOPLA_CORE_PARALLEL_H
+
+#include "core/context.h"
+
+enum { MAX_TASKS = 512, TASK_SUMS = 2 };
+
+typedef struct parallel_task {
+    int index;
+    int64_t begin, end;
+    double sums[TASK_SUMS]; /* start at zero */
+} parallel_task;
+
+typedef void (*task_function)(const void *job, parallel_task *task);
+
+/* Run [0, n) as at most MAX_TASKS tasks, each a multiple of `grain` items (but the last), and return how
+ * many. The first `count` of their sums are added into `sums`. Allocates nothing once the threads exist. */
+int parallel_sum(const mopla_context *ctx, int64_t n, int64_t grain, task_function run, const void *job,
+                 double *sums, int count);
+
+static inline int parallel_for(const mopla_context *ctx, int64_t n, int64_t grain, task_function run,
+                               const void *job)
+{
+    return parallel_sum(ctx, n, grain, run, job, NULL, 0);
+}
+
+/* The least item in [0, n) for which `run` fails, or -1. It returns the first in its range, or -1. */
+typedef int64_t (*search_function)(const void *job, int64_t begin, int64_t end);
+int64_t parallel_find(const mopla_context *ctx, int64_t n, int64_t grain, search_function run,
+                      const void *job);
+
+#endif

@@ -1,0 +1,74 @@
+/* y = alpha A x + beta y and its transpose, for a packed A stored by columns. Each reads A once. */
+#include "cpu/kernels.h"
+
+enum { COLUMNS_AT_ONCE = 4, TASK_ENTRIES = 16384 };
+
+typedef struct gemv_job {
+    gemv_shape shape;
+    mopla_view A;
+    product p;
+} gemv_job;
+
+/* The task's rows of y take a few columns at a time, so that y is seldom loaded and stored. */
+MOPLA_INLINE void add_columns(mopla_format format, int planes, const gemv_job job, int64_t begin, int64_t end)
+{
+    const int64_t leading = job.shape.leading;
+    double *y = job.p.y;
+    for (int64_t i = begin; i < end; i++)
+        y[i] = job.p.beta == 0 ? 0 : job.p.beta * y[i];
+    int64_t j = 0;
+    for (; j + COLUMNS_AT_ONCE <= job.shape.cols; j += COLUMNS_AT_ONCE) {
+        double weight[COLUMNS_AT_ONCE];
+        for (int c = 0; c < COLUMNS_AT_ONCE; c++)
+            weight[c] = job.p.alpha * job.p.x[j + c];
+        int64_t i = begin;
+        for (; i + LANES <= end; i += LANES) {
+            vec sum = vec_load(y + i);
+            for (int c = 0; c < COLUMNS_AT_ONCE; c++)
+                sum = vec_fma(vec_read(format, planes, &job.A, (j + c) * leading + i), vec_splat(weight[c]),
+                              sum);
+            vec_store(y + i, sum);
+        }
+        for (; i < end; i++)
+            for (int c = 0; c < COLUMNS_AT_ONCE; c++)
+                y[i] += mopla_load(format, planes, &job.A, (j + c) * leading + i) * weight[c];
+    }
+    for (; j < job.shape.cols; j++)
+        axpby_span(format, planes, job.p.alpha * job.p.x[j], &job.A, j * leading + begin, j * leading + end,
+                   1, y + begin);
+}
+
+static void plain_task(const void *data, parallel_task *task)
+{
+    const gemv_job *job = data;
+    DISPATCH(&job->A, add_columns, *job, task->begin, task->end);
+}
+
+MOPLA_INLINE void dot_columns(mopla_format format, int planes, const gemv_job job, int64_t begin, int64_t end)
+{
+    for (int64_t j = begin; j < end; j++) {
+        const int64_t first = job.shape.rows > 0 ? j * job.shape.leading : 0;
+        const double sum = dot_span(format, planes, &job.A, first, first + job.shape.rows, job.p.x);
+        job.p.y[j] = job.p.alpha * sum + (job.p.beta == 0 ? 0 : job.p.beta * job.p.y[j]);
+    }
+}
+
+static void transposed_task(const void *data, parallel_task *task)
+{
+    const gemv_job *job = data;
+    DISPATCH(&job->A, dot_columns, *job, task->begin, task->end);
+}
+
+static void gemv(mopla_context *ctx, const gemv_shape *shape, const mopla_view *A, const product *p)
+{
+    const gemv_job job = {*shape, *A, *p};
+    if (shape->transposed) {
+        parallel_for(ctx, shape->cols, divide_up(TASK_ENTRIES, max64(shape->rows, 1)), transposed_task, &job);
+    } else {
+        /* Long runs of a column stream best. Each y_i is summed alike however the rows are cut. */
+        const int64_t share = LANES * divide_up(shape->rows, (int64_t)LANES * ctx->threads);
+        parallel_for(ctx, shape->rows, max64(128, min64(share, 4096)), plain_task, &job);
+    }
+}
+
+const dense_kernels ISA_NAME(cpu_dense) = {.gemv = gemv};

@@ -1,0 +1,60 @@
+/* The kernel files are compiled once for each instruction set, with ISA set to its name. */
+#ifndef MOPLA_CPU_KERNELS_H
+#define MOPLA_CPU_KERNELS_H
+
+#include "accessor/simd.h"
+#include "core/parallel.h"
+
+#define PASTE(name, isa) name##_##isa
+#define WITH_SUFFIX(name, isa) PASTE(name, isa)
+#define ISA_NAME(name) WITH_SUFFIX(name, ISA)
+
+enum { VECTOR_GRAIN = 2048 };
+
+extern const memory_kernels cpu_memory;
+extern const vector_kernels ISA_NAME(cpu_vector);
+extern const dense_kernels ISA_NAME(cpu_dense);
+extern const backend ISA_NAME(cpu_backend);
+
+void ISA_NAME(cpu_multiply)(mopla_context *ctx, const struct sliced *rows, const mopla_view *values,
+                            const product *p);
+void ISA_NAME(cpu_extract_blocks)(mopla_context *ctx, const struct sliced *rows, const mopla_view *values,
+                                  const struct dense_blocks *blocks);
+void ISA_NAME(cpu_invert_blocks)(mopla_context *ctx, const struct dense_blocks *blocks, mopla_format storage,
+                                 double accuracy);
+void ISA_NAME(cpu_pack_blocks)(mopla_context *ctx, const struct dense_blocks *from,
+                               const struct packed_blocks *to);
+void ISA_NAME(cpu_blocks_descend)(mopla_context *ctx, const struct packed_blocks *M, const descent *d);
+void ISA_NAME(cpu_blocks_apply)(mopla_context *ctx, const struct packed_blocks *M, const double *r,
+                                double *z);
+
+/* sum v[i] w[i - first] over [first, end). Two accumulators hide the FMA latency. */
+MOPLA_INLINE double dot_span(mopla_format format, int planes, const mopla_view *v, int64_t first, int64_t end,
+                             const double *w)
+{
+    vec even = vec_splat(0), odd = even;
+    int64_t i = first;
+    for (; i + 2 * LANES <= end; i += 2 * LANES, w += 2 * LANES) {
+        even = vec_fma(vec_read(format, planes, v, i), vec_load(w), even);
+        odd = vec_fma(vec_read(format, planes, v, i + LANES), vec_load(w + LANES), odd);
+    }
+    double sum = vec_sum(vec_add(even, odd));
+    for (; i < end; i++)
+        sum += mopla_load(format, planes, v, i) * *w++;
+    return sum;
+}
+
+/* y[i - first] = alpha v[i] + beta y[i - first] over [first, end). With beta = 0, y is not read. */
+MOPLA_INLINE void axpby_span(mopla_format format, int planes, double alpha, const mopla_view *v,
+                             int64_t first, int64_t end, double beta, double *y)
+{
+    int64_t i = first;
+    for (; i + LANES <= end; i += LANES, y += LANES) {
+        const vec kept = beta == 0 ? vec_splat(0) : vec_mul(vec_splat(beta), vec_load(y));
+        vec_store(y, vec_fma(vec_splat(alpha), vec_read(format, planes, v, i), kept));
+    }
+    for (; i < end; i++, y++)
+        *y = alpha * mopla_load(format, planes, v, i) + (beta == 0 ? 0 : beta * *y);
+}
+
+#endif

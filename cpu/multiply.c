@@ -1,0 +1,203 @@
+/* y = alpha A x + beta y for the packed matrix. A step of a slice is one load of x for all its lanes, and one
+ * widening load and FMA for each row of the group. */
+#include "cpu/kernels.h"
+#include "sparse/sliced.h"
+
+enum {
+    TASK_WORK = 1024,    /* in steps */
+    SLICE_WORK = 4,      /* what finishing a slice costs, in steps */
+    STREAM_AHEAD = 2048, /* bytes of values and indices */
+    BAND_AHEAD = 4096    /* entries of x */
+};
+
+typedef struct multiply_job {
+    sliced pattern;
+    mopla_view values;
+    product p;
+} multiply_job;
+
+MOPLA_INLINE vec load_x(column_kind columns, int group, const char *indices, int64_t step, const double *x)
+{
+    if (columns == COLUMNS_STRIDED) {
+        x += ((const int32_t *)indices)[step];
+        if (group == 1)
+            return vec_load(x);
+    }
+    int64_t at[LANES];
+    uint32_t pairs[LANES / 2]; /* loads are scarcer than shifts */
+    for (int lane = 0; lane < LANES; lane++) {
+        if (columns == COLUMNS_NARROW && lane % 2 == 0)
+            memcpy(&pairs[lane / 2], indices + (step * LANES + lane) * sizeof(uint16_t), sizeof *pairs);
+        at[lane] = columns == COLUMNS_STRIDED  ? lane * group
+                   : columns == COLUMNS_NARROW ? (uint16_t)(pairs[lane / 2] >> lane % 2 * 16)
+                                               : ((const int32_t *)indices)[step * LANES + lane];
+    }
+    return vec_gather(x, at);
+}
+
+/* A prefetch may point past its array, which pointer arithmetic may not. */
+MOPLA_INLINE const void *bytes_on(const void *position, int64_t bytes)
+{
+    return (const void *)((uintptr_t)position + (uintptr_t)bytes); // NOLINT(performance-no-int-to-ptr)
+}
+
+/* `once` spares the cache that holds the band of
+ * x. */
+MOPLA_INLINE void prefetch_stream(bool once, const void *position)
+{
+    const void *ahead = bytes_on(position, STREAM_AHEAD);
+    if (once)
+        __builtin_prefetch(ahead, 0, 0);
+    else
+        __builtin_prefetch(ahead, 0, 3);
+}
+
+/* In a banded matrix x is first read at the band's upper edge, in no order that the hardware can follow.
+ * Fetch it in order from `cursor`, taking that edge to mirror the lower one. Worth a fifth of the product on
+ * unstructured:N. */
+MOPLA_INLINE int64_t prefetch_band(const product *p, const slice *s, int64_t cursor)
+{
+    const int64_t edge = 2 * (int64_t)s->panel_row - s->base;
+    if (cursor < edge - BAND_AHEAD)
+        cursor = edge;
+    for (int line = 0; line < 4 && cursor < edge + BAND_AHEAD; line++, cursor += LANES)
+        __builtin_prefetch(bytes_on(p->x, cursor * (int64_t)sizeof(double)), 0, 2);
+    __builtin_prefetch(bytes_on(p->y + s->panel_row + s->row[0], 2 * PANEL_ROWS * sizeof(double)), 1, 3);
+    return cursor;
+}
+
+/* A NaN may be only a zero's product with an entry of x that the row does not have. Sum again without zeros.
+ */
+__attribute__((noinline, cold)) static vec resum_without_zeros(const multiply_job *job, const slice *s,
+                                                               int member, vec sum)
+{
+    double sums[LANES];
+    vec_store(sums, sum);
+    const mopla_view *values = &job->values;
+    for (int lane = 0; lane < LANES; lane++) {
+        if (!isnan(sums[lane]))
+            continue;
+        sums[lane] = 0;
+        const slice_row r = slice_row_at(&job->pattern, s, lane, member);
+        for (int64_t k = 0; k < r.length && lane < s->lanes; k++) {
+            const double value = mopla_load(values->format, values->planes, values, slice_row_value(&r, k));
+            sums[lane] += value != 0 ? value * job->p.x[slice_row_column(&r, k)] : 0;
+        }
+    }
+    return vec_load(sums);
+}
+
+/* Write each lane's rows, and add their share of x . y to `dot`. */
+__attribute__((noinline)) static void finish_slice(const multiply_job *job, const slice *s, const vec *sums,
+                                                   vec *dot)
+{
+    const product p = job->p;
+    int64_t at[LANES];
+    for (int lane = 0; lane < LANES; lane++)
+        at[lane] = s->row[lane];
+    for (int member = 0, group = s->group; member < group; member++) {
+        vec sum = sums[member];
+        if (s->folded)
+            sum = vec_load((const double[LANES]){vec_sum(sum)});
+        if (vec_has_nan(sum))
+            sum = resum_without_zeros(job, s, member, sum);
+        sum = vec_mul(vec_splat(p.alpha), sum);
+        const int64_t first = (int64_t)s->panel_row + member;
+        if (p.dot)
+            *dot = vec_fma(vec_gather(p.x + first, at), sum, *dot);
+        /* Lane 0 is written last, as unused lanes repeat its row. */
+        vec_scatter(p.y + first, at,
+                    p.beta == 0 ? sum : vec_fma(vec_splat(p.beta), vec_gather(p.y + first, at), sum));
+    }
+}
+
+MOPLA_INLINE void multiply_slice(mopla_format format, int planes, column_kind columns, int group,
+                                 const multiply_job *job, const mopla_view *values, const slice *s, vec *dot)
+{
+    const product *p = &job->p;
+    const char *indices = slice_indices(&job->pattern, s);
+    const double *x = p->x + s->base;
+    const bool gathers_from_cache = columns == COLUMNS_NARROW && format != MOPLA_FP64;
+    int64_t at = (int64_t)s->value_start * LANES;
+    vec sums[MAX_GROUP] = {vec_splat(0), vec_splat(0), vec_splat(0)};
+    for (int64_t step = 0, width = s->width; step < width; step++) {
+        if (gathers_from_cache)
+            prefetch_stream(true, indices + step * LANES * sizeof(uint16_t));
+        const vec operand = load_x(columns, group, indices, step, x);
+#pragma GCC unroll 3
+        for (int member = 0; member < group; member++, at += LANES) {
+            prefetch_stream(gathers_from_cache, code_address(format, values->data, at));
+            sums[member] = vec_fma(vec_read(format, planes, values, at), operand, sums[member]);
+        }
+    }
+    if (columns == COLUMNS_STRIDED && group == 1 && p->beta == 0 && !vec_has_nan(sums[0])) {
+        const vec sum = vec_mul(vec_splat(p->alpha), sums[0]); /* eight adjacent rows, from base */
+        if (p->dot)
+            *dot = vec_fma(vec_load(x), sum, *dot);
+        vec_store(p->y + s->base, sum);
+    } else {
+        const vec finished[MAX_GROUP] = {sums[0], sums[1], sums[2]}; /* so that sums can stay in registers */
+        finish_slice(job, s, finished, dot);
+    }
+}
+
+MOPLA_INLINE void multiply_by_columns(mopla_format format, int planes, int group, const multiply_job *job,
+                                      const mopla_view *values, const slice *s, vec *dot)
+{
+    if (s->columns == COLUMNS_STRIDED)
+        multiply_slice(format, planes, COLUMNS_STRIDED, group, job, values, s, dot);
+    else if (s->columns == COLUMNS_NARROW)
+        multiply_slice(format, planes, COLUMNS_NARROW, group, job, values, s, dot);
+    else
+        multiply_slice(format, planes, COLUMNS_WIDE, group, job, values, s, dot);
+}
+
+MOPLA_INLINE double multiply_slices(mopla_format format, int planes, const multiply_job *job, int64_t begin,
+                                    int64_t end)
+{
+    const mopla_view values = job->values;
+    vec dot = vec_splat(0);
+    int64_t cursor = 0;
+    for (const slice *s = job->pattern.slices + begin, *last = job->pattern.slices + end; s < last; s++) {
+        if (s->columns == COLUMNS_NARROW)
+            cursor = prefetch_band(&job->p, s, cursor);
+        if (s->group == 1)
+            multiply_by_columns(format, planes, 1, job, &values, s, &dot);
+        else if (s->group == 2)
+            multiply_by_columns(format, planes, 2, job, &values, s, &dot);
+        else
+            multiply_by_columns(format, planes, 3, job, &values, s, &dot);
+    }
+    return vec_sum(dot);
+}
+
+/* The first slice that starts at or after this much work. */
+static int64_t slice_at(const sliced *pattern, int64_t work)
+{
+    int64_t low = 0, high = pattern->slice_count;
+    while (low < high) {
+        const int64_t middle = low + (high - low) / 2;
+        if (pattern->slices[middle].value_start + SLICE_WORK * middle < work)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void multiply_task(const void *data, parallel_task *task)
+{
+    const multiply_job *job = data;
+    const int64_t begin = slice_at(&job->pattern, task->begin), end = slice_at(&job->pattern, task->end);
+    DISPATCH_COMMON(&job->values, task->sums[0] = multiply_slices, job, begin, end);
+}
+
+void ISA_NAME(cpu_multiply)(mopla_context *ctx, const sliced *rows, const mopla_view *values,
+                            const product *p)
+{
+    double dot;
+    const int64_t work = rows->value_count / LANES + SLICE_WORK * rows->slice_count;
+    parallel_sum(ctx, work, TASK_WORK, multiply_task, &(multiply_job){*rows, *values, *p}, &dot, 1);
+    if (p->dot)
+        *p->dot = rows->first_row > 0 ? *p->dot + dot : dot;
+}

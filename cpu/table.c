@@ -1,0 +1,23 @@
+#include "cpu/kernels.h"
+
+#define QUOTE(name) #name
+#define NAME_OF(isa) QUOTE(isa)
+
+static const sparse_kernels cpu_sparse = {
+    .multiply = ISA_NAME(cpu_multiply),
+    .extract_blocks = ISA_NAME(cpu_extract_blocks),
+    .invert_blocks = ISA_NAME(cpu_invert_blocks),
+    .pack_blocks = ISA_NAME(cpu_pack_blocks),
+    .blocks_descend = ISA_NAME(cpu_blocks_descend),
+    .blocks_apply = ISA_NAME(cpu_blocks_apply),
+};
+
+const backend ISA_NAME(cpu_backend) = {
+    .device = "cpu",
+    .instruction_set = NAME_OF(ISA),
+    .queued_iterations = 1,
+    .memory = &cpu_memory,
+    .vector = &ISA_NAME(cpu_vector),
+    .sparse = &cpu_sparse,
+    .dense = &ISA_NAME(cpu_dense),
+};

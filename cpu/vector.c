@@ -1,0 +1,230 @@
+/* Vector kernels. Each task copies its view and scalars into locals: a store might otherwise alias them. */
+#include "accessor/survey.h"
+#include "core/random.h"
+#include "cpu/kernels.h"
+
+/* Each kernel uses the fields that its comment in core/backend.h names. */
+typedef struct vector_job {
+    mopla_view view;
+    double alpha, beta;
+    const double *in;
+    double *out, *second_out;
+    uint64_t stream;
+} vector_job;
+
+static void survey_vector(mopla_context *ctx, int64_t n, const double *x, survey *result)
+{
+    *result = survey_host(ctx, n, x);
+}
+
+MOPLA_INLINE void pack_span(mopla_format format, int planes, const vector_job job, const parallel_task *task)
+{
+    for (int64_t i = task->begin, end = task->end; i < end; i++)
+        mopla_store(format, planes, &job.view, i, job.in[i]);
+}
+
+static void pack_task(const void *data, parallel_task *task)
+{
+    const vector_job *job = data;
+    DISPATCH(&job->view, pack_span, *job, task);
+}
+
+static void pack(mopla_context *ctx, int64_t n, const double *x, const mopla_view *to)
+{
+    parallel_for(ctx, n, VECTOR_GRAIN, pack_task, &(vector_job){.view = *to, .in = x});
+}
+
+MOPLA_INLINE void unpack_span(mopla_format format, int planes, const vector_job job,
+                              const parallel_task *task)
+{
+    int64_t i = task->begin;
+    for (const int64_t end = task->end; i + LANES <= end; i += LANES)
+        vec_store(job.out + i, vec_read(format, planes, &job.view, i));
+    for (; i < task->end; i++)
+        job.out[i] = mopla_load(format, planes, &job.view, i);
+}
+
+static void unpack_task(const void *data, parallel_task *task)
+{
+    const vector_job *job = data;
+    DISPATCH(&job->view, unpack_span, *job, task);
+}
+
+static void unpack(mopla_context *ctx, int64_t n, const mopla_view *from, double *x)
+{
+    parallel_for(ctx, n, VECTOR_GRAIN, unpack_task, &(vector_job){.view = *from, .out = x});
+}
+
+static void axpby_task(const void *data, parallel_task *task)
+{
+    const vector_job job = *(const vector_job *)data;
+    DISPATCH(&job.view, axpby_span, job.alpha, &job.view, task->begin, task->end, job.beta,
+             job.out + task->begin);
+}
+
+static void axpby(mopla_context *ctx, int64_t n, double alpha, const mopla_view *x, double beta, double *y)
+{
+    parallel_for(ctx, n, VECTOR_GRAIN, axpby_task,
+                 &(vector_job){.view = *x, .alpha = alpha, .beta = beta, .out = y});
+}
+
+static void dot_task(const void *data, parallel_task *task)
+{
+    const vector_job job = *(const vector_job *)data;
+    DISPATCH(&job.view, task->sums[0] = dot_span, &job.view, task->begin, task->end, job.in + task->begin);
+}
+
+static void dot(mopla_context *ctx, int64_t n, const mopla_view *x, const double *y, double *result)
+{
+    parallel_sum(ctx, n, VECTOR_GRAIN, dot_task, &(vector_job){.view = *x, .in = y}, result, 1);
+}
+
+static void squares_task(const void *data, parallel_task *task)
+{
+    const vector_job job = *(const vector_job *)data;
+    vec squares = vec_splat(0);
+    int64_t i = task->begin;
+    for (; i + LANES <= task->end; i += LANES) {
+        const vec x = vec_mul(vec_splat(job.alpha), vec_load(job.in + i));
+        squares = vec_fma(x, x, squares);
+    }
+    task->sums[0] = vec_sum(squares);
+    for (; i < task->end; i++)
+        task->sums[0] += (job.alpha * job.in[i]) * (job.alpha * job.in[i]);
+}
+
+static void sum_squares(mopla_context *ctx, int64_t n, double scale, const double *x, double *result)
+{
+    parallel_sum(ctx, n, VECTOR_GRAIN, squares_task, &(vector_job){.alpha = scale, .in = x}, result, 1);
+}
+
+static void invert_task(const void *data, parallel_task *task)
+{
+    double *x = ((const vector_job *)data)->out;
+    for (int64_t i = task->begin; i < task->end; i++)
+        x[i] = 1 / x[i];
+}
+
+static void invert(mopla_context *ctx, int64_t n, double *x)
+{
+    parallel_for(ctx, n, VECTOR_GRAIN, invert_task, &(vector_job){.out = x});
+}
+
+static void randomise_task(const void *data, parallel_task *task)
+{
+    const vector_job job = *(const vector_job *)data;
+    for (int64_t i = task->begin; i < task->end; i++)
+        job.out[i] = random_probe(job.stream, i, job.in[i]);
+}
+
+static void randomise(mopla_context *ctx, int64_t n, uint64_t stream, const double *weight, double *x)
+{
+    parallel_for(ctx, n, VECTOR_GRAIN, randomise_task,
+                 &(vector_job){.stream = stream, .in = weight, .out = x});
+}
+
+/* Reads 24 bytes a row and writes 16. */
+static void advance_task(const void *data, parallel_task *task)
+{
+    const vector_job job = *(const vector_job *)data;
+    const double step = job.alpha, turn = job.beta, *z = job.in;
+    double *p = job.out, *x = job.second_out;
+    int64_t i = task->begin;
+    for (const int64_t end = task->end; i + LANES <= end; i += LANES) {
+        const vec old = vec_load(p + i);
+        if (step != 0)
+            vec_store(x + i, vec_fma(vec_splat(step), old, vec_load(x + i)));
+        vec_store(p + i, turn != 0 ? vec_fma(vec_splat(turn), old, vec_load(z + i)) : vec_load(z + i));
+    }
+    for (; i < task->end; i++) {
+        x[i] += step != 0 ? step * p[i] : 0;
+        p[i] = z[i] + (turn != 0 ? turn * p[i] : 0);
+    }
+}
+
+static void advance(mopla_context *ctx, int64_t n, quotient step, quotient turn, const double *z, double *p,
+                    double *x)
+{
+    parallel_for(
+        ctx, n, VECTOR_GRAIN, advance_task,
+        &(vector_job){
+            .alpha = quotient_value(step), .beta = quotient_value(turn), .in = z, .out = p, .second_out = x});
+}
+
+/* Reads 16 bytes a row and the diagonal, and writes 16. No planes stands for the identity. */
+MOPLA_INLINE void descend_span(mopla_format format, int planes, const vector_job job, parallel_task *task)
+{
+    const double step = job.alpha;
+    double *r = job.out, *z = job.second_out;
+    vec rz = vec_splat(0), rr = rz;
+    int64_t i = task->begin;
+    for (const int64_t end = task->end; i + LANES <= end; i += LANES) {
+        const vec residual =
+            step != 0 ? vec_fma(vec_splat(-step), vec_load(z + i), vec_load(r + i)) : vec_load(r + i);
+        const vec scaled = planes ? vec_mul(vec_read(format, planes, &job.view, i), residual) : residual;
+        vec_store(r + i, residual);
+        vec_store(z + i, scaled);
+        rz = vec_fma(residual, scaled, rz);
+        rr = vec_fma(residual, residual, rr);
+    }
+    task->sums[0] = vec_sum(rz);
+    task->sums[1] = vec_sum(rr);
+    for (; i < task->end; i++) {
+        r[i] -= step != 0 ? step * z[i] : 0;
+        z[i] = planes ? mopla_load(format_for(format, &job.view), planes, &job.view, i) * r[i] : r[i];
+        task->sums[0] += r[i] * z[i];
+        task->sums[1] += r[i] * r[i];
+    }
+}
+
+static void descend_task(const void *data, parallel_task *task)
+{
+    const vector_job *job = data;
+    if (job->view.planes == 0)
+        descend_span(MOPLA_FP64, 0, *job, task);
+    else
+        DISPATCH_COMMON(&job->view, descend_span, *job, task);
+}
+
+static void diagonal_descend(mopla_context *ctx, int64_t n, const mopla_view *diagonal, const descent *d)
+{
+    vector_job job = {.alpha = quotient_value(d->step), .out = d->r, .second_out = d->z};
+    if (diagonal)
+        job.view = *diagonal;
+    parallel_sum(ctx, n, VECTOR_GRAIN, descend_task, &job, d->sums, 2);
+}
+
+MOPLA_INLINE void scale_span(mopla_format format, int planes, const vector_job job, const parallel_task *task)
+{
+    int64_t i = task->begin;
+    for (const int64_t end = task->end; i + LANES <= end; i += LANES)
+        vec_store(job.out + i, vec_mul(vec_read(format, planes, &job.view, i), vec_load(job.in + i)));
+    for (; i < task->end; i++)
+        job.out[i] = mopla_load(format_for(format, &job.view), planes, &job.view, i) * job.in[i];
+}
+
+static void scale_task(const void *data, parallel_task *task)
+{
+    const vector_job *job = data;
+    DISPATCH_COMMON(&job->view, scale_span, *job, task);
+}
+
+static void diagonal_apply(mopla_context *ctx, int64_t n, const mopla_view *diagonal, const double *r,
+                           double *z)
+{
+    parallel_for(ctx, n, VECTOR_GRAIN, scale_task, &(vector_job){.view = *diagonal, .in = r, .out = z});
+}
+
+const vector_kernels ISA_NAME(cpu_vector) = {
+    .survey = survey_vector,
+    .pack = pack,
+    .unpack = unpack,
+    .axpby = axpby,
+    .dot = dot,
+    .sum_squares = sum_squares,
+    .invert = invert,
+    .randomise = randomise,
+    .advance = advance,
+    .diagonal_descend = diagonal_descend,
+    .diagonal_apply = diagonal_apply,
+};

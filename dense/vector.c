@@ -1,0 +1,98 @@
+#include "dense/vector.h"
+
+#include <float.h>
+#include <inttypes.h>
+
+#include "accessor/survey.h"
+#include "core/memory.h"
+
+void vector_zero(mopla_context *ctx, int64_t n, double *x)
+{
+    ctx->backend->memory->zero(ctx, x, (size_t)n * sizeof *x);
+}
+
+void vector_copy(mopla_context *ctx, int64_t n, const double *from, double *to)
+{
+    ctx->backend->memory->copy(ctx, from, to, (size_t)n * sizeof *to);
+}
+
+void vector_axpby(mopla_context *ctx, int64_t n, double alpha, const double *x, double beta, double *y)
+{
+    const mopla_view view = view_of_doubles(x);
+    ctx->backend->vector->axpby(ctx, n, alpha, &view, beta, y);
+}
+
+static mopla_status fetch_sum(mopla_context *ctx, double *result)
+{
+    ctx->communicator->sum(ctx, ctx->scalars, 1);
+    return ctx->backend->memory->download(ctx, ctx->scalars, result, sizeof *result);
+}
+
+mopla_status vector_dot(mopla_context *ctx, int64_t n, const double *x, const double *y, double *result)
+{
+    const mopla_view view = view_of_doubles(x);
+    ctx->backend->vector->dot(ctx, n, &view, y, ctx->scalars);
+    return fetch_sum(ctx, result);
+}
+
+mopla_status vector_norm(mopla_context *ctx, int64_t n, const double *x, double *result)
+{
+    /* One of three scales always leaves the squares that matter in range (after Blue 1978). */
+    double scale = 1, squares;
+    ctx->backend->vector->sum_squares(ctx, n, scale, x, ctx->scalars);
+    PASS(fetch_sum(ctx, &squares));
+    if (squares < 0x1p-900 || squares > DBL_MAX) {
+        scale = squares < 1 ? 0x1p600 : 0x1p-600;
+        ctx->backend->vector->sum_squares(ctx, n, scale, x, ctx->scalars);
+        PASS(fetch_sum(ctx, &squares));
+    }
+    *result = sqrt(squares) / scale;
+    return MOPLA_OK;
+}
+
+mopla_status vector_check_finite(mopla_context *ctx, const char *name, int64_t n, const double *x)
+{
+    survey s;
+    PASS(survey_device(ctx, n, x, &s));
+    if (!survey_is_finite(&s))
+        return INVALID(ctx, "entry %" PRId64 " of %s is NaN or infinite", s.first_nonfinite + 1, name);
+    return MOPLA_OK;
+}
+
+static mopla_status check_arguments(mopla_context *ctx, int64_t n, const void *from, const void *to)
+{
+    if (!context_is_usable(ctx))
+        return MOPLA_INVALID_INPUT;
+    if (n < 0 || (n > 0 && (!from || !to)))
+        return INVALID(ctx, "a vector's length is negative, or a pointer is NULL");
+    return MOPLA_OK;
+}
+
+mopla_status mopla_vector_create(mopla_context *ctx, int64_t n, double **vector)
+{
+    if (!vector)
+        return check_arguments(ctx, 1, NULL, NULL);
+    *vector = NULL;
+    PASS(check_arguments(ctx, n, vector, vector));
+    PASS(DEVICE_NEW(ctx, n, vector));
+    vector_zero(ctx, n, *vector);
+    return MOPLA_OK;
+}
+
+void mopla_vector_destroy(mopla_context *ctx, double *vector)
+{
+    if (context_is_usable(ctx))
+        device_release(ctx, vector);
+}
+
+mopla_status mopla_vector_upload(mopla_context *ctx, int64_t n, const double *host, double *vector)
+{
+    PASS(check_arguments(ctx, n, host, vector));
+    return ctx->backend->memory->upload(ctx, host, vector, (size_t)n * sizeof *host);
+}
+
+mopla_status mopla_vector_download(mopla_context *ctx, int64_t n, const double *vector, double *host)
+{
+    PASS(check_arguments(ctx, n, vector, host));
+    return ctx->backend->memory->download(ctx, vector, host, (size_t)n * sizeof *host);
+}

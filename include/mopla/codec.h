@@ -1,0 +1,226 @@
+/** The bits of every format, as C11, C++ and CUDA, for Mopla's kernels and for yours.
+ *
+ *  Give these functions a constant format and each compiles to a few instructions. They need no library.
+ *  Arrays are little-endian. */
+#ifndef MOPLA_CODEC_H
+#define MOPLA_CODEC_H
+
+#include <math.h>
+#include <string.h>
+
+#include <mopla/array.h>
+
+#ifdef __CUDACC__
+#define MOPLA_INLINE static __host__ __device__ __forceinline__
+#else
+#define MOPLA_INLINE static inline __attribute__((always_inline))
+#endif
+
+#define MOPLA_WIDTH_IF(format, ID, name, bits, exponent, fraction) +((format) == MOPLA_##ID) * (bits)
+#define MOPLA_EXPONENT_IF(format, ID, name, bits, exponent, fraction) +((format) == MOPLA_##ID) * (exponent)
+#define MOPLA_FRACTION_IF(format, ID, name, bits, exponent, fraction) +((format) == MOPLA_##ID) * (fraction)
+
+MOPLA_INLINE int mopla_codec_bytes(mopla_format format)
+{
+    return (0 MOPLA_FORMAT_LIST(MOPLA_WIDTH_IF, format)) / 8;
+}
+
+MOPLA_INLINE int mopla_codec_exponent_bits(mopla_format format)
+{
+    return 0 MOPLA_FORMAT_LIST(MOPLA_EXPONENT_IF, format);
+}
+
+MOPLA_INLINE int mopla_codec_fraction_bits(mopla_format format)
+{
+    return 0 MOPLA_FORMAT_LIST(MOPLA_FRACTION_IF, format);
+}
+
+/** Formats with less range than a double are stored divided by a power of two. */
+MOPLA_INLINE bool mopla_codec_is_scaled(mopla_format format)
+{
+    return mopla_codec_exponent_bits(format) < 11;
+}
+
+MOPLA_INLINE uint64_t mopla_codec_bits_of(double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+MOPLA_INLINE double mopla_codec_double_of(uint64_t bits)
+{
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/** bits / 2^shift, to nearest with ties to even; 0 < shift < 64 and bits < 2^63. */
+MOPLA_INLINE uint64_t mopla_codec_round_off(uint64_t bits, int shift)
+{
+    return (bits + ((uint64_t)1 << (shift - 1)) - 1 + ((bits >> shift) & 1)) >> shift;
+}
+
+/** Round once into an IEEE-style format, in integers, so that no rounding or flushing mode matters. */
+MOPLA_INLINE uint64_t mopla_codec_encode_floating(int exponent_bits, int fraction_bits, double value)
+{
+    const uint64_t one = 1, magnitude = mopla_codec_bits_of(value) & ~(one << 63);
+    const uint64_t sign = mopla_codec_bits_of(value) >> 63 << (exponent_bits + fraction_bits);
+    const uint64_t infinity = ((one << exponent_bits) - 1) << fraction_bits;
+    const int rebias = 1024 - (1 << (exponent_bits - 1)), exponent = (int)(magnitude >> 52) - rebias;
+    if (magnitude > (uint64_t)0x7ff << 52)
+        return sign | infinity | one << (fraction_bits - 1);
+    if (exponent > 0 || rebias == 0) {
+        const uint64_t code = mopla_codec_round_off(magnitude - ((uint64_t)rebias << 52), 52 - fraction_bits);
+        return sign | (code < infinity ? code : infinity);
+    }
+    const int shift = 53 - fraction_bits - exponent;
+    return shift > 53 ? sign
+                      : sign | mopla_codec_round_off((magnitude & ((one << 52) - 1)) | one << 52, shift);
+}
+
+MOPLA_INLINE double mopla_codec_decode_half(uint64_t code)
+{
+    const uint64_t sign = (code & 0x8000) << 48, magnitude = code & 0x7fff;
+    if (magnitude < 0x400)
+        return mopla_codec_double_of(sign | mopla_codec_bits_of((double)(int)magnitude / 16777216.0));
+    const uint64_t rebias = magnitude < 0x7c00 ? 1023 - 15 : 2047 - 31;
+    return mopla_codec_double_of(sign | ((magnitude << 42) + (rebias << 52)));
+}
+
+MOPLA_INLINE double mopla_codec_decode_single(uint64_t code)
+{
+    const uint32_t bits = (uint32_t)code;
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return (double)value;
+}
+
+/** The code nearest to value, ties to even. Past its range a floating format gives an infinity and a fixed
+ *  one its limit (0 for NaN); mopla_codec_holds tells. */
+MOPLA_INLINE uint64_t mopla_encode(mopla_format format, double value)
+{
+    const int exponent_bits = mopla_codec_exponent_bits(format);
+    const int fraction_bits = mopla_codec_fraction_bits(format);
+    if (format == MOPLA_FP64)
+        return mopla_codec_bits_of(value);
+    if (exponent_bits > 0)
+        return mopla_codec_encode_floating(exponent_bits, fraction_bits, value);
+    const double limit = (double)((int64_t)1 << fraction_bits);
+    const double whole = isnan(value)        ? 0
+                         : value < -limit    ? -limit
+                         : value > limit - 1 ? limit - 1
+                                             : rint(value);
+    return (uint64_t)(int64_t)whole & (((uint64_t)2 << fraction_bits) - 1);
+}
+
+/** The value of a code, exactly. */
+MOPLA_INLINE double mopla_decode(mopla_format format, uint64_t code)
+{
+    switch (format) {
+    case MOPLA_FP32:
+        return mopla_codec_decode_single(code);
+    case MOPLA_BF16:
+        return mopla_codec_decode_single(code << 16);
+    case MOPLA_FP16:
+        return mopla_codec_decode_half(code);
+    case MOPLA_FIXED16:
+        return (double)(int16_t)code;
+    case MOPLA_FIXED32:
+        return (double)(int32_t)code;
+    default:
+        return mopla_codec_double_of(code << (52 - mopla_codec_fraction_bits(format)));
+    }
+}
+
+/** Whether value is packed without overflow. Floating formats hold NaN and infinity; fixed ones do not. */
+MOPLA_INLINE bool mopla_codec_holds(mopla_format format, double value)
+{
+    const double stored = mopla_decode(format, mopla_encode(format, value));
+    if (mopla_codec_exponent_bits(format) == 0)
+        return stored == rint(value);
+    return isfinite(stored) || !isfinite(value);
+}
+
+/** Code i of an array, which is aligned to its codes (to 2 bytes for seg48). */
+MOPLA_INLINE uint64_t mopla_load_code(mopla_format format, const void *data, int64_t i)
+{
+    const uint16_t *words = (const uint16_t *)data;
+    switch (mopla_codec_bytes(format)) {
+    case 2:
+        return words[i];
+    case 4:
+        return ((const uint32_t *)data)[i];
+    case 6:
+        return words[3 * i] | (uint64_t)words[3 * i + 1] << 16 | (uint64_t)words[3 * i + 2] << 32;
+    default:
+        return mopla_codec_bits_of(((const double *)data)[i]);
+    }
+}
+
+MOPLA_INLINE void mopla_store_code(mopla_format format, void *data, int64_t i, uint64_t code)
+{
+    uint16_t *words = (uint16_t *)data;
+    switch (mopla_codec_bytes(format)) {
+    case 2:
+        words[i] = (uint16_t)code;
+        break;
+    case 4:
+        ((uint32_t *)data)[i] = (uint32_t)code;
+        break;
+    case 6:
+        for (int word = 0; word < 3; word++)
+            words[3 * i + word] = (uint16_t)(code >> 16 * word);
+        break;
+    default:
+        ((double *)data)[i] = mopla_codec_double_of(code);
+    }
+}
+
+/** A segmented array writes a double's 64 bits as digits, one per plane, of which all but the first are
+ *  signed. Leading planes then sum to a rounded value (ties away from zero), and all of them to the double.
+ *  This adds half a unit to each signed digit, for planes of MOPLA_SEG32 or MOPLA_SEG16. */
+MOPLA_INLINE uint64_t mopla_codec_segment_bias(mopla_format format)
+{
+    return format == MOPLA_SEG32 ? 0x80000000u : 0x800080008000u;
+}
+
+/** The code of value in one plane of a segmented array. */
+MOPLA_INLINE uint64_t mopla_encode_segment(mopla_format format, int plane, double value)
+{
+    const int bits = 8 * mopla_codec_bytes(format);
+    const uint64_t bias = mopla_codec_segment_bias(format);
+    return ((mopla_codec_bits_of(value) + bias) ^ bias) << (bits * plane) >> (64 - bits);
+}
+
+/** Value i of a view. format and planes are the view's own; they are arguments so that they can be constants.
+ */
+MOPLA_INLINE double mopla_load(mopla_format format, int planes, const mopla_view *view, int64_t i)
+{
+    const double head = mopla_decode(format, mopla_load_code(format, view->data, i));
+    if (mopla_codec_is_scaled(format))
+        return head * view->scale;
+    const int bits = 8 * mopla_codec_bytes(format);
+    uint64_t sum = mopla_codec_bits_of(head);
+    for (int plane = 1; plane < planes; plane++) {
+        const uint64_t digit = mopla_load_code(format, view->data, plane * view->plane_stride + i);
+        sum += (uint64_t)((int64_t)(digit << (64 - bits)) >> (bits * plane));
+    }
+    return mopla_codec_double_of(sum);
+}
+
+/** Set value i of a view of a whole array, that is, of all its planes. */
+MOPLA_INLINE void mopla_store(mopla_format format, int planes, const mopla_view *view, int64_t i,
+                              double value)
+{
+    if (planes == 1) {
+        const double scaled = mopla_codec_is_scaled(format) ? value / view->scale : value;
+        mopla_store_code(format, view->data, i, mopla_encode(format, scaled));
+        return;
+    }
+    for (int plane = 0; plane < planes; plane++)
+        mopla_store_code(format, view->data, plane * view->plane_stride + i,
+                         mopla_encode_segment(format, plane, value));
+}
+
+#endif

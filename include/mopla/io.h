@@ -1,0 +1,40 @@
+/** Files and generated problems. Everything here is in host memory.
+ *
+ *  Files may be gzipped, and are written so if their name ends in ".gz". "-" is standard input or output.
+ *  Numbers do not depend on the locale and read back exactly. A file is written whole or not at all. */
+#ifndef MOPLA_IO_H
+#define MOPLA_IO_H
+
+#include <mopla/csr.h>
+
+/** Read a Matrix Market file. The result, like a generated one, has both triangles, base 0, 64-bit row
+ *  starts and sorted 32-bit columns without duplicates. */
+MOPLA_API mopla_status mopla_csr_read(mopla_context *ctx, const char *path, mopla_csr **csr);
+
+/** Write Matrix Market coordinates: the lower triangle if the matrix is symmetric. */
+MOPLA_API mopla_status mopla_csr_write(mopla_context *ctx, const char *path, const mopla_csr *csr);
+
+/** Free a matrix that Mopla read or generated. */
+MOPLA_API void mopla_csr_destroy(mopla_csr *csr);
+
+/** Read exactly n values, from Matrix Market or one number a line. On failure `values` is unchanged. */
+MOPLA_API mopla_status mopla_vector_read(mopla_context *ctx, const char *path, int64_t n, double *values);
+
+/** Write n finite values as a Matrix Market array. */
+MOPLA_API mopla_status mopla_vector_write(mopla_context *ctx, const char *path, int64_t n,
+                                          const double *values);
+
+/** Write any bytes under the rules above. */
+MOPLA_API mopla_status mopla_file_write(mopla_context *ctx, const char *path, size_t bytes, const void *data);
+
+/** Generate "diffusion:M", "elasticity:M", "poisson:M" or "unstructured:N". Each is symmetric, positive
+ *  definite and seeded. */
+MOPLA_API mopla_status mopla_problem_generate(mopla_context *ctx, const char *problem, mopla_csr **csr);
+
+/** The order of a problem, and `count` of its rows from `first`: the same values however they are cut.
+ *  "unstructured" can only be generated whole. */
+MOPLA_API mopla_status mopla_problem_order(mopla_context *ctx, const char *problem, int64_t *order);
+MOPLA_API mopla_status mopla_problem_generate_rows(mopla_context *ctx, const char *problem, int64_t first,
+                                                   int64_t count, mopla_csr **csr);
+
+#endif

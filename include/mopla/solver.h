@@ -1,0 +1,92 @@
+/** Iterative solvers for A x = b. */
+#ifndef MOPLA_SOLVER_H
+#define MOPLA_SOLVER_H
+
+#include <mopla/operator.h>
+
+typedef struct mopla_solver mopla_solver;
+
+typedef enum mopla_method {
+    MOPLA_METHOD_AUTO = 0,
+    MOPLA_METHOD_CG /**< conjugate gradients: A and M symmetric and positive definite */
+} mopla_method;
+
+/** Why a solve ended. */
+typedef enum mopla_stop {
+    MOPLA_STOP_ERROR = 0, /**< the status says which */
+    MOPLA_STOP_CONVERGED,
+    MOPLA_STOP_LIMIT,
+    MOPLA_STOP_STAGNATED, /**< the true residual no longer falls */
+    MOPLA_STOP_BREAKDOWN, /**< A or M is not positive definite, or gave a value that is not finite */
+    MOPLA_STOP_CANCELLED
+} mopla_stop;
+
+typedef struct mopla_progress {
+    size_t size;
+    int64_t iteration;
+    double relative_residual;
+    int checked;         /**< non-zero if that residual is the true one, and not the recurrence's */
+    mopla_format format; /**< in which this iteration read the matrix; MOPLA_AUTO for a callback */
+} mopla_progress;
+
+/** Called at the start, after each iteration and after each check. Non-zero cancels the solve. */
+typedef int (*mopla_monitor)(void *user, const mopla_progress *progress);
+
+typedef struct mopla_solver_options {
+    size_t size;
+    mopla_method method;
+    double rtol, atol;
+    int64_t max_iterations; /**< negative: 20 n, and at least 200,000 */
+    mopla_monitor monitor;
+    void *monitor_user;
+} mopla_solver_options;
+
+#define MOPLA_SOLVER_OPTIONS_INIT                                                 \
+    {                                                                             \
+        sizeof(mopla_solver_options), MOPLA_METHOD_AUTO, 1e-10, 0, -1, NULL, NULL \
+    }
+
+typedef struct mopla_report {
+    size_t size;
+    mopla_stop stop;
+    mopla_method method;
+    int64_t iterations;
+    double residual_norm;     /**< ||b - A x|| for the x returned, from the exact matrix */
+    double relative_residual; /**< the same over ||b||; 0 if b = 0 */
+    /** A lower estimate of the preconditioned matrix's condition number; 0 if no iteration ran. */
+    double condition_estimate;
+    int64_t checks;     /**< how often the true residual was computed */
+    int64_t widened_at; /**< the iteration after which automatic storage read all bits, or -1 */
+    mopla_format_set matrix_formats, preconditioner_formats; /**< what the iterations read */
+    int64_t matrix_bytes, preconditioner_bytes, workspace_bytes;
+    int rounded_matrix; /**< non-zero if the answer is for a matrix whose exact values were discarded */
+} mopla_report;
+
+#define MOPLA_REPORT_INIT                                                                             \
+    {                                                                                                 \
+        sizeof(mopla_report), MOPLA_STOP_ERROR, MOPLA_METHOD_AUTO, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 \
+    }
+
+/** M is the preconditioner, or NULL. All workspace is taken here: a solve allocates nothing.
+ *  Returns MOPLA_NOT_SYMMETRIC if the method needs symmetry and A lacks it. */
+MOPLA_API mopla_status mopla_solver_create(mopla_operator *A, mopla_operator *M,
+                                           const mopla_solver_options *options, mopla_solver **solver);
+MOPLA_API void mopla_solver_destroy(mopla_solver *solver);
+
+/** Solve A x = b, starting from x. b and x do not overlap, and report may be NULL.
+ *
+ *  Returns MOPLA_OK only if ||b - A x|| <= max(rtol ||b||, atol), measured in FP64 on the exact matrix. On
+ *  MOPLA_NOT_CONVERGED and MOPLA_CANCELLED x holds the best iterate and the report says why. The best is the
+ *  one with the least true residual, except that a run cut short while it was still gaining returns its
+ *  last, which has the least error in the energy norm. */
+MOPLA_API mopla_status mopla_solve(mopla_solver *solver, const double *b, double *x, mopla_report *report);
+
+/** Solve for several columns, which start ldb and ldx entries apart, with one report each (or NULL). A column
+ *  that does not converge does not stop the others; any other failure does. */
+MOPLA_API mopla_status mopla_solve_columns(mopla_solver *solver, int64_t columns, const double *B,
+                                           int64_t ldb, double *X, int64_t ldx, mopla_report *reports);
+
+/** "converged", "limit reached", "stagnated", "breakdown", "cancelled" or "error". */
+MOPLA_API const char *mopla_stop_name(mopla_stop stop);
+
+#endif

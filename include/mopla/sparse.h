@@ -1,0 +1,50 @@
+/** The packed sparse matrix. */
+#ifndef MOPLA_SPARSE_H
+#define MOPLA_SPARSE_H
+
+#include <mopla/csr.h>
+#include <mopla/operator.h>
+
+typedef struct mopla_sparse_options {
+    size_t size;
+    /** What a solver's iterations read; its final check reads the exact values.
+     *
+     *  MOPLA_AUTO keeps every bit once: in a narrow format if one holds all the values exactly, or else as
+     *  two segments, of which a solver reads only the first for as long as that is good enough. A named
+     *  format is read throughout. The seg formats then cost no memory; the others are a second copy. */
+    mopla_format storage;
+    /** Non-zero keeps only the values rounded to `storage`. Answers are then for the rounded matrix. */
+    int discard_exact;
+    /** MOPLA_AUTO does not segment values that take less than this in FP64: read from the cache, they have
+     *  nothing to gain. */
+    int64_t cache_bytes;
+} mopla_sparse_options;
+
+#define MOPLA_SPARSE_OPTIONS_INIT                             \
+    {                                                         \
+        sizeof(mopla_sparse_options), MOPLA_AUTO, 0, 16777216 \
+    }
+
+MOPLA_API mopla_status mopla_sparse_create(mopla_context *ctx, const mopla_csr *csr,
+                                           const mopla_sparse_options *options, mopla_operator **A);
+
+/** Give A new values without analysing its pattern again. csr has the pattern that A was made from, or part
+ *  of it, in any form. On failure A is unchanged. Solvers follow by themselves; a preconditioner keeps its
+ *  old values until mopla_block_jacobi_refresh. */
+MOPLA_API mopla_status mopla_sparse_replace_values(mopla_operator *A, const mopla_csr *csr);
+
+/** Builds a matrix from consecutive blocks of rows, so that all of it never exists as CSR. */
+typedef struct mopla_sparse_builder mopla_sparse_builder;
+
+MOPLA_API mopla_status mopla_sparse_builder_create(mopla_context *ctx, int64_t rows, int64_t cols,
+                                                   const mopla_sparse_options *options,
+                                                   mopla_sparse_builder **builder);
+
+/** Add the next block->rows whole rows. A block that is refused as invalid leaves the builder as it was. */
+MOPLA_API mopla_status mopla_sparse_builder_append(mopla_sparse_builder *builder, const mopla_csr *block);
+
+/** Hand over the matrix, once all its rows are there. The builder is then good only for destroying. */
+MOPLA_API mopla_status mopla_sparse_builder_finish(mopla_sparse_builder *builder, mopla_operator **A);
+MOPLA_API void mopla_sparse_builder_destroy(mopla_sparse_builder *builder);
+
+#endif

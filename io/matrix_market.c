@@ -1,0 +1,258 @@
+#include "io/matrix_market.h"
+
+#include <strings.h>
+
+#include "core/memory.h"
+#include "io/owned_csr.h"
+
+enum {
+    MAX_LINES_ABOVE_BANNER = 100,
+    MAX_EMPTY_ROWS = 1 << 24, /* rows take memory too, so a few bytes of header must not claim billions */
+    FIRST_CAPACITY = 1 << 16
+};
+
+typedef struct header {
+    bool is_vector, is_array, is_pattern;
+    double mirror; /* 1 if symmetric, -1 if skew-symmetric, else 0 */
+    int64_t rows, cols, entries;
+} header;
+
+static const char *after_banner_word(const char *line)
+{
+    static const char word[] = "MatrixMarket";
+    line += strspn(line, " \t\"");
+    const size_t percents = strspn(line, "%");
+    if (percents == 0 || strncasecmp(line + percents, word, strlen(word)) != 0)
+        return NULL;
+    return line + percents + strlen(word);
+}
+
+bool is_matrix_market_banner(const char *line)
+{
+    return after_banner_word(line) != NULL;
+}
+
+static mopla_status read_banner(text_file *text, header *h)
+{
+    text->line += after_banner_word(text->line) - text->line;
+    text_split(text, 4);
+    if (text->field_count < 4)
+        return TEXT_ERROR(text,
+                          "the banner must read like '%%%%MatrixMarket matrix coordinate real general'");
+    const field object = text->fields[0], layout = text->fields[1], type = text->fields[2],
+                symmetry = text->fields[3];
+    h->is_vector = field_is(object, "vector");
+    h->is_array = field_is(layout, "array");
+    h->is_pattern = field_is(type, "pattern");
+    h->mirror = field_is(symmetry, "symmetric") || field_is(symmetry, "hermitian") ? 1
+                : field_is(symmetry, "skew-symmetric")                             ? -1
+                                                                                   : 0;
+    if (!h->is_vector && !field_is(object, "matrix"))
+        return TEXT_ERROR(text, "the banner has '%.*s' where matrix or vector belongs", SHOWN(object));
+    if (!h->is_array && !field_is(layout, "coordinate"))
+        return TEXT_ERROR(text, "the banner has '%.*s' where coordinate or array belongs", SHOWN(layout));
+    if (field_is(type, "complex"))
+        return TEXT_ERROR(text, "the values are complex, and Mopla takes only real ones");
+    if (!h->is_pattern && !field_is(type, "real") && !field_is(type, "double") &&
+        !field_is(type, "integer") && !field_is(type, "unsigned-integer"))
+        return TEXT_ERROR(text, "the banner has '%.*s' where real, integer or pattern belongs", SHOWN(type));
+    if (h->mirror == 0 && !field_is(symmetry, "general"))
+        return TEXT_ERROR(text, "the banner has '%.*s' where general, symmetric or skew-symmetric belongs",
+                          SHOWN(symmetry));
+    if (h->is_array && h->is_pattern)
+        return TEXT_ERROR(text, "an array has values, so it cannot be a pattern");
+    return MOPLA_OK;
+}
+
+static mopla_status read_size(text_file *text, header *h)
+{
+    const int dimensions = h->is_vector ? 1 : 2, expected = dimensions + !h->is_array;
+    PASS(text_next_record(text, expected));
+    if (!text->line)
+        return TEXT_ERROR(text, "the file ends before its size line");
+    if (text->field_count != expected)
+        return TEXT_ERROR(text, "the size line has %d numbers, but must give rows%s%s", text->field_count,
+                          h->is_vector ? "" : ", columns", h->is_array ? "" : ", entries");
+    h->cols = 1;
+    PASS(text_integer(text, text->fields[0], "number of rows", &h->rows));
+    if (!h->is_vector)
+        PASS(text_integer(text, text->fields[1], "number of columns", &h->cols));
+    if (check_dimensions(text->ctx, h->rows, h->cols) != MOPLA_OK)
+        return TEXT_ERROR(text, "%s", text->ctx->message);
+    if (h->mirror != 0 && h->rows != h->cols)
+        return TEXT_ERROR(text, "a %" PRId64 " x %" PRId64 " matrix cannot be symmetric", h->rows, h->cols);
+    if (h->is_array)
+        h->entries = h->mirror == 0 ? h->rows * h->cols : h->rows * (h->rows + (int64_t)h->mirror) / 2;
+    else
+        PASS(text_integer(text, text->fields[dimensions], "number of entries", &h->entries));
+    if (h->entries < 0)
+        return TEXT_ERROR(text, "the number of entries is negative");
+    if (h->rows > 2 * h->entries + MAX_EMPTY_ROWS)
+        return TEXT_ERROR(text,
+                          "%" PRId64 " rows with %" PRId64
+                          " entries would leave more than the limit of %d rows empty",
+                          h->rows, h->entries, MAX_EMPTY_ROWS);
+    return MOPLA_OK;
+}
+
+typedef struct reader {
+    text_file *text;
+    header header;
+    triplets entries;
+    int64_t capacity;
+    int64_t row, column;            /* from 1: of the entry being read */
+    int64_t line_above, line_below; /* the first with an entry in each triangle */
+} reader;
+
+/* Room grows with what the file has really held, never with what its header promises. */
+static mopla_status keep_entry(reader *r, double value)
+{
+    mopla_context *ctx = r->text->ctx;
+    triplets *t = &r->entries;
+    if (t->count == r->capacity) {
+        if (r->capacity > 0)
+            PASS(host_check_capacity(ctx, r->text->name,
+                                     28.0 * (double)r->header.entries * !r->header.is_array));
+        r->capacity = min64(max64(FIRST_CAPACITY, 4 * r->capacity), r->header.entries);
+        PASS(HOST_RESIZE(ctx, t->count, r->capacity, &t->row));
+        PASS(HOST_RESIZE(ctx, t->count, r->capacity, &t->column));
+        PASS(HOST_RESIZE(ctx, t->count, r->capacity, &t->value));
+    }
+    t->row[t->count] = (int32_t)(r->row - 1);
+    t->column[t->count] = (int32_t)(r->column - 1);
+    t->value[t->count++] = value;
+    return MOPLA_OK;
+}
+
+/* Arrays go down the columns: from the diagonal if symmetric, and from below it if skew. */
+static void step_down_array(reader *r)
+{
+    if (r->column == 0 || ++r->row > r->header.rows) {
+        r->column++;
+        r->row = r->header.mirror == 0 ? 1 : r->column + (r->header.mirror < 0);
+    }
+}
+
+static mopla_status read_position(reader *r)
+{
+    text_file *text = r->text;
+    const header *h = &r->header;
+    r->column = 1;
+    PASS(text_integer(text, text->fields[0], "row", &r->row));
+    if (!h->is_vector)
+        PASS(text_integer(text, text->fields[1], "column", &r->column));
+    if (r->row < 1 || r->row > h->rows || r->column < 1 || r->column > h->cols)
+        return TEXT_ERROR(
+            text, "the entry (%" PRId64 ", %" PRId64 ") is outside the %" PRId64 " x %" PRId64 " matrix%s",
+            r->row, r->column, h->rows, h->cols,
+            r->row == 0 || r->column == 0 ? ": Matrix Market counts from 1" : "");
+    if (h->mirror == 0 || r->row == r->column)
+        return MOPLA_OK;
+    int64_t *first = r->row < r->column ? &r->line_above : &r->line_below;
+    *first = *first ? *first : text->line_number;
+    if (r->line_above && r->line_below)
+        return TEXT_ERROR(text,
+                          "a symmetric file holds one triangle, but line %" PRId64
+                          " is in the upper and line %" PRId64
+                          " in the lower: if it has both, its banner should say general",
+                          r->line_above, r->line_below);
+    return MOPLA_OK;
+}
+
+static mopla_status read_entries(reader *r)
+{
+    text_file *text = r->text;
+    const header *h = &r->header;
+    const int expected = (h->is_array ? 0 : h->is_vector ? 1 : 2) + !h->is_pattern;
+    for (int64_t count = 0; count < h->entries; count++) {
+        PASS(text_next_record(text, expected));
+        if (!text->line)
+            return TEXT_ERROR(
+                text, "the file ends after %" PRId64 " of the %" PRId64 " entries that its header promises",
+                count, h->entries);
+        if (text->field_count != expected)
+            return TEXT_ERROR(
+                text, "entry %" PRId64 " of %" PRId64 " has %d fields where the banner calls for %d%s",
+                count + 1, h->entries, text->field_count, expected,
+                text->field_count < expected ? ": is the file truncated?" : "");
+        double value = 1;
+        if (h->is_array)
+            step_down_array(r);
+        else
+            PASS(read_position(r));
+        if (!h->is_pattern)
+            PASS(text_number(text, text->fields[expected - 1], &value));
+        if (h->mirror < 0 && r->row == r->column && value != 0)
+            return TEXT_ERROR(text, "a skew-symmetric matrix has only zeros on its diagonal");
+        /* An array's zeros are not stored, but for -0, so that it reads back as written. */
+        if (!h->is_array || mopla_codec_bits_of(value) != 0)
+            PASS(keep_entry(r, value));
+    }
+    PASS(text_next_record(text, expected));
+    return text->line
+               ? TEXT_ERROR(text, "there are more than the %" PRId64 " entries that the header promises",
+                            h->entries)
+               : MOPLA_OK;
+}
+
+mopla_status matrix_market_read(text_file *text, csr_rows *A)
+{
+    mopla_context *ctx = text->ctx;
+    mopla_status status;
+    reader r = {.text = text};
+    survey values;
+    TRY(read_banner(text, &r.header));
+    TRY(read_size(text, &r.header));
+    TRY(read_entries(&r));
+    TRY(rows_assemble(ctx, r.header.rows, r.header.cols, &r.entries, r.header.mirror, A));
+    if (rows_survey(ctx, A, 0, &values) != MOPLA_OK)
+        TRY(INVALID(ctx, "%s: %s", text->name, ctx->message));
+done:
+    host_release(ctx, r.entries.row);
+    host_release(ctx, r.entries.column);
+    host_release(ctx, r.entries.value);
+    return status;
+}
+
+/* The third line of such a file begins with its type, like RSA or pua. */
+static bool is_harwell_boeing(const text_file *text)
+{
+    const char *c = text->line;
+    return text->line_number == 3 && strlen(c) > 14 && strchr("RCPIrcpi", c[0]) &&
+           strchr("SUHZRsuhzr", c[1]) && strchr("AEae", c[2]) && c[3] == ' ';
+}
+
+static mopla_status find_banner(text_file *text)
+{
+    do {
+        PASS(text_next_line(text));
+        if (text->line && is_matrix_market_banner(text->line))
+            return MOPLA_OK;
+        if (text->line && is_harwell_boeing(text))
+            return INVALID(
+                text->ctx,
+                "%s is a Harwell-Boeing or Rutherford-Boeing file: get the matrix's Matrix Market version, "
+                "or convert it with scipy.io.hb_read and scipy.io.mmwrite",
+                text->name);
+    } while (text->line && text->line_number <= MAX_LINES_ABOVE_BANNER);
+    if (text->line_number == 0)
+        return INVALID(text->ctx, "%s is empty", text->name);
+    text->line_number = 1;
+    return TEXT_ERROR(text, "there is no banner such as '%%%%MatrixMarket matrix coordinate real general'");
+}
+
+mopla_status mopla_csr_read(mopla_context *ctx, const char *path, mopla_csr **csr)
+{
+    PASS(owned_csr_check(ctx, path, csr));
+    mopla_status status;
+    text_file text;
+    csr_rows A = {0};
+    TRY(text_open(ctx, path, &text));
+    TRY(find_banner(&text));
+    TRY(matrix_market_read(&text, &A));
+    TRY(owned_csr_create(ctx, &A, csr));
+done:
+    rows_release(ctx, &A);
+    text_close(&text);
+    return status;
+}

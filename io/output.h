@@ -1,0 +1,15 @@
+/* A file that appears whole or not at all: it is written beside its place, and renamed when complete. */
+#ifndef MOPLA_IO_OUTPUT_H
+#define MOPLA_IO_OUTPUT_H
+
+#include <zlib.h>
+
+#include "core/context.h"
+
+/* Writes the contents, in the C locale. It may stop at the first failed write, which the file remembers. */
+typedef void (*output_function)(gzFile file, const void *contents);
+
+/* Gzipped if the path ends in ".gz". "-", devices and pipes are written in place. */
+mopla_status output_write(mopla_context *ctx, const char *path, output_function write, const void *contents);
+
+#endif

@@ -1,0 +1,42 @@
+#include "io/owned_csr.h"
+
+#include "core/memory.h"
+
+typedef struct owned_csr {
+    mopla_csr csr;
+    mopla_context *ctx;
+    csr_rows rows;
+} owned_csr;
+
+mopla_status owned_csr_check(mopla_context *ctx, const char *name, mopla_csr **csr)
+{
+    if (csr)
+        *csr = NULL;
+    if (!context_is_usable(ctx))
+        return MOPLA_INVALID_INPUT;
+    return name && csr ? MOPLA_OK : INVALID(ctx, "the matrix's name or the place for it is NULL");
+}
+
+mopla_status owned_csr_create(mopla_context *ctx, csr_rows *rows, mopla_csr **csr)
+{
+    owned_csr *owned;
+    PASS(HOST_NEW(ctx, 1, &owned));
+    *owned = (owned_csr){mopla_csr_from_int64(rows->rows, rows->cols, rows->start, NULL, rows->value),
+                         context_retain(ctx), *rows};
+    owned->csr.column = rows->column;
+    owned->csr.column_bits = 32;
+    *rows = (csr_rows){0};
+    *csr = &owned->csr;
+    return MOPLA_OK;
+}
+
+void mopla_csr_destroy(mopla_csr *csr)
+{
+    if (!csr)
+        return;
+    owned_csr *owned = (owned_csr *)csr;
+    mopla_context *ctx = owned->ctx;
+    rows_release(ctx, &owned->rows);
+    host_release(ctx, owned);
+    mopla_context_destroy(ctx);
+}

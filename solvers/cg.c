@@ -1,0 +1,248 @@
+/* Preconditioned conjugate gradients, in three passes an iteration:
+ *
+ *     x += alpha p,  p = z + beta p             beta = rho / previous rho
+ *     q = A p,  curvature = p . q
+ *     r -= alpha q,  z = M r,  rho = r . z      alpha = previous rho / curvature; z takes q's place
+ *
+ * While A is read narrow, r is replaced by the true residual each time that it has fallen well below its
+ * peak, and the search direction is kept (reliable updates; Clark et al. 2010). At full width that would only
+ * cost iterations, so r is checked when it claims success. */
+#include <float.h>
+#include <inttypes.h>
+
+#include "dense/vector.h"
+#include "solvers/lanczos.h"
+#include "solvers/solver.h"
+
+static const double reliable_fall = 0.1;
+enum { PATIENCE = 1000 }; /* iterations that any run may spend without gain */
+
+/* The reductions of one iteration. A ring of them stays in back-end memory until the host needs them. */
+typedef struct reductions {
+    double curvature, rho, squares;
+} reductions;
+
+enum { RING = WORK_SCALARS * sizeof(double) / sizeof(reductions) };
+
+typedef struct cg {
+    solve *s;
+    mopla_context *ctx;
+    int64_t n;
+    double *r, *z, *p;
+    reductions *ring, fetched[RING];
+    int64_t restarted, checked; /* the iterations after which p was dropped, and r replaced */
+    double step;                /* the last alpha: the correction takes each step one iteration late */
+    double residual, peak, target,
+        least; /* the recurrence's: now, since the check, for the next check, ever */
+    int64_t least_at;
+    lanczos spectrum;
+} cg;
+
+static int slot(int64_t iteration)
+{
+    return (int)((iteration + RING) % RING);
+}
+
+static mopla_status descend(cg *c, int64_t k, quotient step)
+{
+    const descent d = {step, c->r, c->z, &c->ring[slot(k)].rho};
+    if (c->s->solver->M)
+        PASS(operator_descend(c->s->solver->M, &d));
+    else
+        c->ctx->backend->vector->diagonal_descend(c->ctx, c->n, NULL, &d);
+    c->ctx->communicator->sum(c->ctx, d.sums, 2);
+    return MOPLA_OK;
+}
+
+/* Issue iteration k, without waiting for it. */
+static mopla_status iterate(cg *c, int64_t k)
+{
+    reductions *now = &c->ring[slot(k)], *last = &c->ring[slot(k - 1)], *before = &c->ring[slot(k - 2)];
+    const quotient none = {0}, last_step = {&before->rho, &last->curvature},
+                   turn = {&last->rho, &before->rho};
+    c->ctx->backend->vector->advance(c->ctx, c->n, k - 1 > c->checked ? last_step : none,
+                                     k - 1 > c->restarted ? turn : none, c->z, c->p, c->s->correction);
+    PASS(operator_apply(c->s->solver->A, c->s->width, c->p, c->z, &now->curvature));
+    c->ctx->communicator->sum(c->ctx, &now->curvature, 1);
+    return descend(c, k, (quotient){&last->rho, &now->curvature});
+}
+
+/* In rising order of precedence. */
+typedef enum event { NOTHING, CHECK_DUE, HOPELESS, LIMIT, BREAKDOWN, CANCELLED } event;
+
+static event explain_breakdown(const cg *c, int64_t k)
+{
+    const double rho = c->fetched[slot(k - 1)].rho, curvature = c->fetched[slot(k)].curvature;
+    const char *cause = !isfinite(rho) ? "the preconditioner gave a value that is not finite"
+                        : rho <= 0 ? "the preconditioner is not positive definite, which for a Jacobi one "
+                                     "means that the matrix is not"
+                        : !isfinite(curvature) ? "the matrix gave a value that is not finite"
+                        : curvature > 0        ? "the step is too long for a double"
+                                               : "the matrix is not positive definite";
+    context_set_message(c->ctx, "CG broke down at iteration %" PRId64 ": %s", k, cause);
+    return BREAKDOWN;
+}
+
+static bool looks_singular(const cg *c)
+{
+    return c->spectrum.greatest_condition > 1 / DBL_EPSILON;
+}
+
+/* The residual may rise for as long as n iterations and then fall. It has no future if the matrix also looks
+ * singular, or after many times that long. */
+static bool is_hopeless(const cg *c, int64_t k)
+{
+    const int64_t wait = k - c->least_at;
+    return wait > PATIENCE && (wait > 10 * c->n || (wait > k / 2 && looks_singular(c)));
+}
+
+/* Rounding A costs iterations in two ways. It perturbs the system by about the condition number times the
+ * roundoff. And it undoes superlinear convergence, which a matrix lives on when its condition number is far
+ * above its order. */
+static bool is_too_hard_for_narrow(const cg *c)
+{
+    const double condition = c->spectrum.greatest_condition;
+    return condition * mopla_format_roundoff(solve_format(c->s)) > 0.1 || condition > 10 * (double)c->n;
+}
+
+/* Take note of iteration k, whose reductions were fetched. */
+static event review(cg *c, int64_t k)
+{
+    solve *s = c->s;
+    const reductions *now = &c->fetched[slot(k)], *last = &c->fetched[slot(k - 1)],
+                     *before = &c->fetched[slot(k - 2)];
+    c->step = quotient_value((quotient){&last->rho, &now->curvature});
+    if (c->step == 0)
+        return explain_breakdown(c, k);
+    s->report.iterations = k;
+    lanczos_add(&c->spectrum, c->step, k - 1 > c->restarted ? last->rho / before->rho : 0);
+    s->report.condition_estimate = c->spectrum.greatest_condition;
+    c->residual = sqrt(now->squares) * s->unit;
+    c->peak = fmax(c->peak, c->residual);
+    if (c->residual < c->least) {
+        c->least = c->residual;
+        c->least_at = k;
+    }
+    if (!solve_announce(s, c->residual, false))
+        return CANCELLED;
+    if (k >= s->solver->options.max_iterations)
+        return LIMIT;
+    if (c->residual <= c->target || (solve_is_lossy(s) && c->residual <= reliable_fall * c->peak))
+        return CHECK_DUE;
+    if (solve_may_widen(s) && is_too_hard_for_narrow(c))
+        return CHECK_DUE;
+    if (looks_singular(c) && k > 2 * c->checked + PATIENCE) /* the recurrence may be fiction by now */
+        return CHECK_DUE;
+    return is_hopeless(c, k) ? HOPELESS : NOTHING;
+}
+
+/* Iterate until something calls for a check. A back end that runs ahead may go a few iterations past that. */
+static mopla_status run_until_event(cg *c, event *result)
+{
+    const mopla_solver *solver = c->s->solver;
+    for (*result = NOTHING; *result == NOTHING;) {
+        const int64_t done = c->s->report.iterations;
+        const int64_t end =
+            done + min64(c->ctx->backend->queued_iterations, solver->options.max_iterations - done);
+        for (int64_t k = done + 1; k <= end; k++)
+            PASS(iterate(c, k));
+        PASS(c->ctx->backend->memory->download(c->ctx, c->ring, c->fetched, sizeof c->fetched));
+        for (int64_t k = done + 1; k <= end; k++) {
+            const event next = review(c, k);
+            *result = next > *result ? next : *result;
+            if (next == BREAKDOWN)
+                break;
+        }
+    }
+    return MOPLA_OK;
+}
+
+/* Go on from the true residual, which a check has left in z. `gap` is how far the recurrence had drifted from
+ * it. */
+static mopla_status resume(cg *c, bool restart, double gap)
+{
+    solve *s = c->s;
+    const int64_t k = s->report.iterations;
+    solve_rescale(s, restart, c->z, c->r);
+    c->checked = k;
+    c->restarted = restart ? k : c->restarted;
+    c->residual = c->peak = s->checked;
+    /* Aim below the tolerance by the drift to be expected, but look again before FP64 runs out of digits; and
+     * soon, if the last cycle ended in noise. */
+    const double allowance = solve_is_lossy(s) ? 0 : fmin(gap, s->tolerance / 2);
+    c->target = fmax(s->tolerance - allowance, s->checked * (restart && s->stalls > 0 ? 0.1 : DBL_EPSILON));
+    return descend(c, k, (quotient){0});
+}
+
+static mopla_stop stop_for(event e)
+{
+    return e == BREAKDOWN   ? MOPLA_STOP_BREAKDOWN
+           : e == LIMIT     ? MOPLA_STOP_LIMIT
+           : e == CANCELLED ? MOPLA_STOP_CANCELLED
+                            : MOPLA_STOP_STAGNATED;
+}
+
+/* After a check that did not end the solve: widen, give up or go on. */
+static mopla_status reconsider(cg *c, event e)
+{
+    solve *s = c->s;
+    double gap;
+    vector_axpby(c->ctx, c->n, 1, c->z, -s->unit, c->r);
+    PASS(vector_norm(c->ctx, c->n, c->r, &gap));
+    const bool gaining = solve_is_gaining(s, c->residual, gap) && !(s->stalls > 0 && looks_singular(c));
+    if (solve_may_widen(s) &&
+        (e != CHECK_DUE || !gaining || !(gap <= reliable_fall * c->residual) || is_too_hard_for_narrow(c))) {
+        /* Restarting loses at most the iterations so far. A direction built on the rounded matrix can cost
+         * several times the whole solve. */
+        solve_widen(s);
+        return resume(c, true, 0);
+    }
+    if (!gaining) {
+        s->report.stop = MOPLA_STOP_STAGNATED;
+        return MOPLA_OK;
+    }
+    return resume(c, !(gap <= c->residual), gap);
+}
+
+/* Check the true residual after an event. Either sets the report's stop, or leaves all ready to go on. */
+static mopla_status check(cg *c, event e)
+{
+    solve *s = c->s;
+    if (c->step != 0)
+        vector_axpby(c->ctx, c->n, c->step, c->p, 1, s->correction);
+    PASS(solve_check(s, (e == LIMIT || e == CANCELLED) && s->stalls == 0, c->z));
+    if (e != CANCELLED && !solve_announce(s, s->checked, true))
+        e = CANCELLED;
+    if (s->checked <= s->tolerance) {
+        s->report.stop = MOPLA_STOP_CONVERGED;
+    } else if (!isfinite(s->checked)) {
+        s->report.stop = MOPLA_STOP_BREAKDOWN;
+        if (e != BREAKDOWN)
+            context_set_message(c->ctx, "CG broke down: the iterate or its residual is not finite");
+    } else if (e == CHECK_DUE || ((e == BREAKDOWN || e == HOPELESS) && solve_may_widen(s))) {
+        return reconsider(c, e);
+    } else {
+        s->report.stop = stop_for(e);
+    }
+    return MOPLA_OK;
+}
+
+mopla_status cg_solve(solve *s)
+{
+    mopla_solver *solver = s->solver;
+    cg c = {.s = s,
+            .ctx = solver->ctx,
+            .n = solver->n,
+            .r = solver->vectors[1],
+            .z = solver->vectors[2],
+            .p = solver->vectors[3],
+            .ring = (reductions *)solver->scalars,
+            .least = INFINITY};
+    PASS(resume(&c, true, 0));
+    while (s->report.stop == MOPLA_STOP_ERROR) {
+        event e;
+        PASS(run_until_event(&c, &e));
+        PASS(check(&c, e));
+    }
+    return MOPLA_OK;
+}

@@ -1,0 +1,25 @@
+/* A running estimate of the condition number from CG's coefficients, in constant memory and time.
+ *
+ * The Lanczos matrix is B'B, with B upper bidiagonal: 1 / sqrt(alpha) on the diagonal, sqrt(beta / alpha)
+ * above. The norms of B and of its inverse are estimated a column at a time (Meurant and Tichy 2019). */
+#ifndef MOPLA_SOLVERS_LANCZOS_H
+#define MOPLA_SOLVERS_LANCZOS_H
+
+/* The squared norm reached by a unit vector that grows by one entry a step: (keep * old, last). */
+typedef struct norm_estimate {
+    double square, keep, last;
+} norm_estimate;
+
+/* All zero to begin with. */
+typedef struct lanczos {
+    norm_estimate forward, inverse;
+    double alpha; /* of the last step */
+    double coupling,
+        column; /* the inverse's last column: its product with the estimate's image, and square */
+    double greatest_condition; /* over all restarts */
+} lanczos;
+
+/* Add a step of length alpha along z + beta p. beta = 0 begins a new sequence. */
+void lanczos_add(lanczos *l, double alpha, double beta);
+
+#endif

@@ -1,0 +1,230 @@
+/* The solver's public face: its options, the start and the end of a solve, and the report. */
+#include "solvers/solver.h"
+
+#include <inttypes.h>
+
+#include "core/memory.h"
+#include "dense/vector.h"
+
+const char *mopla_stop_name(mopla_stop stop)
+{
+    static const char *const names[] = {
+        [MOPLA_STOP_ERROR] = "error",         [MOPLA_STOP_CONVERGED] = "converged",
+        [MOPLA_STOP_LIMIT] = "limit reached", [MOPLA_STOP_STAGNATED] = "stagnated",
+        [MOPLA_STOP_BREAKDOWN] = "breakdown", [MOPLA_STOP_CANCELLED] = "cancelled",
+    };
+    return (size_t)stop < sizeof names / sizeof *names ? names[stop] : "unknown";
+}
+
+static mopla_status check_arguments(const mopla_operator *A, const mopla_operator *M,
+                                    const mopla_solver_options *options)
+{
+    mopla_context *ctx = A->ctx;
+    const int64_t n = A->info.rows;
+    if (A->info.cols != n)
+        return INVALID(ctx, "the matrix is %" PRId64 " x %" PRId64 ", and a solver needs a square one", n,
+                       A->info.cols);
+    if (M && M->ctx != ctx)
+        return INVALID(ctx, "the matrix and the preconditioner belong to different contexts");
+    if (M && (M->info.rows != n || M->info.cols != n))
+        return INVALID(ctx,
+                       "the preconditioner is %" PRId64 " x %" PRId64 ", but the matrix has order %" PRId64,
+                       M->info.rows, M->info.cols, n);
+    if (options->method != MOPLA_METHOD_AUTO && options->method != MOPLA_METHOD_CG)
+        return INVALID(ctx, "%d is not a method", (int)options->method);
+    if (!(options->rtol >= 0 && options->atol >= 0 && isfinite(options->rtol) && isfinite(options->atol)))
+        return INVALID(ctx, "rtol is %g and atol %g, but both must be finite and not negative", options->rtol,
+                       options->atol);
+    return MOPLA_OK;
+}
+
+static mopla_status check_symmetry(mopla_solver *solver)
+{
+    mopla_operator *A = solver->A;
+    if (A->kind->check_symmetry && solver->checked_revision != A->revision)
+        PASS(A->kind->check_symmetry(A, solver->vectors));
+    solver->checked_revision = A->revision;
+    return MOPLA_OK;
+}
+
+static mopla_status take_workspace(mopla_solver *solver)
+{
+    for (int i = 0; i < WORK_VECTORS; i++)
+        PASS(mopla_vector_create(solver->ctx, solver->n, &solver->vectors[i]));
+    return mopla_vector_create(solver->ctx, WORK_SCALARS, &solver->scalars);
+}
+
+mopla_status mopla_solver_create(mopla_operator *A, mopla_operator *M, const mopla_solver_options *given,
+                                 mopla_solver **created)
+{
+    if (created)
+        *created = NULL;
+    if (!A)
+        return MOPLA_INVALID_INPUT;
+    mopla_context *ctx = A->ctx;
+    if (!created)
+        return INVALID(ctx, "the place for the solver's handle is NULL");
+    mopla_solver_options options = MOPLA_SOLVER_OPTIONS_INIT;
+    PASS(sized_read(ctx, "mopla_solver_options", given, &options));
+    PASS(check_arguments(A, M, &options));
+    options.method = MOPLA_METHOD_CG;
+    if (options.max_iterations < 0)
+        options.max_iterations = max64(200000, 20 * min64(A->info.rows, INT64_MAX / 20));
+
+    mopla_status status;
+    mopla_solver *solver;
+    PASS(HOST_NEW(ctx, 1, &solver));
+    *solver = (mopla_solver){.ctx = ctx,
+                             .A = operator_retain(A),
+                             .M = operator_retain(M),
+                             .options = options,
+                             .n = A->info.rows,
+                             .checked_revision = -1};
+    TRY(ctx->communicator->agree(ctx, take_workspace(solver)));
+    TRY(check_symmetry(solver));
+    *created = solver;
+    solver = NULL;
+done:
+    mopla_solver_destroy(solver);
+    return status;
+}
+
+void mopla_solver_destroy(mopla_solver *solver)
+{
+    if (!solver)
+        return;
+    mopla_operator *A = solver->A; /* keeps the context alive to the end */
+    for (int i = 0; i < WORK_VECTORS; i++)
+        device_release(solver->ctx, solver->vectors[i]);
+    device_release(solver->ctx, solver->scalars);
+    mopla_operator_destroy(solver->M);
+    host_release(solver->ctx, solver);
+    mopla_operator_destroy(A);
+}
+
+static mopla_report blank_report(const mopla_solver *solver)
+{
+    const mopla_operator_info none = MOPLA_OPERATOR_INFO_INIT;
+    const mopla_operator_info *A = &solver->A->info, *M = solver->M ? &solver->M->info : &none;
+    return (mopla_report){.size = sizeof(mopla_report),
+                          .method = solver->options.method,
+                          .residual_norm = INFINITY,
+                          .relative_residual = INFINITY,
+                          .widened_at = -1,
+                          .matrix_formats = A->iteration_formats,
+                          .preconditioner_formats = M->iteration_formats,
+                          .matrix_bytes = A->bytes,
+                          .preconditioner_bytes = M->bytes,
+                          .workspace_bytes =
+                              (WORK_VECTORS * solver->n + WORK_SCALARS) * (int64_t)sizeof(double),
+                          .rounded_matrix = A->rounded};
+}
+
+static mopla_status check_vectors(mopla_solver *solver, const double *b, const double *x)
+{
+    if (solver->n > 0 && (!b || !x))
+        return INVALID(solver->ctx, "a solve needs both b and x, and one is NULL");
+    if (vectors_overlap(b, solver->n, x, solver->n))
+        return INVALID(solver->ctx, "b and x of a solve overlap");
+    PASS(vector_check_finite(solver->ctx, "the right-hand side", solver->n, b));
+    return vector_check_finite(solver->ctx, "the starting vector", solver->n, x);
+}
+
+/* Check the starting vector, leaving its residual in vectors[2], and run the method if that is not the
+ * answer. */
+static mopla_status run(solve *s)
+{
+    mopla_solver *solver = s->solver;
+    mopla_context *ctx = solver->ctx;
+    PASS(ctx->communicator->agree(ctx, check_vectors(solver, s->b, s->x)));
+    PASS(check_symmetry(solver));
+    PASS(vector_norm(ctx, solver->n, s->b, &s->b_norm));
+    if (isinf(s->b_norm))
+        return INVALID(ctx, "the norm of the right-hand side is too large for a double");
+    s->tolerance = fmax(solver->options.rtol * s->b_norm, solver->options.atol);
+    if (s->b_norm == 0)
+        vector_zero(ctx, solver->n, s->x);
+    vector_zero(ctx, solver->n, s->correction);
+    PASS(solve_check(s, true, solver->vectors[2]));
+    s->milestone = s->checked;
+
+    const bool wanted = solve_announce(s, s->checked, true);
+    if (!isfinite(s->checked)) {
+        s->report.stop = MOPLA_STOP_BREAKDOWN;
+        context_set_message(ctx, "the residual of the starting vector is not finite");
+    } else if (s->checked <= s->tolerance) {
+        s->report.stop = MOPLA_STOP_CONVERGED;
+    } else if (!wanted || solver->options.max_iterations == 0) {
+        s->report.stop = wanted ? MOPLA_STOP_LIMIT : MOPLA_STOP_CANCELLED;
+    } else {
+        PASS(cg_solve(s));
+    }
+    return ctx->backend->memory->wait(ctx);
+}
+
+static mopla_status explain(const solve *s)
+{
+    mopla_context *ctx = s->solver->ctx;
+    const mopla_report *report = &s->report;
+    if (report->stop == MOPLA_STOP_CONVERGED)
+        return MOPLA_OK;
+    if (report->stop != MOPLA_STOP_BREAKDOWN)
+        context_set_message(
+            ctx, "%s after %" PRId64 " iteration%s, at a relative residual of %.2e where %.2e was asked",
+            mopla_stop_name(report->stop), report->iterations, report->iterations == 1 ? "" : "s",
+            report->relative_residual, s->tolerance / s->b_norm);
+    const bool numerical = report->stop == MOPLA_STOP_BREAKDOWN || report->stop == MOPLA_STOP_STAGNATED;
+    if (numerical && (solve_is_lossy(s) || report->rounded_matrix))
+        context_set_message(ctx, "%s; it was read as %s, which may be too narrow for it", ctx->message,
+                            mopla_format_name(solve_format(s)));
+    return report->stop == MOPLA_STOP_CANCELLED ? MOPLA_CANCELLED : MOPLA_NOT_CONVERGED;
+}
+
+mopla_status mopla_solve(mopla_solver *solver, const double *b, double *x, mopla_report *report)
+{
+    if (!solver)
+        return MOPLA_INVALID_INPUT;
+    solve s = {.solver = solver,
+               .b = b,
+               .x = x,
+               .correction = solver->vectors[0],
+               .unit = 1,
+               .width = WIDTH_NARROW,
+               .report = blank_report(solver)};
+    PASS(sized_write(solver->ctx, "mopla_report", &s.report, report));
+    const mopla_status status = run(&s);
+    if (isfinite(s.report.residual_norm))
+        s.report.relative_residual = s.b_norm > 0 ? s.report.residual_norm / s.b_norm : 0;
+    if (status != MOPLA_OK)
+        s.report.stop = MOPLA_STOP_ERROR;
+    PASS(sized_write(solver->ctx, "mopla_report", &s.report, report));
+    return status == MOPLA_OK ? explain(&s) : status;
+}
+
+mopla_status mopla_solve_columns(mopla_solver *solver, int64_t columns, const double *B, int64_t ldb,
+                                 double *X, int64_t ldx, mopla_report *reports)
+{
+    if (!solver)
+        return MOPLA_INVALID_INPUT;
+    mopla_context *ctx = solver->ctx;
+    if (columns < 0 || ldb < solver->n || ldx < solver->n)
+        return INVALID(ctx,
+                       "%" PRId64 " columns with ldb = %" PRId64 " and ldx = %" PRId64
+                       " do not suit order %" PRId64,
+                       columns, ldb, ldx, solver->n);
+    mopla_status overall = MOPLA_OK;
+    for (int64_t j = 0; j < columns; j++) {
+        /* The caller's reports may be of an older size than ours; the first tells. */
+        mopla_report *report = reports ? (mopla_report *)((char *)reports + (size_t)j * reports->size) : NULL;
+        if (report)
+            report->size = reports->size;
+        const mopla_status status =
+            mopla_solve(solver, B ? B + j * ldb : NULL, X ? X + j * ldx : NULL, report);
+        if (status == MOPLA_OK)
+            continue;
+        overall = FAILURE(ctx, status, "column %" PRId64 ": %s", j + 1, ctx->message);
+        if (status != MOPLA_NOT_CONVERGED)
+            break;
+    }
+    return overall;
+}

@@ -1,0 +1,143 @@
+/* Gathers blocks of rows until they make a part, and packs that. Parts are cut by the matrix alone, so the
+ * result does not depend on the caller's blocks. */
+#include <inttypes.h>
+
+#include "core/memory.h"
+#include "sparse/matrix.h"
+
+enum { PART_ENTRIES = 1 << 22 }; /* 50 MB of CSR */
+
+struct mopla_sparse_builder {
+    mopla_context *ctx;
+    sparse_matrix *A; /* NULL once it was handed over, or lost */
+    csr_rows waiting;
+    int64_t row_capacity, entry_capacity;
+};
+
+mopla_status mopla_sparse_builder_create(mopla_context *ctx, int64_t rows, int64_t cols,
+                                         const mopla_sparse_options *options, mopla_sparse_builder **created)
+{
+    if (created)
+        *created = NULL;
+    if (!context_is_usable(ctx))
+        return MOPLA_INVALID_INPUT;
+    if (!created)
+        return INVALID(ctx, "the place for the builder's handle is NULL");
+    mopla_status status;
+    mopla_sparse_builder *builder;
+    PASS(HOST_NEW(ctx, 1, &builder));
+    *builder = (mopla_sparse_builder){.ctx = context_retain(ctx), .waiting.cols = cols};
+    TRY(matrix_begin(ctx, rows, cols, options, &builder->A));
+    TRY(HOST_NEW(ctx, 1, &builder->waiting.start));
+    builder->waiting.start[0] = 0;
+    *created = builder;
+    builder = NULL;
+done:
+    mopla_sparse_builder_destroy(builder);
+    return status;
+}
+
+static void drop_matrix(mopla_sparse_builder *builder)
+{
+    mopla_operator_destroy((mopla_operator *)builder->A);
+    builder->A = NULL;
+    rows_release(builder->ctx, &builder->waiting);
+}
+
+void mopla_sparse_builder_destroy(mopla_sparse_builder *builder)
+{
+    if (!builder)
+        return;
+    mopla_context *ctx = builder->ctx;
+    drop_matrix(builder);
+    host_release(ctx, builder);
+    mopla_context_destroy(ctx);
+}
+
+static mopla_status pack_waiting(mopla_sparse_builder *builder)
+{
+    const survey values = survey_host(builder->ctx, rows_entries(&builder->waiting), builder->waiting.value);
+    PASS(matrix_add_rows(builder->A, &builder->waiting, &values));
+    builder->waiting.rows = 0;
+    return MOPLA_OK;
+}
+
+static mopla_status add_row(mopla_sparse_builder *builder, const csr_rows *block, int64_t row)
+{
+    mopla_context *ctx = builder->ctx;
+    csr_rows *waiting = &builder->waiting;
+    if (waiting->rows % PANEL_ROWS == 0 && rows_entries(waiting) >= PART_ENTRIES)
+        PASS(pack_waiting(builder));
+    const int64_t length = row_length(block, row), entries = rows_entries(waiting);
+    if (waiting->rows == builder->row_capacity) {
+        builder->row_capacity = 2 * waiting->rows + PANEL_ROWS;
+        PASS(HOST_RESIZE(ctx, waiting->rows + 1, builder->row_capacity + 1, &waiting->start));
+    }
+    if (entries + length > builder->entry_capacity) {
+        builder->entry_capacity = (entries + length) * 3 / 2;
+        PASS(HOST_RESIZE(ctx, entries, builder->entry_capacity, &waiting->column));
+        PASS(HOST_RESIZE(ctx, entries, builder->entry_capacity, &waiting->value));
+    }
+    if (length > 0) {
+        memcpy(waiting->column + entries, block->column + block->start[row],
+               (size_t)length * sizeof(int32_t));
+        memcpy(waiting->value + entries, block->value + block->start[row], (size_t)length * sizeof(double));
+    }
+    waiting->start[++waiting->rows] = entries + length;
+    return MOPLA_OK;
+}
+
+static mopla_status check_open(const mopla_sparse_builder *builder)
+{
+    if (!builder)
+        return MOPLA_INVALID_INPUT;
+    return builder->A ? MOPLA_OK : INVALID(builder->ctx, "the builder has finished, or failed earlier");
+}
+
+static int64_t rows_given(const mopla_sparse_builder *builder)
+{
+    return builder->A->rows_packed + builder->waiting.rows;
+}
+
+mopla_status mopla_sparse_builder_append(mopla_sparse_builder *builder, const mopla_csr *csr)
+{
+    PASS(check_open(builder));
+    mopla_context *ctx = builder->ctx;
+    const mopla_operator_info *info = &builder->A->base.info;
+    mopla_status status;
+    csr_rows block;
+    survey values;
+    TRY(rows_import(ctx, csr, rows_given(builder), &block, &values));
+    if (csr->triangles == MOPLA_ONE_TRIANGLE && block.rows != info->rows)
+        TRY(INVALID(ctx, "a block of rows must be whole rows, not one triangle"));
+    if (block.cols != info->cols || block.rows > info->rows - rows_given(builder))
+        TRY(INVALID(
+            ctx, "a %" PRId64 " x %" PRId64 " block does not fit the %" PRId64 " x %" PRId64 " that is left",
+            block.rows, block.cols, info->rows - rows_given(builder), info->cols));
+    for (int64_t row = 0; row < block.rows && status == MOPLA_OK; row++)
+        status = add_row(builder, &block, row);
+    if (status != MOPLA_OK)
+        drop_matrix(builder);
+done:
+    rows_release(ctx, &block);
+    return status;
+}
+
+mopla_status mopla_sparse_builder_finish(mopla_sparse_builder *builder, mopla_operator **A)
+{
+    if (A)
+        *A = NULL;
+    PASS(check_open(builder));
+    if (!A)
+        return INVALID(builder->ctx, "the place for the matrix's handle is NULL");
+    if (rows_given(builder) < builder->A->base.info.rows)
+        return INVALID(builder->ctx, "the builder has only %" PRId64 " of its %" PRId64 " rows",
+                       rows_given(builder), builder->A->base.info.rows);
+    mopla_status status;
+    TRY(pack_waiting(builder));
+    TRY(matrix_end(builder->A));
+    *A = operator_retain(&builder->A->base);
+done:
+    drop_matrix(builder);
+    return status;
+}

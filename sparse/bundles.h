@@ -1,0 +1,20 @@
+/* From a matrix and a partition to its packed inverse blocks. */
+#ifndef MOPLA_SPARSE_BUNDLES_H
+#define MOPLA_SPARSE_BUNDLES_H
+
+#include "sparse/partition.h"
+
+typedef struct inverse_blocks {
+    packed_blocks packed;
+    int64_t bytes;
+    mopla_format_set formats;
+} inverse_blocks;
+
+/* Release `inverse` whether or not this succeeds. */
+mopla_status inverse_blocks_create(const sparse_matrix *A, const partition *blocks,
+                                   const mopla_block_jacobi_options *options, inverse_blocks *inverse);
+void inverse_blocks_release(mopla_context *ctx, inverse_blocks *inverse);
+
+mopla_status refuse_singular(mopla_context *ctx, int64_t first_row, int64_t end_row);
+
+#endif

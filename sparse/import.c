@@ -1,0 +1,183 @@
+/* From the caller's CSR, in any of its forms, to csr_rows. */
+#include <inttypes.h>
+
+#include "core/memory.h"
+#include "core/parallel.h"
+#include "sparse/rows.h"
+
+enum { ROW_GRAIN = 1024 };
+
+MOPLA_INLINE int64_t index_at(const void *indices, int bits, int64_t i)
+{
+    return bits == 32 ? ((const int32_t *)indices)[i] : ((const int64_t *)indices)[i];
+}
+
+mopla_status check_dimensions(mopla_context *ctx, int64_t rows, int64_t cols)
+{
+    if (rows < 0 || cols < 0 || rows > MAX_DIMENSION || cols > MAX_DIMENSION)
+        return INVALID(ctx, "a matrix cannot be %" PRId64 " x %" PRId64 ": each dimension must be 0 to %d",
+                       rows, cols, MAX_DIMENSION);
+    return MOPLA_OK;
+}
+
+static mopla_status check_description(mopla_context *ctx, const mopla_csr *csr)
+{
+    PASS(check_dimensions(ctx, csr->rows, csr->cols));
+    if ((csr->row_start_bits != 32 && csr->row_start_bits != 64) ||
+        (csr->column_bits != 32 && csr->column_bits != 64))
+        return INVALID(ctx, "CSR indices have 32 or 64 bits, not %d and %d", csr->row_start_bits,
+                       csr->column_bits);
+    if (csr->base != 0 && csr->base != 1)
+        return INVALID(ctx, "CSR indices count from 0 or 1, not from %d", csr->base);
+    if (csr->triangles != MOPLA_BOTH_TRIANGLES && csr->triangles != MOPLA_ONE_TRIANGLE)
+        return INVALID(ctx, "%d is not a mopla_triangles", (int)csr->triangles);
+    if (csr->triangles == MOPLA_ONE_TRIANGLE && csr->rows != csr->cols)
+        return INVALID(ctx, "a %" PRId64 " x %" PRId64 " matrix cannot be given as one triangle", csr->rows,
+                       csr->cols);
+    if (!csr->row_start)
+        return INVALID(ctx, "the CSR's row_start is NULL");
+    return MOPLA_OK;
+}
+
+static mopla_status import_starts(mopla_context *ctx, const mopla_csr *csr, int64_t first_row, csr_rows *A)
+{
+    int64_t previous = index_at(csr->row_start, csr->row_start_bits, 0);
+    if (previous != csr->base)
+        return INVALID(ctx, "row_start begins with %" PRId64 ", but the CSR's base is %d", previous,
+                       csr->base);
+    PASS(HOST_NEW(ctx, A->rows + 1, &A->start));
+    A->start[0] = 0;
+    for (int64_t row = 1; row <= A->rows; row++) {
+        const int64_t next = index_at(csr->row_start, csr->row_start_bits, row);
+        if (next < previous)
+            return INVALID(
+                ctx, "row %" PRId64 " ends before it starts: row_start falls from %" PRId64 " to %" PRId64,
+                first_row + row, previous, next);
+        A->start[row] = next - csr->base;
+        previous = next;
+    }
+    if (rows_entries(A) > 0 && (!csr->column || !csr->value))
+        return INVALID(ctx, "the CSR has entries, but its column or value is NULL");
+    return MOPLA_OK;
+}
+
+typedef struct column_job {
+    const mopla_csr *csr;
+    const csr_rows *A;
+    bool demand_order;
+} column_job;
+
+static bool column_is_valid(const mopla_csr *csr, int64_t column)
+{
+    return column >= csr->base && column < csr->cols + csr->base;
+}
+
+static int64_t find_bad_row(const void *data, int64_t begin, int64_t end)
+{
+    const column_job *job = data;
+    const mopla_csr csr = *job->csr;
+    const bool demand_order = job->demand_order;
+    for (int64_t row = begin; row < end; row++) {
+        int64_t previous = -1;
+        for (int64_t e = job->A->start[row], last = job->A->start[row + 1]; e < last; e++) {
+            const int64_t column = index_at(csr.column, csr.column_bits, e);
+            if (!column_is_valid(&csr, column) || (demand_order && column <= previous))
+                return row;
+            previous = column;
+        }
+    }
+    return -1;
+}
+
+static mopla_status check_columns(mopla_context *ctx, const mopla_csr *csr, int64_t first_row,
+                                  const csr_rows *A, bool *tidy)
+{
+    *tidy = parallel_find(ctx, A->rows, ROW_GRAIN, find_bad_row, &(column_job){csr, A, true}) < 0;
+    const int64_t row =
+        *tidy ? -1 : parallel_find(ctx, A->rows, ROW_GRAIN, find_bad_row, &(column_job){csr, A, false});
+    if (row < 0)
+        return MOPLA_OK;
+    int64_t e = A->start[row];
+    while (column_is_valid(csr, index_at(csr->column, csr->column_bits, e)))
+        e++;
+    return INVALID(ctx, "row %" PRId64 " has the column index %" PRId64 ", outside %d to %" PRId64,
+                   first_row + row + 1, index_at(csr->column, csr->column_bits, e), csr->base,
+                   csr->cols + csr->base - 1);
+}
+
+static void convert_columns(const void *data, parallel_task *task)
+{
+    const column_job *job = data;
+    for (int64_t e = task->begin; e < task->end; e++)
+        job->A->column[e] = (int32_t)(index_at(job->csr->column, job->csr->column_bits, e) - job->csr->base);
+}
+
+static mopla_status import_entries(mopla_context *ctx, const mopla_csr *csr, bool will_change, csr_rows *A)
+{
+    const int64_t entries = rows_entries(A);
+    A->borrowed_columns = !will_change && csr->column_bits == 32 && csr->base == 0;
+    A->borrowed_values = !will_change;
+    if (A->borrowed_columns) {
+        A->column = (int32_t *)csr->column;
+    } else {
+        PASS(HOST_NEW(ctx, entries, &A->column));
+        parallel_for(ctx, entries, 16384, convert_columns, &(column_job){csr, A, false});
+    }
+    if (A->borrowed_values) {
+        A->value = (double *)csr->value;
+    } else {
+        PASS(HOST_NEW(ctx, entries, &A->value));
+        memcpy(A->value, csr->value, (size_t)entries * sizeof *A->value);
+    }
+    return MOPLA_OK;
+}
+
+/* Replace one triangle by the whole matrix. */
+static mopla_status mirror_triangle(mopla_context *ctx, csr_rows *A)
+{
+    mopla_status status;
+    csr_rows triangle = *A;
+    *A = (csr_rows){0};
+    triplets entries = {rows_entries(&triangle), NULL, triangle.column, triangle.value};
+    int64_t above = -1, below = -1;
+    TRY(HOST_NEW(ctx, entries.count, &entries.row));
+    for (int64_t row = 0; row < triangle.rows; row++)
+        for (int64_t e = triangle.start[row]; e < triangle.start[row + 1]; e++) {
+            entries.row[e] = (int32_t)row;
+            above = above < 0 && triangle.column[e] > row ? row : above;
+            below = below < 0 && triangle.column[e] < row ? row : below;
+        }
+    if (above >= 0 && below >= 0)
+        TRY(INVALID(ctx,
+                    "the matrix is given as one triangle, but row %" PRId64
+                    " has an entry above the diagonal and row %" PRId64 " one below",
+                    above + 1, below + 1));
+    TRY(rows_assemble(ctx, triangle.rows, triangle.cols, &entries, 1, A));
+done:
+    host_release(ctx, entries.row);
+    rows_release(ctx, &triangle);
+    return status;
+}
+
+mopla_status rows_import(mopla_context *ctx, const mopla_csr *given, int64_t first_row, csr_rows *A,
+                         survey *values)
+{
+    *A = (csr_rows){0};
+    if (!given)
+        return INVALID(ctx, "the CSR is NULL");
+    mopla_csr csr = {.size = sizeof csr};
+    bool tidy;
+    PASS(sized_read(ctx, "mopla_csr", given, &csr));
+    PASS(check_description(ctx, &csr));
+    A->rows = csr.rows;
+    A->cols = csr.cols;
+    PASS(import_starts(ctx, &csr, first_row, A));
+    PASS(check_columns(ctx, &csr, first_row, A, &tidy));
+    const bool triangle = csr.triangles == MOPLA_ONE_TRIANGLE;
+    PASS(import_entries(ctx, &csr, !tidy && !triangle, A));
+    if (triangle)
+        PASS(mirror_triangle(ctx, A));
+    else if (!tidy)
+        PASS(rows_tidy(ctx, A));
+    return rows_survey(ctx, A, first_row, values);
+}

@@ -1,0 +1,197 @@
+#include "sparse/matrix.h"
+
+#include <inttypes.h>
+
+#include "accessor/array.h"
+#include "core/memory.h"
+#include "dense/vector.h"
+#include "sparse/pattern.h"
+
+static mopla_status multiply(mopla_operator *base, read_width width, const product *p)
+{
+    const sparse_matrix *A = (const sparse_matrix *)base;
+    for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++)
+        base->ctx->backend->sparse->multiply(
+            base->ctx, &part->pattern, width == WIDTH_NARROW ? &part->values.narrow : &part->values.exact, p);
+    return MOPLA_OK;
+}
+
+static void release_part(mopla_context *ctx, matrix_part *part)
+{
+    device_release(ctx, part->pattern.slices);
+    device_release(ctx, part->pattern.indices);
+    values_release(ctx, &part->values);
+}
+
+static void release(mopla_operator *base)
+{
+    sparse_matrix *A = (sparse_matrix *)base;
+    for (int64_t i = 0; i < A->part_count; i++)
+        release_part(base->ctx, &A->parts[i]);
+    host_release(base->ctx, A->parts);
+    host_release(base->ctx, A->repeats);
+}
+
+static const operator_kind sparse_kind = {
+    .apply = multiply, .general = true, .check_symmetry = matrix_check_symmetry, .release = release};
+
+sparse_matrix *as_sparse_matrix(mopla_operator *A)
+{
+    return A->kind == &sparse_kind ? (sparse_matrix *)A : NULL;
+}
+
+void matrix_extract_blocks(const sparse_matrix *A, const dense_blocks *blocks, int64_t entries)
+{
+    mopla_context *ctx = A->base.ctx;
+    vector_zero(ctx, entries, blocks->entries);
+    for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++)
+        ctx->backend->sparse->extract_blocks(ctx, &part->pattern, &part->values.exact, blocks);
+}
+
+void matrix_extract_diagonal(const sparse_matrix *A, double *diagonal)
+{
+    matrix_extract_blocks(A, &(dense_blocks){.entries = diagonal}, A->base.info.rows);
+}
+
+mopla_status matrix_begin(mopla_context *ctx, int64_t rows, int64_t cols, const mopla_sparse_options *given,
+                          sparse_matrix **A)
+{
+    mopla_sparse_options options = MOPLA_SPARSE_OPTIONS_INIT;
+    PASS(sized_read(ctx, "mopla_sparse_options", given, &options));
+    PASS(check_format(ctx, options.storage));
+    if (options.discard_exact && options.storage == MOPLA_AUTO)
+        return INVALID(ctx, "discard_exact needs a named storage format");
+    PASS(check_dimensions(ctx, rows, cols));
+    *A = operator_allocate(ctx, &sparse_kind, sizeof **A, rows, cols);
+    if (!*A)
+        return MOPLA_OUT_OF_MEMORY;
+    (*A)->options = options;
+    (*A)->values = survey_empty();
+    return HOST_NEW(ctx, rows, &(*A)->repeats);
+}
+
+mopla_status matrix_add_rows(sparse_matrix *A, const csr_rows *rows, const survey *values)
+{
+    mopla_context *ctx = A->base.ctx;
+    mopla_status status;
+    const row_run run = {rows, A->rows_packed};
+    sliced host = {0};
+    matrix_values plan;
+    survey_merge(&A->values, values);
+    A->base.info.entries += rows_entries(rows);
+    TRY(values_plan(ctx, &A->options, &A->values, A->base.info.entries, &plan));
+    TRY(HOST_RESIZE(ctx, A->part_count, A->part_count + 1, &A->parts));
+    matrix_part *part = &A->parts[A->part_count++];
+    *part = (matrix_part){0};
+    TRY(pattern_create(ctx, &run, A->repeats + run.first_row, &host));
+    TRY(values_pack(ctx, &plan, &host, &run, &part->values));
+
+    part->pattern = host;
+    part->pattern.indices = NULL;
+    host.slices = NULL;
+    TRY(MOVE_TO_DEVICE(ctx, host.slice_count, &part->pattern.slices));
+    part->pattern.indices = host.indices;
+    host.indices = NULL;
+    TRY(MOVE_TO_DEVICE(ctx, host.index_bytes, &part->pattern.indices));
+    A->rows_packed += rows->rows;
+done:
+    host_release(ctx, host.slices);
+    host_release(ctx, host.indices);
+    return status;
+}
+
+static void describe_storage(sparse_matrix *A)
+{
+    mopla_operator_info *info = &A->base.info;
+    const matrix_values *values = &A->parts[0].values;
+    const mopla_format exact = view_reading(&values->exact), narrow = view_reading(&values->narrow);
+    A->base.lossy = exact != narrow;
+    A->base.may_widen = A->base.lossy && A->options.storage == MOPLA_AUTO;
+    info->formats = format_set_of(exact) | format_set_of(narrow);
+    info->iteration_formats = format_set_of(narrow);
+    info->rounded = values->rounded;
+    info->fp64_bytes = 12 * info->entries + 4 * (info->rows + 1);
+    info->bytes = info->rows * (int64_t)sizeof *A->repeats;
+    info->iteration_bytes = 0;
+    for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++) {
+        const int64_t pattern =
+            part->pattern.slice_count * (int64_t)sizeof(slice) + part->pattern.index_bytes;
+        const int64_t narrow_bytes = view_bytes(&part->values.narrow);
+        info->bytes += pattern + view_bytes(&part->values.exact) + (values->copied ? narrow_bytes : 0);
+        info->iteration_bytes += pattern + narrow_bytes;
+    }
+}
+
+mopla_status matrix_end(sparse_matrix *A)
+{
+    /* Early parts were packed on early evidence. One plan for all keeps a_ij and a_ji rounded alike. */
+    mopla_context *ctx = A->base.ctx;
+    matrix_values plan;
+    PASS(values_plan(ctx, &A->options, &A->values, A->base.info.entries, &plan));
+    for (matrix_part *part = A->parts; part < A->parts + A->part_count; part++)
+        PASS(values_convert(ctx, &plan, part->pattern.value_count, &part->values));
+    describe_storage(A);
+    return ctx->backend->memory->wait(ctx);
+}
+
+mopla_status mopla_sparse_create(mopla_context *ctx, const mopla_csr *csr,
+                                 const mopla_sparse_options *options, mopla_operator **created)
+{
+    if (created)
+        *created = NULL;
+    if (!context_is_usable(ctx))
+        return MOPLA_INVALID_INPUT;
+    if (!created)
+        return INVALID(ctx, "the place for the matrix's handle is NULL");
+    mopla_status status;
+    sparse_matrix *A = NULL;
+    csr_rows rows;
+    survey values;
+    TRY(rows_import(ctx, csr, 0, &rows, &values));
+    TRY(matrix_begin(ctx, rows.rows, rows.cols, options, &A));
+    TRY(matrix_add_rows(A, &rows, &values));
+    TRY(matrix_end(A));
+    *created = operator_retain(&A->base);
+done:
+    mopla_operator_destroy((mopla_operator *)A);
+    rows_release(ctx, &rows);
+    return status;
+}
+
+mopla_status mopla_sparse_replace_values(mopla_operator *base, const mopla_csr *csr)
+{
+    if (!base)
+        return MOPLA_INVALID_INPUT;
+    mopla_context *ctx = base->ctx;
+    sparse_matrix *A = as_sparse_matrix(base);
+    if (!A)
+        return INVALID(ctx, "only a packed sparse matrix has values to replace");
+    mopla_status status;
+    matrix_values plan, *spare = NULL;
+    int64_t spares = 0;
+    csr_rows rows;
+    survey values;
+    TRY(rows_import(ctx, csr, 0, &rows, &values));
+    if (rows.rows != base->info.rows || rows.cols != base->info.cols)
+        TRY(INVALID(ctx,
+                    "the new values are %" PRId64 " x %" PRId64 ", but the matrix is %" PRId64 " x %" PRId64,
+                    rows.rows, rows.cols, base->info.rows, base->info.cols));
+    TRY(values_plan(ctx, &A->options, &values, base->info.entries, &plan));
+    TRY(HOST_NEW(ctx, A->part_count, &spare));
+    for (int64_t i = 0; i < A->part_count; i++)
+        TRY(values_pack(ctx, &plan, &A->parts[i].pattern, &(row_run){&rows, 0}, &spare[spares++]));
+    for (int64_t i = 0; i < A->part_count; i++) {
+        const matrix_values old = A->parts[i].values;
+        A->parts[i].values = spare[i];
+        spare[i] = old;
+    }
+    A->values = values;
+    base->revision++;
+    describe_storage(A);
+done:
+    while (spares > 0)
+        values_release(ctx, &spare[--spares]);
+    host_release(ctx, spare);
+    rows_release(ctx, &rows);
+    return status;
+}

@@ -1,0 +1,17 @@
+/* Choosing the diagonal blocks. */
+#ifndef MOPLA_SPARSE_PARTITION_H
+#define MOPLA_SPARSE_PARTITION_H
+
+#include "sparse/matrix.h"
+
+/* In host memory. */
+typedef struct partition {
+    int64_t count, entries;
+    int largest;
+    int32_t *start; /* count + 1 rows; NULL if every block is one row and need not be listed */
+} partition;
+
+mopla_status partition_create(const sparse_matrix *A, const mopla_block_jacobi_options *options,
+                              partition *blocks);
+
+#endif

@@ -1,0 +1,11 @@
+/* Analysing a pattern, which happens once and on the host. */
+#ifndef MOPLA_SPARSE_PATTERN_H
+#define MOPLA_SPARSE_PATTERN_H
+
+#include "sparse/panel.h"
+
+/* Slice the run, in host memory, and set repeats[i] to whether its row i has the pattern of the row before.
+ * On failure the caller still frees the pattern's arrays. */
+mopla_status pattern_create(mopla_context *ctx, const row_run *run, uint8_t *repeats, sliced *pattern);
+
+#endif

@@ -1,0 +1,57 @@
+/* CSR in the one form that the rest of the library reads. */
+#ifndef MOPLA_SPARSE_ROWS_H
+#define MOPLA_SPARSE_ROWS_H
+
+#include <mopla/csr.h>
+
+#include "accessor/survey.h"
+
+#define MAX_DIMENSION INT32_MAX
+
+/* In host memory: base 0, both triangles, columns sorted and unique. */
+typedef struct csr_rows {
+    int64_t rows, cols;
+    int64_t *start;
+    int32_t *column;
+    double *value;
+    bool borrowed_columns, borrowed_values; /* the caller's own arrays: not to be written or freed */
+} csr_rows;
+
+static inline int64_t rows_entries(const csr_rows *A)
+{
+    return A->start[A->rows];
+}
+
+static inline int64_t row_length(const csr_rows *A, int64_t row)
+{
+    return A->start[row + 1] - A->start[row];
+}
+
+mopla_status check_dimensions(mopla_context *ctx, int64_t rows, int64_t cols);
+
+/* Check a caller's CSR, survey its values and bring it to this form, copying only what has to change.
+ * Messages number its rows from first_row. Release A whether or not this succeeds. */
+mopla_status rows_import(mopla_context *ctx, const mopla_csr *csr, int64_t first_row, csr_rows *A,
+                         survey *values);
+void rows_release(mopla_context *ctx, csr_rows *A);
+
+/* Entries in any order, from which rows_assemble makes rows in time linear in their number. */
+typedef struct triplets {
+    int64_t count;
+    int32_t *row, *column;
+    double *value;
+} triplets;
+
+/* If mirror is not 0, each entry off the diagonal also appears transposed, times mirror. */
+mopla_status rows_assemble(mopla_context *ctx, int64_t rows, int64_t cols, const triplets *entries,
+                           double mirror, csr_rows *A);
+
+/* Sort each row of an A that owns its arrays, and sum duplicates in the order given. */
+mopla_status rows_tidy(mopla_context *ctx, csr_rows *A);
+
+/* Survey the values, and refuse one that is not finite. */
+mopla_status rows_survey(mopla_context *ctx, const csr_rows *A, int64_t first_row, survey *values);
+
+bool rows_are_symmetric(const mopla_context *ctx, const csr_rows *A);
+
+#endif

@@ -1,0 +1,100 @@
+/* The layout of the packed matrix, shared with the back ends.
+ *
+ * Rows are cut into panels, and each panel into slices of up to LANES lanes. A lane is `group` consecutive
+ * rows with one pattern, which share their column indices. A slice is `width` steps; a step has one column
+ * for each lane, and group * LANES values, by row of the group and then by lane. Columns never fall along a
+ * lane. Steps that a lane does not need hold zeros and a column within the matrix. */
+#ifndef MOPLA_SPARSE_SLICED_H
+#define MOPLA_SPARSE_SLICED_H
+
+#include "accessor/view.h"
+
+enum {
+    MAX_GROUP = 3,
+    PANEL_ROWS = 192, /* whole slices of any group, and a row's place in it fits a byte */
+    INDEX_UNIT = 16   /* bytes */
+};
+
+typedef enum column_kind {
+    COLUMNS_STRIDED, /* one int32_t a step: column = base + index + lane * group. Slices can share a list. */
+    COLUMNS_NARROW,  /* a uint16_t a lane: column = base + index */
+    COLUMNS_WIDE     /* an int32_t a lane: the column */
+} column_kind;
+
+typedef struct slice {
+    uint32_t value_start; /* in units of LANES values */
+    uint32_t index_start; /* in units of INDEX_UNIT */
+    int32_t width;
+    int32_t base;
+    int32_t panel_row;
+    uint8_t columns; /* a column_kind */
+    uint8_t group;
+    uint8_t lanes;      /* in use */
+    uint8_t folded;     /* one long row, dealt across all the lanes so that it pads no other; lanes is 1 */
+    uint8_t row[LANES]; /* each lane's first, from panel_row; an unused lane repeats lane 0 */
+} slice;
+
+/* The pattern of a run of rows. */
+typedef struct sliced {
+    int64_t first_row, rows;
+    int64_t slice_count, index_bytes, value_count; /* with the padding */
+    slice *slices;
+    char *indices;
+} sliced;
+
+MOPLA_INLINE const char *slice_indices(const sliced *pattern, const slice *s)
+{
+    return pattern->indices + (int64_t)s->index_start * INDEX_UNIT;
+}
+
+/* One row of a slice, entry by entry, for the code that does not work on whole steps. */
+typedef struct slice_row {
+    int64_t row, length;
+    int64_t first_value, value_stride;
+    const char *indices;
+    int64_t base, index_stride;
+    column_kind columns;
+} slice_row;
+
+MOPLA_INLINE slice_row slice_row_at(const sliced *pattern, const slice *s, int lane, int member)
+{
+    slice_row r;
+    r.row = (int64_t)s->panel_row + s->row[lane] + member;
+    r.length = s->folded ? (int64_t)s->width * LANES : s->width;
+    r.first_value = ((int64_t)s->value_start + member) * LANES + lane;
+    r.value_stride = s->folded ? 1 : s->group * LANES;
+    r.columns = (column_kind)s->columns;
+    const bool strided = r.columns == COLUMNS_STRIDED;
+    r.indices = slice_indices(pattern, s) + (strided ? 0 : r.columns == COLUMNS_NARROW ? 2 * lane : 4 * lane);
+    r.base = s->base + (strided ? lane * s->group : 0);
+    r.index_stride = strided || s->folded ? 1 : LANES;
+    return r;
+}
+
+MOPLA_INLINE int64_t slice_row_column(const slice_row *r, int64_t k)
+{
+    if (r->columns == COLUMNS_NARROW)
+        return r->base + ((const uint16_t *)r->indices)[k * r->index_stride];
+    return r->base + ((const int32_t *)r->indices)[k * r->index_stride];
+}
+
+MOPLA_INLINE int64_t slice_row_value(const slice_row *r, int64_t k)
+{
+    return r->first_value + k * r->value_stride;
+}
+
+/* The first entry whose column is not below `column`; the row's length if there is none. */
+MOPLA_INLINE int64_t slice_row_find(const slice_row *r, int64_t column)
+{
+    int64_t low = 0, high = r->length;
+    while (low < high) {
+        const int64_t middle = low + (high - low) / 2;
+        if (slice_row_column(r, middle) < column)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+#endif

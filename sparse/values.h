@@ -1,0 +1,30 @@
+/* The values of a packed matrix: choosing their storage, and packing them. */
+#ifndef MOPLA_SPARSE_VALUES_H
+#define MOPLA_SPARSE_VALUES_H
+
+#include <mopla/sparse.h>
+
+#include "sparse/panel.h"
+
+/* Without data, this is a plan for storage of any length. */
+typedef struct matrix_values {
+    mopla_view exact;  /* all that is kept */
+    mopla_view narrow; /* what iterations read: exact, its leading planes, or a copy */
+    bool copied;       /* narrow has its own data */
+    bool rounded;      /* even `exact` has lost bits */
+} matrix_values;
+
+mopla_status values_plan(mopla_context *ctx, const mopla_sparse_options *options, const survey *s,
+                         int64_t entries, matrix_values *plan);
+
+/* Pack the rows' values on the host, where the pattern must be, and move them to the back end. */
+mopla_status values_pack(mopla_context *ctx, const matrix_values *plan, const sliced *pattern,
+                         const row_run *run, matrix_values *values);
+
+/* Bring `count` packed values to another plan, unless they follow it already. */
+mopla_status values_convert(mopla_context *ctx, const matrix_values *plan, int64_t count,
+                            matrix_values *values);
+
+void values_release(mopla_context *ctx, matrix_values *values);
+
+#endif

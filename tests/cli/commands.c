@@ -1,0 +1,153 @@
+/* The mopla command, run through a shell as its users run it. */
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <jansson.h>
+
+#include "tests/support.h"
+
+#define GENERAL "%%MatrixMarket matrix coordinate real general\n"
+
+typedef struct run {
+    int exit_status;
+    const char *out, *err;
+} run;
+
+/* In the script, $mopla is the command. */
+static run shell(const char *script)
+{
+    char command[1024];
+    setenv("mopla", MOPLA_COMMAND, 1);
+    snprintf(command, sizeof command, "{ %s; } >stdout 2>stderr", script);
+    const int status = system(command); // NOLINT(cert-env33-c)
+    const run result = {WEXITSTATUS(status), read_file("stdout"), read_file("stderr")};
+    ck_assert(remove("stdout") == 0 && remove("stderr") == 0);
+    EXPECT(!strstr(result.err, "Sanitizer") && !strstr(result.err, "runtime error"), "%.3000s", result.err);
+    return result;
+}
+
+static run expect_exit(const char *script, int exit_status)
+{
+    const run result = shell(script);
+    EXPECT(result.exit_status == exit_status, "%s ended with %d: %s", script, result.exit_status, result.err);
+    return result;
+}
+
+START_TEST(a_solve_reads_its_files_and_writes_the_answer)
+{
+    write_file("A.mtx", GENERAL "2 2 4\n1 1 4\n1 2 1\n2 1 1\n2 2 3\n");
+    write_file("b.txt", "1\n2\n");
+    run result = expect_exit("\"$mopla\" solve - --rhs b.txt --out x.mtx <A.mtx", 0);
+    ck_assert(strstr(result.out, "converged after") && strstr(result.out, "b = b.txt") && !*result.err);
+    double x[2];
+    OK(mopla_vector_read(ctx, "x.mtx", 2, x));
+    ck_assert(fabs(x[0] - 1.0 / 11) < 1e-10 && fabs(x[1] - 7.0 / 11) < 1e-10);
+    result = expect_exit("\"$mopla\" solve A.mtx --rhs b.txt --x0 x.mtx --out -", 0);
+    ck_assert_str_eq(result.out, read_file("x.mtx"));
+    ck_assert(strstr(result.err, "after 0 CG iterations"));
+    ck_assert(strstr(expect_exit("\"$mopla\" solve A.mtx", 0).out, "A times ones"));
+    ck_assert_str_eq(expect_exit("\"$mopla\" solve A.mtx --quiet", 0).out, "");
+}
+
+START_TEST(json_has_the_promised_fields_whether_or_not_it_converged)
+{
+    const run result =
+        expect_exit(_i ? "\"$mopla\" solve --problem elasticity:4 --storage SEG32 --json --max-iter 3"
+                       : "\"$mopla\" solve --problem elasticity:4 --storage SEG32 --json",
+                    _i);
+    json_t *object = json_loads(result.out, 0, NULL);
+    const char *status, *device, *block_format;
+    int converged, iterations, bytes, fp64_bytes;
+    double setup, solve, residual, condition;
+    ck_assert(json_unpack(object, "{ss sb si sf sf ss sf sf s{s{si si} s{s[s]}}}", "status", &status,
+                          "converged", &converged, "iterations", &iterations, "setup_seconds", &setup,
+                          "solve_seconds", &solve, "device", &device, "relative_residual", &residual,
+                          "condition_estimate", &condition, "buffers", "matrix", "bytes", &bytes,
+                          "fp64_bytes", &fp64_bytes, "preconditioner", "formats", &block_format) == 0);
+    ck_assert_str_eq(status, _i ? "limit reached" : "converged");
+    ck_assert(converged == !_i && (iterations == 3) == _i && (residual <= 1e-10) == !_i && condition > 1);
+    ck_assert(strcmp(device, "cpu") == 0 && strcmp(block_format, "fp16") == 0 && bytes < fp64_bytes);
+    json_decref(object);
+}
+
+START_TEST(generate_feeds_info)
+{
+    json_t *object =
+        json_loads(expect_exit("\"$mopla\" generate poisson:2 | \"$mopla\" info - --json", 0).out, 0, NULL);
+    json_t *expected = json_pack("{si si si sb sf sf}", "rows", 8, "cols", 8, "nonzeros", 32, "symmetric", 1,
+                                 "sum", 24.0, "frobenius_norm", sqrt(8 * 36 + 24));
+    ck_assert(json_equal(object, expected));
+    json_decref(object);
+    json_decref(expected);
+    ck_assert(strstr(expect_exit("MOPLA_ISA=portable \"$mopla\" info", 0).out, "portable"));
+    ck_assert(
+        strstr(expect_exit("for c in info solve generate; do \"$mopla\" $c --help || exit; done", 0).out,
+               "Example: mopla solve"));
+}
+
+static const struct {
+    const char *matrix, *arguments;
+    int exit_status;
+    const char *words;
+} failures[] = {
+    {GENERAL "2 2 2\n1 1 1\n", "A.mtx", 2, "A.mtx, line 3: the file ends after 1 of the 2"},
+    {GENERAL "1 1 1\n1 1 nan\n", "A.mtx", 2, "line 3: the value 'nan'"},
+    {GENERAL "2000000000 2000000000 4000000000000\n", "A.mtx", 2, "header promises"},
+    {GENERAL "1 2 1\n1 1 1\n", "A.mtx", 2, "needs a square"},
+    {GENERAL "2 2 3\n1 1 2\n1 2 1\n2 2 2\n", "A.mtx", 2, "not symmetric"},
+    {GENERAL "2 2 2\n1 2 1\n2 2 2\n", "A.mtx", 2, "not symmetric"},
+    {GENERAL "2 2 4\n1 1 1\n1 2 1\n2 1 1\n2 2 1\n", "A.mtx --max-block 2", 1, "rows 1 to 2 is singular"},
+    {GENERAL "2 2 2\n1 1 1\n2 2 -1\n", "A.mtx", 1, "not positive definite"},
+    {"1\n2\n", "--problem poisson:2 --rhs A.mtx", 2, "has 2 values, but 8"},
+    {"", "absent.mtx", 2, "cannot open absent.mtx"},
+    {"", "", 2, "either a matrix file or --problem"},
+    {"", "A.mtx --rtol fast", 2, "--rtol takes"},
+    {"", "A.mtx --max-block 33", 2, "from 1 to 32"},
+    {"", "A.mtx --storage fp8", 2, "seg48"},
+    {"", "A.mtx --frobnicate", 2, "unknown flag '--frobnicate'"},
+    {"", "A.mtx --plot history.pdf", 2, ".svg or .png"},
+    {"", "--problem poisson:2 --device cuda", 3, "CUDA"},
+    {"", "--problem poisson:2 --out absent/x.mtx", 3, "cannot write absent/x.mtx"},
+};
+
+START_TEST(a_failure_has_its_message_and_status_and_leaves_no_file)
+{
+    char script[256];
+    write_file("A.mtx", failures[_i].matrix);
+    snprintf(script, sizeof script, "\"$mopla\" solve --out x.mtx %s", failures[_i].arguments);
+    const run result = expect_exit(script, failures[_i].exit_status);
+    EXPECT(strstr(result.err, failures[_i].words), "%s", result.err);
+    ck_assert_int_eq(count_files(), 1);
+}
+
+START_TEST(a_full_device_is_a_failure_to_write)
+{
+    expect_exit("\"$mopla\" generate poisson:3 >/dev/full", 3);
+    expect_exit("\"$mopla\" info >/dev/full", 3);
+}
+
+START_TEST(the_plot_shows_the_widening_and_its_title_stays_text)
+{
+    const char *name = "`touch a`'; system('touch b') #@x_y\nsystem \"touch c\"";
+    OK(mopla_csr_write(ctx, name, SQUARE(3, 1.0001, -1, 0, -1, 2.0001, -1, 0, -1, 1.1)));
+    expect_exit("\"$mopla\" solve ./*touch* --cache-bytes 0 --precond none --plot history.svg", 0);
+    const char *svg = read_file("history.svg");
+    ck_assert(strstr(svg, "`touch a`") && strstr(svg, "@x_y") && strstr(svg, "reading seg32"));
+    ck_assert(strstr(svg, "widened after") && strstr(svg, "reading fp64"));
+    expect_exit("\"$mopla\" solve --problem poisson:1 --plot history.png", 0);
+    ck_assert(strncmp(read_file("history.png"), "\x89PNG", 4) == 0);
+    ck_assert(strstr(expect_exit("PATH=/absent \"$mopla\" solve --problem poisson:2 --plot other.svg", 3).err,
+                     "gnuplot"));
+    ck_assert_int_eq(count_files(), 3);
+}
+
+void add_command_tests(TCase *tests)
+{
+    tcase_add_test(tests, a_solve_reads_its_files_and_writes_the_answer);
+    tcase_add_loop_test(tests, json_has_the_promised_fields_whether_or_not_it_converged, 0, 2);
+    tcase_add_test(tests, generate_feeds_info);
+    tcase_add_loop_test(tests, a_failure_has_its_message_and_status_and_leaves_no_file, 0,
+                        sizeof failures / sizeof *failures);
+    tcase_add_test(tests, a_full_device_is_a_failure_to_write);
+    tcase_add_test(tests, the_plot_shows_the_widening_and_its_title_stays_text);
+}

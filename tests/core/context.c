@@ -1,0 +1,83 @@
+#include <pthread.h>
+
+#include "tests/support.h"
+
+static void expect_no_start(mopla_context_options options, mopla_status status, const char *words)
+{
+    mopla_context *failed;
+    mopla_csr *csr;
+    ck_assert_int_eq(mopla_context_create(&options, &failed), status);
+    ck_assert_int_eq(mopla_problem_generate(failed, "poisson:2", &csr), MOPLA_INVALID_INPUT);
+    ck_assert_ptr_nonnull(strstr(mopla_context_message(failed), words));
+    mopla_context_destroy(failed);
+}
+
+START_TEST(a_context_that_cannot_start_keeps_its_message)
+{
+    const size_t size = sizeof(mopla_context_options);
+    expect_no_start((mopla_context_options){size, .device = "cuda:1"}, MOPLA_DEVICE_ERROR, "CUDA");
+    expect_no_start((mopla_context_options){size, .device = "tpu"}, MOPLA_INVALID_INPUT, "tpu");
+    expect_no_start((mopla_context_options){size, .instruction_set = "mmx"}, MOPLA_INVALID_INPUT, "mmx");
+    expect_no_start((mopla_context_options){size, .threads = -1}, MOPLA_INVALID_INPUT, "threads");
+    expect_no_start((mopla_context_options){size, .allocate = target.allocate}, MOPLA_INVALID_INPUT,
+                    "release");
+    expect_no_start((mopla_context_options){.size = size + 8}, MOPLA_INVALID_INPUT, "newer");
+}
+
+START_TEST(the_environment_chooses_the_instruction_set)
+{
+    setenv("MOPLA_ISA", "Portable", 1);
+    use_threads(3);
+    unsetenv("MOPLA_ISA");
+    ck_assert_str_eq(mopla_context_instruction_set(ctx), "portable");
+    ck_assert_int_eq(mopla_context_threads(ctx), 3);
+}
+
+START_TEST(an_older_shorter_struct_is_read_and_written_only_to_its_size)
+{
+    mopla_sparse_options options = {offsetof(mopla_sparse_options, cache_bytes), MOPLA_AUTO, 0, 0};
+    mopla_operator *A;
+    OK(mopla_sparse_create(ctx, SQUARE(1, 0.1), &options, &A));
+    ck_assert(info_of(keep_operator(A)).formats == 1 << MOPLA_FP64);
+    mopla_operator_info info = {.size = offsetof(mopla_operator_info, entries), .entries = -7};
+    OK(mopla_operator_describe(A, &info));
+    ck_assert(info.cols == 1 && info.entries == -7 && info.size == offsetof(mopla_operator_info, entries));
+}
+
+enum { ORDER = 13 * 13 * 12 };
+
+static void *solve_alone(void *x)
+{
+    mopla_context *own = NULL;
+    mopla_csr *csr = NULL;
+    mopla_operator *A = NULL;
+    mopla_solver *solver = NULL;
+    const double b[ORDER] = {[ORDER / 2] = 1};
+    const bool failed = mopla_context_create(NULL, &own) ||
+                        mopla_problem_generate(own, "diffusion:12", &csr) ||
+                        mopla_sparse_create(own, csr, NULL, &A) ||
+                        mopla_solver_create(A, NULL, NULL, &solver) || mopla_solve(solver, b, x, NULL);
+    mopla_solver_destroy(solver);
+    mopla_operator_destroy(A);
+    mopla_csr_destroy(csr);
+    mopla_context_destroy(own);
+    return failed ? NULL : x;
+}
+
+START_TEST(separate_contexts_work_from_separate_threads)
+{
+    pthread_t other;
+    void *theirs;
+    ck_assert(pthread_create(&other, NULL, solve_alone, filled(ORDER, 0)) == 0);
+    const void *ours = solve_alone(filled(ORDER, 0));
+    ck_assert(pthread_join(other, &theirs) == 0);
+    ck_assert(ours && theirs && memcmp(ours, theirs, ORDER * sizeof(double)) == 0);
+}
+
+void add_context_tests(TCase *tests)
+{
+    tcase_add_test(tests, a_context_that_cannot_start_keeps_its_message);
+    tcase_add_test(tests, the_environment_chooses_the_instruction_set);
+    tcase_add_test(tests, an_older_shorter_struct_is_read_and_written_only_to_its_size);
+    tcase_add_test(tests, separate_contexts_work_from_separate_threads);
+}

@@ -1,0 +1,93 @@
+/* Real positive definite matrices, with b = A 1. */
+#include "tests/support.h"
+
+static const char *const files[] = {
+    "1138_bus.mtx",    "bcsstk13.mtx.gz", "bcsstk14.mtx.gz", "bcsstk16.mtx.gz", "bcsstk17.mtx.gz",
+    "bcsstk25.mtx.gz", "bcsstm25.mtx.gz", "ex15.mtx.gz",     "mesh3e1.mtx",     "nos1.mtx",
+    "nos3.mtx.gz",     "s1rmq4m1.mtx.gz", "s3rmt3m3.mtx.gz", "nos7.mtx"};
+enum { FILES = sizeof files / sizeof *files, NOS7 = FILES - 1 };
+
+static const mopla_csr *load(int index)
+{
+    mopla_csr *csr;
+    OK(mopla_csr_read(ctx, data_path("spd", files[index]), &csr));
+    return keep_csr(csr);
+}
+
+/* The iterations to a residual that an independent sum confirms, up to the rounding of the library's own. */
+static double iterations(const mopla_csr *csr, mopla_operator *A, mopla_operator *M, double *x)
+{
+    const double *b = reference_product(csr, filled(csr->rows, 1), false);
+    x = x ? x : filled(csr->rows, 0);
+    const outcome result = solved(A, M, NULL, b, x);
+    OK(result.status);
+    const double *size = reference_product(csr, x, true);
+    double b_norm = 0, size_norm = 0;
+    for (int64_t i = 0; i < csr->rows; i++) {
+        b_norm = hypot(b_norm, b[i]);
+        size_norm = hypot(size_norm, size[i]);
+    }
+    ck_assert_double_le(true_residual(csr, b, x), 1e-10 + DBL_EPSILON * size_norm / b_norm);
+    return (double)result.report.iterations;
+}
+
+START_TEST(the_defaults_keep_up_with_fp64_storage_and_point_jacobi_on_any_threads)
+{
+    const mopla_csr *csr = load(_i);
+    double *x[3], count = 0;
+    for (int threads = 3; threads >= 1; threads--) {
+        use_threads(threads);
+        mopla_operator *A = packed(csr, MOPLA_AUTO);
+        count = iterations(csr, A, blocks_of(A, 0, MOPLA_AUTO), x[threads - 1] = filled(csr->rows, 0));
+        EXPECT_SAME(x[threads - 1], x[2], csr->rows);
+    }
+    mopla_operator *A = packed(csr, MOPLA_FP64);
+    ck_assert_double_le(count, 1.15 * iterations(csr, A, blocks_of(A, 0, MOPLA_FP64), NULL) + 3);
+    ck_assert_double_lt(count, 2 * iterations(csr, A, blocks_of(A, 1, MOPLA_AUTO), NULL));
+}
+
+START_TEST(heads_solve_whatever_fp64_solves)
+{
+    const mopla_csr *csr = load(_i);
+    mopla_operator *A = packed_as_if_large(csr);
+    iterations(csr, A, blocks_of(A, 0, MOPLA_AUTO), NULL);
+}
+
+START_TEST(adaptive_blocks_of_24_keep_up_with_fp64_blocks)
+{
+    const mopla_csr *csr = load(_i);
+    mopla_operator *A = packed(csr, MOPLA_AUTO);
+    ck_assert_double_le(iterations(csr, A, blocks_of(A, 24, MOPLA_AUTO), NULL),
+                        1.15 * iterations(csr, A, blocks_of(A, 24, MOPLA_FP64), NULL) + 3);
+}
+
+START_TEST(adaptive_blocks_of_24_average_3_bytes_an_entry_or_less)
+{
+    double sum = 0;
+    for (int i = 0; i < FILES; i++) {
+        const mopla_operator_info info = info_of(blocks_of(packed(load(i), MOPLA_AUTO), 24, MOPLA_AUTO));
+        sum += (double)info.bytes / (double)info.entries;
+    }
+    ck_assert_double_le(sum / FILES, 3);
+}
+
+START_TEST(nos7_stagnates_promptly)
+{
+    const mopla_csr *csr = load(NOS7);
+    mopla_operator *A = _i ? packed_as_if_large(csr) : packed(csr, MOPLA_AUTO);
+    const double *b = applied(A, filled(csr->rows, 1));
+    double *x = filled(csr->rows, 0);
+    const outcome result = solved(A, blocks_of(A, _i == 2 ? 24 : 0, MOPLA_AUTO), NULL, b, x);
+    ck_assert(result.report.stop == MOPLA_STOP_STAGNATED && result.report.iterations <= 1000);
+    ck_assert(result.report.relative_residual < 1e-6 && true_residual(csr, b, x) < 1e-6);
+}
+
+void add_spd_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, the_defaults_keep_up_with_fp64_storage_and_point_jacobi_on_any_threads, 0,
+                        NOS7);
+    tcase_add_loop_test(tests, heads_solve_whatever_fp64_solves, 0, NOS7);
+    tcase_add_loop_test(tests, adaptive_blocks_of_24_keep_up_with_fp64_blocks, 0, NOS7);
+    tcase_add_test(tests, adaptive_blocks_of_24_average_3_bytes_an_entry_or_less);
+    tcase_add_loop_test(tests, nos7_stagnates_promptly, 0, 3);
+}

@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Installs the build, moves the installed tree, and builds the examples against it outside the checkout.
+set -euo pipefail
+source_dir=$1 build_dir=$2
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+cmake --install "$build_dir" --prefix "$work/first" >/dev/null
+mv first prefix
+cp -r "$source_dir/examples" .
+library=$(find "$work/prefix" -name libmopla.so)
+libdir=$(dirname "$library")
+
+expect() {
+    local output
+    output=$("${@:2}")
+    [[ $output == *"$1"* ]] || { echo "'${*:2}' printed '$output', without '$1'" >&2 && exit 1; }
+}
+
+cmake -S examples -B build -G Ninja -DCMAKE_PREFIX_PATH="$work/prefix" >/dev/null
+cmake --build build >/dev/null
+expect 'x = (1, 2, 3, 4)' build/csr_solve
+expect 'u(0.5) = 0.250000' build/matrix_free
+
+read -ra flags <<<"$CFLAGS $(PKG_CONFIG_PATH=$libdir/pkgconfig pkg-config --cflags --libs mopla)"
+"$CC" -std=c11 examples/csr_solve.c "${flags[@]}" -Wl,-rpath,"$libdir" -o by_pkg_config
+expect 'x = (1, 2, 3, 4)' ./by_pkg_config
+for header in prefix/include/mopla/*.h; do
+    "$CC" -std=c11 -Wall -Wextra -Wpedantic -Werror -Iprefix/include -fsyntax-only -x c - <<<"#include \"$header\""
+done
+
+expect converged prefix/bin/mopla solve --problem poisson:5
+expect 'soname: [libmopla.so.0]' env LC_ALL=C readelf --dynamic "$library"
+
+# The library exports what the headers declare, and nothing else.
+cat prefix/include/mopla/*.h | tr '\n' ' ' | grep -oP 'MOPLA_API (?!extern)[\w *]+?\Kmopla_\w+(?=\()' | sort >declared
+nm --dynamic --defined-only --format=just-symbols "$library" | sort | diff declared -
+echo "the installed copy works, and exports $(wc -l <declared) functions"

@@ -1,0 +1,61 @@
+/* mopla_tests SUITE DEVICE [INSTRUCTION_SET]. CK_RUN_CASE picks one file's tests. */
+#include <unistd.h>
+
+#include "tests/support.h"
+
+enum { EXIT_SKIPPED = 77 };
+
+static const struct {
+    const char *suite, *name;
+    void (*add)(TCase *tests);
+} files[] = {
+#define LIST_TESTS(suite, file) {#suite, #file, add_##file##_tests},
+    TEST_FILES(LIST_TESTS)
+#ifdef MOPLA_COMMAND
+        LIST_TESTS(command, command)
+#endif
+};
+
+static bool can_run(const char *suite)
+{
+    mopla_context *probe;
+    const bool absent = mopla_context_create(&target, &probe) == MOPLA_DEVICE_ERROR;
+    if (absent)
+        printf("skipped: %s\n", mopla_context_message(probe));
+    mopla_context_destroy(probe);
+    if ((strcmp(suite, "data") == 0 || strcmp(suite, "convergence") == 0) &&
+        access(data_path("spd", "expected.tsv"), R_OK) != 0) {
+        printf("skipped: there is no %s; set MOPLA_TEST_DATA\n", data_path("spd", "expected.tsv"));
+        return false;
+    }
+    return !absent;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 3) {
+        fprintf(stderr,
+                "usage: mopla_tests kernels|host|data|convergence|command DEVICE [INSTRUCTION_SET]\n");
+        return EXIT_FAILURE;
+    }
+    target.device = argv[2];
+    target.instruction_set = argv[3];
+    if (!can_run(argv[1]))
+        return EXIT_SKIPPED;
+
+    Suite *suite = suite_create(argv[1]);
+    for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
+        if (strcmp(files[i].suite, argv[1]) != 0)
+            continue;
+        TCase *tests = tcase_create(files[i].name);
+        tcase_add_checked_fixture(tests, test_begin, test_end);
+        tcase_set_timeout(tests, 600); /* only to end a hang */
+        files[i].add(tests);
+        suite_add_tcase(suite, tests);
+    }
+    SRunner *runner = srunner_create(suite);
+    srunner_run_all(runner, CK_ENV);
+    const bool passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
+    srunner_free(runner);
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,134 @@
+/* What the tests share. They use the public API, and reach the back end's memory only through the helpers
+ * here. */
+#ifndef MOPLA_TESTS_SUPPORT_H
+#define MOPLA_TESTS_SUPPORT_H
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <check.h>
+
+#include <mopla/codec.h>
+#include <mopla/mopla.h>
+
+enum { FIRST_FORMAT = MOPLA_FP64, FORMATS_END = MOPLA_FIXED32 + 1 };
+
+/* Each test gets a new context and runs in an empty folder. It fails if it leaves memory of the library's
+ * behind. */
+extern mopla_context *ctx;
+extern mopla_context_options target; /* the back end under test, with a counting allocator */
+void test_begin(void);
+void test_end(void);
+
+typedef struct allocations {
+    int64_t made, live;
+    int64_t fail_at; /* the one that fails, counted like `made`; 0 for none */
+} allocations;
+extern allocations allocated;
+
+/* Replace ctx by one with this many threads. */
+void use_threads(int threads);
+
+/* Check's own assertions write to a pipe even when they hold, which is too slow for inner loops. */
+#define EXPECT(condition, ...)         \
+    do {                               \
+        if (!(condition))              \
+            ck_abort_msg(__VA_ARGS__); \
+    } while (0)
+#define OK(call) EXPECT((call) == MOPLA_OK, "%s: %s", #call, mopla_context_message(ctx))
+#define FAILS(call, status, words) expect_failure(#call, call, status, words)
+void expect_failure(const char *call, mopla_status status, mopla_status expected, const char *words);
+
+#define EXPECT_SAME(found, expected, n) expect_same(__FILE__, __LINE__, found, expected, n)
+void expect_same(const char *file, int line, const double *found, const double *expected, int64_t n);
+
+static inline bool same_bits(double a, double b)
+{
+    return mopla_codec_bits_of(a) == mopla_codec_bits_of(b);
+}
+
+/* Everything that these return lasts until the end of the test. */
+void *scratch(int64_t count, size_t item_bytes); /* zeroed */
+double *filled(int64_t n, double value);
+double *random_values(int64_t n); /* uniform on (-1, 1) */
+double *on_device(int64_t n, const double *host);
+double *on_host(int64_t n, const double *device);
+mopla_operator *keep_operator(mopla_operator *A);
+mopla_array *keep_array(mopla_array *array);
+mopla_csr *keep_csr(mopla_csr *csr);
+const char *write_file(const char *name, const char *text);
+char *read_file(const char *name);
+const char *data_path(const char *folder, const char *name);
+
+uint64_t random_bits(void);
+int count_files(void); /* in the test's folder */
+
+/* matrices.c */
+
+/* Built row by row, with 64-bit indices. */
+typedef struct matrix {
+    mopla_csr csr;
+    int64_t *start, *column;
+    double *value;
+} matrix;
+
+matrix *matrix_new(int64_t rows, int64_t cols, int64_t capacity);
+void matrix_add(matrix *A, int64_t row, int64_t column, double value); /* rows in order */
+const mopla_csr *matrix_done(matrix *A);
+const mopla_csr *from_dense(int rows, int cols, const double *by_rows);
+#define SQUARE(n, ...) from_dense(n, n, (const double[]){__VA_ARGS__})
+#define VECTOR(...) ((double[]){__VA_ARGS__})
+const mopla_csr *generated(const char *problem);
+
+int64_t row_begin(const mopla_csr *csr, int64_t row);
+int64_t column_at(const mopla_csr *csr, int64_t entry);
+
+/* A x in long double, and the same with all signs dropped. */
+double *reference_product(const mopla_csr *csr, const double *x, bool absolute);
+double true_residual(const mopla_csr *csr, const double *b, const double *x); /* relative */
+
+/* y is A x to within `roundoff` of each term, and the rounding of an FP64 sum. */
+void expect_product(const mopla_csr *csr, const double *x, const double *y, double roundoff);
+
+mopla_operator *packed(const mopla_csr *csr, mopla_format storage);
+mopla_operator *packed_as_if_large(const mopla_csr *csr);
+mopla_operator *blocks_of(mopla_operator *A, int max_block, mopla_format storage);
+mopla_operator_info info_of(const mopla_operator *A);
+double *applied(mopla_operator *A, const double *x);
+double *applied_narrow(mopla_operator *A, const double *x);
+
+/* b and x are on the host; options may be NULL. */
+typedef struct outcome {
+    mopla_status status;
+    mopla_report report;
+} outcome;
+outcome solved(mopla_operator *A, mopla_operator *M, const mopla_solver_options *options, const double *b,
+               double *x);
+
+/* Each test file has one function that adds its tests. */
+#define TEST_FILES(X)   \
+    X(kernels, array)   \
+    X(kernels, blas)    \
+    X(kernels, product) \
+    X(kernels, builder) \
+    X(kernels, jacobi)  \
+    X(kernels, cases)   \
+    X(kernels, cg)      \
+    X(kernels, faults)  \
+    X(host, codec)      \
+    X(host, context)    \
+    X(host, import)     \
+    X(host, problems)   \
+    X(host, read)       \
+    X(host, write)      \
+    X(data, formats)    \
+    X(data, layouts)    \
+    X(convergence, spd)
+#define DECLARE_TESTS(suite, file) void add_##file##_tests(TCase *tests);
+TEST_FILES(DECLARE_TESTS)
+void add_command_tests(TCase *tests);
+
+#endif
