@@ -22,10 +22,11 @@ add_library(mopla SHARED
     accessor/array.c accessor/format.c accessor/survey.c
     dense/blas.c dense/vector.c
     sparse/builder.c sparse/bundles.c sparse/import.c sparse/jacobi.c sparse/matrix.c sparse/panel.c
-    sparse/partition.c sparse/pattern.c sparse/rows.c sparse/symmetry.c sparse/values.c
+    sparse/partition.c sparse/pattern.c sparse/row_sums.c sparse/rows.c sparse/symmetry.c
+    sparse/values.c
     solvers/cg.c solvers/check.c solvers/lanczos.c solvers/solver.c
-    io/grids.c io/matrix_market.c io/neighbours.c io/output.c io/owned_csr.c io/problems.c io/text.c
-    io/unstructured.c io/vector_file.c io/write.c
+    io/grids.c io/matrix_market.c io/neighbours.c io/output.c io/owned_csr.c io/plain_lines.c io/problems.c
+    io/text.c io/unstructured.c io/vector_file.c io/write.c
     cpu/choose.c cpu/memory.c)
 add_library(mopla::mopla ALIAS mopla)
 mopla_settings(mopla)

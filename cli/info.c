@@ -25,7 +25,7 @@ static mopla_status describe_matrix(const invocation *run, const mopla_csr *csr)
     if (run->json)
         print_json(json_pack("{sI sI sI sb so so}", "rows", (json_int_t)csr->rows, "cols",
                              (json_int_t)csr->cols, "nonzeros", (json_int_t)info.nonzeros, "symmetric",
-                             info.symmetric, "sum", json_finite(info.sum), "frobenius_norm",
+                             info.symmetric != 0, "sum", json_finite(info.sum), "frobenius_norm",
                              json_finite(info.frobenius_norm)));
     else if (!run->quiet)
         printf("size            %" PRId64 " x %" PRId64 "\nnon-zeros       %" PRId64 "\nsymmetric       %s\n"

@@ -114,29 +114,40 @@ done:
     return status;
 }
 
+static bool is_zero(mopla_context *ctx, const linear_system *s, const double *vector)
+{
+    bool zero = mopla_vector_download(ctx, s->n, vector, s->host) == MOPLA_OK;
+    for (int64_t i = 0; i < s->n && zero; i++)
+        zero = s->host[i] == 0;
+    return zero;
+}
+
 /* The best iterate of a run that ran out of iterations or accuracy is saved too: --x0 can go on from it. */
 static int deliver(const invocation *run, const solve_request *request, const linear_system *s,
                    const watch *w, const solve_outcome *outcome)
 {
-    const mopla_report *report = &outcome->report;
-    const bool ran = report->stop != MOPLA_STOP_ERROR;
-    if (run->json && (ran || outcome->status == MOPLA_SINGULAR || outcome->status == MOPLA_OVERFLOW))
-        print_solve_json(run, request, outcome);
-    else if (ran && !run->quiet)
-        print_solve_summary(is_standard_stream(request->out) ? stderr : stdout, run, request, outcome);
-    int exit_status = conclude(run, outcome->status);
-    if (!ran || report->stop == MOPLA_STOP_CANCELLED)
-        return exit_status;
-    if (request->out && report->stop != MOPLA_STOP_BREAKDOWN) {
+    const mopla_stop stop = outcome->report.stop;
+    const bool ran = stop != MOPLA_STOP_ERROR, finished = ran && stop != MOPLA_STOP_CANCELLED;
+    if (finished && !request->rhs && s->n > 0 && outcome->report.iterations == 0 &&
+        is_zero(run->ctx, s, s->b))
+        return complain(EXIT_BAD_INPUT, "A times ones is zero, so %s is singular and needs --rhs",
+                        outcome->name);
+    const bool saves = request->out && finished && stop != MOPLA_STOP_BREAKDOWN;
+    if (saves) {
         mopla_status status = mopla_vector_download(run->ctx, s->n, s->x, s->host);
         if (status == MOPLA_OK)
             status = mopla_vector_write(run->ctx, request->out, s->n, s->host);
         if (status != MOPLA_OK)
             return conclude(run, status);
-        if (exit_status != EXIT_DONE)
-            complain(exit_status, "%s holds the best iterate, which has not converged", request->out);
     }
-    if (request->plot) {
+    if (run->json && (ran || outcome->status == MOPLA_SINGULAR || outcome->status == MOPLA_OVERFLOW))
+        print_solve_json(run, request, outcome);
+    else if (ran && !run->quiet)
+        print_solve_summary(is_standard_stream(request->out) ? stderr : stdout, run, request, outcome);
+    int exit_status = conclude(run, outcome->status);
+    if (saves && exit_status != EXIT_DONE)
+        complain(exit_status, "%s holds the best iterate, which has not converged", request->out);
+    if (request->plot && finished) {
         const char *slash = strrchr(outcome->name, '/');
         if (plot_convergence(run, request->plot, slash ? slash + 1 : outcome->name, w,
                              request->solver.rtol) != EXIT_DONE)

@@ -27,7 +27,8 @@ typedef struct quotient {
     const double *numerator, *denominator;
 } quotient;
 
-/* Zero unless both are positive and finite: iterations queued past a breakdown or an exact answer do nothing.
+/* Zero unless both are positive and finite: an iteration queued past a breakdown or an exact answer makes no
+ * NaN.
  */
 MOPLA_INLINE double quotient_value(quotient q)
 {
@@ -71,6 +72,7 @@ typedef struct vector_kernels {
     void (*dot)(mopla_context *ctx, int64_t n, const mopla_view *x, const double *y, double *result);
     /* *result = the sum of (scale x_i)^2. */
     void (*sum_squares)(mopla_context *ctx, int64_t n, double scale, const double *x, double *result);
+    void (*fill)(mopla_context *ctx, int64_t n, double value, double *x);
     /* x = 1 / x. */
     void (*invert)(mopla_context *ctx, int64_t n, double *x);
     /* x_i = random_probe(stream, i, weight_i). */
@@ -86,10 +88,10 @@ typedef struct vector_kernels {
 } vector_kernels;
 
 typedef struct sparse_kernels {
-    /* The product with a run of rows; p is for the whole matrix. Adds to *p->dot unless the run is the first.
-     */
+    /* The product with a run of rows, plus the seg32 diagonal `shift` unless that is NULL. p and shift are
+     * for the whole matrix. Adds to *p->dot unless the run is the first. */
     void (*multiply)(mopla_context *ctx, const struct sliced *rows, const mopla_view *values,
-                     const product *p);
+                     const uint32_t *shift, const product *p);
     /* Copy the entries of these rows that lie in diagonal blocks into the zeroed blocks. */
     void (*extract_blocks)(mopla_context *ctx, const struct sliced *rows, const mopla_view *values,
                            const struct dense_blocks *blocks);

@@ -49,6 +49,15 @@ mopla_status sized_write(mopla_context *ctx, const char *type, const void *ours,
     return MOPLA_OK;
 }
 
+void sized_init(const void *defaults, void *theirs, size_t size)
+{
+    if (!theirs || size < sizeof size)
+        return;
+    const size_t known = *(const size_t *)defaults;
+    memcpy(theirs, defaults, size < known ? size : known);
+    *(size_t *)theirs = size;
+}
+
 static mopla_status check_options(mopla_context *ctx, const mopla_context_options *options)
 {
     if (!options->allocate != !options->release)
@@ -74,6 +83,12 @@ static mopla_status start(mopla_context *ctx, const mopla_context_options *optio
     if (status != MOPLA_OK)
         ctx->backend = NULL;
     return status;
+}
+
+void mopla_context_options_init(mopla_context_options *options, size_t size)
+{
+    const mopla_context_options defaults = MOPLA_CONTEXT_OPTIONS_INIT;
+    sized_init(&defaults, options, size);
 }
 
 mopla_status mopla_context_create(const mopla_context_options *given, mopla_context **created)

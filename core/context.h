@@ -55,6 +55,10 @@ __attribute__((format(printf, 2, 3))) void context_set_message(mopla_context *ct
 mopla_status sized_read(mopla_context *ctx, const char *type, const void *theirs, void *ours);
 mopla_status sized_write(mopla_context *ctx, const char *type, const void *ours, void *theirs);
 
+/* Fill the caller's struct from our defaults. A size that we do not know is refused when the struct is used.
+ */
+void sized_init(const void *defaults, void *theirs, size_t size);
+
 static inline int64_t min64(int64_t a, int64_t b)
 {
     return a < b ? a : b;

@@ -17,7 +17,7 @@ extern const dense_kernels ISA_NAME(cpu_dense);
 extern const backend ISA_NAME(cpu_backend);
 
 void ISA_NAME(cpu_multiply)(mopla_context *ctx, const struct sliced *rows, const mopla_view *values,
-                            const product *p);
+                            const uint32_t *shift, const product *p);
 void ISA_NAME(cpu_extract_blocks)(mopla_context *ctx, const struct sliced *rows, const mopla_view *values,
                                   const struct dense_blocks *blocks);
 void ISA_NAME(cpu_invert_blocks)(mopla_context *ctx, const struct dense_blocks *blocks, mopla_format storage,

@@ -13,8 +13,14 @@ enum {
 typedef struct multiply_job {
     sliced pattern;
     mopla_view values;
+    const uint32_t *shift;
     product p;
 } multiply_job;
+
+typedef struct partial_dot {
+    vec adjacent;
+    double others;
+} partial_dot;
 
 MOPLA_INLINE vec load_x(column_kind columns, int group, const char *indices, int64_t step, const double *x)
 {
@@ -55,64 +61,81 @@ MOPLA_INLINE void prefetch_stream(bool once, const void *position)
 /* In a banded matrix x is first read at the band's upper edge, in no order that the hardware can follow.
  * Fetch it in order from `cursor`, taking that edge to mirror the lower one. Worth a fifth of the product on
  * unstructured:N. */
-MOPLA_INLINE int64_t prefetch_band(const product *p, const slice *s, int64_t cursor)
+MOPLA_INLINE int64_t prefetch_band(const multiply_job *job, const slice *s, int64_t cursor)
 {
+    const product *p = &job->p;
     const int64_t edge = 2 * (int64_t)s->panel_row - s->base;
     if (cursor < edge - BAND_AHEAD)
         cursor = edge;
     for (int line = 0; line < 4 && cursor < edge + BAND_AHEAD; line++, cursor += LANES)
         __builtin_prefetch(bytes_on(p->x, cursor * (int64_t)sizeof(double)), 0, 2);
-    __builtin_prefetch(bytes_on(p->y + s->panel_row + s->row[0], 2 * PANEL_ROWS * sizeof(double)), 1, 3);
+    /* Sorted rows also hide that y and the shift are streams. */
+    const int64_t row =
+        (int64_t)s->panel_row + 2 * PANEL_ROWS + (s - job->pattern.slices) % (PANEL_ROWS / LANES) * LANES;
+    __builtin_prefetch(bytes_on(p->y, row * (int64_t)sizeof *p->y), 1, 3);
+    if (job->shift)
+        __builtin_prefetch(bytes_on(job->shift, row * (int64_t)sizeof *job->shift), 0, 3);
     return cursor;
 }
 
 /* A NaN may be only a zero's product with an entry of x that the row does not have. Sum again without zeros.
  */
-__attribute__((noinline, cold)) static vec resum_without_zeros(const multiply_job *job, const slice *s,
-                                                               int member, vec sum)
+__attribute__((noinline, cold)) static double sum_without_zeros(const multiply_job *job, const slice *s,
+                                                                int lane, int member)
 {
-    double sums[LANES];
-    vec_store(sums, sum);
     const mopla_view *values = &job->values;
-    for (int lane = 0; lane < LANES; lane++) {
-        if (!isnan(sums[lane]))
-            continue;
-        sums[lane] = 0;
-        const slice_row r = slice_row_at(&job->pattern, s, lane, member);
-        for (int64_t k = 0; k < r.length && lane < s->lanes; k++) {
-            const double value = mopla_load(values->format, values->planes, values, slice_row_value(&r, k));
-            sums[lane] += value != 0 ? value * job->p.x[slice_row_column(&r, k)] : 0;
-        }
+    const slice_row r = slice_row_at(&job->pattern, s, lane, member);
+    double sum = 0;
+    for (int64_t k = 0; k < r.length; k++) {
+        const double value = mopla_load(values->format, values->planes, values, slice_row_value(&r, k));
+        sum += value != 0 ? value * job->p.x[slice_row_column(&r, k)] : 0;
     }
-    return vec_load(sums);
+    return sum;
 }
 
-/* Write each lane's rows, and add their share of x . y to `dot`. */
-__attribute__((noinline)) static void finish_slice(const multiply_job *job, const slice *s, const vec *sums,
-                                                   vec *dot)
+/* Write the slice's rows from their sums, and return their share of x . y. */
+__attribute__((noinline)) static double finish_slice(const multiply_job *job, const slice *s,
+                                                     double sums[][LANES])
 {
     const product p = job->p;
-    int64_t at[LANES];
-    for (int lane = 0; lane < LANES; lane++)
-        at[lane] = s->row[lane];
-    for (int member = 0, group = s->group; member < group; member++) {
-        vec sum = sums[member];
-        if (s->folded)
-            sum = vec_load((const double[LANES]){vec_sum(sum)});
-        if (vec_has_nan(sum))
-            sum = resum_without_zeros(job, s, member, sum);
-        sum = vec_mul(vec_splat(p.alpha), sum);
-        const int64_t first = (int64_t)s->panel_row + member;
-        if (p.dot)
-            *dot = vec_fma(vec_gather(p.x + first, at), sum, *dot);
-        /* Lane 0 is written last, as unused lanes repeat its row. */
-        vec_scatter(p.y + first, at,
-                    p.beta == 0 ? sum : vec_fma(vec_splat(p.beta), vec_gather(p.y + first, at), sum));
-    }
+    const uint32_t *shift = job->shift;
+    const int64_t first = s->panel_row;
+    if (s->folded)
+        sums[0][0] = vec_sum(vec_load(sums[0]));
+    double dot = 0;
+    for (int member = 0, group = s->group, lanes = s->lanes; member < group; member++)
+        for (int lane = 0; lane < lanes; lane++) {
+            const int64_t row = first + s->row[lane] + member;
+            double sum = sums[member][lane];
+            if (shift)
+                sum += mopla_decode(MOPLA_SEG32, shift[row]) * p.x[row];
+            if (isnan(sum))
+                sum = sum_without_zeros(job, s, lane, member);
+            p.y[row] = sum = p.beta == 0 ? p.alpha * sum : p.alpha * sum + p.beta * p.y[row];
+            if (p.dot)
+                dot += p.x[row] * sum;
+        }
+    return dot;
+}
+
+/* The same for eight adjacent rows, in the usual case. False if it is not that. */
+MOPLA_INLINE bool finish_adjacent(const multiply_job *job, int64_t first, vec sum, vec *dot)
+{
+    const product *p = &job->p;
+    if (job->shift)
+        sum = vec_fma(vec_widen(MOPLA_SEG32, job->shift + first), vec_load(p->x + first), sum);
+    if (p->beta != 0 || vec_has_nan(sum))
+        return false;
+    sum = vec_mul(vec_splat(p->alpha), sum);
+    if (p->dot)
+        *dot = vec_fma(vec_load(p->x + first), sum, *dot);
+    vec_store(p->y + first, sum);
+    return true;
 }
 
 MOPLA_INLINE void multiply_slice(mopla_format format, int planes, column_kind columns, int group,
-                                 const multiply_job *job, const mopla_view *values, const slice *s, vec *dot)
+                                 const multiply_job *job, const mopla_view *values, const slice *s,
+                                 partial_dot *dot)
 {
     const product *p = &job->p;
     const char *indices = slice_indices(&job->pattern, s);
@@ -130,19 +153,17 @@ MOPLA_INLINE void multiply_slice(mopla_format format, int planes, column_kind co
             sums[member] = vec_fma(vec_read(format, planes, values, at), operand, sums[member]);
         }
     }
-    if (columns == COLUMNS_STRIDED && group == 1 && p->beta == 0 && !vec_has_nan(sums[0])) {
-        const vec sum = vec_mul(vec_splat(p->alpha), sums[0]); /* eight adjacent rows, from base */
-        if (p->dot)
-            *dot = vec_fma(vec_load(x), sum, *dot);
-        vec_store(p->y + s->base, sum);
-    } else {
-        const vec finished[MAX_GROUP] = {sums[0], sums[1], sums[2]}; /* so that sums can stay in registers */
-        finish_slice(job, s, finished, dot);
-    }
+    if (columns == COLUMNS_STRIDED && group == 1 && finish_adjacent(job, s->base, sums[0], &dot->adjacent))
+        return;
+    double finished[MAX_GROUP][LANES];
+#pragma GCC unroll 3
+    for (int member = 0; member < group; member++)
+        vec_store(finished[member], sums[member]);
+    dot->others += finish_slice(job, s, finished);
 }
 
 MOPLA_INLINE void multiply_by_columns(mopla_format format, int planes, int group, const multiply_job *job,
-                                      const mopla_view *values, const slice *s, vec *dot)
+                                      const mopla_view *values, const slice *s, partial_dot *dot)
 {
     if (s->columns == COLUMNS_STRIDED)
         multiply_slice(format, planes, COLUMNS_STRIDED, group, job, values, s, dot);
@@ -156,11 +177,11 @@ MOPLA_INLINE double multiply_slices(mopla_format format, int planes, const multi
                                     int64_t end)
 {
     const mopla_view values = job->values;
-    vec dot = vec_splat(0);
+    partial_dot dot = {vec_splat(0), 0};
     int64_t cursor = 0;
     for (const slice *s = job->pattern.slices + begin, *last = job->pattern.slices + end; s < last; s++) {
         if (s->columns == COLUMNS_NARROW)
-            cursor = prefetch_band(&job->p, s, cursor);
+            cursor = prefetch_band(job, s, cursor);
         if (s->group == 1)
             multiply_by_columns(format, planes, 1, job, &values, s, &dot);
         else if (s->group == 2)
@@ -168,7 +189,7 @@ MOPLA_INLINE double multiply_slices(mopla_format format, int planes, const multi
         else
             multiply_by_columns(format, planes, 3, job, &values, s, &dot);
     }
-    return vec_sum(dot);
+    return vec_sum(dot.adjacent) + dot.others;
 }
 
 /* The first slice that starts at or after this much work. */
@@ -193,11 +214,11 @@ static void multiply_task(const void *data, parallel_task *task)
 }
 
 void ISA_NAME(cpu_multiply)(mopla_context *ctx, const sliced *rows, const mopla_view *values,
-                            const product *p)
+                            const uint32_t *shift, const product *p)
 {
     double dot;
     const int64_t work = rows->value_count / LANES + SLICE_WORK * rows->slice_count;
-    parallel_sum(ctx, work, TASK_WORK, multiply_task, &(multiply_job){*rows, *values, *p}, &dot, 1);
+    parallel_sum(ctx, work, TASK_WORK, multiply_task, &(multiply_job){*rows, *values, shift, *p}, &dot, 1);
     if (p->dot)
         *p->dot = rows->first_row > 0 ? *p->dot + dot : dot;
 }

@@ -98,6 +98,18 @@ static void sum_squares(mopla_context *ctx, int64_t n, double scale, const doubl
     parallel_sum(ctx, n, VECTOR_GRAIN, squares_task, &(vector_job){.alpha = scale, .in = x}, result, 1);
 }
 
+static void fill_task(const void *data, parallel_task *task)
+{
+    const vector_job job = *(const vector_job *)data;
+    for (int64_t i = task->begin; i < task->end; i++)
+        job.out[i] = job.alpha;
+}
+
+static void fill(mopla_context *ctx, int64_t n, double value, double *x)
+{
+    parallel_for(ctx, n, VECTOR_GRAIN, fill_task, &(vector_job){.alpha = value, .out = x});
+}
+
 static void invert_task(const void *data, parallel_task *task)
 {
     double *x = ((const vector_job *)data)->out;
@@ -222,6 +234,7 @@ const vector_kernels ISA_NAME(cpu_vector) = {
     .axpby = axpby,
     .dot = dot,
     .sum_squares = sum_squares,
+    .fill = fill,
     .invert = invert,
     .randomise = randomise,
     .advance = advance,

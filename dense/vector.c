@@ -75,14 +75,16 @@ mopla_status mopla_vector_create(mopla_context *ctx, int64_t n, double **vector)
     *vector = NULL;
     PASS(check_arguments(ctx, n, vector, vector));
     PASS(DEVICE_NEW(ctx, n, vector));
-    vector_zero(ctx, n, *vector);
+    vector_zero(context_retain(ctx), n, *vector);
     return MOPLA_OK;
 }
 
 void mopla_vector_destroy(mopla_context *ctx, double *vector)
 {
-    if (context_is_usable(ctx))
-        device_release(ctx, vector);
+    if (!context_is_usable(ctx) || !vector)
+        return;
+    device_release(ctx, vector);
+    mopla_context_destroy(ctx);
 }
 
 mopla_status mopla_vector_upload(mopla_context *ctx, int64_t n, const double *host, double *vector)

@@ -4,11 +4,13 @@
 
 #include "core/memory.h"
 #include "io/owned_csr.h"
+#include "io/plain_lines.h"
 
 enum {
     MAX_LINES_ABOVE_BANNER = 100,
     MAX_EMPTY_ROWS = 1 << 24, /* rows take memory too, so a few bytes of header must not claim billions */
-    FIRST_CAPACITY = 1 << 16
+    FIRST_CAPACITY = 1 << 16,
+    BYTES_PER_ENTRY = 28 /* as a triplet and as CSR */
 };
 
 typedef struct header {
@@ -98,6 +100,7 @@ static mopla_status read_size(text_file *text, header *h)
 typedef struct reader {
     text_file *text;
     header header;
+    plain_lines plain;
     triplets entries;
     int64_t capacity;
     int64_t row, column;            /* from 1: of the entry being read */
@@ -110,10 +113,11 @@ static mopla_status keep_entry(reader *r, double value)
     mopla_context *ctx = r->text->ctx;
     triplets *t = &r->entries;
     if (t->count == r->capacity) {
-        if (r->capacity > 0)
-            PASS(host_check_capacity(ctx, r->text->name,
-                                     28.0 * (double)r->header.entries * !r->header.is_array));
-        r->capacity = min64(max64(FIRST_CAPACITY, 4 * r->capacity), r->header.entries);
+        if (r->capacity > 0 && !r->header.is_array &&
+            host_check_capacity(ctx, "that", BYTES_PER_ENTRY * (double)r->header.entries) != MOPLA_OK)
+            return FAILURE(ctx, MOPLA_OUT_OF_MEMORY, "%s: the header promises %" PRId64 " entries, and %s",
+                           r->text->name, r->header.entries, ctx->message);
+        r->capacity = min64(max64(FIRST_CAPACITY, 16 * r->capacity), r->header.entries);
         PASS(HOST_RESIZE(ctx, t->count, r->capacity, &t->row));
         PASS(HOST_RESIZE(ctx, t->count, r->capacity, &t->column));
         PASS(HOST_RESIZE(ctx, t->count, r->capacity, &t->value));
@@ -133,14 +137,10 @@ static void step_down_array(reader *r)
     }
 }
 
-static mopla_status read_position(reader *r)
+static mopla_status check_position(reader *r)
 {
     text_file *text = r->text;
     const header *h = &r->header;
-    r->column = 1;
-    PASS(text_integer(text, text->fields[0], "row", &r->row));
-    if (!h->is_vector)
-        PASS(text_integer(text, text->fields[1], "column", &r->column));
     if (r->row < 1 || r->row > h->rows || r->column < 1 || r->column > h->cols)
         return TEXT_ERROR(
             text, "the entry (%" PRId64 ", %" PRId64 ") is outside the %" PRId64 " x %" PRId64 " matrix%s",
@@ -159,36 +159,60 @@ static mopla_status read_position(reader *r)
     return MOPLA_OK;
 }
 
+static mopla_status read_any_line(reader *r, int64_t count, int64_t index[2], double *value)
+{
+    text_file *text = r->text;
+    const int expected = r->plain.integers + r->plain.has_value;
+    PASS(text_next_record(text, expected));
+    if (!text->line)
+        return TEXT_ERROR(
+            text, "the file ends after %" PRId64 " of the %" PRId64 " entries that its header promises",
+            count, r->header.entries);
+    if (text->field_count != expected)
+        return TEXT_ERROR(text,
+                          "entry %" PRId64 " of %" PRId64 " has %d fields where the banner calls for %d%s",
+                          count + 1, r->header.entries, text->field_count, expected,
+                          text->field_count < expected ? ": is the file truncated?" : "");
+    for (int k = 0; k < 2 && k < r->plain.integers; k++)
+        PASS(text_integer(text, text->fields[k], k == 0 ? "row" : "column", &index[k]));
+    return r->plain.has_value ? text_number(text, text->fields[expected - 1], value) : MOPLA_OK;
+}
+
+static mopla_status read_entry(reader *r, int64_t count)
+{
+    const header *h = &r->header;
+    const plain_line *line;
+    int64_t index[2] = {1, 1};
+    double value = 1;
+    PASS(plain_lines_next(&r->plain, r->text, &line));
+    if (line) {
+        for (int k = 0; k < 2 && k < r->plain.integers; k++)
+            index[k] = line->integers[k];
+        value = line->value;
+    } else {
+        PASS(read_any_line(r, count, index, &value));
+    }
+    if (h->is_array) {
+        step_down_array(r);
+        /* Zeros are not stored; -0 is, so that it reads back as written. */
+        return mopla_codec_bits_of(value) == 0 ? MOPLA_OK : keep_entry(r, value);
+    }
+    r->row = index[0];
+    r->column = index[1];
+    PASS(check_position(r));
+    if (h->mirror < 0 && r->row == r->column && value != 0)
+        return TEXT_ERROR(r->text, "a skew-symmetric matrix has only zeros on its diagonal");
+    return keep_entry(r, value);
+}
+
 static mopla_status read_entries(reader *r)
 {
     text_file *text = r->text;
     const header *h = &r->header;
-    const int expected = (h->is_array ? 0 : h->is_vector ? 1 : 2) + !h->is_pattern;
-    for (int64_t count = 0; count < h->entries; count++) {
-        PASS(text_next_record(text, expected));
-        if (!text->line)
-            return TEXT_ERROR(
-                text, "the file ends after %" PRId64 " of the %" PRId64 " entries that its header promises",
-                count, h->entries);
-        if (text->field_count != expected)
-            return TEXT_ERROR(
-                text, "entry %" PRId64 " of %" PRId64 " has %d fields where the banner calls for %d%s",
-                count + 1, h->entries, text->field_count, expected,
-                text->field_count < expected ? ": is the file truncated?" : "");
-        double value = 1;
-        if (h->is_array)
-            step_down_array(r);
-        else
-            PASS(read_position(r));
-        if (!h->is_pattern)
-            PASS(text_number(text, text->fields[expected - 1], &value));
-        if (h->mirror < 0 && r->row == r->column && value != 0)
-            return TEXT_ERROR(text, "a skew-symmetric matrix has only zeros on its diagonal");
-        /* An array's zeros are not stored, but for -0, so that it reads back as written. */
-        if (!h->is_array || mopla_codec_bits_of(value) != 0)
-            PASS(keep_entry(r, value));
-    }
-    PASS(text_next_record(text, expected));
+    r->plain = (plain_lines){.integers = h->is_array ? 0 : h->is_vector ? 1 : 2, .has_value = !h->is_pattern};
+    for (int64_t count = 0; count < h->entries; count++)
+        PASS(read_entry(r, count));
+    PASS(text_next_record(text, 1));
     return text->line
                ? TEXT_ERROR(text, "there are more than the %" PRId64 " entries that the header promises",
                             h->entries)
@@ -208,6 +232,7 @@ mopla_status matrix_market_read(text_file *text, csr_rows *A)
     if (rows_survey(ctx, A, 0, &values) != MOPLA_OK)
         TRY(INVALID(ctx, "%s: %s", text->name, ctx->message));
 done:
+    host_release(ctx, r.plain.lines);
     host_release(ctx, r.entries.row);
     host_release(ctx, r.entries.column);
     host_release(ctx, r.entries.value);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <locale.h>
 #include <stdio.h>
@@ -11,21 +12,27 @@
 
 #include <mopla/io.h>
 
-/* The functions here return 0, or an errno. */
+typedef struct contents {
+    output_function write;
+    const void *data;
+    bool compress;
+} contents;
 
-static int write_contents(int descriptor, bool compress, output_function write, const void *contents)
+/* The functions that write return 0, or an errno. */
+
+static int write_contents(int descriptor, const contents *c)
 {
     const int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
     if (copy < 0)
         return errno;
     const locale_t c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    gzFile file = c_locale ? gzdopen(copy, compress ? "wb3" : "wT") : NULL;
+    gzFile file = c_locale ? gzdopen(copy, c->compress ? "wb3" : "wT") : NULL;
     int error = ENOMEM;
     if (file) {
         gzbuffer(file, 1 << 16);
         const locale_t callers = uselocale(c_locale); /* for this thread alone */
         errno = 0;
-        write(file, contents);
+        c->write(file, c->data);
         int code;
         gzerror(file, &code);
         uselocale(callers);
@@ -38,52 +45,72 @@ static int write_contents(int descriptor, bool compress, output_function write, 
     return error;
 }
 
-/* Not mkstemp, whose files ignore the umask. */
-static int open_draft(const char *target, char draft[PATH_MAX])
+/* Give a draft in `folder` a name of its own: a new file, or the nameless one at the path `unnamed`. Returns
+ * the new file's descriptor, or 0 for a link, or -1. Not mkstemp, whose files ignore the umask. */
+static int name_draft(const char *folder, const char *unnamed, char draft[PATH_MAX])
 {
-    const char *slash = strrchr(target, '/');
-    const int folder = slash ? (int)(slash - target) + 1 : 0;
     for (int attempt = 0;; attempt++) {
         errno = ENAMETOOLONG;
-        if (snprintf(draft, PATH_MAX, "%.*s.mopla-%ld-%d.part", folder, target, (long)getpid(), attempt) >=
-            PATH_MAX)
+        if (snprintf(draft, PATH_MAX, "%s/.mopla-%ld-%d.part", folder, (long)getpid(), attempt) >= PATH_MAX)
             return -1;
-        const int descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (descriptor >= 0 || errno != EEXIST)
-            return descriptor;
+        const int result = unnamed ? linkat(AT_FDCWD, unnamed, AT_FDCWD, draft, AT_SYMLINK_FOLLOW)
+                                   : open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (result >= 0 || errno != EEXIST)
+            return result;
     }
 }
 
-static int write_path(const char *path, bool compress, output_function write, const void *contents)
+/* Where the file system allows, the draft has no name until it is whole, so that not even a kill leaves it
+ * behind. */
+static int replace_file(const char *target, const struct stat *old, const contents *c)
 {
-    struct stat old;
-    char resolved[PATH_MAX], draft[PATH_MAX];
-    const bool exists = stat(path, &old) == 0, in_place = exists && !S_ISREG(old.st_mode);
-    if (exists && access(path, W_OK) != 0)
+    char copy[PATH_MAX], draft[PATH_MAX], unnamed[32];
+    snprintf(copy, sizeof copy, "%s", target);
+    const char *folder = dirname(copy);
+    int descriptor =
+        access("/proc/self/fd", X_OK) == 0 ? open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666) : -1;
+    bool named = descriptor < 0;
+    if (named && (descriptor = name_draft(folder, NULL, draft)) < 0)
         return errno;
-    const char *target = realpath(path, resolved) ? resolved : path; /* write through a link, and keep it */
-    const int descriptor = in_place ? open(path, O_WRONLY | O_CLOEXEC) : open_draft(target, draft);
-    if (descriptor < 0)
-        return errno;
-    int error = write_contents(descriptor, compress, write, contents);
-    if (!in_place) {
-        if (exists)
-            fchmod(descriptor, old.st_mode & 0777);
-        if (!error && (fsync(descriptor) != 0 || rename(draft, target) != 0))
-            error = errno;
-        if (error)
-            unlink(draft);
-    }
+    if (old)
+        fchmod(descriptor, old->st_mode & 0777);
+    snprintf(unnamed, sizeof unnamed, "/proc/self/fd/%d", descriptor);
+    int error = write_contents(descriptor, c);
+    if (!error && (fsync(descriptor) != 0 || !(named = named || name_draft(folder, unnamed, draft) == 0) ||
+                   rename(draft, target) != 0))
+        error = errno;
+    if (error && named)
+        unlink(draft);
     close(descriptor);
     return error;
 }
 
-mopla_status output_write(mopla_context *ctx, const char *path, output_function write, const void *contents)
+static int write_path(const char *path, const contents *c)
+{
+    struct stat old, stream;
+    if (stat(path, &old) != 0)
+        return replace_file(path, NULL, c);
+    for (int standard = STDOUT_FILENO; standard <= STDERR_FILENO; standard++) /* as in /dev/stdout >> log */
+        if (fstat(standard, &stream) == 0 && stream.st_dev == old.st_dev && stream.st_ino == old.st_ino)
+            return write_contents(standard, c);
+    if (S_ISREG(old.st_mode)) {
+        char target[PATH_MAX]; /* write through a link, and keep it */
+        return access(path, W_OK) == 0 && realpath(path, target) ? replace_file(target, &old, c) : errno;
+    }
+    const int descriptor = open(path, O_WRONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return errno;
+    const int error = write_contents(descriptor, c);
+    close(descriptor);
+    return error;
+}
+
+mopla_status output_write(mopla_context *ctx, const char *path, output_function write, const void *data)
 {
     const char *extension = strrchr(path, '.');
-    const bool standard = strcmp(path, "-") == 0, compress = extension && strcmp(extension, ".gz") == 0;
-    const int error = standard ? write_contents(STDOUT_FILENO, false, write, contents)
-                               : write_path(path, compress, write, contents);
+    const bool standard = strcmp(path, "-") == 0;
+    const contents c = {write, data, extension && strcmp(extension, ".gz") == 0};
+    const int error = standard ? write_contents(STDOUT_FILENO, &c) : write_path(path, &c);
     if (error)
         return FAILURE(ctx, MOPLA_CANNOT_WRITE, "cannot write %s: %s", standard ? "standard output" : path,
                        strerror(error));
@@ -97,8 +124,8 @@ typedef struct byte_contents {
 
 static void write_bytes(gzFile file, const void *data)
 {
-    const byte_contents *contents = data;
-    gzfwrite(contents->data, 1, contents->bytes, file);
+    const byte_contents *block = data;
+    gzfwrite(block->data, 1, block->bytes, file);
 }
 
 mopla_status mopla_file_write(mopla_context *ctx, const char *path, size_t bytes, const void *data)

@@ -8,8 +8,6 @@
 
 #include "core/memory.h"
 
-enum { READ_BYTES = 1 << 17 };
-
 void text_locate(const text_file *text)
 {
     context_set_message(text->ctx, "%s, line %" PRId64 ": %s", text->name, text->line_number,
@@ -35,6 +33,7 @@ static mopla_status refill(text_file *text)
     text->end = text->buffer + unread + count;
     *text->end = '\0';
     text->exhausted = count == 0;
+    text->reads++;
     return MOPLA_OK;
 }
 
@@ -74,7 +73,7 @@ mopla_status text_open(mopla_context *ctx, const char *path, text_file *text)
         close(descriptor);
         return FAILURE(ctx, MOPLA_OUT_OF_MEMORY, "out of memory while opening %s", text->name);
     }
-    gzbuffer(text->file, READ_BYTES / 2);
+    gzbuffer(text->file, 1 << 16);
     PASS(refill(text));
     if (strncmp(text->next, "\xef\xbb\xbf", 3) == 0)
         text->next += 3;
@@ -139,6 +138,13 @@ static void split_at(text_file *text, bool commas)
 
 void text_split(text_file *text, int expected)
 {
+    /* Text pasted from a web page or a document has no-break spaces and typographic minus signs. */
+    for (char *c = text->line; (c = strstr(c, "\xc2\xa0"));)
+        c[0] = c[1] = ' ';
+    for (char *c = text->line; (c = strstr(c, "\xe2\x88\x92"));) {
+        memmove(c + 1, c + 3, strlen(c + 3) + 1);
+        *c = '-';
+    }
     split_at(text, false);
     if (text->field_count != expected && !text->has_decimal_commas && !strchr(text->line, ';'))
         split_at(text, true);

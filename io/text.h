@@ -8,7 +8,7 @@
 
 #include "core/context.h"
 
-enum { MAX_LINE_BYTES = 1 << 20, MAX_FIELDS = 6 };
+enum { MAX_LINE_BYTES = 1 << 20, READ_BYTES = 1 << 18, MAX_FIELDS = 6 };
 
 typedef struct field {
     const char *text;
@@ -21,6 +21,7 @@ typedef struct text_file {
     gzFile file;
     locale_t c_locale;
     char *buffer, *next, *end; /* next to end is unread */
+    int64_t reads;
     bool exhausted;
     char *line; /* the current one, without its ending; NULL at the end of the file */
     int64_t line_number;

@@ -54,17 +54,30 @@ done:
 
 static mopla_status read_as_lines(text_file *text, int64_t n, double *values)
 {
+    const int64_t first_line = text->line_number;
     int64_t count = 0;
     for (double value; text->line; count++) {
         if (text->field_count != 1)
             return TEXT_ERROR(text, "there are %d fields, but a vector has one number a line",
                               text->field_count);
+        if (memchr(text->fields[0].text, ',', (size_t)text->fields[0].length) && !strpbrk(text->line, ";\""))
+            return TEXT_ERROR(text,
+                              "'%.*s' may be two columns or have a decimal comma: give one number a line, "
+                              "with a decimal point",
+                              SHOWN(text->fields[0]));
         PASS(text_number(text, text->fields[0], &value));
         if (count < n)
             values[count] = value;
         PASS(text_next_record(text, 1));
     }
-    return count == n ? MOPLA_OK : refuse_length(text, count, n);
+    if (count == n)
+        return MOPLA_OK;
+    const mopla_status status = refuse_length(text, count, n);
+    if (count > 0 && count < n && first_line > 1)
+        context_set_message(
+            text->ctx, "%s; the numbers start at line %" PRId64 ", and what is above was taken for a title",
+            text->ctx->message, first_line);
+    return status;
 }
 
 mopla_status mopla_vector_read(mopla_context *ctx, const char *path, int64_t n, double *values)

@@ -36,6 +36,8 @@ typedef struct cg {
         least; /* the recurrence's: now, since the check, for the next check, ever */
     int64_t least_at;
     lanczos spectrum;
+    double judged_condition;
+    bool too_narrow;
 } cg;
 
 static int slot(int64_t iteration)
@@ -78,7 +80,9 @@ static event explain_breakdown(const cg *c, int64_t k)
                                      "means that the matrix is not"
                         : !isfinite(curvature) ? "the matrix gave a value that is not finite"
                         : curvature > 0        ? "the step is too long for a double"
-                                               : "the matrix is not positive definite";
+                        : curvature == 0
+                            ? "the matrix is not positive definite, or is so small that products underflow"
+                            : "the matrix is not positive definite";
     context_set_message(c->ctx, "CG broke down at iteration %" PRId64 ": %s", k, cause);
     return BREAKDOWN;
 }
@@ -88,21 +92,24 @@ static bool looks_singular(const cg *c)
     return c->spectrum.greatest_condition > 1 / DBL_EPSILON;
 }
 
-/* The residual may rise for as long as n iterations and then fall. It has no future if the matrix also looks
- * singular, or after many times that long. */
+/* The residual may rise for any number of iterations and then fall; but not if the matrix is singular. */
 static bool is_hopeless(const cg *c, int64_t k)
 {
-    const int64_t wait = k - c->least_at;
-    return wait > PATIENCE && (wait > 10 * c->n || (wait > k / 2 && looks_singular(c)));
+    return looks_singular(c) && k - c->least_at > max64(PATIENCE, k / 2);
 }
 
-/* Rounding A costs iterations in two ways. It perturbs the system by about the condition number times the
- * roundoff. And it undoes superlinear convergence, which a matrix lives on when its condition number is far
- * above its order. */
-static bool is_too_hard_for_narrow(const cg *c)
+/* Rounding A perturbs the system by about the condition number times the roundoff. A smaller perturbation
+ * still undoes superlinear convergence, which can double the iterations; the rougher the steps, the more
+ * there is to undo. Once the condition estimate has settled, much of the work is done, and a restart would
+ * lose more than it could save. */
+static void judge_narrow_reading(cg *c)
 {
     const double condition = c->spectrum.greatest_condition;
-    return condition * mopla_format_roundoff(solve_format(c->s)) > 0.1 || condition > 10 * (double)c->n;
+    if (condition < 1.25 * c->judged_condition)
+        return;
+    c->judged_condition = condition;
+    const double perturbation = condition * mopla_format_roundoff(solve_format(c->s));
+    c->too_narrow |= perturbation > 0.125 || perturbation * c->spectrum.roughness > 1.5e-3;
 }
 
 /* Take note of iteration k, whose reductions were fetched. */
@@ -117,6 +124,7 @@ static event review(cg *c, int64_t k)
     s->report.iterations = k;
     lanczos_add(&c->spectrum, c->step, k - 1 > c->restarted ? last->rho / before->rho : 0);
     s->report.condition_estimate = c->spectrum.greatest_condition;
+    judge_narrow_reading(c);
     c->residual = sqrt(now->squares) * s->unit;
     c->peak = fmax(c->peak, c->residual);
     if (c->residual < c->least) {
@@ -129,7 +137,7 @@ static event review(cg *c, int64_t k)
         return LIMIT;
     if (c->residual <= c->target || (solve_is_lossy(s) && c->residual <= reliable_fall * c->peak))
         return CHECK_DUE;
-    if (solve_may_widen(s) && is_too_hard_for_narrow(c))
+    if (solve_may_widen(s) && c->too_narrow)
         return CHECK_DUE;
     if (looks_singular(c) && k > 2 * c->checked + PATIENCE) /* the recurrence may be fiction by now */
         return CHECK_DUE;
@@ -149,9 +157,11 @@ static mopla_status run_until_event(cg *c, event *result)
         PASS(c->ctx->backend->memory->download(c->ctx, c->ring, c->fetched, sizeof c->fetched));
         for (int64_t k = done + 1; k <= end; k++) {
             const event next = review(c, k);
-            *result = next > *result ? next : *result;
-            if (next == BREAKDOWN)
+            if (next == BREAKDOWN) { /* after a call for a check, it may only mean that r has reached zero */
+                *result = *result == NOTHING ? BREAKDOWN : *result;
                 break;
+            }
+            *result = next > *result ? next : *result;
         }
     }
     return MOPLA_OK;
@@ -191,17 +201,19 @@ static mopla_status reconsider(cg *c, event e)
     PASS(vector_norm(c->ctx, c->n, c->r, &gap));
     const bool gaining = solve_is_gaining(s, c->residual, gap) && !(s->stalls > 0 && looks_singular(c));
     if (solve_may_widen(s) &&
-        (e != CHECK_DUE || !gaining || !(gap <= reliable_fall * c->residual) || is_too_hard_for_narrow(c))) {
+        (e != CHECK_DUE || !gaining || !(gap <= reliable_fall * c->residual) || c->too_narrow)) {
         /* Restarting loses at most the iterations so far. A direction built on the rounded matrix can cost
          * several times the whole solve. */
         solve_widen(s);
+        c->spectrum = (lanczos){0};
+        c->least = INFINITY;
         return resume(c, true, 0);
     }
     if (!gaining) {
         s->report.stop = MOPLA_STOP_STAGNATED;
         return MOPLA_OK;
     }
-    return resume(c, !(gap <= c->residual), gap);
+    return resume(c, c->step == 0 || !(gap <= c->residual), gap);
 }
 
 /* Check the true residual after an event. Either sets the report's stop, or leaves all ready to go on. */

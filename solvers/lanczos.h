@@ -17,6 +17,9 @@ typedef struct lanczos {
     double coupling,
         column; /* the inverse's last column: its product with the estimate's image, and square */
     double greatest_condition; /* over all restarts */
+    /* The recent mean of |log(alpha / last alpha)|. It is near 0 where the eigenvalues are dense at the scale
+     * that CG has resolved, and grows as CG picks them off one by one. */
+    double roughness;
 } lanczos;
 
 /* Add a step of length alpha along z + beta p. beta = 0 begins a new sequence. */

@@ -16,8 +16,7 @@ const char *mopla_stop_name(mopla_stop stop)
     return (size_t)stop < sizeof names / sizeof *names ? names[stop] : "unknown";
 }
 
-static mopla_status check_arguments(const mopla_operator *A, const mopla_operator *M,
-                                    const mopla_solver_options *options)
+static mopla_status check_shapes(const mopla_operator *A, const mopla_operator *M)
 {
     mopla_context *ctx = A->ctx;
     const int64_t n = A->info.rows;
@@ -30,11 +29,25 @@ static mopla_status check_arguments(const mopla_operator *A, const mopla_operato
         return INVALID(ctx,
                        "the preconditioner is %" PRId64 " x %" PRId64 ", but the matrix has order %" PRId64,
                        M->info.rows, M->info.cols, n);
-    if (options->method != MOPLA_METHOD_AUTO && options->method != MOPLA_METHOD_CG)
-        return INVALID(ctx, "%d is not a method", (int)options->method);
-    if (!(options->rtol >= 0 && options->atol >= 0 && isfinite(options->rtol) && isfinite(options->atol)))
-        return INVALID(ctx, "rtol is %g and atol %g, but both must be finite and not negative", options->rtol,
-                       options->atol);
+    return MOPLA_OK;
+}
+
+mopla_status mopla_solver_set_options(mopla_solver *solver, const mopla_solver_options *given)
+{
+    if (!solver)
+        return MOPLA_INVALID_INPUT;
+    mopla_context *ctx = solver->ctx;
+    mopla_solver_options options = MOPLA_SOLVER_OPTIONS_INIT;
+    PASS(sized_read(ctx, "mopla_solver_options", given, &options));
+    if (options.method != MOPLA_METHOD_AUTO && options.method != MOPLA_METHOD_CG)
+        return INVALID(ctx, "%d is not a method", (int)options.method);
+    if (!(options.rtol >= 0 && options.atol >= 0 && isfinite(options.rtol) && isfinite(options.atol)))
+        return INVALID(ctx, "rtol is %g and atol %g, but both must be finite and not negative", options.rtol,
+                       options.atol);
+    options.method = MOPLA_METHOD_CG;
+    if (options.max_iterations < 0)
+        options.max_iterations = max64(200000, 20 * min64(solver->n, INT64_MAX / 20));
+    solver->options = options;
     return MOPLA_OK;
 }
 
@@ -54,6 +67,12 @@ static mopla_status take_workspace(mopla_solver *solver)
     return mopla_vector_create(solver->ctx, WORK_SCALARS, &solver->scalars);
 }
 
+void mopla_solver_options_init(mopla_solver_options *options, size_t size)
+{
+    const mopla_solver_options defaults = MOPLA_SOLVER_OPTIONS_INIT;
+    sized_init(&defaults, options, size);
+}
+
 mopla_status mopla_solver_create(mopla_operator *A, mopla_operator *M, const mopla_solver_options *given,
                                  mopla_solver **created)
 {
@@ -64,22 +83,17 @@ mopla_status mopla_solver_create(mopla_operator *A, mopla_operator *M, const mop
     mopla_context *ctx = A->ctx;
     if (!created)
         return INVALID(ctx, "the place for the solver's handle is NULL");
-    mopla_solver_options options = MOPLA_SOLVER_OPTIONS_INIT;
-    PASS(sized_read(ctx, "mopla_solver_options", given, &options));
-    PASS(check_arguments(A, M, &options));
-    options.method = MOPLA_METHOD_CG;
-    if (options.max_iterations < 0)
-        options.max_iterations = max64(200000, 20 * min64(A->info.rows, INT64_MAX / 20));
-
+    PASS(check_shapes(A, M));
     mopla_status status;
     mopla_solver *solver;
     PASS(HOST_NEW(ctx, 1, &solver));
     *solver = (mopla_solver){.ctx = ctx,
                              .A = operator_retain(A),
                              .M = operator_retain(M),
-                             .options = options,
+
                              .n = A->info.rows,
                              .checked_revision = -1};
+    TRY(mopla_solver_set_options(solver, given));
     TRY(ctx->communicator->agree(ctx, take_workspace(solver)));
     TRY(check_symmetry(solver));
     *created = solver;
@@ -95,8 +109,8 @@ void mopla_solver_destroy(mopla_solver *solver)
         return;
     mopla_operator *A = solver->A; /* keeps the context alive to the end */
     for (int i = 0; i < WORK_VECTORS; i++)
-        device_release(solver->ctx, solver->vectors[i]);
-    device_release(solver->ctx, solver->scalars);
+        mopla_vector_destroy(solver->ctx, solver->vectors[i]);
+    mopla_vector_destroy(solver->ctx, solver->scalars);
     mopla_operator_destroy(solver->M);
     host_release(solver->ctx, solver);
     mopla_operator_destroy(A);

@@ -138,6 +138,12 @@ static mopla_status check_arguments(mopla_operator *A, const mopla_block_jacobi_
     return check_format(ctx, options->storage);
 }
 
+void mopla_block_jacobi_options_init(mopla_block_jacobi_options *options, size_t size)
+{
+    const mopla_block_jacobi_options defaults = MOPLA_BLOCK_JACOBI_OPTIONS_INIT;
+    sized_init(&defaults, options, size);
+}
+
 mopla_status mopla_block_jacobi_create(mopla_operator *A, const mopla_block_jacobi_options *given,
                                        mopla_operator **created)
 {

@@ -10,9 +10,11 @@
 static mopla_status multiply(mopla_operator *base, read_width width, const product *p)
 {
     const sparse_matrix *A = (const sparse_matrix *)base;
+    const bool narrow = width == WIDTH_NARROW;
     for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++)
-        base->ctx->backend->sparse->multiply(
-            base->ctx, &part->pattern, width == WIDTH_NARROW ? &part->values.narrow : &part->values.exact, p);
+        base->ctx->backend->sparse->multiply(base->ctx, &part->pattern,
+                                             narrow ? &part->values.narrow : &part->values.exact,
+                                             narrow ? A->shift : NULL, p);
     return MOPLA_OK;
 }
 
@@ -28,6 +30,7 @@ static void release(mopla_operator *base)
     sparse_matrix *A = (sparse_matrix *)base;
     for (int64_t i = 0; i < A->part_count; i++)
         release_part(base->ctx, &A->parts[i]);
+    device_release(base->ctx, A->shift);
     host_release(base->ctx, A->parts);
     host_release(base->ctx, A->repeats);
 }
@@ -51,6 +54,12 @@ void matrix_extract_blocks(const sparse_matrix *A, const dense_blocks *blocks, i
 void matrix_extract_diagonal(const sparse_matrix *A, double *diagonal)
 {
     matrix_extract_blocks(A, &(dense_blocks){.entries = diagonal}, A->base.info.rows);
+}
+
+void mopla_sparse_options_init(mopla_sparse_options *options, size_t size)
+{
+    const mopla_sparse_options defaults = MOPLA_SPARSE_OPTIONS_INIT;
+    sized_init(&defaults, options, size);
 }
 
 mopla_status matrix_begin(mopla_context *ctx, int64_t rows, int64_t cols, const mopla_sparse_options *given,
@@ -111,8 +120,8 @@ static void describe_storage(sparse_matrix *A)
     info->iteration_formats = format_set_of(narrow);
     info->rounded = values->rounded;
     info->fp64_bytes = 12 * info->entries + 4 * (info->rows + 1);
-    info->bytes = info->rows * (int64_t)sizeof *A->repeats;
-    info->iteration_bytes = 0;
+    info->iteration_bytes = A->shift ? info->rows * (int64_t)sizeof *A->shift : 0;
+    info->bytes = info->iteration_bytes + info->rows * (int64_t)sizeof *A->repeats;
     for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++) {
         const int64_t pattern =
             part->pattern.slice_count * (int64_t)sizeof(slice) + part->pattern.index_bytes;
@@ -130,6 +139,7 @@ mopla_status matrix_end(sparse_matrix *A)
     PASS(values_plan(ctx, &A->options, &A->values, A->base.info.entries, &plan));
     for (matrix_part *part = A->parts; part < A->parts + A->part_count; part++)
         PASS(values_convert(ctx, &plan, part->pattern.value_count, &part->values));
+    PASS(matrix_keep_row_sums(A));
     describe_storage(A);
     return ctx->backend->memory->wait(ctx);
 }
@@ -158,6 +168,33 @@ done:
     return status;
 }
 
+static void swap_values(sparse_matrix *A, matrix_values *other)
+{
+    for (int64_t i = 0; i < A->part_count; i++) {
+        const matrix_values held = A->parts[i].values;
+        A->parts[i].values = other[i];
+        other[i] = held;
+    }
+}
+
+/* Exchange each part's values with `other`'s, or on failure change nothing. */
+static mopla_status adopt_values(sparse_matrix *A, matrix_values *other)
+{
+    uint32_t *old_shift = A->shift;
+    A->shift = NULL;
+    swap_values(A, other);
+    const mopla_status status = matrix_keep_row_sums(A);
+    if (status != MOPLA_OK) {
+        swap_values(A, other);
+        A->shift = old_shift;
+        return status;
+    }
+    device_release(A->base.ctx, old_shift);
+    A->base.revision++;
+    describe_storage(A);
+    return MOPLA_OK;
+}
+
 mopla_status mopla_sparse_replace_values(mopla_operator *base, const mopla_csr *csr)
 {
     if (!base)
@@ -180,14 +217,8 @@ mopla_status mopla_sparse_replace_values(mopla_operator *base, const mopla_csr *
     TRY(HOST_NEW(ctx, A->part_count, &spare));
     for (int64_t i = 0; i < A->part_count; i++)
         TRY(values_pack(ctx, &plan, &A->parts[i].pattern, &(row_run){&rows, 0}, &spare[spares++]));
-    for (int64_t i = 0; i < A->part_count; i++) {
-        const matrix_values old = A->parts[i].values;
-        A->parts[i].values = spare[i];
-        spare[i] = old;
-    }
+    TRY(adopt_values(A, spare));
     A->values = values;
-    base->revision++;
-    describe_storage(A);
 done:
     while (spares > 0)
         values_release(ctx, &spare[--spares]);

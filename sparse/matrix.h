@@ -17,6 +17,7 @@ typedef struct sparse_matrix {
     mopla_sparse_options options;
     matrix_part *parts;
     int64_t part_count, rows_packed;
+    uint32_t *shift;  /* see row_sums.c; or NULL */
     survey values;    /* of the rows packed so far */
     uint8_t *repeats; /* on the host: whether each row has the pattern of the one before */
 } sparse_matrix;
@@ -33,6 +34,9 @@ sparse_matrix *as_sparse_matrix(mopla_operator *A);
 /* Fill the blocks' `entries` values from A. */
 void matrix_extract_blocks(const sparse_matrix *A, const dense_blocks *blocks, int64_t entries);
 void matrix_extract_diagonal(const sparse_matrix *A, double *diagonal);
+
+/* Give A, whose values are final, the shift that it should have; any old one must be gone. */
+mopla_status matrix_keep_row_sums(sparse_matrix *A);
 
 mopla_status matrix_check_symmetry(mopla_operator *A, double *const work[4]);
 

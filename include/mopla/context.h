@@ -25,6 +25,7 @@ typedef struct mopla_context_options {
     {                                                                  \
         sizeof(mopla_context_options), NULL, NULL, 0, NULL, NULL, NULL \
     }
+MOPLA_API void mopla_context_options_init(mopla_context_options *options, size_t size);
 
 /** On failure *ctx is still to be destroyed: it holds only the message, or is NULL if memory ran out. */
 MOPLA_API mopla_status mopla_context_create(const mopla_context_options *options, mopla_context **ctx);
@@ -39,7 +40,7 @@ MOPLA_API const char *mopla_context_instruction_set(const mopla_context *ctx);
 MOPLA_API int mopla_context_threads(const mopla_context *ctx);
 
 /** A vector of n zeros in the context's memory, for code that serves any device. A CPU context takes any
- *  host array just as well. Destroy the vector before the context. */
+ *  host array just as well. The vector keeps its context alive. */
 MOPLA_API mopla_status mopla_vector_create(mopla_context *ctx, int64_t n, double **vector);
 MOPLA_API void mopla_vector_destroy(mopla_context *ctx, double *vector);
 

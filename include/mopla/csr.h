@@ -42,7 +42,7 @@ typedef struct mopla_csr_info {
     size_t size;
     int64_t nonzeros; /**< stored zeros are not counted */
     double sum, frobenius_norm;
-    int symmetric; /**< non-zero if it equals its transpose exactly */
+    int64_t symmetric; /**< non-zero if it equals its transpose exactly */
 } mopla_csr_info;
 
 #define MOPLA_CSR_INFO_INIT                \

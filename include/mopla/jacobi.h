@@ -27,6 +27,7 @@ typedef struct mopla_block_jacobi_options {
     {                                                                   \
         sizeof(mopla_block_jacobi_options), 0, MOPLA_AUTO, 0.1, NULL, 0 \
     }
+MOPLA_API void mopla_block_jacobi_options_init(mopla_block_jacobi_options *options, size_t size);
 
 /** M = the inverse of A's block diagonal. MOPLA_SINGULAR names the rows of the first singular block. */
 MOPLA_API mopla_status mopla_block_jacobi_create(mopla_operator *A, const mopla_block_jacobi_options *options,

@@ -5,7 +5,8 @@
  *  - An object keeps alive what it uses, so handles can be destroyed in any order. Destroying NULL is safe.
  *  - A context and its objects serve one thread at a time. Separate contexts are independent.
  *  - Vectors lie in the context's memory, at any alignment that a double allows.
- *  - Every struct begins with its own size; its _INIT macro sets that and the defaults. NULL options mean
+ *  - Every struct begins with its own size; its _INIT macro sets that and the defaults, as does an options
+ *    struct's _init function, which takes the caller's sizeof. NULL options mean
  *    the defaults. Structs only grow at the end, and enums only gain values. */
 #ifndef MOPLA_MOPLA_H
 #define MOPLA_MOPLA_H

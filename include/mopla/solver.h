@@ -45,6 +45,7 @@ typedef struct mopla_solver_options {
     {                                                                             \
         sizeof(mopla_solver_options), MOPLA_METHOD_AUTO, 1e-10, 0, -1, NULL, NULL \
     }
+MOPLA_API void mopla_solver_options_init(mopla_solver_options *options, size_t size);
 
 typedef struct mopla_report {
     size_t size;
@@ -59,7 +60,7 @@ typedef struct mopla_report {
     int64_t widened_at; /**< the iteration after which automatic storage read all bits, or -1 */
     mopla_format_set matrix_formats, preconditioner_formats; /**< what the iterations read */
     int64_t matrix_bytes, preconditioner_bytes, workspace_bytes;
-    int rounded_matrix; /**< non-zero if the answer is for a matrix whose exact values were discarded */
+    int64_t rounded_matrix; /**< non-zero if the answer is for a matrix whose exact values were discarded */
 } mopla_report;
 
 #define MOPLA_REPORT_INIT                                                                             \
@@ -72,6 +73,9 @@ typedef struct mopla_report {
 MOPLA_API mopla_status mopla_solver_create(mopla_operator *A, mopla_operator *M,
                                            const mopla_solver_options *options, mopla_solver **solver);
 MOPLA_API void mopla_solver_destroy(mopla_solver *solver);
+
+/** Change the tolerances, the limit or the monitor for later solves. */
+MOPLA_API mopla_status mopla_solver_set_options(mopla_solver *solver, const mopla_solver_options *options);
 
 /** Solve A x = b, starting from x. b and x do not overlap, and report may be NULL.
  *

@@ -24,6 +24,7 @@ typedef struct mopla_sparse_options {
     {                                                         \
         sizeof(mopla_sparse_options), MOPLA_AUTO, 0, 16777216 \
     }
+MOPLA_API void mopla_sparse_options_init(mopla_sparse_options *options, size_t size);
 
 MOPLA_API mopla_status mopla_sparse_create(mopla_context *ctx, const mopla_csr *csr,
                                            const mopla_sparse_options *options, mopla_operator **A);

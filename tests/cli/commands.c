@@ -98,6 +98,7 @@ static const struct {
     {GENERAL "2 2 2\n1 2 1\n2 2 2\n", "A.mtx", 2, "not symmetric"},
     {GENERAL "2 2 4\n1 1 1\n1 2 1\n2 1 1\n2 2 1\n", "A.mtx --max-block 2", 1, "rows 1 to 2 is singular"},
     {GENERAL "2 2 2\n1 1 1\n2 2 -1\n", "A.mtx", 1, "not positive definite"},
+    {GENERAL "2 2 4\n1 1 1\n1 2 -1\n2 1 -1\n2 2 1\n", "A.mtx --precond jacobi", 2, "A times ones is zero"},
     {"1\n2\n", "--problem poisson:2 --rhs A.mtx", 2, "has 2 values, but 8"},
     {"", "absent.mtx", 2, "cannot open absent.mtx"},
     {"", "", 2, "either a matrix file or --problem"},
@@ -126,10 +127,17 @@ START_TEST(a_full_device_is_a_failure_to_write)
     expect_exit("\"$mopla\" info >/dev/full", 3);
 }
 
+START_TEST(writing_to_a_redirected_stream_keeps_what_it_held)
+{
+    write_file("log", "earlier\n");
+    expect_exit("\"$mopla\" generate poisson:1 --quiet --out /dev/stdout >>log", 0);
+    ck_assert(strncmp(read_file("log"), "earlier\n%%Matrix", 16) == 0);
+}
+
 START_TEST(the_plot_shows_the_widening_and_its_title_stays_text)
 {
     const char *name = "`touch a`'; system('touch b') #@x_y\nsystem \"touch c\"";
-    OK(mopla_csr_write(ctx, name, SQUARE(3, 1.0001, -1, 0, -1, 2.0001, -1, 0, -1, 1.1)));
+    OK(mopla_csr_write(ctx, name, SQUARE(3, 1.1, 0, 0, 0, 3000.1, 0, 0, 0, 9000000.1)));
     expect_exit("\"$mopla\" solve ./*touch* --cache-bytes 0 --precond none --plot history.svg", 0);
     const char *svg = read_file("history.svg");
     ck_assert(strstr(svg, "`touch a`") && strstr(svg, "@x_y") && strstr(svg, "reading seg32"));
@@ -149,5 +157,6 @@ void add_command_tests(TCase *tests)
     tcase_add_loop_test(tests, a_failure_has_its_message_and_status_and_leaves_no_file, 0,
                         sizeof failures / sizeof *failures);
     tcase_add_test(tests, a_full_device_is_a_failure_to_write);
+    tcase_add_test(tests, writing_to_a_redirected_stream_keeps_what_it_held);
     tcase_add_test(tests, the_plot_shows_the_widening_and_its_title_stays_text);
 }

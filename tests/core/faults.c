@@ -21,7 +21,8 @@ typedef struct job {
 static mopla_status run(job *j, const char *problem)
 {
     mopla_sparse_options lossy = MOPLA_SPARSE_OPTIONS_INIT;
-    lossy.storage = MOPLA_FP32;
+    lossy.storage = problem[0] == 'e' ? MOPLA_FP32 : MOPLA_AUTO;
+    lossy.cache_bytes = 0;
     STEP(mopla_context_create(&target, &j->ctx));
     STEP(mopla_problem_generate(j->ctx, problem, &j->made));
     STEP(mopla_csr_write(j->ctx, "A.mtx", j->made));
@@ -48,7 +49,6 @@ static mopla_status run(job *j, const char *problem)
 static void destroy(job *j)
 {
     mopla_vector_destroy(j->ctx, j->b);
-    mopla_vector_destroy(j->ctx, j->x);
     mopla_context_destroy(j->ctx);
     mopla_csr_destroy(j->made);
     mopla_csr_destroy(j->read);
@@ -59,6 +59,8 @@ static void destroy(job *j)
     mopla_operator_destroy(j->point);
     mopla_solver_destroy(j->solver);
     mopla_array_destroy(j->array);
+    if (j->x)
+        mopla_vector_destroy(j->ctx, j->x);
 }
 
 START_TEST(each_failed_allocation_is_reported_and_leaks_nothing)
@@ -67,7 +69,7 @@ START_TEST(each_failed_allocation_is_reported_and_leaks_nothing)
     for (int64_t failing = 1;; failing++) {
         job j = {0};
         allocated.fail_at = allocated.made + failing;
-        const mopla_status status = run(&j, _i ? "elasticity:2" : "unstructured:60");
+        const mopla_status status = run(&j, _i ? "elasticity:2" : "unstructured:200");
         const bool failed = allocated.made >= allocated.fail_at;
         EXPECT(status == (failed ? MOPLA_OUT_OF_MEMORY : MOPLA_OK), "allocation %d: %s", (int)failing,
                mopla_status_name(status));

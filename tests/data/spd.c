@@ -46,11 +46,19 @@ START_TEST(the_defaults_keep_up_with_fp64_storage_and_point_jacobi_on_any_thread
     ck_assert_double_lt(count, 2 * iterations(csr, A, blocks_of(A, 1, MOPLA_AUTO), NULL));
 }
 
+/* These fit in the cache, so the defaults do not read them narrow. Here they are made to: either they widen
+ * early, or their iterations stay below the 1.8 times at which reading half the bytes stops paying. */
 START_TEST(heads_solve_whatever_fp64_solves)
 {
     const mopla_csr *csr = load(_i);
     mopla_operator *A = packed_as_if_large(csr);
-    iterations(csr, A, blocks_of(A, 0, MOPLA_AUTO), NULL);
+    mopla_operator *M = blocks_of(A, 0, MOPLA_AUTO);
+    const outcome heads =
+        solved(A, M, NULL, reference_product(csr, filled(csr->rows, 1), false), filled(csr->rows, 0));
+    OK(heads.status);
+    ck_assert_double_le(
+        heads.report.iterations,
+        (heads.report.widened_at >= 0 ? 1.3 : 1.8) * iterations(csr, packed(csr, MOPLA_FP64), M, NULL) + 3);
 }
 
 START_TEST(adaptive_blocks_of_24_keep_up_with_fp64_blocks)

@@ -14,6 +14,7 @@ static const char *const spellings[] = {
     "Stiffness, run 7\n\n" SYMMETRIC "2,2,3\n1,1,2.5\n,,\n2, 1, -1\n\"2\",\"2\",\"400\"\n",
     "%%MatrixMarket;matrix;coordinate;real;symmetric\n2;2;3;;\n1;1;2,5;;\n2;1;-1,000;;\n2;2;4,0E+02;;\n",
     SYMMETRIC "2.0 2.0 3.0\n1.0e+00 1.0e+00 2.5\n2 1 -1\n2 2 0.4+003\n",
+    SYMMETRIC "2\u00a02 3\n1 1 25e\u22121\n2 1 \u22121\n2 2 400\n",
     "%%MatrixMarket matrix array real general\n2 2\n2.5\n-1\n-1\n400\n",
     "%%MatrixMarket matrix array real symmetric\n2 2\n2.5\n-1\n400\n",
 };
@@ -98,9 +99,30 @@ START_TEST(lines_are_counted_across_reads)
     FAILS(mopla_csr_read(ctx, write_file("A.mtx", text), &csr), MOPLA_INVALID_INPUT, "line 200002:");
 }
 
+/* Plain lines are parsed in parallel, and the others one by one. */
+START_TEST(a_long_file_of_mixed_lines_keeps_every_entry_and_line_number)
+{
+    static const char *const odd[] = {"%d,1,%d\n", "%d 1 %dD0\n", "%d 1 %d %% note\n", "%d 1 %d\r"};
+    const int rows = 150000;
+    char *text = scratch(30 * rows, 1), *end = text + sprintf(text, "%s%d 1 %d\n", GENERAL, rows, rows);
+    for (int row = 1; row <= rows; row++)
+        end += sprintf(end,
+                       row % 20011 == 0 ? odd[row % 4]
+                       : row % 3        ? "%d 1 %d\n"
+                                        : " %d\t1 %d. \r\n",
+                       row, -row);
+    mopla_csr *csr;
+    OK(mopla_csr_read(ctx, write_file("A.mtx", text), &csr));
+    keep_csr(csr);
+    for (int row = 0; row < rows; row++)
+        EXPECT(row_begin(csr, row + 1) == row + 1 && csr->value[row] == -row - 1, "row %d", row + 1);
+    strstr(text, "\n140002 1")[8] = '2';
+    FAILS(mopla_csr_read(ctx, write_file("A.mtx", text), &csr), MOPLA_INVALID_INPUT, "line 140004:");
+}
+
 static const char *const vectors[] = {
     "1.5\n0\n-2\n",
-    "Load case 2\nb\n\n1,5\r\n0\r\n# end\r\n-2",
+    "Load case 2\nb\n\n\"1,5\"\r\n0\r\n# end\r\n-2",
     "%%MatrixMarket matrix array real general\n3 1\n1.5\n0\n-2\n",
     "%%MatrixMarket matrix coordinate real general\n1 3 2\n1 3 -2\n1 1 1.5\n",
     "%%MatrixMarket vector coordinate real general\n3 2\n1 1.5\n3 -2\n",
@@ -124,6 +146,8 @@ START_TEST(a_bad_vector_is_refused_with_its_cause)
     FAILS(mopla_vector_read(ctx, write_file("b", "1\nNA\n2\n"), 2, x), MOPLA_INVALID_INPUT, "line 2: 'NA'");
     FAILS(mopla_vector_read(ctx, write_file("b", "1 0.5\n2 0.7\n"), 2, x), MOPLA_INVALID_INPUT,
           "one number a line");
+    FAILS(mopla_vector_read(ctx, write_file("b", "node,load\n1,10\n2,25\n"), 2, x), MOPLA_INVALID_INPUT,
+          "two columns");
     FAILS(mopla_vector_read(ctx, write_file("b", spellings[0]), 2, x), MOPLA_INVALID_INPUT, "2 x 2 matrix");
 }
 
@@ -133,6 +157,7 @@ void add_read_tests(TCase *tests)
                         sizeof spellings / sizeof *spellings);
     tcase_add_loop_test(tests, a_bad_file_is_refused_with_its_cause, 0, sizeof faults / sizeof *faults);
     tcase_add_test(tests, damaged_and_foreign_files_are_named);
+    tcase_add_test(tests, a_long_file_of_mixed_lines_keeps_every_entry_and_line_number);
     tcase_add_test(tests, lines_are_counted_across_reads);
     tcase_add_loop_test(tests, a_vector_reads_in_each_form, 0, sizeof vectors / sizeof *vectors);
     tcase_add_test(tests, a_bad_vector_is_refused_with_its_cause);

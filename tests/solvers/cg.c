@@ -69,7 +69,9 @@ START_TEST(automatic_storage_widens_early_on_an_ill_conditioned_matrix)
     const outcome automatic = solved(packed_as_if_large(csr), NULL, NULL, b, filled(2000, 0));
     ck_assert(wide.status == MOPLA_OK && automatic.status == MOPLA_OK && automatic.report.widened_at > 0);
     ck_assert(automatic.report.matrix_formats == (1 << MOPLA_SEG32 | 1 << MOPLA_FP64));
-    ck_assert_double_le(automatic.report.iterations, 1.15 * (double)wide.report.iterations + 3);
+    ck_assert_int_lt(automatic.report.widened_at, wide.report.iterations / 3);
+    ck_assert_double_le(automatic.report.iterations - automatic.report.widened_at,
+                        1.05 * (double)wide.report.iterations);
 }
 
 START_TEST(a_rounded_matrix_says_so)
@@ -109,6 +111,36 @@ START_TEST(an_inconsistent_singular_system_ends_early_and_no_worse)
     ck_assert_int_eq(result.status, MOPLA_NOT_CONVERGED);
     ck_assert_int_lt(result.report.iterations, 5000);
     ck_assert_double_le(true_residual(csr, b, x), 1);
+}
+
+START_TEST(a_long_plateau_is_not_stagnation)
+{
+    const int n = 150;
+    matrix *diagonal = matrix_new(n, n, n);
+    for (int i = 0; i < n; i++)
+        matrix_add(diagonal, i, i, pow(10, 11.0 * i / (n - 1)));
+    const mopla_csr *csr = matrix_done(diagonal);
+    OK(solved(_i ? packed_as_if_large(csr) : packed(csr, MOPLA_FP64), NULL, NULL, filled(n, 1), filled(n, 0))
+           .status);
+}
+
+START_TEST(options_can_be_set_without_macros_and_between_solves)
+{
+    const mopla_csr *csr = generated("poisson:8");
+    mopla_solver_options options;
+    mopla_solver_options_init(&options, sizeof options);
+    options.rtol = 1e-3;
+    mopla_solver *solver;
+    mopla_report report = {.size = sizeof report};
+    double *b = on_device(csr->rows, random_values(csr->rows)),
+           *x = on_device(csr->rows, filled(csr->rows, 0));
+    OK(mopla_solver_create(packed(csr, MOPLA_AUTO), NULL, &options, &solver));
+    OK(mopla_solve(solver, b, x, &report));
+    ck_assert(report.relative_residual <= 1e-3 && report.relative_residual > 1e-10);
+    OK(mopla_solver_set_options(solver, NULL));
+    OK(mopla_solve(solver, b, x, &report));
+    ck_assert(report.relative_residual <= 1e-10);
+    mopla_solver_destroy(solver);
 }
 
 START_TEST(any_scale_of_the_right_hand_side_takes_the_same_steps)
@@ -299,6 +331,8 @@ void add_cg_tests(TCase *tests)
     tcase_add_test(tests, a_rounded_matrix_says_so);
     tcase_add_loop_test(tests, an_unreachable_tolerance_stagnates_at_the_floor, 0, 2);
     tcase_add_test(tests, an_inconsistent_singular_system_ends_early_and_no_worse);
+    tcase_add_loop_test(tests, a_long_plateau_is_not_stagnation, 0, 2);
+    tcase_add_test(tests, options_can_be_set_without_macros_and_between_solves);
     tcase_add_loop_test(tests, any_scale_of_the_right_hand_side_takes_the_same_steps, 0, 2);
     tcase_add_test(tests, a_wild_starting_vector_is_overcome);
     tcase_add_test(tests, the_condition_estimate_is_close_from_below);

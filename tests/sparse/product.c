@@ -91,7 +91,22 @@ START_TEST(every_layout_multiplies_in_fp64_in_every_format)
         expect_product(csr, x, applied(A, x), 0);
         expect_product(decoded(csr, (mopla_format)format), x, applied_narrow(A, x), 0);
     }
-    expect_product(csr, x, applied_narrow(packed_as_if_large(csr), x), mopla_format_roundoff(MOPLA_SEG32));
+}
+
+START_TEST(automatic_heads_keep_the_row_sums_of_a_laplacian)
+{
+    const mopla_csr *csr = generated(_i ? "diffusion:12" : "unstructured:1500");
+    const double *ones = filled(csr->rows, 1);
+    mopla_operator *A = packed_as_if_large(csr);
+    const double roundoff = pow(mopla_format_roundoff(MOPLA_SEG32), 2);
+    expect_product(csr, ones, applied_narrow(A, ones), roundoff);
+    mopla_csr changed = *csr;
+    double *values = filled(row_begin(csr, csr->rows), 0);
+    for (int64_t e = 0; e < row_begin(csr, csr->rows); e++)
+        values[e] = 1.7 * csr->value[e];
+    changed.value = values;
+    OK(mopla_sparse_replace_values(A, &changed));
+    expect_product(&changed, ones, applied_narrow(A, ones), roundoff);
 }
 
 START_TEST(alpha_and_beta_scale_each_row_once)
@@ -181,6 +196,7 @@ START_TEST(several_columns_are_multiplied_at_their_strides)
 void add_product_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, every_layout_multiplies_in_fp64_in_every_format, 0, PATTERNS);
+    tcase_add_loop_test(tests, automatic_heads_keep_the_row_sums_of_a_laplacian, 0, 2);
     tcase_add_loop_test(tests, alpha_and_beta_scale_each_row_once, 0, PATTERNS);
     tcase_add_loop_test(tests, padding_does_not_spread_nan_or_infinity, 0, PATTERNS);
     tcase_add_loop_test(tests, values_are_replaced_in_place_of_the_old, 0, PATTERNS);
