@@ -2,7 +2,7 @@
 #ifndef MOPLA_ACCESSOR_SIMD_AVX2_H
 #define MOPLA_ACCESSOR_SIMD_AVX2_H
 
-#include <immintrin.h>
+#include "accessor/simd_x86.h"
 
 typedef struct vec {
     __m256d low, high;
@@ -84,6 +84,8 @@ MOPLA_INLINE vec vec_widen(mopla_format format, const void *codes)
     switch (format) {
     case MOPLA_FP64:
         return vec_load(codes);
+    case MOPLA_SEG48:
+        return (vec){widen_four_seg48(codes, 0), widen_four_seg48(codes, 1)};
     case MOPLA_FP32:
     case MOPLA_FP16:
     case MOPLA_BF16:

@@ -2,7 +2,7 @@
 #ifndef MOPLA_ACCESSOR_SIMD_AVX512_H
 #define MOPLA_ACCESSOR_SIMD_AVX512_H
 
-#include <immintrin.h>
+#include "accessor/simd_x86.h"
 
 typedef __m512d vec;
 
@@ -62,6 +62,9 @@ MOPLA_INLINE vec vec_widen(mopla_format format, const void *codes)
     switch (format) {
     case MOPLA_FP64:
         return vec_load(codes);
+    case MOPLA_SEG48:
+        return _mm512_insertf64x4(_mm512_castpd256_pd512(widen_four_seg48(codes, 0)),
+                                  widen_four_seg48(codes, 1), 1);
     case MOPLA_FP32:
         return _mm512_cvtps_pd(_mm256_castsi256_ps(load_32_bit_codes(codes)));
     case MOPLA_FP16:

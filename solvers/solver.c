@@ -227,6 +227,8 @@ mopla_status mopla_solve_columns(mopla_solver *solver, int64_t columns, const do
                        " do not suit order %" PRId64,
                        columns, ldb, ldx, solver->n);
     mopla_status overall = MOPLA_OK;
+    char cause[MESSAGE_BYTES]; /* a later column may leave a message and still succeed */
+    int64_t failed = 0;
     for (int64_t j = 0; j < columns; j++) {
         /* The caller's reports may be of an older size than ours; the first tells. */
         mopla_report *report = reports ? (mopla_report *)((char *)reports + (size_t)j * reports->size) : NULL;
@@ -236,9 +238,12 @@ mopla_status mopla_solve_columns(mopla_solver *solver, int64_t columns, const do
             mopla_solve(solver, B ? B + j * ldb : NULL, X ? X + j * ldx : NULL, report);
         if (status == MOPLA_OK)
             continue;
-        overall = FAILURE(ctx, status, "column %" PRId64 ": %s", j + 1, ctx->message);
+        overall = status;
+        failed = j;
+        memcpy(cause, ctx->message, sizeof cause);
         if (status != MOPLA_NOT_CONVERGED)
             break;
     }
-    return overall;
+    return overall == MOPLA_OK ? MOPLA_OK
+                               : FAILURE(ctx, overall, "column %" PRId64 ": %s", failed + 1, cause);
 }
