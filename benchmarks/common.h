@@ -40,7 +40,6 @@ double read_bandwidth();
 
 template <typename Function> void add_benchmark(const std::string &name, Function function)
 {
-    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library keeps what it registers
     benchmark::RegisterBenchmark(name.c_str(), function)
         ->UseManualTime()
         ->Iterations(1)
