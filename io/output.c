@@ -6,7 +6,6 @@
 #include <limits.h>
 #include <locale.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -85,18 +84,31 @@ static int replace_file(const char *target, const struct stat *old, const conten
     return error;
 }
 
+/* Write through links and keep them, also where the last leads to no file yet. */
+static int replace_target(const char *path, const struct stat *old, const contents *c)
+{
+    char link[PATH_MAX], target[PATH_MAX];
+    const ssize_t length = readlink(path, link, sizeof link - 1);
+    if (length < 0)
+        return replace_file(path, old, c);
+    link[length] = '\0';
+    const char *slash = link[0] == '/' ? NULL : strrchr(path, '/');
+    if (snprintf(target, sizeof target, "%.*s%s", slash ? (int)(slash - path) + 1 : 0, path, link) >=
+        PATH_MAX)
+        return ENAMETOOLONG;
+    return replace_target(target, old, c);
+}
+
 static int write_path(const char *path, const contents *c)
 {
     struct stat old, stream;
     if (stat(path, &old) != 0)
-        return replace_file(path, NULL, c);
+        return errno == ENOENT ? replace_target(path, NULL, c) : errno;       /* a loop of links ends here */
     for (int standard = STDOUT_FILENO; standard <= STDERR_FILENO; standard++) /* as in /dev/stdout >> log */
         if (fstat(standard, &stream) == 0 && stream.st_dev == old.st_dev && stream.st_ino == old.st_ino)
             return write_contents(standard, c);
-    if (S_ISREG(old.st_mode)) {
-        char target[PATH_MAX]; /* write through a link, and keep it */
-        return access(path, W_OK) == 0 && realpath(path, target) ? replace_file(target, &old, c) : errno;
-    }
+    if (S_ISREG(old.st_mode))
+        return access(path, W_OK) == 0 ? replace_target(path, &old, c) : errno;
     const int descriptor = open(path, O_WRONLY | O_CLOEXEC);
     if (descriptor < 0)
         return errno;

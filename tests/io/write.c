@@ -53,6 +53,11 @@ START_TEST(replacing_a_file_keeps_its_links_and_permissions)
     OK(mopla_file_write(ctx, "link", 3, "new"));
     ck_assert_str_eq(read_file("real"), "new");
     ck_assert(stat("real", &status) == 0 && (status.st_mode & 0777) == 0600);
+    ck_assert(mkdir("folder", 0700) == 0 && symlink("future", "folder/link") == 0 &&
+              symlink("loop", "loop") == 0);
+    OK(mopla_file_write(ctx, "folder/link", 3, "new"));
+    ck_assert_str_eq(read_file("folder/future"), "new");
+    FAILS(mopla_file_write(ctx, "loop", 3, "new"), MOPLA_CANNOT_WRITE, "loop");
 }
 
 void add_write_tests(TCase *tests)
