@@ -81,7 +81,7 @@ mopla_status mopla_vector_create(mopla_context *ctx, int64_t n, double **vector)
 
 void mopla_vector_destroy(mopla_context *ctx, double *vector)
 {
-    if (!context_is_usable(ctx) || !vector)
+    if (!vector || !context_is_usable(ctx))
         return;
     device_release(ctx, vector);
     mopla_context_destroy(ctx);

@@ -75,8 +75,11 @@ static int replace_file(const char *target, const struct stat *old, const conten
         fchmod(descriptor, old->st_mode & 0777);
     snprintf(unnamed, sizeof unnamed, "/proc/self/fd/%d", descriptor);
     int error = write_contents(descriptor, c);
-    if (!error && (fsync(descriptor) != 0 || !(named = named || name_draft(folder, unnamed, draft) == 0) ||
-                   rename(draft, target) != 0))
+    if (!error && fsync(descriptor) != 0)
+        error = errno;
+    if (!error && !named)
+        named = name_draft(folder, unnamed, draft) == 0;
+    if (!error && (!named || rename(draft, target) != 0))
         error = errno;
     if (error && named)
         unlink(draft);

@@ -90,7 +90,6 @@ mopla_status mopla_solver_create(mopla_operator *A, mopla_operator *M, const mop
     *solver = (mopla_solver){.ctx = ctx,
                              .A = operator_retain(A),
                              .M = operator_retain(M),
-
                              .n = A->info.rows,
                              .checked_revision = -1};
     TRY(mopla_solver_set_options(solver, given));

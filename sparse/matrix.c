@@ -218,7 +218,6 @@ mopla_status mopla_sparse_replace_values(mopla_operator *base, const mopla_csr *
     for (int64_t i = 0; i < A->part_count; i++)
         TRY(values_pack(ctx, &plan, &A->parts[i].pattern, &(row_run){&rows, 0}, &spare[spares++]));
     TRY(adopt_values(A, spare));
-    A->values = values;
 done:
     while (spares > 0)
         values_release(ctx, &spare[--spares]);

@@ -59,8 +59,7 @@ static void destroy(job *j)
     mopla_operator_destroy(j->point);
     mopla_solver_destroy(j->solver);
     mopla_array_destroy(j->array);
-    if (j->x)
-        mopla_vector_destroy(j->ctx, j->x);
+    mopla_vector_destroy(j->ctx, j->x);
 }
 
 START_TEST(each_failed_allocation_is_reported_and_leaks_nothing)

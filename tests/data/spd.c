@@ -14,8 +14,8 @@ static const mopla_csr *load(int index)
     return keep_csr(csr);
 }
 
-/* The iterations to a residual that an independent sum confirms, up to the rounding of the library's own. */
-static double iterations(const mopla_csr *csr, mopla_operator *A, mopla_operator *M, double *x)
+/* A solve to a residual that an independent sum confirms, up to the rounding of the library's own. */
+static mopla_report confirmed(const mopla_csr *csr, mopla_operator *A, mopla_operator *M, double *x)
 {
     const double *b = reference_product(csr, filled(csr->rows, 1), false);
     x = x ? x : filled(csr->rows, 0);
@@ -28,7 +28,12 @@ static double iterations(const mopla_csr *csr, mopla_operator *A, mopla_operator
         size_norm = hypot(size_norm, size[i]);
     }
     ck_assert_double_le(true_residual(csr, b, x), 1e-10 + DBL_EPSILON * size_norm / b_norm);
-    return (double)result.report.iterations;
+    return result.report;
+}
+
+static double iterations(const mopla_csr *csr, mopla_operator *A, mopla_operator *M, double *x)
+{
+    return (double)confirmed(csr, A, M, x).iterations;
 }
 
 START_TEST(the_defaults_keep_up_with_fp64_storage_and_point_jacobi_on_any_threads)
@@ -46,19 +51,17 @@ START_TEST(the_defaults_keep_up_with_fp64_storage_and_point_jacobi_on_any_thread
     ck_assert_double_lt(count, 2 * iterations(csr, A, blocks_of(A, 1, MOPLA_AUTO), NULL));
 }
 
-/* These fit in the cache, so the defaults do not read them narrow. Here they are made to: either they widen
- * early, or their iterations stay below the 1.8 times at which reading half the bytes stops paying. */
+/* These fit in the cache, so the defaults do not read them narrow. Here they are made to. The bounds guard
+ * against regressions; they do not show that heads are faster, which on nos3 they are not. */
 START_TEST(heads_solve_whatever_fp64_solves)
 {
     const mopla_csr *csr = load(_i);
     mopla_operator *A = packed_as_if_large(csr);
     mopla_operator *M = blocks_of(A, 0, MOPLA_AUTO);
-    const outcome heads =
-        solved(A, M, NULL, reference_product(csr, filled(csr->rows, 1), false), filled(csr->rows, 0));
-    OK(heads.status);
+    const mopla_report heads = confirmed(csr, A, M, NULL);
     ck_assert_double_le(
-        heads.report.iterations,
-        (heads.report.widened_at >= 0 ? 1.3 : 1.8) * iterations(csr, packed(csr, MOPLA_FP64), M, NULL) + 3);
+        heads.iterations,
+        (heads.widened_at >= 0 ? 1.3 : 1.8) * iterations(csr, packed(csr, MOPLA_FP64), M, NULL) + 3);
 }
 
 START_TEST(adaptive_blocks_of_24_keep_up_with_fp64_blocks)

@@ -91,6 +91,7 @@ START_TEST(every_layout_multiplies_in_fp64_in_every_format)
         expect_product(csr, x, applied(A, x), 0);
         expect_product(decoded(csr, (mopla_format)format), x, applied_narrow(A, x), 0);
     }
+    expect_product(csr, x, applied_narrow(packed_as_if_large(csr), x), mopla_format_roundoff(MOPLA_SEG32));
 }
 
 START_TEST(automatic_heads_keep_the_row_sums_of_a_laplacian)
