@@ -6,6 +6,7 @@ list(JOIN version . version)
 project(mopla VERSION ${version} DESCRIPTION "Linear algebra on compressed storage, in FP64 arithmetic" LANGUAGES C)
 
 option(MOPLA_BUILD_COMMAND "Build the mopla command (needs Jansson)" ${PROJECT_IS_TOP_LEVEL})
+option(MOPLA_BUILD_CUDA "Build the CUDA module, if the CUDA Toolkit is found" ON)
 option(MOPLA_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(MOPLA_BUILD_TESTS "Build the tests (needs Check)" OFF)
 option(MOPLA_BUILD_BENCHMARKS "Build the benchmarks (needs Google Benchmark)" OFF)
@@ -13,17 +14,19 @@ option(MOPLA_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 
 include(GNUInstallDirs)
 include(cmake/Settings.cmake)
+include(cmake/Cuda.cmake)
 
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(ZLIB REQUIRED)
 
 add_library(mopla SHARED
-    core/callback.c core/communicator.c core/context.c core/memory.c core/operator.c core/parallel.c core/status.c
+    core/callback.c core/communicator.c core/context.c core/memory.c core/message.c core/module.c
+    core/operator.c core/parallel.c core/status.c
     accessor/array.c accessor/format.c accessor/survey.c
     dense/blas.c dense/vector.c
     sparse/builder.c sparse/bundles.c sparse/import.c sparse/jacobi.c sparse/matrix.c sparse/panel.c
-    sparse/partition.c sparse/pattern.c sparse/row_sums.c sparse/rows.c sparse/symmetry.c
-    sparse/values.c
+    sparse/partition.c sparse/pattern.c sparse/replace.c sparse/resident.c sparse/row_sums.c sparse/rows.c
+    sparse/symmetry.c sparse/values.c sparse/wrapped.c
     solvers/cg.c solvers/check.c solvers/lanczos.c solvers/solver.c
     io/grids.c io/matrix_market.c io/neighbours.c io/output.c io/owned_csr.c io/plain_lines.c io/problems.c
     io/text.c io/unstructured.c io/vector_file.c io/write.c
@@ -32,13 +35,13 @@ add_library(mopla::mopla ALIAS mopla)
 mopla_settings(mopla)
 target_include_directories(mopla PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(mopla PRIVATE OpenMP::OpenMP_C ZLIB::ZLIB PUBLIC m)
+target_link_libraries(mopla PRIVATE OpenMP::OpenMP_C ZLIB::ZLIB ${CMAKE_DL_LIBS} PUBLIC m)
 set_target_properties(mopla PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
 # The same kernel files, once for each instruction set. cpu/choose.c picks among them at run time.
 function(mopla_kernels isa)
     add_library(mopla_${isa} OBJECT
-        cpu/block_apply.c cpu/block_setup.c cpu/gemv.c cpu/multiply.c cpu/table.c cpu/vector.c)
+        cpu/block_apply.c cpu/block_setup.c cpu/csr.c cpu/gemv.c cpu/multiply.c cpu/table.c cpu/vector.c)
     mopla_settings(mopla_${isa})
     string(TOUPPER ${isa} upper)
     target_compile_definitions(mopla_${isa} PRIVATE ISA=${isa} ISA_${upper})
@@ -52,6 +55,10 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
     mopla_kernels(avx512 -mavx512f -mavx2 -mfma -mf16c)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
     mopla_kernels(neon)
+endif()
+
+if(MOPLA_HAS_CUDA)
+    add_subdirectory(cuda)
 endif()
 
 if(MOPLA_BUILD_COMMAND)

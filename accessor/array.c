@@ -39,6 +39,7 @@ static mopla_status survey_input(mopla_context *ctx, int64_t n, const double *va
         return MOPLA_INVALID_INPUT;
     if (!array || n < 0 || (!values && n > 0))
         return INVALID(ctx, "an array needs a length of 0 or more, its values and a place for its handle");
+    PASS(CHECK_ON_DEVICE(ctx, "values", n, values));
     return survey_device(ctx, n, values, s);
 }
 
@@ -123,6 +124,7 @@ mopla_status mopla_array_unpack(const mopla_array *array, mopla_format reading, 
     mopla_context *ctx = array->ctx;
     if (!values && array->length > 0)
         return INVALID(ctx, "there is nowhere to unpack to: values is NULL");
+    PASS(CHECK_ON_DEVICE(ctx, "values", array->length, values));
     ctx->backend->vector->unpack(ctx, array->length, &view, values);
     return ctx->backend->memory->wait(ctx);
 }

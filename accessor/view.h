@@ -8,7 +8,7 @@
 enum { LANES = 8 };
 
 /* The layout of n values; `data` is left to the caller. Planes start on cache lines. */
-static inline mopla_view view_packed(mopla_format format, int64_t n, double scale)
+MOPLA_INLINE mopla_view view_packed(mopla_format format, int64_t n, double scale)
 {
     const mopla_view view = {sizeof view, format, 1, (n + LANES + 31) / 32 * 32, scale, NULL};
     return view;

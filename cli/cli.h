@@ -68,6 +68,7 @@ typedef struct short_text {
 } short_text;
 
 short_text bytes_text(int64_t bytes);
+short_text device_text(mopla_context *ctx);
 short_text formats_text(mopla_format_set formats);
 
 double seconds_now(void);

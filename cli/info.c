@@ -3,17 +3,41 @@
 
 #include "cli/cli.h"
 
+static json_t *list_gpus(mopla_context *ctx)
+{
+    json_t *gpus = json_array();
+    mopla_gpu_info gpu = MOPLA_GPU_INFO_INIT;
+    for (int index = 0; mopla_gpu_describe(ctx, index, &gpu) == MOPLA_OK; index++)
+        json_array_append_new(gpus,
+                              json_pack("{so ss sI so}", "device", json_sprintf("cuda:%d", index), "name",
+                                        gpu.name, "memory_bytes", (json_int_t)gpu.memory_bytes,
+                                        "compute_capability", json_sprintf("%d.%d", gpu.major, gpu.minor)));
+    return gpus;
+}
+
+static void print_gpus(mopla_context *ctx)
+{
+    mopla_gpu_info gpu = MOPLA_GPU_INFO_INIT;
+    int index = 0;
+    for (; mopla_gpu_describe(ctx, index, &gpu) == MOPLA_OK; index++)
+        printf("%-17scuda:%d  %s, %s, compute capability %d.%d\n", index == 0 ? "GPUs" : "", index, gpu.name,
+               bytes_text(gpu.memory_bytes).text, gpu.major, gpu.minor);
+    if (index == 0)
+        printf("GPUs             %s\n", mopla_context_message(ctx));
+}
+
 static void describe_build(const invocation *run)
 {
     const char *instruction_set = mopla_context_instruction_set(run->ctx);
     const int threads = mopla_context_threads(run->ctx);
-    if (run->json)
-        print_json(json_pack("{ss ss si sn s[]}", "version", mopla_version(), "instruction_set",
-                             instruction_set, "threads", threads, "blas", "gpus"));
-    else if (!run->quiet)
-        printf("version          %s\ninstruction set  %s\nthreads          %d\nBLAS             none used\n"
-               "GPUs             none: no CUDA module\n",
+    if (run->json) {
+        print_json(json_pack("{ss ss si sn so}", "version", mopla_version(), "instruction_set",
+                             instruction_set, "threads", threads, "blas", "gpus", list_gpus(run->ctx)));
+    } else if (!run->quiet) {
+        printf("version          %s\ninstruction set  %s\nthreads          %d\nBLAS             none used\n",
                mopla_version(), instruction_set, threads);
+        print_gpus(run->ctx);
+    }
 }
 
 static mopla_status describe_matrix(const invocation *run, const mopla_csr *csr)

@@ -91,6 +91,19 @@ short_text bytes_text(int64_t bytes)
     return result;
 }
 
+short_text device_text(mopla_context *ctx)
+{
+    short_text result;
+    mopla_gpu_info gpu = MOPLA_GPU_INFO_INIT;
+    const int index = mopla_context_gpu(ctx), threads = mopla_context_threads(ctx);
+    if (index >= 0 && mopla_gpu_describe(ctx, index, &gpu) == MOPLA_OK)
+        snprintf(result.text, sizeof result.text, "cuda:%d, %.64s", index, gpu.name);
+    else
+        snprintf(result.text, sizeof result.text, "%s, %s, %d thread%s", mopla_context_device(ctx),
+                 mopla_context_instruction_set(ctx), threads, threads == 1 ? "" : "s");
+    return result;
+}
+
 short_text formats_text(mopla_format_set formats)
 {
     short_text result = {""};

@@ -19,10 +19,8 @@ void print_solve_summary(FILE *stream, const invocation *run, const solve_reques
     fprintf(stream, "%s after %" PRId64 " CG iteration%s: true relative residual %.2e\n",
             mopla_stop_name(report->stop), report->iterations, report->iterations == 1 ? "" : "s",
             report->relative_residual);
-    const int threads = mopla_context_threads(run->ctx);
-    fprintf(stream, "  time            %.3g s set-up + %.3g s solve (%s, %s, %d thread%s)\n",
-            outcome->setup_seconds, outcome->solve_seconds, mopla_context_device(run->ctx),
-            mopla_context_instruction_set(run->ctx), threads, threads == 1 ? "" : "s");
+    fprintf(stream, "  time            %.3g s set-up + %.3g s solve (%s)\n", outcome->setup_seconds,
+            outcome->solve_seconds, device_text(run->ctx).text);
     fprintf(stream, "  matrix          ");
     print_bytes(stream, A, "FP64 CSR");
     fprintf(stream, "; an iteration reads %s as %s", bytes_text(A->iteration_bytes).text,

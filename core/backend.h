@@ -9,6 +9,7 @@
 #include <mopla/codec.h>
 
 struct survey;        /* accessor/survey.h */
+struct csr_view;      /* sparse/csr_view.h */
 struct sliced;        /* sparse/sliced.h */
 struct dense_blocks;  /* sparse/blocks.h */
 struct packed_blocks; /* sparse/blocks.h */
@@ -21,6 +22,12 @@ typedef struct product {
     double *y;
     double *dot;
 } product;
+
+/* The new y[i], given entry i of A x. */
+MOPLA_INLINE double product_result(const product *p, double sum, int64_t i)
+{
+    return p->beta == 0 ? p->alpha * sum : p->alpha * sum + p->beta * p->y[i];
+}
 
 /* A step length that a kernel works out from two reductions, so that the host need not wait for them. */
 typedef struct quotient {
@@ -51,9 +58,14 @@ typedef struct gemv_shape {
     int64_t rows, cols, leading;
 } gemv_shape;
 
+typedef enum memory_place { ON_HOST, ON_THIS_GPU, ON_ANOTHER_GPU } memory_place;
+
 typedef struct memory_kernels {
+    /* NULL, with a message, if it cannot. */
     void *(*allocate)(mopla_context *ctx, size_t bytes);
+    /* Kernels that were called earlier may still use the memory. */
     void (*release)(mopla_context *ctx, void *memory);
+    memory_place (*locate)(mopla_context *ctx, const void *memory);
     /* Take over a host allocation and return its contents in back-end memory, or NULL. */
     void *(*adopt)(mopla_context *ctx, void *host, size_t bytes);
     void (*zero)(mopla_context *ctx, void *memory, size_t bytes);
@@ -103,6 +115,21 @@ typedef struct sparse_kernels {
     void (*blocks_apply)(mopla_context *ctx, const struct packed_blocks *M, const double *r, double *z);
 } sparse_kernels;
 
+/* For a caller's own CSR arrays. */
+typedef struct csr_kernels {
+    /* traits[i] = csr_row_traits of row i. The other kernels need rows that are not ROW_INVALID. */
+    void (*inspect)(mopla_context *ctx, const struct csr_view *A, uint8_t *traits);
+    /* What the back end wants to keep for products with sorted rows, or NULL. Forget it on failure too. */
+    mopla_status (*prepare)(mopla_context *ctx, const struct csr_view *A, void **prepared);
+    void (*forget)(mopla_context *ctx, void *prepared);
+    /* prepared may be NULL. p->dot is not used. */
+    void (*multiply)(mopla_context *ctx, const struct csr_view *A, void *prepared, const product *p);
+    void (*extract_blocks)(mopla_context *ctx, const struct csr_view *A, const struct dense_blocks *blocks);
+    /* Pack sorted rows into a pattern's values. *strays counts the rows with an entry that it lacks. */
+    void (*pack)(mopla_context *ctx, const struct csr_view *A, const struct sliced *pattern,
+                 const mopla_view *values, double *strays);
+} csr_kernels;
+
 typedef struct dense_kernels {
     /* p->dot is not used. */
     void (*gemv)(mopla_context *ctx, const gemv_shape *shape, const mopla_view *A, const product *p);
@@ -116,6 +143,7 @@ typedef struct backend {
     const memory_kernels *memory;
     const vector_kernels *vector;
     const sparse_kernels *sparse;
+    const csr_kernels *csr;
     const dense_kernels *dense;
 } backend;
 
@@ -123,7 +151,7 @@ typedef struct backend {
 mopla_status cpu_backend_choose(mopla_context *ctx, const char *instruction_set, const backend **table);
 
 /* Plain doubles as a kernel's packed operand. */
-static inline mopla_view view_of_doubles(const double *x)
+MOPLA_INLINE mopla_view view_of_doubles(const double *x)
 {
     const mopla_view view = {sizeof view, MOPLA_FP64, 1, 0, 1, (void *)x};
     return view;

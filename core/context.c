@@ -1,25 +1,14 @@
 #include "core/context.h"
 
 #include <omp.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "core/memory.h"
+#include "core/module.h"
 
 enum { MAX_THREADS = 4096 };
-
-void context_set_message(mopla_context *ctx, const char *format, ...)
-{
-    char message[MESSAGE_BYTES]; /* an argument may be the old message */
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    memcpy(ctx->message, message, sizeof message);
-}
 
 static mopla_status check_size(mopla_context *ctx, const char *type, size_t theirs, size_t ours)
 {
@@ -64,11 +53,36 @@ static mopla_status check_options(mopla_context *ctx, const mopla_context_option
         return INVALID(ctx, "an allocator needs both allocate and release");
     if (options->threads < 0 || options->threads > MAX_THREADS)
         return INVALID(ctx, "%d threads: the count must be 1 to %d, or 0", options->threads, MAX_THREADS);
-    const char *device = options->device ? options->device : "cpu";
-    if (strcasecmp(device, "cuda") == 0 || strncasecmp(device, "cuda:", 5) == 0)
-        return FAILURE(ctx, MOPLA_DEVICE_ERROR, "device '%s': this Mopla has no CUDA module", device);
-    if (strcasecmp(device, "cpu") != 0)
-        return INVALID(ctx, "unknown device '%s': the choices are cpu, cuda and cuda:N", device);
+    return MOPLA_OK;
+}
+
+/* The N of "cuda:N", or CURRENT_GPU for "cuda". False for any other name. */
+static bool parse_gpu(const char *device, int *index)
+{
+    *index = CURRENT_GPU;
+    if (strncasecmp(device, "cuda:", 5) != 0)
+        return strcasecmp(device, "cuda") == 0;
+    const size_t digits = strspn(device + 5, "0123456789");
+    *index = (int)strtol(device + 5, NULL, 10);
+    return digits >= 1 && digits <= 9 && !device[5 + digits];
+}
+
+static mopla_status choose_backend(mopla_context *ctx, const mopla_context_options *options)
+{
+    const char *instruction_set = options->instruction_set ? options->instruction_set : getenv("MOPLA_ISA");
+    PASS(cpu_backend_choose(ctx, instruction_set, &ctx->host));
+    if (!options->device || strcasecmp(options->device, "cpu") == 0) {
+        if (options->stream)
+            return INVALID(ctx, "a stream is for the device cuda, but the device is cpu");
+        ctx->backend = ctx->host;
+        return MOPLA_OK;
+    }
+    int index;
+    if (!parse_gpu(options->device, &index))
+        return INVALID(ctx, "unknown device '%s': the choices are cpu, cuda and cuda:N", options->device);
+    PASS(module_load(ctx, &ctx->module));
+    PASS(ctx->module->start(ctx, index, options->stream));
+    ctx->backend = &ctx->module->kernels;
     return MOPLA_OK;
 }
 
@@ -77,8 +91,7 @@ static mopla_status start(mopla_context *ctx, const mopla_context_options *optio
     PASS(check_options(ctx, options));
     ctx->threads = options->threads ? options->threads : omp_get_max_threads();
     ctx->communicator = &single_process;
-    const char *instruction_set = options->instruction_set ? options->instruction_set : getenv("MOPLA_ISA");
-    PASS(cpu_backend_choose(ctx, instruction_set, &ctx->backend));
+    PASS(choose_backend(ctx, options));
     const mopla_status status = DEVICE_NEW(ctx, CONTEXT_SCALARS, &ctx->scalars);
     if (status != MOPLA_OK)
         ctx->backend = NULL;
@@ -95,7 +108,8 @@ mopla_status mopla_context_create(const mopla_context_options *given, mopla_cont
 {
     if (!created)
         return MOPLA_INVALID_INPUT;
-    mopla_context draft = {.references = 1, .allocate = system_allocate, .release = system_release};
+    mopla_context draft = {
+        .references = 1, .gpu_index = -1, .allocate = system_allocate, .release = system_release};
     mopla_context_options options = MOPLA_CONTEXT_OPTIONS_INIT;
     const mopla_status status = sized_read(&draft, "mopla_context_options", given, &options);
     if (options.allocate && options.release) {
@@ -119,6 +133,8 @@ void mopla_context_destroy(mopla_context *ctx)
     if (!ctx || --ctx->references > 0)
         return;
     device_release(ctx, ctx->scalars);
+    if (ctx->module)
+        ctx->module->stop(ctx);
     host_release(ctx, ctx);
 }
 
@@ -132,9 +148,14 @@ const char *mopla_context_device(const mopla_context *ctx)
     return context_is_usable(ctx) ? ctx->backend->device : "";
 }
 
+int mopla_context_gpu(const mopla_context *ctx)
+{
+    return context_is_usable(ctx) ? ctx->gpu_index : -1;
+}
+
 const char *mopla_context_instruction_set(const mopla_context *ctx)
 {
-    return context_is_usable(ctx) ? ctx->backend->instruction_set : "";
+    return context_is_usable(ctx) ? ctx->host->instruction_set : "";
 }
 
 int mopla_context_threads(const mopla_context *ctx)

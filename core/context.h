@@ -11,8 +11,12 @@ enum { MESSAGE_BYTES = 1024, CONTEXT_SCALARS = 8 };
 
 struct mopla_context {
     int64_t references;
-    const backend *backend; /* NULL if the context failed to start */
-    const communicator *communicator;
+    const struct backend *backend;   /* NULL if the context failed to start */
+    const struct backend *host;      /* the CPU's table, which a CUDA context has too */
+    const struct gpu_module *module; /* NULL on a CPU */
+    struct gpu *gpu;                 /* the module's own */
+    int gpu_index;
+    const struct communicator *communicator;
     int threads;
     void *(*allocate)(void *user, size_t bytes, size_t alignment);
     void (*release)(void *user, void *memory);
@@ -50,6 +54,13 @@ __attribute__((format(printf, 2, 3))) void context_set_message(mopla_context *ct
             return passed;                  \
     } while (0)
 
+/* For the end of a public function that may fail with kernels still queued on the caller's arrays. */
+static inline mopla_status settle(mopla_context *ctx, mopla_status status)
+{
+    const mopla_status waited = ctx->backend->memory->wait(ctx);
+    return waited != MOPLA_OK ? waited : status;
+}
+
 /* Copy a caller's struct over our defaults, or ours into the caller's, as far as the caller's size goes. The
  * caller's may be older and shorter, or NULL. */
 mopla_status sized_read(mopla_context *ctx, const char *type, const void *theirs, void *ours);
@@ -59,17 +70,17 @@ mopla_status sized_write(mopla_context *ctx, const char *type, const void *ours,
  */
 void sized_init(const void *defaults, void *theirs, size_t size);
 
-static inline int64_t min64(int64_t a, int64_t b)
+MOPLA_INLINE int64_t min64(int64_t a, int64_t b)
 {
     return a < b ? a : b;
 }
 
-static inline int64_t max64(int64_t a, int64_t b)
+MOPLA_INLINE int64_t max64(int64_t a, int64_t b)
 {
     return a > b ? a : b;
 }
 
-static inline int64_t divide_up(int64_t a, int64_t b)
+MOPLA_INLINE int64_t divide_up(int64_t a, int64_t b)
 {
     return (a + b - 1) / b;
 }

@@ -52,7 +52,7 @@ void *host_allocate(mopla_context *ctx, int64_t count, size_t item_bytes)
 void *device_allocate(mopla_context *ctx, int64_t count, size_t item_bytes)
 {
     const size_t bytes = size_of(count, item_bytes);
-    return explained(ctx, bytes ? ctx->backend->memory->allocate(ctx, bytes) : NULL, count, item_bytes);
+    return bytes ? ctx->backend->memory->allocate(ctx, bytes) : explained(ctx, NULL, count, item_bytes);
 }
 
 void host_release(mopla_context *ctx, void *memory)
@@ -86,7 +86,7 @@ mopla_status move_to_device(mopla_context *ctx, int64_t bytes, void *pointer)
     memcpy(&host, pointer, sizeof host);
     void *device = ctx->backend->memory->adopt(ctx, host, (size_t)bytes);
     memcpy(pointer, &device, sizeof device);
-    return explained(ctx, device, bytes, 1) ? MOPLA_OK : MOPLA_OUT_OF_MEMORY;
+    return device ? MOPLA_OK : MOPLA_OUT_OF_MEMORY;
 }
 
 mopla_status host_check_capacity(mopla_context *ctx, const char *job, double bytes)
@@ -96,6 +96,19 @@ mopla_status host_check_capacity(mopla_context *ctx, const char *job, double byt
         return FAILURE(ctx, MOPLA_OUT_OF_MEMORY,
                        "%s needs about %.0f GB of memory, and this machine has %.0f", job, bytes / 1e9,
                        installed / 1e9);
+    return MOPLA_OK;
+}
+
+mopla_status check_on_device(mopla_context *ctx, const char *name, const void *memory, int64_t bytes)
+{
+    if (!ctx->module || bytes == 0)
+        return MOPLA_OK;
+    const memory_place place = ctx->backend->memory->locate(ctx, memory);
+    if (place != ON_THIS_GPU)
+        return INVALID(ctx, "%s is in %s memory, but this context needs it on GPU %d", name,
+                       place == ON_HOST ? "host" : "another GPU's", ctx->gpu_index);
+    if (ctx->backend->memory->locate(ctx, (const char *)memory + bytes - 1) != ON_THIS_GPU)
+        return INVALID(ctx, "%s should have %.0f bytes, but its GPU memory ends sooner", name, (double)bytes);
     return MOPLA_OK;
 }
 

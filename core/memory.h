@@ -32,6 +32,11 @@ mopla_status move_to_device(mopla_context *ctx, int64_t bytes, void *pointer);
 /* Refuse at once a job that needs more than the machine has: Linux would grant it, and kill us later. */
 mopla_status host_check_capacity(mopla_context *ctx, const char *job, double bytes);
 
+/* Refuse a caller's array that the back end's kernels could not reach. */
+#define CHECK_ON_DEVICE(ctx, name, count, array) \
+    check_on_device(ctx, name, array, (count) * (int64_t)sizeof *(array))
+mopla_status check_on_device(mopla_context *ctx, const char *name, const void *memory, int64_t bytes);
+
 bool vectors_overlap(const double *x, int64_t x_length, const double *y, int64_t y_length);
 
 /* The allocator that a context has by default. */

@@ -33,6 +33,7 @@ void mopla_operator_destroy(mopla_operator *A)
     mopla_context *ctx = A->ctx;
     if (A->kind->release)
         A->kind->release(A);
+    host_release(ctx, A->repeats);
     host_release(ctx, A);
     mopla_context_destroy(ctx);
 }
@@ -87,8 +88,9 @@ static mopla_status apply_checked(mopla_operator *A, read_width width, const pro
         return INVALID(A->ctx, "a product needs both x and y, and one is NULL");
     if (vectors_overlap(p->x, A->info.cols, p->y, A->info.rows))
         return INVALID(A->ctx, "x and y of a product overlap");
-    PASS(apply_scaled(A, width, p));
-    return A->ctx->backend->memory->wait(A->ctx);
+    PASS(CHECK_ON_DEVICE(A->ctx, "x", A->info.cols, p->x));
+    PASS(CHECK_ON_DEVICE(A->ctx, "y", A->info.rows, p->y));
+    return settle(A->ctx, apply_scaled(A, width, p));
 }
 
 mopla_status mopla_apply(mopla_operator *A, double alpha, const double *x, double beta, double *y)

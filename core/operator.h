@@ -14,6 +14,8 @@ typedef struct operator_kind {
     bool general;
     /* The rest may be NULL. */
     void (*descend)(mopla_operator *M, const descent *d);
+    /* Add the entries that lie in these diagonal blocks to them. */
+    void (*extract_blocks)(const mopla_operator *A, const struct dense_blocks *blocks);
     /* `work` is four vectors. */
     mopla_status (*check_symmetry)(mopla_operator *A, double *const work[4]);
     void (*release)(mopla_operator *A);
@@ -25,6 +27,8 @@ struct mopla_operator {
     int64_t references;
     int64_t revision; /* counts changes of its values */
     mopla_operator_info info;
+    uint8_t
+        *repeats;   /* with extract_blocks, on the host: whether each row has the pattern of the one before */
     bool lossy;     /* the narrow width differs from the exact one */
     bool may_widen; /* and a solver is free to leave it */
 };

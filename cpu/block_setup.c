@@ -1,7 +1,10 @@
 /* Block-Jacobi's set-up: extract, invert, pack. */
 #include "cpu/kernels.h"
+
+/* Each block is the work of one thread. */
+#define TEAM_INLINE MOPLA_INLINE
+#define TEAM_SYNC(team) ((void)(team))
 #include "sparse/block_inverse.h"
-#include "sparse/sliced.h"
 
 typedef struct setup_job {
     const dense_blocks *dense;
@@ -17,10 +20,7 @@ static void extract_task(const void *data, parallel_task *task)
     const setup_job *job = data;
     for (const slice *s = job->pattern->slices + task->begin; s < job->pattern->slices + task->end; s++)
         for (int lane = 0; lane < s->lanes; lane++)
-            for (int member = 0; member < s->group; member++) {
-                const slice_row r = slice_row_at(job->pattern, s, lane, member);
-                block_extract_row(job->dense, &r, job->values);
-            }
+            block_extract_lane(job->dense, job->pattern, s, lane, job->values);
 }
 
 void ISA_NAME(cpu_extract_blocks)(mopla_context *ctx, const sliced *rows, const mopla_view *values,
@@ -33,9 +33,11 @@ void ISA_NAME(cpu_extract_blocks)(mopla_context *ctx, const sliced *rows, const 
 static void invert_task(const void *data, parallel_task *task)
 {
     const setup_job *job = data;
-    double work[MOPLA_MAX_BLOCK * MOPLA_MAX_BLOCK];
+    double matrix[MOPLA_MAX_BLOCK * MOPLA_MAX_BLOCK], column[MOPLA_MAX_BLOCK];
+    int pivot_row[MOPLA_MAX_BLOCK];
+    const team alone = {0, 1, matrix, column, pivot_row};
     for (int64_t b = task->begin; b < task->end; b++)
-        block_prepare(job->dense, b, job->storage, job->accuracy, work);
+        block_prepare(alone, job->dense, b, job->storage, job->accuracy);
 }
 
 void ISA_NAME(cpu_invert_blocks)(mopla_context *ctx, const dense_blocks *blocks, mopla_format storage,
@@ -45,13 +47,21 @@ void ISA_NAME(cpu_invert_blocks)(mopla_context *ctx, const dense_blocks *blocks,
                  &(setup_job){.dense = blocks, .storage = storage, .accuracy = accuracy});
 }
 
+MOPLA_INLINE void pack_bundle(mopla_format format, int planes, const setup_job *job, const bundle b)
+{
+    (void)planes;
+    for (int lane = 0; lane < b.lanes; lane++)
+        for (int i = 0; i < b.size; i++)
+            bundle_pack_row(format == MOPLA_AUTO ? (mopla_format)b.format : format, BY_ROWS, job->dense, &b,
+                            lane, i, job->packed->data + b.offset);
+}
+
 static void pack_task(const void *data, parallel_task *task)
 {
     const setup_job *job = data;
     for (const bundle *b = job->packed->bundles + task->begin; b < job->packed->bundles + task->end; b++) {
         const mopla_view entries = view_packed((mopla_format)b->format, 0, 1);
-        for (int lane = 0; lane < b->lanes; lane++)
-            DISPATCH_COMMON(&entries, bundle_pack_lane, job->dense, b, lane, job->packed->data + b->offset);
+        DISPATCH_COMMON(&entries, pack_bundle, job, *b);
     }
 }
 

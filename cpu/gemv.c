@@ -49,7 +49,7 @@ MOPLA_INLINE void dot_columns(mopla_format format, int planes, const gemv_job jo
     for (int64_t j = begin; j < end; j++) {
         const int64_t first = job.shape.rows > 0 ? j * job.shape.leading : 0;
         const double sum = dot_span(format, planes, &job.A, first, first + job.shape.rows, job.p.x);
-        job.p.y[j] = job.p.alpha * sum + (job.p.beta == 0 ? 0 : job.p.beta * job.p.y[j]);
+        job.p.y[j] = product_result(&job.p, sum, j);
     }
 }
 

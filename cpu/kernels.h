@@ -13,6 +13,7 @@ enum { VECTOR_GRAIN = 2048 };
 
 extern const memory_kernels cpu_memory;
 extern const vector_kernels ISA_NAME(cpu_vector);
+extern const csr_kernels ISA_NAME(cpu_csr);
 extern const dense_kernels ISA_NAME(cpu_dense);
 extern const backend ISA_NAME(cpu_backend);
 

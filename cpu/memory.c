@@ -7,6 +7,12 @@ static void *allocate(mopla_context *ctx, size_t bytes)
     return host_allocate(ctx, (int64_t)bytes, 1);
 }
 
+static memory_place locate(mopla_context *ctx, const void *memory)
+{
+    (void)ctx, (void)memory;
+    return ON_HOST;
+}
+
 static void *adopt(mopla_context *ctx, void *host, size_t bytes)
 {
     (void)ctx, (void)bytes;
@@ -53,6 +59,7 @@ static mopla_status wait(mopla_context *ctx)
 const memory_kernels cpu_memory = {
     .allocate = allocate,
     .release = host_release,
+    .locate = locate,
     .adopt = adopt,
     .zero = zero,
     .copy = copy,

@@ -47,8 +47,7 @@ MOPLA_INLINE const void *bytes_on(const void *position, int64_t bytes)
     return (const void *)((uintptr_t)position + (uintptr_t)bytes); // NOLINT(performance-no-int-to-ptr)
 }
 
-/* `once` spares the cache that holds the band of
- * x. */
+/* `once` spares the cache that holds the band of x. */
 MOPLA_INLINE void prefetch_stream(bool once, const void *position)
 {
     const void *ahead = bytes_on(position, STREAM_AHEAD);
@@ -78,19 +77,11 @@ MOPLA_INLINE int64_t prefetch_band(const multiply_job *job, const slice *s, int6
     return cursor;
 }
 
-/* A NaN may be only a zero's product with an entry of x that the row does not have. Sum again without zeros.
- */
 __attribute__((noinline, cold)) static double sum_without_zeros(const multiply_job *job, const slice *s,
                                                                 int lane, int member)
 {
-    const mopla_view *values = &job->values;
     const slice_row r = slice_row_at(&job->pattern, s, lane, member);
-    double sum = 0;
-    for (int64_t k = 0; k < r.length; k++) {
-        const double value = mopla_load(values->format, values->planes, values, slice_row_value(&r, k));
-        sum += value != 0 ? value * job->p.x[slice_row_column(&r, k)] : 0;
-    }
-    return sum;
+    return slice_row_sum_without_zeros(job->values.format, job->values.planes, &r, &job->values, job->p.x);
 }
 
 /* Write the slice's rows from their sums, and return their share of x . y. */
@@ -111,7 +102,7 @@ __attribute__((noinline)) static double finish_slice(const multiply_job *job, co
                 sum += mopla_decode(MOPLA_SEG32, shift[row]) * p.x[row];
             if (isnan(sum))
                 sum = sum_without_zeros(job, s, lane, member);
-            p.y[row] = sum = p.beta == 0 ? p.alpha * sum : p.alpha * sum + p.beta * p.y[row];
+            p.y[row] = sum = product_result(&p, sum, row);
             if (p.dot)
                 dot += p.x[row] * sum;
         }

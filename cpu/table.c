@@ -19,5 +19,6 @@ const backend ISA_NAME(cpu_backend) = {
     .memory = &cpu_memory,
     .vector = &ISA_NAME(cpu_vector),
     .sparse = &cpu_sparse,
+    .csr = &ISA_NAME(cpu_csr),
     .dense = &ISA_NAME(cpu_dense),
 };

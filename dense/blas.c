@@ -11,6 +11,7 @@ mopla_status mopla_dot(const mopla_array *x, mopla_format reading, const double 
     mopla_context *ctx = x->ctx;
     if (!result || (!y && x->length > 0))
         return INVALID(ctx, "dot needs y and a place for the result, and one is NULL");
+    PASS(CHECK_ON_DEVICE(ctx, "y", x->length, y));
     ctx->backend->vector->dot(ctx, x->length, &view, y, ctx->scalars);
     return ctx->backend->memory->download(ctx, ctx->scalars, result, sizeof *result);
 }
@@ -22,6 +23,7 @@ mopla_status mopla_axpy(const mopla_array *x, mopla_format reading, double alpha
     mopla_context *ctx = x->ctx;
     if (!y && x->length > 0)
         return INVALID(ctx, "axpy needs y, which is NULL");
+    PASS(CHECK_ON_DEVICE(ctx, "y", x->length, y));
     ctx->backend->vector->axpby(ctx, x->length, alpha, &view, 1, y);
     return ctx->backend->memory->wait(ctx);
 }
@@ -47,6 +49,8 @@ mopla_status mopla_gemv(const mopla_array *A, mopla_format reading, bool transpo
     const int64_t x_length = transposed ? rows : cols, y_length = transposed ? cols : rows;
     if ((!x && x_length > 0) || (!y && y_length > 0) || vectors_overlap(x, x_length, y, y_length))
         return INVALID(ctx, "gemv needs an x and a y that do not overlap");
+    PASS(CHECK_ON_DEVICE(ctx, "x", x_length, x));
+    PASS(CHECK_ON_DEVICE(ctx, "y", y_length, y));
     ctx->backend->dense->gemv(ctx, &(gemv_shape){transposed, rows, cols, leading}, &view,
                               &(product){alpha, x, beta, y, NULL});
     return ctx->backend->memory->wait(ctx);

@@ -76,7 +76,12 @@ mopla_status mopla_vector_create(mopla_context *ctx, int64_t n, double **vector)
     PASS(check_arguments(ctx, n, vector, vector));
     PASS(DEVICE_NEW(ctx, n, vector));
     vector_zero(context_retain(ctx), n, *vector);
-    return MOPLA_OK;
+    const mopla_status status = ctx->backend->memory->wait(ctx);
+    if (status != MOPLA_OK) {
+        mopla_vector_destroy(ctx, *vector);
+        *vector = NULL;
+    }
+    return status;
 }
 
 void mopla_vector_destroy(mopla_context *ctx, double *vector)
@@ -90,11 +95,13 @@ void mopla_vector_destroy(mopla_context *ctx, double *vector)
 mopla_status mopla_vector_upload(mopla_context *ctx, int64_t n, const double *host, double *vector)
 {
     PASS(check_arguments(ctx, n, host, vector));
+    PASS(CHECK_ON_DEVICE(ctx, "the vector", n, vector));
     return ctx->backend->memory->upload(ctx, host, vector, (size_t)n * sizeof *host);
 }
 
 mopla_status mopla_vector_download(mopla_context *ctx, int64_t n, const double *vector, double *host)
 {
     PASS(check_arguments(ctx, n, vector, host));
+    PASS(CHECK_ON_DEVICE(ctx, "the vector", n, vector));
     return ctx->backend->memory->download(ctx, vector, host, (size_t)n * sizeof *host);
 }

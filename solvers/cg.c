@@ -35,6 +35,7 @@ typedef struct cg {
     double residual, peak, target,
         least; /* the recurrence's: now, since the check, for the next check, ever */
     int64_t least_at;
+    double first_residual;
     lanczos spectrum;
     double judged_condition;
     bool too_narrow;
@@ -144,14 +145,23 @@ static event review(cg *c, int64_t k)
     return is_hopeless(c, k) ? HOPELESS : NOTHING;
 }
 
+/* How many iterations to issue before looking at them: as many as the back end likes, but no more than the
+ * target needs at twice the mean rate so far, since those past it would be wasted. */
+static int64_t batch_length(const cg *c)
+{
+    const mopla_solver *solver = c->s->solver;
+    const int64_t done = c->s->report.iterations;
+    const double gained = log(c->first_residual / c->residual), left = log(c->residual / c->target);
+    const double needed = gained > 0 ? (double)done * left / gained / 2 : (double)done;
+    const double wanted = fmax(1, fmin(needed, c->ctx->backend->queued_iterations));
+    return min64((int64_t)wanted, solver->options.max_iterations - done);
+}
+
 /* Iterate until something calls for a check. A back end that runs ahead may go a few iterations past that. */
 static mopla_status run_until_event(cg *c, event *result)
 {
-    const mopla_solver *solver = c->s->solver;
     for (*result = NOTHING; *result == NOTHING;) {
-        const int64_t done = c->s->report.iterations;
-        const int64_t end =
-            done + min64(c->ctx->backend->queued_iterations, solver->options.max_iterations - done);
+        const int64_t done = c->s->report.iterations, end = done + batch_length(c);
         for (int64_t k = done + 1; k <= end; k++)
             PASS(iterate(c, k));
         PASS(c->ctx->backend->memory->download(c->ctx, c->ring, c->fetched, sizeof c->fetched));
@@ -223,7 +233,7 @@ static mopla_status check(cg *c, event e)
     if (c->step != 0)
         vector_axpby(c->ctx, c->n, c->step, c->p, 1, s->correction);
     PASS(solve_check(s, (e == LIMIT || e == CANCELLED) && s->stalls == 0, c->z));
-    if (e != CANCELLED && !solve_announce(s, s->checked, true))
+    if (!solve_announce(s, s->checked, true))
         e = CANCELLED;
     if (s->checked <= s->tolerance) {
         s->report.stop = MOPLA_STOP_CONVERGED;
@@ -249,6 +259,7 @@ mopla_status cg_solve(solve *s)
             .z = solver->vectors[2],
             .p = solver->vectors[3],
             .ring = (reductions *)solver->scalars,
+            .first_residual = s->checked,
             .least = INFINITY};
     PASS(resume(&c, true, 0));
     while (s->report.stop == MOPLA_STOP_ERROR) {

@@ -64,11 +64,12 @@ mopla_format solve_format(const solve *s)
 bool solve_announce(solve *s, double residual, bool checked)
 {
     const mopla_solver_options *options = &s->solver->options;
-    if (!options->monitor)
-        return true;
+    if (!options->monitor || s->cancelled)
+        return !s->cancelled;
     const mopla_progress progress = {sizeof progress, s->report.iterations,
                                      s->b_norm > 0 ? residual / s->b_norm : 0, checked, solve_format(s)};
-    return options->monitor(options->monitor_user, &progress) == 0;
+    s->cancelled = options->monitor(options->monitor_user, &progress) != 0;
+    return !s->cancelled;
 }
 
 void solve_widen(solve *s)

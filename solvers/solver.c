@@ -139,6 +139,8 @@ static mopla_status check_vectors(mopla_solver *solver, const double *b, const d
         return INVALID(solver->ctx, "a solve needs both b and x, and one is NULL");
     if (vectors_overlap(b, solver->n, x, solver->n))
         return INVALID(solver->ctx, "b and x of a solve overlap");
+    PASS(CHECK_ON_DEVICE(solver->ctx, "b", solver->n, b));
+    PASS(CHECK_ON_DEVICE(solver->ctx, "x", solver->n, x));
     PASS(vector_check_finite(solver->ctx, "the right-hand side", solver->n, b));
     return vector_check_finite(solver->ctx, "the starting vector", solver->n, x);
 }
@@ -172,7 +174,7 @@ static mopla_status run(solve *s)
     } else {
         PASS(cg_solve(s));
     }
-    return ctx->backend->memory->wait(ctx);
+    return MOPLA_OK;
 }
 
 static mopla_status explain(const solve *s)
@@ -205,7 +207,7 @@ mopla_status mopla_solve(mopla_solver *solver, const double *b, double *x, mopla
                .width = WIDTH_NARROW,
                .report = blank_report(solver)};
     PASS(sized_write(solver->ctx, "mopla_report", &s.report, report));
-    const mopla_status status = run(&s);
+    const mopla_status status = settle(solver->ctx, run(&s));
     if (isfinite(s.report.residual_norm))
         s.report.relative_residual = s.b_norm > 0 ? s.report.residual_norm / s.b_norm : 0;
     if (status != MOPLA_OK)

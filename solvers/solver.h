@@ -30,6 +30,7 @@ typedef struct solve {
     read_width width;    /* at which the iterations read A */
     double checked;      /* the true residual of the iterate, at the last check */
     double milestone;    /* the true residual when it last halved */
+    bool cancelled;      /* by the monitor */
     int stalls;          /* checks since then at which it should have */
     mopla_report report; /* its residual is that of x */
 } solve;
@@ -47,7 +48,7 @@ void solve_rescale(solve *s, bool anew, const double *residual, double *r);
  * stagnated. */
 bool solve_is_gaining(solve *s, double expected, double gap);
 
-/* Tell the monitor. False if it cancels. */
+/* Tell the monitor. False once it has cancelled. */
 bool solve_announce(solve *s, double residual, bool checked);
 
 /* From now on, read all of A's bits. */

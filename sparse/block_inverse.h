@@ -1,11 +1,22 @@
 /* Scaling, inverting and judging one diagonal block (after Anzt, Dongarra, Flegar, Higham and Quintana-Orti
- * 2019). Back ends share this, so that they agree on every block's format and on which are singular. */
+ * 2019). Back ends share this, so that they agree on every bit of a block and on which are singular.
+ *
+ * A team of threads works on a block. They share out the writing, while each does all the judging, so that
+ * all take the same branches. TEAM_SYNC(team), a barrier, stands between the two. The
+ * back end defines that, and TEAM_INLINE, before it includes this file. */
 #ifndef MOPLA_SPARSE_BLOCK_INVERSE_H
 #define MOPLA_SPARSE_BLOCK_INVERSE_H
 
 #include "sparse/blocks.h"
 
 /* Matrices here are n x n by rows, with n at most MOPLA_MAX_BLOCK. */
+typedef struct team {
+    int rank, size;
+    double *matrix, *column; /* shared workspace: n x n, n and n */
+    int *pivot_row;
+} team;
+
+#define FOR_SHARE(team, i, n) for (int i = (team).rank; i < (n); i += (team).size)
 
 /* 2^-floor((e + 1) / root), for 2^e <= magnitude < 2^(e + 1): near 1 / magnitude or its square root. */
 MOPLA_INLINE double block_scale_for(double magnitude, int root)
@@ -20,33 +31,46 @@ MOPLA_INLINE double block_larger(double a, double b)
     return b <= a ? a : b; /* a NaN in b wins */
 }
 
-/* Scale to a diagonal near 1. That leaves no entry of a definite block above 2; one far above shows a zero or
- * tiny diagonal, and then the rows' and columns' largest entries are brought near 1 instead. */
-MOPLA_INLINE void block_equilibrate(int n, double *B, double *left, double *right)
+/* Scaling to a diagonal near 1 leaves no entry of a definite block above 2; one far above shows a zero or
+ * tiny diagonal. */
+MOPLA_INLINE bool block_diagonal_serves(int n, const double *B, const double *scale)
 {
-    bool by_diagonal = true;
+    bool serves = true;
     for (int i = 0; i < n; i++) {
-        left[i] = right[i] = block_scale_for(fabs(B[i * n + i]), 2);
-        by_diagonal &= B[i * n + i] != 0;
+        serves &= B[i * n + i] != 0;
+        for (int j = 0; j < n; j++)
+            serves &= fabs(B[i * n + j]) * scale[i] * scale[j] <= 16;
     }
+    return serves;
+}
+
+/* Scale to a diagonal near 1, or else bring the rows' and the columns' largest entries near 1. */
+TEAM_INLINE void block_equilibrate(team t, int n, double *B, double *left, double *right)
+{
+    TEAM_SYNC(t);
+    FOR_SHARE (t, i, n)
+        t.column[i] = left[i] = right[i] = block_scale_for(fabs(B[i * n + i]), 2);
+    TEAM_SYNC(t);
+    if (!block_diagonal_serves(n, B, t.column)) {
+        FOR_SHARE (t, i, n) {
+            double largest = 0;
+            for (int j = 0; j < n; j++)
+                largest = block_larger(largest, fabs(B[i * n + j]));
+            left[i] = block_scale_for(largest, 1);
+        }
+        TEAM_SYNC(t);
+        FOR_SHARE (t, j, n) {
+            double largest = 0;
+            for (int i = 0; i < n; i++)
+                largest = block_larger(largest, fabs(B[i * n + j]) * left[i]);
+            right[j] = block_scale_for(largest, 1);
+        }
+    }
+    TEAM_SYNC(t);
     for (int i = 0; i < n; i++)
-        for (int j = 0; j < n; j++)
-            by_diagonal &= fabs(B[i * n + j]) * left[i] * right[j] <= 16;
-    for (int i = 0; i < n && !by_diagonal; i++) {
-        double largest = 0;
-        for (int j = 0; j < n; j++)
-            largest = block_larger(largest, fabs(B[i * n + j]));
-        left[i] = block_scale_for(largest, 1);
-    }
-    for (int j = 0; j < n && !by_diagonal; j++) {
-        double largest = 0;
-        for (int i = 0; i < n; i++)
-            largest = block_larger(largest, fabs(B[i * n + j]) * left[i]);
-        right[j] = block_scale_for(largest, 1);
-    }
-    for (int i = 0; i < n; i++)
-        for (int j = 0; j < n; j++)
+        FOR_SHARE (t, j, n)
             B[i * n + j] = B[i * n + j] * left[i] * right[j];
+    TEAM_SYNC(t);
 }
 
 /* The largest row sum; infinite if an entry is not finite. */
@@ -62,45 +86,58 @@ MOPLA_INLINE double block_norm(int n, const double *B)
     return norm;
 }
 
-MOPLA_INLINE void block_swap(int n, double *a, double *b, int stride)
+MOPLA_INLINE void block_swap(team t, int n, double *a, double *b, int stride)
 {
-    for (int k = 0; k < n * stride; k += stride) {
-        const double held = a[k];
-        a[k] = b[k];
-        b[k] = held;
+    FOR_SHARE (t, k, n) {
+        const double held = a[k * stride];
+        a[k * stride] = b[k * stride];
+        b[k * stride] = held;
     }
 }
 
-/* Gauss-Jordan in place, with partial pivoting. Returns the condition number, infinite at a zero pivot. */
-MOPLA_INLINE double block_invert(int n, double *B)
+/* One step of Gauss-Jordan, on the pivot in row `best` of column k. */
+TEAM_INLINE void block_eliminate(team t, int n, double *B, int k, int best)
+{
+    TEAM_SYNC(t);
+    if (t.rank == 0)
+        t.pivot_row[k] = best;
+    if (best != k) {
+        block_swap(t, n, B + k * n, B + best * n, 1);
+        TEAM_SYNC(t);
+    }
+    FOR_SHARE (t, i, n) {
+        t.column[i] = B[i * n + k];
+        B[i * n + k] = i == k;
+    }
+    TEAM_SYNC(t);
+    const double reciprocal = 1 / t.column[k];
+    FOR_SHARE (t, j, n)
+        B[k * n + j] *= reciprocal;
+    for (int i = 0; i < n; i++) {
+        const double factor = t.column[i];
+        if (i != k && factor != 0)
+            FOR_SHARE (t, j, n)
+                B[i * n + j] -= factor * B[k * n + j];
+    }
+    TEAM_SYNC(t);
+}
+
+/* In place, with partial pivoting. Returns the condition number, infinite at a zero pivot. */
+TEAM_INLINE double block_invert(team t, int n, double *B)
 {
     const double norm = block_norm(n, B);
-    int pivot_row[MOPLA_MAX_BLOCK];
     for (int k = 0; k < n; k++) {
         int best = k;
         for (int i = k + 1; i < n; i++)
             best = fabs(B[i * n + k]) > fabs(B[best * n + k]) ? i : best;
         if (B[best * n + k] == 0)
             return INFINITY;
-        pivot_row[k] = best;
-        if (best != k)
-            block_swap(n, B + k * n, B + best * n, 1);
-        const double reciprocal = 1 / B[k * n + k];
-        B[k * n + k] = 1;
-        for (int j = 0; j < n; j++)
-            B[k * n + j] *= reciprocal;
-        for (int i = 0; i < n; i++) {
-            const double factor = B[i * n + k];
-            if (i == k || factor == 0)
-                continue;
-            B[i * n + k] = 0;
-            for (int j = 0; j < n; j++)
-                B[i * n + j] -= factor * B[k * n + j];
-        }
+        block_eliminate(t, n, B, k, best);
     }
     for (int k = n; k-- > 0;)
-        if (pivot_row[k] != k)
-            block_swap(n, B + k, B + pivot_row[k], n);
+        if (t.pivot_row[k] != k)
+            block_swap(t, n, B + k, B + t.pivot_row[k], n);
+    TEAM_SYNC(t);
     return norm * block_norm(n, B);
 }
 
@@ -119,25 +156,37 @@ MOPLA_INLINE bool block_is_symmetric(int n, const double *B)
     return symmetric;
 }
 
+TEAM_INLINE void block_symmetrise(team t, int n, double *X)
+{
+    TEAM_SYNC(t);
+    for (int i = 0; i < n; i++)
+        FOR_SHARE (t, j, i)
+            X[i * n + j] = X[j * n + i] = (X[i * n + j] + X[j * n + i]) / 2;
+    TEAM_SYNC(t);
+}
+
 /* Whether symmetric elimination, which overwrites B, meets only positive pivots. */
-MOPLA_INLINE bool block_is_definite(int n, double *B)
+TEAM_INLINE bool block_is_definite(team t, int n, double *B)
 {
     for (int k = 0; k < n; k++) {
+        TEAM_SYNC(t);
         if (!(B[k * n + k] > 0))
             return false;
         for (int i = k + 1; i < n; i++) {
             const double factor = B[k * n + i] / B[k * n + k];
-            for (int j = i; j < n; j++)
-                B[i * n + j] -= factor * B[k * n + j];
+            FOR_SHARE (t, j, n - i)
+                B[i * n + i + j] -= factor * B[k * n + i + j];
         }
     }
     return true;
 }
 
-MOPLA_INLINE void block_round(mopla_format format, int n, const double *X, double *rounded)
+TEAM_INLINE void block_copy_rounded(team t, mopla_format format, int n, const double *from, double *to)
 {
-    for (int k = 0; k < n * n; k++)
-        rounded[k] = mopla_decode(format, mopla_encode(format, X[k]));
+    TEAM_SYNC(t);
+    FOR_SHARE (t, k, n * n)
+        to[k] = mopla_decode(format, mopla_encode(format, from[k]));
+    TEAM_SYNC(t);
 }
 
 /* The first format whose roundoff times the condition number is below the accuracy. As that is below 1,
@@ -150,55 +199,64 @@ MOPLA_INLINE mopla_format block_automatic_format(double condition, double accura
     return condition / (2 << mopla_codec_fraction_bits(MOPLA_FP32)) < accuracy ? MOPLA_FP32 : MOPLA_FP64;
 }
 
-/* A named format has no such guarantee, so the rounded X is tried. `work` is n x n. */
-MOPLA_INLINE bool block_survives(mopla_format format, int n, const double *X, bool symmetric, double *work)
+/* A named format has no such guarantee, so the rounded X is tried, in the team's matrix. */
+TEAM_INLINE bool block_survives(team t, mopla_format format, int n, const double *X, bool symmetric)
 {
-    block_round(MOPLA_FP64, n, X, work);
-    const bool definite = symmetric && block_is_definite(n, work);
-    block_round(format, n, X, work);
+    block_copy_rounded(t, MOPLA_FP64, n, X, t.matrix);
+    const bool definite = symmetric && block_is_definite(t, n, t.matrix);
+    block_copy_rounded(t, format, n, X, t.matrix);
     if (definite)
-        return isfinite(block_norm(n, work)) && block_is_definite(n, work);
-    return block_is_regular(block_invert(n, work));
+        return isfinite(block_norm(n, t.matrix)) && block_is_definite(t, n, t.matrix);
+    return block_is_regular(block_invert(t, n, t.matrix));
 }
 
 /* Move a power of two from the scales into X, so that its largest entry fills an integer format. */
-MOPLA_INLINE void block_fill_range(mopla_format format, int n, double *X, double *right)
+TEAM_INLINE void block_fill_range(team t, mopla_format format, int n, double *X, double *right)
 {
     double largest = 0;
     for (int k = 0; k < n * n; k++)
         largest = block_larger(largest, fabs(X[k]));
     const double gain =
         block_scale_for(largest, 1) * (double)((int64_t)1 << mopla_codec_fraction_bits(format));
-    for (int k = 0; k < n * n; k++)
+    TEAM_SYNC(t);
+    FOR_SHARE (t, k, n * n)
         X[k] *= gain;
-    for (int i = 0; i < n; i++)
+    FOR_SHARE (t, i, n)
         right[i] /= gain;
+    TEAM_SYNC(t);
 }
 
-/* Everything for block `index`. `work` holds MOPLA_MAX_BLOCK^2 values. */
-MOPLA_INLINE void block_prepare(const dense_blocks *blocks, int64_t index, mopla_format storage,
-                                double accuracy, double *work)
+/* Turn a block into its scaled inverse, and return its format; MOPLA_AUTO if it is singular. */
+TEAM_INLINE mopla_format block_solve(team t, int n, double *entries, double *left, double *right,
+                                     mopla_format storage, double accuracy)
+{
+    double *X = t.matrix;
+    block_copy_rounded(t, MOPLA_FP64, n, entries, X);
+    block_equilibrate(t, n, X, left, right);
+    const bool symmetric = block_is_symmetric(n, X);
+    const double condition = block_invert(t, n, X);
+    if (!block_is_regular(condition))
+        return MOPLA_AUTO;
+    if (symmetric)
+        block_symmetrise(t, n, X);
+    if (storage != MOPLA_AUTO && mopla_codec_exponent_bits(storage) == 0)
+        block_fill_range(t, storage, n, X, right);
+    block_copy_rounded(t, MOPLA_FP64, n, X, entries);
+    if (storage == MOPLA_AUTO)
+        return block_automatic_format(condition, accuracy);
+    return storage == MOPLA_FP64 || block_survives(t, storage, n, entries, symmetric) ? storage : MOPLA_FP64;
+}
+
+/* Everything for block `index`. */
+TEAM_INLINE void block_prepare(team t, const dense_blocks *blocks, int64_t index, mopla_format storage,
+                               double accuracy)
 {
     const int32_t first = blocks->start[index];
-    const int n = blocks->start[index + 1] - first;
-    double *X = blocks->entries + blocks->offset[index];
-    block_equilibrate(n, X, blocks->left + first, blocks->right + first);
-    const bool symmetric = block_is_symmetric(n, X);
-    const double condition = block_invert(n, X);
-    blocks->format[index] = MOPLA_AUTO;
-    if (!block_is_regular(condition))
-        return;
-    for (int i = 0; i < n && symmetric; i++)
-        for (int j = 0; j < i; j++)
-            X[i * n + j] = X[j * n + i] = (X[i * n + j] + X[j * n + i]) / 2;
-    if (storage == MOPLA_AUTO) {
-        blocks->format[index] = (uint8_t)block_automatic_format(condition, accuracy);
-        return;
-    }
-    if (mopla_codec_exponent_bits(storage) == 0)
-        block_fill_range(storage, n, X, blocks->right + first);
-    const bool survives = storage == MOPLA_FP64 || block_survives(storage, n, X, symmetric, work);
-    blocks->format[index] = (uint8_t)(survives ? storage : MOPLA_FP64);
+    const mopla_format format =
+        block_solve(t, blocks->start[index + 1] - first, blocks->entries + blocks->offset[index],
+                    blocks->left + first, blocks->right + first, storage, accuracy);
+    if (t.rank == 0)
+        blocks->format[index] = (uint8_t)format;
 }
 
 #endif

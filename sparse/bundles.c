@@ -31,6 +31,7 @@ static mopla_status create_dense(mopla_context *ctx, const partition *blocks, de
 {
     const int64_t count = blocks->count, n = blocks->start[count];
     dense->count = count;
+    dense->largest = blocks->largest;
     PASS(DEVICE_NEW(ctx, count + 1, &dense->start));
     PASS(ctx->backend->memory->upload(ctx, blocks->start, dense->start,
                                       (size_t)(count + 1) * sizeof(int32_t)));
@@ -105,7 +106,8 @@ static mopla_status lay_out(mopla_context *ctx, const partition *blocks, const u
     const size_t bundle_bytes = (size_t)host.bundle_count * sizeof(bundle);
     inverse->bytes = data_bytes + (int64_t)(window_bytes + bundle_bytes);
 
-    *packed = (packed_blocks){.window_count = host.window_count, .bundle_count = host.bundle_count};
+    *packed = (packed_blocks){
+        .window_count = host.window_count, .bundle_count = host.bundle_count, .largest = blocks->largest};
     TRY(DEVICE_NEW(ctx, host.window_count + 1, &packed->windows));
     TRY(DEVICE_NEW(ctx, host.bundle_count, &packed->bundles));
     TRY(DEVICE_NEW(ctx, data_bytes, &packed->data));
@@ -118,10 +120,10 @@ done:
     return status;
 }
 
-mopla_status inverse_blocks_create(const sparse_matrix *A, const partition *blocks,
+mopla_status inverse_blocks_create(const mopla_operator *A, const partition *blocks,
                                    const mopla_block_jacobi_options *options, inverse_blocks *inverse)
 {
-    mopla_context *ctx = A->base.ctx;
+    mopla_context *ctx = A->ctx;
     mopla_status status;
     dense_blocks dense = {0};
     uint8_t *format = NULL;

@@ -7,11 +7,6 @@
 
 enum { ROW_GRAIN = 1024 };
 
-MOPLA_INLINE int64_t index_at(const void *indices, int bits, int64_t i)
-{
-    return bits == 32 ? ((const int32_t *)indices)[i] : ((const int64_t *)indices)[i];
-}
-
 mopla_status check_dimensions(mopla_context *ctx, int64_t rows, int64_t cols)
 {
     if (rows < 0 || cols < 0 || rows > MAX_DIMENSION || cols > MAX_DIMENSION)
@@ -20,8 +15,12 @@ mopla_status check_dimensions(mopla_context *ctx, int64_t rows, int64_t cols)
     return MOPLA_OK;
 }
 
-static mopla_status check_description(mopla_context *ctx, const mopla_csr *csr)
+mopla_status csr_read_description(mopla_context *ctx, const mopla_csr *given, mopla_csr *csr)
 {
+    if (!given)
+        return INVALID(ctx, "the CSR is NULL");
+    *csr = (mopla_csr){.size = sizeof *csr};
+    PASS(sized_read(ctx, "mopla_csr", given, csr));
     PASS(check_dimensions(ctx, csr->rows, csr->cols));
     if ((csr->row_start_bits != 32 && csr->row_start_bits != 64) ||
         (csr->column_bits != 32 && csr->column_bits != 64))
@@ -159,25 +158,57 @@ done:
     return status;
 }
 
+/* If the array is on a GPU, point to a copy on the host instead, which the caller is to free. */
+static mopla_status fetch(mopla_context *ctx, int64_t count, int bits, const void **array, void **copy)
+{
+    if (!*array || ctx->backend->memory->locate(ctx, *array) == ON_HOST)
+        return MOPLA_OK;
+    if (!(*copy = host_allocate(ctx, count, (size_t)bits / 8)))
+        return MOPLA_OUT_OF_MEMORY;
+    PASS(ctx->backend->memory->download(ctx, *array, *copy, (size_t)count * (size_t)bits / 8));
+    *array = *copy;
+    return MOPLA_OK;
+}
+
+/* Rows that have borrowed a fetched copy become its owner. */
+static void keep_fetched(bool *borrowed, void **copy)
+{
+    if (*borrowed && *copy) {
+        *borrowed = false;
+        *copy = NULL;
+    }
+}
+
 mopla_status rows_import(mopla_context *ctx, const mopla_csr *given, int64_t first_row, csr_rows *A,
                          survey *values)
 {
-    *A = (csr_rows){0};
-    if (!given)
-        return INVALID(ctx, "the CSR is NULL");
-    mopla_csr csr = {.size = sizeof csr};
+    mopla_status status;
+    mopla_csr csr;
+    void *starts = NULL, *columns = NULL, *numbers = NULL;
     bool tidy;
-    PASS(sized_read(ctx, "mopla_csr", given, &csr));
-    PASS(check_description(ctx, &csr));
+    *A = (csr_rows){0};
+    TRY(csr_read_description(ctx, given, &csr));
     A->rows = csr.rows;
     A->cols = csr.cols;
-    PASS(import_starts(ctx, &csr, first_row, A));
-    PASS(check_columns(ctx, &csr, first_row, A, &tidy));
+    TRY(fetch(ctx, csr.rows + 1, csr.row_start_bits, &csr.row_start, &starts));
+    TRY(import_starts(ctx, &csr, first_row, A));
+    const void *value = csr.value;
+    TRY(fetch(ctx, rows_entries(A), csr.column_bits, &csr.column, &columns));
+    TRY(fetch(ctx, rows_entries(A), 64, &value, &numbers));
+    csr.value = value;
+    TRY(check_columns(ctx, &csr, first_row, A, &tidy));
     const bool triangle = csr.triangles == MOPLA_ONE_TRIANGLE;
-    PASS(import_entries(ctx, &csr, !tidy && !triangle, A));
+    TRY(import_entries(ctx, &csr, !tidy && !triangle, A));
+    keep_fetched(&A->borrowed_columns, &columns);
+    keep_fetched(&A->borrowed_values, &numbers);
     if (triangle)
-        PASS(mirror_triangle(ctx, A));
+        TRY(mirror_triangle(ctx, A));
     else if (!tidy)
-        PASS(rows_tidy(ctx, A));
-    return rows_survey(ctx, A, first_row, values);
+        TRY(rows_tidy(ctx, A));
+    TRY(rows_survey(ctx, A, first_row, values));
+done:
+    host_release(ctx, starts);
+    host_release(ctx, columns);
+    host_release(ctx, numbers);
+    return status;
 }

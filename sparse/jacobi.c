@@ -13,7 +13,7 @@ typedef struct jacobi_inverse {
 
 typedef struct jacobi {
     mopla_operator base;
-    sparse_matrix *A;
+    mopla_operator *A;
     mopla_block_jacobi_options options;
     partition partition;
     jacobi_inverse inverse;
@@ -52,7 +52,7 @@ static void release(mopla_operator *base)
     jacobi *M = (jacobi *)base;
     release_inverse(base->ctx, &M->inverse);
     host_release(base->ctx, M->partition.start);
-    mopla_operator_destroy(&M->A->base);
+    mopla_operator_destroy(M->A);
 }
 
 static const operator_kind jacobi_kind = {.apply = apply, .descend = descend, .release = release};
@@ -125,8 +125,8 @@ done:
 static mopla_status check_arguments(mopla_operator *A, const mopla_block_jacobi_options *options)
 {
     mopla_context *ctx = A->ctx;
-    if (!as_sparse_matrix(A))
-        return INVALID(ctx, "block-Jacobi needs a packed sparse matrix, not a callback or a preconditioner");
+    if (!A->kind->extract_blocks)
+        return INVALID(ctx, "block-Jacobi needs a sparse matrix, not a callback or a preconditioner");
     if (A->info.rows != A->info.cols)
         return INVALID(ctx, "the matrix is %" PRId64 " x %" PRId64 ", and block-Jacobi needs a square one",
                        A->info.rows, A->info.cols);
@@ -160,7 +160,7 @@ mopla_status mopla_block_jacobi_create(mopla_operator *A, const mopla_block_jaco
     if (!M)
         return MOPLA_OUT_OF_MEMORY;
     mopla_status status;
-    M->A = as_sparse_matrix(operator_retain(A));
+    M->A = operator_retain(A);
     M->options = options;
     M->options.block_start = NULL;
     TRY(partition_create(M->A, &options, &M->partition));

@@ -1,7 +1,5 @@
 #include "sparse/matrix.h"
 
-#include <inttypes.h>
-
 #include "accessor/array.h"
 #include "core/memory.h"
 #include "dense/vector.h"
@@ -18,6 +16,13 @@ static mopla_status multiply(mopla_operator *base, read_width width, const produ
     return MOPLA_OK;
 }
 
+static void extract_blocks(const mopla_operator *base, const dense_blocks *blocks)
+{
+    const sparse_matrix *A = (const sparse_matrix *)base;
+    for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++)
+        base->ctx->backend->sparse->extract_blocks(base->ctx, &part->pattern, &part->values.exact, blocks);
+}
+
 static void release_part(mopla_context *ctx, matrix_part *part)
 {
     device_release(ctx, part->pattern.slices);
@@ -32,28 +37,28 @@ static void release(mopla_operator *base)
         release_part(base->ctx, &A->parts[i]);
     device_release(base->ctx, A->shift);
     host_release(base->ctx, A->parts);
-    host_release(base->ctx, A->repeats);
 }
 
-static const operator_kind sparse_kind = {
-    .apply = multiply, .general = true, .check_symmetry = matrix_check_symmetry, .release = release};
+static const operator_kind sparse_kind = {.apply = multiply,
+                                          .general = true,
+                                          .extract_blocks = extract_blocks,
+                                          .check_symmetry = matrix_check_symmetry,
+                                          .release = release};
 
 sparse_matrix *as_sparse_matrix(mopla_operator *A)
 {
     return A->kind == &sparse_kind ? (sparse_matrix *)A : NULL;
 }
 
-void matrix_extract_blocks(const sparse_matrix *A, const dense_blocks *blocks, int64_t entries)
+void matrix_extract_blocks(const mopla_operator *A, const dense_blocks *blocks, int64_t entries)
 {
-    mopla_context *ctx = A->base.ctx;
-    vector_zero(ctx, entries, blocks->entries);
-    for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++)
-        ctx->backend->sparse->extract_blocks(ctx, &part->pattern, &part->values.exact, blocks);
+    vector_zero(A->ctx, entries, blocks->entries);
+    A->kind->extract_blocks(A, blocks);
 }
 
-void matrix_extract_diagonal(const sparse_matrix *A, double *diagonal)
+void matrix_extract_diagonal(const mopla_operator *A, double *diagonal)
 {
-    matrix_extract_blocks(A, &(dense_blocks){.entries = diagonal}, A->base.info.rows);
+    matrix_extract_blocks(A, &(dense_blocks){.entries = diagonal}, A->info.rows);
 }
 
 void mopla_sparse_options_init(mopla_sparse_options *options, size_t size)
@@ -76,7 +81,7 @@ mopla_status matrix_begin(mopla_context *ctx, int64_t rows, int64_t cols, const 
         return MOPLA_OUT_OF_MEMORY;
     (*A)->options = options;
     (*A)->values = survey_empty();
-    return HOST_NEW(ctx, rows, &(*A)->repeats);
+    return HOST_NEW(ctx, rows, &(*A)->base.repeats);
 }
 
 mopla_status matrix_add_rows(sparse_matrix *A, const csr_rows *rows, const survey *values)
@@ -84,6 +89,7 @@ mopla_status matrix_add_rows(sparse_matrix *A, const csr_rows *rows, const surve
     mopla_context *ctx = A->base.ctx;
     mopla_status status;
     const row_run run = {rows, A->rows_packed};
+    const csr_view view = rows_view(rows, A->rows_packed);
     sliced host = {0};
     matrix_values plan;
     survey_merge(&A->values, values);
@@ -92,16 +98,9 @@ mopla_status matrix_add_rows(sparse_matrix *A, const csr_rows *rows, const surve
     TRY(HOST_RESIZE(ctx, A->part_count, A->part_count + 1, &A->parts));
     matrix_part *part = &A->parts[A->part_count++];
     *part = (matrix_part){0};
-    TRY(pattern_create(ctx, &run, A->repeats + run.first_row, &host));
-    TRY(values_pack(ctx, &plan, &host, &run, &part->values));
-
-    part->pattern = host;
-    part->pattern.indices = NULL;
-    host.slices = NULL;
-    TRY(MOVE_TO_DEVICE(ctx, host.slice_count, &part->pattern.slices));
-    part->pattern.indices = host.indices;
-    host.indices = NULL;
-    TRY(MOVE_TO_DEVICE(ctx, host.index_bytes, &part->pattern.indices));
+    TRY(pattern_create(ctx, &run, A->base.repeats + run.first_row, &host));
+    TRY(values_pack(ctx, &plan, &host, &view, ON_HOST, &part->values));
+    TRY(pattern_move_to_device(ctx, &host, &part->pattern));
     A->rows_packed += rows->rows;
 done:
     host_release(ctx, host.slices);
@@ -109,7 +108,7 @@ done:
     return status;
 }
 
-static void describe_storage(sparse_matrix *A)
+void matrix_describe_storage(sparse_matrix *A)
 {
     mopla_operator_info *info = &A->base.info;
     const matrix_values *values = &A->parts[0].values;
@@ -119,9 +118,9 @@ static void describe_storage(sparse_matrix *A)
     info->formats = format_set_of(exact) | format_set_of(narrow);
     info->iteration_formats = format_set_of(narrow);
     info->rounded = values->rounded;
-    info->fp64_bytes = 12 * info->entries + 4 * (info->rows + 1);
+    info->fp64_bytes = plain_csr_bytes(info);
     info->iteration_bytes = A->shift ? info->rows * (int64_t)sizeof *A->shift : 0;
-    info->bytes = info->iteration_bytes + info->rows * (int64_t)sizeof *A->repeats;
+    info->bytes = info->iteration_bytes + info->rows * (int64_t)sizeof *A->base.repeats;
     for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++) {
         const int64_t pattern =
             part->pattern.slice_count * (int64_t)sizeof(slice) + part->pattern.index_bytes;
@@ -140,7 +139,7 @@ mopla_status matrix_end(sparse_matrix *A)
     for (matrix_part *part = A->parts; part < A->parts + A->part_count; part++)
         PASS(values_convert(ctx, &plan, part->pattern.value_count, &part->values));
     PASS(matrix_keep_row_sums(A));
-    describe_storage(A);
+    matrix_describe_storage(A);
     return ctx->backend->memory->wait(ctx);
 }
 
@@ -164,64 +163,6 @@ mopla_status mopla_sparse_create(mopla_context *ctx, const mopla_csr *csr,
     *created = operator_retain(&A->base);
 done:
     mopla_operator_destroy((mopla_operator *)A);
-    rows_release(ctx, &rows);
-    return status;
-}
-
-static void swap_values(sparse_matrix *A, matrix_values *other)
-{
-    for (int64_t i = 0; i < A->part_count; i++) {
-        const matrix_values held = A->parts[i].values;
-        A->parts[i].values = other[i];
-        other[i] = held;
-    }
-}
-
-/* Exchange each part's values with `other`'s, or on failure change nothing. */
-static mopla_status adopt_values(sparse_matrix *A, matrix_values *other)
-{
-    uint32_t *old_shift = A->shift;
-    A->shift = NULL;
-    swap_values(A, other);
-    const mopla_status status = matrix_keep_row_sums(A);
-    if (status != MOPLA_OK) {
-        swap_values(A, other);
-        A->shift = old_shift;
-        return status;
-    }
-    device_release(A->base.ctx, old_shift);
-    A->base.revision++;
-    describe_storage(A);
-    return MOPLA_OK;
-}
-
-mopla_status mopla_sparse_replace_values(mopla_operator *base, const mopla_csr *csr)
-{
-    if (!base)
-        return MOPLA_INVALID_INPUT;
-    mopla_context *ctx = base->ctx;
-    sparse_matrix *A = as_sparse_matrix(base);
-    if (!A)
-        return INVALID(ctx, "only a packed sparse matrix has values to replace");
-    mopla_status status;
-    matrix_values plan, *spare = NULL;
-    int64_t spares = 0;
-    csr_rows rows;
-    survey values;
-    TRY(rows_import(ctx, csr, 0, &rows, &values));
-    if (rows.rows != base->info.rows || rows.cols != base->info.cols)
-        TRY(INVALID(ctx,
-                    "the new values are %" PRId64 " x %" PRId64 ", but the matrix is %" PRId64 " x %" PRId64,
-                    rows.rows, rows.cols, base->info.rows, base->info.cols));
-    TRY(values_plan(ctx, &A->options, &values, base->info.entries, &plan));
-    TRY(HOST_NEW(ctx, A->part_count, &spare));
-    for (int64_t i = 0; i < A->part_count; i++)
-        TRY(values_pack(ctx, &plan, &A->parts[i].pattern, &(row_run){&rows, 0}, &spare[spares++]));
-    TRY(adopt_values(A, spare));
-done:
-    while (spares > 0)
-        values_release(ctx, &spare[--spares]);
-    host_release(ctx, spare);
     rows_release(ctx, &rows);
     return status;
 }

@@ -17,9 +17,8 @@ typedef struct sparse_matrix {
     mopla_sparse_options options;
     matrix_part *parts;
     int64_t part_count, rows_packed;
-    uint32_t *shift;  /* see row_sums.c; or NULL */
-    survey values;    /* of the rows packed so far */
-    uint8_t *repeats; /* on the host: whether each row has the pattern of the one before */
+    uint32_t *shift; /* see row_sums.c; or NULL */
+    survey values;   /* of the rows packed so far */
 } sparse_matrix;
 
 /* A matrix is begun, given all its rows in order, and ended. Until then it can only be destroyed. */
@@ -31,9 +30,18 @@ mopla_status matrix_end(sparse_matrix *A);
 /* NULL if the operator is of another kind. */
 sparse_matrix *as_sparse_matrix(mopla_operator *A);
 
-/* Fill the blocks' `entries` values from A. */
-void matrix_extract_blocks(const sparse_matrix *A, const dense_blocks *blocks, int64_t entries);
-void matrix_extract_diagonal(const sparse_matrix *A, double *diagonal);
+/* Bring A's info up to date with its values. */
+void matrix_describe_storage(sparse_matrix *A);
+
+/* With 32-bit indices and FP64 values. */
+static inline int64_t plain_csr_bytes(const mopla_operator_info *info)
+{
+    return 12 * info->entries + 4 * (info->rows + 1);
+}
+
+/* Fill the blocks' `entries` values from A, which is of any kind that can extract blocks. */
+void matrix_extract_blocks(const mopla_operator *A, const dense_blocks *blocks, int64_t entries);
+void matrix_extract_diagonal(const mopla_operator *A, double *diagonal);
 
 /* Give A, whose values are final, the shift that it should have; any old one must be gone. */
 mopla_status matrix_keep_row_sums(sparse_matrix *A);

@@ -7,17 +7,17 @@
 /* A block of s rows adds about s 16-bit entries to each row's work, and a natural block saves at best a few
  * times the iterations. So it may be as large as a mean row is long, which adds half to the product's bytes.
  */
-static int affordable_size(const sparse_matrix *A)
+static int affordable_size(const mopla_operator *A)
 {
-    const int64_t mean_length = divide_up(A->base.info.entries, max64(A->base.info.rows, 1));
+    const int64_t mean_length = divide_up(A->info.entries, max64(A->info.rows, 1));
     return (int)max64(1, min64(mean_length, MOPLA_MAX_BLOCK));
 }
 
 /* Cut at the ends of natural blocks, and evenly within those above the limit. With `merge`, a block takes in
  * its neighbours for as long as they fit. Returns the count; start may be NULL. */
-static int64_t cut_blocks(const sparse_matrix *A, int limit, bool merge, int32_t *start)
+static int64_t cut_blocks(const mopla_operator *A, int limit, bool merge, int32_t *start)
 {
-    const int64_t n = A->base.info.rows;
+    const int64_t n = A->info.rows;
     int64_t count = 0, open = 0;
     for (int64_t row = 0, end; row < n; row = end) {
         for (end = row + 1; end < n && A->repeats[end];)
@@ -54,11 +54,11 @@ static mopla_status copy_given(mopla_context *ctx, int64_t n, const mopla_block_
     return MOPLA_OK;
 }
 
-mopla_status partition_create(const sparse_matrix *A, const mopla_block_jacobi_options *options,
+mopla_status partition_create(const mopla_operator *A, const mopla_block_jacobi_options *options,
                               partition *blocks)
 {
-    mopla_context *ctx = A->base.ctx;
-    const int64_t n = A->base.info.rows;
+    mopla_context *ctx = A->ctx;
+    const int64_t n = A->info.rows;
     const bool merge = options->max_block > 0;
     int limit = merge ? options->max_block : affordable_size(A);
     *blocks = (partition){0};

@@ -11,7 +11,7 @@ typedef struct partition {
     int32_t *start; /* count + 1 rows; NULL if every block is one row and need not be listed */
 } partition;
 
-mopla_status partition_create(const sparse_matrix *A, const mopla_block_jacobi_options *options,
+mopla_status partition_create(const mopla_operator *A, const mopla_block_jacobi_options *options,
                               partition *blocks);
 
 #endif

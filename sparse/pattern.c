@@ -69,3 +69,14 @@ done:
     host_release(ctx, job.start);
     return status;
 }
+
+mopla_status pattern_move_to_device(mopla_context *ctx, sliced *host, sliced *device)
+{
+    *device = *host;
+    device->indices = NULL;
+    host->slices = NULL;
+    PASS(MOVE_TO_DEVICE(ctx, device->slice_count, &device->slices));
+    device->indices = host->indices;
+    host->indices = NULL;
+    return MOVE_TO_DEVICE(ctx, device->index_bytes, &device->indices);
+}

@@ -8,4 +8,7 @@
  * On failure the caller still frees the pattern's arrays. */
 mopla_status pattern_create(mopla_context *ctx, const row_run *run, uint8_t *repeats, sliced *pattern);
 
+/* Whether or not this succeeds, each array that is left is in one of the two, and NULL in the other. */
+mopla_status pattern_move_to_device(mopla_context *ctx, sliced *host, sliced *device);
+
 #endif

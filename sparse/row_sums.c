@@ -15,7 +15,7 @@ static bool may_gain(const sparse_matrix *A)
         return false;
     int64_t repeated = 0;
     for (int64_t row = 0; row < n; row++)
-        repeated += A->repeats[row];
+        repeated += A->base.repeats[row];
     return 4 * repeated < n;
 }
 
@@ -29,7 +29,7 @@ mopla_status matrix_keep_row_sums(sparse_matrix *A)
     double *ones = NULL, *sums = NULL, diagonal_norm, sums_norm;
     TRY(DEVICE_NEW(ctx, n, &ones));
     TRY(DEVICE_NEW(ctx, n, &sums));
-    matrix_extract_diagonal(A, sums);
+    matrix_extract_diagonal(&A->base, sums);
     TRY(vector_norm(ctx, n, sums, &diagonal_norm));
     ctx->backend->vector->fill(ctx, n, 1, ones);
     TRY(operator_apply(&A->base, WIDTH_EXACT, ones, sums, NULL));

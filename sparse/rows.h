@@ -5,6 +5,7 @@
 #include <mopla/csr.h>
 
 #include "accessor/survey.h"
+#include "sparse/csr_view.h"
 
 #define MAX_DIMENSION INT32_MAX
 
@@ -27,10 +28,20 @@ static inline int64_t row_length(const csr_rows *A, int64_t row)
     return A->start[row + 1] - A->start[row];
 }
 
+static inline csr_view rows_view(const csr_rows *A, int64_t first_row)
+{
+    const csr_view view = {first_row, A->rows, A->cols, rows_entries(A), A->start, A->column, A->value,
+                           64,        32,      0};
+    return view;
+}
+
 mopla_status check_dimensions(mopla_context *ctx, int64_t rows, int64_t cols);
 
-/* Check a caller's CSR, survey its values and bring it to this form, copying only what has to change.
- * Messages number its rows from first_row. Release A whether or not this succeeds. */
+/* Read a caller's struct, and check all that it says apart from the arrays' contents. */
+mopla_status csr_read_description(mopla_context *ctx, const mopla_csr *given, mopla_csr *csr);
+
+/* Check a caller's CSR, wherever it is, survey its values and bring it to this form, copying only what has to
+ * change. Messages number its rows from first_row. Release A whether or not this succeeds. */
 mopla_status rows_import(mopla_context *ctx, const mopla_csr *csr, int64_t first_row, csr_rows *A,
                          survey *values);
 void rows_release(mopla_context *ctx, csr_rows *A);

@@ -83,6 +83,18 @@ MOPLA_INLINE int64_t slice_row_value(const slice_row *r, int64_t k)
     return r->first_value + k * r->value_stride;
 }
 
+/* For a row whose sum was NaN: that may be only a zero's product with an entry of x that it does not have. */
+MOPLA_INLINE double slice_row_sum_without_zeros(mopla_format format, int planes, const slice_row *r,
+                                                const mopla_view *values, const double *x)
+{
+    double sum = 0;
+    for (int64_t k = 0; k < r->length; k++) {
+        const double value = mopla_load(format, planes, values, slice_row_value(r, k));
+        sum += value != 0 ? value * x[slice_row_column(r, k)] : 0;
+    }
+    return sum;
+}
+
 /* The first entry whose column is not below `column`; the row's length if there is none. */
 MOPLA_INLINE int64_t slice_row_find(const slice_row *r, int64_t column)
 {

@@ -12,7 +12,7 @@ mopla_status matrix_check_symmetry(mopla_operator *A, double *const work[4])
     mopla_context *ctx = A->ctx;
     const int64_t n = A->info.rows;
     double *u = work[0], *v = work[1], *image = work[2], *diagonal = work[3];
-    matrix_extract_diagonal((const sparse_matrix *)A, diagonal);
+    matrix_extract_diagonal(A, diagonal);
     ctx->backend->vector->randomise(ctx, n, 1, diagonal, u);
     ctx->backend->vector->randomise(ctx, n, 2, diagonal, v);
 

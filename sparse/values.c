@@ -4,7 +4,6 @@
 
 #include "accessor/array.h"
 #include "core/memory.h"
-#include "core/parallel.h"
 
 static matrix_values plan_segments(const survey *s, mopla_format reading)
 {
@@ -47,86 +46,58 @@ void values_release(mopla_context *ctx, matrix_values *values)
     *values = (matrix_values){0};
 }
 
-/* The first of the row's entries that the pattern lacks, or -1. */
-MOPLA_INLINE int64_t pack_row(mopla_format format, int planes, const mopla_view *view, const slice_row *r,
-                              const row_run *run)
+/* After packing has met one, find a stray entry again, to name it. */
+static mopla_status refuse_stray(mopla_context *ctx, const sliced *pattern, const csr_view *rows)
 {
-    const csr_rows *A = run->rows;
-    const int64_t row = r->row - run->first_row, end = A->start[row + 1];
-    const int32_t *column = A->column;
-    const double *value = A->value;
-    int64_t e = A->start[row];
-    for (int64_t k = 0; k < r->length && e < end; k++)
-        if (slice_row_column(r, k) == column[e])
-            mopla_store(format, planes, view, slice_row_value(r, k), value[e++]);
-    return e < end ? e : -1;
-}
-
-typedef struct pack_job {
-    const sliced *pattern;
-    const row_run *run;
-    mopla_view view;
-} pack_job;
-
-MOPLA_INLINE void pack_slices(mopla_format format, int planes, const pack_job *job, int64_t begin,
-                              int64_t end, int64_t *stray)
-{
-    const mopla_view view = job->view;
-    format = format_for(format, &view);
-    const int64_t step_bytes = LANES * mopla_codec_bytes(format);
-    for (int64_t i = begin; i < end && *stray < 0; i++) {
-        const slice s = job->pattern->slices[i];
-        for (int plane = 0; plane < planes; plane++)
-            memset((char *)view.data + (plane * view.plane_stride / LANES + s.value_start) * step_bytes, 0,
-                   (size_t)(step_bytes * s.width * s.group));
-        for (int lane = 0; lane < s.lanes; lane++)
-            for (int member = 0; member < s.group; member++) {
-                const slice_row r = slice_row_at(job->pattern, &s, lane, member);
-                *stray = max64(*stray, pack_row(format, planes, &view, &r, job->run));
+    for (const slice *s = pattern->slices; s < pattern->slices + pattern->slice_count; s++)
+        for (int i = 0; i < s->lanes * s->group; i++) {
+            const slice_row r = slice_row_at(pattern, s, i / s->group, i % s->group);
+            for (int64_t e = csr_start(rows, r.row); e < csr_start(rows, r.row + 1); e++) {
+                const int64_t column = csr_column(rows, e), k = slice_row_find(&r, column);
+                if (k == r.length || slice_row_column(&r, k) != column)
+                    return INVALID(ctx, "row %" PRId64 ", column %" PRId64 " is not in the matrix's pattern",
+                                   r.row + 1, column + 1);
             }
-    }
-}
-
-static int64_t pack_task(const void *data, int64_t begin, int64_t end)
-{
-    const pack_job *job = data;
-    int64_t stray = -1;
-    DISPATCH_COMMON(&job->view, pack_slices, job, begin, end, &stray);
-    return stray;
-}
-
-static mopla_status refuse_stray(mopla_context *ctx, const row_run *run, int64_t entry)
-{
-    int64_t row = 0;
-    while (run->rows->start[row + 1] <= entry)
-        row++;
-    return INVALID(ctx, "row %" PRId64 ", column %d is not in the matrix's pattern", run->first_row + row + 1,
-                   run->rows->column[entry] + 1);
-}
-
-static mopla_status pack_view(mopla_context *ctx, const sliced *pattern, const row_run *run, mopla_view *view)
-{
-    char *data;
-    PASS(HOST_NEW(ctx, view_bytes(view), &data));
-    pack_job job = {pattern, run, *view};
-    job.view.data = data;
-    const int64_t stray = parallel_find(ctx, pattern->slice_count, 64, pack_task, &job);
-    if (stray >= 0) {
-        host_release(ctx, data);
-        return refuse_stray(ctx, run, stray);
-    }
-    PASS(MOVE_TO_DEVICE(ctx, view_bytes(view), &data));
-    view->data = data;
+        }
     return MOPLA_OK;
 }
 
-mopla_status values_pack(mopla_context *ctx, const matrix_values *plan, const sliced *pattern,
-                         const row_run *run, matrix_values *values)
+static mopla_status pack_on_host(mopla_context *ctx, const sliced *pattern, const csr_view *rows,
+                                 mopla_view *view)
 {
+    double strays;
+    mopla_view staged = *view;
+    if (!(staged.data = host_allocate(ctx, view_bytes(view), 1)))
+        return MOPLA_OUT_OF_MEMORY;
+    ctx->host->csr->pack(ctx, rows, pattern, &staged, &strays);
+    if (strays > 0) {
+        host_release(ctx, staged.data);
+        return refuse_stray(ctx, pattern, rows);
+    }
+    PASS(move_to_device(ctx, view_bytes(view), &staged.data));
+    view->data = staged.data;
+    return MOPLA_OK;
+}
+
+static mopla_status pack_on_device(mopla_context *ctx, const sliced *pattern, const csr_view *rows,
+                                   mopla_view *view)
+{
+    double strays;
+    if (!(view->data = device_allocate(ctx, view_bytes(view), 1)))
+        return MOPLA_OUT_OF_MEMORY;
+    ctx->backend->csr->pack(ctx, rows, pattern, view, ctx->scalars);
+    PASS(ctx->backend->memory->download(ctx, ctx->scalars, &strays, sizeof strays));
+    return strays > 0 ? INVALID(ctx, "an entry is not in the matrix's pattern") : MOPLA_OK;
+}
+
+mopla_status values_pack(mopla_context *ctx, const matrix_values *plan, const sliced *pattern,
+                         const csr_view *rows, memory_place place, matrix_values *values)
+{
+    __typeof__(pack_on_host) *pack = place == ON_HOST ? pack_on_host : pack_on_device;
     *values = sized_for(plan, pattern->value_count);
-    PASS(pack_view(ctx, pattern, run, &values->exact));
+    PASS(pack(ctx, pattern, rows, &values->exact));
     if (values->copied)
-        return pack_view(ctx, pattern, run, &values->narrow);
+        return pack(ctx, pattern, rows, &values->narrow);
     values->narrow.data = values->exact.data;
     return MOPLA_OK;
 }

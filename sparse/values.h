@@ -4,7 +4,7 @@
 
 #include <mopla/sparse.h>
 
-#include "sparse/panel.h"
+#include "sparse/rows.h"
 
 /* Without data, this is a plan for storage of any length. */
 typedef struct matrix_values {
@@ -17,9 +17,9 @@ typedef struct matrix_values {
 mopla_status values_plan(mopla_context *ctx, const mopla_sparse_options *options, const survey *s,
                          int64_t entries, matrix_values *plan);
 
-/* Pack the rows' values on the host, where the pattern must be, and move them to the back end. */
+/* Pack sorted rows in the place where they and the pattern are. The values end in back-end memory. */
 mopla_status values_pack(mopla_context *ctx, const matrix_values *plan, const sliced *pattern,
-                         const row_run *run, matrix_values *values);
+                         const csr_view *rows, memory_place place, matrix_values *values);
 
 /* Bring `count` packed values to another plan, unless they follow it already. */
 mopla_status values_convert(mopla_context *ctx, const matrix_values *plan, int64_t count,

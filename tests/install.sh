@@ -33,6 +33,15 @@ done
 expect converged prefix/bin/mopla solve --problem poisson:5
 expect 'soname: [libmopla.so.0]' env LC_ALL=C readelf --dynamic "$library"
 
+# CUDA is the module's alone, and that is found beside the library, wherever the tree has been moved.
+if ldd "$library" prefix/bin/mopla | grep -E 'libcu|libnv'; then exit 1; fi
+if [[ -e $build_dir/lib/libmopla_cuda.so ]]; then
+    [[ $(prefix/bin/mopla info) != *"CUDA module"* ]]
+    [[ $(nm --dynamic --defined-only --format=just-symbols "$libdir/libmopla_cuda.so") == mopla_cuda_module ]]
+    rm "$libdir/libmopla_cuda.so"
+fi
+expect 'no CUDA module' prefix/bin/mopla info
+
 # The library exports what the headers declare, and nothing else.
 cat prefix/include/mopla/*.h | tr '\n' ' ' | grep -oP 'MOPLA_API (?!extern)[\w *]+?\Kmopla_\w+(?=\()' | sort >declared
 nm --dynamic --defined-only --format=just-symbols "$library" | sort | diff declared -

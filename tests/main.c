@@ -1,4 +1,5 @@
 /* mopla_tests SUITE DEVICE [INSTRUCTION_SET]. CK_RUN_CASE picks one file's tests. */
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/support.h"
@@ -11,35 +12,56 @@ static const struct {
 } files[] = {
 #define LIST_TESTS(suite, file) {#suite, #file, add_##file##_tests},
     TEST_FILES(LIST_TESTS)
-#ifdef MOPLA_COMMAND
+#ifdef WITH_COMMAND
         LIST_TESTS(command, command)
+#endif
+#ifdef WITH_CUDA
+            LIST_TESTS(gpu, agreement) LIST_TESTS(gpu, caller)
+#endif
+#ifdef WITH_EMULATOR
+                LIST_TESTS(emulated, emulated)
 #endif
 };
 
+/* In a process of its own: CUDA does not survive the fork that each test runs in. */
+static bool device_is_absent(void)
+{
+    if (fork() == 0) {
+        mopla_context *probe;
+        const bool absent = mopla_context_create(&target, &probe) == MOPLA_DEVICE_ERROR;
+        if (absent)
+            printf("skipped: %s\n", mopla_context_message(probe));
+        mopla_context_destroy(probe);
+        exit(absent ? EXIT_SKIPPED : EXIT_SUCCESS);
+    }
+    int status;
+    return wait(&status) > 0 && WIFEXITED(status) && WEXITSTATUS(status) == EXIT_SKIPPED;
+}
+
 static bool can_run(const char *suite)
 {
-    mopla_context *probe;
-    const bool absent = mopla_context_create(&target, &probe) == MOPLA_DEVICE_ERROR;
-    if (absent)
-        printf("skipped: %s\n", mopla_context_message(probe));
-    mopla_context_destroy(probe);
     if ((strcmp(suite, "data") == 0 || strcmp(suite, "convergence") == 0) &&
         access(data_path("spd", "expected.tsv"), R_OK) != 0) {
         printf("skipped: there is no %s; set MOPLA_TEST_DATA\n", data_path("spd", "expected.tsv"));
         return false;
     }
-    return !absent;
+    return !device_is_absent();
 }
 
 int main(int argc, char **argv)
 {
     if (argc < 3) {
-        fprintf(stderr,
-                "usage: mopla_tests kernels|host|data|convergence|command DEVICE [INSTRUCTION_SET]\n");
+        fprintf(stderr, "usage: mopla_tests kernels|host|data|convergence|command|gpu|emulated DEVICE "
+                        "[INSTRUCTION_SET]\n");
         return EXIT_FAILURE;
     }
     target.device = argv[2];
     target.instruction_set = argv[3];
+#ifdef WITH_EMULATOR
+    emulator_count_allocations(&allocated);
+    if (device_is_absent())
+        return EXIT_FAILURE;
+#endif
     if (!can_run(argv[1]))
         return EXIT_SKIPPED;
 
@@ -53,6 +75,7 @@ int main(int argc, char **argv)
         files[i].add(tests);
         suite_add_tcase(suite, tests);
     }
+    fflush(stdout);
     SRunner *runner = srunner_create(suite);
     srunner_run_all(runner, CK_ENV);
     const bool passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;

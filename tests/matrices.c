@@ -54,6 +54,29 @@ int64_t column_at(const mopla_csr *csr, int64_t entry)
                                   : ((const int64_t *)csr->column)[entry];
 }
 
+static void *indices_on_device(const mopla_csr *csr, __typeof__(row_begin) *index, int64_t count, int bits,
+                               int base)
+{
+    int64_t *wide = scratch(count, sizeof *wide);
+    int32_t *narrow = scratch(count, sizeof *narrow);
+    for (int64_t i = 0; i < count; i++)
+        narrow[i] = (int32_t)(wide[i] = index(csr, i) + base);
+    return bytes_on_device((size_t)(count * bits / 8), bits == 32 ? (void *)narrow : wide);
+}
+
+const mopla_csr *csr_on_device(const mopla_csr *csr, int row_start_bits, int column_bits, int base)
+{
+    const int64_t entries = row_begin(csr, csr->rows);
+    mopla_csr *copy = scratch(1, sizeof *copy);
+    *copy = *csr;
+    copy->row_start =
+        indices_on_device(csr, row_begin, csr->rows + 1, copy->row_start_bits = row_start_bits, base);
+    copy->column = indices_on_device(csr, column_at, entries, copy->column_bits = column_bits, base);
+    copy->value = on_device(entries, csr->value);
+    copy->base = base;
+    return copy;
+}
+
 static long double row_product(const mopla_csr *csr, int64_t row, const double *x, bool absolute)
 {
     long double sum = 0;
@@ -112,6 +135,13 @@ mopla_operator *packed_as_if_large(const mopla_csr *csr)
     mopla_sparse_options options = MOPLA_SPARSE_OPTIONS_INIT;
     options.cache_bytes = 0;
     return packed_with(csr, &options);
+}
+
+mopla_operator *wrapped_matrix(const mopla_csr *csr)
+{
+    mopla_operator *A;
+    OK(mopla_sparse_wrap(ctx, csr, &A));
+    return keep_operator(A);
 }
 
 mopla_operator *blocks_of(mopla_operator *A, int max_block, mopla_format storage)

@@ -71,12 +71,24 @@ static void release_held(void)
     }
 }
 
+static void use_context(const mopla_context_options *options)
+{
+    OK(mopla_context_create(options, &ctx));
+    hold(CONTEXT, ctx);
+}
+
 void use_threads(int threads)
 {
     mopla_context_options options = target;
     options.threads = threads;
-    OK(mopla_context_create(&options, &ctx));
-    hold(CONTEXT, ctx);
+    use_context(&options);
+}
+
+void use_device(const char *device)
+{
+    mopla_context_options options = target;
+    options.device = device;
+    use_context(&options);
 }
 
 void test_begin(void)
@@ -97,6 +109,7 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 void test_end(void)
 {
     release_held();
+    ck_assert(chdir("/") == 0);
     nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     ck_assert_int_eq(allocated.live, 0);
 }
@@ -147,6 +160,12 @@ double *on_device(int64_t n, const double *host)
     OK(mopla_vector_create(ctx, n, &device));
     OK(mopla_vector_upload(ctx, n, host, device));
     return hold(DEVICE, device);
+}
+
+void *bytes_on_device(size_t bytes, const void *host)
+{
+    const int64_t n = (int64_t)(bytes + sizeof(double) - 1) / (int64_t)sizeof(double);
+    return on_device(n, memcpy(scratch(n, sizeof(double)), host, bytes));
 }
 
 double *on_host(int64_t n, const double *device)

@@ -14,6 +14,8 @@
 #include <mopla/codec.h>
 #include <mopla/mopla.h>
 
+#include "tests/emulator/control.h"
+
 enum { FIRST_FORMAT = MOPLA_FP64, FORMATS_END = MOPLA_FIXED32 + 1 };
 
 /* Each test gets a new context and runs in an empty folder. It fails if it leaves memory of the library's
@@ -23,14 +25,16 @@ extern mopla_context_options target; /* the back end under test, with a counting
 void test_begin(void);
 void test_end(void);
 
-typedef struct allocations {
-    int64_t made, live;
-    int64_t fail_at; /* the one that fails, counted like `made`; 0 for none */
-} allocations;
-extern allocations allocated;
+extern allocations allocated; /* on the host and, under the emulator, on the device */
 
 /* Replace ctx by one with this many threads. */
 void use_threads(int threads);
+void use_device(const char *device);
+
+static inline bool on_gpu(void)
+{
+    return mopla_context_gpu(ctx) >= 0;
+}
 
 /* Check's own assertions write to a pipe even when they hold, which is too slow for inner loops. */
 #define EXPECT(condition, ...)         \
@@ -55,6 +59,7 @@ void *scratch(int64_t count, size_t item_bytes); /* zeroed */
 double *filled(int64_t n, double value);
 double *random_values(int64_t n); /* uniform on (-1, 1) */
 double *on_device(int64_t n, const double *host);
+void *bytes_on_device(size_t bytes, const void *host);
 double *on_host(int64_t n, const double *device);
 mopla_operator *keep_operator(mopla_operator *A);
 mopla_array *keep_array(mopla_array *array);
@@ -83,6 +88,9 @@ const mopla_csr *from_dense(int rows, int cols, const double *by_rows);
 #define VECTOR(...) ((double[]){__VA_ARGS__})
 const mopla_csr *generated(const char *problem);
 
+/* A copy in the back end's memory, with indices of these widths and this base. */
+const mopla_csr *csr_on_device(const mopla_csr *csr, int row_start_bits, int column_bits, int base);
+
 int64_t row_begin(const mopla_csr *csr, int64_t row);
 int64_t column_at(const mopla_csr *csr, int64_t entry);
 
@@ -95,6 +103,7 @@ void expect_product(const mopla_csr *csr, const double *x, const double *y, doub
 
 mopla_operator *packed(const mopla_csr *csr, mopla_format storage);
 mopla_operator *packed_as_if_large(const mopla_csr *csr);
+mopla_operator *wrapped_matrix(const mopla_csr *csr);
 mopla_operator *blocks_of(mopla_operator *A, int max_block, mopla_format storage);
 mopla_operator_info info_of(const mopla_operator *A);
 double *applied(mopla_operator *A, const double *x);
@@ -108,27 +117,56 @@ typedef struct outcome {
 outcome solved(mopla_operator *A, mopla_operator *M, const mopla_solver_options *options, const double *b,
                double *x);
 
+/* job.c */
+
+typedef struct job {
+    mopla_context *ctx;
+    mopla_csr *made, *read;
+    mopla_sparse_builder *builder;
+    mopla_operator *A, *built, *M, *point, *wrapped, *small;
+    mopla_solver *solver;
+    mopla_array *array;
+    double *b, *x, *arrays;
+} job;
+
+mopla_status job_run(job *j, const char *problem);
+void job_destroy(job *j);
+
+/* cli/shell.c */
+
+typedef struct run {
+    int exit_status;
+    const char *out, *err;
+} run;
+
+/* In the script, $mopla is the command, and `solve` is its solve on the device under test. */
+run expect_exit(const char *script, int exit_status);
+
 /* Each test file has one function that adds its tests. */
-#define TEST_FILES(X)   \
-    X(kernels, array)   \
-    X(kernels, blas)    \
-    X(kernels, product) \
-    X(kernels, builder) \
-    X(kernels, jacobi)  \
-    X(kernels, cases)   \
-    X(kernels, cg)      \
-    X(kernels, faults)  \
-    X(host, codec)      \
-    X(host, context)    \
-    X(host, import)     \
-    X(host, problems)   \
-    X(host, read)       \
-    X(host, write)      \
-    X(data, formats)    \
-    X(data, layouts)    \
+#define TEST_FILES(X)    \
+    X(kernels, array)    \
+    X(kernels, blas)     \
+    X(kernels, product)  \
+    X(kernels, builder)  \
+    X(kernels, resident) \
+    X(kernels, jacobi)   \
+    X(kernels, cases)    \
+    X(kernels, cg)       \
+    X(kernels, faults)   \
+    X(host, codec)       \
+    X(host, context)     \
+    X(host, import)      \
+    X(host, problems)    \
+    X(host, read)        \
+    X(host, write)       \
+    X(data, formats)     \
+    X(data, layouts)     \
     X(convergence, spd)
 #define DECLARE_TESTS(suite, file) void add_##file##_tests(TCase *tests);
 TEST_FILES(DECLARE_TESTS)
-void add_command_tests(TCase *tests);
+DECLARE_TESTS(command, command)
+DECLARE_TESTS(gpu, agreement)
+DECLARE_TESTS(gpu, caller)
+DECLARE_TESTS(emulated, emulated)
 
 #endif

@@ -9,8 +9,9 @@ typedef enum mopla_triangles {
     MOPLA_ONE_TRIANGLE        /**< a symmetric matrix, as its upper or its lower triangle */
 } mopla_triangles;
 
-/** Arrays in host memory, which a call reads but neither changes nor keeps. Columns may come in any order,
- *  and duplicates are summed. Values must be finite. rows and cols are at most 2^31 - 1. */
+/** Arrays that a call reads, and neither changes nor keeps unless it says so. With a CUDA context each may be
+ *  in host or in GPU memory. Columns may come in any order, and duplicates are summed. Values must be finite.
+ *  rows and cols are at most 2^31 - 1. */
 typedef struct mopla_csr {
     size_t size;
     int64_t rows, cols;

@@ -1,4 +1,4 @@
-/** Block-Jacobi and point Jacobi preconditioners for a square packed sparse matrix. */
+/** Block-Jacobi and point Jacobi preconditioners for a square sparse matrix, packed or wrapped. */
 #ifndef MOPLA_JACOBI_H
 #define MOPLA_JACOBI_H
 

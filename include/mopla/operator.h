@@ -7,7 +7,8 @@
 
 typedef struct mopla_operator mopla_operator;
 
-/** Set y = A x and return 0. Anything else ends the calling function with MOPLA_CALLBACK_FAILED. */
+/** Set y = A x and return 0. Anything else ends the calling function with MOPLA_CALLBACK_FAILED.
+ *  On a GPU, x may still be in the making: queue the work on the context's stream, and do not wait for it. */
 typedef int (*mopla_apply_function)(void *user, const double *x, double *y);
 
 /** Wrap a function as a matrix or a preconditioner. user is borrowed for the operator's life. Solvers take
@@ -18,7 +19,7 @@ MOPLA_API mopla_status mopla_operator_create(mopla_context *ctx, int64_t rows, i
 MOPLA_API void mopla_operator_destroy(mopla_operator *A);
 
 /** y = alpha A x + beta y, from all the bits that A keeps. With beta = 0, y is not read. x and y do not
- *  overlap. A stored zero counts as absent, so it does not carry a NaN from x into y. */
+ *  overlap. In a packed matrix a zero counts as absent, so it does not carry a NaN from x into y. */
 MOPLA_API mopla_status mopla_apply(mopla_operator *A, double alpha, const double *x, double beta, double *y);
 
 /** The same, from the bits that a solver's iterations start with (iteration_formats in the info). */

@@ -29,7 +29,8 @@ typedef struct mopla_progress {
     mopla_format format; /**< in which this iteration read the matrix; MOPLA_AUTO for a callback */
 } mopla_progress;
 
-/** Called at the start, after each iteration and after each check. Non-zero cancels the solve. */
+/** Called at the start, after each iteration and after each check. Non-zero cancels the solve, and is
+ *  the last call. A GPU runs up to 7 iterations ahead of its monitor, and those count in the report. */
 typedef int (*mopla_monitor)(void *user, const mopla_progress *progress);
 
 typedef struct mopla_solver_options {

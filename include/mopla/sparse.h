@@ -1,4 +1,4 @@
-/** The packed sparse matrix. */
+/** Sparse matrices: packed by Mopla, or left in the caller's CSR arrays. */
 #ifndef MOPLA_SPARSE_H
 #define MOPLA_SPARSE_H
 
@@ -31,8 +31,14 @@ MOPLA_API mopla_status mopla_sparse_create(mopla_context *ctx, const mopla_csr *
 
 /** Give A new values without analysing its pattern again. csr has the pattern that A was made from, or part
  *  of it, in any form. On failure A is unchanged. Solvers follow by themselves; a preconditioner keeps its
- *  old values until mopla_block_jacobi_refresh. */
+ *  old values until mopla_block_jacobi_refresh. Whole, sorted rows without duplicates, with all three arrays
+ *  on the context's GPU, are packed there; any other form goes through the host. */
 MOPLA_API mopla_status mopla_sparse_replace_values(mopla_operator *A, const mopla_csr *csr);
+
+/** Use csr's arrays as a matrix, with no copy and no compression. They hold both triangles, are in the
+ *  context's memory, and are borrowed for A's life. The caller may change the values between calls, but not
+ *  the pattern; the values are checked only here, and their symmetry only when a solver is created. */
+MOPLA_API mopla_status mopla_sparse_wrap(mopla_context *ctx, const mopla_csr *csr, mopla_operator **A);
 
 /** Builds a matrix from consecutive blocks of rows, so that all of it never exists as CSR. */
 typedef struct mopla_sparse_builder mopla_sparse_builder;

@@ -1,60 +1,31 @@
 /* The mopla command, run through a shell as its users run it. */
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <jansson.h>
 
 #include "tests/support.h"
 
 #define GENERAL "%%MatrixMarket matrix coordinate real general\n"
 
-typedef struct run {
-    int exit_status;
-    const char *out, *err;
-} run;
-
-/* In the script, $mopla is the command. */
-static run shell(const char *script)
-{
-    char command[1024];
-    setenv("mopla", MOPLA_COMMAND, 1);
-    snprintf(command, sizeof command, "{ %s; } >stdout 2>stderr", script);
-    const int status = system(command); // NOLINT(cert-env33-c)
-    const run result = {WEXITSTATUS(status), read_file("stdout"), read_file("stderr")};
-    ck_assert(remove("stdout") == 0 && remove("stderr") == 0);
-    EXPECT(!strstr(result.err, "Sanitizer") && !strstr(result.err, "runtime error"), "%.3000s", result.err);
-    return result;
-}
-
-static run expect_exit(const char *script, int exit_status)
-{
-    const run result = shell(script);
-    EXPECT(result.exit_status == exit_status, "%s ended with %d: %s", script, result.exit_status, result.err);
-    return result;
-}
-
 START_TEST(a_solve_reads_its_files_and_writes_the_answer)
 {
     write_file("A.mtx", GENERAL "2 2 4\n1 1 4\n1 2 1\n2 1 1\n2 2 3\n");
     write_file("b.txt", "1\n2\n");
-    run result = expect_exit("\"$mopla\" solve - --rhs b.txt --out x.mtx <A.mtx", 0);
+    run result = expect_exit("solve - --rhs b.txt --out x.mtx <A.mtx", 0);
     ck_assert(strstr(result.out, "converged after") && strstr(result.out, "b = b.txt") && !*result.err);
     double x[2];
     OK(mopla_vector_read(ctx, "x.mtx", 2, x));
     ck_assert(fabs(x[0] - 1.0 / 11) < 1e-10 && fabs(x[1] - 7.0 / 11) < 1e-10);
-    result = expect_exit("\"$mopla\" solve A.mtx --rhs b.txt --x0 x.mtx --out -", 0);
+    result = expect_exit("solve A.mtx --rhs b.txt --x0 x.mtx --out -", 0);
     ck_assert_str_eq(result.out, read_file("x.mtx"));
     ck_assert(strstr(result.err, "after 0 CG iterations"));
-    ck_assert(strstr(expect_exit("\"$mopla\" solve A.mtx", 0).out, "A times ones"));
-    ck_assert_str_eq(expect_exit("\"$mopla\" solve A.mtx --quiet", 0).out, "");
+    ck_assert(strstr(expect_exit("solve A.mtx", 0).out, "A times ones"));
+    ck_assert_str_eq(expect_exit("solve A.mtx --quiet", 0).out, "");
 }
 
 START_TEST(json_has_the_promised_fields_whether_or_not_it_converged)
 {
-    const run result =
-        expect_exit(_i ? "\"$mopla\" solve --problem elasticity:4 --storage SEG32 --json --max-iter 3"
-                       : "\"$mopla\" solve --problem elasticity:4 --storage SEG32 --json",
-                    _i);
+    const run result = expect_exit(_i ? "solve --problem elasticity:4 --storage SEG32 --json --max-iter 3"
+                                      : "solve --problem elasticity:4 --storage SEG32 --json",
+                                   _i);
     json_t *object = json_loads(result.out, 0, NULL);
     const char *status, *device, *block_format;
     int converged, iterations, bytes, fp64_bytes;
@@ -66,7 +37,8 @@ START_TEST(json_has_the_promised_fields_whether_or_not_it_converged)
                           "fp64_bytes", &fp64_bytes, "preconditioner", "formats", &block_format) == 0);
     ck_assert_str_eq(status, _i ? "limit reached" : "converged");
     ck_assert(converged == !_i && (iterations == 3) == _i && (residual <= 1e-10) == !_i && condition > 1);
-    ck_assert(strcmp(device, "cpu") == 0 && strcmp(block_format, "fp16") == 0 && bytes < fp64_bytes);
+    ck_assert(strcmp(device, mopla_context_device(ctx)) == 0 && strcmp(block_format, "fp16") == 0 &&
+              bytes < fp64_bytes);
     json_decref(object);
 }
 
@@ -107,7 +79,7 @@ static const struct {
     {"", "A.mtx --storage fp8", 2, "seg48"},
     {"", "A.mtx --frobnicate", 2, "unknown flag '--frobnicate'"},
     {"", "A.mtx --plot history.pdf", 2, ".svg or .png"},
-    {"", "--problem poisson:2 --device cuda", 3, "CUDA"},
+    {"", "--problem poisson:2 --device cuda:x", 2, "unknown device 'cuda:x'"},
     {"", "--problem poisson:2 --out absent/x.mtx", 3, "cannot write absent/x.mtx"},
 };
 
@@ -115,10 +87,18 @@ START_TEST(a_failure_has_its_message_and_status_and_leaves_no_file)
 {
     char script[256];
     write_file("A.mtx", failures[_i].matrix);
-    snprintf(script, sizeof script, "\"$mopla\" solve --out x.mtx %s", failures[_i].arguments);
+    snprintf(script, sizeof script, "solve --out x.mtx %s", failures[_i].arguments);
     const run result = expect_exit(script, failures[_i].exit_status);
     EXPECT(strstr(result.err, failures[_i].words), "%s", result.err);
     ck_assert_int_eq(count_files(), 1);
+}
+
+START_TEST(a_gpu_is_never_replaced_by_the_cpu)
+{
+    const run result =
+        expect_exit("MOPLA_CUDA_MODULE=absent.so \"$mopla\" solve --problem poisson:2 --device cuda", 3);
+    ck_assert(strstr(result.err, "no CUDA module") && !*result.out);
+    ck_assert(!*expect_exit("\"$mopla\" solve --problem poisson:2 --device cuda:99", 3).out);
 }
 
 START_TEST(a_full_device_is_a_failure_to_write)
@@ -138,14 +118,14 @@ START_TEST(the_plot_shows_the_widening_and_its_title_stays_text)
 {
     const char *name = "`touch a`'; system('touch b') #@x_y\nsystem \"touch c\"";
     OK(mopla_csr_write(ctx, name, SQUARE(3, 1.1, 0, 0, 0, 3000.1, 0, 0, 0, 9000000.1)));
-    expect_exit("\"$mopla\" solve ./*touch* --cache-bytes 0 --precond none --plot history.svg", 0);
+    expect_exit("solve ./*touch* --cache-bytes 0 --precond none --plot history.svg", 0);
     const char *svg = read_file("history.svg");
     ck_assert(strstr(svg, "`touch a`") && strstr(svg, "@x_y") && strstr(svg, "reading seg32"));
     ck_assert(strstr(svg, "widened after") && strstr(svg, "reading fp64"));
-    expect_exit("\"$mopla\" solve --problem poisson:1 --plot history.png", 0);
+    expect_exit("solve --problem poisson:1 --plot history.png", 0);
     ck_assert(strncmp(read_file("history.png"), "\x89PNG", 4) == 0);
-    ck_assert(strstr(expect_exit("PATH=/absent \"$mopla\" solve --problem poisson:2 --plot other.svg", 3).err,
-                     "gnuplot"));
+    ck_assert(
+        strstr(expect_exit("PATH=/absent; solve --problem poisson:2 --plot other.svg", 3).err, "gnuplot"));
     ck_assert_int_eq(count_files(), 3);
 }
 
@@ -156,7 +136,11 @@ void add_command_tests(TCase *tests)
     tcase_add_test(tests, generate_feeds_info);
     tcase_add_loop_test(tests, a_failure_has_its_message_and_status_and_leaves_no_file, 0,
                         sizeof failures / sizeof *failures);
+    tcase_add_test(tests, a_gpu_is_never_replaced_by_the_cpu);
     tcase_add_test(tests, a_full_device_is_a_failure_to_write);
     tcase_add_test(tests, writing_to_a_redirected_stream_keeps_what_it_held);
-    tcase_add_test(tests, the_plot_shows_the_widening_and_its_title_stays_text);
+    if (system("command -v gnuplot >/dev/null") == 0) // NOLINT(cert-env33-c)
+        tcase_add_test(tests, the_plot_shows_the_widening_and_its_title_stays_text);
+    else
+        puts("skipped: the test of plots, as gnuplot is not installed");
 }

@@ -15,7 +15,10 @@ static void expect_no_start(mopla_context_options options, mopla_status status, 
 START_TEST(a_context_that_cannot_start_keeps_its_message)
 {
     const size_t size = sizeof(mopla_context_options);
-    expect_no_start((mopla_context_options){size, .device = "cuda:1"}, MOPLA_DEVICE_ERROR, "CUDA");
+    expect_no_start((mopla_context_options){size, .device = "cuda:99"}, MOPLA_DEVICE_ERROR,
+                    on_gpu() ? "no GPU 99" : "no ");
+    expect_no_start((mopla_context_options){size, .device = "cuda:-1"}, MOPLA_INVALID_INPUT, "cuda:-1");
+    expect_no_start((mopla_context_options){size, .stream = &target}, MOPLA_INVALID_INPUT, "stream");
     expect_no_start((mopla_context_options){size, .device = "tpu"}, MOPLA_INVALID_INPUT, "tpu");
     expect_no_start((mopla_context_options){size, .instruction_set = "mmx"}, MOPLA_INVALID_INPUT, "mmx");
     expect_no_start((mopla_context_options){size, .threads = -1}, MOPLA_INVALID_INPUT, "threads");
@@ -53,10 +56,16 @@ static void *solve_alone(void *x)
     mopla_operator *A = NULL;
     mopla_solver *solver = NULL;
     const double b[ORDER] = {[ORDER / 2] = 1};
-    const bool failed = mopla_context_create(NULL, &own) ||
-                        mopla_problem_generate(own, "diffusion:12", &csr) ||
-                        mopla_sparse_create(own, csr, NULL, &A) ||
-                        mopla_solver_create(A, NULL, NULL, &solver) || mopla_solve(solver, b, x, NULL);
+    double *device_b = NULL, *device_x = NULL;
+    const mopla_context_options options = {sizeof options, .device = target.device};
+    const bool failed =
+        mopla_context_create(&options, &own) || mopla_problem_generate(own, "diffusion:12", &csr) ||
+        mopla_vector_create(own, ORDER, &device_b) || mopla_vector_create(own, ORDER, &device_x) ||
+        mopla_vector_upload(own, ORDER, b, device_b) || mopla_sparse_create(own, csr, NULL, &A) ||
+        mopla_solver_create(A, NULL, NULL, &solver) || mopla_solve(solver, device_b, device_x, NULL) ||
+        mopla_vector_download(own, ORDER, device_x, x);
+    mopla_vector_destroy(own, device_b);
+    mopla_vector_destroy(own, device_x);
     mopla_solver_destroy(solver);
     mopla_operator_destroy(A);
     mopla_csr_destroy(csr);

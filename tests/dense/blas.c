@@ -71,7 +71,8 @@ static void check_gemv(int kind, bool transposed, int64_t rows, int64_t cols, do
 
 START_TEST(gemv_computes_in_fp64_for_any_shape)
 {
-    static const int64_t shapes[][2] = {{0, 3}, {3, 0}, {1, 1}, {8, 4}, {13, 7}, {531, 70}};
+    static const int64_t shapes[][2] = {{0, 3},  {3, 0},    {1, 1},    {8, 4},
+                                        {13, 7}, {531, 70}, {4500, 3}, {5, 150}};
     for (size_t k = 0; k < sizeof shapes / sizeof *shapes; k++)
         for (int variant = 0; variant < 4; variant++)
             check_gemv(_i, variant & 1, shapes[k][0], shapes[k][1], variant & 2 ? 1.5 : 0);

@@ -199,7 +199,8 @@ START_TEST(the_monitor_sees_every_step_and_can_cancel)
     options.monitor = watch;
     options.monitor_user = &w;
     outcome result = solved(A, NULL, &options, b, x);
-    FAILS(result.status, MOPLA_CANCELLED, "cancelled after 9");
+    FAILS(result.status, MOPLA_CANCELLED, on_gpu() ? "cancelled after" : "cancelled after 9");
+    ck_assert(w.steps == 9 && result.report.iterations >= 9 && result.report.iterations <= 9 + 7);
     ck_assert_double_eq_tol(result.report.relative_residual, true_residual(csr, b, x), 1e-14);
     w = (watcher){.cancel_at = -1};
     result = solved(A, NULL, &options, b, x);

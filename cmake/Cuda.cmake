@@ -1,0 +1,40 @@
+# Sets MOPLA_HAS_CUDA, and enables the language, if a CUDA Toolkit of version 12 or later is found.
+set(MOPLA_HAS_CUDA OFF)
+if(NOT MOPLA_BUILD_CUDA)
+    return()
+endif()
+
+if(DEFINED ENV{CUDACXX} AND NOT CMAKE_CUDA_COMPILER)
+    set(CMAKE_CUDA_COMPILER $ENV{CUDACXX} CACHE FILEPATH "The CUDA compiler")
+endif()
+find_program(CMAKE_CUDA_COMPILER nvcc HINTS ${CUDAToolkit_ROOT} ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda
+    PATH_SUFFIXES bin)
+if(NOT CMAKE_CUDA_COMPILER)
+    message(STATUS "nvcc was not found: the CUDA module is left out")
+    return()
+endif()
+
+execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE nvcc_banner)
+string(REGEX MATCH "release ([0-9]+)" nvcc_release "${nvcc_banner}")
+set(nvcc_major ${CMAKE_MATCH_1})
+if(NOT nvcc_major GREATER_EQUAL 12)
+    message(STATUS "${CMAKE_CUDA_COMPILER} is not CUDA 12 or later: the CUDA module is left out")
+    return()
+endif()
+
+# The V100 where the toolkit still knows it, the A100, the H100, and PTX for later GPUs.
+if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    set(architectures 80-real 90)
+    if(nvcc_major EQUAL 12)
+        list(PREPEND architectures 70-real)
+    endif()
+    set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "CUDA architectures")
+endif()
+
+enable_language(CXX CUDA)
+find_package(CUDAToolkit)
+if(TARGET CUDA::cusparse)
+    set(MOPLA_HAS_CUDA ON)
+else()
+    message(STATUS "The CUDA Toolkit has no cuSPARSE: the CUDA module is left out")
+endif()

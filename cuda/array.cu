@@ -1,0 +1,92 @@
+/* Kernels on packed arrays. All threads take one branch of DISPATCH, to a loop for that format. */
+#include "cuda/load.cuh"
+#include "cuda/reduce.cuh"
+
+static __global__ void survey_kernel(int64_t n, const double *x, survey *partials)
+{
+    survey s = survey_empty();
+    FOR_GRID (i, n, 1)
+        survey_add(&s, i, x[i]);
+    leave_partial(s, partials);
+}
+
+void cuda_survey(mopla_context *ctx, int64_t n, const double *x, survey *result)
+{
+    const int blocks = reducing_blocks_for(ctx, n);
+    launch(ctx, survey_kernel, blocks, BLOCK, n, x, partials_of<survey>(ctx));
+    merge_partials(ctx, blocks, result, false, survey_empty());
+}
+
+DEVICE_INLINE void pack_items(mopla_format format, int planes, int64_t n, const double *x,
+                              const mopla_view &to)
+{
+    FOR_GRID (i, n, 1)
+        mopla_store(format, planes, &to, i, x[i]);
+}
+
+static __global__ void pack_kernel(int64_t n, const double *x, mopla_view to)
+{
+    DISPATCH(&to, pack_items, n, x, to);
+}
+
+void cuda_pack(mopla_context *ctx, int64_t n, const double *x, const mopla_view *to)
+{
+    launch(ctx, pack_kernel, blocks_for(ctx, n), BLOCK, n, x, *to);
+}
+
+DEVICE_INLINE void unpack_items(mopla_format format, int planes, int64_t n, const mopla_view &from, double *x)
+{
+    FOR_GRID (i, n, 1)
+        x[i] = load(format, planes, from, i);
+}
+
+static __global__ void unpack_kernel(int64_t n, mopla_view from, double *x)
+{
+    DISPATCH(&from, unpack_items, n, from, x);
+}
+
+void cuda_unpack(mopla_context *ctx, int64_t n, const mopla_view *from, double *x)
+{
+    launch(ctx, unpack_kernel, blocks_for(ctx, n), BLOCK, n, *from, x);
+}
+
+DEVICE_INLINE void axpby_items(mopla_format format, int planes, int64_t n, double alpha, const mopla_view &x,
+                               double beta, double *y)
+{
+    FOR_GRID (i, n, 1)
+        y[i] = fma(alpha, load(format, planes, x, i), beta == 0 ? 0 : beta * y[i]);
+}
+
+static __global__ void axpby_kernel(int64_t n, double alpha, mopla_view x, double beta, double *y)
+{
+    DISPATCH(&x, axpby_items, n, alpha, x, beta, y);
+}
+
+void cuda_axpby(mopla_context *ctx, int64_t n, double alpha, const mopla_view *x, double beta, double *y)
+{
+    launch(ctx, axpby_kernel, blocks_for(ctx, n), BLOCK, n, alpha, *x, beta, y);
+}
+
+DEVICE_INLINE double dot_items(mopla_format format, int planes, int64_t n, const mopla_view &x,
+                               const double *y)
+{
+    double sum = 0;
+#pragma unroll 4
+    FOR_GRID (i, n, 1)
+        sum = fma(load(format, planes, x, i), y[i], sum);
+    return sum;
+}
+
+static __global__ void dot_kernel(int64_t n, mopla_view x, const double *y, double *partials)
+{
+    double sum;
+    DISPATCH(&x, sum = dot_items, n, x, y);
+    leave_partial(sum, partials);
+}
+
+void cuda_dot(mopla_context *ctx, int64_t n, const mopla_view *x, const double *y, double *result)
+{
+    const int blocks = reducing_blocks_for(ctx, n);
+    launch(ctx, dot_kernel, blocks, BLOCK, n, *x, y, partials_of<double>(ctx));
+    merge_partials(ctx, blocks, result);
+}

@@ -1,0 +1,59 @@
+/* What a CUDA context holds, and how the module calls CUDA. */
+#ifndef MOPLA_CUDA_GPU_H
+#define MOPLA_CUDA_GPU_H
+
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+
+#include "accessor/survey.h"
+
+typedef struct gpu {
+    cudaStream_t stream;
+    struct cusparseContext *sparse; /* made when it is first needed */
+    int max_blocks;                 /* of any launch */
+    void *partials;                 /* a reduction's result from each block; none is larger than a survey */
+
+    /* Each call runs in our CUDA context, and then puts the caller's back. cudaSetDevice could not do that
+     * for a caller who has none: it would start one on GPU 0. */
+    CUcontext context, callers_context;
+    CUresult (*get_context)(CUcontext *);
+    CUresult (*set_context)(CUcontext);
+
+    /* The first failure since the last report. Until then no more work is queued. */
+    const char *failed_call, *failure;
+} gpu;
+
+static inline void gpu_enter(gpu *g)
+{
+    g->callers_context = g->context;
+    g->get_context(&g->callers_context);
+    if (g->callers_context != g->context)
+        g->set_context(g->context);
+}
+
+/* `failure` is NULL if the call succeeded. Returns whether it did. */
+static inline bool gpu_leave(gpu *g, const char *call, const char *failure)
+{
+    if (g->callers_context != g->context)
+        g->set_context(g->callers_context);
+    if (failure && !g->failure) {
+        g->failed_call = call;
+        g->failure = failure;
+    }
+    return !failure;
+}
+
+static inline const char *cuda_failure(cudaError_t error)
+{
+    return error == cudaSuccess ? NULL : cudaGetErrorString(error);
+}
+
+/* Make a call, note its failure, and evaluate to whether it succeeded. */
+#define GPU_CALL(g, explain, function, ...) \
+    (gpu_enter(g), gpu_leave(g, #function, explain(function(__VA_ARGS__))))
+#define CUDA_CALL(g, ...) GPU_CALL(g, cuda_failure, __VA_ARGS__)
+
+/* Queue work on the stream, which is the function's last argument. */
+#define CUDA_QUEUE(g, ...) ((void)(!(g)->failure && CUDA_CALL(g, __VA_ARGS__, (g)->stream)))
+
+#endif

@@ -1,0 +1,60 @@
+/* The entries of the back-end table, which core/backend.h describes. */
+#ifndef MOPLA_CUDA_KERNELS_H
+#define MOPLA_CUDA_KERNELS_H
+
+#include "cuda/gpu.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Declare `function` with the type of an entry. */
+#define ENTRY(part, entry, function) __typeof__(*((part##_kernels *)NULL)->entry) function
+
+extern const memory_kernels cuda_memory;
+
+/* array.cu */
+ENTRY(vector, survey, cuda_survey);
+ENTRY(vector, pack, cuda_pack);
+ENTRY(vector, unpack, cuda_unpack);
+ENTRY(vector, axpby, cuda_axpby);
+ENTRY(vector, dot, cuda_dot);
+
+/* vector.cu */
+ENTRY(vector, sum_squares, cuda_sum_squares);
+ENTRY(vector, fill, cuda_fill);
+ENTRY(vector, invert, cuda_invert);
+ENTRY(vector, randomise, cuda_randomise);
+ENTRY(vector, advance, cuda_advance);
+ENTRY(vector, diagonal_descend, cuda_diagonal_descend);
+ENTRY(vector, diagonal_apply, cuda_diagonal_apply);
+
+/* multiply.cu, block_setup.cu, block_apply.cu */
+ENTRY(sparse, multiply, cuda_multiply);
+ENTRY(sparse, extract_blocks, cuda_extract_blocks);
+ENTRY(sparse, invert_blocks, cuda_invert_blocks);
+ENTRY(sparse, pack_blocks, cuda_pack_blocks);
+ENTRY(sparse, blocks_descend, cuda_blocks_descend);
+ENTRY(sparse, blocks_apply, cuda_blocks_apply);
+
+/* csr.cu, cusparse.c */
+ENTRY(csr, inspect, cuda_csr_inspect);
+ENTRY(csr, prepare, cuda_csr_prepare);
+ENTRY(csr, forget, cuda_csr_forget);
+ENTRY(csr, multiply, cuda_csr_multiply);
+ENTRY(csr, extract_blocks, cuda_csr_extract_blocks);
+ENTRY(csr, pack, cuda_csr_pack);
+
+void cuda_stop_cusparse(gpu *g);
+
+/* The product where cuSPARSE cannot serve. */
+void cuda_csr_multiply_by_rows(mopla_context *ctx, const struct csr_view *A, const product *p);
+
+/* gemv.cu */
+ENTRY(dense, gemv, cuda_gemv);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,85 @@
+/* GPU memory: plain allocations, and copies in the order of the context's stream. */
+#include "core/memory.h"
+#include "cuda/kernels.h"
+
+static mopla_status wait(mopla_context *ctx)
+{
+    gpu *g = ctx->gpu;
+    CUDA_CALL(g, cudaStreamSynchronize, g->stream);
+    const char *failure = g->failure;
+    g->failure = NULL;
+    return failure ? FAILURE(ctx, MOPLA_DEVICE_ERROR, "GPU %d failed in %s: %s", ctx->gpu_index,
+                             g->failed_call, failure)
+                   : MOPLA_OK;
+}
+
+static void *allocate(mopla_context *ctx, size_t bytes)
+{
+    void *memory = NULL;
+    gpu_enter(ctx->gpu);
+    const cudaError_t error = cudaMalloc(&memory, bytes);
+    gpu_leave(ctx->gpu, NULL, NULL);
+    if (error != cudaSuccess)
+        context_set_message(ctx, "cannot allocate %zu bytes on GPU %d: %s", bytes, ctx->gpu_index,
+                            cudaGetErrorString(error));
+    return error == cudaSuccess ? memory : NULL;
+}
+
+/* cudaFree may wait by itself, but does not promise to. */
+static void release(mopla_context *ctx, void *memory)
+{
+    CUDA_CALL(ctx->gpu, cudaStreamSynchronize, ctx->gpu->stream);
+    CUDA_CALL(ctx->gpu, cudaFree, memory);
+}
+
+static memory_place locate(mopla_context *ctx, const void *memory)
+{
+    struct cudaPointerAttributes attributes;
+    if (!CUDA_CALL(ctx->gpu, cudaPointerGetAttributes, &attributes, memory))
+        return ON_THIS_GPU; /* so that the failure is what gets reported */
+    if (attributes.type == cudaMemoryTypeDevice)
+        return attributes.device == ctx->gpu_index ? ON_THIS_GPU : ON_ANOTHER_GPU;
+    return attributes.type == cudaMemoryTypeManaged ? ON_THIS_GPU : ON_HOST;
+}
+
+static void zero(mopla_context *ctx, void *memory, size_t bytes)
+{
+    if (bytes > 0)
+        CUDA_QUEUE(ctx->gpu, cudaMemsetAsync, memory, 0, bytes);
+}
+
+static void copy(mopla_context *ctx, const void *from, void *to, size_t bytes)
+{
+    if (bytes > 0)
+        CUDA_QUEUE(ctx->gpu, cudaMemcpyAsync, to, from, bytes, cudaMemcpyDefault);
+}
+
+static mopla_status transfer(mopla_context *ctx, const void *from, void *to, size_t bytes)
+{
+    copy(ctx, from, to, bytes);
+    return wait(ctx);
+}
+
+/* A failed copy is kept for the next wait, as a kernel's would be. */
+static void *adopt(mopla_context *ctx, void *host, size_t bytes)
+{
+    void *memory = allocate(ctx, bytes > 0 ? bytes : 1);
+    if (memory) {
+        copy(ctx, host, memory, bytes);
+        CUDA_CALL(ctx->gpu, cudaStreamSynchronize, ctx->gpu->stream);
+    }
+    host_release(ctx, host);
+    return memory;
+}
+
+const memory_kernels cuda_memory = {
+    .allocate = allocate,
+    .release = release,
+    .locate = locate,
+    .adopt = adopt,
+    .zero = zero,
+    .copy = copy,
+    .upload = transfer,
+    .download = transfer,
+    .wait = wait,
+};

@@ -1,0 +1,125 @@
+/* Kernels on plain vectors. A thread loads all of an item before it stores any, so that the loads overlap. */
+#include "core/random.h"
+#include "cuda/load.cuh"
+#include "cuda/reduce.cuh"
+
+static __global__ void squares_kernel(int64_t n, double scale, const double *x, double *partials)
+{
+    double sum = 0;
+#pragma unroll 4
+    FOR_GRID (i, n, 1)
+        sum = fma(scale * x[i], scale * x[i], sum);
+    leave_partial(sum, partials);
+}
+
+void cuda_sum_squares(mopla_context *ctx, int64_t n, double scale, const double *x, double *result)
+{
+    const int blocks = reducing_blocks_for(ctx, n);
+    launch(ctx, squares_kernel, blocks, BLOCK, n, scale, x, partials_of<double>(ctx));
+    merge_partials(ctx, blocks, result);
+}
+
+static __global__ void fill_kernel(int64_t n, double value, double *x)
+{
+    FOR_GRID (i, n, 1)
+        x[i] = value;
+}
+
+void cuda_fill(mopla_context *ctx, int64_t n, double value, double *x)
+{
+    launch(ctx, fill_kernel, blocks_for(ctx, n), BLOCK, n, value, x);
+}
+
+static __global__ void invert_kernel(int64_t n, double *x)
+{
+    FOR_GRID (i, n, 1)
+        x[i] = 1 / x[i];
+}
+
+void cuda_invert(mopla_context *ctx, int64_t n, double *x)
+{
+    launch(ctx, invert_kernel, blocks_for(ctx, n), BLOCK, n, x);
+}
+
+static __global__ void randomise_kernel(int64_t n, uint64_t stream, const double *weight, double *x)
+{
+    FOR_GRID (i, n, 1)
+        x[i] = random_probe(stream, i, weight[i]);
+}
+
+void cuda_randomise(mopla_context *ctx, int64_t n, uint64_t stream, const double *weight, double *x)
+{
+    launch(ctx, randomise_kernel, blocks_for(ctx, n), BLOCK, n, stream, weight, x);
+}
+
+/* Reads 24 bytes a row and writes 16. */
+static __global__ void advance_kernel(int64_t n, quotient step_of, quotient turn_of, const double *z,
+                                      double *p, double *x)
+{
+    const double step = quotient_value(step_of), turn = quotient_value(turn_of);
+    FOR_GRID (i, n, 1) {
+        const double old_p = p[i], old_x = x[i], direction = z[i];
+        x[i] = step != 0 ? fma(step, old_p, old_x) : old_x;
+        p[i] = turn != 0 ? fma(turn, old_p, direction) : direction;
+    }
+}
+
+/* Several items a thread here too, for the sake of the two divisions. */
+void cuda_advance(mopla_context *ctx, int64_t n, quotient step, quotient turn, const double *z, double *p,
+                  double *x)
+{
+    launch(ctx, advance_kernel, reducing_blocks_for(ctx, n), BLOCK, n, step, turn, z, p, x);
+}
+
+/* Reads 16 bytes a row and the diagonal, and writes 16. No planes stands for the identity. */
+DEVICE_INLINE sum_pair descend_items(mopla_format format, int planes, int64_t n, const mopla_view &diagonal,
+                                     const descent &d)
+{
+    const double step = quotient_value(d.step);
+    sum_pair sums = {0, 0};
+    FOR_GRID (i, n, 1) {
+        const double factor = planes ? load(format, planes, diagonal, i) : 1;
+        const double old_r = d.r[i], old_z = step != 0 ? d.z[i] : 0;
+        const double r = fma(-step, old_z, old_r), z = factor * r;
+        d.r[i] = r;
+        d.z[i] = z;
+        sums = {fma(r, z, sums.rz), fma(r, r, sums.rr)};
+    }
+    return sums;
+}
+
+static __global__ void descend_kernel(int64_t n, mopla_view diagonal, descent d, sum_pair *partials)
+{
+    sum_pair sums;
+    if (diagonal.planes == 0)
+        sums = descend_items(MOPLA_FP64, 0, n, diagonal, d);
+    else
+        DISPATCH_COMMON(&diagonal, sums = descend_items, n, diagonal, d);
+    leave_partial(sums, partials);
+}
+
+void cuda_diagonal_descend(mopla_context *ctx, int64_t n, const mopla_view *diagonal, const descent *d)
+{
+    const int blocks = reducing_blocks_for(ctx, n);
+    launch(ctx, descend_kernel, blocks, BLOCK, n, diagonal ? *diagonal : mopla_view(), *d,
+           partials_of<sum_pair>(ctx));
+    merge_partials(ctx, blocks, reinterpret_cast<sum_pair *>(d->sums));
+}
+
+DEVICE_INLINE void scale_items(mopla_format format, int planes, int64_t n, const mopla_view &diagonal,
+                               const double *r, double *z)
+{
+    FOR_GRID (i, n, 1)
+        z[i] = load(format, planes, diagonal, i) * r[i];
+}
+
+static __global__ void scale_kernel(int64_t n, mopla_view diagonal, const double *r, double *z)
+{
+    DISPATCH_COMMON(&diagonal, scale_items, n, diagonal, r, z);
+}
+
+void cuda_diagonal_apply(mopla_context *ctx, int64_t n, const mopla_view *diagonal, const double *r,
+                         double *z)
+{
+    launch(ctx, scale_kernel, blocks_for(ctx, n), BLOCK, n, *diagonal, r, z);
+}

@@ -1,0 +1,76 @@
+/* The caller's CSR arrays as an operator. */
+#include "core/memory.h"
+#include "sparse/matrix.h"
+#include "sparse/resident.h"
+
+typedef struct wrapped {
+    mopla_operator base;
+    csr_view view;
+    void *prepared;
+} wrapped;
+
+static mopla_status multiply(mopla_operator *base, read_width width, const product *p)
+{
+    (void)width;
+    const wrapped *A = (const wrapped *)base;
+    const backend *kernels = base->ctx->backend;
+    kernels->csr->multiply(base->ctx, &A->view, A->prepared, p);
+    if (p->dot) {
+        const mopla_view x = view_of_doubles(p->x);
+        kernels->vector->dot(base->ctx, base->info.rows, &x, p->y, p->dot);
+    }
+    return MOPLA_OK;
+}
+
+static void extract_blocks(const mopla_operator *base, const dense_blocks *blocks)
+{
+    base->ctx->backend->csr->extract_blocks(base->ctx, &((const wrapped *)base)->view, blocks);
+}
+
+static void release(mopla_operator *base)
+{
+    base->ctx->backend->csr->forget(base->ctx, ((wrapped *)base)->prepared);
+}
+
+static const operator_kind wrapped_kind = {.apply = multiply,
+                                           .general = true,
+                                           .extract_blocks = extract_blocks,
+                                           .check_symmetry = matrix_check_symmetry,
+                                           .release = release};
+
+/* The borrowed arrays count as its bytes: they are what a solve with it needs. */
+static void describe_storage(const csr_view *A, mopla_operator_info *info)
+{
+    info->entries = A->entries;
+    info->fp64_bytes = plain_csr_bytes(info);
+    info->iteration_bytes = A->entries * (8 + A->column_bits / 8) + (A->rows + 1) * (A->row_start_bits / 8);
+    info->bytes = info->iteration_bytes + A->rows;
+    info->formats = info->iteration_formats = format_set_of(MOPLA_FP64);
+}
+
+mopla_status mopla_sparse_wrap(mopla_context *ctx, const mopla_csr *csr, mopla_operator **created)
+{
+    if (created)
+        *created = NULL;
+    if (!context_is_usable(ctx))
+        return MOPLA_INVALID_INPUT;
+    if (!created)
+        return INVALID(ctx, "the place for the matrix's handle is NULL");
+    mopla_status status;
+    resident_csr arrays;
+    wrapped *A = NULL;
+    TRY(resident_inspect(ctx, csr, &arrays));
+    if (!(A = operator_allocate(ctx, &wrapped_kind, sizeof *A, arrays.view.rows, arrays.view.cols)))
+        TRY(MOPLA_OUT_OF_MEMORY);
+    A->view = arrays.view;
+    A->base.repeats = arrays.repeats;
+    arrays.repeats = NULL;
+    describe_storage(&A->view, &A->base.info);
+    if (arrays.sorted)
+        TRY(ctx->backend->csr->prepare(ctx, &A->view, &A->prepared));
+    *created = operator_retain(&A->base);
+done:
+    mopla_operator_destroy((mopla_operator *)A);
+    host_release(ctx, arrays.repeats);
+    return status;
+}

@@ -1,0 +1,30 @@
+/* Running the command through a shell, as its users do. */
+#include <libgen.h>
+#include <limits.h>
+#include <sys/wait.h>
+
+#include "tests/support.h"
+
+static run shell(const char *script)
+{
+    char command[1024];
+    char self[PATH_MAX];
+    ck_assert(realpath("/proc/self/exe", self));
+    setenv("programs", dirname(self), 1);
+    snprintf(
+        command, sizeof command,
+        "mopla=$programs/mopla; solve() { \"$mopla\" solve --device %s \"$@\"; }; { %s; } >stdout 2>stderr",
+        target.device, script);
+    const int status = system(command); // NOLINT(cert-env33-c)
+    const run result = {WEXITSTATUS(status), read_file("stdout"), read_file("stderr")};
+    ck_assert(remove("stdout") == 0 && remove("stderr") == 0);
+    EXPECT(!strstr(result.err, "Sanitizer") && !strstr(result.err, "runtime error"), "%.3000s", result.err);
+    return result;
+}
+
+run expect_exit(const char *script, int exit_status)
+{
+    const run result = shell(script);
+    EXPECT(result.exit_status == exit_status, "%s ended with %d: %s", script, result.exit_status, result.err);
+    return result;
+}

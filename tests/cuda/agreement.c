@@ -1,0 +1,95 @@
+/* The GPU against the CPU: the same packed bits, and the same answers to rounding. */
+#include "tests/support.h"
+
+enum { GPU, CPU };
+
+/* FORMATS_END and the next stand for two and four segments. */
+static void *packed_bytes(int kind, int64_t n, const double *values, mopla_view *view)
+{
+    mopla_array *array;
+    if (kind < FORMATS_END)
+        OK(mopla_array_pack(ctx, n, on_device(n, values), (mopla_format)kind, 0, &array));
+    else
+        OK(mopla_array_segment(ctx, n, on_device(n, values), 2 + 2 * (kind - FORMATS_END), &array));
+    OK(mopla_array_view(keep_array(array), MOPLA_AUTO, view));
+    const int bytes = mopla_codec_bytes(view->format);
+    char *planes = scratch(n, sizeof(double));
+    for (int plane = 0; plane < view->planes; plane++)
+        OK(mopla_vector_download(ctx, n * bytes / 8,
+                                 (double *)((char *)view->data + plane * view->plane_stride * bytes),
+                                 (double *)(planes + plane * n * bytes)));
+    return planes;
+}
+
+START_TEST(arrays_have_the_same_bytes)
+{
+    const int64_t n = 40000;
+    double *values = random_values(n);
+    for (int64_t i = 0; i < n; i++) /* down into every format's subnormals, with many ties */
+        values[i] =
+            ldexp(i % 2 ? values[i] : rint(values[i] * 4096) / 4096, -(int)(i % 3 ? i % 40 : i % 1080));
+    mopla_view views[2] = {MOPLA_VIEW_INIT, MOPLA_VIEW_INIT};
+    const void *on_gpu = packed_bytes(_i, n, values, &views[GPU]);
+    use_device("cpu");
+    ck_assert(memcmp(on_gpu, packed_bytes(_i, n, values, &views[CPU]), (size_t)n * sizeof(double)) == 0);
+    ck_assert(views[GPU].format == views[CPU].format && views[GPU].scale == views[CPU].scale);
+}
+
+/* A unit in one row of each block brings out a column of stored entries, with no rounding. */
+START_TEST(inverted_blocks_have_the_same_bits)
+{
+    const int size = 1 + (int)(7 * _i + 3) % MOPLA_MAX_BLOCK, n = 2 * size + 3;
+    double *dense = random_values(n * n);
+    for (int i = 0; i < size; i++) /* the first block is symmetric, and the others need pivoting */
+        for (int j = 0; j <= i; j++)
+            dense[j * n + i] = dense[i * n + j] += i == j ? size / 2.0 + 1 : 0;
+    mopla_operator *M[2];
+    const double *columns[2][MOPLA_MAX_BLOCK];
+    mopla_block_jacobi_options options = MOPLA_BLOCK_JACOBI_OPTIONS_INIT;
+    options.storage = (mopla_format)_i;
+    options.block_start = (const int64_t[]){0, size, 2 * size, n};
+    options.blocks = 3;
+    for (int side = GPU; side <= CPU; side++, use_device("cpu")) {
+        OK(mopla_block_jacobi_create(packed(from_dense(n, n, dense), MOPLA_AUTO), &options, &M[side]));
+        keep_operator(M[side]);
+        for (int j = 0; j < size; j++) {
+            double *units = filled(n, 0);
+            units[j] = units[size + j] = units[2 * size + j % 3] = 1;
+            columns[side][j] = applied(M[side], units);
+        }
+    }
+    ck_assert(info_of(M[GPU]).formats == info_of(M[CPU]).formats &&
+              info_of(M[GPU]).bytes == info_of(M[CPU]).bytes);
+    for (int j = 0; j < size; j++)
+        for (int i = 0; i < n; i++)
+            EXPECT(columns[GPU][j][i] == columns[CPU][j][i], "(%d, %d) of blocks of %d", i, j, size);
+}
+
+START_TEST(solves_agree_to_their_tolerance)
+{
+    const mopla_csr *csr = generated(_i == 0   ? "diffusion:10"
+                                     : _i == 1 ? "elasticity:5"
+                                               : "unstructured:1000");
+    const double *b = random_values(csr->rows);
+    double *x[2], difference = 0, size = 0;
+    outcome results[2];
+    for (int side = GPU; side <= CPU; side++, use_device("cpu")) {
+        mopla_operator *A = packed_as_if_large(csr);
+        results[side] = solved(A, NULL, NULL, b, x[side] = filled(csr->rows, 0));
+        OK(results[side].status);
+    }
+    for (int64_t i = 0; i < csr->rows; i++) {
+        difference = hypot(difference, x[GPU][i] - x[CPU][i]);
+        size = hypot(size, x[CPU][i]);
+    }
+    ck_assert_int_eq(results[GPU].report.matrix_bytes, results[CPU].report.matrix_bytes);
+    ck_assert_double_le(difference, 2e-10 * results[CPU].report.condition_estimate * size);
+    ck_assert_double_le(results[GPU].report.iterations, 1.15 * (double)results[CPU].report.iterations + 3);
+}
+
+void add_agreement_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, arrays_have_the_same_bytes, MOPLA_AUTO, FORMATS_END + 2);
+    tcase_add_loop_test(tests, inverted_blocks_have_the_same_bits, MOPLA_AUTO, FORMATS_END);
+    tcase_add_loop_test(tests, solves_agree_to_their_tolerance, 0, 3);
+}

@@ -1,0 +1,87 @@
+/* The CUDA language for g++. This is included before each kernel source, which is otherwise unchanged. */
+#ifndef MOPLA_TESTS_EMULATOR_DEVICE_H
+#define MOPLA_TESTS_EMULATOR_DEVICE_H
+
+/* NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp): the names are CUDA's */
+
+/* Blocks run one at a time, and the checker knows thread-local storage as shared memory. */
+#define __shared__ static thread_local
+#define __forceinline__ inline __attribute__((always_inline))
+#define __launch_bounds__(...)
+
+#include <cstdint>
+#include <cstring>
+#include <utility>
+
+#include <cuda_runtime.h>
+
+extern "C" {
+extern const uint3 threadIdx, blockIdx, blockDim, gridDim; /* constant, so that reads are not instrumented */
+
+cudaError_t emulator_launch(const char *name, void (*thread)(const void *call), const void *call,
+                            size_t call_bytes, dim3 grid, dim3 block, cudaStream_t stream);
+void emulator_barrier(int line);
+void emulator_warp_barrier(unsigned mask, int line);
+uint64_t emulator_shuffle(unsigned mask, uint64_t bits, unsigned source_lane, int line);
+void __tsan_read_range(void *address, long bytes);
+void __tsan_write_range(void *address, long bytes);
+
+/* The compiler instruments these only where it turns them into one assignment. */
+extern __forceinline__ __attribute__((gnu_inline)) void *memcpy(void *to, const void *from,
+                                                                size_t bytes) noexcept
+{
+    if (!__builtin_constant_p(bytes) || (bytes != 4 && bytes != 8)) {
+        __tsan_read_range(const_cast<void *>(from), bytes);
+        __tsan_write_range(to, bytes);
+    }
+    return __builtin_memcpy(to, from, bytes);
+}
+
+extern __forceinline__ __attribute__((gnu_inline)) void *memset(void *to, int byte, size_t bytes) noexcept
+{
+    __tsan_write_range(to, bytes);
+    return __builtin_memset(to, byte, bytes);
+}
+}
+
+#define __syncthreads() emulator_barrier(__LINE__)
+
+static __forceinline__ void __syncwarp(unsigned mask = ~0u, int line = __builtin_LINE())
+{
+    emulator_warp_barrier(mask, line);
+}
+
+template <typename T>
+static __forceinline__ T __shfl_xor_sync(unsigned mask, T value, int flipped, int line = __builtin_LINE())
+{
+    uint64_t bits = 0;
+    memcpy(&bits, &value, sizeof value);
+    bits = emulator_shuffle(mask, bits, (threadIdx.x % 32) ^ flipped, line);
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp) */
+
+template <typename... Parameters, size_t... index>
+static cudaError_t emulator_bind(void (*kernel)(Parameters...), dim3 grid, dim3 block, void **arguments,
+                                 cudaStream_t stream, std::index_sequence<index...>)
+{
+    const auto call = [kernel](Parameters... copies) {
+        return [=] { kernel(copies...); };
+    }(*static_cast<Parameters *>(arguments[index])...);
+    const auto thread = [](const void *bound) { (*static_cast<decltype(call) *>(bound))(); };
+    return emulator_launch("a kernel of " __BASE_FILE__, thread, &call, sizeof call, grid, block, stream);
+}
+
+/* A closer match than the toolkit's own template, and one that knows the arguments' types. */
+template <typename... Parameters>
+static cudaError_t cudaLaunchKernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, void **arguments,
+                                    size_t shared_bytes, cudaStream_t stream)
+{
+    if (shared_bytes > 0)
+        return cudaErrorNotSupported;
+    return emulator_bind(kernel, grid, block, arguments, stream, std::index_sequence_for<Parameters...>());
+}
+
+#endif

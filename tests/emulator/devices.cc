@@ -1,0 +1,154 @@
+/* The driver and its GPUs, and which of them is current. */
+#define CUDA_ENABLE_DEPRECATED
+
+#include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include <cuda.h>
+
+#include "tests/emulator/emulator.h"
+
+struct CUctx_st {
+};
+
+namespace emulator
+{
+
+enum { MAX_GPUS = 8 };
+
+std::recursive_mutex api;
+cudaError_t fault = cudaSuccess;
+static allocations unwatched;
+allocations *counted = &unwatched;
+static CUctx_st contexts[MAX_GPUS];
+static thread_local CUcontext current;
+
+void fail(const char *format, ...) // NOLINT(cert-dcl50-cpp)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("CUDA emulator: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputs("\n", stderr);
+    va_end(arguments);
+    abort();
+}
+
+static int setting(const char *name, int otherwise)
+{
+    const char *text = getenv(name);
+    return text ? int(strtol(text, nullptr, 10)) : otherwise;
+}
+
+static int gpus()
+{
+    return std::min<int>(setting("EMULATED_GPUS", 2), MAX_GPUS);
+}
+
+bool reversed()
+{
+    static const char *const order = getenv("EMULATED_ORDER");
+    static const bool reverse = order && strcmp(order, "reverse") == 0;
+    return reverse;
+}
+
+/* As in the runtime, a call that needs a GPU starts the first if the thread has none. */
+int current_device()
+{
+    current = current ? current : contexts;
+    return int(current - contexts);
+}
+
+static CUresult get_context(CUcontext *context)
+{
+    *context = current;
+    return CUDA_SUCCESS;
+}
+
+static CUresult set_context(CUcontext context)
+{
+    current = context;
+    return CUDA_SUCCESS;
+}
+
+} // namespace emulator
+
+using namespace emulator;
+
+extern "C" {
+
+cudaError_t cudaDriverGetVersion(int *version)
+{
+    *version = setting("EMULATED_DRIVER", CUDART_VERSION);
+    return cudaSuccess;
+}
+
+cudaError_t cudaGetDeviceCount(int *count)
+{
+    if (setting("EMULATED_DRIVER", CUDART_VERSION) / 1000 < CUDART_VERSION / 1000)
+        return cudaErrorInsufficientDriver;
+    if (gpus() == 0)
+        return cudaErrorNoDevice;
+    *count = gpus();
+    return cudaSuccess;
+}
+
+cudaError_t cudaGetDevice(int *device)
+{
+    *device = current ? current_device() : 0;
+    return cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int device)
+{
+    if (device < 0 || device >= gpus())
+        return cudaErrorInvalidDevice;
+    current = contexts + device;
+    return cudaSuccess;
+}
+
+/* One multiprocessor keeps grids small, so that the tests reach the kernels' loops over them. */
+cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int)
+{
+    if (attribute != cudaDevAttrMultiProcessorCount)
+        fail("device attribute %d is not modelled", attribute);
+    *value = 1;
+    return cudaSuccess;
+}
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device)
+{
+    *properties = {};
+    snprintf(properties->name, sizeof properties->name, "Emulated GPU");
+    properties->totalGlobalMem = ARENA_BYTES / 2;
+    properties->major = 8;
+    return device >= 0 && device < gpus() ? cudaSuccess : cudaErrorInvalidDevice;
+}
+
+cudaError_t cudaGetDriverEntryPoint(const char *name, void **function, unsigned long long,
+                                    cudaDriverEntryPointQueryResult *)
+{
+    if (strcmp(name, "cuCtxGetCurrent") == 0)
+        *function = reinterpret_cast<void *>(static_cast<decltype(&cuCtxGetCurrent)>(get_context));
+    else if (strcmp(name, "cuCtxSetCurrent") == 0)
+        *function = reinterpret_cast<void *>(static_cast<decltype(&cuCtxSetCurrent)>(set_context));
+    else
+        fail("%s is not modelled", name);
+    return cudaSuccess;
+}
+
+const char *cudaGetErrorString(cudaError_t error)
+{
+    return error == cudaErrorMemoryAllocation ? "out of memory"
+           : error == cudaErrorNoDevice       ? "no CUDA-capable device is detected"
+           : error == cudaErrorLaunchFailure  ? "unspecified launch failure"
+                                              : "an invalid call";
+}
+
+void emulator_count_allocations(allocations *count)
+{
+    counted = count;
+}
+}

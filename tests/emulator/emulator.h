@@ -1,0 +1,96 @@
+/* How the emulator's parts call each other. docs/emulator.md says what it models. */
+#ifndef MOPLA_TESTS_EMULATOR_EMULATOR_H
+#define MOPLA_TESTS_EMULATOR_EMULATOR_H
+
+#include <functional>
+#include <mutex>
+#include <vector>
+
+#include <cuda_runtime_api.h>
+
+#include "tests/emulator/control.h"
+
+namespace emulator
+{
+
+enum { WARP = 32, MAX_THREADS = 1024 };
+
+/* devices.cc */
+
+/* Say what a real GPU would not have forgiven, and abort. */
+[[noreturn]] __attribute__((format(printf, 1, 2))) void fail(const char *format, ...);
+
+extern std::recursive_mutex api; /* held by each call */
+extern cudaError_t fault;        /* once set, every call returns it */
+extern allocations *counted;
+bool reversed();
+int current_device();
+
+/* Place `index` of `count`, in the order of running. */
+inline unsigned in_order(unsigned index, unsigned count)
+{
+    return reversed() ? count - 1 - index : index;
+}
+
+/* memory.cc */
+
+constexpr size_t ARENA_BYTES = size_t(1) << 35, PAGE_BYTES = 4096;
+constexpr size_t SHARED_BYTES = 1 << 20; /* the arena's first offsets stand for shared memory */
+extern char *const arena;
+char *reserve(size_t bytes, int protection) noexcept;
+void open_arena(bool open);
+
+inline bool in_arena(const void *address)
+{
+    return uintptr_t(address) - uintptr_t(arena) < ARENA_BYTES;
+}
+
+/* checker.cc. Its time moves on at each operation, block and barrier. */
+
+struct interval {
+    uint64_t begin, end;
+};
+uint64_t tick();
+void check_operation(const char *name, std::vector<interval> unordered);
+void check_block();
+void check_thread(unsigned thread);
+void check_barrier();
+void check_warp_barrier(unsigned warp, unsigned mask);
+
+enum access { READ, WRITE, ALLOCATE };
+void check(size_t offset, size_t bytes, access kind);
+void check_freed(size_t offset, size_t bytes); /* whole pages */
+
+/* hooks.cc. Declare an access to device memory, from a kernel or a library's stand-in. */
+
+void touch(const void *address, size_t bytes, access kind);
+
+template <typename T> T read(const T *array, int64_t i)
+{
+    touch(array + i, sizeof(T), READ);
+    return array[i];
+}
+
+template <typename T> void write(T *array, int64_t i, T value)
+{
+    touch(array + i, sizeof(T), WRITE);
+    array[i] = value;
+}
+
+/* threads.cc */
+
+constexpr size_t STACK_BYTES = (64 << 10) + 320, STACKS_BYTES = (MAX_THREADS + 1) * STACK_BYTES;
+extern char *const stacks;
+
+inline bool on_stacks(const void *address)
+{
+    return uintptr_t(address) - uintptr_t(stacks) < STACKS_BYTES;
+}
+
+/* streams.cc */
+
+void enqueue(cudaStream_t stream, const char *name, std::function<void()> work);
+
+} // namespace emulator
+
+#endif

@@ -1,0 +1,85 @@
+/* Kernels are compiled with -fsanitize=thread, and these take the place of its run-time library. */
+#include <link.h>
+
+#include "tests/emulator/emulator.h"
+
+namespace emulator
+{
+
+/* The thread-local storage that kernels on this host thread last used as shared memory. */
+struct storage {
+    uintptr_t begin;
+    size_t bytes;
+};
+static thread_local storage shared __attribute__((tls_model("initial-exec")));
+
+static int find_storage(dl_phdr_info *object, size_t, void *address)
+{
+    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; part++)
+        if (part->p_type == PT_TLS && uintptr_t(address) - uintptr_t(object->dlpi_tls_data) < part->p_memsz) {
+            shared = {uintptr_t(object->dlpi_tls_data), part->p_memsz};
+            return part->p_memsz <= SHARED_BYTES;
+        }
+    return 0;
+}
+
+void touch(const void *address, size_t bytes, access kind)
+{
+    if (in_arena(address))
+        check(static_cast<const char *>(address) - arena, bytes, kind);
+    else if (uintptr_t(address) - shared.begin < shared.bytes ||
+             dl_iterate_phdr(find_storage, const_cast<void *>(address)))
+        check(uintptr_t(address) - shared.begin, bytes, kind);
+    else
+        fail("the GPU %s host memory", kind == READ ? "reads" : "writes");
+}
+
+/* Launchers are instrumented too, but only kernels run on the threads' stacks. */
+static inline void hook(const void *address, size_t bytes, size_t alignment, access kind)
+{
+    if (on_stacks(address) || !on_stacks(__builtin_frame_address(0)))
+        return;
+    if (uintptr_t(address) % alignment != 0 && in_arena(address))
+        fail("a misaligned access of %zu bytes", bytes);
+    touch(address, bytes, kind);
+}
+
+} // namespace emulator
+
+using namespace emulator;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp): the names are the toolchain's */
+extern "C" {
+
+/* gcc uses the 16-byte hooks for any struct of that size which is aligned to 8. */
+#define HOOKS(bytes, alignment)                   \
+    void __tsan_read##bytes(const void *address)  \
+    {                                             \
+        hook(address, bytes, alignment, READ);    \
+    }                                             \
+    void __tsan_write##bytes(const void *address) \
+    {                                             \
+        hook(address, bytes, alignment, WRITE);   \
+    }
+
+HOOKS(1, 1)
+HOOKS(2, 2)
+HOOKS(4, 4)
+HOOKS(8, 8)
+HOOKS(16, 8)
+
+void __tsan_init()
+{
+}
+
+void __tsan_read_range(const void *address, size_t bytes)
+{
+    hook(address, bytes, 1, READ);
+}
+
+void __tsan_write_range(const void *address, size_t bytes)
+{
+    hook(address, bytes, 1, WRITE);
+}
+}
+/* NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp) */

@@ -1,0 +1,70 @@
+/* One job through most of the API, for the tests that make each of its steps fail in turn. */
+#include "tests/support.h"
+
+#define STEP(call)                          \
+    do {                                    \
+        const mopla_status status = (call); \
+        if (status != MOPLA_OK)             \
+            return status;                  \
+    } while (0)
+
+/* The 1 x 1 matrix (3), with its three arrays 16 bytes apart in one vector. */
+static mopla_status use_resident_arrays(job *j)
+{
+    const double contents[] = {0, mopla_codec_double_of(1), 0, 0, 3};
+    STEP(mopla_vector_create(j->ctx, 5, &j->arrays));
+    STEP(mopla_vector_upload(j->ctx, 5, contents, j->arrays));
+    const mopla_csr csr =
+        mopla_csr_from_int64(1, 1, (int64_t *)j->arrays, (int64_t *)j->arrays + 2, j->arrays + 4);
+    STEP(mopla_sparse_wrap(j->ctx, &csr, &j->wrapped));
+    STEP(mopla_sparse_create(j->ctx, &csr, NULL, &j->small));
+    return mopla_sparse_replace_values(j->small, &csr);
+}
+
+mopla_status job_run(job *j, const char *problem)
+{
+    mopla_sparse_options lossy = MOPLA_SPARSE_OPTIONS_INIT;
+    lossy.storage = problem[0] == 'e' ? MOPLA_FP32 : MOPLA_AUTO;
+    lossy.cache_bytes = 0;
+    STEP(mopla_context_create(&target, &j->ctx));
+    STEP(mopla_problem_generate(j->ctx, problem, &j->made));
+    STEP(mopla_csr_write(j->ctx, "A.mtx", j->made));
+    STEP(mopla_csr_read(j->ctx, "A.mtx", &j->read));
+    const int64_t n = j->read->rows;
+    STEP(mopla_sparse_builder_create(j->ctx, n, n, NULL, &j->builder));
+    STEP(mopla_sparse_builder_append(j->builder, j->read));
+    STEP(mopla_sparse_builder_finish(j->builder, &j->built));
+    STEP(mopla_sparse_create(j->ctx, j->read, &lossy, &j->A));
+    STEP(mopla_block_jacobi_create(j->A, NULL, &j->M));
+    STEP(mopla_jacobi_create(j->built, &j->point));
+    STEP(mopla_sparse_replace_values(j->A, j->made));
+    STEP(mopla_block_jacobi_refresh(j->M));
+    STEP(mopla_vector_create(j->ctx, n, &j->b));
+    STEP(mopla_vector_create(j->ctx, n, &j->x));
+    STEP(mopla_vector_upload(j->ctx, n, j->made->value, j->x));
+    STEP(mopla_apply(j->point, 2, j->x, 0, j->b));
+    STEP(use_resident_arrays(j));
+    STEP(mopla_solver_create(j->A, j->M, NULL, &j->solver));
+    STEP(mopla_solve(j->solver, j->b, j->x, NULL));
+    return mopla_array_segment(j->ctx, n, j->x, 4, &j->array);
+}
+
+/* In the order of creation, which is the worst one. */
+void job_destroy(job *j)
+{
+    mopla_vector_destroy(j->ctx, j->b);
+    mopla_context_destroy(j->ctx);
+    mopla_csr_destroy(j->made);
+    mopla_csr_destroy(j->read);
+    mopla_sparse_builder_destroy(j->builder);
+    mopla_operator_destroy(j->wrapped);
+    mopla_operator_destroy(j->small);
+    mopla_operator_destroy(j->built);
+    mopla_operator_destroy(j->A);
+    mopla_operator_destroy(j->M);
+    mopla_operator_destroy(j->point);
+    mopla_solver_destroy(j->solver);
+    mopla_array_destroy(j->array);
+    mopla_vector_destroy(j->ctx, j->arrays);
+    mopla_vector_destroy(j->ctx, j->x);
+}
