@@ -14,7 +14,11 @@
 
 inline const char *const large_problems[] = {"elasticity:44", "diffusion:96", "unstructured:1000000"};
 
+extern const char *const benchmarked_device;
 mopla_context *context();
+
+/* Put the version, the instruction set and the threads in the results. */
+void record_build();
 
 /* Ends the program with the context's message. */
 void require(mopla_status status);
@@ -22,7 +26,7 @@ void require(mopla_status status);
 /* Kept until another is asked for. */
 const mopla_csr &problem(const std::string &name);
 
-/* In memory from Mopla's allocator, so that baselines get huge pages too. */
+/* In the context's memory, so that baselines on a CPU get huge pages too. */
 using vector = std::shared_ptr<double[]>;
 vector zeros(int64_t n);
 vector random_vector(int64_t n);

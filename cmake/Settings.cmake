@@ -19,4 +19,9 @@ function(mopla_settings target)
     endif()
     target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes>
         "$<IF:$<COMPILE_LANGUAGE:CUDA>,${nvcc_options},${gcc_options}>")
+    # clang-tidy cannot follow nvcc's commands. It sees those sources as the emulator compiles them.
+    get_target_property(sources ${target} SOURCES)
+    if(sources MATCHES "\\.cu(;|$)")
+        set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    endif()
 endfunction()

@@ -9,6 +9,11 @@ add_library(mopla_cuda_host OBJECT ${host_sources})
 mopla_settings(mopla_cuda_host)
 target_include_directories(mopla_cuda_host SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 
+# The sanitizers cannot look into what nvcc builds.
+if(CMAKE_C_FLAGS MATCHES "-fsanitize")
+    return()
+endif()
+
 # The runtime is linked statically, so its error state is not the caller's. The PTX is kept for tests/cuda/ptx.sh.
 add_library(mopla_cuda MODULE ${kernel_sources} $<TARGET_OBJECTS:mopla_cuda_host>)
 mopla_settings(mopla_cuda)

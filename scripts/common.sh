@@ -3,7 +3,7 @@
 
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
 
-build_packages=(gcc libc6-dev cmake ninja-build pkgconf zlib1g-dev libjansson-dev)
+build_packages=(gcc g++ libc6-dev cmake ninja-build pkgconf zlib1g-dev libjansson-dev)
 # shellcheck disable=SC2034
 test_packages=(check gnuplot-nox)
 
@@ -26,21 +26,36 @@ need() {
     fi
 }
 
-# build PRESET [CMAKE_OPTION...]: quiet unless it fails. Concurrent callers take turns.
+# build PRESET [CMAKE_OPTION...]: quiet unless it fails. Concurrent callers take turns. $target narrows it.
 build() {
     local dir=$root/build/$1
     mkdir -p "$dir"
-    [[ -e $dir/lib/libmopla.so ]] || echo "Building Mopla in $dir" >&2
+    [[ -e $dir/build.ninja ]] || echo "Building Mopla in $dir" >&2
     if ! (
         flock 9
         cd "$root" &&
             { [[ $# == 1 && -e $dir/build.ninja ]] || cmake --preset "$@"; } &&
-            cmake --build --preset "$1"
+            cmake --build --preset "$1" ${target:+--target "$target"}
     ) 9>"$dir/.lock" </dev/null >"$dir/build.log" 2>&1; then
         cat "$dir/build.log" >&2
         echo "The build failed. It needs these packages, by their Debian names: ${needed[*]}" >&2
         exit 3
     fi
+}
+
+# Print the path of an nvcc that knows the V100: $NVCC_12, or CUDA 12.9 from conda-forge, kept in build/.
+find_cuda_12() {
+    local prefix=$root/build/cuda-12.9 from=(-q -y --override-channels -c conda-forge)
+    if [[ -z ${NVCC_12:-} && ! -e $prefix/complete ]] && ! {
+        command -v micromamba &&
+            micromamba create "${from[@]}" -p "$prefix" cuda-version=12.9 cuda-nvcc-impl &&
+            micromamba install "${from[@]}" -p "$prefix" --no-deps libcublas-dev=12.9 libcusparse-dev=12.5 &&
+            touch "$prefix/complete"
+    } </dev/null >/dev/null; then
+        echo "CUDA 12.9 could not be fetched: that needs micromamba and conda-forge. NVCC_12 names an nvcc of your own." >&2
+        return 3
+    fi
+    echo "${NVCC_12:-$prefix/bin/nvcc}"
 }
 
 need_build_tools() {

@@ -40,6 +40,9 @@ if(CMAKE_C_FLAGS MATCHES "-fsanitize")
 else()
     mopla_test(convergence mopla_tests convergence cpu)
 endif()
+# OpenMP's threads spin, which is slow when tests share the cores.
+get_directory_property(threaded_tests TESTS)
+set_tests_properties(${threaded_tests} PROPERTIES PROCESSORS 2)
 
 if(MOPLA_BUILD_COMMAND)
     target_sources(mopla_test_cases PRIVATE cli/commands.c cli/shell.c)

@@ -1,4 +1,6 @@
 /* The mopla command, run through a shell as its users run it. */
+#include <unistd.h>
+
 #include <jansson.h>
 
 #include "tests/support.h"
@@ -19,6 +21,17 @@ START_TEST(a_solve_reads_its_files_and_writes_the_answer)
     ck_assert(strstr(result.err, "after 0 CG iterations"));
     ck_assert(strstr(expect_exit("solve A.mtx", 0).out, "A times ones"));
     ck_assert_str_eq(expect_exit("solve A.mtx --quiet", 0).out, "");
+}
+
+START_TEST(the_command_solves_bcsstk14)
+{
+    setenv("matrix", data_path("spd", "bcsstk14.mtx.gz"), 1);
+    expect_exit("solve \"$matrix\" --out x.mtx", 0);
+    mopla_csr *csr;
+    OK(mopla_csr_read(ctx, getenv("matrix"), &csr));
+    double *x = filled(keep_csr(csr)->rows, 0);
+    OK(mopla_vector_read(ctx, "x.mtx", csr->rows, x));
+    ck_assert_double_le(true_residual(csr, reference_product(csr, filled(csr->rows, 1), false), x), 1.01e-10);
 }
 
 START_TEST(json_has_the_promised_fields_whether_or_not_it_converged)
@@ -133,6 +146,10 @@ void add_command_tests(TCase *tests)
 {
     tcase_add_test(tests, a_solve_reads_its_files_and_writes_the_answer);
     tcase_add_loop_test(tests, json_has_the_promised_fields_whether_or_not_it_converged, 0, 2);
+    if (access(data_path("spd", "bcsstk14.mtx.gz"), R_OK) == 0)
+        tcase_add_test(tests, the_command_solves_bcsstk14);
+    else
+        puts("skipped: the solve of bcsstk14, which is not there; set MOPLA_TEST_DATA");
     tcase_add_test(tests, generate_feeds_info);
     tcase_add_loop_test(tests, a_failure_has_its_message_and_status_and_leaves_no_file, 0,
                         sizeof failures / sizeof *failures);

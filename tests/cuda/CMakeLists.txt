@@ -3,9 +3,9 @@ target_include_directories(mopla_test_cases SYSTEM PRIVATE ${CUDAToolkit_INCLUDE
 target_compile_definitions(mopla_test_cases PUBLIC WITH_CUDA)
 target_link_libraries(mopla_tests PRIVATE CUDA::cudart_static)
 
-set(suites kernels host data command gpu)
+set(suites kernels host data convergence command gpu)
 if(TARGET mopla_cuda)
-    foreach(suite ${suites} convergence)
+    foreach(suite ${suites})
         mopla_test(cuda-${suite} mopla_tests ${suite} cuda)
     endforeach()
     mopla_test(cuda-ptx ${CMAKE_CURRENT_SOURCE_DIR}/ptx.sh ${CMAKE_CUDA_COMPILER} ${PROJECT_BINARY_DIR}/cuda/kept)
@@ -22,15 +22,27 @@ mopla_settings(mopla_tests_emulated)
 target_compile_definitions(mopla_tests_emulated PRIVATE WITH_EMULATOR)
 target_link_libraries(mopla_tests_emulated PRIVATE mopla_test_cases cuda_emulator)
 
+function(mopla_emulated_test name order)
+    mopla_test(emulated-${name}-${order} ${ARGN})
+    set(settings MOPLA_CUDA_MODULE=$<TARGET_FILE:mopla_cuda_emulated> EMULATED_ORDER=${order} MOPLA_TEST_SMALL=1
+        OMP_WAIT_POLICY=passive)
+    set_tests_properties(emulated-${name}-${order} PROPERTIES ENVIRONMENT "${settings}")
+endfunction()
+
+# The sanitizers see only the module's host code, which the short suites cover.
+if(CMAKE_C_FLAGS MATCHES "-fsanitize")
+    foreach(suite gpu emulated)
+        mopla_emulated_test(${suite} forward mopla_tests_emulated ${suite} cuda)
+    endforeach()
+    foreach(file faults resident)
+        mopla_emulated_test(${file} forward env CK_RUN_CASE=${file} $<TARGET_FILE:mopla_tests_emulated> kernels cuda)
+    endforeach()
+    return()
+endif()
+
 add_executable(cuda_solve_emulated ../../examples/cuda_solve.cu)
 mopla_emulate(cuda_solve_emulated)
 target_link_libraries(cuda_solve_emulated PRIVATE mopla)
-
-function(mopla_emulated_test name order)
-    mopla_test(emulated-${name}-${order} ${ARGN})
-    set_tests_properties(emulated-${name}-${order} PROPERTIES ENVIRONMENT
-        "MOPLA_CUDA_MODULE=$<TARGET_FILE:mopla_cuda_emulated>;EMULATED_ORDER=${order};OMP_WAIT_POLICY=passive")
-endfunction()
 
 foreach(order forward reverse)
     mopla_emulated_test(planted ${order} planted_bugs)

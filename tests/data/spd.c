@@ -1,11 +1,12 @@
 /* Real positive definite matrices, with b = A 1. */
 #include "tests/support.h"
 
+/* By the work of a solve, but for the last. */
 static const char *const files[] = {
-    "1138_bus.mtx",    "bcsstk13.mtx.gz", "bcsstk14.mtx.gz", "bcsstk16.mtx.gz", "bcsstk17.mtx.gz",
-    "bcsstk25.mtx.gz", "bcsstm25.mtx.gz", "ex15.mtx.gz",     "mesh3e1.mtx",     "nos1.mtx",
-    "nos3.mtx.gz",     "s1rmq4m1.mtx.gz", "s3rmt3m3.mtx.gz", "nos7.mtx"};
-enum { FILES = sizeof files / sizeof *files, NOS7 = FILES - 1 };
+    "bcsstm25.mtx.gz", "mesh3e1.mtx",     "nos1.mtx",        "nos3.mtx.gz",     "1138_bus.mtx",
+    "bcsstk14.mtx.gz", "ex15.mtx.gz",     "bcsstk16.mtx.gz", "bcsstk13.mtx.gz", "s1rmq4m1.mtx.gz",
+    "s3rmt3m3.mtx.gz", "bcsstk17.mtx.gz", "bcsstk25.mtx.gz", "nos7.mtx"};
+enum { FILES = sizeof files / sizeof *files, NOS7 = FILES - 1, SMALL_FILES = 5 };
 
 static const mopla_csr *load(int index)
 {
@@ -95,10 +96,14 @@ START_TEST(nos7_stagnates_promptly)
 
 void add_spd_tests(TCase *tests)
 {
+    const bool small = getenv("MOPLA_TEST_SMALL");
+    const int count = small ? SMALL_FILES : NOS7;
     tcase_add_loop_test(tests, the_defaults_keep_up_with_fp64_storage_and_point_jacobi_on_any_threads, 0,
-                        NOS7);
-    tcase_add_loop_test(tests, heads_solve_whatever_fp64_solves, 0, NOS7);
-    tcase_add_loop_test(tests, adaptive_blocks_of_24_keep_up_with_fp64_blocks, 0, NOS7);
+                        count);
+    tcase_add_loop_test(tests, heads_solve_whatever_fp64_solves, 0, count);
+    tcase_add_loop_test(tests, adaptive_blocks_of_24_keep_up_with_fp64_blocks, 0, count);
     tcase_add_test(tests, adaptive_blocks_of_24_average_3_bytes_an_entry_or_less);
+    if (small)
+        printf("skipped: the solves on the %d larger matrices, as MOPLA_TEST_SMALL is set\n", NOS7 - count);
     tcase_add_loop_test(tests, nos7_stagnates_promptly, 0, 3);
 }

@@ -10,6 +10,7 @@ set_target_properties(cuda_emulator PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
 # Compile a target's .cu files with g++, instrumented for the checker. libtsan is not linked.
 function(mopla_emulate target)
     mopla_settings(${target})
+    set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS ON)
     get_target_property(sources ${target} SOURCES)
     list(FILTER sources INCLUDE REGEX "\\.cu$")
     set_source_files_properties(${sources} PROPERTIES LANGUAGE CXX)

@@ -148,10 +148,25 @@ template <int level> static inline void check_part(size_t index, size_t begin, s
     check_cell(c, begin, kind);
 }
 
-void check(size_t offset, size_t bytes, access kind)
+__attribute__((noinline, flatten)) static void check_cells(size_t offset, size_t bytes, access kind)
 {
     for (size_t index = offset >> TOP_LEVEL; bytes > 0 && index << TOP_LEVEL < offset + bytes; index++)
         check_part<TOP_LEVEL>(index, offset, offset + bytes, kind);
+}
+
+void check(size_t offset, size_t bytes, access kind)
+{
+    /* The usual case: a read of just one cell's bytes, which earlier work wrote. Cells never join again, so
+     * one that has a writer is in use. */
+    if (bytes - 1 < 1 << TOP_LEVEL && ((bytes | offset) & (bytes - 1)) == 0 && offset >= SHARED_BYTES) {
+        const int level = __builtin_ctzl(bytes);
+        cell &c = levels[level][offset >> level];
+        if (kind == READ && c.writer > SPLIT && c.writer < surely_ordered) {
+            (rival(c.first_reader) ? c.last_reader : c.first_reader) = me;
+            return;
+        }
+    }
+    check_cells(offset, bytes, kind);
 }
 
 void check_freed(size_t offset, size_t bytes)

@@ -127,6 +127,12 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device)
     return device >= 0 && device < gpus() ? cudaSuccess : cudaErrorInvalidDevice;
 }
 
+cudaError_t cudaDeviceGetPCIBusId(char *id, int bytes, int)
+{
+    snprintf(id, bytes, "none");
+    return cudaSuccess;
+}
+
 cudaError_t cudaGetDriverEntryPoint(const char *name, void **function, unsigned long long,
                                     cudaDriverEntryPointQueryResult *)
 {

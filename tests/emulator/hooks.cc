@@ -35,7 +35,8 @@ void touch(const void *address, size_t bytes, access kind)
 }
 
 /* Launchers are instrumented too, but only kernels run on the threads' stacks. */
-static inline void hook(const void *address, size_t bytes, size_t alignment, access kind)
+__attribute__((flatten, always_inline)) static inline void hook(const void *address, size_t bytes,
+                                                                size_t alignment, access kind)
 {
     if (on_stacks(address) || !on_stacks(__builtin_frame_address(0)))
         return;

@@ -1,0 +1,80 @@
+/* mopla_gpu_benchmarks [--tiny] [GOOGLE_BENCHMARK_FLAGS], on the first GPU that CUDA sees. */
+#include <cstring>
+#include <fstream>
+
+#include <unistd.h>
+
+#include "benchmarks/gpu/common.h"
+
+const char *const benchmarked_device = "cuda";
+
+/* One line for each benchmark: its median, if it was repeated. */
+class short_table : public benchmark::ConsoleReporter
+{
+  public:
+    short_table() : ConsoleReporter(OO_None)
+    {
+    }
+
+    void ReportRuns(const std::vector<Run> &runs) override
+    {
+        for (const Run &run : runs) {
+            if (run.repetitions > 1 && run.aggregate_name != "median")
+                continue;
+            std::printf("%-34s %10.3f ms", run.run_name.function_name.c_str(), run.GetAdjustedRealTime());
+            for (const auto &[name, counter] : run.counters)
+                std::printf("  %s=%.4g", name.c_str(), counter.value);
+            std::printf("  %s\n", run.report_label.c_str());
+            std::fflush(stdout);
+        }
+    }
+};
+
+static void record_node()
+{
+    mopla_gpu_info gpu = MOPLA_GPU_INFO_INIT;
+    require(mopla_gpu_describe(context(), mopla_context_gpu(context()), &gpu));
+    benchmark::AddCustomContext("gpu", gpu.name);
+    benchmark::AddCustomContext("driver", driver_version());
+    benchmark::AddCustomContext("cuda_runtime", std::to_string(CUDART_VERSION));
+    benchmark::AddCustomContext("sizes", tiny ? "tiny, and not for quoting" : "full");
+    std::ifstream status("/proc/self/status");
+    for (std::string word; status >> word;)
+        if (word == "Cpus_allowed_list:" && status >> word)
+            benchmark::AddCustomContext("allowed_cpus", word);
+    /* These bind threads, pick the GPU, or switch the libraries' arithmetic. */
+    for (char **setting = environ; *setting; setting++) {
+        const std::string text = *setting, name = text.substr(0, text.find('='));
+        for (const char *prefix : {"OMP_", "GOMP_", "CUDA_VISIBLE", "CUDA_LAUNCH", "CUBLAS_", "NVIDIA_TF32"})
+            if (name.rfind(prefix, 0) == 0)
+                benchmark::AddCustomContext(name, text.substr(name.size() + 1));
+    }
+}
+
+static void copy(benchmark::State &state)
+{
+    while (state.KeepRunning()) {
+        state.counters["GB/s"] = copy_bandwidth() / 1e9;
+        state.SetIterationTime(1 / state.counters["GB/s"]);
+        state.SetLabel("time for each GB moved");
+    }
+}
+
+int main(int argc, char **argv)
+{
+    benchmark::Initialize(&argc, argv);
+    tiny = argc > 1 && std::strcmp(argv[1], "--tiny") == 0;
+    if (benchmark::ReportUnrecognizedArguments(argc - tiny, argv + tiny))
+        return EXIT_FAILURE;
+    record_build();
+    record_node();
+    add_benchmark("copy", copy);
+    add_gpu_array_benchmarks();
+    for (const std::string &name : gpu_problems()) { /* so that each is generated once */
+        add_gpu_sparse_benchmarks(name);
+        add_gpu_cg_benchmarks(name);
+    }
+    add_gpu_block_benchmarks();
+    short_table table;
+    return benchmark::RunSpecifiedBenchmarks(&table) > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
