@@ -22,10 +22,8 @@ mopla_context *context()
 
 void require(mopla_status status)
 {
-    if (status != MOPLA_OK) {
-        std::fprintf(stderr, "%s\n", mopla_context_message(context()));
-        std::exit(EXIT_FAILURE);
-    }
+    if (status != MOPLA_OK)
+        throw std::runtime_error(mopla_context_message(context()));
 }
 
 const mopla_csr &problem(const std::string &name)
@@ -33,6 +31,7 @@ const mopla_csr &problem(const std::string &name)
     static std::string held;
     static mopla_csr *csr;
     if (name != held) {
+        held.clear();
         mopla_csr_destroy(csr);
         require(mopla_problem_generate(context(), name.c_str(), &csr));
         held = name;

@@ -5,6 +5,7 @@
 
 #include <chrono>
 #include <memory>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -20,7 +21,8 @@ mopla_context *context();
 /* Put the version, the instruction set and the threads in the results. */
 void record_build();
 
-/* Ends the program with the context's message. */
+/* A failure ends this benchmark with the context's message; the others still run. */
+inline bool any_failed;
 void require(mopla_status status);
 
 /* Kept until another is asked for. */
@@ -44,7 +46,15 @@ double read_bandwidth();
 
 template <typename Function> void add_benchmark(const std::string &name, Function function)
 {
-    benchmark::RegisterBenchmark(name.c_str(), function)
+    const auto guarded = [function](benchmark::State &state) {
+        try {
+            function(state);
+        } catch (const std::runtime_error &error) {
+            state.SkipWithError(error.what());
+            any_failed = true;
+        }
+    };
+    benchmark::RegisterBenchmark(name.c_str(), guarded)
         ->UseManualTime()
         ->Iterations(1)
         ->Unit(benchmark::kMillisecond);

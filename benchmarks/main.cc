@@ -50,4 +50,5 @@ int main(int argc, char **argv)
     add_reading_benchmarks();
     add_cg_benchmarks();
     benchmark::RunSpecifiedBenchmarks();
+    return any_failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

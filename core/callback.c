@@ -1,6 +1,7 @@
 /* The caller's function as an operator. */
 #include <inttypes.h>
 
+#include "core/module.h"
 #include "core/operator.h"
 
 typedef struct callback {
@@ -13,7 +14,8 @@ static mopla_status call_back(mopla_operator *A, read_width width, const product
 {
     (void)width;
     const callback *self = (const callback *)A;
-    const int code = self->apply(self->user, p->x, p->y);
+    const int code = A->ctx->module ? A->ctx->module->call_back(A->ctx, self->apply, self->user, p->x, p->y)
+                                    : self->apply(self->user, p->x, p->y);
     return code == 0 ? MOPLA_OK
                      : FAILURE(A->ctx, MOPLA_CALLBACK_FAILED, "an operator's callback returned %d", code);
 }

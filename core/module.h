@@ -3,6 +3,8 @@
 #ifndef MOPLA_CORE_MODULE_H
 #define MOPLA_CORE_MODULE_H
 
+#include <mopla/operator.h>
+
 #include "core/context.h"
 
 enum {
@@ -15,6 +17,9 @@ typedef struct gpu_module {
     /* Set ctx->gpu and ctx->gpu_index. Call stop whether or not this succeeds. */
     mopla_status (*start)(mopla_context *ctx, int index, void *stream);
     void (*stop)(mopla_context *ctx);
+    /* Call the caller's function with the context's GPU current. */
+    int (*call_back)(mopla_context *ctx, mopla_apply_function function, void *user, const double *x,
+                     double *y);
     backend kernels;
 } gpu_module;
 

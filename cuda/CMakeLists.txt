@@ -22,5 +22,9 @@ target_compile_options(mopla_cuda PRIVATE --keep --keep-dir=${CMAKE_CURRENT_BINA
     -Xptxas=-warn-spills,-warn-lmem-usage$<$<BOOL:${MOPLA_WARNINGS_AS_ERRORS}>:,-Werror>)
 target_link_libraries(mopla_cuda PRIVATE CUDA::cusparse m)
 target_link_options(mopla_cuda PRIVATE LINKER:-z,defs LINKER:--exclude-libs,ALL)
-set_target_properties(mopla_cuda PROPERTIES CUDA_RUNTIME_LIBRARY Static INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(mopla_cuda PROPERTIES CUDA_RUNTIME_LIBRARY Static)
+# The toolkit is often outside the loader's path. Its link stubs must never be loaded.
+get_filename_component(toolkit_libraries ${CUDA_cusparse_LIBRARY} DIRECTORY)
+string(REGEX REPLACE "/stubs$" "" toolkit_libraries ${toolkit_libraries})
+set_target_properties(mopla_cuda PROPERTIES INSTALL_RPATH ${toolkit_libraries} BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS mopla_cuda LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

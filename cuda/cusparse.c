@@ -54,8 +54,12 @@ mopla_status cuda_csr_prepare(mopla_context *ctx, const csr_view *A, void **prep
     PASS(HOST_NEW(ctx, 1, &p));
     *p = (prepared_csr){0};
     *prepared = p;
-    if (!describe(ctx->gpu, A, p, &buffer_bytes))
-        return cuda_memory.wait(ctx);
+    if (!describe(ctx->gpu, A, p, &buffer_bytes)) {
+        const bool short_of_memory =
+            strcmp(ctx->gpu->failure, sparse_failure(CUSPARSE_STATUS_ALLOC_FAILED)) == 0;
+        const mopla_status status = cuda_memory.wait(ctx);
+        return short_of_memory ? MOPLA_OUT_OF_MEMORY : status;
+    }
     return DEVICE_NEW(ctx, (int64_t)buffer_bytes, &p->buffer);
 }
 

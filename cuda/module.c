@@ -24,22 +24,20 @@ static mopla_status explain_absence(mopla_context *ctx, cudaError_t error)
     return FAILURE(ctx, MOPLA_DEVICE_ERROR, "no GPU: %s", cudaGetErrorString(error));
 }
 
-static mopla_status find_gpu(mopla_context *ctx, int *index)
+static mopla_status find_gpu(mopla_context *ctx, int index)
 {
     int count = 0;
-    cudaError_t error = cudaGetDeviceCount(&count);
-    if (error == cudaSuccess && *index == CURRENT_GPU)
-        error = cudaGetDevice(index);
+    const cudaError_t error = cudaGetDeviceCount(&count);
     if (error != cudaSuccess)
         return explain_absence(ctx, error);
-    if (*index >= count)
-        return FAILURE(ctx, MOPLA_DEVICE_ERROR, "no GPU %d: CUDA sees %d, counted from 0", *index, count);
+    if (index >= count)
+        return FAILURE(ctx, MOPLA_DEVICE_ERROR, "no GPU %d: CUDA sees %d, counted from 0", index, count);
     return MOPLA_OK;
 }
 
 static mopla_status describe(mopla_context *ctx, int index, mopla_gpu_info *info)
 {
-    PASS(find_gpu(ctx, &index));
+    PASS(find_gpu(ctx, index));
     struct cudaDeviceProp properties;
     const char *failure = cuda_failure(cudaGetDeviceProperties(&properties, index));
     if (failure)
@@ -61,29 +59,34 @@ static cudaError_t find_driver_function(const char *name, void *function)
 }
 
 /* Find the GPU's primary context, which is the one that the caller's runtime uses too. */
-static cudaError_t attach(gpu *g, int index)
+static cudaError_t attach(gpu *g, int *index)
 {
     cudaError_t error;
     if ((error = find_driver_function("cuCtxGetCurrent", &g->get_context)) != cudaSuccess ||
         (error = find_driver_function("cuCtxSetCurrent", &g->set_context)) != cudaSuccess)
         return error;
     g->get_context(&g->callers_context);
-    error = cudaSetDevice(index);
+    if (*index == CURRENT_GPU) { /* without a context, our own runtime would name the last GPU that we set */
+        *index = 0;
+        if (g->callers_context && (error = cudaGetDevice(index)) != cudaSuccess)
+            return error;
+    }
+    error = cudaSetDevice(*index);
     g->get_context(&g->context);
     g->set_context(g->callers_context);
     return error != cudaSuccess
                ? error
-               : cudaDeviceGetAttribute(&g->max_blocks, cudaDevAttrMultiProcessorCount, index);
+               : cudaDeviceGetAttribute(&g->max_blocks, cudaDevAttrMultiProcessorCount, *index);
 }
 
 static mopla_status start(mopla_context *ctx, int index, void *stream)
 {
-    PASS(find_gpu(ctx, &index));
+    PASS(find_gpu(ctx, index));
     PASS(HOST_NEW(ctx, 1, &ctx->gpu));
     gpu *g = ctx->gpu;
     *g = (gpu){.stream = stream};
+    const char *failure = cuda_failure(attach(g, &index));
     ctx->gpu_index = index;
-    const char *failure = cuda_failure(attach(g, index));
     if (failure)
         return FAILURE(ctx, MOPLA_DEVICE_ERROR, "GPU %d cannot be started: %s", index, failure);
     g->max_blocks *= BLOCKS_PER_MULTIPROCESSOR;
@@ -103,6 +106,18 @@ static void stop(mopla_context *ctx)
         cuda_memory.release(ctx, g->partials);
     }
     host_release(ctx, g);
+}
+
+/* The function may call Mopla, and so enter again. */
+static int call_back(mopla_context *ctx, mopla_apply_function function, void *user, const double *x,
+                     double *y)
+{
+    gpu_enter(ctx->gpu);
+    CUcontext callers = ctx->gpu->callers_context;
+    const int code = function(user, x, y);
+    ctx->gpu->callers_context = callers;
+    gpu_leave(ctx->gpu, NULL, NULL);
+    return code;
 }
 
 static const vector_kernels cuda_vector = {
@@ -144,6 +159,7 @@ static const gpu_module module = {
     .describe = describe,
     .start = start,
     .stop = stop,
+    .call_back = call_back,
     .kernels = {.device = "cuda",
                 .queued_iterations = 8,
                 .memory = &cuda_memory,

@@ -23,14 +23,21 @@ static const struct {
 #endif
 };
 
-/* In a process of its own: CUDA does not survive the fork that each test runs in. */
+/* Absent, and not just broken. In a process of its own: CUDA does not survive the fork that each test runs
+ * in. Without forks, as on a GPU node, the device has to be there. */
 static bool device_is_absent(void)
 {
+    const char *forks = getenv("CK_FORK");
+    if (forks && strcmp(forks, "no") == 0)
+        return false;
     if (fork() == 0) {
         mopla_context *probe;
-        const bool absent = mopla_context_create(&target, &probe) == MOPLA_DEVICE_ERROR;
+        const bool failed = mopla_context_create(&target, &probe) == MOPLA_DEVICE_ERROR;
+        const char *message = mopla_context_message(probe);
+        const bool absent = failed && (strstr(message, "this CPU") || strstr(message, "NVIDIA driver") ||
+                                       strstr(message, "no GPU"));
         if (absent)
-            printf("skipped: %s\n", mopla_context_message(probe));
+            printf("skipped: %s\n", message);
         mopla_context_destroy(probe);
         exit(absent ? EXIT_SKIPPED : EXIT_SUCCESS);
     }
@@ -64,6 +71,10 @@ int main(int argc, char **argv)
 #endif
     if (!can_run(argv[1]))
         return EXIT_SKIPPED;
+
+    command_device = target.device;
+    if (strcmp(argv[1], "command") == 0) /* a GPU may admit only one process at a time */
+        target.device = "cpu";
 
     Suite *suite = suite_create(argv[1]);
     for (size_t i = 0; i < sizeof files / sizeof *files; i++) {

@@ -140,6 +140,7 @@ typedef struct run {
 } run;
 
 /* In the script, $mopla is the command, and `solve` is its solve on the device under test. */
+extern const char *command_device;
 run expect_exit(const char *script, int exit_status);
 
 /* Each test file has one function that adds its tests. */

@@ -31,6 +31,13 @@ struct inverse_blocks {
     std::vector<double> value;
 };
 
+static mopla_csr as_csr(const inverse_blocks &D)
+{
+    const auto n = static_cast<int64_t>(D.start.size()) - 1;
+    return {sizeof(mopla_csr),   n, n, D.start.data(), D.column.data(), D.value.data(), 64, 32, 0,
+            MOPLA_BOTH_TRIANGLES};
+}
+
 static inverse_blocks invert_blocks(mopla_operator *A, int64_t n, int size)
 {
     mopla_block_jacobi_options options = MOPLA_BLOCK_JACOBI_OPTIONS_INIT;
@@ -64,18 +71,29 @@ class vendor_cg
         : n(static_cast<int>(csr.rows)), r(zeros(n)), z(zeros(n)), p(zeros(n)), q(zeros(n)),
           A(csr, form, CUDA_R_64F, p.get(), q.get())
     {
-        const mopla_csr blocks = {
-            sizeof blocks,       n, n, D.start.data(), D.column.data(), D.value.data(), 64, 32, 0,
-            MOPLA_BOTH_TRIANGLES};
         if (D.size == 1)
             diagonal = upload(D.value.data(), n);
         else
-            M.emplace(blocks, form, CUDA_R_64F, r.get(), z.get());
+            M.emplace(as_csr(D), form, CUDA_R_64F, r.get(), z.get());
     }
 
     bool supported() const
     {
         return A.supported;
+    }
+
+    /* geam and dgmm save passes, but are written for matrices, and may be slow on one column. */
+    void tune(const mopla_csr &blocks, const vendor_form &form)
+    {
+        const double by_geam = repeated_seconds([&] { turn(0.5); });
+        turns_by_geam = false;
+        turns_by_geam = by_geam < repeated_seconds([&] { turn(0.5); });
+        if (!diagonal)
+            return;
+        const double by_dgmm = repeated_seconds([&] { precondition(); });
+        M.emplace(blocks, form, CUDA_R_64F, r.get(), z.get());
+        if (by_dgmm < repeated_seconds([&] { precondition(); }))
+            M.reset();
     }
 
     /* From x = 0. Returns the iterations. If the recurrence has drifted, it goes on from the true residual.
@@ -86,8 +104,8 @@ class vendor_cg
         int iterations = 0;
         require(cudaMemsetAsync(x, 0, n * sizeof *x, nullptr));
         combine(1, b, 0, b, r.get());
-        for (double aim = target; dot(r.get(), r.get()) > target; aim = target / 4) {
-            iterations += iterate(x, aim);
+        while (dot(r.get(), r.get()) > target) {
+            iterations += iterate(x, iterations == 0 ? target : target / 4);
             require(iterations < 100000, "the baseline CG does not converge");
             combine(1, x, 0, x, p.get());
             A.run();
@@ -102,20 +120,34 @@ class vendor_cg
         int k = 0;
         /* The norm is a pass of its own, so it is taken at every fourth iteration. */
         for (double rho = 0; k < 100000 && (k % 4 != 0 || dot(r.get(), r.get()) > aim); k++) {
-            if (M)
-                M->run();
-            else
-                require(
-                    cublasDdgmm(blas(), CUBLAS_SIDE_LEFT, n, 1, r.get(), n, diagonal.get(), 1, z.get(), n));
+            precondition();
             const double previous = rho;
             rho = dot(r.get(), z.get());
-            combine(1, z.get(), k > 0 ? rho / previous : 0, p.get(), p.get());
+            turn(k > 0 ? rho / previous : 0);
             A.run();
             const double step = rho / dot(p.get(), q.get()), back = -step;
             require(cublasDaxpy(blas(), n, &step, p.get(), 1, x, 1));
             require(cublasDaxpy(blas(), n, &back, q.get(), 1, r.get(), 1));
         }
         return k;
+    }
+
+    void precondition()
+    {
+        if (M)
+            M->run();
+        else
+            require(cublasDdgmm(blas(), CUBLAS_SIDE_LEFT, n, 1, r.get(), n, diagonal.get(), 1, z.get(), n));
+    }
+
+    /* p = z + beta p. */
+    void turn(double beta)
+    {
+        const double one = 1;
+        if (turns_by_geam)
+            return combine(1, z.get(), beta, p.get(), p.get());
+        require(cublasDscal(blas(), n, &beta, p.get(), 1));
+        require(cublasDaxpy(blas(), n, &one, z.get(), 1, p.get(), 1));
     }
 
     double dot(const double *x, const double *y) const
@@ -132,6 +164,7 @@ class vendor_cg
     }
 
     int n;
+    bool turns_by_geam = true;
     vector r, z, p, q;
     vendor_product A;
     std::optional<vendor_product> M;
@@ -160,6 +193,7 @@ static timing time_vendor(const mopla_csr &csr, mopla_operator *A, timing t, con
     t.setup = gpu_seconds([&] { cg.emplace(csr, *t.form, D); });
     if (!cg->supported())
         return {};
+    cg->tune(as_csr(D), *t.form);
     measure(t, with_energy, [&] { t.iterations = cg->solve(b.get(), x.get()); });
     require(mopla_apply(A, 1, x.get(), 0, image.get()));
     require(relative_difference(image, b, csr.rows) <= 1.1 * tolerance, "the baseline CG's answer is wrong");

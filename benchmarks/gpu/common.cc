@@ -13,10 +13,8 @@ std::vector<std::string> gpu_problems()
 
 void require(bool succeeded, const char *what)
 {
-    if (!succeeded) {
-        std::fprintf(stderr, "%s\n", what);
-        std::exit(EXIT_FAILURE);
-    }
+    if (!succeeded)
+        throw std::runtime_error(what);
 }
 
 void require(cudaError_t error)

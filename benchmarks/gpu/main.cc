@@ -24,7 +24,7 @@ class short_table : public benchmark::ConsoleReporter
             std::printf("%-34s %10.3f ms", run.run_name.function_name.c_str(), run.GetAdjustedRealTime());
             for (const auto &[name, counter] : run.counters)
                 std::printf("  %s=%.4g", name.c_str(), counter.value);
-            std::printf("  %s\n", run.report_label.c_str());
+            std::printf("  %s\n", (run.report_label + run.error_message).c_str());
             std::fflush(stdout);
         }
     }
@@ -33,7 +33,7 @@ class short_table : public benchmark::ConsoleReporter
 static void record_node()
 {
     mopla_gpu_info gpu = MOPLA_GPU_INFO_INIT;
-    require(mopla_gpu_describe(context(), mopla_context_gpu(context()), &gpu));
+    mopla_gpu_describe(context(), mopla_context_gpu(context()), &gpu);
     benchmark::AddCustomContext("gpu", gpu.name);
     benchmark::AddCustomContext("driver", driver_version());
     benchmark::AddCustomContext("cuda_runtime", std::to_string(CUDART_VERSION));
@@ -76,5 +76,5 @@ int main(int argc, char **argv)
     }
     add_gpu_block_benchmarks();
     short_table table;
-    return benchmark::RunSpecifiedBenchmarks(&table) > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+    return benchmark::RunSpecifiedBenchmarks(&table) > 0 && !any_failed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

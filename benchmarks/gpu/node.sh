@@ -64,7 +64,7 @@ sanitizer() {
         step "$tool-gpu" 90 "$program" --tool "$tool" "${options[@]}" "$bundle/bin/mopla_tests" gpu cuda
     done
     for file in blas product jacobi resident; do
-        step "memcheck-$file" 90 env CK_RUN_CASE=$file "$program" "${options[@]}" "$bundle/bin/mopla_tests" kernels cuda
+        step "memcheck-$file" 90 env CK_RUN_CASE="$file" "$program" "${options[@]}" "$bundle/bin/mopla_tests" kernels cuda
     done
 }
 
@@ -80,7 +80,11 @@ if ((failed)); then
     cat "$bundle/NEEDS.txt"
 else
     for part in "${parts[@]}"; do
-        "$part"
+        case $part in
+        tests) tests ;;
+        sanitizer) sanitizer ;;
+        benchmarks) benchmarks ;;
+        esac
     done
 fi
 
@@ -90,6 +94,6 @@ fi
     # Benchmarks that were cut short leave their JSON unclosed.
     printf '"benchmarks": %s}\n' "$([[ -s benchmarks.json && $(tail -n 1 benchmarks.json) == '}' ]] && cat benchmarks.json || echo null)"
 } >results.json
-rm -f benchmarks.json
+grep -q '^"benchmarks": null' results.json || rm benchmarks.json
 echo "The results are in $out"
 exit $failed

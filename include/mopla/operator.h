@@ -8,7 +8,8 @@
 typedef struct mopla_operator mopla_operator;
 
 /** Set y = A x and return 0. Anything else ends the calling function with MOPLA_CALLBACK_FAILED.
- *  On a GPU, x may still be in the making: queue the work on the context's stream, and do not wait for it. */
+ *  With a CUDA context its GPU is current, and x may still be in the making: queue the work on the context's
+ * stream, and do not wait for it. */
 typedef int (*mopla_apply_function)(void *user, const double *x, double *y);
 
 /** Wrap a function as a matrix or a preconditioner. user is borrowed for the operator's life. Solvers take

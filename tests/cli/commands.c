@@ -50,8 +50,7 @@ START_TEST(json_has_the_promised_fields_whether_or_not_it_converged)
                           "fp64_bytes", &fp64_bytes, "preconditioner", "formats", &block_format) == 0);
     ck_assert_str_eq(status, _i ? "limit reached" : "converged");
     ck_assert(converged == !_i && (iterations == 3) == _i && (residual <= 1e-10) == !_i && condition > 1);
-    ck_assert(strcmp(device, mopla_context_device(ctx)) == 0 && strcmp(block_format, "fp16") == 0 &&
-              bytes < fp64_bytes);
+    ck_assert(strcmp(device, command_device) == 0 && strcmp(block_format, "fp16") == 0 && bytes < fp64_bytes);
     json_decref(object);
 }
 

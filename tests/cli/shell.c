@@ -5,6 +5,8 @@
 
 #include "tests/support.h"
 
+const char *command_device;
+
 static run shell(const char *script)
 {
     char command[1024];
@@ -14,7 +16,7 @@ static run shell(const char *script)
     snprintf(
         command, sizeof command,
         "mopla=$programs/mopla; solve() { \"$mopla\" solve --device %s \"$@\"; }; { %s; } >stdout 2>stderr",
-        target.device, script);
+        command_device, script);
     const int status = system(command); // NOLINT(cert-env33-c)
     const run result = {WEXITSTATUS(status), read_file("stdout"), read_file("stderr")};
     ck_assert(remove("stdout") == 0 && remove("stderr") == 0);

@@ -86,10 +86,16 @@ static void *use_last_gpu(void *device)
 {
     CUcontext before = current_context();
     use_device(device);
+    ck_assert_int_eq(mopla_context_gpu(ctx), strtol((char *)device + strlen("cuda:"), NULL, 10));
     mopla_operator *A = wrapped_matrix(csr_on_device(SQUARE(1, 2), 32, 32, 0));
     double x = 0;
     OK(solved(A, blocks_of(A, 1, MOPLA_FP16), NULL, VECTOR(4), &x).status);
-    return x == 2 && current_context() == before ? device : NULL;
+    mopla_operator *copy;
+    OK(mopla_operator_create(ctx, 2, 2, queue_copy, NULL, &copy));
+    EXPECT_SAME(applied(keep_operator(copy), VECTOR(5, 6)), VECTOR(5, 6), 2);
+    const bool kept = current_context() == before;
+    use_device("cuda");
+    return x == 2 && kept && mopla_context_gpu(ctx) == 0 ? device : NULL;
 }
 
 /* On a new thread the caller has no context at all. */
@@ -100,7 +106,7 @@ START_TEST(the_callers_cuda_context_is_left_as_it_was)
     CUDA_OK(cudaGetDeviceCount(&count));
     snprintf(last, sizeof last, "CUDA:%d", count - 1);
     CUDA_OK(cudaSetDevice(0));
-    ck_assert(use_last_gpu(last) && mopla_context_gpu(ctx) == count - 1);
+    ck_assert(use_last_gpu(last));
     pthread_t thread;
     void *result;
     ck_assert(pthread_create(&thread, NULL, use_last_gpu, last) == 0 && pthread_join(thread, &result) == 0 &&

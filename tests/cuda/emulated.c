@@ -49,8 +49,8 @@ START_TEST(a_kernel_that_faults_at_any_point_is_reported_and_leaks_nothing)
         const bool named = strstr(mopla_context_message(j.ctx), "launch failure");
         job_destroy(&j);
         const bool faulted = emulator_fail_kernel(0);
-        EXPECT(faulted ? status != MOPLA_OK && named : status == MOPLA_OK, "kernel %d: %s", (int)failing,
-               mopla_status_name(status));
+        EXPECT(faulted ? status == MOPLA_DEVICE_ERROR && named : status == MOPLA_OK, "kernel %d: %s",
+               (int)failing, mopla_status_name(status));
         EXPECT(allocated.live == live, "kernel %d leaks", (int)failing);
         if (!faulted) {
             ck_assert_int_gt(failing, 50);

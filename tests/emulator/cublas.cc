@@ -55,6 +55,16 @@ cublasStatus_t cublasDaxpy(cublasHandle_t handle, int n, const double *alpha, co
     return CUBLAS_STATUS_SUCCESS;
 }
 
+cublasStatus_t cublasDscal(cublasHandle_t handle, int n, const double *alpha, double *x, int stride)
+{
+    require_modelled(stride == 1, __func__);
+    enqueue(handle->stream, __func__, [=, alpha = *alpha] {
+        for (int i = 0; i < n; i++)
+            write(x, i, alpha * read(x, i));
+    });
+    return CUBLAS_STATUS_SUCCESS;
+}
+
 cublasStatus_t cublasDgeam(cublasHandle_t handle, cublasOperation_t on_A, cublasOperation_t on_B, int rows,
                            int cols, const double *alpha, const double *A, int lda, const double *beta,
                            const double *B, int ldb, double *C, int ldc)

@@ -28,6 +28,8 @@ enum { BUFFER_BYTES = 64 };
 template <typename T, typename Handle> static cusparseStatus_t create(Handle *handle, T object)
 {
     const std::lock_guard lock(api);
+    if (++counted->made == counted->fail_at)
+        return CUSPARSE_STATUS_ALLOC_FAILED;
     *handle = new T(object);
     counted->live++;
     return CUSPARSE_STATUS_SUCCESS;
@@ -108,7 +110,9 @@ cusparseStatus_t cusparseSetStream(cusparseHandle_t handle, cudaStream_t stream)
 
 const char *cusparseGetErrorString(cusparseStatus_t status)
 {
-    return status == CUSPARSE_STATUS_NOT_SUPPORTED ? "operation not supported" : "invalid value";
+    return status == CUSPARSE_STATUS_ALLOC_FAILED    ? "out of memory"
+           : status == CUSPARSE_STATUS_NOT_SUPPORTED ? "operation not supported"
+                                                     : "invalid value";
 }
 
 cusparseStatus_t cusparseCreateConstCsr(cusparseConstSpMatDescr_t *A, int64_t rows, int64_t cols, int64_t,

@@ -24,6 +24,7 @@ static allocations unwatched;
 allocations *counted = &unwatched;
 static CUctx_st contexts[MAX_GPUS];
 static thread_local CUcontext current;
+static thread_local int last_set;
 
 void fail(const char *format, ...) // NOLINT(cert-dcl50-cpp)
 {
@@ -97,7 +98,7 @@ cudaError_t cudaGetDeviceCount(int *count)
 
 cudaError_t cudaGetDevice(int *device)
 {
-    *device = current ? current_device() : 0;
+    *device = current ? current_device() : last_set;
     return cudaSuccess;
 }
 
@@ -105,7 +106,7 @@ cudaError_t cudaSetDevice(int device)
 {
     if (device < 0 || device >= gpus())
         return cudaErrorInvalidDevice;
-    current = contexts + device;
+    current = contexts + (last_set = device);
     return cudaSuccess;
 }
 

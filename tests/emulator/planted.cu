@@ -293,7 +293,7 @@ static void wrong_gpu(bool bug)
 #name, words, name   \
     }
 
-static const struct planted {
+static constexpr struct planted {
     const char *name, *words; /* no words: a segmentation fault */
     void (*run)(bool bug);
 } cases[] = {
