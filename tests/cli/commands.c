@@ -91,6 +91,7 @@ static const struct {
     {"", "A.mtx --storage fp8", 2, "seg48"},
     {"", "A.mtx --frobnicate", 2, "unknown flag '--frobnicate'"},
     {"", "A.mtx --plot history.pdf", 2, ".svg or .png"},
+    {"", "--problem poisson:2 --device cuda:99", 3, "CUDA"},
     {"", "--problem poisson:2 --device cuda:x", 2, "unknown device 'cuda:x'"},
     {"", "--problem poisson:2 --out absent/x.mtx", 3, "cannot write absent/x.mtx"},
 };

@@ -16,7 +16,7 @@ START_TEST(a_context_that_cannot_start_keeps_its_message)
 {
     const size_t size = sizeof(mopla_context_options);
     expect_no_start((mopla_context_options){size, .device = "cuda:99"}, MOPLA_DEVICE_ERROR,
-                    on_gpu() ? "no GPU 99" : "no ");
+                    on_gpu() ? "no GPU 99: CUDA" : "CUDA");
     expect_no_start((mopla_context_options){size, .device = "cuda:-1"}, MOPLA_INVALID_INPUT, "cuda:-1");
     expect_no_start((mopla_context_options){size, .stream = &target}, MOPLA_INVALID_INPUT, "stream");
     expect_no_start((mopla_context_options){size, .device = "tpu"}, MOPLA_INVALID_INPUT, "tpu");
