@@ -32,7 +32,10 @@ rows=() failed=0
 # step NAME SECONDS COMMAND...
 step() {
     local start=$SECONDS verdict
-    timeout --foreground "$2" env LD_LIBRARY_PATH="$libraries" "${@:3}" >"$1.log" 2>&1
+    # In a process group of its own, as the test runner passes a signal on to its whole group.
+    timeout "$2" env LD_LIBRARY_PATH="$libraries" "${@:3}" >"$1.log" 2>&1 &
+    trap 'kill $! && exit 130' INT TERM
+    wait $!
     case $? in
     0) verdict=passed ;;
     77) verdict=skipped ;;
