@@ -56,6 +56,16 @@ vector random_vector(int64_t n)
     return x;
 }
 
+mopla_operator *blocks_of(mopla_operator *A, int size, mopla_format storage)
+{
+    mopla_block_jacobi_options options = MOPLA_BLOCK_JACOBI_OPTIONS_INIT;
+    options.max_block = size;
+    options.storage = storage;
+    mopla_operator *M;
+    require(mopla_block_jacobi_create(A, &options, &M));
+    return M;
+}
+
 void record_build()
 {
     benchmark::AddCustomContext("mopla", mopla_version());

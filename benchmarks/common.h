@@ -33,6 +33,9 @@ using vector = std::shared_ptr<double[]>;
 vector zeros(int64_t n);
 vector random_vector(int64_t n);
 
+/* Block-Jacobi with blocks of at most this size. The caller destroys it. */
+mopla_operator *blocks_of(mopla_operator *A, int size, mopla_format storage);
+
 template <typename Work> double seconds(Work work, int repeats = 1)
 {
     const auto start = std::chrono::steady_clock::now();

@@ -58,14 +58,10 @@ static void blocks(benchmark::State &state, int size, mopla_format storage)
 {
     const mopla_csr &csr = problem("diffusion:96");
     const vector x = random_vector(csr.rows), y = zeros(csr.rows);
-    mopla_block_jacobi_options options = MOPLA_BLOCK_JACOBI_OPTIONS_INIT;
-    options.max_block = size;
-    options.storage = storage;
     mopla_operator *A, *M;
     require(mopla_sparse_create(context(), &csr, nullptr, &A));
     while (state.KeepRunning()) {
-        state.counters["setup_ms"] =
-            1e3 * seconds([&] { require(mopla_block_jacobi_create(A, &options, &M)); });
+        state.counters["setup_ms"] = 1e3 * seconds([&] { M = blocks_of(A, size, storage); });
         time_operator(state, M, x.get(), y.get());
         mopla_operator_destroy(M);
     }

@@ -40,11 +40,7 @@ static mopla_csr as_csr(const inverse_blocks &D)
 
 static inverse_blocks invert_blocks(mopla_operator *A, int64_t n, int size)
 {
-    mopla_block_jacobi_options options = MOPLA_BLOCK_JACOBI_OPTIONS_INIT;
-    options.max_block = size;
-    options.storage = MOPLA_FP64;
-    mopla_operator *M;
-    require(mopla_block_jacobi_create(A, &options, &M));
+    mopla_operator *M = blocks_of(A, size, MOPLA_FP64);
     inverse_blocks D = {size, std::vector<int64_t>(n + 1), std::vector<int32_t>(n * size),
                         std::vector<double>(n * size)};
     for (int j = 0; j < size; j++) {

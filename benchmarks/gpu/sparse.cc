@@ -58,16 +58,6 @@ void add_gpu_sparse_benchmarks(const std::string &name)
     add_benchmark("product/" + name, [=](benchmark::State &state) { product(state, name); });
 }
 
-static mopla_operator *blocks_of(mopla_operator *A, int size, mopla_format storage)
-{
-    mopla_block_jacobi_options options = MOPLA_BLOCK_JACOBI_OPTIONS_INIT;
-    options.max_block = size;
-    options.storage = storage;
-    mopla_operator *M;
-    require(mopla_block_jacobi_create(A, &options, &M));
-    return M;
-}
-
 /* Blocks of 32 take 2.1 GB in FP64. */
 static void blocks(benchmark::State &state, int size, mopla_format storage)
 {
