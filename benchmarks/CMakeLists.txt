@@ -2,11 +2,18 @@ enable_language(CXX)
 find_package(benchmark REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-add_executable(mopla_benchmarks cg.cc common.cc dense.cc main.cc product.cc reading.cc)
+add_executable(mopla_benchmarks cg.cc cholesky.cc common.cc covariance.cc dense.cc main.cc product.cc reading.cc)
 mopla_settings(mopla_benchmarks)
-target_link_libraries(mopla_benchmarks PRIVATE mopla benchmark::benchmark OpenMP::OpenMP_CXX)
+target_link_libraries(mopla_benchmarks PRIVATE mopla benchmark::benchmark OpenMP::OpenMP_CXX LAPACK::LAPACK)
 # The baselines get all that this machine has. The library itself is built as it is for users.
 target_compile_options(mopla_benchmarks PRIVATE -march=native -ffp-contract=fast)
+
+# GSL is GPL, and serves only as a baseline here. This program is never installed.
+find_package(GSL QUIET)
+if(GSL_FOUND)
+    target_link_libraries(mopla_benchmarks PRIVATE GSL::gsl)
+    target_compile_definitions(mopla_benchmarks PRIVATE WITH_GSL)
+endif()
 
 # The GPU benchmarks are host code. The emulated copy lets the tests run them.
 function(mopla_gpu_benchmarks target)
@@ -15,19 +22,20 @@ function(mopla_gpu_benchmarks target)
     target_link_libraries(${target} PRIVATE mopla benchmark::benchmark OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS} ${ARGN})
 endfunction()
 
-if(TARGET mopla_cuda AND TARGET CUDA::cublas AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.4)
+if(TARGET mopla_cuda AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.4)
     add_library(mopla_gpu_benchmark_code OBJECT
-        common.cc gpu/arrays.cc gpu/cg.cc gpu/common.cc gpu/energy.cc gpu/main.cc gpu/sparse.cc gpu/vendor.cc)
+        common.cc covariance.cc gpu/arrays.cc gpu/cg.cc gpu/cholesky.cc gpu/common.cc gpu/energy.cc
+        gpu/main.cc gpu/sparse.cc gpu/vendor.cc)
     mopla_settings(mopla_gpu_benchmark_code)
     target_include_directories(mopla_gpu_benchmark_code SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
     target_link_libraries(mopla_gpu_benchmark_code PRIVATE benchmark::benchmark OpenMP::OpenMP_CXX)
-    mopla_gpu_benchmarks(mopla_gpu_benchmarks CUDA::cudart_static CUDA::cusparse CUDA::cublas)
+    mopla_gpu_benchmarks(mopla_gpu_benchmarks CUDA::cudart_static CUDA::cublas CUDA::cusolver CUDA::cusparse)
     if(TARGET cuda_emulator)
         mopla_gpu_benchmarks(mopla_gpu_benchmarks_emulated cuda_emulator)
         mopla_emulated_test(benchmarks forward mopla_gpu_benchmarks_emulated --tiny)
     endif()
 else()
-    message(STATUS "The GPU benchmarks are left out: they need CUDA 12.4 or later, with cuBLAS")
+    message(STATUS "The GPU benchmarks are left out: they need CUDA 12.4 or later")
 endif()
 
 set(MOPLA_PETSC_DIR "$ENV{PETSC_DIR}" CACHE PATH "A prefix with real-valued PETSc, its MPI and its mpiexec")

@@ -70,5 +70,6 @@ void record_build()
 {
     benchmark::AddCustomContext("mopla", mopla_version());
     benchmark::AddCustomContext("instruction_set", mopla_context_instruction_set(context()));
+    benchmark::AddCustomContext("blas", mopla_blas_name());
     benchmark::AddCustomContext("threads", std::to_string(mopla_context_threads(context())));
 }

@@ -44,6 +44,17 @@ template <typename Work> double seconds(Work work, int repeats = 1)
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / repeats;
 }
 
+/* covariance.cc. Sites on the unit square. */
+using owned_operator = std::shared_ptr<mopla_operator>;
+inline const mopla_covariance exponential_covariance = {
+    sizeof(mopla_covariance), MOPLA_MATERN, 1, 0.1, 0.5, 0};
+std::vector<double> synthetic_sites(int64_t n);
+owned_operator ordered_covariance(int64_t n, const mopla_covariance &c);
+owned_operator factor_of(mopla_operator *A, const mopla_cholesky_options &options);
+
+/* Report the time, with the rate of a factorisation that drops nothing, and the factor's size and error. */
+mopla_cholesky_report report_factor(benchmark::State &state, const mopla_operator *L, double seconds);
+
 /* Bytes a second that all threads read from memory, measured now. */
 double read_bandwidth();
 
@@ -64,6 +75,7 @@ template <typename Function> void add_benchmark(const std::string &name, Functio
 }
 
 void add_cg_benchmarks();
+void add_cholesky_benchmarks();
 void add_dense_benchmarks();
 void add_product_benchmarks();
 void add_reading_benchmarks();

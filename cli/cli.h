@@ -2,16 +2,39 @@
 #ifndef MOPLA_CLI_CLI_H
 #define MOPLA_CLI_CLI_H
 
+#include <stdio.h>
+
 #include <jansson.h>
 
 #include <mopla/mopla.h>
 
 enum { EXIT_DONE = 0, EXIT_NUMERICAL = 1, EXIT_BAD_INPUT = 2, EXIT_RESOURCE = 3, EXIT_INTERRUPTED = 130 };
 
+#define TRY(call)                          \
+    do {                                   \
+        if ((status = (call)) != MOPLA_OK) \
+            goto done;                     \
+    } while (0)
+
+/* The same for exit statuses, in a function that holds nothing. */
+#define PASS_EXIT(call)            \
+    do {                           \
+        const int passed = (call); \
+        if (passed != EXIT_DONE)   \
+            return passed;         \
+    } while (0)
+
+#define ARITHMETICS "fp64|mixed"
+
 /* Each returns the exit status. argv[0] is the command's name. */
 int info_command(int argc, char **argv);
 int solve_command(int argc, char **argv);
+int geo_command(int argc, char **argv);
 int generate_command(int argc, char **argv);
+
+typedef struct short_text {
+    char text[96];
+} short_text;
 
 /* flags.c */
 
@@ -45,6 +68,10 @@ typedef struct invocation {
     mopla_context *ctx;
 } invocation;
 
+/* The index of a word among choices between bars, in any letter case, or -1; and the reverse. */
+int find_choice(const char *choices, const char *word);
+short_text choice_name(const char *choices, int index);
+
 /* Parse the arguments and create the context. False if the command is over: after --help or an error. */
 bool invocation_begin(invocation *run, const command_usage *usage, int argc, char **argv, int *exit_status);
 
@@ -59,13 +86,13 @@ int conclude(const invocation *run, mopla_status status);
 /* So that long work is not lost to a mistyped path. NULL is fine. Returns an exit status. */
 int check_writable(const char *path);
 
+bool is_standard_stream(const char *path);
+
 /* Takes the object over. */
 void print_json(json_t *object);
 json_t *json_finite(double value); /* null if it is not */
-
-typedef struct short_text {
-    char text[96];
-} short_text;
+json_t *numbers_json(const double *values, int64_t count);
+json_t *buffer_json(int64_t bytes, int64_t fp64_bytes, mopla_format_set formats);
 
 short_text bytes_text(int64_t bytes);
 short_text device_text(mopla_context *ctx);
@@ -78,18 +105,48 @@ double seconds_now(void);
 typedef struct watch {
     bool shows_progress, keeps_history, shown, short_of_memory;
     double shown_at;
+    char fit[160]; /* where a fit has got to */
     mopla_progress *history;
     size_t length, capacity;
 } watch;
 
 void watch_begin(watch *w, const invocation *run, bool keeps_history);
 int watch_monitor(void *w, const mopla_progress *progress);
+int watch_work(void *w, double done);
+int watch_fit(void *w, int64_t evaluations, const mopla_covariance *best, double log_likelihood);
 void watch_end(watch *w); /* the history is still the caller's to free */
 
-/* plot.c. Each returns an exit status. */
+/* factor_report.c */
+
+typedef struct factor_summary {
+    mopla_cholesky_report report;
+    double shares[64]; /* of the tiles, by format; MOPLA_AUTO's were dropped */
+} factor_summary;
+
+factor_summary summarise_factor(const mopla_operator *factor);
+const char *tile_format_name(mopla_format format);
+void print_factor(FILE *stream, const mopla_operator *factor);
+void add_factor_json(json_t *object, json_t *buffers, const mopla_operator *factor);
+
+/* plot.c. Those that return an int return an exit status. */
 
 int check_plot_path(const char *path);
+FILE *plot_begin(const char *path, const char *title, int width,
+                 int height); /* a script, or NULL after complaining */
+void write_quoted(FILE *script, const char *text);
+int plot_end(const invocation *run, FILE *script, const char *path);
+
+/* plot_convergence.c, plot_maps.c */
+
+typedef struct site_values {
+    const mopla_sites *sites;
+    const char *axes[3], *name;
+    const double *values, *variances; /* the second may be NULL */
+} site_values;
+
 int plot_convergence(const invocation *run, const char *path, const char *title, const watch *w,
                      double tolerance);
+int plot_precision(const invocation *run, const char *path, const char *title, const mopla_operator *factor);
+int plot_values(const invocation *run, const char *path, const char *title, const site_values *v);
 
 #endif

@@ -11,7 +11,7 @@
 
 enum { MAX_FLAGS = 32, FIRST_FLAG_CODE = 256 };
 
-static int find_choice(const char *choices, const char *word)
+int find_choice(const char *choices, const char *word)
 {
     for (int index = 0;; index++) {
         const size_t length = strcspn(choices, "|");
@@ -21,6 +21,15 @@ static int find_choice(const char *choices, const char *word)
             return -1;
         choices += length + 1;
     }
+}
+
+short_text choice_name(const char *choices, int index)
+{
+    for (; index > 0; index--)
+        choices += strcspn(choices, "|") + 1;
+    short_text name;
+    snprintf(name.text, sizeof name.text, "%.*s", (int)strcspn(choices, "|"), choices);
+    return name;
 }
 
 static int set_flag(const flag *f, const char *text)

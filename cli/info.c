@@ -31,11 +31,12 @@ static void describe_build(const invocation *run)
     const char *instruction_set = mopla_context_instruction_set(run->ctx);
     const int threads = mopla_context_threads(run->ctx);
     if (run->json) {
-        print_json(json_pack("{ss ss si sn so}", "version", mopla_version(), "instruction_set",
-                             instruction_set, "threads", threads, "blas", "gpus", list_gpus(run->ctx)));
+        print_json(json_pack("{ss ss si ss so}", "version", mopla_version(), "instruction_set",
+                             instruction_set, "threads", threads, "blas", mopla_blas_name(), "gpus",
+                             list_gpus(run->ctx)));
     } else if (!run->quiet) {
-        printf("version          %s\ninstruction set  %s\nthreads          %d\nBLAS             none used\n",
-               mopla_version(), instruction_set, threads);
+        printf("version          %s\ninstruction set  %s\nthreads          %d\nBLAS             %s\n",
+               mopla_version(), instruction_set, threads, mopla_blas_name());
         print_gpus(run->ctx);
     }
 }

@@ -31,6 +31,7 @@ static int exit_status_for(mopla_status status)
         return EXIT_DONE;
     case MOPLA_NOT_CONVERGED:
     case MOPLA_SINGULAR:
+    case MOPLA_NOT_DEFINITE:
     case MOPLA_OVERFLOW:
     case MOPLA_CALLBACK_FAILED:
         return EXIT_NUMERICAL;
@@ -51,6 +52,11 @@ int conclude(const invocation *run, mopla_status status)
 {
     return status == MOPLA_OK ? EXIT_DONE
                               : complain(exit_status_for(status), "%s", mopla_context_message(run->ctx));
+}
+
+bool is_standard_stream(const char *path)
+{
+    return path && strcmp(path, "-") == 0;
 }
 
 int check_writable(const char *path)
@@ -77,6 +83,24 @@ void print_json(json_t *object)
 json_t *json_finite(double value)
 {
     return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *numbers_json(const double *values, int64_t count)
+{
+    json_t *list = json_array();
+    for (int64_t k = 0; k < count; k++)
+        json_array_append_new(list, json_finite(values[k]));
+    return list;
+}
+
+json_t *buffer_json(int64_t bytes, int64_t fp64_bytes, mopla_format_set formats)
+{
+    json_t *names = json_array();
+    for (mopla_format format = MOPLA_FP64; mopla_format_name(format); format++)
+        if (formats >> format & 1)
+            json_array_append_new(names, json_string(mopla_format_name(format)));
+    return json_pack("{sI sI so}", "bytes", (json_int_t)bytes, "fp64_bytes", (json_int_t)fp64_bytes,
+                     "formats", names);
 }
 
 short_text bytes_text(int64_t bytes)

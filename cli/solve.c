@@ -5,25 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define TRY(call)                          \
-    do {                                   \
-        if ((status = (call)) != MOPLA_OK) \
-            goto done;                     \
-    } while (0)
-
-/* The system, with `host` to carry a vector to and from files. */
-typedef struct linear_system {
-    int64_t n;
-    double *host, *b, *x;
-    mopla_operator *A, *M;
-    mopla_solver *solver;
-} linear_system;
-
-static bool is_standard_stream(const char *path)
-{
-    return path && strcmp(path, "-") == 0;
-}
-
 static int check_request(const invocation *run, const solve_request *request)
 {
     if (!run->operand == !request->problem)
@@ -37,6 +18,11 @@ static int check_request(const invocation *run, const solve_request *request)
         return complain(EXIT_BAD_INPUT, "--json and --out - cannot share standard output");
     if (request->max_block > 0 && request->preconditioner != PRECONDITIONER_BLOCK_JACOBI)
         return complain(EXIT_BAD_INPUT, "--max-block is for --precond block-jacobi");
+    if (request->method != METHOD_CHOLESKY && request->arithmetic != MOPLA_ARITHMETIC_FP64)
+        return complain(EXIT_BAD_INPUT, "--arithmetic mixed is for --method cholesky: CG computes in FP64");
+    if (request->method == METHOD_CHOLESKY &&
+        (request->max_block > 0 || request->preconditioner != PRECONDITIONER_BLOCK_JACOBI))
+        return complain(EXIT_BAD_INPUT, "--precond and --max-block are for --method cg");
     const int exit_status = check_plot_path(request->plot);
     return exit_status != EXIT_DONE ? exit_status : check_writable(request->out);
 }
@@ -88,17 +74,26 @@ static mopla_status create_solver(const solve_request *request, linear_system *s
     return status == MOPLA_OK ? mopla_solver_create(s->A, s->M, &options, &s->solver) : status;
 }
 
-/* Takes the CSR over, to free it as soon as it is packed. */
+/* Takes the CSR over, to free it as soon as CG has it packed. */
 static mopla_status solve_system(const invocation *run, const solve_request *request, mopla_csr *csr,
                                  linear_system *s, watch *w, solve_outcome *outcome)
 {
     double start = seconds_now();
     mopla_status status = mopla_sparse_create(run->ctx, csr, &request->matrix, &s->A);
     outcome->setup_seconds = seconds_now() - start;
-    mopla_csr_destroy(csr);
+    if (request->method != METHOD_CHOLESKY) {
+        mopla_csr_destroy(csr);
+        csr = NULL;
+    }
     TRY(status);
     TRY(mopla_operator_describe(s->A, &outcome->matrix));
     TRY(load_vectors(run->ctx, request, s));
+    if (csr) {
+        watch_begin(w, run, false);
+        status = solve_by_cholesky(run->ctx, request, csr, s, w, outcome);
+        watch_end(w);
+        goto done;
+    }
 
     start = seconds_now();
     status = create_solver(request, s, w, outcome);
@@ -111,6 +106,7 @@ static mopla_status solve_system(const invocation *run, const solve_request *req
     outcome->solve_seconds = seconds_now() - start;
     watch_end(w);
 done:
+    mopla_csr_destroy(csr);
     return status;
 }
 
@@ -140,19 +136,19 @@ static int deliver(const invocation *run, const solve_request *request, const li
         if (status != MOPLA_OK)
             return conclude(run, status);
     }
-    if (run->json && (ran || outcome->status == MOPLA_SINGULAR || outcome->status == MOPLA_OVERFLOW))
+    if (run->json && (ran || outcome->status == MOPLA_SINGULAR || outcome->status == MOPLA_OVERFLOW ||
+                      outcome->status == MOPLA_NOT_DEFINITE))
         print_solve_json(run, request, outcome);
     else if (ran && !run->quiet)
         print_solve_summary(is_standard_stream(request->out) ? stderr : stdout, run, request, outcome);
     int exit_status = conclude(run, outcome->status);
     if (saves && exit_status != EXIT_DONE)
         complain(exit_status, "%s holds the best iterate, which has not converged", request->out);
-    if (request->plot && finished) {
-        const char *slash = strrchr(outcome->name, '/');
-        if (plot_convergence(run, request->plot, slash ? slash + 1 : outcome->name, w,
-                             request->solver.rtol) != EXIT_DONE)
-            exit_status = EXIT_RESOURCE;
-    }
+    if (request->plot && finished &&
+        (outcome->factor
+             ? plot_precision(run, request->plot, outcome->name, outcome->factor)
+             : plot_convergence(run, request->plot, outcome->name, w, request->solver.rtol)) != EXIT_DONE)
+        exit_status = EXIT_RESOURCE;
     return exit_status;
 }
 
@@ -195,20 +191,22 @@ int solve_command(int argc, char **argv)
     solve_request r = {.preconditioner = PRECONDITIONER_BLOCK_JACOBI,
                        .matrix = MOPLA_SPARSE_OPTIONS_INIT,
                        .blocks = MOPLA_BLOCK_JACOBI_OPTIONS_INIT,
-                       .solver = MOPLA_SOLVER_OPTIONS_INIT};
+                       .solver = MOPLA_SOLVER_OPTIONS_INIT,
+                       .cholesky = MOPLA_CHOLESKY_OPTIONS_INIT};
     const flag flags[] = {
         {"problem", "NAME:SIZE", FLAG_TEXT, &r.problem,
          .help = "a generated matrix: see mopla generate --help"},
         {"rhs", "FILE", FLAG_TEXT, &r.rhs, .help = "b, as Matrix Market or one number a line (A times ones)"},
         {"x0", "FILE", FLAG_TEXT, &r.x0, .help = "the starting vector (zero)"},
         {"out", "FILE", FLAG_TEXT, &r.out, .help = "write x as a Matrix Market array"},
-        {"plot", "FILE.svg|png", FLAG_TEXT, &r.plot, .help = "draw the convergence history (needs gnuplot)"},
+        {"plot", "FILE.svg|png", FLAG_TEXT, &r.plot,
+         .help = "draw the convergence history, or the factor's formats (needs gnuplot)"},
         {"rtol", "X", FLAG_NUMBER, &r.solver.rtol,
          .help = "stop when |b - A x| <= max(rtol |b|, atol) (1e-10)"},
         {"atol", "X", FLAG_NUMBER, &r.solver.atol, .help = "(0)"},
         {"max-iter", "N", FLAG_COUNT, &r.solver.max_iterations, "(20 n, and at least 200000)", 0,
          1000000000000000},
-        {"method", "auto|cg", FLAG_CHOICE, &r.method, .help = "(auto)"},
+        {"method", METHODS, FLAG_CHOICE, &r.method, .help = "(auto, which is cg)"},
         {"precond", PRECONDITIONERS, FLAG_CHOICE, &r.preconditioner, .help = "(block-jacobi)"},
         {"max-block", "N", FLAG_COUNT, &r.max_block,
          "merge natural blocks up to N rows, at most 32 (by cost)", 1, MOPLA_MAX_BLOCK},
@@ -218,18 +216,24 @@ int solve_command(int argc, char **argv)
          .help = "of the inverted blocks (auto)"},
         {"cache-bytes", "N", FLAG_COUNT, &r.matrix.cache_bytes,
          "auto reads smaller matrices in full (16777216)", 0, 1000000000000000},
-        {"arithmetic", "fp64", FLAG_CHOICE, &r.arithmetic, .help = "CG always computes in FP64"},
+        {"accuracy", "X", FLAG_NUMBER, &r.cholesky.accuracy,
+         .help = "of the Cholesky factor, before refinement (1e-9)"},
+        {"arithmetic", ARITHMETICS, FLAG_CHOICE, &r.arithmetic,
+         .help = "of the Cholesky factorisation (fp64)"},
         {0}};
     const command_usage usage = {
         "solve MATRIX | --problem NAME:SIZE [FLAGS]",
-        "Solve A x = b for a symmetric positive definite A in a Matrix Market file, by CG.\n"
+        "Solve A x = b for a symmetric positive definite A in a Matrix Market file, by CG or by a\n"
+        "dense Cholesky factorisation. "
         "Files may be gzipped, and - is standard input or output.",
         "solve stiffness.mtx.gz --rhs load.txt --out x.mtx --plot history.svg", flags};
     invocation run;
     int exit_status;
     if (!invocation_begin(&run, &usage, argc, argv, &exit_status))
         return exit_status;
-    r.solver.method = (mopla_method)r.method;
+    r.cholesky.arithmetic = (mopla_arithmetic)r.arithmetic;
+    if (r.method == METHOD_CHOLESKY && r.matrix.storage == MOPLA_AUTO)
+        r.matrix.cache_bytes = INT64_MAX; /* a few steps have nothing to gain from a narrow matrix */
     exit_status = check_request(&run, &r);
     if (exit_status == EXIT_DONE)
         exit_status = solve(&run, &r);

@@ -6,6 +6,9 @@
 
 #include "cli/cli.h"
 
+#define METHODS "auto|cg|cholesky"
+enum { METHOD_AUTO, METHOD_CG, METHOD_CHOLESKY };
+
 #define PRECONDITIONERS "none|jacobi|block-jacobi"
 enum { PRECONDITIONER_NONE, PRECONDITIONER_JACOBI, PRECONDITIONER_BLOCK_JACOBI };
 
@@ -16,6 +19,7 @@ typedef struct solve_request {
     mopla_sparse_options matrix;
     mopla_block_jacobi_options blocks;
     mopla_solver_options solver;
+    mopla_cholesky_options cholesky;
 } solve_request;
 
 typedef struct solve_outcome {
@@ -23,8 +27,23 @@ typedef struct solve_outcome {
     mopla_status status;
     mopla_operator_info matrix, preconditioner;
     mopla_report report;
+    const mopla_operator *factor; /* or NULL */
     double setup_seconds, solve_seconds;
 } solve_outcome;
+
+/* The system, with `host` to carry a vector to and from files. */
+typedef struct linear_system {
+    int64_t n;
+    double *host, *b, *x;
+    mopla_operator *A, *M;
+    mopla_solver *solver;
+} linear_system;
+
+/* solve_cholesky.c. Factor csr as a dense matrix, into s->M, and refine against s->A. */
+mopla_status solve_by_cholesky(mopla_context *ctx, const solve_request *request, const mopla_csr *csr,
+                               linear_system *s, watch *w, solve_outcome *outcome);
+
+/* solve_report.c */
 
 void print_solve_summary(FILE *stream, const invocation *run, const solve_request *request,
                          const solve_outcome *outcome);

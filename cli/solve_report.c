@@ -16,11 +16,15 @@ void print_solve_summary(FILE *stream, const invocation *run, const solve_reques
     const mopla_operator_info *A = &outcome->matrix, *M = &outcome->preconditioner;
     fprintf(stream, "%s: %" PRId64 " unknowns, %" PRId64 " entries; b = %s\n", outcome->name, A->rows,
             A->entries, request->rhs ? request->rhs : "A times ones");
-    fprintf(stream, "%s after %" PRId64 " CG iteration%s: true relative residual %.2e\n",
-            mopla_stop_name(report->stop), report->iterations, report->iterations == 1 ? "" : "s",
-            report->relative_residual);
+    fprintf(stream, "%s after %" PRId64 " %s%s: true relative residual %.2e\n", mopla_stop_name(report->stop),
+            report->iterations, outcome->factor ? "refinement step" : "CG iteration",
+            report->iterations == 1 ? "" : "s", report->relative_residual);
     fprintf(stream, "  time            %.3g s set-up + %.3g s solve (%s)\n", outcome->setup_seconds,
             outcome->solve_seconds, device_text(run->ctx).text);
+    if (outcome->factor) {
+        print_factor(stream, outcome->factor);
+        return;
+    }
     fprintf(stream, "  matrix          ");
     print_bytes(stream, A, "FP64 CSR");
     fprintf(stream, "; an iteration reads %s as %s", bytes_text(A->iteration_bytes).text,
@@ -42,16 +46,6 @@ void print_solve_summary(FILE *stream, const invocation *run, const solve_reques
     if (report->condition_estimate > 0)
         fprintf(stream, "  condition       at least %.1e%s\n", report->condition_estimate,
                 request->preconditioner == PRECONDITIONER_NONE ? "" : ", preconditioned");
-}
-
-static json_t *buffer_json(int64_t bytes, int64_t fp64_bytes, mopla_format_set formats)
-{
-    json_t *names = json_array();
-    for (mopla_format format = MOPLA_FP64; mopla_format_name(format); format++)
-        if (formats >> format & 1)
-            json_array_append_new(names, json_string(mopla_format_name(format)));
-    return json_pack("{sI sI so}", "bytes", (json_int_t)bytes, "fp64_bytes", (json_int_t)fp64_bytes,
-                     "formats", names);
 }
 
 static json_t *operator_json(const mopla_operator_info *info)
@@ -84,13 +78,14 @@ void print_solve_json(const invocation *run, const solve_request *request, const
         {"status", json_string(ran ? mopla_stop_name(report->stop) : mopla_status_name(outcome->status))},
         {"message", json_string(outcome->status == MOPLA_OK ? "" : mopla_context_message(run->ctx))},
         {"converged", json_boolean(outcome->status == MOPLA_OK)},
-        {"method", json_string("cg")},
+        {"method", json_string(request->method == METHOD_CHOLESKY ? "cholesky" : "cg")},
         {"rows", json_integer(outcome->matrix.rows)},
         {"rhs", json_string(request->rhs ? "file" : "A times ones")},
         {"iterations", json_integer(report->iterations)},
         {"relative_residual", json_finite(ran ? report->relative_residual : NAN)},
         {"residual_norm", json_finite(ran ? report->residual_norm : NAN)},
-        {"condition_estimate", json_finite(report->iterations > 0 ? report->condition_estimate : NAN)},
+        {"condition_estimate",
+         json_finite(report->iterations > 0 && !outcome->factor ? report->condition_estimate : NAN)},
         {"checks", json_integer(report->checks)},
         {"widened_at", ran && report->widened_at >= 0 ? json_integer(report->widened_at) : json_null()},
         {"setup_seconds", json_real(outcome->setup_seconds)},
@@ -102,5 +97,7 @@ void print_solve_json(const invocation *run, const solve_request *request, const
     };
     for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
         json_object_set_new(object, fields[i].name, fields[i].value);
+    if (outcome->factor)
+        add_factor_json(object, buffers, outcome->factor);
     print_json(object);
 }

@@ -37,17 +37,39 @@ static void remember(watch *w, const mopla_progress *progress)
     w->history[w->length++] = *progress;
 }
 
+/* Five times a second at most. */
+static bool is_due(watch *w)
+{
+    if (!w->shows_progress || seconds_now() - w->shown_at < 0.2)
+        return false;
+    w->shown_at = seconds_now();
+    return w->shown = true;
+}
+
 int watch_monitor(void *user, const mopla_progress *progress)
 {
     watch *w = user;
     if (w->keeps_history && !w->short_of_memory)
         remember(w, progress);
-    if (w->shows_progress && seconds_now() - w->shown_at > 0.2) {
+    if (is_due(w))
         fprintf(stderr, "\riteration %" PRId64 ": residual %.2e, reading %s\033[K", progress->iteration,
                 progress->relative_residual, mopla_format_name(progress->format));
-        w->shown_at = seconds_now();
-        w->shown = true;
-    }
+    return interrupted;
+}
+
+int watch_work(void *user, double done)
+{
+    watch *w = user;
+    if (is_due(w))
+        fprintf(stderr, "\r%3.0f%%%s\033[K", 100 * done, w->fit);
+    return interrupted;
+}
+
+int watch_fit(void *user, int64_t evaluations, const mopla_covariance *best, double log_likelihood)
+{
+    watch *w = user;
+    snprintf(w->fit, sizeof w->fit, " of evaluation %" PRId64 "; best so far %.3f, at range %.4g",
+             evaluations + 1, log_likelihood, best->range);
     return interrupted;
 }
 

@@ -6,7 +6,7 @@
 #ifndef MOPLA_CORE_BACKEND_H
 #define MOPLA_CORE_BACKEND_H
 
-#include <mopla/codec.h>
+#include "core/tile.h"
 
 struct survey;        /* accessor/survey.h */
 struct csr_view;      /* sparse/csr_view.h */
@@ -73,6 +73,11 @@ typedef struct memory_kernels {
     mopla_status (*upload)(mopla_context *ctx, const void *host, void *memory, size_t bytes);
     mopla_status (*download)(mopla_context *ctx, const void *memory, void *host, size_t bytes);
     mopla_status (*wait)(mopla_context *ctx);
+    /* Host memory that `copy` can read and write without waiting. */
+    void *(*allocate_staging)(mopla_context *ctx, size_t bytes);
+    void (*release_staging)(mopla_context *ctx, void *memory);
+    /* How much could still be allocated, at best. */
+    int64_t (*free_bytes)(mopla_context *ctx);
 } memory_kernels;
 
 typedef struct vector_kernels {
@@ -145,6 +150,7 @@ typedef struct backend {
     const sparse_kernels *sparse;
     const csr_kernels *csr;
     const dense_kernels *dense;
+    const tile_kernels *tiles;
 } backend;
 
 /* The table for the named instruction set, or for the best one if the name is NULL or empty. */

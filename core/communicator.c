@@ -1,6 +1,6 @@
 #include "core/communicator.h"
 
-static void keep_values(mopla_context *ctx, double *values, int count)
+static void keep_values(mopla_context *ctx, double *values, int64_t count)
 {
     (void)ctx, (void)values, (void)count;
 }
@@ -11,4 +11,19 @@ static mopla_status keep_status(mopla_context *ctx, mopla_status status)
     return status;
 }
 
-const communicator single_process = {.sum = keep_values, .agree = keep_status};
+static process_grid grid_of_one(mopla_context *ctx)
+{
+    (void)ctx;
+    return (process_grid){1, 1, 0, 0};
+}
+
+static void keep_bytes(mopla_context *ctx, void *memory, int64_t bytes, int from_row)
+{
+    (void)ctx, (void)memory, (void)bytes, (void)from_row;
+}
+
+const communicator single_process = {.sum = keep_values,
+                                     .grid = grid_of_one,
+                                     .sum_along_row = keep_values,
+                                     .broadcast_down_column = keep_bytes,
+                                     .agree = keep_status};

@@ -89,9 +89,14 @@ mopla_status move_to_device(mopla_context *ctx, int64_t bytes, void *pointer)
     return device ? MOPLA_OK : MOPLA_OUT_OF_MEMORY;
 }
 
+int64_t host_capacity(void)
+{
+    return (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+}
+
 mopla_status host_check_capacity(mopla_context *ctx, const char *job, double bytes)
 {
-    const double installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    const double installed = (double)host_capacity();
     if (bytes > installed)
         return FAILURE(ctx, MOPLA_OUT_OF_MEMORY,
                        "%s needs about %.0f GB of memory, and this machine has %.0f", job, bytes / 1e9,

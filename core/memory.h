@@ -29,6 +29,8 @@ void device_release(mopla_context *ctx, void *memory);
 mopla_status host_resize(mopla_context *ctx, int64_t kept, int64_t count, size_t item_bytes, void *pointer);
 mopla_status move_to_device(mopla_context *ctx, int64_t bytes, void *pointer);
 
+int64_t host_capacity(void); /* in bytes */
+
 /* Refuse at once a job that needs more than the machine has: Linux would grant it, and kill us later. */
 mopla_status host_check_capacity(mopla_context *ctx, const char *job, double bytes);
 

@@ -14,6 +14,11 @@ typedef struct operator_kind {
     bool general;
     /* The rest may be NULL. */
     void (*descend)(mopla_operator *M, const descent *d);
+    /* Y = A X in one pass. X and Y are n by the same number of columns. */
+    mopla_status (*apply_columns)(mopla_operator *A, const tile *X, const tile *Y);
+    /* Within a batch's task, fill T, which has no gaps, with the entries from (first_row, first_col), on and
+     * below the diagonal. */
+    mopla_status (*fill)(mopla_operator *A, int64_t first_row, int64_t first_col, const tile *T);
     /* Add the entries that lie in these diagonal blocks to them. */
     void (*extract_blocks)(const mopla_operator *A, const struct dense_blocks *blocks);
     /* `work` is four vectors. */
@@ -44,5 +49,13 @@ mopla_status operator_apply(mopla_operator *A, read_width width, const double *x
 
 /* The descent of core/backend.h with any preconditioner. */
 mopla_status operator_descend(mopla_operator *M, const descent *d);
+
+/* For a kind that has apply_columns. */
+mopla_status apply_as_column(mopla_operator *A, read_width width, const product *p);
+
+/* Check a caller's array in back-end memory, and describe it. */
+mopla_status check_columns(mopla_context *ctx, const char *name, int64_t rows, int64_t columns,
+                           const double *array, int64_t leading, tile *T);
+mopla_status check_apart(mopla_context *ctx, const tile *X, const tile *Y);
 
 #endif

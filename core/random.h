@@ -19,6 +19,13 @@ MOPLA_INLINE double random_uniform(uint64_t stream, int64_t i)
     return ((double)(int64_t)(bits >> 12) + 0.5) * 0x1p-52;
 }
 
+/* Standard normal, by Box and Muller. */
+MOPLA_INLINE double random_normal(uint64_t stream, int64_t i)
+{
+    return sqrt(-2 * log(random_uniform(stream, 2 * i))) *
+           cos(6.283185307179586 * random_uniform(stream, 2 * i + 1));
+}
+
 /* Of size 1/2 to 1 and either sign, over sqrt|weight| where that is not zero. */
 MOPLA_INLINE double random_probe(uint64_t stream, int64_t i, double weight)
 {

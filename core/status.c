@@ -20,6 +20,7 @@ const char *mopla_status_name(mopla_status status)
         [MOPLA_OUT_OF_MEMORY] = "out of memory",
         [MOPLA_DEVICE_ERROR] = "device error",
         [MOPLA_CANNOT_WRITE] = "cannot write",
+        [MOPLA_NOT_DEFINITE] = "not positive definite",
         [MOPLA_CANCELLED] = "cancelled",
         [MOPLA_CALLBACK_FAILED] = "callback failed",
     };

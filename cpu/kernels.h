@@ -15,6 +15,7 @@ extern const memory_kernels cpu_memory;
 extern const vector_kernels ISA_NAME(cpu_vector);
 extern const csr_kernels ISA_NAME(cpu_csr);
 extern const dense_kernels ISA_NAME(cpu_dense);
+extern const tile_kernels ISA_NAME(cpu_tiles);
 extern const backend ISA_NAME(cpu_backend);
 
 void ISA_NAME(cpu_multiply)(mopla_context *ctx, const struct sliced *rows, const mopla_view *values,
@@ -42,6 +43,21 @@ MOPLA_INLINE double dot_span(mopla_format format, int planes, const mopla_view *
     double sum = vec_sum(vec_add(even, odd));
     for (; i < end; i++)
         sum += mopla_load(format, planes, v, i) * *w++;
+    return sum;
+}
+
+/* sum (scale x[i])^2 over [0, n). */
+MOPLA_INLINE double squares_span(double scale, const double *x, int64_t n)
+{
+    vec squares = vec_splat(0);
+    int64_t i = 0;
+    for (; i + LANES <= n; i += LANES) {
+        const vec scaled = vec_mul(vec_splat(scale), vec_load(x + i));
+        squares = vec_fma(scaled, scaled, squares);
+    }
+    double sum = vec_sum(squares);
+    for (; i < n; i++)
+        sum += (scale * x[i]) * (scale * x[i]);
     return sum;
 }
 

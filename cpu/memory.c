@@ -56,6 +56,12 @@ static mopla_status wait(mopla_context *ctx)
     return MOPLA_OK;
 }
 
+static int64_t free_bytes(mopla_context *ctx)
+{
+    (void)ctx;
+    return host_capacity();
+}
+
 const memory_kernels cpu_memory = {
     .allocate = allocate,
     .release = host_release,
@@ -66,4 +72,7 @@ const memory_kernels cpu_memory = {
     .upload = transfer,
     .download = transfer,
     .wait = wait,
+    .allocate_staging = allocate,
+    .release_staging = host_release,
+    .free_bytes = free_bytes,
 };

@@ -21,4 +21,5 @@ const backend ISA_NAME(cpu_backend) = {
     .sparse = &cpu_sparse,
     .csr = &ISA_NAME(cpu_csr),
     .dense = &ISA_NAME(cpu_dense),
+    .tiles = &ISA_NAME(cpu_tiles),
 };

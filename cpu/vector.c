@@ -81,16 +81,8 @@ static void dot(mopla_context *ctx, int64_t n, const mopla_view *x, const double
 
 static void squares_task(const void *data, parallel_task *task)
 {
-    const vector_job job = *(const vector_job *)data;
-    vec squares = vec_splat(0);
-    int64_t i = task->begin;
-    for (; i + LANES <= task->end; i += LANES) {
-        const vec x = vec_mul(vec_splat(job.alpha), vec_load(job.in + i));
-        squares = vec_fma(x, x, squares);
-    }
-    task->sums[0] = vec_sum(squares);
-    for (; i < task->end; i++)
-        task->sums[0] += (job.alpha * job.in[i]) * (job.alpha * job.in[i]);
+    const vector_job *job = data;
+    task->sums[0] = squares_span(job->alpha, job->in + task->begin, task->end - task->begin);
 }
 
 static void sum_squares(mopla_context *ctx, int64_t n, double scale, const double *x, double *result)

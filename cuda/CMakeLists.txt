@@ -1,6 +1,6 @@
 # The emulated module in tests/ is built from the same two lists.
-set(host_sources cusparse.c memory.c module.c ../core/memory.c ../core/message.c)
-set(kernel_sources array.cu block_apply.cu block_setup.cu csr.cu gemv.cu multiply.cu vector.cu)
+set(host_sources cusparse.c dense.c memory.c module.c ../core/memory.c ../core/message.c)
+set(kernel_sources array.cu block_apply.cu block_setup.cu csr.cu gemv.cu multiply.cu tile.cu vector.cu)
 list(TRANSFORM host_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 list(TRANSFORM kernel_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(mopla_cuda_kernel_sources ${kernel_sources} PARENT_SCOPE)
@@ -20,7 +20,7 @@ mopla_settings(mopla_cuda)
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/kept)
 target_compile_options(mopla_cuda PRIVATE --keep --keep-dir=${CMAKE_CURRENT_BINARY_DIR}/kept
     -Xptxas=-warn-spills,-warn-lmem-usage$<$<BOOL:${MOPLA_WARNINGS_AS_ERRORS}>:,-Werror>)
-target_link_libraries(mopla_cuda PRIVATE CUDA::cusparse m)
+target_link_libraries(mopla_cuda PRIVATE CUDA::cublas CUDA::cusolver CUDA::cusparse m)
 target_link_options(mopla_cuda PRIVATE LINKER:-z,defs LINKER:--exclude-libs,ALL)
 set_target_properties(mopla_cuda PROPERTIES CUDA_RUNTIME_LIBRARY Static)
 # The toolkit is often outside the loader's path. Its link stubs must never be loaded.

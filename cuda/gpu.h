@@ -8,7 +8,8 @@
 #include "accessor/survey.h"
 
 typedef struct gpu {
-    cudaStream_t stream;
+    cudaStream_t stream;            /* the caller's; or within a task, its queue's */
+    struct dense_state *dense;      /* made when it is first needed */
     struct cusparseContext *sparse; /* made when it is first needed */
     int max_blocks;                 /* of any launch */
     void *partials;                 /* a reduction's result from each block; none is larger than a survey */

@@ -50,6 +50,17 @@ void cuda_stop_cusparse(gpu *g);
 /* The product where cuSPARSE cannot serve. */
 void cuda_csr_multiply_by_rows(mopla_context *ctx, const struct csr_view *A, const product *p);
 
+/* tile.cu */
+ENTRY(tile, convert, cuda_convert_tile);
+ENTRY(tile, add, cuda_add_tile);
+ENTRY(tile, set_upper, cuda_set_upper);
+ENTRY(tile, measure, cuda_measure_tile);
+ENTRY(tile, covariance, cuda_covariance);
+
+/* dense.c */
+extern const tile_kernels cuda_tiles;
+void cuda_stop_dense(mopla_context *ctx);
+
 /* gemv.cu */
 ENTRY(dense, gemv, cuda_gemv);
 

@@ -72,6 +72,32 @@ static void *adopt(mopla_context *ctx, void *host, size_t bytes)
     return memory;
 }
 
+/* Pinned, so that copies overlap with the kernels. */
+static void *allocate_staging(mopla_context *ctx, size_t bytes)
+{
+    void *memory = NULL;
+    gpu_enter(ctx->gpu);
+    const cudaError_t error = cudaMallocHost(&memory, bytes);
+    gpu_leave(ctx->gpu, NULL, NULL);
+    if (error != cudaSuccess)
+        context_set_message(ctx, "cannot allocate %zu bytes of pinned host memory: %s", bytes,
+                            cudaGetErrorString(error));
+    return error == cudaSuccess ? memory : NULL;
+}
+
+static void release_staging(mopla_context *ctx, void *memory)
+{
+    CUDA_CALL(ctx->gpu, cudaStreamSynchronize, ctx->gpu->stream);
+    CUDA_CALL(ctx->gpu, cudaFreeHost, memory);
+}
+
+static int64_t free_bytes(mopla_context *ctx)
+{
+    size_t available = 0, total;
+    CUDA_CALL(ctx->gpu, cudaMemGetInfo, &available, &total);
+    return (int64_t)available;
+}
+
 const memory_kernels cuda_memory = {
     .allocate = allocate,
     .release = release,
@@ -82,4 +108,7 @@ const memory_kernels cuda_memory = {
     .upload = transfer,
     .download = transfer,
     .wait = wait,
+    .allocate_staging = allocate_staging,
+    .release_staging = release_staging,
+    .free_bytes = free_bytes,
 };

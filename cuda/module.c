@@ -103,6 +103,7 @@ static void stop(mopla_context *ctx)
     gpu *g = ctx->gpu;
     if (g && g->partials) {
         cuda_stop_cusparse(g);
+        cuda_stop_dense(ctx);
         cuda_memory.release(ctx, g->partials);
     }
     host_release(ctx, g);
@@ -166,7 +167,8 @@ static const gpu_module module = {
                 .vector = &cuda_vector,
                 .sparse = &cuda_sparse,
                 .csr = &cuda_csr,
-                .dense = &cuda_dense},
+                .dense = &cuda_dense,
+                .tiles = &cuda_tiles},
 };
 
 const gpu_module *mopla_cuda_module(int version)

@@ -272,7 +272,7 @@ mopla_status mopla_csr_read(mopla_context *ctx, const char *path, mopla_csr **cs
     mopla_status status;
     text_file text;
     csr_rows A = {0};
-    TRY(text_open(ctx, path, &text));
+    TRY(text_open(ctx, path, "Matrix Market", &text));
     TRY(find_banner(&text));
     TRY(matrix_market_read(&text, &A));
     TRY(owned_csr_create(ctx, &A, csr));

@@ -37,27 +37,28 @@ static mopla_status refill(text_file *text)
     return MOPLA_OK;
 }
 
-static mopla_status refuse_binary_formats(const text_file *text)
+static mopla_status refuse_binary_formats(const text_file *text, const char *expected_format)
 {
     static const struct {
         int offset;
         const char *magic, *advice;
     } formats[] = {
-        {0, "MATLAB 5.0 MAT", "a MATLAB file: convert it with scipy.io.loadmat and scipy.io.mmwrite"},
-        {0, "MATLAB 7.3 MAT", "a MATLAB file: write it as Matrix Market from MATLAB, with NIST's mmwrite.m"},
-        {257, "ustar", "a tar archive: unpack it with tar -xf, and give the .mtx file inside"},
-        {0, "PK\3\4", "a zip archive, spreadsheet or .npz file: unpack it, or save it as Matrix Market"},
+        {0, "MATLAB 5.0 MAT", "a MATLAB file: load it, as with scipy.io.loadmat, and write it"},
+        {0, "MATLAB 7.3 MAT", "a MATLAB file: load it in MATLAB, and write it"},
+        {257, "ustar", "a tar archive: unpack it with tar -xf, and give what is inside"},
+        {0, "PK\3\4", "a zip archive, spreadsheet or .npz file: unpack it, or save it"},
+        {0, "\xd0\xcf\x11\xe0", "an Excel workbook: save it"},
     };
     for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
         const size_t length = strlen(formats[i].magic);
         if ((size_t)(text->end - text->next) >= (size_t)formats[i].offset + length &&
             memcmp(text->next + formats[i].offset, formats[i].magic, length) == 0)
-            return INVALID(text->ctx, "%s is %s", text->name, formats[i].advice);
+            return INVALID(text->ctx, "%s is %s as %s", text->name, formats[i].advice, expected_format);
     }
     return MOPLA_OK;
 }
 
-mopla_status text_open(mopla_context *ctx, const char *path, text_file *text)
+mopla_status text_open(mopla_context *ctx, const char *path, const char *expected_format, text_file *text)
 {
     const bool standard = strcmp(path, "-") == 0;
     *text = (text_file){.ctx = ctx, .name = standard ? "standard input" : path};
@@ -77,7 +78,7 @@ mopla_status text_open(mopla_context *ctx, const char *path, text_file *text)
     PASS(refill(text));
     if (strncmp(text->next, "\xef\xbb\xbf", 3) == 0)
         text->next += 3;
-    return refuse_binary_formats(text);
+    return refuse_binary_formats(text, expected_format);
 }
 
 void text_close(text_file *text)
@@ -136,15 +137,19 @@ static void split_at(text_file *text, bool commas)
     }
 }
 
-void text_split(text_file *text, int expected)
+void text_plain_signs(char *line)
 {
-    /* Text pasted from a web page or a document has no-break spaces and typographic minus signs. */
-    for (char *c = text->line; (c = strstr(c, "\xc2\xa0"));)
+    for (char *c = line; (c = strstr(c, "\xc2\xa0"));)
         c[0] = c[1] = ' ';
-    for (char *c = text->line; (c = strstr(c, "\xe2\x88\x92"));) {
+    for (char *c = line; (c = strstr(c, "\xe2\x88\x92"));) {
         memmove(c + 1, c + 3, strlen(c + 3) + 1);
         *c = '-';
     }
+}
+
+void text_split(text_file *text, int expected)
+{
+    text_plain_signs(text->line);
     split_at(text, false);
     if (text->field_count != expected && !text->has_decimal_commas && !strchr(text->line, ';'))
         split_at(text, true);
@@ -166,8 +171,7 @@ bool field_is(field f, const char *word)
     return (size_t)f.length == strlen(word) && strncasecmp(f.text, word, (size_t)f.length) == 0;
 }
 
-/* As in 1,234: up to three digits, the first not 0, then a comma and three more. */
-static bool may_be_thousands(const char *number)
+bool may_be_thousands(const char *number)
 {
     number += *number == '-' || *number == '+';
     const size_t lead = strspn(number, "0123456789");

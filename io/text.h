@@ -32,10 +32,13 @@ typedef struct text_file {
 
 /* Close the file whether or not this succeeds. Refuses, by name, the binary formats that people mistake for
  * text. */
-mopla_status text_open(mopla_context *ctx, const char *path, text_file *text);
+mopla_status text_open(mopla_context *ctx, const char *path, const char *expected_format, text_file *text);
 void text_close(text_file *text);
 
 mopla_status text_next_line(text_file *text);
+
+/* Text pasted from a web page or a document has no-break spaces and typographic minus signs: replace them. */
+void text_plain_signs(char *line);
 
 /* Split the line at spaces, tabs and semicolons, and at commas too unless that gives `expected` fields
  * already. A field that starts with % or # begins a comment. */
@@ -47,6 +50,9 @@ mopla_status text_next_record(text_file *text, int expected);
 /* A finite number, which may have a Fortran exponent or a decimal comma. */
 mopla_status text_number(text_file *text, field f, double *value);
 mopla_status text_integer(text_file *text, field f, const char *meaning, int64_t *value);
+
+/* As in 1,234: up to three digits, the first not 0, then a comma and three more. */
+bool may_be_thousands(const char *number);
 
 bool field_is(field f, const char *word);
 

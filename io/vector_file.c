@@ -89,7 +89,7 @@ mopla_status mopla_vector_read(mopla_context *ctx, const char *path, int64_t n, 
     mopla_status status;
     text_file text;
     double *read = NULL;
-    TRY(text_open(ctx, path, &text));
+    TRY(text_open(ctx, path, "Matrix Market", &text));
     TRY(HOST_NEW(ctx, n, &read));
     TRY(find_start(&text));
     TRY(text.line && is_matrix_market_banner(text.line) ? read_as_matrix(&text, n, read)

@@ -3,7 +3,7 @@
 
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
 
-build_packages=(gcc g++ libc6-dev cmake ninja-build pkgconf zlib1g-dev libjansson-dev)
+build_packages=(gcc g++ libc6-dev cmake ninja-build pkgconf zlib1g-dev libopenblas-openmp-dev libnlopt-dev libcsv-dev libjansson-dev)
 # shellcheck disable=SC2034
 test_packages=(check gnuplot-nox)
 
@@ -49,7 +49,7 @@ find_cuda_12() {
     if [[ -z ${NVCC_12:-} && ! -e $prefix/complete ]] && ! {
         command -v micromamba &&
             micromamba create "${from[@]}" -p "$prefix" cuda-version=12.9 cuda-nvcc-impl &&
-            micromamba install "${from[@]}" -p "$prefix" --no-deps libcublas-dev=12.9 libcusparse-dev=12.5 &&
+            micromamba install "${from[@]}" -p "$prefix" --no-deps libcublas-dev=12.9 libcusparse-dev=12.5 libcusolver-dev=11.7 &&
             touch "$prefix/complete"
     } </dev/null >/dev/null; then
         echo "CUDA 12.9 could not be fetched: that needs micromamba and conda-forge. NVCC_12 names an nvcc of your own." >&2

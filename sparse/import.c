@@ -88,7 +88,7 @@ static int64_t find_bad_row(const void *data, int64_t begin, int64_t end)
     return -1;
 }
 
-static mopla_status check_columns(mopla_context *ctx, const mopla_csr *csr, int64_t first_row,
+static mopla_status check_indices(mopla_context *ctx, const mopla_csr *csr, int64_t first_row,
                                   const csr_rows *A, bool *tidy)
 {
     *tidy = parallel_find(ctx, A->rows, ROW_GRAIN, find_bad_row, &(column_job){csr, A, true}) < 0;
@@ -196,7 +196,7 @@ mopla_status rows_import(mopla_context *ctx, const mopla_csr *given, int64_t fir
     TRY(fetch(ctx, rows_entries(A), csr.column_bits, &csr.column, &columns));
     TRY(fetch(ctx, rows_entries(A), 64, &value, &numbers));
     csr.value = value;
-    TRY(check_columns(ctx, &csr, first_row, A, &tidy));
+    TRY(check_indices(ctx, &csr, first_row, A, &tidy));
     const bool triangle = csr.triangles == MOPLA_ONE_TRIANGLE;
     TRY(import_entries(ctx, &csr, !tidy && !triangle, A));
     keep_fetched(&A->borrowed_columns, &columns);

@@ -29,10 +29,10 @@ mopla_status matrix_check_symmetry(mopla_operator *A, double *const work[4])
     }
     const double difference = fabs(sides[0] - sides[1]);
     if (difference > tolerance * size)
-        return FAILURE(
-            ctx, MOPLA_NOT_SYMMETRIC,
-            "the matrix is not symmetric, which CG needs (it differs from its transpose by about %.0e of "
-            "its size); if it is one triangle of a symmetric matrix, declare it so",
-            difference / size);
+        return FAILURE(ctx, MOPLA_NOT_SYMMETRIC,
+                       "the matrix is not symmetric, which CG and Cholesky need (it differs from its "
+                       "transpose by about %.0e of "
+                       "its size); if it is one triangle of a symmetric matrix, declare it so",
+                       difference / size);
     return MOPLA_OK;
 }

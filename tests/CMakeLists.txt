@@ -3,14 +3,15 @@ find_package(Threads REQUIRED)
 pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 
 add_library(mopla_test_cases OBJECT
-    job.c matrices.c support.c
+    covariances.c job.c matrices.c support.c
     accessor/array.c accessor/codec.c
     core/context.c core/faults.c
-    dense/blas.c
+    dense/blas.c dense/cholesky.c dense/faults.c dense/grid.c
+    geostat/correlation.c geostat/fit.c geostat/kriging.c geostat/simulation.c
     sparse/builder.c sparse/import.c sparse/jacobi.c sparse/product.c sparse/resident.c
     solvers/cases.c solvers/cg.c
-    io/problems.c io/read.c io/write.c
-    data/formats.c data/layouts.c data/spd.c)
+    io/problems.c io/read.c io/table.c io/write.c
+    data/formats.c data/geo.c data/layouts.c data/spd.c)
 mopla_settings(mopla_test_cases)
 target_link_libraries(mopla_test_cases PUBLIC mopla PkgConfig::CHECK Threads::Threads ZLIB::ZLIB)
 target_compile_options(mopla_test_cases PUBLIC -Wno-pedantic) # Check's macros
@@ -32,6 +33,7 @@ endfunction()
 
 foreach(isa portable avx2 avx512 neon)
     mopla_test(kernels-${isa} mopla_tests kernels cpu ${isa})
+    mopla_test(dense-${isa} mopla_tests dense cpu ${isa})
 endforeach()
 mopla_test(host mopla_tests host cpu)
 mopla_test(data mopla_tests data cpu)
@@ -45,7 +47,7 @@ get_directory_property(threaded_tests TESTS)
 set_tests_properties(${threaded_tests} PROPERTIES PROCESSORS 2)
 
 if(MOPLA_BUILD_COMMAND)
-    target_sources(mopla_test_cases PRIVATE cli/commands.c cli/shell.c)
+    target_sources(mopla_test_cases PRIVATE cli/commands.c cli/geo.c cli/shell.c)
     target_link_libraries(mopla_test_cases PUBLIC PkgConfig::JANSSON)
     target_compile_definitions(mopla_test_cases PUBLIC WITH_COMMAND)
     add_dependencies(mopla_test_cases mopla_command)

@@ -22,6 +22,8 @@ cmake -S examples -B build -G Ninja -DCMAKE_PREFIX_PATH="$work/prefix" >/dev/nul
 cmake --build build >/dev/null
 expect 'x = (1, 2, 3, 4)' build/csr_solve
 expect 'u(0.5) = 0.250000' build/matrix_free
+expect 'in 2 steps' build/dense_solve
+expect '4  smoothness' build/accuracy_study 16 2
 
 read -ra flags <<<"$CFLAGS $(PKG_CONFIG_PATH=$libdir/pkgconfig pkg-config --cflags --libs mopla)"
 "$CC" -std=c11 examples/csr_solve.c "${flags[@]}" -Wl,-rpath,"$libdir" -o by_pkg_config
@@ -34,7 +36,7 @@ expect converged prefix/bin/mopla solve --problem poisson:5
 expect 'soname: [libmopla.so.0]' env LC_ALL=C readelf --dynamic "$library"
 
 # CUDA is the module's alone, and that is found beside the library, wherever the tree has been moved.
-if ldd "$library" prefix/bin/mopla | grep -E 'libcu|libnv'; then exit 1; fi
+if ldd "$library" prefix/bin/mopla | grep -E 'libcu|libnv|libgsl'; then exit 1; fi
 if [[ -e $build_dir/lib/libmopla_cuda.so ]]; then
     [[ $(prefix/bin/mopla info) != *"CUDA module"* ]]
     [[ $(nm --dynamic --defined-only --format=just-symbols "$libdir/libmopla_cuda.so") == mopla_cuda_module ]]

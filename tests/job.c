@@ -1,13 +1,6 @@
 /* One job through most of the API, for the tests that make each of its steps fail in turn. */
 #include "tests/support.h"
 
-#define STEP(call)                          \
-    do {                                    \
-        const mopla_status status = (call); \
-        if (status != MOPLA_OK)             \
-            return status;                  \
-    } while (0)
-
 /* The 1 x 1 matrix (3), with its three arrays 16 bytes apart in one vector. */
 static mopla_status use_resident_arrays(job *j)
 {

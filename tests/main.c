@@ -13,7 +13,7 @@ static const struct {
 #define LIST_TESTS(suite, file) {#suite, #file, add_##file##_tests},
     TEST_FILES(LIST_TESTS)
 #ifdef WITH_COMMAND
-        LIST_TESTS(command, command)
+        LIST_TESTS(command, command) LIST_TESTS(command, geo_command)
 #endif
 #ifdef WITH_CUDA
             LIST_TESTS(gpu, agreement) LIST_TESTS(gpu, caller)
@@ -58,7 +58,7 @@ static bool can_run(const char *suite)
 int main(int argc, char **argv)
 {
     if (argc < 3) {
-        fprintf(stderr, "usage: mopla_tests kernels|host|data|convergence|command|gpu|emulated DEVICE "
+        fprintf(stderr, "usage: mopla_tests kernels|dense|host|data|convergence|command|gpu|emulated DEVICE "
                         "[INSTRUCTION_SET]\n");
         return EXIT_FAILURE;
     }

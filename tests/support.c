@@ -29,7 +29,7 @@ allocations allocated;
 mopla_context_options target = {sizeof target, .threads = 2, .allocate = counting_allocate,
                                 .release = counting_release, .allocator_user = &allocated};
 
-typedef enum held_kind { HOST, DEVICE, OPERATOR, ARRAY, CSR, CONTEXT } held_kind;
+typedef enum held_kind { HOST, DEVICE, OPERATOR, ARRAY, CSR, GEO, TABLE, CONTEXT } held_kind;
 
 static struct held {
     struct held *next;
@@ -66,6 +66,10 @@ static void release_held(void)
             mopla_array_destroy(held.object);
         else if (held.kind == CSR)
             mopla_csr_destroy(held.object);
+        else if (held.kind == GEO)
+            mopla_geo_destroy(held.object);
+        else if (held.kind == TABLE)
+            mopla_table_destroy(held.object);
         else
             mopla_context_destroy(held.object);
     }
@@ -188,6 +192,16 @@ mopla_array *keep_array(mopla_array *array)
 mopla_csr *keep_csr(mopla_csr *csr)
 {
     return hold(CSR, csr);
+}
+
+mopla_geo *keep_geo(mopla_geo *geo)
+{
+    return hold(GEO, geo);
+}
+
+mopla_table *keep_table(mopla_table *table)
+{
+    return hold(TABLE, table);
 }
 
 const char *write_file(const char *name, const char *text)

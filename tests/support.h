@@ -46,6 +46,9 @@ static inline bool on_gpu(void)
 #define FAILS(call, status, words) expect_failure(#call, call, status, words)
 void expect_failure(const char *call, mopla_status status, mopla_status expected, const char *words);
 
+#define EXPECT_NEAR(found, expected, tolerance)                                                          \
+    EXPECT(fabs((found) - (expected)) <= (tolerance), "%s is %.17g, not %.17g", #found, (double)(found), \
+           (double)(expected))
 #define EXPECT_SAME(found, expected, n) expect_same(__FILE__, __LINE__, found, expected, n)
 void expect_same(const char *file, int line, const double *found, const double *expected, int64_t n);
 
@@ -64,6 +67,8 @@ double *on_host(int64_t n, const double *device);
 mopla_operator *keep_operator(mopla_operator *A);
 mopla_array *keep_array(mopla_array *array);
 mopla_csr *keep_csr(mopla_csr *csr);
+mopla_geo *keep_geo(mopla_geo *geo);
+mopla_table *keep_table(mopla_table *table);
 const char *write_file(const char *name, const char *text);
 char *read_file(const char *name);
 const char *data_path(const char *folder, const char *name);
@@ -117,7 +122,30 @@ typedef struct outcome {
 outcome solved(mopla_operator *A, mopla_operator *M, const mopla_solver_options *options, const double *b,
                double *x);
 
+/* covariances.c. Matrices are on the host, by columns. */
+
+mopla_covariance matern(double variance, double range, double smoothness, double nugget);
+mopla_covariance squared_exponential(double variance, double range, double nugget);
+mopla_sites scattered_sites(int64_t n, int dimensions, bool clustered);
+mopla_sites in_good_order(mopla_sites sites);
+mopla_operator *covariance_of(mopla_sites sites, mopla_covariance c);
+double *entries_of(mopla_operator *A);
+mopla_cholesky_options factoring_at(double accuracy, int64_t tile_size);
+mopla_operator *factored(mopla_operator *A, mopla_cholesky_options options);
+mopla_cholesky_report report_of(const mopla_operator *L);
+double *triangle_of(mopla_operator *L);                         /* by rows */
+double backward_error(const double *A, mopla_operator *factor); /* in long double */
+mopla_geo *geo_of(mopla_sites sites, const double *values, mopla_mean mean);
+mopla_likelihood likelihood_of(mopla_geo *geo, mopla_covariance c);
+
 /* job.c */
+
+#define STEP(call)                          \
+    do {                                    \
+        const mopla_status status = (call); \
+        if (status != MOPLA_OK)             \
+            return status;                  \
+    } while (0)
 
 typedef struct job {
     mopla_context *ctx;
@@ -139,33 +167,44 @@ typedef struct run {
     const char *out, *err;
 } run;
 
-/* In the script, $mopla is the command, and `solve` is its solve on the device under test. */
+/* In the script, $mopla is the command, and `solve` and `geo` are its commands on the device under test. */
 extern const char *command_device;
 run expect_exit(const char *script, int exit_status);
+bool can_plot(void); /* says so if not */
 
 /* Each test file has one function that adds its tests. */
-#define TEST_FILES(X)    \
-    X(kernels, array)    \
-    X(kernels, blas)     \
-    X(kernels, product)  \
-    X(kernels, builder)  \
-    X(kernels, resident) \
-    X(kernels, jacobi)   \
-    X(kernels, cases)    \
-    X(kernels, cg)       \
-    X(kernels, faults)   \
-    X(host, codec)       \
-    X(host, context)     \
-    X(host, import)      \
-    X(host, problems)    \
-    X(host, read)        \
-    X(host, write)       \
-    X(data, formats)     \
-    X(data, layouts)     \
+#define TEST_FILES(X)      \
+    X(kernels, array)      \
+    X(kernels, blas)       \
+    X(kernels, product)    \
+    X(kernels, builder)    \
+    X(kernels, resident)   \
+    X(kernels, jacobi)     \
+    X(kernels, cases)      \
+    X(kernels, cg)         \
+    X(kernels, faults)     \
+    X(dense, cholesky)     \
+    X(dense, grid)         \
+    X(dense, correlation)  \
+    X(dense, kriging)      \
+    X(dense, fit)          \
+    X(dense, simulation)   \
+    X(dense, dense_faults) \
+    X(data, geo_data)      \
+    X(host, table)         \
+    X(host, codec)         \
+    X(host, context)       \
+    X(host, import)        \
+    X(host, problems)      \
+    X(host, read)          \
+    X(host, write)         \
+    X(data, formats)       \
+    X(data, layouts)       \
     X(convergence, spd)
 #define DECLARE_TESTS(suite, file) void add_##file##_tests(TCase *tests);
 TEST_FILES(DECLARE_TESTS)
 DECLARE_TESTS(command, command)
+DECLARE_TESTS(command, geo_command)
 DECLARE_TESTS(gpu, agreement)
 DECLARE_TESTS(gpu, caller)
 DECLARE_TESTS(emulated, emulated)

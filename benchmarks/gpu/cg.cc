@@ -4,24 +4,9 @@
 #include <map>
 #include <optional>
 
-#include <cublas_v2.h>
-
 #include "benchmarks/gpu/vendor.h"
 
 static const double tolerance = 1e-10;
-
-static void require(cublasStatus_t status)
-{
-    require(status == CUBLAS_STATUS_SUCCESS, "a cuBLAS call failed");
-}
-
-static cublasHandle_t blas()
-{
-    static cublasHandle_t shared;
-    if (!shared)
-        require(cublasCreate(&shared));
-    return shared;
-}
 
 /* The FP64 inverse of A's diagonal blocks of one size, as CSR. */
 struct inverse_blocks {

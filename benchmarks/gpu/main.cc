@@ -45,7 +45,8 @@ static void record_node()
     /* These bind threads, pick the GPU, or switch the libraries' arithmetic. */
     for (char **setting = environ; *setting; setting++) {
         const std::string text = *setting, name = text.substr(0, text.find('='));
-        for (const char *prefix : {"OMP_", "GOMP_", "CUDA_VISIBLE", "CUDA_LAUNCH", "CUBLAS_", "NVIDIA_TF32"})
+        for (const char *prefix :
+             {"OMP_", "GOMP_", "CUDA_VISIBLE", "CUDA_LAUNCH", "CUBLAS_", "CUSOLVER", "NVIDIA_TF32"})
             if (name.rfind(prefix, 0) == 0)
                 benchmark::AddCustomContext(name, text.substr(name.size() + 1));
     }
@@ -75,6 +76,7 @@ int main(int argc, char **argv)
         add_gpu_cg_benchmarks(name);
     }
     add_gpu_block_benchmarks();
+    add_gpu_cholesky_benchmarks();
     short_table table;
     return benchmark::RunSpecifiedBenchmarks(&table) > 0 && !any_failed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

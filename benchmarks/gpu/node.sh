@@ -50,7 +50,7 @@ step() {
 
 tests() {
     step example 30 "$bundle/bin/cuda_solve"
-    for suite in gpu kernels host command data convergence; do
+    for suite in gpu kernels dense host command data convergence; do
         step "$suite" 120 "$bundle/bin/mopla_tests" "$suite" cuda
     done
 }
@@ -69,6 +69,7 @@ sanitizer() {
     for file in blas product jacobi resident; do
         step "memcheck-$file" 90 env CK_RUN_CASE="$file" "$program" "${options[@]}" "$bundle/bin/mopla_tests" kernels cuda
     done
+    step memcheck-cholesky 90 env CK_RUN_CASE=cholesky "$program" "${options[@]}" "$bundle/bin/mopla_tests" dense cuda
 }
 
 benchmarks() {

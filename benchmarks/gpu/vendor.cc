@@ -12,6 +12,19 @@ static void require(cusparseStatus_t status)
     require(status == CUSPARSE_STATUS_SUCCESS, cusparseGetErrorString(status));
 }
 
+void require(cublasStatus_t status)
+{
+    require(status == CUBLAS_STATUS_SUCCESS, "a cuBLAS call failed");
+}
+
+cublasHandle_t blas()
+{
+    static cublasHandle_t shared;
+    if (!shared)
+        require(cublasCreate(&shared));
+    return shared;
+}
+
 static cusparseHandle_t handle()
 {
     static cusparseHandle_t shared;

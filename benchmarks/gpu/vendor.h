@@ -1,10 +1,14 @@
-/* cuSPARSE's product, in each of the forms that may be its fastest. */
+/* The baselines' cuBLAS handle; and cuSPARSE's product, in each of the forms that may be its fastest. */
 #ifndef MOPLA_BENCHMARKS_GPU_VENDOR_H
 #define MOPLA_BENCHMARKS_GPU_VENDOR_H
 
+#include <cublas_v2.h>
 #include <cusparse.h>
 
 #include "benchmarks/gpu/common.h"
+
+void require(cublasStatus_t status);
+cublasHandle_t blas();
 
 struct vendor_form {
     const char *name;

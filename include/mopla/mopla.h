@@ -12,14 +12,18 @@
 #define MOPLA_MOPLA_H
 
 #include <mopla/array.h>
+#include <mopla/cholesky.h>
 #include <mopla/context.h>
 #include <mopla/csr.h>
+#include <mopla/dense.h>
 #include <mopla/format.h>
+#include <mopla/geo.h>
 #include <mopla/io.h>
 #include <mopla/jacobi.h>
 #include <mopla/operator.h>
 #include <mopla/solver.h>
 #include <mopla/sparse.h>
 #include <mopla/status.h>
+#include <mopla/table.h>
 
 #endif

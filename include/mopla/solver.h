@@ -69,8 +69,8 @@ typedef struct mopla_report {
         sizeof(mopla_report), MOPLA_STOP_ERROR, MOPLA_METHOD_AUTO, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 \
     }
 
-/** M is the preconditioner, or NULL. All workspace is taken here: a solve allocates nothing.
- *  Returns MOPLA_NOT_SYMMETRIC if the method needs symmetry and A lacks it. */
+/** M is the preconditioner, or NULL. All workspace is taken here: a solve allocates nothing, unless A is
+ * dense. Returns MOPLA_NOT_SYMMETRIC if the method needs symmetry and A lacks it. */
 MOPLA_API mopla_status mopla_solver_create(mopla_operator *A, mopla_operator *M,
                                            const mopla_solver_options *options, mopla_solver **solver);
 MOPLA_API void mopla_solver_destroy(mopla_solver *solver);

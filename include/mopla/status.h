@@ -26,12 +26,16 @@ typedef enum mopla_status {
     MOPLA_OUT_OF_MEMORY,
     MOPLA_DEVICE_ERROR, /**< no such device or instruction set, or the device failed */
     MOPLA_CANNOT_WRITE,
-    MOPLA_CANCELLED,      /**< the monitor asked to stop */
-    MOPLA_CALLBACK_FAILED /**< an operator's callback returned non-zero */
+    MOPLA_CANCELLED,       /**< the monitor asked to stop */
+    MOPLA_CALLBACK_FAILED, /**< an operator's callback returned non-zero */
+    MOPLA_NOT_DEFINITE     /**< the matrix is not positive definite */
 } mopla_status;
 
 /** The version of the library that is loaded, as "major.minor.patch". */
 MOPLA_API const char *mopla_version(void);
+
+/** The BLAS that is loaded, with its version and kernels where it tells them. */
+MOPLA_API const char *mopla_blas_name(void);
 
 /** A short name such as "out of memory". mopla_context_message has the cause. */
 MOPLA_API const char *mopla_status_name(mopla_status status);

@@ -156,8 +156,6 @@ void add_command_tests(TCase *tests)
     tcase_add_test(tests, a_gpu_is_never_replaced_by_the_cpu);
     tcase_add_test(tests, a_full_device_is_a_failure_to_write);
     tcase_add_test(tests, writing_to_a_redirected_stream_keeps_what_it_held);
-    if (system("command -v gnuplot >/dev/null") == 0) // NOLINT(cert-env33-c)
+    if (can_plot())
         tcase_add_test(tests, the_plot_shows_the_widening_and_its_title_stays_text);
-    else
-        puts("skipped: the test of plots, as gnuplot is not installed");
 }

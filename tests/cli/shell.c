@@ -13,10 +13,10 @@ static run shell(const char *script)
     char self[PATH_MAX];
     ck_assert(realpath("/proc/self/exe", self));
     setenv("programs", dirname(self), 1);
-    snprintf(
-        command, sizeof command,
-        "mopla=$programs/mopla; solve() { \"$mopla\" solve --device %s \"$@\"; }; { %s; } >stdout 2>stderr",
-        command_device, script);
+    snprintf(command, sizeof command,
+             "mopla=$programs/mopla device=%s; solve() { \"$mopla\" solve --device $device \"$@\"; }; "
+             "geo() { \"$mopla\" geo \"$@\" --device $device; }; { %s; } >stdout 2>stderr",
+             command_device, script);
     const int status = system(command); // NOLINT(cert-env33-c)
     const run result = {WEXITSTATUS(status), read_file("stdout"), read_file("stderr")};
     ck_assert(remove("stdout") == 0 && remove("stderr") == 0);
@@ -29,4 +29,12 @@ run expect_exit(const char *script, int exit_status)
     const run result = shell(script);
     EXPECT(result.exit_status == exit_status, "%s ended with %d: %s", script, result.exit_status, result.err);
     return result;
+}
+
+bool can_plot(void)
+{
+    const bool found = system("command -v gnuplot >/dev/null") == 0; // NOLINT(cert-env33-c)
+    if (!found)
+        puts("skipped: a test of plots, as gnuplot is not installed");
+    return found;
 }

@@ -3,7 +3,7 @@ target_include_directories(mopla_test_cases SYSTEM PRIVATE ${CUDAToolkit_INCLUDE
 target_compile_definitions(mopla_test_cases PUBLIC WITH_CUDA)
 target_link_libraries(mopla_tests PRIVATE CUDA::cudart_static)
 
-set(suites kernels host data convergence command gpu)
+set(suites kernels dense host data convergence command gpu)
 if(TARGET mopla_cuda)
     foreach(suite ${suites})
         mopla_test(cuda-${suite} mopla_tests ${suite} cuda)

@@ -87,9 +87,45 @@ START_TEST(solves_agree_to_their_tolerance)
     ck_assert_double_le(results[GPU].report.iterations, 1.15 * (double)results[CPU].report.iterations + 3);
 }
 
+START_TEST(a_factor_streamed_from_the_host_is_the_same_factor)
+{
+    mopla_operator *A = covariance_of(in_good_order(scattered_sites(400, 2, false)), matern(1, 0.05, 0.5, 0));
+    mopla_cholesky_options options = factoring_at(1e-5, 40);
+    options.arithmetic = (mopla_arithmetic)_i;
+    options.conversion = MOPLA_CONVERT_AT_RECEIVER;
+    mopla_operator *resident = factored(A, options);
+    options.gpu_bytes = report_of(resident).bytes / 4;
+    mopla_operator *streamed = factored(A, options);
+    const mopla_cholesky_report receiver = report_of(streamed);
+    ck_assert(report_of(resident).bytes_sent == 0 && receiver.host_bytes > 0 &&
+              receiver.host_bytes < receiver.bytes - options.gpu_bytes);
+    EXPECT_SAME(triangle_of(streamed), triangle_of(resident), 400 * 400);
+    options.conversion = MOPLA_CONVERT_AUTO;
+    mopla_operator *narrowed = factored(A, options);
+    ck_assert(report_of(narrowed).bytes_sent_as_stored == receiver.bytes_sent &&
+              (report_of(narrowed).bytes_sent < receiver.bytes_sent) == _i);
+    ck_assert(report_of(narrowed).retries == 0 && backward_error(entries_of(A), narrowed) <= 1e-5);
+}
+
+START_TEST(covariances_have_the_same_bits_and_likelihoods_agree)
+{
+    const mopla_sites sites = scattered_sites(200, 3, true);
+    const mopla_covariance c = matern(2, 0.2, 0.8, 0.01);
+    const double *values = random_values(200), *entries[2];
+    double likelihoods[2];
+    for (int side = GPU; side <= CPU; side++, use_device("cpu")) {
+        entries[side] = entries_of(covariance_of(sites, c));
+        likelihoods[side] = likelihood_of(geo_of(sites, values, MOPLA_MEAN_LINEAR), c).log_likelihood;
+    }
+    EXPECT_SAME(entries[GPU], entries[CPU], 200 * 200);
+    EXPECT_NEAR(likelihoods[GPU], likelihoods[CPU], 1e-4);
+}
+
 void add_agreement_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, arrays_have_the_same_bytes, MOPLA_AUTO, FORMATS_END + 2);
     tcase_add_loop_test(tests, inverted_blocks_have_the_same_bits, MOPLA_AUTO, FORMATS_END);
+    tcase_add_loop_test(tests, a_factor_streamed_from_the_host_is_the_same_factor, 0, 2);
+    tcase_add_test(tests, covariances_have_the_same_bits_and_likelihoods_agree);
     tcase_add_loop_test(tests, solves_agree_to_their_tolerance, 0, 3);
 }

@@ -1,8 +1,10 @@
 # Stands in for the CUDA runtime and libraries. Nothing here is installed.
-add_library(cuda_emulator SHARED checker.cc cublas.cc cusparse.cc devices.cc hooks.cc memory.cc streams.cc threads.cc)
+add_library(cuda_emulator SHARED checker.cc cublas.cc cusolver.cc cusparse.cc devices.cc
+    hooks.cc memory.cc streams.cc threads.cc)
 mopla_settings(cuda_emulator)
 target_include_directories(cuda_emulator SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_compile_options(cuda_emulator PRIVATE -O2 -fno-semantic-interposition -fcf-protection=none)
+target_link_libraries(cuda_emulator PRIVATE LAPACK::LAPACK)
 target_link_options(cuda_emulator PRIVATE LINKER:-z,defs LINKER:-Bsymbolic-functions)
 # The checker runs at every access, so it is worth inlining across files.
 set_target_properties(cuda_emulator PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)

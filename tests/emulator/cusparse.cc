@@ -27,19 +27,12 @@ enum { BUFFER_BYTES = 64 };
 
 template <typename T, typename Handle> static cusparseStatus_t create(Handle *handle, T object)
 {
-    const std::lock_guard lock(api);
-    if (++counted->made == counted->fail_at)
-        return CUSPARSE_STATUS_ALLOC_FAILED;
-    *handle = new T(object);
-    counted->live++;
-    return CUSPARSE_STATUS_SUCCESS;
+    return create_handle(handle, object) ? CUSPARSE_STATUS_SUCCESS : CUSPARSE_STATUS_ALLOC_FAILED;
 }
 
 template <typename T> static cusparseStatus_t destroy(const T *object)
 {
-    const std::lock_guard lock(api);
-    delete object;
-    counted->live--;
+    destroy_handle(object);
     return CUSPARSE_STATUS_SUCCESS;
 }
 

@@ -65,6 +65,39 @@ void check_freed(size_t offset, size_t bytes); /* whole pages */
 
 void touch(const void *address, size_t bytes, access kind);
 
+/* A matrix by columns, or only its lower triangle. */
+inline void touch_matrix(const void *data, size_t item_bytes, int64_t rows, int64_t cols, int64_t leading,
+                         access kind, bool lower = false)
+{
+    for (int64_t j = 0, first = 0; j < cols; j++, first += lower)
+        touch(static_cast<const char *>(data) + (first + j * leading) * item_bytes,
+              (rows - first) * item_bytes, kind);
+}
+
+/* For the libraries' handles and descriptors. False if the allocation is made to fail. */
+template <typename T, typename Handle> bool create_handle(Handle *handle, const T &object)
+{
+    const std::lock_guard lock(api);
+    if (++counted->made == counted->fail_at)
+        return false;
+    *handle = new T(object);
+    counted->live++;
+    return true;
+}
+
+template <typename T> void destroy_handle(const T *object)
+{
+    const std::lock_guard lock(api);
+    delete object;
+    counted->live--;
+}
+
+inline void require_modelled(bool modelled, const char *call)
+{
+    if (!modelled)
+        fail("these arguments of %s are not modelled", call);
+}
+
 template <typename T> T read(const T *array, int64_t i)
 {
     touch(array + i, sizeof(T), READ);

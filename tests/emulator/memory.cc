@@ -1,4 +1,5 @@
 /* Device memory: one arena, which the host cannot read, and in which no address is used twice. */
+#include <cstdlib>
 #include <cstring>
 #include <map>
 
@@ -77,6 +78,30 @@ cudaError_t cudaFree(void *memory)
     check_freed(slot, found->second.slot_bytes);
     allocated.erase(found);
     counted->live--;
+    return fault;
+}
+
+cudaError_t cudaMallocHost(void **memory, size_t bytes)
+{
+    const std::lock_guard lock(api);
+    if (++counted->made == counted->fail_at || !(*memory = malloc(bytes)))
+        return cudaErrorMemoryAllocation;
+    memset(*memory, 0xff, bytes);
+    counted->live++;
+    return cudaSuccess;
+}
+
+cudaError_t cudaFreeHost(void *memory)
+{
+    const std::lock_guard lock(api);
+    free(memory);
+    counted->live--;
+    return fault;
+}
+
+cudaError_t cudaMemGetInfo(size_t *available, size_t *total)
+{
+    *available = *total = ARENA_BYTES / 8;
     return fault;
 }
 

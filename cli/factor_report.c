@@ -1,0 +1,74 @@
+/* A Cholesky factor, for a person and for a script. */
+#include <inttypes.h>
+
+#include "cli/cli.h"
+
+static const char *const class_names[] = {"fp64", "fp32", "fp16 into fp32", "fp16"};
+enum { CLASSES = sizeof class_names / sizeof *class_names };
+
+const char *tile_format_name(mopla_format format)
+{
+    return format == MOPLA_AUTO ? "dropped" : mopla_format_name(format);
+}
+
+factor_summary summarise_factor(const mopla_operator *factor)
+{
+    factor_summary summary = {.report = MOPLA_CHOLESKY_REPORT_INIT};
+    mopla_cholesky_describe(factor, &summary.report);
+    const int64_t count = summary.report.tile_rows;
+    for (int64_t i = 0; i < count; i++)
+        for (int64_t j = 0; j <= i; j++) {
+            mopla_tile_info info = MOPLA_TILE_INFO_INIT;
+            mopla_cholesky_describe_tile(factor, i, j, &info);
+            summary.shares[info.format] += 2 / ((double)count * (double)(count + 1));
+        }
+    return summary;
+}
+
+void print_factor(FILE *stream, const mopla_operator *factor)
+{
+    const factor_summary summary = summarise_factor(factor);
+    const mopla_cholesky_report *report = &summary.report;
+    fprintf(stream, "  factor          %s (FP64 triangle %s); tiles of %" PRId64,
+            bytes_text(report->bytes).text, bytes_text(report->fp64_bytes).text, report->tile_size);
+    for (mopla_format format = MOPLA_AUTO; mopla_format_name(format); format++)
+        if (summary.shares[format] > 0)
+            fprintf(stream, ", %.0f%% %s", 100 * summary.shares[format], tile_format_name(format));
+    if (report->host_bytes > 0)
+        fprintf(stream, "; %s streamed from the host", bytes_text(report->host_bytes).text);
+    fprintf(stream, "\n  backward error  %.1e", report->backward_error);
+    if (report->retries > 0)
+        fprintf(stream,
+                ", after %" PRId64 " %s: rounding lost definiteness or accuracy, so it was tightened to %g",
+                report->retries, report->retries == 1 ? "retry" : "retries", report->accuracy);
+    fputc('\n', stream);
+    const int64_t narrow = report->updates[1] + report->updates[2] + report->updates[3];
+    for (int c = 0, shown = 0; c < CLASSES && narrow > 0; c++)
+        if (report->updates[c] > 0)
+            fprintf(stream, "%s%.0f%% %s", shown++ ? ", " : "  updates         ",
+                    100 * (double)report->updates[c] / (double)(narrow + report->updates[0]), class_names[c]);
+    if (narrow > 0)
+        fputc('\n', stream);
+}
+
+void add_factor_json(json_t *object, json_t *buffers, const mopla_operator *factor)
+{
+    const factor_summary summary = summarise_factor(factor);
+    const mopla_cholesky_report *report = &summary.report;
+    mopla_operator_info info = MOPLA_OPERATOR_INFO_INIT;
+    mopla_operator_describe(factor, &info);
+    json_t *buffer = buffer_json(info.bytes, info.fp64_bytes, info.formats), *shares = json_object(),
+           *updates = json_object();
+    for (mopla_format format = MOPLA_AUTO; mopla_format_name(format); format++)
+        if (summary.shares[format] > 0)
+            json_object_set_new(shares, tile_format_name(format), json_real(summary.shares[format]));
+    for (int c = 0; c < CLASSES; c++)
+        json_object_set_new(updates, class_names[c], json_integer(report->updates[c]));
+    json_object_update_new(buffer, json_pack("{sI so sI}", "tile_size", (json_int_t)report->tile_size,
+                                             "shares", shares, "host_bytes", (json_int_t)report->host_bytes));
+    json_object_set_new(buffers, "factor", buffer);
+    json_object_update_new(
+        object, json_pack("{so sf sI so sI}", "backward_error", json_finite(report->backward_error),
+                          "accuracy", report->accuracy, "retries", (json_int_t)report->retries, "updates",
+                          updates, "bytes_sent", (json_int_t)report->bytes_sent));
+}

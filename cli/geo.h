@@ -1,0 +1,78 @@
+/* `mopla geo`: what was asked, the tables that it names, and what came of it. */
+#ifndef MOPLA_CLI_GEO_H
+#define MOPLA_CLI_GEO_H
+
+#include "cli/cli.h"
+
+#define ACTIONS "loglik|fit|predict|simulate"
+#define KERNELS "matern|sqexp"
+#define MEANS "zero|constant|linear"
+enum { LOGLIK, FIT, PREDICT, SIMULATE };
+enum { PARAMETERS = 4, NOT_GIVEN = -1 };
+
+extern const char *const parameter_names[PARAMETERS];
+
+/* A saved model fills in what the flags leave open. */
+typedef struct geo_request {
+    int action;
+    const char *data, *at, *model, *out, *plot;
+    const char *coords, *value, *covariates;
+    int kernel, mean, arithmetic, tiles;
+    bool lonlat, noisy;
+    double parameters[PARAMETERS]; /* NaN where not given */
+    int64_t sites, dimensions, seed, replicas, max_evaluations;
+    mopla_cholesky_options cholesky;
+    json_t *saved; /* the model, which owns the strings that came from it */
+} geo_request;
+
+/* The usable rows of a table; or synthetic sites, with no table. */
+typedef struct site_table {
+    const char *path;
+    mopla_table *table;
+    int64_t columns[3 + MOPLA_MAX_COVARIATES + 1]; /* the coordinates, the covariates, and the value */
+    mopla_sites sites;
+    double *coordinates, *covariates, *values;
+    int64_t *rows, skipped;
+} site_table;
+
+typedef struct geo_outcome {
+    mopla_status status;
+    site_table data, targets;
+    mopla_geo *geo;
+    mopla_covariance covariance;
+    mopla_likelihood likelihood; /* NaN if there is none */
+    mopla_fit_report fit;
+    double *values, *variances; /* at the targets */
+    double setup_seconds, solve_seconds;
+} geo_outcome;
+
+/* Those that return an int return an exit status. */
+
+/* geo_input.c. The targets take their columns' names from `like`, if that has a table. */
+int read_data(const invocation *run, const geo_request *request, site_table *data);
+int read_targets(const invocation *run, const geo_request *request, const char *path, const site_table *like,
+                 site_table *targets);
+int make_targets(const invocation *run, const geo_request *request, const site_table *around,
+                 site_table *targets);
+int refuse_duplicates(const invocation *run, const site_table *data);
+void site_table_release(site_table *t);
+
+/* The name of column k of t->columns, or failing that its number. */
+short_text column_label(const site_table *t, int64_t k);
+
+/* geo_model.c */
+int load_model(geo_request *request);
+int save_model(const invocation *run, const geo_request *request, const geo_outcome *outcome);
+int add_saved_mean(const geo_request *request, const mopla_sites *sites, double *values);
+json_t *model_json(const geo_request *request, const geo_outcome *outcome);
+
+/* geo_output.c */
+int write_values(const invocation *run, const geo_request *request, const geo_outcome *outcome);
+
+/* geo_report.c */
+void print_geo_summary(FILE *stream, const invocation *run, const geo_request *request,
+                       const geo_outcome *outcome);
+void print_geo_json(const invocation *run, const geo_request *request, const geo_outcome *outcome);
+void print_geo_warnings(const geo_outcome *outcome);
+
+#endif

@@ -1,0 +1,118 @@
+/* Predictions and simulations as CSV: the sites' own columns, and then the new ones. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include <csv.h>
+
+#include "cli/geo.h"
+
+/* The fewest digits that read back exactly. */
+static void write_number(FILE *file, double value)
+{
+    char text[32];
+    for (int digits = 15; digits <= 17; digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, value);
+        if (strtod(text, NULL) == value)
+            break;
+    }
+    fputs(text, file);
+}
+
+/* A spreadsheet would take text that starts with one of these as a formula, so an apostrophe goes before it.
+ */
+static void write_text(FILE *file, const char *text)
+{
+    char *guarded = NULL;
+    if (*text && strchr("=+-@\t\r\n", *text) && asprintf(&guarded, "'%s", text) < 0)
+        guarded = NULL, text = "";
+    text = guarded ? guarded : text;
+    if (strpbrk(text, ",;\"\t\r\n"))
+        csv_fwrite(file, text, strlen(text));
+    else
+        fputs(text, file);
+    free(guarded);
+}
+
+/* A number keeps its spelling, and so its leading zeros, unless that would not read back. */
+static void write_cell(FILE *file, mopla_table *table, int64_t row, int64_t column)
+{
+    const char *text = mopla_table_cell(table, row, column);
+    double value;
+    if (mopla_table_number(table, row, column, &value) != MOPLA_OK || isnan(value))
+        write_text(file, text);
+    else if (strchr(text, ','))
+        write_number(file, value);
+    else
+        fputs(text, file);
+}
+
+static bool is_new_name(const geo_request *request, const char *name)
+{
+    if (request->action == PREDICT)
+        return strcasecmp(name, "mean") == 0 || strcasecmp(name, "variance") == 0;
+    return strncasecmp(name, "value", 5) == 0 && !name[5 + strspn(name + 5, "0123456789")];
+}
+
+/* A column with no name gets the data's name for it, or one from its number; one with a new column's name is
+ * renamed. */
+static void write_name(FILE *file, const geo_request *request, const geo_outcome *outcome, int64_t column)
+{
+    const site_table *targets = &outcome->targets, *data = &outcome->data;
+    const char *name = mopla_table_name(targets->table, column);
+    for (int k = 0; k < targets->sites.dimensions && !*name; k++)
+        if ((targets->table ? targets->columns[k] : k) == column) {
+            name = mopla_table_name(data->table, data->columns[k]);
+            name = *name ? name : (const char *[]){"x", "y", "z"}[k];
+        }
+    if (!*name)
+        fprintf(file, "column%" PRId64, column + 1);
+    else if (is_new_name(request, name))
+        fprintf(file, "%s_given", name);
+    else
+        write_text(file, name);
+}
+
+static void write_table(FILE *file, const geo_request *request, const geo_outcome *outcome)
+{
+    const site_table *targets = &outcome->targets;
+    const int64_t count = targets->sites.count,
+                  columns = targets->table ? mopla_table_columns(targets->table) : targets->sites.dimensions;
+    for (int64_t column = 0; column < columns; column++) {
+        write_name(file, request, outcome, column);
+        fputc(',', file);
+    }
+    fputs(request->action == PREDICT ? "mean,variance" : request->replicas == 1 ? "value" : "value1", file);
+    for (int64_t r = 1; r < request->replicas; r++)
+        fprintf(file, ",value%" PRId64, r + 1);
+    for (int64_t i = 0; i < count; i++) {
+        for (int64_t column = 0; column < columns + request->replicas + !!outcome->variances; column++) {
+            fputc(column == 0 ? '\n' : ',', file);
+            if (column >= columns)
+                write_number(file, column - columns < request->replicas
+                                       ? outcome->values[(column - columns) * count + i]
+                                       : outcome->variances[i]);
+            else if (targets->table)
+                write_cell(file, targets->table, targets->rows[i], column);
+            else
+                write_number(file, targets->coordinates[i * columns + column]);
+        }
+    }
+    fputc('\n', file);
+}
+
+int write_values(const invocation *run, const geo_request *request, const geo_outcome *outcome)
+{
+    char *text = NULL;
+    size_t bytes;
+    FILE *file = open_memstream(&text, &bytes);
+    if (file)
+        write_table(file, request, outcome);
+    const bool failed = !file || ferror(file);
+    const int exit_status = (file && fclose(file) != 0) || failed
+                                ? complain(EXIT_RESOURCE, "out of memory")
+                                : conclude(run, mopla_file_write(run->ctx, request->out, bytes, text));
+    free(text);
+    return exit_status;
+}

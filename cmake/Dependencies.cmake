@@ -1,0 +1,9 @@
+# Any vendor's BLAS and LAPACK with 32-bit integers will do; BLA_VENDOR picks one.
+set(BLA_SIZEOF_INTEGER 4)
+find_package(LAPACK REQUIRED)
+
+# libcsv has no package file, and NLopt's is not on every system.
+find_library(NLOPT_LIBRARY nlopt REQUIRED)
+find_path(NLOPT_INCLUDE_DIR nlopt.h REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
+find_path(CSV_INCLUDE_DIR csv.h REQUIRED)

@@ -1,0 +1,85 @@
+/* A block of a dense matrix, by columns, and the back end's kernels on such blocks. */
+#ifndef MOPLA_CORE_TILE_H
+#define MOPLA_CORE_TILE_H
+
+#include <mopla/cholesky.h>
+#include <mopla/codec.h>
+
+struct covariance_block; /* solvers/geostat/correlation.h */
+
+typedef struct tile {
+    void *data;
+    int64_t leading;
+    int rows, cols;
+    mopla_format format;
+    double scale; /* a power of two: value = decoded code * scale. 1 unless the format is a scaled one */
+} tile;
+
+MOPLA_INLINE tile tile_of_doubles(const double *data, int64_t rows, int64_t cols, int64_t leading)
+{
+    const tile t = {(void *)data, leading, (int)rows, (int)cols, MOPLA_FP64, 1};
+    return t;
+}
+
+MOPLA_INLINE tile tile_part(tile t, int64_t first_row, int64_t first_col, int64_t rows, int64_t cols)
+{
+    t.data = (char *)t.data + (first_row + first_col * t.leading) * mopla_codec_bytes(t.format);
+    t.rows = (int)rows;
+    t.cols = (int)cols;
+    return t;
+}
+
+MOPLA_INLINE mopla_view tile_column(const tile *t, int64_t col)
+{
+    const mopla_view view = {sizeof view, t->format, 1, 0, t->scale, tile_part(*t, 0, col, t->rows, 1).data};
+    return view;
+}
+
+/* C = alpha A B + beta C, with either factor transposed. With beta = 0, C is not read. The formats give the
+ * class: all fp64; all fp32; fp16 into fp32; or all fp16. The tiles' scales are ignored. */
+typedef struct tile_product {
+    tile A, B, C;
+    bool transpose_A, transpose_B;
+    double alpha, beta;
+} tile_product;
+
+/* B = L^-1 B, L'^-1 B, or B L'^-1. */
+typedef enum triangle_use { LEFT_PLAIN, LEFT_TRANSPOSED, RIGHT_TRANSPOSED } triangle_use;
+
+/* Tasks of one batch may run at once, in any order. Those with one `worker` never do, so it can index
+ * scratch. */
+typedef mopla_status (*batch_task)(void *job, int64_t index, int worker);
+
+typedef struct tile_traits {
+    int workers;
+    int tile_size;   /* the largest that is worth having */
+    int least_strip; /* the fewest rows that a product is worth splitting into */
+    mopla_class narrowest;
+} tile_traits;
+
+/* The kernels are called from tasks, and run in order within one. Tiles are FP64 unless it says otherwise. */
+typedef struct tile_kernels {
+    /* Call this first: it may have libraries to start. */
+    mopla_status (*begin)(mopla_context *ctx, tile_traits *traits);
+    /* Run tasks 0 to count - 1, after all earlier work and before all later. Returns a task's failure. */
+    mopla_status (*batch)(mopla_context *ctx, int64_t count, batch_task task, void *job);
+
+    /* Between any two formats, rounding once. */
+    void (*convert)(mopla_context *ctx, const tile *from, const tile *to);
+    /* to = alpha from + beta to, from any format. With beta = 0, `to` is not read. */
+    void (*add)(mopla_context *ctx, double alpha, const tile *from, double beta, const tile *to);
+    void (*multiply)(mopla_context *ctx, const tile_product *p);
+    /* The lower triangle of D -= A A'. */
+    void (*subtract_square)(mopla_context *ctx, const tile *A, const tile *D);
+    /* Cholesky, of the lower triangle. *failed_pivot counts from 1, and is 0 if none failed; NaN may pass. At
+     * most one in a batch. The status is for its workspace. */
+    mopla_status (*factor)(mopla_context *ctx, const tile *D, int *failed_pivot);
+    void (*solve)(mopla_context *ctx, triangle_use use, const tile *L, const tile *B);
+    /* Set the entries above the diagonal: to their mirror images, or to zero. */
+    void (*set_upper)(mopla_context *ctx, const tile *D, bool mirrored);
+    /* squares[j] = the sum of (scale T_ij)^2 over column j. */
+    void (*measure)(mopla_context *ctx, const tile *T, double scale, double *squares);
+    void (*covariance)(mopla_context *ctx, const struct covariance_block *block, const tile *T);
+} tile_kernels;
+
+#endif

@@ -1,0 +1,209 @@
+/* Batches of tile tasks on several streams, and the tile kernels that are cuBLAS and cuSOLVER. One stream's
+ * copies, conversions and small factorisations overlap with another's products. */
+#include <cublas_v2.h>
+#include <cusolverDn.h>
+
+#include "core/memory.h"
+#include "cuda/kernels.h"
+
+enum { QUEUES = 4 };
+
+typedef struct queue {
+    cudaStream_t stream;
+    cudaEvent_t done;
+    cublasHandle_t blas;
+} queue;
+
+typedef struct dense_state {
+    queue queues[QUEUES];
+    const queue *current; /* within a task */
+    cudaEvent_t started;
+
+    /* One factorisation runs at a time. */
+    cusolverDnHandle_t solver;
+    cusolverDnParams_t parameters;
+    char *workspace, *host_workspace;
+    size_t workspace_bytes, host_workspace_bytes;
+} dense_state;
+
+static const char out_of_memory[] = "out of memory";
+
+static const char *blas_failure(cublasStatus_t status)
+{
+    return status == CUBLAS_STATUS_SUCCESS        ? NULL
+           : status == CUBLAS_STATUS_ALLOC_FAILED ? out_of_memory
+                                                  : cublasGetStatusString(status);
+}
+
+static const char *solver_failure(cusolverStatus_t status)
+{
+    return status == CUSOLVER_STATUS_SUCCESS        ? NULL
+           : status == CUSOLVER_STATUS_ALLOC_FAILED ? out_of_memory
+                                                    : "cuSOLVER failed";
+}
+
+#define BLAS_CALL(g, ...) GPU_CALL(g, blas_failure, __VA_ARGS__)
+#define SOLVER_CALL(g, ...) GPU_CALL(g, solver_failure, __VA_ARGS__)
+
+/* Queue a cuBLAS call of the current task. */
+#define BLAS_QUEUE(g, function, ...) \
+    ((void)(!(g)->failure && BLAS_CALL(g, function, (g)->dense->current->blas, __VA_ARGS__)))
+
+static bool start_libraries(gpu *g, dense_state *d)
+{
+    for (queue *q = d->queues; q < d->queues + QUEUES; q++)
+        if (!(CUDA_CALL(g, cudaStreamCreateWithFlags, &q->stream, cudaStreamNonBlocking) &&
+              CUDA_CALL(g, cudaEventCreateWithFlags, &q->done, cudaEventDisableTiming) &&
+              BLAS_CALL(g, cublasCreate, &q->blas) && BLAS_CALL(g, cublasSetStream, q->blas, q->stream)))
+            return false;
+    return CUDA_CALL(g, cudaEventCreateWithFlags, &d->started, cudaEventDisableTiming) &&
+           SOLVER_CALL(g, cusolverDnCreate, &d->solver) &&
+           SOLVER_CALL(g, cusolverDnCreateParams, &d->parameters);
+}
+
+void cuda_stop_dense(mopla_context *ctx)
+{
+    gpu *g = ctx->gpu;
+    dense_state *d = g->dense;
+    if (!d)
+        return;
+    if (d->workspace)
+        cuda_memory.release(ctx, d->workspace);
+    if (d->parameters)
+        SOLVER_CALL(g, cusolverDnDestroyParams, d->parameters);
+    if (d->solver)
+        SOLVER_CALL(g, cusolverDnDestroy, d->solver);
+    if (d->started)
+        CUDA_CALL(g, cudaEventDestroy, d->started);
+    for (queue *q = d->queues; q < d->queues + QUEUES && q->stream; q++) {
+        if (q->blas)
+            BLAS_CALL(g, cublasDestroy, q->blas);
+        if (q->done)
+            CUDA_CALL(g, cudaEventDestroy, q->done);
+        CUDA_CALL(g, cudaStreamDestroy, q->stream);
+    }
+    host_release(ctx, d->host_workspace);
+    host_release(ctx, d);
+    g->dense = NULL;
+}
+
+/* At 2048 one product fills an H100, and converting its operand costs about a twentieth of it. */
+static mopla_status begin(mopla_context *ctx, tile_traits *traits)
+{
+    gpu *g = ctx->gpu;
+    *traits = (tile_traits){
+        .workers = QUEUES, .tile_size = 2048, .least_strip = INT32_MAX, .narrowest = MOPLA_CLASS_FP16};
+    if (g->dense)
+        return MOPLA_OK;
+    PASS(HOST_NEW(ctx, 1, &g->dense));
+    *g->dense = (dense_state){0};
+    if (start_libraries(g, g->dense))
+        return MOPLA_OK;
+    const bool short_of_memory = g->failure == out_of_memory;
+    cuda_stop_dense(ctx);
+    const mopla_status status = cuda_memory.wait(ctx);
+    return short_of_memory ? MOPLA_OUT_OF_MEMORY : status;
+}
+
+/* The queues branch off the caller's stream, and join it again. The host only queues the tasks. */
+static mopla_status batch(mopla_context *ctx, int64_t count, batch_task task, void *job)
+{
+    gpu *g = ctx->gpu;
+    dense_state *d = g->dense;
+    cudaStream_t callers = g->stream;
+    const queue *end = d->queues + min64(count, QUEUES);
+    mopla_status status = MOPLA_OK;
+    CUDA_CALL(g, cudaEventRecord, d->started, callers);
+    for (const queue *q = d->queues; q < end; q++)
+        CUDA_CALL(g, cudaStreamWaitEvent, q->stream, d->started, 0);
+    for (int64_t index = 0; index < count && status == MOPLA_OK; index++) {
+        d->current = &d->queues[index % QUEUES];
+        g->stream = d->current->stream;
+        status = task(job, index, (int)(index % QUEUES));
+    }
+    g->stream = callers;
+    for (const queue *q = d->queues; q < end; q++) {
+        CUDA_CALL(g, cudaEventRecord, q->done, q->stream);
+        CUDA_CALL(g, cudaStreamWaitEvent, callers, q->done, 0);
+    }
+    return status;
+}
+
+static cudaDataType type_of(const tile *T)
+{
+    return T->format == MOPLA_FP64 ? CUDA_R_64F : T->format == MOPLA_FP32 ? CUDA_R_32F : CUDA_R_16F;
+}
+
+/* alpha and beta have the type of the sums. CUBLAS_COMPUTE_32F is true FP32: TF32 has to be asked for. */
+static void multiply(mopla_context *ctx, const tile_product *p)
+{
+    const mopla_format sums = p->C.format;
+    const uint64_t alpha = mopla_encode(sums, p->alpha),
+                   beta = mopla_encode(sums, p->beta); /* little-endian */
+    BLAS_QUEUE(ctx->gpu, cublasGemmEx, p->transpose_A ? CUBLAS_OP_T : CUBLAS_OP_N,
+               p->transpose_B ? CUBLAS_OP_T : CUBLAS_OP_N, p->C.rows, p->C.cols,
+               p->transpose_A ? p->A.rows : p->A.cols, &alpha, p->A.data, type_of(&p->A), (int)p->A.leading,
+               p->B.data, type_of(&p->B), (int)p->B.leading, &beta, p->C.data, type_of(&p->C),
+               (int)p->C.leading,
+               sums == MOPLA_FP64   ? CUBLAS_COMPUTE_64F
+               : sums == MOPLA_FP32 ? CUBLAS_COMPUTE_32F
+                                    : CUBLAS_COMPUTE_16F,
+               CUBLAS_GEMM_DEFAULT);
+}
+
+static void subtract_square(mopla_context *ctx, const tile *A, const tile *D)
+{
+    BLAS_QUEUE(ctx->gpu, cublasDsyrk, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, D->rows, A->cols, &(double){-1},
+               A->data, (int)A->leading, &(double){1}, D->data, (int)D->leading);
+}
+
+static void solve(mopla_context *ctx, triangle_use use, const tile *L, const tile *B)
+{
+    BLAS_QUEUE(ctx->gpu, cublasDtrsm, use == RIGHT_TRANSPOSED ? CUBLAS_SIDE_RIGHT : CUBLAS_SIDE_LEFT,
+               CUBLAS_FILL_MODE_LOWER, use == LEFT_PLAIN ? CUBLAS_OP_N : CUBLAS_OP_T, CUBLAS_DIAG_NON_UNIT,
+               B->rows, B->cols, &(double){1}, L->data, (int)L->leading, B->data, (int)B->leading);
+}
+
+static mopla_status reserve_workspace(mopla_context *ctx, size_t bytes, size_t host_bytes)
+{
+    dense_state *d = ctx->gpu->dense;
+    if (d->workspace && bytes <= d->workspace_bytes && host_bytes <= d->host_workspace_bytes)
+        return MOPLA_OK;
+    device_release(ctx, d->workspace);
+    host_release(ctx, d->host_workspace);
+    d->workspace = NULL;
+    d->workspace_bytes = bytes;
+    d->host_workspace_bytes = host_bytes;
+    PASS(HOST_NEW(ctx, (int64_t)host_bytes, &d->host_workspace));
+    return DEVICE_NEW(ctx, (int64_t)bytes, &d->workspace);
+}
+
+static mopla_status factor(mopla_context *ctx, const tile *D, int *failed_pivot)
+{
+    gpu *g = ctx->gpu;
+    dense_state *d = g->dense;
+    size_t bytes, host_bytes;
+    if (g->failure || !SOLVER_CALL(g, cusolverDnSetStream, d->solver, g->stream) ||
+        !SOLVER_CALL(g, cusolverDnXpotrf_bufferSize, d->solver, d->parameters, CUBLAS_FILL_MODE_LOWER,
+                     D->rows, CUDA_R_64F, D->data, D->leading, CUDA_R_64F, &bytes, &host_bytes))
+        return MOPLA_OK; /* the next wait reports it */
+    PASS(reserve_workspace(ctx, bytes, host_bytes));
+    SOLVER_CALL(g, cusolverDnXpotrf, d->solver, d->parameters, CUBLAS_FILL_MODE_LOWER, D->rows, CUDA_R_64F,
+                D->data, D->leading, CUDA_R_64F, d->workspace, bytes, d->host_workspace, host_bytes,
+                failed_pivot);
+    return MOPLA_OK;
+}
+
+const tile_kernels cuda_tiles = {
+    .begin = begin,
+    .batch = batch,
+    .convert = cuda_convert_tile,
+    .add = cuda_add_tile,
+    .multiply = multiply,
+    .subtract_square = subtract_square,
+    .factor = factor,
+    .solve = solve,
+    .set_upper = cuda_set_upper,
+    .measure = cuda_measure_tile,
+    .covariance = cuda_covariance,
+};

@@ -1,0 +1,173 @@
+/* For random signs z, the mean of ||E z||^2 is ||E||_F^2, and that of z' A^-1 E z is the first-order change
+ * that E makes in log det A (Hutchinson 1989). */
+#include "dense/appraisal.h"
+
+#include <inttypes.h>
+
+#include "accessor/survey.h"
+#include "core/memory.h"
+#include "core/random.h"
+#include "dense/vector.h"
+
+enum { PROBES = 4, SAMPLED_TILES = 64 };
+
+/* One tile of A, in the first worker's scratch. Every process reads it. */
+typedef struct lone_tile {
+    const tiling *t;
+    mopla_operator *A;
+    int64_t i, j;
+    tile T;
+} lone_tile;
+
+static mopla_status fill_lone_tile(void *data, int64_t index, int worker)
+{
+    (void)index, (void)worker;
+    const lone_tile *job = data;
+    return symmetric_fill(job->t, job->A, job->i, job->j, &job->T);
+}
+
+/* Survey a tile, and refuse an entry that is not finite. */
+static mopla_status survey_tile(const tiling *t, mopla_operator *A, int64_t i, int64_t j, survey *s)
+{
+    lone_tile job = {t, A, i, j, tiling_tile(t, i, j, t->scratch)};
+    PASS(symmetric_explain(A, tiling_batch(t, 1, fill_lone_tile, &job)));
+    PASS(survey_device(t->ctx, (int64_t)job.T.rows * job.T.cols, job.T.data, s));
+    if (survey_is_finite(s))
+        return MOPLA_OK;
+    return INVALID(t->ctx, "the entry in row %" PRId64 ", column %" PRId64 " is NaN or infinite",
+                   i * t->size + s->first_nonfinite % job.T.rows + 1,
+                   j * t->size + s->first_nonfinite / job.T.rows + 1);
+}
+
+/* The bytes of the factor, were each tile's entries all as large as its largest in A, and ||A||_F likewise.
+ * L's tiles fall off faster than A's, so it is refused only if four fifths of that would not fit. */
+mopla_status appraise_fit(const tiling *t, mopla_operator *A, double accuracy)
+{
+    mopla_context *ctx = t->ctx;
+    const double processes = t->grid.rows * t->grid.cols,
+                 entries = (double)t->n * (double)t->n / 2 / processes;
+    const double room =
+        (double)host_capacity() + (double)(ctx->module ? ctx->backend->memory->free_bytes(ctx) : 0);
+    double largest[SAMPLED_TILES + 1], squares = 0, bytes = 0;
+    if (entries * sizeof(double) <= room || t->count < 2)
+        return MOPLA_OK;
+    for (int k = 0; k <= SAMPLED_TILES; k++) { /* the last is on the diagonal */
+        const int64_t a = (int64_t)(random_uniform(1, k) * (double)t->count);
+        const int64_t b = k == SAMPLED_TILES
+                              ? a
+                              : (a + 1 + (int64_t)(random_uniform(2, k) * (double)(t->count - 1))) % t->count;
+        survey s;
+        PASS(survey_tile(t, A, max64(a, b), min64(a, b), &s));
+        largest[k] = survey_magnitude(&s);
+    }
+    for (int k = 0; k <= SAMPLED_TILES; k++)
+        squares += pow(largest[k] / largest[SAMPLED_TILES], 2) /
+                   (k < SAMPLED_TILES ? SAMPLED_TILES : (double)t->count);
+    for (int k = 0; k < SAMPLED_TILES; k++)
+        bytes +=
+            entries / SAMPLED_TILES *
+            mopla_codec_bytes(format_within(largest[k] / largest[SAMPLED_TILES], accuracy * sqrt(squares)));
+    if (bytes * 0.8 <= room)
+        return MOPLA_OK;
+    return FAILURE(ctx, MOPLA_OUT_OF_MEMORY,
+                   "the factor of order %" PRId64
+                   " needs about %.0f GB at accuracy %g, and there are %.0f GB: use a smaller problem, a "
+                   "looser accuracy or more memory",
+                   t->n, bytes / 1e9, accuracy, room / 1e9);
+}
+
+/* No entry of a definite matrix is larger than its diagonal's largest. */
+static mopla_status find_unit(const tiling *t, mopla_operator *A, double *unit)
+{
+    double largest = 0;
+    for (int64_t i = 0; i < t->count; i++) {
+        survey s;
+        PASS(survey_tile(t, A, i, i, &s));
+        largest = fmax(largest, survey_magnitude(&s));
+    }
+    *unit = largest > 0 ? ldexp(1, (int)max64(ilogb(largest), -1022) / 2 * 2) : 1;
+    return MOPLA_OK;
+}
+
+static tile probe_block(const tiling *t, const appraisal *a, int block, int blocks)
+{
+    return tile_of_doubles(a->probes + block * PROBES * t->n, t->n, blocks * PROBES, t->n);
+}
+
+enum { SIGNS, IMAGES, WORK, ERRORS, PROBE_BLOCKS };
+
+/* The signs are scaled so that A Z is in range. */
+static mopla_status prepare(const tiling *t, mopla_operator *A, appraisal *a)
+{
+    mopla_context *ctx = t->ctx;
+    PASS(find_unit(t, A, &a->unit));
+    PASS(HOST_NEW(ctx, triangle_index(t->count, 0), &a->tile_norms));
+    PASS(HOST_NEW(ctx, PROBE_BLOCKS * PROBES * t->n, &a->probes));
+    for (int64_t i = 0; i < PROBE_BLOCKS * PROBES * t->n; i++)
+        a->probes[i] = (random_uniform(3, i) < 0.5 ? -1 : 1) / sqrt(a->unit);
+    return MOVE_TO_DEVICE(ctx, PROBE_BLOCKS * PROBES * t->n, &a->probes);
+}
+
+mopla_status appraise_matrix(const tiling *t, mopla_operator *A, appraisal *a)
+{
+    *a = (appraisal){0};
+    PASS(t->ctx->communicator->agree(t->ctx, prepare(t, A, a)));
+    const tile Z = probe_block(t, a, SIGNS, 1), AZ = probe_block(t, a, IMAGES, 1);
+    PASS(symmetric_multiply(t, A, &Z, &AZ, a->unit, a->tile_norms));
+    for (int64_t j = 0; j < t->count; j++)
+        for (int64_t i = j; i < t->count; i++) {
+            const double norm = a->tile_norms[triangle_index(i, j)];
+            survey s;
+            if (!isfinite(norm)) {
+                PASS(survey_tile(t, A, i, j, &s));
+                return FAILURE(
+                    t->ctx, MOPLA_NOT_DEFINITE,
+                    "the matrix is not positive definite: an entry of %g is far above its diagonal",
+                    survey_magnitude(&s));
+            }
+            a->norm += (i == j ? 1 : 2) * norm * norm;
+        }
+    a->norm = sqrt(a->norm);
+    return MOPLA_OK;
+}
+
+void appraisal_release(mopla_context *ctx, appraisal *a)
+{
+    host_release(ctx, a->tile_norms);
+    device_release(ctx, a->probes);
+}
+
+/* Every process has all of x and y. */
+static mopla_status local_dot(mopla_context *ctx, int64_t n, const double *x, const double *y, double *result)
+{
+    const mopla_view view = view_of_doubles(x);
+    ctx->backend->vector->dot(ctx, n, &view, y, ctx->scalars);
+    return ctx->backend->memory->download(ctx, ctx->scalars, result, sizeof *result);
+}
+
+mopla_status appraise_factor(const triangle *L, const appraisal *a, mopla_cholesky_report *report)
+{
+    const tiling *t = &L->tiling;
+    mopla_context *ctx = t->ctx;
+    const tile Z = probe_block(t, a, SIGNS, 1), AZ = probe_block(t, a, IMAGES, 1),
+               work = probe_block(t, a, WORK, 1), EZ = probe_block(t, a, ERRORS, 1),
+               both = probe_block(t, a, WORK, 2);
+    const double root = sqrt(a->unit);
+    double squares, effects = 0;
+    PASS(triangle_multiply(L, true, &Z, &work));
+    PASS(triangle_multiply(L, false, &work, &EZ));
+    vector_axpby(ctx, PROBES * t->n, 1 / root, AZ.data, -1 / root, EZ.data);
+    PASS(local_dot(ctx, PROBES * t->n, EZ.data, EZ.data, &squares));
+    report->backward_error = sqrt(squares / PROBES) / a->norm;
+
+    vector_axpby(ctx, PROBES * t->n, root, EZ.data, 0, EZ.data);
+    vector_axpby(ctx, PROBES * t->n, a->unit, Z.data, 0, work.data);
+    PASS(triangle_solve(L, false, &both));
+    for (int probe = 0; probe < PROBES; probe++) {
+        double effect;
+        PASS(local_dot(ctx, t->n, tile_column(&work, probe).data, tile_column(&EZ, probe).data, &effect));
+        effects += effect * effect;
+    }
+    report->log_determinant_error = sqrt(effects / PROBES);
+    return MOPLA_OK;
+}

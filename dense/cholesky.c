@@ -1,0 +1,206 @@
+/* The factorisation's public face: attempts at tighter and tighter accuracies, and the factor as an operator.
+ */
+#include "dense/cholesky.h"
+
+#include <inttypes.h>
+
+#include "accessor/view.h"
+#include "core/memory.h"
+#include "dense/appraisal.h"
+#include "dense/factor.h"
+
+static const double tightening = 1e-3, tightest = 1e-15;
+
+static mopla_status solve_columns(mopla_operator *base, const tile *X, const tile *Y)
+{
+    const triangle *L = &((const cholesky *)base)->L;
+    tall_copy(&L->tiling, X, Y);
+    PASS(triangle_solve(L, false, Y));
+    return triangle_solve(L, true, Y);
+}
+
+static void release(mopla_operator *base)
+{
+    triangle_release(&((cholesky *)base)->L);
+}
+
+static const operator_kind cholesky_kind = {
+    .apply = apply_as_column, .apply_columns = solve_columns, .release = release};
+
+void mopla_cholesky_options_init(mopla_cholesky_options *options, size_t size)
+{
+    const mopla_cholesky_options defaults = MOPLA_CHOLESKY_OPTIONS_INIT;
+    sized_init(&defaults, options, size);
+}
+
+mopla_status cholesky_read_options(mopla_context *ctx, const mopla_cholesky_options *given,
+                                   mopla_cholesky_options *options)
+{
+    *options = (mopla_cholesky_options)MOPLA_CHOLESKY_OPTIONS_INIT;
+    PASS(sized_read(ctx, "mopla_cholesky_options", given, options));
+    if (!(options->accuracy >= 0 && options->accuracy < 1))
+        return INVALID(ctx, "the accuracy is %g, but must be from 0 to below 1, such as 1e-9",
+                       options->accuracy);
+    if ((unsigned)options->arithmetic > MOPLA_ARITHMETIC_MIXED ||
+        (unsigned)options->conversion > MOPLA_CONVERT_AT_RECEIVER)
+        return INVALID(ctx, "the options' arithmetic or conversion is not one of its choices");
+    if (options->tile_size < 0 || options->tile_size > MAX_TILE_SIZE)
+        return INVALID(ctx, "the tile size is %" PRId64 ", but must be 1 to %d, or 0", options->tile_size,
+                       MAX_TILE_SIZE);
+    return MOPLA_OK;
+}
+
+mopla_status cholesky_announce(mopla_context *ctx, const mopla_cholesky_options *options, double done)
+{
+    const bool cancelled = options->monitor && options->monitor(options->monitor_user, done) != 0;
+    return ctx->communicator->agree(ctx, cancelled ? FAILURE(ctx, MOPLA_CANCELLED, "cancelled") : MOPLA_OK);
+}
+
+/* Sets *succeeded unless a tighter accuracy might do better. The tiles below the diagonal and their mirror
+ * images number under count^2, and the squares of their errors add. */
+static mopla_status attempt(cholesky *F, mopla_operator *A, const mopla_cholesky_options *options,
+                            const appraisal *a, bool *succeeded)
+{
+    const tiling *t = &F->L.tiling;
+    const bool mixed = options->arithmetic == MOPLA_ARITHMETIC_MIXED;
+    factoring f = {.L = &F->L,
+                   .t = t,
+                   .A = A,
+                   .options = options,
+                   .report = &F->report,
+                   .unit = a->unit,
+                   .A_norms = a->tile_norms,
+                   .allowed = F->report.accuracy * a->norm / (double)t->count / (mixed ? 2 : 1),
+                   .narrowest = mixed ? t->traits.narrowest : MOPLA_CLASS_FP64};
+    PASS(factor_run(&f));
+    if (f.failed_pivot && !f.rounded)
+        return FAILURE(t->ctx, MOPLA_NOT_DEFINITE,
+                       "the matrix is not positive definite: pivot %" PRId64 " is not positive",
+                       f.failed_pivot);
+    if (!f.failed_pivot)
+        PASS(appraise_factor(&F->L, a, &F->report));
+    *succeeded = !f.failed_pivot && (!f.rounded || F->report.backward_error <= options->accuracy);
+    return MOPLA_OK;
+}
+
+static mopla_status factor(cholesky *F, mopla_operator *A, const mopla_cholesky_options *options)
+{
+    mopla_status status;
+    appraisal a;
+    TRY(appraise_matrix(&F->L.tiling, A, &a));
+    for (;;) {
+        bool succeeded;
+        TRY(attempt(F, A, options, &a, &succeeded));
+        if (succeeded)
+            break;
+        const double tighter = F->report.accuracy * tightening;
+        F->report = (mopla_cholesky_report){.accuracy = tighter < tightest ? 0 : tighter,
+                                            .retries = F->report.retries + 1};
+        triangle_clear(&F->L);
+    }
+done:
+    appraisal_release(F->base.ctx, &a);
+    return status;
+}
+
+static mopla_status make_room(triangle *L, mopla_operator *A, const mopla_cholesky_options *options)
+{
+    PASS(tiling_create(A->ctx, A->info.rows, options->tile_size, &L->tiling));
+    PASS(appraise_fit(&L->tiling, A, options->accuracy));
+    return triangle_create(L);
+}
+
+static void describe_storage(cholesky *F)
+{
+    const tiling *t = &F->L.tiling;
+    mopla_operator_info *info = &F->base.info;
+    mopla_cholesky_report *report = &F->report;
+    report->size = sizeof *report;
+    report->tile_size = t->size;
+    report->tile_rows = t->count;
+    report->host_bytes = F->L.host_bytes;
+    info->entries = triangle_index(t->n, 0);
+    info->bytes = info->iteration_bytes = report->bytes = F->L.bytes;
+    info->fp64_bytes = report->fp64_bytes = info->entries * (int64_t)sizeof(double);
+    for (int64_t k = 0; k < triangle_index(t->count, 0); k++)
+        info->formats |= F->L.tiles[k].format == MOPLA_AUTO ? 0 : format_set_of(F->L.tiles[k].format);
+    info->iteration_formats = info->formats;
+}
+
+mopla_status mopla_cholesky_create(mopla_operator *A, const mopla_cholesky_options *given,
+                                   mopla_operator **created)
+{
+    if (created)
+        *created = NULL;
+    if (!A)
+        return MOPLA_INVALID_INPUT;
+    mopla_context *ctx = A->ctx;
+    if (!created)
+        return INVALID(ctx, "the place for the factor's handle is NULL");
+    if (!A->kind->fill)
+        return INVALID(ctx, "the Cholesky factorisation needs a dense symmetric matrix or a covariance");
+    mopla_cholesky_options options;
+    PASS(cholesky_read_options(ctx, given, &options));
+    mopla_status status;
+    const int64_t n = A->info.rows;
+    cholesky *F = operator_allocate(ctx, &cholesky_kind, sizeof *F, n, n);
+    TRY(ctx->communicator->agree(ctx, F ? make_room(&F->L, A, &options) : MOPLA_OUT_OF_MEMORY));
+    F->report.accuracy = options.accuracy;
+    TRY(settle(ctx, n > 0 ? factor(F, A, &options) : MOPLA_OK));
+    describe_storage(F);
+    *created = operator_retain(&F->base);
+done:
+    mopla_operator_destroy((mopla_operator *)F);
+    return status;
+}
+
+static mopla_status as_cholesky(const mopla_operator *factor, const cholesky **F)
+{
+    if (!factor)
+        return MOPLA_INVALID_INPUT;
+    *F = (const cholesky *)factor;
+    return factor->kind == &cholesky_kind ? MOPLA_OK
+                                          : INVALID(factor->ctx, "the operator is not a Cholesky factor");
+}
+
+mopla_status mopla_cholesky_describe(const mopla_operator *factor, mopla_cholesky_report *report)
+{
+    const cholesky *F;
+    PASS(as_cholesky(factor, &F));
+    return sized_write(factor->ctx, "mopla_cholesky_report", &F->report, report);
+}
+
+mopla_status mopla_cholesky_describe_tile(const mopla_operator *factor, int64_t row, int64_t col,
+                                          mopla_tile_info *info)
+{
+    const cholesky *F;
+    PASS(as_cholesky(factor, &F));
+    if (col < 0 || col > row || row >= F->L.tiling.count)
+        return INVALID(factor->ctx, "the factor has no tile (%" PRId64 ", %" PRId64 ")", row, col);
+    const stored_tile *stored = triangle_at(&F->L, row, col);
+    const tile T = triangle_tile_as(&F->L, row, col, stored->format, NULL);
+    const mopla_tile_info ours = {sizeof ours, tile_bytes(&T), stored->format, stored->arithmetic};
+    return sized_write(factor->ctx, "mopla_tile_info", &ours, info);
+}
+
+mopla_status mopla_cholesky_solve_triangle(mopla_operator *factor, bool transposed, int64_t columns,
+                                           double *B, int64_t ldb)
+{
+    const cholesky *F;
+    tile right;
+    PASS(as_cholesky(factor, &F));
+    PASS(check_columns(factor->ctx, "B", factor->info.rows, columns, B, ldb, &right));
+    return settle(factor->ctx, triangle_solve(&F->L, transposed, &right));
+}
+
+mopla_status mopla_cholesky_multiply(mopla_operator *factor, bool transposed, int64_t columns,
+                                     const double *X, int64_t ldx, double *Y, int64_t ldy)
+{
+    const cholesky *F;
+    tile from, to;
+    PASS(as_cholesky(factor, &F));
+    PASS(check_columns(factor->ctx, "X", factor->info.rows, columns, X, ldx, &from));
+    PASS(check_columns(factor->ctx, "Y", factor->info.rows, columns, Y, ldy, &to));
+    PASS(check_apart(factor->ctx, &from, &to));
+    return settle(factor->ctx, triangle_multiply(&F->L, transposed, &from, &to));
+}

@@ -1,0 +1,19 @@
+/* The factor as the geostatistics sees it. */
+#ifndef MOPLA_DENSE_CHOLESKY_H
+#define MOPLA_DENSE_CHOLESKY_H
+
+#include "dense/triangle.h"
+
+typedef struct cholesky {
+    mopla_operator base;
+    triangle L;
+    mopla_cholesky_report report;
+} cholesky;
+
+mopla_status cholesky_read_options(mopla_context *ctx, const mopla_cholesky_options *given,
+                                   mopla_cholesky_options *options);
+
+/* Tell the options' monitor; MOPLA_CANCELLED if it asks to stop. */
+mopla_status cholesky_announce(mopla_context *ctx, const mopla_cholesky_options *options, double done);
+
+#endif

@@ -1,0 +1,111 @@
+/* The caller's function or array as a dense symmetric operator. */
+#include <inttypes.h>
+
+#include "core/memory.h"
+#include "dense/symmetric.h"
+
+typedef struct given {
+    mopla_operator base;
+    mopla_fill_function function; /* NULL for an array in back-end memory */
+    void *user;
+    const double *array;
+    int64_t leading;
+    double *staging; /* for a GPU, whose tasks all run on one host thread */
+    int64_t staging_entries;
+} given;
+
+static mopla_status call_function(const given *A, int64_t first_row, int64_t first_col, const tile *T)
+{
+    return A->function(A->user, first_row, first_col, T->rows, T->cols, T->data, T->leading) == 0
+               ? MOPLA_OK
+               : MOPLA_CALLBACK_FAILED;
+}
+
+static mopla_status fill_through_host(given *A, int64_t first_row, int64_t first_col, const tile *T)
+{
+    mopla_context *ctx = A->base.ctx;
+    const int64_t entries = (int64_t)T->rows * T->cols;
+    if (entries > A->staging_entries) {
+        PASS(HOST_RESIZE(ctx, 0, entries, &A->staging));
+        A->staging_entries = entries;
+    }
+    const tile staged = tile_of_doubles(A->staging, T->rows, T->cols, T->rows);
+    PASS(call_function(A, first_row, first_col, &staged));
+    return ctx->backend->memory->upload(ctx, A->staging, T->data, (size_t)entries * sizeof(double));
+}
+
+static mopla_status fill(mopla_operator *base, int64_t first_row, int64_t first_col, const tile *T)
+{
+    given *A = (given *)base;
+    if (A->function)
+        return base->ctx->module ? fill_through_host(A, first_row, first_col, T)
+                                 : call_function(A, first_row, first_col, T);
+    const tile part =
+        tile_of_doubles(A->array + first_row + first_col * A->leading, T->rows, T->cols, A->leading);
+    base->ctx->backend->tiles->convert(base->ctx, &part, T);
+    return MOPLA_OK;
+}
+
+static void release(mopla_operator *base)
+{
+    host_release(base->ctx, ((given *)base)->staging);
+}
+
+static const operator_kind given_kind = {
+    .apply = apply_as_column, .apply_columns = symmetric_apply_columns, .fill = fill, .release = release};
+
+static mopla_status create(mopla_context *ctx, int64_t n, bool has_source, mopla_operator **A)
+{
+    if (A)
+        *A = NULL;
+    if (!context_is_usable(ctx))
+        return MOPLA_INVALID_INPUT;
+    if (!A || !has_source)
+        return INVALID(ctx, "a dense matrix needs its entries and a place for its handle, and one is NULL");
+    if (n < 0 || n > INT32_MAX)
+        return INVALID(ctx, "a dense matrix cannot have order %" PRId64 ": it must be 0 to %d", n, INT32_MAX);
+    *A = operator_allocate(ctx, &given_kind, sizeof(given), n, n);
+    return *A ? MOPLA_OK : MOPLA_OUT_OF_MEMORY;
+}
+
+mopla_status mopla_symmetric_create(mopla_context *ctx, int64_t n, mopla_fill_function function, void *user,
+                                    mopla_operator **A)
+{
+    PASS(create(ctx, n, function != NULL, A));
+    ((given *)*A)->function = function;
+    ((given *)*A)->user = user;
+    return MOPLA_OK;
+}
+
+static int copy_from_host(void *user, int64_t first_row, int64_t first_col, int rows, int cols, double *block,
+                          int64_t leading)
+{
+    const given *A = user;
+    for (int64_t j = 0; j < cols; j++)
+        memcpy(block + j * leading, A->array + first_row + (first_col + j) * A->leading,
+               (size_t)rows * sizeof *block);
+    return 0;
+}
+
+mopla_status mopla_symmetric_wrap(mopla_context *ctx, int64_t n, const double *array, int64_t leading,
+                                  mopla_operator **created)
+{
+    PASS(create(ctx, n, array || n == 0, created));
+    given *A = (given *)*created;
+    A->array = array;
+    A->leading = leading;
+    mopla_status status = MOPLA_OK;
+    if (leading < n || leading > INT64_MAX / 8 / max64(n, 1)) {
+        status = INVALID(ctx, "columns of %" PRId64 " cannot start %" PRId64 " apart", n, leading);
+    } else if (n > 0 && ctx->backend->memory->locate(ctx, array) != ON_HOST) {
+        status = CHECK_ON_DEVICE(ctx, "the array", (n - 1) * leading + n, array);
+    } else {
+        A->function = copy_from_host;
+        A->user = A;
+    }
+    if (status != MOPLA_OK) {
+        mopla_operator_destroy(*created);
+        *created = NULL;
+    }
+    return status;
+}

@@ -1,0 +1,85 @@
+/* Solving with a triangle, and multiplying by it. Each reads every tile once, for all the columns. */
+#include "dense/triangle.h"
+
+typedef struct sweep {
+    const triangle *L;
+    bool transposed;
+    tile X, Y;
+    int64_t k; /* the band that a solve has reached */
+    int strips;
+} sweep;
+
+/* Band `to` of Y += alpha T times band `from` of X, where T is that tile of L, or of L'. */
+static void add_tile_product(const sweep *s, double alpha, int64_t to, int64_t from, int worker)
+{
+    const tiling *t = &s->L->tiling;
+    const int64_t i = s->transposed ? from : to, j = s->transposed ? to : from;
+    if (!owns(t, i, j) || triangle_at(s->L, i, j)->format == MOPLA_AUTO)
+        return;
+    const tile T = i == j ? triangle_diagonal(s->L, i)
+                          : triangle_read(s->L, i, j, 0, tiling_rows(t, i), MOPLA_FP64,
+                                          tiling_scratch(t, worker, SCRATCH_OPERAND), worker);
+    tiling_add_product(t, alpha, T, s->transposed, tiling_band(t, &s->X, from), tiling_band(t, &s->Y, to));
+}
+
+static mopla_status multiply_band(void *data, int64_t index, int worker)
+{
+    const sweep *s = data;
+    const int64_t count = s->L->tiling.count,
+                  band = s->transposed ? index : count - 1 - index; /* longest first */
+    for (int64_t from = s->transposed ? band : 0; from < (s->transposed ? count : band + 1); from++)
+        add_tile_product(s, 1, band, from, worker);
+    return MOPLA_OK;
+}
+
+mopla_status triangle_multiply(const triangle *L, bool transposed, const tile *X, const tile *Y)
+{
+    if (Y->cols == 0)
+        return MOPLA_OK;
+    tall_zero(&L->tiling, Y);
+    PASS(tiling_batch(&L->tiling, L->tiling.count, multiply_band, &(sweep){L, transposed, *X, *Y, 0, 0}));
+    tall_sum(&L->tiling, Y);
+    return MOPLA_OK;
+}
+
+static mopla_status solve_strip(void *data, int64_t strip, int worker)
+{
+    (void)worker;
+    const sweep *s = data;
+    const tiling *t = &s->L->tiling;
+    const int64_t first = strip * s->Y.cols / s->strips, end = (strip + 1) * s->Y.cols / s->strips;
+    const tile D = triangle_diagonal(s->L, s->k),
+               B = tile_part(tiling_band(t, &s->Y, s->k), 0, first, D.rows, end - first);
+    t->kernels->solve(t->ctx, s->transposed ? LEFT_TRANSPOSED : LEFT_PLAIN, &D, &B);
+    return MOPLA_OK;
+}
+
+static mopla_status update_band(void *data, int64_t index, int worker)
+{
+    const sweep *s = data;
+    add_tile_product(s, -1, s->transposed ? s->k - 1 - index : s->k + 1 + index, s->k, worker);
+    return MOPLA_OK;
+}
+
+/* On a grid, B's unsolved bands are the sum of what the processes hold. A band is summed, solved by the
+ * diagonal's owner, and summed again, with zeros from the others, to share it. */
+mopla_status triangle_solve(const triangle *L, bool transposed, const tile *B)
+{
+    const tiling *t = &L->tiling;
+    sweep s = {L,  transposed, *B,
+               *B, 0,          (int)max64(1, min64(t->traits.workers, B->cols / t->traits.least_strip))};
+    if (!owns(t, 0, 0))
+        tall_zero(t, B);
+    for (int64_t step = 0; step < t->count && B->cols > 0; step++) {
+        s.k = transposed ? t->count - 1 - step : step;
+        const tile band = tiling_band(t, B, s.k);
+        tall_sum(t, &band);
+        if (owns(t, s.k, s.k))
+            PASS(tiling_batch(t, s.strips, solve_strip, &s));
+        else
+            tall_zero(t, &band);
+        tall_sum(t, &band);
+        PASS(tiling_batch(t, t->count - 1 - step, update_band, &s));
+    }
+    return MOPLA_OK;
+}

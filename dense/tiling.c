@@ -1,0 +1,66 @@
+#include "dense/tiling.h"
+
+#include "core/memory.h"
+#include "dense/vector.h"
+
+/* Large tiles make the fastest products, but there must be enough of them to share among the workers and to
+ * tell far from near. They come out nearly equal, in whole SIMD loads. */
+mopla_status tiling_choose_size(mopla_context *ctx, int64_t n, int64_t *size)
+{
+    tile_traits traits;
+    PASS(ctx->backend->tiles->begin(ctx, &traits));
+    const int64_t wanted =
+        max64(traits.tile_size / 4, min64(traits.tile_size, n / max64(16, traits.workers / 2)));
+    if (*size == 0 && n > 0)
+        *size = 8 * divide_up(divide_up(n, divide_up(n, wanted)), 8);
+    *size = max64(1, min64(*size, n));
+    return MOPLA_OK;
+}
+
+mopla_status tiling_create(mopla_context *ctx, int64_t n, int64_t size, tiling *t)
+{
+    *t = (tiling){.ctx = ctx,
+                  .kernels = ctx->backend->tiles,
+                  .grid = ctx->communicator->grid(ctx),
+                  .n = n,
+                  .size = size};
+    PASS(t->kernels->begin(ctx, &t->traits));
+    PASS(tiling_choose_size(ctx, n, &t->size));
+    t->count = divide_up(n, t->size);
+    return DEVICE_NEW(ctx, SCRATCH_TILES * t->traits.workers * t->size * t->size, &t->scratch);
+}
+
+void tiling_release(tiling *t)
+{
+    device_release(t->ctx, t->scratch);
+    t->scratch = NULL;
+}
+
+/* A matrix with no gaps is one run of entries. */
+static int runs_of(const tile *Y, bool together, int64_t *length)
+{
+    *length = together ? (int64_t)Y->rows * Y->cols : Y->rows;
+    return *length == 0 ? 0 : together ? 1 : Y->cols;
+}
+
+void tall_zero(const tiling *t, const tile *Y)
+{
+    int64_t length;
+    for (int run = 0, runs = runs_of(Y, Y->leading == Y->rows, &length); run < runs; run++)
+        vector_zero(t->ctx, length, tile_column(Y, run).data);
+}
+
+void tall_copy(const tiling *t, const tile *X, const tile *Y)
+{
+    int64_t length;
+    for (int run = 0, runs = runs_of(Y, Y->leading == Y->rows && X->leading == X->rows, &length); run < runs;
+         run++)
+        vector_copy(t->ctx, length, tile_column(X, run).data, tile_column(Y, run).data);
+}
+
+void tall_sum(const tiling *t, const tile *Y)
+{
+    int64_t length;
+    for (int run = 0, runs = runs_of(Y, Y->leading == Y->rows, &length); run < runs; run++)
+        t->ctx->communicator->sum(t->ctx, tile_column(Y, run).data, length);
+}

@@ -1,0 +1,88 @@
+/* A lower triangular tile matrix: FP64 on the diagonal, and below it a format for each tile. */
+#ifndef MOPLA_DENSE_TRIANGLE_H
+#define MOPLA_DENSE_TRIANGLE_H
+
+#include "dense/precision.h"
+#include "dense/symmetric.h"
+
+/* Every process knows every tile's description, and has the data of its own. */
+typedef struct stored_tile {
+    void *data;
+    void *travel_data; /* a narrower copy of a tile on the host, while the matrix is being made; or NULL */
+    double norm;
+    mopla_format format; /* MOPLA_AUTO if it was dropped */
+    mopla_format travel_format;
+    mopla_class arithmetic;
+} stored_tile;
+
+/* The tiles of a column share an allocation, which may be on the host of a GPU. */
+typedef struct stored_column {
+    char *memory, *travel_memory;
+    bool on_host;
+} stored_column;
+
+typedef struct triangle {
+    tiling tiling;
+    stored_tile *tiles; /* by triangle_index */
+    stored_column *columns;
+    double *diagonal; /* a tile for each of the process's rows. Its own hold L; the others are workspace */
+    int64_t bytes, host_bytes; /* over all processes */
+    int64_t device_bytes;      /* of this process's tiles below the diagonal */
+} triangle;
+
+/* Complete an L that is zero but for its tiling, with no tiles below the diagonal yet. Release L whether or
+ * not this succeeds. */
+mopla_status triangle_create(triangle *L);
+void triangle_release(triangle *L);
+
+/* Make room for column j, whose formats are set: on the device while L->device_bytes stays within `limit`. */
+mopla_status triangle_allocate_column(triangle *L, int64_t j, int64_t limit);
+void triangle_drop_travel_copies(triangle *L);
+void triangle_clear(triangle *L); /* back to no tiles */
+
+static inline stored_tile *triangle_at(const triangle *L, int64_t i, int64_t j)
+{
+    return &L->tiles[triangle_index(i, j)];
+}
+
+/* The tiles of a panel, which has one for each of the process's rows. */
+static inline int64_t panel_entries(const tiling *t)
+{
+    return divide_up(t->count, t->grid.rows) * t->size * t->size;
+}
+
+static inline tile panel_tile(const tiling *t, const double *panel, int64_t i, int64_t j)
+{
+    return tiling_tile(t, i, j, panel + i / t->grid.rows * t->size * t->size);
+}
+
+static inline tile triangle_diagonal(const triangle *L, int64_t i)
+{
+    return panel_tile(&L->tiling, L->diagonal, i, i);
+}
+
+/* Tile (i, j) as it would lie at `memory` in this format. */
+tile triangle_tile_as(const triangle *L, int64_t i, int64_t j, mopla_format format, void *memory);
+
+static inline int64_t tile_bytes(const tile *T)
+{
+    return (int64_t)T->rows * T->cols * mopla_codec_bytes(T->format);
+}
+
+/* The format in which triangle_read would fetch a tile from the host, for a reader of this one. */
+mopla_format triangle_fetched_format(const stored_tile *stored, mopla_format reader);
+
+/* The rest are for tasks. Store an FP64 tile in a column that has room, and round `from` itself to what was
+ * stored. */
+void triangle_write(const triangle *L, int64_t i, int64_t j, const tile *from, int worker);
+
+/* `rows` rows of tile (i, j) from `first`, on the device and in `format`: where they lie, or else at
+ * `memory`. */
+tile triangle_read(const triangle *L, int64_t i, int64_t j, int first, int rows, mopla_format format,
+                   void *memory, int worker);
+
+/* substitute.c. B = L^-1 B or L'^-1 B, and Y = L X or L' X, for columns that are whole on every process. */
+mopla_status triangle_solve(const triangle *L, bool transposed, const tile *B);
+mopla_status triangle_multiply(const triangle *L, bool transposed, const tile *X, const tile *Y);
+
+#endif

@@ -1,0 +1,108 @@
+/** The adaptive tile Cholesky factorisation A = L L', for the matrices of dense.h and for covariances. */
+#ifndef MOPLA_CHOLESKY_H
+#define MOPLA_CHOLESKY_H
+
+#include <mopla/dense.h>
+
+typedef enum mopla_arithmetic {
+    MOPLA_ARITHMETIC_FP64 = 0,
+    /** Each tile's updates run in the narrowest class that the accuracy allows. */
+    MOPLA_ARITHMETIC_MIXED
+} mopla_arithmetic;
+
+/** The classes of arithmetic, widest first. The last two need a GPU. */
+typedef enum mopla_class {
+    MOPLA_CLASS_FP64 = 0,
+    MOPLA_CLASS_FP32,
+    MOPLA_CLASS_FP16_FP32, /**< FP16 inputs with FP32 sums */
+    MOPLA_CLASS_FP16
+} mopla_class;
+
+/** Where a tile that travels is narrowed for the updates that read it. */
+typedef enum mopla_conversion {
+    MOPLA_CONVERT_AUTO = 0, /**< at the sender wherever that moves fewer bytes */
+    MOPLA_CONVERT_AT_RECEIVER
+} mopla_conversion;
+
+/** Called for each column of tiles, or batch of kriging targets, with the share of the work that is done.
+ * Non-zero cancels. */
+typedef int (*mopla_work_monitor)(void *user, double done);
+
+typedef struct mopla_cholesky_options {
+    size_t size;
+    /** ||A - L L'||_F <= accuracy ||A||_F, from 0 to below 1. With 0, or below what FP64 can give, L is FP64.
+     */
+    double accuracy;
+    mopla_arithmetic arithmetic;
+    mopla_conversion conversion;
+    int64_t tile_size; /**< 1 to 8192, or 0 for one that suits the order and the device */
+    /** The most GPU memory for the tiles below the diagonal, or -1 for what is free. The rest stay on the
+     * host, and are streamed through. */
+    int64_t gpu_bytes;
+    mopla_work_monitor monitor;
+    void *monitor_user;
+} mopla_cholesky_options;
+
+#define MOPLA_CHOLESKY_OPTIONS_INIT                                                                        \
+    {                                                                                                      \
+        sizeof(mopla_cholesky_options), 1e-9, MOPLA_ARITHMETIC_FP64, MOPLA_CONVERT_AUTO, 0, -1, NULL, NULL \
+    }
+MOPLA_API void mopla_cholesky_options_init(mopla_cholesky_options *options, size_t size);
+
+/** Factor A, which is read a tile at a time and not kept. As an operator the factor is (L L')^-1: mopla_apply
+ *  and mopla_apply_columns solve with it, and a solver that has it as preconditioner refines against A.
+ *
+ *  If rounding loses definiteness or misses the accuracy, it starts again at a tighter one, ending in FP64,
+ * and the report says so. No shift is ever added. MOPLA_NOT_DEFINITE names the pivot that failed in FP64. */
+MOPLA_API mopla_status mopla_cholesky_create(mopla_operator *A, const mopla_cholesky_options *options,
+                                             mopla_operator **factor);
+
+typedef struct mopla_cholesky_report {
+    size_t size;
+    double log_determinant;       /**< of L L' */
+    double backward_error;        /**< ||A - L L'||_F / ||A||_F, estimated from four random probes */
+    double log_determinant_error; /**< the size of its effect on the log-determinant, from the same probes */
+    double accuracy;              /**< at which L was made: tighter than was asked if there were retries */
+    int64_t retries;
+    int64_t tile_size, tile_rows;
+    int64_t bytes, fp64_bytes; /**< of the factor, and of the triangle in FP64 */
+    int64_t host_bytes;        /**< the part of a GPU's factor that is on the host */
+    int64_t updates[4];        /**< the products of two tiles that ran in each mopla_class */
+    int64_t widened_tiles;     /**< whose class, fixed in advance, proved too narrow and was widened */
+    /** The tiles sent to the GPU or to other processes, and the same had each been sent as it is stored. */
+    int64_t bytes_sent, bytes_sent_as_stored;
+} mopla_cholesky_report;
+
+#define MOPLA_CHOLESKY_REPORT_INIT                                                         \
+    {                                                                                      \
+        sizeof(mopla_cholesky_report), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, {0, 0, 0, 0}, 0, 0, 0 \
+    }
+
+MOPLA_API mopla_status mopla_cholesky_describe(const mopla_operator *factor, mopla_cholesky_report *report);
+
+typedef struct mopla_tile_info {
+    size_t size;
+    int64_t bytes;       /**< 0 if the tile was dropped */
+    mopla_format format; /**< MOPLA_AUTO if it was dropped */
+    mopla_class arithmetic;
+} mopla_tile_info;
+
+#define MOPLA_TILE_INFO_INIT                                     \
+    {                                                            \
+        sizeof(mopla_tile_info), 0, MOPLA_AUTO, MOPLA_CLASS_FP64 \
+    }
+
+/** One tile of L, with 0 <= col <= row < tile_rows. */
+MOPLA_API mopla_status mopla_cholesky_describe_tile(const mopla_operator *factor, int64_t row, int64_t col,
+                                                    mopla_tile_info *info);
+
+/** B = L^-1 B, or L'^-1 B, in place. B is in the context's memory, by columns that start ldb entries apart.
+ */
+MOPLA_API mopla_status mopla_cholesky_solve_triangle(mopla_operator *factor, bool transposed, int64_t columns,
+                                                     double *B, int64_t ldb);
+
+/** Y = L X, or L' X. X and Y do not overlap. */
+MOPLA_API mopla_status mopla_cholesky_multiply(mopla_operator *factor, bool transposed, int64_t columns,
+                                               const double *X, int64_t ldx, double *Y, int64_t ldy);
+
+#endif

@@ -1,0 +1,168 @@
+/** Gaussian-process geostatistics on the tile Cholesky: likelihood, fitting, kriging and simulation.
+ *
+ *  Every array here is in host memory and in the caller's order, on any device. */
+#ifndef MOPLA_GEO_H
+#define MOPLA_GEO_H
+
+#include <math.h>
+
+#include <mopla/cholesky.h>
+
+#define MOPLA_MAX_COVARIATES 60
+
+typedef struct mopla_sites {
+    size_t size;
+    int64_t count;
+    int dimensions; /**< 1 to 3 */
+    /** Non-zero: the two coordinates are longitude and latitude in degrees, and distances are chords, in km,
+     *  through a sphere of radius 6,371. */
+    int on_sphere;
+    const double *coordinates; /**< site after site */
+    int64_t covariate_count;
+    const double *covariates; /**< site after site: further terms of the mean */
+} mopla_sites;
+
+static inline mopla_sites mopla_sites_from(int64_t count, int dimensions, const double *coordinates)
+{
+    const mopla_sites sites = {sizeof sites, count, dimensions, 0, coordinates, 0, NULL};
+    return sites;
+}
+
+/** Points of a grid on the unit box, each moved by up to `jitter` of a cell (0 to 0.5; 0.4 is usual). The
+ * grid is the smallest square or cube with that many points; those left out are spread evenly. */
+MOPLA_API mopla_status mopla_sites_generate(mopla_context *ctx, int64_t count, int dimensions, double jitter,
+                                            uint64_t seed, double *coordinates);
+
+/** An order that keeps near sites together: order[k] is the site to put in place k. */
+MOPLA_API mopla_status mopla_sites_order(mopla_context *ctx, const mopla_sites *sites, int64_t *order);
+
+/** first[i] is the first site with site i's position: i itself unless it is a duplicate. */
+MOPLA_API mopla_status mopla_sites_find_duplicates(mopla_context *ctx, const mopla_sites *sites,
+                                                   int64_t *first);
+
+typedef enum mopla_kernel {
+    MOPLA_MATERN = 0,         /**< 2^(1 - nu) / Gamma(nu) x^nu K_nu(x), where x = distance / range */
+    MOPLA_SQUARED_EXPONENTIAL /**< exp(-x^2) */
+} mopla_kernel;
+
+/** variance * correlation, plus the nugget on the diagonal alone. In a fit, NaN marks what is to be
+ * estimated. */
+typedef struct mopla_covariance {
+    size_t size;
+    mopla_kernel kernel;
+    double variance, range;
+    double smoothness; /**< Matern's nu, from 1e-6 to 1,000 */
+    double nugget;
+} mopla_covariance;
+
+#define MOPLA_COVARIANCE_INIT                                      \
+    {                                                              \
+        sizeof(mopla_covariance), MOPLA_MATERN, NAN, NAN, NAN, NAN \
+    }
+
+/** The covariance matrix of the sites, in their given order, as a dense symmetric operator. It copies the
+ * sites. Its factor is small only if they are in an order such as mopla_sites_order's. */
+MOPLA_API mopla_status mopla_covariance_create(mopla_context *ctx, const mopla_sites *sites,
+                                               const mopla_covariance *covariance, mopla_operator **A);
+
+/** The mean is a linear combination of its terms: 1, then the coordinates, then any covariates. */
+typedef enum mopla_mean {
+    MOPLA_MEAN_ZERO = 0, /**< the covariates alone */
+    MOPLA_MEAN_CONSTANT,
+    MOPLA_MEAN_LINEAR
+} mopla_mean;
+
+/** Measurements at sites, with the factor of the covariance that was last used with them. */
+typedef struct mopla_geo mopla_geo;
+
+/** Copies the sites and the values. The options are for every factorisation, and may be NULL. */
+MOPLA_API mopla_status mopla_geo_create(mopla_context *ctx, const mopla_sites *sites, const double *values,
+                                        mopla_mean mean, const mopla_cholesky_options *options,
+                                        mopla_geo **geo);
+MOPLA_API void mopla_geo_destroy(mopla_geo *geo);
+
+typedef struct mopla_likelihood {
+    size_t size;
+    double log_likelihood;
+    double error; /**< the estimated size of what the factor's rounding does to it */
+    int64_t terms;
+    /** Of the mean, by generalised least squares, with their standard errors at this covariance. */
+    double coefficients[MOPLA_MAX_COVARIATES + 4], coefficient_errors[MOPLA_MAX_COVARIATES + 4];
+} mopla_likelihood;
+
+#define MOPLA_LIKELIHOOD_INIT                   \
+    {                                           \
+        sizeof(mopla_likelihood), 0, 0, 0, {0}, \
+        {                                       \
+            0                                   \
+        }                                       \
+    }
+
+MOPLA_API mopla_status mopla_geo_likelihood(mopla_geo *geo, const mopla_covariance *covariance,
+                                            mopla_likelihood *likelihood);
+
+/** The factor that the last call used: of the covariance over its variance, with the sites in Mopla's order.
+ * It is lent until the next call; NULL if there is none. */
+MOPLA_API const mopla_operator *mopla_geo_factor(const mopla_geo *geo);
+
+/** Called between the evaluations of a fit, with the best so far. Non-zero cancels. */
+typedef int (*mopla_fit_monitor)(void *user, int64_t evaluations, const mopla_covariance *best,
+                                 double log_likelihood);
+
+typedef struct mopla_fit_options {
+    size_t size;
+    int64_t max_evaluations;
+    int64_t standard_errors; /**< 0 spares their evaluations: up to 20 */
+    mopla_fit_monitor monitor;
+    void *monitor_user;
+} mopla_fit_options;
+
+#define MOPLA_FIT_OPTIONS_INIT                         \
+    {                                                  \
+        sizeof(mopla_fit_options), 1000, 1, NULL, NULL \
+    }
+MOPLA_API void mopla_fit_options_init(mopla_fit_options *options, size_t size);
+
+/** Its arrays are for the variance, the range, the smoothness and the nugget. */
+typedef struct mopla_fit_report {
+    size_t size;
+    int64_t evaluations;
+    double log_likelihood;
+    /** From the observed information. NaN if the parameter was fixed or ended on a bound, or the information
+     * is not positive definite. */
+    double standard_errors[4];
+    int on_bound[4]; /**< -1 or 1 if the estimate is at the lower or upper end of the search */
+} mopla_fit_report;
+
+#define MOPLA_FIT_REPORT_INIT                         \
+    {                                                 \
+        sizeof(mopla_fit_report), 0, 0, {0, 0, 0, 0}, \
+        {                                             \
+            0, 0, 0, 0                                \
+        }                                             \
+    }
+
+/** Replace each NaN of the covariance by its maximum-likelihood estimate. On MOPLA_NOT_CONVERGED they are the
+ * best that was found; on any other failure the covariance is unchanged. options and report may be NULL. */
+MOPLA_API mopla_status mopla_geo_fit(mopla_geo *geo, mopla_covariance *covariance,
+                                     const mopla_fit_options *options, mopla_fit_report *report);
+
+/** Kriging. The variances are of the field without the nugget, and include the uncertainty of the fitted
+ * mean. They are nearly all of the work, and may be NULL. */
+MOPLA_API mopla_status mopla_geo_predict(mopla_geo *geo, const mopla_covariance *covariance,
+                                         const mopla_sites *targets, double *means, double *variances);
+
+/** `replicas` fields, one after another, with zero mean and with the nugget's noise. A field depends on the
+ * seed and on its number, but not on how many there are. */
+MOPLA_API mopla_status mopla_geo_simulate(mopla_context *ctx, const mopla_sites *sites,
+                                          const mopla_covariance *covariance,
+                                          const mopla_cholesky_options *options, uint64_t seed,
+                                          int64_t replicas, double *values);
+
+/** The same, conditional on the data: their mean is kriging's, and their variance kriging's plus the nugget.
+ */
+MOPLA_API mopla_status mopla_geo_simulate_conditional(mopla_geo *geo, const mopla_covariance *covariance,
+                                                      const mopla_sites *targets, uint64_t seed,
+                                                      int64_t replicas, double *values);
+
+#endif

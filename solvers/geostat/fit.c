@@ -1,0 +1,220 @@
+/* Maximum likelihood by BOBYQA (Powell 2009), on the logarithms of the free parameters. */
+#include "solvers/geostat/fit.h"
+
+#include <inttypes.h>
+
+#include <nlopt.h>
+
+typedef struct search {
+    fitting *f;
+    nlopt_opt optimiser;
+    unsigned count;
+    int parameter[PARAMETERS]; /* of each of the optimiser's variables */
+    estimate lowest, highest;
+    double worst, noise; /* the least log-likelihood so far, and its rounding error at the best */
+    bool met_singular;
+    mopla_status status;
+} search;
+
+mopla_covariance fit_covariance(const fitting *f, const estimate *e)
+{
+    mopla_covariance c = f->given;
+    c.variance = f->free[VARIANCE] ? exp(e->log[VARIANCE]) : c.variance;
+    c.range = f->free[RANGE] ? exp(e->log[RANGE]) : c.range;
+    c.smoothness = f->free[SMOOTHNESS] ? exp(e->log[SMOOTHNESS]) : c.smoothness;
+    c.nugget = f->free[NUGGET] ? exp(e->log[NUGGET]) * c.variance : c.nugget;
+    return c;
+}
+
+mopla_status fit_evaluate(fitting *f, const estimate *e, evaluation *result)
+{
+    if (f->options.monitor && f->report.evaluations > 0) {
+        const mopla_covariance best = fit_covariance(f, &f->best);
+        if (f->options.monitor(f->options.monitor_user, f->report.evaluations, &best,
+                               f->report.log_likelihood) != 0)
+            return FAILURE(f->geo->ctx, MOPLA_CANCELLED, "cancelled");
+    }
+    const mopla_covariance c = fit_covariance(f, e);
+    f->report.evaluations++;
+    PASS(geo_evaluate(f->geo, &c));
+    *result = (evaluation){f->geo->factor->report.log_determinant, f->geo->squares};
+    return MOPLA_OK;
+}
+
+/* Evaluate, and keep it if it is within `slack` of the best. */
+static mopla_status try_estimate(search *s, estimate e, double slack, double *log_likelihood)
+{
+    fitting *f = s->f;
+    evaluation v;
+    PASS(fit_evaluate(f, &e, &v));
+    if (f->profiled)
+        e.log[VARIANCE] = log(v.squares / (double)f->geo->n);
+    *log_likelihood = fit_log_likelihood(f, &e, &v);
+    s->worst = fmin(s->worst, *log_likelihood);
+    if (*log_likelihood > f->report.log_likelihood - slack) {
+        f->best = e;
+        f->at_best = v;
+        f->report.log_likelihood = *log_likelihood;
+        s->noise = f->geo->factor->report.log_determinant_error;
+    }
+    return MOPLA_OK;
+}
+
+/* A singular covariance counts as a little worse than any other, which keeps the optimiser's model finite. */
+static double objective(unsigned count, const double *x, double *gradient, void *data)
+{
+    (void)gradient;
+    search *s = data;
+    estimate e = s->f->best;
+    double log_likelihood = s->worst - 1;
+    for (unsigned k = 0; k < count; k++)
+        e.log[s->parameter[k]] = x[k];
+    const mopla_status status = s->status == MOPLA_OK ? try_estimate(s, e, 0, &log_likelihood) : s->status;
+    s->met_singular |= status == MOPLA_NOT_DEFINITE;
+    if (status != MOPLA_OK && status != MOPLA_NOT_DEFINITE) {
+        s->status = status;
+        nlopt_force_stop(s->optimiser);
+    }
+    return log_likelihood;
+}
+
+/* The likelihood curves by about n in a logarithm, so steps below sqrt(noise / n) would follow only the
+ * noise. */
+static mopla_status climb(search *s, double first_step)
+{
+    fitting *f = s->f;
+    mopla_context *ctx = f->geo->ctx;
+    const int64_t left = f->options.max_evaluations - f->report.evaluations;
+    double x[PARAMETERS], lowest[PARAMETERS], highest[PARAMETERS], top;
+    for (unsigned k = 0; k < s->count; k++) {
+        x[k] = f->best.log[s->parameter[k]];
+        lowest[k] = s->lowest.log[s->parameter[k]];
+        highest[k] = s->highest.log[s->parameter[k]];
+    }
+    nlopt_result result = left > 0 ? NLOPT_OUT_OF_MEMORY : NLOPT_MAXEVAL_REACHED;
+    if (left > 0 && (s->optimiser = nlopt_create(NLOPT_LN_BOBYQA, s->count))) {
+        nlopt_set_max_objective(s->optimiser, objective, s);
+        nlopt_set_lower_bounds(s->optimiser, lowest);
+        nlopt_set_upper_bounds(s->optimiser, highest);
+        nlopt_set_initial_step1(s->optimiser, first_step);
+        nlopt_set_xtol_abs1(s->optimiser,
+                            fmin(fmax(1e-4, sqrt(s->noise / (double)f->geo->n)), first_step / 4));
+        nlopt_set_maxeval(s->optimiser, (int)min64(left, INT32_MAX));
+        result = nlopt_optimize(s->optimiser, x, &top);
+        nlopt_destroy(s->optimiser);
+    }
+    PASS(s->status);
+    if (result == NLOPT_OUT_OF_MEMORY)
+        return FAILURE(ctx, MOPLA_OUT_OF_MEMORY, "out of memory in the optimiser");
+    if (result == NLOPT_MAXEVAL_REACHED || (result < 0 && result != NLOPT_ROUNDOFF_LIMITED))
+        return FAILURE(ctx, MOPLA_NOT_CONVERGED, "the fit had not converged after %" PRId64 " evaluations",
+                       f->report.evaluations);
+    return MOPLA_OK;
+}
+
+/* Start and bounds follow the data's units. */
+static mopla_status set_up(search *s)
+{
+    fitting *f = s->f;
+    const mopla_geo *geo = f->geo;
+    const double extent = extent_of(geo->n, geo->places), variance = geo->scatter * geo->scatter;
+    if ((f->free[VARIANCE] || f->free[NUGGET]) && variance < 1e-140)
+        return INVALID(geo->ctx, "the data are degenerate: the mean explains all of the values, which leaves "
+                                 "no variance to estimate");
+    if ((f->free[RANGE] || f->free[SMOOTHNESS]) && extent < 1e-140)
+        return INVALID(
+            geo->ctx,
+            "the data are degenerate: all the sites are in one place, so fix the range and the smoothness");
+    const double start[] = {variance, extent / 10, 0.75, 0.1},
+                 least[] = {1e-8 * variance, 1e-5 * extent, 0.05, 1e-8},
+                 most[] = {1e8 * variance, 1e3 * extent, 10, 1e4};
+    for (int p = 0; p < PARAMETERS; p++) {
+        f->best.log[p] = log(start[p]);
+        s->lowest.log[p] = log(least[p]);
+        s->highest.log[p] = log(most[p]);
+        if (f->free[p] && !(p == VARIANCE && f->profiled))
+            s->parameter[s->count++] = p;
+    }
+    return MOPLA_OK;
+}
+
+/* A shorter range makes any covariance definite in the end. */
+static mopla_status find_start(search *s)
+{
+    fitting *f = s->f;
+    for (double log_likelihood;; f->best.log[RANGE] -= 1) {
+        const mopla_status status = try_estimate(s, f->best, 0, &log_likelihood);
+        if (status != MOPLA_NOT_DEFINITE || !f->free[RANGE] || f->best.log[RANGE] - 1 < s->lowest.log[RANGE])
+            return status;
+    }
+}
+
+/* On its way to zero a nugget's logarithm meets a plateau, so the bound itself is tried. */
+static mopla_status find_bounds(search *s)
+{
+    fitting *f = s->f;
+    if (f->free[NUGGET] && f->best.log[NUGGET] < log(1e-3) && f->best.log[NUGGET] > s->lowest.log[NUGGET]) {
+        estimate e = f->best;
+        double log_likelihood;
+        e.log[NUGGET] = s->lowest.log[NUGGET];
+        const mopla_status status = try_estimate(s, e, 1e-4, &log_likelihood);
+        PASS(status == MOPLA_NOT_DEFINITE ? MOPLA_OK : status);
+    }
+    for (unsigned k = 0; k < s->count; k++) {
+        const int p = s->parameter[k];
+        f->report.on_bound[p] =
+            (f->best.log[p] > s->highest.log[p] - 0.01) - (f->best.log[p] < s->lowest.log[p] + 0.01);
+    }
+    return MOPLA_OK;
+}
+
+static mopla_status maximise(fitting *f)
+{
+    search s = {.f = f, .worst = INFINITY};
+    PASS(set_up(&s));
+    PASS(find_start(&s));
+    /* A singular point spoils the optimiser's model, so then it starts again for as long as that gains. */
+    for (double step = 0.7, before = -INFINITY; s.count > 0; step = 0.1) { // NOLINT(cert-flp30-c)
+        s.met_singular = false;
+        PASS(climb(&s, step));
+        if (!s.met_singular || f->report.log_likelihood < before + 0.01)
+            break;
+        before = f->report.log_likelihood;
+    }
+    PASS(find_bounds(&s));
+    return f->options.standard_errors ? fit_standard_errors(f) : MOPLA_OK;
+}
+
+void mopla_fit_options_init(mopla_fit_options *options, size_t size)
+{
+    const mopla_fit_options defaults = MOPLA_FIT_OPTIONS_INIT;
+    sized_init(&defaults, options, size);
+}
+
+mopla_status mopla_geo_fit(mopla_geo *geo, mopla_covariance *covariance, const mopla_fit_options *options,
+                           mopla_fit_report *report)
+{
+    if (!geo)
+        return MOPLA_INVALID_INPUT;
+    mopla_context *ctx = geo->ctx;
+    fitting f = {
+        .geo = geo,
+        .options = MOPLA_FIT_OPTIONS_INIT,
+        .report = {sizeof f.report, .log_likelihood = -INFINITY, .standard_errors = {NAN, NAN, NAN, NAN}}};
+    PASS(covariance_read(ctx, covariance, true, &f.given));
+    PASS(sized_read(ctx, "mopla_fit_options", options, &f.options));
+    PASS(sized_write(ctx, "mopla_fit_report", &f.report, report));
+    f.free[VARIANCE] = isnan(f.given.variance);
+    f.free[RANGE] = isnan(f.given.range);
+    f.free[SMOOTHNESS] = isnan(f.given.smoothness) && f.given.kernel == MOPLA_MATERN;
+    f.free[NUGGET] = isnan(f.given.nugget);
+    f.profiled = f.free[VARIANCE] && (f.free[NUGGET] || f.given.nugget == 0);
+
+    const mopla_status status = maximise(&f);
+    if (status == MOPLA_OK || status == MOPLA_NOT_CONVERGED) {
+        const mopla_covariance best = fit_covariance(&f, &f.best);
+        PASS(sized_write(ctx, "mopla_covariance", &best, covariance));
+    }
+    PASS(sized_write(ctx, "mopla_fit_report", &f.report, report));
+    return status;
+}

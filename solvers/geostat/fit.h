@@ -1,0 +1,43 @@
+/* The likelihood as a function of the logarithms of the parameters. */
+#ifndef MOPLA_SOLVERS_GEOSTAT_FIT_H
+#define MOPLA_SOLVERS_GEOSTAT_FIT_H
+
+#include "solvers/geostat/geo.h"
+
+enum { VARIANCE, RANGE, SMOOTHNESS, NUGGET, PARAMETERS };
+
+/* The logarithms of the variance, the range, the smoothness, and the nugget over the variance. */
+typedef struct estimate {
+    double log[PARAMETERS];
+} estimate;
+
+/* What one factorisation says, which holds for any variance. */
+typedef struct evaluation {
+    double log_determinant, squares;
+} evaluation;
+
+typedef struct fitting {
+    mopla_geo *geo;
+    mopla_fit_options options;
+    mopla_covariance given;
+    bool free[PARAMETERS];
+    bool profiled; /* the variance is free and only a scale, so that its best value has a formula */
+    estimate best;
+    evaluation at_best;
+    mopla_fit_report report;
+} fitting;
+
+mopla_covariance fit_covariance(const fitting *f, const estimate *e);
+
+/* Factor for e, and count it. */
+mopla_status fit_evaluate(fitting *f, const estimate *e, evaluation *result);
+
+static inline double fit_log_likelihood(const fitting *f, const estimate *e, const evaluation *v)
+{
+    return log_likelihood_of(f->geo->n, v->log_determinant, v->squares, fit_covariance(f, e).variance);
+}
+
+/* information.c. Set the report's standard errors, at f->best. */
+mopla_status fit_standard_errors(fitting *f);
+
+#endif

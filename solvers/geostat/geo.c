@@ -1,0 +1,246 @@
+/* Data sets and their likelihood, -(n log 2 pi + log det C + r' C^-1 r) / 2, with the mean by generalised
+ * least squares. */
+#include "solvers/geostat/geo.h"
+
+#include <float.h>
+#include <inttypes.h>
+
+#include "core/memory.h"
+
+static int position_terms(const mopla_geo *geo)
+{
+    return geo->mean == MOPLA_MEAN_ZERO       ? 0
+           : geo->mean == MOPLA_MEAN_CONSTANT ? 1
+                                              : 1 + geo->shape.dimensions;
+}
+
+void geo_terms(const mopla_geo *geo, const mopla_sites *sites, int64_t i, double *terms)
+{
+    const int first_covariate = position_terms(geo);
+    for (int k = 0; k < geo->terms; k++) {
+        const double term = k >= first_covariate
+                                ? sites->covariates[i * sites->covariate_count + k - first_covariate]
+                            : k > 0 ? sites->coordinates[i * sites->dimensions + k - 1]
+                                    : 1;
+        terms[k] = term - geo->centre[k];
+    }
+}
+
+mopla_status geo_read_targets(const mopla_geo *geo, const mopla_sites *given, mopla_sites *targets)
+{
+    PASS(sites_read(geo->ctx, "target", given, targets));
+    if (targets->dimensions != geo->shape.dimensions || !targets->on_sphere != !geo->shape.on_sphere ||
+        targets->covariate_count != geo->shape.covariate_count)
+        return INVALID(
+            geo->ctx, "the targets must have the data's %d coordinate(s)%s and %" PRId64 " covariate(s)",
+            geo->shape.dimensions, geo->shape.on_sphere ? " on the sphere" : "", geo->shape.covariate_count);
+    return MOPLA_OK;
+}
+
+static mopla_status refuse_term(const mopla_geo *geo, int term)
+{
+    const bool covariate = term >= position_terms(geo);
+    return INVALID(geo->ctx,
+                   "the mean cannot be fitted: at these sites %s %d is constant, or a combination of the "
+                   "terms before it; %s",
+                   covariate ? "covariate" : "coordinate", covariate ? term - position_terms(geo) + 1 : term,
+                   covariate ? "leave it out" : "use a constant mean");
+}
+
+static mopla_status order_sites(mopla_geo *geo, const mopla_sites *sites)
+{
+    int64_t tile_size = geo->options.tile_size;
+    PASS(tiling_choose_size(geo->ctx, geo->n, &tile_size));
+    PASS(HOST_NEW(geo->ctx, geo->n, &geo->places));
+    sites_locate(sites, geo->places);
+    sort_by_position(geo->n, geo->places);
+    for (const located *p = geo->places + 1; p < geo->places + geo->n; p++)
+        if (same_position(p - 1, p) && (geo->duplicate[1] < 0 || p->index < geo->duplicate[1])) {
+            geo->duplicate[0] = p[-1].index;
+            geo->duplicate[1] = p->index;
+        }
+    sort_by_boxes(geo->n, tile_size, geo->places);
+    return covariance_matrix_create(geo->ctx, geo->n, geo->places, &geo->A);
+}
+
+static mopla_status build_design(mopla_geo *geo, const mopla_sites *sites, const double *values)
+{
+    const int64_t n = geo->n;
+    PASS(HOST_NEW(geo->ctx, n * (geo->terms + 1), &geo->design));
+    PASS(HOST_NEW(geo->ctx, n * (geo->terms + 1), &geo->whitened.Q));
+    double terms[MAX_TERMS], *y = geo->design + n * geo->terms;
+    if (geo->mean !=
+        MOPLA_MEAN_ZERO) { /* any site is as good a centre as their mean, and subtracts exactly */
+        geo_terms(geo, sites, geo->places[n / 2].index, terms);
+        memcpy(geo->centre + 1, terms + 1, (size_t)(geo->terms - 1) * sizeof *terms);
+    }
+    for (int64_t i = 0; i < n; i++) {
+        geo_terms(geo, sites, geo->places[i].index, terms);
+        for (int k = 0; k < geo->terms; k++)
+            geo->design[i + k * n] = terms[k];
+        y[i] = values[geo->places[i].index];
+    }
+    geo->whitened.n = n;
+    geo->whitened.terms = geo->terms;
+    memcpy(geo->whitened.Q, geo->design, (size_t)(n * geo->terms) * sizeof *geo->design);
+    const int dependent = regression_factor(&geo->whitened);
+    if (dependent >= 0)
+        return refuse_term(geo, dependent);
+    const double size = sqrt(host_dot(n, y, y)), left = sqrt(regression_solve(&geo->whitened, y, geo->trend));
+    geo->scatter = left > 8 * DBL_EPSILON * size ? left / sqrt((double)n) : 0;
+    return MOPLA_OK;
+}
+
+static mopla_status check_data(mopla_context *ctx, const mopla_sites *sites, const double *values,
+                               mopla_mean mean)
+{
+    if (sites->count == 0 || !values)
+        return INVALID(ctx, "there are no data: a site with a value is the least");
+    if ((unsigned)mean > MOPLA_MEAN_LINEAR)
+        return INVALID(ctx, "%d is not a mean", (int)mean);
+    for (int64_t i = 0; i < sites->count; i++)
+        if (!(fabs(values[i]) <= 1e70))
+            return INVALID(ctx, "value %" PRId64 " is %g, which is not a number within 1e70", i + 1,
+                           values[i]);
+    return MOPLA_OK;
+}
+
+mopla_status mopla_geo_create(mopla_context *ctx, const mopla_sites *given, const double *values,
+                              mopla_mean mean, const mopla_cholesky_options *options, mopla_geo **created)
+{
+    if (created)
+        *created = NULL;
+    mopla_sites sites;
+    PASS(sites_read(ctx, "site", given, &sites));
+    PASS(check_data(ctx, &sites, values, mean));
+    if (!created)
+        return INVALID(ctx, "the place for the data's handle is NULL");
+    mopla_status status;
+    mopla_geo *geo;
+    PASS(HOST_NEW(ctx, 1, &geo));
+    *geo = (mopla_geo){
+        .ctx = context_retain(ctx), .shape = sites, .mean = mean, .n = sites.count, .duplicate = {-1, -1}};
+    geo->shape.coordinates = geo->shape.covariates = NULL;
+    geo->terms = position_terms(geo) + (int)sites.covariate_count;
+    if (geo->terms > geo->n)
+        TRY(INVALID(ctx, "the mean has %d terms, which %" PRId64 " site(s) cannot fit: use a simpler mean",
+                    geo->terms, geo->n));
+    TRY(cholesky_read_options(ctx, options, &geo->options));
+    TRY(settle(ctx, order_sites(geo, &sites)));
+    TRY(build_design(geo, &sites, values));
+    *created = geo;
+    geo = NULL;
+done:
+    mopla_geo_destroy(geo);
+    return status;
+}
+
+static void drop_factor(mopla_geo *geo)
+{
+    mopla_operator_destroy((mopla_operator *)geo->factor);
+    geo->factor = NULL;
+}
+
+void mopla_geo_destroy(mopla_geo *geo)
+{
+    if (!geo)
+        return;
+    mopla_context *ctx = geo->ctx;
+    drop_factor(geo);
+    mopla_operator_destroy((mopla_operator *)geo->A);
+    host_release(ctx, geo->places);
+    host_release(ctx, geo->design);
+    host_release(ctx, geo->whitened.Q);
+    host_release(ctx, geo);
+    mopla_context_destroy(ctx);
+}
+
+mopla_status geo_whiten(const mopla_geo *geo, int64_t count, double *columns)
+{
+    mopla_context *ctx = geo->ctx;
+    mopla_status status;
+    const size_t bytes = (size_t)(geo->n * count) * sizeof *columns;
+    double *B = NULL;
+    TRY(DEVICE_NEW(ctx, geo->n * count, &B));
+    TRY(ctx->backend->memory->upload(ctx, columns, B, bytes));
+    TRY(mopla_cholesky_solve_triangle(&geo->factor->base, false, count, B, geo->n));
+    TRY(ctx->backend->memory->download(ctx, B, columns, bytes));
+done:
+    device_release(ctx, B);
+    return status;
+}
+
+static mopla_status factor_and_regress(mopla_geo *geo, const mopla_covariance *c)
+{
+    regression *whitened = &geo->whitened;
+    PASS(covariance_matrix_factor(geo->A, c, &geo->options, &geo->factor));
+    memcpy(whitened->Q, geo->design, (size_t)(geo->n * (geo->terms + 1)) * sizeof *geo->design);
+    PASS(geo_whiten(geo, geo->terms + 1, whitened->Q));
+    const int dependent = regression_factor(whitened);
+    if (dependent >= 0)
+        return refuse_term(geo, dependent);
+    geo->squares = regression_solve(whitened, whitened->Q + geo->n * geo->terms, geo->coefficients);
+    return MOPLA_OK;
+}
+
+/* A ratio that has been through a change of scale may be off in its last bits. */
+static bool same_but_for_scale(const mopla_covariance *a, const mopla_covariance *b)
+{
+    const double ratio = a->nugget / a->variance;
+    return a->kernel == b->kernel && a->range == b->range &&
+           (a->kernel != MOPLA_MATERN || a->smoothness == b->smoothness) &&
+           fabs(ratio - b->nugget / b->variance) <= 4 * DBL_EPSILON * ratio;
+}
+
+mopla_status geo_evaluate(mopla_geo *geo, const mopla_covariance *c)
+{
+    if (c->nugget == 0 && geo->duplicate[0] >= 0)
+        return INVALID(
+            geo->ctx, "sites %" PRId64 " and %" PRId64 " are in the same place, which needs a nugget above 0",
+            geo->duplicate[0] + 1, geo->duplicate[1] + 1);
+    if (geo->factor && same_but_for_scale(&geo->factored, c))
+        return MOPLA_OK;
+    drop_factor(geo);
+    geo->factored = *c;
+    const mopla_status status = factor_and_regress(geo, c);
+    if (status != MOPLA_OK)
+        drop_factor(geo);
+    return status;
+}
+
+/* Each coefficient of the caller's terms is a combination of the centred ones. */
+static void describe_mean(const mopla_geo *geo, double variance, mopla_likelihood *result)
+{
+    result->terms = geo->terms;
+    for (int k = 0; k < geo->terms; k++) {
+        double combination[MAX_TERMS];
+        for (int j = 0; j < geo->terms; j++)
+            combination[j] = (j == k) - (k == 0 ? geo->centre[j] : 0);
+        result->coefficients[k] = host_dot(geo->terms, combination, geo->trend) +
+                                  host_dot(geo->terms, combination, geo->coefficients);
+        regression_whiten(&geo->whitened, combination);
+        result->coefficient_errors[k] = sqrt(variance * host_dot(geo->terms, combination, combination));
+    }
+}
+
+mopla_status mopla_geo_likelihood(mopla_geo *geo, const mopla_covariance *given, mopla_likelihood *likelihood)
+{
+    if (!geo)
+        return MOPLA_INVALID_INPUT;
+    mopla_covariance c;
+    mopla_likelihood result = MOPLA_LIKELIHOOD_INIT;
+    PASS(covariance_read(geo->ctx, given, false, &c));
+    PASS(sized_write(geo->ctx, "mopla_likelihood", &result, likelihood));
+    PASS(geo_evaluate(geo, &c));
+    const mopla_cholesky_report *report = &geo->factor->report;
+    result.log_likelihood = log_likelihood_of(geo->n, report->log_determinant, geo->squares, c.variance);
+    /* The whitened residuals are like the probes, times their mean square. */
+    result.error = report->log_determinant_error * (1 + geo->squares / c.variance / (double)geo->n) / 2;
+    describe_mean(geo, c.variance, &result);
+    return sized_write(geo->ctx, "mopla_likelihood", &result, likelihood);
+}
+
+const mopla_operator *mopla_geo_factor(const mopla_geo *geo)
+{
+    return geo ? (const mopla_operator *)geo->factor : NULL;
+}

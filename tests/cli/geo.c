@@ -1,0 +1,151 @@
+/* `mopla geo`, and `mopla solve --method cholesky`. */
+#include <jansson.h>
+
+#include "tests/support.h"
+
+#define BASE " --variance 1 --range 1 --mean zero"
+
+/* The number at `key`, or within `parameters`, of what the script prints. */
+static double printed(const char *script, const char *key)
+{
+    json_t *object = json_loads(expect_exit(script, 0).out, 0, NULL);
+    const json_t *number =
+        json_object_get(json_object_get(object, key) ? object : json_object_get(object, "parameters"), key);
+    EXPECT(json_is_number(number), "%s has no %s", script, key);
+    const double value = json_number_value(number);
+    json_decref(object);
+    return value;
+}
+
+static double written(const char *path, int64_t row, const char *name)
+{
+    mopla_table *table;
+    int64_t column;
+    double value;
+    OK(mopla_table_read(ctx, path, &table));
+    OK(mopla_table_find(keep_table(table), name, &column));
+    OK(mopla_table_number(table, row, column, &value));
+    return value;
+}
+
+START_TEST(rows_with_gaps_are_skipped_and_the_order_is_the_callers)
+{
+    write_file("d.csv", "T;y\n1;2\n0,5;NA\n0;1\n");
+    write_file("at.csv", "name,t\n=1+1,2\n\"a,b\",0.5\n");
+    EXPECT_NEAR(printed("geo loglik d.csv --json" BASE, "log_likelihood"), -3.8055463161098, 1e-12);
+    ck_assert(printed("geo loglik d.csv --json --coords 1 --value Y" BASE, "points") == 2);
+    const run result = expect_exit("geo predict d.csv --at at.csv" BASE, 0);
+    ck_assert(strstr(result.err, "skipped 1 row") &&
+              strstr(result.out, "name,t,mean,variance\n'=1+1,2,0.73575888234"));
+    ck_assert(strstr(result.out, "\n\"a,b\",0.5,1.33022832595"));
+}
+
+START_TEST(noisy_predictions_add_the_nugget)
+{
+    write_file("d.csv", "x,v\n7,2\n");
+    expect_exit("geo predict d.csv --at d.csv --nugget 0.25 --out a.csv" BASE, 0);
+    expect_exit("geo predict d.csv --at a.csv --nugget 0.25 --out b.csv --noisy" BASE, 0);
+    EXPECT_NEAR(written("a.csv", 0, "variance"), 0.2, 1e-14);
+    EXPECT_NEAR(written("b.csv", 0, "variance"), 0.45, 1e-14);
+    EXPECT_NEAR(written("b.csv", 0, "mean_given"), 1.6, 1e-14);
+}
+
+START_TEST(a_saved_fit_feeds_the_other_actions)
+{
+    expect_exit("geo simulate --sites 36 --variance 2 --range 0.3 --nugget 0.1 --out d.csv", 0);
+    const double best = printed(
+        "geo fit d.csv --smoothness 0.5 --nugget 0.1 --mean linear --out m.json --json", "log_likelihood");
+    EXPECT_NEAR(printed("geo loglik d.csv --model m.json --json", "log_likelihood"), best, 1e-9);
+    ck_assert(printed("geo loglik d.csv --model m.json --range 9 --json", "range") == 9);
+    expect_exit("geo simulate d.csv --model m.json --nugget 0 --at d.csv --replicas 2 --out s.csv", 0);
+    EXPECT_NEAR(written("s.csv", 5, "value2"), written("d.csv", 5, "value"), 1e-9);
+    expect_exit("geo predict d.csv --model m.json --sites 9 --out p.csv", 0);
+    ck_assert(written("p.csv", 8, "variance") > 0);
+    ck_assert(strstr(expect_exit("geo fit d.csv --max-evaluations 3 --json", 1).out, "\"limit reached\""));
+}
+
+/* This is version 1 of the file, which must always load. */
+START_TEST(a_plain_simulation_has_the_models_mean)
+{
+    write_file(
+        "m.json",
+        "{\"format\": \"mopla-geo-model\", \"version\": 1, \"kernel\": \"sqexp\", \"mean\": \"linear\","
+        "\"parameters\": {\"variance\": 1e-20, \"range\": 1, \"smoothness\": null, \"nugget\": 0},"
+        "\"lonlat\": false, \"coords\": [\"t\"], \"covariates\": [\"h\"], \"value\": \"v\", "
+        "\"coefficients\": [1, 10, 100]}");
+    write_file("at.csv", "h,t\n3,2\n");
+    expect_exit("geo simulate --at at.csv --model m.json --out s.csv", 0);
+    EXPECT_NEAR(written("s.csv", 0, "value"), 321, 1e-8);
+}
+
+static const struct {
+    const char *file, *arguments;
+    int exit_status;
+    const char *words;
+} failures[] = {
+    {"x,v\n0,1\n", "loglik d.csv --value zinc" BASE, 2, "no column 'zinc': its columns are x, v"},
+    {"x,v\n0,1\n1,wet\n", "loglik d.csv" BASE, 2, "line 3: 'wet' is not a number"},
+    {"x,v\n0,1\n5,NA\n1,1\n0,2\n", "loglik d.csv" BASE, 2,
+     "rows 1 and 4 (lines 2 and 5) are duplicate sites: give --nugget"},
+    {"x,y,a,b\n0,1,2,3\n", "loglik d.csv" BASE, 2, "which column has the measurements"},
+    {"lon,lat,v\n10,100,1\n", "loglik d.csv --lonlat" BASE, 2, "line 2: 100 is not a latitude"},
+    {"x,v\n", "loglik d.csv" BASE, 2, "no rows"},
+    {"x,v\n0,1\n", "loglik d.csv", 2, "give --variance and --range"},
+    {"x,v\n0,1\n", "loglik d.csv --variance 1 --range 0", 2, "--range must be above 0"},
+    {"x,v\n0,1\n", "loglik d.csv --variance -1", 2, "--variance takes"},
+    {"x,v\n0,1\n", "loglik d.csv --accuracy 2" BASE, 2, "accuracy is 2"},
+    {"x,v\n0,1\n1e-9,2\n", "loglik d.csv --kernel sqexp" BASE, 1, "without a nugget"},
+    {"x,v\n0,5\n1,5\n2,5\n", "fit d.csv", 2, "degenerate"},
+    {"x,v\n0,1\n", "predict d.csv --model d.csv", 2, "not a model"},
+    {"{\"format\": \"mopla-geo-model\", \"version\": 2}", "simulate --sites 4 --model d.csv", 2,
+     "newer Mopla"},
+    {"", "simulate --sites 1000000 --tile-size 64" BASE, 3, "a looser accuracy"},
+    {"", "krige d.csv", 2, "loglik|fit|predict|simulate"},
+};
+
+START_TEST(a_failure_says_what_to_change_and_leaves_no_file)
+{
+    char script[256];
+    write_file("d.csv", failures[_i].file);
+    snprintf(script, sizeof script, "geo %s --out out", failures[_i].arguments);
+    const run result = expect_exit(script, failures[_i].exit_status);
+    EXPECT(strstr(result.err, failures[_i].words), "%s", result.err);
+    ck_assert_int_eq(count_files(), 1);
+}
+
+START_TEST(plots_show_the_formats_and_keep_names_as_text)
+{
+    write_file("d.csv", "`touch a`,y'; system('touch b') #,v\n0,0,1\n1,0,2\n50,50,3\n");
+    expect_exit("geo loglik d.csv --tile-size 1 --plot tiles.svg" BASE, 0);
+    ck_assert(strstr(read_file("tiles.svg"), "dropped: 33% of the tiles"));
+    expect_exit("geo predict d.csv --sites 16 --plot map.svg" BASE, 0);
+    ck_assert(strstr(read_file("map.svg"), "`touch a`") &&
+              strstr(read_file("map.svg"), "standard deviation"));
+    expect_exit("for d in 1 3; do geo simulate --sites 8 --dimensions $d --plot field.png --variance 1 "
+                "--range 1 || exit; done",
+                0);
+    ck_assert_int_eq(count_files(), 4);
+}
+
+START_TEST(cholesky_solves_to_the_tolerance_whatever_the_accuracy)
+{
+    ck_assert(
+        printed("solve --problem elasticity:3 --method cholesky --arithmetic mixed --accuracy 1e-4 --json",
+                "relative_residual") <= 1e-10);
+    write_file("A.mtx", "%%MatrixMarket matrix coordinate real symmetric\n2 2 3\n1 1 1\n2 1 2\n2 2 1\n");
+    ck_assert(strstr(expect_exit("solve A.mtx --method cholesky --json", 1).out, "pivot 2"));
+    expect_exit("solve A.mtx --arithmetic mixed", 2);
+}
+
+void add_geo_command_tests(TCase *tests)
+{
+    tcase_add_test(tests, rows_with_gaps_are_skipped_and_the_order_is_the_callers);
+    tcase_add_test(tests, noisy_predictions_add_the_nugget);
+    tcase_add_test(tests, a_saved_fit_feeds_the_other_actions);
+    tcase_add_test(tests, a_plain_simulation_has_the_models_mean);
+    tcase_add_loop_test(tests, a_failure_says_what_to_change_and_leaves_no_file, 0,
+                        sizeof failures / sizeof *failures);
+    if (can_plot())
+        tcase_add_test(tests, plots_show_the_formats_and_keep_names_as_text);
+    tcase_add_test(tests, cholesky_solves_to_the_tolerance_whatever_the_accuracy);
+}
