@@ -2,11 +2,19 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* Without data, a simulation is plain. Then the file that was named, if any, gives its sites. */
 static bool is_conditioned(const geo_request *request)
 {
     return request->action != SIMULATE || (request->data && (request->at || request->sites > 0));
+}
+
+static bool is_same_file(const char *path, const char *other)
+{
+    struct stat a, b;
+    return path && other && stat(path, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
 static int check_request(const invocation *run, const geo_request *request)
@@ -28,6 +36,10 @@ static int check_request(const invocation *run, const geo_request *request)
         return complain(EXIT_BAD_INPUT, "only one file can come from standard input");
     if (run->json && is_standard_stream(request->out))
         return complain(EXIT_BAD_INPUT, "--json and --out - cannot share standard output");
+    if (is_same_file(request->out, request->data) || is_same_file(request->out, request->at) ||
+        is_same_file(request->out, request->model))
+        return complain(EXIT_BAD_INPUT, "--out would replace %s, which is an input: choose another name",
+                        request->out);
     PASS_EXIT(check_plot_path(request->plot));
     return check_writable(request->out);
 }
@@ -45,6 +57,9 @@ static int settle_model(geo_request *r, mopla_covariance *c)
     for (int p = 0; p < 3; p++)
         if (r->parameters[p] == 0)
             return complain(EXIT_BAD_INPUT, "--%s must be above 0", parameter_names[p]);
+    if (r->kernel != MOPLA_MATERN && !isnan(c->smoothness))
+        complain(EXIT_DONE,
+                 "warning: the squared exponential has no smoothness, so --smoothness is not used");
     if (r->action == FIT)
         return EXIT_DONE;
     if (isnan(c->variance) || isnan(c->range))
@@ -155,7 +170,7 @@ static int deliver(const invocation *run, geo_request *request, geo_outcome *o)
         print_geo_json(run, request, o);
     else if (!run->quiet)
         print_geo_summary(is_standard_stream(request->out) ? stderr : stdout, run, request, o);
-    print_geo_warnings(o);
+    print_geo_warnings(request, o);
     if (request->plot)
         PASS_EXIT(draw(run, request, o));
     return exit_status;
@@ -221,7 +236,7 @@ int geo_command(int argc, char **argv)
         "A Gaussian-process model of measurements at sites: its log-likelihood, its maximum-likelihood fit,\n"
         "kriging, or random fields. simulate is conditional on DATA if --at or --sites says where; "
         "otherwise\n"
-        "it is plain, at the sites of --sites, --at or DATA.",
+        "it is plain, at the sites of --sites, --at or DATA. Its values include the nugget's noise.",
         "geo fit soil.csv --coords x,y --value zinc --out fit.json\n"
         "         mopla geo predict soil.csv --model fit.json --out grid.csv --plot map.png",
         flags};

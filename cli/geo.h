@@ -8,7 +8,7 @@
 #define KERNELS "matern|sqexp"
 #define MEANS "zero|constant|linear"
 enum { LOGLIK, FIT, PREDICT, SIMULATE };
-enum { PARAMETERS = 4, NOT_GIVEN = -1 };
+enum { PARAMETERS = 4, MAX_USED = 3 + MOPLA_MAX_COVARIATES + 1, NOT_GIVEN = -1 };
 
 extern const char *const parameter_names[PARAMETERS];
 
@@ -29,11 +29,16 @@ typedef struct geo_request {
 typedef struct site_table {
     const char *path;
     mopla_table *table;
-    int64_t columns[3 + MOPLA_MAX_COVARIATES + 1]; /* the coordinates, the covariates, and the value */
+    int64_t columns[MAX_USED]; /* the coordinates, the covariates, and the value */
     mopla_sites sites;
     double *coordinates, *covariates, *values;
     int64_t *rows, skipped;
 } site_table;
+
+static inline int64_t used_columns(const site_table *t) /* but for the value's */
+{
+    return t->sites.dimensions + t->sites.covariate_count;
+}
 
 typedef struct geo_outcome {
     mopla_status status;
@@ -57,6 +62,10 @@ int make_targets(const invocation *run, const geo_request *request, const site_t
 int refuse_duplicates(const invocation *run, const site_table *data);
 void site_table_release(site_table *t);
 
+/* geo_columns.c. Set t->columns and the shape of t->sites: by the request, or to match the data's. */
+int choose_columns(const invocation *run, const geo_request *request, bool with_values, site_table *t);
+int match_columns(const invocation *run, const site_table *like, site_table *t);
+
 /* The name of column k of t->columns, or failing that its number. */
 short_text column_label(const site_table *t, int64_t k);
 
@@ -73,6 +82,6 @@ int write_values(const invocation *run, const geo_request *request, const geo_ou
 void print_geo_summary(FILE *stream, const invocation *run, const geo_request *request,
                        const geo_outcome *outcome);
 void print_geo_json(const invocation *run, const geo_request *request, const geo_outcome *outcome);
-void print_geo_warnings(const geo_outcome *outcome);
+void print_geo_warnings(const geo_request *request, const geo_outcome *outcome);
 
 #endif

@@ -1,128 +1,10 @@
-/* From tables to sites: which columns, and which rows. */
+/* The sites: from the rows of a table, or synthetic. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "cli/geo.h"
 
 enum { DEFAULT_GRID_SITES = 2500 };
-
-static int64_t used_columns(const site_table *t)
-{
-    return t->sites.dimensions + t->sites.covariate_count;
-}
-
-short_text column_label(const site_table *t, int64_t k)
-{
-    short_text label;
-    const char *name =
-        t->table ? mopla_table_name(t->table, t->columns[k]) : (const char *[]){"x", "y", "z"}[k];
-    if (*name)
-        snprintf(label.text, sizeof label.text, "%s", name);
-    else
-        snprintf(label.text, sizeof label.text, "%" PRId64, t->columns[k] + 1);
-    return label;
-}
-
-/* Append the columns of a list between commas. */
-static int find_listed(const invocation *run, const site_table *t, const char *flag_name, const char *list,
-                       int64_t most, int64_t *columns, int64_t *count)
-{
-    for (*count = 0; list && *list; list += strcspn(list, ","), list += *list == ',') {
-        char name[256];
-        list += strspn(list, " ");
-        snprintf(name, sizeof name, "%.*s", (int)strcspn(list, ","), list);
-        if (*count == most)
-            return complain(EXIT_BAD_INPUT, "--%s takes at most %" PRId64 " columns", flag_name, most);
-        if (mopla_table_find(t->table, name, &columns[(*count)++]) != MOPLA_OK)
-            return complain(EXIT_BAD_INPUT, "%s; --%s picks others", mopla_context_message(run->ctx),
-                            flag_name);
-    }
-    return EXIT_DONE;
-}
-
-static bool is_among(int64_t column, const int64_t *columns, int64_t count)
-{
-    for (int64_t k = 0; k < count; k++)
-        if (columns[k] == column)
-            return true;
-    return false;
-}
-
-/* The columns that are not taken and might hold numbers. R's row names and an index have no name. Returns how
- * many. */
-static int64_t other_columns(mopla_table *table, const int64_t *taken, int64_t taken_count, int64_t others[4])
-{
-    int64_t count = 0;
-    for (int64_t column = 0; column < mopla_table_columns(table); column++) {
-        bool numeric = false;
-        for (int64_t row = 0; row < mopla_table_rows(table) && row < 1000 && !numeric; row++) {
-            double value;
-            numeric = mopla_table_number(table, row, column, &value) == MOPLA_OK && !isnan(value);
-        }
-        const bool unnamed = column == 0 && !*mopla_table_name(table, 0) && *mopla_table_name(table, 1);
-        if (numeric && !unnamed && !is_among(column, taken, taken_count) && count++ < 4)
-            others[count - 1] = column;
-    }
-    return count;
-}
-
-/* By their usual names; or else, in a table of nothing more, all its columns but the value's. */
-static int guess_coordinates(const site_table *t, const int64_t *taken, int64_t taken_count,
-                             bool value_follows, int64_t *columns, int64_t *count)
-{
-    static const char *const usual[][3] = {
-        {"x", "y", "z"}, {"lon", "lat"}, {"long", "lat"}, {"longitude", "latitude"}, {"easting", "northing"}};
-    int64_t others[4];
-    const int64_t spare = other_columns(t->table, taken, taken_count, others) - value_follows;
-    for (size_t u = 0; u < sizeof usual / sizeof *usual; u++) {
-        for (*count = 0; *count < 3 && *count < spare && usual[u][*count] &&
-                         mopla_table_find(t->table, usual[u][*count], &columns[*count]) == MOPLA_OK &&
-                         !is_among(columns[*count], taken, taken_count);)
-            ++*count;
-        if (*count >= 2)
-            return EXIT_DONE;
-    }
-    if (spare < 1 || spare > 3)
-        return complain(EXIT_BAD_INPUT,
-                        "%s: say which columns are the coordinates, as in --coords x,y or --coords 1,2",
-                        t->path);
-    memcpy(columns, others, (size_t)(*count = spare) * sizeof *others);
-    return EXIT_DONE;
-}
-
-static int choose_columns(const invocation *run, const geo_request *request, bool with_values, site_table *t)
-{
-    int64_t coordinates[3], dimensions, taken[MOPLA_MAX_COVARIATES + 4], covariates, value = -1, others[4];
-    PASS_EXIT(
-        find_listed(run, t, "covariates", request->covariates, MOPLA_MAX_COVARIATES, taken, &covariates));
-    int64_t taken_count = covariates;
-    if (mopla_table_find(t->table, request->value ? request->value : "value", &value) == MOPLA_OK)
-        taken[taken_count++] = value;
-    else if (request->value && with_values)
-        return complain(EXIT_BAD_INPUT, "%s; --value picks another", mopla_context_message(run->ctx));
-    else
-        value = -1;
-    if (request->coords)
-        PASS_EXIT(find_listed(run, t, "coords", request->coords, 3, coordinates, &dimensions));
-    else
-        PASS_EXIT(
-            guess_coordinates(t, taken, taken_count, with_values && value < 0, coordinates, &dimensions));
-    for (int64_t k = 0; k < dimensions; k++) {
-        if (is_among(coordinates[k], coordinates, k))
-            return complain(EXIT_BAD_INPUT, "--coords names one column twice");
-        taken[taken_count++] = t->columns[k] = coordinates[k];
-    }
-    if (with_values && value < 0 && other_columns(t->table, taken, taken_count, others) != 1)
-        return complain(EXIT_BAD_INPUT,
-                        "%s: say which column has the measurements, as in --value zinc or --value 3",
-                        t->path);
-    memcpy(t->columns + dimensions, taken, (size_t)covariates * sizeof *taken);
-    t->columns[dimensions + covariates] = with_values && value < 0 ? others[0] : value;
-    t->sites.dimensions = (int)dimensions;
-    t->sites.covariate_count = covariates;
-    return EXIT_DONE;
-}
 
 static int allocate_sites(const geo_request *request, int64_t count, site_table *t)
 {
@@ -152,7 +34,10 @@ static int take_rows(const invocation *run, const geo_request *request, bool wit
             double *place = k < dimensions        ? &t->coordinates[i * dimensions + k]
                             : k < used_columns(t) ? &t->covariates[i * covariates + k - dimensions]
                                                   : &t->values[i];
-            PASS_EXIT(conclude(run, mopla_table_number(t->table, row, t->columns[k], place)));
+            if (mopla_table_number(t->table, row, t->columns[k], place) != MOPLA_OK)
+                return complain(
+                    EXIT_BAD_INPUT, "%s%s", mopla_context_message(run->ctx),
+                    k >= dimensions && k < used_columns(t) ? ", and a category as columns of 0 and 1" : "");
             whole &= !isnan(*place);
         }
         if (whole && request->lonlat && fabs(t->coordinates[2 * i + 1]) > 90)
@@ -187,34 +72,29 @@ int read_data(const invocation *run, const geo_request *request, site_table *dat
     return take_rows(run, request, true, data);
 }
 
-/* By the data's names. Where either table has none, one of just these columns has them in the data's order.
- */
-static int match_columns(const invocation *run, const site_table *like, site_table *t)
-{
-    const int64_t used = used_columns(like);
-    const bool named = *mopla_table_name(like->table, like->columns[0]) &&
-                       *mopla_table_name(t->table, mopla_table_columns(t->table) - 1);
-    t->sites = like->sites;
-    for (int64_t k = 0; k < used; k++) {
-        t->columns[k] = mopla_table_columns(t->table) == used ? k : like->columns[k];
-        if (named && mopla_table_find(t->table, mopla_table_name(like->table, like->columns[k]),
-                                      &t->columns[k]) != MOPLA_OK)
-            return complain(EXIT_BAD_INPUT, "%s; it needs the coordinates and covariates of %s",
-                            mopla_context_message(run->ctx), like->path);
-        if (t->columns[k] >= mopla_table_columns(t->table))
-            return complain(EXIT_BAD_INPUT,
-                            "%s has too few columns: it needs the coordinates and covariates of %s", t->path,
-                            like->path);
-    }
-    return EXIT_DONE;
-}
-
 int read_targets(const invocation *run, const geo_request *request, const char *path, const site_table *like,
                  site_table *targets)
 {
     PASS_EXIT(open_table(run, path, targets));
     PASS_EXIT(like->table ? match_columns(run, like, targets) : choose_columns(run, request, false, targets));
     return take_rows(run, request, false, targets);
+}
+
+typedef struct span {
+    double lowest, width;
+} span;
+
+/* With `eastward`, of longitudes taken from 0 to 360. */
+static span span_of(const mopla_sites *sites, int axis, bool eastward)
+{
+    double lowest = INFINITY, highest = -INFINITY;
+    for (int64_t i = 0; i < sites->count; i++) {
+        const double given = sites->coordinates[i * sites->dimensions + axis],
+                     at = eastward ? fmod(given + 720, 360) : given;
+        lowest = fmin(lowest, at);
+        highest = fmax(highest, at);
+    }
+    return (span){lowest, highest - lowest};
 }
 
 /* On the unit box, or on the box around the data. Predictions go on a regular grid. */
@@ -232,14 +112,12 @@ int make_targets(const invocation *run, const geo_request *request, const site_t
                                                  request->action == PREDICT ? 0 : 0.4,
                                                  (uint64_t)request->seed, t->coordinates)));
     for (int axis = 0; axis < dimensions && around->table; axis++) {
-        double lowest = INFINITY, highest = -INFINITY;
-        for (int64_t i = 0; i < around->sites.count; i++) {
-            lowest = fmin(lowest, around->coordinates[i * dimensions + axis]);
-            highest = fmax(highest, around->coordinates[i * dimensions + axis]);
-        }
+        span box = span_of(&around->sites, axis, false);
+        const span turned = span_of(&around->sites, axis, axis == 0 && request->lonlat);
+        box = turned.width < box.width - 1 ? turned : box; /* across the date line */
         for (int64_t i = 0; i < count; i++)
             t->coordinates[i * dimensions + axis] =
-                lowest + (highest - lowest) * t->coordinates[i * dimensions + axis];
+                box.lowest + box.width * t->coordinates[i * dimensions + axis];
     }
     return EXIT_DONE;
 }

@@ -64,7 +64,8 @@ json_t *model_json(const geo_request *request, const geo_outcome *outcome)
 
 int save_model(const invocation *run, const geo_request *request, const geo_outcome *outcome)
 {
-    json_t *model = json_pack("{ss si}", "format", model_format, "version", MODEL_VERSION);
+    json_t *model = json_pack("{ss si sb}", "format", model_format, "version", MODEL_VERSION, "converged",
+                              outcome->status == MOPLA_OK);
     json_object_update_new(model, model_json(request, outcome));
     char *text = json_dumps(model, JSON_INDENT(2));
     json_decref(model);
@@ -133,6 +134,8 @@ int load_model(geo_request *request)
     PASS_EXIT(take_choice(request, "mean", MEANS, mean, &request->mean));
     request->value = request->value ? request->value : value;
     request->lonlat |= lonlat;
+    if (json_is_false(json_object_get(model, "converged")))
+        complain(EXIT_DONE, "warning: the fit in %s had not converged", request->model);
     for (int p = 0; p < PARAMETERS; p++) {
         const json_t *number = json_object_get(parameters, parameter_names[p]);
         const bool applies =

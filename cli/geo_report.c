@@ -75,8 +75,12 @@ void print_geo_summary(FILE *stream, const invocation *run, const geo_request *r
             device_text(run->ctx).text);
 }
 
-void print_geo_warnings(const geo_outcome *outcome)
+void print_geo_warnings(const geo_request *request, const geo_outcome *outcome)
 {
+    if (request->action == FIT && outcome->data.sites.count < 2 * (PARAMETERS + outcome->likelihood.terms))
+        complain(EXIT_DONE,
+                 "warning: %" PRId64 " sites say little about the parameters; fix those that you know",
+                 outcome->data.sites.count);
     for (int p = 0; p < PARAMETERS; p++)
         if (outcome->fit.on_bound[p])
             complain(EXIT_DONE, "warning: the %s ended on the %s bound of its search; --%s would fix it",

@@ -101,7 +101,7 @@ static size_t comment_mark(const char *line)
 }
 
 /* Split up to `lines` lines. The comments that open a file are read without their marks, as NumPy writes its
- * header so; later ones are left out. */
+ * header so; later ones are left out, unless they have cells, as a row labelled "# 10" does. */
 static mopla_status split(cells *c, const contents *all, char separator, int64_t lines)
 {
     forget_records(c);
@@ -118,10 +118,12 @@ static mopla_status split(cells *c, const contents *all, char separator, int64_t
          line < all->text + all->bytes && c->text.line_number < lines && p.status == MOPLA_OK; line = end) {
         end = (const char *)memchr(line, '\n', (size_t)(all->text + all->bytes - line)) + 1;
         c->text.line_number++;
-        const size_t mark = quoted_since ? 0 : comment_mark(line), length = (size_t)(end - line) - mark;
+        size_t mark = quoted_since ? 0 : comment_mark(line);
         opening &= mark > 0;
-        if (mark > 0 && !opening)
+        if (mark > 0 && !opening && (separator == ' ' || !memchr(line, separator, (size_t)(end - line))))
             continue;
+        mark = opening ? mark : 0;
+        const size_t length = (size_t)(end - line) - mark;
         const int64_t first_cell = p.open.first_cell;
         p.open.starts_quoted |= !quoted_since && *line == '"';
         if (csv_parse(&parser, line + mark, length, take_cell, take_record, &p) != length)

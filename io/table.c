@@ -62,17 +62,18 @@ static const record *find_model(const cells *c)
     return model;
 }
 
-/* Data have a number, or the mark of a missing one, in half of the places where the model has numbers. */
+/* Where the model has numbers, data have them, or marks of missing ones, in half of the places, and text in
+ * one at most. A header may have years for names. */
 static bool is_data(const cells *c, const record *r, const record *model)
 {
-    int64_t places = 0, numbers = 0;
+    int64_t places = 0, numbers = 0, words = 0;
     for (int64_t k = 0; k < model->filled; k++)
         if (looks_numeric(cell_text(c, model, k))) {
             const char *text = cell_text(c, r, k);
             places++;
-            numbers += looks_numeric(text) || (*text && is_missing(text));
+            *(looks_numeric(text) || is_missing(text) ? &numbers : &words) += *text != '\0';
         }
-    return places > 0 && 2 * numbers >= places;
+    return places > 0 && 2 * numbers >= places && words <= 1;
 }
 
 static int64_t count_named(const cells *c, const record *r)
@@ -83,7 +84,7 @@ static int64_t count_named(const cells *c, const record *r)
     return count;
 }
 
-/* The header is the record before the data that names the most columns, and at least half; of equals, the
+/* The header is the record before the data that names the most columns; of equals, the
  * first after the last empty line. What precedes it is a title. What follows it is the body, even where that
  * is text. */
 static const record *find_header(const cells *c, const record *model)
@@ -97,7 +98,7 @@ static const record *find_header(const cells *c, const record *model)
         const bool fits = r->filled >= model->filled - 1 && r->filled <= 2 * model->cells &&
                           (named > 1 || r->filled == model->filled);
         const bool apart = header && r->line > r[-1].line + 1;
-        if (fits && !is_data(c, r, model) && 2 * named >= model->filled && named + apart > most) {
+        if (fits && !is_data(c, r, model) && named + apart > most) {
             most = named;
             header = r;
         }
@@ -130,6 +131,34 @@ static bool has_decimal_commas(const mopla_table *table)
     return false;
 }
 
+static bool is_total(const char *text)
+{
+    static const char *const labels[] = {"total", "totals", "grand total", "sum", "average", "mean"};
+    for (size_t i = 0; i < sizeof labels / sizeof *labels; i++)
+        if (strcasecmp(text, labels[i]) == 0)
+            return true;
+    return false;
+}
+
+static mopla_status check_row(mopla_table *table, const record *r)
+{
+    cells *c = &table->cells;
+    c->text.line_number = r->line;
+    /* Between spaces, nothing shows which cell of a short row is the empty one. */
+    if (r->filled > table->columns || (c->separator == ' ' && r->cells < table->columns))
+        return TEXT_ERROR(&c->text, "there are %" PRId64 " cells, but the table has %" PRId64 " columns%s",
+                          r->filled, table->columns,
+                          c->separator == ','
+                              ? "; decimal commas need semicolons between the cells, or quotes"
+                          : c->separator == ' ' ? "; write a missing value as NA"
+                                                : "");
+    if (r == table->body + table->rows - 1 && is_total(cell_text(c, r, 0)))
+        return TEXT_ERROR(&c->text,
+                          "the last row, '%s', looks like a summary and not data: remove it, or rename it",
+                          cell_text(c, r, 0));
+    return MOPLA_OK;
+}
+
 static mopla_status find_table(mopla_table *table)
 {
     cells *c = &table->cells;
@@ -145,13 +174,7 @@ static mopla_status find_table(mopla_table *table)
         header && header->cells == model->filled - 1 && (model->starts_quoted || c->separator != ',');
     table->columns = header ? header->cells + table->header_shift : model->cells;
     for (const record *r = table->body; r < table->body + table->rows; r++)
-        if (r->filled > table->columns) {
-            c->text.line_number = r->line;
-            return TEXT_ERROR(
-                &c->text, "there are %" PRId64 " cells, but the table has %" PRId64 " columns%s", r->filled,
-                table->columns,
-                c->separator == ',' ? "; decimal commas need semicolons between the cells, or quotes" : "");
-        }
+        PASS(check_row(table, r));
     if (may_be_one_column(table))
         return INVALID(
             table->ctx,

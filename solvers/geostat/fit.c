@@ -138,14 +138,33 @@ static mopla_status set_up(search *s)
     return MOPLA_OK;
 }
 
-/* A shorter range makes any covariance definite in the end. */
+/* The geometric mean of the distances between sites that follow each other, and so are near. */
+static double log_spacing(const mopla_geo *geo)
+{
+    double sum = 0, count = 0;
+    for (const located *p = geo->places + 1; p < geo->places + geo->n; p++)
+        if (!same_position(p - 1, p)) {
+            sum += log(extent_of(2, p - 1));
+            count++;
+        }
+    return sum / count;
+}
+
+/* A field of short range looks like noise from a long one, where the search would then stay. So ranges are
+ * tried down to the sites' spacing, and further while the covariance is singular. */
 static mopla_status find_start(search *s)
 {
     fitting *f = s->f;
-    for (double log_likelihood;; f->best.log[RANGE] -= 1) {
-        const mopla_status status = try_estimate(s, f->best, 0, &log_likelihood);
-        if (status != MOPLA_NOT_DEFINITE || !f->free[RANGE] || f->best.log[RANGE] - 1 < s->lowest.log[RANGE])
-            return status;
+    const double shortest = f->free[RANGE] ? log_spacing(f->geo) - 1 : 0;
+    for (estimate e = f->best;;) {
+        double log_likelihood;
+        const mopla_status status = try_estimate(s, e, 0, &log_likelihood);
+        const bool found = f->report.log_likelihood > -INFINITY;
+        PASS(status == MOPLA_NOT_DEFINITE ? MOPLA_OK : status);
+        e.log[RANGE] -= log(4);
+        if (!f->free[RANGE] || e.log[RANGE] < s->lowest.log[RANGE] ||
+            (found && (e.log[RANGE] < shortest || f->report.evaluations >= f->options.max_evaluations)))
+            return found ? MOPLA_OK : status;
     }
 }
 

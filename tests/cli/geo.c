@@ -50,6 +50,22 @@ START_TEST(noisy_predictions_add_the_nugget)
     EXPECT_NEAR(written("b.csv", 0, "mean_given"), 1.6, 1e-14);
 }
 
+START_TEST(targets_find_their_columns_without_the_datas_names)
+{
+    write_file("d.csv", "5,9,1\n6,9,2\n");
+    write_file("at.csv", _i ? "\"\",\"V1\",\"V2\"\n\"1\",6,9\n" : "y,x\n9,6\n");
+    expect_exit("geo predict d.csv --at at.csv --out p.csv" BASE, 0);
+    EXPECT_NEAR(written("p.csv", 0, "mean"), 2, 1e-14);
+}
+
+START_TEST(a_grid_on_the_sphere_crosses_the_date_line)
+{
+    write_file("d.csv", "lon,lat,v\n179,0,1\n-179,1,2\n");
+    expect_exit("geo predict d.csv --lonlat --sites 4 --out p.csv" BASE, 0);
+    ck_assert(written("p.csv", 0, "lon") == 179.5 && written("p.csv", 1, "lon") == 180.5);
+    ck_assert(strstr(expect_exit("geo loglik d.csv" BASE, 0).err, "--lonlat"));
+}
+
 START_TEST(a_saved_fit_feeds_the_other_actions)
 {
     expect_exit("geo simulate --sites 36 --variance 2 --range 0.3 --nugget 0.1 --out d.csv", 0);
@@ -61,7 +77,10 @@ START_TEST(a_saved_fit_feeds_the_other_actions)
     EXPECT_NEAR(written("s.csv", 5, "value2"), written("d.csv", 5, "value"), 1e-9);
     expect_exit("geo predict d.csv --model m.json --sites 9 --out p.csv", 0);
     ck_assert(written("p.csv", 8, "variance") > 0);
-    ck_assert(strstr(expect_exit("geo fit d.csv --max-evaluations 3 --json", 1).out, "\"limit reached\""));
+    ck_assert(strstr(expect_exit("geo fit d.csv --max-evaluations 3 --json --out m.json", 1).out,
+                     "\"limit reached\""));
+    ck_assert(strstr(expect_exit("geo loglik d.csv --model m.json", 0).err, "had not converged"));
+    ck_assert(strstr(expect_exit("geo fit d.csv --out ./d.csv", 2).err, "is an input"));
 }
 
 /* This is version 1 of the file, which must always load. */
@@ -89,6 +108,8 @@ static const struct {
      "rows 1 and 4 (lines 2 and 5) are duplicate sites: give --nugget"},
     {"x,y,a,b\n0,1,2,3\n", "loglik d.csv" BASE, 2, "which column has the measurements"},
     {"lon,lat,v\n10,100,1\n", "loglik d.csv --lonlat" BASE, 2, "line 2: 100 is not a latitude"},
+    {"ID,a,b,zinc\n1,2,3,4\n", "loglik d.csv" BASE, 2, "which columns are the coordinates"},
+    {"lat,lon,v\n1,2,3\n", "loglik d.csv --coords lat,lon --lonlat" BASE, 2, "--coords lon,lat"},
     {"x,v\n", "loglik d.csv" BASE, 2, "no rows"},
     {"x,v\n0,1\n", "loglik d.csv", 2, "give --variance and --range"},
     {"x,v\n0,1\n", "loglik d.csv --variance 1 --range 0", 2, "--range must be above 0"},
@@ -116,9 +137,9 @@ START_TEST(a_failure_says_what_to_change_and_leaves_no_file)
 START_TEST(plots_show_the_formats_and_keep_names_as_text)
 {
     write_file("d.csv", "`touch a`,y'; system('touch b') #,v\n0,0,1\n1,0,2\n50,50,3\n");
-    expect_exit("geo loglik d.csv --tile-size 1 --plot tiles.svg" BASE, 0);
+    expect_exit("geo loglik d.csv --coords 1,2 --tile-size 1 --plot tiles.svg" BASE, 0);
     ck_assert(strstr(read_file("tiles.svg"), "dropped: 33% of the tiles"));
-    expect_exit("geo predict d.csv --sites 16 --plot map.svg" BASE, 0);
+    expect_exit("geo predict d.csv --coords 1,2 --sites 16 --plot map.svg" BASE, 0);
     ck_assert(strstr(read_file("map.svg"), "`touch a`") &&
               strstr(read_file("map.svg"), "standard deviation"));
     expect_exit("for d in 1 3; do geo simulate --sites 8 --dimensions $d --plot field.png --variance 1 "
@@ -141,6 +162,8 @@ void add_geo_command_tests(TCase *tests)
 {
     tcase_add_test(tests, rows_with_gaps_are_skipped_and_the_order_is_the_callers);
     tcase_add_test(tests, noisy_predictions_add_the_nugget);
+    tcase_add_loop_test(tests, targets_find_their_columns_without_the_datas_names, 0, 2);
+    tcase_add_test(tests, a_grid_on_the_sphere_crosses_the_date_line);
     tcase_add_test(tests, a_saved_fit_feeds_the_other_actions);
     tcase_add_test(tests, a_plain_simulation_has_the_models_mean);
     tcase_add_loop_test(tests, a_failure_says_what_to_change_and_leaves_no_file, 0,

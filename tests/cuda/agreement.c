@@ -90,7 +90,7 @@ START_TEST(solves_agree_to_their_tolerance)
 START_TEST(a_factor_streamed_from_the_host_is_the_same_factor)
 {
     mopla_operator *A = covariance_of(in_good_order(scattered_sites(400, 2, false)), matern(1, 0.05, 0.5, 0));
-    mopla_cholesky_options options = factoring_at(1e-5, 40);
+    mopla_cholesky_options options = factoring_at(1e-7, 40);
     options.arithmetic = (mopla_arithmetic)_i;
     options.conversion = MOPLA_CONVERT_AT_RECEIVER;
     mopla_operator *resident = factored(A, options);
@@ -104,7 +104,7 @@ START_TEST(a_factor_streamed_from_the_host_is_the_same_factor)
     mopla_operator *narrowed = factored(A, options);
     ck_assert(report_of(narrowed).bytes_sent_as_stored == receiver.bytes_sent &&
               (report_of(narrowed).bytes_sent < receiver.bytes_sent) == _i);
-    ck_assert(report_of(narrowed).retries == 0 && backward_error(entries_of(A), narrowed) <= 1e-5);
+    ck_assert(report_of(narrowed).retries == 0 && backward_error(entries_of(A), narrowed) <= 1e-7);
 }
 
 START_TEST(covariances_have_the_same_bits_and_likelihoods_agree)

@@ -4,10 +4,11 @@
 set -euo pipefail
 nvcc=$1 folder=$2
 
-# Any instruction on a narrow floating type, but moves and the conversions that widen.
+# Any instruction on a narrow floating type, but moves, the conversions that widen, and comparisons (with which
+# FP64 pow tests its range).
 narrow_instructions() {
     grep -HE '\.(b?f16|b?f16x2|tf32|f32)\b' "$@" |
-        grep -vE '(\.reg|\bld\.|\bst\.|\bmov\.|\bselp\.|\bcvt\.f64\.f32|\bcvt\.f32\.f16)' || true
+        grep -vE '(\.reg|\bld\.|\bst\.|\bmov\.|\bselp\.|\babs\.|\bsetp\.|\bcvt\.f64\.f32|\bcvt\.f32\.f16)' || true
 }
 
 work=$(mktemp -d)

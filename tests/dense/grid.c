@@ -160,26 +160,27 @@ START_TEST(every_rank_names_the_same_pivot)
         ck_assert(ranks[k].status == MOPLA_NOT_DEFINITE && strstr(ranks[k].message, "pivot 51 "));
 }
 
-/* It gains where all of a column's updates are narrower than a tile of its row, which takes the right
- * accuracy. */
+/* Tile (1, 0) is large, and so FP64. Its one update, of tile (2, 1), is small enough for FP32. */
 START_TEST(converting_at_the_sender_sends_less)
 {
-    int64_t sent[2] = {0};
-    for (int k = 0; k < 8; k++) {
-        set_problem(ldexp(1e-7, k / 2), MOPLA_ARITHMETIC_MIXED);
-        problem.options.conversion = (mopla_conversion)(k % 2);
-        run_grid(2, 1);
-        const mopla_cholesky_report *report = &ranks[0].report;
-        sent[k % 2] += report->bytes_sent;
-        ck_assert(report->retries == 0 && report->backward_error <= problem.options.accuracy);
-        ck_assert(k % 2 == 0 || report->bytes_sent == report->bytes_sent_as_stored);
-    }
-    ck_assert_int_lt(sent[MOPLA_CONVERT_AUTO], sent[MOPLA_CONVERT_AT_RECEIVER]);
+    set_problem(1e-12, MOPLA_ARITHMETIC_MIXED);
+    double *entries = filled(ORDER * ORDER, 0);
+    for (int i = 0; i < ORDER; i++)
+        entries[i * (ORDER + 1)] = 1;
+    entries[TILE] = 0.3;
+    entries[2 * TILE] = 1e-6;
+    problem.entries = entries;
+    problem.options.conversion = (mopla_conversion)_i;
+    run_grid(2, 1);
+    const mopla_cholesky_report *report = &ranks[0].report;
+    ck_assert(report->retries == 0 && report->backward_error <= 1e-12);
+    ck_assert_int_eq(report->bytes_sent_as_stored, 8 * TILE * TILE);
+    ck_assert_int_eq(report->bytes_sent, (_i == MOPLA_CONVERT_AUTO ? 4 : 8) * TILE * TILE);
 }
 
 void add_grid_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, every_rank_has_the_answer_of_one_process, 0, 8);
     tcase_add_loop_test(tests, every_rank_names_the_same_pivot, 0, 4);
-    tcase_add_test(tests, converting_at_the_sender_sends_less);
+    tcase_add_loop_test(tests, converting_at_the_sender_sends_less, 0, 2);
 }

@@ -68,6 +68,17 @@ START_TEST(a_fit_steps_around_singular_covariances)
     EXPECT_NEAR(c.range, 0.05, 0.005);
 }
 
+START_TEST(a_short_range_is_not_taken_for_noise)
+{
+    const mopla_sites sites = scattered_sites(300, 1, false);
+    const mopla_covariance truth = squared_exponential(1, 0.0025, 0.05);
+    mopla_covariance c = squared_exponential(NAN, NAN, NAN);
+    double *values = filled(300, 0);
+    OK(mopla_geo_simulate(ctx, &sites, &truth, NULL, 2, 1, values));
+    mopla_geo *geo = geo_of(sites, values, MOPLA_MEAN_CONSTANT);
+    ck_assert_double_ge(fitted(geo, &c).log_likelihood, likelihood_of(geo, truth).log_likelihood);
+}
+
 static int stop_at_five(void *last, int64_t evaluations, const mopla_covariance *best, double log_likelihood)
 {
     EXPECT(log_likelihood >= *(double *)last && best->range > 0, "evaluation %d", (int)evaluations);
@@ -95,5 +106,6 @@ void add_fit_tests(TCase *tests)
     tcase_add_loop_test(tests, estimates_are_maxima_and_standard_errors_their_curvature, 0, 3);
     tcase_add_test(tests, an_estimate_on_a_bound_says_so);
     tcase_add_test(tests, a_fit_steps_around_singular_covariances);
+    tcase_add_test(tests, a_short_range_is_not_taken_for_noise);
     tcase_add_test(tests, a_limit_keeps_the_best_and_a_cancellation_changes_nothing);
 }

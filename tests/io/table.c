@@ -29,6 +29,7 @@ static const char *const same_table[] = {
     "  x    y    zinc\n  1  2.5      -3\n  4    5  1234.5\n",
     "# x y zinc\n1 2.5 -3\n4 5 1234.5\n",
     "x , y , zinc, note\n1, \"2,5\", -3, \"wet,\nand \"\"soft\"\"\"\n4, 5, \"1234,5\"\n",
+    "site,x,y,zinc\n# 1,1,2.5,-3\n# checked in May\n# 2,4,5,1234.5\n",
     "x|y|zinc\r1|2.5|-3\r4|5|1234.5\r",
 };
 
@@ -53,7 +54,7 @@ START_TEST(a_table_may_have_no_header_or_one_column_or_gaps)
     OK(read_column(table_of("0,5;1,25\n3;4\n"), "1", values));
     EXPECT_SAME(values, VECTOR(0.5, 3), 2);
     OK(read_column(table_of("x\n0.5\n"), "x", values));
-    OK(read_column(table_of("x,y,2020\n7,8,9\n"), "2020", values + 1));
+    OK(read_column(table_of("x,y,2018,2019,2020\n7,8,1,1,9\n"), "2020", values + 1));
     EXPECT_SAME(values, VECTOR(0.5, 9), 2);
     mopla_table *table = table_of("x,v\n1,NA\n\n2,\n3\n4,#N/A\n");
     OK(read_column(table, "v", values));
@@ -77,6 +78,8 @@ static const struct {
     {"x\n0,5\n1,5\n", "x", "decimal commas"},
     {"x,y\n1,2\n3,4\n5,6,7\n", "x", "line 4: there are 3 cells"},
     {"x,y\n1,2\n\"3,4\n5,6\n", "x", "line 3: a quote is opened"},
+    {"x y z\n1 2 3\n4 6\n7 8 9\n", "x", "line 3: there are 2 cells"},
+    {"site,x\na,1\nTotal,1\n", "x", "line 3: the last row, 'Total'"},
     {"PK\3\4", "x", "save it as CSV"},
 };
 
