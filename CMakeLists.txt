@@ -73,8 +73,8 @@ if(MOPLA_BUILD_COMMAND)
     pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.13)
     add_executable(mopla_command
         cli/factor_report.c cli/flags.c cli/generate.c cli/geo.c cli/geo_columns.c cli/geo_input.c
-        cli/geo_model.c cli/geo_output.c
-        cli/geo_report.c cli/info.c cli/main.c cli/plot.c cli/plot_convergence.c cli/plot_maps.c cli/print.c cli/solve.c
+        cli/geo_model.c cli/geo_output.c cli/geo_report.c cli/info.c cli/main.c
+        cli/plot.c cli/plot_convergence.c cli/plot_maps.c cli/print.c cli/solve.c
         cli/solve_cholesky.c cli/solve_report.c cli/watch.c)
     mopla_settings(mopla_command)
     target_link_libraries(mopla_command PRIVATE mopla PkgConfig::JANSSON ${CSV_LIBRARY})
