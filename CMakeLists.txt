@@ -77,7 +77,7 @@ if(MOPLA_BUILD_COMMAND)
         cli/plot.c cli/plot_convergence.c cli/plot_maps.c cli/print.c cli/solve.c
         cli/solve_cholesky.c cli/solve_report.c cli/watch.c)
     mopla_settings(mopla_command)
-    target_link_libraries(mopla_command PRIVATE mopla PkgConfig::JANSSON ${CSV_LIBRARY})
+    target_link_libraries(mopla_command PRIVATE mopla PkgConfig::JANSSON ZLIB::ZLIB ${CSV_LIBRARY})
     target_include_directories(mopla_command SYSTEM PRIVATE ${CSV_INCLUDE_DIR})
     set_target_properties(mopla_command PROPERTIES OUTPUT_NAME mopla)
 endif()

@@ -98,6 +98,11 @@ short_text bytes_text(int64_t bytes);
 short_text device_text(mopla_context *ctx);
 short_text formats_text(mopla_format_set formats);
 
+static inline const char *axis_name(int64_t axis)
+{
+    return axis == 0 ? "x" : axis == 1 ? "y" : "z";
+}
+
 double seconds_now(void);
 
 /* watch.c: a solver's monitor that shows progress, answers Ctrl-C and keeps the history for a plot. */
@@ -130,7 +135,7 @@ void add_factor_json(json_t *object, json_t *buffers, const mopla_operator *fact
 
 /* plot.c. Those that return an int return an exit status. */
 
-int check_plot_path(const char *path);
+int check_plot_path(const char *path, const char *other_output);
 FILE *plot_begin(const char *path, const char *title, int width,
                  int height); /* a script, or NULL after complaining */
 void write_quoted(FILE *script, const char *text);

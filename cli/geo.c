@@ -32,7 +32,9 @@ static int check_request(const invocation *run, const geo_request *request)
         return complain(EXIT_BAD_INPUT, "--replicas is for simulate");
     if (request->model && request->action == FIT)
         return complain(EXIT_BAD_INPUT, "fit writes a model with --out; --model is for the other actions");
-    if (is_standard_stream(request->data) && is_standard_stream(request->at))
+    if (is_standard_stream(request->data) + is_standard_stream(request->at) +
+            is_standard_stream(request->model) >
+        1)
         return complain(EXIT_BAD_INPUT, "only one file can come from standard input");
     if (run->json && is_standard_stream(request->out))
         return complain(EXIT_BAD_INPUT, "--json and --out - cannot share standard output");
@@ -40,7 +42,7 @@ static int check_request(const invocation *run, const geo_request *request)
         is_same_file(request->out, request->model))
         return complain(EXIT_BAD_INPUT, "--out would replace %s, which is an input: choose another name",
                         request->out);
-    PASS_EXIT(check_plot_path(request->plot));
+    PASS_EXIT(check_plot_path(request->plot, request->out));
     return check_writable(request->out);
 }
 
@@ -83,8 +85,8 @@ static int read_input(const invocation *run, const geo_request *request, geo_out
     PASS_EXIT(sites ? read_targets(run, request, sites, &outcome->data, &outcome->targets)
                     : make_targets(run, request, &outcome->data, &outcome->targets));
     const size_t count = (size_t)outcome->targets.sites.count;
-    outcome->values = calloc(count * (size_t)request->replicas, sizeof(double));
-    outcome->variances = request->action == PREDICT ? calloc(count, sizeof(double)) : NULL;
+    outcome->values = calloc(count * (size_t)request->replicas + 1, sizeof(double));
+    outcome->variances = request->action == PREDICT ? calloc(count + 1, sizeof(double)) : NULL;
     return outcome->values && (outcome->variances || request->action != PREDICT)
                ? EXIT_DONE
                : complain(EXIT_RESOURCE, "out of memory");

@@ -8,8 +8,7 @@
 short_text column_label(const site_table *t, int64_t k)
 {
     short_text label;
-    const char *name =
-        t->table ? mopla_table_name(t->table, t->columns[k]) : (const char *[]){"x", "y", "z"}[k];
+    const char *name = t->table ? mopla_table_name(t->table, t->columns[k]) : axis_name(k);
     if (*name)
         snprintf(label.text, sizeof label.text, "%s", name);
     else
@@ -66,7 +65,7 @@ static bool has_header(const mopla_table *table)
     return *mopla_table_name(table, 0) || *mopla_table_name(table, 1);
 }
 
-/* Two or three coordinates by their usual names, but no more than `most`. Returns how many, or 0. */
+/* Two or three coordinates by their usual names, and three only if `most` allows. Returns how many, or 0. */
 static int64_t find_usual(const mopla_table *table, const int64_t *taken, int64_t taken_count, int64_t most,
                           int64_t columns[3])
 {
@@ -75,7 +74,7 @@ static int64_t find_usual(const mopla_table *table, const int64_t *taken, int64_
                                            {"east", "north"}, {"easting", "northing"}};
     for (size_t u = 0; u < sizeof usual / sizeof *usual; u++) {
         int64_t count = 0;
-        while (count < 3 && count < most && usual[u][count] &&
+        while (count < (most < 3 ? 2 : 3) && usual[u][count] &&
                mopla_table_find(table, usual[u][count], &columns[count]) == MOPLA_OK &&
                !is_among(columns[count], taken, taken_count))
             count++;
@@ -83,6 +82,17 @@ static int64_t find_usual(const mopla_table *table, const int64_t *taken, int64_
             return count;
     }
     return 0;
+}
+
+/* Whole numbers that rise from each row to the next, as row numbers and ids do. */
+static bool looks_like_ids(mopla_table *table, int64_t column)
+{
+    double value, last = -INFINITY;
+    for (int64_t row = 0; row < mopla_table_rows(table); row++, last = value)
+        if (mopla_table_number(table, row, column, &value) != MOPLA_OK || !(value > last) ||
+            value != floor(value))
+            return false;
+    return mopla_table_rows(table) > 3;
 }
 
 /* By their usual names. Failing those, by position where there are no names to contradict it, or no choice.
@@ -94,7 +104,7 @@ static int guess_coordinates(const site_table *t, const int64_t *taken, int64_t 
     const int64_t spare = other_columns(t->table, taken, taken_count, others) - value_follows;
     if ((*count = find_usual(t->table, taken, taken_count, spare, columns)) > 0)
         return EXIT_DONE;
-    if (spare < 1 || spare > (has_header(t->table) ? 1 : 3))
+    if (spare < 1 || spare > (has_header(t->table) || looks_like_ids(t->table, others[0]) ? 1 : 3))
         return complain(EXIT_BAD_INPUT,
                         "%s: say which columns are the coordinates, as in --coords x,y or --coords 1,2",
                         t->path);
@@ -110,16 +120,30 @@ static int check_degrees(const geo_request *request, const site_table *t)
         strncasecmp(second, "lon", 3) == 0)
         return complain(EXIT_BAD_INPUT, "--lonlat takes the longitude first: use --coords %s,%s", second,
                         first);
-    if (t->sites.dimensions == 2 && !request->lonlat && !request->coords && strncasecmp(first, "lon", 3) == 0)
+    if (t->sites.dimensions == 2 && !request->lonlat && !request->model && strncasecmp(first, "lon", 3) == 0)
         complain(EXIT_DONE,
                  "warning: %s and %s are taken as plane coordinates; --lonlat puts them on the sphere", first,
                  second);
     return EXIT_DONE;
 }
 
+/* The one column of numbers that is left. Failing any, the last column, whose cells will say what is wrong.
+ */
+static int guess_value(const site_table *t, const int64_t *taken, int64_t taken_count, int64_t *value)
+{
+    int64_t others[MAX_USED];
+    const int64_t count = other_columns(t->table, taken, taken_count, others);
+    *value = count > 0 ? others[0] : mopla_table_columns(t->table) - 1;
+    if (count > 1 || is_among(*value, taken, taken_count) || (*value == 0 && looks_like_ids(t->table, 0)))
+        return complain(EXIT_BAD_INPUT,
+                        "%s: say which column has the measurements, as in --value zinc or --value 3",
+                        t->path);
+    return EXIT_DONE;
+}
+
 int choose_columns(const invocation *run, const geo_request *request, bool with_values, site_table *t)
 {
-    int64_t coordinates[3], dimensions, taken[MAX_USED], covariates, value = -1, others[MAX_USED];
+    int64_t coordinates[3], dimensions, taken[MAX_USED], covariates, value = -1;
     PASS_EXIT(
         find_listed(run, t, "covariates", request->covariates, MOPLA_MAX_COVARIATES, taken, &covariates));
     int64_t taken_count = covariates;
@@ -139,12 +163,14 @@ int choose_columns(const invocation *run, const geo_request *request, bool with_
             return complain(EXIT_BAD_INPUT, "--coords names one column twice");
         taken[taken_count++] = t->columns[k] = coordinates[k];
     }
-    if (with_values && value < 0 && other_columns(t->table, taken, taken_count, others) != 1)
-        return complain(EXIT_BAD_INPUT,
-                        "%s: say which column has the measurements, as in --value zinc or --value 3",
-                        t->path);
+    if (with_values && value < 0)
+        PASS_EXIT(guess_value(t, taken, taken_count, &value));
     memcpy(t->columns + dimensions, taken, (size_t)covariates * sizeof *taken);
-    t->columns[dimensions + covariates] = with_values && value < 0 ? others[0] : value;
+    t->columns[dimensions + covariates] = value;
+    if (with_values && is_among(value, t->columns, dimensions + covariates))
+        return complain(
+            EXIT_BAD_INPUT,
+            "the measurements' column is also a coordinate or a covariate: --value picks another");
     t->sites.dimensions = (int)dimensions;
     t->sites.covariate_count = covariates;
     return check_degrees(request, t);

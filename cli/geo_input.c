@@ -102,6 +102,12 @@ int make_targets(const invocation *run, const geo_request *request, const site_t
 {
     if (request->covariates && *request->covariates)
         return complain(EXIT_BAD_INPUT, "with covariates the sites must be given: use --at SITES.csv");
+    if (!around->table && request->lonlat)
+        return complain(EXIT_BAD_INPUT, "on the sphere the sites must be given: use --at SITES.csv");
+    if (!around->table && request->model)
+        complain(EXIT_DONE,
+                 "warning: the sites are on the unit box, whatever the units of %s; --at gives others",
+                 request->model);
     const int dimensions = t->sites.dimensions =
         around->table ? around->sites.dimensions : (int)request->dimensions;
     const int64_t count = request->sites > 0 ? request->sites

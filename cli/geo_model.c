@@ -1,6 +1,10 @@
 /* The fitted model as JSON, which is both a file of its own and part of the command's output. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+#include <zlib.h>
 
 #include "cli/geo.h"
 
@@ -107,11 +111,21 @@ static int take_choice(const geo_request *request, const char *key, const char *
     return EXIT_DONE;
 }
 
+static size_t read_bytes(void *buffer, size_t bytes, void *file)
+{
+    return gzfread(buffer, 1, bytes, file);
+}
+
 int load_model(geo_request *request)
 {
+    gzFile file =
+        is_standard_stream(request->model) ? gzdopen(STDIN_FILENO, "r") : gzopen(request->model, "r");
+    if (!file)
+        return complain(EXIT_BAD_INPUT, "cannot read %s: %s", request->model, strerror(errno));
     json_error_t error;
     json_t *parameters,
-        *model = request->saved = json_load_file(request->model, JSON_REJECT_DUPLICATES, &error);
+        *model = request->saved = json_load_callback(read_bytes, file, JSON_REJECT_DUPLICATES, &error);
+    gzclose(file);
     if (!model)
         return complain(EXIT_BAD_INPUT, "%s is not a model from geo fit --out: %s", request->model,
                         error.text);
@@ -138,8 +152,8 @@ int load_model(geo_request *request)
         complain(EXIT_DONE, "warning: the fit in %s had not converged", request->model);
     for (int p = 0; p < PARAMETERS; p++) {
         const json_t *number = json_object_get(parameters, parameter_names[p]);
-        const bool applies =
-            p != 2 || (request->kernel == MOPLA_MATERN && find_choice(KERNELS, kernel) == MOPLA_MATERN);
+        const bool applies = p != MOPLA_SMOOTHNESS || (request->kernel == MOPLA_MATERN &&
+                                                       find_choice(KERNELS, kernel) == MOPLA_MATERN);
         if (applies && !json_is_number(number))
             return complain(EXIT_BAD_INPUT, "%s is damaged: its %s is not a number", request->model,
                             parameter_names[p]);

@@ -64,7 +64,7 @@ static void write_name(FILE *file, const geo_request *request, const geo_outcome
     for (int k = 0; k < targets->sites.dimensions && !*name; k++)
         if ((targets->table ? targets->columns[k] : k) == column) {
             name = mopla_table_name(data->table, data->columns[k]);
-            name = *name ? name : (const char *[]){"x", "y", "z"}[k];
+            name = *name ? name : axis_name(k);
         }
     if (!*name)
         fprintf(file, "column%" PRId64, column + 1);
@@ -90,7 +90,7 @@ static void write_table(FILE *file, const geo_request *request, const geo_outcom
         for (int64_t column = 0; column < columns + request->replicas + !!outcome->variances; column++) {
             fputc(column == 0 ? '\n' : ',', file);
             if (column >= columns)
-                write_number(file, column - columns < request->replicas
+                write_number(file, !outcome->variances || column == columns
                                        ? outcome->values[(column - columns) * count + i]
                                        : outcome->variances[i]);
             else if (targets->table)

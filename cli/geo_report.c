@@ -21,16 +21,17 @@ static void print_parameters(FILE *stream, const geo_request *request, const geo
     const double values[] = {c->variance, c->range, c->smoothness, c->nugget};
     fprintf(stream, "  kernel          %s\n", c->kernel == MOPLA_MATERN ? "Matern" : "squared exponential");
     for (int p = 0; p < PARAMETERS; p++) {
-        if (p == 2 && c->kernel != MOPLA_MATERN)
+        if (p == MOPLA_SMOOTHNESS && c->kernel != MOPLA_MATERN)
             continue;
         fprintf(stream, "  %-16s%.6g%s", parameter_names[p], values[p],
-                p == 1 && request->lonlat ? " km" : "");
+                p == MOPLA_RANGE && request->lonlat ? " km" : "");
         if (request->action == FIT && !isnan(outcome->fit.standard_errors[p]))
             fprintf(stream, " +- %.2g", outcome->fit.standard_errors[p]);
         else if (request->action == FIT)
             fputs(!isnan(request->parameters[p]) ? " (fixed)"
-                  : outcome->fit.on_bound[p]     ? " (on a bound)"
-                                                 : " (no standard error)",
+                  : outcome->fit.on_bound[p]
+                      ? " (on a bound)"
+                      : " (no standard error: the likelihood is too flat, or too noisy at this --accuracy)",
                   stream);
         fputc('\n', stream);
     }

@@ -69,7 +69,7 @@ int plot_values(const invocation *run, const char *path, const char *title, cons
           "1 '#31688e', 2 '#35b779', 3 '#fde725')\n",
           script);
     for (int axis = 0; axis < dimensions; axis++)
-        label_axis(script, (const char *[]){"x", "y", "z"}[axis], v->axes[axis]);
+        label_axis(script, axis_name(axis), v->axes[axis]);
     if (dimensions == 1) {
         label_axis(script, "y", v->name);
         fputs("plot $sites using 1:4:(2 * $5) with yerrorbars linecolor '#9ecae1' pointtype 0, '' using 1:4 "

@@ -18,12 +18,17 @@ static int check_request(const invocation *run, const solve_request *request)
         return complain(EXIT_BAD_INPUT, "--json and --out - cannot share standard output");
     if (request->max_block > 0 && request->preconditioner != PRECONDITIONER_BLOCK_JACOBI)
         return complain(EXIT_BAD_INPUT, "--max-block is for --precond block-jacobi");
-    if (request->method != METHOD_CHOLESKY && request->arithmetic != MOPLA_ARITHMETIC_FP64)
-        return complain(EXIT_BAD_INPUT, "--arithmetic mixed is for --method cholesky: CG computes in FP64");
+    if (request->method != METHOD_CHOLESKY &&
+        (request->arithmetic != MOPLA_ARITHMETIC_FP64 ||
+         request->cholesky.accuracy != (mopla_cholesky_options)MOPLA_CHOLESKY_OPTIONS_INIT.accuracy))
+        return complain(
+            EXIT_BAD_INPUT,
+            "--accuracy and --arithmetic are for --method cholesky: CG computes in FP64, to --rtol");
     if (request->method == METHOD_CHOLESKY &&
-        (request->max_block > 0 || request->preconditioner != PRECONDITIONER_BLOCK_JACOBI))
-        return complain(EXIT_BAD_INPUT, "--precond and --max-block are for --method cg");
-    const int exit_status = check_plot_path(request->plot);
+        (request->max_block > 0 || request->blocks.storage != MOPLA_AUTO ||
+         request->preconditioner != PRECONDITIONER_BLOCK_JACOBI))
+        return complain(EXIT_BAD_INPUT, "--precond, --precond-storage and --max-block are for --method cg");
+    const int exit_status = check_plot_path(request->plot, request->out);
     return exit_status != EXIT_DONE ? exit_status : check_writable(request->out);
 }
 

@@ -47,7 +47,7 @@ static void convert(mopla_context *ctx, const tile *from, const tile *to)
         add(ctx, 1, from, 0, to);
         return;
     }
-    double values[CHUNK];
+    double values[CHUNK] = {0};
     for (int col = 0; col < to->cols; col++) {
         const mopla_view column = tile_column(to, col);
         for (int first = 0; first < to->rows; first += CHUNK) {

@@ -8,7 +8,7 @@ enum { SAMPLED_LINES = 64, MAX_COLUMNS = 1 << 16, MAX_TABLE_BYTES = 1 << 30 };
 
 /* Make room for `more` items. Capacities are powers of two, so need not be kept. */
 #define GROW(ctx, count, more, pointer)                                     \
-    (capacity_for((count) + (more)) > capacity_for(count)                   \
+    (!*(pointer) || capacity_for((count) + (more)) > capacity_for(count)    \
          ? HOST_RESIZE(ctx, count, capacity_for((count) + (more)), pointer) \
          : MOPLA_OK)
 

@@ -8,7 +8,7 @@
 #include "core/memory.h"
 #include "io/cells.h"
 
-enum { SAMPLED_RECORDS = 64 };
+enum { SAMPLED_RECORDS = 64, SUMMARY_ROWS = 8 };
 
 struct mopla_table {
     mopla_context *ctx;
@@ -17,6 +17,7 @@ struct mopla_table {
     const record *header; /* or NULL */
     const record *body;
     int64_t rows, columns;
+    bool has_decimal_commas;
     int header_shift; /* 1 where R has left the column of row names out of the header */
 };
 
@@ -118,17 +119,42 @@ static bool may_be_one_column(const mopla_table *table)
     return ambiguous;
 }
 
-/* A comma that cannot be marking thousands settles it for the whole file. */
+/* 0, 1, 2 and so on, perhaps after an index, above values none of which is written as a whole number. */
+static bool may_have_numbered_columns(const mopla_table *table)
+{
+    const cells *c = &table->cells;
+    const int64_t first = !*cell_text(c, table->body, 0);
+    bool ambiguous = !table->header && table->rows > 3 && table->columns > first + 1;
+    for (int64_t k = first; k < table->columns && ambiguous; k++) {
+        char number[24];
+        snprintf(number, sizeof number, "%" PRId64, k - first);
+        ambiguous = strcmp(cell_text(c, table->body, k), number) == 0;
+    }
+    for (const record *r = table->body + 1; r < table->body + table->rows && ambiguous && !first; r++) {
+        const char *last = cell_text(c, r, table->columns - 1);
+        ambiguous = !looks_numeric(last) || strpbrk(last, ".,eE");
+    }
+    return ambiguous;
+}
+
+static bool has_one_mark(const char *text, char mark)
+{
+    const char *first = strpbrk(text, ".,");
+    return first && *first == mark && !strpbrk(first + 1, ".,") && looks_numeric(text);
+}
+
+/* The marks that cannot be of thousands vote. Semicolons between the cells speak for commas too. */
 static bool has_decimal_commas(const mopla_table *table)
 {
     const cells *c = &table->cells;
+    int64_t commas = 0, points = 0;
     for (const record *r = table->body; r < table->body + table->rows; r++)
         for (int64_t k = 0; k < r->filled; k++) {
-            const char *text = cell_text(c, r, k), *comma = strchr(text, ',');
-            if (comma && looks_numeric(text) && !strpbrk(comma + 1, ".,") && !may_be_thousands(text))
-                return true;
+            const char *text = cell_text(c, r, k);
+            commas += has_one_mark(text, ',') && (c->separator == ';' || !may_mark_thousands(text, ','));
+            points += has_one_mark(text, '.') && !may_mark_thousands(text, '.');
         }
-    return false;
+    return commas > points;
 }
 
 static bool is_total(const char *text)
@@ -137,6 +163,22 @@ static bool is_total(const char *text)
     for (size_t i = 0; i < sizeof labels / sizeof *labels; i++)
         if (strcasecmp(text, labels[i]) == 0)
             return true;
+    return false;
+}
+
+/* A cell of several lines, with a row's worth of separators for each. */
+static bool swallows_rows(const mopla_table *table, const record *r)
+{
+    const cells *c = &table->cells;
+    for (int64_t k = 0; k < r->filled && c->separator != ' ' && table->columns > 2; k++) {
+        int64_t lines = 0, separators = 0;
+        for (const char *text = cell_text(c, r, k); *text; text++) {
+            lines += *text == '\n';
+            separators += text[0] == c->separator && text[1] != ' ';
+        }
+        if (lines > 0 && separators >= lines * (table->columns - 2) + 1)
+            return true;
+    }
     return false;
 }
 
@@ -152,9 +194,11 @@ static mopla_status check_row(mopla_table *table, const record *r)
                               ? "; decimal commas need semicolons between the cells, or quotes"
                           : c->separator == ' ' ? "; write a missing value as NA"
                                                 : "");
-    if (r == table->body + table->rows - 1 && is_total(cell_text(c, r, 0)))
+    if (swallows_rows(table, r))
         return TEXT_ERROR(&c->text,
-                          "the last row, '%s', looks like a summary and not data: remove it, or rename it",
+                          "a quote ends here that takes in whole rows above it: remove any stray quote");
+    if (table->body + table->rows - r <= SUMMARY_ROWS && is_total(cell_text(c, r, 0)))
+        return TEXT_ERROR(&c->text, "the row '%s' looks like a summary and not data: remove it, or rename it",
                           cell_text(c, r, 0));
     return MOPLA_OK;
 }
@@ -162,7 +206,7 @@ static mopla_status check_row(mopla_table *table, const record *r)
 static mopla_status find_table(mopla_table *table)
 {
     cells *c = &table->cells;
-    if (c->record_count == 0)
+    if (!c->records)
         return INVALID(table->ctx, "%s is empty", table->name);
     const record *model = find_model(c);
     const record *header = table->header = find_header(c, model);
@@ -171,7 +215,9 @@ static mopla_status find_table(mopla_table *table)
         table->body++;
     table->rows = c->records + c->record_count - table->body;
     table->header_shift =
-        header && header->cells == model->filled - 1 && (model->starts_quoted || c->separator != ',');
+        header &&
+        (model->starts_quoted ? header->cells == model->cells - 1 || header->cells == model->filled - 1
+                              : header->cells == model->filled - 1 && c->separator != ',');
     table->columns = header ? header->cells + table->header_shift : model->cells;
     for (const record *r = table->body; r < table->body + table->rows; r++)
         PASS(check_row(table, r));
@@ -180,7 +226,12 @@ static mopla_status find_table(mopla_table *table)
             table->ctx,
             "%s may have two columns, or one with decimal commas: name each column, and use decimal points",
             table->name);
-    c->text.has_decimal_commas = has_decimal_commas(table);
+    if (may_have_numbered_columns(table))
+        return INVALID(
+            table->ctx,
+            "the first row of %s may be data, or the column numbers that pandas writes: name each column",
+            table->name);
+    table->has_decimal_commas = has_decimal_commas(table);
     return MOPLA_OK;
 }
 
@@ -234,8 +285,10 @@ int64_t mopla_table_columns(const mopla_table *table)
 
 const char *mopla_table_name(const mopla_table *table, int64_t column)
 {
-    return table && table->header ? cell_text(&table->cells, table->header, column - table->header_shift)
-                                  : "";
+    if (!table || !table->header)
+        return "";
+    const char *name = cell_text(&table->cells, table->header, column - table->header_shift);
+    return name + (column == 0 && name[0] == '#' && name[1]);
 }
 
 const char *mopla_table_cell(const mopla_table *table, int64_t row, int64_t column)
@@ -309,7 +362,10 @@ mopla_status mopla_table_number(mopla_table *table, int64_t row, int64_t column,
     text_file *file = &table->cells.text;
     file->line_number = table->body[row].line;
     mopla_status status;
-    if (file->has_decimal_commas && looks_numeric(text) && strchr(text, '.'))
+    file->has_decimal_commas = table->has_decimal_commas;
+    if (!table->has_decimal_commas && has_one_mark(text, ',') && !may_mark_thousands(text, ','))
+        status = TEXT_ERROR(file, "the file has decimal points, so '%.40s' is not a number", text);
+    else if (table->has_decimal_commas && looks_numeric(text) && strchr(text, '.'))
         status = TEXT_ERROR(
             file,
             "the file has decimal commas, so the point in '%.40s' may mark thousands: remove such marks",

@@ -171,11 +171,11 @@ bool field_is(field f, const char *word)
     return (size_t)f.length == strlen(word) && strncasecmp(f.text, word, (size_t)f.length) == 0;
 }
 
-bool may_be_thousands(const char *number)
+bool may_mark_thousands(const char *number, char mark)
 {
     number += *number == '-' || *number == '+';
     const size_t lead = strspn(number, "0123456789");
-    return *number != '0' && lead >= 1 && lead <= 3 && number[lead] == ',' &&
+    return *number != '0' && lead >= 1 && lead <= 3 && number[lead] == mark &&
            strspn(number + lead + 1, "0123456789") == 3 && number[lead + 4] == '\0';
 }
 
@@ -191,7 +191,7 @@ static mopla_status respelled_number(text_file *text, field f, double *value)
         *out++ = (char)(c == 'D' || c == 'd' ? 'e' : c);
     }
     *out = '\0';
-    if (!text->has_decimal_commas && may_be_thousands(number))
+    if (!text->has_decimal_commas && may_mark_thousands(number, ','))
         return TEXT_ERROR(
             text, "the comma in '%s' may be a decimal point or mark thousands: use a point, or nothing",
             number);

@@ -51,8 +51,8 @@ mopla_status text_next_record(text_file *text, int expected);
 mopla_status text_number(text_file *text, field f, double *value);
 mopla_status text_integer(text_file *text, field f, const char *meaning, int64_t *value);
 
-/* As in 1,234: up to three digits, the first not 0, then a comma and three more. */
-bool may_be_thousands(const char *number);
+/* As in 1,234: up to three digits, the first not 0, then the mark and three more. */
+bool may_mark_thousands(const char *number, char mark);
 
 bool field_is(field f, const char *word);
 

@@ -86,16 +86,14 @@ typedef struct mopla_likelihood {
     double log_likelihood;
     double error; /**< the estimated size of what the factor's rounding does to it */
     int64_t terms;
-    /** Of the mean, by generalised least squares, with their standard errors at this covariance. */
-    double coefficients[MOPLA_MAX_COVARIATES + 4], coefficient_errors[MOPLA_MAX_COVARIATES + 4];
+    /** Of the mean, by generalised least squares, with their standard errors at this covariance. The arrays
+     * are lent until the next likelihood. */
+    const double *coefficients, *coefficient_errors;
 } mopla_likelihood;
 
-#define MOPLA_LIKELIHOOD_INIT                   \
-    {                                           \
-        sizeof(mopla_likelihood), 0, 0, 0, {0}, \
-        {                                       \
-            0                                   \
-        }                                       \
+#define MOPLA_LIKELIHOOD_INIT                         \
+    {                                                 \
+        sizeof(mopla_likelihood), 0, 0, 0, NULL, NULL \
     }
 
 MOPLA_API mopla_status mopla_geo_likelihood(mopla_geo *geo, const mopla_covariance *covariance,
@@ -112,7 +110,7 @@ typedef int (*mopla_fit_monitor)(void *user, int64_t evaluations, const mopla_co
 typedef struct mopla_fit_options {
     size_t size;
     int64_t max_evaluations;
-    int64_t standard_errors; /**< 0 spares their evaluations: up to 20 */
+    int64_t standard_errors; /**< 0 spares their evaluations: usually 24 to 40 */
     mopla_fit_monitor monitor;
     void *monitor_user;
 } mopla_fit_options;
@@ -123,23 +121,30 @@ typedef struct mopla_fit_options {
     }
 MOPLA_API void mopla_fit_options_init(mopla_fit_options *options, size_t size);
 
-/** Its arrays are for the variance, the range, the smoothness and the nugget. */
+typedef enum mopla_parameter {
+    MOPLA_VARIANCE = 0,
+    MOPLA_RANGE,
+    MOPLA_SMOOTHNESS,
+    MOPLA_NUGGET
+} mopla_parameter;
+
+/** Its arrays are by mopla_parameter, with room for more. */
 typedef struct mopla_fit_report {
     size_t size;
     int64_t evaluations;
     double log_likelihood;
-    /** From the observed information. NaN if the parameter was fixed or ended on a bound, or the information
-     * is not positive definite. */
-    double standard_errors[4];
-    int on_bound[4]; /**< -1 or 1 if the estimate is at the lower or upper end of the search */
+    /** From the observed information. NaN if the parameter was fixed or ended on a bound, or the likelihood
+     * is too flat or too noisy to measure. */
+    double standard_errors[8];
+    int on_bound[8]; /**< -1 or 1 if the estimate is at the lower or upper end of the search */
 } mopla_fit_report;
 
-#define MOPLA_FIT_REPORT_INIT                         \
-    {                                                 \
-        sizeof(mopla_fit_report), 0, 0, {0, 0, 0, 0}, \
-        {                                             \
-            0, 0, 0, 0                                \
-        }                                             \
+#define MOPLA_FIT_REPORT_INIT                \
+    {                                        \
+        sizeof(mopla_fit_report), 0, 0, {0}, \
+        {                                    \
+            0                                \
+        }                                    \
     }
 
 /** Replace each NaN of the covariance by its maximum-likelihood estimate. On MOPLA_NOT_CONVERGED they are the

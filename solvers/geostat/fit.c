@@ -11,7 +11,7 @@ typedef struct search {
     unsigned count;
     int parameter[PARAMETERS]; /* of each of the optimiser's variables */
     estimate lowest, highest;
-    double worst, noise; /* the least log-likelihood so far, and its rounding error at the best */
+    double worst; /* the least log-likelihood so far */
     bool met_singular;
     mopla_status status;
 } search;
@@ -55,7 +55,7 @@ static mopla_status try_estimate(search *s, estimate e, double slack, double *lo
         f->best = e;
         f->at_best = v;
         f->report.log_likelihood = *log_likelihood;
-        s->noise = f->geo->factor->report.log_determinant_error;
+        f->noise = f->geo->factor->report.log_determinant_error;
     }
     return MOPLA_OK;
 }
@@ -98,7 +98,7 @@ static mopla_status climb(search *s, double first_step)
         nlopt_set_upper_bounds(s->optimiser, highest);
         nlopt_set_initial_step1(s->optimiser, first_step);
         nlopt_set_xtol_abs1(s->optimiser,
-                            fmin(fmax(1e-4, sqrt(s->noise / (double)f->geo->n)), first_step / 4));
+                            fmin(fmax(1e-4, sqrt(f->noise / (double)f->geo->n)), first_step / 4));
         nlopt_set_maxeval(s->optimiser, (int)min64(left, INT32_MAX));
         result = nlopt_optimize(s->optimiser, x, &top);
         nlopt_destroy(s->optimiser);
@@ -216,10 +216,10 @@ mopla_status mopla_geo_fit(mopla_geo *geo, mopla_covariance *covariance, const m
     if (!geo)
         return MOPLA_INVALID_INPUT;
     mopla_context *ctx = geo->ctx;
-    fitting f = {
-        .geo = geo,
-        .options = MOPLA_FIT_OPTIONS_INIT,
-        .report = {sizeof f.report, .log_likelihood = -INFINITY, .standard_errors = {NAN, NAN, NAN, NAN}}};
+    fitting f = {.geo = geo,
+                 .options = MOPLA_FIT_OPTIONS_INIT,
+                 .report = {sizeof f.report, .log_likelihood = -INFINITY,
+                            .standard_errors = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN}}};
     PASS(covariance_read(ctx, covariance, true, &f.given));
     PASS(sized_read(ctx, "mopla_fit_options", options, &f.options));
     PASS(sized_write(ctx, "mopla_fit_report", &f.report, report));

@@ -4,7 +4,7 @@
 
 #include "solvers/geostat/geo.h"
 
-enum { VARIANCE, RANGE, SMOOTHNESS, NUGGET, PARAMETERS };
+enum { VARIANCE, RANGE, SMOOTHNESS, NUGGET, PARAMETERS }; /* as in mopla_parameter */
 
 /* The logarithms of the variance, the range, the smoothness, and the nugget over the variance. */
 typedef struct estimate {
@@ -24,6 +24,7 @@ typedef struct fitting {
     bool profiled; /* the variance is free and only a scale, so that its best value has a formula */
     estimate best;
     evaluation at_best;
+    double noise; /* the log-likelihood's rounding error there */
     mopla_fit_report report;
 } fitting;
 

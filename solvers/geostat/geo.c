@@ -209,17 +209,19 @@ mopla_status geo_evaluate(mopla_geo *geo, const mopla_covariance *c)
 }
 
 /* Each coefficient of the caller's terms is a combination of the centred ones. */
-static void describe_mean(const mopla_geo *geo, double variance, mopla_likelihood *result)
+static void describe_mean(mopla_geo *geo, double variance, mopla_likelihood *result)
 {
     result->terms = geo->terms;
+    result->coefficients = geo->lent_coefficients;
+    result->coefficient_errors = geo->lent_errors;
     for (int k = 0; k < geo->terms; k++) {
         double combination[MAX_TERMS];
         for (int j = 0; j < geo->terms; j++)
             combination[j] = (j == k) - (k == 0 ? geo->centre[j] : 0);
-        result->coefficients[k] = host_dot(geo->terms, combination, geo->trend) +
-                                  host_dot(geo->terms, combination, geo->coefficients);
+        geo->lent_coefficients[k] = host_dot(geo->terms, combination, geo->trend) +
+                                    host_dot(geo->terms, combination, geo->coefficients);
         regression_whiten(&geo->whitened, combination);
-        result->coefficient_errors[k] = sqrt(variance * host_dot(geo->terms, combination, combination));
+        geo->lent_errors[k] = sqrt(variance * host_dot(geo->terms, combination, combination));
     }
 }
 

@@ -28,6 +28,8 @@ struct mopla_geo {
     cholesky *factor;
     regression whitened; /* its Q has one more column: the residual */
     double coefficients[MAX_TERMS], squares;
+
+    double lent_coefficients[MAX_TERMS], lent_errors[MAX_TERMS]; /* of the caller's terms */
 };
 
 /* The centred terms of the mean at the caller's site i. */

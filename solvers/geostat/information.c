@@ -1,81 +1,113 @@
-/* Standard errors from the observed information: minus the log-likelihood's second differences. */
+/* Standard errors from the observed information: minus the log-likelihood's second differences.
+ *
+ * The likelihood is a narrow, curved ridge. Differences along the axes err by more than its curvature along
+ * that ridge, so they only serve to find conjugate directions, along which it is measured again. For such
+ * directions d, with curvatures c, the inverse of the information is the sum of d d' / c. */
 #include "solvers/geostat/fit.h"
 
-/* In the logarithms. Its square is well above the likelihood's noise, and its truncation error is negligible.
- */
-static const double step = 0.02;
+enum { MAX_ROUNDS = 4 };
+static const double longest_step = 0.5; /* in a logarithm */
 
-/* The log-likelihood with two parameters moved by `sign` steps, less that at the best. They may be the same
- * one, which moves once. alone[p] keeps the evaluation with p moved, which also serves when a mere scale
- * moves with it. */
-static mopla_status change(fitting *f, int p, int q, int sign, evaluation alone[PARAMETERS], double *result)
+typedef struct basis {
+    int count;
+    estimate direction[PARAMETERS];
+    double curvature[PARAMETERS];
+    bool first_is_scale; /* a step along the first direction needs no new factor */
+} basis;
+
+/* The curvature along directions p and q together, or along one if they are the same. alone[side] keeps the
+ * evaluations along p, which also serve when a mere scale moves with it. */
+static mopla_status measure_along(fitting *f, const basis *b, int p, int q, evaluation alone[2],
+                                  double *curvature)
 {
-    estimate e = f->best;
-    e.log[p] += sign * step;
-    e.log[q] += p == q ? 0 : sign * step;
-    evaluation v = p == VARIANCE && f->profiled ? f->at_best : alone[p];
-    if (!(q == VARIANCE && f->profiled))
-        PASS(fit_evaluate(f, &e, &v));
-    if (p == q)
-        alone[p] = v;
-    *result = fit_log_likelihood(f, &e, &v) - f->report.log_likelihood;
+    *curvature = 0;
+    for (int side = 0; side < 2; side++) {
+        estimate e = f->best;
+        for (int k = 0; k < PARAMETERS; k++)
+            e.log[k] += (side ? 1 : -1) * (b->direction[p].log[k] + (p == q ? 0 : b->direction[q].log[k]));
+        evaluation v = p == 0 ? f->at_best : alone[side];
+        if (!(q == 0 && b->first_is_scale))
+            PASS(fit_evaluate(f, &e, &v));
+        if (p == q)
+            alone[side] = v;
+        *curvature += f->report.log_likelihood - fit_log_likelihood(f, &e, &v);
+    }
     return MOPLA_OK;
 }
 
-/* The information of the parameters in use, and the identity for the others. */
-static mopla_status measure(fitting *f, const bool used[PARAMETERS],
-                            double information[PARAMETERS][PARAMETERS])
+/* The lower triangle of the information, in the basis. */
+static mopla_status measure(fitting *f, const basis *b, double H[PARAMETERS][PARAMETERS])
 {
-    evaluation alone[2][PARAMETERS] = {0};
-    for (int p = 0; p < PARAMETERS; p++)
+    for (int p = 0; p < b->count; p++) {
+        evaluation alone[2] = {0};
         for (int q = p; q >= 0; q--) {
-            double up = 0, down = 0;
-            information[p][q] = information[q][p] = p == q;
-            if (!used[p] || !used[q])
-                continue;
-            PASS(change(f, p, q, 1, alone[0], &up));
-            PASS(change(f, p, q, -1, alone[1], &down));
-            const double along = -(up + down) / (step * step);
-            information[p][q] = information[q][p] =
-                p == q ? along : (along - information[p][p] - information[q][q]) / 2;
-        }
-    return MOPLA_OK;
-}
-
-/* Gauss-Jordan in place. False if the matrix is not positive definite. */
-static bool invert(double M[PARAMETERS][PARAMETERS])
-{
-    for (int k = 0; k < PARAMETERS; k++) {
-        const double pivot = M[k][k];
-        if (!(pivot > 0))
-            return false;
-        M[k][k] = 1;
-        for (int j = 0; j < PARAMETERS; j++)
-            M[k][j] /= pivot;
-        for (int i = 0; i < PARAMETERS; i++) {
-            const double factor = i == k ? 0 : M[i][k];
-            M[i][k] = i == k ? M[i][k] : 0;
-            for (int j = 0; j < PARAMETERS; j++)
-                M[i][j] -= factor * M[k][j];
+            PASS(measure_along(f, b, p, q, alone, &H[p][q]));
+            if (q < p)
+                H[p][q] = (H[p][q] - H[p][p] - H[q][q]) / 2;
         }
     }
-    return true;
+    return MOPLA_OK;
 }
 
-mopla_status fit_standard_errors(fitting *f)
+/* Make the directions conjugate, by elimination, and stretch each towards the curvature `wanted`. True if
+ * they were nearly so already, and well above the noise. */
+static bool conjugate(basis *b, double H[PARAMETERS][PARAMETERS], double wanted, double noise)
 {
-    bool used[PARAMETERS];
-    double M[PARAMETERS][PARAMETERS];
-    for (int p = 0; p < PARAMETERS; p++)
-        used[p] = f->free[p] && !f->report.on_bound[p];
-    const mopla_status status = measure(f, used, M);
-    if (status != MOPLA_OK || !invert(M))
-        return status == MOPLA_NOT_DEFINITE ? MOPLA_OK : status;
-    if (used[VARIANCE]) /* the nugget's logarithm is the ratio's plus the variance's */
-        M[NUGGET][NUGGET] += M[VARIANCE][VARIANCE] + 2 * M[VARIANCE][NUGGET];
+    bool settled = true;
+    for (int p = 0; p < b->count; p++)
+        b->curvature[p] = H[p][p];
+    for (int p = 0; p < b->count; p++) {
+        const double pivot = fmax(fabs(H[p][p]), noise);
+        double length = 0;
+        for (int later = p + 1; later < b->count; later++) {
+            for (int q = p + 1; q <= later; q++)
+                H[later][q] -= H[later][p] * H[q][p] / pivot;
+            for (int k = 0; k < PARAMETERS; k++)
+                b->direction[later].log[k] -= H[later][p] / pivot * b->direction[p].log[k];
+        }
+        for (int k = 0; k < PARAMETERS; k++)
+            length = fmax(length, fabs(b->direction[p].log[k]));
+        const double stretch = fmin(sqrt(wanted / pivot), longest_step / length);
+        settled &= H[p][p] > fmax(b->curvature[p] / 4, 4 * noise) && stretch > 0.3 && stretch < 3;
+        b->curvature[p] = pivot * stretch * stretch;
+        for (int k = 0; k < PARAMETERS; k++)
+            b->direction[p].log[k] *= stretch;
+    }
+    return settled;
+}
+
+static void report_errors(fitting *f, const basis *b)
+{
     const mopla_covariance c = fit_covariance(f, &f->best);
     const double values[] = {c.variance, c.range, c.smoothness, c.nugget};
-    for (int p = 0; p < PARAMETERS; p++)
-        f->report.standard_errors[p] = used[p] ? values[p] * sqrt(M[p][p]) : NAN;
+    for (int k = 0; k < PARAMETERS; k++) {
+        double variance = 0;
+        for (int p = 0; p < b->count; p++) { /* the nugget's logarithm is the ratio's plus the variance's */
+            const double *d = b->direction[p].log, moved = d[k] + (k == NUGGET ? d[VARIANCE] : 0);
+            variance += moved * moved / b->curvature[p];
+        }
+        if (f->free[k] && !f->report.on_bound[k])
+            f->report.standard_errors[k] = values[k] * sqrt(variance);
+    }
+}
+
+/* Steps of this curvature balance the likelihood's noise against its quartic terms. */
+mopla_status fit_standard_errors(fitting *f)
+{
+    const double noise = fmax(f->noise, 1e-12), wanted = fmin(fmax(2 * sqrt(noise), 1e-3), 1);
+    basis b = {.first_is_scale = f->profiled};
+    for (int k = 0; k < PARAMETERS; k++)
+        if (f->free[k] && !f->report.on_bound[k])
+            b.direction[b.count++].log[k] = fmin(sqrt(2 * wanted / (double)f->geo->n), longest_step);
+    for (int round = 0; round < MAX_ROUNDS; round++) {
+        double H[PARAMETERS][PARAMETERS];
+        const mopla_status status = measure(f, &b, H);
+        if (status != MOPLA_OK)
+            return status == MOPLA_NOT_DEFINITE ? MOPLA_OK : status;
+        if (conjugate(&b, H, wanted, noise)) {
+            report_errors(f, &b);
+            break;
+        }
+    }
     return MOPLA_OK;
 }

@@ -72,6 +72,7 @@ START_TEST(a_saved_fit_feeds_the_other_actions)
     const double best = printed(
         "geo fit d.csv --smoothness 0.5 --nugget 0.1 --mean linear --out m.json --json", "log_likelihood");
     EXPECT_NEAR(printed("geo loglik d.csv --model m.json --json", "log_likelihood"), best, 1e-9);
+    EXPECT_NEAR(printed("gzip -c m.json | geo loglik d.csv --model - --json", "log_likelihood"), best, 1e-9);
     ck_assert(printed("geo loglik d.csv --model m.json --range 9 --json", "range") == 9);
     expect_exit("geo simulate d.csv --model m.json --nugget 0 --at d.csv --replicas 2 --out s.csv", 0);
     EXPECT_NEAR(written("s.csv", 5, "value2"), written("d.csv", 5, "value"), 1e-9);
@@ -110,6 +111,13 @@ static const struct {
     {"lon,lat,v\n10,100,1\n", "loglik d.csv --lonlat" BASE, 2, "line 2: 100 is not a latitude"},
     {"ID,a,b,zinc\n1,2,3,4\n", "loglik d.csv" BASE, 2, "which columns are the coordinates"},
     {"lat,lon,v\n1,2,3\n", "loglik d.csv --coords lat,lon --lonlat" BASE, 2, "--coords lon,lat"},
+    {"x,y,v\n0,1,<0.5\n1,1,<0.5\n", "loglik d.csv" BASE, 2, "'<0.5' is not a number"},
+    {"x,y\n0,1\n", "loglik d.csv" BASE, 2, "which column has the measurements"},
+    {"id,x,y,z\n1,0,0,1\n2,0,1,1\n3,1,0,2\n5,1,1,2\n", "loglik d.csv" BASE, 2,
+     "which column has the measurements"},
+    {"1 0 0 1\n2 0 1 1\n3 1 0 2\n4 1 1 2\n", "loglik d.csv" BASE, 2, "which columns are the coordinates"},
+    {"x,y,v\n0,1,2\n", "loglik d.csv --coords x,y --value y" BASE, 2, "also a coordinate"},
+    {"", "simulate --sites 4 --lonlat" BASE, 2, "use --at"},
     {"x,v\n", "loglik d.csv" BASE, 2, "no rows"},
     {"x,v\n0,1\n", "loglik d.csv", 2, "give --variance and --range"},
     {"x,v\n0,1\n", "loglik d.csv --variance 1 --range 0", 2, "--range must be above 0"},

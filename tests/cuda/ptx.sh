@@ -4,11 +4,11 @@
 set -euo pipefail
 nvcc=$1 folder=$2
 
-# Any instruction on a narrow floating type, but moves, the conversions that widen, and comparisons (with which
-# FP64 pow tests its range).
+# Any instruction on a narrow floating type, but moves, the conversions that widen, and the two comparisons of
+# a double's upper word with which FP64 pow tests its range.
 narrow_instructions() {
     grep -HE '\.(b?f16|b?f16x2|tf32|f32)\b' "$@" |
-        grep -vE '(\.reg|\bld\.|\bst\.|\bmov\.|\bselp\.|\babs\.|\bsetp\.|\bcvt\.f64\.f32|\bcvt\.f32\.f16)' || true
+        grep -vE '(\.reg|\bld\.|\bst\.|\bmov\.|\bselp\.|\babs\.|\bsetp\..*0f408(6232B|74800)|\bcvt\.f64\.f32|\bcvt\.f32\.f16)' || true
 }
 
 work=$(mktemp -d)

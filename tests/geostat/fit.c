@@ -51,6 +51,21 @@ START_TEST(estimates_are_maxima_and_standard_errors_their_curvature)
     EXPECT_NEAR(loss, 0.125, 0.0125);
 }
 
+/* Variance, range and smoothness trade against each other along a narrow ridge. */
+START_TEST(standard_errors_hold_on_a_ridge)
+{
+    mopla_geo *geo = simulated(matern(1, 0.05, 2.5, 0));
+    mopla_covariance best = matern(NAN, NAN, NAN, 0);
+    const mopla_fit_report report = fitted(geo, &best);
+    double loss = 0;
+    for (int sign = -1; sign <= 1; sign += 2) {
+        const double moved = sign * report.standard_errors[MOPLA_SMOOTHNESS] / best.smoothness / 2;
+        mopla_covariance held = matern(NAN, NAN, best.smoothness * exp(moved), 0);
+        loss += (report.log_likelihood - fitted(geo, &held).log_likelihood) / 2;
+    }
+    EXPECT_NEAR(loss, 0.125, 0.0125);
+}
+
 START_TEST(an_estimate_on_a_bound_says_so)
 {
     mopla_covariance c = matern(NAN, NAN, 0.5, NAN);
@@ -104,6 +119,7 @@ void add_fit_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, the_fit_follows_the_units, 0, 2);
     tcase_add_loop_test(tests, estimates_are_maxima_and_standard_errors_their_curvature, 0, 3);
+    tcase_add_test(tests, standard_errors_hold_on_a_ridge);
     tcase_add_test(tests, an_estimate_on_a_bound_says_so);
     tcase_add_test(tests, a_fit_steps_around_singular_covariances);
     tcase_add_test(tests, a_short_range_is_not_taken_for_noise);

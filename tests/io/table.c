@@ -24,12 +24,15 @@ static const char *const same_table[] = {
     "\"x\",\"y\",\"zinc\"\n\"a\",1,2.5,-3\n\"b\",4,5,1234.5\n",
     "sep=;\nx;y;zinc\n1;2,5;-3\n4;5;1234,5\n",
     "Soil survey, 2024,,\n,,\nx,y,zinc,\n1,2.5,-3,\n,,,\n\n4,5,1234.5,\n",
-    "Zinc in the flood plain of the river\nYear: 2024\n\nx\ty\tzinc\n1\t2.5\t\xe2\x88\x92"
-    "3\n4\t5\t1.2345E+03\n",
+    "Zinc in the flood plain of the river\nYear: 2024\n\nx\ty\tzinc\n1\t2.5\t\u22123\n4\t5\t1.2345E+03\n",
     "  x    y    zinc\n  1  2.5      -3\n  4    5  1234.5\n",
     "# x y zinc\n1 2.5 -3\n4 5 1234.5\n",
     "x , y , zinc, note\n1, \"2,5\", -3, \"wet,\nand \"\"soft\"\"\"\n4, 5, \"1234,5\"\n",
     "site,x,y,zinc\n# 1,1,2.5,-3\n# checked in May\n# 2,4,5,1234.5\n",
+    "#x,y,zinc\n1,2.5,-3\n4,5,1234.5\n",
+    "x,y,zinc,plots\n1,2.5,-3,3\n4,5,1234.5,\"3,4\"\n",
+    "\"x\";\"y\";\"zinc\"\n1;2,500;-3\n4;5;1234,500\n",
+    "\"x\"\t\"y\"\t\"zinc\"\t\"note\"\n\"1\"\t1\t2.5\t-3\t\n\"2\"\t4\t5\t1234.5\t\n",
     "x|y|zinc\r1|2.5|-3\r4|5|1234.5\r",
 };
 
@@ -53,6 +56,8 @@ START_TEST(a_table_may_have_no_header_or_one_column_or_gaps)
     EXPECT_SAME(values, VECTOR(2, 4), 2);
     OK(read_column(table_of("0,5;1,25\n3;4\n"), "1", values));
     EXPECT_SAME(values, VECTOR(0.5, 3), 2);
+    OK(read_column(table_of("x;v\n1;6,929\n2;7,039\n"), "v", values));
+    EXPECT_SAME(values, VECTOR(6.929, 7.039), 2);
     OK(read_column(table_of("x\n0.5\n"), "x", values));
     OK(read_column(table_of("x,y,2018,2019,2020\n7,8,1,1,9\n"), "2020", values + 1));
     EXPECT_SAME(values, VECTOR(0.5, 9), 2);
@@ -79,7 +84,12 @@ static const struct {
     {"x,y\n1,2\n3,4\n5,6,7\n", "x", "line 4: there are 3 cells"},
     {"x,y\n1,2\n\"3,4\n5,6\n", "x", "line 3: a quote is opened"},
     {"x y z\n1 2 3\n4 6\n7 8 9\n", "x", "line 3: there are 2 cells"},
-    {"site,x\na,1\nTotal,1\n", "x", "line 3: the last row, 'Total'"},
+    {"site,x\na,1\nTotal,1\n", "x", "line 3: the row 'Total'"},
+    {"site,x\na,1\nMean,1\nSD,0\n", "x", "line 3: the row 'Mean'"},
+    {"0,1,2\n5,6,0.5\n7,8,1.0\n9,9,2.5\n", "1", "pandas"},
+    {",0,1\n0,6,1\n1,8,1\n2,9,2\n", "1", "pandas"},
+    {"x,y,note\n1,2,\"wet\n3,4,dry\n5,6,7\"\n8,9,\n", "x", "line 4: a quote ends here"},
+    {"x,plots\n0.5,3\n1.5,\"3,4\"\n", "plots", "line 3: the file has decimal points"},
     {"PK\3\4", "x", "save it as CSV"},
 };
 
