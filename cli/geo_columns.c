@@ -88,10 +88,12 @@ static int64_t find_usual(const mopla_table *table, const int64_t *taken, int64_
 static bool looks_like_ids(mopla_table *table, int64_t column)
 {
     double value, last = -INFINITY;
-    for (int64_t row = 0; row < mopla_table_rows(table); row++, last = value)
+    for (int64_t row = 0; row < mopla_table_rows(table); row++) {
         if (mopla_table_number(table, row, column, &value) != MOPLA_OK || !(value > last) ||
             value != floor(value))
             return false;
+        last = value;
+    }
     return mopla_table_rows(table) > 3;
 }
 
