@@ -2,7 +2,8 @@
  *
  * Each set's header supplies the type `vec` and, as vec_...: splat, load, store, add, mul, fma (a b + c),
  * has_nan, gather (from eight offsets), widen (eight codes of a format, unscaled) and add_digits (one more
- * plane of a segmented array). Loads need no alignment. */
+ * plane of a segmented array). Loads need no alignment. The x86 sets also have their own operations on
+ * halves. */
 #ifndef MOPLA_ACCESSOR_SIMD_H
 #define MOPLA_ACCESSOR_SIMD_H
 
@@ -62,6 +63,56 @@ MOPLA_INLINE void vec_scatter(double *x, const int64_t at[LANES], vec a)
     vec_store(lanes, a);
     for (int lane = LANES - 1; lane >= 0; lane--)
         x[at[lane]] = lanes[lane];
+}
+
+#ifndef ACCESSOR_HAS_HALVES
+
+/* Four doubles from each place. */
+MOPLA_INLINE vec vec_load_halves(const double *low, const double *high)
+{
+    const double lanes[LANES] = {low[0], low[1], low[2], low[3], high[0], high[1], high[2], high[3]};
+    return vec_load(lanes);
+}
+
+MOPLA_INLINE vec vec_splat_halves(double low, double high)
+{
+    const double lanes[LANES] = {low, low, low, low, high, high, high, high};
+    return vec_load(lanes);
+}
+
+/* Add the halves to two places, which may overlap. */
+MOPLA_INLINE void vec_add_halves_to(double *low, double *high, vec a)
+{
+    double lanes[LANES];
+    vec_store(lanes, a);
+    for (int lane = 0; lane < 4; lane++)
+        low[lane] += lanes[lane];
+    for (int lane = 0; lane < 4; lane++)
+        high[lane] += lanes[4 + lane];
+}
+
+/* The sums of the four vectors' low halves, and then of their high ones. */
+MOPLA_INLINE vec vec_sum_halves(const vec a[4])
+{
+    double lanes[LANES], sums[LANES];
+    for (int k = 0; k < 4; k++) {
+        vec_store(lanes, a[k]);
+        sums[k] = (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]);
+        sums[4 + k] = (lanes[4] + lanes[5]) + (lanes[6] + lanes[7]);
+    }
+    return vec_load(sums);
+}
+
+#endif
+
+/* Offsets may repeat. */
+MOPLA_INLINE void vec_scatter_add(double *x, const int64_t at[LANES], vec a)
+{
+    double lanes[LANES];
+    vec_store(lanes, a);
+#pragma GCC unroll 8
+    for (int lane = 0; lane < LANES; lane++)
+        x[at[lane]] += lanes[lane];
 }
 
 /* In one order on every set. */

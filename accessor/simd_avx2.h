@@ -2,11 +2,23 @@
 #ifndef MOPLA_ACCESSOR_SIMD_AVX2_H
 #define MOPLA_ACCESSOR_SIMD_AVX2_H
 
-#include "accessor/simd_x86.h"
+#include <immintrin.h>
 
 typedef struct vec {
     __m256d low, high;
 } vec;
+
+MOPLA_INLINE vec vec_join(__m256d low, __m256d high)
+{
+    return (vec){low, high};
+}
+
+MOPLA_INLINE __m256d vec_half(vec a, int half)
+{
+    return half ? a.high : a.low;
+}
+
+#include "accessor/simd_x86.h"
 
 MOPLA_INLINE vec vec_splat(double a)
 {

@@ -2,9 +2,21 @@
 #ifndef MOPLA_ACCESSOR_SIMD_AVX512_H
 #define MOPLA_ACCESSOR_SIMD_AVX512_H
 
-#include "accessor/simd_x86.h"
+#include <immintrin.h>
 
 typedef __m512d vec;
+
+MOPLA_INLINE vec vec_join(__m256d low, __m256d high)
+{
+    return _mm512_insertf64x4(_mm512_castpd256_pd512(low), high, 1);
+}
+
+MOPLA_INLINE __m256d vec_half(vec a, int half)
+{
+    return half ? _mm512_extractf64x4_pd(a, 1) : _mm512_castpd512_pd256(a);
+}
+
+#include "accessor/simd_x86.h"
 
 MOPLA_INLINE vec vec_splat(double a)
 {
@@ -63,8 +75,7 @@ MOPLA_INLINE vec vec_widen(mopla_format format, const void *codes)
     case MOPLA_FP64:
         return vec_load(codes);
     case MOPLA_SEG48:
-        return _mm512_insertf64x4(_mm512_castpd256_pd512(widen_four_seg48(codes, 0)),
-                                  widen_four_seg48(codes, 1), 1);
+        return vec_join(widen_four_seg48(codes, 0), widen_four_seg48(codes, 1));
     case MOPLA_FP32:
         return _mm512_cvtps_pd(_mm256_castsi256_ps(load_32_bit_codes(codes)));
     case MOPLA_FP16:

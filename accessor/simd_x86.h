@@ -1,8 +1,36 @@
-/* What AVX2 and AVX-512 share. */
+/* What AVX2 and AVX-512 share. Each has defined `vec`, vec_join and vec_half. */
 #ifndef MOPLA_ACCESSOR_SIMD_X86_H
 #define MOPLA_ACCESSOR_SIMD_X86_H
 
-#include <immintrin.h>
+#define ACCESSOR_HAS_HALVES
+
+MOPLA_INLINE vec vec_load_halves(const double *low, const double *high)
+{
+    return vec_join(_mm256_loadu_pd(low), _mm256_loadu_pd(high));
+}
+
+MOPLA_INLINE vec vec_splat_halves(double low, double high)
+{
+    return vec_join(_mm256_set1_pd(low), _mm256_set1_pd(high));
+}
+
+MOPLA_INLINE void vec_add_halves_to(double *low, double *high, vec a)
+{
+    _mm256_storeu_pd(low, _mm256_add_pd(_mm256_loadu_pd(low), vec_half(a, 0)));
+    _mm256_storeu_pd(high, _mm256_add_pd(_mm256_loadu_pd(high), vec_half(a, 1)));
+}
+
+MOPLA_INLINE __m256d sum_each_half(const vec a[4], int half)
+{
+    const __m256d first = _mm256_hadd_pd(vec_half(a[0], half), vec_half(a[1], half)),
+                  second = _mm256_hadd_pd(vec_half(a[2], half), vec_half(a[3], half));
+    return _mm256_add_pd(_mm256_blend_pd(first, second, 12), _mm256_permute2f128_pd(first, second, 0x21));
+}
+
+MOPLA_INLINE vec vec_sum_halves(const vec a[4])
+{
+    return vec_join(sum_each_half(a, 0), sum_each_half(a, 1));
+}
 
 /* Codes 4 half to 4 half + 3 of seg48, from two loads that stay within their 24 bytes. */
 MOPLA_INLINE __m256d widen_four_seg48(const void *codes, int half)

@@ -2,9 +2,12 @@ enable_language(CXX)
 find_package(benchmark REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-add_executable(mopla_benchmarks cg.cc cholesky.cc common.cc covariance.cc dense.cc main.cc product.cc reading.cc)
+add_executable(mopla_benchmarks
+    cg.cc cholesky.cc common.cc covariance.cc dense.cc gaia.cc lsqr.cc main.cc peer.cc product.cc reading.cc)
 mopla_settings(mopla_benchmarks)
 target_link_libraries(mopla_benchmarks PRIVATE mopla benchmark::benchmark OpenMP::OpenMP_CXX LAPACK::LAPACK)
+target_compile_definitions(mopla_benchmarks PRIVATE
+    SCIPY_LSQR="${CMAKE_CURRENT_SOURCE_DIR}/scipy_lsqr.py" MOPLA_LIBRARY="$<TARGET_FILE:mopla>")
 # The baselines get all that this machine has. The library itself is built as it is for users.
 target_compile_options(mopla_benchmarks PRIVATE -march=native -ffp-contract=fast)
 
@@ -24,8 +27,8 @@ endfunction()
 
 if(TARGET mopla_cuda AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.4)
     add_library(mopla_gpu_benchmark_code OBJECT
-        common.cc covariance.cc gpu/arrays.cc gpu/cg.cc gpu/cholesky.cc gpu/common.cc gpu/energy.cc
-        gpu/main.cc gpu/sparse.cc gpu/vendor.cc)
+        common.cc covariance.cc gaia.cc gpu/arrays.cc gpu/cg.cc gpu/cholesky.cc gpu/common.cc gpu/energy.cc
+        gpu/lsqr.cc gpu/main.cc gpu/sparse.cc gpu/vendor.cc)
     mopla_settings(mopla_gpu_benchmark_code)
     target_include_directories(mopla_gpu_benchmark_code SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
     target_link_libraries(mopla_gpu_benchmark_code PRIVATE benchmark::benchmark OpenMP::OpenMP_CXX)
@@ -43,13 +46,16 @@ find_library(PETSC_LIBRARY petsc PATHS ${MOPLA_PETSC_DIR}/lib NO_DEFAULT_PATH)
 if(PETSC_LIBRARY)
     find_library(PETSC_MPI_LIBRARY NAMES mpi mpich HINTS ${MOPLA_PETSC_DIR}/lib REQUIRED)
     find_program(PETSC_MPIEXEC mpiexec HINTS ${MOPLA_PETSC_DIR}/bin REQUIRED)
-    add_executable(petsc_cg petsc_cg.c)
-    mopla_settings(petsc_cg)
-    target_include_directories(petsc_cg SYSTEM PRIVATE ${MOPLA_PETSC_DIR}/include)
-    target_link_libraries(petsc_cg PRIVATE mopla ${PETSC_LIBRARY} ${PETSC_MPI_LIBRARY})
-    target_compile_definitions(mopla_benchmarks PRIVATE
-        PETSC_MPIEXEC="${PETSC_MPIEXEC}" PETSC_CG="$<TARGET_FILE:petsc_cg>")
-    add_dependencies(mopla_benchmarks petsc_cg)
+    target_compile_definitions(mopla_benchmarks PRIVATE PETSC_MPIEXEC="${PETSC_MPIEXEC}")
+    foreach(peer petsc_cg petsc_lsqr)
+        add_executable(${peer} ${peer}.c)
+        mopla_settings(${peer})
+        target_include_directories(${peer} SYSTEM PRIVATE ${MOPLA_PETSC_DIR}/include)
+        target_link_libraries(${peer} PRIVATE mopla ${PETSC_LIBRARY} ${PETSC_MPI_LIBRARY})
+        string(TOUPPER ${peer} macro)
+        target_compile_definitions(mopla_benchmarks PRIVATE ${macro}="$<TARGET_FILE:${peer}>")
+        add_dependencies(mopla_benchmarks ${peer})
+    endforeach()
 else()
     message(STATUS "PETSc was not found: set PETSC_DIR to time it beside Mopla")
 endif()

@@ -1,10 +1,7 @@
 /* CG to a true residual of 1e-10, against the fastest of PETSc's configurations (see petsc_cg.c).
  * Mopla's time counts packing the matrix; PETSc's does not count assembling its own. */
-#include <cmath>
-#include <cstdio>
 #include <map>
 #include <numeric>
-#include <sstream>
 
 #include "benchmarks/common.h"
 
@@ -25,29 +22,13 @@ static double time_mopla(const mopla_csr &csr, const double *b, mopla_report *re
     return time;
 }
 
-struct peer_run {
-    std::string configuration;
-    double seconds = INFINITY, iterations = 0, residual = 0;
-};
-
 /* The first run of a case tries every configuration; later ones repeat the fastest. */
 static peer_run time_petsc([[maybe_unused]] const std::string &arguments)
 {
     peer_run best;
 #ifdef PETSC_CG
     static std::map<std::string, std::string> fastest;
-    const std::string command = "OMP_NUM_THREADS=1 '" PETSC_MPIEXEC "' -n " +
-                                std::to_string(mopla_context_threads(context())) + " '" PETSC_CG "' " +
-                                arguments + " " + fastest[arguments];
-    FILE *output = popen(command.c_str(), "r"); // NOLINT(cert-env33-c): the command holds no outside text
-    for (char line[256]; output && std::fgets(line, sizeof line, output);) {
-        peer_run run;
-        if (std::istringstream(line) >> run.configuration >> run.seconds >> run.iterations >> run.residual &&
-            run.seconds < best.seconds)
-            best = run;
-    }
-    if (output && pclose(output) != 0)
-        best = peer_run();
+    best = run_peer(on_all_cores(PETSC_CG) + " " + arguments + " " + fastest[arguments]);
     fastest[arguments] = best.configuration;
 #endif
     return best;

@@ -4,6 +4,7 @@
 #define MOPLA_BENCHMARKS_COMMON_H
 
 #include <chrono>
+#include <cmath>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -55,6 +56,15 @@ owned_operator factor_of(mopla_operator *A, const mopla_cholesky_options &option
 /* Report the time, with the rate of a factorisation that drops nothing, and the factor's size and error. */
 mopla_cholesky_report report_factor(benchmark::State &state, const mopla_operator *L, double seconds);
 
+/* peer.cc. A peer prints a line of these four for each configuration; this is the fastest. The configuration
+ * is empty if it failed. */
+struct peer_run {
+    std::string configuration;
+    double seconds = INFINITY, iterations = 0, residual = 0;
+};
+peer_run run_peer(const std::string &command);
+std::string on_all_cores(const std::string &program); /* the command for a PETSc program */
+
 /* Bytes a second that all threads read from memory, measured now. */
 double read_bandwidth();
 
@@ -77,6 +87,7 @@ template <typename Function> void add_benchmark(const std::string &name, Functio
 void add_cg_benchmarks();
 void add_cholesky_benchmarks();
 void add_dense_benchmarks();
+void add_lsqr_benchmarks();
 void add_product_benchmarks();
 void add_reading_benchmarks();
 

@@ -29,6 +29,7 @@ enum { EXIT_DONE = 0, EXIT_NUMERICAL = 1, EXIT_BAD_INPUT = 2, EXIT_RESOURCE = 3,
 /* Each returns the exit status. argv[0] is the command's name. */
 int info_command(int argc, char **argv);
 int solve_command(int argc, char **argv);
+int lsqr_command(int argc, char **argv);
 int geo_command(int argc, char **argv);
 int generate_command(int argc, char **argv);
 
@@ -75,6 +76,16 @@ short_text choice_name(const char *choices, int index);
 /* Parse the arguments and create the context. False if the command is over: after --help or an error. */
 bool invocation_begin(invocation *run, const command_usage *usage, int argc, char **argv, int *exit_status);
 
+/* files.c */
+
+/* Refuse, before any work, names that clash or cannot be written. Any may be NULL. Returns an exit status. */
+int check_files(const invocation *run, const char *const *inputs, size_t input_count,
+                const char *const *outputs, size_t output_count);
+
+/* Each fills a vector in the context's memory, by way of n doubles on the host. */
+mopla_status read_vector(mopla_context *ctx, const char *path, int64_t n, double *host, double *vector);
+mopla_status multiply_ones(mopla_context *ctx, mopla_operator *A, int64_t n, double *host, double *b);
+
 /* print.c */
 
 /* Print "mopla: ..." on standard error, and return the exit status given. */
@@ -82,6 +93,7 @@ __attribute__((format(printf, 2, 3))) int complain(int exit_status, const char *
 
 /* The exit status for a library status, after printing the context's message if it is a failure. */
 int conclude(const invocation *run, mopla_status status);
+int exit_status_for(mopla_status status);
 
 /* So that long work is not lost to a mistyped path. NULL is fine. Returns an exit status. */
 int check_writable(const char *path);
@@ -93,6 +105,16 @@ void print_json(json_t *object);
 json_t *json_finite(double value); /* null if it is not */
 json_t *numbers_json(const double *values, int64_t count);
 json_t *buffer_json(int64_t bytes, int64_t fp64_bytes, mopla_format_set formats);
+json_t *operator_json(const mopla_operator_info *info);
+
+typedef struct json_field {
+    const char *name;
+    json_t *value;
+} json_field;
+
+/* These fields, and those that every solver has. Takes the values over. */
+json_t *solver_json(const invocation *run, const json_field *fields, size_t count, double setup_seconds,
+                    double solve_seconds, json_t *buffers);
 
 short_text bytes_text(int64_t bytes);
 short_text device_text(mopla_context *ctx);
@@ -116,6 +138,7 @@ typedef struct watch {
 } watch;
 
 void watch_begin(watch *w, const invocation *run, bool keeps_history);
+void watch_termination(void); /* until watch_end, answer SIGTERM as Ctrl-C */
 int watch_monitor(void *w, const mopla_progress *progress);
 int watch_work(void *w, double done);
 int watch_fit(void *w, int64_t evaluations, const mopla_covariance *best, double log_likelihood);
@@ -150,7 +173,7 @@ typedef struct site_values {
 } site_values;
 
 int plot_convergence(const invocation *run, const char *path, const char *title, const watch *w,
-                     double tolerance);
+                     double tolerance, bool least_squares);
 int plot_precision(const invocation *run, const char *path, const char *title, const mopla_operator *factor);
 int plot_values(const invocation *run, const char *path, const char *title, const site_values *v);
 

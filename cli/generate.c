@@ -1,10 +1,26 @@
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/cli.h"
 
-static int generate(const invocation *run, const char *out)
+static int write_vector(const invocation *run, const char *path, int64_t n,
+                        __typeof__(mopla_problem_rhs) *fill)
+{
+    if (!path)
+        return EXIT_DONE;
+    double *values = calloc((size_t)n, sizeof *values);
+    if (!values)
+        return complain(EXIT_RESOURCE, "out of memory");
+    mopla_status status = fill(run->ctx, run->operand, 0, n, values);
+    if (status == MOPLA_OK)
+        status = mopla_vector_write(run->ctx, path, n, values);
+    free(values);
+    return conclude(run, status);
+}
+
+static int generate(const invocation *run, const char *out, const char *rhs, const char *solution)
 {
     const bool to_file = strcmp(out, "-") != 0;
     if (!run->operand)
@@ -13,8 +29,11 @@ static int generate(const invocation *run, const char *out)
     if (run->json && !to_file)
         return complain(EXIT_BAD_INPUT,
                         "--json needs --out FILE, or the matrix would share standard output with it");
-    if (check_writable(out) != EXIT_DONE)
-        return EXIT_RESOURCE;
+    PASS_EXIT(check_files(run, NULL, 0, (const char *[]){out, rhs, solution}, 3));
+    mopla_problem_info problem = MOPLA_PROBLEM_INFO_INIT;
+    PASS_EXIT(conclude(run, mopla_problem_describe(run->ctx, run->operand, &problem)));
+    PASS_EXIT(write_vector(run, rhs, problem.rows, mopla_problem_rhs));
+    PASS_EXIT(write_vector(run, solution, problem.cols, mopla_problem_solution));
     mopla_csr *csr;
     mopla_status status = mopla_problem_generate(run->ctx, run->operand, &csr);
     if (status == MOPLA_OK)
@@ -22,10 +41,10 @@ static int generate(const invocation *run, const char *out)
     if (status == MOPLA_OK && to_file) {
         const int64_t n = csr->rows, entries = ((const int64_t *)csr->row_start)[n];
         if (run->json)
-            print_json(json_pack("{sI sI sI}", "rows", (json_int_t)n, "cols", (json_int_t)n, "entries",
-                                 (json_int_t)entries));
-        else if (!run->quiet)
-            printf("%s: %" PRId64 " x %" PRId64 ", %" PRId64 " entries\n", out, n, n, entries);
+            print_json(json_pack("{sI sI sI}", "rows", (json_int_t)n, "cols", (json_int_t)csr->cols,
+                                 "entries", (json_int_t)entries));
+        else if (!run->quiet && !is_standard_stream(rhs) && !is_standard_stream(solution))
+            printf("%s: %" PRId64 " x %" PRId64 ", %" PRId64 " entries\n", out, n, csr->cols, entries);
     }
     mopla_csr_destroy(csr);
     return conclude(run, status);
@@ -33,23 +52,26 @@ static int generate(const invocation *run, const char *out)
 
 int generate_command(int argc, char **argv)
 {
-    const char *out = "-";
+    const char *out = "-", *rhs = NULL, *solution = NULL;
     const flag flags[] = {{"out", "FILE", FLAG_TEXT, &out,
                            .help = "where to write, gzipped if it ends in .gz (standard output)"},
+                          {"rhs-out", "FILE", FLAG_TEXT, &rhs, .help = "write gaia's right-hand side"},
+                          {"solution-out", "FILE", FLAG_TEXT, &solution, .help = "and its known solution"},
                           {0}};
     const command_usage usage = {
         "generate NAME:SIZE [--out FILE]",
-        "Write a symmetric positive definite test problem as Matrix Market:\n"
+        "Write a test problem as Matrix Market. All but gaia are symmetric positive definite:\n"
         "  diffusion:M     trilinear elements on M^3 cells, with random coefficients\n"
         "  elasticity:M    the same with three unknowns at each node\n"
         "  poisson:M       the 7-point stencil on M^3 points\n"
-        "  unstructured:N  the Laplacian of N random points and their 16 nearest neighbours",
+        "  unstructured:N  the Laplacian of N random points and their 16 nearest neighbours\n"
+        "  gaia:STARS      an astrometric least-squares system, with 200 rows a star",
         "generate elasticity:20 --out elasticity.mtx.gz", flags};
     invocation run;
     int exit_status;
     if (!invocation_begin(&run, &usage, argc, argv, &exit_status))
         return exit_status;
-    exit_status = generate(&run, out);
+    exit_status = generate(&run, out, rhs, solution);
     mopla_context_destroy(run.ctx);
     return exit_status;
 }

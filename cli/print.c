@@ -24,7 +24,7 @@ int complain(int exit_status, const char *format, ...)
     return exit_status;
 }
 
-static int exit_status_for(mopla_status status)
+int exit_status_for(mopla_status status)
 {
     switch (status) {
     case MOPLA_OK:
@@ -101,6 +101,31 @@ json_t *buffer_json(int64_t bytes, int64_t fp64_bytes, mopla_format_set formats)
             json_array_append_new(names, json_string(mopla_format_name(format)));
     return json_pack("{sI sI so}", "bytes", (json_int_t)bytes, "fp64_bytes", (json_int_t)fp64_bytes,
                      "formats", names);
+}
+
+json_t *operator_json(const mopla_operator_info *info)
+{
+    json_t *buffer = buffer_json(info->bytes, info->fp64_bytes, info->formats);
+    json_object_update_new(buffer, json_pack("{sI sI}", "entries", (json_int_t)info->entries,
+                                             "iteration_bytes", (json_int_t)info->iteration_bytes));
+    if (info->blocks > 0)
+        json_object_update_new(buffer, json_pack("{sI si}", "blocks", (json_int_t)info->blocks,
+                                                 "largest_block", info->largest_block));
+    return buffer;
+}
+
+json_t *solver_json(const invocation *run, const json_field *fields, size_t count, double setup_seconds,
+                    double solve_seconds, json_t *buffers)
+{
+    json_t *object = json_object();
+    for (size_t i = 0; i < count; i++)
+        json_object_set_new(object, fields[i].name, fields[i].value);
+    json_object_update_new(object,
+                           json_pack("{sf sf ss ss si so}", "setup_seconds", setup_seconds, "solve_seconds",
+                                     solve_seconds, "device", mopla_context_device(run->ctx),
+                                     "instruction_set", mopla_context_instruction_set(run->ctx), "threads",
+                                     mopla_context_threads(run->ctx), "buffers", buffers));
+    return object;
 }
 
 short_text bytes_text(int64_t bytes)

@@ -10,12 +10,6 @@ static int check_request(const invocation *run, const solve_request *request)
     if (!run->operand == !request->problem)
         return complain(EXIT_BAD_INPUT,
                         "solve needs either a matrix file or --problem: see mopla solve --help");
-    if (is_standard_stream(run->operand) + is_standard_stream(request->rhs) +
-            is_standard_stream(request->x0) >
-        1)
-        return complain(EXIT_BAD_INPUT, "only one file can come from standard input");
-    if (run->json && is_standard_stream(request->out))
-        return complain(EXIT_BAD_INPUT, "--json and --out - cannot share standard output");
     if (request->max_block > 0 && request->preconditioner != PRECONDITIONER_BLOCK_JACOBI)
         return complain(EXIT_BAD_INPUT, "--max-block is for --precond block-jacobi");
     if (request->method != METHOD_CHOLESKY &&
@@ -28,33 +22,20 @@ static int check_request(const invocation *run, const solve_request *request)
         (request->max_block > 0 || request->blocks.storage != MOPLA_AUTO ||
          request->preconditioner != PRECONDITIONER_BLOCK_JACOBI))
         return complain(EXIT_BAD_INPUT, "--precond, --precond-storage and --max-block are for --method cg");
-    const int exit_status = check_plot_path(request->plot, request->out);
-    return exit_status != EXIT_DONE ? exit_status : check_writable(request->out);
-}
-
-static mopla_status read_vector(mopla_context *ctx, const char *path, const linear_system *s, double *vector)
-{
-    const mopla_status status = mopla_vector_read(ctx, path, s->n, s->host);
-    return status == MOPLA_OK ? mopla_vector_upload(ctx, s->n, s->host, vector) : status;
+    PASS_EXIT(check_plot_path(request->plot, request->out));
+    return check_files(run, (const char *[]){run->operand, request->rhs, request->x0}, 3, &request->out, 1);
 }
 
 static mopla_status load_vectors(mopla_context *ctx, const solve_request *request, linear_system *s)
 {
     mopla_status status;
-    double *ones = NULL;
     TRY(mopla_vector_create(ctx, s->n, &s->b));
     TRY(mopla_vector_create(ctx, s->n, &s->x));
     if (request->x0)
-        TRY(read_vector(ctx, request->x0, s, s->x));
-    if (request->rhs)
-        return read_vector(ctx, request->rhs, s, s->b);
-    for (int64_t i = 0; i < s->n; i++)
-        s->host[i] = 1;
-    TRY(mopla_vector_create(ctx, s->n, &ones));
-    TRY(mopla_vector_upload(ctx, s->n, s->host, ones));
-    TRY(mopla_apply(s->A, 1, ones, 0, s->b));
+        TRY(read_vector(ctx, request->x0, s->n, s->host, s->x));
+    TRY(request->rhs ? read_vector(ctx, request->rhs, s->n, s->host, s->b)
+                     : multiply_ones(ctx, s->A, s->n, s->host, s->b));
 done:
-    mopla_vector_destroy(ctx, ones);
     return status;
 }
 
@@ -150,9 +131,9 @@ static int deliver(const invocation *run, const solve_request *request, const li
     if (saves && exit_status != EXIT_DONE)
         complain(exit_status, "%s holds the best iterate, which has not converged", request->out);
     if (request->plot && finished &&
-        (outcome->factor
-             ? plot_precision(run, request->plot, outcome->name, outcome->factor)
-             : plot_convergence(run, request->plot, outcome->name, w, request->solver.rtol)) != EXIT_DONE)
+        (outcome->factor ? plot_precision(run, request->plot, outcome->name, outcome->factor)
+                         : plot_convergence(run, request->plot, outcome->name, w, request->solver.rtol,
+                                            false)) != EXIT_DONE)
         exit_status = EXIT_RESOURCE;
     return exit_status;
 }
@@ -176,7 +157,8 @@ static int solve(const invocation *run, const solve_request *request)
         exit_status = deliver(run, request, &s, &w, &outcome);
     } else {
         exit_status = s.host ? complain(EXIT_BAD_INPUT,
-                                        "%s is %" PRId64 " x %" PRId64 ", and solve needs a square matrix",
+                                        "%s is %" PRId64 " x %" PRId64
+                                        ", and solve needs a square matrix: see mopla lsqr",
                                         outcome.name, csr->rows, csr->cols)
                              : complain(EXIT_RESOURCE, "out of memory");
         mopla_csr_destroy(csr);

@@ -48,22 +48,11 @@ void print_solve_summary(FILE *stream, const invocation *run, const solve_reques
                 request->preconditioner == PRECONDITIONER_NONE ? "" : ", preconditioned");
 }
 
-static json_t *operator_json(const mopla_operator_info *info)
-{
-    json_t *buffer = buffer_json(info->bytes, info->fp64_bytes, info->formats);
-    json_object_update_new(buffer, json_pack("{sI sI}", "entries", (json_int_t)info->entries,
-                                             "iteration_bytes", (json_int_t)info->iteration_bytes));
-    if (info->blocks > 0)
-        json_object_update_new(buffer, json_pack("{sI si}", "blocks", (json_int_t)info->blocks,
-                                                 "largest_block", info->largest_block));
-    return buffer;
-}
-
 void print_solve_json(const invocation *run, const solve_request *request, const solve_outcome *outcome)
 {
     const mopla_report *report = &outcome->report;
     const bool ran = report->stop != MOPLA_STOP_ERROR;
-    json_t *object = json_object(), *buffers = json_object();
+    json_t *buffers = json_object();
     if (outcome->matrix.formats)
         json_object_set_new(buffers, "matrix", operator_json(&outcome->matrix));
     if (outcome->preconditioner.formats)
@@ -71,10 +60,7 @@ void print_solve_json(const invocation *run, const solve_request *request, const
     if (ran)
         json_object_set_new(buffers, "workspace",
                             buffer_json(report->workspace_bytes, report->workspace_bytes, 1 << MOPLA_FP64));
-    const struct {
-        const char *name;
-        json_t *value;
-    } fields[] = {
+    const json_field fields[] = {
         {"status", json_string(ran ? mopla_stop_name(report->stop) : mopla_status_name(outcome->status))},
         {"message", json_string(outcome->status == MOPLA_OK ? "" : mopla_context_message(run->ctx))},
         {"converged", json_boolean(outcome->status == MOPLA_OK)},
@@ -88,15 +74,9 @@ void print_solve_json(const invocation *run, const solve_request *request, const
          json_finite(report->iterations > 0 && !outcome->factor ? report->condition_estimate : NAN)},
         {"checks", json_integer(report->checks)},
         {"widened_at", ran && report->widened_at >= 0 ? json_integer(report->widened_at) : json_null()},
-        {"setup_seconds", json_real(outcome->setup_seconds)},
-        {"solve_seconds", json_real(outcome->solve_seconds)},
-        {"device", json_string(mopla_context_device(run->ctx))},
-        {"instruction_set", json_string(mopla_context_instruction_set(run->ctx))},
-        {"threads", json_integer(mopla_context_threads(run->ctx))},
-        {"buffers", buffers},
     };
-    for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
-        json_object_set_new(object, fields[i].name, fields[i].value);
+    json_t *object = solver_json(run, fields, sizeof fields / sizeof *fields, outcome->setup_seconds,
+                                 outcome->solve_seconds, buffers);
     if (outcome->factor)
         add_factor_json(object, buffers, outcome->factor);
     print_json(object);

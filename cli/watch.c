@@ -14,14 +14,25 @@ static void note_interrupt(int signal_number)
     interrupted = 1;
 }
 
+/* The first signal ends the solve at its next iteration, and a second one the process. */
+static void answer(int signal_number)
+{
+    const struct sigaction action = {.sa_handler = note_interrupt,
+                                     .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+    sigaction(signal_number, &action, NULL);
+}
+
+void watch_termination(void)
+{
+    answer(SIGTERM);
+}
+
 void watch_begin(watch *w, const invocation *run, bool keeps_history)
 {
     *w = (watch){.shows_progress = !run->quiet && isatty(STDERR_FILENO),
                  .keeps_history = keeps_history,
                  .shown_at = seconds_now()};
-    /* The first Ctrl-C ends the solve at its next iteration, and a second one the process. */
-    const struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = (int)SA_RESETHAND};
-    sigaction(SIGINT, &action, NULL);
+    answer(SIGINT);
 }
 
 static void remember(watch *w, const mopla_progress *progress)
@@ -51,9 +62,13 @@ int watch_monitor(void *user, const mopla_progress *progress)
     watch *w = user;
     if (w->keeps_history && !w->short_of_memory)
         remember(w, progress);
-    if (is_due(w))
-        fprintf(stderr, "\riteration %" PRId64 ": residual %.2e, reading %s\033[K", progress->iteration,
-                progress->relative_residual, mopla_format_name(progress->format));
+    if (!is_due(w))
+        return interrupted;
+    fprintf(stderr, "\riteration %" PRId64 ": residual %.2e", progress->iteration,
+            progress->relative_residual);
+    if (progress->relative_normal_residual > 0)
+        fprintf(stderr, ", normal residual %.2e", progress->relative_normal_residual);
+    fprintf(stderr, ", reading %s\033[K", mopla_format_name(progress->format));
     return interrupted;
 }
 
@@ -76,6 +91,7 @@ int watch_fit(void *user, int64_t evaluations, const mopla_covariance *best, dou
 void watch_end(watch *w)
 {
     signal(SIGINT, SIG_DFL);
+    signal(SIGTERM, SIG_DFL);
     if (w->shown)
         fputs("\r\033[K", stderr);
 }

@@ -6,6 +6,7 @@
 #ifndef MOPLA_CORE_BACKEND_H
 #define MOPLA_CORE_BACKEND_H
 
+#include "core/sweep.h"
 #include "core/tile.h"
 
 struct survey;        /* accessor/survey.h */
@@ -92,7 +93,7 @@ typedef struct vector_kernels {
     void (*fill)(mopla_context *ctx, int64_t n, double value, double *x);
     /* x = 1 / x. */
     void (*invert)(mopla_context *ctx, int64_t n, double *x);
-    /* x_i = random_probe(stream, i, weight_i). */
+    /* x_i = random_probe(stream, i, weight_i). Without weights they are 1. */
     void (*randomise)(mopla_context *ctx, int64_t n, uint64_t stream, const double *weight, double *x);
     /* x += step p, then p = z + turn p. A factor of 0 drops its term. */
     void (*advance)(mopla_context *ctx, int64_t n, quotient step, quotient turn, const double *z, double *p,
@@ -149,6 +150,7 @@ typedef struct backend {
     const vector_kernels *vector;
     const sparse_kernels *sparse;
     const csr_kernels *csr;
+    const sweep_kernels *sweep;
     const dense_kernels *dense;
     const tile_kernels *tiles;
 } backend;

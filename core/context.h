@@ -33,6 +33,13 @@ static inline bool context_is_usable(const mopla_context *ctx)
     return ctx && ctx->backend;
 }
 
+/* For the first line of a function that makes a `what`: clears *handle, and checks both arguments. */
+#define BEGIN_CREATION(ctx, what, handle)                                                              \
+    (!(handle) ? (context_is_usable(ctx) ? INVALID(ctx, "the place for the " what "'s handle is NULL") \
+                                         : MOPLA_INVALID_INPUT)                                        \
+     : (*(handle) = NULL, context_is_usable(ctx)) ? MOPLA_OK                                           \
+                                                  : MOPLA_INVALID_INPUT)
+
 __attribute__((format(printf, 2, 3))) void context_set_message(mopla_context *ctx, const char *format, ...);
 
 /* Leave a message and evaluate to the status. */

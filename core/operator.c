@@ -33,6 +33,8 @@ void mopla_operator_destroy(mopla_operator *A)
     mopla_context *ctx = A->ctx;
     if (A->kind->release)
         A->kind->release(A);
+    ctx->backend->sweep->forget(ctx, &A->stored);
+    device_release(ctx, A->images);
     host_release(ctx, A->repeats);
     host_release(ctx, A);
     mopla_context_destroy(ctx);
@@ -43,9 +45,16 @@ mopla_status mopla_operator_describe(const mopla_operator *A, mopla_operator_inf
     return A ? sized_write(A->ctx, "mopla_operator_info", &A->info, info) : MOPLA_INVALID_INPUT;
 }
 
+mopla_format operator_format(const mopla_operator *A, read_width width)
+{
+    if (A->lossy && width == WIDTH_EXACT)
+        return MOPLA_FP64;
+    return A->info.iteration_formats ? (mopla_format)__builtin_ctzll(A->info.iteration_formats) : MOPLA_AUTO;
+}
+
 mopla_status operator_apply(mopla_operator *A, read_width width, const double *x, double *y, double *dot)
 {
-    const bool fused = A->kind->general;
+    const bool fused = A->kind->dots;
     PASS(A->kind->apply(A, width, &(product){.alpha = 1, .x = x, .y = y, .dot = fused ? dot : NULL}));
     if (dot && !fused) {
         const mopla_view view = view_of_doubles(x);
@@ -66,7 +75,7 @@ mopla_status operator_descend(mopla_operator *M, const descent *d)
 
 static mopla_status apply_scaled(mopla_operator *A, read_width width, const product *p)
 {
-    if (A->kind->general || (p->alpha == 1 && p->beta == 0))
+    if (A->kind->scales || (p->alpha == 1 && p->beta == 0))
         return A->kind->apply(A, width, p);
     mopla_context *ctx = A->ctx;
     mopla_status status;
@@ -80,16 +89,22 @@ done:
     return status;
 }
 
+mopla_status check_product(mopla_context *ctx, int64_t x_length, const double *x, int64_t y_length,
+                           const double *y)
+{
+    if ((!x && x_length > 0) || (!y && y_length > 0))
+        return INVALID(ctx, "a product needs both x and y, and one is NULL");
+    if (vectors_overlap(x, x_length, y, y_length))
+        return INVALID(ctx, "x and y of a product overlap");
+    PASS(CHECK_ON_DEVICE(ctx, "x", x_length, x));
+    return CHECK_ON_DEVICE(ctx, "y", y_length, y);
+}
+
 static mopla_status apply_checked(mopla_operator *A, read_width width, const product *p)
 {
     if (!A)
         return MOPLA_INVALID_INPUT;
-    if ((!p->x && A->info.cols > 0) || (!p->y && A->info.rows > 0))
-        return INVALID(A->ctx, "a product needs both x and y, and one is NULL");
-    if (vectors_overlap(p->x, A->info.cols, p->y, A->info.rows))
-        return INVALID(A->ctx, "x and y of a product overlap");
-    PASS(CHECK_ON_DEVICE(A->ctx, "x", A->info.cols, p->x));
-    PASS(CHECK_ON_DEVICE(A->ctx, "y", A->info.rows, p->y));
+    PASS(check_product(A->ctx, A->info.cols, p->x, A->info.rows, p->y));
     return settle(A->ctx, apply_scaled(A, width, p));
 }
 

@@ -6,13 +6,13 @@
 
 #include "core/context.h"
 
-typedef enum read_width { WIDTH_NARROW, WIDTH_EXACT } read_width;
-
 typedef struct operator_kind {
-    /* A kind that is not `general` is asked only for alpha = 1 and beta = 0, without a dot. */
+    /* Unless a kind `scales`, it is asked only for alpha = 1 and beta = 0; unless it `dots`, for no dot. */
     mopla_status (*apply)(mopla_operator *A, read_width width, const product *p);
-    bool general;
+    bool scales, dots;
+    bool streams; /* its sweep has few enough scattered updates to be bound by the bytes that it reads */
     /* The rest may be NULL. */
+    mopla_status (*apply_transposed)(mopla_operator *A, read_width width, const product *p); /* y = A' x */
     void (*descend)(mopla_operator *M, const descent *d);
     /* Y = A X in one pass. X and Y are n by the same number of columns. */
     mopla_status (*apply_columns)(mopla_operator *A, const tile *X, const tile *Y);
@@ -36,6 +36,8 @@ struct mopla_operator {
         *repeats;   /* with extract_blocks, on the host: whether each row has the pattern of the one before */
     bool lossy;     /* the narrow width differs from the exact one */
     bool may_widen; /* and a solver is free to leave it */
+    stored_rows stored; /* has no parts unless the kind stores rows */
+    double *images;     /* without those: room for A x and A' u, once sweeps are prepared */
 };
 
 /* A zeroed struct of `bytes` with its mopla_operator filled in, or NULL. */
@@ -43,12 +45,31 @@ void *operator_allocate(mopla_context *ctx, const operator_kind *kind, size_t by
                         int64_t cols);
 mopla_operator *operator_retain(mopla_operator *A);
 
+/* The format in which A is read at this width; MOPLA_AUTO for a callback. */
+mopla_format operator_format(const mopla_operator *A, read_width width);
+
 /* y = A x and, unless dot is NULL, *dot = x . y: in one pass where the kind can. Local sums, as in descend.
  */
 mopla_status operator_apply(mopla_operator *A, read_width width, const double *x, double *y, double *dot);
 
 /* The descent of core/backend.h with any preconditioner. */
 mopla_status operator_descend(mopla_operator *M, const descent *d);
+
+/* Take what sweeps need, for the rest of A's life. Fails if A has no transpose. */
+mopla_status operator_prepare_sweeps(mopla_operator *A);
+int64_t operator_sweep_bytes(const mopla_operator *A);
+
+/* One pass where A stores rows. Otherwise `from` is needed unless keep = 0, and `squared` squares whole
+ * entries of A' u. Local sums. */
+mopla_status operator_sweep(mopla_operator *A, read_width width, const sweep *s);
+
+/* The squared norms of the columns of scale A: exact where A stores rows, and otherwise estimated by random
+ * probes in `work`, which has A's rows. */
+mopla_status operator_column_squares(mopla_operator *A, double scale, double *work, double *squares);
+
+/* Check a caller's vectors for a product from x to y. */
+mopla_status check_product(mopla_context *ctx, int64_t x_length, const double *x, int64_t y_length,
+                           const double *y);
 
 /* For a kind that has apply_columns. */
 mopla_status apply_as_column(mopla_operator *A, read_width width, const product *p);

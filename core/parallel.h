@@ -5,7 +5,7 @@
 
 #include "core/context.h"
 
-enum { MAX_TASKS = 512, TASK_SUMS = 2 };
+enum { MAX_TASKS = 512, TASK_SUMS = 4 };
 
 typedef struct parallel_task {
     int index;

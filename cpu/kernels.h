@@ -14,6 +14,7 @@ enum { VECTOR_GRAIN = 2048 };
 extern const memory_kernels cpu_memory;
 extern const vector_kernels ISA_NAME(cpu_vector);
 extern const csr_kernels ISA_NAME(cpu_csr);
+extern const sweep_kernels ISA_NAME(cpu_sweep);
 extern const dense_kernels ISA_NAME(cpu_dense);
 extern const tile_kernels ISA_NAME(cpu_tiles);
 extern const backend ISA_NAME(cpu_backend);
@@ -29,6 +30,12 @@ void ISA_NAME(cpu_pack_blocks)(mopla_context *ctx, const struct dense_blocks *fr
 void ISA_NAME(cpu_blocks_descend)(mopla_context *ctx, const struct packed_blocks *M, const descent *d);
 void ISA_NAME(cpu_blocks_apply)(mopla_context *ctx, const struct packed_blocks *M, const double *r,
                                 double *z);
+
+/* An address that may be outside its array, which pointer arithmetic may not give. */
+MOPLA_INLINE void *bytes_on(const void *position, int64_t bytes)
+{
+    return (void *)((uintptr_t)position + (uintptr_t)bytes); // NOLINT(performance-no-int-to-ptr)
+}
 
 /* sum v[i] w[i - first] over [first, end). Two accumulators hide the FMA latency. */
 MOPLA_INLINE double dot_span(mopla_format format, int planes, const mopla_view *v, int64_t first, int64_t end,

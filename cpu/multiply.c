@@ -1,11 +1,9 @@
 /* y = alpha A x + beta y for the packed matrix. A step of a slice is one load of x for all its lanes, and one
  * widening load and FMA for each row of the group. */
-#include "cpu/kernels.h"
-#include "sparse/sliced.h"
+#include "cpu/slices.h"
 
 enum {
     TASK_WORK = 1024,    /* in steps */
-    SLICE_WORK = 4,      /* what finishing a slice costs, in steps */
     STREAM_AHEAD = 2048, /* bytes of values and indices */
     BAND_AHEAD = 4096    /* entries of x */
 };
@@ -21,31 +19,6 @@ typedef struct partial_dot {
     vec adjacent;
     double others;
 } partial_dot;
-
-MOPLA_INLINE vec load_x(column_kind columns, int group, const char *indices, int64_t step, const double *x)
-{
-    if (columns == COLUMNS_STRIDED) {
-        x += ((const int32_t *)indices)[step];
-        if (group == 1)
-            return vec_load(x);
-    }
-    int64_t at[LANES];
-    uint32_t pairs[LANES / 2]; /* loads are scarcer than shifts */
-    for (int lane = 0; lane < LANES; lane++) {
-        if (columns == COLUMNS_NARROW && lane % 2 == 0)
-            memcpy(&pairs[lane / 2], indices + (step * LANES + lane) * sizeof(uint16_t), sizeof *pairs);
-        at[lane] = columns == COLUMNS_STRIDED  ? lane * group
-                   : columns == COLUMNS_NARROW ? (uint16_t)(pairs[lane / 2] >> lane % 2 * 16)
-                                               : ((const int32_t *)indices)[step * LANES + lane];
-    }
-    return vec_gather(x, at);
-}
-
-/* A prefetch may point past its array, which pointer arithmetic may not. */
-MOPLA_INLINE const void *bytes_on(const void *position, int64_t bytes)
-{
-    return (const void *)((uintptr_t)position + (uintptr_t)bytes); // NOLINT(performance-no-int-to-ptr)
-}
 
 /* `once` spares the cache that holds the band of x. */
 MOPLA_INLINE void prefetch_stream(bool once, const void *position)
@@ -183,20 +156,6 @@ MOPLA_INLINE double multiply_slices(mopla_format format, int planes, const multi
     return vec_sum(dot.adjacent) + dot.others;
 }
 
-/* The first slice that starts at or after this much work. */
-static int64_t slice_at(const sliced *pattern, int64_t work)
-{
-    int64_t low = 0, high = pattern->slice_count;
-    while (low < high) {
-        const int64_t middle = low + (high - low) / 2;
-        if (pattern->slices[middle].value_start + SLICE_WORK * middle < work)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static void multiply_task(const void *data, parallel_task *task)
 {
     const multiply_job *job = data;
@@ -208,8 +167,8 @@ void ISA_NAME(cpu_multiply)(mopla_context *ctx, const sliced *rows, const mopla_
                             const uint32_t *shift, const product *p)
 {
     double dot;
-    const int64_t work = rows->value_count / LANES + SLICE_WORK * rows->slice_count;
-    parallel_sum(ctx, work, TASK_WORK, multiply_task, &(multiply_job){*rows, *values, shift, *p}, &dot, 1);
+    parallel_sum(ctx, sliced_work(rows), TASK_WORK, multiply_task, &(multiply_job){*rows, *values, shift, *p},
+                 &dot, 1);
     if (p->dot)
         *p->dot = rows->first_row > 0 ? *p->dot + dot : dot;
 }

@@ -20,6 +20,7 @@ const backend ISA_NAME(cpu_backend) = {
     .vector = &ISA_NAME(cpu_vector),
     .sparse = &cpu_sparse,
     .csr = &ISA_NAME(cpu_csr),
+    .sweep = &ISA_NAME(cpu_sweep),
     .dense = &ISA_NAME(cpu_dense),
     .tiles = &ISA_NAME(cpu_tiles),
 };

@@ -118,7 +118,7 @@ static void randomise_task(const void *data, parallel_task *task)
 {
     const vector_job job = *(const vector_job *)data;
     for (int64_t i = task->begin; i < task->end; i++)
-        job.out[i] = random_probe(job.stream, i, job.in[i]);
+        job.out[i] = random_probe(job.stream, i, job.in ? job.in[i] : 1);
 }
 
 static void randomise(mopla_context *ctx, int64_t n, uint64_t stream, const double *weight, double *x)

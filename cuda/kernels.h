@@ -50,6 +50,10 @@ void cuda_stop_cusparse(gpu *g);
 /* The product where cuSPARSE cannot serve. */
 void cuda_csr_multiply_by_rows(mopla_context *ctx, const struct csr_view *A, const product *p);
 
+/* sweep.cu */
+ENTRY(sweep, run, cuda_sweep);
+ENTRY(sweep, pass_columns, cuda_pass_columns);
+
 /* tile.cu */
 ENTRY(tile, convert, cuda_convert_tile);
 ENTRY(tile, add, cuda_add_tile);

@@ -24,4 +24,9 @@ DEVICE_INLINE double load(mopla_format format, int planes, const mopla_view &vie
     return mopla_load(format_for(format, &view), planes, &view, i);
 }
 
+/* For DISPATCH_COMMON: a kernel for each format, so that each has its own count of registers. The uncommon
+ * ones share one, with no planes, which asks the view. */
+#define CHOOSE_KERNEL(format, planes, kernel, name) \
+    kernel = name < format, (format) == MOPLA_AUTO ? 0 : (planes) >
+
 #endif

@@ -154,6 +154,25 @@ static const csr_kernels cuda_csr = {
     .pack = cuda_csr_pack,
 };
 
+/* Atomic additions need no plan. */
+static mopla_status plan_sweeps(mopla_context *ctx, stored_rows *A)
+{
+    (void)ctx, (void)A;
+    return MOPLA_OK;
+}
+
+static void forget_sweeps(mopla_context *ctx, stored_rows *A)
+{
+    (void)ctx, (void)A;
+}
+
+static const sweep_kernels cuda_sweeps = {
+    .plan = plan_sweeps,
+    .forget = forget_sweeps,
+    .run = cuda_sweep,
+    .pass_columns = cuda_pass_columns,
+};
+
 static const dense_kernels cuda_dense = {.gemv = cuda_gemv};
 
 static const gpu_module module = {
@@ -167,6 +186,7 @@ static const gpu_module module = {
                 .vector = &cuda_vector,
                 .sparse = &cuda_sparse,
                 .csr = &cuda_csr,
+                .sweep = &cuda_sweeps,
                 .dense = &cuda_dense,
                 .tiles = &cuda_tiles},
 };

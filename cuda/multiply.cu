@@ -114,16 +114,11 @@ static __global__ void __launch_bounds__(BLOCK, 4) multiply_kernel(multiply_job 
         leave_partial(dot, partials);
 }
 
-/* A kernel for each format, so that each has its own count of registers. The uncommon ones share one, with no
- * planes, which asks the view. */
-#define CHOOSE_KERNEL(format, planes, kernel) \
-    kernel = multiply_kernel < format, (format) == MOPLA_AUTO ? 0 : (planes) >
-
 void cuda_multiply(mopla_context *ctx, const sliced *rows, const mopla_view *values, const uint32_t *shift,
                    const product *p)
 {
     void (*kernel)(multiply_job, double *);
-    DISPATCH_COMMON(values, CHOOSE_KERNEL, kernel);
+    DISPATCH_COMMON(values, CHOOSE_KERNEL, kernel, multiply_kernel);
     const int blocks = blocks_for(ctx, rows->slice_count * LANES);
     launch(ctx, kernel, blocks, BLOCK, {*rows, *values, shift, *p}, partials_of<double>(ctx));
     if (p->dot)

@@ -44,7 +44,7 @@ void cuda_invert(mopla_context *ctx, int64_t n, double *x)
 static __global__ void randomise_kernel(int64_t n, uint64_t stream, const double *weight, double *x)
 {
     FOR_GRID (i, n, 1)
-        x[i] = random_probe(stream, i, weight[i]);
+        x[i] = random_probe(stream, i, weight ? weight[i] : 1);
 }
 
 void cuda_randomise(mopla_context *ctx, int64_t n, uint64_t stream, const double *weight, double *x)

@@ -24,8 +24,10 @@ static void release(mopla_operator *base)
     triangle_release(&((cholesky *)base)->L);
 }
 
-static const operator_kind cholesky_kind = {
-    .apply = apply_as_column, .apply_columns = solve_columns, .release = release};
+static const operator_kind cholesky_kind = {.apply = apply_as_column,
+                                            .apply_transposed = apply_as_column,
+                                            .apply_columns = solve_columns,
+                                            .release = release};
 
 void mopla_cholesky_options_init(mopla_cholesky_options *options, size_t size)
 {

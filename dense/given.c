@@ -51,8 +51,11 @@ static void release(mopla_operator *base)
     host_release(base->ctx, ((given *)base)->staging);
 }
 
-static const operator_kind given_kind = {
-    .apply = apply_as_column, .apply_columns = symmetric_apply_columns, .fill = fill, .release = release};
+static const operator_kind given_kind = {.apply = apply_as_column,
+                                         .apply_transposed = apply_as_column,
+                                         .apply_columns = symmetric_apply_columns,
+                                         .fill = fill,
+                                         .release = release};
 
 static mopla_status create(mopla_context *ctx, int64_t n, bool has_source, mopla_operator **A)
 {

@@ -1,16 +1,16 @@
 /* Solving with a triangle, and multiplying by it. Each reads every tile once, for all the columns. */
 #include "dense/triangle.h"
 
-typedef struct sweep {
+typedef struct substitution {
     const triangle *L;
     bool transposed;
     tile X, Y;
     int64_t k; /* the band that a solve has reached */
     int strips;
-} sweep;
+} substitution;
 
 /* Band `to` of Y += alpha T times band `from` of X, where T is that tile of L, or of L'. */
-static void add_tile_product(const sweep *s, double alpha, int64_t to, int64_t from, int worker)
+static void add_tile_product(const substitution *s, double alpha, int64_t to, int64_t from, int worker)
 {
     const tiling *t = &s->L->tiling;
     const int64_t i = s->transposed ? from : to, j = s->transposed ? to : from;
@@ -24,7 +24,7 @@ static void add_tile_product(const sweep *s, double alpha, int64_t to, int64_t f
 
 static mopla_status multiply_band(void *data, int64_t index, int worker)
 {
-    const sweep *s = data;
+    const substitution *s = data;
     const int64_t count = s->L->tiling.count,
                   band = s->transposed ? index : count - 1 - index; /* longest first */
     for (int64_t from = s->transposed ? band : 0; from < (s->transposed ? count : band + 1); from++)
@@ -37,7 +37,8 @@ mopla_status triangle_multiply(const triangle *L, bool transposed, const tile *X
     if (Y->cols == 0)
         return MOPLA_OK;
     tall_zero(&L->tiling, Y);
-    PASS(tiling_batch(&L->tiling, L->tiling.count, multiply_band, &(sweep){L, transposed, *X, *Y, 0, 0}));
+    PASS(tiling_batch(&L->tiling, L->tiling.count, multiply_band,
+                      &(substitution){L, transposed, *X, *Y, 0, 0}));
     tall_sum(&L->tiling, Y);
     return MOPLA_OK;
 }
@@ -45,7 +46,7 @@ mopla_status triangle_multiply(const triangle *L, bool transposed, const tile *X
 static mopla_status solve_strip(void *data, int64_t strip, int worker)
 {
     (void)worker;
-    const sweep *s = data;
+    const substitution *s = data;
     const tiling *t = &s->L->tiling;
     const int64_t first = strip * s->Y.cols / s->strips, end = (strip + 1) * s->Y.cols / s->strips;
     const tile D = triangle_diagonal(s->L, s->k),
@@ -56,7 +57,7 @@ static mopla_status solve_strip(void *data, int64_t strip, int worker)
 
 static mopla_status update_band(void *data, int64_t index, int worker)
 {
-    const sweep *s = data;
+    const substitution *s = data;
     add_tile_product(s, -1, s->transposed ? s->k - 1 - index : s->k + 1 + index, s->k, worker);
     return MOPLA_OK;
 }
@@ -66,8 +67,8 @@ static mopla_status update_band(void *data, int64_t index, int worker)
 mopla_status triangle_solve(const triangle *L, bool transposed, const tile *B)
 {
     const tiling *t = &L->tiling;
-    sweep s = {L,  transposed, *B,
-               *B, 0,          (int)max64(1, min64(t->traits.workers, B->cols / t->traits.least_strip))};
+    substitution s = {
+        L, transposed, *B, *B, 0, (int)max64(1, min64(t->traits.workers, B->cols / t->traits.least_strip))};
     if (!owns(t, 0, 0))
         tall_zero(t, B);
     for (int64_t step = 0; step < t->count && B->cols > 0; step++) {

@@ -15,6 +15,7 @@ typedef struct contents {
     output_function write;
     const void *data;
     bool compress;
+    mopla_status *status; /* of `write` */
 } contents;
 
 /* The functions that write return 0, or an errno. */
@@ -31,11 +32,12 @@ static int write_contents(int descriptor, const contents *c)
         gzbuffer(file, 1 << 16);
         const locale_t callers = uselocale(c_locale); /* for this thread alone */
         errno = 0;
-        c->write(file, c->data);
+        *c->status = c->write(file, c->data);
         int code;
         gzerror(file, &code);
         uselocale(callers);
         error = gzclose(file) == Z_OK && code == Z_OK ? 0 : errno ? errno : EIO;
+        error = *c->status != MOPLA_OK ? ECANCELED : error;
     } else {
         close(copy);
     }
@@ -124,12 +126,13 @@ mopla_status output_write(mopla_context *ctx, const char *path, output_function 
 {
     const char *extension = strrchr(path, '.');
     const bool standard = strcmp(path, "-") == 0;
-    const contents c = {write, data, extension && strcmp(extension, ".gz") == 0};
+    mopla_status status = MOPLA_OK;
+    const contents c = {write, data, extension && strcmp(extension, ".gz") == 0, &status};
     const int error = standard ? write_contents(STDOUT_FILENO, &c) : write_path(path, &c);
-    if (error)
+    if (error && status == MOPLA_OK)
         return FAILURE(ctx, MOPLA_CANNOT_WRITE, "cannot write %s: %s", standard ? "standard output" : path,
                        strerror(error));
-    return MOPLA_OK;
+    return status;
 }
 
 typedef struct byte_contents {
@@ -137,10 +140,11 @@ typedef struct byte_contents {
     const void *data;
 } byte_contents;
 
-static void write_bytes(gzFile file, const void *data)
+static mopla_status write_bytes(gzFile file, const void *data)
 {
     const byte_contents *block = data;
     gzfwrite(block->data, 1, block->bytes, file);
+    return MOPLA_OK;
 }
 
 mopla_status mopla_file_write(mopla_context *ctx, const char *path, size_t bytes, const void *data)

@@ -21,10 +21,7 @@ mopla_status owned_csr_create(mopla_context *ctx, csr_rows *rows, mopla_csr **cs
 {
     owned_csr *owned;
     PASS(HOST_NEW(ctx, 1, &owned));
-    *owned = (owned_csr){mopla_csr_from_int64(rows->rows, rows->cols, rows->start, NULL, rows->value),
-                         context_retain(ctx), *rows};
-    owned->csr.column = rows->column;
-    owned->csr.column_bits = 32;
+    *owned = (owned_csr){rows_as_csr(rows), context_retain(ctx), *rows};
     *rows = (csr_rows){0};
     *csr = &owned->csr;
     return MOPLA_OK;

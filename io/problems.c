@@ -25,7 +25,7 @@ static double cube(double side)
 
 typedef struct problem_kind {
     const char *name;
-    double (*order)(double size);
+    double (*rows)(double size);
     double bytes_per_row; /* at the peak of generating it */
     mopla_status (*generate)(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A);
 } problem_kind;
@@ -35,46 +35,62 @@ static const problem_kind kinds[] = {
     {"elasticity", element_displacements, 980, generate_elasticity},
     {"poisson", cube, 92, generate_poisson},
     {"unstructured", fabs, 650, generate_unstructured},
+    {"gaia", gaia_rows, 300, generate_gaia},
 };
 
 typedef struct problem {
     const problem_kind *kind;
-    int64_t size, order;
+    int64_t size, rows, cols;
 } problem;
+
+static bool is_least_squares(const problem *p)
+{
+    return p->kind->generate == generate_gaia;
+}
 
 static mopla_status parse(mopla_context *ctx, const char *text, problem *p)
 {
+    if (!context_is_usable(ctx))
+        return MOPLA_INVALID_INPUT;
+    if (!text)
+        return INVALID(ctx, "the problem's name is NULL");
     const size_t length = strcspn(text, ":");
     p->kind = NULL;
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
         if (strlen(kinds[i].name) == length && strncasecmp(text, kinds[i].name, length) == 0)
             p->kind = &kinds[i];
     if (!p->kind)
-        return INVALID(
-            ctx,
-            "unknown problem '%s': the choices are diffusion:M, elasticity:M, poisson:M and unstructured:N",
-            text);
+        return INVALID(ctx,
+                       "unknown problem '%s': the choices are diffusion:M, elasticity:M, poisson:M, "
+                       "unstructured:N and gaia:STARS",
+                       text);
     char *stop = NULL;
     p->size = text[length] ? strtoll(text + length + 1, &stop, 10) : 0;
     if (p->size < 1 || *stop)
         return INVALID(ctx, "the problem '%s' needs a whole size of 1 or more, as in %s:20", text,
                        p->kind->name);
-    const double order = p->kind->order((double)p->size);
-    if (order > MAX_DIMENSION)
-        return INVALID(ctx, "%s would have %.3g rows, and the limit is %d", text, order, MAX_DIMENSION);
-    p->order = (int64_t)order;
+    const double rows = p->kind->rows((double)p->size);
+    if (rows > MAX_DIMENSION)
+        return INVALID(ctx, "%s would have %.3g rows, and the limit is %d", text, rows, MAX_DIMENSION);
+    p->rows = (int64_t)rows;
+    p->cols = is_least_squares(p) ? gaia_cols(p->size) : p->rows;
     return MOPLA_OK;
 }
 
-mopla_status mopla_problem_order(mopla_context *ctx, const char *name, int64_t *order)
+mopla_status mopla_problem_describe(mopla_context *ctx, const char *name, mopla_problem_info *info)
 {
-    if (!context_is_usable(ctx))
-        return MOPLA_INVALID_INPUT;
-    if (!name || !order)
-        return INVALID(ctx, "the problem's name or the place for its order is NULL");
     problem p;
     PASS(parse(ctx, name, &p));
-    *order = p.order;
+    return sized_write(ctx, "mopla_problem_info",
+                       &(mopla_problem_info){sizeof *info, p.rows, p.cols, is_least_squares(&p)}, info);
+}
+
+static mopla_status check_range(mopla_context *ctx, const char *name, const char *items, int64_t length,
+                                int64_t first, int64_t count)
+{
+    if (first < 0 || count < 0 || count > length - first)
+        return INVALID(ctx, "%s has %" PRId64 " %s, so not %" PRId64 " after the first %" PRId64, name,
+                       length, items, count, first);
     return MOPLA_OK;
 }
 
@@ -84,12 +100,10 @@ mopla_status mopla_problem_generate_rows(mopla_context *ctx, const char *name, i
     problem p;
     PASS(owned_csr_check(ctx, name, csr));
     PASS(parse(ctx, name, &p));
-    if (first < 0 || count < 0 || count > p.order - first)
-        return INVALID(ctx, "%s has %" PRId64 " rows, so not %" PRId64 " after the first %" PRId64, name,
-                       p.order, count, first);
+    PASS(check_range(ctx, name, "rows", p.rows, first, count));
     PASS(host_check_capacity(ctx, name, p.kind->bytes_per_row * (double)count));
     mopla_status status;
-    csr_rows A = {.rows = count, .cols = p.order};
+    csr_rows A = {.rows = count, .cols = p.cols};
     TRY(p.kind->generate(ctx, p.size, first, &A));
     TRY(owned_csr_create(ctx, &A, csr));
 done:
@@ -99,8 +113,46 @@ done:
 
 mopla_status mopla_problem_generate(mopla_context *ctx, const char *name, mopla_csr **csr)
 {
-    int64_t order;
+    problem p;
     PASS(owned_csr_check(ctx, name, csr));
-    PASS(mopla_problem_order(ctx, name, &order));
-    return mopla_problem_generate_rows(ctx, name, 0, order, csr);
+    PASS(parse(ctx, name, &p));
+    return mopla_problem_generate_rows(ctx, name, 0, p.rows, csr);
+}
+
+static mopla_status parse_least_squares(mopla_context *ctx, const char *name, bool has_place, problem *p)
+{
+    PASS(parse(ctx, name, p));
+    if (!is_least_squares(p))
+        return INVALID(ctx, "%s is only a matrix: gaia:STARS has runs, a right-hand side and a solution",
+                       name);
+    return has_place ? MOPLA_OK : INVALID(ctx, "the place for the result is NULL");
+}
+
+mopla_status mopla_problem_create_runs(mopla_context *ctx, const char *name,
+                                       const mopla_sparse_options *options, mopla_operator **A)
+{
+    problem p;
+    PASS(BEGIN_CREATION(ctx, "matrix", A));
+    PASS(parse_least_squares(ctx, name, true, &p));
+    return gaia_create_runs(ctx, p.size, options, A);
+}
+
+mopla_status mopla_problem_rhs(mopla_context *ctx, const char *name, int64_t first, int64_t count, double *b)
+{
+    problem p;
+    PASS(parse_least_squares(ctx, name, b || count == 0, &p));
+    PASS(check_range(ctx, name, "rows", p.rows, first, count));
+    gaia_rhs(ctx, p.size, first, count, b);
+    return MOPLA_OK;
+}
+
+mopla_status mopla_problem_solution(mopla_context *ctx, const char *name, int64_t first, int64_t count,
+                                    double *x)
+{
+    problem p;
+    PASS(parse_least_squares(ctx, name, x || count == 0, &p));
+    PASS(check_range(ctx, name, "unknowns", p.cols, first, count));
+    for (int64_t j = 0; j < count; j++)
+        x[j] = gaia_solution(first + j);
+    return MOPLA_OK;
 }

@@ -2,6 +2,8 @@
 #ifndef MOPLA_IO_PROBLEMS_H
 #define MOPLA_IO_PROBLEMS_H
 
+#include <mopla/runs.h>
+
 #include "sparse/rows.h"
 
 /* Each fills A, whose rows and cols are set, with the problem's rows from `first`. */
@@ -9,5 +11,13 @@ mopla_status generate_diffusion(mopla_context *ctx, int64_t size, int64_t first,
 mopla_status generate_elasticity(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A);
 mopla_status generate_poisson(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A);
 mopla_status generate_unstructured(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A);
+mopla_status generate_gaia(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A);
+
+double gaia_rows(double stars);
+int64_t gaia_cols(int64_t stars);
+mopla_status gaia_create_runs(mopla_context *ctx, int64_t size, const mopla_sparse_options *options,
+                              mopla_operator **A);
+double gaia_solution(int64_t column);
+void gaia_rhs(mopla_context *ctx, int64_t size, int64_t first, int64_t count, double *b);
 
 #endif

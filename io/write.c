@@ -11,7 +11,7 @@ typedef struct matrix_contents {
     bool symmetric;
 } matrix_contents;
 
-static void write_matrix(gzFile file, const void *data)
+static mopla_status write_matrix(gzFile file, const void *data)
 {
     const matrix_contents *contents = data;
     const csr_rows *A = contents->A;
@@ -25,7 +25,8 @@ static void write_matrix(gzFile file, const void *data)
         for (int64_t e = A->start[row]; e < A->start[row + 1]; e++)
             if ((!contents->symmetric || A->column[e] <= row) &&
                 gzprintf(file, "%" PRId64 " %d %.17g\n", row + 1, A->column[e] + 1, A->value[e]) <= 0)
-                return;
+                return MOPLA_OK;
+    return MOPLA_OK;
 }
 
 mopla_status mopla_csr_write(mopla_context *ctx, const char *path, const mopla_csr *csr)
@@ -49,13 +50,14 @@ typedef struct vector_contents {
     const double *values;
 } vector_contents;
 
-static void write_vector(gzFile file, const void *data)
+static mopla_status write_vector(gzFile file, const void *data)
 {
     const vector_contents *contents = data;
     gzprintf(file, "%%%%MatrixMarket matrix array real general\n%" PRId64 " 1\n", contents->n);
     for (int64_t i = 0; i < contents->n; i++)
         if (gzprintf(file, "%.17g\n", contents->values[i]) <= 0)
-            return;
+            break;
+    return MOPLA_OK;
 }
 
 mopla_status mopla_vector_write(mopla_context *ctx, const char *path, int64_t n, const double *values)

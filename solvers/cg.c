@@ -109,7 +109,8 @@ static void judge_narrow_reading(cg *c)
     if (condition < 1.25 * c->judged_condition)
         return;
     c->judged_condition = condition;
-    const double perturbation = condition * mopla_format_roundoff(solve_format(c->s));
+    const double perturbation =
+        condition * mopla_format_roundoff(operator_format(c->s->solver->A, c->s->width));
     c->too_narrow |= perturbation > 0.125 || perturbation * c->spectrum.roughness > 1.5e-3;
 }
 

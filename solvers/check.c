@@ -35,7 +35,7 @@ void solve_rescale(solve *s, bool anew, const double *residual, double *r)
     mopla_context *ctx = s->solver->ctx;
     const int64_t n = s->solver->n;
     if (anew)
-        s->unit = ldexp(1, (int)max64(-1000, min64(ilogb(s->checked), 1000)));
+        s->unit = unit_near(s->checked);
     vector_axpby(ctx, n, -1, s->x, 1, s->correction);
     if (s->checked != s->report.residual_norm) /* or else x is the iterate, and this is zero */
         vector_axpby(ctx, n, 1 / s->unit, s->correction, 0, s->correction);
@@ -53,21 +53,17 @@ bool solve_is_gaining(solve *s, double expected, double gap)
     return s->stalls < MAX_STALLS;
 }
 
-mopla_format solve_format(const solve *s)
-{
-    const mopla_operator *A = s->solver->A;
-    if (A->lossy && s->width == WIDTH_EXACT)
-        return MOPLA_FP64;
-    return A->info.iteration_formats ? (mopla_format)__builtin_ctzll(A->info.iteration_formats) : MOPLA_AUTO;
-}
-
 bool solve_announce(solve *s, double residual, bool checked)
 {
     const mopla_solver_options *options = &s->solver->options;
     if (!options->monitor || s->cancelled)
         return !s->cancelled;
-    const mopla_progress progress = {sizeof progress, s->report.iterations,
-                                     s->b_norm > 0 ? residual / s->b_norm : 0, checked, solve_format(s)};
+    const mopla_progress progress = {sizeof progress,
+                                     s->report.iterations,
+                                     s->b_norm > 0 ? residual / s->b_norm : 0,
+                                     checked,
+                                     operator_format(s->solver->A, s->width),
+                                     0};
     s->cancelled = options->monitor(options->monitor_user, &progress) != 0;
     return !s->cancelled;
 }
@@ -77,5 +73,5 @@ void solve_widen(solve *s)
     s->width = WIDTH_EXACT;
     s->stalls = 0;
     s->report.widened_at = s->report.iterations;
-    s->report.matrix_formats |= format_set_of(solve_format(s));
+    s->report.matrix_formats |= format_set_of(operator_format(s->solver->A, WIDTH_EXACT));
 }

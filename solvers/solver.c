@@ -9,9 +9,13 @@
 const char *mopla_stop_name(mopla_stop stop)
 {
     static const char *const names[] = {
-        [MOPLA_STOP_ERROR] = "error",         [MOPLA_STOP_CONVERGED] = "converged",
-        [MOPLA_STOP_LIMIT] = "limit reached", [MOPLA_STOP_STAGNATED] = "stagnated",
-        [MOPLA_STOP_BREAKDOWN] = "breakdown", [MOPLA_STOP_CANCELLED] = "cancelled",
+        [MOPLA_STOP_ERROR] = "error",
+        [MOPLA_STOP_CONVERGED] = "converged",
+        [MOPLA_STOP_LIMIT] = "limit reached",
+        [MOPLA_STOP_STAGNATED] = "stagnated",
+        [MOPLA_STOP_BREAKDOWN] = "breakdown",
+        [MOPLA_STOP_CANCELLED] = "cancelled",
+        [MOPLA_STOP_ILL_CONDITIONED] = "ill-conditioned",
     };
     return (size_t)stop < sizeof names / sizeof *names ? names[stop] : "unknown";
 }
@@ -45,8 +49,7 @@ mopla_status mopla_solver_set_options(mopla_solver *solver, const mopla_solver_o
         return INVALID(ctx, "rtol is %g and atol %g, but both must be finite and not negative", options.rtol,
                        options.atol);
     options.method = MOPLA_METHOD_CG;
-    if (options.max_iterations < 0)
-        options.max_iterations = max64(200000, 20 * min64(solver->n, INT64_MAX / 20));
+    options.max_iterations = iteration_limit(options.max_iterations, solver->n);
     solver->options = options;
     return MOPLA_OK;
 }
@@ -76,13 +79,8 @@ void mopla_solver_options_init(mopla_solver_options *options, size_t size)
 mopla_status mopla_solver_create(mopla_operator *A, mopla_operator *M, const mopla_solver_options *given,
                                  mopla_solver **created)
 {
-    if (created)
-        *created = NULL;
-    if (!A)
-        return MOPLA_INVALID_INPUT;
-    mopla_context *ctx = A->ctx;
-    if (!created)
-        return INVALID(ctx, "the place for the solver's handle is NULL");
+    mopla_context *ctx = A ? A->ctx : NULL;
+    PASS(BEGIN_CREATION(ctx, "solver", created));
     PASS(check_shapes(A, M));
     mopla_status status;
     mopla_solver *solver;
@@ -133,15 +131,20 @@ static mopla_report blank_report(const mopla_solver *solver)
                           .rounded_matrix = A->rounded};
 }
 
+mopla_status check_system(mopla_context *ctx, int64_t rows, const double *b, int64_t cols, const double *x)
+{
+    if ((rows > 0 && !b) || (cols > 0 && !x))
+        return INVALID(ctx, "a solve needs both b and x, and one is NULL");
+    if (vectors_overlap(b, rows, x, cols))
+        return INVALID(ctx, "b and x of a solve overlap");
+    PASS(CHECK_ON_DEVICE(ctx, "b", rows, b));
+    PASS(CHECK_ON_DEVICE(ctx, "x", cols, x));
+    return vector_check_finite(ctx, "the right-hand side", rows, b);
+}
+
 static mopla_status check_vectors(mopla_solver *solver, const double *b, const double *x)
 {
-    if (solver->n > 0 && (!b || !x))
-        return INVALID(solver->ctx, "a solve needs both b and x, and one is NULL");
-    if (vectors_overlap(b, solver->n, x, solver->n))
-        return INVALID(solver->ctx, "b and x of a solve overlap");
-    PASS(CHECK_ON_DEVICE(solver->ctx, "b", solver->n, b));
-    PASS(CHECK_ON_DEVICE(solver->ctx, "x", solver->n, x));
-    PASS(vector_check_finite(solver->ctx, "the right-hand side", solver->n, b));
+    PASS(check_system(solver->ctx, solver->n, b, solver->n, x));
     return vector_check_finite(solver->ctx, "the starting vector", solver->n, x);
 }
 
@@ -191,7 +194,7 @@ static mopla_status explain(const solve *s)
     const bool numerical = report->stop == MOPLA_STOP_BREAKDOWN || report->stop == MOPLA_STOP_STAGNATED;
     if (numerical && (solve_is_lossy(s) || report->rounded_matrix))
         context_set_message(ctx, "%s; it was read as %s, which may be too narrow for it", ctx->message,
-                            mopla_format_name(solve_format(s)));
+                            mopla_format_name(operator_format(s->solver->A, s->width)));
     return report->stop == MOPLA_STOP_CANCELLED ? MOPLA_CANCELLED : MOPLA_NOT_CONVERGED;
 }
 

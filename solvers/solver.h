@@ -64,8 +64,19 @@ static inline bool solve_may_widen(const solve *s)
     return s->width == WIDTH_NARROW && s->solver->A->may_widen;
 }
 
-/* The format that the iterations read now; MOPLA_AUTO for a callback. */
-mopla_format solve_format(const solve *s);
+/* Check a caller's b, and where its x is. */
+mopla_status check_system(mopla_context *ctx, int64_t rows, const double *b, int64_t cols, const double *x);
+
+static inline int64_t iteration_limit(int64_t asked, int64_t n)
+{
+    return asked >= 0 ? asked : max64(200000, 20 * min64(n, INT64_MAX / 20));
+}
+
+/* A power of two near a positive norm, whose reciprocal is normal too. */
+static inline double unit_near(double norm)
+{
+    return ldexp(1, (int)max64(-1000, min64(ilogb(norm), 1000)));
+}
 
 /* Each sets s->report.stop, and on a breakdown the message. A status is for failures outside the method. */
 mopla_status cg_solve(solve *s);

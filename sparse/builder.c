@@ -17,17 +17,12 @@ struct mopla_sparse_builder {
 mopla_status mopla_sparse_builder_create(mopla_context *ctx, int64_t rows, int64_t cols,
                                          const mopla_sparse_options *options, mopla_sparse_builder **created)
 {
-    if (created)
-        *created = NULL;
-    if (!context_is_usable(ctx))
-        return MOPLA_INVALID_INPUT;
-    if (!created)
-        return INVALID(ctx, "the place for the builder's handle is NULL");
+    PASS(BEGIN_CREATION(ctx, "builder", created));
     mopla_status status;
     mopla_sparse_builder *builder;
     PASS(HOST_NEW(ctx, 1, &builder));
     *builder = (mopla_sparse_builder){.ctx = context_retain(ctx), .waiting.cols = cols};
-    TRY(matrix_begin(ctx, rows, cols, options, &builder->A));
+    TRY(matrix_begin(ctx, &sparse_kind, rows, cols, options, &builder->A));
     TRY(HOST_NEW(ctx, 1, &builder->waiting.start));
     builder->waiting.start[0] = 0;
     *created = builder;
@@ -87,11 +82,44 @@ static mopla_status add_row(mopla_sparse_builder *builder, const csr_rows *block
     return MOPLA_OK;
 }
 
+mopla_status matrix_check_open(mopla_context *ctx, const sparse_matrix *A)
+{
+    return A ? MOPLA_OK : INVALID(ctx, "the builder has finished, or failed earlier");
+}
+
+mopla_status matrix_check_block(const sparse_matrix *A, int64_t given, int64_t rows, int64_t cols)
+{
+    const mopla_operator_info *info = &A->base.info;
+    if (cols != info->cols || rows < 0 || rows > info->rows - given)
+        return INVALID(A->base.ctx,
+                       "a %" PRId64 " x %" PRId64 " block does not fit the %" PRId64 " x %" PRId64
+                       " that is left",
+                       rows, cols, info->rows - given, info->cols);
+    return MOPLA_OK;
+}
+
+mopla_status matrix_import_block(const sparse_matrix *A, int64_t given, const mopla_csr *csr, csr_rows *block,
+                                 survey *values)
+{
+    PASS(rows_import(A->base.ctx, csr, given, block, values));
+    if (csr->triangles == MOPLA_ONE_TRIANGLE && block->rows != A->base.info.rows)
+        return INVALID(A->base.ctx, "a block of rows must be whole rows, not one triangle");
+    return matrix_check_block(A, given, block->rows, block->cols);
+}
+
+mopla_status matrix_check_complete(const sparse_matrix *A, int64_t given, mopla_operator *const *handle)
+{
+    if (!handle)
+        return INVALID(A->base.ctx, "the place for the matrix's handle is NULL");
+    if (given < A->base.info.rows)
+        return INVALID(A->base.ctx, "the builder has only %" PRId64 " of its %" PRId64 " rows", given,
+                       A->base.info.rows);
+    return MOPLA_OK;
+}
+
 static mopla_status check_open(const mopla_sparse_builder *builder)
 {
-    if (!builder)
-        return MOPLA_INVALID_INPUT;
-    return builder->A ? MOPLA_OK : INVALID(builder->ctx, "the builder has finished, or failed earlier");
+    return builder ? matrix_check_open(builder->ctx, builder->A) : MOPLA_INVALID_INPUT;
 }
 
 static int64_t rows_given(const mopla_sparse_builder *builder)
@@ -103,17 +131,10 @@ mopla_status mopla_sparse_builder_append(mopla_sparse_builder *builder, const mo
 {
     PASS(check_open(builder));
     mopla_context *ctx = builder->ctx;
-    const mopla_operator_info *info = &builder->A->base.info;
     mopla_status status;
     csr_rows block;
     survey values;
-    TRY(rows_import(ctx, csr, rows_given(builder), &block, &values));
-    if (csr->triangles == MOPLA_ONE_TRIANGLE && block.rows != info->rows)
-        TRY(INVALID(ctx, "a block of rows must be whole rows, not one triangle"));
-    if (block.cols != info->cols || block.rows > info->rows - rows_given(builder))
-        TRY(INVALID(
-            ctx, "a %" PRId64 " x %" PRId64 " block does not fit the %" PRId64 " x %" PRId64 " that is left",
-            block.rows, block.cols, info->rows - rows_given(builder), info->cols));
+    TRY(matrix_import_block(builder->A, rows_given(builder), csr, &block, &values));
     for (int64_t row = 0; row < block.rows && status == MOPLA_OK; row++)
         status = add_row(builder, &block, row);
     if (status != MOPLA_OK)
@@ -128,11 +149,7 @@ mopla_status mopla_sparse_builder_finish(mopla_sparse_builder *builder, mopla_op
     if (A)
         *A = NULL;
     PASS(check_open(builder));
-    if (!A)
-        return INVALID(builder->ctx, "the place for the matrix's handle is NULL");
-    if (rows_given(builder) < builder->A->base.info.rows)
-        return INVALID(builder->ctx, "the builder has only %" PRId64 " of its %" PRId64 " rows",
-                       rows_given(builder), builder->A->base.info.rows);
+    PASS(matrix_check_complete(builder->A, rows_given(builder), A));
     mopla_status status;
     TRY(pack_waiting(builder));
     TRY(matrix_end(builder->A));

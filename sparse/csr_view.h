@@ -51,12 +51,17 @@ MOPLA_INLINE uint8_t csr_row_traits(const csr_view *A, int64_t row)
     return (repeats ? ROW_REPEATS : 0) | (sorted ? 0 : ROW_UNSORTED);
 }
 
-MOPLA_INLINE void csr_multiply_row(const csr_view *A, int64_t row, const product *p)
+MOPLA_INLINE double csr_row_sum(const csr_view *A, int64_t row, const double *x)
 {
     double sum = 0;
     for (int64_t e = csr_start(A, row), end = csr_start(A, row + 1); e < end; e++)
-        sum += A->value[e] * p->x[csr_column(A, e)];
-    p->y[row] = product_result(p, sum, row);
+        sum += A->value[e] * x[csr_column(A, e)];
+    return sum;
+}
+
+MOPLA_INLINE void csr_multiply_row(const csr_view *A, int64_t row, const product *p)
+{
+    p->y[row] = product_result(p, csr_row_sum(A, row, p->x), row);
 }
 
 MOPLA_INLINE void csr_extract_row(const csr_view *A, int64_t row, const dense_blocks *blocks)

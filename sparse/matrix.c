@@ -8,11 +8,9 @@
 static mopla_status multiply(mopla_operator *base, read_width width, const product *p)
 {
     const sparse_matrix *A = (const sparse_matrix *)base;
-    const bool narrow = width == WIDTH_NARROW;
     for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++)
-        base->ctx->backend->sparse->multiply(base->ctx, &part->pattern,
-                                             narrow ? &part->values.narrow : &part->values.exact,
-                                             narrow ? A->shift : NULL, p);
+        base->ctx->backend->sparse->multiply(base->ctx, &part->pattern, part_values(part, width),
+                                             width == WIDTH_NARROW ? A->shift : NULL, p);
     return MOPLA_OK;
 }
 
@@ -25,12 +23,17 @@ static void extract_blocks(const mopla_operator *base, const dense_blocks *block
 
 static void release_part(mopla_context *ctx, matrix_part *part)
 {
-    device_release(ctx, part->pattern.slices);
-    device_release(ctx, part->pattern.indices);
+    if (part->layout == LAYOUT_RUNS) {
+        device_release(ctx, part->runs.pieces);
+        device_release(ctx, part->runs.indices);
+    } else {
+        device_release(ctx, part->pattern.slices);
+        device_release(ctx, part->pattern.indices);
+    }
     values_release(ctx, &part->values);
 }
 
-static void release(mopla_operator *base)
+void matrix_release(mopla_operator *base)
 {
     sparse_matrix *A = (sparse_matrix *)base;
     for (int64_t i = 0; i < A->part_count; i++)
@@ -39,11 +42,12 @@ static void release(mopla_operator *base)
     host_release(base->ctx, A->parts);
 }
 
-static const operator_kind sparse_kind = {.apply = multiply,
-                                          .general = true,
-                                          .extract_blocks = extract_blocks,
-                                          .check_symmetry = matrix_check_symmetry,
-                                          .release = release};
+const operator_kind sparse_kind = {.apply = multiply,
+                                   .scales = true,
+                                   .dots = true,
+                                   .extract_blocks = extract_blocks,
+                                   .check_symmetry = matrix_check_symmetry,
+                                   .release = matrix_release};
 
 sparse_matrix *as_sparse_matrix(mopla_operator *A)
 {
@@ -67,8 +71,8 @@ void mopla_sparse_options_init(mopla_sparse_options *options, size_t size)
     sized_init(&defaults, options, size);
 }
 
-mopla_status matrix_begin(mopla_context *ctx, int64_t rows, int64_t cols, const mopla_sparse_options *given,
-                          sparse_matrix **A)
+mopla_status matrix_begin(mopla_context *ctx, const operator_kind *kind, int64_t rows, int64_t cols,
+                          const mopla_sparse_options *given, sparse_matrix **A)
 {
     mopla_sparse_options options = MOPLA_SPARSE_OPTIONS_INIT;
     PASS(sized_read(ctx, "mopla_sparse_options", given, &options));
@@ -76,12 +80,30 @@ mopla_status matrix_begin(mopla_context *ctx, int64_t rows, int64_t cols, const 
     if (options.discard_exact && options.storage == MOPLA_AUTO)
         return INVALID(ctx, "discard_exact needs a named storage format");
     PASS(check_dimensions(ctx, rows, cols));
-    *A = operator_allocate(ctx, &sparse_kind, sizeof **A, rows, cols);
+    *A = operator_allocate(ctx, kind, sizeof **A, rows, cols);
     if (!*A)
         return MOPLA_OUT_OF_MEMORY;
     (*A)->options = options;
     (*A)->values = survey_empty();
-    return HOST_NEW(ctx, rows, &(*A)->base.repeats);
+    return kind->extract_blocks ? HOST_NEW(ctx, rows, &(*A)->base.repeats) : MOPLA_OK;
+}
+
+mopla_status matrix_add_part(sparse_matrix *A, part_layout layout, matrix_part **part)
+{
+    PASS(HOST_RESIZE(A->base.ctx, A->part_count, A->part_count + 1, &A->parts));
+    *part = memset(&A->parts[A->part_count++], 0, sizeof **part);
+    (*part)->layout = layout;
+    return MOPLA_OK;
+}
+
+mopla_status matrix_count_rows(sparse_matrix *A, int64_t rows, int64_t entries, const survey *values,
+                               matrix_values *plan)
+{
+    survey_merge(&A->values, values);
+    A->rows_packed += rows;
+    A->base.info.entries += entries;
+    return values_plan(A->base.ctx, &A->options, &A->values, max64(A->base.info.entries, A->expected_entries),
+                       plan);
 }
 
 mopla_status matrix_add_rows(sparse_matrix *A, const csr_rows *rows, const survey *values)
@@ -92,20 +114,29 @@ mopla_status matrix_add_rows(sparse_matrix *A, const csr_rows *rows, const surve
     const csr_view view = rows_view(rows, A->rows_packed);
     sliced host = {0};
     matrix_values plan;
-    survey_merge(&A->values, values);
-    A->base.info.entries += rows_entries(rows);
-    TRY(values_plan(ctx, &A->options, &A->values, A->base.info.entries, &plan));
-    TRY(HOST_RESIZE(ctx, A->part_count, A->part_count + 1, &A->parts));
-    matrix_part *part = &A->parts[A->part_count++];
-    *part = (matrix_part){0};
-    TRY(pattern_create(ctx, &run, A->base.repeats + run.first_row, &host));
+    matrix_part *part;
+    uint8_t *unwanted = NULL; /* the repeats, of a kind that keeps none */
+    TRY(matrix_count_rows(A, rows->rows, rows_entries(rows), values, &plan));
+    TRY(matrix_add_part(A, LAYOUT_SLICED, &part));
+    if (!A->base.repeats)
+        TRY(HOST_NEW(ctx, rows->rows, &unwanted));
+    TRY(pattern_create(ctx, &run, unwanted ? unwanted : A->base.repeats + run.first_row, &host));
     TRY(values_pack(ctx, &plan, &host, &view, ON_HOST, &part->values));
     TRY(pattern_move_to_device(ctx, &host, &part->pattern));
-    A->rows_packed += rows->rows;
 done:
+    host_release(ctx, unwanted);
     host_release(ctx, host.slices);
     host_release(ctx, host.indices);
     return status;
+}
+
+static int64_t pattern_bytes(const matrix_part *part)
+{
+    const run_pattern *runs = &part->runs;
+    return part->layout == LAYOUT_RUNS
+               ? (runs->quads + runs->singles) * (int64_t)sizeof(run_piece) +
+                     run_blocks(runs) * runs->block_index_bytes
+               : part->pattern.slice_count * (int64_t)sizeof(slice) + part->pattern.index_bytes;
 }
 
 void matrix_describe_storage(sparse_matrix *A)
@@ -120,11 +151,10 @@ void matrix_describe_storage(sparse_matrix *A)
     info->rounded = values->rounded;
     info->fp64_bytes = plain_csr_bytes(info);
     info->iteration_bytes = A->shift ? info->rows * (int64_t)sizeof *A->shift : 0;
-    info->bytes = info->iteration_bytes + info->rows * (int64_t)sizeof *A->base.repeats;
+    info->bytes =
+        info->iteration_bytes + (A->base.repeats ? info->rows * (int64_t)sizeof *A->base.repeats : 0);
     for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++) {
-        const int64_t pattern =
-            part->pattern.slice_count * (int64_t)sizeof(slice) + part->pattern.index_bytes;
-        const int64_t narrow_bytes = view_bytes(&part->values.narrow);
+        const int64_t pattern = pattern_bytes(part), narrow_bytes = view_bytes(&part->values.narrow);
         info->bytes += pattern + view_bytes(&part->values.exact) + (values->copied ? narrow_bytes : 0);
         info->iteration_bytes += pattern + narrow_bytes;
     }
@@ -137,7 +167,8 @@ mopla_status matrix_end(sparse_matrix *A)
     matrix_values plan;
     PASS(values_plan(ctx, &A->options, &A->values, A->base.info.entries, &plan));
     for (matrix_part *part = A->parts; part < A->parts + A->part_count; part++)
-        PASS(values_convert(ctx, &plan, part->pattern.value_count, &part->values));
+        PASS(values_convert(ctx, &plan, part_value_count(part), &part->values));
+    A->base.stored = (stored_rows){A->parts, A->part_count, .cols = A->base.info.cols};
     PASS(matrix_keep_row_sums(A));
     matrix_describe_storage(A);
     return ctx->backend->memory->wait(ctx);
@@ -146,18 +177,13 @@ mopla_status matrix_end(sparse_matrix *A)
 mopla_status mopla_sparse_create(mopla_context *ctx, const mopla_csr *csr,
                                  const mopla_sparse_options *options, mopla_operator **created)
 {
-    if (created)
-        *created = NULL;
-    if (!context_is_usable(ctx))
-        return MOPLA_INVALID_INPUT;
-    if (!created)
-        return INVALID(ctx, "the place for the matrix's handle is NULL");
+    PASS(BEGIN_CREATION(ctx, "matrix", created));
     mopla_status status;
     sparse_matrix *A = NULL;
     csr_rows rows;
     survey values;
     TRY(rows_import(ctx, csr, 0, &rows, &values));
-    TRY(matrix_begin(ctx, rows.rows, rows.cols, options, &A));
+    TRY(matrix_begin(ctx, &sparse_kind, rows.rows, rows.cols, options, &A));
     TRY(matrix_add_rows(A, &rows, &values));
     TRY(matrix_end(A));
     *created = operator_retain(&A->base);

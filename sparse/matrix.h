@@ -6,26 +6,46 @@
 #include "sparse/blocks.h"
 #include "sparse/values.h"
 
-/* A run of rows in back-end memory. A matrix made in one call has one part; a builder makes several. */
-typedef struct matrix_part {
-    sliced pattern;
-    matrix_values values;
-} matrix_part;
-
+/* A matrix made in one call has one part; a builder makes several. */
 typedef struct sparse_matrix {
     mopla_operator base;
     mopla_sparse_options options;
     matrix_part *parts;
     int64_t part_count, rows_packed;
-    uint32_t *shift; /* see row_sums.c; or NULL */
-    survey values;   /* of the rows packed so far */
+    int64_t expected_entries; /* where that is known in advance, early parts need not be packed again */
+    uint32_t *shift;          /* see row_sums.c; or NULL */
+    survey values;            /* of the rows packed so far */
 } sparse_matrix;
 
+/* The kind whose parts are all sliced. */
+extern const operator_kind sparse_kind;
+
 /* A matrix is begun, given all its rows in order, and ended. Until then it can only be destroyed. */
-mopla_status matrix_begin(mopla_context *ctx, int64_t rows, int64_t cols, const mopla_sparse_options *options,
-                          sparse_matrix **A);
+mopla_status matrix_begin(mopla_context *ctx, const operator_kind *kind, int64_t rows, int64_t cols,
+                          const mopla_sparse_options *options, sparse_matrix **A);
 mopla_status matrix_add_rows(sparse_matrix *A, const csr_rows *rows, const survey *values);
 mopla_status matrix_end(sparse_matrix *A);
+void matrix_release(mopla_operator *A);
+
+/* For rows of another layout: add an empty part; then count its rows, and learn how to store their values. */
+mopla_status matrix_add_part(sparse_matrix *A, part_layout layout, matrix_part **part);
+mopla_status matrix_count_rows(sparse_matrix *A, int64_t rows, int64_t entries, const survey *values,
+                               matrix_values *plan);
+
+/* With the padding. */
+static inline int64_t part_value_count(const matrix_part *part)
+{
+    return part->layout == LAYOUT_RUNS ? run_blocks(&part->runs) * LANES * run_width(&part->runs)
+                                       : part->pattern.value_count;
+}
+
+/* builder.c: the checks of a builder that has been given `given` of A's rows. Release an imported block
+ * whether or not that succeeds. */
+mopla_status matrix_check_open(mopla_context *ctx, const sparse_matrix *A);
+mopla_status matrix_check_block(const sparse_matrix *A, int64_t given, int64_t rows, int64_t cols);
+mopla_status matrix_import_block(const sparse_matrix *A, int64_t given, const mopla_csr *csr, csr_rows *block,
+                                 survey *values);
+mopla_status matrix_check_complete(const sparse_matrix *A, int64_t given, mopla_operator *const *handle);
 
 /* NULL if the operator is of another kind. */
 sparse_matrix *as_sparse_matrix(mopla_operator *A);

@@ -11,7 +11,7 @@ static bool may_gain(const sparse_matrix *A)
     const int64_t n = A->base.info.rows;
     const matrix_values *values = &A->parts[0].values;
     if (A->options.storage != MOPLA_AUTO || values->narrow.planes == values->exact.planes ||
-        A->base.info.cols != n)
+        A->base.info.cols != n || !A->base.repeats)
         return false;
     int64_t repeated = 0;
     for (int64_t row = 0; row < n; row++)

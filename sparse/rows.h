@@ -35,6 +35,13 @@ static inline csr_view rows_view(const csr_rows *A, int64_t first_row)
     return view;
 }
 
+static inline mopla_csr rows_as_csr(const csr_rows *A)
+{
+    const mopla_csr csr = {sizeof csr, A->rows, A->cols, A->start, A->column,
+                           A->value,   64,      32,      0,        MOPLA_BOTH_TRIANGLES};
+    return csr;
+}
+
 mopla_status check_dimensions(mopla_context *ctx, int64_t rows, int64_t cols);
 
 /* Read a caller's struct, and check all that it says apart from the arrays' contents. */

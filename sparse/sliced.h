@@ -47,6 +47,15 @@ MOPLA_INLINE const char *slice_indices(const sliced *pattern, const slice *s)
     return pattern->indices + (int64_t)s->index_start * INDEX_UNIT;
 }
 
+/* The column of one lane at one step, in a folded slice too. */
+MOPLA_INLINE int64_t slice_column(const slice *s, const char *indices, int64_t step, int lane)
+{
+    return (int64_t)s->base +
+           (s->columns == COLUMNS_STRIDED  ? ((const int32_t *)indices)[step] + lane * s->group
+            : s->columns == COLUMNS_NARROW ? ((const uint16_t *)indices)[step * LANES + lane]
+                                           : ((const int32_t *)indices)[step * LANES + lane]);
+}
+
 /* One row of a slice, entry by entry, for the code that does not work on whole steps. */
 typedef struct slice_row {
     int64_t row, length;

@@ -102,6 +102,25 @@ mopla_status values_pack(mopla_context *ctx, const matrix_values *plan, const sl
     return MOPLA_OK;
 }
 
+static mopla_status pack_array(mopla_context *ctx, int64_t count, const double *array, mopla_view *view)
+{
+    if (!(view->data = host_allocate(ctx, view_bytes(view), 1)))
+        return MOPLA_OUT_OF_MEMORY;
+    ctx->host->vector->pack(ctx, count, array, view);
+    return move_to_device(ctx, view_bytes(view), &view->data);
+}
+
+mopla_status values_pack_array(mopla_context *ctx, const matrix_values *plan, int64_t count,
+                               const double *array, matrix_values *values)
+{
+    *values = sized_for(plan, count);
+    PASS(pack_array(ctx, count, array, &values->exact));
+    if (values->copied)
+        return pack_array(ctx, count, array, &values->narrow);
+    values->narrow.data = values->exact.data;
+    return MOPLA_OK;
+}
+
 static bool same_encoding(const mopla_view *a, const mopla_view *b)
 {
     return a->format == b->format && a->planes == b->planes && a->scale == b->scale;

@@ -4,15 +4,8 @@
 
 #include <mopla/sparse.h>
 
+#include "sparse/part.h"
 #include "sparse/rows.h"
-
-/* Without data, this is a plan for storage of any length. */
-typedef struct matrix_values {
-    mopla_view exact;  /* all that is kept */
-    mopla_view narrow; /* what iterations read: exact, its leading planes, or a copy */
-    bool copied;       /* narrow has its own data */
-    bool rounded;      /* even `exact` has lost bits */
-} matrix_values;
 
 mopla_status values_plan(mopla_context *ctx, const mopla_sparse_options *options, const survey *s,
                          int64_t entries, matrix_values *plan);
@@ -20,6 +13,10 @@ mopla_status values_plan(mopla_context *ctx, const mopla_sparse_options *options
 /* Pack sorted rows in the place where they and the pattern are. The values end in back-end memory. */
 mopla_status values_pack(mopla_context *ctx, const matrix_values *plan, const sliced *pattern,
                          const csr_view *rows, memory_place place, matrix_values *values);
+
+/* The same for an array on the host that is in the order of the layout already. */
+mopla_status values_pack_array(mopla_context *ctx, const matrix_values *plan, int64_t count,
+                               const double *array, matrix_values *values);
 
 /* Bring `count` packed values to another plan, unless they follow it already. */
 mopla_status values_convert(mopla_context *ctx, const matrix_values *plan, int64_t count,

@@ -5,7 +5,7 @@
 
 typedef struct wrapped {
     mopla_operator base;
-    csr_view view;
+    matrix_part part;
     void *prepared;
 } wrapped;
 
@@ -13,18 +13,13 @@ static mopla_status multiply(mopla_operator *base, read_width width, const produ
 {
     (void)width;
     const wrapped *A = (const wrapped *)base;
-    const backend *kernels = base->ctx->backend;
-    kernels->csr->multiply(base->ctx, &A->view, A->prepared, p);
-    if (p->dot) {
-        const mopla_view x = view_of_doubles(p->x);
-        kernels->vector->dot(base->ctx, base->info.rows, &x, p->y, p->dot);
-    }
+    base->ctx->backend->csr->multiply(base->ctx, &A->part.csr, A->prepared, p);
     return MOPLA_OK;
 }
 
 static void extract_blocks(const mopla_operator *base, const dense_blocks *blocks)
 {
-    base->ctx->backend->csr->extract_blocks(base->ctx, &((const wrapped *)base)->view, blocks);
+    base->ctx->backend->csr->extract_blocks(base->ctx, &((const wrapped *)base)->part.csr, blocks);
 }
 
 static void release(mopla_operator *base)
@@ -33,7 +28,7 @@ static void release(mopla_operator *base)
 }
 
 static const operator_kind wrapped_kind = {.apply = multiply,
-                                           .general = true,
+                                           .scales = true,
                                            .extract_blocks = extract_blocks,
                                            .check_symmetry = matrix_check_symmetry,
                                            .release = release};
@@ -50,24 +45,20 @@ static void describe_storage(const csr_view *A, mopla_operator_info *info)
 
 mopla_status mopla_sparse_wrap(mopla_context *ctx, const mopla_csr *csr, mopla_operator **created)
 {
-    if (created)
-        *created = NULL;
-    if (!context_is_usable(ctx))
-        return MOPLA_INVALID_INPUT;
-    if (!created)
-        return INVALID(ctx, "the place for the matrix's handle is NULL");
+    PASS(BEGIN_CREATION(ctx, "matrix", created));
     mopla_status status;
     resident_csr arrays;
     wrapped *A = NULL;
     TRY(resident_inspect(ctx, csr, &arrays));
     if (!(A = operator_allocate(ctx, &wrapped_kind, sizeof *A, arrays.view.rows, arrays.view.cols)))
         TRY(MOPLA_OUT_OF_MEMORY);
-    A->view = arrays.view;
+    A->part = (matrix_part){LAYOUT_CSR, .csr = arrays.view};
+    A->base.stored = (stored_rows){&A->part, 1, .cols = arrays.view.cols};
     A->base.repeats = arrays.repeats;
     arrays.repeats = NULL;
-    describe_storage(&A->view, &A->base.info);
+    describe_storage(&arrays.view, &A->base.info);
     if (arrays.sorted)
-        TRY(ctx->backend->csr->prepare(ctx, &A->view, &A->prepared));
+        TRY(ctx->backend->csr->prepare(ctx, &A->part.csr, &A->prepared));
     *created = operator_retain(&A->base);
 done:
     mopla_operator_destroy((mopla_operator *)A);

@@ -22,6 +22,7 @@ cmake -S examples -B build -G Ninja -DCMAKE_PREFIX_PATH="$work/prefix" >/dev/nul
 cmake --build build >/dev/null
 expect 'x = (1, 2, 3, 4)' build/csr_solve
 expect 'u(0.5) = 0.250000' build/matrix_free
+expect 'parallax is 6.003 +- 0.021' build/astrometry
 expect 'in 2 steps' build/dense_solve
 expect '4  smoothness' build/accuracy_study 16 2
 

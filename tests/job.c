@@ -14,12 +14,33 @@ static mopla_status use_resident_arrays(job *j)
     return mopla_sparse_replace_values(j->small, &csr);
 }
 
+static mopla_status run_least_squares(job *j, const char *problem)
+{
+    mopla_sparse_options copied = stored_as(MOPLA_FP32);
+    mopla_lsqr_options options = lsqr_defaults();
+    options.atol = 0.1;
+    options.damp = 1000;
+    const int64_t unknown = 1;
+    double error;
+    STEP(mopla_problem_create_runs(j->ctx, problem, &copied, &j->A));
+    STEP(mopla_vector_create(j->ctx, info_of(j->A).rows, &j->b));
+    STEP(mopla_vector_create(j->ctx, info_of(j->A).cols, &j->x));
+    STEP(mopla_vector_upload(j->ctx, 1, VECTOR(1), j->b));
+    STEP(mopla_lsqr_create(j->A, &options, &j->lsqr));
+    STEP(mopla_lsqr_solve(j->lsqr, j->b, j->x, NULL));
+    STEP(mopla_lsqr_save(j->lsqr, "state"));
+    STEP(mopla_lsqr_resume(j->lsqr, "state", j->b, j->x, NULL));
+    return mopla_lsqr_exact_errors(j->lsqr, 1, &unknown, &error);
+}
+
 mopla_status job_run(job *j, const char *problem)
 {
     mopla_sparse_options lossy = MOPLA_SPARSE_OPTIONS_INIT;
     lossy.storage = problem[0] == 'e' ? MOPLA_FP32 : MOPLA_AUTO;
     lossy.cache_bytes = 0;
     STEP(mopla_context_create(&target, &j->ctx));
+    if (problem[0] == 'g')
+        return run_least_squares(j, problem);
     STEP(mopla_problem_generate(j->ctx, problem, &j->made));
     STEP(mopla_csr_write(j->ctx, "A.mtx", j->made));
     STEP(mopla_csr_read(j->ctx, "A.mtx", &j->read));
@@ -57,6 +78,7 @@ void job_destroy(job *j)
     mopla_operator_destroy(j->M);
     mopla_operator_destroy(j->point);
     mopla_solver_destroy(j->solver);
+    mopla_lsqr_destroy(j->lsqr);
     mopla_array_destroy(j->array);
     mopla_vector_destroy(j->ctx, j->arrays);
     mopla_vector_destroy(j->ctx, j->x);

@@ -13,7 +13,7 @@ static const struct {
 #define LIST_TESTS(suite, file) {#suite, #file, add_##file##_tests},
     TEST_FILES(LIST_TESTS)
 #ifdef WITH_COMMAND
-        LIST_TESTS(command, command) LIST_TESTS(command, geo_command)
+        LIST_TESTS(command, command) LIST_TESTS(command, geo_command) LIST_TESTS(command, lsqr_command)
 #endif
 #ifdef WITH_CUDA
             LIST_TESTS(gpu, agreement) LIST_TESTS(gpu, caller)

@@ -29,7 +29,7 @@ allocations allocated;
 mopla_context_options target = {sizeof target, .threads = 2, .allocate = counting_allocate,
                                 .release = counting_release, .allocator_user = &allocated};
 
-typedef enum held_kind { HOST, DEVICE, OPERATOR, ARRAY, CSR, GEO, TABLE, CONTEXT } held_kind;
+typedef enum held_kind { HOST, DEVICE, OPERATOR, ARRAY, CSR, GEO, LSQR, TABLE, CONTEXT } held_kind;
 
 static struct held {
     struct held *next;
@@ -68,6 +68,8 @@ static void release_held(void)
             mopla_csr_destroy(held.object);
         else if (held.kind == GEO)
             mopla_geo_destroy(held.object);
+        else if (held.kind == LSQR)
+            mopla_lsqr_destroy(held.object);
         else if (held.kind == TABLE)
             mopla_table_destroy(held.object);
         else
@@ -197,6 +199,11 @@ mopla_csr *keep_csr(mopla_csr *csr)
 mopla_geo *keep_geo(mopla_geo *geo)
 {
     return hold(GEO, geo);
+}
+
+mopla_lsqr *keep_lsqr(mopla_lsqr *lsqr)
+{
+    return hold(LSQR, lsqr);
 }
 
 mopla_table *keep_table(mopla_table *table)

@@ -68,6 +68,7 @@ mopla_operator *keep_operator(mopla_operator *A);
 mopla_array *keep_array(mopla_array *array);
 mopla_csr *keep_csr(mopla_csr *csr);
 mopla_geo *keep_geo(mopla_geo *geo);
+mopla_lsqr *keep_lsqr(mopla_lsqr *lsqr);
 mopla_table *keep_table(mopla_table *table);
 const char *write_file(const char *name, const char *text);
 char *read_file(const char *name);
@@ -122,6 +123,36 @@ typedef struct outcome {
 outcome solved(mopla_operator *A, mopla_operator *M, const mopla_solver_options *options, const double *b,
                double *x);
 
+/* patterns.c */
+
+enum { PATTERNS = 12 };
+const mopla_csr *pattern(int index);
+const mopla_csr *decoded(const mopla_csr *csr, mopla_format format); /* as its iterations read it */
+
+/* least_squares.c. Vectors are on the host. */
+
+const mopla_csr *transposed(const mopla_csr *csr);
+double norm_of(int64_t n, const double *x);
+double *applied_transposed(mopla_operator *A, const double *x);
+mopla_operator *as_functions(mopla_operator *A);      /* callbacks that apply it */
+mopla_sparse_options stored_as(mopla_format storage); /* and as if it were large */
+mopla_operator *gaia_runs(const char *problem, mopla_format storage);
+double *gaia_rhs(const char *problem);
+mopla_lsqr_options lsqr_defaults(void);
+
+typedef struct lsqr_outcome {
+    mopla_status status;
+    mopla_lsqr_report report;
+    mopla_lsqr *lsqr;
+    double *x;
+} lsqr_outcome;
+lsqr_outcome lsqr_from(mopla_operator *A, mopla_lsqr_options options, const double *b,
+                       const double *x0); /* x0 may be NULL */
+
+/* The report's norms, and without scaling its stopping rule, hold in long double. */
+void expect_least_squares(const mopla_csr *csr, mopla_lsqr_options options, const double *b,
+                          lsqr_outcome result);
+
 /* covariances.c. Matrices are on the host, by columns. */
 
 mopla_covariance matern(double variance, double range, double smoothness, double nugget);
@@ -153,6 +184,7 @@ typedef struct job {
     mopla_sparse_builder *builder;
     mopla_operator *A, *built, *M, *point, *wrapped, *small;
     mopla_solver *solver;
+    mopla_lsqr *lsqr;
     mopla_array *array;
     double *b, *x, *arrays;
 } job;
@@ -167,7 +199,8 @@ typedef struct run {
     const char *out, *err;
 } run;
 
-/* In the script, $mopla is the command, and `solve` and `geo` are its commands on the device under test. */
+/* In the script, $mopla is the command, and `solve`, `lsqr` and `geo` are its commands on the device under
+ * test. */
 extern const char *command_device;
 run expect_exit(const char *script, int exit_status);
 bool can_plot(void); /* says so if not */
@@ -182,6 +215,11 @@ bool can_plot(void); /* says so if not */
     X(kernels, jacobi)     \
     X(kernels, cases)      \
     X(kernels, cg)         \
+    X(kernels, sweep)      \
+    X(kernels, runs)       \
+    X(kernels, lsqr)       \
+    X(kernels, checkpoint) \
+    X(data, lsq)           \
     X(kernels, faults)     \
     X(dense, cholesky)     \
     X(dense, grid)         \
@@ -205,6 +243,7 @@ bool can_plot(void); /* says so if not */
 TEST_FILES(DECLARE_TESTS)
 DECLARE_TESTS(command, command)
 DECLARE_TESTS(command, geo_command)
+DECLARE_TESTS(command, lsqr_command)
 DECLARE_TESTS(gpu, agreement)
 DECLARE_TESTS(gpu, caller)
 DECLARE_TESTS(emulated, emulated)

@@ -47,6 +47,7 @@ std::string driver_version();
 void add_gpu_array_benchmarks();
 void add_gpu_sparse_benchmarks(const std::string &problem);
 void add_gpu_cg_benchmarks(const std::string &problem);
+void add_gpu_lsqr_benchmarks();
 void add_gpu_cholesky_benchmarks();
 void add_gpu_block_benchmarks();
 

@@ -66,7 +66,7 @@ sanitizer() {
     for tool in memcheck racecheck initcheck synccheck; do
         step "$tool-gpu" 90 "$program" --tool "$tool" "${options[@]}" "$bundle/bin/mopla_tests" gpu cuda
     done
-    for file in blas product jacobi resident; do
+    for file in blas product jacobi resident sweep runs; do
         step "memcheck-$file" 90 env CK_RUN_CASE="$file" "$program" "${options[@]}" "$bundle/bin/mopla_tests" kernels cuda
     done
     step memcheck-cholesky 90 env CK_RUN_CASE=cholesky "$program" "${options[@]}" "$bundle/bin/mopla_tests" dense cuda

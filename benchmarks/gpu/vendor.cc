@@ -113,12 +113,12 @@ vendor_product::~vendor_product()
     cusparseDestroyDnVec(out);
 }
 
-cusparseStatus_t vendor_product::multiply()
+cusparseStatus_t vendor_product::multiply(double beta)
 {
-    return cusparseSpMV(handle(), plain, &one, A, in, &zero, out, CUDA_R_64F, algorithm, buffer.get());
+    return cusparseSpMV(handle(), plain, &one, A, in, &beta, out, CUDA_R_64F, algorithm, buffer.get());
 }
 
-void vendor_product::run()
+void vendor_product::run(double beta)
 {
-    require(multiply());
+    require(multiply(beta));
 }

@@ -19,7 +19,7 @@ inline const vendor_form vendor_forms[] = {{"CSR 1", CUSPARSE_SPMV_CSR_ALG1},
                                            {"CSR 2", CUSPARSE_SPMV_CSR_ALG2},
                                            {"sliced ELL", CUSPARSE_SPMV_SELL_ALG1}};
 
-/* y = A x, with 32-bit indices and FP64 vectors and arithmetic. */
+/* y = A x + beta y, with 32-bit indices and FP64 vectors and arithmetic. */
 class vendor_product
 {
   public:
@@ -29,10 +29,10 @@ class vendor_product
     ~vendor_product();
 
     bool supported; /* by this cuSPARSE */
-    void run();
+    void run(double beta = 0);
 
   private:
-    cusparseStatus_t multiply();
+    cusparseStatus_t multiply(double beta = 0);
 
     cusparseSpMVAlg_t algorithm;
     std::shared_ptr<void> offsets, columns, values;

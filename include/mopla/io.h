@@ -5,7 +5,7 @@
 #ifndef MOPLA_IO_H
 #define MOPLA_IO_H
 
-#include <mopla/csr.h>
+#include <mopla/sparse.h>
 
 /** Read a Matrix Market file. The result, like a generated one, has both triangles, base 0, 64-bit row
  *  starts and sorted 32-bit columns without duplicates. */
@@ -27,14 +27,37 @@ MOPLA_API mopla_status mopla_vector_write(mopla_context *ctx, const char *path, 
 /** Write any bytes under the rules above. */
 MOPLA_API mopla_status mopla_file_write(mopla_context *ctx, const char *path, size_t bytes, const void *data);
 
-/** Generate "diffusion:M", "elasticity:M", "poisson:M" or "unstructured:N". Each is symmetric, positive
- *  definite and seeded. */
+/** Generate a seeded problem: "diffusion:M", "elasticity:M", "poisson:M" or "unstructured:N", which are
+ * symmetric and positive definite; or "gaia:STARS", for least squares. */
 MOPLA_API mopla_status mopla_problem_generate(mopla_context *ctx, const char *problem, mopla_csr **csr);
 
-/** The order of a problem, and `count` of its rows from `first`: the same values however they are cut.
- *  "unstructured" can only be generated whole. */
-MOPLA_API mopla_status mopla_problem_order(mopla_context *ctx, const char *problem, int64_t *order);
+/** `count` of its rows from `first`: the same values however they are cut. "unstructured" can only be
+ * generated whole. */
 MOPLA_API mopla_status mopla_problem_generate_rows(mopla_context *ctx, const char *problem, int64_t first,
                                                    int64_t count, mopla_csr **csr);
+
+typedef struct mopla_problem_info {
+    size_t size;
+    int64_t rows, cols;
+    int64_t least_squares; /**< non-zero if the three functions below take it */
+} mopla_problem_info;
+
+#define MOPLA_PROBLEM_INFO_INIT             \
+    {                                       \
+        sizeof(mopla_problem_info), 0, 0, 0 \
+    }
+
+MOPLA_API mopla_status mopla_problem_describe(mopla_context *ctx, const char *problem,
+                                              mopla_problem_info *info);
+
+/** A least-squares problem as a run matrix in the context's memory, generated a block of rows at a time. */
+MOPLA_API mopla_status mopla_problem_create_runs(mopla_context *ctx, const char *problem,
+                                                 const mopla_sparse_options *options, mopla_operator **A);
+
+/** Entries of its known solution x, and of b, which is A x plus normal noise with a deviation of 0.01. */
+MOPLA_API mopla_status mopla_problem_solution(mopla_context *ctx, const char *problem, int64_t first,
+                                              int64_t count, double *x);
+MOPLA_API mopla_status mopla_problem_rhs(mopla_context *ctx, const char *problem, int64_t first,
+                                         int64_t count, double *b);
 
 #endif

@@ -20,7 +20,9 @@
 #include <mopla/geo.h>
 #include <mopla/io.h>
 #include <mopla/jacobi.h>
+#include <mopla/lsqr.h>
 #include <mopla/operator.h>
+#include <mopla/runs.h>
 #include <mopla/solver.h>
 #include <mopla/sparse.h>
 #include <mopla/status.h>

@@ -17,6 +17,12 @@ typedef int (*mopla_apply_function)(void *user, const double *x, double *y);
 MOPLA_API mopla_status mopla_operator_create(mopla_context *ctx, int64_t rows, int64_t cols,
                                              mopla_apply_function apply, void *user, mopla_operator **A);
 
+/** The same, with a second function that sets y = A' x. */
+MOPLA_API mopla_status mopla_operator_create_with_transpose(mopla_context *ctx, int64_t rows, int64_t cols,
+                                                            mopla_apply_function apply,
+                                                            mopla_apply_function apply_transposed, void *user,
+                                                            mopla_operator **A);
+
 MOPLA_API void mopla_operator_destroy(mopla_operator *A);
 
 /** y = alpha A x + beta y, from all the bits that A keeps. With beta = 0, y is not read. x and y do not
@@ -26,6 +32,12 @@ MOPLA_API mopla_status mopla_apply(mopla_operator *A, double alpha, const double
 /** The same, from the bits that a solver's iterations start with (iteration_formats in the info). */
 MOPLA_API mopla_status mopla_apply_narrow(mopla_operator *A, double alpha, const double *x, double beta,
                                           double *y);
+
+/** y = alpha A' x + beta y, likewise from all the bits. No transpose is stored, so the last bits of y depend
+ * on the number of threads, and on a GPU may differ between runs. Jacobi preconditioners have no transpose.
+ */
+MOPLA_API mopla_status mopla_apply_transposed(mopla_operator *A, double alpha, const double *x, double beta,
+                                              double *y);
 
 /** mopla_apply for several columns, which start ldx and ldy entries apart. */
 MOPLA_API mopla_status mopla_apply_columns(mopla_operator *A, int64_t columns, double alpha, const double *X,

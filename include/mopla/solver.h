@@ -18,7 +18,8 @@ typedef enum mopla_stop {
     MOPLA_STOP_LIMIT,
     MOPLA_STOP_STAGNATED, /**< the true residual no longer falls */
     MOPLA_STOP_BREAKDOWN, /**< A or M is not positive definite, or gave a value that is not finite */
-    MOPLA_STOP_CANCELLED
+    MOPLA_STOP_CANCELLED,
+    MOPLA_STOP_ILL_CONDITIONED /**< LSQR's condition estimate reached its limit */
 } mopla_stop;
 
 typedef struct mopla_progress {
@@ -27,10 +28,12 @@ typedef struct mopla_progress {
     double relative_residual;
     int checked;         /**< non-zero if that residual is the true one, and not the recurrence's */
     mopla_format format; /**< in which this iteration read the matrix; MOPLA_AUTO for a callback */
+    double relative_normal_residual; /**< in LSQR, ||B' r|| / (||B||_F ||r||); otherwise 0 */
 } mopla_progress;
 
 /** Called at the start, after each iteration and after each check. Non-zero cancels the solve, and is
- *  the last call. A GPU runs up to 7 iterations ahead of its monitor, and those count in the report. */
+ *  the last call. On a GPU, CG runs up to 7 iterations ahead of its monitor, and those count in the report.
+ */
 typedef int (*mopla_monitor)(void *user, const mopla_progress *progress);
 
 typedef struct mopla_solver_options {
@@ -91,7 +94,7 @@ MOPLA_API mopla_status mopla_solve(mopla_solver *solver, const double *b, double
 MOPLA_API mopla_status mopla_solve_columns(mopla_solver *solver, int64_t columns, const double *B,
                                            int64_t ldb, double *X, int64_t ldx, mopla_report *reports);
 
-/** "converged", "limit reached", "stagnated", "breakdown", "cancelled" or "error". */
+/** "converged", "limit reached", "stagnated", "breakdown", "cancelled", "ill-conditioned" or "error". */
 MOPLA_API const char *mopla_stop_name(mopla_stop stop);
 
 #endif

@@ -47,8 +47,11 @@ static void release(mopla_operator *base)
     device_release(base->ctx, whole->correlation.table);
 }
 
-static const operator_kind covariance_kind = {
-    .apply = apply_as_column, .apply_columns = symmetric_apply_columns, .fill = fill, .release = release};
+static const operator_kind covariance_kind = {.apply = apply_as_column,
+                                              .apply_transposed = apply_as_column,
+                                              .apply_columns = symmetric_apply_columns,
+                                              .fill = fill,
+                                              .release = release};
 
 mopla_status covariance_matrix_create(mopla_context *ctx, int64_t count, const located *places,
                                       covariance_matrix **A)

@@ -15,6 +15,7 @@ static run shell(const char *script)
     setenv("programs", dirname(self), 1);
     snprintf(command, sizeof command,
              "mopla=$programs/mopla device=%s; solve() { \"$mopla\" solve --device $device \"$@\"; }; "
+             "lsqr() { \"$mopla\" lsqr --device $device \"$@\"; }; "
              "geo() { \"$mopla\" geo \"$@\" --device $device; }; { %s; } >stdout 2>stderr",
              command_device, script);
     const int status = system(command); // NOLINT(cert-env33-c)

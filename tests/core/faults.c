@@ -7,7 +7,9 @@ START_TEST(each_failed_allocation_is_reported_and_leaks_nothing)
     for (int64_t failing = 1;; failing++) {
         job j = {0};
         allocated.fail_at = allocated.made + failing;
-        const mopla_status status = job_run(&j, _i ? "elasticity:2" : "unstructured:200");
+        const mopla_status status = job_run(&j, _i == 2 ? "gaia:1"
+                                                : _i    ? "elasticity:2"
+                                                        : "unstructured:200");
         const bool failed = allocated.made >= allocated.fail_at;
         EXPECT(status == (failed ? MOPLA_OUT_OF_MEMORY : MOPLA_OK), "allocation %d: %s", (int)failing,
                mopla_status_name(status));
@@ -24,5 +26,5 @@ START_TEST(each_failed_allocation_is_reported_and_leaks_nothing)
 
 void add_faults_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, each_failed_allocation_is_reported_and_leaks_nothing, 0, 2);
+    tcase_add_loop_test(tests, each_failed_allocation_is_reported_and_leaks_nothing, 0, 3);
 }

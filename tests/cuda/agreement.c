@@ -87,6 +87,22 @@ START_TEST(solves_agree_to_their_tolerance)
     ck_assert_double_le(results[GPU].report.iterations, 1.15 * (double)results[CPU].report.iterations + 3);
 }
 
+START_TEST(gaia_solutions_agree_far_within_a_standard_error)
+{
+    lsqr_outcome results[2];
+    for (int side = GPU; side <= CPU; side++, use_device("cpu")) {
+        mopla_lsqr_options options = lsqr_defaults();
+        options.scale = MOPLA_SCALE_COLUMNS;
+        results[side] = lsqr_from(gaia_runs("gaia:5", MOPLA_AUTO), options, gaia_rhs("gaia:5"), NULL);
+        OK(results[side].status);
+    }
+    for (int64_t j = 0; j < generated("gaia:5")->cols; j++) {
+        double error;
+        OK(mopla_lsqr_exact_errors(results[CPU].lsqr, 1, &j, &error));
+        EXPECT_NEAR(results[GPU].x[j], results[CPU].x[j], 1e-4 * error);
+    }
+}
+
 START_TEST(a_factor_streamed_from_the_host_is_the_same_factor)
 {
     mopla_operator *A = covariance_of(in_good_order(scattered_sites(400, 2, false)), matern(1, 0.05, 0.5, 0));
@@ -126,6 +142,7 @@ void add_agreement_tests(TCase *tests)
     tcase_add_loop_test(tests, arrays_have_the_same_bytes, MOPLA_AUTO, FORMATS_END + 2);
     tcase_add_loop_test(tests, inverted_blocks_have_the_same_bits, MOPLA_AUTO, FORMATS_END);
     tcase_add_loop_test(tests, a_factor_streamed_from_the_host_is_the_same_factor, 0, 2);
+    tcase_add_test(tests, gaia_solutions_agree_far_within_a_standard_error);
     tcase_add_test(tests, covariances_have_the_same_bits_and_likelihoods_agree);
     tcase_add_loop_test(tests, solves_agree_to_their_tolerance, 0, 3);
 }

@@ -11,6 +11,7 @@ namespace emulator
 /* A time, times MAX_THREADS, plus a thread of the block that ran then. */
 using stamp = uint64_t;
 enum : stamp { UNALLOCATED, UNWRITTEN, SPLIT };
+constexpr stamp ATOMICALLY = stamp(1) << 63; /* marks a writer. Of several such, the last is kept. */
 
 /* A cell of level k stands for 2^k aligned bytes, unless it is SPLIT into two of the level below. Of several
  * unordered readers it keeps the first and the last. */
@@ -79,6 +80,7 @@ void check_warp_barrier(unsigned warp, unsigned mask)
 /* Who it was, if that access may happen at the same time as this one. */
 static inline const char *rival(stamp other)
 {
+    other &= ~ATOMICALLY;
     if (other < surely_ordered)
         return nullptr;
     const uint64_t time = other / MAX_THREADS, theirs = other % MAX_THREADS, ours = me % MAX_THREADS;
@@ -109,13 +111,13 @@ static inline void check_cell(cell &c, size_t offset, access kind)
         c = {UNWRITTEN, 0, 0};
         return;
     }
-    if (offset < SHARED_BYTES && c.writer / MAX_THREADS < block_began)
+    if (offset < SHARED_BYTES && (c.writer & ~ATOMICALLY) / MAX_THREADS < block_began)
         c = {UNWRITTEN, 0, 0};
     if (c.writer == UNALLOCATED)
         report(offset, kind, "is out of bounds, or after its release");
-    if (kind == READ && c.writer == UNWRITTEN)
+    if (kind != WRITE && c.writer == UNWRITTEN)
         report(offset, kind, "that is uninitialised");
-    if (const char *who = rival(c.writer))
+    if (const char *who = kind == ATOMIC && c.writer & ATOMICALLY ? nullptr : rival(c.writer))
         report(offset, kind, "races with a write by ", who);
     if (kind == READ) {
         (rival(c.first_reader) ? c.last_reader : c.first_reader) = me;
@@ -124,7 +126,7 @@ static inline void check_cell(cell &c, size_t offset, access kind)
     for (const stamp reader : {c.first_reader, c.last_reader})
         if (const char *who = rival(reader))
             report(offset, kind, "races with a read by ", who);
-    c = {me, 0, 0};
+    c = {kind == ATOMIC ? me | ATOMICALLY : me, 0, 0};
 }
 
 /* The part of [begin, end) that lies in one cell. */

@@ -23,6 +23,7 @@ cudaError_t emulator_launch(const char *name, void (*thread)(const void *call), 
 void emulator_barrier(int line);
 void emulator_warp_barrier(unsigned mask, int line);
 uint64_t emulator_shuffle(unsigned mask, uint64_t bits, unsigned source_lane, int line);
+void emulator_atomic_add(double *address, double value);
 void __tsan_read_range(void *address, long bytes);
 void __tsan_write_range(void *address, long bytes);
 
@@ -59,6 +60,20 @@ static __forceinline__ T __shfl_xor_sync(unsigned mask, T value, int flipped, in
     bits = emulator_shuffle(mask, bits, (threadIdx.x % 32) ^ flipped, line);
     memcpy(&value, &bits, sizeof value);
     return value;
+}
+
+/* For a mask of a power of two of adjacent lanes. */
+static __forceinline__ int __any_sync(unsigned mask, int predicate, int line = __builtin_LINE())
+{
+    for (int flipped = 1; flipped < __builtin_popcount(mask); flipped *= 2)
+        predicate |= __shfl_xor_sync(mask, predicate, flipped, line);
+    return predicate != 0;
+}
+
+/* The old value is not returned, since nothing orders what follows from it. */
+static __forceinline__ void atomicAdd(double *address, double value)
+{
+    emulator_atomic_add(address, value);
 }
 
 /* NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp) */

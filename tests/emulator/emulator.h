@@ -57,7 +57,7 @@ void check_thread(unsigned thread);
 void check_barrier();
 void check_warp_barrier(unsigned warp, unsigned mask);
 
-enum access { READ, WRITE, ALLOCATE };
+enum access { READ, WRITE, ATOMIC, ALLOCATE };
 void check(size_t offset, size_t bytes, access kind);
 void check_freed(size_t offset, size_t bytes); /* whole pages */
 

@@ -69,6 +69,12 @@ HOOKS(4, 4)
 HOOKS(8, 8)
 HOOKS(16, 8)
 
+void emulator_atomic_add(double *address, double value)
+{
+    hook(address, sizeof *address, sizeof *address, ATOMIC);
+    *address += value;
+}
+
 void __tsan_init()
 {
 }

@@ -173,6 +173,19 @@ KERNEL(blocks_share_a_result)
         to[bug ? 0 : i] = 1;
 }
 
+KERNEL(plain_among_atomics)
+{
+    if (bug && i == BLOCK)
+        from[0] += 1;
+    else
+        atomicAdd(from, 1.0);
+}
+
+KERNEL(atomic_on_unset)
+{
+    atomicAdd(bug ? to : from, 1.0);
+}
+
 KERNEL(threads_share_a_byte)
 {
     reinterpret_cast<char *>(to)[bug ? i & ~1 : i] = 1;
@@ -315,6 +328,8 @@ static constexpr struct planted {
     IN_KERNEL(reads_outside_its_team, "by another lane"),
     IN_KERNEL(shuffle_as_a_barrier, "by another lane"),
     IN_KERNEL(blocks_share_a_result, "by another block"),
+    IN_KERNEL(plain_among_atomics, "races with a write"),
+    IN_KERNEL(atomic_on_unset, "uninitialised"),
     IN_KERNEL(threads_share_a_byte, "races with a write"),
     IN_KERNEL(returns_before_a_barrier, "not reached by all threads"),
     IN_KERNEL(two_barriers, "not reached by all threads"),

@@ -19,9 +19,10 @@ START_TEST(a_problem_is_symmetric_and_definite)
 
 START_TEST(rows_are_the_same_however_they_are_cut)
 {
-    const mopla_csr *whole = generated(problems[_i].name);
+    const char *name = _i < 3 ? problems[_i].name : "gaia:2";
+    const mopla_csr *whole = generated(name);
     mopla_csr *part;
-    OK(mopla_problem_generate_rows(ctx, problems[_i].name, 43, 100, &part));
+    OK(mopla_problem_generate_rows(ctx, name, 43, 100, &part));
     const int64_t skip = row_begin(whole, 43), entries = row_begin(keep_csr(part), 100);
     ck_assert(part->cols == whole->cols && entries == row_begin(whole, 143) - skip);
     for (int64_t e = 0; e < entries; e++)
@@ -63,12 +64,17 @@ START_TEST(a_bad_problem_is_refused_at_once)
     FAILS(mopla_problem_generate(ctx, "elasticity:890", &csr), MOPLA_OUT_OF_MEMORY, "GB");
     FAILS(mopla_problem_generate_rows(ctx, "poisson:2", 4, 5, &csr), MOPLA_INVALID_INPUT, "8 rows");
     FAILS(mopla_problem_generate_rows(ctx, "unstructured:50", 0, 5, &csr), MOPLA_INVALID_INPUT, "whole");
+    mopla_operator *A;
+    double b;
+    FAILS(mopla_problem_create_runs(ctx, "poisson:2", NULL, &A), MOPLA_INVALID_INPUT, "only a matrix");
+    FAILS(mopla_problem_rhs(ctx, "gaia:1", 209, 1, &b), MOPLA_INVALID_INPUT, "209 rows");
+    FAILS(mopla_problem_create_runs(ctx, "gaia:20000000", NULL, &A), MOPLA_INVALID_INPUT, "limit");
 }
 
 void add_problems_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_problem_is_symmetric_and_definite, 0, sizeof problems / sizeof *problems);
-    tcase_add_loop_test(tests, rows_are_the_same_however_they_are_cut, 0, 3);
+    tcase_add_loop_test(tests, rows_are_the_same_however_they_are_cut, 0, 4);
     tcase_add_test(tests, elasticity_has_rigid_motions);
     tcase_add_test(tests, the_unstructured_graph_is_banded_with_16_neighbours_or_more);
     tcase_add_test(tests, a_bad_problem_is_refused_at_once);

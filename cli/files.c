@@ -1,0 +1,57 @@
+/* The files that a solver's command is given: checking their names, and its vectors. */
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cli/cli.h"
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    if (!a || !b || is_standard_stream(a) || is_standard_stream(b))
+        return false;
+    if (stat(a, &first) != 0 || stat(b, &second) != 0)
+        return strcmp(a, b) == 0;
+    return S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+int check_files(const invocation *run, const char *const *inputs, size_t input_count,
+                const char *const *outputs, size_t output_count)
+{
+    int reading = 0, writing = 0;
+    for (size_t i = 0; i < input_count; i++)
+        reading += is_standard_stream(inputs[i]);
+    for (size_t i = 0; i < output_count; i++) {
+        writing += is_standard_stream(outputs[i]);
+        for (size_t other = 0; other < i; other++)
+            if (is_same_file(outputs[i], outputs[other]))
+                return complain(EXIT_BAD_INPUT, "two results cannot both go to %s", outputs[i]);
+    }
+    if (reading > 1)
+        return complain(EXIT_BAD_INPUT, "only one file can come from standard input");
+    if (writing + run->json > 1)
+        return complain(EXIT_BAD_INPUT, "%s cannot share standard output",
+                        run->json ? "--json and a file named -" : "two files");
+    for (size_t i = 0; i < output_count; i++)
+        PASS_EXIT(check_writable(outputs[i]));
+    return EXIT_DONE;
+}
+
+mopla_status read_vector(mopla_context *ctx, const char *path, int64_t n, double *host, double *vector)
+{
+    const mopla_status status = mopla_vector_read(ctx, path, n, host);
+    return status == MOPLA_OK ? mopla_vector_upload(ctx, n, host, vector) : status;
+}
+
+mopla_status multiply_ones(mopla_context *ctx, mopla_operator *A, int64_t n, double *host, double *b)
+{
+    mopla_status status;
+    double *ones = NULL;
+    for (int64_t i = 0; i < n; i++)
+        host[i] = 1;
+    TRY(mopla_vector_create(ctx, n, &ones));
+    TRY(mopla_vector_upload(ctx, n, host, ones));
+    TRY(mopla_apply(A, 1, ones, 0, b));
+done:
+    mopla_vector_destroy(ctx, ones);
+    return status;
+}

@@ -1,0 +1,83 @@
+/* The standard errors of a least-squares solution. */
+#include <inttypes.h>
+
+#include "core/memory.h"
+#include "dense/vector.h"
+#include "solvers/lsqr/lsqr.h"
+
+/* A variance errs by the square of this times the condition number. */
+static const double variance_atol = 1e-9;
+
+static mopla_status check_solved(const mopla_lsqr *lsqr, bool has_arrays)
+{
+    if (!lsqr)
+        return MOPLA_INVALID_INPUT;
+    if (isnan(lsqr->deviation))
+        return INVALID(lsqr->ctx, "standard errors need a solve that has ended with an iterate");
+    return has_arrays
+               ? MOPLA_OK
+               : INVALID(lsqr->ctx, "an array for the standard errors is NULL, or their count is negative");
+}
+
+mopla_status mopla_lsqr_estimated_errors(mopla_lsqr *lsqr, double *errors)
+{
+    PASS(check_solved(lsqr, errors || (lsqr && lsqr->n == 0)));
+    PASS(CHECK_ON_DEVICE(lsqr->ctx, "errors", lsqr->n, errors));
+    const column_pass pass = {STAGE_ERRORS, lsqr->v, .scale = lsqr->deviation, .per_rho = lsqr->state.per_rho,
+                              .errors = errors};
+    return settle(lsqr->ctx, lsqr_pass(lsqr, pass, NULL));
+}
+
+/* The root of entry j of the diagonal of ([A; damp I]' [A; damp I])^-1. For an inexact z, 2 z_j - ||B z||^2
+ * errs only in the second order. */
+static mopla_status find_spread(mopla_lsqr *helper, const lsqr_state *start, int64_t j, double *z,
+                                double *spread)
+{
+    mopla_context *ctx = helper->ctx;
+    lsqr_run run = {.lsqr = helper, .x = z, .chosen = j};
+    double norm, z_j;
+    lsqr_reset(helper);
+    helper->state = *start;
+    PASS(lsqr_steer(&run));
+    *spread = INFINITY;
+    if (run.stop == MOPLA_STOP_ILL_CONDITIONED)
+        return MOPLA_OK;
+    const mopla_status status = lsqr_explain(&run);
+    if (status != MOPLA_OK)
+        return FAILURE(ctx, status, "the standard error of unknown %" PRId64 ": %s", j + 1, ctx->message);
+    PASS(ctx->backend->memory->download(ctx, helper->v.norms + j, &norm, sizeof norm));
+    PASS(ctx->backend->memory->download(ctx, z + j, &z_j, sizeof z_j));
+    *spread = sqrt(2 * norm * z_j - run.checked.residual * run.checked.residual) / norm;
+    return MOPLA_OK;
+}
+
+mopla_status mopla_lsqr_exact_errors(mopla_lsqr *lsqr, int64_t count, const int64_t *unknowns, double *errors)
+{
+    PASS(check_solved(lsqr, count == 0 || (count > 0 && unknowns && errors)));
+    mopla_context *ctx = lsqr->ctx;
+    for (int64_t k = 0; k < count; k++)
+        if (unknowns[k] < 0 || unknowns[k] >= lsqr->n)
+            return INVALID(ctx, "there is no unknown %" PRId64 ": they are 0 to %" PRId64, unknowns[k],
+                           lsqr->n - 1);
+    mopla_status status;
+    mopla_lsqr *helper = NULL;
+    double *z = NULL, spread;
+    mopla_lsqr_options options = lsqr->options;
+    options.damp = lsqr->state.damp;
+    options.atol = variance_atol;
+    options.scale = MOPLA_SCALE_COLUMNS;
+    TRY(mopla_lsqr_create(lsqr->A, &options, &helper));
+    TRY(DEVICE_NEW(ctx, lsqr->n, &z));
+    lsqr_reset(helper);
+    TRY(lsqr_measure_columns(helper));
+    const lsqr_state start = helper->state;
+    for (int64_t k = 0; k < count; k++) {
+        TRY(find_spread(helper, &start, unknowns[k], z, &spread));
+        errors[k] = isinf(spread) ? spread : spread * lsqr->deviation;
+    }
+done:
+    status = settle(ctx, status);
+    device_release(ctx, z);
+    mopla_lsqr_destroy(helper);
+    return status;
+}

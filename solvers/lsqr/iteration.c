@@ -1,0 +1,185 @@
+/* LSQR, with one sweep and one wait an iteration:
+ *
+ *     x += (phi / rho) w,  w = v - (theta / rho) w          with the last iteration's factors
+ *     beta u = B v - alpha u,  alpha v = B' u - beta v      u and v are divided by their lengths when they
+ * are read rho = hypot(rho_bar, beta),  theta = alpha beta / rho,  rho_bar = -alpha rho_bar / rho phi = tau /
+ * rho,  tau = -theta phi
+ *
+ * The classical start has u = r. That would lead a rounded matrix to its own solution, so it starts with u =
+ * 0, rho_bar = 0 and tau v = B' r from the exact matrix. The same recurrence is then CG on the normal
+ * equations, whose residual tau v can be replaced by the true one at any time. */
+
+#include "dense/vector.h"
+#include "solvers/lsqr/lsqr.h"
+
+static column_pass pass_of(const mopla_lsqr *lsqr, column_stage stage)
+{
+    const lsqr_state *s = &lsqr->state;
+    return (column_pass){.stage = stage,
+                         .v = lsqr->v,
+                         .damp = s->damp,
+                         .scale = 1 / s->unit,
+                         .per_length = s->length != 0 ? 1 / s->length : 0,
+                         .per_rho = s->per_rho,
+                         .step = s->step,
+                         .turn = s->turn,
+                         .keep = s->beta > 0 ? -s->alpha / s->beta : 0,
+                         .tau = s->tau,
+                         .typical_norm = s->typical_norm,
+                         .u_squares = {&lsqr->sums->rows, &lsqr->sums->before[0]}};
+}
+
+mopla_status lsqr_pass(mopla_lsqr *lsqr, column_pass pass, lsqr_sums *fetched)
+{
+    mopla_context *ctx = lsqr->ctx;
+    ctx->backend->sweep->pass_columns(ctx, lsqr->n, &pass, fetched ? lsqr->sums->after : lsqr->sums->before);
+    return fetched ? ctx->backend->memory->download(ctx, lsqr->sums, fetched, sizeof *fetched) : MOPLA_OK;
+}
+
+mopla_status lsqr_measure_columns(mopla_lsqr *lsqr)
+{
+    lsqr_state *s = &lsqr->state;
+    lsqr_sums sums;
+    column_pass pass = pass_of(lsqr, STAGE_NORMS);
+    for (int attempt = 0; attempt < 2; attempt++) { /* with vector_norm's three scales */
+        pass.scale = attempt == 0 ? 1 : sums.after[0] < 1 ? 0x1p600 : 0x1p-600;
+        PASS(operator_column_squares(lsqr->A, pass.scale, lsqr->u, lsqr->v.image));
+        PASS(lsqr_pass(lsqr, pass, &sums));
+        if (sums.after[0] >= 0x1p-600 && sums.after[0] <= 0x1p900)
+            break;
+    }
+    const double used = sums.after[1];
+    s->matrix_norm = sqrt(used);
+    s->typical_norm = pass.typical_norm = sums.after[0] == 0 ? 1 : sqrt(sums.after[0] / used) / pass.scale;
+    if (!isfinite(s->typical_norm) || !isfinite(1 / s->typical_norm))
+        return INVALID(lsqr->ctx,
+                       "the matrix gave a value that is not finite, or its norm is outside a double's range");
+    if (s->scale == MOPLA_SCALE_COLUMNS)
+        return lsqr_pass(lsqr, pass, NULL);
+    lsqr->ctx->backend->vector->fill(lsqr->ctx, lsqr->n, s->typical_norm, lsqr->v.norms);
+    return MOPLA_OK;
+}
+
+static bool is_classical(const lsqr_run *run)
+{
+    return !run->lsqr->state.narrow && run->chosen < 0;
+}
+
+static void estimate_condition(lsqr_state *s, double beta, double w_squares)
+{
+    s->bidiagonal_squares += s->alpha * s->alpha + beta * beta;
+    s->w_squares += w_squares;
+    if (s->narrow)
+        lanczos_add(&s->spectrum, s->per_rho * s->per_rho, s->turn * s->turn);
+    s->condition = fmax(s->condition, fmin(sqrt(s->bidiagonal_squares), s->matrix_norm) * sqrt(s->w_squares));
+}
+
+mopla_status lsqr_iterate(lsqr_run *run)
+{
+    mopla_lsqr *lsqr = run->lsqr;
+    lsqr_state *s = &lsqr->state;
+    lsqr_sums sums;
+    column_pass pass = pass_of(lsqr, STAGE_ADVANCE);
+    PASS(lsqr_pass(lsqr, pass, NULL));
+    PASS(operator_sweep(lsqr->A, s->narrow ? WIDTH_NARROW : WIDTH_EXACT,
+                        &(sweep){pass.per_length, lsqr->v.p, pass.keep, lsqr->u, lsqr->u, lsqr->v.image,
+                                 &lsqr->sums->rows, false}));
+    pass.stage = STAGE_DIRECT;
+    PASS(lsqr_pass(lsqr, pass, &sums));
+
+    const double beta = sqrt(sums.rows + sums.before[0]), alpha = sqrt(sums.after[0]),
+                 rho = hypot(s->rho_bar, beta);
+    s->iteration++;
+    s->x_norm = sqrt(sums.before[1]);
+    s->per_rho = rho != 0 ? 1 / rho : 0;
+    estimate_condition(s, beta, sums.before[2] * s->per_rho * s->per_rho);
+    if (rho == 0) /* B w = 0 */
+        s->condition = INFINITY;
+    const double phi = s->tau * s->per_rho, sine = beta * s->per_rho, theta = sine * alpha;
+    s->residual = is_classical(run)
+                      ? sine * s->residual
+                      : sqrt(fmax(0, s->residual * s->residual + (run->chosen < 0 ? -phi : phi) * phi));
+    s->rho_bar *= -alpha * s->per_rho;
+    s->tau = -theta * phi;
+    s->step = phi * s->per_rho * s->unit;
+    s->turn = -theta * s->per_rho;
+    s->alpha = s->length = alpha;
+    s->beta = beta;
+    s->peak = fmax(s->peak, fabs(s->tau));
+    return MOPLA_OK;
+}
+
+/* The sweep for r = b - A x, in units. */
+static sweep residual_of(const lsqr_run *run, double x_norm)
+{
+    const double per_unit = 1 / run->lsqr->state.unit;
+    return (sweep){
+        .alpha = -per_unit, .x = x_norm != 0 ? run->x : NULL, .keep = run->b ? per_unit : 0, .from = run->b};
+}
+
+mopla_status lsqr_check(lsqr_run *run)
+{
+    mopla_lsqr *lsqr = run->lsqr;
+    mopla_context *ctx = lsqr->ctx;
+    const lsqr_state *s = &lsqr->state;
+    vector_copy(ctx, lsqr->n, lsqr->v.x, run->x);
+    vector_axpby(ctx, lsqr->n, s->step, lsqr->v.w, 1, run->x);
+    vector_zero(ctx, lsqr->n, lsqr->v.image);
+    double x_norm;
+    PASS(vector_norm(ctx, lsqr->n, run->x, &x_norm));
+    sweep residual = residual_of(run, x_norm);
+    residual.image = lsqr->v.image;
+    residual.squares = &lsqr->sums->rows;
+    PASS(operator_sweep(lsqr->A, WIDTH_EXACT, &residual));
+    column_pass pass = pass_of(lsqr, STAGE_MEASURE);
+    pass.v.x = run->x;
+    pass.chosen = run->chosen;
+    lsqr_sums sums;
+    PASS(lsqr_pass(lsqr, pass, &sums));
+    run->checked = (lsqr_norms){.residual = hypot(sqrt(sums.rows), s->damp * (x_norm / s->unit)),
+                                .normal = sqrt(sums.after[0]),
+                                .x = sqrt(sums.after[1]),
+                                .gap = sqrt(sums.after[2]),
+                                .plain_residual = sqrt(sums.rows) * s->unit,
+                                .plain_normal = sqrt(sums.after[3]) * s->typical_norm * s->unit,
+                                .plain_x = x_norm};
+    return MOPLA_OK;
+}
+
+static void take_true_residual(lsqr_run *run, double tau)
+{
+    mopla_lsqr *lsqr = run->lsqr;
+    lsqr_state *s = &lsqr->state;
+    vector_copy(lsqr->ctx, lsqr->n, lsqr->v.image, lsqr->v.p);
+    s->tau = s->length = tau;
+    s->peak = fabs(tau);
+    s->residual = run->checked.residual;
+    s->x_norm = run->checked.x;
+}
+
+void lsqr_replace_residual(lsqr_run *run)
+{
+    lsqr_state *s = &run->lsqr->state;
+    const double growth = run->checked.normal / fabs(s->tau);
+    s->alpha *= growth;
+    s->turn *= growth;
+    take_true_residual(run, copysign(run->checked.normal, s->tau));
+}
+
+mopla_status lsqr_restart(lsqr_run *run)
+{
+    mopla_lsqr *lsqr = run->lsqr;
+    lsqr_state *s = &lsqr->state;
+    take_true_residual(run, run->checked.normal);
+    s->started = true;
+    s->alpha = s->beta = s->rho_bar = s->turn = s->bidiagonal_squares = s->w_squares = 0;
+    if (!is_classical(run))
+        return MOPLA_OK;
+    s->beta = s->residual;
+    s->alpha = s->rho_bar = s->tau / s->beta;
+    vector_axpby(lsqr->ctx, lsqr->n, -1 / s->unit, run->x, 0, lsqr->v.damped);
+    vector_axpby(lsqr->ctx, lsqr->n, s->damp, lsqr->v.damped, 0, lsqr->v.damped);
+    sweep residual = residual_of(run, run->checked.plain_x);
+    residual.u = lsqr->u;
+    return operator_sweep(lsqr->A, WIDTH_EXACT, &residual);
+}

@@ -1,0 +1,230 @@
+/* LSQR's public face: its options and workspace, the start and the end of a solve, and the report. */
+#include "solvers/lsqr/lsqr.h"
+
+#include <inttypes.h>
+
+#include "accessor/view.h"
+#include "core/memory.h"
+#include "dense/vector.h"
+#include "solvers/solver.h"
+
+enum { SUM_COUNT = sizeof(lsqr_sums) / sizeof(double) };
+
+void mopla_lsqr_options_init(mopla_lsqr_options *options, size_t size)
+{
+    const mopla_lsqr_options defaults = MOPLA_LSQR_OPTIONS_INIT;
+    sized_init(&defaults, options, size);
+}
+
+mopla_status mopla_lsqr_set_options(mopla_lsqr *lsqr, const mopla_lsqr_options *given)
+{
+    if (!lsqr)
+        return MOPLA_INVALID_INPUT;
+    mopla_lsqr_options options = MOPLA_LSQR_OPTIONS_INIT;
+    PASS(sized_read(lsqr->ctx, "mopla_lsqr_options", given, &options));
+    const double numbers[] = {options.damp, options.atol, options.btol,
+                              isinf(options.conlim) && options.conlim > 0 ? 0 : options.conlim};
+    const char *const names[] = {"damp", "atol", "btol", "conlim"};
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+        if (numbers[i] < 0 || !isfinite(numbers[i]))
+            return INVALID(lsqr->ctx, "%s is %g, but must be finite and not negative", names[i], numbers[i]);
+    if (options.scale != MOPLA_SCALE_NONE && options.scale != MOPLA_SCALE_COLUMNS)
+        return INVALID(lsqr->ctx, "%d is not a mopla_scaling", (int)options.scale);
+    options.max_iterations = iteration_limit(options.max_iterations, lsqr->n);
+    lsqr->options = options;
+    return MOPLA_OK;
+}
+
+mopla_status mopla_lsqr_create(mopla_operator *A, const mopla_lsqr_options *options, mopla_lsqr **created)
+{
+    mopla_context *ctx = A ? A->ctx : NULL;
+    PASS(BEGIN_CREATION(ctx, "solver", created));
+    mopla_status status;
+    mopla_lsqr *lsqr;
+    double *sums;
+    PASS(HOST_NEW(ctx, 1, &lsqr));
+    *lsqr = (mopla_lsqr){
+        .ctx = ctx, .A = operator_retain(A), .m = A->info.rows, .n = A->info.cols, .deviation = NAN};
+    TRY(mopla_lsqr_set_options(lsqr, options));
+    TRY(operator_prepare_sweeps(A));
+    TRY(mopla_vector_create(ctx, lsqr->m, &lsqr->u));
+    for (int i = 0; i < COLUMN_VECTORS; i++)
+        TRY(mopla_vector_create(ctx, lsqr->n, &lsqr->vectors[i]));
+    TRY(mopla_vector_create(ctx, SUM_COUNT, &sums));
+    lsqr->sums = (lsqr_sums *)sums;
+    *created = lsqr;
+    lsqr = NULL;
+done:
+    mopla_lsqr_destroy(lsqr);
+    return status;
+}
+
+void mopla_lsqr_destroy(mopla_lsqr *lsqr)
+{
+    if (!lsqr)
+        return;
+    mopla_operator *A = lsqr->A; /* keeps the context alive to the end */
+    mopla_vector_destroy(lsqr->ctx, lsqr->u);
+    for (int i = 0; i < COLUMN_VECTORS; i++)
+        mopla_vector_destroy(lsqr->ctx, lsqr->vectors[i]);
+    mopla_vector_destroy(lsqr->ctx, (double *)lsqr->sums);
+    host_release(lsqr->ctx, lsqr);
+    mopla_operator_destroy(A);
+}
+
+/* Rounding can add up to two fifths to the iterations, so automatic storage has to save a quarter of their
+ * bytes. And a wide matrix has many solutions, of which only its exact rows span the shortest. */
+static bool starts_narrow(const mopla_lsqr *lsqr)
+{
+    const mopla_operator *A = lsqr->A;
+    const int64_t vector_bytes = 16 * lsqr->m + 120 * lsqr->n;
+    return A->lossy && (!A->may_widen ||
+                        (A->kind->streams && lsqr->m >= lsqr->n &&
+                         4 * (A->info.iteration_bytes + vector_bytes) <= 3 * (A->info.bytes + vector_bytes)));
+}
+
+void lsqr_reset(mopla_lsqr *lsqr)
+{
+    const mopla_operator *A = lsqr->A;
+    const bool narrow = starts_narrow(lsqr);
+    lsqr->state =
+        (lsqr_state){.damp = lsqr->options.damp,
+                     .unit = 1,
+                     .scale = lsqr->options.scale,
+                     .narrow_format = narrow ? operator_format(A, WIDTH_NARROW) : MOPLA_AUTO,
+                     .widened_at = -1,
+                     .narrow = narrow,
+                     .aim = 1,
+                     .residual_milestone = INFINITY,
+                     .normal_milestone = INFINITY,
+                     .best = {INFINITY, INFINITY, INFINITY, INFINITY, INFINITY, INFINITY, INFINITY}};
+    double *const cleared[] = {lsqr->v.x, lsqr->v.w, lsqr->v.p, lsqr->v.damped, lsqr->v.variance};
+    for (size_t i = 0; i < sizeof cleared / sizeof *cleared; i++)
+        vector_zero(lsqr->ctx, lsqr->n, cleared[i]);
+}
+
+mopla_status lsqr_measure_rhs(mopla_lsqr *lsqr, const double *b)
+{
+    mopla_context *ctx = lsqr->ctx;
+    lsqr_state *s = &lsqr->state;
+    PASS(vector_norm(ctx, lsqr->m, b, &s->b_norm));
+    if (isinf(s->b_norm))
+        return INVALID(ctx, "the norm of the right-hand side is too large for a double");
+    s->unit = s->b_norm > 0 ? unit_near(s->b_norm) : 1;
+    s->b_norm /= s->unit;
+    ctx->backend->vector->randomise(ctx, lsqr->m, SIGNATURE_STREAM, NULL, lsqr->u);
+    PASS(vector_dot(ctx, lsqr->m, lsqr->u, b, &s->b_signature));
+    return MOPLA_OK;
+}
+
+static mopla_status begin_anew(lsqr_run *run, const void *data)
+{
+    (void)data;
+    mopla_lsqr *lsqr = run->lsqr;
+    PASS(vector_check_finite(lsqr->ctx, "the starting vector", lsqr->n, run->x));
+    lsqr_reset(lsqr);
+    PASS(lsqr_measure_rhs(lsqr, run->b));
+    PASS(lsqr_measure_columns(lsqr));
+    if (lsqr->state.b_norm > 0)
+        vector_copy(lsqr->ctx, lsqr->n, run->x, lsqr->v.x);
+    vector_copy(lsqr->ctx, lsqr->n, lsqr->v.x, lsqr->best);
+    return MOPLA_OK;
+}
+
+static mopla_lsqr_report report_of(const lsqr_run *run)
+{
+    const mopla_lsqr *lsqr = run->lsqr;
+    const lsqr_state *s = &lsqr->state;
+    const mopla_operator *A = lsqr->A;
+    const int64_t workspace = lsqr->m + COLUMN_VECTORS * lsqr->n + SUM_COUNT;
+    mopla_lsqr_report report = {.size = sizeof report,
+                                .residual_norm = INFINITY,
+                                .normal_residual_norm = INFINITY,
+                                .widened_at = -1,
+                                .resumed_at = run->resumed_at,
+                                .matrix_bytes = A->info.bytes,
+                                .workspace_bytes =
+                                    workspace * (int64_t)sizeof(double) + operator_sweep_bytes(A),
+                                .rounded_matrix = A->info.rounded};
+    if (run->stop == MOPLA_STOP_ERROR)
+        return report;
+    report.stop = run->stop;
+    report.rule = run->stop == MOPLA_STOP_CONVERGED ? lsqr_rule_met(run) : MOPLA_RULE_NONE;
+    report.iterations = s->iteration;
+    report.residual_norm = run->checked.plain_residual;
+    report.normal_residual_norm = run->checked.plain_normal;
+    report.solution_norm = run->checked.plain_x;
+    report.matrix_norm = s->matrix_norm * s->typical_norm;
+    report.condition_estimate = s->condition;
+    report.checks = s->checks;
+    report.widened_at = s->widened_at;
+    report.matrix_formats =
+        (format_set_of((mopla_format)s->narrow_format) | format_set_of(lsqr_format(lsqr))) &
+        ~format_set_of(MOPLA_AUTO);
+    return report;
+}
+
+mopla_status lsqr_explain(const lsqr_run *run)
+{
+    mopla_context *ctx = run->lsqr->ctx;
+    const lsqr_state *s = &run->lsqr->state;
+    if (run->stop == MOPLA_STOP_CONVERGED)
+        return MOPLA_OK;
+    if (run->stop == MOPLA_STOP_BREAKDOWN)
+        return FAILURE(ctx, MOPLA_NOT_CONVERGED,
+                       "LSQR broke down after %" PRId64
+                       " iterations: the iterate or its residual is not finite",
+                       s->iteration);
+    context_set_message(ctx,
+                        "%s after %" PRId64 " iteration%s, at a relative residual of %.2e and a relative "
+                        "normal residual of %.2e, where atol is %g",
+                        mopla_stop_name(run->stop), s->iteration, s->iteration == 1 ? "" : "s",
+                        s->b_norm > 0 ? run->checked.residual / s->b_norm : 0,
+                        run->checked.normal / (s->matrix_norm * run->checked.residual),
+                        run->lsqr->options.atol);
+    if (run->stop == MOPLA_STOP_ILL_CONDITIONED)
+        context_set_message(ctx,
+                            "%s; the condition estimate is %.1e, so scale the columns, damp, or raise conlim",
+                            ctx->message, s->condition);
+    return run->stop == MOPLA_STOP_CANCELLED ? MOPLA_CANCELLED : MOPLA_NOT_CONVERGED;
+}
+
+static mopla_status begin_and_steer(lsqr_run *run, lsqr_beginning begin, const void *data)
+{
+    mopla_lsqr *lsqr = run->lsqr;
+    PASS(check_system(lsqr->ctx, lsqr->m, run->b, lsqr->n, run->x));
+    PASS(begin(run, data));
+    lsqr->has_state = true;
+    return lsqr_steer(run);
+}
+
+mopla_status lsqr_solve_from(mopla_lsqr *lsqr, lsqr_beginning begin, const void *data, const double *b,
+                             double *x, mopla_lsqr_report *result)
+{
+    if (!lsqr)
+        return MOPLA_INVALID_INPUT;
+    mopla_context *ctx = lsqr->ctx;
+    if (lsqr->solving)
+        return INVALID(ctx, "a solve cannot be started from its own monitor");
+    lsqr_run run = {.lsqr = lsqr, .b = b, .x = x, .chosen = -1, .resumed_at = -1};
+    mopla_lsqr_report report = report_of(&run);
+    PASS(sized_write(ctx, "mopla_lsqr_report", &report, result));
+    lsqr->solving = true;
+    lsqr->has_state = false;
+    lsqr->deviation = lsqr->A_signature = NAN;
+    const mopla_status status = settle(ctx, begin_and_steer(&run, begin, data));
+    lsqr->solving = false;
+    lsqr->has_state = status == MOPLA_OK && run.stop != MOPLA_STOP_BREAKDOWN;
+    PASS(status);
+    const int64_t freedom = lsqr->state.damp > 0 ? lsqr->m : lsqr->m - lsqr->n;
+    if (lsqr->has_state)
+        lsqr->deviation = run.checked.residual * lsqr->state.unit / sqrt((double)max64(freedom, 1));
+    report = report_of(&run);
+    PASS(sized_write(ctx, "mopla_lsqr_report", &report, result));
+    return lsqr_explain(&run);
+}
+
+mopla_status mopla_lsqr_solve(mopla_lsqr *lsqr, const double *b, double *x, mopla_lsqr_report *report)
+{
+    return lsqr_solve_from(lsqr, begin_anew, NULL, b, x, report);
+}

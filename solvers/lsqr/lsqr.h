@@ -1,0 +1,125 @@
+/* What LSQR's files share. Residuals are in units of a power of two near ||b||, and the scaled matrix's
+ * columns have norms near 1, so that all squares stay in range. */
+#ifndef MOPLA_SOLVERS_LSQR_LSQR_H
+#define MOPLA_SOLVERS_LSQR_LSQR_H
+
+#include <mopla/lsqr.h>
+
+#include "core/operator.h"
+#include "solvers/lanczos.h"
+#include "solvers/lsqr/columns.h"
+
+/* The true norms of one iterate. */
+typedef struct lsqr_norms {
+    double residual, normal, x; /* ||r||, ||B' r|| and ||N x||, which the stopping rules use */
+    double gap;                 /* between B' r and the recurrence's */
+    double plain_residual, plain_normal, plain_x; /* the report's: neither scaled nor in units */
+} lsqr_norms;
+
+/* With the vectors, all that a solve depends on. A checkpoint holds it as it is, so a change here needs a new
+ * version in io/checkpoint.c. */
+typedef struct lsqr_state {
+    /* The problem. */
+    double damp, unit, b_norm, b_signature;
+    double matrix_norm, typical_norm; /* ||B||_F, and the root mean square of [A; damp I]'s column norms */
+    int64_t scale, narrow_format;
+
+    int64_t iteration, checks, widened_at;
+    int64_t narrow;     /* the iterations read a rounded matrix */
+    int64_t started;    /* the recurrence has */
+    int64_t checked_at; /* when a check was last acted on */
+
+    /* The recurrence. tau is ||B' r|| with a sign, and `length` the same for N p. The iterate is x + step w.
+     */
+    double alpha, beta, length, rho_bar, per_rho, tau, residual, step, turn;
+    double x_norm;                        /* ||N x||, a step late */
+    double bidiagonal_squares, w_squares; /* their product estimates the condition number's square */
+    lanczos spectrum;                     /* of B' B, while it is read narrow */
+    double condition;
+
+    /* Steering. */
+    double peak;                                 /* of |tau|, since the last check */
+    double aim;                                  /* the share of the tolerances that calls for a check */
+    double residual_milestone, normal_milestone; /* the true norms when they last halved */
+    int64_t stalls;                              /* checks since then at which one should have */
+    lsqr_norms best;
+} lsqr_state;
+
+/* Reductions, in back-end memory. */
+typedef struct lsqr_sums {
+    double rows, before[COLUMN_SUMS], after[COLUMN_SUMS];
+} lsqr_sums;
+
+enum { COLUMN_VECTORS = 8, SAVED_COLUMN_VECTORS = 7, SIGNATURE_STREAM = 100 };
+
+struct mopla_lsqr {
+    mopla_context *ctx;
+    mopla_operator *A;
+    mopla_lsqr_options options;
+    int64_t m, n;
+    double *u;
+    union {
+        double *vectors[COLUMN_VECTORS]; /* the image is last */
+        struct {
+            double *best;
+            column_vectors v;
+        };
+    };
+    lsqr_sums *sums;
+    lsqr_state state;
+    bool solving, has_state; /* the second: the state is whole, so that it can be saved */
+    double deviation;        /* of the last solve's residuals, or NaN */
+    double A_signature;      /* NaN until a checkpoint needs it */
+};
+
+/* One call. With a chosen column it solves B' B z = e_chosen, and has no b. */
+typedef struct lsqr_run {
+    mopla_lsqr *lsqr;
+    const double *b;
+    double *x; /* holds the iterate that was last checked */
+    int64_t chosen, resumed_at;
+    lsqr_norms checked;
+    bool cancelled;
+    mopla_stop stop;
+} lsqr_run;
+
+/* iteration.c */
+
+/* Run a stage on all the columns, and unless `fetched` is NULL wait for its sums. */
+mopla_status lsqr_pass(mopla_lsqr *lsqr, column_pass pass, lsqr_sums *fetched);
+
+/* Find the norms of the columns and of B. Overwrites u. */
+mopla_status lsqr_measure_columns(mopla_lsqr *lsqr);
+mopla_status lsqr_iterate(lsqr_run *run);
+
+/* Put the iterate in run->x and measure it. The state stays as it is, and B' r is left in the image. */
+mopla_status lsqr_check(lsqr_run *run);
+
+/* After a check, go on from the true residual: anew, or with the direction so far. */
+mopla_status lsqr_restart(lsqr_run *run);
+void lsqr_replace_residual(lsqr_run *run);
+
+/* steering.c */
+
+/* Iterate from the state until run->stop is set, and leave the answer in run->x and run->checked. */
+mopla_status lsqr_steer(lsqr_run *run);
+mopla_lsqr_rule lsqr_rule_met(const lsqr_run *run);
+mopla_format lsqr_format(const mopla_lsqr *lsqr);
+
+/* lsqr.c */
+
+/* The state of a new solve, apart from x and what depends on A and b. */
+void lsqr_reset(mopla_lsqr *lsqr);
+
+/* Set the state's fields for b. Overwrites u. */
+mopla_status lsqr_measure_rhs(mopla_lsqr *lsqr, const double *b);
+
+/* The rest of mopla_lsqr_solve, around a function that sets up the state. */
+typedef mopla_status (*lsqr_beginning)(lsqr_run *run, const void *data);
+mopla_status lsqr_solve_from(mopla_lsqr *lsqr, lsqr_beginning begin, const void *data, const double *b,
+                             double *x, mopla_lsqr_report *report);
+
+/* The status and the message for a run that has stopped. */
+mopla_status lsqr_explain(const lsqr_run *run);
+
+#endif

@@ -1,0 +1,185 @@
+/* When LSQR checks the true residuals, and what it does about them. The monitor is called only where the
+ * state is whole, and a check changes nothing until the monitor has seen it: so a solve that is saved at any
+ * call, or cancelled, goes on with the same bits. */
+#include <float.h>
+
+#include "accessor/view.h"
+#include "dense/vector.h"
+#include "solvers/lsqr/lsqr.h"
+
+enum { MAX_STALLS = 4 };
+
+mopla_format lsqr_format(const mopla_lsqr *lsqr)
+{
+    return operator_format(lsqr->A, lsqr->state.narrow ? WIDTH_NARROW : WIDTH_EXACT);
+}
+
+/* The stopping rules, with the tolerances times `aim`. */
+static mopla_lsqr_rule rule_for(const lsqr_run *run, const lsqr_norms *norms, double aim)
+{
+    const lsqr_state *s = &run->lsqr->state;
+    const double atol = aim * run->lsqr->options.atol * s->matrix_norm, btol = aim * run->lsqr->options.btol;
+    return !isfinite(norms->residual + norms->normal + norms->x)                      ? MOPLA_RULE_NONE
+           : run->chosen < 0 && norms->residual <= btol * s->b_norm + atol * norms->x ? MOPLA_RULE_RESIDUAL
+           : norms->normal <= atol * norms->residual ? MOPLA_RULE_NORMAL_RESIDUAL
+                                                     : MOPLA_RULE_NONE;
+}
+
+mopla_lsqr_rule lsqr_rule_met(const lsqr_run *run)
+{
+    return rule_for(run, &run->checked, 1);
+}
+
+static lsqr_norms recurrence_of(const lsqr_state *s)
+{
+    return (lsqr_norms){.residual = s->residual, .normal = fabs(s->tau), .x = s->x_norm};
+}
+
+/* Or that it has gained since the last milestones, and is near the end of FP64's digits. */
+static bool claims_success(const lsqr_run *run)
+{
+    const lsqr_state *s = &run->lsqr->state;
+    const lsqr_norms claimed = recurrence_of(s);
+    const double noise = DBL_EPSILON * s->matrix_norm;
+    return rule_for(run, &claimed, s->aim) != MOPLA_RULE_NONE ||
+           (run->chosen < 0 && claimed.residual <= fmin(DBL_EPSILON * s->b_norm + noise * claimed.x,
+                                                        s->residual_milestone / 4)) ||
+           claimed.normal <= fmin(8 * noise * claimed.residual, s->normal_milestone / 4);
+}
+
+static bool is_ill_conditioned(const mopla_lsqr *lsqr)
+{
+    const double limit = lsqr->options.conlim;
+    return lsqr->state.condition >= (limit > 0 ? fmin(limit, 1 / DBL_EPSILON) : 1 / DBL_EPSILON);
+}
+
+/* Rounding moves the least singular value by about the condition number times the roundoff. Automatic storage
+ * leaves long before that stops it converging, since each replacement then undoes superlinear convergence. */
+static bool is_too_narrow(const mopla_lsqr *lsqr)
+{
+    const lsqr_state *s = &lsqr->state;
+    const double shift = sqrt(s->spectrum.greatest_condition) * mopla_format_roundoff(lsqr_format(lsqr));
+    return s->narrow && shift > (lsqr->A->may_widen ? 5e-5 : 0.5);
+}
+
+static bool is_due(const lsqr_run *run)
+{
+    const mopla_lsqr *lsqr = run->lsqr;
+    const lsqr_state *s = &lsqr->state;
+    if (!s->started)
+        return true;
+    if (s->checked_at == s->iteration)
+        return false;
+    return claims_success(run) || is_ill_conditioned(lsqr) || is_too_narrow(lsqr) ||
+           !isfinite(s->tau + s->step) ||
+           (s->narrow && fabs(s->tau) <= cbrt(mopla_format_roundoff(lsqr_format(lsqr))) * s->peak);
+}
+
+static void announce(lsqr_run *run, const lsqr_norms *norms, bool checked)
+{
+    const mopla_lsqr *lsqr = run->lsqr;
+    const lsqr_state *s = &lsqr->state;
+    if (!lsqr->options.monitor || run->cancelled)
+        return;
+    const double size = s->matrix_norm * norms->residual;
+    const mopla_progress progress = {
+        sizeof progress, s->iteration,      s->b_norm > 0 ? norms->residual / s->b_norm : 0,
+        checked,         lsqr_format(lsqr), size > 0 ? norms->normal / size : 0};
+    run->cancelled = lsqr->options.monitor(lsqr->options.monitor_user, &progress) != 0;
+}
+
+static bool is_finite(const lsqr_norms *norms)
+{
+    return isfinite(norms->residual + norms->normal + norms->x + norms->plain_x);
+}
+
+/* Near a least-squares solution the residual is flat, and the normal residual tells iterates apart. */
+static bool is_best(const lsqr_run *run)
+{
+    const lsqr_norms *now = &run->checked, *best = &run->lsqr->state.best;
+    const double flat = 1e-12;
+    return is_finite(now) && (now->residual < (1 - flat) * best->residual ||
+                              (now->residual <= (1 + flat) * best->residual && now->normal < best->normal));
+}
+
+static void count_gain(lsqr_run *run, bool expected)
+{
+    lsqr_state *s = &run->lsqr->state;
+    const lsqr_norms *now = &run->checked;
+    const bool less = now->residual <= s->residual_milestone / 2,
+               flatter = now->normal <= s->normal_milestone / 2;
+    s->residual_milestone = less ? now->residual : s->residual_milestone;
+    s->normal_milestone = flatter ? now->normal : s->normal_milestone;
+    s->stalls = less || flatter ? 0 : s->stalls + expected;
+}
+
+/* Going on with the rounded matrix's direction can take several times as long as starting again. */
+static mopla_status widen(lsqr_run *run)
+{
+    lsqr_state *s = &run->lsqr->state;
+    s->narrow = false;
+    s->widened_at = s->iteration;
+    s->stalls = 0;
+    s->condition = 0;
+    return lsqr_restart(run);
+}
+
+/* Act on a check that has failed. */
+static mopla_status reconsider(lsqr_run *run)
+{
+    mopla_lsqr *lsqr = run->lsqr;
+    lsqr_state *s = &lsqr->state;
+    const bool starting = !s->started, drifted = !(run->checked.gap <= fabs(s->tau) / 2);
+    const bool goes_on = !starting && !drifted && (s->narrow || s->aim == 1), was_near = s->aim < 1;
+    if (!s->narrow && claims_success(run) && !starting)
+        s->aim = 0.5; /* so that the next check passes, or shows a drift */
+    count_gain(run, !starting && !goes_on);
+    if (is_best(run)) {
+        s->best = run->checked;
+        vector_copy(lsqr->ctx, lsqr->n, run->x, lsqr->best);
+    }
+    const bool hopeless = is_ill_conditioned(lsqr) || s->stalls >= MAX_STALLS;
+    if (hopeless && !s->narrow) {
+        run->stop = was_near || s->stalls >= MAX_STALLS ? MOPLA_STOP_STAGNATED : MOPLA_STOP_ILL_CONDITIONED;
+        return MOPLA_OK;
+    }
+    s->checked_at = s->iteration;
+    if (!starting && s->narrow && (hopeless || is_too_narrow(lsqr) || (lsqr->A->may_widen && drifted)))
+        return widen(run);
+    if (!goes_on)
+        return lsqr_restart(run);
+    if (s->narrow)
+        lsqr_replace_residual(run);
+    return MOPLA_OK;
+}
+
+mopla_status lsqr_steer(lsqr_run *run)
+{
+    mopla_lsqr *lsqr = run->lsqr;
+    lsqr_state *s = &lsqr->state;
+    while (run->stop == MOPLA_STOP_ERROR) {
+        const bool cut_short = run->cancelled || s->iteration >= lsqr->options.max_iterations;
+        if (!cut_short && !is_due(run)) {
+            PASS(lsqr_iterate(run));
+            const lsqr_norms claimed = recurrence_of(s);
+            announce(run, &claimed, false);
+            continue;
+        }
+        PASS(lsqr_check(run));
+        announce(run, &run->checked, true);
+        s->checks++;
+        if (!is_finite(&run->checked))
+            run->stop = MOPLA_STOP_BREAKDOWN;
+        else if (lsqr_rule_met(run) != MOPLA_RULE_NONE)
+            run->stop = MOPLA_STOP_CONVERGED;
+        else if (cut_short || run->cancelled)
+            run->stop = run->cancelled ? MOPLA_STOP_CANCELLED : MOPLA_STOP_LIMIT;
+        else
+            PASS(reconsider(run));
+    }
+    if (run->stop != MOPLA_STOP_CONVERGED && !is_best(run)) {
+        run->checked = s->best;
+        vector_copy(lsqr->ctx, lsqr->n, lsqr->best, run->x);
+    }
+    return MOPLA_OK;
+}
