@@ -9,6 +9,15 @@ mopla_status check_format(mopla_context *ctx, mopla_format format)
     return mopla_format_name(format) ? MOPLA_OK : INVALID(ctx, "%d is not a format", (int)format);
 }
 
+mopla_status check_floating_format(mopla_context *ctx, const char *user, mopla_format format)
+{
+    PASS(check_format(ctx, format));
+    if (format != MOPLA_AUTO && mopla_codec_exponent_bits(format) == 0)
+        return INVALID(ctx, "%s needs a floating format, and %s is fixed-point", user,
+                       mopla_format_name(format));
+    return MOPLA_OK;
+}
+
 mopla_status plan_packing(mopla_context *ctx, const survey *s, int64_t n, mopla_format format, double scale,
                           mopla_view *view)
 {

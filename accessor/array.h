@@ -13,6 +13,7 @@ struct mopla_array {
 };
 
 mopla_status check_format(mopla_context *ctx, mopla_format format);
+mopla_status check_floating_format(mopla_context *ctx, const char *user, mopla_format format); /* or auto */
 
 /* The layout for packing surveyed values, or MOPLA_OVERFLOW. A scale of 0 is chosen here. */
 mopla_status plan_packing(mopla_context *ctx, const survey *s, int64_t n, mopla_format format, double scale,

@@ -56,6 +56,42 @@ MOPLA_INLINE vec vec_read(mopla_format format, int planes, const mopla_view *vie
     return format == MOPLA_AUTO ? vec_read_any(view, i) : vec_read_known(format, planes, view, i);
 }
 
+/* Codes at[0] to at[7] of an array, unscaled. Building them in a register avoids a load that must wait for
+ * eight stores. */
+MOPLA_INLINE vec vec_gather_codes(mopla_format format, const void *data, const int32_t *at)
+{
+    const uint16_t *h = data;
+    const uint32_t *w = data;
+    int64_t i[LANES];
+    double lanes[LANES];
+#pragma GCC unroll 4
+    for (int lane = 0; lane < LANES; lane += 2) { /* loads are scarcer than shifts */
+        uint64_t pair;
+        memcpy(&pair, at + lane, sizeof pair);
+        i[lane] = (uint32_t)pair;
+        i[lane + 1] = (int64_t)(pair >> 32);
+    }
+    if (format == MOPLA_FP64)
+        return vec_gather(data, i);
+    if (mopla_codec_bytes(format) == 2) {
+        const uint16_t codes __attribute__((vector_size(2 * LANES))) = {h[i[0]], h[i[1]], h[i[2]], h[i[3]],
+                                                                        h[i[4]], h[i[5]], h[i[6]], h[i[7]]};
+        return vec_widen(format, &codes);
+    }
+    if (mopla_codec_bytes(format) == 4) {
+        const uint32_t codes __attribute__((vector_size(4 * LANES))) = {w[i[0]], w[i[1]], w[i[2]], w[i[3]],
+                                                                        w[i[4]], w[i[5]], w[i[6]], w[i[7]]};
+        return vec_widen(format, &codes);
+    }
+#pragma GCC unroll 8
+    for (int lane = 0; lane < LANES; lane++) { /* six bytes, and two of the next code that are shifted out */
+        uint64_t code;
+        memcpy(&code, h + 3 * i[lane], sizeof code);
+        lanes[lane] = mopla_decode(format, code);
+    }
+    return vec_gather(lanes, (const int64_t[]){0, 1, 2, 3, 4, 5, 6, 7});
+}
+
 /* The last lane first: where offsets repeat, the earliest lane's value stays. */
 MOPLA_INLINE void vec_scatter(double *x, const int64_t at[LANES], vec a)
 {

@@ -3,7 +3,8 @@ find_package(benchmark REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 add_executable(mopla_benchmarks
-    cg.cc cholesky.cc common.cc covariance.cc dense.cc gaia.cc lsqr.cc main.cc peer.cc product.cc reading.cc)
+    cg.cc cholesky.cc common.cc covariance.cc dense.cc gaia.cc lsqr.cc main.cc pagerank.cc peer.cc product.cc
+    reading.cc widening.cc)
 mopla_settings(mopla_benchmarks)
 target_link_libraries(mopla_benchmarks PRIVATE mopla benchmark::benchmark OpenMP::OpenMP_CXX LAPACK::LAPACK)
 target_compile_definitions(mopla_benchmarks PRIVATE
@@ -11,11 +12,17 @@ target_compile_definitions(mopla_benchmarks PRIVATE
 # The baselines get all that this machine has. The library itself is built as it is for users.
 target_compile_options(mopla_benchmarks PRIVATE -march=native -ffp-contract=fast)
 
-# GSL is GPL, and serves only as a baseline here. This program is never installed.
+# GSL and igraph are GPL, and serve only as baselines here. This program is never installed.
 find_package(GSL QUIET)
 if(GSL_FOUND)
     target_link_libraries(mopla_benchmarks PRIVATE GSL::gsl)
     target_compile_definitions(mopla_benchmarks PRIVATE WITH_GSL)
+endif()
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(IGRAPH QUIET IMPORTED_TARGET igraph>=0.10 igraph<1)
+if(IGRAPH_FOUND)
+    target_link_libraries(mopla_benchmarks PRIVATE PkgConfig::IGRAPH)
+    target_compile_definitions(mopla_benchmarks PRIVATE WITH_IGRAPH)
 endif()
 
 # The GPU benchmarks are host code. The emulated copy lets the tests run them.
@@ -28,7 +35,7 @@ endfunction()
 if(TARGET mopla_cuda AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.4)
     add_library(mopla_gpu_benchmark_code OBJECT
         common.cc covariance.cc gaia.cc gpu/arrays.cc gpu/cg.cc gpu/cholesky.cc gpu/common.cc gpu/energy.cc
-        gpu/lsqr.cc gpu/main.cc gpu/sparse.cc gpu/vendor.cc)
+        gpu/lsqr.cc gpu/main.cc gpu/pagerank.cc gpu/sparse.cc gpu/vendor.cc widening.cc)
     mopla_settings(mopla_gpu_benchmark_code)
     target_include_directories(mopla_gpu_benchmark_code SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
     target_link_libraries(mopla_gpu_benchmark_code PRIVATE benchmark::benchmark OpenMP::OpenMP_CXX)

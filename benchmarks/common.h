@@ -90,5 +90,6 @@ void add_dense_benchmarks();
 void add_lsqr_benchmarks();
 void add_product_benchmarks();
 void add_reading_benchmarks();
+void add_widening_benchmarks();
 
 #endif

@@ -50,6 +50,7 @@ int main(int argc, char **argv)
     add_reading_benchmarks();
     add_cg_benchmarks();
     add_lsqr_benchmarks();
+    add_widening_benchmarks();
     add_cholesky_benchmarks();
     benchmark::RunSpecifiedBenchmarks();
     return any_failed ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -30,6 +30,7 @@ enum { EXIT_DONE = 0, EXIT_NUMERICAL = 1, EXIT_BAD_INPUT = 2, EXIT_RESOURCE = 3,
 int info_command(int argc, char **argv);
 int solve_command(int argc, char **argv);
 int lsqr_command(int argc, char **argv);
+int pagerank_command(int argc, char **argv);
 int geo_command(int argc, char **argv);
 int generate_command(int argc, char **argv);
 
@@ -86,6 +87,12 @@ int check_files(const invocation *run, const char *const *inputs, size_t input_c
 mopla_status read_vector(mopla_context *ctx, const char *path, int64_t n, double *host, double *vector);
 mopla_status multiply_ones(mopla_context *ctx, mopla_operator *A, int64_t n, double *host, double *b);
 
+/* csv.c */
+
+void write_number(FILE *file, double value);
+void write_text(FILE *file, const char *text);
+int write_csv(const invocation *run, const char *path, void (*write)(FILE *, const void *), const void *data);
+
 /* print.c */
 
 /* Print "mopla: ..." on standard error, and return the exit status given. */
@@ -138,8 +145,9 @@ typedef struct watch {
 } watch;
 
 void watch_begin(watch *w, const invocation *run, bool keeps_history);
-void watch_termination(void); /* until watch_end, answer SIGTERM as Ctrl-C */
+void watch_termination(void); /* from now on, answer SIGTERM as Ctrl-C */
 int watch_monitor(void *w, const mopla_progress *progress);
+int watch_ranking(void *w, const mopla_progress *progress);
 int watch_work(void *w, double done);
 int watch_fit(void *w, int64_t evaluations, const mopla_covariance *best, double log_likelihood);
 void watch_end(watch *w); /* the history is still the caller's to free */
@@ -172,8 +180,10 @@ typedef struct site_values {
     const double *values, *variances; /* the second may be NULL */
 } site_values;
 
+typedef enum plot_kind { PLOT_SOLVE, PLOT_LEAST_SQUARES, PLOT_RANKING } plot_kind;
+
 int plot_convergence(const invocation *run, const char *path, const char *title, const watch *w,
-                     double tolerance, bool least_squares);
+                     double tolerance, plot_kind kind);
 int plot_precision(const invocation *run, const char *path, const char *title, const mopla_operator *factor);
 int plot_values(const invocation *run, const char *path, const char *title, const site_values *v);
 

@@ -1,17 +1,29 @@
 /* The files that a solver's command is given: checking their names, and its vectors. */
+#include <libgen.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "cli/cli.h"
+
+/* For a file that does not exist yet. */
+static bool find_folder(const char *path, struct stat *folder, const char **name)
+{
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s", path);
+    *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    return stat(dirname(copy), folder) == 0;
+}
 
 static bool is_same_file(const char *a, const char *b)
 {
     struct stat first, second;
     if (!a || !b || is_standard_stream(a) || is_standard_stream(b))
         return false;
-    if (stat(a, &first) != 0 || stat(b, &second) != 0)
-        return strcmp(a, b) == 0;
-    return S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+    const bool exist = stat(a, &first) == 0 && stat(b, &second) == 0;
+    const bool alike = exist ? S_ISREG(first.st_mode)
+                             : find_folder(a, &first, &a) && find_folder(b, &second, &b) && strcmp(a, b) == 0;
+    return alike && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 int check_files(const invocation *run, const char *const *inputs, size_t input_count,

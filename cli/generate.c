@@ -20,6 +20,30 @@ static int write_vector(const invocation *run, const char *path, int64_t n,
     return conclude(run, status);
 }
 
+static mopla_status write_matrix(const invocation *run, const char *path, int64_t *entries)
+{
+    mopla_status status;
+    mopla_csr *csr;
+    TRY(mopla_problem_generate(run->ctx, run->operand, &csr));
+    TRY(mopla_csr_write(run->ctx, path, csr));
+    *entries = ((const int64_t *)csr->row_start)[csr->rows];
+done:
+    mopla_csr_destroy(csr);
+    return status;
+}
+
+static mopla_status write_graph(const invocation *run, const char *path, int64_t *entries)
+{
+    mopla_status status;
+    mopla_edges *edges;
+    TRY(mopla_problem_generate_edges(run->ctx, run->operand, &edges, NULL));
+    TRY(mopla_edges_write(run->ctx, path, edges));
+    *entries = edges->count;
+done:
+    mopla_edges_destroy(edges);
+    return status;
+}
+
 static int generate(const invocation *run, const char *out, const char *rhs, const char *solution)
 {
     const bool to_file = strcmp(out, "-") != 0;
@@ -34,19 +58,16 @@ static int generate(const invocation *run, const char *out, const char *rhs, con
     PASS_EXIT(conclude(run, mopla_problem_describe(run->ctx, run->operand, &problem)));
     PASS_EXIT(write_vector(run, rhs, problem.rows, mopla_problem_rhs));
     PASS_EXIT(write_vector(run, solution, problem.cols, mopla_problem_solution));
-    mopla_csr *csr;
-    mopla_status status = mopla_problem_generate(run->ctx, run->operand, &csr);
-    if (status == MOPLA_OK)
-        status = mopla_csr_write(run->ctx, out, csr);
+    int64_t entries = 0;
+    const mopla_status status = (problem.graph ? write_graph : write_matrix)(run, out, &entries);
     if (status == MOPLA_OK && to_file) {
-        const int64_t n = csr->rows, entries = ((const int64_t *)csr->row_start)[n];
+        const int64_t n = problem.rows;
         if (run->json)
-            print_json(json_pack("{sI sI sI}", "rows", (json_int_t)n, "cols", (json_int_t)csr->cols,
+            print_json(json_pack("{sI sI sI}", "rows", (json_int_t)n, "cols", (json_int_t)problem.cols,
                                  "entries", (json_int_t)entries));
         else if (!run->quiet && !is_standard_stream(rhs) && !is_standard_stream(solution))
-            printf("%s: %" PRId64 " x %" PRId64 ", %" PRId64 " entries\n", out, n, csr->cols, entries);
+            printf("%s: %" PRId64 " x %" PRId64 ", %" PRId64 " entries\n", out, n, problem.cols, entries);
     }
-    mopla_csr_destroy(csr);
     return conclude(run, status);
 }
 
@@ -60,11 +81,13 @@ int generate_command(int argc, char **argv)
                           {0}};
     const command_usage usage = {
         "generate NAME:SIZE [--out FILE]",
-        "Write a test problem as Matrix Market. All but gaia are symmetric positive definite:\n"
+        "Write a test problem as Matrix Market. The first four are symmetric positive definite:\n"
         "  diffusion:M     trilinear elements on M^3 cells, with random coefficients\n"
         "  elasticity:M    the same with three unknowns at each node\n"
         "  poisson:M       the 7-point stencil on M^3 points\n"
         "  unstructured:N  the Laplacian of N random points and their 16 nearest neighbours\n"
+        "  transport:M     upwind convection and diffusion in M^3 cells, with random coefficients\n"
+        "  rmat:SCALE      Graph500's graph of 2^SCALE nodes, with 16 edges a node\n"
         "  gaia:STARS      an astrometric least-squares system, with 200 rows a star",
         "generate elasticity:20 --out elasticity.mtx.gz", flags};
     invocation run;

@@ -1,39 +1,9 @@
 /* Predictions and simulations as CSV: the sites' own columns, and then the new ones. */
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include <csv.h>
-
 #include "cli/geo.h"
-
-/* The fewest digits that read back exactly. */
-static void write_number(FILE *file, double value)
-{
-    char text[32];
-    for (int digits = 15; digits <= 17; digits++) {
-        snprintf(text, sizeof text, "%.*g", digits, value);
-        if (strtod(text, NULL) == value)
-            break;
-    }
-    fputs(text, file);
-}
-
-/* A spreadsheet would take text that starts with one of these as a formula, so an apostrophe goes before it.
- */
-static void write_text(FILE *file, const char *text)
-{
-    char *guarded = NULL;
-    if (*text && strchr("=+-@\t\r\n", *text) && asprintf(&guarded, "'%s", text) < 0)
-        guarded = NULL, text = "";
-    text = guarded ? guarded : text;
-    if (strpbrk(text, ",;\"\t\r\n"))
-        csv_fwrite(file, text, strlen(text));
-    else
-        fputs(text, file);
-    free(guarded);
-}
 
 /* A number keeps its spelling, and so its leading zeros, unless that would not read back. */
 static void write_cell(FILE *file, mopla_table *table, int64_t row, int64_t column)
@@ -74,8 +44,15 @@ static void write_name(FILE *file, const geo_request *request, const geo_outcome
         write_text(file, name);
 }
 
-static void write_table(FILE *file, const geo_request *request, const geo_outcome *outcome)
+typedef struct geo_result {
+    const geo_request *request;
+    const geo_outcome *outcome;
+} geo_result;
+
+static void write_table(FILE *file, const void *data)
 {
+    const geo_request *request = ((const geo_result *)data)->request;
+    const geo_outcome *outcome = ((const geo_result *)data)->outcome;
     const site_table *targets = &outcome->targets;
     const int64_t count = targets->sites.count,
                   columns = targets->table ? mopla_table_columns(targets->table) : targets->sites.dimensions;
@@ -104,15 +81,5 @@ static void write_table(FILE *file, const geo_request *request, const geo_outcom
 
 int write_values(const invocation *run, const geo_request *request, const geo_outcome *outcome)
 {
-    char *text = NULL;
-    size_t bytes;
-    FILE *file = open_memstream(&text, &bytes);
-    if (file)
-        write_table(file, request, outcome);
-    const bool failed = !file || ferror(file);
-    const int exit_status = (file && fclose(file) != 0) || failed
-                                ? complain(EXIT_RESOURCE, "out of memory")
-                                : conclude(run, mopla_file_write(run->ctx, request->out, bytes, text));
-    free(text);
-    return exit_status;
+    return write_csv(run, request->out, write_table, &(geo_result){request, outcome});
 }

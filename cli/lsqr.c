@@ -138,9 +138,12 @@ static mopla_status solve(lsqr_job *job)
     if (request->checkpoint)
         watch_termination();
     job->saved_at = start = seconds_now();
-    status = request->checkpoint && access(request->checkpoint, F_OK) == 0
-                 ? mopla_lsqr_resume(job->lsqr, request->checkpoint, job->b, job->x, &o->report)
-                 : mopla_lsqr_solve(job->lsqr, job->b, job->x, &o->report);
+    const bool resumes = request->checkpoint && access(request->checkpoint, F_OK) == 0;
+    if (resumes && request->x0)
+        complain(EXIT_DONE, "warning: going on from %s, and so not from %s", request->checkpoint,
+                 request->x0);
+    status = resumes ? mopla_lsqr_resume(job->lsqr, request->checkpoint, job->b, job->x, &o->report)
+                     : mopla_lsqr_solve(job->lsqr, job->b, job->x, &o->report);
     o->solve_seconds = seconds_now() - start;
     watch_end(&job->w);
 done:
@@ -170,6 +173,9 @@ static mopla_status write_estimates(lsqr_job *job)
 {
     mopla_context *ctx = job->run->ctx;
     mopla_status status;
+    if (job->request->x0)
+        complain(EXIT_DONE,
+                 "warning: the better the start from --x0, the further the estimated errors fall short");
     TRY(mopla_lsqr_estimated_errors(job->lsqr, job->x));
     TRY(mopla_vector_download(ctx, job->n, job->x, job->host));
     TRY(mopla_vector_write(ctx, job->request->errors_out, job->n, job->host));
@@ -189,6 +195,8 @@ static mopla_status find_exact_errors(lsqr_job *job)
     if (status == MOPLA_OK)
         status = mopla_lsqr_exact_errors(job->lsqr, o->chosen_count, o->chosen, o->chosen_errors);
     watch_end(&w);
+    if (status != MOPLA_OK)
+        snprintf(o->message, sizeof o->message, "%s", mopla_context_message(job->run->ctx));
     return status;
 }
 
@@ -222,8 +230,8 @@ static int deliver(lsqr_job *job)
     if (o->status == MOPLA_OK && o->chosen_count > 0)
         exit_status = worse(exit_status, conclude(run, find_exact_errors(job)));
     if (saves && request->plot)
-        exit_status = worse(
-            exit_status, plot_convergence(run, request->plot, o->name, &job->w, request->solver.atol, true));
+        exit_status = worse(exit_status, plot_convergence(run, request->plot, o->name, &job->w,
+                                                          request->solver.atol, PLOT_LEAST_SQUARES));
 
     if (run->json && (stop != MOPLA_STOP_ERROR || o->status == MOPLA_OVERFLOW))
         print_lsqr_json(run, request, o);
@@ -285,7 +293,7 @@ int lsqr_command(int argc, char **argv)
         {"x0", "FILE", FLAG_TEXT, &r.x0, .help = "the starting vector (zero)"},
         {"out", "FILE", FLAG_TEXT, &r.out, .help = "write x as a Matrix Market array"},
         {"errors-out", "FILE", FLAG_TEXT, &r.errors_out,
-         .help = "write estimates of its standard errors, which may be far too small"},
+         .help = "write estimates of its standard errors, which may be far off"},
         {"exact-errors", "J,K,...", FLAG_TEXT, &r.exact_errors,
          .help = "find these unknowns' exact standard errors, at a solve each"},
         {"plot", "FILE.svg|png", FLAG_TEXT, &r.plot, .help = "draw the convergence history (needs gnuplot)"},
@@ -293,7 +301,7 @@ int lsqr_command(int argc, char **argv)
         {"atol", "X", FLAG_NUMBER, &r.solver.atol, .help = "stop when |A' r| <= atol |A| |r| (1e-10)"},
         {"btol", "X", FLAG_NUMBER, &r.solver.btol, .help = "or when |r| <= btol |b| + atol |A| |x| (1e-10)"},
         {"conlim", "X", FLAG_NUMBER, &r.solver.conlim,
-         .help = "give up at this condition estimate; 0 for never (1e8)"},
+         .help = "give up at this condition estimate; 0 for 2^52 (1e8)"},
         {"max-iter", "N", FLAG_COUNT, &r.solver.max_iterations, "(20 n, and at least 200000)", 0,
          1000000000000000},
         {"scale", SCALINGS, FLAG_CHOICE, &r.scale,

@@ -41,18 +41,20 @@ void print_lsqr_summary(FILE *stream, const invocation *run, const lsqr_request 
     if (report->condition_estimate > 0)
         fprintf(stream, "  condition       about %.1e%s\n", report->condition_estimate,
                 request->scale == MOPLA_SCALE_COLUMNS ? ", scaled" : "");
-    for (int64_t k = 0; k < outcome->chosen_count && !isnan(outcome->chosen_errors[k]); k++)
-        fprintf(stream, "  unknown %-7" PRId64 " %.9g, with an exact standard error of %.6g\n",
-                outcome->chosen[k] + 1, outcome->chosen_values[k], outcome->chosen_errors[k]);
+    for (int64_t k = 0; k < outcome->chosen_count; k++)
+        if (!isnan(outcome->chosen_errors[k]))
+            fprintf(stream, "  unknown %-7" PRId64 " %.9g, with an exact standard error of %.6g\n",
+                    outcome->chosen[k] + 1, outcome->chosen_values[k], outcome->chosen_errors[k]);
 }
 
 static json_t *chosen_json(const lsqr_outcome *outcome)
 {
     json_t *list = json_array();
-    for (int64_t k = 0; k < outcome->chosen_count && !isnan(outcome->chosen_errors[k]); k++)
-        json_array_append_new(list, json_pack("{sI sf so}", "unknown", (json_int_t)outcome->chosen[k] + 1,
-                                              "value", outcome->chosen_values[k], "standard_error",
-                                              json_finite(outcome->chosen_errors[k])));
+    for (int64_t k = 0; k < outcome->chosen_count; k++)
+        if (!isnan(outcome->chosen_errors[k]))
+            json_array_append_new(list, json_pack("{sI sf so}", "unknown", (json_int_t)outcome->chosen[k] + 1,
+                                                  "value", outcome->chosen_values[k], "standard_error",
+                                                  json_finite(outcome->chosen_errors[k])));
     return list;
 }
 

@@ -11,6 +11,7 @@ static const struct {
 } commands[] = {
     {"solve", "solve A x = b from compressed storage, to a checked residual", solve_command},
     {"lsqr", "minimise |b - A x| for a matrix of any shape, with standard errors", lsqr_command},
+    {"pagerank", "rank the nodes of a graph, to a guaranteed error", pagerank_command},
     {"geo", "fit a Gaussian process to sites in a CSV file, predict and simulate", geo_command},
     {"info", "describe a matrix, or this build and machine", info_command},
     {"generate", "write a test problem as Matrix Market", generate_command},

@@ -10,18 +10,29 @@ static int check_request(const invocation *run, const solve_request *request)
     if (!run->operand == !request->problem)
         return complain(EXIT_BAD_INPUT,
                         "solve needs either a matrix file or --problem: see mopla solve --help");
-    if (request->max_block > 0 && request->preconditioner != PRECONDITIONER_BLOCK_JACOBI)
+    const mopla_solver_options defaults = MOPLA_SOLVER_OPTIONS_INIT, *solver = &request->solver;
+    const bool dense = request->method == METHOD_CHOLESKY, relaxes = request->method == MOPLA_METHOD_RELAX;
+    const int preconditioner = request->preconditioner;
+    if (request->max_block > 0 &&
+        (preconditioner == PRECONDITIONER_NONE || preconditioner == PRECONDITIONER_JACOBI))
         return complain(EXIT_BAD_INPUT, "--max-block is for --precond block-jacobi");
-    if (request->method != METHOD_CHOLESKY &&
+    if (!dense &&
         (request->arithmetic != MOPLA_ARITHMETIC_FP64 ||
          request->cholesky.accuracy != (mopla_cholesky_options)MOPLA_CHOLESKY_OPTIONS_INIT.accuracy))
         return complain(
             EXIT_BAD_INPUT,
-            "--accuracy and --arithmetic are for --method cholesky: CG computes in FP64, to --rtol");
-    if (request->method == METHOD_CHOLESKY &&
-        (request->max_block > 0 || request->blocks.storage != MOPLA_AUTO ||
-         request->preconditioner != PRECONDITIONER_BLOCK_JACOBI))
-        return complain(EXIT_BAD_INPUT, "--precond, --precond-storage and --max-block are for --method cg");
+            "--accuracy and --arithmetic are for --method cholesky: the others compute in FP64, to --rtol");
+    if ((dense || relaxes) && (request->max_block > 0 || request->blocks.storage != MOPLA_AUTO ||
+                               (preconditioner != PRECONDITIONER_UNSAID &&
+                                !(relaxes && preconditioner != PRECONDITIONER_BLOCK_JACOBI))))
+        return complain(
+            EXIT_BAD_INPUT,
+            "--precond, --precond-storage and --max-block are for --method cg, gmres and bicgstab");
+    if (!relaxes && solver->omega != defaults.omega)
+        return complain(EXIT_BAD_INPUT, "--omega is for --method relax");
+    if (request->method != MOPLA_METHOD_AUTO && request->method != MOPLA_METHOD_GMRES &&
+        (solver->restart != defaults.restart || solver->basis_storage != defaults.basis_storage))
+        return complain(EXIT_BAD_INPUT, "--restart and --basis-storage are for --method gmres");
     PASS_EXIT(check_plot_path(request->plot, request->out));
     return check_files(run, (const char *[]){run->operand, request->rhs, request->x0}, 3, &request->out, 1);
 }
@@ -50,9 +61,9 @@ static mopla_status create_solver(const solve_request *request, linear_system *s
     blocks.max_block = request->preconditioner == PRECONDITIONER_JACOBI ? 1 : (int)request->max_block;
     if (request->preconditioner != PRECONDITIONER_NONE)
         status = mopla_block_jacobi_create(s->A, &blocks, &s->M);
-    if (status == MOPLA_SINGULAR) {
+    if (status == MOPLA_SINGULAR && options.method == MOPLA_METHOD_CG) {
         /* A matrix that CG cannot take at all is the more useful thing to hear of. */
-        const mopla_status without = mopla_solver_create(s->A, NULL, NULL, &s->solver);
+        const mopla_status without = mopla_solver_create(s->A, NULL, &options, &s->solver);
         return without == MOPLA_OK ? status : without;
     }
     if (s->M)
@@ -60,7 +71,7 @@ static mopla_status create_solver(const solve_request *request, linear_system *s
     return status == MOPLA_OK ? mopla_solver_create(s->A, s->M, &options, &s->solver) : status;
 }
 
-/* Takes the CSR over, to free it as soon as CG has it packed. */
+/* Takes the CSR over, to free it as soon as it is packed. */
 static mopla_status solve_system(const invocation *run, const solve_request *request, mopla_csr *csr,
                                  linear_system *s, watch *w, solve_outcome *outcome)
 {
@@ -114,7 +125,8 @@ static int deliver(const invocation *run, const solve_request *request, const li
         is_zero(run->ctx, s, s->b))
         return complain(EXIT_BAD_INPUT, "A times ones is zero, so %s is singular and needs --rhs",
                         outcome->name);
-    const bool saves = request->out && finished && stop != MOPLA_STOP_BREAKDOWN;
+    const bool saves =
+        request->out && finished && stop != MOPLA_STOP_BREAKDOWN && stop != MOPLA_STOP_DIVERGED;
     if (saves) {
         mopla_status status = mopla_vector_download(run->ctx, s->n, s->x, s->host);
         if (status == MOPLA_OK)
@@ -128,12 +140,14 @@ static int deliver(const invocation *run, const solve_request *request, const li
     else if (ran && !run->quiet)
         print_solve_summary(is_standard_stream(request->out) ? stderr : stdout, run, request, outcome);
     int exit_status = conclude(run, outcome->status);
+    if (outcome->status == MOPLA_SINGULAR && request->preconditioner != PRECONDITIONER_NONE)
+        complain(exit_status, "try larger blocks with --max-block, or --precond none");
     if (saves && exit_status != EXIT_DONE)
         complain(exit_status, "%s holds the best iterate, which has not converged", request->out);
     if (request->plot && finished &&
         (outcome->factor ? plot_precision(run, request->plot, outcome->name, outcome->factor)
                          : plot_convergence(run, request->plot, outcome->name, w, request->solver.rtol,
-                                            false)) != EXIT_DONE)
+                                            PLOT_SOLVE)) != EXIT_DONE)
         exit_status = EXIT_RESOURCE;
     return exit_status;
 }
@@ -175,7 +189,7 @@ static int solve(const invocation *run, const solve_request *request)
 
 int solve_command(int argc, char **argv)
 {
-    solve_request r = {.preconditioner = PRECONDITIONER_BLOCK_JACOBI,
+    solve_request r = {.preconditioner = PRECONDITIONER_UNSAID,
                        .matrix = MOPLA_SPARSE_OPTIONS_INIT,
                        .blocks = MOPLA_BLOCK_JACOBI_OPTIONS_INIT,
                        .solver = MOPLA_SOLVER_OPTIONS_INIT,
@@ -193,7 +207,13 @@ int solve_command(int argc, char **argv)
         {"atol", "X", FLAG_NUMBER, &r.solver.atol, .help = "(0)"},
         {"max-iter", "N", FLAG_COUNT, &r.solver.max_iterations, "(20 n, and at least 200000)", 0,
          1000000000000000},
-        {"method", METHODS, FLAG_CHOICE, &r.method, .help = "(auto, which is cg)"},
+        {"method", METHODS, FLAG_CHOICE, &r.method,
+         .help = "(auto: cg if A is symmetric and definite, or else gmres)"},
+        {"restart", "N", FLAG_COUNT, &r.solver.restart,
+         "GMRES's iterations between restarts (30, and more if it stalls)", 1, MOPLA_MAX_RESTART},
+        {"basis-storage", "auto|FORMAT", FLAG_FORMAT, &r.solver.basis_storage,
+         .help = "of GMRES's basis (auto; fp64 with --storage fp64)"},
+        {"omega", "X", FLAG_NUMBER, &r.solver.omega, .help = "relaxation's factor, between 0 and 2 (1)"},
         {"precond", PRECONDITIONERS, FLAG_CHOICE, &r.preconditioner, .help = "(block-jacobi)"},
         {"max-block", "N", FLAG_COUNT, &r.max_block,
          "merge natural blocks up to N rows, at most 32 (by cost)", 1, MOPLA_MAX_BLOCK},
@@ -210,8 +230,8 @@ int solve_command(int argc, char **argv)
         {0}};
     const command_usage usage = {
         "solve MATRIX | --problem NAME:SIZE [FLAGS]",
-        "Solve A x = b for a symmetric positive definite A in a Matrix Market file, by CG or by a\n"
-        "dense Cholesky factorisation. "
+        "Solve A x = b for a square A in a Matrix Market file, by an iterative method or a dense\n"
+        "Cholesky factorisation. "
         "Files may be gzipped, and - is standard input or output.",
         "solve stiffness.mtx.gz --rhs load.txt --out x.mtx --plot history.svg", flags};
     invocation run;
@@ -222,6 +242,13 @@ int solve_command(int argc, char **argv)
     if (r.method == METHOD_CHOLESKY && r.matrix.storage == MOPLA_AUTO)
         r.matrix.cache_bytes = INT64_MAX; /* a few steps have nothing to gain from a narrow matrix */
     exit_status = check_request(&run, &r);
+    r.solver.method = r.method == METHOD_CHOLESKY ? MOPLA_METHOD_CG : (mopla_method)r.method;
+    if (r.matrix.storage == MOPLA_FP64 && r.solver.basis_storage == MOPLA_AUTO)
+        r.solver.basis_storage = MOPLA_FP64;
+    if (r.method == MOPLA_METHOD_RELAX)
+        r.preconditioner = PRECONDITIONER_NONE;
+    else if (r.preconditioner == PRECONDITIONER_UNSAID)
+        r.preconditioner = PRECONDITIONER_BLOCK_JACOBI;
     if (exit_status == EXIT_DONE)
         exit_status = solve(&run, &r);
     mopla_context_destroy(run.ctx);

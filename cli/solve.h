@@ -6,11 +6,12 @@
 
 #include "cli/cli.h"
 
-#define METHODS "auto|cg|cholesky"
-enum { METHOD_AUTO, METHOD_CG, METHOD_CHOLESKY };
+/* Those of mopla_method come first, in its order. */
+#define METHODS "auto|cg|gmres|bicgstab|relax|cholesky"
+enum { METHOD_CHOLESKY = MOPLA_METHOD_RELAX + 1 };
 
 #define PRECONDITIONERS "none|jacobi|block-jacobi"
-enum { PRECONDITIONER_NONE, PRECONDITIONER_JACOBI, PRECONDITIONER_BLOCK_JACOBI };
+enum { PRECONDITIONER_UNSAID = -1, PRECONDITIONER_NONE, PRECONDITIONER_JACOBI, PRECONDITIONER_BLOCK_JACOBI };
 
 typedef struct solve_request {
     const char *problem, *rhs, *x0, *out, *plot;

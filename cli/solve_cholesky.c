@@ -66,7 +66,8 @@ mopla_status solve_by_cholesky(mopla_context *ctx, const solve_request *request,
     const bool may_widen =
         factoring.accuracy > 0 && (refining.max_iterations < 0 || refining.max_iterations > PATIENCE);
     refining.max_iterations = may_widen ? PATIENCE : refining.max_iterations;
-    TRY(mopla_solver_create(s->A, NULL, NULL, &s->solver)); /* which refuses a matrix that is not symmetric */
+    TRY(mopla_solver_create(s->A, NULL, &refining,
+                            &s->solver)); /* which refuses a matrix that is not symmetric */
     TRY(mopla_symmetric_create(ctx, s->n, fill_from_csr, (void *)csr, &dense));
     status = factor_and_refine(dense, &factoring, &refining, s, outcome);
     if (status == MOPLA_NOT_CONVERGED && may_widen && outcome->report.stop != MOPLA_STOP_STAGNATED) {

@@ -16,9 +16,15 @@ void print_solve_summary(FILE *stream, const invocation *run, const solve_reques
     const mopla_operator_info *A = &outcome->matrix, *M = &outcome->preconditioner;
     fprintf(stream, "%s: %" PRId64 " unknowns, %" PRId64 " entries; b = %s\n", outcome->name, A->rows,
             A->entries, request->rhs ? request->rhs : "A times ones");
-    fprintf(stream, "%s after %" PRId64 " %s%s: true relative residual %.2e\n", mopla_stop_name(report->stop),
-            report->iterations, outcome->factor ? "refinement step" : "CG iteration",
+    fprintf(stream, "%s after %" PRId64 " %s %s%s: true relative residual %.2e\n",
+            mopla_stop_name(report->stop), report->iterations,
+            outcome->factor ? "refinement" : mopla_method_name(report->method),
+            outcome->factor                        ? "step"
+            : report->method == MOPLA_METHOD_RELAX ? "sweep"
+                                                   : "iteration",
             report->iterations == 1 ? "" : "s", report->relative_residual);
+    if (request->method == MOPLA_METHOD_AUTO && report->method == MOPLA_METHOD_GMRES)
+        fprintf(stream, "  method          GMRES, as the matrix is not symmetric and positive definite\n");
     fprintf(stream, "  time            %.3g s set-up + %.3g s solve (%s)\n", outcome->setup_seconds,
             outcome->solve_seconds, device_text(run->ctx).text);
     if (outcome->factor) {
@@ -31,6 +37,13 @@ void print_solve_summary(FILE *stream, const invocation *run, const solve_reques
             formats_text(A->iteration_formats).text);
     if (report->widened_at >= 0)
         fprintf(stream, ", and all of it after iteration %" PRId64, report->widened_at);
+    else if (report->matrix_formats != A->iteration_formats)
+        fprintf(stream, "; some slices came to read %s",
+                formats_text(report->matrix_formats & ~A->iteration_formats).text);
+    if (report->restart > 0)
+        fprintf(stream, "\n  basis           %s; %" PRId64 " vectors as %s",
+                bytes_text(report->basis_bytes).text, report->restart,
+                formats_text(report->basis_formats).text);
     fprintf(stream, "\n  preconditioner  ");
     if (request->preconditioner == PRECONDITIONER_NONE) {
         fprintf(stream, "none\n");
@@ -60,18 +73,25 @@ void print_solve_json(const invocation *run, const solve_request *request, const
     if (ran)
         json_object_set_new(buffers, "workspace",
                             buffer_json(report->workspace_bytes, report->workspace_bytes, 1 << MOPLA_FP64));
+    if (ran && report->restart > 0)
+        json_object_set_new(buffers, "basis",
+                            buffer_json(report->basis_bytes, 8 * report->restart * outcome->matrix.rows,
+                                        report->basis_formats));
     const json_field fields[] = {
         {"status", json_string(ran ? mopla_stop_name(report->stop) : mopla_status_name(outcome->status))},
         {"message", json_string(outcome->status == MOPLA_OK ? "" : mopla_context_message(run->ctx))},
         {"converged", json_boolean(outcome->status == MOPLA_OK)},
-        {"method", json_string(request->method == METHOD_CHOLESKY ? "cholesky" : "cg")},
+        {"method",
+         json_string(
+             choice_name(METHODS, ran && !outcome->factor ? (int)report->method : request->method).text)},
         {"rows", json_integer(outcome->matrix.rows)},
         {"rhs", json_string(request->rhs ? "file" : "A times ones")},
         {"iterations", json_integer(report->iterations)},
         {"relative_residual", json_finite(ran ? report->relative_residual : NAN)},
         {"residual_norm", json_finite(ran ? report->residual_norm : NAN)},
         {"condition_estimate",
-         json_finite(report->iterations > 0 && !outcome->factor ? report->condition_estimate : NAN)},
+         json_finite(report->condition_estimate > 0 && !outcome->factor ? report->condition_estimate : NAN)},
+        {"restart", report->restart > 0 ? json_integer(report->restart) : json_null()},
         {"checks", json_integer(report->checks)},
         {"widened_at", ran && report->widened_at >= 0 ? json_integer(report->widened_at) : json_null()},
     };

@@ -14,11 +14,13 @@ static void note_interrupt(int signal_number)
     interrupted = 1;
 }
 
-/* The first signal ends the solve at its next iteration, and a second one the process. */
+/* A signal ends the solve at its next iteration. A second Ctrl-C ends the process; but a scheduler and a
+ * wrapper may both send SIGTERM. */
 static void answer(int signal_number)
 {
     const struct sigaction action = {.sa_handler = note_interrupt,
-                                     .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+                                     .sa_flags =
+                                         (int)(SA_RESTART | (signal_number == SIGINT ? SA_RESETHAND : 0))};
     sigaction(signal_number, &action, NULL);
 }
 
@@ -57,19 +59,28 @@ static bool is_due(watch *w)
     return w->shown = true;
 }
 
-int watch_monitor(void *user, const mopla_progress *progress)
+static int watch_iteration(watch *w, const mopla_progress *progress, const char *measure)
 {
-    watch *w = user;
     if (w->keeps_history && !w->short_of_memory)
         remember(w, progress);
     if (!is_due(w))
         return interrupted;
-    fprintf(stderr, "\riteration %" PRId64 ": residual %.2e", progress->iteration,
+    fprintf(stderr, "\riteration %" PRId64 ": %s %.2e", progress->iteration, measure,
             progress->relative_residual);
     if (progress->relative_normal_residual > 0)
         fprintf(stderr, ", normal residual %.2e", progress->relative_normal_residual);
     fprintf(stderr, ", reading %s\033[K", mopla_format_name(progress->format));
     return interrupted;
+}
+
+int watch_monitor(void *w, const mopla_progress *progress)
+{
+    return watch_iteration(w, progress, "residual");
+}
+
+int watch_ranking(void *w, const mopla_progress *progress)
+{
+    return watch_iteration(w, progress, "error bound");
 }
 
 int watch_work(void *user, double done)
@@ -91,7 +102,6 @@ int watch_fit(void *user, int64_t evaluations, const mopla_covariance *best, dou
 void watch_end(watch *w)
 {
     signal(SIGINT, SIG_DFL);
-    signal(SIGTERM, SIG_DFL);
     if (w->shown)
         fputs("\r\033[K", stderr);
 }

@@ -6,6 +6,7 @@
 #ifndef MOPLA_CORE_BACKEND_H
 #define MOPLA_CORE_BACKEND_H
 
+#include "core/basis.h"
 #include "core/sweep.h"
 #include "core/tile.h"
 
@@ -14,6 +15,11 @@ struct csr_view;      /* sparse/csr_view.h */
 struct sliced;        /* sparse/sliced.h */
 struct dense_blocks;  /* sparse/blocks.h */
 struct packed_blocks; /* sparse/blocks.h */
+struct jacobi_step;   /* sparse/jacobi_step.h */
+struct widening;      /* sparse/jacobi_step.h */
+struct arc_blocks;    /* graph/layout.h */
+struct pull;          /* graph/layout.h */
+struct node_pass;     /* graph/nodes.h */
 
 /* y = alpha A x + beta y. With beta = 0, y is not read. Then dot may be given, for *dot = x . y. */
 typedef struct product {
@@ -119,6 +125,14 @@ typedef struct sparse_kernels {
     void (*pack_blocks)(mopla_context *ctx, const struct dense_blocks *from, const struct packed_blocks *to);
     void (*blocks_descend)(mopla_context *ctx, const struct packed_blocks *M, const descent *d);
     void (*blocks_apply)(mopla_context *ctx, const struct packed_blocks *M, const double *r, double *z);
+    /* A Jacobi step on a run of rows. Each slice reads its own `planes` of the values, unless that is NULL.
+     * This and widen_slices add to their sums unless the run is the first. */
+    void (*relax)(mopla_context *ctx, const struct sliced *rows, const mopla_view *values,
+                  const uint8_t *planes, const struct jacobi_step *step);
+    void (*widen_slices)(mopla_context *ctx, const struct sliced *rows, uint8_t *planes,
+                         const struct widening *w);
+    /* A Jacobi step whose `next` comes in as A x. */
+    void (*relax_image)(mopla_context *ctx, int64_t n, const struct jacobi_step *step);
 } sparse_kernels;
 
 /* For a caller's own CSR arrays. */
@@ -139,7 +153,14 @@ typedef struct csr_kernels {
 typedef struct dense_kernels {
     /* p->dot is not used. */
     void (*gemv)(mopla_context *ctx, const gemv_shape *shape, const mopla_view *A, const product *p);
+    void (*project)(mopla_context *ctx, const packed_columns *V, const projection *p);
+    void (*combine)(mopla_context *ctx, const packed_columns *V, const column_mix *c);
 } dense_kernels;
+
+typedef struct graph_kernels {
+    void (*pull)(mopla_context *ctx, const struct arc_blocks *arcs, const struct pull *p);
+    void (*pass_nodes)(mopla_context *ctx, int64_t n, const struct node_pass *pass, double *sums);
+} graph_kernels;
 
 enum { MAX_QUEUED_ITERATIONS = 16 };
 
@@ -153,6 +174,7 @@ typedef struct backend {
     const sweep_kernels *sweep;
     const dense_kernels *dense;
     const tile_kernels *tiles;
+    const graph_kernels *graph;
 } backend;
 
 /* The table for the named instruction set, or for the best one if the name is NULL or empty. */

@@ -59,13 +59,14 @@ mopla_status operator_descend(mopla_operator *M, const descent *d);
 mopla_status operator_prepare_sweeps(mopla_operator *A);
 int64_t operator_sweep_bytes(const mopla_operator *A);
 
-/* One pass where A stores rows. Otherwise `from` is needed unless keep = 0, and `squared` squares whole
- * entries of A' u. Local sums. */
+/* One pass where A stores rows. Otherwise `from` is needed unless keep = 0, and `squared` is not offered.
+ * Local sums. */
 mopla_status operator_sweep(mopla_operator *A, read_width width, const sweep *s);
 
-/* The squared norms of the columns of scale A: exact where A stores rows, and otherwise estimated by random
- * probes in `work`, which has A's rows. */
-mopla_status operator_column_squares(mopla_operator *A, double scale, double *work, double *squares);
+/* The squared norms of the columns of scale A: exact where A stores each entry once, and otherwise estimated
+ * by random probes in `work` and `image`, which have A's rows and columns. */
+mopla_status operator_column_squares(mopla_operator *A, double scale, double *work, double *image,
+                                     double *squares);
 
 /* Check a caller's vectors for a product from x to y. */
 mopla_status check_product(mopla_context *ctx, int64_t x_length, const double *x, int64_t y_length,

@@ -18,8 +18,7 @@ typedef struct sweep {
     double keep;
     const double *from;
     double *u, *image, *squares;
-    bool
-        squared; /* the image takes the square of each term, so that u = 1 gives the columns' squared norms */
+    bool squared; /* the image takes each term's square: u = 1 gives the columns' squared norms */
 } sweep;
 
 /* u[row], given that row of A x. */
@@ -38,7 +37,8 @@ MOPLA_INLINE double sweep_term(const sweep *s, double entry, double u)
 typedef struct stored_rows {
     const struct matrix_part *parts;
     int64_t part_count, cols;
-    void *plan; /* the back end's own */
+    bool may_repeat; /* a row may have a column twice */
+    void *plan;      /* the back end's own */
     int64_t plan_bytes;
 } stored_rows;
 

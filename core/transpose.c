@@ -51,10 +51,6 @@ static mopla_status sweep_by_products(mopla_operator *A, read_width width, const
     if (!s->image)
         return MOPLA_OK;
     PASS(A->kind->apply_transposed(A, width, &(product){.alpha = 1, .x = u, .y = image}));
-    if (s->squared) {
-        const mopla_view itself = view_of_doubles(image);
-        ctx->backend->vector->diagonal_apply(ctx, n, &itself, image, image);
-    }
     combine(ctx, n, 1, image, 1, s->image);
     return MOPLA_OK;
 }
@@ -67,19 +63,23 @@ mopla_status operator_sweep(mopla_operator *A, read_width width, const sweep *s)
     return MOPLA_OK;
 }
 
-mopla_status operator_column_squares(mopla_operator *A, double scale, double *work, double *squares)
+mopla_status operator_column_squares(mopla_operator *A, double scale, double *work, double *image,
+                                     double *squares)
 {
     enum { PROBES = 16 };
     mopla_context *ctx = A->ctx;
-    sweep s = {.keep = scale, .image = squares, .squared = true};
-    ctx->backend->memory->zero(ctx, squares, (size_t)A->info.cols * sizeof *squares);
-    if (A->stored.parts)
-        return operator_sweep(A, WIDTH_EXACT, &s);
-    s.from = work;
-    s.keep /= sqrt(PROBES * 7.0 / 12); /* a probe's entries have that mean square */
+    const int64_t n = A->info.cols;
+    ctx->backend->memory->zero(ctx, squares, (size_t)n * sizeof *squares);
+    if (A->stored.parts && !A->stored.may_repeat)
+        return operator_sweep(A, WIDTH_EXACT, &(sweep){.keep = scale, .image = squares, .squared = true});
+    const mopla_view itself = view_of_doubles(image);
+    const double keep = scale / sqrt(PROBES * 7.0 / 12); /* a probe's entries have that mean square */
     for (int probe = 0; probe < PROBES; probe++) {
         ctx->backend->vector->randomise(ctx, A->info.rows, (uint64_t)probe, NULL, work);
-        PASS(sweep_by_products(A, WIDTH_EXACT, &s));
+        ctx->backend->vector->fill(ctx, n, 0, image);
+        PASS(operator_sweep(A, WIDTH_EXACT, &(sweep){.keep = keep, .from = work, .image = image}));
+        ctx->backend->vector->diagonal_apply(ctx, n, &itself, image, image);
+        combine(ctx, n, 1, image, 1, squares);
     }
     return MOPLA_OK;
 }

@@ -1,7 +1,7 @@
 /* y = alpha A x + beta y and its transpose, for a packed A stored by columns. Each reads A once. */
-#include "cpu/kernels.h"
+#include "cpu/columns.h"
 
-enum { COLUMNS_AT_ONCE = 4, TASK_ENTRIES = 16384 };
+enum { TASK_ENTRIES = 16384 };
 
 typedef struct gemv_job {
     gemv_shape shape;
@@ -9,39 +9,12 @@ typedef struct gemv_job {
     product p;
 } gemv_job;
 
-/* The task's rows of y take a few columns at a time, so that y is seldom loaded and stored. */
-MOPLA_INLINE void add_columns(mopla_format format, int planes, const gemv_job job, int64_t begin, int64_t end)
-{
-    const int64_t leading = job.shape.leading;
-    double *y = job.p.y;
-    for (int64_t i = begin; i < end; i++)
-        y[i] = job.p.beta == 0 ? 0 : job.p.beta * y[i];
-    int64_t j = 0;
-    for (; j + COLUMNS_AT_ONCE <= job.shape.cols; j += COLUMNS_AT_ONCE) {
-        double weight[COLUMNS_AT_ONCE];
-        for (int c = 0; c < COLUMNS_AT_ONCE; c++)
-            weight[c] = job.p.alpha * job.p.x[j + c];
-        int64_t i = begin;
-        for (; i + LANES <= end; i += LANES) {
-            vec sum = vec_load(y + i);
-            for (int c = 0; c < COLUMNS_AT_ONCE; c++)
-                sum = vec_fma(vec_read(format, planes, &job.A, (j + c) * leading + i), vec_splat(weight[c]),
-                              sum);
-            vec_store(y + i, sum);
-        }
-        for (; i < end; i++)
-            for (int c = 0; c < COLUMNS_AT_ONCE; c++)
-                y[i] += mopla_load(format, planes, &job.A, (j + c) * leading + i) * weight[c];
-    }
-    for (; j < job.shape.cols; j++)
-        axpby_span(format, planes, job.p.alpha * job.p.x[j], &job.A, j * leading + begin, j * leading + end,
-                   1, y + begin);
-}
-
 static void plain_task(const void *data, parallel_task *task)
 {
     const gemv_job *job = data;
-    DISPATCH(&job->A, add_columns, *job, task->begin, task->end);
+    scale_rows(job->p.beta, job->p.y, job->p.y, task->begin, task->end);
+    DISPATCH(&job->A, add_columns, job->shape, job->A, job->p.alpha, job->p.x, job->p.y, task->begin,
+             task->end);
 }
 
 MOPLA_INLINE void dot_columns(mopla_format format, int planes, const gemv_job job, int64_t begin, int64_t end)
@@ -71,4 +44,5 @@ static void gemv(mopla_context *ctx, const gemv_shape *shape, const mopla_view *
     }
 }
 
-const dense_kernels ISA_NAME(cpu_dense) = {.gemv = gemv};
+const dense_kernels ISA_NAME(cpu_dense) = {
+    .gemv = gemv, .project = ISA_NAME(cpu_project), .combine = ISA_NAME(cpu_combine)};

@@ -17,6 +17,7 @@ extern const csr_kernels ISA_NAME(cpu_csr);
 extern const sweep_kernels ISA_NAME(cpu_sweep);
 extern const dense_kernels ISA_NAME(cpu_dense);
 extern const tile_kernels ISA_NAME(cpu_tiles);
+extern const graph_kernels ISA_NAME(cpu_graph);
 extern const backend ISA_NAME(cpu_backend);
 
 void ISA_NAME(cpu_multiply)(mopla_context *ctx, const struct sliced *rows, const mopla_view *values,
@@ -30,6 +31,14 @@ void ISA_NAME(cpu_pack_blocks)(mopla_context *ctx, const struct dense_blocks *fr
 void ISA_NAME(cpu_blocks_descend)(mopla_context *ctx, const struct packed_blocks *M, const descent *d);
 void ISA_NAME(cpu_blocks_apply)(mopla_context *ctx, const struct packed_blocks *M, const double *r,
                                 double *z);
+
+void ISA_NAME(cpu_relax)(mopla_context *ctx, const struct sliced *rows, const mopla_view *values,
+                         const uint8_t *planes, const struct jacobi_step *step);
+void ISA_NAME(cpu_widen_slices)(mopla_context *ctx, const struct sliced *rows, uint8_t *planes,
+                                const struct widening *w);
+void ISA_NAME(cpu_relax_image)(mopla_context *ctx, int64_t n, const struct jacobi_step *step);
+void ISA_NAME(cpu_project)(mopla_context *ctx, const packed_columns *V, const projection *p);
+void ISA_NAME(cpu_combine)(mopla_context *ctx, const packed_columns *V, const column_mix *c);
 
 /* An address that may be outside its array, which pointer arithmetic may not give. */
 MOPLA_INLINE void *bytes_on(const void *position, int64_t bytes)
@@ -78,7 +87,7 @@ MOPLA_INLINE void axpby_span(mopla_format format, int planes, double alpha, cons
         vec_store(y, vec_fma(vec_splat(alpha), vec_read(format, planes, v, i), kept));
     }
     for (; i < end; i++, y++)
-        *y = alpha * mopla_load(format, planes, v, i) + (beta == 0 ? 0 : beta * *y);
+        *y = alpha * mopla_load(format_for(format, v), planes, v, i) + (beta == 0 ? 0 : beta * *y);
 }
 
 #endif

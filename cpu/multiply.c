@@ -2,12 +2,6 @@
  * widening load and FMA for each row of the group. */
 #include "cpu/slices.h"
 
-enum {
-    TASK_WORK = 1024,    /* in steps */
-    STREAM_AHEAD = 2048, /* bytes of values and indices */
-    BAND_AHEAD = 4096    /* entries of x */
-};
-
 typedef struct multiply_job {
     sliced pattern;
     mopla_view values;
@@ -20,34 +14,14 @@ typedef struct partial_dot {
     double others;
 } partial_dot;
 
-/* `once` spares the cache that holds the band of x. */
-MOPLA_INLINE void prefetch_stream(bool once, const void *position)
+/* Sorted rows hide that y and the shift are streams. */
+MOPLA_INLINE void prefetch_results(const multiply_job *job, const slice *s)
 {
-    const void *ahead = bytes_on(position, STREAM_AHEAD);
-    if (once)
-        __builtin_prefetch(ahead, 0, 0);
-    else
-        __builtin_prefetch(ahead, 0, 3);
-}
-
-/* In a banded matrix x is first read at the band's upper edge, in no order that the hardware can follow.
- * Fetch it in order from `cursor`, taking that edge to mirror the lower one. Worth a fifth of the product on
- * unstructured:N. */
-MOPLA_INLINE int64_t prefetch_band(const multiply_job *job, const slice *s, int64_t cursor)
-{
-    const product *p = &job->p;
-    const int64_t edge = 2 * (int64_t)s->panel_row - s->base;
-    if (cursor < edge - BAND_AHEAD)
-        cursor = edge;
-    for (int line = 0; line < 4 && cursor < edge + BAND_AHEAD; line++, cursor += LANES)
-        __builtin_prefetch(bytes_on(p->x, cursor * (int64_t)sizeof(double)), 0, 2);
-    /* Sorted rows also hide that y and the shift are streams. */
     const int64_t row =
         (int64_t)s->panel_row + 2 * PANEL_ROWS + (s - job->pattern.slices) % (PANEL_ROWS / LANES) * LANES;
-    __builtin_prefetch(bytes_on(p->y, row * (int64_t)sizeof *p->y), 1, 3);
+    __builtin_prefetch(bytes_on(job->p.y, row * (int64_t)sizeof *job->p.y), 1, 3);
     if (job->shift)
         __builtin_prefetch(bytes_on(job->shift, row * (int64_t)sizeof *job->shift), 0, 3);
-    return cursor;
 }
 
 __attribute__((noinline, cold)) static double sum_without_zeros(const multiply_job *job, const slice *s,
@@ -97,26 +71,12 @@ MOPLA_INLINE bool finish_adjacent(const multiply_job *job, int64_t first, vec su
     return true;
 }
 
-MOPLA_INLINE void multiply_slice(mopla_format format, int planes, column_kind columns, int group,
+MOPLA_INLINE void multiply_slice(column_kind columns, int group, mopla_format format, int planes,
                                  const multiply_job *job, const mopla_view *values, const slice *s,
                                  partial_dot *dot)
 {
-    const product *p = &job->p;
-    const char *indices = slice_indices(&job->pattern, s);
-    const double *x = p->x + s->base;
-    const bool gathers_from_cache = columns == COLUMNS_NARROW && format != MOPLA_FP64;
-    int64_t at = (int64_t)s->value_start * LANES;
-    vec sums[MAX_GROUP] = {vec_splat(0), vec_splat(0), vec_splat(0)};
-    for (int64_t step = 0, width = s->width; step < width; step++) {
-        if (gathers_from_cache)
-            prefetch_stream(true, indices + step * LANES * sizeof(uint16_t));
-        const vec operand = load_x(columns, group, indices, step, x);
-#pragma GCC unroll 3
-        for (int member = 0; member < group; member++, at += LANES) {
-            prefetch_stream(gathers_from_cache, code_address(format, values->data, at));
-            sums[member] = vec_fma(vec_read(format, planes, values, at), operand, sums[member]);
-        }
-    }
+    vec sums[MAX_GROUP];
+    sum_slice(format, planes, columns, group, &job->pattern, values, s, job->p.x, sums);
     if (columns == COLUMNS_STRIDED && group == 1 && finish_adjacent(job, s->base, sums[0], &dot->adjacent))
         return;
     double finished[MAX_GROUP][LANES];
@@ -126,17 +86,6 @@ MOPLA_INLINE void multiply_slice(mopla_format format, int planes, column_kind co
     dot->others += finish_slice(job, s, finished);
 }
 
-MOPLA_INLINE void multiply_by_columns(mopla_format format, int planes, int group, const multiply_job *job,
-                                      const mopla_view *values, const slice *s, partial_dot *dot)
-{
-    if (s->columns == COLUMNS_STRIDED)
-        multiply_slice(format, planes, COLUMNS_STRIDED, group, job, values, s, dot);
-    else if (s->columns == COLUMNS_NARROW)
-        multiply_slice(format, planes, COLUMNS_NARROW, group, job, values, s, dot);
-    else
-        multiply_slice(format, planes, COLUMNS_WIDE, group, job, values, s, dot);
-}
-
 MOPLA_INLINE double multiply_slices(mopla_format format, int planes, const multiply_job *job, int64_t begin,
                                     int64_t end)
 {
@@ -144,14 +93,11 @@ MOPLA_INLINE double multiply_slices(mopla_format format, int planes, const multi
     partial_dot dot = {vec_splat(0), 0};
     int64_t cursor = 0;
     for (const slice *s = job->pattern.slices + begin, *last = job->pattern.slices + end; s < last; s++) {
-        if (s->columns == COLUMNS_NARROW)
-            cursor = prefetch_band(job, s, cursor);
-        if (s->group == 1)
-            multiply_by_columns(format, planes, 1, job, &values, s, &dot);
-        else if (s->group == 2)
-            multiply_by_columns(format, planes, 2, job, &values, s, &dot);
-        else
-            multiply_by_columns(format, planes, 3, job, &values, s, &dot);
+        if (s->columns == COLUMNS_NARROW) {
+            cursor = prefetch_band(s, job->p.x, cursor);
+            prefetch_results(job, s);
+        }
+        DISPATCH_SLICE(s, multiply_slice, format, planes, job, &values, s, &dot);
     }
     return vec_sum(dot.adjacent) + dot.others;
 }

@@ -75,12 +75,13 @@ MOPLA_INLINE vec multiply_block(mopla_format format, int planes, const runs_job 
     for (int k = 0; k < job->runs.quads; k++, piece++, value += QUAD * LANES) {
         const double *x = job->s.x + piece->base;
         vec operands[QUAD];
-        if (load_indices(piece, indices, at))
+        if (load_indices(piece, indices, at)) {
             operands[0] = operands[1] = operands[2] = operands[3] = vec_load_halves(x + at[0], x + at[0]);
-        else
+        } else {
 #pragma GCC unroll 4
             for (int q = 0; q < QUAD; q++)
                 operands[q] = vec_load_halves(x + at[q], x + at[QUAD + q]);
+        }
 #pragma GCC unroll 4
         for (int q = 0; q < QUAD; q++)
             pairs[q] =

@@ -2,8 +2,6 @@
 #include "cpu/slices.h"
 #include "cpu/sweep.h"
 
-enum { STREAM_AHEAD = 2048 }; /* bytes */
-
 typedef struct slices_job {
     sliced pattern;
     mopla_view values;

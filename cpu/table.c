@@ -10,6 +10,9 @@ static const sparse_kernels cpu_sparse = {
     .pack_blocks = ISA_NAME(cpu_pack_blocks),
     .blocks_descend = ISA_NAME(cpu_blocks_descend),
     .blocks_apply = ISA_NAME(cpu_blocks_apply),
+    .relax = ISA_NAME(cpu_relax),
+    .widen_slices = ISA_NAME(cpu_widen_slices),
+    .relax_image = ISA_NAME(cpu_relax_image),
 };
 
 const backend ISA_NAME(cpu_backend) = {
@@ -23,4 +26,5 @@ const backend ISA_NAME(cpu_backend) = {
     .sweep = &ISA_NAME(cpu_sweep),
     .dense = &ISA_NAME(cpu_dense),
     .tiles = &ISA_NAME(cpu_tiles),
+    .graph = &ISA_NAME(cpu_graph),
 };

@@ -37,6 +37,11 @@ ENTRY(sparse, pack_blocks, cuda_pack_blocks);
 ENTRY(sparse, blocks_descend, cuda_blocks_descend);
 ENTRY(sparse, blocks_apply, cuda_blocks_apply);
 
+/* relax.cu */
+ENTRY(sparse, relax, cuda_relax);
+ENTRY(sparse, widen_slices, cuda_widen_slices);
+ENTRY(sparse, relax_image, cuda_relax_image);
+
 /* csr.cu, cusparse.c */
 ENTRY(csr, inspect, cuda_csr_inspect);
 ENTRY(csr, prepare, cuda_csr_prepare);
@@ -65,8 +70,14 @@ ENTRY(tile, covariance, cuda_covariance);
 extern const tile_kernels cuda_tiles;
 void cuda_stop_dense(mopla_context *ctx);
 
-/* gemv.cu */
+/* gemv.cu, basis.cu */
 ENTRY(dense, gemv, cuda_gemv);
+ENTRY(dense, project, cuda_project);
+ENTRY(dense, combine, cuda_combine);
+
+/* graph.cu */
+ENTRY(graph, pull, cuda_pull);
+ENTRY(graph, pass_nodes, cuda_pass_nodes);
 
 #ifdef __cplusplus
 }

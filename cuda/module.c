@@ -143,6 +143,9 @@ static const sparse_kernels cuda_sparse = {
     .pack_blocks = cuda_pack_blocks,
     .blocks_descend = cuda_blocks_descend,
     .blocks_apply = cuda_blocks_apply,
+    .relax = cuda_relax,
+    .widen_slices = cuda_widen_slices,
+    .relax_image = cuda_relax_image,
 };
 
 static const csr_kernels cuda_csr = {
@@ -173,7 +176,9 @@ static const sweep_kernels cuda_sweeps = {
     .pass_columns = cuda_pass_columns,
 };
 
-static const dense_kernels cuda_dense = {.gemv = cuda_gemv};
+static const dense_kernels cuda_dense = {.gemv = cuda_gemv, .project = cuda_project, .combine = cuda_combine};
+
+static const graph_kernels cuda_graph = {.pull = cuda_pull, .pass_nodes = cuda_pass_nodes};
 
 static const gpu_module module = {
     .describe = describe,
@@ -188,7 +193,8 @@ static const gpu_module module = {
                 .csr = &cuda_csr,
                 .sweep = &cuda_sweeps,
                 .dense = &cuda_dense,
-                .tiles = &cuda_tiles},
+                .tiles = &cuda_tiles,
+                .graph = &cuda_graph},
 };
 
 const gpu_module *mopla_cuda_module(int version)

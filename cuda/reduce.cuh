@@ -9,6 +9,17 @@ struct sum_pair {
     double rz, rr;
 };
 
+template <int count> struct sum_array {
+    double at[count];
+};
+
+template <int count> DEVICE_INLINE void merge(sum_array<count> &into, const sum_array<count> &other)
+{
+#pragma unroll
+    for (int k = 0; k < count; k++)
+        into.at[k] += other.at[k];
+}
+
 DEVICE_INLINE void merge(double &into, const double &other)
 {
     into += other;

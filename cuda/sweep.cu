@@ -127,11 +127,11 @@ DEVICE_INLINE void sweep_lane(const sliced &pattern, const mopla_view &values, c
                      x = s.x[slice_column(&here, indices, step, lane)];
         sum = value != 0 ? fma(value, x, sum) : sum;
     }
-    for (int other = here.folded ? LANES / 2 : 0; other > 0; other /= 2)
-        sum += __shfl_xor_sync(team_mask(LANES), sum, other);
+    if (here.folded)
+        sum = team_sum(sum, LANES);
     double u = lane < here.lanes ? finish_row(s, sum, row, squares) : 0;
-    for (int other = here.folded ? LANES / 2 : 0; other > 0; other /= 2) /* only the first lane has one */
-        u += __shfl_xor_sync(team_mask(LANES), u, other);
+    if (here.folded) /* only the first lane has one */
+        u = team_sum(u, LANES);
 #pragma unroll 1
     for (int step = 0; step < (s.image ? here.width : 0); step++) {
         const double value = load(format, read_planes, values, first + step * stride);
@@ -199,23 +199,14 @@ void cuda_sweep(mopla_context *ctx, const stored_rows *A, read_width width, cons
     }
 }
 
-struct column_sums {
-    double sum[COLUMN_SUMS];
-};
-
-DEVICE_INLINE void merge(column_sums &into, const column_sums &other)
-{
-#pragma unroll
-    for (int k = 0; k < COLUMN_SUMS; k++)
-        into.sum[k] += other.sum[k];
-}
+using column_sums = sum_array<COLUMN_SUMS>;
 
 static __global__ void columns_kernel(int64_t n, column_pass pass, column_sums *partials)
 {
     const double beta = column_beta(&pass);
     column_sums sums = {};
     FOR_GRID (j, n, 1)
-        column_step(pass.stage, &pass, j, beta, sums.sum);
+        column_step(pass.stage, &pass, j, beta, sums.at);
     leave_partial(sums, partials);
 }
 

@@ -4,12 +4,20 @@
 #include "core/random.h"
 #include "io/problems.h"
 
-enum { CORNERS = 8, NEIGHBOURS = 27, RADIUS_STREAM = 10, ANGLE_STREAM = 11 };
+enum {
+    CORNERS = 8,
+    NEIGHBOURS = 27,
+    RADIUS_STREAM = 10,
+    ANGLE_STREAM = 11,
+    CONDUCTANCE_STREAM = 12,
+    FLOW_STREAM = 13
+};
 
 typedef struct grid {
     int64_t nodes[3];  /* unknown nodes along each axis */
     int unknowns;      /* at each node */
-    bool has_elements; /* or else it is the 7-point stencil */
+    bool has_elements; /* or else it is a 7-point stencil */
+    bool has_flow;
     double element[CORNERS][CORNERS][3]
                   [3]; /* [corner][corner][unknown][unknown]; bit d of a corner is its axis d */
     int64_t first;
@@ -77,6 +85,20 @@ static void assemble_row(const grid *g, const int64_t at[3], int unknown, double
     }
 }
 
+/* Upwind finite volumes. Each face has a random conductance, and a random flow toward its upper cell.
+ * Absorption makes the diagonal exceed the rest of its row by a twentieth. */
+static void assemble_flow(const grid *g, int64_t node, double stencil[NEIGHBOURS][3])
+{
+    for (int64_t axis = 0, step = 1, stride = 1; axis < 3; stride *= g->nodes[axis++], step *= 3)
+        for (int upper = 0; upper < 2; upper++) {
+            const int64_t face = 3 * (node + upper * stride) + axis;
+            const double inflow = 0.5 + random_uniform(CONDUCTANCE_STREAM, face) +
+                                  (upper ? 0 : random_uniform(FLOW_STREAM, face));
+            stencil[NEIGHBOURS / 2 + (upper ? step : -step)][0] = -inflow;
+            stencil[NEIGHBOURS / 2][0] += 1.05 * inflow;
+        }
+}
+
 static void count_rows(const void *job, parallel_task *task)
 {
     const grid *g = job;
@@ -98,11 +120,15 @@ static void fill_rows(const void *job, parallel_task *task)
         locate(g, g->first + row, at);
         if (g->has_elements)
             assemble_row(g, at, (int)((g->first + row) % g->unknowns), stencil);
+        else if (g->has_flow)
+            assemble_flow(g, g->first + row, stencil);
         for (int k = 0; k < NEIGHBOURS; k++) {
             const int64_t node = neighbour(g, at, k);
             for (int j = 0; j < g->unknowns && node >= 0; j++, e++) {
                 g->A->column[e] = (int32_t)(node * g->unknowns + j);
-                g->A->value[e] = g->has_elements ? stencil[k][j] : k == NEIGHBOURS / 2 ? 6 : -1;
+                g->A->value[e] = g->has_elements || g->has_flow ? stencil[k][j]
+                                 : k == NEIGHBOURS / 2          ? 6
+                                                                : -1;
             }
         }
     }
@@ -154,4 +180,10 @@ mopla_status generate_elasticity(mopla_context *ctx, int64_t size, int64_t first
 mopla_status generate_poisson(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A)
 {
     return generate(ctx, &(grid){.nodes = {size, size, size}, .unknowns = 1, .first = first, .A = A});
+}
+
+mopla_status generate_transport(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A)
+{
+    return generate(
+        ctx, &(grid){.nodes = {size, size, size}, .unknowns = 1, .has_flow = true, .first = first, .A = A});
 }

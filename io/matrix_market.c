@@ -7,10 +7,10 @@
 #include "io/plain_lines.h"
 
 enum {
-    MAX_LINES_ABOVE_BANNER = 100,
     MAX_EMPTY_ROWS = 1 << 24, /* rows take memory too, so a few bytes of header must not claim billions */
     FIRST_CAPACITY = 1 << 16,
-    BYTES_PER_ENTRY = 28 /* as a triplet and as CSR */
+    BYTES_PER_ENTRY = 28, /* as a triplet and as CSR */
+    BYTES_PER_EDGE = 13   /* likewise, without a value */
 };
 
 typedef struct header {
@@ -103,6 +103,7 @@ typedef struct reader {
     plain_lines plain;
     triplets entries;
     int64_t capacity;
+    bool drops_values, wants_weights;
     int64_t row, column;            /* from 1: of the entry being read */
     int64_t line_above, line_below; /* the first with an entry in each triangle */
 } reader;
@@ -114,17 +115,20 @@ static mopla_status keep_entry(reader *r, double value)
     triplets *t = &r->entries;
     if (t->count == r->capacity) {
         if (r->capacity > 0 && !r->header.is_array &&
-            host_check_capacity(ctx, "that", BYTES_PER_ENTRY * (double)r->header.entries) != MOPLA_OK)
+            host_check_capacity(ctx, "that",
+                                (r->drops_values ? BYTES_PER_EDGE : BYTES_PER_ENTRY) *
+                                    (double)r->header.entries) != MOPLA_OK)
             return FAILURE(ctx, MOPLA_OUT_OF_MEMORY, "%s: the header promises %" PRId64 " entries, and %s",
                            r->text->name, r->header.entries, ctx->message);
         r->capacity = min64(max64(FIRST_CAPACITY, 16 * r->capacity), r->header.entries);
-        PASS(HOST_RESIZE(ctx, t->count, r->capacity, &t->row));
-        PASS(HOST_RESIZE(ctx, t->count, r->capacity, &t->column));
-        PASS(HOST_RESIZE(ctx, t->count, r->capacity, &t->value));
+        PASS(triplets_resize(ctx, r->capacity, !r->drops_values, t));
     }
+    if (r->wants_weights && value < 0)
+        return TEXT_ERROR(r->text, "the weight %g is negative", value);
+    if (t->value)
+        t->value[t->count] = value;
     t->row[t->count] = (int32_t)(r->row - 1);
-    t->column[t->count] = (int32_t)(r->column - 1);
-    t->value[t->count++] = value;
+    t->column[t->count++] = (int32_t)(r->column - 1);
     return MOPLA_OK;
 }
 
@@ -233,9 +237,31 @@ mopla_status matrix_market_read(text_file *text, csr_rows *A)
         TRY(INVALID(ctx, "%s: %s", text->name, ctx->message));
 done:
     host_release(ctx, r.plain.lines);
-    host_release(ctx, r.entries.row);
-    host_release(ctx, r.entries.column);
-    host_release(ctx, r.entries.value);
+    triplets_release(ctx, &r.entries);
+    return status;
+}
+
+mopla_status matrix_market_read_graph(text_file *text, bool weighted, triplets *arcs, int64_t *nodes,
+                                      bool *undirected)
+{
+    mopla_status status;
+    reader r = {.text = text, .drops_values = !weighted, .wants_weights = weighted};
+    const header *h = &r.header;
+    TRY(read_banner(text, &r.header));
+    if (weighted && (h->is_pattern || h->mirror < 0))
+        TRY(TEXT_ERROR(text, "%s",
+                       h->is_pattern ? "a pattern has no weights"
+                                     : "a skew-symmetric matrix has negative weights"));
+    TRY(read_size(text, &r.header));
+    if (h->rows != h->cols)
+        TRY(TEXT_ERROR(text, "the matrix is %" PRId64 " x %" PRId64 ", and a graph needs a square one",
+                       h->rows, h->cols));
+    TRY(read_entries(&r));
+    *nodes = h->rows;
+    *undirected = h->mirror != 0;
+done:
+    *arcs = r.entries;
+    host_release(text->ctx, r.plain.lines);
     return status;
 }
 

@@ -6,7 +6,9 @@
 #include <strings.h>
 
 #include "core/memory.h"
+#include "io/labels.h"
 #include "io/owned_csr.h"
+#include "io/owned_edges.h"
 
 static double element_nodes(double cells)
 {
@@ -35,6 +37,8 @@ static const problem_kind kinds[] = {
     {"elasticity", element_displacements, 980, generate_elasticity},
     {"poisson", cube, 92, generate_poisson},
     {"unstructured", fabs, 650, generate_unstructured},
+    {"transport", cube, 92, generate_transport},
+    {"rmat", rmat_nodes, 456, generate_rmat},
     {"gaia", gaia_rows, 300, generate_gaia},
 };
 
@@ -46,6 +50,11 @@ typedef struct problem {
 static bool is_least_squares(const problem *p)
 {
     return p->kind->generate == generate_gaia;
+}
+
+static bool is_graph(const problem *p)
+{
+    return p->kind->generate == generate_rmat;
 }
 
 static mopla_status parse(mopla_context *ctx, const char *text, problem *p)
@@ -62,7 +71,7 @@ static mopla_status parse(mopla_context *ctx, const char *text, problem *p)
     if (!p->kind)
         return INVALID(ctx,
                        "unknown problem '%s': the choices are diffusion:M, elasticity:M, poisson:M, "
-                       "unstructured:N and gaia:STARS",
+                       "unstructured:N, transport:M, rmat:SCALE and gaia:STARS",
                        text);
     char *stop = NULL;
     p->size = text[length] ? strtoll(text + length + 1, &stop, 10) : 0;
@@ -81,8 +90,9 @@ mopla_status mopla_problem_describe(mopla_context *ctx, const char *name, mopla_
 {
     problem p;
     PASS(parse(ctx, name, &p));
-    return sized_write(ctx, "mopla_problem_info",
-                       &(mopla_problem_info){sizeof *info, p.rows, p.cols, is_least_squares(&p)}, info);
+    return sized_write(
+        ctx, "mopla_problem_info",
+        &(mopla_problem_info){sizeof *info, p.rows, p.cols, is_least_squares(&p), is_graph(&p)}, info);
 }
 
 static mopla_status check_range(mopla_context *ctx, const char *name, const char *items, int64_t length,
@@ -117,6 +127,28 @@ mopla_status mopla_problem_generate(mopla_context *ctx, const char *name, mopla_
     PASS(owned_csr_check(ctx, name, csr));
     PASS(parse(ctx, name, &p));
     return mopla_problem_generate_rows(ctx, name, 0, p.rows, csr);
+}
+
+mopla_status mopla_problem_generate_edges(mopla_context *ctx, const char *name, mopla_edges **edges,
+                                          mopla_labels **labels)
+{
+    problem p;
+    PASS(owned_edges_check(ctx, name, edges, labels));
+    PASS(parse(ctx, name, &p));
+    if (!is_graph(&p))
+        return INVALID(ctx, "%s is a matrix: rmat:SCALE is a graph", name);
+    PASS(host_check_capacity(ctx, name, 250 * (double)p.rows)); /* with the graph that is made from them */
+    mopla_status status;
+    triplets arcs = {0};
+    TRY(rmat_arcs(ctx, p.size, 0, p.rows, &arcs));
+    TRY(owned_edges_create(ctx, p.rows, false, &arcs, edges));
+    if (labels && (status = labels_create(ctx, p.rows, labels)) != MOPLA_OK) {
+        mopla_edges_destroy(*edges);
+        *edges = NULL;
+    }
+done:
+    triplets_release(ctx, &arcs);
+    return status;
 }
 
 static mopla_status parse_least_squares(mopla_context *ctx, const char *name, bool has_place, problem *p)

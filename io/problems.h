@@ -12,6 +12,12 @@ mopla_status generate_elasticity(mopla_context *ctx, int64_t size, int64_t first
 mopla_status generate_poisson(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A);
 mopla_status generate_unstructured(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A);
 mopla_status generate_gaia(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A);
+mopla_status generate_transport(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A);
+mopla_status generate_rmat(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A);
+
+double rmat_nodes(double scale);
+/* The arcs from these rows, which are numbered from the first of them. */
+mopla_status rmat_arcs(mopla_context *ctx, int64_t size, int64_t first, int64_t rows, triplets *arcs);
 
 double gaia_rows(double stars);
 int64_t gaia_cols(int64_t stars);

@@ -216,6 +216,14 @@ mopla_status text_number(text_file *text, field f, double *value)
     return MOPLA_OK;
 }
 
+mopla_status text_weight(text_file *text, field f, double *value)
+{
+    if (f.length == 0)
+        return TEXT_ERROR(text, "the weight is missing");
+    PASS(text_number(text, f, value));
+    return *value < 0 ? TEXT_ERROR(text, "the weight %.*s is negative", SHOWN(f)) : MOPLA_OK;
+}
+
 mopla_status text_integer(text_file *text, field f, const char *meaning, int64_t *value)
 {
     int digits = 0;

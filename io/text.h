@@ -49,6 +49,7 @@ mopla_status text_next_record(text_file *text, int expected);
 
 /* A finite number, which may have a Fortran exponent or a decimal comma. */
 mopla_status text_number(text_file *text, field f, double *value);
+mopla_status text_weight(text_file *text, field f, double *value); /* the same, and not negative */
 mopla_status text_integer(text_file *text, field f, const char *meaning, int64_t *value);
 
 /* As in 1,234: up to three digits, the first not 0, then the mark and three more. */

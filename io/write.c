@@ -3,6 +3,7 @@
 
 #include <mopla/io.h>
 
+#include "graph/arcs.h"
 #include "io/output.h"
 #include "sparse/rows.h"
 
@@ -42,6 +43,40 @@ mopla_status mopla_csr_write(mopla_context *ctx, const char *path, const mopla_c
     TRY(output_write(ctx, path, write_matrix, &(matrix_contents){&A, rows_are_symmetric(ctx, &A)}));
 done:
     rows_release(ctx, &A);
+    return status;
+}
+
+/* An undirected edge goes in the lower triangle. */
+static mopla_status write_edges(gzFile file, const void *data)
+{
+    const mopla_edges *edges = data;
+    gzprintf(file, "%%%%MatrixMarket matrix coordinate %s %s\n%" PRId64 " %" PRId64 " %" PRId64 "\n",
+             edges->weight ? "real" : "pattern", edges->undirected ? "symmetric" : "general", edges->nodes,
+             edges->nodes, edges->count);
+    for (int64_t k = 0; k < edges->count; k++) {
+        const int64_t from = index_at(edges->from, edges->index_bits, k) - edges->base + 1,
+                      to = index_at(edges->to, edges->index_bits, k) - edges->base + 1;
+        const bool turned = edges->undirected && from < to;
+        gzprintf(file, "%" PRId64 " %" PRId64, turned ? to : from, turned ? from : to);
+        if ((edges->weight ? gzprintf(file, " %.17g\n", edges->weight[k]) : gzputs(file, "\n")) <= 0)
+            break;
+    }
+    return MOPLA_OK;
+}
+
+mopla_status mopla_edges_write(mopla_context *ctx, const char *path, const mopla_edges *edges)
+{
+    if (!context_is_usable(ctx))
+        return MOPLA_INVALID_INPUT;
+    if (!path)
+        return INVALID(ctx, "the path is NULL");
+    mopla_status status;
+    arc_list list;
+    TRY(arcs_from_edges(ctx, edges, &list));
+    TRY(arcs_check(ctx, &list));
+    TRY(output_write(ctx, path, write_edges, &list.edges));
+done:
+    arcs_release(ctx, &list);
     return status;
 }
 

@@ -15,14 +15,13 @@
 #include "solvers/solver.h"
 
 static const double reliable_fall = 0.1;
-enum { PATIENCE = 1000 }; /* iterations that any run may spend without gain */
 
 /* The reductions of one iteration. A ring of them stays in back-end memory until the host needs them. */
 typedef struct reductions {
     double curvature, rho, squares;
 } reductions;
 
-enum { RING = WORK_SCALARS * sizeof(double) / sizeof(reductions) };
+enum { RING = MAX_QUEUED_ITERATIONS + 2 };
 
 typedef struct cg {
     solve *s;
@@ -30,11 +29,10 @@ typedef struct cg {
     int64_t n;
     double *r, *z, *p;
     reductions *ring, fetched[RING];
-    int64_t restarted, checked; /* the iterations after which p was dropped, and r replaced */
-    double step;                /* the last alpha: the correction takes each step one iteration late */
-    double residual, peak, target,
-        least; /* the recurrence's: now, since the check, for the next check, ever */
-    int64_t least_at;
+    int64_t restarted, checked;    /* the iterations after which p was dropped, and r replaced */
+    double step;                   /* the last alpha: the correction takes each step one iteration late */
+    double residual, peak, target; /* the recurrence's: now, since the check, and for the next check */
+    patience waiting;
     double first_residual;
     lanczos spectrum;
     double judged_condition;
@@ -93,12 +91,6 @@ static bool looks_singular(const cg *c)
     return c->spectrum.greatest_condition > 1 / DBL_EPSILON;
 }
 
-/* The residual may rise for any number of iterations and then fall; but not if the matrix is singular. */
-static bool is_hopeless(const cg *c, int64_t k)
-{
-    return looks_singular(c) && k - c->least_at > max64(PATIENCE, k / 2);
-}
-
 /* Rounding A perturbs the system by about the condition number times the roundoff. A smaller perturbation
  * still undoes superlinear convergence, which can double the iterations; the rougher the steps, the more
  * there is to undo. Once the condition estimate has settled, much of the work is done, and a restart would
@@ -129,10 +121,8 @@ static event review(cg *c, int64_t k)
     judge_narrow_reading(c);
     c->residual = sqrt(now->squares) * s->unit;
     c->peak = fmax(c->peak, c->residual);
-    if (c->residual < c->least) {
-        c->least = c->residual;
-        c->least_at = k;
-    }
+    /* The residual may rise for any number of iterations and then fall; but not if the matrix is singular. */
+    const bool hopeless = patience_runs_out(&c->waiting, s, c->residual) && looks_singular(c);
     if (!solve_announce(s, c->residual, false))
         return CANCELLED;
     if (k >= s->solver->options.max_iterations)
@@ -143,26 +133,15 @@ static event review(cg *c, int64_t k)
         return CHECK_DUE;
     if (looks_singular(c) && k > 2 * c->checked + PATIENCE) /* the recurrence may be fiction by now */
         return CHECK_DUE;
-    return is_hopeless(c, k) ? HOPELESS : NOTHING;
-}
-
-/* How many iterations to issue before looking at them: as many as the back end likes, but no more than the
- * target needs at twice the mean rate so far, since those past it would be wasted. */
-static int64_t batch_length(const cg *c)
-{
-    const mopla_solver *solver = c->s->solver;
-    const int64_t done = c->s->report.iterations;
-    const double gained = log(c->first_residual / c->residual), left = log(c->residual / c->target);
-    const double needed = gained > 0 ? (double)done * left / gained / 2 : (double)done;
-    const double wanted = fmax(1, fmin(needed, c->ctx->backend->queued_iterations));
-    return min64((int64_t)wanted, solver->options.max_iterations - done);
+    return hopeless ? HOPELESS : NOTHING;
 }
 
 /* Iterate until something calls for a check. A back end that runs ahead may go a few iterations past that. */
 static mopla_status run_until_event(cg *c, event *result)
 {
     for (*result = NOTHING; *result == NOTHING;) {
-        const int64_t done = c->s->report.iterations, end = done + batch_length(c);
+        const int64_t done = c->s->report.iterations,
+                      end = done + solve_batch_length(c->s, c->first_residual, c->residual, c->target);
         for (int64_t k = done + 1; k <= end; k++)
             PASS(iterate(c, k));
         PASS(c->ctx->backend->memory->download(c->ctx, c->ring, c->fetched, sizeof c->fetched));
@@ -217,7 +196,7 @@ static mopla_status reconsider(cg *c, event e)
          * several times the whole solve. */
         solve_widen(s);
         c->spectrum = (lanczos){0};
-        c->least = INFINITY;
+        c->waiting = patience_from(s);
         return resume(c, true, 0);
     }
     if (!gaining) {
@@ -261,9 +240,9 @@ mopla_status cg_solve(solve *s)
             .p = solver->vectors[3],
             .ring = (reductions *)solver->scalars,
             .first_residual = s->checked,
-            .least = INFINITY};
+            .waiting = patience_from(s)};
     PASS(resume(&c, true, 0));
-    while (s->report.stop == MOPLA_STOP_ERROR) {
+    while (s->report.stop == STILL_RUNNING) {
         event e;
         PASS(run_until_event(&c, &e));
         PASS(check(&c, e));

@@ -1,4 +1,7 @@
 /* The checked stopping test: the true residual, the best iterate, and stagnation. */
+#include <float.h>
+#include <inttypes.h>
+
 #include "accessor/view.h"
 #include "dense/vector.h"
 #include "solvers/solver.h"
@@ -62,16 +65,67 @@ bool solve_announce(solve *s, double residual, bool checked)
                                      s->report.iterations,
                                      s->b_norm > 0 ? residual / s->b_norm : 0,
                                      checked,
-                                     operator_format(s->solver->A, s->width),
+                                     s->format,
                                      0};
     s->cancelled = options->monitor(options->monitor_user, &progress) != 0;
     return !s->cancelled;
 }
 
+mopla_stop solve_count(solve *s, double residual)
+{
+    s->report.iterations++;
+    return !solve_announce(s, residual, false)                         ? MOPLA_STOP_CANCELLED
+           : s->report.iterations >= s->solver->options.max_iterations ? MOPLA_STOP_LIMIT
+                                                                       : STILL_RUNNING;
+}
+
+mopla_stop solve_overflowed(const solve *s)
+{
+    context_set_message(s->solver->ctx,
+                        "%s broke down at iteration %" PRId64
+                        ": the matrix or the preconditioner gave a value that is not finite, or too large",
+                        mopla_method_name(s->solver->method), s->report.iterations + 1);
+    return MOPLA_STOP_BREAKDOWN;
+}
+
+mopla_status solve_conclude(solve *s, mopla_stop pending, double *residual)
+{
+    PASS(solve_check(s, false, residual));
+    const bool wanted = solve_announce(s, s->checked, true);
+    s->report.stop = s->checked <= s->tolerance ? MOPLA_STOP_CONVERGED
+                     : !isfinite(s->checked)    ? solve_overflowed(s)
+                     : wanted                   ? pending
+                                                : MOPLA_STOP_CANCELLED;
+    return MOPLA_OK;
+}
+
+double solve_target(const solve *s)
+{
+    return fmax(s->tolerance, s->checked * (s->stalls > 0 ? 0.1 : 256 * DBL_EPSILON));
+}
+
+int64_t solve_batch_length(const solve *s, double first_residual, double residual, double target)
+{
+    const int64_t done = s->report.iterations;
+    const double gained = log(first_residual / residual), left = log(residual / target);
+    const double needed = gained > 0 ? (double)done * left / gained / 2 : (double)done;
+    const double wanted = fmax(1, fmin(needed, s->solver->ctx->backend->queued_iterations));
+    return min64((int64_t)wanted, s->solver->options.max_iterations - done);
+}
+
+bool patience_runs_out(patience *p, const solve *s, double residual)
+{
+    const int64_t k = s->report.iterations;
+    if (residual < p->least)
+        *p = (patience){residual, k};
+    return k - p->least_at > max64(PATIENCE, k / 2);
+}
+
 void solve_widen(solve *s)
 {
     s->width = WIDTH_EXACT;
+    s->format = operator_format(s->solver->A, WIDTH_EXACT);
     s->stalls = 0;
     s->report.widened_at = s->report.iterations;
-    s->report.matrix_formats |= format_set_of(operator_format(s->solver->A, WIDTH_EXACT));
+    s->report.matrix_formats |= format_set_of(s->format);
 }

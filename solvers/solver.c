@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "accessor/array.h"
 #include "core/memory.h"
 #include "dense/vector.h"
 
@@ -16,6 +17,7 @@ const char *mopla_stop_name(mopla_stop stop)
         [MOPLA_STOP_BREAKDOWN] = "breakdown",
         [MOPLA_STOP_CANCELLED] = "cancelled",
         [MOPLA_STOP_ILL_CONDITIONED] = "ill-conditioned",
+        [MOPLA_STOP_DIVERGED] = "diverged",
     };
     return (size_t)stop < sizeof names / sizeof *names ? names[stop] : "unknown";
 }
@@ -43,31 +45,20 @@ mopla_status mopla_solver_set_options(mopla_solver *solver, const mopla_solver_o
     mopla_context *ctx = solver->ctx;
     mopla_solver_options options = MOPLA_SOLVER_OPTIONS_INIT;
     PASS(sized_read(ctx, "mopla_solver_options", given, &options));
-    if (options.method != MOPLA_METHOD_AUTO && options.method != MOPLA_METHOD_CG)
+    if (!mopla_method_name(options.method))
         return INVALID(ctx, "%d is not a method", (int)options.method);
     if (!(options.rtol >= 0 && options.atol >= 0 && isfinite(options.rtol) && isfinite(options.atol)))
         return INVALID(ctx, "rtol is %g and atol %g, but both must be finite and not negative", options.rtol,
                        options.atol);
-    options.method = MOPLA_METHOD_CG;
+    if (options.restart < 0 || options.restart > MOPLA_MAX_RESTART)
+        return INVALID(ctx, "restart is %" PRId64 ", but must be 0 to %d", options.restart,
+                       MOPLA_MAX_RESTART);
+    PASS(check_omega(ctx, options.omega));
+    PASS(check_floating_format(ctx, "GMRES's basis", options.basis_storage));
+    PASS(method_prepare(solver, &options));
     options.max_iterations = iteration_limit(options.max_iterations, solver->n);
     solver->options = options;
     return MOPLA_OK;
-}
-
-static mopla_status check_symmetry(mopla_solver *solver)
-{
-    mopla_operator *A = solver->A;
-    if (A->kind->check_symmetry && solver->checked_revision != A->revision)
-        PASS(A->kind->check_symmetry(A, solver->vectors));
-    solver->checked_revision = A->revision;
-    return MOPLA_OK;
-}
-
-static mopla_status take_workspace(mopla_solver *solver)
-{
-    for (int i = 0; i < WORK_VECTORS; i++)
-        PASS(mopla_vector_create(solver->ctx, solver->n, &solver->vectors[i]));
-    return mopla_vector_create(solver->ctx, WORK_SCALARS, &solver->scalars);
 }
 
 void mopla_solver_options_init(mopla_solver_options *options, size_t size)
@@ -91,8 +82,6 @@ mopla_status mopla_solver_create(mopla_operator *A, mopla_operator *M, const mop
                              .n = A->info.rows,
                              .checked_revision = -1};
     TRY(mopla_solver_set_options(solver, given));
-    TRY(ctx->communicator->agree(ctx, take_workspace(solver)));
-    TRY(check_symmetry(solver));
     *created = solver;
     solver = NULL;
 done:
@@ -105,9 +94,7 @@ void mopla_solver_destroy(mopla_solver *solver)
     if (!solver)
         return;
     mopla_operator *A = solver->A; /* keeps the context alive to the end */
-    for (int i = 0; i < WORK_VECTORS; i++)
-        mopla_vector_destroy(solver->ctx, solver->vectors[i]);
-    mopla_vector_destroy(solver->ctx, solver->scalars);
+    method_release(solver);
     mopla_operator_destroy(solver->M);
     host_release(solver->ctx, solver);
     mopla_operator_destroy(A);
@@ -118,7 +105,7 @@ static mopla_report blank_report(const mopla_solver *solver)
     const mopla_operator_info none = MOPLA_OPERATOR_INFO_INIT;
     const mopla_operator_info *A = &solver->A->info, *M = solver->M ? &solver->M->info : &none;
     return (mopla_report){.size = sizeof(mopla_report),
-                          .method = solver->options.method,
+                          .method = solver->method,
                           .residual_norm = INFINITY,
                           .relative_residual = INFINITY,
                           .widened_at = -1,
@@ -126,8 +113,6 @@ static mopla_report blank_report(const mopla_solver *solver)
                           .preconditioner_formats = M->iteration_formats,
                           .matrix_bytes = A->bytes,
                           .preconditioner_bytes = M->bytes,
-                          .workspace_bytes =
-                              (WORK_VECTORS * solver->n + WORK_SCALARS) * (int64_t)sizeof(double),
                           .rounded_matrix = A->rounded};
 }
 
@@ -155,7 +140,7 @@ static mopla_status run(solve *s)
     mopla_solver *solver = s->solver;
     mopla_context *ctx = solver->ctx;
     PASS(ctx->communicator->agree(ctx, check_vectors(solver, s->b, s->x)));
-    PASS(check_symmetry(solver));
+    PASS(method_prepare(solver, &solver->options));
     PASS(vector_norm(ctx, solver->n, s->b, &s->b_norm));
     if (isinf(s->b_norm))
         return INVALID(ctx, "the norm of the right-hand side is too large for a double");
@@ -175,7 +160,7 @@ static mopla_status run(solve *s)
     } else if (!wanted || solver->options.max_iterations == 0) {
         s->report.stop = wanted ? MOPLA_STOP_LIMIT : MOPLA_STOP_CANCELLED;
     } else {
-        PASS(cg_solve(s));
+        PASS(method_run(s));
     }
     return MOPLA_OK;
 }
@@ -194,7 +179,10 @@ static mopla_status explain(const solve *s)
     const bool numerical = report->stop == MOPLA_STOP_BREAKDOWN || report->stop == MOPLA_STOP_STAGNATED;
     if (numerical && (solve_is_lossy(s) || report->rounded_matrix))
         context_set_message(ctx, "%s; it was read as %s, which may be too narrow for it", ctx->message,
-                            mopla_format_name(operator_format(s->solver->A, s->width)));
+                            mopla_format_name(s->format));
+    if (report->stop == MOPLA_STOP_DIVERGED)
+        context_set_message(ctx, "%s: Jacobi relaxation does not converge on this matrix, but GMRES may",
+                            ctx->message);
     return report->stop == MOPLA_STOP_CANCELLED ? MOPLA_CANCELLED : MOPLA_NOT_CONVERGED;
 }
 
@@ -208,9 +196,11 @@ mopla_status mopla_solve(mopla_solver *solver, const double *b, double *x, mopla
                .correction = solver->vectors[0],
                .unit = 1,
                .width = WIDTH_NARROW,
+               .format = operator_format(solver->A, WIDTH_NARROW),
                .report = blank_report(solver)};
     PASS(sized_write(solver->ctx, "mopla_report", &s.report, report));
     const mopla_status status = settle(solver->ctx, run(&s));
+    method_describe(solver, &s.report);
     if (isfinite(s.report.residual_norm))
         s.report.relative_residual = s.b_norm > 0 ? s.report.residual_norm / s.b_norm : 0;
     if (status != MOPLA_OK)

@@ -5,17 +5,27 @@
 #include <mopla/solver.h>
 
 #include "core/operator.h"
+#include "solvers/basis.h"
+#include "sparse/relaxation.h"
 
-enum { WORK_VECTORS = 4, WORK_SCALARS = 3 * (MAX_QUEUED_ITERATIONS + 2) };
+enum { MOST_VECTORS = 7, WORK_SCALARS = 3 * (MAX_PIECES + 1) };
+
+#define STILL_RUNNING MOPLA_STOP_ERROR
 
 struct mopla_solver {
     mopla_context *ctx;
     mopla_operator *A, *M; /* M may be NULL */
     mopla_solver_options options;
     int64_t n;
-    int64_t checked_revision; /* of A, when its symmetry last held */
-    double *vectors[WORK_VECTORS];
+    mopla_method method;      /* for which the workspace is ready */
+    int64_t checked_revision; /* of A, when its symmetry was last tested */
+    bool symmetric;
+    bool indefinite; /* CG has broken down on it since */
+    double *vectors[MOST_VECTORS];
     double *scalars;
+    krylov_basis basis;
+    basis_shape first_shape; /* from which that has grown */
+    relaxation relaxation;
 };
 
 /* One solve. Methods leave x alone and gather a correction; only a check of the true residual moves x. They
@@ -28,6 +38,7 @@ typedef struct solve {
     double unit;
     double b_norm, tolerance;
     read_width width;    /* at which the iterations read A */
+    mopla_format format; /* the narrowest in which they do */
     double checked;      /* the true residual of the iterate, at the last check */
     double milestone;    /* the true residual when it last halved */
     bool cancelled;      /* by the monitor */
@@ -51,6 +62,39 @@ bool solve_is_gaining(solve *s, double expected, double gap);
 /* Tell the monitor. False once it has cancelled. */
 bool solve_announce(solve *s, double residual, bool checked);
 
+/* Count and announce an iteration, and return what ends the solve there, if anything. */
+mopla_stop solve_count(solve *s, double residual);
+
+/* Leave the message for an iteration that made a NaN or an infinity, and return its stop. */
+mopla_stop solve_overflowed(const solve *s);
+
+/* Check and announce the iterate, and set the report's stop: to `pending`, unless the check decides. */
+mopla_status solve_conclude(solve *s, mopla_stop pending, double *residual);
+
+/* After a restart, the residual at which to check: the tolerance; but before FP64 runs out of digits, and
+ * soon if the last cycle ended in noise. */
+double solve_target(const solve *s);
+
+/* How many iterations to issue before looking at them: as many as the back end likes, but no more than the
+ * target needs at twice the mean rate so far, since those past it would be wasted. */
+int64_t solve_batch_length(const solve *s, double first_residual, double residual, double target);
+
+/* A recurrence's least residual so far. */
+typedef struct patience {
+    double least;
+    int64_t least_at;
+} patience;
+
+enum { PATIENCE = 1000 }; /* iterations that any run may spend without gain */
+
+static inline patience patience_from(const solve *s)
+{
+    return (patience){INFINITY, s->report.iterations};
+}
+
+/* Take note of an iteration. True once half of the run has passed without a new least residual. */
+bool patience_runs_out(patience *p, const solve *s, double residual);
+
 /* From now on, read all of A's bits. */
 void solve_widen(solve *s);
 
@@ -62,6 +106,12 @@ static inline bool solve_is_lossy(const solve *s)
 static inline bool solve_may_widen(const solve *s)
 {
     return s->width == WIDTH_NARROW && s->solver->A->may_widen;
+}
+
+/* Of A as the iterations read it. */
+static inline double solve_roundoff(const solve *s)
+{
+    return mopla_format_roundoff(solve_is_lossy(s) ? s->format : MOPLA_FP64);
 }
 
 /* Check a caller's b, and where its x is. */
@@ -78,7 +128,22 @@ static inline double unit_near(double norm)
     return ldexp(1, (int)max64(-1000, min64(ilogb(norm), 1000)));
 }
 
+/* methods.c */
+
+/* Settle on the method for these options and A's present values, and take its workspace. */
+mopla_status method_prepare(mopla_solver *solver, const mopla_solver_options *options);
+void method_release(mopla_solver *solver);
+void method_describe(const mopla_solver *solver, mopla_report *report);
+
+/* Run it from a checked x, whose residual is in vectors[2]. */
+mopla_status method_run(solve *s);
+
+basis_shape gmres_first_shape(const mopla_solver *solver, const mopla_solver_options *options);
+
 /* Each sets s->report.stop, and on a breakdown the message. A status is for failures outside the method. */
 mopla_status cg_solve(solve *s);
+mopla_status gmres_solve(solve *s);
+mopla_status bicgstab_solve(solve *s);
+mopla_status relax_solve(solve *s);
 
 #endif

@@ -38,26 +38,39 @@ mopla_status csr_read_description(mopla_context *ctx, const mopla_csr *given, mo
     return MOPLA_OK;
 }
 
-static mopla_status import_starts(mopla_context *ctx, const mopla_csr *csr, int64_t first_row, csr_rows *A)
+mopla_status fetch_to_host(mopla_context *ctx, int64_t count, int bits, const void **array, void **copy)
 {
-    int64_t previous = index_at(csr->row_start, csr->row_start_bits, 0);
+    if (!*array || ctx->backend->memory->locate(ctx, *array) == ON_HOST)
+        return MOPLA_OK;
+    if (!(*copy = host_allocate(ctx, count, (size_t)bits / 8)))
+        return MOPLA_OUT_OF_MEMORY;
+    PASS(ctx->backend->memory->download(ctx, *array, *copy, (size_t)count * (size_t)bits / 8));
+    *array = *copy;
+    return MOPLA_OK;
+}
+
+mopla_status csr_import_starts(mopla_context *ctx, const mopla_csr *csr, int64_t first_row, int64_t **start)
+{
+    mopla_status status;
+    const void *given = csr->row_start;
+    void *copy = NULL;
+    TRY(fetch_to_host(ctx, csr->rows + 1, csr->row_start_bits, &given, &copy));
+    int64_t previous = index_at(given, csr->row_start_bits, 0);
     if (previous != csr->base)
-        return INVALID(ctx, "row_start begins with %" PRId64 ", but the CSR's base is %d", previous,
-                       csr->base);
-    PASS(HOST_NEW(ctx, A->rows + 1, &A->start));
-    A->start[0] = 0;
-    for (int64_t row = 1; row <= A->rows; row++) {
-        const int64_t next = index_at(csr->row_start, csr->row_start_bits, row);
+        TRY(INVALID(ctx, "row_start begins with %" PRId64 ", but the CSR's base is %d", previous, csr->base));
+    TRY(HOST_NEW(ctx, csr->rows + 1, start));
+    for (int64_t row = 0; row <= csr->rows; row++) {
+        const int64_t next = index_at(given, csr->row_start_bits, row);
         if (next < previous)
-            return INVALID(
-                ctx, "row %" PRId64 " ends before it starts: row_start falls from %" PRId64 " to %" PRId64,
-                first_row + row, previous, next);
-        A->start[row] = next - csr->base;
+            TRY(INVALID(ctx,
+                        "row %" PRId64 " ends before it starts: row_start falls from %" PRId64 " to %" PRId64,
+                        first_row + row, previous, next));
+        (*start)[row] = next - csr->base;
         previous = next;
     }
-    if (rows_entries(A) > 0 && (!csr->column || !csr->value))
-        return INVALID(ctx, "the CSR has entries, but its column or value is NULL");
-    return MOPLA_OK;
+done:
+    host_release(ctx, copy);
+    return status;
 }
 
 typedef struct column_job {
@@ -158,18 +171,6 @@ done:
     return status;
 }
 
-/* If the array is on a GPU, point to a copy on the host instead, which the caller is to free. */
-static mopla_status fetch(mopla_context *ctx, int64_t count, int bits, const void **array, void **copy)
-{
-    if (!*array || ctx->backend->memory->locate(ctx, *array) == ON_HOST)
-        return MOPLA_OK;
-    if (!(*copy = host_allocate(ctx, count, (size_t)bits / 8)))
-        return MOPLA_OUT_OF_MEMORY;
-    PASS(ctx->backend->memory->download(ctx, *array, *copy, (size_t)count * (size_t)bits / 8));
-    *array = *copy;
-    return MOPLA_OK;
-}
-
 /* Rows that have borrowed a fetched copy become its owner. */
 static void keep_fetched(bool *borrowed, void **copy)
 {
@@ -184,17 +185,18 @@ mopla_status rows_import(mopla_context *ctx, const mopla_csr *given, int64_t fir
 {
     mopla_status status;
     mopla_csr csr;
-    void *starts = NULL, *columns = NULL, *numbers = NULL;
+    void *columns = NULL, *numbers = NULL;
     bool tidy;
     *A = (csr_rows){0};
     TRY(csr_read_description(ctx, given, &csr));
     A->rows = csr.rows;
     A->cols = csr.cols;
-    TRY(fetch(ctx, csr.rows + 1, csr.row_start_bits, &csr.row_start, &starts));
-    TRY(import_starts(ctx, &csr, first_row, A));
+    TRY(csr_import_starts(ctx, &csr, first_row, &A->start));
+    if (rows_entries(A) > 0 && (!csr.column || !csr.value))
+        TRY(INVALID(ctx, "the CSR has entries, but its column or value is NULL"));
     const void *value = csr.value;
-    TRY(fetch(ctx, rows_entries(A), csr.column_bits, &csr.column, &columns));
-    TRY(fetch(ctx, rows_entries(A), 64, &value, &numbers));
+    TRY(fetch_to_host(ctx, rows_entries(A), csr.column_bits, &csr.column, &columns));
+    TRY(fetch_to_host(ctx, rows_entries(A), 64, &value, &numbers));
     csr.value = value;
     TRY(check_indices(ctx, &csr, first_row, A, &tidy));
     const bool triangle = csr.triangles == MOPLA_ONE_TRIANGLE;
@@ -207,7 +209,6 @@ mopla_status rows_import(mopla_context *ctx, const mopla_csr *given, int64_t fir
         TRY(rows_tidy(ctx, A));
     TRY(rows_survey(ctx, A, first_row, values));
 done:
-    host_release(ctx, starts);
     host_release(ctx, columns);
     host_release(ctx, numbers);
     return status;

@@ -57,6 +57,11 @@ static void release(mopla_operator *base)
 
 static const operator_kind jacobi_kind = {.apply = apply, .descend = descend, .release = release};
 
+const mopla_view *jacobi_diagonal(const mopla_operator *M)
+{
+    return &((const jacobi *)M)->inverse.diagonal;
+}
+
 static mopla_status invert_diagonal(const jacobi *M, mopla_view *view)
 {
     mopla_context *ctx = M->base.ctx;

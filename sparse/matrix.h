@@ -63,6 +63,9 @@ static inline int64_t plain_csr_bytes(const mopla_operator_info *info)
 void matrix_extract_blocks(const mopla_operator *A, const dense_blocks *blocks, int64_t entries);
 void matrix_extract_diagonal(const mopla_operator *A, double *diagonal);
 
+/* jacobi.c: of a preconditioner whose blocks have one row. */
+const mopla_view *jacobi_diagonal(const mopla_operator *M);
+
 /* Give A, whose values are final, the shift that it should have; any old one must be gone. */
 mopla_status matrix_keep_row_sums(sparse_matrix *A);
 

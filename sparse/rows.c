@@ -15,6 +15,21 @@ void rows_release(mopla_context *ctx, csr_rows *A)
     *A = (csr_rows){0};
 }
 
+mopla_status triplets_resize(mopla_context *ctx, int64_t capacity, bool with_values, triplets *entries)
+{
+    PASS(HOST_RESIZE(ctx, entries->count, capacity, &entries->row));
+    PASS(HOST_RESIZE(ctx, entries->count, capacity, &entries->column));
+    return with_values ? HOST_RESIZE(ctx, entries->count, capacity, &entries->value) : MOPLA_OK;
+}
+
+void triplets_release(mopla_context *ctx, triplets *entries)
+{
+    host_release(ctx, entries->row);
+    host_release(ctx, entries->column);
+    host_release(ctx, entries->value);
+    *entries = (triplets){0};
+}
+
 /* While rows fill, start[row + 1] is the next free place of `row`; it ends as the start of the next. */
 static void place(csr_rows *A, int32_t row, int32_t column, double value)
 {

@@ -47,6 +47,12 @@ mopla_status check_dimensions(mopla_context *ctx, int64_t rows, int64_t cols);
 /* Read a caller's struct, and check all that it says apart from the arrays' contents. */
 mopla_status csr_read_description(mopla_context *ctx, const mopla_csr *given, mopla_csr *csr);
 
+/* If the array is on a GPU, point to a copy on the host instead, which the caller is to free. */
+mopla_status fetch_to_host(mopla_context *ctx, int64_t count, int bits, const void **array, void **copy);
+
+/* A checked copy of its row starts, from 0. The caller frees that whether or not this succeeds. */
+mopla_status csr_import_starts(mopla_context *ctx, const mopla_csr *csr, int64_t first_row, int64_t **start);
+
 /* Check a caller's CSR, wherever it is, survey its values and bring it to this form, copying only what has to
  * change. Messages number its rows from first_row. Release A whether or not this succeeds. */
 mopla_status rows_import(mopla_context *ctx, const mopla_csr *csr, int64_t first_row, csr_rows *A,
@@ -59,6 +65,9 @@ typedef struct triplets {
     int32_t *row, *column;
     double *value;
 } triplets;
+
+mopla_status triplets_resize(mopla_context *ctx, int64_t capacity, bool with_values, triplets *entries);
+void triplets_release(mopla_context *ctx, triplets *entries);
 
 /* If mirror is not 0, each entry off the diagonal also appears transposed, times mirror. */
 mopla_status rows_assemble(mopla_context *ctx, int64_t rows, int64_t cols, const triplets *entries,

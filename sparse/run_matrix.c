@@ -1,5 +1,5 @@
 /* The run matrix: a packed matrix whose parts are mostly runs. Parts are cut by the matrix alone, so the
- * result does not depend on the caller's blocks. */
+ * result does not depend on the caller's blocks; but each block of CSR is a part of its own. */
 #include <inttypes.h>
 
 #include "core/memory.h"
@@ -151,8 +151,7 @@ done:
 
 mopla_status mopla_run_builder_finish(mopla_run_builder *builder, mopla_operator **A)
 {
-    if (A)
-        *A = NULL;
+    PASS(BEGIN_CREATION(builder ? builder->ctx : NULL, "matrix", A));
     PASS(check_open(builder));
     PASS(matrix_check_complete(builder->A, rows_given(builder), A));
     mopla_status status;

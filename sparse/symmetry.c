@@ -31,8 +31,8 @@ mopla_status matrix_check_symmetry(mopla_operator *A, double *const work[4])
     if (difference > tolerance * size)
         return FAILURE(ctx, MOPLA_NOT_SYMMETRIC,
                        "the matrix is not symmetric, which CG and Cholesky need (it differs from its "
-                       "transpose by about %.0e of "
-                       "its size); if it is one triangle of a symmetric matrix, declare it so",
+                       "transpose by about %.0e of its size); if it is one triangle of a symmetric matrix, "
+                       "declare it so",
                        difference / size);
     return MOPLA_OK;
 }

@@ -53,7 +53,7 @@ mopla_status mopla_sparse_wrap(mopla_context *ctx, const mopla_csr *csr, mopla_o
     if (!(A = operator_allocate(ctx, &wrapped_kind, sizeof *A, arrays.view.rows, arrays.view.cols)))
         TRY(MOPLA_OUT_OF_MEMORY);
     A->part = (matrix_part){LAYOUT_CSR, .csr = arrays.view};
-    A->base.stored = (stored_rows){&A->part, 1, .cols = arrays.view.cols};
+    A->base.stored = (stored_rows){&A->part, 1, .cols = arrays.view.cols, .may_repeat = !arrays.sorted};
     A->base.repeats = arrays.repeats;
     arrays.repeats = NULL;
     describe_storage(&arrays.view, &A->base.info);

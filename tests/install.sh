@@ -37,7 +37,7 @@ expect converged prefix/bin/mopla solve --problem poisson:5
 expect 'soname: [libmopla.so.0]' env LC_ALL=C readelf --dynamic "$library"
 
 # CUDA is the module's alone, and that is found beside the library, wherever the tree has been moved.
-if ldd "$library" prefix/bin/mopla | grep -E 'libcu|libnv|libgsl'; then exit 1; fi
+if ldd "$library" prefix/bin/mopla | grep -E 'libcu|libnv|libgsl|libigraph'; then exit 1; fi
 if [[ -e $build_dir/lib/libmopla_cuda.so ]]; then
     [[ $(prefix/bin/mopla info) != *"CUDA module"* ]]
     [[ $(nm --dynamic --defined-only --format=just-symbols "$libdir/libmopla_cuda.so") == mopla_cuda_module ]]

@@ -33,6 +33,48 @@ static mopla_status run_least_squares(job *j, const char *problem)
     return mopla_lsqr_exact_errors(j->lsqr, 1, &unknown, &error);
 }
 
+static mopla_status run_pagerank(job *j, const char *problem)
+{
+    mopla_edges_options reading = MOPLA_EDGES_OPTIONS_INIT;
+    mopla_graph_options storing = MOPLA_GRAPH_OPTIONS_INIT;
+    mopla_pagerank_options options = pagerank_defaults();
+    double seeds[2];
+    reading.weighted = true;
+    storing.storage = MOPLA_BF16;
+    STEP(mopla_problem_generate(j->ctx, problem, &j->made));
+    STEP(mopla_problem_generate_edges(j->ctx, problem, &j->edges, NULL));
+    STEP(mopla_edges_write(j->ctx, "graph.mtx", j->edges));
+    STEP(mopla_edges_read(j->ctx, write_file("graph", "a b 1\nb a 2\n"), &reading, &j->listed, &j->labels));
+    STEP(mopla_labels_read_values(j->labels, write_file("seeds", "b\n"), seeds));
+    STEP(mopla_graph_create(j->ctx, j->listed, &storing, &j->graph));
+    STEP(mopla_vector_create(j->ctx, 2, &j->b));
+    STEP(mopla_vector_create(j->ctx, 2, &j->x));
+    STEP(mopla_vector_upload(j->ctx, 2, seeds, j->b));
+    options.personalization = j->b;
+    options.tolerance = 1;
+    return mopla_pagerank(j->graph, &options, j->x, NULL);
+}
+
+static mopla_status run_nonsymmetric(job *j, const char *problem)
+{
+    const mopla_sparse_options segments = stored_as(MOPLA_SEG16);
+    mopla_solver_options options = using_method(MOPLA_METHOD_AUTO);
+    options.rtol = 0.1;
+    STEP(mopla_problem_generate(j->ctx, problem, &j->made));
+    STEP(mopla_sparse_create(j->ctx, j->made, &segments, &j->A));
+    STEP(mopla_smoother_create(j->A, 2, 1, &j->M));
+    STEP(mopla_vector_create(j->ctx, j->made->rows, &j->b));
+    STEP(mopla_vector_create(j->ctx, j->made->rows, &j->x));
+    STEP(mopla_vector_upload(j->ctx, 1, VECTOR(1), j->b));
+    STEP(mopla_solver_create(j->A, NULL, &options, &j->solver));
+    for (options.method = MOPLA_METHOD_GMRES; options.method <= MOPLA_METHOD_RELAX; options.method++) {
+        options.rtol /= 10;
+        STEP(mopla_solver_set_options(j->solver, &options));
+        STEP(mopla_solve(j->solver, j->b, j->x, NULL));
+    }
+    return MOPLA_OK;
+}
+
 mopla_status job_run(job *j, const char *problem)
 {
     mopla_sparse_options lossy = MOPLA_SPARSE_OPTIONS_INIT;
@@ -41,6 +83,8 @@ mopla_status job_run(job *j, const char *problem)
     STEP(mopla_context_create(&target, &j->ctx));
     if (problem[0] == 'g')
         return run_least_squares(j, problem);
+    if (problem[0] == 'r' || problem[0] == 't')
+        return (problem[0] == 'r' ? run_pagerank : run_nonsymmetric)(j, problem);
     STEP(mopla_problem_generate(j->ctx, problem, &j->made));
     STEP(mopla_csr_write(j->ctx, "A.mtx", j->made));
     STEP(mopla_csr_read(j->ctx, "A.mtx", &j->read));
@@ -79,6 +123,10 @@ void job_destroy(job *j)
     mopla_operator_destroy(j->point);
     mopla_solver_destroy(j->solver);
     mopla_lsqr_destroy(j->lsqr);
+    mopla_edges_destroy(j->edges);
+    mopla_edges_destroy(j->listed);
+    mopla_labels_destroy(j->labels);
+    mopla_graph_destroy(j->graph);
     mopla_array_destroy(j->array);
     mopla_vector_destroy(j->ctx, j->arrays);
     mopla_vector_destroy(j->ctx, j->x);

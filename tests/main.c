@@ -14,12 +14,13 @@ static const struct {
     TEST_FILES(LIST_TESTS)
 #ifdef WITH_COMMAND
         LIST_TESTS(command, command) LIST_TESTS(command, geo_command) LIST_TESTS(command, lsqr_command)
+            LIST_TESTS(command, pagerank_command)
 #endif
 #ifdef WITH_CUDA
-            LIST_TESTS(gpu, agreement) LIST_TESTS(gpu, caller)
+                LIST_TESTS(gpu, agreement) LIST_TESTS(gpu, caller)
 #endif
 #ifdef WITH_EMULATOR
-                LIST_TESTS(emulated, emulated)
+                    LIST_TESTS(emulated, emulated)
 #endif
 };
 

@@ -190,8 +190,31 @@ outcome solved(mopla_operator *A, mopla_operator *M, const mopla_solver_options 
     const int64_t made = allocated.made;
     if (result.status == MOPLA_OK)
         result.status = mopla_solve(solver, device_b, device_x, &result.report);
-    EXPECT(allocated.made == made, "a solve allocated");
+    const bool may_grow = result.report.method == MOPLA_METHOD_GMRES &&
+                          (!options || options->restart == 0 || options->basis_storage == MOPLA_AUTO);
+    EXPECT(allocated.made == made || may_grow, "a solve allocated");
     mopla_solver_destroy(solver);
     OK(mopla_vector_download(ctx, n, device_x, x));
     return result;
+}
+
+mopla_solver_options using_method(mopla_method method)
+{
+    mopla_solver_options options = MOPLA_SOLVER_OPTIONS_INIT;
+    options.method = method;
+    return options;
+}
+
+mopla_report expect_solved(const mopla_csr *csr, mopla_operator *A, mopla_operator *M,
+                           mopla_solver_options options)
+{
+    double *b = filled(csr->rows, 0), *x = filled(csr->rows, 0);
+    for (int64_t i = 0; i < csr->rows; i++)
+        b[i] = sin((double)i + 1);
+    const outcome result = solved(A, M, &options, b, x);
+    OK(result.status);
+    const double rounding =
+        32 * DBL_EPSILON * norm_of(csr->rows, reference_product(csr, x, true)) / norm_of(csr->rows, b);
+    ck_assert(true_residual(csr, b, x) <= options.rtol + rounding);
+    return result.report;
 }

@@ -29,7 +29,20 @@ allocations allocated;
 mopla_context_options target = {sizeof target, .threads = 2, .allocate = counting_allocate,
                                 .release = counting_release, .allocator_user = &allocated};
 
-typedef enum held_kind { HOST, DEVICE, OPERATOR, ARRAY, CSR, GEO, LSQR, TABLE, CONTEXT } held_kind;
+typedef enum held_kind {
+    HOST,
+    DEVICE,
+    OPERATOR,
+    ARRAY,
+    CSR,
+    GEO,
+    LSQR,
+    TABLE,
+    GRAPH,
+    EDGES,
+    LABELS,
+    CONTEXT
+} held_kind;
 
 static struct held {
     struct held *next;
@@ -72,6 +85,12 @@ static void release_held(void)
             mopla_lsqr_destroy(held.object);
         else if (held.kind == TABLE)
             mopla_table_destroy(held.object);
+        else if (held.kind == GRAPH)
+            mopla_graph_destroy(held.object);
+        else if (held.kind == EDGES)
+            mopla_edges_destroy(held.object);
+        else if (held.kind == LABELS)
+            mopla_labels_destroy(held.object);
         else
             mopla_context_destroy(held.object);
     }
@@ -209,6 +228,33 @@ mopla_lsqr *keep_lsqr(mopla_lsqr *lsqr)
 mopla_table *keep_table(mopla_table *table)
 {
     return hold(TABLE, table);
+}
+
+mopla_graph *keep_graph(mopla_graph *graph)
+{
+    return hold(GRAPH, graph);
+}
+
+mopla_edges *keep_edges(mopla_edges *edges)
+{
+    return hold(EDGES, edges);
+}
+
+mopla_labels *keep_labels(mopla_labels *labels)
+{
+    return hold(LABELS, labels);
+}
+
+char **expected_row(const char *name, int row)
+{
+    enum { MOST_FIELDS = 32 };
+    char *rest = read_file(data_path(name, "expected.tsv")), *line = NULL,
+         **fields = scratch(MOST_FIELDS, sizeof *fields);
+    for (int k = 0; k < row + 2; k++)
+        ck_assert((line = strsep(&rest, "\n")));
+    for (int k = 0; k < MOST_FIELDS; k++)
+        fields[k] = strsep(&line, "\t");
+    return fields;
 }
 
 const char *write_file(const char *name, const char *text)

@@ -70,6 +70,10 @@ mopla_csr *keep_csr(mopla_csr *csr);
 mopla_geo *keep_geo(mopla_geo *geo);
 mopla_lsqr *keep_lsqr(mopla_lsqr *lsqr);
 mopla_table *keep_table(mopla_table *table);
+mopla_graph *keep_graph(mopla_graph *graph);
+mopla_edges *keep_edges(mopla_edges *edges);
+mopla_labels *keep_labels(mopla_labels *labels);
+char **expected_row(const char *folder, int row); /* of its expected.tsv, from 0 */
 const char *write_file(const char *name, const char *text);
 char *read_file(const char *name);
 const char *data_path(const char *folder, const char *name);
@@ -122,6 +126,33 @@ typedef struct outcome {
 } outcome;
 outcome solved(mopla_operator *A, mopla_operator *M, const mopla_solver_options *options, const double *b,
                double *x);
+
+mopla_solver_options using_method(mopla_method method);
+
+/* Solve for one fixed b, and check the residual in long double. */
+mopla_report expect_solved(const mopla_csr *csr, mopla_operator *A, mopla_operator *M,
+                           mopla_solver_options options);
+
+/* graphs.c. Vectors are on the host, and edges are 32-bit from 0. */
+
+typedef struct ranked {
+    mopla_status status;
+    mopla_pagerank_report report;
+    double *scores;
+} ranked;
+
+typedef struct read_graph {
+    mopla_edges *edges;
+    mopla_labels *labels;
+} read_graph;
+
+mopla_graph *graph_of(mopla_edges edges, mopla_format storage); /* as if it were large */
+mopla_pagerank_options pagerank_defaults(void);
+ranked ranked_by(mopla_graph *graph, mopla_pagerank_options options);
+double *reference_scores(mopla_edges edges, mopla_pagerank_options options);
+void expect_within_bound(int64_t n, ranked result, const double *reference);
+read_graph graph_from(const char *path, mopla_edges_options options);
+mopla_edges generated_edges(const char *problem);
 
 /* patterns.c */
 
@@ -185,6 +216,9 @@ typedef struct job {
     mopla_operator *A, *built, *M, *point, *wrapped, *small;
     mopla_solver *solver;
     mopla_lsqr *lsqr;
+    mopla_edges *edges, *listed;
+    mopla_labels *labels;
+    mopla_graph *graph;
     mopla_array *array;
     double *b, *x, *arrays;
 } job;
@@ -199,51 +233,58 @@ typedef struct run {
     const char *out, *err;
 } run;
 
-/* In the script, $mopla is the command, and `solve`, `lsqr` and `geo` are its commands on the device under
- * test. */
+/* In the script, $mopla is the command, and `solve`, `lsqr`, `pagerank` and `geo` are its commands on the
+ * device under test. */
 extern const char *command_device;
 run expect_exit(const char *script, int exit_status);
 bool can_plot(void); /* says so if not */
 
 /* Each test file has one function that adds its tests. */
-#define TEST_FILES(X)      \
-    X(kernels, array)      \
-    X(kernels, blas)       \
-    X(kernels, product)    \
-    X(kernels, builder)    \
-    X(kernels, resident)   \
-    X(kernels, jacobi)     \
-    X(kernels, cases)      \
-    X(kernels, cg)         \
-    X(kernels, sweep)      \
-    X(kernels, runs)       \
-    X(kernels, lsqr)       \
-    X(kernels, checkpoint) \
-    X(data, lsq)           \
-    X(kernels, faults)     \
-    X(dense, cholesky)     \
-    X(dense, grid)         \
-    X(dense, correlation)  \
-    X(dense, kriging)      \
-    X(dense, fit)          \
-    X(dense, simulation)   \
-    X(dense, dense_faults) \
-    X(data, geo_data)      \
-    X(host, table)         \
-    X(host, codec)         \
-    X(host, context)       \
-    X(host, import)        \
-    X(host, problems)      \
-    X(host, read)          \
-    X(host, write)         \
-    X(data, formats)       \
-    X(data, layouts)       \
+#define TEST_FILES(X)       \
+    X(kernels, array)       \
+    X(kernels, blas)        \
+    X(kernels, product)     \
+    X(kernels, builder)     \
+    X(kernels, resident)    \
+    X(kernels, jacobi)      \
+    X(kernels, cases)       \
+    X(kernels, cg)          \
+    X(kernels, krylov)      \
+    X(kernels, relax)       \
+    X(kernels, pagerank)    \
+    X(kernels, sweep)       \
+    X(kernels, runs)        \
+    X(kernels, lsqr)        \
+    X(kernels, checkpoint)  \
+    X(data, lsq)            \
+    X(kernels, faults)      \
+    X(dense, cholesky)      \
+    X(dense, grid)          \
+    X(dense, correlation)   \
+    X(dense, kriging)       \
+    X(dense, fit)           \
+    X(dense, simulation)    \
+    X(dense, dense_faults)  \
+    X(data, geo_data)       \
+    X(host, table)          \
+    X(host, edges)          \
+    X(data, graphs)         \
+    X(convergence, general) \
+    X(host, codec)          \
+    X(host, context)        \
+    X(host, import)         \
+    X(host, problems)       \
+    X(host, read)           \
+    X(host, write)          \
+    X(data, formats)        \
+    X(data, layouts)        \
     X(convergence, spd)
 #define DECLARE_TESTS(suite, file) void add_##file##_tests(TCase *tests);
 TEST_FILES(DECLARE_TESTS)
 DECLARE_TESTS(command, command)
 DECLARE_TESTS(command, geo_command)
 DECLARE_TESTS(command, lsqr_command)
+DECLARE_TESTS(command, pagerank_command)
 DECLARE_TESTS(gpu, agreement)
 DECLARE_TESTS(gpu, caller)
 DECLARE_TESTS(emulated, emulated)

@@ -77,6 +77,7 @@ int main(int argc, char **argv)
     }
     add_gpu_block_benchmarks();
     add_gpu_lsqr_benchmarks();
+    add_gpu_widening_benchmarks();
     add_gpu_cholesky_benchmarks();
     short_table table;
     return benchmark::RunSpecifiedBenchmarks(&table) > 0 && !any_failed ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -5,6 +5,7 @@
 #ifndef MOPLA_IO_H
 #define MOPLA_IO_H
 
+#include <mopla/graph.h>
 #include <mopla/sparse.h>
 
 /** Read a Matrix Market file. The result, like a generated one, has both triangles, base 0, 64-bit row
@@ -24,11 +25,55 @@ MOPLA_API mopla_status mopla_vector_read(mopla_context *ctx, const char *path, i
 MOPLA_API mopla_status mopla_vector_write(mopla_context *ctx, const char *path, int64_t n,
                                           const double *values);
 
+/** The ids that a file gives its nodes. */
+typedef struct mopla_labels mopla_labels;
+
+typedef enum mopla_header { MOPLA_HEADER_AUTO = 0, MOPLA_HEADER_PRESENT, MOPLA_HEADER_ABSENT } mopla_header;
+
+typedef struct mopla_edges_options {
+    size_t size;
+    int64_t
+        weighted;  /**< non-zero reads weights: the third column, one named "weight", or a matrix's values */
+    int adjacency; /**< non-zero if a line is a node and then all its targets */
+    mopla_header header;
+} mopla_edges_options;
+
+#define MOPLA_EDGES_OPTIONS_INIT                             \
+    {                                                        \
+        sizeof(mopla_edges_options), 0, 0, MOPLA_HEADER_AUTO \
+    }
+MOPLA_API void mopla_edges_options_init(mopla_edges_options *options, size_t size);
+
+/** Read an edge list, whose nodes are numbered from 0 as their ids first appear; or a Matrix Market file,
+ * whose rows are the nodes. The edges have 32-bit indices, and are undirected if the file says so. labels may
+ * be NULL. */
+MOPLA_API mopla_status mopla_edges_read(mopla_context *ctx, const char *path,
+                                        const mopla_edges_options *options, mopla_edges **edges,
+                                        mopla_labels **labels);
+
+/** Write Matrix Market coordinates, with a line for each edge. */
+MOPLA_API mopla_status mopla_edges_write(mopla_context *ctx, const char *path, const mopla_edges *edges);
+
+/** Free edges that Mopla read or generated. */
+MOPLA_API void mopla_edges_destroy(mopla_edges *edges);
+MOPLA_API void mopla_labels_destroy(mopla_labels *labels);
+
+/** A node's id, until the next call; NULL if there is no such node. */
+MOPLA_API const char *mopla_labels_id(mopla_labels *labels, int64_t node);
+
+/** A doubt about the file that its user should hear of, or "". */
+MOPLA_API const char *mopla_labels_remark(const mopla_labels *labels);
+
+/** Read lines of an id and a weight, or of ids alone, which weigh 1, into a value for each node. Nodes that
+ * are not named get 0. On failure `values` is unchanged. */
+MOPLA_API mopla_status mopla_labels_read_values(mopla_labels *labels, const char *path, double *values);
+
 /** Write any bytes under the rules above. */
 MOPLA_API mopla_status mopla_file_write(mopla_context *ctx, const char *path, size_t bytes, const void *data);
 
 /** Generate a seeded problem: "diffusion:M", "elasticity:M", "poisson:M" or "unstructured:N", which are
- * symmetric and positive definite; or "gaia:STARS", for least squares. */
+ * symmetric and positive definite; "transport:M", which is not symmetric; "gaia:STARS", for least squares; or
+ * the graph "rmat:SCALE", whose entries count its parallel edges. */
 MOPLA_API mopla_status mopla_problem_generate(mopla_context *ctx, const char *problem, mopla_csr **csr);
 
 /** `count` of its rows from `first`: the same values however they are cut. "unstructured" can only be
@@ -36,15 +81,20 @@ MOPLA_API mopla_status mopla_problem_generate(mopla_context *ctx, const char *pr
 MOPLA_API mopla_status mopla_problem_generate_rows(mopla_context *ctx, const char *problem, int64_t first,
                                                    int64_t count, mopla_csr **csr);
 
+/** A graph's edges, and unless labels is NULL their ids, which count from 1. */
+MOPLA_API mopla_status mopla_problem_generate_edges(mopla_context *ctx, const char *problem,
+                                                    mopla_edges **edges, mopla_labels **labels);
+
 typedef struct mopla_problem_info {
     size_t size;
     int64_t rows, cols;
     int64_t least_squares; /**< non-zero if the three functions below take it */
+    int64_t graph;         /**< non-zero if mopla_problem_generate_edges does */
 } mopla_problem_info;
 
-#define MOPLA_PROBLEM_INFO_INIT             \
-    {                                       \
-        sizeof(mopla_problem_info), 0, 0, 0 \
+#define MOPLA_PROBLEM_INFO_INIT                \
+    {                                          \
+        sizeof(mopla_problem_info), 0, 0, 0, 0 \
     }
 
 MOPLA_API mopla_status mopla_problem_describe(mopla_context *ctx, const char *problem,

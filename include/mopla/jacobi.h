@@ -1,4 +1,4 @@
-/** Block-Jacobi and point Jacobi preconditioners for a square sparse matrix, packed or wrapped. */
+/** Block-Jacobi, point Jacobi and the Jacobi smoother, for a square sparse matrix, packed or wrapped. */
 #ifndef MOPLA_JACOBI_H
 #define MOPLA_JACOBI_H
 
@@ -38,5 +38,10 @@ MOPLA_API mopla_status mopla_jacobi_create(mopla_operator *A, mopla_operator **M
 
 /** Invert the same blocks again, after the matrix's values were replaced. On failure M is unchanged. */
 MOPLA_API mopla_status mopla_block_jacobi_refresh(mopla_operator *M);
+
+/** y = M b makes this many sweeps of y += omega D^-1 (b - A y) from y = 0, where D is A's diagonal. To smooth
+ *  an x that you have, add M (b - A x) to it. M reads A as mopla_apply_narrow does, follows changes of its
+ *  values, and is symmetric if A is. */
+MOPLA_API mopla_status mopla_smoother_create(mopla_operator *A, int sweeps, double omega, mopla_operator **M);
 
 #endif

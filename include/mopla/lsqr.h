@@ -17,7 +17,7 @@ typedef struct mopla_lsqr_options {
     size_t size;
     double damp; /**< toward zero, wherever x starts */
     double atol, btol;
-    double conlim;          /**< give up once the condition estimate reaches this; 0 for never */
+    double conlim;          /**< give up once the condition estimate reaches this; 0 for 2^52, the most */
     int64_t max_iterations; /**< counting those before a checkpoint. Negative: 20 n, and at least 200,000 */
     mopla_scaling scale;
     mopla_monitor monitor;
@@ -46,11 +46,11 @@ typedef struct mopla_lsqr_report {
     double residual_norm;        /**< ||b - A x|| */
     double normal_residual_norm; /**< ||A' (b - A x) - damp^2 x|| */
     double solution_norm;
-    double matrix_norm;        /**< ||A||_F with the damping; estimated for a function or a dense operator */
-    double condition_estimate; /**< in the Frobenius norm, with the damping and the scaling */
-    int64_t checks;            /**< how often the true residuals were computed */
-    int64_t widened_at;        /**< the iteration after which all of A's bits were read, or -1 */
-    int64_t resumed_at;        /**< the checkpoint's iteration, or -1 */
+    double matrix_norm; /**< ||A||_F with the damping; estimated unless A is packed, runs, or sorted CSR */
+    double condition_estimate;       /**< in the Frobenius norm, with the damping and the scaling */
+    int64_t checks;                  /**< how often the true residuals were computed */
+    int64_t widened_at;              /**< the iteration after which all of A's bits were read, or -1 */
+    int64_t resumed_at;              /**< the checkpoint's iteration, or -1 */
     mopla_format_set matrix_formats; /**< what the iterations read */
     int64_t matrix_bytes, workspace_bytes;
     int64_t rounded_matrix; /**< non-zero if the answer is for a matrix whose exact values were discarded */
@@ -67,38 +67,42 @@ MOPLA_API mopla_status mopla_lsqr_create(mopla_operator *A, const mopla_lsqr_opt
                                          mopla_lsqr **lsqr);
 MOPLA_API void mopla_lsqr_destroy(mopla_lsqr *lsqr);
 
-/** For later solves. */
+/** For later solves; not from the monitor. */
 MOPLA_API mopla_status mopla_lsqr_set_options(mopla_lsqr *lsqr, const mopla_lsqr_options *options);
 
-/** Solve, starting from x. Of several solutions it finds the nearest to that. report may be NULL.
+/** Solve, starting from x. Of several solutions it finds the nearest to that, or 0 if b = 0. report may be
+ * NULL.
  *
  *  Let B be A with damp times the identity below it, and r = (b - A x, -damp x). Returns MOPLA_OK only if
  *
  *      ||r|| <= btol ||b|| + atol ||B||_F ||x||    or    ||B' r|| <= atol ||B||_F ||r||,
  *
- *  measured in FP64 on the exact matrix; with scaling, for the scaled B and x. On MOPLA_NOT_CONVERGED, which
- *  includes reaching conlim, and on MOPLA_CANCELLED, x holds the best iterate and the report says why. */
+ *  measured in FP64 on the exact matrix; with scaling, for the scaled B and x; and with the report's
+ * matrix_norm. On MOPLA_NOT_CONVERGED, which includes reaching conlim, and on MOPLA_CANCELLED, x holds the
+ * best iterate and the report says why. */
 MOPLA_API mopla_status mopla_lsqr_solve(mopla_lsqr *lsqr, const double *b, double *x,
                                         mopla_lsqr_report *report);
 
-/** Write a checkpoint, from the monitor or after a solve. It replaces an older file whole or not at all. */
+/** Write a checkpoint, from the monitor or after a solve. It replaces an older file whole or not at all.
+ *  The first of a solve, like resuming, briefly takes max(m, n) + n more doubles. */
 MOPLA_API mopla_status mopla_lsqr_save(mopla_lsqr *lsqr, const char *path);
 
 /** mopla_lsqr_solve, going on from a checkpoint; x is only written. On a CPU with the same threads,
  * instruction set, matrix storage and options, it ends with the bits of an uninterrupted solve. A file that
- * is damaged, or is for another A, b, damping or scaling, is refused with MOPLA_INVALID_INPUT. */
+ * is damaged, or is for another A, b, damping or scaling, is refused with MOPLA_INVALID_INPUT. Even then the
+ * last solve is forgotten. */
 MOPLA_API mopla_status mopla_lsqr_resume(mopla_lsqr *lsqr, const char *path, const double *b, double *x,
                                          mopla_lsqr_report *report);
 
-/** The last solve's classical estimates of each unknown's standard error, s sqrt(diagonal of (B' B)^-1). s^2
- * is
- *  ||r||^2 over m - n; over m with damping; and over 1 if m <= n. They are partial sums, and may be far too
- * small. */
+/** The last solve's classical estimates of each unknown's standard error, s sqrt(diagonal of (B' B)^-1).
+ *  s^2 is ||r||^2 over m - n; over m with damping; and over 1 if m <= n. They are sums over the iterations:
+ *  far too small after few of those, and too large after many more than n. */
 MOPLA_API mopla_status mopla_lsqr_estimated_errors(mopla_lsqr *lsqr, double *errors);
 
 /** The exact standard errors of `count` unknowns, counted from 0. Both arrays are in host memory. Each costs
- *  about a solve, which the monitor follows, in a second workspace. An unknown that the data do not
- * determine, as far as conlim can tell, has an infinite error. */
+ *  about a solve, which the monitor follows, in a second workspace. The error is infinite if the data do not
+ *  determine the unknown, up to a condition estimate of conlim or 1e8, whichever is more. It is NaN if its
+ *  solve does not converge, which does not stop the others. */
 MOPLA_API mopla_status mopla_lsqr_exact_errors(mopla_lsqr *lsqr, int64_t count, const int64_t *unknowns,
                                                double *errors);
 

@@ -18,6 +18,7 @@
 #include <mopla/dense.h>
 #include <mopla/format.h>
 #include <mopla/geo.h>
+#include <mopla/graph.h>
 #include <mopla/io.h>
 #include <mopla/jacobi.h>
 #include <mopla/lsqr.h>

@@ -6,9 +6,18 @@
 
 typedef struct mopla_solver mopla_solver;
 
+#define MOPLA_MAX_RESTART 2000
+
 typedef enum mopla_method {
+    /** GMRES if A is not symmetric. Otherwise CG, and GMRES after all if that breaks down. A function is
+     * taken to be symmetric. */
     MOPLA_METHOD_AUTO = 0,
-    MOPLA_METHOD_CG /**< conjugate gradients: A and M symmetric and positive definite */
+    MOPLA_METHOD_CG,       /**< conjugate gradients: A and M symmetric and positive definite */
+    MOPLA_METHOD_GMRES,    /**< restarted, on a packed basis */
+    MOPLA_METHOD_BICGSTAB, /**< two products an iteration, and no basis */
+    /** Jacobi relaxation, x += omega D^-1 (b - A x), for a sparse A with no M. If A is segmented, each slice
+     * of its rows reads more segments as it needs them. */
+    MOPLA_METHOD_RELAX
 } mopla_method;
 
 /** Why a solve ended. */
@@ -17,9 +26,10 @@ typedef enum mopla_stop {
     MOPLA_STOP_CONVERGED,
     MOPLA_STOP_LIMIT,
     MOPLA_STOP_STAGNATED, /**< the true residual no longer falls */
-    MOPLA_STOP_BREAKDOWN, /**< A or M is not positive definite, or gave a value that is not finite */
+    MOPLA_STOP_BREAKDOWN, /**< A or M does not suit the method, or gave a value that is not finite */
     MOPLA_STOP_CANCELLED,
-    MOPLA_STOP_ILL_CONDITIONED /**< LSQR's condition estimate reached its limit */
+    MOPLA_STOP_ILL_CONDITIONED, /**< LSQR's condition estimate reached its limit */
+    MOPLA_STOP_DIVERGED         /**< relaxation's residual and its updates both grew 1e5-fold */
 } mopla_stop;
 
 typedef struct mopla_progress {
@@ -32,7 +42,8 @@ typedef struct mopla_progress {
 } mopla_progress;
 
 /** Called at the start, after each iteration and after each check. Non-zero cancels the solve, and is
- *  the last call. On a GPU, CG runs up to 7 iterations ahead of its monitor, and those count in the report.
+ *  the last call. On a GPU, CG and relaxation run up to 7 iterations ahead of it, and those count in the
+ * report.
  */
 typedef int (*mopla_monitor)(void *user, const mopla_progress *progress);
 
@@ -43,49 +54,64 @@ typedef struct mopla_solver_options {
     int64_t max_iterations; /**< negative: 20 n, and at least 200,000 */
     mopla_monitor monitor;
     void *monitor_user;
+    double omega; /**< of relaxation: above 0 and below 2 */
+    /** GMRES's iterations between restarts, at most MOPLA_MAX_RESTART. 0 starts with 30, and doubles that up
+     * to 480 whenever a cycle gains too little. */
+    int64_t restart;
+    /** Of GMRES's basis: a floating format. MOPLA_AUTO is fp32, unless the basis and A fit in the cache; it
+     * turns to fp64 if rounding spoils a cycle. */
+    mopla_format basis_storage;
+    /** Positive lets M vary between GMRES's iterations, for twice the basis. Negative: if M is a function. */
+    int flexible;
 } mopla_solver_options;
 
-#define MOPLA_SOLVER_OPTIONS_INIT                                                 \
-    {                                                                             \
-        sizeof(mopla_solver_options), MOPLA_METHOD_AUTO, 1e-10, 0, -1, NULL, NULL \
+#define MOPLA_SOLVER_OPTIONS_INIT                                                                       \
+    {                                                                                                   \
+        sizeof(mopla_solver_options), MOPLA_METHOD_AUTO, 1e-10, 0, -1, NULL, NULL, 1, 0, MOPLA_AUTO, -1 \
     }
 MOPLA_API void mopla_solver_options_init(mopla_solver_options *options, size_t size);
 
 typedef struct mopla_report {
     size_t size;
     mopla_stop stop;
-    mopla_method method;
+    mopla_method method; /**< that ran last; never MOPLA_METHOD_AUTO */
     int64_t iterations;
     double residual_norm;     /**< ||b - A x|| for the x returned, from the exact matrix */
     double relative_residual; /**< the same over ||b||; 0 if b = 0 */
-    /** A lower estimate of the preconditioned matrix's condition number; 0 if no iteration ran. */
+    /** A lower estimate of the preconditioned matrix's condition number, from CG or GMRES; or 0. */
     double condition_estimate;
     int64_t checks;     /**< how often the true residual was computed */
     int64_t widened_at; /**< the iteration after which automatic storage read all bits, or -1 */
     mopla_format_set matrix_formats, preconditioner_formats; /**< what the iterations read */
     int64_t matrix_bytes, preconditioner_bytes, workspace_bytes;
     int64_t rounded_matrix; /**< non-zero if the answer is for a matrix whose exact values were discarded */
+    int64_t restart;        /**< GMRES's, at the end; 0 for other methods */
+    mopla_format_set basis_formats;
+    int64_t basis_bytes; /**< besides the workspace */
 } mopla_report;
 
-#define MOPLA_REPORT_INIT                                                                             \
-    {                                                                                                 \
-        sizeof(mopla_report), MOPLA_STOP_ERROR, MOPLA_METHOD_AUTO, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 \
+#define MOPLA_REPORT_INIT                                                                                    \
+    {                                                                                                        \
+        sizeof(mopla_report), MOPLA_STOP_ERROR, MOPLA_METHOD_AUTO, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, \
+            0                                                                                                \
     }
 
 /** M is the preconditioner, or NULL. All workspace is taken here: a solve allocates nothing, unless A is
- * dense. Returns MOPLA_NOT_SYMMETRIC if the method needs symmetry and A lacks it. */
+ * dense or an automatic choice changes the method or the basis. Later solves keep a basis that has grown.
+ * Returns MOPLA_NOT_SYMMETRIC if CG is named and A is not symmetric, and MOPLA_SINGULAR if relaxation meets a
+ * zero on the diagonal. */
 MOPLA_API mopla_status mopla_solver_create(mopla_operator *A, mopla_operator *M,
                                            const mopla_solver_options *options, mopla_solver **solver);
 MOPLA_API void mopla_solver_destroy(mopla_solver *solver);
 
-/** Change the tolerances, the limit or the monitor for later solves. */
+/** For later solves. On failure the solver keeps its options. */
 MOPLA_API mopla_status mopla_solver_set_options(mopla_solver *solver, const mopla_solver_options *options);
 
 /** Solve A x = b, starting from x. b and x do not overlap, and report may be NULL.
  *
  *  Returns MOPLA_OK only if ||b - A x|| <= max(rtol ||b||, atol), measured in FP64 on the exact matrix. On
  *  MOPLA_NOT_CONVERGED and MOPLA_CANCELLED x holds the best iterate and the report says why. The best is the
- *  one with the least true residual, except that a run cut short while it was still gaining returns its
+ *  one with the least true residual, except that a run of CG cut short while it was still gaining returns its
  *  last, which has the least error in the energy norm. */
 MOPLA_API mopla_status mopla_solve(mopla_solver *solver, const double *b, double *x, mopla_report *report);
 
@@ -94,7 +120,11 @@ MOPLA_API mopla_status mopla_solve(mopla_solver *solver, const double *b, double
 MOPLA_API mopla_status mopla_solve_columns(mopla_solver *solver, int64_t columns, const double *B,
                                            int64_t ldb, double *X, int64_t ldx, mopla_report *reports);
 
-/** "converged", "limit reached", "stagnated", "breakdown", "cancelled", "ill-conditioned" or "error". */
+/** "converged", "limit reached", "stagnated", "breakdown", "cancelled", "ill-conditioned", "diverged" or
+ * "error". */
 MOPLA_API const char *mopla_stop_name(mopla_stop stop);
+
+/** "auto", "CG", "GMRES", "BiCGSTAB" or "relaxation"; NULL for any other value. */
+MOPLA_API const char *mopla_method_name(mopla_method method);
 
 #endif

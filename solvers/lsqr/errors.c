@@ -8,6 +8,9 @@
 /* A variance errs by the square of this times the condition number. */
 static const double variance_atol = 1e-9;
 
+/* A lower limit is set to regularise, and says nothing of what the data determine. */
+static const double least_conlim = 1e8;
+
 static mopla_status check_solved(const mopla_lsqr *lsqr, bool has_arrays)
 {
     if (!lsqr)
@@ -42,9 +45,12 @@ static mopla_status find_spread(mopla_lsqr *helper, const lsqr_state *start, int
     *spread = INFINITY;
     if (run.stop == MOPLA_STOP_ILL_CONDITIONED)
         return MOPLA_OK;
-    const mopla_status status = lsqr_explain(&run);
-    if (status != MOPLA_OK)
-        return FAILURE(ctx, status, "the standard error of unknown %" PRId64 ": %s", j + 1, ctx->message);
+    *spread = NAN;
+    if (run.stop != MOPLA_STOP_CONVERGED)
+        return FAILURE(ctx, run.stop == MOPLA_STOP_CANCELLED ? MOPLA_CANCELLED : MOPLA_NOT_CONVERGED,
+                       "the solve for the standard error of unknown %" PRId64
+                       " did not converge: %s after %" PRId64 " iterations",
+                       j + 1, mopla_stop_name(run.stop), helper->state.iteration);
     PASS(ctx->backend->memory->download(ctx, helper->v.norms + j, &norm, sizeof norm));
     PASS(ctx->backend->memory->download(ctx, z + j, &z_j, sizeof z_j));
     *spread = sqrt(2 * norm * z_j - run.checked.residual * run.checked.residual) / norm;
@@ -61,18 +67,22 @@ mopla_status mopla_lsqr_exact_errors(mopla_lsqr *lsqr, int64_t count, const int6
                            lsqr->n - 1);
     mopla_status status;
     mopla_lsqr *helper = NULL;
-    double *z = NULL, spread;
+    double *z = NULL, spread = NAN;
     mopla_lsqr_options options = lsqr->options;
     options.damp = lsqr->state.damp;
     options.atol = variance_atol;
+    options.conlim = options.conlim > 0 ? fmax(options.conlim, least_conlim) : 0;
     options.scale = MOPLA_SCALE_COLUMNS;
     TRY(mopla_lsqr_create(lsqr->A, &options, &helper));
     TRY(DEVICE_NEW(ctx, lsqr->n, &z));
     lsqr_reset(helper);
     TRY(lsqr_measure_columns(helper));
-    const lsqr_state start = helper->state;
+    lsqr_state start = helper->state;
+    start.narrow = false; /* rounding would hide that an unknown is undetermined */
     for (int64_t k = 0; k < count; k++) {
-        TRY(find_spread(helper, &start, unknowns[k], z, &spread));
+        const mopla_status found = find_spread(helper, &start, unknowns[k], z, &spread);
+        if (found != MOPLA_OK && (status = found) != MOPLA_NOT_CONVERGED)
+            break;
         errors[k] = isinf(spread) ? spread : spread * lsqr->deviation;
     }
 done:

@@ -1,12 +1,12 @@
 /* LSQR, with one sweep and one wait an iteration:
  *
  *     x += (phi / rho) w,  w = v - (theta / rho) w          with the last iteration's factors
- *     beta u = B v - alpha u,  alpha v = B' u - beta v      u and v are divided by their lengths when they
- * are read rho = hypot(rho_bar, beta),  theta = alpha beta / rho,  rho_bar = -alpha rho_bar / rho phi = tau /
- * rho,  tau = -theta phi
+ *     beta u = B v - alpha u,  alpha v = B' u - beta v      u and v are scaled as they are read
+ *     rho = hypot(rho_bar, beta),  theta = alpha beta / rho,  rho_bar = -alpha rho_bar / rho
+ *     phi = tau / rho,  tau = -theta phi
  *
- * The classical start has u = r. That would lead a rounded matrix to its own solution, so it starts with u =
- * 0, rho_bar = 0 and tau v = B' r from the exact matrix. The same recurrence is then CG on the normal
+ * The classical start has u = r. That would lead a rounded matrix to its own solution, so it starts with
+ * u = 0, rho_bar = 0 and tau v = B' r from the exact matrix. The same recurrence is then CG on the normal
  * equations, whose residual tau v can be replaced by the true one at any time. */
 
 #include "dense/vector.h"
@@ -43,7 +43,7 @@ mopla_status lsqr_measure_columns(mopla_lsqr *lsqr)
     column_pass pass = pass_of(lsqr, STAGE_NORMS);
     for (int attempt = 0; attempt < 2; attempt++) { /* with vector_norm's three scales */
         pass.scale = attempt == 0 ? 1 : sums.after[0] < 1 ? 0x1p600 : 0x1p-600;
-        PASS(operator_column_squares(lsqr->A, pass.scale, lsqr->u, lsqr->v.image));
+        PASS(operator_column_squares(lsqr->A, pass.scale, lsqr->u, lsqr->best, lsqr->v.image));
         PASS(lsqr_pass(lsqr, pass, &sums));
         if (sums.after[0] >= 0x1p-600 && sums.after[0] <= 0x1p900)
             break;

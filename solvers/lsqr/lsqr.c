@@ -1,6 +1,7 @@
 /* LSQR's public face: its options and workspace, the start and the end of a solve, and the report. */
 #include "solvers/lsqr/lsqr.h"
 
+#include <float.h>
 #include <inttypes.h>
 
 #include "accessor/view.h"
@@ -20,6 +21,8 @@ mopla_status mopla_lsqr_set_options(mopla_lsqr *lsqr, const mopla_lsqr_options *
 {
     if (!lsqr)
         return MOPLA_INVALID_INPUT;
+    if (lsqr->solving)
+        return INVALID(lsqr->ctx, "the options cannot be changed from a solve's own monitor");
     mopla_lsqr_options options = MOPLA_LSQR_OPTIONS_INIT;
     PASS(sized_read(lsqr->ctx, "mopla_lsqr_options", given, &options));
     const double numbers[] = {options.damp, options.atol, options.btol,
@@ -117,6 +120,26 @@ mopla_status lsqr_measure_rhs(mopla_lsqr *lsqr, const double *b)
     return MOPLA_OK;
 }
 
+/* v . A' (A v) is the square of A v. The tolerance allows for functions that compute in FP32. */
+static mopla_status check_transpose(mopla_lsqr *lsqr)
+{
+    mopla_context *ctx = lsqr->ctx;
+    double *v = lsqr->best, *image = lsqr->v.image, norm, dot;
+    const double scale = 1 / lsqr->state.typical_norm;
+    ctx->backend->vector->randomise(ctx, lsqr->n, SIGNATURE_STREAM, NULL, v);
+    vector_zero(ctx, lsqr->n, image);
+    PASS(
+        operator_sweep(lsqr->A, WIDTH_EXACT, &(sweep){.alpha = scale, .x = v, .u = lsqr->u, .image = image}));
+    PASS(vector_norm(ctx, lsqr->m, lsqr->u, &norm));
+    PASS(vector_dot(ctx, lsqr->n, v, image, &dot));
+    if (fabs(scale * dot - norm * norm) > 1e-3 * (norm * norm + 1))
+        return INVALID(ctx,
+                       "the second function is not the transpose of the first: for a random v, v . A' A v is "
+                       "%.3g times the square of A v",
+                       scale * dot / (norm * norm));
+    return MOPLA_OK;
+}
+
 static mopla_status begin_anew(lsqr_run *run, const void *data)
 {
     (void)data;
@@ -125,6 +148,8 @@ static mopla_status begin_anew(lsqr_run *run, const void *data)
     lsqr_reset(lsqr);
     PASS(lsqr_measure_rhs(lsqr, run->b));
     PASS(lsqr_measure_columns(lsqr));
+    if (!lsqr->A->stored.parts)
+        PASS(check_transpose(lsqr));
     if (lsqr->state.b_norm > 0)
         vector_copy(lsqr->ctx, lsqr->n, run->x, lsqr->v.x);
     vector_copy(lsqr->ctx, lsqr->n, lsqr->v.x, lsqr->best);
@@ -183,9 +208,9 @@ mopla_status lsqr_explain(const lsqr_run *run)
                         run->checked.normal / (s->matrix_norm * run->checked.residual),
                         run->lsqr->options.atol);
     if (run->stop == MOPLA_STOP_ILL_CONDITIONED)
-        context_set_message(ctx,
-                            "%s; the condition estimate is %.1e, so scale the columns, damp, or raise conlim",
-                            ctx->message, s->condition);
+        context_set_message(ctx, "%s; the condition estimate is %.1e, so scale the columns or damp%s",
+                            ctx->message, s->condition,
+                            s->condition * DBL_EPSILON < 1 ? ", or raise conlim" : "");
     return run->stop == MOPLA_STOP_CANCELLED ? MOPLA_CANCELLED : MOPLA_NOT_CONVERGED;
 }
 

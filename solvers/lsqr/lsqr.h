@@ -26,7 +26,7 @@ typedef struct lsqr_state {
 
     int64_t iteration, checks, widened_at;
     int64_t narrow;     /* the iterations read a rounded matrix */
-    int64_t started;    /* the recurrence has */
+    int64_t started;    /* the recurrence has taken its first true residual */
     int64_t checked_at; /* when a check was last acted on */
 
     /* The recurrence. tau is ||B' r|| with a sign, and `length` the same for N p. The iterate is x + step w.
@@ -88,7 +88,7 @@ typedef struct lsqr_run {
 /* Run a stage on all the columns, and unless `fetched` is NULL wait for its sums. */
 mopla_status lsqr_pass(mopla_lsqr *lsqr, column_pass pass, lsqr_sums *fetched);
 
-/* Find the norms of the columns and of B. Overwrites u. */
+/* Find the norms of the columns and of B. Overwrites u and `best`. */
 mopla_status lsqr_measure_columns(mopla_lsqr *lsqr);
 mopla_status lsqr_iterate(lsqr_run *run);
 

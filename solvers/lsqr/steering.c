@@ -53,8 +53,9 @@ static bool is_ill_conditioned(const mopla_lsqr *lsqr)
     return lsqr->state.condition >= (limit > 0 ? fmin(limit, 1 / DBL_EPSILON) : 1 / DBL_EPSILON);
 }
 
-/* Rounding moves the least singular value by about the condition number times the roundoff. Automatic storage
- * leaves long before that stops it converging, since each replacement then undoes superlinear convergence. */
+/* Rounding moves the least singular value by about the condition number times the roundoff. A named format
+ * is kept until that stops it converging. Automatic storage widens far sooner, once replacing the residual
+ * starts to cost iterations. */
 static bool is_too_narrow(const mopla_lsqr *lsqr)
 {
     const lsqr_state *s = &lsqr->state;
@@ -93,13 +94,19 @@ static bool is_finite(const lsqr_norms *norms)
     return isfinite(norms->residual + norms->normal + norms->x + norms->plain_x);
 }
 
+/* With the error of computing it, which can flatter an iterate that has run off along a null vector. */
+static double assured_residual(const lsqr_state *s, const lsqr_norms *norms)
+{
+    return norms->residual + 8 * DBL_EPSILON * s->matrix_norm * norms->x;
+}
+
 /* Near a least-squares solution the residual is flat, and the normal residual tells iterates apart. */
 static bool is_best(const lsqr_run *run)
 {
-    const lsqr_norms *now = &run->checked, *best = &run->lsqr->state.best;
-    const double flat = 1e-12;
-    return is_finite(now) && (now->residual < (1 - flat) * best->residual ||
-                              (now->residual <= (1 + flat) * best->residual && now->normal < best->normal));
+    const lsqr_state *s = &run->lsqr->state;
+    const double flat = 1e-12, now = assured_residual(s, &run->checked), best = assured_residual(s, &s->best);
+    return is_finite(&run->checked) && (!(now >= (1 - flat) * best) ||
+                                        (now <= (1 + flat) * best && run->checked.normal < s->best.normal));
 }
 
 static void count_gain(lsqr_run *run, bool expected)

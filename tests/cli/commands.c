@@ -69,6 +69,16 @@ START_TEST(generate_feeds_info)
                "Example: mopla solve"));
 }
 
+START_TEST(it_says_which_method_it_chose)
+{
+    ck_assert(
+        strstr(expect_exit("solve --problem transport:3", 0).out, "GMRES, as the matrix is not symmetric"));
+    ck_assert(strstr(expect_exit("solve --problem transport:3 --json", 0).out, "\"method\": \"gmres\""));
+    ck_assert(strstr(expect_exit("solve --problem poisson:3 --json", 0).out, "\"method\": \"cg\""));
+    ck_assert(strstr(expect_exit("solve --problem transport:3 --method relax --storage seg16", 0).out,
+                     "relaxation sweeps"));
+}
+
 static const struct {
     const char *matrix, *arguments;
     int exit_status;
@@ -78,10 +88,14 @@ static const struct {
     {GENERAL "1 1 1\n1 1 nan\n", "A.mtx", 2, "line 3: the value 'nan'"},
     {GENERAL "2000000000 2000000000 4000000000000\n", "A.mtx", 2, "header promises"},
     {GENERAL "1 2 1\n1 1 1\n", "A.mtx", 2, "needs a square"},
-    {GENERAL "2 2 3\n1 1 2\n1 2 1\n2 2 2\n", "A.mtx", 2, "not symmetric"},
-    {GENERAL "2 2 2\n1 2 1\n2 2 2\n", "A.mtx", 2, "not symmetric"},
+    {GENERAL "2 2 3\n1 1 2\n1 2 1\n2 2 2\n", "A.mtx --method cg", 2, "not symmetric"},
+    {GENERAL "2 2 2\n1 2 1\n2 2 2\n", "A.mtx --method cg", 2, "not symmetric"},
+    {GENERAL "2 2 2\n1 2 1\n2 2 2\n", "A.mtx", 1, "row 1 is zero"},
+    {GENERAL "2 2 4\n1 1 1\n1 2 3\n2 1 2\n2 2 1\n", "A.mtx --method relax", 1, "diverged"},
+    {"", "A.mtx --omega 0.5", 2, "for --method relax"},
+    {"", "A.mtx --method cg --restart 5", 2, "for --method gmres"},
     {GENERAL "2 2 4\n1 1 1\n1 2 1\n2 1 1\n2 2 1\n", "A.mtx --max-block 2", 1, "rows 1 to 2 is singular"},
-    {GENERAL "2 2 2\n1 1 1\n2 2 -1\n", "A.mtx", 1, "not positive definite"},
+    {GENERAL "2 2 2\n1 1 1\n2 2 -1\n", "A.mtx --method cg", 1, "not positive definite"},
     {GENERAL "2 2 4\n1 1 1\n1 2 -1\n2 1 -1\n2 2 1\n", "A.mtx --precond jacobi", 2, "A times ones is zero"},
     {"1\n2\n", "--problem poisson:2 --rhs A.mtx", 2, "has 2 values, but 8"},
     {"", "absent.mtx", 2, "cannot open absent.mtx"},
@@ -144,6 +158,7 @@ START_TEST(the_plot_shows_the_widening_and_its_title_stays_text)
 
 void add_command_tests(TCase *tests)
 {
+    tcase_add_test(tests, it_says_which_method_it_chose);
     tcase_add_test(tests, a_solve_reads_its_files_and_writes_the_answer);
     tcase_add_loop_test(tests, json_has_the_promised_fields_whether_or_not_it_converged, 0, 2);
     if (access(data_path("spd", "bcsstk14.mtx.gz"), R_OK) == 0)

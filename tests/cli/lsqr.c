@@ -112,8 +112,15 @@ START_TEST(bad_input_exits_with_2_and_names_the_cause)
     ck_assert_str_eq(read_file("b.txt"), "1\n1\n0\n");
 }
 
+START_TEST(a_checkpoint_that_is_yet_to_be_made_is_not_overwritten)
+{
+    write_system();
+    ck_assert(strstr(expect_exit("lsqr A.mtx --checkpoint state --out ./state", 2).err, "cannot both go to"));
+}
+
 void add_lsqr_command_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_checkpoint_that_is_yet_to_be_made_is_not_overwritten);
     tcase_add_test(tests, it_writes_the_answer_and_both_kinds_of_error);
     tcase_add_test(tests, the_limit_exits_with_1_and_a_checkpoint_goes_on);
     tcase_add_loop_test(tests, a_killed_run_ends_with_the_same_bits, 0,

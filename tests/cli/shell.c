@@ -16,6 +16,7 @@ static run shell(const char *script)
     snprintf(command, sizeof command,
              "mopla=$programs/mopla device=%s; solve() { \"$mopla\" solve --device $device \"$@\"; }; "
              "lsqr() { \"$mopla\" lsqr --device $device \"$@\"; }; "
+             "pagerank() { \"$mopla\" pagerank --device $device \"$@\"; }; "
              "geo() { \"$mopla\" geo \"$@\" --device $device; }; { %s; } >stdout 2>stderr",
              command_device, script);
     const int status = system(command); // NOLINT(cert-env33-c)

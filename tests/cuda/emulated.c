@@ -45,7 +45,8 @@ START_TEST(a_kernel_that_faults_at_any_point_is_reported_and_leaks_nothing)
     for (int64_t failing = 1;; failing++) {
         job j = {0};
         emulator_fail_kernel(failing);
-        const mopla_status status = job_run(&j, _i ? "gaia:1" : "elasticity:1");
+        const mopla_status status =
+            job_run(&j, ((const char *[]){"elasticity:1", "gaia:1", "rmat:2", "transport:2"})[_i]);
         const bool named = strstr(mopla_context_message(j.ctx), "launch failure");
         job_destroy(&j);
         const bool faulted = emulator_fail_kernel(0);
@@ -53,7 +54,7 @@ START_TEST(a_kernel_that_faults_at_any_point_is_reported_and_leaks_nothing)
                (int)failing, mopla_status_name(status));
         EXPECT(allocated.live == live, "kernel %d leaks", (int)failing);
         if (!faulted) {
-            ck_assert_int_gt(failing, 50);
+            ck_assert_int_gt(failing, _i == 2 ? 20 : 50);
             return;
         }
     }
@@ -89,7 +90,7 @@ void add_emulated_tests(TCase *tests)
     tcase_add_test(tests, cg_seldom_waits_and_keeps_its_vectors_on_the_device);
     tcase_add_test(tests, a_matrix_crosses_the_bus_packed_and_resident_values_not_at_all);
     tcase_add_test(tests, memory_of_another_gpu_or_too_short_is_refused);
-    tcase_add_loop_test(tests, a_kernel_that_faults_at_any_point_is_reported_and_leaks_nothing, 0, 2);
+    tcase_add_loop_test(tests, a_kernel_that_faults_at_any_point_is_reported_and_leaks_nothing, 0, 4);
     tcase_add_loop_test(tests, the_command_says_which_part_is_missing, 0, sizeof absences / sizeof *absences);
     tcase_add_test(tests, the_command_lists_the_gpus);
 }

@@ -11,11 +11,7 @@ typedef struct reference {
 
 static reference load(int index)
 {
-    char *rest = read_file(data_path("lsq", "expected.tsv")), *fields[9];
-    for (int line = 0; line <= index; line++)
-        strsep(&rest, "\n");
-    for (int k = 0; k < 9; k++)
-        ck_assert((fields[k] = strsep(&rest, "\t\n")));
+    char **fields = expected_row("lsq", index);
     reference r = {.residual_norm = strtod(fields[6], NULL),
                    .x_norm = strtod(fields[7], NULL),
                    .iterations = strtod(fields[8], NULL)};

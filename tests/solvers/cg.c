@@ -262,7 +262,8 @@ START_TEST(callbacks_serve_as_matrix_and_preconditioner)
     faulty->calls_left = 5;
     faulty->poison = A;
     x = filled(csr->rows, 0);
-    FAILS(solved(callback_A, callback_M, NULL, b, x).status, MOPLA_NOT_CONVERGED,
+    const mopla_solver_options cg = using_method(MOPLA_METHOD_CG);
+    FAILS(solved(callback_A, callback_M, &cg, b, x).status, MOPLA_NOT_CONVERGED,
           _i ? "matrix gave" : "preconditioner gave");
     ck_assert_double_le(true_residual(csr, b, x), 1);
 }
@@ -279,7 +280,8 @@ START_TEST(asymmetry_is_found_beside_huge_diagonals_and_rounding_is_not)
     changed.value = values;
     mopla_operator *A = packed(&changed, MOPLA_AUTO);
     mopla_solver *solver;
-    OK(mopla_solver_create(A, NULL, NULL, &solver));
+    const mopla_solver_options cg = using_method(MOPLA_METHOD_CG);
+    OK(mopla_solver_create(A, NULL, &cg, &solver));
     values[row_begin(csr, 600)] = 0;
     OK(mopla_sparse_replace_values(A, &changed));
     const double *b = on_device(csr->rows, filled(csr->rows, 1));
@@ -307,7 +309,8 @@ START_TEST(bad_arguments_are_refused)
 START_TEST(a_column_that_fails_does_not_stop_the_others)
 {
     mopla_solver *solver;
-    OK(mopla_solver_create(packed(SQUARE(2, 2, 0, 0, -1), MOPLA_AUTO), NULL, NULL, &solver));
+    const mopla_solver_options cg = using_method(MOPLA_METHOD_CG);
+    OK(mopla_solver_create(packed(SQUARE(2, 2, 0, 0, -1), MOPLA_AUTO), NULL, &cg, &solver));
     mopla_report reports[2] = {MOPLA_REPORT_INIT, MOPLA_REPORT_INIT};
     double *X = on_device(4, filled(4, 0));
     FAILS(mopla_solve_columns(solver, 2, on_device(5, VECTOR(0, 1, 9, 6, 0)), 3, X, 2, reports),

@@ -348,8 +348,67 @@ START_TEST(bad_arguments_are_named)
     FAILS(mopla_lsqr_set_options(failed.lsqr, &options), MOPLA_INVALID_INPUT, "damp is nan");
 }
 
+START_TEST(an_unreachable_tolerance_does_not_run_off_along_a_null_vector)
+{
+    enum { M = 35, N = 24, RANK = 8 };
+    for (int trial = 0; trial < (on_gpu() ? 1 : 10); trial++) {
+        const double *left = random_values(M * RANK), *right = random_values(RANK * N), *b = random_values(M);
+        double *dense = filled(M * N, 0);
+        for (int k = 0; k < M * N * RANK; k++)
+            dense[k / RANK] += left[k / RANK / N * RANK + k % RANK] * right[k % RANK * N + k / RANK % N];
+        mopla_operator *A = packed(from_dense(M, N, dense), MOPLA_AUTO);
+        mopla_lsqr_options options = lsqr_defaults();
+        const double shortest = lsqr_from(A, options, b, NULL).report.solution_norm;
+        options.atol = 0;
+        EXPECT_NEAR(lsqr_from(A, options, b, NULL).report.solution_norm, shortest, 1e-6 * shortest);
+    }
+}
+
+START_TEST(exact_errors_do_not_depend_on_a_low_conlim_or_the_storage)
+{
+    const mopla_csr *csr =
+        _i ? from_dense(3, 5, random_values(15)) : from_dense(3, 2, VECTOR(1, 1, 1, 1.01, 1, 0.99));
+    mopla_lsqr_options options = lsqr_defaults();
+    options.conlim = _i ? 1e8 : 10;
+    options.atol = _i ? options.atol : 0.1;
+    double error;
+    OK(mopla_lsqr_exact_errors(lsqr_from(packed(csr, MOPLA_FP32), options, VECTOR(1, 0, 2), NULL).lsqr, 1,
+                               (const int64_t[]){0}, &error));
+    ck_assert(_i ? isinf(error) : isfinite(error));
+}
+
+START_TEST(duplicates_that_cancel_do_not_inflate_the_norm)
+{
+    const mopla_csr csr = mopla_csr_from_int64(2, 2, (const int64_t[]){0, 2, 3}, (const int64_t[]){0, 0, 1},
+                                               VECTOR(0x1p40, 1 - 0x1p40, 2));
+    mopla_lsqr_options options = lsqr_defaults();
+    options.atol = 1e-3;
+    const lsqr_outcome result =
+        lsqr_from(wrapped_matrix(csr_on_device(&csr, 64, 64, 0)), options, VECTOR(1, 3), NULL);
+    EXPECT_NEAR(result.x[1], 1.5, 0.01);
+    EXPECT_NEAR(result.report.matrix_norm, sqrt(5), 1);
+}
+
+static int apply_forward(void *A, const double *x, double *y)
+{
+    return mopla_apply(A, 1, x, 0, y);
+}
+
+START_TEST(a_wrong_transpose_is_named)
+{
+    mopla_operator *A;
+    OK(mopla_operator_create_with_transpose(ctx, 2, 2, apply_forward, apply_forward,
+                                            packed(SQUARE(2, 1, 5, -5, 2), MOPLA_AUTO), &A));
+    FAILS(lsqr_from(keep_operator(A), lsqr_defaults(), VECTOR(1, 1), NULL).status, MOPLA_INVALID_INPUT,
+          "not the transpose");
+}
+
 void add_lsqr_tests(TCase *tests)
 {
+    tcase_add_test(tests, an_unreachable_tolerance_does_not_run_off_along_a_null_vector);
+    tcase_add_loop_test(tests, exact_errors_do_not_depend_on_a_low_conlim_or_the_storage, 0, 2);
+    tcase_add_test(tests, duplicates_that_cancel_do_not_inflate_the_norm);
+    tcase_add_test(tests, a_wrong_transpose_is_named);
     tcase_add_loop_test(tests, damping_pulls_toward_zero_from_any_start, 0, FORMS);
     tcase_add_loop_test(tests, estimated_errors_are_not_the_exact_ones, 0, FORMS);
     tcase_add_loop_test(tests, reaching_the_limit_is_a_failure_that_keeps_the_iterate, 0, FORMS);

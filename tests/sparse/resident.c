@@ -100,7 +100,8 @@ START_TEST(bad_arrays_are_refused_by_name_and_never_read_out_of_bounds)
     mopla_csr csr = *in_form(SQUARE(3, 1, 0, 0, 1, 1, 0, 0, 0, 1), 0);
     FAILS(mopla_sparse_replace_values(A, &csr), MOPLA_INVALID_INPUT, "row 2, column 1 is not in");
     EXPECT_SAME(applied(A, VECTOR(1, 2, 3)), VECTOR(2, 4, 6), 3);
-    FAILS(solved(wrapped_matrix(&csr), NULL, NULL, VECTOR(1, 1, 1), VECTOR(0, 0, 0)).status,
+    const mopla_solver_options cg = using_method(MOPLA_METHOD_CG);
+    FAILS(solved(wrapped_matrix(&csr), NULL, &cg, VECTOR(1, 1, 1), VECTOR(0, 0, 0)).status,
           MOPLA_NOT_SYMMETRIC, "not symmetric");
     csr.triangles = MOPLA_ONE_TRIANGLE;
     FAILS(mopla_sparse_wrap(ctx, &csr, &refused), MOPLA_INVALID_INPUT, "one triangle");

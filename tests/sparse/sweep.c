@@ -65,7 +65,8 @@ START_TEST(alpha_and_beta_scale_the_transposed_product)
 START_TEST(a_dense_symmetric_matrix_is_its_own_transpose_and_a_preconditioner_has_none)
 {
     mopla_operator *A;
-    OK(mopla_symmetric_wrap(ctx, 2, VECTOR(4, 1, 1, 3), 2, &A));
+    const double entries[] = {4, 1, 1, 3};
+    OK(mopla_symmetric_wrap(ctx, 2, entries, 2, &A));
     EXPECT_SAME(applied_transposed(keep_operator(A), VECTOR(1, 2)), VECTOR(6, 7), 2);
     mopla_operator *M = blocks_of(packed(SQUARE(2, 4, 1, 1, 3), MOPLA_AUTO), 1, MOPLA_AUTO);
     double *x = on_device(4, filled(4, 1));

@@ -1,0 +1,180 @@
+#include "cli/pagerank.h"
+
+#include <stdlib.h>
+
+/* In the context's memory. */
+typedef struct ranking_job {
+    mopla_graph *graph;
+    double *scores, *personalization;
+} ranking_job;
+
+static int check_request(const invocation *run, const pagerank_request *request)
+{
+    if (!run->operand == !request->problem)
+        return complain(EXIT_BAD_INPUT,
+                        "pagerank needs either a graph file or --problem: see mopla pagerank --help");
+    if (!(request->ranking.damping < 1))
+        return complain(EXIT_BAD_INPUT, "--damping is %g, but must be at least 0 and below 1",
+                        request->ranking.damping);
+    if (request->problem && (request->weighted || request->adjacency || request->header != MOPLA_HEADER_AUTO))
+        return complain(EXIT_BAD_INPUT, "--weighted, --adjacency and --header are for a file");
+    if (request->ranking.fixed_iterations >= 0 && request->ranking.max_iterations >= 0)
+        return complain(EXIT_BAD_INPUT, "give --iterations or --max-iter, not both");
+    PASS_EXIT(check_plot_path(request->plot, request->out));
+    return check_files(run, (const char *[]){run->operand, request->personalize, request->x0}, 3,
+                       &request->out, 1);
+}
+
+static mopla_status load_graph(const invocation *run, const pagerank_request *request, ranking_job *job,
+                               pagerank_outcome *outcome)
+{
+    mopla_status status;
+    mopla_edges *edges = NULL;
+    mopla_edges_options options = MOPLA_EDGES_OPTIONS_INIT;
+    options.weighted = request->weighted;
+    options.adjacency = request->adjacency;
+    options.header = (mopla_header)request->header;
+    TRY(request->problem ? mopla_problem_generate_edges(run->ctx, outcome->name, &edges, &outcome->labels)
+                         : mopla_edges_read(run->ctx, outcome->name, &options, &edges, &outcome->labels));
+    if (*mopla_labels_remark(outcome->labels))
+        complain(EXIT_DONE, "warning: %s, %s", outcome->name, mopla_labels_remark(outcome->labels));
+    outcome->edges = edges->count;
+    outcome->undirected = edges->undirected |= request->undirected;
+    const double start = seconds_now();
+    TRY(mopla_graph_create(run->ctx, edges, &request->graph, &job->graph));
+    outcome->setup_seconds = seconds_now() - start;
+    TRY(mopla_graph_describe(job->graph, &outcome->graph));
+done:
+    mopla_edges_destroy(edges);
+    return status;
+}
+
+static mopla_status read_node_values(mopla_context *ctx, const char *path, const pagerank_outcome *outcome,
+                                     double *vector)
+{
+    const mopla_status status = mopla_labels_read_values(outcome->labels, path, outcome->scores);
+    return status == MOPLA_OK ? mopla_vector_upload(ctx, outcome->graph.nodes, outcome->scores, vector)
+                              : status;
+}
+
+/* The scores on the host carry vectors from files too. */
+static mopla_status find_scores(const invocation *run, const pagerank_request *request, ranking_job *job,
+                                watch *w, pagerank_outcome *outcome)
+{
+    mopla_context *ctx = run->ctx;
+    const int64_t n = outcome->graph.nodes;
+    mopla_status status;
+    mopla_pagerank_options options = request->ranking;
+    options.monitor = watch_ranking;
+    options.monitor_user = w;
+    TRY(mopla_vector_create(ctx, n, &job->scores));
+    if (request->personalize) {
+        TRY(mopla_vector_create(ctx, n, &job->personalization));
+        TRY(read_node_values(ctx, request->personalize, outcome, job->personalization));
+        options.personalization = job->personalization;
+    }
+    if (request->x0) {
+        TRY(read_node_values(ctx, request->x0, outcome, job->scores));
+        options.start = job->scores;
+    }
+    watch_begin(w, run, request->plot != NULL);
+    const double start = seconds_now();
+    const mopla_status ranked = mopla_pagerank(job->graph, &options, job->scores, &outcome->report);
+    outcome->solve_seconds = seconds_now() - start;
+    watch_end(w);
+    if (outcome->report.stop != MOPLA_STOP_ERROR)
+        TRY(mopla_vector_download(ctx, n, job->scores, outcome->scores));
+    status = ranked;
+done:
+    return status;
+}
+
+static int deliver(const invocation *run, const pagerank_request *request, const watch *w,
+                   pagerank_outcome *outcome)
+{
+    if (outcome->status != MOPLA_OK && outcome->status != MOPLA_NOT_CONVERGED)
+        return conclude(run, outcome->status);
+    if (!rank_nodes(request, outcome))
+        return complain(EXIT_RESOURCE, "out of memory");
+    if (request->out)
+        PASS_EXIT(write_csv(run, request->out, write_scores, outcome));
+    if (run->json)
+        print_pagerank_json(run, request, outcome);
+    else if (!run->quiet)
+        print_pagerank_summary(is_standard_stream(request->out) ? stderr : stdout, run, request, outcome);
+    const int exit_status = conclude(run, outcome->status);
+    if (request->out && exit_status != EXIT_DONE)
+        complain(exit_status, "%s holds the last scores, which have not converged", request->out);
+    const double tolerance = request->ranking.fixed_iterations < 0 ? request->ranking.tolerance : 0;
+    if (request->plot &&
+        plot_convergence(run, request->plot, outcome->name, w, tolerance, PLOT_RANKING) != EXIT_DONE)
+        return EXIT_RESOURCE;
+    return exit_status;
+}
+
+static int pagerank(const invocation *run, const pagerank_request *request)
+{
+    pagerank_outcome outcome = {.name = request->problem ? request->problem : run->operand,
+                                .graph = MOPLA_GRAPH_INFO_INIT,
+                                .report = MOPLA_PAGERANK_REPORT_INIT};
+    ranking_job job = {0};
+    watch w = {0};
+    outcome.status = load_graph(run, request, &job, &outcome);
+    if (outcome.status == MOPLA_OK && (outcome.scores = malloc((size_t)outcome.graph.nodes * sizeof(double))))
+        outcome.status = find_scores(run, request, &job, &w, &outcome);
+    mopla_graph_destroy(job.graph);
+    mopla_vector_destroy(run->ctx, job.scores);
+    mopla_vector_destroy(run->ctx, job.personalization);
+    const int exit_status = outcome.status == MOPLA_OK && !outcome.scores
+                                ? complain(EXIT_RESOURCE, "out of memory")
+                                : deliver(run, request, &w, &outcome);
+    free(w.history);
+    free(outcome.scores);
+    free(outcome.ranking);
+    mopla_labels_destroy(outcome.labels);
+    return exit_status;
+}
+
+int pagerank_command(int argc, char **argv)
+{
+    pagerank_request r = {
+        .top = 10, .graph = MOPLA_GRAPH_OPTIONS_INIT, .ranking = MOPLA_PAGERANK_OPTIONS_INIT};
+    const flag flags[] = {
+        {"problem", "rmat:SCALE", FLAG_TEXT, &r.problem, .help = "a generated graph of 2^SCALE nodes"},
+        {"weighted", NULL, FLAG_SWITCH, &r.weighted,
+         .help = "read weights from the third column, or one named weight"},
+        {"undirected", NULL, FLAG_SWITCH, &r.undirected, .help = "each edge also goes back"},
+        {"adjacency", NULL, FLAG_SWITCH, &r.adjacency, .help = "a line is a node and then all its targets"},
+        {"header", "auto|yes|no", FLAG_CHOICE, &r.header, .help = "whether a line names the columns (auto)"},
+        {"damping", "X", FLAG_NUMBER, &r.ranking.damping, .help = "the chance of following an edge (0.85)"},
+        {"personalize", "FILE", FLAG_TEXT, &r.personalize,
+         .help = "where jumps land: lines of a node, and its weight if any"},
+        {"x0", "FILE", FLAG_TEXT, &r.x0, .help = "the starting scores, such as an earlier --out"},
+        {"tol", "X", FLAG_NUMBER, &r.ranking.tolerance, .help = "on the L1 error of the scores (1e-10)"},
+        {"max-iter", "N", FLAG_COUNT, &r.ranking.max_iterations, "(20 n, and at least 200000)", 0,
+         1000000000000000},
+        {"iterations", "N", FLAG_COUNT, &r.ranking.fixed_iterations,
+         "make exactly N sweeps in FP64, as LDBC does", 0, 1000000000000000},
+        {"storage", "auto|FORMAT", FLAG_FORMAT, &r.graph.storage,
+         .help = "in which sweeps read the scores (auto)"},
+        {"top", "K", FLAG_COUNT, &r.top, "how many nodes to print (10)", 0, 1000000000000000},
+        {"out", "FILE", FLAG_TEXT, &r.out, .help = "write node,score as CSV, the highest first"},
+        {"plot", "FILE.svg|png", FLAG_TEXT, &r.plot,
+         .help = "draw the error by sweep and width (needs gnuplot)"},
+        {0}};
+    const command_usage usage = {
+        "pagerank GRAPH | --problem rmat:SCALE [FLAGS]",
+        "Rank the nodes of an edge list (SNAP, KONECT or CSV; numbers or names as ids) or of a Matrix\n"
+        "Market file. The first column links to the second. Files may be gzipped, and - is standard\n"
+        "input or output.",
+        "pagerank wiki-Vote.txt.gz --top 5 --out scores.csv", flags};
+    invocation run;
+    int exit_status;
+    if (!invocation_begin(&run, &usage, argc, argv, &exit_status))
+        return exit_status;
+    exit_status = check_request(&run, &r);
+    if (exit_status == EXIT_DONE)
+        exit_status = pagerank(&run, &r);
+    mopla_context_destroy(run.ctx);
+    return exit_status;
+}

@@ -1,0 +1,18 @@
+/* Where an edge list's data begin, and which columns hold what. */
+#ifndef MOPLA_IO_EDGE_COLUMNS_H
+#define MOPLA_IO_EDGE_COLUMNS_H
+
+#include <mopla/io.h>
+
+#include "io/records.h"
+
+typedef struct edge_columns {
+    const record *header; /* in the file's sample, or NULL. It and all above it are skipped */
+    bool guessed;         /* its words are not known ones, so they may yet turn out to be nodes */
+    int from, to, weight;
+    bool undirected; /* the file says so */
+} edge_columns;
+
+mopla_status edge_columns_find(record_file *file, const mopla_edges_options *options, edge_columns *columns);
+
+#endif

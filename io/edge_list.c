@@ -1,0 +1,162 @@
+/* Reading a graph: an edge list, an adjacency list or Matrix Market. */
+#include <stdio.h>
+
+#include "core/memory.h"
+#include "io/edge_columns.h"
+#include "io/labels.h"
+#include "io/matrix_market.h"
+#include "io/owned_edges.h"
+
+typedef struct edge_reader {
+    record_file file;
+    mopla_edges_options options;
+    edge_columns columns;
+    mopla_labels *labels;
+    triplets arcs;
+    int64_t capacity;
+} edge_reader;
+
+static mopla_status add_node(edge_reader *r, field id, int32_t *node)
+{
+    text_file *text = &r->file.text;
+    if (id.length == 0)
+        return TEXT_ERROR(text, "a node's id is empty");
+    return labels_find(r->labels, text, id, true, node);
+}
+
+static mopla_status add_edge(edge_reader *r, int32_t from, field target, double weight)
+{
+    mopla_context *ctx = r->file.text.ctx;
+    triplets *arcs = &r->arcs;
+    if (arcs->count == r->capacity) {
+        r->capacity += r->capacity / 4 + 1024; /* slowly, since this is the peak of the memory */
+        PASS(host_check_capacity(ctx, r->file.text.name,
+                                 (r->options.weighted ? 24 : 10) * (double)r->capacity));
+        PASS(triplets_resize(ctx, r->capacity, r->options.weighted, arcs));
+    }
+    PASS(add_node(r, target, &arcs->column[arcs->count]));
+    if (arcs->value)
+        arcs->value[arcs->count] = weight;
+    arcs->row[arcs->count++] = from;
+    return MOPLA_OK;
+}
+
+static mopla_status take_edge(edge_reader *r, const record *line)
+{
+    text_file *text = &r->file.text;
+    const edge_columns *c = &r->columns;
+    int32_t from;
+    double weight = 1;
+    if (line->count <= max64(c->from, c->to))
+        return TEXT_ERROR(text, "the line is short: it has %d field%s, and an edge needs two nodes",
+                          line->count, line->count == 1 ? "" : "s");
+    if (r->options.weighted && line->count <= c->weight)
+        return TEXT_ERROR(text, "the line is short: it has no weight in field %d", c->weight + 1);
+    if (r->options.weighted)
+        PASS(text_weight(text, line->fields[c->weight], &weight));
+    PASS(add_node(r, line->fields[c->from], &from));
+    return add_edge(r, from, line->fields[c->to], weight);
+}
+
+static mopla_status take_neighbours(edge_reader *r, record *line)
+{
+    int32_t from;
+    PASS(add_node(r, line->fields[0], &from));
+    for (int first = 1;; first = 0) {
+        for (int k = first; k < line->count; k++)
+            PASS(add_edge(r, from, line->fields[k], 1));
+        if (!line->rest)
+            return MOPLA_OK;
+        records_continue(&r->file, line);
+    }
+}
+
+/* Now that all the nodes are known, see whether the first line was judged rightly. */
+static mopla_status reconsider_header(edge_reader *r)
+{
+    text_file *text = &r->file.text;
+    const record *header = r->columns.header;
+    for (int k = 0; header && r->columns.guessed && k < header->count && k < 2; k++) {
+        int32_t node = -1;
+        if (header->fields[k].length > 0)
+            PASS(labels_find(r->labels, text, header->fields[k], false, &node));
+        text->line_number = header->line_number;
+        if (node >= 0)
+            return TEXT_ERROR(text,
+                              "the line looks like a header, but '%.*s' is also a node: say which it is "
+                              "(--header yes or no)",
+                              SHOWN(header->fields[k]));
+    }
+    const record *first = r->file.sample;
+    if (header || r->options.header != MOPLA_HEADER_AUTO || r->options.adjacency || r->arcs.count < 3 ||
+        r->file.sampled == 0 || field_is_number(first->fields[0]) || field_is_number(first->fields[1]))
+        return MOPLA_OK;
+    for (int64_t k = 1; k < r->arcs.count; k++)
+        if (r->arcs.row[k] <= r->arcs.column[0] || r->arcs.column[k] <= r->arcs.column[0])
+            return MOPLA_OK;
+    snprintf(r->labels->remark, sizeof r->labels->remark,
+             "line %" PRId64
+             " was read as an edge, but '%.*s' and '%.*s' are on no other line: if it is a header, "
+             "say so (--header yes)",
+             first->line_number, SHOWN(first->fields[0]), SHOWN(first->fields[1]));
+    return MOPLA_OK;
+}
+
+static mopla_status read_list(edge_reader *r)
+{
+    text_file *text = &r->file.text;
+    PASS(labels_create(text->ctx, 0, &r->labels));
+    PASS(edge_columns_find(&r->file, &r->options, &r->columns));
+    for (record line;;) {
+        PASS(records_next(&r->file, r->columns.header ? r->columns.header->line_number : 0, &line));
+        if (line.count == 0)
+            break;
+        PASS(r->options.adjacency ? take_neighbours(r, &line) : take_edge(r, &line));
+    }
+    PASS(reconsider_header(r));
+    return labels_shrink(r->labels);
+}
+
+static mopla_status read_matrix(edge_reader *r)
+{
+    text_file *text = &r->file.text;
+    int64_t nodes;
+    do
+        PASS(text_next_line(text));
+    while (text->line && !is_matrix_market_banner(text->line));
+    PASS(matrix_market_read_graph(text, r->options.weighted, &r->arcs, &nodes, &r->columns.undirected));
+    return labels_create(text->ctx, nodes, &r->labels);
+}
+
+void mopla_edges_options_init(mopla_edges_options *options, size_t size)
+{
+    const mopla_edges_options defaults = MOPLA_EDGES_OPTIONS_INIT;
+    sized_init(&defaults, options, size);
+}
+
+mopla_status mopla_edges_read(mopla_context *ctx, const char *path, const mopla_edges_options *options,
+                              mopla_edges **edges, mopla_labels **labels)
+{
+    PASS(owned_edges_check(ctx, path, edges, labels));
+    mopla_status status;
+    edge_reader r = {.options = MOPLA_EDGES_OPTIONS_INIT};
+    PASS(sized_read(ctx, "mopla_edges_options", options, &r.options));
+    if (r.options.weighted && r.options.adjacency)
+        return INVALID(ctx, "an adjacency list has no weights");
+    if ((unsigned)r.options.header > MOPLA_HEADER_ABSENT)
+        return INVALID(ctx, "%d is not a mopla_header", (int)r.options.header);
+    TRY(records_open(ctx, path, "an edge list", &r.file));
+    TRY(r.file.has_banner ? read_matrix(&r) : read_list(&r));
+    if (r.labels->count == 0)
+        TRY(INVALID(ctx, "the graph in %s is empty: it has no edges", r.file.text.name));
+    TRY(owned_edges_create(ctx, r.labels->count, r.columns.undirected, &r.arcs, edges));
+    if (labels) {
+        *labels = r.labels;
+        r.labels = NULL;
+    }
+done:
+    mopla_labels_destroy(r.labels);
+    triplets_release(ctx, &r.arcs);
+    records_close(&r.file);
+    return status;
+}

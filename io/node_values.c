@@ -1,0 +1,90 @@
+/* A file of node ids, each with a weight or alone. */
+#include "core/memory.h"
+#include "io/labels.h"
+#include "io/records.h"
+
+/* Our own output puts an apostrophe before a name that a spreadsheet would take for a formula. */
+static mopla_status find_node(mopla_labels *labels, const text_file *text, field id, int32_t *node)
+{
+    *node = -1;
+    if (id.length > 0)
+        PASS(labels_find(labels, text, id, false, node));
+    if (*node < 0 && id.length > 1 && id.text[0] == '\'')
+        PASS(labels_find(labels, text, (field){id.text + 1, id.length - 1}, false, node));
+    return MOPLA_OK;
+}
+
+static bool has_weights(const record_file *file)
+{
+    for (const record *r = file->sample; r < file->sample + file->sampled; r++)
+        if (r->count == 2 && field_is_number(r->fields[1]))
+            return true;
+    return false;
+}
+
+/* The header, if there is one, comes before the first node. */
+static mopla_status find_header(mopla_labels *labels, const record_file *file, int64_t *line)
+{
+    int32_t node = -1;
+    for (const record *r = file->sample; r < file->sample + file->sampled && node < 0; r++) {
+        PASS(find_node(labels, &file->text, r->fields[0], &node));
+        if (node < 0 && !field_is_number(r->fields[0]) &&
+            (r->count > 1
+                 ? !field_is_number(r->fields[1])
+                 : field_is_among(r->fields[0], "|node|nodes|id|nodeid|name|vertex|label|seed|seeds|")))
+            *line = r->line_number;
+    }
+    return MOPLA_OK;
+}
+
+static mopla_status read_values(mopla_labels *labels, record_file *file, double *values)
+{
+    text_file *text = &file->text;
+    int64_t header = 0, weighted = 0, count = 0;
+    PASS(find_header(labels, file, &header));
+    for (record r;; count++) {
+        int32_t node;
+        double weight = 1;
+        PASS(records_next(file, header, &r));
+        if (r.count == 0)
+            break;
+        PASS(find_node(labels, text, r.fields[0], &node));
+        if (node < 0)
+            return TEXT_ERROR(text, "the graph has no node '%.*s'", SHOWN(r.fields[0]));
+        weighted += r.count > 1;
+        if (r.count > 2 || (weighted > 0 && weighted <= count))
+            return TEXT_ERROR(
+                text, "the line has %d field%s, but all must have a node and its weight, or all a node alone",
+                r.count, r.count == 1 ? "" : "s");
+        if (r.count > 1)
+            PASS(text_weight(text, r.fields[1], &weight));
+        if (!isfinite(values[node] += weight))
+            return TEXT_ERROR(text, "the weights of '%.*s' add up to more than a double holds",
+                              SHOWN(r.fields[0]));
+    }
+    return count > 0 ? MOPLA_OK : INVALID(text->ctx, "%s names no node", text->name);
+}
+
+mopla_status mopla_labels_read_values(mopla_labels *labels, const char *path, double *values)
+{
+    if (!labels)
+        return MOPLA_INVALID_INPUT;
+    mopla_context *ctx = labels->ctx;
+    if (!path || !values)
+        return INVALID(ctx, "the path or the place for the values is NULL");
+    mopla_status status;
+    record_file file;
+    double *read = NULL;
+    const size_t bytes = (size_t)labels->count * sizeof *read;
+    TRY(records_open(ctx, path, "a list of nodes", &file));
+    if (file.separator == ' ' && labels->names && !has_weights(&file))
+        records_use_separator(&file, '\t'); /* so that names may have spaces */
+    TRY(HOST_NEW(ctx, labels->count, &read));
+    TRY(read_values(labels, &file, memset(read, 0, bytes)));
+    TRY(labels_shrink(labels));
+    memcpy(values, read, bytes);
+done:
+    host_release(ctx, read);
+    records_close(&file);
+    return status;
+}

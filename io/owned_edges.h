@@ -1,0 +1,17 @@
+/* A mopla_edges whose arrays belong to the library. */
+#ifndef MOPLA_IO_OWNED_EDGES_H
+#define MOPLA_IO_OWNED_EDGES_H
+
+#include <mopla/io.h>
+
+#include "sparse/rows.h"
+
+/* The checks that begin every function which returns one; also sets *edges and any *labels to NULL. */
+mopla_status owned_edges_check(mopla_context *ctx, const char *name, mopla_edges **edges,
+                               mopla_labels **labels);
+
+/* A row is a source. On success the arrays have moved, and *arcs is empty. */
+mopla_status owned_edges_create(mopla_context *ctx, int64_t nodes, bool undirected, triplets *arcs,
+                                mopla_edges **edges);
+
+#endif

@@ -1,0 +1,177 @@
+#include "io/records.h"
+
+#include "core/memory.h"
+#include "io/matrix_market.h"
+
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+bool field_is_number(field f)
+{
+    int digits = 0;
+    for (int i = 0; i < f.length; i++) {
+        digits += is_digit(f.text[i]);
+        if (!is_digit(f.text[i]) && !strchr(digits ? "+-.,eEdD" : "+-.", f.text[i]))
+            return false;
+    }
+    return digits > 0;
+}
+
+bool field_is_among(field f, const char *words)
+{
+    char word[32] = "|";
+    int length = 1;
+    for (int i = 0; i < f.length && length < (int)sizeof word - 2; i++)
+        if (!strchr(" _-.:", f.text[i]))
+            word[length++] = (char)(f.text[i] >= 'A' && f.text[i] <= 'Z' ? f.text[i] - 'A' + 'a' : f.text[i]);
+    word[length] = '|';
+    return strstr(words, word) != NULL;
+}
+
+static bool is_blank(char c, char separator)
+{
+    return (c == ' ' || c == '\t') && (c != separator || c == ' ');
+}
+
+static bool ends_field(char c, char separator)
+{
+    return c == '\0' || c == separator || (separator == ' ' && c == '\t');
+}
+
+/* Quotes are taken off in place. Returns what follows the field's separator. */
+static char *take_field(char *c, char separator, field *f)
+{
+    char *first = c, *out = c;
+    if (*c == '"') {
+        for (c++; *c && (*c != '"' || *++c == '"'); c++)
+            *out++ = *c;
+    }
+    for (; !ends_field(*c, separator); c++)
+        *out++ = *c;
+    char *next = c + (*c != '\0');
+    while (out > first && is_blank(out[-1], ' '))
+        out--;
+    *out = '\0';
+    *f = (field){first, (int)(out - first)};
+    return next;
+}
+
+/* A comment starts a line, or follows two fields; so do the attributes that NetworkX writes in braces. Empty
+ * fields at the end do not count. */
+static void split(char *c, char separator, bool starts_line, record *r)
+{
+    r->count = 0;
+    r->rest = NULL;
+    for (int k = 0;; k++) {
+        while (is_blank(*c, separator))
+            c++;
+        const bool may_end = k != 1 || !starts_line;
+        if (!*c || (may_end && (*c == '#' || *c == '%')) || (k == 2 && *c == '{'))
+            return;
+        if (k == RECORD_FIELDS) {
+            r->rest = c;
+            return;
+        }
+        r->quoted = k == 0 ? *c == '"' : r->quoted;
+        c = take_field(c, separator, &r->fields[k]);
+        r->count = r->fields[k].length > 0 ? k + 1 : r->count;
+    }
+}
+
+void records_continue(const record_file *file, record *r)
+{
+    split(r->rest, file->separator, false, r);
+}
+
+mopla_status records_next(record_file *file, int64_t skipped, record *r)
+{
+    text_file *text = &file->text;
+    for (r->count = 0; r->count == 0;) {
+        PASS(text_next_line(text));
+        if (!text->line)
+            break;
+        r->line_number = text->line_number;
+        text_plain_signs(text->line);
+        if (text->line_number > skipped)
+            split(text->line, file->separator, true, r);
+        if (r->count > 0 && r->quoted && r->fields[0].text[0] == '#' && r->fields[0].text[1] == ' ')
+            r->count = 0; /* a comment that a spreadsheet has quoted */
+    }
+    return MOPLA_OK;
+}
+
+/* Split a copy of the whole lines that are in the buffer. A fault in them is left to the real reading. */
+void records_use_separator(record_file *file, char separator)
+{
+    const text_file real = file->text;
+    size_t bytes = (size_t)(real.end - real.next);
+    memcpy(file->copy, real.next, bytes);
+    while (real.end - real.buffer == READ_BYTES && bytes > 0 && !strchr("\r\n", file->copy[bytes - 1]))
+        bytes--;
+    file->copy[bytes] = '\0';
+    file->text.next = file->copy;
+    file->text.end = file->copy + bytes;
+    file->text.exhausted = true;
+    file->separator = separator;
+    for (file->sampled = 0; file->sampled < SAMPLE_RECORDS; file->sampled++)
+        if (records_next(file, 0, &file->sample[file->sampled]) != MOPLA_OK ||
+            !file->sample[file->sampled].count)
+            break;
+    file->text = real;
+}
+
+/* As in "1 2 0,5", or "1 2<tab>3". */
+static bool starts_with_two_numbers(field f)
+{
+    const int first = (int)strcspn(f.text, " \t"), gap = (int)strspn(f.text + first, " \t");
+    return first + gap < f.length && field_is_number((field){f.text, first}) && is_digit(f.text[first + gap]);
+}
+
+static bool suits_sample(record_file *file, char separator)
+{
+    records_use_separator(file, separator);
+    int split_lines = 0;
+    for (const record *r = file->sample; r < file->sample + file->sampled; r++) {
+        if (r->count > 1 && starts_with_two_numbers(r->fields[0]) && !r->quoted && r > file->sample)
+            return false;
+        split_lines += r->count > 1 && !starts_with_two_numbers(r->fields[0]);
+    }
+    return split_lines > 0 && 2 * split_lines >= file->sampled;
+}
+
+static void read_comments(record_file *file)
+{
+    file->comment = "";
+    const char *line = file->text.next;
+    for (int count = 0; *line && count < MAX_LINES_ABOVE_BANNER; count++) {
+        line += strspn(line, " \t\r\n");
+        file->has_banner |= is_matrix_market_banner(line);
+        if (!*file->comment && (*line == '#' || *line == '%'))
+            file->comment = line + strspn(line, "#% \t");
+        line += strcspn(line, "\r\n");
+    }
+}
+
+mopla_status records_open(mopla_context *ctx, const char *path, const char *expected_format,
+                          record_file *file)
+{
+    file->copy = NULL;
+    file->has_banner = false;
+    PASS(text_open(ctx, path, expected_format, &file->text));
+    PASS(HOST_NEW(ctx, READ_BYTES + 1, &file->copy));
+    read_comments(file);
+    const char *separator = "\t;,|";
+    while (*separator && !suits_sample(file, *separator))
+        separator++;
+    if (!*separator)
+        records_use_separator(file, ' ');
+    return MOPLA_OK;
+}
+
+void records_close(record_file *file)
+{
+    host_release(file->text.ctx, file->copy);
+    text_close(&file->text);
+}

@@ -1,0 +1,48 @@
+/* Lines of fields in a file too large to hold as a table. One separator serves the whole file, so that a name
+ * may hold the others; it is judged from the first lines. */
+#ifndef MOPLA_IO_RECORDS_H
+#define MOPLA_IO_RECORDS_H
+
+#include "io/text.h"
+
+enum { RECORD_FIELDS = 16, SAMPLE_RECORDS = 64 };
+
+typedef struct record {
+    int64_t line_number;
+    int count;
+    field fields[RECORD_FIELDS];
+    bool quoted; /* its first field was */
+    char *rest;  /* of a line with more fields than those */
+} record;
+
+typedef struct record_file {
+    text_file text;
+    char separator; /* a space stands for any blanks */
+    /* Of the first lines. */
+    char *copy;
+    record sample[SAMPLE_RECORDS];
+    int sampled;
+    const char *comment; /* the first one, after its mark; or "" */
+    bool has_banner;     /* of Matrix Market */
+} record_file;
+
+/* Close it whether or not this succeeds. */
+mopla_status records_open(mopla_context *ctx, const char *path, const char *expected_format,
+                          record_file *file);
+void records_close(record_file *file);
+
+/* In place of the one that was judged, before any line is read. */
+void records_use_separator(record_file *file, char separator);
+
+/* The next line with fields after line `skipped`. Its count is 0 at the end of the file. */
+mopla_status records_next(record_file *file, int64_t skipped, record *r);
+
+/* Replace the record's fields by those of its rest. */
+void records_continue(const record_file *file, record *r);
+
+bool field_is_number(field f);
+
+/* Whether it is one of the words between bars, whatever its letter case, spaces and punctuation. */
+bool field_is_among(field f, const char *words);
+
+#endif

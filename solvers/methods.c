@@ -1,0 +1,128 @@
+/* Choosing a method, and keeping the workspace that it needs. */
+#include "accessor/view.h"
+#include "dense/vector.h"
+#include "solvers/solver.h"
+
+static const struct {
+    const char *name;
+    int vectors;
+    mopla_status (*run)(solve *s);
+} methods[] = {
+    [MOPLA_METHOD_AUTO] = {"auto", 4, NULL}, /* the test of symmetry takes four */
+    [MOPLA_METHOD_CG] = {"CG", 4, cg_solve},
+    [MOPLA_METHOD_GMRES] = {"GMRES", 4, gmres_solve},
+    [MOPLA_METHOD_BICGSTAB] = {"BiCGSTAB", MOST_VECTORS, bicgstab_solve},
+    [MOPLA_METHOD_RELAX] = {"relaxation", 4, relax_solve},
+};
+
+const char *mopla_method_name(mopla_method method)
+{
+    return (size_t)method < sizeof methods / sizeof *methods ? methods[method].name : NULL;
+}
+
+static mopla_status take_vectors(mopla_solver *solver, mopla_method method)
+{
+    for (int i = 0; i < methods[method].vectors; i++)
+        if (!solver->vectors[i])
+            PASS(mopla_vector_create(solver->ctx, solver->n, &solver->vectors[i]));
+    return solver->scalars ? MOPLA_OK : mopla_vector_create(solver->ctx, WORK_SCALARS, &solver->scalars);
+}
+
+static mopla_status choose(mopla_solver *solver, mopla_method *method)
+{
+    mopla_operator *A = solver->A;
+    const bool automatic = *method == MOPLA_METHOD_AUTO;
+    if (!automatic && *method != MOPLA_METHOD_CG)
+        return MOPLA_OK;
+    if (solver->checked_revision != A->revision || (!automatic && !solver->symmetric)) {
+        const mopla_status status =
+            A->kind->check_symmetry ? A->kind->check_symmetry(A, solver->vectors) : MOPLA_OK;
+        if (status != MOPLA_OK && !(automatic && status == MOPLA_NOT_SYMMETRIC))
+            return status;
+        solver->symmetric = status == MOPLA_OK;
+        solver->indefinite = false;
+        solver->checked_revision = A->revision;
+    }
+    *method = automatic && (!solver->symmetric || solver->indefinite) ? MOPLA_METHOD_GMRES : MOPLA_METHOD_CG;
+    return MOPLA_OK;
+}
+
+static mopla_status take_basis(mopla_solver *solver, basis_shape shape)
+{
+    const basis_shape old = solver->first_shape;
+    if (solver->basis.ctx && old.format == shape.format && old.length == shape.length &&
+        old.flexible == shape.flexible)
+        return MOPLA_OK;
+    basis_release(&solver->basis);
+    solver->first_shape = shape;
+    const mopla_status status = basis_create(solver->ctx, solver->n, shape, &solver->basis);
+    if (status != MOPLA_OK)
+        basis_release(&solver->basis);
+    return status;
+}
+
+static mopla_status take_relaxation(mopla_solver *solver)
+{
+    if (solver->M)
+        return INVALID(solver->ctx,
+                       "relaxation divides by the matrix's own diagonal, and takes no preconditioner");
+    const mopla_status status =
+        solver->relaxation.A ? MOPLA_OK : relaxation_create(solver->A, true, &solver->relaxation);
+    if (status != MOPLA_OK)
+        relaxation_release(&solver->relaxation);
+    return status;
+}
+
+mopla_status method_prepare(mopla_solver *solver, const mopla_solver_options *options)
+{
+    mopla_context *ctx = solver->ctx;
+    mopla_method method = options->method;
+    PASS(ctx->communicator->agree(ctx, take_vectors(solver, method)));
+    PASS(choose(solver, &method));
+    if (method == MOPLA_METHOD_GMRES)
+        PASS(ctx->communicator->agree(ctx, take_basis(solver, gmres_first_shape(solver, options))));
+    if (method == MOPLA_METHOD_RELAX)
+        PASS(ctx->communicator->agree(ctx, take_relaxation(solver)));
+    solver->method = method;
+    return MOPLA_OK;
+}
+
+void method_release(mopla_solver *solver)
+{
+    for (int i = 0; i < MOST_VECTORS; i++)
+        mopla_vector_destroy(solver->ctx, solver->vectors[i]);
+    mopla_vector_destroy(solver->ctx, solver->scalars);
+    basis_release(&solver->basis);
+    relaxation_release(&solver->relaxation);
+}
+
+void method_describe(const mopla_solver *solver, mopla_report *report)
+{
+    report->method = solver->method;
+    report->workspace_bytes =
+        (methods[solver->method].vectors * solver->n + WORK_SCALARS) * (int64_t)sizeof(double);
+    if (solver->method == MOPLA_METHOD_GMRES) {
+        report->restart = solver->basis.shape.length;
+        report->basis_bytes = basis_bytes(solver->n, solver->basis.shape);
+        report->basis_formats |= format_set_of(solver->basis.shape.format);
+    } else if (solver->method == MOPLA_METHOD_RELAX) {
+        report->workspace_bytes += solver->relaxation.diagonal->info.bytes + solver->relaxation.slice_count;
+    }
+}
+
+mopla_status method_run(solve *s)
+{
+    mopla_solver *solver = s->solver;
+    PASS(methods[solver->method].run(s));
+    if (s->report.stop != MOPLA_STOP_BREAKDOWN || solver->method != MOPLA_METHOD_CG ||
+        solver->options.method != MOPLA_METHOD_AUTO || s->report.iterations >= solver->options.max_iterations)
+        return MOPLA_OK;
+    solver->indefinite = true;
+    PASS(method_prepare(solver, &solver->options));
+    vector_zero(solver->ctx, solver->n, s->correction);
+    PASS(solve_conclude(s, STILL_RUNNING, solver->vectors[2]));
+    s->milestone = s->checked;
+    s->stalls = 0;
+    s->report.condition_estimate = 0;
+    return gmres_solve(s);
+}

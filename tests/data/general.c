@@ -1,0 +1,67 @@
+/* Real nonsymmetric matrices, with b = A times ones. */
+#include "tests/support.h"
+
+enum { MATRICES = 7 };
+
+/* NULL if it is skipped. */
+static const mopla_csr *load(char **fields)
+{
+    mopla_csr *csr;
+    if (getenv("MOPLA_TEST_SMALL") && strtol(fields[1], NULL, 10) > 500) {
+        printf("skipped: %s, as MOPLA_TEST_SMALL is set\n", fields[0]);
+        return NULL;
+    }
+    OK(mopla_csr_read(ctx, data_path("general", fields[0]), &csr));
+    return keep_csr(csr);
+}
+
+static outcome solve_for_ones(const mopla_csr *csr, mopla_operator *A, mopla_operator *M, mopla_method method)
+{
+    const mopla_solver_options options = using_method(method);
+    double *b = reference_product(csr, filled(csr->rows, 1), false), *x = filled(csr->rows, 0);
+    const outcome result = solved(A, M, &options, b, x);
+    /* Relaxation stops just under the tolerance, and FP64 has its residual to about a hundredth of that. */
+    ck_assert(result.status != MOPLA_OK || true_residual(csr, b, x) <= 1.01e-10);
+    return result;
+}
+
+START_TEST(gmres_and_bicgstab_converge_on_wide_and_narrow_storage)
+{
+    char **fields = expected_row("general", _i);
+    const mopla_csr *csr = load(fields);
+    for (int turn = 0; csr && turn < 4; turn++) {
+        mopla_operator *A = turn % 2 ? packed_as_if_large(csr) : packed(csr, MOPLA_AUTO), *M;
+        if (strcmp(fields[3], "0") != 0) {
+            FAILS(mopla_block_jacobi_create(A, NULL, &M), MOPLA_SINGULAR, "row 1 is zero");
+            return;
+        }
+        const outcome result = solve_for_ones(csr, A, blocks_of(A, 0, MOPLA_AUTO),
+                                              turn < 2 ? MOPLA_METHOD_AUTO : MOPLA_METHOD_BICGSTAB);
+        OK(result.status);
+        ck_assert(result.report.method == (turn < 2 ? MOPLA_METHOD_GMRES : MOPLA_METHOD_BICGSTAB));
+    }
+}
+
+START_TEST(relaxation_converges_where_the_spectral_radius_is_below_one)
+{
+    char **fields = expected_row("general", _i / 2);
+    const mopla_csr *csr = load(fields);
+    if (!csr)
+        return;
+    const outcome result =
+        solve_for_ones(csr, packed(csr, _i % 2 ? MOPLA_SEG16 : MOPLA_SEG32), NULL, MOPLA_METHOD_RELAX);
+    if (strcmp(fields[9], "refuse") == 0) {
+        FAILS(result.status, MOPLA_SINGULAR, "row 1 is zero");
+    } else if (strcmp(fields[9], "diverges") == 0) {
+        ck_assert(result.report.stop == MOPLA_STOP_DIVERGED && result.report.iterations <= 50);
+    } else {
+        OK(result.status);
+        ck_assert_int_le(result.report.iterations, strtol(fields[9], NULL, 10) * 11 / 10);
+    }
+}
+
+void add_general_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, gmres_and_bicgstab_converge_on_wide_and_narrow_storage, 0, MATRICES);
+    tcase_add_loop_test(tests, relaxation_converges_where_the_spectral_radius_is_below_one, 0, 2 * MATRICES);
+}

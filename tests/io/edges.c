@@ -1,0 +1,164 @@
+/* Edge lists, and files of values for their nodes. */
+#include "tests/support.h"
+
+static mopla_edges_options reading(const char *flags)
+{
+    mopla_edges_options options = MOPLA_EDGES_OPTIONS_INIT;
+    options.weighted = strchr(flags, 'w') != NULL;
+    options.adjacency = strchr(flags, 'a') != NULL;
+    options.header = strchr(flags, 'y')   ? MOPLA_HEADER_PRESENT
+                     : strchr(flags, 'n') ? MOPLA_HEADER_ABSENT
+                                          : MOPLA_HEADER_AUTO;
+    return options;
+}
+
+/* As "a>b:2|b>c:1", or with = for an undirected edge. */
+static const char *spelled(read_graph graph)
+{
+    enum { BYTES = 512 };
+    char *text = scratch(BYTES, 1);
+    const mopla_edges *edges = graph.edges;
+    for (int64_t k = 0; k < edges->count; k++) {
+        snprintf(text + strlen(text), BYTES - strlen(text), "%s%s%c", k ? "|" : "",
+                 mopla_labels_id(graph.labels, ((const int32_t *)edges->from)[k]),
+                 edges->undirected ? '=' : '>');
+        snprintf(text + strlen(text), BYTES - strlen(text), "%s",
+                 mopla_labels_id(graph.labels, ((const int32_t *)edges->to)[k]));
+        if (edges->weight)
+            snprintf(text + strlen(text), BYTES - strlen(text), ":%g", edges->weight[k]);
+    }
+    return text;
+}
+
+#define BANNER "%%MatrixMarket matrix coordinate "
+
+static const struct {
+    const char *text, *flags, *expected;
+} readings[] = {
+    {"# Directed graph\n# FromNodeId\tToNodeId\n30\t14\n14\t3\n", "", "30>14|14>3"},
+    {"# Undirected graph: x.txt\n1\t2\n", "", "1=2"},
+    {"% sym posweighted\n% 2 3 3\n1 2  1.5\n2 3\t2 1407470400\n", "w", "1=2:1.5|2=3:2"},
+    {"% sym is short for something\n1 2 -1\n", "", "1>2"},
+    {"\xef\xbb\xbfu,v\r\n0,1\r\n\r\n,\r\n1 , 2,\r\n", "", "0>1|1>2"},
+    {"Links in March\n\nciting;cited;share\n1;2;0,5\n2;3;1,25\n", "w", "1>2:0.5|2>3:1.25"},
+    {"1 2 0,5\n2 3 1,25\n", "w", "1>2:0.5|2>3:1.25"},
+    {"Source,Target,Type,Weight\nNew York,\"Paris, \"\"TX\"\"\",Directed,2\n", "w",
+     "New York>Paris, \"TX\":2"},
+    {"weight\tto\tfrom\n3\tb b\ta\n", "w", "a>b b:3"},
+    {",left,right\n0,5,6\n1,6,7\n", "", "5>6|6>7"},
+    {"\"from\" \"to\"\n\"1\" 5 6\n\"2\" 6 7\n", "", "5>6|6>7"},
+    {"who whom times\nann bob 2\nbob ann 1\n", "w", "ann>bob:2|bob>ann:1"},
+    {"a b\nb c\nc 1\n", "", "a>b|b>c|c>1"},
+    {"1 2 {'weight': 3, 'colour': 'red'}\n2 3 {}\n3 1 # back\n", "", "1>2|2>3|3>1"},
+    {"18446744073709551615 -9223372036854775808\n007 7\n18446744073709551616 7.0\n", "",
+     "18446744073709551615>-9223372036854775808|007>7|18446744073709551616>7"},
+    {"1.000000000000000000e+00 1.200000000000000000e+01\n1.10 1.1\n", "", "1>12|1.10>1.1"},
+    {"one two\nred green\n", "y", "red>green"},
+    {"from to\nto from\n", "n", "from>to|to>from"},
+    {"1 2 3 4 5 6 7 8 9 1 2 3 4 5 6 7 8 9\n10\n2 1\n", "a",
+     "1>2|1>3|1>4|1>5|1>6|1>7|1>8|1>9|1>1|1>2|1>3|1>4|1>5|1>6|1>7|1>8|1>9|2>1"},
+    {BANNER "real symmetric\n3 3 2\n2 1 -4\n2 1 5\n", "", "2=1|2=1"},
+    {"A title\n" BANNER "integer general\n3 3 1\n2 3 4\n", "w", "2>3:4"},
+};
+
+START_TEST(a_file_is_read_as_its_writer_meant)
+{
+    ck_assert_str_eq(spelled(graph_from(write_file("graph", readings[_i].text), reading(readings[_i].flags))),
+                     readings[_i].expected);
+}
+
+static const struct {
+    const char *text, *flags, *words;
+} refusals[] = {
+    {"", "", "is empty"},
+    {"# nothing\nsource,target\n", "", "is empty"},
+    {"1 2\n3\n", "", "line 2: the line is short"},
+    {"a,b\nb,c\nNew York\n", "", "line 3: the line is short"},
+    {"1,2\n2,3\n,4\n", "", "line 3: a node's id is empty"},
+    {"1 2 1\n2 3\n", "w", "line 2: the line is short: it has no weight"},
+    {"1 2 1\n\n2 3 -1\n", "w", "line 3: the weight -1 is negative"},
+    {"1 2 1\n2 3 inf\n", "w", "line 2: the value 'inf' is not finite"},
+    {"1 2 1\n2 3 heavy\n", "w", "line 2: 'heavy' is not a number"},
+    {"1 2 3 4\n2 3\n3 1 2\n", "", "adjacency"},
+    {"Table 1\n1 2\n2 3\n3 1\n", "", "line 1: 'Table' and '1' may be a title or an edge"},
+    {"u v\nw x\nx u\n", "", "line 1: the line looks like a header, but 'u' is also a node"},
+    {"% bip unweighted\n1 1\n", "", "bipartite"},
+    {BANNER "real general\n2 2 1\n1 2 -3\n", "w", "line 3: the weight -3 is negative"},
+    {BANNER "pattern general\n2 2 1\n1 2\n", "w", "no weights"},
+    {BANNER "pattern general\n2 3 1\n1 2\n", "", "square"},
+    {BANNER "pattern general\n0 0 0\n", "", "is empty"},
+};
+
+START_TEST(a_fault_is_named_with_its_line)
+{
+    const mopla_edges_options options = reading(refusals[_i].flags);
+    mopla_edges *edges;
+    mopla_labels *labels;
+    FAILS(mopla_edges_read(ctx, write_file("graph", refusals[_i].text), &options, &edges, &labels),
+          MOPLA_INVALID_INPUT, refusals[_i].words);
+    ck_assert(!edges && !labels);
+}
+
+START_TEST(a_first_line_that_may_be_a_header_is_remarked_on)
+{
+    const char *text = _i ? "ann,bob\nbob,cy\ncy,ann\n" : "follower,followed\nbob,cy\ncy,ann\n";
+    const char *remark = mopla_labels_remark(graph_from(write_file("graph", text), reading("")).labels);
+    ck_assert(_i ? !*remark : strstr(remark, "'follower'") != NULL);
+}
+
+START_TEST(a_long_list_keeps_every_id)
+{
+    enum { COUNT = 30000 };
+    FILE *file = fopen("graph", "w");
+    for (long k = 0; k < COUNT; k++)
+        fprintf(file, _i ? "n%ld n%ld\n" : "%ld %ld\n", k << 40, (k + 1) % COUNT << 40);
+    ck_assert(fclose(file) == 0);
+    const read_graph graph = graph_from("graph", reading(""));
+    ck_assert(graph.edges->nodes == COUNT && graph.edges->count == COUNT &&
+              !mopla_labels_id(graph.labels, COUNT));
+    for (long k = 0; k < COUNT; k++)
+        EXPECT(strtol(mopla_labels_id(graph.labels, k) + _i, NULL, 10) == k << 40 &&
+                   ((const int32_t *)graph.edges->to)[k] == (k + 1) % COUNT,
+               "edge %ld", k);
+}
+
+START_TEST(written_edges_read_back)
+{
+    mopla_edges edges = mopla_edges_from_int64(4, 3, (const int64_t[]){1, 1, 3}, (const int64_t[]){2, 2, 1},
+                                               _i ? VECTOR(0.5, 2, 0) : NULL);
+    edges.base = 1;
+    edges.undirected = _i;
+    OK(mopla_edges_write(ctx, "graph.mtx.gz", &edges));
+    const read_graph graph = graph_from("graph.mtx.gz", reading(_i ? "w" : ""));
+    ck_assert(graph.edges->nodes == 4);
+    ck_assert_str_eq(spelled(graph), _i ? "2=1:0.5|2=1:2|3=1:0" : "1>2|1>2|3>1");
+}
+
+START_TEST(values_are_matched_to_nodes_by_id)
+{
+    mopla_labels *labels = graph_from(write_file("graph", "New York,=x\n=x,7\n"), reading("")).labels;
+    double values[3];
+    OK(mopla_labels_read_values(labels, write_file("values", "Seeds\nnode,score\n'=x,0.5\n7,1\n7,2\n"),
+                                values));
+    EXPECT_SAME(values, VECTOR(0, 0.5, 3), 3);
+    OK(mopla_labels_read_values(labels, write_file("values", "New York\n7\n"), values));
+    FAILS(mopla_labels_read_values(labels, write_file("values", "7 1\n8 1\n"), values), MOPLA_INVALID_INPUT,
+          "line 2: the graph has no node '8'");
+    FAILS(mopla_labels_read_values(labels, write_file("values", "7 -1\n"), values), MOPLA_INVALID_INPUT,
+          "negative");
+    FAILS(mopla_labels_read_values(labels, write_file("values", "7 1\n=x\n"), values), MOPLA_INVALID_INPUT,
+          "line 2");
+    FAILS(mopla_labels_read_values(labels, write_file("values", "\n"), values), MOPLA_INVALID_INPUT,
+          "no node");
+    EXPECT_SAME(values, VECTOR(1, 0, 1), 3);
+}
+
+void add_edges_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, a_file_is_read_as_its_writer_meant, 0, sizeof readings / sizeof *readings);
+    tcase_add_loop_test(tests, a_fault_is_named_with_its_line, 0, sizeof refusals / sizeof *refusals);
+    tcase_add_loop_test(tests, a_first_line_that_may_be_a_header_is_remarked_on, 0, 2);
+    tcase_add_loop_test(tests, a_long_list_keeps_every_id, 0, 2);
+    tcase_add_loop_test(tests, written_edges_read_back, 0, 2);
+    tcase_add_test(tests, values_are_matched_to_nodes_by_id);
+}
