@@ -25,13 +25,15 @@ add_library(mopla SHARED
     core/operator.c core/parallel.c core/status.c core/transpose.c
     accessor/array.c accessor/format.c accessor/survey.c
     dense/appraisal.c dense/blas.c dense/cholesky.c dense/factor.c dense/given.c dense/precision.c dense/substitute.c
-    dense/symmetric.c dense/tiling.c dense/triangle.c dense/update.c dense/vector.c
+    dense/general.c dense/symmetric.c dense/tiling.c dense/triangle.c dense/update.c dense/vector.c
+    dense/lu/elimination.c dense/lu/exchange.c dense/lu/lu.c dense/lu/share.c dense/lu/storage.c
+    dense/lu/substitution.c dense/lu/update.c
     sparse/builder.c sparse/bundles.c sparse/import.c sparse/jacobi.c sparse/matrix.c sparse/panel.c
     sparse/partition.c sparse/pattern.c sparse/relaxation.c sparse/replace.c sparse/resident.c sparse/row_sums.c
     sparse/rows.c sparse/run_matrix.c sparse/shape.c sparse/smoother.c sparse/symmetry.c sparse/values.c sparse/wrapped.c
     graph/arcs.c graph/graph.c graph/order.c graph/placing.c
     solvers/basis.c solvers/bicgstab.c solvers/cg.c solvers/check.c solvers/gmres.c solvers/lanczos.c
-    solvers/methods.c solvers/pagerank.c solvers/relax.c solvers/solver.c
+    solvers/linpack.c solvers/methods.c solvers/pagerank.c solvers/refine.c solvers/relax.c solvers/solver.c
     solvers/lsqr/errors.c solvers/lsqr/iteration.c solvers/lsqr/lsqr.c solvers/lsqr/steering.c
     solvers/geostat/correlation.c solvers/geostat/covariance.c solvers/geostat/fit.c solvers/geostat/geo.c
     solvers/geostat/information.c solvers/geostat/kriging.c solvers/geostat/regression.c solvers/geostat/simulation.c
@@ -53,7 +55,7 @@ set_target_properties(mopla PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PR
 function(mopla_kernels isa)
     add_library(mopla_${isa} OBJECT
         cpu/basis.c cpu/block_apply.c cpu/block_setup.c cpu/csr.c cpu/gemv.c cpu/graph.c cpu/multiply.c cpu/relax.c
-        cpu/sweep.c cpu/sweep_csr.c cpu/sweep_runs.c cpu/sweep_slices.c cpu/table.c cpu/tile.c cpu/vector.c)
+        cpu/sweep.c cpu/sweep_csr.c cpu/sweep_runs.c cpu/sweep_slices.c cpu/table.c cpu/tile.c cpu/tile_rows.c cpu/vector.c)
     mopla_settings(mopla_${isa})
     string(TOUPPER ${isa} upper)
     target_compile_definitions(mopla_${isa} PRIVATE ISA=${isa} ISA_${upper})
@@ -78,9 +80,9 @@ if(MOPLA_BUILD_COMMAND)
     pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.13)
     add_executable(mopla_command
         cli/csv.c cli/factor_report.c cli/files.c cli/flags.c cli/generate.c cli/geo.c cli/geo_columns.c cli/geo_input.c
-        cli/geo_model.c cli/geo_output.c cli/geo_report.c cli/info.c cli/lsqr.c cli/lsqr_report.c cli/main.c
+        cli/geo_model.c cli/geo_output.c cli/geo_report.c cli/hpl_input.c cli/info.c cli/linpack.c cli/lu.c cli/lsqr.c cli/lsqr_report.c cli/main.c
         cli/pagerank.c cli/pagerank_report.c cli/plot.c cli/plot_convergence.c cli/plot_maps.c cli/print.c cli/solve.c
-        cli/solve_cholesky.c cli/solve_report.c cli/watch.c)
+        cli/solve_dense.c cli/solve_report.c cli/watch.c)
     mopla_settings(mopla_command)
     target_link_libraries(mopla_command PRIVATE mopla PkgConfig::JANSSON ZLIB::ZLIB ${CSV_LIBRARY})
     target_include_directories(mopla_command SYSTEM PRIVATE ${CSV_INCLUDE_DIR})

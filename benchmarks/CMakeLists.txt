@@ -3,7 +3,7 @@ find_package(benchmark REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 add_executable(mopla_benchmarks
-    cg.cc cholesky.cc common.cc covariance.cc dense.cc gaia.cc lsqr.cc main.cc pagerank.cc peer.cc product.cc
+    cg.cc cholesky.cc common.cc covariance.cc dense.cc gaia.cc lsqr.cc lu.cc main.cc pagerank.cc peer.cc product.cc
     reading.cc widening.cc)
 mopla_settings(mopla_benchmarks)
 target_link_libraries(mopla_benchmarks PRIVATE mopla benchmark::benchmark OpenMP::OpenMP_CXX LAPACK::LAPACK)
@@ -35,7 +35,7 @@ endfunction()
 if(TARGET mopla_cuda AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.4)
     add_library(mopla_gpu_benchmark_code OBJECT
         common.cc covariance.cc gaia.cc gpu/arrays.cc gpu/cg.cc gpu/cholesky.cc gpu/common.cc gpu/energy.cc
-        gpu/lsqr.cc gpu/main.cc gpu/pagerank.cc gpu/sparse.cc gpu/vendor.cc widening.cc)
+        gpu/lsqr.cc gpu/lu.cc gpu/main.cc gpu/pagerank.cc gpu/sparse.cc gpu/vendor.cc widening.cc)
     mopla_settings(mopla_gpu_benchmark_code)
     target_include_directories(mopla_gpu_benchmark_code SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
     target_link_libraries(mopla_gpu_benchmark_code PRIVATE benchmark::benchmark OpenMP::OpenMP_CXX)

@@ -88,6 +88,7 @@ void add_cg_benchmarks();
 void add_cholesky_benchmarks();
 void add_dense_benchmarks();
 void add_lsqr_benchmarks();
+void add_lu_benchmarks();
 void add_product_benchmarks();
 void add_reading_benchmarks();
 void add_widening_benchmarks();

@@ -31,6 +31,7 @@ int info_command(int argc, char **argv);
 int solve_command(int argc, char **argv);
 int lsqr_command(int argc, char **argv);
 int pagerank_command(int argc, char **argv);
+int linpack_command(int argc, char **argv);
 int geo_command(int argc, char **argv);
 int generate_command(int argc, char **argv);
 
@@ -163,6 +164,30 @@ factor_summary summarise_factor(const mopla_operator *factor);
 const char *tile_format_name(mopla_format format);
 void print_factor(FILE *stream, const mopla_operator *factor);
 void add_factor_json(json_t *object, json_t *buffers, const mopla_operator *factor);
+
+/* lu.c */
+
+#define UPDATES "auto|fp32|tf32|fp16"
+
+typedef struct lu_flags {
+    int arithmetic, updates;
+    const char *cpu_share;
+} lu_flags;
+
+#define LU_GPU_FLAGS(lu)                                                   \
+    {"updates", UPDATES, FLAG_CHOICE, &(lu).updates,                       \
+     .help = "LU's mixed products on a GPU (fp16 from order 8192)"},       \
+    {                                                                      \
+        "cpu-share", "auto|X", FLAG_TEXT, &(lu).cpu_share,                 \
+            .help = "of LU's updates beside a GPU; auto measures both (0)" \
+    }
+
+int read_lu_flags(const invocation *run, const lu_flags *flags,
+                  mopla_lu_options *options); /* an exit status */
+void print_lu(FILE *stream, const mopla_operator *factors);
+void print_refinement(FILE *stream, const mopla_refine_report *report);
+void add_lu_json(json_t *object, json_t *buffers, const mopla_operator *factors);
+void add_refinement_json(json_t *object, const mopla_refine_report *report);
 
 /* plot.c. Those that return an int return an exit status. */
 

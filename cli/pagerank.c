@@ -141,10 +141,10 @@ int pagerank_command(int argc, char **argv)
         .top = 10, .graph = MOPLA_GRAPH_OPTIONS_INIT, .ranking = MOPLA_PAGERANK_OPTIONS_INIT};
     const flag flags[] = {
         {"problem", "rmat:SCALE", FLAG_TEXT, &r.problem, .help = "a generated graph of 2^SCALE nodes"},
-        {"weighted", NULL, FLAG_SWITCH, &r.weighted,
+        {"weighted", "", FLAG_SWITCH, &r.weighted,
          .help = "read weights from the third column, or one named weight"},
-        {"undirected", NULL, FLAG_SWITCH, &r.undirected, .help = "each edge also goes back"},
-        {"adjacency", NULL, FLAG_SWITCH, &r.adjacency, .help = "a line is a node and then all its targets"},
+        {"undirected", "", FLAG_SWITCH, &r.undirected, .help = "each edge also goes back"},
+        {"adjacency", "", FLAG_SWITCH, &r.adjacency, .help = "a line is a node and then all its targets"},
         {"header", "auto|yes|no", FLAG_CHOICE, &r.header, .help = "whether a line names the columns (auto)"},
         {"damping", "X", FLAG_NUMBER, &r.ranking.damping, .help = "the chance of following an edge (0.85)"},
         {"personalize", "FILE", FLAG_TEXT, &r.personalize,

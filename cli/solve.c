@@ -11,17 +11,27 @@ static int check_request(const invocation *run, const solve_request *request)
         return complain(EXIT_BAD_INPUT,
                         "solve needs either a matrix file or --problem: see mopla solve --help");
     const mopla_solver_options defaults = MOPLA_SOLVER_OPTIONS_INIT, *solver = &request->solver;
-    const bool dense = request->method == METHOD_CHOLESKY, relaxes = request->method == MOPLA_METHOD_RELAX;
+    const bool dense = is_dense(request), relaxes = request->method == MOPLA_METHOD_RELAX;
     const int preconditioner = request->preconditioner;
     if (request->max_block > 0 &&
         (preconditioner == PRECONDITIONER_NONE || preconditioner == PRECONDITIONER_JACOBI))
         return complain(EXIT_BAD_INPUT, "--max-block is for --precond block-jacobi");
-    if (!dense &&
-        (request->arithmetic != MOPLA_ARITHMETIC_FP64 ||
-         request->cholesky.accuracy != (mopla_cholesky_options)MOPLA_CHOLESKY_OPTIONS_INIT.accuracy))
-        return complain(
-            EXIT_BAD_INPUT,
-            "--accuracy and --arithmetic are for --method cholesky: the others compute in FP64, to --rtol");
+    if (!dense && request->dense.arithmetic != MOPLA_ARITHMETIC_FP64)
+        return complain(EXIT_BAD_INPUT,
+                        "--arithmetic is for --method lu and cholesky: the others compute in FP64");
+    if (request->method != METHOD_CHOLESKY &&
+        request->cholesky.accuracy != (mopla_cholesky_options)MOPLA_CHOLESKY_OPTIONS_INIT.accuracy)
+        return complain(EXIT_BAD_INPUT, "--accuracy is for --method cholesky");
+    if (request->method != METHOD_LU &&
+        (request->dense.updates != MOPLA_UPDATES_AUTO || request->dense.cpu_share))
+        return complain(EXIT_BAD_INPUT, "--updates and --cpu-share are for --method lu");
+    if (dense && (request->x0 || solver->max_iterations >= 0))
+        return complain(EXIT_BAD_INPUT, "--x0 and --max-iter are for the iterative methods");
+    if (request->method == METHOD_CHOLESKY && request->matrix.storage != MOPLA_AUTO)
+        return complain(EXIT_BAD_INPUT,
+                        "--accuracy, and not --storage, chooses the formats of --method cholesky");
+    if (request->method == METHOD_LU && request->plot)
+        return complain(EXIT_BAD_INPUT, "--plot has nothing to draw for --method lu");
     if ((dense || relaxes) && (request->max_block > 0 || request->blocks.storage != MOPLA_AUTO ||
                                (preconditioner != PRECONDITIONER_UNSAID &&
                                 !(relaxes && preconditioner != PRECONDITIONER_BLOCK_JACOBI))))
@@ -78,7 +88,7 @@ static mopla_status solve_system(const invocation *run, const solve_request *req
     double start = seconds_now();
     mopla_status status = mopla_sparse_create(run->ctx, csr, &request->matrix, &s->A);
     outcome->setup_seconds = seconds_now() - start;
-    if (request->method != METHOD_CHOLESKY) {
+    if (!is_dense(request)) {
         mopla_csr_destroy(csr);
         csr = NULL;
     }
@@ -87,7 +97,7 @@ static mopla_status solve_system(const invocation *run, const solve_request *req
     TRY(load_vectors(run->ctx, request, s));
     if (csr) {
         watch_begin(w, run, false);
-        status = solve_by_cholesky(run->ctx, request, csr, s, w, outcome);
+        status = solve_densely(run->ctx, request, csr, s, w, outcome);
         watch_end(w);
         goto done;
     }
@@ -139,7 +149,10 @@ static int deliver(const invocation *run, const solve_request *request, const li
         print_solve_json(run, request, outcome);
     else if (ran && !run->quiet)
         print_solve_summary(is_standard_stream(request->out) ? stderr : stdout, run, request, outcome);
-    int exit_status = conclude(run, outcome->status);
+    int exit_status = *outcome->message
+                          ? complain(exit_status_for(outcome->status), "%s%s",
+                                     outcome->status == MOPLA_OK ? "warning: " : "", outcome->message)
+                          : conclude(run, outcome->status);
     if (outcome->status == MOPLA_SINGULAR && request->preconditioner != PRECONDITIONER_NONE)
         complain(exit_status, "try larger blocks with --max-block, or --precond none");
     if (saves && exit_status != EXIT_DONE)
@@ -157,7 +170,8 @@ static int solve(const invocation *run, const solve_request *request)
     solve_outcome outcome = {.name = request->problem ? request->problem : run->operand,
                              .matrix = MOPLA_OPERATOR_INFO_INIT,
                              .preconditioner = MOPLA_OPERATOR_INFO_INIT,
-                             .report = MOPLA_REPORT_INIT};
+                             .report = MOPLA_REPORT_INIT,
+                             .refinement = MOPLA_REFINE_REPORT_INIT};
     mopla_csr *csr;
     outcome.status =
         (request->problem ? mopla_problem_generate : mopla_csr_read)(run->ctx, outcome.name, &csr);
@@ -187,13 +201,36 @@ static int solve(const invocation *run, const solve_request *request)
     return exit_status;
 }
 
+/* The choices that follow from others. */
+static void settle_defaults(solve_request *r)
+{
+    r->has_tolerance = r->solver.rtol >= 0 || r->solver.atol > 0;
+    if (r->solver.rtol < 0)
+        r->solver.rtol = (mopla_solver_options)MOPLA_SOLVER_OPTIONS_INIT.rtol;
+    if (r->matrix.storage == MOPLA_FP64 && r->solver.basis_storage == MOPLA_AUTO)
+        r->solver.basis_storage = MOPLA_FP64;
+    if (r->method >= MOPLA_METHOD_RELAX)
+        r->preconditioner = PRECONDITIONER_NONE;
+    else if (r->preconditioner == PRECONDITIONER_UNSAID)
+        r->preconditioner = PRECONDITIONER_BLOCK_JACOBI;
+    if (is_dense(r)) {
+        r->cholesky.arithmetic = r->lu.arithmetic;
+        r->lu.storage = r->matrix.storage;
+        r->matrix.storage = MOPLA_FP64;
+    } else {
+        r->solver.method = (mopla_method)r->method;
+    }
+}
+
 int solve_command(int argc, char **argv)
 {
     solve_request r = {.preconditioner = PRECONDITIONER_UNSAID,
                        .matrix = MOPLA_SPARSE_OPTIONS_INIT,
                        .blocks = MOPLA_BLOCK_JACOBI_OPTIONS_INIT,
                        .solver = MOPLA_SOLVER_OPTIONS_INIT,
-                       .cholesky = MOPLA_CHOLESKY_OPTIONS_INIT};
+                       .cholesky = MOPLA_CHOLESKY_OPTIONS_INIT,
+                       .lu = MOPLA_LU_OPTIONS_INIT};
+    r.solver.rtol = -1;
     const flag flags[] = {
         {"problem", "NAME:SIZE", FLAG_TEXT, &r.problem,
          .help = "a generated matrix: see mopla generate --help"},
@@ -218,37 +255,31 @@ int solve_command(int argc, char **argv)
         {"max-block", "N", FLAG_COUNT, &r.max_block,
          "merge natural blocks up to N rows, at most 32 (by cost)", 1, MOPLA_MAX_BLOCK},
         {"storage", "auto|FORMAT", FLAG_FORMAT, &r.matrix.storage,
-         .help = "in which the iterations read A (auto)"},
+         .help = "in which the iterations read A, or LU keeps its factors (auto)"},
         {"precond-storage", "auto|FORMAT", FLAG_FORMAT, &r.blocks.storage,
          .help = "of the inverted blocks (auto)"},
         {"cache-bytes", "N", FLAG_COUNT, &r.matrix.cache_bytes,
          "auto reads smaller matrices in full (16777216)", 0, 1000000000000000},
         {"accuracy", "X", FLAG_NUMBER, &r.cholesky.accuracy,
          .help = "of the Cholesky factor, before refinement (1e-9)"},
-        {"arithmetic", ARITHMETICS, FLAG_CHOICE, &r.arithmetic,
-         .help = "of the Cholesky factorisation (fp64)"},
+        {"arithmetic", ARITHMETICS, FLAG_CHOICE, &r.dense.arithmetic,
+         .help = "of the LU or Cholesky factorisation (fp64)"},
+        LU_GPU_FLAGS(r.dense),
         {0}};
     const command_usage usage = {
         "solve MATRIX | --problem NAME:SIZE [FLAGS]",
         "Solve A x = b for a square A in a Matrix Market file, by an iterative method or a dense\n"
-        "Cholesky factorisation. "
+        "LU or Cholesky factorisation. "
         "Files may be gzipped, and - is standard input or output.",
         "solve stiffness.mtx.gz --rhs load.txt --out x.mtx --plot history.svg", flags};
     invocation run;
     int exit_status;
     if (!invocation_begin(&run, &usage, argc, argv, &exit_status))
         return exit_status;
-    r.cholesky.arithmetic = (mopla_arithmetic)r.arithmetic;
-    if (r.method == METHOD_CHOLESKY && r.matrix.storage == MOPLA_AUTO)
-        r.matrix.cache_bytes = INT64_MAX; /* a few steps have nothing to gain from a narrow matrix */
     exit_status = check_request(&run, &r);
-    r.solver.method = r.method == METHOD_CHOLESKY ? MOPLA_METHOD_CG : (mopla_method)r.method;
-    if (r.matrix.storage == MOPLA_FP64 && r.solver.basis_storage == MOPLA_AUTO)
-        r.solver.basis_storage = MOPLA_FP64;
-    if (r.method == MOPLA_METHOD_RELAX)
-        r.preconditioner = PRECONDITIONER_NONE;
-    else if (r.preconditioner == PRECONDITIONER_UNSAID)
-        r.preconditioner = PRECONDITIONER_BLOCK_JACOBI;
+    if (exit_status == EXIT_DONE)
+        exit_status = read_lu_flags(&run, &r.dense, &r.lu);
+    settle_defaults(&r);
     if (exit_status == EXIT_DONE)
         exit_status = solve(&run, &r);
     mopla_context_destroy(run.ctx);

@@ -28,7 +28,8 @@ void print_solve_summary(FILE *stream, const invocation *run, const solve_reques
     fprintf(stream, "  time            %.3g s set-up + %.3g s solve (%s)\n", outcome->setup_seconds,
             outcome->solve_seconds, device_text(run->ctx).text);
     if (outcome->factor) {
-        print_factor(stream, outcome->factor);
+        (request->method == METHOD_LU ? print_lu : print_factor)(stream, outcome->factor);
+        print_refinement(stream, &outcome->refinement);
         return;
     }
     fprintf(stream, "  matrix          ");
@@ -66,6 +67,7 @@ void print_solve_json(const invocation *run, const solve_request *request, const
     const mopla_report *report = &outcome->report;
     const bool ran = report->stop != MOPLA_STOP_ERROR;
     json_t *buffers = json_object();
+    const bool has_basis = report->restart > 0 && !outcome->factor;
     if (outcome->matrix.formats)
         json_object_set_new(buffers, "matrix", operator_json(&outcome->matrix));
     if (outcome->preconditioner.formats)
@@ -73,13 +75,15 @@ void print_solve_json(const invocation *run, const solve_request *request, const
     if (ran)
         json_object_set_new(buffers, "workspace",
                             buffer_json(report->workspace_bytes, report->workspace_bytes, 1 << MOPLA_FP64));
-    if (ran && report->restart > 0)
+    if (has_basis)
         json_object_set_new(buffers, "basis",
                             buffer_json(report->basis_bytes, 8 * report->restart * outcome->matrix.rows,
                                         report->basis_formats));
     const json_field fields[] = {
         {"status", json_string(ran ? mopla_stop_name(report->stop) : mopla_status_name(outcome->status))},
-        {"message", json_string(outcome->status == MOPLA_OK ? "" : mopla_context_message(run->ctx))},
+        {"message", json_string(outcome->status == MOPLA_OK ? ""
+                                : *outcome->message         ? outcome->message
+                                                            : mopla_context_message(run->ctx))},
         {"converged", json_boolean(outcome->status == MOPLA_OK)},
         {"method",
          json_string(
@@ -91,13 +95,15 @@ void print_solve_json(const invocation *run, const solve_request *request, const
         {"residual_norm", json_finite(ran ? report->residual_norm : NAN)},
         {"condition_estimate",
          json_finite(report->condition_estimate > 0 && !outcome->factor ? report->condition_estimate : NAN)},
-        {"restart", report->restart > 0 ? json_integer(report->restart) : json_null()},
+        {"restart", has_basis ? json_integer(report->restart) : json_null()},
         {"checks", json_integer(report->checks)},
         {"widened_at", ran && report->widened_at >= 0 ? json_integer(report->widened_at) : json_null()},
     };
     json_t *object = solver_json(run, fields, sizeof fields / sizeof *fields, outcome->setup_seconds,
                                  outcome->solve_seconds, buffers);
-    if (outcome->factor)
-        add_factor_json(object, buffers, outcome->factor);
+    if (outcome->factor) {
+        (request->method == METHOD_LU ? add_lu_json : add_factor_json)(object, buffers, outcome->factor);
+        add_refinement_json(object, &outcome->refinement);
+    }
     print_json(object);
 }

@@ -15,10 +15,15 @@ typedef struct communicator {
     /* Reduce in place, in back-end memory and in order with the kernels. A failure shows at the next
      * download. */
     void (*sum)(mopla_context *ctx, double *values, int64_t count);
+    void (*maximum)(mopla_context *ctx, double *values, int64_t count);
     process_grid (*grid)(mopla_context *ctx);
     /* The same, among the processes of this one's row of the grid; and a copy from one of its column. */
     void (*sum_along_row)(mopla_context *ctx, double *values, int64_t count);
     void (*broadcast_down_column)(mopla_context *ctx, void *memory, int64_t bytes, int from_row);
+    void (*broadcast_along_row)(mopla_context *ctx, void *memory, int64_t bytes, int from_col);
+    /* The bitwise OR among the processes of this one's column: each has zeros where another has the data.
+     * This and the broadcasts also take a GPU's staging memory. */
+    void (*merge_down_column)(mopla_context *ctx, void *memory, int64_t bytes);
     /* The first failure on any process, with its message. */
     mopla_status (*agree)(mopla_context *ctx, mopla_status status);
 } communicator;

@@ -2,7 +2,7 @@
 #ifndef MOPLA_CORE_OPERATOR_H
 #define MOPLA_CORE_OPERATOR_H
 
-#include <mopla/operator.h>
+#include <mopla/refine.h>
 
 #include "core/context.h"
 
@@ -16,9 +16,12 @@ typedef struct operator_kind {
     void (*descend)(mopla_operator *M, const descent *d);
     /* Y = A X in one pass. X and Y are n by the same number of columns. */
     mopla_status (*apply_columns)(mopla_operator *A, const tile *X, const tile *Y);
-    /* Within a batch's task, fill T, which has no gaps, with the entries from (first_row, first_col), on and
-     * below the diagonal. */
+    /* Within a batch's task, fill T, which has no gaps, with the entries from (first_row, first_col). Unless
+     * the kind is `general`, A is symmetric and only those on and below the diagonal count. */
     mopla_status (*fill)(mopla_operator *A, int64_t first_row, int64_t first_col, const tile *T);
+    bool general;
+    /* Of factors: make them again from A, in FP64. On failure they are unchanged. */
+    mopla_status (*widen)(mopla_operator *factors, mopla_operator *A, mopla_work_monitor monitor, void *user);
     /* Add the entries that lie in these diagonal blocks to them. */
     void (*extract_blocks)(const mopla_operator *A, const struct dense_blocks *blocks);
     /* `work` is four vectors. */
@@ -38,6 +41,9 @@ struct mopla_operator {
     bool may_widen; /* and a solver is free to leave it */
     stored_rows stored; /* has no parts unless the kind stores rows */
     double *images;     /* without those: room for A x and A' u, once sweeps are prepared */
+    tile resident;      /* a general dense matrix's own array, if kernels can read that in place */
+    const struct equilibration *scaling; /* of factors that have one */
+    mopla_fallback fallback;             /* why they were widened */
 };
 
 /* A zeroed struct of `bytes` with its mopla_operator filled in, or NULL. */

@@ -29,6 +29,12 @@ MOPLA_INLINE tile tile_part(tile t, int64_t first_row, int64_t first_col, int64_
     return t;
 }
 
+/* The bytes of its whole columns, with the gaps. */
+static inline size_t tile_extent(const tile *t)
+{
+    return (size_t)t->leading * (size_t)t->cols * (size_t)mopla_codec_bytes(t->format);
+}
+
 MOPLA_INLINE mopla_view tile_column(const tile *t, int64_t col)
 {
     const mopla_view view = {sizeof view, t->format, 1, 0, t->scale, tile_part(*t, 0, col, t->rows, 1).data};
@@ -41,10 +47,44 @@ typedef struct tile_product {
     tile A, B, C;
     bool transpose_A, transpose_B;
     double alpha, beta;
+    bool tf32; /* a GPU may round fp32 inputs to that */
 } tile_product;
 
-/* B = L^-1 B, L'^-1 B, or B L'^-1. */
-typedef enum triangle_use { LEFT_PLAIN, LEFT_TRANSPOSED, RIGHT_TRANSPOSED } triangle_use;
+/* B = L^-1 B, L'^-1 B, or B L'^-1; the first with ones for L's diagonal; and B = U^-1 B. */
+typedef enum triangle_use {
+    LEFT_PLAIN,
+    LEFT_TRANSPOSED,
+    RIGHT_TRANSPOSED,
+    LEFT_UNIT_LOWER,
+    LEFT_UPPER
+} triangle_use;
+
+static inline bool is_transposed(triangle_use use)
+{
+    return use == LEFT_TRANSPOSED || use == RIGHT_TRANSPOSED;
+}
+
+typedef struct row_move {
+    int32_t from, to;
+} row_move;
+
+enum { LINPACK_STREAM = 200 };
+
+/* So that a row's sum cannot overflow. */
+#define ROW_SUM_SCALE 0x1p-24
+
+/* Call kernel(format, arguments...) with a constant format whose codes are as wide as this one's. */
+#define DISPATCH_WIDTH(format, kernel, ...)      \
+    do {                                         \
+        if (mopla_codec_bytes(format) == 8)      \
+            kernel(MOPLA_FP64, __VA_ARGS__);     \
+        else if (mopla_codec_bytes(format) == 4) \
+            kernel(MOPLA_SEG32, __VA_ARGS__);    \
+        else if (mopla_codec_bytes(format) == 2) \
+            kernel(MOPLA_SEG16, __VA_ARGS__);    \
+        else                                     \
+            kernel(MOPLA_SEG48, __VA_ARGS__);    \
+    } while (0)
 
 /* Tasks of one batch may run at once, in any order. Those with one `worker` never do, so it can index
  * scratch. */
@@ -53,6 +93,7 @@ typedef mopla_status (*batch_task)(void *job, int64_t index, int worker);
 typedef struct tile_traits {
     int workers;
     int tile_size;   /* the largest that is worth having */
+    int lu_block;    /* the same for the columns that LU takes at a step */
     int least_strip; /* the fewest rows that a product is worth splitting into */
     mopla_class narrowest;
 } tile_traits;
@@ -74,12 +115,30 @@ typedef struct tile_kernels {
     /* Cholesky, of the lower triangle. *failed_pivot counts from 1, and is 0 if none failed; NaN may pass. At
      * most one in a batch. The status is for its workspace. */
     mopla_status (*factor)(mopla_context *ctx, const tile *D, int *failed_pivot);
+    /* LU with partial pivoting of a tall fp64 or fp32 panel, likewise. pivots[0], which is 0 before, becomes
+     * the first zero pivot; pivots[j] is the row that row j was exchanged with. All count from 1. */
+    mopla_status (*factor_panel)(mopla_context *ctx, const tile *P, int64_t *pivots);
+    /* Both are fp64, or both fp32. */
     void (*solve)(mopla_context *ctx, triangle_use use, const tile *L, const tile *B);
     /* Set the entries above the diagonal: to their mirror images, or to zero. */
     void (*set_upper)(mopla_context *ctx, const tile *D, bool mirrored);
     /* squares[j] = the sum of (scale T_ij)^2 over column j. */
     void (*measure)(mopla_context *ctx, const tile *T, double scale, double *squares);
     void (*covariance)(mopla_context *ctx, const struct covariance_block *block, const tile *T);
+    /* Raise maxima to the sizes of the entries in each row, and add those times ROW_SUM_SCALE to sums. A
+     * NaN's size is infinite. */
+    void (*bound_rows)(mopla_context *ctx, const tile *T, double *maxima, double *sums);
+    /* The same maxima for each column, with the rows scaled unless row_scale is NULL. */
+    void (*bound_columns)(mopla_context *ctx, const tile *T, const double *row_scale, double *maxima);
+    /* to_ij = from_ij row_scale_i column_scale_j. column_scale may be NULL, and `to` may be `from`. */
+    void (*scale)(mopla_context *ctx, const tile *from, const double *row_scale, const double *column_scale,
+                  const tile *to);
+    /* Copy rows between tiles of any one format, in all of from's columns. All are read before any is
+     * written. */
+    void (*move_rows)(mopla_context *ctx, const tile *from, const tile *to, const row_move *moves, int count);
+    /* T_ij = random_uniform(LINPACK_STREAM, first + i + j stride) - 1/2. This alone may be called outside a
+     * batch. */
+    void (*randomise)(mopla_context *ctx, int64_t first, int64_t stride, const tile *T);
 } tile_kernels;
 
 #endif

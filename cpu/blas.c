@@ -2,6 +2,8 @@
 
 #include <omp.h>
 
+#include <mopla/lu.h>
+
 /* The Fortran interface with 32-bit integers, which every vendor has. Each character's length follows last.
  */
 void dgemm_(const char *, const char *, const int *, const int *, const int *, const double *, const double *,
@@ -12,6 +14,12 @@ void dsyrk_(const char *, const char *, const int *, const int *, const double *
             const double *, double *, const int *, size_t, size_t);
 void dtrsm_(const char *, const char *, const char *, const char *, const int *, const int *, const double *,
             const double *, const int *, double *, const int *, size_t, size_t, size_t, size_t);
+void strsm_(const char *, const char *, const char *, const char *, const int *, const int *, const float *,
+            const float *, const int *, float *, const int *, size_t, size_t, size_t, size_t);
+void dgemv_(const char *, const int *, const int *, const double *, const double *, const int *,
+            const double *, const int *, const double *, double *, const int *, size_t);
+void dgetrf_(const int *, const int *, double *, const int *, int *, int *);
+void sgetrf_(const int *, const int *, float *, const int *, int *, int *);
 void dpotrf_(const char *, const int *, double *, const int *, int *, size_t);
 
 __attribute__((weak)) const char *openblas_get_config(void);
@@ -28,8 +36,11 @@ const char *mopla_blas_name(void)
 
 mopla_status cpu_begin_tiles(mopla_context *ctx, tile_traits *traits)
 {
-    *traits = (tile_traits){
-        .workers = ctx->threads, .tile_size = 504, .least_strip = 120, .narrowest = MOPLA_CLASS_FP32};
+    *traits = (tile_traits){.workers = ctx->threads,
+                            .tile_size = 504,
+                            .lu_block = 384,
+                            .least_strip = 120,
+                            .narrowest = MOPLA_CLASS_FP32};
     return MOPLA_OK;
 }
 
@@ -68,7 +79,11 @@ void cpu_multiply_tiles(mopla_context *ctx, const tile_product *p)
     const char *on_A = p->transpose_A ? "T" : "N", *on_B = p->transpose_B ? "T" : "N";
     const int inner = p->transpose_A ? p->A.rows : p->A.cols;
     const int lda = (int)p->A.leading, ldb = (int)p->B.leading, ldc = (int)p->C.leading;
-    if (p->C.format == MOPLA_FP64)
+    if (p->C.format == MOPLA_FP64 && p->C.cols == 1 && !p->transpose_B && inner > 0 &&
+        p->beta == 1) /* GEMM would pack A first */
+        dgemv_(on_A, &p->A.rows, &p->A.cols, &p->alpha, p->A.data, &lda, p->B.data, &(int){1}, &p->beta,
+               p->C.data, &(int){1}, 1);
+    else if (p->C.format == MOPLA_FP64)
         dgemm_(on_A, on_B, &p->C.rows, &p->C.cols, &inner, &p->alpha, p->A.data, &lda, p->B.data, &ldb,
                &p->beta, p->C.data, &ldc, 1, 1);
     else
@@ -90,9 +105,29 @@ mopla_status cpu_factor_tile(mopla_context *ctx, const tile *D, int *failed_pivo
     return MOPLA_OK;
 }
 
+mopla_status cpu_factor_panel(mopla_context *ctx, const tile *P, int64_t *pivots)
+{
+    (void)ctx;
+    int found[MOPLA_MAX_LU_BLOCK + 1];
+    if (P->format == MOPLA_FP64)
+        dgetrf_(&P->rows, &P->cols, P->data, &(int){(int)P->leading}, found + 1, found);
+    else
+        sgetrf_(&P->rows, &P->cols, P->data, &(int){(int)P->leading}, found + 1, found);
+    for (int j = 0; j <= P->cols; j++)
+        pivots[j] = found[j];
+    return MOPLA_OK;
+}
+
 void cpu_solve_tile(mopla_context *ctx, triangle_use use, const tile *L, const tile *B)
 {
     (void)ctx;
-    dtrsm_(use == RIGHT_TRANSPOSED ? "R" : "L", "L", use == LEFT_PLAIN ? "N" : "T", "N", &B->rows, &B->cols,
-           &(double){1}, L->data, &(int){(int)L->leading}, B->data, &(int){(int)B->leading}, 1, 1, 1, 1);
+    const char *side = use == RIGHT_TRANSPOSED ? "R" : "L", *part = use == LEFT_UPPER ? "U" : "L",
+               *on_L = is_transposed(use) ? "T" : "N", *diagonal = use == LEFT_UNIT_LOWER ? "U" : "N";
+    const int ldl = (int)L->leading, ldb = (int)B->leading;
+    if (B->format == MOPLA_FP64)
+        dtrsm_(side, part, on_L, diagonal, &B->rows, &B->cols, &(double){1}, L->data, &ldl, B->data, &ldb, 1,
+               1, 1, 1);
+    else
+        strsm_(side, part, on_L, diagonal, &B->rows, &B->cols, &(float){1}, L->data, &ldl, B->data, &ldb, 1,
+               1, 1, 1);
 }

@@ -9,6 +9,7 @@ mopla_status cpu_batch(mopla_context *ctx, int64_t count, batch_task task, void 
 void cpu_multiply_tiles(mopla_context *ctx, const tile_product *p);
 void cpu_subtract_square(mopla_context *ctx, const tile *A, const tile *D);
 mopla_status cpu_factor_tile(mopla_context *ctx, const tile *D, int *failed_pivot);
+mopla_status cpu_factor_panel(mopla_context *ctx, const tile *P, int64_t *pivots);
 void cpu_solve_tile(mopla_context *ctx, triangle_use use, const tile *L, const tile *B);
 
 #endif

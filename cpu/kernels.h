@@ -40,10 +40,26 @@ void ISA_NAME(cpu_relax_image)(mopla_context *ctx, int64_t n, const struct jacob
 void ISA_NAME(cpu_project)(mopla_context *ctx, const packed_columns *V, const projection *p);
 void ISA_NAME(cpu_combine)(mopla_context *ctx, const packed_columns *V, const column_mix *c);
 
+void ISA_NAME(cpu_bound_rows)(mopla_context *ctx, const tile *T, double *maxima, double *sums);
+void ISA_NAME(cpu_bound_columns)(mopla_context *ctx, const tile *T, const double *row_scale, double *maxima);
+void ISA_NAME(cpu_scale_tile)(mopla_context *ctx, const tile *from, const double *row_scale,
+                              const double *column_scale, const tile *to);
+void ISA_NAME(cpu_move_rows)(mopla_context *ctx, const tile *from, const tile *to, const row_move *moves,
+                             int count);
+void ISA_NAME(cpu_randomise_tile)(mopla_context *ctx, int64_t first, int64_t stride, const tile *T);
+
 /* An address that may be outside its array, which pointer arithmetic may not give. */
 MOPLA_INLINE void *bytes_on(const void *position, int64_t bytes)
 {
     return (void *)((uintptr_t)position + (uintptr_t)bytes); // NOLINT(performance-no-int-to-ptr)
+}
+
+/* Some rows of a tile are short runs far apart, which the hardware does not foresee. */
+MOPLA_INLINE void prefetch_later_column(const tile *T, int col, int first, int count)
+{
+    const int64_t bytes = mopla_codec_bytes(T->format);
+    for (int64_t byte = 0; col + 2 < T->cols && byte < count * bytes; byte += 64)
+        __builtin_prefetch((const char *)T->data + (first + (col + 2) * T->leading) * bytes + byte);
 }
 
 /* sum v[i] w[i - first] over [first, end). Two accumulators hide the FMA latency. */

@@ -5,14 +5,12 @@
 
 enum { CHUNK = 256 }; /* rows at a time, on the stack */
 
-/* y = alpha x + beta y. A strip of a tile is short runs far apart, so the next is fetched meanwhile. */
+/* y = alpha x + beta y. */
 MOPLA_INLINE void add_column(mopla_format format, int planes, double alpha, const tile *from, int col,
                              int first, int count, double beta, double *y)
 {
     const mopla_view x = tile_column(from, col);
-    const char *next = code_address(from->format, x.data, first);
-    for (int64_t byte = 0; col + 2 < from->cols && byte < count * mopla_codec_bytes(from->format); byte += 64)
-        __builtin_prefetch(next + 2 * from->leading * mopla_codec_bytes(from->format) + byte);
+    prefetch_later_column(from, col, first, count);
     axpby_span(format, planes, alpha, &x, first, first + count, beta, y);
 }
 
@@ -43,6 +41,12 @@ MOPLA_INLINE void store_rows(mopla_format format, int planes, const mopla_view t
 
 static void convert(mopla_context *ctx, const tile *from, const tile *to)
 {
+    if (to->format == from->format && to->scale == from->scale) {
+        for (int col = 0; col < to->cols; col++)
+            memmove(tile_column(to, col).data, tile_column(from, col).data,
+                    (size_t)to->rows * (size_t)mopla_codec_bytes(to->format));
+        return;
+    }
     if (to->format == MOPLA_FP64) {
         add(ctx, 1, from, 0, to);
         return;
@@ -121,8 +125,14 @@ const tile_kernels ISA_NAME(cpu_tiles) = {
     .multiply = cpu_multiply_tiles,
     .subtract_square = cpu_subtract_square,
     .factor = cpu_factor_tile,
+    .factor_panel = cpu_factor_panel,
     .solve = cpu_solve_tile,
     .set_upper = set_upper,
     .measure = measure,
     .covariance = covariance,
+    .bound_rows = ISA_NAME(cpu_bound_rows),
+    .bound_columns = ISA_NAME(cpu_bound_columns),
+    .scale = ISA_NAME(cpu_scale_tile),
+    .move_rows = ISA_NAME(cpu_move_rows),
+    .randomise = ISA_NAME(cpu_randomise_tile),
 };

@@ -2,7 +2,7 @@
 set(host_sources cusparse.c dense.c memory.c module.c ../core/memory.c ../core/message.c)
 set(kernel_sources
     array.cu basis.cu block_apply.cu block_setup.cu csr.cu gemv.cu graph.cu multiply.cu relax.cu sweep.cu tile.cu
-    vector.cu)
+    tile_rows.cu vector.cu)
 list(TRANSFORM host_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 list(TRANSFORM kernel_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(mopla_cuda_kernel_sources ${kernel_sources} PARENT_SCOPE)

@@ -91,8 +91,11 @@ void cuda_stop_dense(mopla_context *ctx)
 static mopla_status begin(mopla_context *ctx, tile_traits *traits)
 {
     gpu *g = ctx->gpu;
-    *traits = (tile_traits){
-        .workers = QUEUES, .tile_size = 2048, .least_strip = INT32_MAX, .narrowest = MOPLA_CLASS_FP16};
+    *traits = (tile_traits){.workers = QUEUES,
+                            .tile_size = 2048,
+                            .lu_block = 1024,
+                            .least_strip = INT32_MAX,
+                            .narrowest = MOPLA_CLASS_FP16};
     if (g->dense)
         return MOPLA_OK;
     PASS(HOST_NEW(ctx, 1, &g->dense));
@@ -146,7 +149,7 @@ static void multiply(mopla_context *ctx, const tile_product *p)
                p->B.data, type_of(&p->B), (int)p->B.leading, &beta, p->C.data, type_of(&p->C),
                (int)p->C.leading,
                sums == MOPLA_FP64   ? CUBLAS_COMPUTE_64F
-               : sums == MOPLA_FP32 ? CUBLAS_COMPUTE_32F
+               : sums == MOPLA_FP32 ? (p->tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F)
                                     : CUBLAS_COMPUTE_16F,
                CUBLAS_GEMM_DEFAULT);
 }
@@ -159,9 +162,16 @@ static void subtract_square(mopla_context *ctx, const tile *A, const tile *D)
 
 static void solve(mopla_context *ctx, triangle_use use, const tile *L, const tile *B)
 {
-    BLAS_QUEUE(ctx->gpu, cublasDtrsm, use == RIGHT_TRANSPOSED ? CUBLAS_SIDE_RIGHT : CUBLAS_SIDE_LEFT,
-               CUBLAS_FILL_MODE_LOWER, use == LEFT_PLAIN ? CUBLAS_OP_N : CUBLAS_OP_T, CUBLAS_DIAG_NON_UNIT,
-               B->rows, B->cols, &(double){1}, L->data, (int)L->leading, B->data, (int)B->leading);
+    const cublasSideMode_t side = use == RIGHT_TRANSPOSED ? CUBLAS_SIDE_RIGHT : CUBLAS_SIDE_LEFT;
+    const cublasFillMode_t part = use == LEFT_UPPER ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER;
+    const cublasOperation_t on_L = is_transposed(use) ? CUBLAS_OP_T : CUBLAS_OP_N;
+    const cublasDiagType_t diagonal = use == LEFT_UNIT_LOWER ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT;
+    if (B->format == MOPLA_FP64)
+        BLAS_QUEUE(ctx->gpu, cublasDtrsm, side, part, on_L, diagonal, B->rows, B->cols, &(double){1}, L->data,
+                   (int)L->leading, B->data, (int)B->leading);
+    else
+        BLAS_QUEUE(ctx->gpu, cublasStrsm, side, part, on_L, diagonal, B->rows, B->cols, &(float){1}, L->data,
+                   (int)L->leading, B->data, (int)B->leading);
 }
 
 static mopla_status reserve_workspace(mopla_context *ctx, size_t bytes, size_t host_bytes)
@@ -194,6 +204,23 @@ static mopla_status factor(mopla_context *ctx, const tile *D, int *failed_pivot)
     return MOPLA_OK;
 }
 
+/* The status is an int, in the low half of pivots[0]. */
+static mopla_status factor_panel(mopla_context *ctx, const tile *P, int64_t *pivots)
+{
+    gpu *g = ctx->gpu;
+    dense_state *d = g->dense;
+    size_t bytes, host_bytes;
+    if (g->failure || !SOLVER_CALL(g, cusolverDnSetStream, d->solver, g->stream) ||
+        !SOLVER_CALL(g, cusolverDnXgetrf_bufferSize, d->solver, d->parameters, P->rows, P->cols, type_of(P),
+                     P->data, P->leading, type_of(P), &bytes, &host_bytes))
+        return MOPLA_OK;
+    PASS(reserve_workspace(ctx, bytes, host_bytes));
+    SOLVER_CALL(g, cusolverDnXgetrf, d->solver, d->parameters, P->rows, P->cols, type_of(P), P->data,
+                P->leading, pivots + 1, type_of(P), d->workspace, bytes, d->host_workspace, host_bytes,
+                (int *)pivots);
+    return MOPLA_OK;
+}
+
 const tile_kernels cuda_tiles = {
     .begin = begin,
     .batch = batch,
@@ -202,8 +229,14 @@ const tile_kernels cuda_tiles = {
     .multiply = multiply,
     .subtract_square = subtract_square,
     .factor = factor,
+    .factor_panel = factor_panel,
     .solve = solve,
     .set_upper = cuda_set_upper,
     .measure = cuda_measure_tile,
     .covariance = cuda_covariance,
+    .bound_rows = cuda_bound_rows,
+    .bound_columns = cuda_bound_columns,
+    .scale = cuda_scale_tile,
+    .move_rows = cuda_move_rows,
+    .randomise = cuda_randomise_tile,
 };

@@ -66,6 +66,13 @@ ENTRY(tile, set_upper, cuda_set_upper);
 ENTRY(tile, measure, cuda_measure_tile);
 ENTRY(tile, covariance, cuda_covariance);
 
+/* tile_rows.cu */
+ENTRY(tile, bound_rows, cuda_bound_rows);
+ENTRY(tile, bound_columns, cuda_bound_columns);
+ENTRY(tile, scale, cuda_scale_tile);
+ENTRY(tile, move_rows, cuda_move_rows);
+ENTRY(tile, randomise, cuda_randomise_tile);
+
 /* dense.c */
 extern const tile_kernels cuda_tiles;
 void cuda_stop_dense(mopla_context *ctx);

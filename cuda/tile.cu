@@ -1,19 +1,10 @@
-/* The tile kernels that read and write entries themselves. A block takes a column, so that its threads are
- * adjacent in memory and need no division. */
+/* The tile kernels that read and write entries themselves. */
 #include "cuda/load.cuh"
 #include "cuda/reduce.cuh"
+#include "cuda/tile.cuh"
 #include "solvers/geostat/correlation.h"
 
 enum { IN_FLIGHT = 4 };
-
-#define FOR_ROWS(row, rows) for (int row = (int)threadIdx.x; row < (rows); row += BLOCK)
-
-template <typename... Parameters, typename... Arguments>
-static void launch_by_columns(mopla_context *ctx, void (*kernel)(Parameters...), const tile *T,
-                              Arguments... arguments)
-{
-    launch(ctx, kernel, blocks_for(ctx, T->cols, 1), BLOCK, arguments...);
-}
 
 /* The thread's next few entries of a column, all loaded before any is used. */
 DEVICE_INLINE void load_rows(mopla_format format, int planes, const mopla_view &column, int first, int rows,

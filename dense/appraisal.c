@@ -30,7 +30,7 @@ static mopla_status fill_lone_tile(void *data, int64_t index, int worker)
 static mopla_status survey_tile(const tiling *t, mopla_operator *A, int64_t i, int64_t j, survey *s)
 {
     lone_tile job = {t, A, i, j, tiling_tile(t, i, j, t->scratch)};
-    PASS(symmetric_explain(A, tiling_batch(t, 1, fill_lone_tile, &job)));
+    PASS(explain_fills(A, tiling_batch(t, 1, fill_lone_tile, &job)));
     PASS(survey_device(t->ctx, (int64_t)job.T.rows * job.T.cols, job.T.data, s));
     if (survey_is_finite(s))
         return MOPLA_OK;

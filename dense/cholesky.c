@@ -24,11 +24,6 @@ static void release(mopla_operator *base)
     triangle_release(&((cholesky *)base)->L);
 }
 
-static const operator_kind cholesky_kind = {.apply = apply_as_column,
-                                            .apply_transposed = apply_as_column,
-                                            .apply_columns = solve_columns,
-                                            .release = release};
-
 void mopla_cholesky_options_init(mopla_cholesky_options *options, size_t size)
 {
     const mopla_cholesky_options defaults = MOPLA_CHOLESKY_OPTIONS_INIT;
@@ -54,8 +49,7 @@ mopla_status cholesky_read_options(mopla_context *ctx, const mopla_cholesky_opti
 
 mopla_status cholesky_announce(mopla_context *ctx, const mopla_cholesky_options *options, double done)
 {
-    const bool cancelled = options->monitor && options->monitor(options->monitor_user, done) != 0;
-    return ctx->communicator->agree(ctx, cancelled ? FAILURE(ctx, MOPLA_CANCELLED, "cancelled") : MOPLA_OK);
+    return announce_work(ctx, options->monitor, options->monitor_user, done);
 }
 
 /* Sets *succeeded unless a tighter accuracy might do better. The tiles below the diagonal and their mirror
@@ -81,6 +75,7 @@ static mopla_status attempt(cholesky *F, mopla_operator *A, const mopla_cholesky
                        f.failed_pivot);
     if (!f.failed_pivot)
         PASS(appraise_factor(&F->L, a, &F->report));
+    F->base.info.rounded = f.rounded;
     *succeeded = !f.failed_pivot && (!f.rounded || F->report.backward_error <= options->accuracy);
     return MOPLA_OK;
 }
@@ -129,6 +124,31 @@ static void describe_storage(cholesky *F)
     info->iteration_formats = info->formats;
 }
 
+static mopla_status widen(mopla_operator *base, mopla_operator *A, mopla_work_monitor monitor, void *user)
+{
+    cholesky *F = (cholesky *)base;
+    mopla_cholesky_options options = F->options;
+    mopla_operator *made;
+    options.accuracy = 0;
+    options.monitor = monitor;
+    options.monitor_user = user;
+    PASS(mopla_cholesky_create(A, &options, &made));
+    cholesky *wide = (cholesky *)made;
+    const triangle narrow = F->L;
+    F->L = wide->L;
+    F->report = wide->report;
+    base->info = made->info;
+    wide->L = narrow;
+    mopla_operator_destroy(made);
+    return MOPLA_OK;
+}
+
+static const operator_kind cholesky_kind = {.apply = apply_as_column,
+                                            .apply_transposed = apply_as_column,
+                                            .apply_columns = solve_columns,
+                                            .widen = widen,
+                                            .release = release};
+
 mopla_status mopla_cholesky_create(mopla_operator *A, const mopla_cholesky_options *given,
                                    mopla_operator **created)
 {
@@ -139,7 +159,7 @@ mopla_status mopla_cholesky_create(mopla_operator *A, const mopla_cholesky_optio
     mopla_context *ctx = A->ctx;
     if (!created)
         return INVALID(ctx, "the place for the factor's handle is NULL");
-    if (!A->kind->fill)
+    if (!A->kind->fill || A->kind->general)
         return INVALID(ctx, "the Cholesky factorisation needs a dense symmetric matrix or a covariance");
     mopla_cholesky_options options;
     PASS(cholesky_read_options(ctx, given, &options));
@@ -147,6 +167,7 @@ mopla_status mopla_cholesky_create(mopla_operator *A, const mopla_cholesky_optio
     const int64_t n = A->info.rows;
     cholesky *F = operator_allocate(ctx, &cholesky_kind, sizeof *F, n, n);
     TRY(ctx->communicator->agree(ctx, F ? make_room(&F->L, A, &options) : MOPLA_OUT_OF_MEMORY));
+    F->options = options;
     F->report.accuracy = options.accuracy;
     TRY(settle(ctx, n > 0 ? factor(F, A, &options) : MOPLA_OK));
     describe_storage(F);

@@ -103,8 +103,8 @@ static mopla_status compute_column(factoring *f)
     if (owns_row(t, k))
         others->sum_along_row(ctx, D.data, (int64_t)D.rows * D.cols);
     PASS(update_prepare(f));
-    PASS(others->agree(
-        ctx, symmetric_explain(f->A, tiling_batch(t, 1 + update_task_count(f), factor_or_update, f))));
+    PASS(others->agree(ctx,
+                       explain_fills(f->A, tiling_batch(t, 1 + update_task_count(f), factor_or_update, f))));
     others->sum_along_row(ctx, targets, target_entries);
     if (owns_col(t, k)) {
         others->broadcast_down_column(ctx, D.data, tile_bytes(&D), (int)(k % t->grid.rows));
@@ -170,7 +170,7 @@ static mopla_status factor_columns(factoring *f)
     const communicator *others = t->ctx->communicator;
     update_plan_classes(f);
     vector_zero(t->ctx, panel_entries(t), f->L->diagonal);
-    PASS(others->agree(t->ctx, symmetric_explain(f->A, tiling_batch(t, t->count, begin_diagonal, f))));
+    PASS(others->agree(t->ctx, explain_fills(f->A, tiling_batch(t, t->count, begin_diagonal, f))));
     for (f->k = 0; f->k < t->count; f->k++) {
         PASS(compute_column(f));
         PASS(fetch_measures(f));

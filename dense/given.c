@@ -1,7 +1,8 @@
-/* The caller's function or array as a dense symmetric operator. */
+/* The caller's function or array as a dense operator. */
 #include <inttypes.h>
 
 #include "core/memory.h"
+#include "dense/general.h"
 #include "dense/symmetric.h"
 
 typedef struct given {
@@ -51,13 +52,20 @@ static void release(mopla_operator *base)
     host_release(base->ctx, ((given *)base)->staging);
 }
 
-static const operator_kind given_kind = {.apply = apply_as_column,
-                                         .apply_transposed = apply_as_column,
-                                         .apply_columns = symmetric_apply_columns,
-                                         .fill = fill,
-                                         .release = release};
+static const operator_kind symmetric_kind = {.apply = apply_as_column,
+                                             .apply_transposed = apply_as_column,
+                                             .apply_columns = symmetric_apply_columns,
+                                             .fill = fill,
+                                             .release = release};
 
-static mopla_status create(mopla_context *ctx, int64_t n, bool has_source, mopla_operator **A)
+static const operator_kind general_kind = {.apply = apply_as_column,
+                                           .apply_columns = general_apply_columns,
+                                           .fill = fill,
+                                           .general = true,
+                                           .release = release};
+
+static mopla_status create(mopla_context *ctx, const operator_kind *kind, int64_t n, bool has_source,
+                           mopla_operator **A)
 {
     if (A)
         *A = NULL;
@@ -67,14 +75,14 @@ static mopla_status create(mopla_context *ctx, int64_t n, bool has_source, mopla
         return INVALID(ctx, "a dense matrix needs its entries and a place for its handle, and one is NULL");
     if (n < 0 || n > INT32_MAX)
         return INVALID(ctx, "a dense matrix cannot have order %" PRId64 ": it must be 0 to %d", n, INT32_MAX);
-    *A = operator_allocate(ctx, &given_kind, sizeof(given), n, n);
+    *A = operator_allocate(ctx, kind, sizeof(given), n, n);
     return *A ? MOPLA_OK : MOPLA_OUT_OF_MEMORY;
 }
 
-mopla_status mopla_symmetric_create(mopla_context *ctx, int64_t n, mopla_fill_function function, void *user,
-                                    mopla_operator **A)
+static mopla_status from_function(mopla_context *ctx, const operator_kind *kind, int64_t n,
+                                  mopla_fill_function function, void *user, mopla_operator **A)
 {
-    PASS(create(ctx, n, function != NULL, A));
+    PASS(create(ctx, kind, n, function != NULL, A));
     ((given *)*A)->function = function;
     ((given *)*A)->user = user;
     return MOPLA_OK;
@@ -90,10 +98,10 @@ static int copy_from_host(void *user, int64_t first_row, int64_t first_col, int 
     return 0;
 }
 
-mopla_status mopla_symmetric_wrap(mopla_context *ctx, int64_t n, const double *array, int64_t leading,
-                                  mopla_operator **created)
+static mopla_status from_array(mopla_context *ctx, const operator_kind *kind, int64_t n, const double *array,
+                               int64_t leading, mopla_operator **created)
 {
-    PASS(create(ctx, n, array || n == 0, created));
+    PASS(create(ctx, kind, n, array || n == 0, created));
     given *A = (given *)*created;
     A->array = array;
     A->leading = leading;
@@ -106,9 +114,35 @@ mopla_status mopla_symmetric_wrap(mopla_context *ctx, int64_t n, const double *a
         A->function = copy_from_host;
         A->user = A;
     }
+    if (leading <= INT32_MAX && (!ctx->module || !A->function)) /* BLAS counts in 32 bits */
+        A->base.resident = tile_of_doubles(array, n, n, leading);
     if (status != MOPLA_OK) {
         mopla_operator_destroy(*created);
         *created = NULL;
     }
     return status;
+}
+
+mopla_status mopla_symmetric_create(mopla_context *ctx, int64_t n, mopla_fill_function function, void *user,
+                                    mopla_operator **A)
+{
+    return from_function(ctx, &symmetric_kind, n, function, user, A);
+}
+
+mopla_status mopla_symmetric_wrap(mopla_context *ctx, int64_t n, const double *array, int64_t leading,
+                                  mopla_operator **A)
+{
+    return from_array(ctx, &symmetric_kind, n, array, leading, A);
+}
+
+mopla_status mopla_dense_create(mopla_context *ctx, int64_t n, mopla_fill_function function, void *user,
+                                mopla_operator **A)
+{
+    return from_function(ctx, &general_kind, n, function, user, A);
+}
+
+mopla_status mopla_dense_wrap(mopla_context *ctx, int64_t n, const double *array, int64_t leading,
+                              mopla_operator **A)
+{
+    return from_array(ctx, &general_kind, n, array, leading, A);
 }

@@ -11,7 +11,7 @@ mopla_status symmetric_fill(const tiling *t, mopla_operator *A, int64_t i, int64
     return MOPLA_OK;
 }
 
-mopla_status symmetric_explain(mopla_operator *A, mopla_status status)
+mopla_status explain_fills(mopla_operator *A, mopla_status status)
 {
     return status == MOPLA_CALLBACK_FAILED
                ? FAILURE(A->ctx, status, "the function that fills the matrix failed")
@@ -47,7 +47,7 @@ static mopla_status multiply_tile(void *data, int64_t index, int worker)
     tiling_add_product(t, 1, T, false, tiling_band(t, &job->X, j), tiling_band(t, &job->Y, i));
     if (i > j)
         t->kernels->multiply(t->ctx, &(tile_product){T, tiling_band(t, &job->X, i), mirrored_share(job, i),
-                                                     true, false, 1, 0});
+                                                     true, false, 1, 0, false});
     return MOPLA_OK;
 }
 
@@ -85,7 +85,7 @@ mopla_status symmetric_multiply(const tiling *t, mopla_operator *A, const tile *
     for (; job.j < t->count; job.j++) {
         vector_zero(ctx, padded, memory);
         TRY(ctx->communicator->agree(
-            ctx, symmetric_explain(A, tiling_batch(t, t->count - job.j, multiply_tile, &job))));
+            ctx, explain_fills(A, tiling_batch(t, t->count - job.j, multiply_tile, &job))));
         TRY(tiling_batch(t, 1, add_mirrored, &job));
         if (!norms)
             continue;
@@ -145,14 +145,14 @@ mopla_status mopla_symmetric_copy(mopla_operator *A, double *array, int64_t lead
 {
     if (!A)
         return MOPLA_INVALID_INPUT;
-    if (!A->kind->fill)
+    if (!A->kind->fill || A->kind->general)
         return INVALID(A->ctx, "only a dense symmetric matrix or a covariance can be copied to an array");
     mopla_status status;
     tiling t;
     copy_job job = {.t = &t, .A = A};
     PASS(check_columns(A->ctx, "the array", A->info.rows, A->info.rows, array, leading, &job.whole));
     TRY(tiling_create(A->ctx, A->info.rows, 0, &t));
-    TRY(symmetric_explain(A, tiling_batch(&t, t.count, copy_row, &job)));
+    TRY(explain_fills(A, tiling_batch(&t, t.count, copy_row, &job)));
     TRY(tiling_batch(&t, t.count > 0, mirror_whole, &job));
 done:
     tiling_release(&t);

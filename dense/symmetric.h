@@ -14,7 +14,7 @@ static inline int64_t triangle_index(int64_t i, int64_t j)
 mopla_status symmetric_fill(const tiling *t, mopla_operator *A, int64_t i, int64_t j, const tile *T);
 
 /* The message for a status that a batch of fills has returned. */
-mopla_status symmetric_explain(mopla_operator *A, mopla_status status);
+mopla_status explain_fills(mopla_operator *A, mopla_status status);
 
 /* Y = A X, from one reading of the lower triangle. Unless it is NULL, norms[triangle_index(i, j)] becomes the
  * Frobenius norm of that tile over `unit`, on the host. A unit near the largest entry keeps the squares in

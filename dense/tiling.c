@@ -27,13 +27,19 @@ mopla_status tiling_create(mopla_context *ctx, int64_t n, int64_t size, tiling *
     PASS(t->kernels->begin(ctx, &t->traits));
     PASS(tiling_choose_size(ctx, n, &t->size));
     t->count = divide_up(n, t->size);
-    return DEVICE_NEW(ctx, SCRATCH_TILES * t->traits.workers * t->size * t->size, &t->scratch);
+    return DEVICE_NEW(ctx, tiling_scratch_entries(t), &t->scratch);
 }
 
 void tiling_release(tiling *t)
 {
     device_release(t->ctx, t->scratch);
     t->scratch = NULL;
+}
+
+mopla_status announce_work(mopla_context *ctx, mopla_work_monitor monitor, void *user, double done)
+{
+    const bool cancelled = monitor && monitor(user, done) != 0;
+    return ctx->communicator->agree(ctx, cancelled ? FAILURE(ctx, MOPLA_CANCELLED, "cancelled") : MOPLA_OK);
 }
 
 /* A matrix with no gaps is one run of entries. */

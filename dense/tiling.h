@@ -48,6 +48,11 @@ static inline double *tiling_scratch(const tiling *t, int worker, scratch_use us
     return t->scratch + ((int64_t)use * t->traits.workers + worker) * t->size * t->size;
 }
 
+static inline int64_t tiling_scratch_entries(const tiling *t)
+{
+    return SCRATCH_TILES * t->traits.workers * t->size * t->size;
+}
+
 /* Tiles are dealt in turn over the grid's rows and columns. */
 static inline bool owns_row(const tiling *t, int64_t i)
 {
@@ -72,8 +77,11 @@ static inline mopla_status tiling_batch(const tiling *t, int64_t count, batch_ta
 /* Y += alpha A X, or the same with A transposed. */
 static inline void tiling_add_product(const tiling *t, double alpha, tile A, bool transposed, tile X, tile Y)
 {
-    t->kernels->multiply(t->ctx, &(tile_product){A, X, Y, transposed, false, alpha, 1});
+    t->kernels->multiply(t->ctx, &(tile_product){A, X, Y, transposed, false, alpha, 1, false});
 }
+
+/* Tell a monitor, which may be NULL; MOPLA_CANCELLED on every process if it asks to stop. */
+mopla_status announce_work(mopla_context *ctx, mopla_work_monitor monitor, void *user, double done);
 
 /* On tall FP64 matrices, outside a batch: Y = 0, Y = X, and Y summed over all processes. */
 void tall_zero(const tiling *t, const tile *Y);

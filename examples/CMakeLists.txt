@@ -7,7 +7,7 @@ if(NOT TARGET mopla::mopla)
     find_package(mopla 0.1 REQUIRED)
 endif()
 
-set(sources accuracy_study.c astrometry.c csr_solve.c dense_solve.c matrix_free.c pagerank.c transport.c)
+set(sources accuracy_study.c astrometry.c csr_solve.c dense_solve.c lu_solve.c matrix_free.c pagerank.c transport.c)
 if(NOT DEFINED MOPLA_HAS_CUDA)
     include(CheckLanguage)
     check_language(CUDA)

@@ -26,22 +26,20 @@ int main(void)
     mopla_cholesky_options options = MOPLA_CHOLESKY_OPTIONS_INIT;
     options.accuracy = 1e-5;
     mopla_cholesky_report factor = MOPLA_CHOLESKY_REPORT_INIT;
-    mopla_report report = MOPLA_REPORT_INIT;
+    mopla_refine_report report = MOPLA_REFINE_REPORT_INIT;
     mopla_context *ctx = NULL;
     mopla_operator *A = NULL, *L = NULL;
-    mopla_solver *refiner = NULL;
 
     const bool failed = mopla_context_create(NULL, &ctx) || mopla_symmetric_create(ctx, N, fill, NULL, &A) ||
                         mopla_cholesky_create(A, &options, &L) || mopla_cholesky_describe(L, &factor) ||
-                        mopla_solver_create(A, L, NULL, &refiner) || mopla_solve(refiner, b, x, &report);
+                        mopla_refine(A, L, NULL, 1, b, N, x, N, &report);
     if (failed)
         fprintf(stderr, "%s\n", mopla_context_message(ctx));
     else
         printf("a factor of %.0f%% of the FP64 triangle gave a residual of %.1e in %d steps\n",
                100.0 * (double)factor.bytes / (double)factor.fp64_bytes, report.relative_residual,
-               (int)report.iterations);
+               (int)report.steps);
 
-    mopla_solver_destroy(refiner);
     mopla_operator_destroy(L);
     mopla_operator_destroy(A);
     mopla_context_destroy(ctx);

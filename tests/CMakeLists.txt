@@ -3,10 +3,10 @@ find_package(Threads REQUIRED)
 pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 
 add_library(mopla_test_cases OBJECT
-    covariances.c graphs.c job.c least_squares.c matrices.c patterns.c support.c
+    covariances.c graphs.c job.c least_squares.c matrices.c patterns.c support.c systems.c
     accessor/array.c accessor/codec.c
     core/context.c core/faults.c
-    dense/blas.c dense/cholesky.c dense/faults.c dense/grid.c
+    dense/blas.c dense/cholesky.c dense/faults.c dense/grid.c dense/lu.c
     geostat/correlation.c geostat/fit.c geostat/kriging.c geostat/simulation.c
     sparse/builder.c sparse/import.c sparse/jacobi.c sparse/product.c sparse/resident.c
     sparse/runs.c sparse/sweep.c
@@ -48,7 +48,7 @@ get_directory_property(threaded_tests TESTS)
 set_tests_properties(${threaded_tests} PROPERTIES PROCESSORS 2)
 
 if(MOPLA_BUILD_COMMAND)
-    target_sources(mopla_test_cases PRIVATE cli/commands.c cli/geo.c cli/lsqr.c cli/pagerank.c cli/shell.c)
+    target_sources(mopla_test_cases PRIVATE cli/commands.c cli/geo.c cli/lsqr.c cli/lu.c cli/pagerank.c cli/shell.c)
     target_link_libraries(mopla_test_cases PUBLIC PkgConfig::JANSSON)
     target_compile_definitions(mopla_test_cases PUBLIC WITH_COMMAND)
     add_dependencies(mopla_test_cases mopla_command)

@@ -23,7 +23,10 @@ cmake --build build >/dev/null
 expect 'x = (1, 2, 3, 4)' build/csr_solve
 expect 'u(0.5) = 0.250000' build/matrix_free
 expect 'parallax is 6.003 +- 0.021' build/astrometry
-expect 'in 2 steps' build/dense_solve
+expect 'e-16 in' build/dense_solve
+expect 'x = (1, 2, 3);' build/lu_solve
+expect 'blog   0.1399  0.3343' build/pagerank
+expect 'four sweeps: 0.135830' build/transport
 expect '4  smoothness' build/accuracy_study 16 2
 
 read -ra flags <<<"$CFLAGS $(PKG_CONFIG_PATH=$libdir/pkgconfig pkg-config --cflags --libs mopla)"

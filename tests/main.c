@@ -14,7 +14,7 @@ static const struct {
     TEST_FILES(LIST_TESTS)
 #ifdef WITH_COMMAND
         LIST_TESTS(command, command) LIST_TESTS(command, geo_command) LIST_TESTS(command, lsqr_command)
-            LIST_TESTS(command, pagerank_command)
+            LIST_TESTS(command, pagerank_command) LIST_TESTS(command, lu_command)
 #endif
 #ifdef WITH_CUDA
                 LIST_TESTS(gpu, agreement) LIST_TESTS(gpu, caller)

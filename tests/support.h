@@ -200,6 +200,20 @@ double backward_error(const double *A, mopla_operator *factor); /* in long doubl
 mopla_geo *geo_of(mopla_sites sites, const double *values, mopla_mean mean);
 mopla_likelihood likelihood_of(mopla_geo *geo, mopla_covariance c);
 
+/* systems.c. All is on the host, by columns. */
+
+double *conditioned(int64_t n, double condition); /* with singular values that fall evenly in logarithm */
+double residual_ratio(int64_t n, const double *A, const double *b,
+                      const double *x); /* as in LAPACK's dget02 */
+mopla_lu_options lu_with(mopla_arithmetic arithmetic, int64_t block_size);
+
+typedef struct lu_outcome {
+    mopla_status status;
+    mopla_refine_report report;
+    double *x;
+} lu_outcome;
+lu_outcome lu_solved(int64_t n, const double *A, const double *b, mopla_lu_options options);
+
 /* job.c */
 
 #define STEP(call)                          \
@@ -259,6 +273,7 @@ bool can_plot(void); /* says so if not */
     X(data, lsq)            \
     X(kernels, faults)      \
     X(dense, cholesky)      \
+    X(dense, lu)            \
     X(dense, grid)          \
     X(dense, correlation)   \
     X(dense, kriging)       \
@@ -285,6 +300,7 @@ DECLARE_TESTS(command, command)
 DECLARE_TESTS(command, geo_command)
 DECLARE_TESTS(command, lsqr_command)
 DECLARE_TESTS(command, pagerank_command)
+DECLARE_TESTS(command, lu_command)
 DECLARE_TESTS(gpu, agreement)
 DECLARE_TESTS(gpu, caller)
 DECLARE_TESTS(emulated, emulated)

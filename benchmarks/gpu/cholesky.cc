@@ -2,16 +2,9 @@
  * Mopla's time counts generating the matrix and checking the factor; cuSOLVER's does not. */
 #include <cmath>
 
-#include <cusolverDn.h>
-
 #include <mopla/codec.h>
 
 #include "benchmarks/gpu/vendor.h"
-
-static void require(cusolverStatus_t status)
-{
-    require(status == CUSOLVER_STATUS_SUCCESS, "a cuSOLVER call failed");
-}
 
 /* 60,000, or less where cuSOLVER's array would not fit. */
 static int64_t order()
@@ -30,12 +23,8 @@ struct cost {
 /* The energy is for generating the matrix too, as Mopla's is. */
 static cost time_cusolver(mopla_operator *A, int64_t n)
 {
-    static cusolverDnHandle_t handle;
-    static cusolverDnParams_t parameters;
-    if (!handle) {
-        require(cusolverDnCreate(&handle));
-        require(cusolverDnCreateParams(&parameters));
-    }
+    cusolverDnHandle_t handle = solver();
+    cusolverDnParams_t parameters = solver_parameters();
     const vector array = zeros(n * n), failed = zeros(1);
     size_t bytes, host_bytes;
     require(cusolverDnXpotrf_bufferSize(handle, parameters, CUBLAS_FILL_MODE_LOWER, n, CUDA_R_64F,

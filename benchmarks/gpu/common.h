@@ -50,6 +50,7 @@ void add_gpu_cg_benchmarks(const std::string &problem);
 void add_gpu_lsqr_benchmarks();
 void add_gpu_widening_benchmarks();
 void add_gpu_cholesky_benchmarks();
+void add_gpu_lu_benchmarks();
 void add_gpu_block_benchmarks();
 
 #endif

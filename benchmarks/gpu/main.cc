@@ -79,6 +79,7 @@ int main(int argc, char **argv)
     add_gpu_lsqr_benchmarks();
     add_gpu_widening_benchmarks();
     add_gpu_cholesky_benchmarks();
+    add_gpu_lu_benchmarks();
     short_table table;
     return benchmark::RunSpecifiedBenchmarks(&table) > 0 && !any_failed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

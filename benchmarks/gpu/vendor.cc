@@ -25,6 +25,27 @@ cublasHandle_t blas()
     return shared;
 }
 
+void require(cusolverStatus_t status)
+{
+    require(status == CUSOLVER_STATUS_SUCCESS, "a cuSOLVER call failed");
+}
+
+cusolverDnHandle_t solver()
+{
+    static cusolverDnHandle_t shared;
+    if (!shared)
+        require(cusolverDnCreate(&shared));
+    return shared;
+}
+
+cusolverDnParams_t solver_parameters()
+{
+    static cusolverDnParams_t shared;
+    if (!shared)
+        require(cusolverDnCreateParams(&shared));
+    return shared;
+}
+
 static cusparseHandle_t handle()
 {
     static cusparseHandle_t shared;

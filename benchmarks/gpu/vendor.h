@@ -1,14 +1,18 @@
-/* The baselines' cuBLAS handle; and cuSPARSE's product, in each of the forms that may be its fastest. */
+/* The baselines' handles; and cuSPARSE's product, in each of the forms that may be its fastest. */
 #ifndef MOPLA_BENCHMARKS_GPU_VENDOR_H
 #define MOPLA_BENCHMARKS_GPU_VENDOR_H
 
 #include <cublas_v2.h>
+#include <cusolverDn.h>
 #include <cusparse.h>
 
 #include "benchmarks/gpu/common.h"
 
 void require(cublasStatus_t status);
+void require(cusolverStatus_t status);
 cublasHandle_t blas();
+cusolverDnHandle_t solver();
+cusolverDnParams_t solver_parameters();
 
 struct vendor_form {
     const char *name;

@@ -50,7 +50,7 @@ typedef struct mopla_cholesky_options {
 MOPLA_API void mopla_cholesky_options_init(mopla_cholesky_options *options, size_t size);
 
 /** Factor A, which is read a tile at a time and not kept. As an operator the factor is (L L')^-1: mopla_apply
- *  and mopla_apply_columns solve with it, and a solver that has it as preconditioner refines against A.
+ *  and mopla_apply_columns solve with it, and mopla_refine makes those solutions exact.
  *
  *  If rounding loses definiteness or misses the accuracy, it starts again at a tighter one, ending in FP64,
  * and the report says so. No shift is ever added. MOPLA_NOT_DEFINITE names the pivot that failed in FP64. */

@@ -1,12 +1,13 @@
-/** Dense symmetric matrices, as operators that give their entries on request and so need no storage. */
+/** Dense square matrices, as operators that give their entries on request and so need no storage. */
 #ifndef MOPLA_DENSE_H
 #define MOPLA_DENSE_H
 
 #include <mopla/operator.h>
 
 /** Set block[i + j * leading] to entry (first_row + i, first_col + j), counted from 0, and return 0. The
- * block is in host memory. Entries above the diagonal may be left unset. It is called from several threads at
- * once, and more than once for a block, for which it must give the same values each time. */
+ * block is in host memory. A symmetric matrix may leave those above the diagonal unset. It is called from
+ * several threads at once, and more than once for a block, for which it must give the same values each time.
+ */
 typedef int (*mopla_fill_function)(void *user, int64_t first_row, int64_t first_col, int rows, int cols,
                                    double *block, int64_t leading);
 
@@ -20,7 +21,13 @@ MOPLA_API mopla_status mopla_symmetric_create(mopla_context *ctx, int64_t n, mop
 MOPLA_API mopla_status mopla_symmetric_wrap(mopla_context *ctx, int64_t n, const double *array,
                                             int64_t leading, mopla_operator **A);
 
-/** Write all of such a matrix, or of a covariance, into an array in the context's memory. */
+/** The same two for a general matrix, of which all entries are read. */
+MOPLA_API mopla_status mopla_dense_create(mopla_context *ctx, int64_t n, mopla_fill_function fill, void *user,
+                                          mopla_operator **A);
+MOPLA_API mopla_status mopla_dense_wrap(mopla_context *ctx, int64_t n, const double *array, int64_t leading,
+                                        mopla_operator **A);
+
+/** Write all of a symmetric matrix, or of a covariance, into an array in the context's memory. */
 MOPLA_API mopla_status mopla_symmetric_copy(mopla_operator *A, double *array, int64_t leading);
 
 #endif

@@ -22,7 +22,9 @@
 #include <mopla/io.h>
 #include <mopla/jacobi.h>
 #include <mopla/lsqr.h>
+#include <mopla/lu.h>
 #include <mopla/operator.h>
+#include <mopla/refine.h>
 #include <mopla/runs.h>
 #include <mopla/solver.h>
 #include <mopla/sparse.h>

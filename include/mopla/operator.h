@@ -54,7 +54,7 @@ typedef struct mopla_operator_info {
     mopla_format_set formats, iteration_formats;
     int64_t blocks; /**< of a preconditioner */
     int largest_block;
-    int rounded; /**< non-zero if only a rounded matrix was kept */
+    int rounded; /**< non-zero if only a rounded matrix was kept, or factors are narrower than FP64 */
 } mopla_operator_info;
 
 #define MOPLA_OPERATOR_INFO_INIT                                     \

@@ -60,8 +60,26 @@ START_TEST(relaxation_converges_where_the_spectral_radius_is_below_one)
     }
 }
 
+START_TEST(lu_solves_those_that_defeat_jacobi)
+{
+    const mopla_csr *csr = load(expected_row("general", 5 + _i / 2));
+    if (!csr || (on_gpu() && getenv("MOPLA_TEST_SMALL") && _i % 2 == 0))
+        return (void)puts("skipped: an LU, as MOPLA_TEST_SMALL is set");
+    const int64_t n = csr->rows;
+    double *A = filled(n * n, 0);
+    for (int64_t row = 0; row < n; row++)
+        for (int64_t e = row_begin(csr, row); e < row_begin(csr, row + 1); e++)
+            A[row + column_at(csr, e) * n] = csr->value[e];
+    const lu_outcome result = lu_solved(n, A, reference_product(csr, filled(n, 1), false),
+                                        lu_with((mopla_arithmetic)(_i % 2), 128));
+    ck_assert(result.status == MOPLA_OK && result.report.fallback == MOPLA_FALLBACK_NONE);
+    for (int64_t i = 0; i < n; i++)
+        EXPECT_NEAR(result.x[i], 1, 1e-7);
+}
+
 void add_general_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, lu_solves_those_that_defeat_jacobi, 0, 4);
     tcase_add_loop_test(tests, gmres_and_bicgstab_converge_on_wide_and_narrow_storage, 0, MATRICES);
     tcase_add_loop_test(tests, relaxation_converges_where_the_spectral_radius_is_below_one, 0, 2 * MATRICES);
 }

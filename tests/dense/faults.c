@@ -6,6 +6,7 @@ typedef struct dense_job {
     mopla_table *table;
     mopla_geo *geo;
     mopla_operator *A, *L;
+    double *vectors;
 } dense_job;
 
 static mopla_status run_job(dense_job *j, int part)
@@ -20,6 +21,15 @@ static mopla_status run_job(dense_job *j, int part)
     double values[12];
     int64_t order[6];
     STEP(mopla_context_create(&target, &j->ctx));
+    if (part == 2) {
+        mopla_lu_options lu = lu_with(MOPLA_ARITHMETIC_MIXED, 1);
+        lu.cpu_share = -1;
+        lu.gpu_bytes = 0;
+        STEP(mopla_vector_create(j->ctx, 4, &j->vectors));
+        STEP(mopla_vector_upload(j->ctx, 2, y, j->vectors));
+        return mopla_lu_solve(j->ctx, 2, 1, VECTOR(1, 1, 1, 1 + 0x1p-30), 2, j->vectors, 2, j->vectors + 2, 2,
+                              &lu, NULL);
+    }
     if (part == 0) {
         STEP(mopla_table_read(j->ctx, "sites.csv", &j->table));
         STEP(mopla_sites_order(j->ctx, &sites, order));
@@ -46,6 +56,7 @@ START_TEST(each_failed_allocation_is_reported_and_leaks_nothing)
                    (!failed || strstr(mopla_context_message(j.ctx), "memory")),
                "allocation %d: %s: %s", (int)failing, mopla_status_name(status),
                mopla_context_message(j.ctx));
+        mopla_vector_destroy(j.ctx, j.vectors);
         mopla_context_destroy(j.ctx);
         mopla_table_destroy(j.table);
         mopla_geo_destroy(j.geo);
@@ -61,5 +72,5 @@ START_TEST(each_failed_allocation_is_reported_and_leaks_nothing)
 
 void add_dense_faults_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, each_failed_allocation_is_reported_and_leaks_nothing, 0, 2);
+    tcase_add_loop_test(tests, each_failed_allocation_is_reported_and_leaks_nothing, 0, 3);
 }

@@ -1,4 +1,6 @@
 /* Stands in for cuBLAS, with scalars on the host. Matrix work goes to the host's BLAS. */
+#include <cmath>
+
 #include <cblas.h>
 #include <cublas_v2.h>
 
@@ -28,14 +30,18 @@ struct operand {
     int rows, cols, leading;
 };
 
-/* With no gaps. */
-static std::vector<float> as_floats(const operand &M)
+/* With no gaps. TF32 keeps ten bits of the fraction. */
+static std::vector<float> as_floats(const operand &M, bool tf32 = false)
 {
     std::vector<float> values(size_t(M.rows) * M.cols);
     for (int64_t j = 0; j < M.cols; j++)
         for (int i = 0; i < M.rows; i++)
             values[i + j * M.rows] =
                 float(mopla_decode(M.format, mopla_load_code(M.format, M.data, i + j * M.leading)));
+    for (float &value : values)
+        value = tf32 && std::isfinite(value)
+                    ? float(mopla_codec_double_of((mopla_codec_bits_of(value) + (1ull << 41)) >> 42 << 42))
+                    : value;
     return values;
 }
 
@@ -46,9 +52,9 @@ static double rounded(mopla_format format, double value)
 
 /* FP16 sums are rounded after every 16 terms, as a tensor core's are. */
 static void narrow_product(cublasOperation_t on_A, cublasOperation_t on_B, double alpha, const operand &A,
-                           const operand &B, double beta, const operand &C)
+                           const operand &B, double beta, const operand &C, bool tf32)
 {
-    const std::vector<float> a = as_floats(A), b = as_floats(B), c = as_floats(C);
+    const std::vector<float> a = as_floats(A, tf32), b = as_floats(B, tf32), c = as_floats(C);
     const int inner = on_A == CUBLAS_OP_N ? A.cols : A.rows, step = C.format == MOPLA_FP16 ? 16 : inner;
     std::vector<float> sums(c.size());
     for (int k = 0; k < inner; k += step) {
@@ -75,6 +81,27 @@ static bool is_valid(const operand &M)
     return M.rows >= 0 && M.cols >= 0 && M.leading >= std::max(M.rows, 1);
 }
 
+template <typename T, typename Function>
+static cublasStatus_t solve_triangle(Function trsm, cublasHandle_t handle, cublasSideMode_t side,
+                                     cublasFillMode_t part, cublasOperation_t operation,
+                                     cublasDiagType_t diagonal, T alpha, operand A, operand B)
+{
+    if (!is_valid(A) || !is_valid(B))
+        return CUBLAS_STATUS_INVALID_VALUE;
+    const bool lower = part == CUBLAS_FILL_MODE_LOWER;
+    enqueue(handle->stream, "trsm", [=] {
+        touch_operand(A, READ, lower);
+        touch_operand(B, READ);
+        touch_operand(B, WRITE);
+        trsm(CblasColMajor, side == CUBLAS_SIDE_LEFT ? CblasLeft : CblasRight,
+             lower ? CblasLower : CblasUpper, on(operation),
+             diagonal == CUBLAS_DIAG_UNIT ? CblasUnit : CblasNonUnit, B.rows, B.cols, alpha,
+             static_cast<const T *>(A.data), A.leading, static_cast<T *>(const_cast<void *>(B.data)),
+             B.leading);
+    });
+    return CUBLAS_STATUS_SUCCESS;
+}
+
 extern "C" {
 
 cublasStatus_t cublasCreate(cublasHandle_t *handle)
@@ -99,20 +126,21 @@ const char *cublasGetStatusString(cublasStatus_t)
     return "an invalid or unsupported call";
 }
 
-/* The combinations of types are those of the manual's table, less the integer, bfloat and TF32 ones. */
+/* The combinations of types are those of the manual's table, less the integer and bfloat ones. */
 cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t on_A, cublasOperation_t on_B, int m,
                             int n, int k, const void *alpha_code, const void *a, cudaDataType A_type, int lda,
                             const void *b, cudaDataType B_type, int ldb, const void *beta_code, void *c,
                             cudaDataType C_type, int ldc, cublasComputeType_t compute, cublasGemmAlgo_t)
 {
-    const mopla_format sums = compute == CUBLAS_COMPUTE_64F   ? MOPLA_FP64
-                              : compute == CUBLAS_COMPUTE_32F ? MOPLA_FP32
-                                                              : MOPLA_FP16;
+    const bool tf32 = compute == CUBLAS_COMPUTE_32F_FAST_TF32;
+    const mopla_format sums = compute == CUBLAS_COMPUTE_64F           ? MOPLA_FP64
+                              : compute == CUBLAS_COMPUTE_32F || tf32 ? MOPLA_FP32
+                                                                      : MOPLA_FP16;
     const operand A = {a, format_of(A_type), on_A == CUBLAS_OP_N ? m : k, on_A == CUBLAS_OP_N ? k : m, lda},
                   B = {b, format_of(B_type), on_B == CUBLAS_OP_N ? k : n, on_B == CUBLAS_OP_N ? n : k, ldb},
                   C = {c, format_of(C_type), m, n, ldc};
     if (A_type != B_type || C.format != sums ||
-        !(A.format == sums || (A.format == MOPLA_FP16 && sums == MOPLA_FP32)))
+        !(A.format == sums || (A.format == MOPLA_FP16 && sums == MOPLA_FP32 && !tf32)))
         return CUBLAS_STATUS_NOT_SUPPORTED;
     if (!is_valid(A) || !is_valid(B) || !is_valid(C))
         return CUBLAS_STATUS_INVALID_VALUE;
@@ -130,7 +158,7 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t on_A, cubla
                                 static_cast<const double *>(a), lda, static_cast<const double *>(b), ldb,
                                 beta, static_cast<double *>(c), ldc);
                 else
-                    narrow_product(on_A, on_B, alpha, A, B, beta, C);
+                    narrow_product(on_A, on_B, alpha, A, B, beta, C, tf32);
             });
     return CUBLAS_STATUS_SUCCESS;
 }
@@ -155,19 +183,20 @@ cublasStatus_t cublasDtrsm(cublasHandle_t handle, cublasSideMode_t side, cublasF
                            cublasOperation_t operation, cublasDiagType_t diagonal, int m, int n,
                            const double *alpha, const double *a, int lda, double *b, int ldb)
 {
-    const int order = side == CUBLAS_SIDE_LEFT ? m : n;
-    const operand A = {a, MOPLA_FP64, order, order, lda}, B = {b, MOPLA_FP64, m, n, ldb};
-    require_modelled(part == CUBLAS_FILL_MODE_LOWER && diagonal == CUBLAS_DIAG_NON_UNIT && is_valid(A) &&
-                         is_valid(B),
-                     __func__);
-    enqueue(handle->stream, __func__, [=, alpha = *alpha] {
-        touch_operand(A, READ, true);
-        touch_operand(B, READ);
-        touch_operand(B, WRITE);
-        cblas_dtrsm(CblasColMajor, side == CUBLAS_SIDE_LEFT ? CblasLeft : CblasRight, CblasLower,
-                    on(operation), CblasNonUnit, m, n, alpha, a, lda, b, ldb);
-    });
-    return CUBLAS_STATUS_SUCCESS;
+    return solve_triangle(
+        cblas_dtrsm, handle, side, part, operation, diagonal, *alpha,
+        {a, MOPLA_FP64, side == CUBLAS_SIDE_LEFT ? m : n, side == CUBLAS_SIDE_LEFT ? m : n, lda},
+        {b, MOPLA_FP64, m, n, ldb});
+}
+
+cublasStatus_t cublasStrsm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t part,
+                           cublasOperation_t operation, cublasDiagType_t diagonal, int m, int n,
+                           const float *alpha, const float *a, int lda, float *b, int ldb)
+{
+    return solve_triangle(
+        cblas_strsm, handle, side, part, operation, diagonal, *alpha,
+        {a, MOPLA_FP32, side == CUBLAS_SIDE_LEFT ? m : n, side == CUBLAS_SIDE_LEFT ? m : n, lda},
+        {b, MOPLA_FP32, m, n, ldb});
 }
 
 /* The rest serve the benchmarks' CG, with unit strides. */

@@ -1,4 +1,4 @@
-/* Stands in for cuSOLVER's Cholesky, by the host's LAPACK. */
+/* Stands in for cuSOLVER's Cholesky and LU, by the host's LAPACK. */
 #include <cusolverDn.h>
 
 #include "tests/emulator/emulator.h"
@@ -19,6 +19,12 @@ static size_t workspace_for(int64_t n)
 
 extern "C" {
 
+void dgetrf_(const int *, const int *, double *, const int *, int *, int *);
+void sgetrf_(const int *, const int *, float *, const int *, int *, int *);
+void dgetrs_(const char *, const int *, const int *, const double *, const int *, const int *, double *,
+             const int *, int *, size_t);
+void dsgesv_(const int *, const int *, double *, const int *, int *, const double *, const int *, double *,
+             const int *, double *, float *, int *, int *);
 void dpotrf_(const char *, const int *, double *, const int *, int *, size_t);
 
 cusolverStatus_t cusolverDnCreate(cusolverDnHandle_t *handle)
@@ -77,5 +83,84 @@ cusolverStatus_t cusolverDnXpotrf(cusolverDnHandle_t handle, cusolverDnParams_t,
         dpotrf_("L", &order, static_cast<double *>(A), &leading, info, 1);
     });
     return CUSOLVER_STATUS_SUCCESS;
+}
+
+cusolverStatus_t cusolverDnXgetrf_bufferSize(cusolverDnHandle_t, cusolverDnParams_t, int64_t m, int64_t,
+                                             cudaDataType, const void *, int64_t, cudaDataType, size_t *bytes,
+                                             size_t *host_bytes)
+{
+    *bytes = *host_bytes = workspace_for(m);
+    return CUSOLVER_STATUS_SUCCESS;
+}
+
+cusolverStatus_t cusolverDnXgetrf(cusolverDnHandle_t handle, cusolverDnParams_t, int64_t m, int64_t n,
+                                  cudaDataType type, void *A, int64_t lda, int64_t *pivots,
+                                  cudaDataType compute, void *workspace, size_t bytes, void *host_workspace,
+                                  size_t host_bytes, int *info)
+{
+    require_modelled(m >= n && pivots && (type == CUDA_R_64F || type == CUDA_R_32F) && compute == type,
+                     __func__);
+    if (lda < m || std::min(bytes, host_bytes) < workspace_for(m) || !host_workspace ||
+        in_arena(host_workspace))
+        return CUSOLVER_STATUS_INVALID_VALUE;
+    enqueue(handle->stream, __func__, [=, rows = int(m), cols = int(n), leading = int(lda)] {
+        std::vector<int> found(n);
+        for (const access kind : {READ, WRITE})
+            touch_matrix(A, type == CUDA_R_64F ? 8 : 4, m, n, lda, kind, false);
+        touch(workspace, bytes, WRITE);
+        touch(pivots, n * sizeof *pivots, WRITE);
+        touch(info, sizeof *info, WRITE);
+        if (type == CUDA_R_64F)
+            dgetrf_(&rows, &cols, static_cast<double *>(A), &leading, found.data(), info);
+        else
+            sgetrf_(&rows, &cols, static_cast<float *>(A), &leading, found.data(), info);
+        std::copy(found.begin(), found.end(), pivots);
+    });
+    return CUSOLVER_STATUS_SUCCESS;
+}
+
+/* The rest serve the benchmarks, with one right-hand side. */
+
+cusolverStatus_t cusolverDnXgetrs(cusolverDnHandle_t handle, cusolverDnParams_t, cublasOperation_t operation,
+                                  int64_t n, int64_t columns, cudaDataType type, const void *A, int64_t lda,
+                                  const int64_t *pivots, cudaDataType b_type, void *b, int64_t, int *info)
+{
+    require_modelled(operation == CUBLAS_OP_N && columns == 1 && type == CUDA_R_64F && b_type == type &&
+                         lda == n,
+                     __func__);
+    enqueue(handle->stream, __func__, [=, order = int(n), one = 1] {
+        touch(A, n * n * sizeof(double), READ);
+        touch(pivots, n * sizeof *pivots, READ);
+        touch(b, n * sizeof(double), WRITE);
+        touch(info, sizeof *info, WRITE);
+        dgetrs_("N", &order, &one, static_cast<const double *>(A), &order,
+                std::vector<int>(pivots, pivots + n).data(), static_cast<double *>(b), &order, info, 1);
+    });
+    return CUSOLVER_STATUS_SUCCESS;
+}
+
+cusolverStatus_t cusolverDnDHgesv_bufferSize(cusolverDnHandle_t, int n, int, double *, int, int *, double *,
+                                             int, double *, int, void *, size_t *bytes)
+{
+    *bytes = workspace_for(n);
+    return CUSOLVER_STATUS_SUCCESS;
+}
+
+cusolverStatus_t cusolverDnDHgesv(cusolverDnHandle_t handle, int n, int columns, double *A, int lda,
+                                  int *pivots, double *b, int, double *x, int, void *, size_t bytes,
+                                  int *steps, int *info)
+{
+    require_modelled(columns == 1 && lda == n && bytes >= workspace_for(n) && !in_arena(steps), __func__);
+    enqueue(handle->stream, __func__, [=] {
+        touch(A, size_t(n) * n * sizeof *A, READ);
+        touch(b, n * sizeof *b, READ);
+        touch(x, n * sizeof *x, WRITE);
+        touch(pivots, n * sizeof *pivots, WRITE);
+        touch(info, sizeof *info, WRITE);
+        dsgesv_(&n, &columns, A, &n, pivots, b, &n, x, &n, std::vector<double>(n).data(),
+                std::vector<float>(size_t(n) * (n + 1)).data(), steps, info);
+    });
+    return cudaStreamSynchronize(handle->stream) == cudaSuccess ? CUSOLVER_STATUS_SUCCESS
+                                                                : CUSOLVER_STATUS_EXECUTION_FAILED;
 }
 }

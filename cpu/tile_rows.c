@@ -1,0 +1,92 @@
+/* The tile kernels that equilibration and pivoting need. Each runs on its task's one thread. */
+#include <mopla/lu.h>
+
+#include "core/random.h"
+#include "cpu/kernels.h"
+
+/* Sizes are compared as integers: that orders a NaN above infinity, and vectorises. */
+MOPLA_INLINE int64_t size_bits(double value)
+{
+    return (int64_t)mopla_codec_bits_of(fabs(value));
+}
+
+MOPLA_INLINE double larger(double bound, int64_t bits)
+{
+    return mopla_codec_double_of((uint64_t)min64(max64(size_bits(bound), bits), size_bits(INFINITY)));
+}
+
+void ISA_NAME(cpu_bound_rows)(mopla_context *ctx, const tile *T, double *restrict maxima,
+                              double *restrict sums)
+{
+    (void)ctx;
+    for (int col = 0, rows = T->rows; col < T->cols; col++) {
+        const double *restrict entries = tile_column(T, col).data;
+        prefetch_later_column(T, col, 0, rows);
+        for (int row = 0; row < rows; row++) {
+            const double size = fabs(entries[row]);
+            maxima[row] = larger(maxima[row], size_bits(size));
+            sums[row] += ROW_SUM_SCALE * size;
+        }
+    }
+}
+
+void ISA_NAME(cpu_bound_columns)(mopla_context *ctx, const tile *T, const double *row_scale, double *maxima)
+{
+    (void)ctx;
+    for (int col = 0, rows = T->rows; col < T->cols; col++) {
+        const double *entries = tile_column(T, col).data;
+        int64_t bits = 0;
+        prefetch_later_column(T, col, 0, (int)min64(rows, MOPLA_MAX_LU_BLOCK));
+        for (int row = 0; row < rows; row++)
+            bits = max64(bits, size_bits(row_scale ? entries[row] * row_scale[row] : entries[row]));
+        maxima[col] = larger(maxima[col], bits);
+    }
+}
+
+void ISA_NAME(cpu_scale_tile)(mopla_context *ctx, const tile *from, const double *row_scale,
+                              const double *column_scale, const tile *to)
+{
+    (void)ctx;
+    for (int col = 0, rows = to->rows; col < to->cols; col++) {
+        const double *entries = tile_column(from, col).data, factor = column_scale ? column_scale[col] : 1;
+        double *scaled = tile_column(to, col).data;
+        prefetch_later_column(from, col, 0, rows);
+#pragma omp simd
+        for (int row = 0; row < rows; row++)
+            scaled[row] = entries[row] * row_scale[row] * factor;
+    }
+}
+
+void ISA_NAME(cpu_randomise_tile)(mopla_context *ctx, int64_t first, int64_t stride, const tile *T)
+{
+    (void)ctx;
+    for (int col = 0, rows = T->rows; col < T->cols; col++) {
+        double *entries = tile_column(T, col).data;
+        for (int row = 0; row < rows; row++)
+            entries[row] = random_uniform(LINPACK_STREAM, first + col * stride + row) - 0.5;
+    }
+}
+
+MOPLA_INLINE void move_codes(mopla_format format, const tile from, const tile to, const row_move *moves,
+                             int count)
+{
+    uint64_t codes[2 * MOPLA_MAX_LU_BLOCK];
+    for (int col = 0; col < from.cols; col++) {
+        const void *source = tile_column(&from, col).data;
+        void *target = tile_column(&to, col).data;
+        for (int m = 0; m < count; m++)
+            codes[m] = mopla_load_code(format, source, moves[m].from);
+        for (int m = 0; m < count; m++) {
+            mopla_store_code(format, target, moves[m].to, codes[m]);
+            __builtin_prefetch(bytes_on(source, (from.leading + moves[m].from) * mopla_codec_bytes(format)),
+                               1);
+        }
+    }
+}
+
+void ISA_NAME(cpu_move_rows)(mopla_context *ctx, const tile *from, const tile *to, const row_move *moves,
+                             int count)
+{
+    (void)ctx;
+    DISPATCH_WIDTH(from->format, move_codes, *from, *to, moves, count);
+}

@@ -1,0 +1,139 @@
+#include "dense/general.h"
+
+#include <inttypes.h>
+
+#include "core/memory.h"
+#include "dense/symmetric.h"
+#include "dense/vector.h"
+
+mopla_status general_read(const tiling *t, mopla_operator *A, int64_t i, int64_t j, int worker, tile *T)
+{
+    *T = tiling_tile(t, i, j, tiling_scratch(t, worker, SCRATCH_OPERAND));
+    if (!A->resident.data)
+        return A->kind->fill(A, i * t->size, j * t->size, T);
+    *T = tile_part(A->resident, i * t->size, j * t->size, T->rows, T->cols);
+    return MOPLA_OK;
+}
+
+typedef struct pass {
+    const tiling *t;
+    mopla_operator *A;
+    tile X, Y;
+    double *bounds;
+    const double *row_scale;
+} pass;
+
+static mopla_status run_pass(const pass *p, batch_task task)
+{
+    mopla_context *ctx = p->t->ctx;
+    return ctx->communicator->agree(ctx,
+                                    explain_fills(p->A, tiling_batch(p->t, p->t->count, task, (void *)p)));
+}
+
+static mopla_status multiply_band(void *data, int64_t i, int worker)
+{
+    const pass *p = data;
+    const tiling *t = p->t;
+    for (int64_t j = t->grid.col; j < t->count && owns_row(t, i); j += t->grid.cols) {
+        tile T;
+        PASS(general_read(t, p->A, i, j, worker, &T));
+        tiling_add_product(t, 1, T, false, tiling_band(t, &p->X, j), tiling_band(t, &p->Y, i));
+    }
+    return MOPLA_OK;
+}
+
+mopla_status general_apply_columns(mopla_operator *A, const tile *X, const tile *Y)
+{
+    if (Y->rows == 0 || Y->cols == 0)
+        return MOPLA_OK;
+    mopla_status status;
+    tiling t;
+    TRY(A->ctx->communicator->agree(A->ctx, tiling_create(A->ctx, A->info.rows, 0, &t)));
+    tall_zero(&t, Y);
+    TRY(run_pass(&(pass){&t, A, *X, *Y, NULL, NULL}, multiply_band));
+    tall_sum(&t, Y);
+done:
+    tiling_release(&t);
+    return status;
+}
+
+static mopla_status bound_band(void *data, int64_t i, int worker)
+{
+    const pass *p = data;
+    const tiling *t = p->t;
+    for (int64_t j = t->grid.col; j < t->count && owns_row(t, i); j += t->grid.cols) {
+        tile T;
+        PASS(general_read(t, p->A, i, j, worker, &T));
+        t->kernels->bound_rows(t->ctx, &T, p->bounds + i * t->size, p->bounds + t->n + i * t->size);
+    }
+    return MOPLA_OK;
+}
+
+static mopla_status bound_column(void *data, int64_t j, int worker)
+{
+    const pass *p = data;
+    const tiling *t = p->t;
+    for (int64_t i = t->grid.row; i < t->count && owns_col(t, j); i += t->grid.rows) {
+        tile T;
+        PASS(general_read(t, p->A, i, j, worker, &T));
+        t->kernels->bound_columns(t->ctx, &T, p->row_scale + i * t->size, p->bounds + j * t->size);
+    }
+    return MOPLA_OK;
+}
+
+mopla_status fetch_row_bounds(const tiling *t, double *bounds, double *host, long double *norm)
+{
+    mopla_context *ctx = t->ctx;
+    ctx->communicator->maximum(ctx, bounds, t->n);
+    ctx->communicator->sum(ctx, bounds + t->n, t->n);
+    PASS(ctx->backend->memory->download(ctx, bounds, host, 2 * (size_t)t->n * sizeof *host));
+    *norm = 0;
+    for (int64_t i = 0; i < t->n; i++) /* the sum of a tiny row may have underflowed */
+        *norm = fmaxl(*norm, fmaxl(host[i], (long double)host[t->n + i] / ROW_SUM_SCALE));
+    return MOPLA_OK;
+}
+
+/* Turn maxima into the powers of two that bring them to [1, 2), as far as those are normal. */
+static mopla_status upload_scales(const tiling *t, double *maxima, double *scales)
+{
+    for (int64_t i = 0; i < t->n; i++)
+        maxima[i] = maxima[i] > 0 ? ldexp(1, -(int)max64(-1022, min64(ilogb(maxima[i]), 1022))) : 1;
+    return t->ctx->backend->memory->upload(t->ctx, maxima, scales, (size_t)t->n * sizeof *scales);
+}
+
+mopla_status equilibrate(const tiling *t, mopla_operator *A, equilibration *e)
+{
+    mopla_context *ctx = t->ctx;
+    const int64_t n = t->n;
+    double *host = NULL;
+    *e = (equilibration){0};
+    mopla_status status = DEVICE_NEW(ctx, 3 * n, &e->rows);
+    TRY(ctx->communicator->agree(ctx, status == MOPLA_OK ? HOST_NEW(ctx, 2 * n, &host) : status));
+    e->columns = e->rows + n;
+    e->inverse_columns = e->columns + n;
+    const pass p = {t, A, .bounds = e->columns, .row_scale = e->rows};
+
+    vector_zero(ctx, 2 * n, p.bounds);
+    TRY(run_pass(&p, bound_band));
+    TRY(fetch_row_bounds(t, p.bounds, host, &e->norm));
+    for (int64_t i = 0; i < n; i++)
+        if (isinf(host[i]))
+            TRY(INVALID(ctx, "row %" PRId64 " of the matrix has a NaN or an infinity", i + 1));
+    TRY(upload_scales(t, host, e->rows));
+
+    vector_zero(ctx, n, p.bounds);
+    TRY(run_pass(&p, bound_column));
+    ctx->communicator->maximum(ctx, p.bounds, n);
+    TRY(ctx->backend->memory->download(ctx, p.bounds, host, (size_t)n * sizeof *host));
+    TRY(upload_scales(t, host, e->columns));
+    vector_copy(ctx, n, e->columns, e->inverse_columns);
+    ctx->backend->vector->invert(ctx, n, e->inverse_columns);
+done:
+    host_release(ctx, host);
+    return status;
+}
+
+void equilibration_release(mopla_context *ctx, equilibration *e)
+{
+    device_release(ctx, e->rows);
+}

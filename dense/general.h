@@ -1,0 +1,27 @@
+/* Work on a general dense operator. Its vectors are whole on every process. */
+#ifndef MOPLA_DENSE_GENERAL_H
+#define MOPLA_DENSE_GENERAL_H
+
+#include "dense/tiling.h"
+
+/* Within a task: tile (i, j) of A, where it lies or else in the worker's SCRATCH_OPERAND. */
+mopla_status general_read(const tiling *t, mopla_operator *A, int64_t i, int64_t j, int worker, tile *T);
+
+/* For such an operator's kind. */
+mopla_status general_apply_columns(mopla_operator *A, const tile *X, const tile *Y);
+
+/* Powers of two R and C that bring the largest entry in each row and column of R A C near 1. */
+typedef struct equilibration {
+    double *rows, *columns, *inverse_columns; /* in back-end memory */
+    long double norm;                         /* ||A||, in the infinity norm */
+    double scaled_norm;                       /* ||R A C||; whoever forms that matrix sets it */
+} equilibration;
+
+/* Refuses a NaN or an infinity. Release e whether or not this succeeds. */
+mopla_status equilibrate(const tiling *t, mopla_operator *A, equilibration *e);
+void equilibration_release(mopla_context *ctx, equilibration *e);
+
+/* The norm that bound_rows has gathered in n maxima and then n sums, which are fetched to `host`. */
+mopla_status fetch_row_bounds(const tiling *t, double *bounds, double *host, long double *norm);
+
+#endif

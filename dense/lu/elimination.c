@@ -1,0 +1,185 @@
+/* Right-looking LU with look-ahead. Step k brings block column k + 1 up to date first, so that one task can
+ * factor it while the others update the rest. Each process of its column gathers and factors that whole
+ * panel, so pivoting needs no message for each row. */
+#include "core/memory.h"
+#include "dense/lu/step.h"
+
+static size_t carve(tile *T, char *memory, size_t used, int64_t leading, int64_t cols, mopla_format format)
+{
+    *T = (tile){memory ? memory + used : NULL, leading, (int)leading, (int)cols, format, 1};
+    return used + (tile_extent(T) + 255) / 256 * 256;
+}
+
+/* Lay out a site's tiles at `memory`, which may be NULL, and return their bytes. */
+static size_t lay_out(const lu_factors *F, lu_place place, char *memory, lu_worksite *site)
+{
+    const tiling *t = lu_tiling(F);
+    const int64_t columns =
+        t->grid.rows > 1 ? dealt_before(t->count, t->grid.col, t->grid.cols) * t->size : 0;
+    tile moves;
+    size_t used = carve(&site->panel, memory, 0, t->n + 32, t->size, lu_arithmetic(F));
+    used = carve(&site->diagonal, memory, used, t->size, t->size, lu_arithmetic(F));
+    used = carve(&site->L, memory, used, 16 * (divide_up(rows_before(t, t->count), 16) | 1), t->size,
+                 lu_operands(F, place));
+    used = carve(&site->pivot_rows, memory, used, t->size, columns, F->report.storage);
+    used = carve(&site->displaced_rows, memory, used, t->size, columns, F->report.storage);
+    used = carve(&moves, memory, used, t->size, 2, MOPLA_FP64);
+    site->moves = moves.data;
+    return used;
+}
+
+int64_t lu_workspace_bytes(const lu_factors *F, lu_place place)
+{
+    lu_worksite unused;
+    return (int64_t)lay_out(F, place, NULL, &unused);
+}
+
+static mopla_status take_workspace(lu_step *s)
+{
+    mopla_context *ctx = s->t->ctx;
+    const memory_kernels *memory = ctx->backend->memory;
+    for (lu_place place = ON_BACKEND; place < PLACES && s->F->sides[place].memory; place++) {
+        lu_worksite *site = &s->sites[place];
+        const size_t bytes = (size_t)lu_workspace_bytes(s->F, place);
+        *site = (lu_worksite){
+            s, &s->F->sides[place], place,
+            .memory = (place == ON_CPU ? memory->allocate_staging : memory->allocate)(ctx, bytes)};
+        if (!site->memory)
+            return MOPLA_OUT_OF_MEMORY;
+        lay_out(s->F, place, site->memory, site);
+        site->side->memory->zero(ctx, site->memory, bytes);
+    }
+    PASS(DEVICE_NEW(ctx, s->t->size + 1, &s->pivots));
+    PASS(HOST_NEW(ctx, s->t->size + 1, &s->fetched));
+    PASS(HOST_NEW(ctx, 2 * s->t->size, &s->listed));
+    PASS(HOST_NEW(ctx, s->t->n, &s->origin));
+    for (int32_t row = 0; row < s->t->n; row++)
+        s->origin[row] = row;
+    return MOPLA_OK;
+}
+
+static void release_workspace(lu_step *s)
+{
+    mopla_context *ctx = s->t->ctx;
+    device_release(ctx, s->sites[ON_BACKEND].memory);
+    if (s->sites[ON_CPU].memory)
+        ctx->backend->memory->release_staging(ctx, s->sites[ON_CPU].memory);
+    device_release(ctx, s->pivots);
+    host_release(ctx, s->fetched);
+    host_release(ctx, s->listed);
+    host_release(ctx, s->origin);
+}
+
+static int64_t blocks_from(const tiling *t, int64_t i)
+{
+    return dealt_before(t->count, t->grid.row, t->grid.rows) - dealt_before(i, t->grid.row, t->grid.rows);
+}
+
+static void choose_columns(lu_worksite *site, int64_t first_block, int64_t end_block)
+{
+    site->first = lu_columns_before(site->step->F, site->place, first_block);
+    site->end = lu_columns_before(site->step->F, site->place, end_block);
+}
+
+/* Finish block column k + 1, which this process owns, and gather it in the back end's panel. */
+static mopla_status make_panel(lu_step *s)
+{
+    mopla_context *ctx = s->t->ctx;
+    const int64_t j = s->k + 1;
+    lu_worksite *site = &s->sites[lu_place_of(s->F, j)];
+    const tile made = step_panel(site, j), panel = step_panel(&s->sites[ON_BACKEND], j);
+    choose_columns(site, j, j + 1);
+    if (j > 0)
+        PASS(tiling_batch(&site->side->t, count_strips(site), solve_strip, site));
+    if (s->t->grid.rows > 1)
+        site->side->memory->zero(ctx, made.data, tile_extent(&made));
+    PASS(tiling_batch(&site->side->t, blocks_from(s->t, j), make_panel_block, site));
+    if (made.data != panel.data)
+        ctx->backend->memory->copy(ctx, made.data, panel.data, tile_extent(&made));
+    ctx->communicator->merge_down_column(ctx, panel.data, (int64_t)tile_extent(&panel));
+    ctx->backend->memory->zero(ctx, s->pivots, sizeof *s->pivots);
+    return MOPLA_OK;
+}
+
+static mopla_status factor_panel(void *data, int64_t index, int worker)
+{
+    (void)index, (void)worker;
+    const lu_worksite *site = data;
+    const tile panel = step_panel(site, site->step->k + 1);
+    return site->side->t.kernels->factor_panel(site->step->t->ctx, &panel, site->step->pivots);
+}
+
+static mopla_status factor_or_update(void *site, int64_t index, int worker)
+{
+    return index == 0 ? factor_panel(site, 0, worker) : update_strip(site, index - 1, worker);
+}
+
+/* Update the columns after k, if there is such a step, and factor column k + 1. The host's part comes last,
+ * as it runs while a GPU works through its queue. */
+static mopla_status advance(lu_step *s, bool looks_ahead)
+{
+    const tiling *t = s->t;
+    const bool has_panel = owns_col(t, s->k + 1), overlaps = has_panel && looks_ahead && s->k >= 0;
+    lu_worksite *own = &s->sites[ON_BACKEND];
+    if (has_panel)
+        PASS(make_panel(s));
+    for (lu_worksite *site = own; site < own + PLACES && site->memory && s->k >= 0; site++) {
+        const bool factors = overlaps && site == own;
+        choose_columns(site, s->k + 2, t->count);
+        PASS(tiling_batch(&site->side->t, count_strips(site) + factors,
+                          factors ? factor_or_update : update_strip, site));
+    }
+    return has_panel && !overlaps ? tiling_batch(t, 1, factor_panel, own) : MOPLA_OK;
+}
+
+/* Bring the factored panel k and its pivots to every process, and to both sides. */
+static mopla_status share_panel(lu_step *s)
+{
+    mopla_context *ctx = s->t->ctx;
+    const tile panel = step_panel(&s->sites[ON_BACKEND], s->k);
+    const int owner = (int)(s->k % s->t->grid.cols);
+    const size_t pivot_bytes = (size_t)(panel.cols + 1) * sizeof *s->pivots;
+    ctx->communicator->broadcast_along_row(ctx, panel.data, (int64_t)tile_extent(&panel), owner);
+    ctx->communicator->broadcast_along_row(ctx, s->pivots, (int64_t)pivot_bytes, owner);
+    if (s->sites[ON_CPU].memory)
+        ctx->backend->memory->copy(ctx, panel.data, s->sites[ON_CPU].panel.data, tile_extent(&panel));
+    return ctx->backend->memory->download(ctx, s->pivots, s->fetched, pivot_bytes);
+}
+
+static mopla_status take_panel(lu_step *s)
+{
+    PASS(exchange_plan(s));
+    for (lu_worksite *site = s->sites; site < s->sites + PLACES && site->memory; site++) {
+        PASS(tiling_batch(&site->side->t, blocks_from(s->t, s->k) + 1, take_panel_block, site));
+        choose_columns(site, s->k + 1, s->t->count);
+        if (s->t->grid.rows > 1)
+            PASS(exchange_across_grid(s, site));
+    }
+    return MOPLA_OK;
+}
+
+mopla_status lu_eliminate(lu_factors *F, const mopla_lu_options *options, int64_t *zero_pivot)
+{
+    const tiling *t = lu_tiling(F);
+    mopla_context *ctx = t->ctx;
+    mopla_status status;
+    lu_step s = {.F = F, .t = t, .k = -1};
+    *zero_pivot = 0;
+    TRY(ctx->communicator->agree(ctx, take_workspace(&s)));
+    while (s.k + 1 < t->count) {
+        TRY(ctx->communicator->agree(ctx, advance(&s, options->look_ahead)));
+        s.k++;
+        TRY(ctx->communicator->agree(ctx, share_panel(&s)));
+        if (s.fetched[0] > 0) {
+            *zero_pivot = s.k * t->size + s.fetched[0];
+            break;
+        }
+        TRY(take_panel(&s));
+        TRY(announce_work(ctx, options->monitor, options->monitor_user,
+                          1 - pow(1 - (double)s.k / (double)t->count, 3)));
+    }
+done:
+    status = settle(ctx, status);
+    release_workspace(&s);
+    return status;
+}

@@ -1,0 +1,178 @@
+/* The factorisation's public face: its options, the fall-back to FP64, and the factors as an operator. */
+#include "dense/lu/lu.h"
+
+#include <inttypes.h>
+
+#include "accessor/array.h"
+#include "core/memory.h"
+
+enum { LEAST_FP16_ORDER = 8192 }; /* below it, tensor cores save less than their refinement costs */
+
+typedef struct lu {
+    mopla_operator base;
+    mopla_lu_options options; /* without the monitor */
+    lu_factors factors;
+} lu;
+
+void mopla_lu_options_init(mopla_lu_options *options, size_t size)
+{
+    const mopla_lu_options defaults = MOPLA_LU_OPTIONS_INIT;
+    sized_init(&defaults, options, size);
+}
+
+/* Leaves no choice automatic but the block size. */
+static mopla_status read_options(mopla_operator *A, const mopla_lu_options *given, mopla_lu_options *options)
+{
+    mopla_context *ctx = A->ctx;
+    PASS(sized_read(ctx, "mopla_lu_options", given, options));
+    PASS(check_floating_format(ctx, "LU", options->storage));
+    const bool mixed = options->arithmetic == MOPLA_ARITHMETIC_MIXED;
+    if ((unsigned)options->arithmetic > MOPLA_ARITHMETIC_MIXED ||
+        (unsigned)options->updates > MOPLA_UPDATES_FP16)
+        return INVALID(ctx, "the options' arithmetic or updates are not one of their choices");
+    if (options->block_size < 0 || options->block_size > MOPLA_MAX_LU_BLOCK)
+        return INVALID(ctx, "the block size is %" PRId64 ", but must be 1 to %d, or 0", options->block_size,
+                       MOPLA_MAX_LU_BLOCK);
+    if (mixed && options->storage != MOPLA_AUTO && options->storage != MOPLA_FP32)
+        return INVALID(ctx, "mixed arithmetic stores its factors in fp32, not %s",
+                       mopla_format_name(options->storage));
+    if (!mixed && options->updates != MOPLA_UPDATES_AUTO)
+        return INVALID(ctx, "narrow updates need mixed arithmetic");
+    if (!ctx->module && options->updates > MOPLA_UPDATES_FP32)
+        return INVALID(ctx, "TF32 and FP16 updates need a GPU");
+    if (!(options->cpu_share <= 1))
+        return INVALID(ctx, "the CPU's share is %g, but must be at most 1", options->cpu_share);
+    if (options->storage == MOPLA_AUTO)
+        options->storage = mixed ? MOPLA_FP32 : MOPLA_FP64;
+    if (mixed && options->updates == MOPLA_UPDATES_AUTO)
+        options->updates =
+            ctx->module && A->info.rows >= LEAST_FP16_ORDER ? MOPLA_UPDATES_FP16 : MOPLA_UPDATES_FP32;
+    return MOPLA_OK;
+}
+
+/* Wide blocks make the fastest products. But each is factored by one worker, and the workspace is two columns
+ * of them, which should add under a tenth to narrow factors. */
+static mopla_status choose_block_size(mopla_context *ctx, int64_t n, const mopla_lu_options *options,
+                                      int64_t *size)
+{
+    tile_traits traits;
+    PASS(ctx->backend->tiles->begin(ctx, &traits));
+    const bool widened = options->arithmetic == MOPLA_ARITHMETIC_FP64 && options->storage != MOPLA_FP64;
+    const int64_t blocks = max64(widened ? 56 : 28, 2 * traits.workers);
+    *size = options->block_size > 0 ? options->block_size
+                                    : 16 * max64(2, min64(traits.lu_block, n / blocks) / 16);
+    return MOPLA_OK;
+}
+
+/* Release F whether or not this succeeds. */
+static mopla_status factor(mopla_operator *A, const mopla_lu_options *options, lu_factors *F,
+                           int64_t *zero_pivot)
+{
+    mopla_context *ctx = A->ctx;
+    int64_t size = 0;
+    *F = (lu_factors){
+        .report = {sizeof F->report, options->arithmetic, options->updates, .storage = options->storage}};
+    const mopla_status status = choose_block_size(ctx, A->info.rows, options, &size);
+    PASS(ctx->communicator->agree(
+        ctx, status == MOPLA_OK ? tiling_create(ctx, A->info.rows, size, &F->sides[ON_BACKEND].t) : status));
+    PASS(lu_allocate(F, options));
+    PASS(equilibrate(lu_tiling(F), A, &F->scaling));
+    PASS(lu_fill(F, A));
+    return lu_eliminate(F, options, zero_pivot);
+}
+
+static mopla_status refuse_singular(mopla_context *ctx, int64_t pivot)
+{
+    return FAILURE(ctx, MOPLA_SINGULAR, "the matrix is singular: pivot %" PRId64 " is zero", pivot);
+}
+
+static void describe_storage(lu *M)
+{
+    mopla_operator_info *info = &M->base.info;
+    info->entries = info->rows * info->cols;
+    info->bytes = info->iteration_bytes = M->factors.report.bytes;
+    info->fp64_bytes = info->entries * (int64_t)sizeof(double);
+    info->formats = info->iteration_formats = format_set_of(M->factors.report.storage);
+    info->rounded = M->factors.report.storage != MOPLA_FP64;
+    M->base.scaling = &M->factors.scaling;
+}
+
+static mopla_status widen(mopla_operator *base, mopla_operator *A, mopla_work_monitor monitor, void *user)
+{
+    lu *M = (lu *)base;
+    if (!A->kind->general)
+        return INVALID(A->ctx,
+                       "LU factors can fall back to FP64 only with the dense matrix that they came from");
+    mopla_status status;
+    mopla_lu_options options = M->options;
+    lu_factors other;
+    int64_t zero_pivot;
+    options.arithmetic = MOPLA_ARITHMETIC_FP64;
+    options.updates = MOPLA_UPDATES_AUTO;
+    options.storage = MOPLA_FP64;
+    options.monitor = monitor;
+    options.monitor_user = user;
+    TRY(settle(A->ctx, factor(A, &options, &other, &zero_pivot)));
+    if (zero_pivot)
+        TRY(refuse_singular(A->ctx, zero_pivot));
+    const lu_factors wide = other;
+    other = M->factors;
+    M->factors = wide;
+    describe_storage(M);
+done:
+    lu_release(&other);
+    return status;
+}
+
+static mopla_status solve_columns(mopla_operator *base, const tile *X, const tile *Y)
+{
+    return lu_substitute(&((const lu *)base)->factors, X, Y);
+}
+
+static void release(mopla_operator *base)
+{
+    lu_release(&((lu *)base)->factors);
+}
+
+static const operator_kind lu_kind = {
+    .apply = apply_as_column, .apply_columns = solve_columns, .widen = widen, .release = release};
+
+mopla_status mopla_lu_create(mopla_operator *A, const mopla_lu_options *given, mopla_operator **created)
+{
+    mopla_context *ctx = A ? A->ctx : NULL;
+    PASS(BEGIN_CREATION(ctx, "factors", created));
+    if (!A->kind->general)
+        return INVALID(ctx, "LU needs a matrix from mopla_dense_wrap or mopla_dense_create");
+    mopla_lu_options options = MOPLA_LU_OPTIONS_INIT;
+    PASS(read_options(A, given, &options));
+    mopla_status status;
+    int64_t zero_pivot;
+    lu *M = operator_allocate(ctx, &lu_kind, sizeof *M, A->info.rows, A->info.cols);
+    TRY(ctx->communicator->agree(ctx, M ? MOPLA_OK : MOPLA_OUT_OF_MEMORY));
+    M->options = options;
+    M->options.monitor = NULL;
+    TRY(settle(ctx, factor(A, &options, &M->factors, &zero_pivot)));
+    if (zero_pivot && options.storage == MOPLA_FP64)
+        TRY(refuse_singular(ctx, zero_pivot));
+    if (zero_pivot) {
+        lu_release(&M->factors);
+        M->base.fallback = MOPLA_FALLBACK_SINGULAR;
+        TRY(widen(&M->base, A, options.monitor, options.monitor_user));
+    }
+    describe_storage(M);
+    *created = operator_retain(&M->base);
+done:
+    mopla_operator_destroy((mopla_operator *)M);
+    return status;
+}
+
+mopla_status mopla_lu_describe(const mopla_operator *factors, mopla_lu_report *result)
+{
+    if (!factors)
+        return MOPLA_INVALID_INPUT;
+    if (factors->kind != &lu_kind)
+        return INVALID(factors->ctx, "the operator is not LU factors");
+    mopla_lu_report report = ((const lu *)factors)->factors.report;
+    report.fallback = factors->fallback;
+    return sized_write(factors->ctx, "mopla_lu_report", &report, result);
+}

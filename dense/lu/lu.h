@@ -1,0 +1,90 @@
+/* LU factors on a process grid, and what the files that make and use them share.
+ *
+ * Blocks are dealt over the grid in turn, and each process keeps its own as one array. With a GPU it has two:
+ * some columns of blocks, evenly spread, may belong to the host. A step's row exchanges reach only its own
+ * columns and the later ones, so a solve makes them between its steps, as the factorisation did. */
+#ifndef MOPLA_DENSE_LU_LU_H
+#define MOPLA_DENSE_LU_LU_H
+
+#include <mopla/lu.h>
+
+#include "dense/general.h"
+
+typedef enum lu_place { ON_BACKEND, ON_CPU, PLACES } lu_place;
+
+typedef struct lu_side {
+    tiling t; /* with this side's kernels and scratch */
+    const memory_kernels *memory;
+    tile matrix;
+    int64_t blocks;
+} lu_side;
+
+typedef struct lu_factors {
+    lu_side sides[PLACES];
+    tile arrival;    /* on the back end, for a column of the host's blocks */
+    row_move *moves; /* of step k, from 2 k size; in back-end memory, and counted from the step's first row */
+    int *move_counts; /* on the host */
+    equilibration scaling;
+    mopla_lu_report report;
+} lu_factors;
+
+static inline const tiling *lu_tiling(const lu_factors *F)
+{
+    return &F->sides[ON_BACKEND].t;
+}
+
+/* How many of blocks 0 to k - 1 are dealt to this place in the grid. */
+static inline int64_t dealt_before(int64_t k, int place, int places)
+{
+    return (k + places - 1 - place) / places;
+}
+
+/* This process's rows above block row i. */
+static inline int64_t rows_before(const tiling *t, int64_t i)
+{
+    const int64_t last = t->count - 1,
+                  short_by = i > last && last >= 0 && owns_row(t, last) ? t->count * t->size - t->n : 0;
+    return dealt_before(min64(i, t->count), t->grid.row, t->grid.rows) * t->size - short_by;
+}
+
+/* storage.c */
+
+/* Take the memory for factors as F->report describes them, whose tiling is made. Release F in any case. */
+mopla_status lu_allocate(lu_factors *F, const mopla_lu_options *options);
+void lu_release(lu_factors *F);
+
+/* Of a block column that this process owns. */
+lu_place lu_place_of(const lu_factors *F, int64_t j);
+
+/* A side's columns before block column j. */
+int64_t lu_columns_before(const lu_factors *F, lu_place place, int64_t j);
+
+/* This process's rows of block column j, where they lie; and the same on the back end. */
+tile lu_column(const lu_factors *F, int64_t j);
+tile lu_fetch_column(const lu_factors *F, int64_t j);
+
+/* Fill the factors' memory with R A C. */
+mopla_status lu_fill(lu_factors *F, mopla_operator *A);
+
+/* share.c: the part of the columns for the CPU, from the speed of a product on each side. */
+mopla_status lu_measure_share(const lu_factors *F, double *share);
+
+/* elimination.c. *zero_pivot counts from 1, and is 0 if there was none. */
+mopla_status lu_eliminate(lu_factors *F, const mopla_lu_options *options, int64_t *zero_pivot);
+int64_t lu_workspace_bytes(const lu_factors *F, lu_place place);
+
+/* substitution.c. Y = A^-1 X, for columns that are whole on every process. */
+mopla_status lu_substitute(const lu_factors *F, const tile *X, const tile *Y);
+
+/* The formats in which a side computes, and in which its products take their inputs. */
+static inline mopla_format lu_arithmetic(const lu_factors *F)
+{
+    return F->report.arithmetic == MOPLA_ARITHMETIC_MIXED ? MOPLA_FP32 : MOPLA_FP64;
+}
+
+static inline mopla_format lu_operands(const lu_factors *F, lu_place place)
+{
+    return F->report.updates == MOPLA_UPDATES_FP16 && place == ON_BACKEND ? MOPLA_FP16 : lu_arithmetic(F);
+}
+
+#endif

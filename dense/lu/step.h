@@ -1,0 +1,66 @@
+/* The workspace of the elimination, and one step of it. */
+#ifndef MOPLA_DENSE_LU_STEP_H
+#define MOPLA_DENSE_LU_STEP_H
+
+#include "dense/lu/lu.h"
+
+/* A side's part in a step. Tiles are in its own memory. */
+typedef struct lu_worksite {
+    const struct lu_step *step;
+    const lu_side *side;
+    lu_place place;
+    char *memory;
+    tile panel;    /* a block column from its diagonal down, with the rows of all processes */
+    tile diagonal; /* block (k, k) of the factors */
+    tile L;        /* this process's rows below that, as operands */
+    /* With several rows of processes: block row k of the later columns, after the exchange and before it. */
+    tile pivot_rows, displaced_rows;
+    row_move *moves;    /* this process's part in the exchange */
+    int64_t first, end; /* the columns of the side's matrix that a batch updates */
+} lu_worksite;
+
+typedef struct lu_step {
+    lu_factors *F;
+    const tiling *t;
+    int64_t k;
+    lu_worksite sites[PLACES];
+    int64_t *pivots; /* in back-end memory, as factor_panel leaves them */
+    /* On the host. */
+    int64_t *fetched;
+    int32_t *origin; /* of each row of the panel; between steps, the row itself */
+    row_move *listed;
+    int gathered, moved; /* of this process's moves: those into block row k, and all */
+} lu_step;
+
+/* The panel as it holds block column j. */
+static inline tile step_panel(const lu_worksite *site, int64_t j)
+{
+    const tiling *t = site->step->t;
+    const int64_t rows = t->n - j * t->size;
+    return (tile){site->panel.data,   16 * (divide_up(rows, 16) | 1),
+                  (int)rows,          tiling_rows(t, j),
+                  site->panel.format, 1};
+}
+
+/* exchange.c */
+
+/* Turn the fetched pivots of step k into moves of rows, for the solves and for each side. */
+mopla_status exchange_plan(lu_step *s);
+
+/* With several rows of processes, make those moves in all the later columns. */
+mopla_status exchange_across_grid(lu_step *s, lu_worksite *site);
+
+/* update.c. Each is a batch's task on a worksite. */
+
+/* Block `index` of the process's rows from k: take it from the factored panel. */
+mopla_status take_panel_block(void *site, int64_t index, int worker);
+
+/* Block `index` of its rows from k + 1: finish it in column k + 1, and put it in the panel. */
+mopla_status make_panel_block(void *site, int64_t index, int worker);
+
+/* A strip of the site's columns: exchange its rows and solve for U; and the same with the update below. */
+mopla_status solve_strip(void *site, int64_t index, int worker);
+mopla_status update_strip(void *site, int64_t index, int worker);
+int64_t count_strips(const lu_worksite *site);
+
+#endif

@@ -1,0 +1,213 @@
+/* Where the factors lie, and filling them with the equilibrated matrix. */
+#include "core/memory.h"
+#include "dense/lu/lu.h"
+#include "dense/symmetric.h"
+#include "dense/vector.h"
+
+static int64_t owned_columns(const tiling *t, int64_t before)
+{
+    return dealt_before(min64(before, t->count), t->grid.col, t->grid.cols);
+}
+
+static int64_t blocks_before(const lu_factors *F, lu_place place, int64_t j)
+{
+    const tiling *t = lu_tiling(F);
+    const int64_t owned = owned_columns(t, j),
+                  on_cpu = owned * F->sides[ON_CPU].blocks / max64(owned_columns(t, t->count), 1);
+    return place == ON_CPU ? on_cpu : owned - on_cpu;
+}
+
+lu_place lu_place_of(const lu_factors *F, int64_t j)
+{
+    return blocks_before(F, ON_CPU, j + 1) > blocks_before(F, ON_CPU, j) ? ON_CPU : ON_BACKEND;
+}
+
+int64_t lu_columns_before(const lu_factors *F, lu_place place, int64_t j)
+{
+    const tiling *t = lu_tiling(F);
+    const int64_t last = t->count - 1;
+    const bool has_last = j > last && last >= 0 && owns_col(t, last) && lu_place_of(F, last) == place;
+    return blocks_before(F, place, j) * t->size - (has_last ? t->count * t->size - t->n : 0);
+}
+
+tile lu_column(const lu_factors *F, int64_t j)
+{
+    const lu_place place = lu_place_of(F, j);
+    const tile *matrix = &F->sides[place].matrix;
+    return tile_part(*matrix, 0, lu_columns_before(F, place, j), matrix->rows, tiling_rows(lu_tiling(F), j));
+}
+
+static tile column_on_backend(const lu_factors *F, int64_t j)
+{
+    const tile column = lu_column(F, j);
+    return lu_place_of(F, j) == ON_CPU ? tile_part(F->arrival, 0, 0, column.rows, column.cols) : column;
+}
+
+tile lu_fetch_column(const lu_factors *F, int64_t j)
+{
+    const tile column = lu_column(F, j), fetched = column_on_backend(F, j);
+    if (fetched.data != column.data)
+        F->sides[ON_BACKEND].memory->copy(lu_tiling(F)->ctx, column.data, fetched.data, tile_extent(&column));
+    return fetched;
+}
+
+/* Whole cache lines, and an odd number of them, so that the entries of a row do not fight over one set. */
+static tile plan_matrix(const lu_factors *F, int64_t cols)
+{
+    const tiling *t = lu_tiling(F);
+    const int64_t rows = rows_before(t, t->count);
+    return (tile){NULL, 16 * (divide_up(rows, 16) | 1), (int)rows, (int)cols, F->report.storage, 1};
+}
+
+/* The same for all processes of a column, whose rows are exchanged side by side. */
+static mopla_status choose_share(lu_factors *F, const mopla_lu_options *options)
+{
+    const tiling *t = lu_tiling(F);
+    mopla_context *ctx = t->ctx;
+    const tile column = plan_matrix(F, t->size);
+    const int64_t owned = owned_columns(t, t->count), bytes = (int64_t)tile_extent(&column);
+    const int64_t room = options->gpu_bytes >= 0 ? options->gpu_bytes
+                                                 : ctx->backend->memory->free_bytes(ctx) / 16 * 15 -
+                                                       lu_workspace_bytes(F, ON_BACKEND) - bytes;
+    double share = options->cpu_share;
+    if (share < 0)
+        PASS(ctx->communicator->agree(ctx, lu_measure_share(F, &share)));
+    share = fmax(share, 1 - (double)min64(max64(room, 0) / bytes + (owned == 0), max64(owned, 1)) /
+                                (double)max64(owned, 1));
+    PASS(ctx->backend->memory->upload(ctx, &share, ctx->scalars, sizeof share));
+    ctx->communicator->maximum(ctx, ctx->scalars, 1);
+    PASS(ctx->backend->memory->download(ctx, ctx->scalars, &share, sizeof share));
+    F->sides[ON_CPU].blocks = lround(share * (double)owned);
+    F->report.cpu_share = (double)F->sides[ON_CPU].blocks / (double)max64(owned, 1);
+    return MOPLA_OK;
+}
+
+static mopla_status allocate_on_host(lu_factors *F)
+{
+    lu_side *side = &F->sides[ON_CPU];
+    mopla_context *ctx = lu_tiling(F)->ctx;
+    side->t = *lu_tiling(F);
+    side->t.kernels = ctx->host->tiles;
+    side->t.scratch = NULL;
+    side->memory = ctx->host->memory;
+    PASS(side->t.kernels->begin(ctx, &side->t.traits));
+    PASS(HOST_NEW(ctx, tiling_scratch_entries(&side->t), &side->t.scratch));
+    F->arrival = plan_matrix(F, side->t.size);
+    if (!(F->arrival.data = device_allocate(ctx, (int64_t)tile_extent(&F->arrival), 1)) ||
+        !(side->matrix.data = ctx->backend->memory->allocate_staging(ctx, tile_extent(&side->matrix))))
+        return MOPLA_OUT_OF_MEMORY;
+    ctx->backend->memory->zero(ctx, F->arrival.data, tile_extent(&F->arrival));
+    return MOPLA_OK;
+}
+
+static mopla_status allocate_sides(lu_factors *F)
+{
+    lu_side *own = &F->sides[ON_BACKEND], *host = &F->sides[ON_CPU];
+    const tiling *t = &own->t;
+    mopla_context *ctx = t->ctx;
+    own->memory = ctx->backend->memory;
+    own->blocks = owned_columns(t, t->count) - host->blocks;
+    for (lu_place place = ON_BACKEND; place < PLACES; place++)
+        F->sides[place].matrix = plan_matrix(F, lu_columns_before(F, place, t->count));
+    const tile *in_host_memory = ctx->module ? &host->matrix : &own->matrix;
+    PASS(host_check_capacity(ctx, "the LU factorisation",
+                             (double)in_host_memory->leading * in_host_memory->cols *
+                                     mopla_codec_bytes(F->report.storage) +
+                                 (double)lu_workspace_bytes(F, ctx->module ? ON_CPU : ON_BACKEND)));
+    if (!(own->matrix.data = device_allocate(ctx, (int64_t)tile_extent(&own->matrix), 1)))
+        return MOPLA_OUT_OF_MEMORY;
+    PASS(DEVICE_NEW(ctx, 2 * t->n, &F->moves));
+    PASS(HOST_NEW(ctx, t->count, &F->move_counts));
+    return host->blocks > 0 ? allocate_on_host(F) : MOPLA_OK;
+}
+
+mopla_status lu_allocate(lu_factors *F, const mopla_lu_options *options)
+{
+    const tiling *t = lu_tiling(F);
+    if (t->ctx->module)
+        PASS(choose_share(F, options));
+    PASS(t->ctx->communicator->agree(t->ctx, allocate_sides(F)));
+    mopla_lu_report *report = &F->report;
+    report->block_size = t->size;
+    report->host_bytes = (int64_t)tile_extent(&F->sides[ON_CPU].matrix);
+    report->bytes = (int64_t)(tile_extent(&F->sides[ON_BACKEND].matrix) + tile_extent(&F->arrival)) +
+                    report->host_bytes + 8 * (5 * t->n + tiling_scratch_entries(t));
+    report->workspace_bytes =
+        lu_workspace_bytes(F, ON_BACKEND) + (report->host_bytes > 0 ? lu_workspace_bytes(F, ON_CPU) : 0);
+    return MOPLA_OK;
+}
+
+void lu_release(lu_factors *F)
+{
+    mopla_context *ctx = lu_tiling(F)->ctx;
+    if (!ctx)
+        return;
+    if (F->sides[ON_CPU].matrix.data)
+        ctx->backend->memory->release_staging(ctx, F->sides[ON_CPU].matrix.data);
+    host_release(ctx, F->sides[ON_CPU].t.scratch);
+    device_release(ctx, F->sides[ON_BACKEND].matrix.data);
+    device_release(ctx, F->arrival.data);
+    device_release(ctx, F->moves);
+    host_release(ctx, F->move_counts);
+    equilibration_release(ctx, &F->scaling);
+    tiling_release(&F->sides[ON_BACKEND].t);
+    *F = (lu_factors){0};
+}
+
+typedef struct filling {
+    const lu_factors *F;
+    mopla_operator *A;
+    int64_t j;
+    double *bounds;
+} filling;
+
+static mopla_status fill_block(void *data, int64_t index, int worker)
+{
+    const filling *f = data;
+    const tiling *t = lu_tiling(f->F);
+    const int64_t i = t->grid.row + index * t->grid.rows;
+    tile given;
+    PASS(general_read(t, f->A, i, f->j, worker, &given));
+    const tile block = tile_part(column_on_backend(f->F, f->j), index * t->size, 0, given.rows, given.cols),
+               scaled = block.format == MOPLA_FP64
+                            ? block
+                            : tiling_tile(t, i, f->j, tiling_scratch(t, worker, SCRATCH_OPERAND));
+    t->kernels->scale(t->ctx, &given, f->F->scaling.rows + i * t->size,
+                      f->F->scaling.columns + f->j * t->size, &scaled);
+    t->kernels->bound_rows(t->ctx, &scaled, f->bounds + i * t->size, f->bounds + t->n + i * t->size);
+    if (scaled.data != block.data)
+        t->kernels->convert(t->ctx, &scaled, &block);
+    return MOPLA_OK;
+}
+
+static mopla_status fill_columns(filling *f)
+{
+    const tiling *t = lu_tiling(f->F);
+    for (f->j = t->grid.col; f->j < t->count; f->j += t->grid.cols) {
+        PASS(explain_fills(
+            f->A, tiling_batch(t, dealt_before(t->count, t->grid.row, t->grid.rows), fill_block, f)));
+        const tile column = lu_column(f->F, f->j);
+        if (lu_place_of(f->F, f->j) == ON_CPU)
+            t->ctx->backend->memory->copy(t->ctx, f->F->arrival.data, column.data, tile_extent(&column));
+    }
+    return MOPLA_OK;
+}
+
+mopla_status lu_fill(lu_factors *F, mopla_operator *A)
+{
+    const tiling *t = lu_tiling(F);
+    mopla_context *ctx = t->ctx;
+    filling f = {F, A, 0, NULL};
+    double *host = NULL;
+    long double norm;
+    mopla_status status = DEVICE_NEW(ctx, 2 * t->n, &f.bounds);
+    TRY(ctx->communicator->agree(ctx, status == MOPLA_OK ? HOST_NEW(ctx, 2 * t->n, &host) : status));
+    vector_zero(ctx, 2 * t->n, f.bounds);
+    TRY(ctx->communicator->agree(ctx, fill_columns(&f)));
+    TRY(fetch_row_bounds(t, f.bounds, host, &norm));
+    F->scaling.scaled_norm = (double)norm;
+done:
+    device_release(ctx, f.bounds);
+    host_release(ctx, host);
+    return status;
+}
