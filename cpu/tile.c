@@ -54,6 +54,10 @@ static void convert(mopla_context *ctx, const tile *from, const tile *to)
     double values[CHUNK] = {0};
     for (int col = 0; col < to->cols; col++) {
         const mopla_view column = tile_column(to, col);
+        if (from->format == MOPLA_FP64 && to->scale == 1) {
+            DISPATCH(&column, store_rows, column, 0, to->rows, tile_column(from, col).data);
+            continue;
+        }
         for (int first = 0; first < to->rows; first += CHUNK) {
             const int count = (int)min64(CHUNK, to->rows - first);
             add_rows(1 / to->scale, from, col, first, count, 0, values);

@@ -10,11 +10,6 @@ MOPLA_INLINE int64_t size_bits(double value)
     return (int64_t)mopla_codec_bits_of(fabs(value));
 }
 
-MOPLA_INLINE double larger(double bound, int64_t bits)
-{
-    return mopla_codec_double_of((uint64_t)min64(max64(size_bits(bound), bits), size_bits(INFINITY)));
-}
-
 void ISA_NAME(cpu_bound_rows)(mopla_context *ctx, const tile *T, double *restrict maxima,
                               double *restrict sums)
 {
@@ -22,9 +17,10 @@ void ISA_NAME(cpu_bound_rows)(mopla_context *ctx, const tile *T, double *restric
     for (int col = 0, rows = T->rows; col < T->cols; col++) {
         const double *restrict entries = tile_column(T, col).data;
         prefetch_later_column(T, col, 0, rows);
+#pragma omp simd
         for (int row = 0; row < rows; row++) {
-            const double size = fabs(entries[row]);
-            maxima[row] = larger(maxima[row], size_bits(size));
+            const double size = fabs(entries[row]), bound = maxima[row], larger = size > bound ? size : bound;
+            maxima[row] = larger;
             sums[row] += ROW_SUM_SCALE * size;
         }
     }
@@ -39,7 +35,7 @@ void ISA_NAME(cpu_bound_columns)(mopla_context *ctx, const tile *T, const double
         prefetch_later_column(T, col, 0, (int)min64(rows, MOPLA_MAX_LU_BLOCK));
         for (int row = 0; row < rows; row++)
             bits = max64(bits, size_bits(row_scale ? entries[row] * row_scale[row] : entries[row]));
-        maxima[col] = larger(maxima[col], bits);
+        maxima[col] = fmax(maxima[col], mopla_codec_double_of((uint64_t)min64(bits, size_bits(INFINITY))));
     }
 }
 

@@ -117,7 +117,7 @@ mopla_status equilibrate(const tiling *t, mopla_operator *A, equilibration *e)
     TRY(run_pass(&p, bound_band));
     TRY(fetch_row_bounds(t, p.bounds, host, &e->norm));
     for (int64_t i = 0; i < n; i++)
-        if (isinf(host[i]))
+        if (!isfinite(host[n + i]))
             TRY(INVALID(ctx, "row %" PRId64 " of the matrix has a NaN or an infinity", i + 1));
     TRY(upload_scales(t, host, e->rows));
 

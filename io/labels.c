@@ -110,7 +110,7 @@ static mopla_status append(mopla_labels *labels, const text_file *text, label l)
 mopla_status labels_find(mopla_labels *labels, const text_file *text, field id, bool add, int32_t *node)
 {
     const label l = parse(text, id);
-    if (!labels->key && labels->count > 0) {
+    if (!labels->key) {
         *node = l.kind == LABEL_NUMBER && l.key - 1 < (uint64_t)labels->count ? (int32_t)(l.key - 1) : -1;
         return MOPLA_OK;
     }
@@ -136,7 +136,7 @@ mopla_status labels_create(mopla_context *ctx, int64_t count, mopla_labels **lab
 {
     PASS(HOST_NEW(ctx, 1, labels));
     **labels = (mopla_labels){.ctx = context_retain(ctx), .count = count};
-    return MOPLA_OK;
+    return count > 0 ? MOPLA_OK : resize(*labels, 0);
 }
 
 void mopla_labels_destroy(mopla_labels *labels)

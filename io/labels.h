@@ -19,7 +19,7 @@ struct mopla_labels {
     char remark[MESSAGE_BYTES];
 };
 
-/* With the nodes 1 to count; or with none, to be added. */
+/* With the nodes 1 to count; or with none, to be added. Destroy them in any case. */
 mopla_status labels_create(mopla_context *ctx, int64_t count, mopla_labels **labels);
 
 /* *node is -1 if the id is unknown, unless `add` makes it a new node. */

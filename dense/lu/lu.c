@@ -57,10 +57,12 @@ static mopla_status choose_block_size(mopla_context *ctx, int64_t n, const mopla
 {
     tile_traits traits;
     PASS(ctx->backend->tiles->begin(ctx, &traits));
-    const bool widened = options->arithmetic == MOPLA_ARITHMETIC_FP64 && options->storage != MOPLA_FP64;
-    const int64_t blocks = max64(widened ? 56 : 28, 2 * traits.workers);
-    *size = options->block_size > 0 ? options->block_size
-                                    : 16 * max64(2, min64(traits.lu_block, n / blocks) / 16);
+    const int64_t blocks = options->storage == MOPLA_FP64                  ? 20
+                           : options->arithmetic == MOPLA_ARITHMETIC_MIXED ? 28
+                                                                           : 56;
+    const int64_t most = min64(traits.lu_block, n / max64(blocks, 2 * traits.workers)),
+                  unit = most >= 256 ? 64 : 16;
+    *size = options->block_size > 0 ? options->block_size : max64(32, most / unit * unit);
     return MOPLA_OK;
 }
 

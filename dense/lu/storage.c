@@ -161,22 +161,29 @@ typedef struct filling {
     double *bounds;
 } filling;
 
+/* A few columns at a time, which stay in a CPU's cache between the three kernels. */
 static mopla_status fill_block(void *data, int64_t index, int worker)
 {
     const filling *f = data;
     const tiling *t = lu_tiling(f->F);
-    const int64_t i = t->grid.row + index * t->grid.rows;
-    tile given;
-    PASS(general_read(t, f->A, i, f->j, worker, &given));
-    const tile block = tile_part(column_on_backend(f->F, f->j), index * t->size, 0, given.rows, given.cols),
-               scaled = block.format == MOPLA_FP64
-                            ? block
-                            : tiling_tile(t, i, f->j, tiling_scratch(t, worker, SCRATCH_OPERAND));
-    t->kernels->scale(t->ctx, &given, f->F->scaling.rows + i * t->size,
-                      f->F->scaling.columns + f->j * t->size, &scaled);
-    t->kernels->bound_rows(t->ctx, &scaled, f->bounds + i * t->size, f->bounds + t->n + i * t->size);
-    if (scaled.data != block.data)
-        t->kernels->convert(t->ctx, &scaled, &block);
+    const equilibration *e = &f->F->scaling;
+    const int64_t i = t->grid.row + index * t->grid.rows, width = t->traits.least_strip / 4;
+    tile whole;
+    PASS(general_read(t, f->A, i, f->j, worker, &whole));
+    for (int64_t first = 0; first < whole.cols; first += width) {
+        const tile given = tile_part(whole, 0, first, whole.rows, min64(width, whole.cols - first)),
+                   block = tile_part(column_on_backend(f->F, f->j), index * t->size, first, given.rows,
+                                     given.cols),
+                   scaled = block.format == MOPLA_FP64
+                                ? block
+                                : tile_of_doubles(tiling_scratch(t, worker, SCRATCH_SUMS), given.rows,
+                                                  given.cols, given.rows);
+        t->kernels->scale(t->ctx, &given, e->rows + i * t->size, e->columns + f->j * t->size + first,
+                          &scaled);
+        t->kernels->bound_rows(t->ctx, &scaled, f->bounds + i * t->size, f->bounds + t->n + i * t->size);
+        if (scaled.data != block.data)
+            t->kernels->convert(t->ctx, &scaled, &block);
+    }
     return MOPLA_OK;
 }
 
@@ -203,6 +210,10 @@ mopla_status lu_fill(lu_factors *F, mopla_operator *A)
     mopla_status status = DEVICE_NEW(ctx, 2 * t->n, &f.bounds);
     TRY(ctx->communicator->agree(ctx, status == MOPLA_OK ? HOST_NEW(ctx, 2 * t->n, &host) : status));
     vector_zero(ctx, 2 * t->n, f.bounds);
+    if (!ctx->module) /* the blocks of a column share their pages, which the threads would fault in by turns
+                       */
+        ctx->backend->memory->zero(ctx, F->sides[ON_BACKEND].matrix.data,
+                                   tile_extent(&F->sides[ON_BACKEND].matrix));
     TRY(ctx->communicator->agree(ctx, fill_columns(&f)));
     TRY(fetch_row_bounds(t, f.bounds, host, &norm));
     F->scaling.scaled_norm = (double)norm;
