@@ -19,12 +19,12 @@ typedef struct hpl_reader {
     char line[LINE_BYTES], *rest;
 } hpl_reader;
 
-static const char separators[] = " \t\r\n,;";
+static const char separators[] = " \t\r\n,;#!";
 
 #define BAD_LINE(r, format, ...) \
     complain(EXIT_BAD_INPUT, "%s, line %d: " format, (r)->path, (r)->line_number, __VA_ARGS__)
 
-/* Below the two lines of title, an empty one holds no place. */
+/* Below the titles and the file's name, an empty one holds no place. */
 static int next_line(hpl_reader *r, const char *meaning)
 {
     do {
@@ -34,7 +34,7 @@ static int next_line(hpl_reader *r, const char *meaning)
         if (!strchr(r->line, '\n') && !gzeof(r->file))
             return BAD_LINE(r, "the line is not plain text of under %d bytes", LINE_BYTES);
         r->rest = r->line + strspn(r->line, separators);
-    } while (!*r->rest && r->line_number > 2);
+    } while (!*r->rest && r->line_number > 3);
     return EXIT_DONE;
 }
 
@@ -87,8 +87,8 @@ static int read_variants(hpl_reader *r, hpl_input *input)
     hpl_list panels, least, divisions, recursions, broadcasts;
     int64_t ignored;
     PASS_EXIT(read_list(r, "PFACTs", 0, INT32_MAX, &panels));
-    PASS_EXIT(read_list(r, "NBMINs", 1, INT32_MAX, &least));
-    PASS_EXIT(read_list(r, "NDIVs", 2, INT32_MAX, &divisions));
+    PASS_EXIT(read_list(r, "NBMINs", 0, INT32_MAX, &least));
+    PASS_EXIT(read_list(r, "NDIVs", 0, INT32_MAX, &divisions));
     PASS_EXIT(read_list(r, "RFACTs", 0, INT32_MAX, &recursions));
     PASS_EXIT(read_list(r, "BCASTs", 0, INT32_MAX, &broadcasts));
     PASS_EXIT(read_list(r, "DEPTHs", 0, INT32_MAX, &input->depths));
@@ -112,7 +112,7 @@ static int read_lines(hpl_reader *r, hpl_input *input)
     memcpy(input->file, name, strlen(name) + 1);
     PASS_EXIT(read_values(r, "the output device", 1, 0, INT32_MAX, &input->device));
     PASS_EXIT(read_list(r, "Ns", 0, INT32_MAX, &input->sizes));
-    PASS_EXIT(read_list(r, "NBs", 1, MOPLA_MAX_LU_BLOCK, &input->blocks));
+    PASS_EXIT(read_list(r, "NBs", 1, INT32_MAX, &input->blocks));
     PASS_EXIT(read_values(r, "PMAP", 1, 0, 1, &input->by_columns));
     PASS_EXIT(read_list(r, "Ps", 1, INT32_MAX, &input->grid_rows));
     input->grid_cols.count = input->grid_rows.count;

@@ -14,6 +14,8 @@ typedef struct benchmark {
     hpl_input input;
     mopla_lu_options options;
     FILE *shown, *kept; /* either may be NULL */
+    char *text;         /* what `kept` holds */
+    size_t bytes;
     json_t *runs;
     int passed, failed, skipped;
 } benchmark;
@@ -93,6 +95,14 @@ static void report_run(benchmark *b, const linpack_run *r)
     json_array_append_new(b->runs, entry);
 }
 
+/* After each run, so that a time limit loses none that has finished. */
+static mopla_status save_output(const benchmark *b)
+{
+    return b->kept && b->passed + b->failed > 0
+               ? mopla_file_write(b->run->ctx, b->input.file, b->bytes, b->text)
+               : MOPLA_OK;
+}
+
 static int run_once(benchmark *b, int64_t n, int64_t depth)
 {
     linpack_run r = {n, depth, .refinement = MOPLA_REFINE_REPORT_INIT};
@@ -103,7 +113,7 @@ static int run_once(benchmark *b, int64_t n, int64_t depth)
     if (status == MOPLA_OK)
         report_run(b, &r);
     b->skipped += status != MOPLA_OK;
-    const int exit_status = conclude(b->run, status);
+    const int exit_status = conclude(b->run, status == MOPLA_OK ? save_output(b) : status);
     mopla_vector_destroy(b->run->ctx, r.b);
     mopla_vector_destroy(b->run->ctx, r.x);
     mopla_operator_destroy(r.factors);
@@ -137,10 +147,11 @@ static int count_own_grids(benchmark *b)
         const int64_t P = input->grid_rows.values[k], Q = input->grid_cols.values[k];
         count += P * Q == 1;
         if (P * Q > 1) {
-            complain(EXIT_BAD_INPUT,
-                     "a %" PRId64 " x %" PRId64 " grid needs mopla-mpi on %" PRId64
-                     " processes; this command runs 1 x 1, on all cores",
-                     P, Q, P * Q);
+            complain(
+                EXIT_BAD_INPUT,
+                "a %" PRId64 " x %" PRId64 " grid needs mopla-mpi on %" PRId64
+                " processes; this command runs 1 x 1, on all cores: set P and Q, on lines 11 and 12, to 1",
+                P, Q, P * Q);
             b->skipped += (int)(input->sizes.count * input->blocks.count * input->depths.count);
         }
     }
@@ -167,8 +178,9 @@ static int run_all(benchmark *b, int grids, bool from_file)
                            "         %6d tests skipped because of illegal input values.\n" RULE(
                                "----------") "\nEnd of Tests.\n" RULE("=========="),
         b->passed + b->failed + b->skipped, b->passed, b->failed, b->skipped);
-    if (b->run->json && b->passed + b->failed > 0)
-        print_json(json_pack("{sO sb ss sb ss si}", "runs", b->runs, "passed", b->failed == 0, "arithmetic",
+    if (b->run->json && exit_status != EXIT_BAD_INPUT)
+        print_json(json_pack("{sO sb si ss sb ss si}", "runs", b->runs, "passed",
+                             b->failed == 0 && b->passed > 0, "skipped", b->skipped, "arithmetic",
                              choice_name(ARITHMETICS, (int)b->options.arithmetic).text, "mixed_precision",
                              narrow, "device", mopla_context_device(b->run->ctx), "threads",
                              mopla_context_threads(b->run->ctx)));
@@ -176,29 +188,41 @@ static int run_all(benchmark *b, int grids, bool from_file)
                                                      : exit_status;
 }
 
+/* Bring the file's settings to those that differ here. */
+static void settle_input(hpl_input *input)
+{
+    if (input->threshold <= 0) /* which makes HPL skip its check */
+        input->threshold = usual_threshold;
+    for (int64_t k = 0; k < input->blocks.count; k++)
+        if (input->blocks.values[k] > MOPLA_MAX_LU_BLOCK)
+            input->blocks.values[k] = MOPLA_MAX_LU_BLOCK;
+    bool asked[2] = {false, false};
+    for (int64_t k = 0; k < input->depths.count; k++)
+        asked[input->depths.values[k] > 0] = true;
+    input->depths = (hpl_list){asked[0] + asked[1], {!asked[0], 1}};
+}
+
 static int linpack(benchmark *b, bool from_file)
 {
     const invocation *run = b->run;
     hpl_input *input = &b->input;
     const bool to_file = input->device != HPL_STANDARD_OUTPUT && input->device != HPL_STANDARD_ERROR;
+    settle_input(input);
     const int grids = count_own_grids(b);
     if (grids == 0)
         return EXIT_BAD_INPUT;
     PASS_EXIT(check_files(run, NULL, 0, (const char *[]){to_file ? input->file : NULL}, 1));
-    if (input->threshold <= 0) /* which makes HPL skip its check */
-        input->threshold = usual_threshold;
-    char *text = NULL;
-    size_t bytes = 0;
     b->shown = run->quiet || run->json ? NULL : input->device == HPL_STANDARD_ERROR ? stderr : stdout;
-    if (to_file && !(b->kept = open_memstream(&text, &bytes)))
+    if (to_file && !(b->kept = open_memstream(&b->text, &b->bytes)))
         return complain(EXIT_RESOURCE, "out of memory");
     b->runs = json_array();
     int exit_status = run_all(b, grids, from_file);
     json_decref(b->runs);
-    if (b->kept && fclose(b->kept) == 0 && b->passed + b->failed > 0 &&
-        conclude(run, mopla_file_write(run->ctx, input->file, bytes, text)) != EXIT_DONE)
+    if (conclude(run, save_output(b)) != EXIT_DONE)
         exit_status = EXIT_RESOURCE;
-    free(text);
+    if (b->kept)
+        fclose(b->kept);
+    free(b->text);
     return exit_status;
 }
 

@@ -1,6 +1,7 @@
 #include "cli/pagerank.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* In the context's memory. */
 typedef struct ranking_job {
@@ -8,16 +9,34 @@ typedef struct ranking_job {
     double *scores, *personalization;
 } ranking_job;
 
-static int check_request(const invocation *run, const pagerank_request *request)
+static int parse_columns(const char *text, int64_t columns[3])
 {
+    char *stop = NULL;
+    int count = 0;
+    do {
+        columns[count] = strtoll(stop ? stop + 1 : text, &stop, 10);
+    } while (columns[count] > 0 && ++count < 3 && *stop == ',');
+    if (count < 2 || *stop || stop[-1] == ',' || columns[0] == columns[1])
+        return complain(EXIT_BAD_INPUT,
+                        "--columns takes two or three different numbers from 1, such as 2,3, not '%s'", text);
+    return EXIT_DONE;
+}
+
+static int check_request(const invocation *run, pagerank_request *request)
+{
+    if (request->columns)
+        PASS_EXIT(parse_columns(request->columns, request->chosen_columns));
+    if (request->directed && request->undirected)
+        return complain(EXIT_BAD_INPUT, "give --directed or --undirected, not both");
     if (!run->operand == !request->problem)
         return complain(EXIT_BAD_INPUT,
                         "pagerank needs either a graph file or --problem: see mopla pagerank --help");
     if (!(request->ranking.damping < 1))
         return complain(EXIT_BAD_INPUT, "--damping is %g, but must be at least 0 and below 1",
                         request->ranking.damping);
-    if (request->problem && (request->weighted || request->adjacency || request->header != MOPLA_HEADER_AUTO))
-        return complain(EXIT_BAD_INPUT, "--weighted, --adjacency and --header are for a file");
+    if (request->problem &&
+        (request->weighted || request->columns || request->adjacency || request->header != MOPLA_HEADER_AUTO))
+        return complain(EXIT_BAD_INPUT, "--weighted, --columns, --adjacency and --header are for a file");
     if (request->ranking.fixed_iterations >= 0 && request->ranking.max_iterations >= 0)
         return complain(EXIT_BAD_INPUT, "give --iterations or --max-iter, not both");
     PASS_EXIT(check_plot_path(request->plot, request->out));
@@ -33,13 +52,15 @@ static mopla_status load_graph(const invocation *run, const pagerank_request *re
     mopla_edges_options options = MOPLA_EDGES_OPTIONS_INIT;
     options.weighted = request->weighted;
     options.adjacency = request->adjacency;
+    memcpy(options.columns, request->chosen_columns, sizeof options.columns);
     options.header = (mopla_header)request->header;
     TRY(request->problem ? mopla_problem_generate_edges(run->ctx, outcome->name, &edges, &outcome->labels)
                          : mopla_edges_read(run->ctx, outcome->name, &options, &edges, &outcome->labels));
     if (*mopla_labels_remark(outcome->labels))
         complain(EXIT_DONE, "warning: %s, %s", outcome->name, mopla_labels_remark(outcome->labels));
     outcome->edges = edges->count;
-    outcome->undirected = edges->undirected |= request->undirected;
+    outcome->undirected = request->undirected || (edges->undirected && !request->directed);
+    edges->undirected = outcome->undirected;
     const double start = seconds_now();
     TRY(mopla_graph_create(run->ctx, edges, &request->graph, &job->graph));
     outcome->setup_seconds = seconds_now() - start;
@@ -144,6 +165,9 @@ int pagerank_command(int argc, char **argv)
         {"weighted", "", FLAG_SWITCH, &r.weighted,
          .help = "read weights from the third column, or one named weight"},
         {"undirected", "", FLAG_SWITCH, &r.undirected, .help = "each edge also goes back"},
+        {"directed", "", FLAG_SWITCH, &r.directed, .help = "no edge goes back, whatever the file says"},
+        {"columns", "FROM,TO[,WEIGHT]", FLAG_TEXT, &r.columns,
+         .help = "counted from 1 (those so named, or the first)"},
         {"adjacency", "", FLAG_SWITCH, &r.adjacency, .help = "a line is a node and then all its targets"},
         {"header", "auto|yes|no", FLAG_CHOICE, &r.header, .help = "whether a line names the columns (auto)"},
         {"damping", "X", FLAG_NUMBER, &r.ranking.damping, .help = "the chance of following an edge (0.85)"},

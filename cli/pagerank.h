@@ -5,10 +5,10 @@
 #include "cli/cli.h"
 
 typedef struct pagerank_request {
-    const char *problem, *personalize, *x0, *out, *plot;
-    bool weighted, undirected, adjacency;
+    const char *problem, *columns, *personalize, *x0, *out, *plot;
+    bool weighted, undirected, directed, adjacency;
     int header;
-    int64_t top;
+    int64_t top, chosen_columns[3];
     mopla_graph_options graph;
     mopla_pagerank_options ranking;
 } pagerank_request;

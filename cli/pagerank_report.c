@@ -41,7 +41,8 @@ void write_scores(FILE *file, const void *data)
     const pagerank_outcome *outcome = data;
     fputs("node,score\n", file);
     for (const int32_t *node = outcome->ranking; node < outcome->ranking + outcome->graph.nodes; node++) {
-        const char *id = mopla_labels_id(outcome->labels, *node);
+        char room[MOPLA_NUMBER_ID_BYTES];
+        const char *id = mopla_labels_id(outcome->labels, *node, room);
         if (id[0] == '-' && id[1] && !id[1 + strspn(id + 1, "0123456789")])
             fputs(id, file);
         else
@@ -85,7 +86,8 @@ void print_pagerank_summary(FILE *stream, const invocation *run, const pagerank_
     for (int64_t k = 0; k < shown_nodes(request, outcome); k++) {
         fprintf(stream, "%s%6" PRId64 "  %.10f  ", k == 0 ? "\n  rank  score         node\n" : "", k + 1,
                 outcome->scores[outcome->ranking[k]]);
-        print_id(stream, mopla_labels_id(outcome->labels, outcome->ranking[k]));
+        char room[MOPLA_NUMBER_ID_BYTES];
+        print_id(stream, mopla_labels_id(outcome->labels, outcome->ranking[k], room));
         fputc('\n', stream);
     }
 }
@@ -97,8 +99,13 @@ void print_pagerank_json(const invocation *run, const pagerank_request *request,
     const mopla_graph_info *graph = &outcome->graph;
     json_t *top = json_array();
     for (int64_t k = 0; k < shown_nodes(request, outcome); k++) {
-        json_t *id =
-            json_string(mopla_labels_id(outcome->labels, outcome->ranking[k])); /* null unless it is UTF-8 */
+        char room[MOPLA_NUMBER_ID_BYTES];
+        json_t *id = json_string(mopla_labels_id(outcome->labels, outcome->ranking[k], room));
+        if (!id)
+            complain(EXIT_DONE,
+                     "warning: the name at rank %" PRId64
+                     " is not UTF-8, and so is null; --out keeps its bytes",
+                     k + 1);
         json_array_append_new(
             top, json_pack("{so? sf}", "node", id, "score", outcome->scores[outcome->ranking[k]]));
     }

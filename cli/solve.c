@@ -60,8 +60,8 @@ done:
     return status;
 }
 
-static mopla_status create_solver(const solve_request *request, linear_system *s, watch *w,
-                                  solve_outcome *outcome)
+static mopla_status create_solver(mopla_context *ctx, const solve_request *request, linear_system *s,
+                                  watch *w, solve_outcome *outcome)
 {
     mopla_solver_options options = request->solver;
     options.monitor = watch_monitor;
@@ -75,6 +75,10 @@ static mopla_status create_solver(const solve_request *request, linear_system *s
         /* A matrix that CG cannot take at all is the more useful thing to hear of. */
         const mopla_status without = mopla_solver_create(s->A, NULL, &options, &s->solver);
         return without == MOPLA_OK ? status : without;
+    }
+    if (status == MOPLA_SINGULAR && !request->has_preconditioner) {
+        complain(EXIT_DONE, "warning: %s, so there is no preconditioner", mopla_context_message(ctx));
+        status = MOPLA_OK;
     }
     if (s->M)
         mopla_operator_describe(s->M, &outcome->preconditioner);
@@ -103,7 +107,7 @@ static mopla_status solve_system(const invocation *run, const solve_request *req
     }
 
     start = seconds_now();
-    status = create_solver(request, s, w, outcome);
+    status = create_solver(run->ctx, request, s, w, outcome);
     outcome->setup_seconds += seconds_now() - start;
     TRY(status);
 
@@ -205,6 +209,8 @@ static int solve(const invocation *run, const solve_request *request)
 static void settle_defaults(solve_request *r)
 {
     r->has_tolerance = r->solver.rtol >= 0 || r->solver.atol > 0;
+    r->has_preconditioner =
+        r->preconditioner != PRECONDITIONER_UNSAID || r->max_block > 0 || r->blocks.storage != MOPLA_AUTO;
     if (r->solver.rtol < 0)
         r->solver.rtol = (mopla_solver_options)MOPLA_SOLVER_OPTIONS_INIT.rtol;
     if (r->matrix.storage == MOPLA_FP64 && r->solver.basis_storage == MOPLA_AUTO)

@@ -46,7 +46,7 @@ void print_solve_summary(FILE *stream, const invocation *run, const solve_reques
                 bytes_text(report->basis_bytes).text, report->restart,
                 formats_text(report->basis_formats).text);
     fprintf(stream, "\n  preconditioner  ");
-    if (request->preconditioner == PRECONDITIONER_NONE) {
+    if (!M->formats) {
         fprintf(stream, "none\n");
     } else {
         print_bytes(stream, M, "FP64");
@@ -59,7 +59,7 @@ void print_solve_summary(FILE *stream, const invocation *run, const solve_reques
     }
     if (report->condition_estimate > 0)
         fprintf(stream, "  condition       at least %.1e%s\n", report->condition_estimate,
-                request->preconditioner == PRECONDITIONER_NONE ? "" : ", preconditioned");
+                M->formats ? ", preconditioned" : "");
 }
 
 void print_solve_json(const invocation *run, const solve_request *request, const solve_outcome *outcome)

@@ -68,6 +68,13 @@ static inline mopla_status settle(mopla_context *ctx, mopla_status status)
     return waited != MOPLA_OK ? waited : status;
 }
 
+/* Every process calls it, and all fail if one has. */
+static inline mopla_status context_agree(mopla_context *ctx, mopla_status status)
+{
+    const mopla_status first = ctx->communicator->agree(ctx, status);
+    return first != MOPLA_OK ? first : status;
+}
+
 /* Copy a caller's struct over our defaults, or ours into the caller's, as far as the caller's size goes. The
  * caller's may be older and shorter, or NULL. */
 mopla_status sized_read(mopla_context *ctx, const char *type, const void *theirs, void *ours);

@@ -125,13 +125,14 @@ typedef struct tile_kernels {
     /* squares[j] = the sum of (scale T_ij)^2 over column j. */
     void (*measure)(mopla_context *ctx, const tile *T, double scale, double *squares);
     void (*covariance)(mopla_context *ctx, const struct covariance_block *block, const tile *T);
-    /* Raise maxima to the sizes of the entries in each row, and add those times ROW_SUM_SCALE to sums. A
-     * NaN shows in the sums. */
-    void (*bound_rows)(mopla_context *ctx, const tile *T, double *maxima, double *sums);
+    /* Raise maxima to the sizes of the entries in each row, and add those times ROW_SUM_SCALE to sums. The
+     * columns are scaled unless column_scale is NULL. T is finite. */
+    void (*bound_rows)(mopla_context *ctx, const tile *T, const double *column_scale, double *maxima,
+                       double *sums);
     /* The same maxima for each column, with the rows scaled unless row_scale is NULL. A NaN counts as
      * infinite. */
     void (*bound_columns)(mopla_context *ctx, const tile *T, const double *row_scale, double *maxima);
-    /* to_ij = from_ij row_scale_i column_scale_j. column_scale may be NULL, and `to` may be `from`. */
+    /* to_ij = (from_ij column_scale_j) row_scale_i. column_scale may be NULL, and `to` may be `from`. */
     void (*scale)(mopla_context *ctx, const tile *from, const double *row_scale, const double *column_scale,
                   const tile *to);
     /* Copy rows between tiles of any one format, in all of from's columns. All are read before any is

@@ -40,7 +40,8 @@ void ISA_NAME(cpu_relax_image)(mopla_context *ctx, int64_t n, const struct jacob
 void ISA_NAME(cpu_project)(mopla_context *ctx, const packed_columns *V, const projection *p);
 void ISA_NAME(cpu_combine)(mopla_context *ctx, const packed_columns *V, const column_mix *c);
 
-void ISA_NAME(cpu_bound_rows)(mopla_context *ctx, const tile *T, double *maxima, double *sums);
+void ISA_NAME(cpu_bound_rows)(mopla_context *ctx, const tile *T, const double *column_scale, double *maxima,
+                              double *sums);
 void ISA_NAME(cpu_bound_columns)(mopla_context *ctx, const tile *T, const double *row_scale, double *maxima);
 void ISA_NAME(cpu_scale_tile)(mopla_context *ctx, const tile *from, const double *row_scale,
                               const double *column_scale, const tile *to);

@@ -10,16 +10,18 @@ MOPLA_INLINE int64_t size_bits(double value)
     return (int64_t)mopla_codec_bits_of(fabs(value));
 }
 
-void ISA_NAME(cpu_bound_rows)(mopla_context *ctx, const tile *T, double *restrict maxima,
-                              double *restrict sums)
+void ISA_NAME(cpu_bound_rows)(mopla_context *ctx, const tile *T, const double *column_scale,
+                              double *restrict maxima, double *restrict sums)
 {
     (void)ctx;
     for (int col = 0, rows = T->rows; col < T->cols; col++) {
-        const double *restrict entries = tile_column(T, col).data;
+        const double *restrict entries = tile_column(T, col).data,
+                               factor = column_scale ? column_scale[col] : 1;
         prefetch_later_column(T, col, 0, rows);
 #pragma omp simd
         for (int row = 0; row < rows; row++) {
-            const double size = fabs(entries[row]), bound = maxima[row], larger = size > bound ? size : bound;
+            const double size = fabs(entries[row]) * factor, bound = maxima[row],
+                         larger = size > bound ? size : bound;
             maxima[row] = larger;
             sums[row] += ROW_SUM_SCALE * size;
         }
@@ -49,7 +51,7 @@ void ISA_NAME(cpu_scale_tile)(mopla_context *ctx, const tile *from, const double
         prefetch_later_column(from, col, 0, rows);
 #pragma omp simd
         for (int row = 0; row < rows; row++)
-            scaled[row] = entries[row] * row_scale[row] * factor;
+            scaled[row] = entries[row] * factor * row_scale[row];
     }
 }
 

@@ -20,7 +20,7 @@ DEVICE_INLINE void merge(largest &into, const largest &other)
 }
 
 /* A block takes WARP rows, and each of its warps a share of the columns. */
-static __global__ void bound_rows_kernel(tile T, double *maxima, double *sums)
+static __global__ void bound_rows_kernel(tile T, const double *column_scale, double *maxima, double *sums)
 {
     __shared__ double shares[2][WARPS][WARP];
     const int lane = (int)threadIdx.x % WARP, warp = (int)threadIdx.x / WARP;
@@ -30,7 +30,8 @@ static __global__ void bound_rows_kernel(tile T, double *maxima, double *sums)
         double sum = 0;
 #pragma unroll 8
         for (int64_t col = warp; col < (row < T.rows ? T.cols : 0); col += WARPS) {
-            const double size = fabs(static_cast<const double *>(T.data)[row + col * T.leading]);
+            const double size = fabs(static_cast<const double *>(T.data)[row + col * T.leading]) *
+                                (column_scale ? column_scale[col] : 1);
             merge(bound, largest{size});
             sum += ROW_SUM_SCALE * size;
         }
@@ -51,9 +52,10 @@ static __global__ void bound_rows_kernel(tile T, double *maxima, double *sums)
     }
 }
 
-void cuda_bound_rows(mopla_context *ctx, const tile *T, double *maxima, double *sums)
+void cuda_bound_rows(mopla_context *ctx, const tile *T, const double *column_scale, double *maxima,
+                     double *sums)
 {
-    launch(ctx, bound_rows_kernel, blocks_for(ctx, T->rows, WARP), BLOCK, *T, maxima, sums);
+    launch(ctx, bound_rows_kernel, blocks_for(ctx, T->rows, WARP), BLOCK, *T, column_scale, maxima, sums);
 }
 
 static __global__ void bound_columns_kernel(tile T, const double *row_scale, double *maxima)
@@ -82,7 +84,7 @@ static __global__ void scale_tile_kernel(tile from, const double *row_scale, con
         const double factor = column_scale ? column_scale[col] : 1;
         FOR_ROWS (row, to.rows)
             static_cast<double *>(to.data)[row + col * to.leading] =
-                static_cast<const double *>(from.data)[row + col * from.leading] * row_scale[row] * factor;
+                static_cast<const double *>(from.data)[row + col * from.leading] * factor * row_scale[row];
     }
 }
 

@@ -111,7 +111,7 @@ static mopla_status prepare(const tiling *t, mopla_operator *A, appraisal *a)
 mopla_status appraise_matrix(const tiling *t, mopla_operator *A, appraisal *a)
 {
     *a = (appraisal){0};
-    PASS(t->ctx->communicator->agree(t->ctx, prepare(t, A, a)));
+    PASS(context_agree(t->ctx, prepare(t, A, a)));
     const tile Z = probe_block(t, a, SIGNS, 1), AZ = probe_block(t, a, IMAGES, 1);
     PASS(symmetric_multiply(t, A, &Z, &AZ, a->unit, a->tile_norms));
     for (int64_t j = 0; j < t->count; j++)

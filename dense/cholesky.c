@@ -166,7 +166,7 @@ mopla_status mopla_cholesky_create(mopla_operator *A, const mopla_cholesky_optio
     mopla_status status;
     const int64_t n = A->info.rows;
     cholesky *F = operator_allocate(ctx, &cholesky_kind, sizeof *F, n, n);
-    TRY(ctx->communicator->agree(ctx, F ? make_room(&F->L, A, &options) : MOPLA_OUT_OF_MEMORY));
+    TRY(context_agree(ctx, F ? make_room(&F->L, A, &options) : MOPLA_OUT_OF_MEMORY));
     F->options = options;
     F->report.accuracy = options.accuracy;
     TRY(settle(ctx, n > 0 ? factor(F, A, &options) : MOPLA_OK));

@@ -103,7 +103,7 @@ static mopla_status compute_column(factoring *f)
     if (owns_row(t, k))
         others->sum_along_row(ctx, D.data, (int64_t)D.rows * D.cols);
     PASS(update_prepare(f));
-    PASS(others->agree(ctx,
+    PASS(context_agree(ctx,
                        explain_fills(f->A, tiling_batch(t, 1 + update_task_count(f), factor_or_update, f))));
     others->sum_along_row(ctx, targets, target_entries);
     if (owns_col(t, k)) {
@@ -129,7 +129,7 @@ static mopla_status fetch_measures(factoring *f)
     if (status == MOPLA_OK)
         status = ctx->backend->memory->download(ctx, f->measures, f->fetched,
                                                 (size_t)measure_count(t) * sizeof(double));
-    return ctx->communicator->agree(ctx, status);
+    return context_agree(ctx, status);
 }
 
 /* False at a pivot that is not positive. */
@@ -167,17 +167,16 @@ static void choose_formats(factoring *f)
 static mopla_status factor_columns(factoring *f)
 {
     const tiling *t = f->t;
-    const communicator *others = t->ctx->communicator;
     update_plan_classes(f);
     vector_zero(t->ctx, panel_entries(t), f->L->diagonal);
-    PASS(others->agree(t->ctx, explain_fills(f->A, tiling_batch(t, t->count, begin_diagonal, f))));
+    PASS(context_agree(t->ctx, explain_fills(f->A, tiling_batch(t, t->count, begin_diagonal, f))));
     for (f->k = 0; f->k < t->count; f->k++) {
         PASS(compute_column(f));
         PASS(fetch_measures(f));
         if (!take_pivots(f))
             break;
         choose_formats(f);
-        PASS(others->agree(t->ctx, triangle_allocate_column(f->L, f->k, f->device_limit)));
+        PASS(context_agree(t->ctx, triangle_allocate_column(f->L, f->k, f->device_limit)));
         PASS(tiling_batch(t, owns_col(t, f->k) ? f->target_count : 0, store_tile, f));
         const double share = (double)(f->k + 1) / (double)t->count;
         PASS(cholesky_announce(t->ctx, f->options, share * share * (3 - 2 * share)));
@@ -226,7 +225,7 @@ static void release_workspace(factoring *f)
 
 mopla_status factor_run(factoring *f)
 {
-    mopla_status status = f->t->ctx->communicator->agree(f->t->ctx, take_workspace(f));
+    mopla_status status = context_agree(f->t->ctx, take_workspace(f));
     if (status == MOPLA_OK)
         status = factor_columns(f);
     triangle_drop_travel_copies(f->L);

@@ -1,5 +1,6 @@
 #include "dense/general.h"
 
+#include <float.h>
 #include <inttypes.h>
 
 #include "core/memory.h"
@@ -20,14 +21,13 @@ typedef struct pass {
     mopla_operator *A;
     tile X, Y;
     double *bounds;
-    const double *row_scale;
+    const double *column_scale;
 } pass;
 
 static mopla_status run_pass(const pass *p, batch_task task)
 {
     mopla_context *ctx = p->t->ctx;
-    return ctx->communicator->agree(ctx,
-                                    explain_fills(p->A, tiling_batch(p->t, p->t->count, task, (void *)p)));
+    return context_agree(ctx, explain_fills(p->A, tiling_batch(p->t, p->t->count, task, (void *)p)));
 }
 
 static mopla_status multiply_band(void *data, int64_t i, int worker)
@@ -48,7 +48,7 @@ mopla_status general_apply_columns(mopla_operator *A, const tile *X, const tile 
         return MOPLA_OK;
     mopla_status status;
     tiling t;
-    TRY(A->ctx->communicator->agree(A->ctx, tiling_create(A->ctx, A->info.rows, 0, &t)));
+    TRY(context_agree(A->ctx, tiling_create(A->ctx, A->info.rows, 0, &t)));
     tall_zero(&t, Y);
     TRY(run_pass(&(pass){&t, A, *X, *Y, NULL, NULL}, multiply_band));
     tall_sum(&t, Y);
@@ -64,7 +64,11 @@ static mopla_status bound_band(void *data, int64_t i, int worker)
     for (int64_t j = t->grid.col; j < t->count && owns_row(t, i); j += t->grid.cols) {
         tile T;
         PASS(general_read(t, p->A, i, j, worker, &T));
-        t->kernels->bound_rows(t->ctx, &T, p->bounds + i * t->size, p->bounds + t->n + i * t->size);
+        for (int scaled = 0; scaled < 2; scaled++) {
+            double *maxima = p->bounds + 2 * t->n * scaled + i * t->size;
+            t->kernels->bound_rows(t->ctx, &T, scaled ? p->column_scale + j * t->size : NULL, maxima,
+                                   maxima + t->n);
+        }
     }
     return MOPLA_OK;
 }
@@ -76,7 +80,7 @@ static mopla_status bound_column(void *data, int64_t j, int worker)
     for (int64_t i = t->grid.row; i < t->count && owns_col(t, j); i += t->grid.rows) {
         tile T;
         PASS(general_read(t, p->A, i, j, worker, &T));
-        t->kernels->bound_columns(t->ctx, &T, p->row_scale + i * t->size, p->bounds + j * t->size);
+        t->kernels->bound_columns(t->ctx, &T, NULL, p->bounds + j * t->size);
     }
     return MOPLA_OK;
 }
@@ -88,8 +92,12 @@ mopla_status fetch_row_bounds(const tiling *t, double *bounds, double *host, lon
     ctx->communicator->sum(ctx, bounds + t->n, t->n);
     PASS(ctx->backend->memory->download(ctx, bounds, host, 2 * (size_t)t->n * sizeof *host));
     *norm = 0;
-    for (int64_t i = 0; i < t->n; i++) /* the sum of a tiny row may have underflowed */
-        *norm = fmaxl(*norm, fmaxl(host[i], (long double)host[t->n + i] / ROW_SUM_SCALE));
+    for (int64_t i = 0; i < t->n; i++) {
+        const long double sum =
+            fmaxl(host[i], (long double)host[t->n + i] / ROW_SUM_SCALE); /* that may have underflowed */
+        *norm = fmaxl(*norm, sum);
+        host[t->n + i] = (double)fminl(sum, DBL_MAX);
+    }
     return MOPLA_OK;
 }
 
@@ -106,29 +114,35 @@ mopla_status equilibrate(const tiling *t, mopla_operator *A, equilibration *e)
     mopla_context *ctx = t->ctx;
     const int64_t n = t->n;
     double *host = NULL;
+    long double unused;
+    pass p = {t, A, .bounds = NULL};
     *e = (equilibration){0};
-    mopla_status status = DEVICE_NEW(ctx, 3 * n, &e->rows);
-    TRY(ctx->communicator->agree(ctx, status == MOPLA_OK ? HOST_NEW(ctx, 2 * n, &host) : status));
-    e->columns = e->rows + n;
+    mopla_status status = DEVICE_NEW(ctx, 4 * n, &e->rows);
+    status = status == MOPLA_OK ? DEVICE_NEW(ctx, 4 * n, &p.bounds) : status;
+    TRY(context_agree(ctx, status == MOPLA_OK ? HOST_NEW(ctx, 2 * n, &host) : status));
+    p.column_scale = e->columns = e->rows + n;
     e->inverse_columns = e->columns + n;
-    const pass p = {t, A, .bounds = e->columns, .row_scale = e->rows};
-
-    vector_zero(ctx, 2 * n, p.bounds);
-    TRY(run_pass(&p, bound_band));
-    TRY(fetch_row_bounds(t, p.bounds, host, &e->norm));
-    for (int64_t i = 0; i < n; i++)
-        if (!isfinite(host[n + i]))
-            TRY(INVALID(ctx, "row %" PRId64 " of the matrix has a NaN or an infinity", i + 1));
-    TRY(upload_scales(t, host, e->rows));
+    e->row_weights = e->inverse_columns + n;
 
     vector_zero(ctx, n, p.bounds);
     TRY(run_pass(&p, bound_column));
     ctx->communicator->maximum(ctx, p.bounds, n);
     TRY(ctx->backend->memory->download(ctx, p.bounds, host, (size_t)n * sizeof *host));
+    for (int64_t j = 0; j < n; j++)
+        if (isinf(host[j]))
+            TRY(INVALID(ctx, "column %" PRId64 " of the matrix has a NaN or an infinity", j + 1));
     TRY(upload_scales(t, host, e->columns));
     vector_copy(ctx, n, e->columns, e->inverse_columns);
     ctx->backend->vector->invert(ctx, n, e->inverse_columns);
+
+    vector_zero(ctx, 4 * n, p.bounds);
+    TRY(run_pass(&p, bound_band));
+    TRY(fetch_row_bounds(t, p.bounds, host, &e->norm));
+    TRY(upload_scales(t, host + n, e->row_weights));
+    TRY(fetch_row_bounds(t, p.bounds + 2 * n, host, &unused));
+    TRY(upload_scales(t, host, e->rows));
 done:
+    device_release(ctx, p.bounds);
     host_release(ctx, host);
     return status;
 }

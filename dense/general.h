@@ -10,18 +10,21 @@ mopla_status general_read(const tiling *t, mopla_operator *A, int64_t i, int64_t
 /* For such an operator's kind. */
 mopla_status general_apply_columns(mopla_operator *A, const tile *X, const tile *Y);
 
-/* Powers of two R and C that bring the largest entry in each row and column of R A C near 1. */
+/* Powers of two R and C that bring the largest entry in each row and column of R A C near 1. Columns are
+ * scaled first, so that the units of the unknowns cannot sway the pivots. */
 typedef struct equilibration {
     double *rows, *columns, *inverse_columns; /* in back-end memory */
-    long double norm;                         /* ||A||, in the infinity norm */
-    double scaled_norm;                       /* ||R A C||; whoever forms that matrix sets it */
+    double *row_weights; /* powers of two, each at least 1 over the 1-norm of its row of A */
+    long double norm;    /* ||A||, in the infinity norm */
+    double scaled_norm;  /* ||R A C||; whoever forms that matrix sets it */
 } equilibration;
 
 /* Refuses a NaN or an infinity. Release e whether or not this succeeds. */
 mopla_status equilibrate(const tiling *t, mopla_operator *A, equilibration *e);
 void equilibration_release(mopla_context *ctx, equilibration *e);
 
-/* The norm that bound_rows has gathered in n maxima and then n sums, which are fetched to `host`. */
+/* The norm that bound_rows has gathered in n maxima and then n sums, which are fetched to `host` and
+ * unscaled. */
 mopla_status fetch_row_bounds(const tiling *t, double *bounds, double *host, long double *norm);
 
 #endif

@@ -72,7 +72,7 @@ mopla_status symmetric_multiply(const tiling *t, mopla_operator *A, const tile *
     const int64_t padded = t->count * t->size;
     double *memory = NULL, *fetched = NULL;
     status = DEVICE_NEW(ctx, padded * (X->cols + 1), &memory);
-    TRY(ctx->communicator->agree(ctx, status == MOPLA_OK ? HOST_NEW(ctx, padded, &fetched) : status));
+    TRY(context_agree(ctx, status == MOPLA_OK ? HOST_NEW(ctx, padded, &fetched) : status));
     column_job job = {t,
                       A,
                       *X,
@@ -84,8 +84,7 @@ mopla_status symmetric_multiply(const tiling *t, mopla_operator *A, const tile *
     tall_zero(t, Y);
     for (; job.j < t->count; job.j++) {
         vector_zero(ctx, padded, memory);
-        TRY(ctx->communicator->agree(
-            ctx, explain_fills(A, tiling_batch(t, t->count - job.j, multiply_tile, &job))));
+        TRY(context_agree(ctx, explain_fills(A, tiling_batch(t, t->count - job.j, multiply_tile, &job))));
         TRY(tiling_batch(t, 1, add_mirrored, &job));
         if (!norms)
             continue;
@@ -106,7 +105,7 @@ mopla_status symmetric_apply_columns(mopla_operator *A, const tile *X, const til
     if (Y->rows == 0 || Y->cols == 0)
         return MOPLA_OK;
     tiling t;
-    mopla_status status = A->ctx->communicator->agree(A->ctx, tiling_create(A->ctx, A->info.rows, 0, &t));
+    mopla_status status = context_agree(A->ctx, tiling_create(A->ctx, A->info.rows, 0, &t));
     if (status == MOPLA_OK)
         status = symmetric_multiply(&t, A, X, Y, 1, NULL);
     tiling_release(&t);

@@ -39,7 +39,7 @@ void tiling_release(tiling *t)
 mopla_status announce_work(mopla_context *ctx, mopla_work_monitor monitor, void *user, double done)
 {
     const bool cancelled = monitor && monitor(user, done) != 0;
-    return ctx->communicator->agree(ctx, cancelled ? FAILURE(ctx, MOPLA_CANCELLED, "cancelled") : MOPLA_OK);
+    return context_agree(ctx, cancelled ? FAILURE(ctx, MOPLA_CANCELLED, "cancelled") : MOPLA_OK);
 }
 
 /* A matrix with no gaps is one run of entries. */

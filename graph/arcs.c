@@ -124,11 +124,11 @@ static void read_nodes(const mopla_edges *edges, const void *array, int64_t firs
 #pragma omp simd
         for (int k = 0; k < count; k++)
             nodes[k] = ((const int32_t *)array)[first + k] - base;
-    } else {
-#pragma omp simd
-        for (int k = 0; k < count; k++)
-            nodes[k] = (int32_t)(((const int64_t *)array)[first + k] - base);
+        return;
     }
+#pragma omp simd
+    for (int k = 0; k < count; k++)
+        nodes[k] = (int32_t)(((const int64_t *)array)[first + k] - base);
 }
 
 bool arcs_read(const arc_list *list, int64_t *next, int64_t end, arc_chunk *chunk)

@@ -2,13 +2,14 @@
 
 #include <strings.h>
 
-static const char from_words[] =
-    "|from|source|src|u|tail|origin|sender|start|node1|nodea|id1|v1|fromnode|fromnodeid|"
-    "fromid|sourceid|sourcenode|srcid|startid|",
-                  to_words[] =
-                      "|to|target|dst|dest|v|head|destination|receiver|recipient|end|node2|nodeb|id2|v2|"
-                      "tonode|tonodeid|toid|targetid|targetnode|dstid|endid|",
-                  weight_words[] = "|weight|weights|w|edgeweight|";
+/* The likeliest first: start and end may also be times. */
+static const char *const end_words[][2] = {
+    {"|source|src|sourceid|sourcenode|srcid|", "|target|dst|dest|destination|targetid|targetnode|dstid|"},
+    {"|from|fromnode|fromnodeid|fromid|", "|to|tonode|tonodeid|toid|"},
+    {"|origin|sender|", "|dest|destination|receiver|recipient|"},
+    {"|node1|nodea|id1|v1|u|", "|node2|nodeb|id2|v2|v|"},
+    {"|start|startid|", "|end|endid|"}};
+static const char weight_words[] = "|weight|weights|w|edgeweight|";
 
 enum { MOST_TITLES = 8 };
 
@@ -20,9 +21,17 @@ static int find_word(const record *r, const char *words, int otherwise)
     return otherwise;
 }
 
+static const char *const *words_of_ends(const record *r)
+{
+    for (size_t k = 0; k < sizeof end_words / sizeof *end_words; k++)
+        if (find_word(r, end_words[k][0], -1) >= 0 && find_word(r, end_words[k][1], -1) >= 0)
+            return end_words[k];
+    return NULL;
+}
+
 static bool names_both_ends(const record *r)
 {
-    return find_word(r, from_words, -1) >= 0 && find_word(r, to_words, -1) >= 0;
+    return words_of_ends(r) != NULL;
 }
 
 /* Among the first three fields. */
@@ -86,17 +95,39 @@ static void find_header(const record_file *file, edge_columns *columns)
 }
 
 /* Pandas and R put the rows' numbers first, under an empty name or under none. */
-static void place_columns(const record_file *file, edge_columns *columns)
+static void place_columns(const record_file *file, bool weighted, edge_columns *columns)
 {
     const record *header = columns->header, *first = header + 1;
     const int hidden = first < file->sample + file->sampled && first->count == header->count + 1 &&
                        first->quoted && field_is(first->fields[0], "1");
     const int numbered = header->fields[0].length == 0;
-    const bool named = names_both_ends(header);
-    columns->from = hidden + (named ? find_word(header, from_words, 0) : numbered);
-    columns->to = hidden + (named ? find_word(header, to_words, 0) : numbered + 1);
-    columns->weight =
-        hidden + find_word(header, weight_words, (int)max64(columns->from, columns->to) - hidden + 1);
+    const char *const *words = words_of_ends(header);
+    const int weight = find_word(header, weight_words, -1),
+              from = words ? find_word(header, words[0], 0) : numbered + (weight == numbered),
+              to = words ? find_word(header, words[1], 0) : from + 1 + (weight == from + 1);
+    columns->from = hidden + from;
+    columns->to = hidden + to;
+    columns->weight = hidden + (weight >= 0 ? weight : (int)max64(from, to) + 1);
+    columns->doubtful = !words && header->count > numbered + 2 + (weight >= 0 || weighted);
+}
+
+/* A column that never changes is a relation or a keyword; and names with spaces make lines of unequal length.
+ */
+static bool looks_like_another_format(const record_file *file, const record *first,
+                                      const edge_columns *columns)
+{
+    const record *end = file->sample + file->sampled;
+    const int ends[2] = {columns->from, columns->to};
+    int unchanged[2] = {0, 0};
+    for (const record *r = first; r < end && r->count > max64(ends[0], ends[1]); r++) {
+        const bool is_named = !field_is_number(r->fields[ends[0]]) || !field_is_number(r->fields[ends[1]]);
+        if (file->separator == ' ' && is_named && r->count != first->count)
+            return true;
+        for (int k = 0; k < 2; k++)
+            unchanged[k] +=
+                r->count > 2 && is_named && strcmp(r->fields[ends[k]].text, first->fields[ends[k]].text) == 0;
+    }
+    return end - first > 2 && max64(unchanged[0], unchanged[1]) == end - first;
 }
 
 static mopla_status refuse_ambiguous(record_file *file, const record *first, bool header_is_open)
@@ -109,7 +140,7 @@ static mopla_status refuse_ambiguous(record_file *file, const record *first, boo
         lengths |= 1u << r->count;
         numbered += is_numbered_edge(r);
     }
-    if (file->separator == ' ' && __builtin_popcount(lengths) > 2 && lengths >> 4)
+    if ((file->separator == ' ' || first == file->sample) && __builtin_popcount(lengths) > 2 && lengths >> 4)
         return INVALID(text->ctx,
                        "the lines of %s vary in length: if each lists all of a node's targets, read it as an "
                        "adjacency list (--adjacency); if names have spaces, put them in quotes",
@@ -157,8 +188,20 @@ mopla_status edge_columns_find(record_file *file, const mopla_edges_options *opt
         columns->guessed = false;
     }
     if (columns->header)
-        place_columns(file, columns);
-    return options->adjacency ? MOPLA_OK
-                              : refuse_ambiguous(file, columns->header ? columns->header + 1 : file->sample,
-                                                 !columns->header && options->header == MOPLA_HEADER_AUTO);
+        place_columns(file, options->weighted, columns);
+    const record *first = columns->header ? columns->header + 1 : file->sample;
+    int *const chosen[] = {&columns->from, &columns->to, &columns->weight};
+    for (int k = 0; k < 3; k++) {
+        if (options->columns[k] < 0 || options->columns[k] > RECORD_FIELDS)
+            return INVALID(file->text.ctx, "a column is counted from 1 to %d, not %" PRId64, RECORD_FIELDS,
+                           options->columns[k]);
+        *chosen[k] = options->columns[k] ? (int)options->columns[k] - 1 : *chosen[k];
+    }
+    columns->doubtful = !options->columns[0] && !options->adjacency &&
+                        (columns->doubtful || looks_like_another_format(file, first, columns));
+    if (options->columns[0])
+        return MOPLA_OK;
+    return options->adjacency
+               ? MOPLA_OK
+               : refuse_ambiguous(file, first, !columns->header && options->header == MOPLA_HEADER_AUTO);
 }

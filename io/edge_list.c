@@ -1,6 +1,4 @@
 /* Reading a graph: an edge list, an adjacency list or Matrix Market. */
-#include <stdio.h>
-
 #include "core/memory.h"
 #include "io/edge_columns.h"
 #include "io/labels.h"
@@ -21,7 +19,7 @@ static mopla_status add_node(edge_reader *r, field id, int32_t *node)
     text_file *text = &r->file.text;
     if (id.length == 0)
         return TEXT_ERROR(text, "a node's id is empty");
-    return labels_find(r->labels, text, id, true, node);
+    return labels_find(r->labels, id, true, node);
 }
 
 static mopla_status add_edge(edge_reader *r, int32_t from, field target, double weight)
@@ -51,7 +49,7 @@ static mopla_status take_edge(edge_reader *r, const record *line)
         return TEXT_ERROR(text, "the line is short: it has %d field%s, and an edge needs two nodes",
                           line->count, line->count == 1 ? "" : "s");
     if (r->options.weighted && line->count <= c->weight)
-        return TEXT_ERROR(text, "the line is short: it has no weight in field %d", c->weight + 1);
+        return TEXT_ERROR(text, "the line is short: it has no plain weight in field %d", c->weight + 1);
     if (r->options.weighted)
         PASS(text_weight(text, line->fields[c->weight], &weight));
     PASS(add_node(r, line->fields[c->from], &from));
@@ -61,6 +59,8 @@ static mopla_status take_edge(edge_reader *r, const record *line)
 static mopla_status take_neighbours(edge_reader *r, record *line)
 {
     int32_t from;
+    line->fields[0].length -=
+        line->fields[0].length > 1 && line->fields[0].text[line->fields[0].length - 1] == ':';
     PASS(add_node(r, line->fields[0], &from));
     for (int first = 1;; first = 0) {
         for (int k = first; k < line->count; k++)
@@ -79,7 +79,7 @@ static mopla_status reconsider_header(edge_reader *r)
     for (int k = 0; header && r->columns.guessed && k < header->count && k < 2; k++) {
         int32_t node = -1;
         if (header->fields[k].length > 0)
-            PASS(labels_find(r->labels, text, header->fields[k], false, &node));
+            PASS(labels_find(r->labels, header->fields[k], false, &node));
         text->line_number = header->line_number;
         if (node >= 0)
             return TEXT_ERROR(text,
@@ -94,11 +94,11 @@ static mopla_status reconsider_header(edge_reader *r)
     for (int64_t k = 1; k < r->arcs.count; k++)
         if (r->arcs.row[k] <= r->arcs.column[0] || r->arcs.column[k] <= r->arcs.column[0])
             return MOPLA_OK;
-    snprintf(r->labels->remark, sizeof r->labels->remark,
-             "line %" PRId64
-             " was read as an edge, but '%.*s' and '%.*s' are on no other line: if it is a header, "
-             "say so (--header yes)",
-             first->line_number, SHOWN(first->fields[0]), SHOWN(first->fields[1]));
+    labels_remark(r->labels,
+                  "line %" PRId64
+                  " was read as an edge, but '%.*s' and '%.*s' are on no other line: if it is a header, "
+                  "say so (--header yes)",
+                  first->line_number, SHOWN(first->fields[0]), SHOWN(first->fields[1]));
     return MOPLA_OK;
 }
 
@@ -113,6 +113,17 @@ static mopla_status read_list(edge_reader *r)
             break;
         PASS(r->options.adjacency ? take_neighbours(r, &line) : take_edge(r, &line));
     }
+    if (r->file.doubtful_line && r->labels->names)
+        labels_remark(
+            r->labels,
+            "line %" PRId64
+            " was skipped as a comment: if it is an edge, put quotes around the name that starts it",
+            r->file.doubtful_line);
+    if (r->columns.doubtful)
+        labels_remark(r->labels,
+                      "columns %d and %d were taken for the ends of an edge: if they are not, name the right "
+                      "ones (--columns), and put quotes around names with spaces",
+                      r->columns.from + 1, r->columns.to + 1);
     PASS(reconsider_header(r));
     return labels_shrink(r->labels);
 }

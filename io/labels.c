@@ -1,5 +1,6 @@
 #include "io/labels.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -22,8 +23,8 @@ static label name_label(field name)
 }
 
 /* An id is a number only if that keeps its spelling, as 007 would not; or if it is a whole number with a
- * point, as programs write that hold their ids in doubles. */
-static label parse(const text_file *text, field id)
+ * point or e+, as programs write that hold their ids in doubles. */
+static label parse(const mopla_labels *labels, field id)
 {
     const bool negative = id.text[0] == '-';
     uint64_t size = 0;
@@ -35,8 +36,9 @@ static label parse(const text_file *text, field id)
         return name_label(id);
     if (i < id.length) {
         char *stop;
-        const double number = fabs(strtod_l(id.text, &stop, text->c_locale));
-        if (id.text[i] != '.' || stop != id.text + id.length || number != floor(number) || number >= 0x1p53)
+        const double number = fabs(strtod_l(id.text, &stop, labels->c_locale));
+        if ((id.text[i] != '.' && strncmp(id.text + i, "e+", 2) != 0) || stop != id.text + id.length ||
+            number != floor(number) || number >= 0x1p53)
             return name_label(id);
         size = (uint64_t)number;
     }
@@ -85,10 +87,10 @@ static mopla_status resize(mopla_labels *labels, int64_t capacity)
     return MOPLA_OK;
 }
 
-static mopla_status append(mopla_labels *labels, const text_file *text, label l)
+static mopla_status append(mopla_labels *labels, label l)
 {
     if (labels->count == MAX_DIMENSION)
-        return TEXT_ERROR(text, "there are more than the limit of %d nodes", MAX_DIMENSION);
+        return INVALID(labels->ctx, "there are more than the limit of %d nodes", MAX_DIMENSION);
     if (labels->count == labels->capacity)
         PASS(resize(labels, 2 * labels->capacity + 256));
     if (l.kind == LABEL_NAME) {
@@ -107,9 +109,9 @@ static mopla_status append(mopla_labels *labels, const text_file *text, label l)
     return MOPLA_OK;
 }
 
-mopla_status labels_find(mopla_labels *labels, const text_file *text, field id, bool add, int32_t *node)
+mopla_status labels_find(mopla_labels *labels, field id, bool add, int32_t *node)
 {
-    const label l = parse(text, id);
+    const label l = parse(labels, id);
     if (!labels->key) {
         *node = l.kind == LABEL_NUMBER && l.key - 1 < (uint64_t)labels->count ? (int32_t)(l.key - 1) : -1;
         return MOPLA_OK;
@@ -118,7 +120,7 @@ mopla_status labels_find(mopla_labels *labels, const text_file *text, field id, 
         PASS(index_labels(labels));
     int32_t *slot = slot_of(labels, l);
     if (*slot < 0 && add) {
-        PASS(append(labels, text, l));
+        PASS(append(labels, l));
         *slot = (int32_t)(labels->count - 1);
     }
     *node = *slot;
@@ -135,7 +137,10 @@ mopla_status labels_shrink(mopla_labels *labels)
 mopla_status labels_create(mopla_context *ctx, int64_t count, mopla_labels **labels)
 {
     PASS(HOST_NEW(ctx, 1, labels));
-    **labels = (mopla_labels){.ctx = context_retain(ctx), .count = count};
+    **labels = (mopla_labels){
+        .ctx = context_retain(ctx), .count = count, .c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0)};
+    if (!(*labels)->c_locale)
+        return FAILURE(ctx, MOPLA_OUT_OF_MEMORY, "out of memory for a locale");
     return count > 0 ? MOPLA_OK : resize(*labels, 0);
 }
 
@@ -144,22 +149,47 @@ void mopla_labels_destroy(mopla_labels *labels)
     if (!labels)
         return;
     mopla_context *ctx = labels->ctx;
+    if (labels->c_locale)
+        freelocale(labels->c_locale);
     void *const arrays[] = {labels->key, labels->kind, labels->names, labels->slots, labels};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
         host_release(ctx, arrays[i]);
     mopla_context_destroy(ctx);
 }
 
-const char *mopla_labels_id(mopla_labels *labels, int64_t node)
+const char *mopla_labels_id(const mopla_labels *labels, int64_t node, char room[MOPLA_NUMBER_ID_BYTES])
 {
-    if (!labels || node < 0 || node >= labels->count)
+    if (!labels || !room || node < 0 || node >= labels->count)
         return NULL;
     const label_kind kind = labels->key ? labels->kind[node] : LABEL_NUMBER;
     if (kind == LABEL_NAME)
         return labels->names + labels->key[node];
-    snprintf(labels->spelling, sizeof labels->spelling, "%s%" PRIu64, kind == LABEL_NEGATIVE ? "-" : "",
+    snprintf(room, MOPLA_NUMBER_ID_BYTES, "%s%" PRIu64, kind == LABEL_NEGATIVE ? "-" : "",
              labels->key ? labels->key[node] : (uint64_t)node + 1);
-    return labels->spelling;
+    return room;
+}
+
+mopla_status mopla_labels_find(mopla_labels *labels, const char *id, int64_t *node)
+{
+    if (!labels)
+        return MOPLA_INVALID_INPUT;
+    if (!id || !node)
+        return INVALID(labels->ctx, "the id or the place for its node is NULL");
+    int32_t found = -1;
+    const field f = {id, (int)strnlen(id, MAX_LINE_BYTES)};
+    if (f.length > 0)
+        PASS(labels_find(labels, f, false, &found));
+    *node = found;
+    return found >= 0 ? MOPLA_OK : INVALID(labels->ctx, "the graph has no node '%.*s'", SHOWN(f));
+}
+
+void labels_remark(mopla_labels *labels, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (!*labels->remark)
+        vsnprintf(labels->remark, sizeof labels->remark, format, arguments);
+    va_end(arguments);
 }
 
 const char *mopla_labels_remark(const mopla_labels *labels)

@@ -15,7 +15,7 @@ struct mopla_labels {
     int64_t names_used, names_capacity;
     int32_t *slots; /* a hash table of nodes, or NULL while nobody looks for any */
     int64_t slot_count;
-    char spelling[24];
+    locale_t c_locale;
     char remark[MESSAGE_BYTES];
 };
 
@@ -23,7 +23,10 @@ struct mopla_labels {
 mopla_status labels_create(mopla_context *ctx, int64_t count, mopla_labels **labels);
 
 /* *node is -1 if the id is unknown, unless `add` makes it a new node. */
-mopla_status labels_find(mopla_labels *labels, const text_file *text, field id, bool add, int32_t *node);
+mopla_status labels_find(mopla_labels *labels, field id, bool add, int32_t *node);
+
+/* Leave a remark, unless there is one. */
+__attribute__((format(printf, 2, 3))) void labels_remark(mopla_labels *labels, const char *format, ...);
 
 /* Give back what only finding and adding need. */
 mopla_status labels_shrink(mopla_labels *labels);

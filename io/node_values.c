@@ -4,13 +4,13 @@
 #include "io/records.h"
 
 /* Our own output puts an apostrophe before a name that a spreadsheet would take for a formula. */
-static mopla_status find_node(mopla_labels *labels, const text_file *text, field id, int32_t *node)
+static mopla_status find_node(mopla_labels *labels, field id, int32_t *node)
 {
     *node = -1;
     if (id.length > 0)
-        PASS(labels_find(labels, text, id, false, node));
+        PASS(labels_find(labels, id, false, node));
     if (*node < 0 && id.length > 1 && id.text[0] == '\'')
-        PASS(labels_find(labels, text, (field){id.text + 1, id.length - 1}, false, node));
+        PASS(labels_find(labels, (field){id.text + 1, id.length - 1}, false, node));
     return MOPLA_OK;
 }
 
@@ -27,7 +27,7 @@ static mopla_status find_header(mopla_labels *labels, const record_file *file, i
 {
     int32_t node = -1;
     for (const record *r = file->sample; r < file->sample + file->sampled && node < 0; r++) {
-        PASS(find_node(labels, &file->text, r->fields[0], &node));
+        PASS(find_node(labels, r->fields[0], &node));
         if (node < 0 && !field_is_number(r->fields[0]) &&
             (r->count > 1
                  ? !field_is_number(r->fields[1])
@@ -48,7 +48,7 @@ static mopla_status read_values(mopla_labels *labels, record_file *file, double 
         PASS(records_next(file, header, &r));
         if (r.count == 0)
             break;
-        PASS(find_node(labels, text, r.fields[0], &node));
+        PASS(find_node(labels, r.fields[0], &node));
         if (node < 0)
             return TEXT_ERROR(text, "the graph has no node '%.*s'", SHOWN(r.fields[0]));
         weighted += r.count > 1;
@@ -61,6 +61,11 @@ static mopla_status read_values(mopla_labels *labels, record_file *file, double 
         if (!isfinite(values[node] += weight))
             return TEXT_ERROR(text, "the weights of '%.*s' add up to more than a double holds",
                               SHOWN(r.fields[0]));
+    }
+    if (file->doubtful_line && labels->names) {
+        text->line_number = file->doubtful_line;
+        return TEXT_ERROR(
+            text, "this may be a comment or a node: put a space after the mark, or quotes around the name");
     }
     return count > 0 ? MOPLA_OK : INVALID(text->ctx, "%s names no node", text->name);
 }

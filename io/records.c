@@ -41,12 +41,14 @@ static bool ends_field(char c, char separator)
 }
 
 /* Quotes are taken off in place. Returns what follows the field's separator. */
-static char *take_field(char *c, char separator, field *f)
+static char *take_field(char *c, char separator, field *f, bool *unclosed)
 {
     char *first = c, *out = c;
     if (*c == '"') {
-        for (c++; *c && (*c != '"' || *++c == '"'); c++)
+        for (c++; *c && (*c != '"' || c[1] == '"'); c += 1 + (*c == '"'))
             *out++ = *c;
+        *unclosed |= *c == '\0';
+        c += *c != '\0';
     }
     for (; !ends_field(*c, separator); c++)
         *out++ = *c;
@@ -64,6 +66,7 @@ static void split(char *c, char separator, bool starts_line, record *r)
 {
     r->count = 0;
     r->rest = NULL;
+    r->unclosed = false;
     for (int k = 0;; k++) {
         while (is_blank(*c, separator))
             c++;
@@ -75,7 +78,7 @@ static void split(char *c, char separator, bool starts_line, record *r)
             return;
         }
         r->quoted = k == 0 ? *c == '"' : r->quoted;
-        c = take_field(c, separator, &r->fields[k]);
+        c = take_field(c, separator, &r->fields[k], &r->unclosed);
         r->count = r->fields[k].length > 0 ? k + 1 : r->count;
     }
 }
@@ -94,11 +97,19 @@ mopla_status records_next(record_file *file, int64_t skipped, record *r)
             break;
         r->line_number = text->line_number;
         text_plain_signs(text->line);
+        const char *mark = text->line + strspn(text->line, " \t");
+        file->has_begun |= skipped > 0 && text->line_number > skipped;
+        if (file->has_begun && !file->doubtful_line && (*mark == '#' || *mark == '%') && mark[1] &&
+            !strchr(" \t#%-=", mark[1]))
+            file->doubtful_line = text->line_number;
         if (text->line_number > skipped)
             split(text->line, file->separator, true, r);
-        if (r->count > 0 && r->quoted && r->fields[0].text[0] == '#' && r->fields[0].text[1] == ' ')
+        if (r->count > 0 && r->unclosed)
+            return TEXT_ERROR(text, "a quote is not closed; a name cannot hold a line break");
+        if (r->count == 1 && r->quoted && r->fields[0].text[0] == '#' && r->fields[0].text[1] == ' ')
             r->count = 0; /* a comment that a spreadsheet has quoted */
     }
+    file->has_begun = true;
     return MOPLA_OK;
 }
 
@@ -120,6 +131,8 @@ void records_use_separator(record_file *file, char separator)
             !file->sample[file->sampled].count)
             break;
     file->text = real;
+    file->has_begun = false;
+    file->doubtful_line = 0;
 }
 
 /* As in "1 2 0,5", or "1 2<tab>3". */

@@ -11,13 +11,16 @@ typedef struct record {
     int64_t line_number;
     int count;
     field fields[RECORD_FIELDS];
-    bool quoted; /* its first field was */
-    char *rest;  /* of a line with more fields than those */
+    bool unclosed; /* a quote was */
+    bool quoted;   /* its first field was */
+    char *rest;    /* of a line with more fields than those */
 } record;
 
 typedef struct record_file {
     text_file text;
-    char separator; /* a space stands for any blanks */
+    char separator;        /* a space stands for any blanks */
+    bool has_begun;        /* a record was read, or skipped */
+    int64_t doubtful_line; /* the first comment since then that starts like a name, as #ai does; or 0 */
     /* Of the first lines. */
     char *copy;
     record sample[SAMPLE_RECORDS];

@@ -158,7 +158,7 @@ static bool reshape(gmres *c, basis_shape shape)
     const mopla_status status = basis_bytes(c->n, shape) <= ctx->backend->memory->free_bytes(ctx) / 2
                                     ? basis_create(ctx, c->n, shape, &other)
                                     : MOPLA_OUT_OF_MEMORY;
-    const bool granted = ctx->communicator->agree(ctx, status) == MOPLA_OK;
+    const bool granted = context_agree(ctx, status) == MOPLA_OK;
     basis_release(granted ? c->basis : &other);
     if (granted)
         *c->basis = other;

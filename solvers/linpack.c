@@ -55,7 +55,7 @@ mopla_status mopla_linpack_check(mopla_operator *A, const double *b, const doubl
     tiling t;
     equilibration e = {0};
     double r_size, x_size, b_size;
-    TRY(ctx->communicator->agree(ctx, tiling_create(ctx, n, 0, &t)));
+    TRY(context_agree(ctx, tiling_create(ctx, n, 0, &t)));
     TRY(equilibrate(&t, A, &e));
     double *r = e.rows; /* only the norm is wanted of it */
     TRY(operator_apply(A, WIDTH_EXACT, x, r, NULL));

@@ -30,15 +30,19 @@ static mopla_status take_vectors(mopla_solver *solver, mopla_method method)
 
 static mopla_status choose(mopla_solver *solver, mopla_method *method)
 {
+    mopla_context *ctx = solver->ctx;
     mopla_operator *A = solver->A;
     const bool automatic = *method == MOPLA_METHOD_AUTO;
     if (!automatic && *method != MOPLA_METHOD_CG)
         return MOPLA_OK;
     if (solver->checked_revision != A->revision || (!automatic && !solver->symmetric)) {
+        char message[MESSAGE_BYTES];
+        memcpy(message, ctx->message, sizeof message);
         const mopla_status status =
             A->kind->check_symmetry ? A->kind->check_symmetry(A, solver->vectors) : MOPLA_OK;
         if (status != MOPLA_OK && !(automatic && status == MOPLA_NOT_SYMMETRIC))
             return status;
+        memcpy(ctx->message, message, sizeof message);
         solver->symmetric = status == MOPLA_OK;
         solver->indefinite = false;
         solver->checked_revision = A->revision;
@@ -77,12 +81,12 @@ mopla_status method_prepare(mopla_solver *solver, const mopla_solver_options *op
 {
     mopla_context *ctx = solver->ctx;
     mopla_method method = options->method;
-    PASS(ctx->communicator->agree(ctx, take_vectors(solver, method)));
+    PASS(context_agree(ctx, take_vectors(solver, method)));
     PASS(choose(solver, &method));
     if (method == MOPLA_METHOD_GMRES)
-        PASS(ctx->communicator->agree(ctx, take_basis(solver, gmres_first_shape(solver, options))));
+        PASS(context_agree(ctx, take_basis(solver, gmres_first_shape(solver, options))));
     if (method == MOPLA_METHOD_RELAX)
-        PASS(ctx->communicator->agree(ctx, take_relaxation(solver)));
+        PASS(context_agree(ctx, take_relaxation(solver)));
     solver->method = method;
     return MOPLA_OK;
 }

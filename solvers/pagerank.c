@@ -36,7 +36,7 @@ typedef struct ranking {
     double residual, rate; /* of the last sweep, and its ratio to the one before */
     double promise;        /* the residual should be below this by now */
     double drift;          /* of r, from reading the weights narrow */
-    bool cancelled;
+    bool has_corrected, cancelled;
 } ranking;
 
 static mopla_status pass_nodes(const ranking *c, node_pass pass, double sums[NODE_SUMS])
@@ -156,6 +156,13 @@ static mopla_format next_segment(const ranking *c)
 static mopla_status steer(ranking *c, bool lagging)
 {
     const double expected = c->rate * c->residual;
+    c->has_corrected |= takes_corrections(c);
+    if (lagging && c->narrow == MOPLA_FP64) {
+        /* Each sweep rounds all of p anew, and a damping near 1 piles that up. Corrections round only
+         * themselves. */
+        c->narrow = c->options.fixed_iterations < 0 ? MOPLA_FP32 : MOPLA_FP64;
+        return MOPLA_OK;
+    }
     if (lagging)
         c->narrow = takes_corrections(c) ? MOPLA_FP64 : next_segment(c);
     while (!takes_corrections(c) && c->narrow != MOPLA_FP64 &&
@@ -182,10 +189,10 @@ static mopla_status iterate(ranking *c)
             report->error_bound = error_bound(c, c->residual);
             report->stop = report->error_bound <= c->options.tolerance && (last || !fixed)
                                ? MOPLA_STOP_CONVERGED
-                           : c->cancelled                      ? MOPLA_STOP_CANCELLED
-                           : last                              ? MOPLA_STOP_LIMIT
-                           : lagging && never_narrow && !fixed ? MOPLA_STOP_STAGNATED
-                                                               : STILL_RUNNING;
+                           : c->cancelled                                ? MOPLA_STOP_CANCELLED
+                           : last                                        ? MOPLA_STOP_LIMIT
+                           : lagging && never_narrow && c->has_corrected ? MOPLA_STOP_STAGNATED
+                                                                         : STILL_RUNNING;
         }
         if (report->stop == STILL_RUNNING)
             PASS(steer(c, lagging));
@@ -273,7 +280,7 @@ mopla_status mopla_pagerank(mopla_graph *graph, const mopla_pagerank_options *op
                  .promise = INFINITY};
     PASS(sized_write(ctx, "mopla_pagerank_report", &c.report, report));
     PASS(read_options(&c, options));
-    TRY(ctx->communicator->agree(ctx, take_workspace(&c)));
+    TRY(context_agree(ctx, take_workspace(&c)));
     TRY(settle(ctx, run(&c)));
     TRY(sized_write(ctx, "mopla_pagerank_report", &c.report, report));
     TRY(explain(&c));

@@ -2,8 +2,7 @@
  * GMRES on the correction, with F as its preconditioner (Carson and Higham 2017); then both again with F made
  * in FP64.
  *
- * Each column is divided by a power of two that brings b near the root of A's norm, and so x near its
- * reciprocal. Both are then far from overflow and underflow. */
+ * A column that would bring b or x near the ends of a double's range is first divided by a power of two. */
 #include <float.h>
 #include <inttypes.h>
 
@@ -18,8 +17,8 @@ enum { MOST_COLUMNS = 256, GMRES_RESTART = 50 };
 
 static const double roundoff = DBL_EPSILON / 2, least_gain = 4;
 
-/* The largest entries of a column of r and x, as they are and equilibrated. */
-enum { SIZE_R, SIZE_X, SIZE_SCALED_R, SIZE_SCALED_X, SIZES };
+/* The largest entries of a column of r and x, as they are and equilibrated; and of r over its rows' norms. */
+enum { SIZE_R, SIZE_X, SIZE_SCALED_R, SIZE_SCALED_X, SIZE_WEIGHTED_R, SIZES };
 
 typedef struct refinement {
     mopla_context *ctx;
@@ -29,6 +28,8 @@ typedef struct refinement {
     tiling t;
     long double norm;    /* of A */
     double goal, enough; /* backward errors: where to stop, and what to accept if that stalls */
+    bool stalled;        /* classical steps ended by themselves */
+    bool sharp;          /* the factors gained a hundredfold in a step, or have all bits */
     double *memory;
     /* A batch of the columns. */
     tile B, X, R, D;
@@ -48,8 +49,11 @@ static mopla_status bound_task(void *data, int64_t size, int worker)
     (void)worker;
     const refinement *c = data;
     const equilibration *e = c->F->scaling;
-    const double *scale = size == SIZE_SCALED_R ? e->rows : size == SIZE_SCALED_X ? e->inverse_columns : NULL;
-    c->t.kernels->bound_columns(c->ctx, size == SIZE_R || size == SIZE_SCALED_R ? &c->R : &c->X, scale,
+    const double *scale = size == SIZE_SCALED_R     ? e->rows
+                          : size == SIZE_SCALED_X   ? e->inverse_columns
+                          : size == SIZE_WEIGHTED_R ? e->row_weights
+                                                    : NULL;
+    c->t.kernels->bound_columns(c->ctx, size == SIZE_X || size == SIZE_SCALED_X ? &c->X : &c->R, scale,
                                 c->sizes + size * MOST_COLUMNS);
     return MOPLA_OK;
 }
@@ -82,10 +86,11 @@ static mopla_status measure(refinement *c, double *worst)
     PASS(fetch_sizes(c, e ? SIZES : SIZE_SCALED_R));
     *worst = 0;
     for (int j = 0; j < c->X.cols; j++) {
-        c->errors[j] = fmax(
-            backward_error(size_of(c, SIZE_R, j), c->norm, size_of(c, SIZE_X, j)),
-            e ? backward_error(size_of(c, SIZE_SCALED_R, j), e->scaled_norm, size_of(c, SIZE_SCALED_X, j))
-              : 0);
+        c->errors[j] = backward_error(size_of(c, SIZE_R, j), c->norm, size_of(c, SIZE_X, j));
+        if (e) /* a row's weight is up to twice the reciprocal of its norm */
+            c->errors[j] = fmax(
+                fmax(c->errors[j], backward_error(size_of(c, SIZE_WEIGHTED_R, j), 2, size_of(c, SIZE_X, j))),
+                backward_error(size_of(c, SIZE_SCALED_R, j), e->scaled_norm, size_of(c, SIZE_SCALED_X, j)));
         *worst = fmax(*worst, c->errors[j]);
     }
     return MOPLA_OK;
@@ -96,8 +101,11 @@ static mopla_status refine_classically(refinement *c, double *worst)
     PASS(c->F->kind->apply_columns(c->F, &c->B, &c->X));
     PASS(measure(c, worst));
     double before = INFINITY;
-    for (int64_t step = 0; step<c->options.max_steps && * worst> c->goal && *worst * least_gain < before;
-         step++) {
+    c->stalled = false;
+    c->sharp = !c->F->info.rounded;
+    for (int64_t step = 0; step < c->options.max_steps; step++) {
+        if (*worst <= c->goal || (c->stalled = *worst * least_gain >= before))
+            break;
         before = *worst;
         PASS(c->F->kind->apply_columns(c->F, &c->R, &c->D));
         for (int j = 0; j < c->X.cols; j++)
@@ -105,6 +113,7 @@ static mopla_status refine_classically(refinement *c, double *worst)
                 vector_axpby(c->ctx, c->X.rows, 1, column_of(&c->D, j), 1, column_of(&c->X, j));
         c->steps++;
         PASS(measure(c, worst));
+        c->sharp |= *worst * 100 < before;
     }
     return MOPLA_OK;
 }
@@ -160,12 +169,20 @@ done:
     return status;
 }
 
+/* The residual's own rounding can reach n roundoffs where all its terms have one sign. If sharp factors stall
+ * below that, they are chasing it. */
+static double acceptable(const refinement *c)
+{
+    return c->sharp && c->stalled ? fmax(c->enough, (double)c->t.n * roundoff) : c->enough;
+}
+
 static mopla_status refine_batch(refinement *c)
 {
     for (double worst;;) {
         PASS(refine_classically(c, &worst));
-        PASS(refine_by_gmres(c, &worst));
-        if (worst <= c->enough || !c->F->info.rounded || !c->options.fall_back)
+        if (worst > acceptable(c))
+            PASS(refine_by_gmres(c, &worst));
+        if (worst <= acceptable(c) || !c->F->info.rounded || !c->options.fall_back)
             return MOPLA_OK;
         PASS(c->F->kind->widen(c->F, c->A, c->options.monitor, c->options.monitor_user));
         c->F->fallback = isinf(worst) ? MOPLA_FALLBACK_NOT_FINITE : MOPLA_FALLBACK_STALLED;
@@ -192,7 +209,9 @@ static mopla_status take_batch(refinement *c, const tile *B, int64_t first)
         const double size = size_of(c, SIZE_R, j);
         if (isinf(size))
             return INVALID(c->ctx, "right-hand side %" PRId64 " has a NaN or an infinity", first + j + 1);
-        c->exponents[j] = size > 0 ? ilogb(size) - ilogbl(c->norm) / 2 : 0;
+        const int exponent = size > 0 ? ilogb(size) : 0, norm = ilogbl(c->norm);
+        c->exponents[j] =
+            exponent - (int)max64(max64(norm, 0) - 900, min64(exponent, min64(960, norm + 850)));
         c->b_sizes[j] = ldexp(size, -c->exponents[j]);
         copy_scaled(c, column_of(B, j), -c->exponents[j], column_of(&c->B, j));
     }
@@ -212,11 +231,11 @@ static mopla_status deliver_batch(refinement *c, const tile *X, int64_t first)
         if (isinf(size) || (x > 0 && size < DBL_MIN))
             status = FAILURE(c->ctx, MOPLA_OVERFLOW, "solution %" PRId64 " is too %s for a double",
                              first + j + 1, isinf(size) ? "large" : "small");
-        else if (c->errors[j] > c->enough)
+        else if (c->errors[j] > acceptable(c))
             status = FAILURE(c->ctx, MOPLA_NOT_CONVERGED,
                              "refinement of solution %" PRId64
                              " stalled at a backward error of %.1e, where %.1e was needed",
-                             first + j + 1, c->errors[j], c->enough);
+                             first + j + 1, c->errors[j], acceptable(c));
     }
     return status;
 }
@@ -248,8 +267,8 @@ static mopla_status refine(refinement *c, const tile *B, const tile *X)
     mopla_context *ctx = c->ctx;
     const int64_t n = B->rows, most = min64(B->cols, MOST_COLUMNS);
     mopla_status status = tiling_create(ctx, n, 1, &c->t);
-    PASS(ctx->communicator->agree(
-        ctx, status == MOPLA_OK ? DEVICE_NEW(ctx, SIZES * MOST_COLUMNS + 4 * n * max64(most, 2), &c->memory)
+    PASS(context_agree(ctx, status == MOPLA_OK
+                                ? DEVICE_NEW(ctx, SIZES * MOST_COLUMNS + 4 * n * max64(most, 2), &c->memory)
                                 : status));
     c->sizes = c->memory;
     c->goal = fmin(4, sqrt((double)n)) * roundoff;
@@ -257,14 +276,15 @@ static mopla_status refine(refinement *c, const tile *B, const tile *X)
     c->norm = c->F->scaling ? c->F->scaling->norm : 0;
     if (!c->F->scaling)
         PASS(estimate_norm(c));
-    for (int64_t first = 0; first < B->cols && status == MOPLA_OK; first += most) {
+    for (int64_t first = 0; first < B->cols; first += most) {
         const int64_t columns = min64(most, B->cols - first);
         const tile given = tile_part(*B, 0, first, n, columns), wanted = tile_part(*X, 0, first, n, columns);
         size_batch(c, columns);
         c->steps = 0;
         PASS(take_batch(c, &given, first));
         PASS(refine_batch(c));
-        status = deliver_batch(c, &wanted, first);
+        const mopla_status delivered = deliver_batch(c, &wanted, first);
+        status = delivered == MOPLA_OK ? status : delivered;
     }
     return status;
 }
@@ -293,12 +313,16 @@ mopla_status mopla_refine(mopla_operator *A, mopla_operator *F, const mopla_refi
     PASS(check_columns(ctx, "B", n, columns, B, ldb, &given));
     PASS(check_columns(ctx, "X", n, columns, X, ldx, &wanted));
     PASS(check_apart(ctx, &given, &wanted));
+    if (A->resident.data)
+        PASS(check_apart(ctx, &A->resident, &wanted));
     if (c.options.max_gmres_iterations < 0)
         c.options.max_gmres_iterations = 60 + n / 100;
     c.options.max_gmres_iterations = min64(c.options.max_gmres_iterations, INT32_MAX);
     const mopla_status status = settle(ctx, n > 0 && columns > 0 ? refine(&c, &given, &wanted) : MOPLA_OK);
     device_release(ctx, c.memory);
     tiling_release(&c.t);
+    if (status != MOPLA_OK && status != MOPLA_NOT_CONVERGED)
+        c.report.backward_error = c.report.relative_residual = INFINITY;
     c.report.fallback = F->fallback;
     c.report.refinement = F->fallback                     ? MOPLA_REFINED_IN_FP64
                           : c.report.gmres_iterations > 0 ? MOPLA_REFINED_BY_GMRES
@@ -311,7 +335,7 @@ const char *mopla_fallback_reason(mopla_fallback fallback)
 {
     static const char *const reasons[] = {
         [MOPLA_FALLBACK_NONE] = "",
-        [MOPLA_FALLBACK_SINGULAR] = "the narrow factors had a zero pivot",
+        [MOPLA_FALLBACK_SINGULAR] = "a pivot was lost in the narrow factors' rounding",
         [MOPLA_FALLBACK_NOT_FINITE] = "the narrow factors overflowed",
         [MOPLA_FALLBACK_STALLED] = "refinement stalled with the narrow factors",
     };
@@ -328,7 +352,10 @@ mopla_status mopla_lu_solve(mopla_context *ctx, int64_t n, int64_t columns, cons
     mopla_refine_options refining = MOPLA_REFINE_OPTIONS_INIT;
     tile given, wanted;
     TRY(mopla_dense_wrap(ctx, n, array, lda, &A));
-    TRY(sized_write(ctx, "mopla_refine_report", &(mopla_refine_report)MOPLA_REFINE_REPORT_INIT, report));
+    TRY(sized_write(
+        ctx, "mopla_refine_report",
+        &(mopla_refine_report){sizeof *report, .backward_error = INFINITY, .relative_residual = INFINITY},
+        report));
     TRY(sized_read(ctx, "mopla_lu_options", options, &factoring));
     TRY(check_columns(ctx, "B", n, columns, B, ldb, &given)); /* before the long work */
     TRY(check_columns(ctx, "X", n, columns, X, ldx, &wanted));

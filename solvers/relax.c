@@ -7,8 +7,10 @@
 #include "dense/vector.h"
 #include "solvers/solver.h"
 
-/* A convergent run can rise too, and by any factor in one of the two norms if it is badly scaled. */
-static const double divergent_rise = 1e5;
+/* A convergent run can rise too: by any factor in one of the two norms if it is badly scaled, and by many
+ * orders in both where convection dominates. Any such rise magnifies rounding, so a small one is enough to
+ * leave narrow values. */
+static const double divergent_rise = 1e10, widening_rise = 100;
 
 typedef struct sweep_squares {
     double residual, update;
@@ -49,13 +51,16 @@ static void resume(relax *c)
 static bool review(relax *c, sweep_squares squares, mopla_stop *stop)
 {
     solve *s = c->s;
-    const double update = sqrt(squares.update) * s->unit;
+    const double rise = solve_is_lossy(s) ? widening_rise : divergent_rise,
+                 update = sqrt(squares.update) * s->unit;
     c->residual = sqrt(squares.residual) * s->unit;
     c->least = (sweep_squares){fmin(c->least.residual, c->residual), fmin(c->least.update, update)};
-    c->diverging |= !isfinite(c->residual) || (c->residual > divergent_rise * c->least.residual &&
-                                               !(update < divergent_rise * c->least.update));
+    c->diverging |= !isfinite(c->residual) ||
+                    (c->residual > rise * c->least.residual && !(update < rise * c->least.update));
     *stop = solve_count(s, c->residual);
-    c->hopeless |= patience_runs_out(&c->waiting, s, c->residual);
+    /* Above its floor a residual can also stand still while it travels, by one row a sweep. */
+    c->hopeless |= patience_runs_out(&c->waiting, s, c->residual) &&
+                   (s->report.iterations - c->waiting.least_at > c->n || c->residual < 1e-8 * c->started);
     const bool overdue = solve_is_lossy(s) && s->report.iterations > 2 * c->checked + 64;
     return *stop != STILL_RUNNING || c->diverging || c->hopeless || overdue || c->residual <= c->target;
 }
@@ -67,7 +72,9 @@ static mopla_status sweep_until_check(relax *c, mopla_stop *stop)
     solve *s = c->s;
     sweep_squares *on_device = (sweep_squares *)s->solver->scalars, fetched[MAX_QUEUED_ITERATIONS];
     for (bool due = false; !due;) {
-        const int64_t count = solve_batch_length(s, c->first_residual, c->residual, c->target);
+        const int64_t count = c->residual >= c->first_residual
+                                  ? 1
+                                  : solve_batch_length(s, c->first_residual, c->residual, c->target);
         for (int64_t k = 0; k < count; k++) {
             double *free_vector = c->e;
             c->e = c->next;

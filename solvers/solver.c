@@ -43,6 +43,8 @@ mopla_status mopla_solver_set_options(mopla_solver *solver, const mopla_solver_o
     if (!solver)
         return MOPLA_INVALID_INPUT;
     mopla_context *ctx = solver->ctx;
+    if (solver->solving)
+        return INVALID(ctx, "the options cannot be changed from a solve's own monitor");
     mopla_solver_options options = MOPLA_SOLVER_OPTIONS_INIT;
     PASS(sized_read(ctx, "mopla_solver_options", given, &options));
     if (!mopla_method_name(options.method))
@@ -139,7 +141,7 @@ static mopla_status run(solve *s)
 {
     mopla_solver *solver = s->solver;
     mopla_context *ctx = solver->ctx;
-    PASS(ctx->communicator->agree(ctx, check_vectors(solver, s->b, s->x)));
+    PASS(context_agree(ctx, check_vectors(solver, s->b, s->x)));
     PASS(method_prepare(solver, &solver->options));
     PASS(vector_norm(ctx, solver->n, s->b, &s->b_norm));
     if (isinf(s->b_norm))
@@ -181,8 +183,8 @@ static mopla_status explain(const solve *s)
         context_set_message(ctx, "%s; it was read as %s, which may be too narrow for it", ctx->message,
                             mopla_format_name(s->format));
     if (report->stop == MOPLA_STOP_DIVERGED)
-        context_set_message(ctx, "%s: Jacobi relaxation does not converge on this matrix, but GMRES may",
-                            ctx->message);
+        context_set_message(
+            ctx, "%s: the residual grew 1e10-fold under Jacobi relaxation; GMRES may converge", ctx->message);
     return report->stop == MOPLA_STOP_CANCELLED ? MOPLA_CANCELLED : MOPLA_NOT_CONVERGED;
 }
 
@@ -190,6 +192,8 @@ mopla_status mopla_solve(mopla_solver *solver, const double *b, double *x, mopla
 {
     if (!solver)
         return MOPLA_INVALID_INPUT;
+    if (solver->solving)
+        return INVALID(solver->ctx, "a solve cannot be started from its own monitor");
     solve s = {.solver = solver,
                .b = b,
                .x = x,
@@ -199,7 +203,9 @@ mopla_status mopla_solve(mopla_solver *solver, const double *b, double *x, mopla
                .format = operator_format(solver->A, WIDTH_NARROW),
                .report = blank_report(solver)};
     PASS(sized_write(solver->ctx, "mopla_report", &s.report, report));
+    solver->solving = true;
     const mopla_status status = settle(solver->ctx, run(&s));
+    solver->solving = false;
     method_describe(solver, &s.report);
     if (isfinite(s.report.residual_norm))
         s.report.relative_residual = s.b_norm > 0 ? s.report.residual_norm / s.b_norm : 0;

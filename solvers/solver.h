@@ -19,6 +19,7 @@ struct mopla_solver {
     int64_t n;
     mopla_method method;      /* for which the workspace is ready */
     int64_t checked_revision; /* of A, when its symmetry was last tested */
+    bool solving;
     bool symmetric;
     bool indefinite; /* CG has broken down on it since */
     double *vectors[MOST_VECTORS];

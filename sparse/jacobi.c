@@ -114,9 +114,9 @@ mopla_status mopla_block_jacobi_refresh(mopla_operator *base)
     jacobi *M = (jacobi *)base;
     mopla_status status;
     jacobi_inverse other = {0};
-    TRY(ctx->communicator->agree(
-        ctx, M->partition.start ? inverse_blocks_create(M->A, &M->partition, &M->options, &other.blocks)
-                                : invert_diagonal(M, &other.diagonal)));
+    TRY(context_agree(ctx, M->partition.start
+                               ? inverse_blocks_create(M->A, &M->partition, &M->options, &other.blocks)
+                               : invert_diagonal(M, &other.diagonal)));
     const jacobi_inverse fresh = other;
     other = M->inverse;
     M->inverse = fresh;

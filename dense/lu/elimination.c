@@ -49,8 +49,11 @@ static mopla_status take_workspace(lu_step *s)
         lay_out(s->F, place, site->memory, site);
         site->side->memory->zero(ctx, site->memory, bytes);
     }
-    PASS(DEVICE_NEW(ctx, s->t->size + 1, &s->pivots));
-    PASS(HOST_NEW(ctx, s->t->size + 1, &s->fetched));
+    PASS(DEVICE_NEW(ctx, 2 * s->t->size + 1, &s->diagonal));
+    memory->zero(ctx, s->diagonal, (size_t)(2 * s->t->size + 1) * sizeof *s->diagonal);
+    s->pivots = (int64_t *)(s->diagonal + s->t->size);
+    PASS(HOST_NEW(ctx, 2 * s->t->size + 1, &s->fetched_diagonal));
+    s->fetched = (int64_t *)(s->fetched_diagonal + s->t->size);
     PASS(HOST_NEW(ctx, 2 * s->t->size, &s->listed));
     PASS(HOST_NEW(ctx, s->t->n, &s->origin));
     for (int32_t row = 0; row < s->t->n; row++)
@@ -64,8 +67,8 @@ static void release_workspace(lu_step *s)
     device_release(ctx, s->sites[ON_BACKEND].memory);
     if (s->sites[ON_CPU].memory)
         ctx->backend->memory->release_staging(ctx, s->sites[ON_CPU].memory);
-    device_release(ctx, s->pivots);
-    host_release(ctx, s->fetched);
+    device_release(ctx, s->diagonal);
+    host_release(ctx, s->fetched_diagonal);
     host_release(ctx, s->listed);
     host_release(ctx, s->origin);
 }
@@ -106,7 +109,11 @@ static mopla_status factor_panel(void *data, int64_t index, int worker)
     (void)index, (void)worker;
     const lu_worksite *site = data;
     const tile panel = step_panel(site, site->step->k + 1);
-    return site->side->t.kernels->factor_panel(site->step->t->ctx, &panel, site->step->pivots);
+    const tile along = {panel.data, panel.leading + 1, 1, panel.cols, panel.format, 1},
+               diagonal = tile_of_doubles(site->step->diagonal, 1, panel.cols, 1);
+    PASS(site->side->t.kernels->factor_panel(site->step->t->ctx, &panel, site->step->pivots));
+    site->side->t.kernels->convert(site->step->t->ctx, &along, &diagonal);
+    return MOPLA_OK;
 }
 
 static mopla_status factor_or_update(void *site, int64_t index, int worker)
@@ -138,12 +145,28 @@ static mopla_status share_panel(lu_step *s)
     mopla_context *ctx = s->t->ctx;
     const tile panel = step_panel(&s->sites[ON_BACKEND], s->k);
     const int owner = (int)(s->k % s->t->grid.cols);
-    const size_t pivot_bytes = (size_t)(panel.cols + 1) * sizeof *s->pivots;
+    const size_t pivot_bytes = (size_t)(s->t->size + panel.cols + 1) * sizeof *s->pivots;
     ctx->communicator->broadcast_along_row(ctx, panel.data, (int64_t)tile_extent(&panel), owner);
-    ctx->communicator->broadcast_along_row(ctx, s->pivots, (int64_t)pivot_bytes, owner);
+    ctx->communicator->broadcast_along_row(ctx, s->diagonal, (int64_t)pivot_bytes, owner);
     if (s->sites[ON_CPU].memory)
         ctx->backend->memory->copy(ctx, panel.data, s->sites[ON_CPU].panel.data, tile_extent(&panel));
-    return ctx->backend->memory->download(ctx, s->pivots, s->fetched, pivot_bytes);
+    return ctx->backend->memory->download(ctx, s->diagonal, s->fetched_diagonal, pivot_bytes);
+}
+
+/* The matrix's entries are near 1. A 16-bit format is held to FP32's rounding, or few matrices would pass. */
+static bad_pivot find_bad_pivot(const lu_step *s)
+{
+    const mopla_format storage = s->F->report.storage;
+    const double least = storage == MOPLA_FP64
+                             ? 0
+                             : 8 * fmin(mopla_format_roundoff(storage), mopla_format_roundoff(MOPLA_FP32));
+    for (int j = 0; j < tiling_rows(s->t, s->k); j++) {
+        const double size = fabs(s->fetched_diagonal[j]);
+        if (!isfinite(size) || size <= least || s->fetched[0] == j + 1)
+            return (bad_pivot){isfinite(size) ? MOPLA_FALLBACK_SINGULAR : MOPLA_FALLBACK_NOT_FINITE,
+                               s->k * s->t->size + j + 1};
+    }
+    return (bad_pivot){0};
 }
 
 static mopla_status take_panel(lu_step *s)
@@ -158,22 +181,20 @@ static mopla_status take_panel(lu_step *s)
     return MOPLA_OK;
 }
 
-mopla_status lu_eliminate(lu_factors *F, const mopla_lu_options *options, int64_t *zero_pivot)
+mopla_status lu_eliminate(lu_factors *F, const mopla_lu_options *options, bad_pivot *bad)
 {
     const tiling *t = lu_tiling(F);
     mopla_context *ctx = t->ctx;
     mopla_status status;
     lu_step s = {.F = F, .t = t, .k = -1};
-    *zero_pivot = 0;
-    TRY(ctx->communicator->agree(ctx, take_workspace(&s)));
+    *bad = (bad_pivot){0};
+    TRY(context_agree(ctx, take_workspace(&s)));
     while (s.k + 1 < t->count) {
-        TRY(ctx->communicator->agree(ctx, advance(&s, options->look_ahead)));
+        TRY(context_agree(ctx, advance(&s, options->look_ahead)));
         s.k++;
-        TRY(ctx->communicator->agree(ctx, share_panel(&s)));
-        if (s.fetched[0] > 0) {
-            *zero_pivot = s.k * t->size + s.fetched[0];
+        TRY(context_agree(ctx, share_panel(&s)));
+        if ((*bad = find_bad_pivot(&s)).kind != MOPLA_FALLBACK_NONE)
             break;
-        }
         TRY(take_panel(&s));
         TRY(announce_work(ctx, options->monitor, options->monitor_user,
                           1 - pow(1 - (double)s.k / (double)t->count, 3)));

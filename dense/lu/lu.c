@@ -36,10 +36,10 @@ static mopla_status read_options(mopla_operator *A, const mopla_lu_options *give
     if (mixed && options->storage != MOPLA_AUTO && options->storage != MOPLA_FP32)
         return INVALID(ctx, "mixed arithmetic stores its factors in fp32, not %s",
                        mopla_format_name(options->storage));
-    if (!mixed && options->updates != MOPLA_UPDATES_AUTO)
-        return INVALID(ctx, "narrow updates need mixed arithmetic");
     if (!ctx->module && options->updates > MOPLA_UPDATES_FP32)
         return INVALID(ctx, "TF32 and FP16 updates need a GPU");
+    if (!mixed && options->updates != MOPLA_UPDATES_AUTO)
+        return INVALID(ctx, "narrow updates need mixed arithmetic");
     if (!(options->cpu_share <= 1))
         return INVALID(ctx, "the CPU's share is %g, but must be at most 1", options->cpu_share);
     if (options->storage == MOPLA_AUTO)
@@ -67,25 +67,27 @@ static mopla_status choose_block_size(mopla_context *ctx, int64_t n, const mopla
 }
 
 /* Release F whether or not this succeeds. */
-static mopla_status factor(mopla_operator *A, const mopla_lu_options *options, lu_factors *F,
-                           int64_t *zero_pivot)
+static mopla_status factor(mopla_operator *A, const mopla_lu_options *options, lu_factors *F, bad_pivot *bad)
 {
     mopla_context *ctx = A->ctx;
     int64_t size = 0;
     *F = (lu_factors){
         .report = {sizeof F->report, options->arithmetic, options->updates, .storage = options->storage}};
     const mopla_status status = choose_block_size(ctx, A->info.rows, options, &size);
-    PASS(ctx->communicator->agree(
+    PASS(context_agree(
         ctx, status == MOPLA_OK ? tiling_create(ctx, A->info.rows, size, &F->sides[ON_BACKEND].t) : status));
     PASS(lu_allocate(F, options));
     PASS(equilibrate(lu_tiling(F), A, &F->scaling));
     PASS(lu_fill(F, A));
-    return lu_eliminate(F, options, zero_pivot);
+    return lu_eliminate(F, options, bad);
 }
 
-static mopla_status refuse_singular(mopla_context *ctx, int64_t pivot)
+static mopla_status refuse_pivot(mopla_context *ctx, bad_pivot bad)
 {
-    return FAILURE(ctx, MOPLA_SINGULAR, "the matrix is singular: pivot %" PRId64 " is zero", pivot);
+    return bad.kind == MOPLA_FALLBACK_SINGULAR
+               ? FAILURE(ctx, MOPLA_SINGULAR, "the matrix is singular: pivot %" PRId64 " is zero", bad.number)
+               : FAILURE(ctx, MOPLA_OVERFLOW, "the factors grow past a double's range at pivot %" PRId64,
+                         bad.number);
 }
 
 static void describe_storage(lu *M)
@@ -108,15 +110,15 @@ static mopla_status widen(mopla_operator *base, mopla_operator *A, mopla_work_mo
     mopla_status status;
     mopla_lu_options options = M->options;
     lu_factors other;
-    int64_t zero_pivot;
+    bad_pivot bad;
     options.arithmetic = MOPLA_ARITHMETIC_FP64;
     options.updates = MOPLA_UPDATES_AUTO;
     options.storage = MOPLA_FP64;
     options.monitor = monitor;
     options.monitor_user = user;
-    TRY(settle(A->ctx, factor(A, &options, &other, &zero_pivot)));
-    if (zero_pivot)
-        TRY(refuse_singular(A->ctx, zero_pivot));
+    TRY(settle(A->ctx, factor(A, &options, &other, &bad)));
+    if (bad.kind)
+        TRY(refuse_pivot(A->ctx, bad));
     const lu_factors wide = other;
     other = M->factors;
     M->factors = wide;
@@ -148,17 +150,17 @@ mopla_status mopla_lu_create(mopla_operator *A, const mopla_lu_options *given, m
     mopla_lu_options options = MOPLA_LU_OPTIONS_INIT;
     PASS(read_options(A, given, &options));
     mopla_status status;
-    int64_t zero_pivot;
+    bad_pivot bad;
     lu *M = operator_allocate(ctx, &lu_kind, sizeof *M, A->info.rows, A->info.cols);
-    TRY(ctx->communicator->agree(ctx, M ? MOPLA_OK : MOPLA_OUT_OF_MEMORY));
+    TRY(context_agree(ctx, M ? MOPLA_OK : MOPLA_OUT_OF_MEMORY));
     M->options = options;
     M->options.monitor = NULL;
-    TRY(settle(ctx, factor(A, &options, &M->factors, &zero_pivot)));
-    if (zero_pivot && options.storage == MOPLA_FP64)
-        TRY(refuse_singular(ctx, zero_pivot));
-    if (zero_pivot) {
+    TRY(settle(ctx, factor(A, &options, &M->factors, &bad)));
+    if (bad.kind && options.storage == MOPLA_FP64)
+        TRY(refuse_pivot(ctx, bad));
+    if (bad.kind) {
         lu_release(&M->factors);
-        M->base.fallback = MOPLA_FALLBACK_SINGULAR;
+        M->base.fallback = bad.kind;
         TRY(widen(&M->base, A, options.monitor, options.monitor_user));
     }
     describe_storage(M);

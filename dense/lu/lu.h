@@ -69,8 +69,14 @@ mopla_status lu_fill(lu_factors *F, mopla_operator *A);
 /* share.c: the part of the columns for the CPU, from the speed of a product on each side. */
 mopla_status lu_measure_share(const lu_factors *F, double *share);
 
-/* elimination.c. *zero_pivot counts from 1, and is 0 if there was none. */
-mopla_status lu_eliminate(lu_factors *F, const mopla_lu_options *options, int64_t *zero_pivot);
+/* A pivot that is not finite, or zero; or in narrow factors no larger than their rounding. */
+typedef struct bad_pivot {
+    mopla_fallback kind; /* MOPLA_FALLBACK_NONE if there was none */
+    int64_t number;      /* from 1 */
+} bad_pivot;
+
+/* elimination.c. It stops at a bad pivot. */
+mopla_status lu_eliminate(lu_factors *F, const mopla_lu_options *options, bad_pivot *bad);
 int64_t lu_workspace_bytes(const lu_factors *F, lu_place place);
 
 /* substitution.c. Y = A^-1 X, for columns that are whole on every process. */

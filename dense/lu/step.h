@@ -24,8 +24,10 @@ typedef struct lu_step {
     const tiling *t;
     int64_t k;
     lu_worksite sites[PLACES];
-    int64_t *pivots; /* in back-end memory, as factor_panel leaves them */
+    double *diagonal; /* of the factored panel, and the pivots behind it */
+    int64_t *pivots;  /* in back-end memory, as factor_panel leaves them */
     /* On the host. */
+    double *fetched_diagonal;
     int64_t *fetched;
     int32_t *origin; /* of each row of the panel; between steps, the row itself */
     row_move *listed;

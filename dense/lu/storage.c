@@ -65,13 +65,13 @@ static mopla_status choose_share(lu_factors *F, const mopla_lu_options *options)
     const tiling *t = lu_tiling(F);
     mopla_context *ctx = t->ctx;
     const tile column = plan_matrix(F, t->size);
-    const int64_t owned = owned_columns(t, t->count), bytes = (int64_t)tile_extent(&column);
+    const int64_t owned = owned_columns(t, t->count), bytes = max64((int64_t)tile_extent(&column), 1);
     const int64_t room = options->gpu_bytes >= 0 ? options->gpu_bytes
                                                  : ctx->backend->memory->free_bytes(ctx) / 16 * 15 -
                                                        lu_workspace_bytes(F, ON_BACKEND) - bytes;
     double share = options->cpu_share;
     if (share < 0)
-        PASS(ctx->communicator->agree(ctx, lu_measure_share(F, &share)));
+        PASS(context_agree(ctx, lu_measure_share(F, &share)));
     share = fmax(share, 1 - (double)min64(max64(room, 0) / bytes + (owned == 0), max64(owned, 1)) /
                                 (double)max64(owned, 1));
     PASS(ctx->backend->memory->upload(ctx, &share, ctx->scalars, sizeof share));
@@ -126,12 +126,12 @@ mopla_status lu_allocate(lu_factors *F, const mopla_lu_options *options)
     const tiling *t = lu_tiling(F);
     if (t->ctx->module)
         PASS(choose_share(F, options));
-    PASS(t->ctx->communicator->agree(t->ctx, allocate_sides(F)));
+    PASS(context_agree(t->ctx, allocate_sides(F)));
     mopla_lu_report *report = &F->report;
     report->block_size = t->size;
     report->host_bytes = (int64_t)tile_extent(&F->sides[ON_CPU].matrix);
     report->bytes = (int64_t)(tile_extent(&F->sides[ON_BACKEND].matrix) + tile_extent(&F->arrival)) +
-                    report->host_bytes + 8 * (5 * t->n + tiling_scratch_entries(t));
+                    report->host_bytes + 8 * (6 * t->n + tiling_scratch_entries(t));
     report->workspace_bytes =
         lu_workspace_bytes(F, ON_BACKEND) + (report->host_bytes > 0 ? lu_workspace_bytes(F, ON_CPU) : 0);
     return MOPLA_OK;
@@ -180,7 +180,8 @@ static mopla_status fill_block(void *data, int64_t index, int worker)
                                                   given.cols, given.rows);
         t->kernels->scale(t->ctx, &given, e->rows + i * t->size, e->columns + f->j * t->size + first,
                           &scaled);
-        t->kernels->bound_rows(t->ctx, &scaled, f->bounds + i * t->size, f->bounds + t->n + i * t->size);
+        t->kernels->bound_rows(t->ctx, &scaled, NULL, f->bounds + i * t->size,
+                               f->bounds + t->n + i * t->size);
         if (scaled.data != block.data)
             t->kernels->convert(t->ctx, &scaled, &block);
     }
@@ -208,13 +209,13 @@ mopla_status lu_fill(lu_factors *F, mopla_operator *A)
     double *host = NULL;
     long double norm;
     mopla_status status = DEVICE_NEW(ctx, 2 * t->n, &f.bounds);
-    TRY(ctx->communicator->agree(ctx, status == MOPLA_OK ? HOST_NEW(ctx, 2 * t->n, &host) : status));
+    TRY(context_agree(ctx, status == MOPLA_OK ? HOST_NEW(ctx, 2 * t->n, &host) : status));
     vector_zero(ctx, 2 * t->n, f.bounds);
     if (!ctx->module) /* the blocks of a column share their pages, which the threads would fault in by turns
                        */
         ctx->backend->memory->zero(ctx, F->sides[ON_BACKEND].matrix.data,
                                    tile_extent(&F->sides[ON_BACKEND].matrix));
-    TRY(ctx->communicator->agree(ctx, fill_columns(&f)));
+    TRY(context_agree(ctx, fill_columns(&f)));
     TRY(fetch_row_bounds(t, f.bounds, host, &norm));
     F->scaling.scaled_norm = (double)norm;
 done:

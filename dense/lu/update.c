@@ -96,8 +96,9 @@ static int64_t strip_width(const lu_worksite *site, int64_t first)
 {
     const tiling *t = &site->side->t;
     const int64_t left = site->end - first, least = min64(t->traits.least_strip, 2 * t->size);
-    const int64_t most =
-        site->side->matrix.format == site->L.format ? left : t->size * 8 / mopla_codec_bytes(site->L.format);
+    const int64_t most = site->side->matrix.format == site->L.format
+                             ? left
+                             : t->size * 8 / max64(mopla_codec_bytes(site->L.format), 1);
     const int64_t wanted =
         t->traits.workers == 1 ? left : max64(least, 24 * divide_up(left, 12 * (2 * t->traits.workers + 1)));
     return min64(min64(wanted, most), left);

@@ -36,11 +36,15 @@ typedef struct mopla_edges_options {
         weighted;  /**< non-zero reads weights: the third column, one named "weight", or a matrix's values */
     int adjacency; /**< non-zero if a line is a node and then all its targets */
     mopla_header header;
+    int64_t columns[3]; /**< of the source, the target and the weight, from 1 to 16; or 0 to find them */
 } mopla_edges_options;
 
-#define MOPLA_EDGES_OPTIONS_INIT                             \
-    {                                                        \
-        sizeof(mopla_edges_options), 0, 0, MOPLA_HEADER_AUTO \
+#define MOPLA_EDGES_OPTIONS_INIT                              \
+    {                                                         \
+        sizeof(mopla_edges_options), 0, 0, MOPLA_HEADER_AUTO, \
+        {                                                     \
+            0, 0, 0                                           \
+        }                                                     \
     }
 MOPLA_API void mopla_edges_options_init(mopla_edges_options *options, size_t size);
 
@@ -58,8 +62,15 @@ MOPLA_API mopla_status mopla_edges_write(mopla_context *ctx, const char *path, c
 MOPLA_API void mopla_edges_destroy(mopla_edges *edges);
 MOPLA_API void mopla_labels_destroy(mopla_labels *labels);
 
-/** A node's id, until the next call; NULL if there is no such node. */
-MOPLA_API const char *mopla_labels_id(mopla_labels *labels, int64_t node);
+#define MOPLA_NUMBER_ID_BYTES 24
+
+/** A node's id; NULL if there is no such node. A name lasts as long as the labels, and a number is spelled in
+ * `room`. */
+MOPLA_API const char *mopla_labels_id(const mopla_labels *labels, int64_t node,
+                                      char room[MOPLA_NUMBER_ID_BYTES]);
+
+/** The node with this id. The first call indexes the labels, in up to 16 bytes a node. */
+MOPLA_API mopla_status mopla_labels_find(mopla_labels *labels, const char *id, int64_t *node);
 
 /** A doubt about the file that its user should hear of, or "". */
 MOPLA_API const char *mopla_labels_remark(const mopla_labels *labels);

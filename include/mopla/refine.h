@@ -14,7 +14,7 @@ typedef enum mopla_refinement {
 /** Why narrow factors were given up. */
 typedef enum mopla_fallback {
     MOPLA_FALLBACK_NONE = 0,
-    MOPLA_FALLBACK_SINGULAR,   /**< they had a zero pivot */
+    MOPLA_FALLBACK_SINGULAR,   /**< a pivot was no larger than their rounding */
     MOPLA_FALLBACK_NOT_FINITE, /**< they overflowed */
     MOPLA_FALLBACK_STALLED     /**< neither kind of refinement converged */
 } mopla_fallback;
@@ -55,14 +55,16 @@ typedef struct mopla_refine_report {
  *  context's memory, by columns, and do not overlap; X is only written. options and report may be NULL.
  *
  *  Returns MOPLA_OK only if each column has ||b - A x|| <= max(4, sqrt(n)) 2^-53 ||A|| ||x|| in the infinity
- * norm, and with LU factors only if the equilibrated system has too. MOPLA_OVERFLOW means that a solution is
- * outside a double's range. A fall-back replaces the factors for later calls; if it fails they are unchanged.
+ * norm, and with LU factors only if each row and the equilibrated system have too. Where good factors stall,
+ * n takes sqrt(n)'s place: that bounds the rounding of the residual itself. A column that fails does not stop
+ * the others. MOPLA_OVERFLOW means that a solution is outside a double's range. A fall-back replaces the
+ * factors for later calls; if it fails they are unchanged.
  */
 MOPLA_API mopla_status mopla_refine(mopla_operator *A, mopla_operator *factors,
                                     const mopla_refine_options *options, int64_t columns, const double *B,
                                     int64_t ldb, double *X, int64_t ldx, mopla_refine_report *report);
 
-/** As a phrase, such as "the narrow factors had a zero pivot"; "" for none. */
+/** As a phrase, such as "the narrow factors overflowed"; "" for none. */
 MOPLA_API const char *mopla_fallback_reason(mopla_fallback fallback);
 
 #endif

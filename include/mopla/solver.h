@@ -29,7 +29,7 @@ typedef enum mopla_stop {
     MOPLA_STOP_BREAKDOWN, /**< A or M does not suit the method, or gave a value that is not finite */
     MOPLA_STOP_CANCELLED,
     MOPLA_STOP_ILL_CONDITIONED, /**< LSQR's condition estimate reached its limit */
-    MOPLA_STOP_DIVERGED         /**< relaxation's residual and its updates both grew 1e5-fold */
+    MOPLA_STOP_DIVERGED         /**< relaxation's residual and its updates both grew 1e10-fold */
 } mopla_stop;
 
 typedef struct mopla_progress {
@@ -104,7 +104,7 @@ MOPLA_API mopla_status mopla_solver_create(mopla_operator *A, mopla_operator *M,
                                            const mopla_solver_options *options, mopla_solver **solver);
 MOPLA_API void mopla_solver_destroy(mopla_solver *solver);
 
-/** For later solves. On failure the solver keeps its options. */
+/** For later solves; not from the monitor. On failure the solver keeps its options. */
 MOPLA_API mopla_status mopla_solver_set_options(mopla_solver *solver, const mopla_solver_options *options);
 
 /** Solve A x = b, starting from x. b and x do not overlap, and report may be NULL.

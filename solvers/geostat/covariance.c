@@ -78,7 +78,7 @@ mopla_status covariance_matrix_factor(covariance_matrix *A, const mopla_covarian
     mopla_covariance unit = *c;
     unit.nugget /= unit.variance;
     unit.variance = 1;
-    PASS(ctx->communicator->agree(ctx, covariance_matrix_set(A, &unit)));
+    PASS(context_agree(ctx, covariance_matrix_set(A, &unit)));
     mopla_operator *created;
     const mopla_status status = mopla_cholesky_create(&A->base, options, &created);
     *factor = (cholesky *)created;

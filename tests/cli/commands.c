@@ -90,7 +90,7 @@ static const struct {
     {GENERAL "1 2 1\n1 1 1\n", "A.mtx", 2, "needs a square"},
     {GENERAL "2 2 3\n1 1 2\n1 2 1\n2 2 2\n", "A.mtx --method cg", 2, "not symmetric"},
     {GENERAL "2 2 2\n1 2 1\n2 2 2\n", "A.mtx --method cg", 2, "not symmetric"},
-    {GENERAL "2 2 2\n1 2 1\n2 2 2\n", "A.mtx", 1, "row 1 is zero"},
+    {GENERAL "2 2 2\n1 2 1\n2 2 2\n", "A.mtx --precond jacobi", 1, "row 1 is zero"},
     {GENERAL "2 2 4\n1 1 1\n1 2 3\n2 1 2\n2 2 1\n", "A.mtx --method relax", 1, "diverged"},
     {"", "A.mtx --omega 0.5", 2, "for --method relax"},
     {"", "A.mtx --method cg --restart 5", 2, "for --method gmres"},
@@ -109,6 +109,13 @@ static const struct {
     {"", "--problem poisson:2 --device cuda:x", 2, "unknown device 'cuda:x'"},
     {"", "--problem poisson:2 --out absent/x.mtx", 3, "cannot write absent/x.mtx"},
 };
+
+START_TEST(a_zero_diagonal_drops_the_default_preconditioner)
+{
+    write_file("A.mtx", GENERAL "2 2 2\n1 2 1\n2 1 2\n");
+    ck_assert(strstr(expect_exit("solve A.mtx", 0).err,
+                     "row 1 is zero, or too small to invert, so there is no preconditioner"));
+}
 
 START_TEST(a_failure_has_its_message_and_status_and_leaves_no_file)
 {
@@ -166,6 +173,7 @@ void add_command_tests(TCase *tests)
     else
         puts("skipped: the solve of bcsstk14, which is not there; set MOPLA_TEST_DATA");
     tcase_add_test(tests, generate_feeds_info);
+    tcase_add_test(tests, a_zero_diagonal_drops_the_default_preconditioner);
     tcase_add_loop_test(tests, a_failure_has_its_message_and_status_and_leaves_no_file, 0,
                         sizeof failures / sizeof *failures);
     tcase_add_test(tests, a_gpu_is_never_replaced_by_the_cpu);

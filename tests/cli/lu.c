@@ -76,7 +76,7 @@ START_TEST(solve_says_why_it_fell_back_or_failed)
 {
     write_file("A.mtx", ARRAY "2 2\n1\n1\n1\n1.000000001\n");
     ck_assert(strstr(expect_exit("solve A.mtx --method lu --arithmetic mixed", 0).out,
-                     "fell back       to FP64, as the narrow factors had a zero pivot"));
+                     "fell back       to FP64, as a pivot was lost"));
     ck_assert(strstr(expect_exit("solve --problem transport:3 --method lu --storage seg32 --json", 0).out,
                      "\"refinement\": \"classical\""));
     write_file("b.txt", "0.3\n1.7\n");

@@ -3,9 +3,8 @@
 
 static int64_t node_named(read_graph graph, const char *id)
 {
-    int64_t node = 0;
-    while (strcmp(mopla_labels_id(graph.labels, node), id) != 0)
-        node++;
+    int64_t node;
+    OK(mopla_labels_find(graph.labels, id, &node));
     return node;
 }
 

@@ -77,10 +77,11 @@ START_TEST(every_condition_reaches_the_same_accuracy)
 START_TEST(gmres_comes_before_the_fall_back_which_lasts)
 {
     const int64_t n = 24;
-    mopla_operator *A = dense_of(n, on_device(n * n, conditioned(n, 1e9))), *F = lu_of(A, MIXED(8));
+    mopla_operator *A = dense_of(n, on_device(n * n, conditioned(n, 3e7))), *F = lu_of(A, MIXED(8));
     double *b = on_device(n, random_values(n)), *x = on_device(n, filled(n, 0));
     mopla_refine_options options = MOPLA_REFINE_OPTIONS_INIT;
     mopla_refine_report report = MOPLA_REFINE_REPORT_INIT;
+    options.max_steps = 2;
     OK(mopla_refine(A, F, &options, 1, b, n, x, n, &report));
     ck_assert(report.refinement == MOPLA_REFINED_BY_GMRES && report.gmres_iterations > 0 &&
               lu_report_of(F).storage == MOPLA_FP32);
@@ -110,6 +111,9 @@ static const struct {
     /* The unscaled residual cannot see the second row here, nor the second unknown in the next. */
     {{1, 0, 0, 3e-200}, {1, 1e-200}, {1, 1.0 / 3}, MOPLA_FALLBACK_NONE},
     {{4, 1, 1.1e100, 3.3e100}, {1, 2}, {1.0 / 11, 7e-100 / 12.1}, MOPLA_FALLBACK_NONE},
+    {{1e220, 0, 0, 1e-220}, {1e220, 1e-220}, {1, 1}, MOPLA_FALLBACK_NONE},
+    {{2e170, 1e170, 1e-170, 3e-170}, {3, 4}, {1e-170, 1e170}, MOPLA_FALLBACK_NONE},
+    {{2e100, 1e-100, 1e100, 3.3e-100}, {3e100, 4.3e-100}, {1, 1}, MOPLA_FALLBACK_NONE},
     {{4, 1, 1, 3}, {0, 0}, {0, 0}, MOPLA_FALLBACK_NONE},
 };
 
@@ -125,14 +129,41 @@ START_TEST(no_scale_is_lost_in_fp32)
 /* Wilkinson's matrix doubles its last column at each step. */
 START_TEST(growth_past_the_formats_range_falls_back)
 {
-    const int64_t n = 20;
+    const int64_t n = _i ? 131 : 20;
     double *A = filled(n * n, 0);
     for (int64_t k = 0; k < n * n; k++)
         A[k] = k % n == k / n || k / n == n - 1 ? 1 : k % n > k / n ? -1 : 0;
-    mopla_lu_options options = WIDE(4);
-    options.storage = MOPLA_FP16;
+    mopla_lu_options options = _i ? MIXED(64) : WIDE(4);
+    options.storage = _i ? MOPLA_FP32 : MOPLA_FP16;
+    if (_i) { /* the pivot overflows; in FP16 only the stored U does, which refinement finds */
+        ck_assert(lu_report_of(lu_of(dense_of(n, A), options)).fallback == MOPLA_FALLBACK_NOT_FINITE);
+        return;
+    }
     const lu_outcome result = lu_solved(n, A, random_values(n), options);
     ck_assert(result.status == MOPLA_OK && result.report.fallback == MOPLA_FALLBACK_NOT_FINITE);
+}
+
+START_TEST(the_units_of_an_unknown_do_not_sway_the_pivots)
+{
+    const lu_outcome result = lu_solved(3, VECTOR(1e-13, 1, 1, 1, 0.7, 1, 0, 1e17, 2e17),
+                                        VECTOR(0.7, 1.69, 2.8), lu_with((mopla_arithmetic)_i, 0));
+    EXPECT_NEAR(result.x[0], 0.3, 1e-12);
+}
+
+START_TEST(the_residuals_own_rounding_is_no_failure)
+{
+    const int64_t n = on_gpu() ? 40 : 1000;
+    for (int k = 1; k <= (on_gpu() ? 1 : 3); k++) {
+        double *A = filled(n * n, 0.01 * k), *x = on_device(n, A);
+        for (int64_t i = 0; i < n; i++)
+            A[i * (n + 1)] += 1;
+        const mopla_lu_options options = lu_with((mopla_arithmetic)_i, 0);
+        mopla_refine_report report = MOPLA_REFINE_REPORT_INIT;
+        OK(mopla_lu_solve(ctx, n, 1, A, n, on_device(n, filled(n, 1 + 0.01 * k * (double)n)), n, x, n,
+                          &options, &report));
+        ck_assert(report.refinement == MOPLA_REFINED_CLASSICALLY);
+        EXPECT_NEAR(on_host(n, x)[0], 1, 32 * (double)n * DBL_EPSILON);
+    }
 }
 
 START_TEST(failures_are_named)
@@ -142,7 +173,10 @@ START_TEST(failures_are_named)
     FAILS(lu_solved(4, VECTOR(1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1), filled(4, 1), options).status,
           MOPLA_SINGULAR, "pivot 3 is zero");
     FAILS(lu_solved(2, VECTOR(1, 0, 0, _i % 2 ? NAN : INFINITY), filled(2, 1), options).status,
-          MOPLA_INVALID_INPUT, "row 2 of the matrix");
+          MOPLA_INVALID_INPUT, "column 2 of the matrix");
+    const double *dependent = VECTOR(7, 8, 15, -9, 8, -1, -5, -5, -10);
+    ck_assert(lu_solved(3, dependent, VECTOR(1, 0, 0), options).status ==
+              lu_solved(3, dependent, VECTOR(1, 0, 0), WIDE(1 + _i)).status);
     FAILS(lu_solved(1, VECTOR(1), VECTOR(NAN), options).status, MOPLA_INVALID_INPUT, "right-hand side 1");
     FAILS(lu_solved(1, VECTOR(1e-300), VECTOR(1e300), options).status, MOPLA_OVERFLOW, "too large");
     FAILS(lu_solved(1, VECTOR(1e300), VECTOR(1e-300), options).status, MOPLA_OVERFLOW, "too small");
@@ -309,7 +343,9 @@ void add_lu_tests(TCase *tests)
     tcase_add_loop_test(tests, every_condition_reaches_the_same_accuracy, 0, 16);
     tcase_add_test(tests, gmres_comes_before_the_fall_back_which_lasts);
     tcase_add_loop_test(tests, no_scale_is_lost_in_fp32, 0, sizeof cases / sizeof *cases);
-    tcase_add_test(tests, growth_past_the_formats_range_falls_back);
+    tcase_add_loop_test(tests, growth_past_the_formats_range_falls_back, 0, 2);
+    tcase_add_loop_test(tests, the_units_of_an_unknown_do_not_sway_the_pivots, 0, 2);
+    tcase_add_loop_test(tests, the_residuals_own_rounding_is_no_failure, 0, 2);
     tcase_add_loop_test(tests, failures_are_named, 0, 4);
     tcase_add_test(tests, kept_factors_solve_many_columns_with_gaps);
     tcase_add_loop_test(tests, a_cholesky_factor_is_refined_in_the_same_way, 0, 3);

@@ -9,6 +9,8 @@ static mopla_edges_options reading(const char *flags)
     options.header = strchr(flags, 'y')   ? MOPLA_HEADER_PRESENT
                      : strchr(flags, 'n') ? MOPLA_HEADER_ABSENT
                                           : MOPLA_HEADER_AUTO;
+    options.columns[0] = strchr(flags, 'c') ? 2 : 0;
+    options.columns[1] = strchr(flags, 'c') ? 3 : 0;
     return options;
 }
 
@@ -20,10 +22,12 @@ static const char *spelled(read_graph graph)
     const mopla_edges *edges = graph.edges;
     for (int64_t k = 0; k < edges->count; k++) {
         snprintf(text + strlen(text), BYTES - strlen(text), "%s%s%c", k ? "|" : "",
-                 mopla_labels_id(graph.labels, ((const int32_t *)edges->from)[k]),
+                 mopla_labels_id(graph.labels, ((const int32_t *)edges->from)[k],
+                                 (char[MOPLA_NUMBER_ID_BYTES]){0}),
                  edges->undirected ? '=' : '>');
-        snprintf(text + strlen(text), BYTES - strlen(text), "%s",
-                 mopla_labels_id(graph.labels, ((const int32_t *)edges->to)[k]));
+        snprintf(
+            text + strlen(text), BYTES - strlen(text), "%s",
+            mopla_labels_id(graph.labels, ((const int32_t *)edges->to)[k], (char[MOPLA_NUMBER_ID_BYTES]){0}));
         if (edges->weight)
             snprintf(text + strlen(text), BYTES - strlen(text), ":%g", edges->weight[k]);
     }
@@ -53,6 +57,11 @@ static const struct {
     {"18446744073709551615 -9223372036854775808\n007 7\n18446744073709551616 7.0\n", "",
      "18446744073709551615>-9223372036854775808|007>7|18446744073709551616>7"},
     {"1.000000000000000000e+00 1.200000000000000000e+01\n1.10 1.1\n", "", "1>12|1.10>1.1"},
+    {"start,end,source,target\n1,2,a,b\n", "", "a>b"},
+    {"a,weight,b\n1,0.5,2\n", "w", "1>2:0.5"},
+    {"1e+05 2\n2 100000\n", "", "100000>2|2>100000"},
+    {"0: 1 2\n1: 0\n", "a", "0>1|0>2|1>0"},
+    {"2024,x,y\n2025,y,z\n", "c", "x>y|y>z"},
     {"one two\nred green\n", "y", "red>green"},
     {"from to\nto from\n", "n", "from>to|to>from"},
     {"1 2 3 4 5 6 7 8 9 1 2 3 4 5 6 7 8 9\n10\n2 1\n", "a",
@@ -75,13 +84,14 @@ static const struct {
     {"1 2\n3\n", "", "line 2: the line is short"},
     {"a,b\nb,c\nNew York\n", "", "line 3: the line is short"},
     {"1,2\n2,3\n,4\n", "", "line 3: a node's id is empty"},
-    {"1 2 1\n2 3\n", "w", "line 2: the line is short: it has no weight"},
+    {"1 2 1\n2 3\n", "w", "line 2: the line is short: it has no plain weight"},
     {"1 2 1\n\n2 3 -1\n", "w", "line 3: the weight -1 is negative"},
     {"1 2 1\n2 3 inf\n", "w", "line 2: the value 'inf' is not finite"},
     {"1 2 1\n2 3 heavy\n", "w", "line 2: 'heavy' is not a number"},
     {"1 2 3 4\n2 3\n3 1 2\n", "", "adjacency"},
     {"Table 1\n1 2\n2 3\n3 1\n", "", "line 1: 'Table' and '1' may be a title or an edge"},
     {"u v\nw x\nx u\n", "", "line 1: the line looks like a header, but 'u' is also a node"},
+    {"a,b\nb,\"c\nd\"\n", "", "line 2: a quote is not closed"},
     {"% bip unweighted\n1 1\n", "", "bipartite"},
     {BANNER "real general\n2 2 1\n1 2 -3\n", "w", "line 3: the weight -3 is negative"},
     {BANNER "pattern general\n2 2 1\n1 2\n", "w", "no weights"},
@@ -99,11 +109,24 @@ START_TEST(a_fault_is_named_with_its_line)
     ck_assert(!edges && !labels);
 }
 
-START_TEST(a_first_line_that_may_be_a_header_is_remarked_on)
+static const struct {
+    const char *text, *words;
+} doubts[] = {
+    {"ann,bob\n# a comment\nbob,cy\ncy,ann\n", NULL},
+    {"1 2\n#2 3\n3 1\n", NULL},
+    {"follower,followed\nbob,cy\ncy,ann\n", "'follower'"},
+    {"source,target\n#ai,#ml\nbob,#ai\n", "line 2 was skipped as a comment"},
+    {"id,follower,followed\n1,5,6\n2,6,5\n", "columns 1 and 2"},
+    {"a pp b\nb pp c\nc pp a\n", "columns 1 and 2"},
+    {"New York Boston\nBoston Chicago\n", "names with spaces"},
+};
+
+START_TEST(a_doubt_is_remarked_on)
 {
-    const char *text = _i ? "ann,bob\nbob,cy\ncy,ann\n" : "follower,followed\nbob,cy\ncy,ann\n";
-    const char *remark = mopla_labels_remark(graph_from(write_file("graph", text), reading("")).labels);
-    ck_assert(_i ? !*remark : strstr(remark, "'follower'") != NULL);
+    const char *remark =
+        mopla_labels_remark(graph_from(write_file("graph", doubts[_i].text), reading("")).labels);
+    EXPECT(doubts[_i].words ? strstr(remark, doubts[_i].words) != NULL : !*remark, "the remark is '%s'",
+           remark);
 }
 
 START_TEST(a_long_list_keeps_every_id)
@@ -115,9 +138,10 @@ START_TEST(a_long_list_keeps_every_id)
     ck_assert(fclose(file) == 0);
     const read_graph graph = graph_from("graph", reading(""));
     ck_assert(graph.edges->nodes == COUNT && graph.edges->count == COUNT &&
-              !mopla_labels_id(graph.labels, COUNT));
+              !mopla_labels_id(graph.labels, COUNT, (char[MOPLA_NUMBER_ID_BYTES]){0}));
     for (long k = 0; k < COUNT; k++)
-        EXPECT(strtol(mopla_labels_id(graph.labels, k) + _i, NULL, 10) == k << 40 &&
+        EXPECT(strtol(mopla_labels_id(graph.labels, k, (char[MOPLA_NUMBER_ID_BYTES]){0}) + _i, NULL, 10) ==
+                       k << 40 &&
                    ((const int32_t *)graph.edges->to)[k] == (k + 1) % COUNT,
                "edge %ld", k);
 }
@@ -157,7 +181,7 @@ void add_edges_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_file_is_read_as_its_writer_meant, 0, sizeof readings / sizeof *readings);
     tcase_add_loop_test(tests, a_fault_is_named_with_its_line, 0, sizeof refusals / sizeof *refusals);
-    tcase_add_loop_test(tests, a_first_line_that_may_be_a_header_is_remarked_on, 0, 2);
+    tcase_add_loop_test(tests, a_doubt_is_remarked_on, 0, sizeof doubts / sizeof *doubts);
     tcase_add_loop_test(tests, a_long_list_keeps_every_id, 0, 2);
     tcase_add_loop_test(tests, written_edges_read_back, 0, 2);
     tcase_add_test(tests, values_are_matched_to_nodes_by_id);

@@ -166,11 +166,23 @@ START_TEST(the_automatic_method_follows_the_values)
     mopla_solver_destroy(solver);
 }
 
+static int meddle(void *solver, const mopla_progress *progress)
+{
+    (void)progress;
+    FAILS(mopla_solver_set_options(*(mopla_solver **)solver, NULL), MOPLA_INVALID_INPUT, "own monitor");
+    return 1;
+}
+
 START_TEST(bad_options_are_named)
 {
     mopla_operator *A = packed(SQUARE(1, 2), MOPLA_AUTO);
     mopla_solver_options options = krylov(0);
     mopla_solver *solver;
+    options.monitor = meddle;
+    options.monitor_user = &solver;
+    OK(mopla_solver_create(A, NULL, &options, &solver));
+    ck_assert(mopla_solve(solver, on_device(1, VECTOR(1)), on_device(1, VECTOR(0)), NULL) == MOPLA_CANCELLED);
+    mopla_solver_destroy(solver);
     options.restart = MOPLA_MAX_RESTART + 1;
     FAILS(mopla_solver_create(A, NULL, &options, &solver), MOPLA_INVALID_INPUT, "restart is 2001");
     options.restart = 0;

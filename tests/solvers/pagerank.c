@@ -226,8 +226,25 @@ START_TEST(bad_arguments_are_named)
     FAILS(mopla_pagerank(graph, NULL, NULL, NULL), MOPLA_INVALID_INPUT, "NULL");
 }
 
+START_TEST(rounding_does_not_pile_up_in_a_star)
+{
+    enum { N = 200 };
+    int32_t *centre = scratch(N, sizeof *centre), *leaves = scratch(N, sizeof *leaves);
+    for (int32_t k = 0; k < N - 1; k++)
+        leaves[k] = k + 1;
+    mopla_edges edges = mopla_edges_from_int32(N, N - 1, centre, leaves, NULL);
+    edges.undirected = true;
+    mopla_pagerank_options options = pagerank_defaults();
+    options.damping = on_gpu() ? 0.5 : 0.999;
+    const ranked result = ranked_by(graph_of(edges, MOPLA_FP64), options);
+    OK(result.status);
+    EXPECT_NEAR(result.scores[0], (options.damping + (1 - options.damping) / N) / (1 + options.damping),
+                1e-10);
+}
+
 void add_pagerank_tests(TCase *tests)
 {
+    tcase_add_test(tests, rounding_does_not_pile_up_in_a_star);
     tcase_add_loop_test(tests, small_graphs_have_their_known_scores, 0, CASES);
     tcase_add_test(tests, the_tolerance_does_not_grow_with_the_nodes);
     tcase_add_loop_test(tests, every_storage_meets_its_bound_in_about_the_sweeps_of_fp64, 0, 2 * STORAGES);

@@ -136,8 +136,24 @@ START_TEST(bad_arguments_are_named)
     FAILS(mopla_solver_create(good, NULL, &options, &solver), MOPLA_INVALID_INPUT, "omega is 2");
 }
 
+/* The first rises 1e8-fold before it falls, and the second stands still for n sweeps. */
+START_TEST(convection_is_not_taken_for_divergence_or_stagnation)
+{
+    const int64_t n = _i == 0 ? 100 : on_gpu() ? 20 : 1500;
+    matrix *A = matrix_new(n, n, 3 * n);
+    for (int64_t row = 0; row < n; row++)
+        for (int64_t column = row - (row > 0); column <= row + (row < n - 1); column++)
+            matrix_add(A, row, column, (_i ? VECTOR(-1, 1, 0) : VECTOR(-2.2, 2, 0.2))[column - row + 1]);
+    const mopla_csr *csr = matrix_done(A);
+    const mopla_solver_options options = using_method(MOPLA_METHOD_RELAX);
+    OK(solved(packed(csr, MOPLA_AUTO), NULL, &options, reference_product(csr, filled(n, 1), false),
+              filled(n, 0))
+           .status);
+}
+
 void add_relax_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, convection_is_not_taken_for_divergence_or_stagnation, 0, 2);
     tcase_add_loop_test(tests, the_smoother_makes_plain_sweeps_on_every_layout, 0, 12);
     tcase_add_test(tests, the_smoother_follows_new_values_and_preconditions_cg);
     tcase_add_loop_test(tests, segments_cost_at_most_a_tenth_more_sweeps, 0, 5);
