@@ -7,6 +7,7 @@ project(mopla VERSION ${version} DESCRIPTION "Linear algebra on compressed stora
 
 option(MOPLA_BUILD_COMMAND "Build the mopla command (needs Jansson)" ${PROJECT_IS_TOP_LEVEL})
 option(MOPLA_BUILD_CUDA "Build the CUDA module, if the CUDA Toolkit is found" ON)
+option(MOPLA_BUILD_MPI "Build libmopla_mpi and mopla-mpi (needs MPI 3)" OFF)
 option(MOPLA_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(MOPLA_BUILD_TESTS "Build the tests (needs Check)" OFF)
 option(MOPLA_BUILD_BENCHMARKS "Build the benchmarks (needs Google Benchmark)" OFF)
@@ -22,7 +23,7 @@ include(cmake/Dependencies.cmake)
 
 add_library(mopla SHARED
     core/callback.c core/communicator.c core/context.c core/memory.c core/message.c core/module.c
-    core/operator.c core/parallel.c core/status.c core/transpose.c
+    core/operator.c core/parallel.c core/sized.c core/status.c core/transpose.c
     accessor/array.c accessor/format.c accessor/survey.c
     dense/appraisal.c dense/blas.c dense/cholesky.c dense/factor.c dense/given.c dense/precision.c dense/substitute.c
     dense/general.c dense/symmetric.c dense/tiling.c dense/triangle.c dense/update.c dense/vector.c
@@ -60,6 +61,10 @@ function(mopla_kernels isa)
     string(TOUPPER ${isa} upper)
     target_compile_definitions(mopla_${isa} PRIVATE ISA=${isa} ISA_${upper})
     target_compile_options(mopla_${isa} PRIVATE -fopenmp-simd ${ARGN})
+    if(CMAKE_C_FLAGS MATCHES "-fsanitize=address")
+        # It would keep every inlined vector in memory, which takes minutes to compile.
+        target_compile_options(mopla_${isa} PRIVATE -fno-sanitize-address-use-after-scope)
+    endif()
     target_sources(mopla PRIVATE $<TARGET_OBJECTS:mopla_${isa}>)
 endfunction()
 
@@ -75,18 +80,36 @@ if(MOPLA_HAS_CUDA)
     add_subdirectory(cuda)
 endif()
 
+if(MOPLA_BUILD_MPI)
+    find_package(MPI 3 REQUIRED COMPONENTS C)
+    add_subdirectory(mpi)
+endif()
+
 if(MOPLA_BUILD_COMMAND)
     find_package(PkgConfig REQUIRED)
     pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.13)
-    add_executable(mopla_command
+    add_library(mopla_command_code OBJECT
         cli/csv.c cli/factor_report.c cli/files.c cli/flags.c cli/generate.c cli/geo.c cli/geo_columns.c cli/geo_input.c
         cli/geo_model.c cli/geo_output.c cli/geo_report.c cli/hpl_input.c cli/info.c cli/linpack.c cli/lu.c cli/lsqr.c cli/lsqr_report.c cli/main.c
         cli/pagerank.c cli/pagerank_report.c cli/plot.c cli/plot_convergence.c cli/plot_maps.c cli/print.c cli/solve.c
         cli/solve_dense.c cli/solve_report.c cli/watch.c)
-    mopla_settings(mopla_command)
-    target_link_libraries(mopla_command PRIVATE mopla PkgConfig::JANSSON ZLIB::ZLIB ${CSV_LIBRARY})
-    target_include_directories(mopla_command SYSTEM PRIVATE ${CSV_INCLUDE_DIR})
-    set_target_properties(mopla_command PROPERTIES OUTPUT_NAME mopla)
+    mopla_settings(mopla_command_code)
+    target_link_libraries(mopla_command_code PUBLIC mopla PkgConfig::JANSSON ZLIB::ZLIB ${CSV_LIBRARY})
+    target_include_directories(mopla_command_code SYSTEM PRIVATE ${CSV_INCLUDE_DIR})
+
+    function(mopla_command target name source)
+        add_executable(${target} ${source})
+        mopla_settings(${target})
+        target_link_libraries(${target} PRIVATE mopla_command_code ${ARGN})
+        file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+        set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} INSTALL_RPATH $ORIGIN/${bin_to_lib})
+        install(TARGETS ${target})
+    endfunction()
+
+    mopla_command(mopla_command mopla cli/ranks_one.c)
+    if(MOPLA_BUILD_MPI)
+        mopla_command(mopla_mpi_command mopla-mpi cli/ranks_mpi.c mopla_mpi)
+    endif()
 endif()
 
 if(MOPLA_BUILD_EXAMPLES)

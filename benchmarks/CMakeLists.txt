@@ -25,6 +25,15 @@ if(IGRAPH_FOUND)
     target_compile_definitions(mopla_benchmarks PRIVATE WITH_IGRAPH)
 endif()
 
+pkg_check_modules(SCALAPACK QUIET IMPORTED_TARGET scalapack-mpich)
+if(MOPLA_BUILD_MPI AND SCALAPACK_FOUND)
+    add_executable(mpi_dense mpi_dense.c)
+    mopla_settings(mpi_dense)
+    target_link_libraries(mpi_dense PRIVATE mopla_mpi PkgConfig::SCALAPACK LAPACK::LAPACK)
+else()
+    message(STATUS "mpi_dense is left out: it needs MOPLA_BUILD_MPI, and ScaLAPACK for MPICH")
+endif()
+
 # The GPU benchmarks are host code. The emulated copy lets the tests run them.
 function(mopla_gpu_benchmarks target)
     add_executable(${target} $<TARGET_OBJECTS:mopla_gpu_benchmark_code>)

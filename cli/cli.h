@@ -39,6 +39,33 @@ typedef struct short_text {
     char text[96];
 } short_text;
 
+/* ranks_one.c in mopla, and ranks_mpi.c in mopla-mpi. Only the first rank prints and writes files. */
+
+typedef struct rank_grid {
+    int rows, cols; /* zeros for all ranks, as square as they can be */
+    bool by_columns, gpu_aware, tall;
+} rank_grid;
+
+typedef struct traffic {
+    int rows, cols;
+    int64_t bytes, messages;
+} traffic;
+
+extern const bool ranks_use_mpi;
+void ranks_begin(void);
+int ranks_count(void);
+bool ranks_is_first(void);
+
+/* All ranks call the rest. These two return the exit status of the first that has failed. */
+int ranks_agree(int exit_status);
+int ranks_end(int exit_status);
+void ranks_share(void *memory, size_t bytes); /* the first one's */
+
+/* *ctx is NULL on a rank that the grid does not need. */
+mopla_status ranks_create_context(const mopla_context_options *options, const rank_grid *grid,
+                                  mopla_context **ctx);
+traffic ranks_traffic(mopla_context *ctx); /* on the context's ranks */
+
 /* flags.c */
 
 typedef enum flag_type {
@@ -60,7 +87,8 @@ typedef struct flag {
 
 typedef struct command_usage {
     const char *synopsis, *description, *example;
-    const flag *flags; /* up to one with no name */
+    const flag *flags;                             /* up to one with no name */
+    enum { ONE_RANK, WIDE_GRID, TALL_GRID } ranks; /* that it can use, and their default shape */
 } command_usage;
 
 /* What every command takes, and the context that it runs in. */
@@ -68,6 +96,7 @@ typedef struct invocation {
     const char *operand, *device;
     int64_t threads;
     bool quiet, json;
+    rank_grid grid;
     mopla_context *ctx;
 } invocation;
 
@@ -77,6 +106,9 @@ short_text choice_name(const char *choices, int index);
 
 /* Parse the arguments and create the context. False if the command is over: after --help or an error. */
 bool invocation_begin(invocation *run, const command_usage *usage, int argc, char **argv, int *exit_status);
+
+/* Make run->ctx for run->grid, and return an exit status. All ranks call it. */
+int invocation_connect(invocation *run);
 
 /* files.c */
 
@@ -99,9 +131,18 @@ int write_csv(const invocation *run, const char *path, void (*write)(FILE *, con
 /* Print "mopla: ..." on standard error, and return the exit status given. */
 __attribute__((format(printf, 2, 3))) int complain(int exit_status, const char *format, ...);
 
+/* For the ranks that do not print. */
+typedef struct complaint {
+    char text[2048];
+} complaint;
+complaint last_complaint(void);
+
 /* The exit status for a library status, after printing the context's message if it is a failure. */
 int conclude(const invocation *run, mopla_status status);
 int exit_status_for(mopla_status status);
+
+/* Standard input or a pipe reaches only one rank. Returns an exit status. */
+int check_readable_by_all(const char *path);
 
 /* So that long work is not lost to a mistyped path. NULL is fine. Returns an exit status. */
 int check_writable(const char *path);
@@ -123,6 +164,10 @@ typedef struct json_field {
 /* These fields, and those that every solver has. Takes the values over. */
 json_t *solver_json(const invocation *run, const json_field *fields, size_t count, double setup_seconds,
                     double solve_seconds, json_t *buffers);
+
+/* In mopla-mpi alone. */
+void print_traffic(FILE *stream, traffic sent);
+void add_traffic_json(json_t *object, traffic sent);
 
 short_text bytes_text(int64_t bytes);
 short_text device_text(mopla_context *ctx);

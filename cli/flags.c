@@ -111,10 +111,39 @@ static int parse(const flag *flags, int count, int argc, char **argv)
     return EXIT_DONE;
 }
 
+static int parse_grid(const char *text, rank_grid *grid)
+{
+    char *middle, *end = NULL;
+    const long rows = strtol(text, &middle, 10),
+               cols = *middle == 'x' || *middle == 'X' ? strtol(middle + 1, &end, 10) : 0;
+    if (rows < 1 || cols < 1 || *end)
+        return complain(EXIT_BAD_INPUT, "--grid takes rows and columns, such as 2x3, not '%s'", text);
+    if (ranks_count() % rows != 0 || ranks_count() / rows != cols)
+        return complain(EXIT_BAD_INPUT,
+                        "--grid %s does not suit the %d rank(s) that were started: see mpiexec -n", text,
+                        ranks_count());
+    grid->rows = (int)rows;
+    grid->cols = (int)cols;
+    return EXIT_DONE;
+}
+
+int invocation_connect(invocation *run)
+{
+    mopla_context_options options = MOPLA_CONTEXT_OPTIONS_INIT;
+    options.device = run->device;
+    options.threads = (int)run->threads;
+    PASS_EXIT(ranks_agree(EXIT_DONE)); /* another may have refused its flags */
+    const int exit_status = ranks_agree(conclude(run, ranks_create_context(&options, &run->grid, &run->ctx)));
+    if (exit_status != EXIT_DONE)
+        mopla_context_destroy(run->ctx);
+    return exit_status;
+}
+
 bool invocation_begin(invocation *run, const command_usage *usage, int argc, char **argv, int *exit_status)
 {
     *run = (invocation){0};
     bool help = false;
+    const char *grid = NULL;
     const flag common[] = {
         {"device", "cpu|cuda[:N]", FLAG_TEXT, &run->device, .help = "where to run (cpu)"},
         {"threads", "N", FLAG_COUNT, &run->threads, "CPU threads (OMP_NUM_THREADS, or all cores)", 1, 4096},
@@ -126,6 +155,12 @@ bool invocation_begin(invocation *run, const command_usage *usage, int argc, cha
     int count = 0;
     for (const flag *f = usage->flags; f && f->name; f++)
         flags[count++] = *f;
+    if (ranks_use_mpi && usage->ranks != ONE_RANK) {
+        flags[count++] = (flag){"grid", "PxQ", FLAG_TEXT, &grid,
+                                .help = "how the ranks are laid out (as square as they can be)"};
+        flags[count++] = (flag){"gpu-aware", "", FLAG_SWITCH, &run->grid.gpu_aware,
+                                .help = "this MPI can read and write the GPU's memory"};
+    }
     for (size_t i = 0; i < sizeof common / sizeof *common; i++)
         flags[count++] = common[i];
 
@@ -135,12 +170,12 @@ bool invocation_begin(invocation *run, const command_usage *usage, int argc, cha
     if (*exit_status != EXIT_DONE || help)
         return false;
     run->operand = argv[optind];
-
-    mopla_context_options options = MOPLA_CONTEXT_OPTIONS_INIT;
-    options.device = run->device;
-    options.threads = (int)run->threads;
-    *exit_status = conclude(run, mopla_context_create(&options, &run->ctx));
-    if (*exit_status != EXIT_DONE)
-        mopla_context_destroy(run->ctx);
+    run->grid.tall = usage->ranks == TALL_GRID;
+    run->quiet |= !ranks_is_first();
+    if (usage->ranks == ONE_RANK && ranks_count() > 1)
+        *exit_status =
+            complain(EXIT_BAD_INPUT, "%s runs on one rank: only geo and linpack can use more", argv[0]);
+    else if (!grid || (*exit_status = parse_grid(grid, &run->grid)) == EXIT_DONE)
+        *exit_status = invocation_connect(run);
     return *exit_status == EXIT_DONE;
 }

@@ -89,7 +89,7 @@ int generate_command(int argc, char **argv)
         "  transport:M     upwind convection and diffusion in M^3 cells, with random coefficients\n"
         "  rmat:SCALE      Graph500's graph of 2^SCALE nodes, with 16 edges a node\n"
         "  gaia:STARS      an astrometric least-squares system, with 200 rows a star",
-        "generate elasticity:20 --out elasticity.mtx.gz", flags};
+        "generate elasticity:20 --out elasticity.mtx.gz", .flags = flags};
     invocation run;
     int exit_status;
     if (!invocation_begin(&run, &usage, argc, argv, &exit_status))

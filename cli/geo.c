@@ -36,6 +36,9 @@ static int check_request(const invocation *run, const geo_request *request)
             is_standard_stream(request->model) >
         1)
         return complain(EXIT_BAD_INPUT, "only one file can come from standard input");
+    PASS_EXIT(check_readable_by_all(request->data));
+    PASS_EXIT(check_readable_by_all(request->at));
+    PASS_EXIT(check_readable_by_all(request->model));
     if (run->json && is_standard_stream(request->out))
         return complain(EXIT_BAD_INPUT, "--json and --out - cannot share standard output");
     if (is_same_file(request->out, request->data) || is_same_file(request->out, request->at) ||
@@ -178,13 +181,19 @@ static int deliver(const invocation *run, geo_request *request, geo_outcome *o)
     return exit_status;
 }
 
-static int run_geo(const invocation *run, geo_request *request, geo_outcome *outcome)
+static int prepare(const invocation *run, geo_request *request, geo_outcome *outcome)
 {
     PASS_EXIT(check_request(run, request));
     PASS_EXIT(settle_model(request, &outcome->covariance));
-    PASS_EXIT(read_input(run, request, outcome));
+    return read_input(run, request, outcome);
+}
+
+static int run_geo(const invocation *run, geo_request *request, geo_outcome *outcome)
+{
+    PASS_EXIT(ranks_agree(prepare(run, request, outcome)));
     compute(run, request, outcome);
-    return deliver(run, request, outcome);
+    outcome->sent = ranks_traffic(run->ctx);
+    return ranks_is_first() ? deliver(run, request, outcome) : EXIT_DONE;
 }
 
 int geo_command(int argc, char **argv)
@@ -241,7 +250,7 @@ int geo_command(int argc, char **argv)
         "it is plain, at the sites of --sites, --at or DATA. Its values include the nugget's noise.",
         "geo fit soil.csv --coords x,y --value zinc --out fit.json\n"
         "         mopla geo predict soil.csv --model fit.json --out grid.csv --plot map.png",
-        flags};
+        .flags = flags, .ranks = TALL_GRID};
     const bool has_action = r.action != NOT_GIVEN;
     if (!has_action && !(argc == 2 && (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)))
         return complain(EXIT_BAD_INPUT, "geo needs %s first: see mopla geo --help", ACTIONS);

@@ -49,6 +49,7 @@ typedef struct geo_outcome {
     mopla_fit_report fit;
     double *values, *variances; /* at the targets */
     double setup_seconds, solve_seconds;
+    traffic sent;
 } geo_outcome;
 
 /* Those that return an int return an exit status. */

@@ -72,6 +72,7 @@ void print_geo_summary(FILE *stream, const invocation *run, const geo_request *r
         print_mean(stream, request, outcome);
         print_factor(stream, mopla_geo_factor(outcome->geo));
     }
+    print_traffic(stream, outcome->sent);
     fprintf(stream, "  time            %.3g s (%s)\n", outcome->setup_seconds + outcome->solve_seconds,
             device_text(run->ctx).text);
 }
@@ -111,6 +112,7 @@ void print_geo_json(const invocation *run, const geo_request *request, const geo
     json_object_update_new(object, model_json(request, outcome));
     if (mopla_geo_factor(outcome->geo))
         add_factor_json(object, buffers, mopla_geo_factor(outcome->geo));
+    add_traffic_json(object, outcome->sent);
     const int64_t count = outcome->targets.sites.count;
     if (outcome->values)
         json_object_set_new(object, "targets", json_integer(count));

@@ -64,7 +64,7 @@ int info_command(int argc, char **argv)
 {
     const command_usage usage = {"info [MATRIX]",
                                  "Describe a Matrix Market file or, without one, this build and machine.",
-                                 "info matrix.mtx.gz --json", NULL};
+                                 "info matrix.mtx.gz --json", .flags = NULL};
     invocation run;
     int exit_status;
     if (!invocation_begin(&run, &usage, argc, argv, &exit_status))

@@ -11,6 +11,7 @@ static const double usual_threshold = 16;
 
 typedef struct benchmark {
     const invocation *run;
+    invocation on_grid; /* with the context of the grid in hand */
     hpl_input input;
     mopla_lu_options options;
     FILE *shown, *kept; /* either may be NULL */
@@ -26,6 +27,7 @@ typedef struct linpack_run {
     double *b, *x;
     double seconds, scaled_residual;
     mopla_refine_report refinement;
+    traffic sent;
 } linpack_run;
 
 __attribute__((format(printf, 2, 3))) static void say(const benchmark *b, const char *format, ...)
@@ -43,7 +45,7 @@ __attribute__((format(printf, 2, 3))) static void say(const benchmark *b, const 
 
 static mopla_status solve_timed(const benchmark *b, linpack_run *r, watch *w)
 {
-    mopla_context *ctx = b->run->ctx;
+    mopla_context *ctx = b->on_grid.ctx;
     mopla_status status;
     mopla_lu_options factoring = b->options;
     mopla_refine_options refining = MOPLA_REFINE_OPTIONS_INIT;
@@ -56,8 +58,8 @@ static mopla_status solve_timed(const benchmark *b, linpack_run *r, watch *w)
     r->seconds = seconds_now() - start;
     mopla_operator_destroy(r->A);
     r->A = NULL;
-    TRY(mopla_vector_create(ctx, r->n, &r->b));
-    TRY(mopla_vector_create(ctx, r->n, &r->x));
+    TRY(mopla_context_agree(ctx, mopla_vector_create(ctx, r->n, &r->b)));
+    TRY(mopla_context_agree(ctx, mopla_vector_create(ctx, r->n, &r->x)));
     TRY(mopla_linpack_create(ctx, r->n, &r->A, r->b));
     start = seconds_now();
     status = mopla_refine(r->A, r->factors, &refining, 1, r->b, r->n, r->x, r->n, &r->refinement);
@@ -79,16 +81,21 @@ static void report_run(benchmark *b, const linpack_run *r)
     say(b, RULE("==========") "T/V                N    NB     P     Q               Time                 "
                               "Gflops\n" RULE("----------"));
     say(b, "W%c%d%s %11" PRId64 " %5" PRId64 " %5d %5d %18.2f    %19.4e\n" RULE("----------"),
-        b->input.by_columns ? 'C' : 'R', r->depth > 0, b->input.variant, r->n, block, 1, 1, r->seconds,
-        gflops);
+        b->input.by_columns ? 'C' : 'R', r->depth > 0, b->input.variant, r->n, block, r->sent.rows,
+        r->sent.cols, r->seconds, gflops);
     say(b, "||Ax-b||_oo/(eps*(||A||_oo*||x||_oo+||b||_oo)*N)= %16.8e ...... %s\n", r->scaled_residual,
         passed ? "PASSED" : "FAILED");
     if (r->refinement.fallback != MOPLA_FALLBACK_NONE)
         say(b, "It fell back to FP64, as %s.\n", mopla_fallback_reason(r->refinement.fallback));
+    if (r->sent.messages > 0)
+        say(b, "The ranks sent %s in %" PRId64 " messages.\n", bytes_text(r->sent.bytes).text,
+            r->sent.messages);
     json_t *buffers = json_object(),
            *entry = json_pack("{sI sI si si sf so so sb}", "n", (json_int_t)r->n, "block", (json_int_t)block,
-                              "p", 1, "q", 1, "seconds", r->seconds, "gflops", json_finite(gflops),
-                              "scaled_residual", json_finite(r->scaled_residual), "passed", passed);
+                              "p", r->sent.rows, "q", r->sent.cols, "seconds", r->seconds, "gflops",
+                              json_finite(gflops), "scaled_residual", json_finite(r->scaled_residual),
+                              "passed", passed);
+    add_traffic_json(entry, r->sent);
     add_refinement_json(entry, &r->refinement);
     add_lu_json(entry, buffers, r->factors);
     json_object_set_new(entry, "buffers", buffers);
@@ -108,21 +115,27 @@ static int run_once(benchmark *b, int64_t n, int64_t depth)
     linpack_run r = {n, depth, .refinement = MOPLA_REFINE_REPORT_INIT};
     watch w;
     watch_begin(&w, b->run, false);
+    mopla_context *ctx = b->on_grid.ctx;
+    const traffic before = ranks_traffic(ctx);
     const mopla_status status = solve_timed(b, &r, &w);
     watch_end(&w);
+    r.sent = ranks_traffic(ctx);
+    r.sent.bytes -= before.bytes;
+    r.sent.messages -= before.messages;
     if (status == MOPLA_OK)
         report_run(b, &r);
     b->skipped += status != MOPLA_OK;
-    const int exit_status = conclude(b->run, status == MOPLA_OK ? save_output(b) : status);
-    mopla_vector_destroy(b->run->ctx, r.b);
-    mopla_vector_destroy(b->run->ctx, r.x);
+    const int exit_status =
+        status == MOPLA_OK ? conclude(b->run, save_output(b)) : conclude(&b->on_grid, status);
+    mopla_vector_destroy(ctx, r.b);
+    mopla_vector_destroy(ctx, r.x);
     mopla_operator_destroy(r.factors);
     mopla_operator_destroy(r.A);
     return exit_status;
 }
 
 /* As in HPL, a size that does not fit is skipped and the others still run. */
-static int run_grid(benchmark *b)
+static int run_settings(benchmark *b)
 {
     const hpl_input *input = &b->input;
     int worst = EXIT_DONE;
@@ -138,27 +151,40 @@ static int run_grid(benchmark *b)
     return worst;
 }
 
-/* The grids that one process can run. */
-static int count_own_grids(benchmark *b)
+/* As in HPL, a small grid takes the first ranks, and the others wait. */
+static int run_grid(benchmark *b, int64_t k)
 {
     const hpl_input *input = &b->input;
-    int count = 0;
-    for (int64_t k = 0; k < input->grid_rows.count; k++) {
-        const int64_t P = input->grid_rows.values[k], Q = input->grid_cols.values[k];
-        count += P * Q == 1;
-        if (P * Q > 1) {
-            complain(
-                EXIT_BAD_INPUT,
-                "a %" PRId64 " x %" PRId64 " grid needs mopla-mpi on %" PRId64
-                " processes; this command runs 1 x 1, on all cores: set P and Q, on lines 11 and 12, to 1",
-                P, Q, P * Q);
-            b->skipped += (int)(input->sizes.count * input->blocks.count * input->depths.count);
-        }
-    }
-    return count;
+    b->on_grid = *b->run;
+    b->on_grid.grid = (rank_grid){(int)input->grid_rows.values[k], (int)input->grid_cols.values[k],
+                                  input->by_columns, b->run->grid.gpu_aware, false};
+    PASS_EXIT(invocation_connect(&b->on_grid));
+    const int exit_status = b->on_grid.ctx ? run_settings(b) : EXIT_DONE;
+    mopla_context_destroy(b->on_grid.ctx);
+    return ranks_agree(exit_status);
 }
 
-static int run_all(benchmark *b, int grids, bool from_file)
+static void drop_large_grids(benchmark *b)
+{
+    hpl_input *input = &b->input;
+    int64_t kept = 0;
+    for (int64_t k = 0; k < input->grid_rows.count; k++) {
+        const int64_t P = input->grid_rows.values[k], Q = input->grid_cols.values[k];
+        if (P * Q <= ranks_count()) {
+            input->grid_rows.values[kept] = P;
+            input->grid_cols.values[kept++] = Q;
+            continue;
+        }
+        complain(EXIT_BAD_INPUT,
+                 "a %" PRId64 " x %" PRId64 " grid needs mopla-mpi on %" PRId64
+                 " ranks, and this run has %d: start more with mpiexec, or lower P and Q on lines 11 and 12",
+                 P, Q, P * Q, ranks_count());
+        b->skipped += (int)(input->sizes.count * input->blocks.count * input->depths.count);
+    }
+    input->grid_rows.count = input->grid_cols.count = kept;
+}
+
+static int run_all(benchmark *b, bool from_file)
 {
     const bool narrow = b->options.arithmetic == MOPLA_ARITHMETIC_MIXED ||
                         (b->options.storage != MOPLA_AUTO && b->options.storage != MOPLA_FP64);
@@ -169,8 +195,8 @@ static int run_all(benchmark *b, int grids, bool from_file)
         say(b, "The factors are narrower than FP64, and refined: this mixed-precision rate is not a TOP500 "
                "result.\n");
     int exit_status = EXIT_DONE;
-    for (int grid = 0; grid < grids && exit_status == EXIT_DONE; grid++)
-        exit_status = run_grid(b);
+    for (int64_t k = 0; k < b->input.grid_rows.count && exit_status == EXIT_DONE; k++)
+        exit_status = run_grid(b, k);
     say(b,
         RULE("==========") "\nFinished %6d tests with the following results:\n"
                            "         %6d tests completed and passed residual checks,\n"
@@ -202,28 +228,28 @@ static void settle_input(hpl_input *input)
     input->depths = (hpl_list){asked[0] + asked[1], {!asked[0], 1}};
 }
 
-static int linpack(benchmark *b, bool from_file)
+static int prepare(benchmark *b)
 {
     const invocation *run = b->run;
     hpl_input *input = &b->input;
     const bool to_file = input->device != HPL_STANDARD_OUTPUT && input->device != HPL_STANDARD_ERROR;
     settle_input(input);
-    const int grids = count_own_grids(b);
-    if (grids == 0)
+    drop_large_grids(b);
+    if (input->grid_rows.count == 0)
         return EXIT_BAD_INPUT;
     PASS_EXIT(check_files(run, NULL, 0, (const char *[]){to_file ? input->file : NULL}, 1));
     b->shown = run->quiet || run->json ? NULL : input->device == HPL_STANDARD_ERROR ? stderr : stdout;
-    if (to_file && !(b->kept = open_memstream(&b->text, &b->bytes)))
+    if (to_file && ranks_is_first() && !(b->kept = open_memstream(&b->text, &b->bytes)))
         return complain(EXIT_RESOURCE, "out of memory");
+    return EXIT_DONE;
+}
+
+static int linpack(benchmark *b, bool from_file)
+{
     b->runs = json_array();
-    int exit_status = run_all(b, grids, from_file);
+    const int exit_status = run_all(b, from_file);
     json_decref(b->runs);
-    if (conclude(run, save_output(b)) != EXIT_DONE)
-        exit_status = EXIT_RESOURCE;
-    if (b->kept)
-        fclose(b->kept);
-    free(b->text);
-    return exit_status;
+    return conclude(b->run, save_output(b)) == EXIT_DONE ? exit_status : EXIT_RESOURCE;
 }
 
 int linpack_command(int argc, char **argv)
@@ -231,15 +257,10 @@ int linpack_command(int argc, char **argv)
     int64_t size = -1, block = -1;
     lu_flags lu = {0};
     invocation run;
-    benchmark b = {&run,
-                   {.device = HPL_STANDARD_OUTPUT,
-                    .blocks = {1, {0}},
-                    .grid_rows = {1, {1}},
-                    .grid_cols = {1, {1}},
-                    .depths = {1, {1}},
-                    .variant = "0R2R1"},
-                   MOPLA_LU_OPTIONS_INIT,
-                   .runs = NULL};
+    benchmark b = {
+        &run,
+        .input = {.device = HPL_STANDARD_OUTPUT, .blocks = {1, {0}}, .depths = {1, {1}}, .variant = "0R2R1"},
+        MOPLA_LU_OPTIONS_INIT, .runs = NULL};
     const flag flags[] = {
         {"size", "N", FLAG_COUNT, &size, "the order, in place of the file's", 0, INT32_MAX},
         {"block", "NB", FLAG_COUNT, &block,
@@ -253,20 +274,32 @@ int linpack_command(int argc, char **argv)
         "linpack [HPL.dat] [FLAGS]",
         "Time the solution of a random dense system by LU, and print HPL's table and residual check.\n"
         "With neither a file nor --size, it reads HPL.dat in this folder.",
-        "linpack --size 10000 --arithmetic mixed", flags};
+        "linpack --size 10000 --arithmetic mixed", .flags = flags, .ranks = WIDE_GRID};
     int exit_status;
     if (!invocation_begin(&run, &usage, argc, argv, &exit_status))
         return exit_status;
     const bool from_file = run.operand || size < 0;
     exit_status = read_lu_flags(&run, &lu, &b.options);
-    if (exit_status == EXIT_DONE && from_file)
+    if (exit_status == EXIT_DONE && from_file && ranks_is_first())
         exit_status = read_hpl_input(run.operand ? run.operand : "HPL.dat", &b.input);
     if (size >= 0)
         b.input.sizes = (hpl_list){1, {size}};
     if (block >= 0)
         b.input.blocks = (hpl_list){1, {block}};
+    const traffic all = ranks_traffic(run.ctx);
+    if (!from_file || run.grid.rows > 0) {
+        b.input.grid_rows = (hpl_list){1, {all.rows}};
+        b.input.grid_cols = (hpl_list){1, {all.cols}};
+    }
+    ranks_share(&b.input, sizeof b.input);
+    exit_status = ranks_agree(exit_status);
+    if (exit_status == EXIT_DONE)
+        exit_status = ranks_agree(prepare(&b));
     if (exit_status == EXIT_DONE)
         exit_status = linpack(&b, from_file);
+    if (b.kept)
+        fclose(b.kept);
+    free(b.text);
     mopla_context_destroy(run.ctx);
     return exit_status;
 }

@@ -323,7 +323,8 @@ int lsqr_command(int argc, char **argv)
         "lsqr MATRIX | --problem NAME:SIZE [FLAGS]",
         "Minimise |b - A x| for a matrix of any shape and rank in a Matrix Market file, by LSQR. Of several\n"
         "solutions it finds the shortest. Files may be gzipped, and - is standard input or output.",
-        "lsqr rays.mtx.gz --rhs delays.txt --scale columns --out x.mtx --checkpoint run.state", flags};
+        "lsqr rays.mtx.gz --rhs delays.txt --scale columns --out x.mtx --checkpoint run.state",
+        .flags = flags};
     invocation run;
     int exit_status;
     if (!invocation_begin(&run, &usage, argc, argv, &exit_status))

@@ -29,7 +29,8 @@ static void print_overview(FILE *stream)
 static int run(int argc, char **argv)
 {
     if (argc < 2) {
-        print_overview(stderr);
+        if (ranks_is_first())
+            print_overview(stderr);
         return EXIT_BAD_INPUT;
     }
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
@@ -49,8 +50,9 @@ int main(int argc, char **argv)
     /* A closed pipe or a size limit is then a failed write, which is cleaned up and reported. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    const int exit_status = run(argc, argv);
+    ranks_begin();
+    int exit_status = run(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout))
-        return complain(EXIT_RESOURCE, "cannot write standard output: %s", strerror(errno));
-    return exit_status;
+        exit_status = complain(EXIT_RESOURCE, "cannot write standard output: %s", strerror(errno));
+    return ranks_end(exit_status);
 }

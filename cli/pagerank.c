@@ -191,7 +191,7 @@ int pagerank_command(int argc, char **argv)
         "Rank the nodes of an edge list (SNAP, KONECT or CSV; numbers or names as ids) or of a Matrix\n"
         "Market file. The first column links to the second. Files may be gzipped, and - is standard\n"
         "input or output.",
-        "pagerank wiki-Vote.txt.gz --top 5 --out scores.csv", flags};
+        "pagerank wiki-Vote.txt.gz --top 5 --out scores.csv", .flags = flags};
     invocation run;
     int exit_status;
     if (!invocation_begin(&run, &usage, argc, argv, &exit_status))

@@ -1,5 +1,6 @@
 /* Messages, exit statuses and small pieces of output. */
 #include <errno.h>
+#include <inttypes.h>
 #include <libgen.h>
 #include <limits.h>
 #include <math.h>
@@ -12,16 +13,23 @@
 
 #include "cli/cli.h"
 
+static complaint last;
+
 int complain(int exit_status, const char *format, ...)
 {
-    fflush(stdout);
-    fputs("mopla: ", stderr);
     va_list arguments;
     va_start(arguments, format);
-    vfprintf(stderr, format, arguments);
+    vsnprintf(last.text, sizeof last.text, format, arguments);
     va_end(arguments);
-    fputc('\n', stderr);
+    fflush(stdout);
+    if (ranks_is_first())
+        fprintf(stderr, "mopla: %s\n", last.text);
     return exit_status;
+}
+
+complaint last_complaint(void)
+{
+    return last;
 }
 
 int exit_status_for(mopla_status status)
@@ -59,9 +67,20 @@ bool is_standard_stream(const char *path)
     return path && strcmp(path, "-") == 0;
 }
 
+int check_readable_by_all(const char *path)
+{
+    struct stat file;
+    const bool flows = is_standard_stream(path) ||
+                       (path && stat(path, &file) == 0 && (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode)));
+    return flows && ranks_count() > 1
+               ? complain(EXIT_BAD_INPUT,
+                          "standard input or a pipe reaches only one rank: name a file that all can read")
+               : EXIT_DONE;
+}
+
 int check_writable(const char *path)
 {
-    if (!path || strcmp(path, "-") == 0)
+    if (!path || is_standard_stream(path) || !ranks_is_first())
         return EXIT_DONE;
     char copy[PATH_MAX];
     struct stat file;
@@ -126,6 +145,21 @@ json_t *solver_json(const invocation *run, const json_field *fields, size_t coun
                                      "instruction_set", mopla_context_instruction_set(run->ctx), "threads",
                                      mopla_context_threads(run->ctx), "buffers", buffers));
     return object;
+}
+
+void print_traffic(FILE *stream, traffic sent)
+{
+    if (ranks_use_mpi)
+        fprintf(stream, "  ranks           %d x %d, which sent %s in %" PRId64 " messages\n", sent.rows,
+                sent.cols, bytes_text(sent.bytes).text, sent.messages);
+}
+
+void add_traffic_json(json_t *object, traffic sent)
+{
+    if (ranks_use_mpi)
+        json_object_set_new(object, "mpi",
+                            json_pack("{si si sI sI}", "p", sent.rows, "q", sent.cols, "bytes_sent",
+                                      (json_int_t)sent.bytes, "messages_sent", (json_int_t)sent.messages));
 }
 
 short_text bytes_text(int64_t bytes)

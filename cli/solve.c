@@ -277,7 +277,7 @@ int solve_command(int argc, char **argv)
         "Solve A x = b for a square A in a Matrix Market file, by an iterative method or a dense\n"
         "LU or Cholesky factorisation. "
         "Files may be gzipped, and - is standard input or output.",
-        "solve stiffness.mtx.gz --rhs load.txt --out x.mtx --plot history.svg", flags};
+        "solve stiffness.mtx.gz --rhs load.txt --out x.mtx --plot history.svg", .flags = flags};
     invocation run;
     int exit_status;
     if (!invocation_begin(&run, &usage, argc, argv, &exit_status))

@@ -40,6 +40,7 @@ mopla_status mopla_operator_create_with_transpose(mopla_context *ctx, int64_t ro
                                                   mopla_operator **A)
 {
     PASS(BEGIN_CREATION(ctx, "operator", A));
+    PASS(context_check_alone(ctx, "callback operator"));
     if (!apply)
         return INVALID(ctx, "an operator's function is NULL");
     if (rows < 0 || cols < 0 || rows >= INT64_MAX - cols)

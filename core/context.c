@@ -10,43 +10,6 @@
 
 enum { MAX_THREADS = 4096 };
 
-static mopla_status check_size(mopla_context *ctx, const char *type, size_t theirs, size_t ours)
-{
-    if (theirs <= sizeof(size_t) || theirs > ours)
-        return INVALID(ctx, "%s has size %zu, not %zu: it was not initialised, or needs a newer Mopla", type,
-                       theirs, ours);
-    return MOPLA_OK;
-}
-
-mopla_status sized_read(mopla_context *ctx, const char *type, const void *theirs, void *ours)
-{
-    if (!theirs)
-        return MOPLA_OK;
-    const size_t size = *(const size_t *)theirs;
-    PASS(check_size(ctx, type, size, *(const size_t *)ours));
-    memcpy((size_t *)ours + 1, (const size_t *)theirs + 1, size - sizeof size);
-    return MOPLA_OK;
-}
-
-mopla_status sized_write(mopla_context *ctx, const char *type, const void *ours, void *theirs)
-{
-    if (!theirs)
-        return MOPLA_OK;
-    const size_t size = *(const size_t *)theirs;
-    PASS(check_size(ctx, type, size, *(const size_t *)ours));
-    memcpy((size_t *)theirs + 1, (const size_t *)ours + 1, size - sizeof size);
-    return MOPLA_OK;
-}
-
-void sized_init(const void *defaults, void *theirs, size_t size)
-{
-    if (!theirs || size < sizeof size)
-        return;
-    const size_t known = *(const size_t *)defaults;
-    memcpy(theirs, defaults, size < known ? size : known);
-    *(size_t *)theirs = size;
-}
-
 static mopla_status check_options(mopla_context *ctx, const mopla_context_options *options)
 {
     if (!options->allocate != !options->release)
@@ -132,6 +95,8 @@ void mopla_context_destroy(mopla_context *ctx)
 {
     if (!ctx || --ctx->references > 0)
         return;
+    if (ctx->communicator)
+        ctx->communicator->leave(ctx);
     device_release(ctx, ctx->scalars);
     if (ctx->module)
         ctx->module->stop(ctx);
@@ -141,6 +106,11 @@ void mopla_context_destroy(mopla_context *ctx)
 const char *mopla_context_message(const mopla_context *ctx)
 {
     return ctx ? ctx->message : "no context: it was not created, or memory ran out";
+}
+
+mopla_status mopla_context_agree(mopla_context *ctx, mopla_status status)
+{
+    return context_is_usable(ctx) ? context_agree(ctx, status) : MOPLA_INVALID_INPUT;
 }
 
 const char *mopla_context_device(const mopla_context *ctx)

@@ -17,6 +17,7 @@ struct mopla_context {
     struct gpu *gpu;                 /* the module's own */
     int gpu_index;
     const struct communicator *communicator;
+    struct world *world; /* libmopla_mpi's own */
     int threads;
     void *(*allocate)(void *user, size_t bytes, size_t alignment);
     void (*release)(void *user, void *memory);
@@ -73,6 +74,28 @@ static inline mopla_status context_agree(mopla_context *ctx, mopla_status status
 {
     const mopla_status first = ctx->communicator->agree(ctx, status);
     return first != MOPLA_OK ? first : status;
+}
+
+static inline bool context_is_alone(mopla_context *ctx)
+{
+    const process_grid grid = ctx->communicator->grid(ctx);
+    return grid.rows * grid.cols == 1;
+}
+
+/* Refuse, on all processes, up to four numbers that differ among them. */
+#define CHECK_SAME(ctx, what, ...) \
+    context_check_same(ctx, what, sizeof(double[]){__VA_ARGS__} / sizeof(double), (double[]){__VA_ARGS__})
+mopla_status context_check_same(mopla_context *ctx, const char *what, int count, const double *values);
+mopla_status context_check_same_array(mopla_context *ctx, const char *what, int64_t count,
+                                      const double *array); /* on the host */
+
+/* For what cannot be spread over processes. */
+mopla_status context_check_alone(mopla_context *ctx, const char *what);
+
+/* For the end of a public function that all processes call. */
+static inline mopla_status settle_together(mopla_context *ctx, mopla_status status)
+{
+    return context_agree(ctx, settle(ctx, status));
 }
 
 /* Copy a caller's struct over our defaults, or ours into the caller's, as far as the caller's size goes. The

@@ -40,6 +40,18 @@ void mopla_operator_destroy(mopla_operator *A)
     mopla_context_destroy(ctx);
 }
 
+mopla_status operator_agree(mopla_context *ctx, mopla_status status, mopla_operator **A)
+{
+    status = mopla_context_agree(ctx, status);
+    if (status == MOPLA_OK)
+        status = CHECK_SAME(ctx, "order", (double)(*A)->info.rows);
+    if (status != MOPLA_OK && A) {
+        mopla_operator_destroy(*A);
+        *A = NULL;
+    }
+    return status;
+}
+
 mopla_status mopla_operator_describe(const mopla_operator *A, mopla_operator_info *info)
 {
     return A ? sized_write(A->ctx, "mopla_operator_info", &A->info, info) : MOPLA_INVALID_INPUT;
@@ -80,7 +92,7 @@ static mopla_status apply_scaled(mopla_operator *A, read_width width, const prod
     mopla_context *ctx = A->ctx;
     mopla_status status;
     double *unscaled = NULL;
-    TRY(DEVICE_NEW(ctx, A->info.rows, &unscaled));
+    TRY(context_agree(ctx, DEVICE_NEW(ctx, A->info.rows, &unscaled)));
     TRY(operator_apply(A, width, p->x, unscaled, NULL));
     const mopla_view view = view_of_doubles(unscaled);
     ctx->backend->vector->axpby(ctx, A->info.rows, p->alpha, &view, p->beta, p->y);
@@ -104,8 +116,8 @@ static mopla_status apply_checked(mopla_operator *A, read_width width, const pro
 {
     if (!A)
         return MOPLA_INVALID_INPUT;
-    PASS(check_product(A->ctx, A->info.cols, p->x, A->info.rows, p->y));
-    return settle(A->ctx, apply_scaled(A, width, p));
+    PASS(context_agree(A->ctx, check_product(A->ctx, A->info.cols, p->x, A->info.rows, p->y)));
+    return settle_together(A->ctx, apply_scaled(A, width, p));
 }
 
 mopla_status mopla_apply(mopla_operator *A, double alpha, const double *x, double beta, double *y)
@@ -150,23 +162,35 @@ mopla_status check_apart(mopla_context *ctx, const tile *X, const tile *Y)
                : MOPLA_OK;
 }
 
+mopla_status check_operands(const mopla_operator *A, int64_t columns, const double *X, int64_t ldx,
+                            const double *Y, int64_t ldy, tile *from, tile *to)
+{
+    mopla_status status;
+    TRY(check_columns(A->ctx, "X", A->info.cols, columns, X, ldx, from));
+    TRY(check_columns(A->ctx, "Y", A->info.rows, columns, Y, ldy, to));
+    TRY(check_apart(A->ctx, from, to));
+done:
+    PASS(context_agree(A->ctx, status));
+    return CHECK_SAME(A->ctx, "number of columns", (double)columns);
+}
+
 mopla_status mopla_apply_columns(mopla_operator *A, int64_t columns, double alpha, const double *X,
                                  int64_t ldx, double beta, double *Y, int64_t ldy)
 {
     if (!A)
         return MOPLA_INVALID_INPUT;
-    if (columns < 0 || ldx < A->info.cols || ldy < A->info.rows)
-        return INVALID(A->ctx,
-                       "%" PRId64 " columns with ldx = %" PRId64 " and ldy = %" PRId64
-                       " do not suit a %" PRId64 " x %" PRId64 " operator",
-                       columns, ldx, ldy, A->info.rows, A->info.cols);
+    const bool fits = columns >= 0 && ldx >= A->info.cols && ldy >= A->info.rows;
+    PASS(context_agree(A->ctx, fits ? MOPLA_OK
+                                    : INVALID(A->ctx,
+                                              "%" PRId64 " columns with ldx = %" PRId64 " and ldy = %" PRId64
+                                              " do not suit a %" PRId64 " x %" PRId64 " operator",
+                                              columns, ldx, ldy, A->info.rows, A->info.cols)));
     if (A->kind->apply_columns && alpha == 1 && beta == 0) {
         tile from, to;
-        PASS(check_columns(A->ctx, "X", A->info.cols, columns, X, ldx, &from));
-        PASS(check_columns(A->ctx, "Y", A->info.rows, columns, Y, ldy, &to));
-        PASS(check_apart(A->ctx, &from, &to));
-        return settle(A->ctx, A->kind->apply_columns(A, &from, &to));
+        PASS(check_operands(A, columns, X, ldx, Y, ldy, &from, &to));
+        return settle_together(A->ctx, A->kind->apply_columns(A, &from, &to));
     }
+    PASS(CHECK_SAME(A->ctx, "number of columns", (double)columns));
     for (int64_t j = 0; j < columns; j++)
         PASS(mopla_apply(A, alpha, X ? X + j * ldx : NULL, beta, Y ? Y + j * ldy : NULL));
     return MOPLA_OK;

@@ -51,6 +51,9 @@ void *operator_allocate(mopla_context *ctx, const operator_kind *kind, size_t by
                         int64_t cols);
 mopla_operator *operator_retain(mopla_operator *A);
 
+/* For the end of a function that makes *A on every process: if any has failed, all destroy theirs. */
+mopla_status operator_agree(mopla_context *ctx, mopla_status status, mopla_operator **A);
+
 /* The format in which A is read at this width; MOPLA_AUTO for a callback. */
 mopla_format operator_format(const mopla_operator *A, read_width width);
 
@@ -85,5 +88,9 @@ mopla_status apply_as_column(mopla_operator *A, read_width width, const product 
 mopla_status check_columns(mopla_context *ctx, const char *name, int64_t rows, int64_t columns,
                            const double *array, int64_t leading, tile *T);
 mopla_status check_apart(mopla_context *ctx, const tile *X, const tile *Y);
+
+/* Both of those, for a product on all processes. */
+mopla_status check_operands(const mopla_operator *A, int64_t columns, const double *X, int64_t ldx,
+                            const double *Y, int64_t ldy, tile *from, tile *to);
 
 #endif

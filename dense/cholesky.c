@@ -157,19 +157,21 @@ mopla_status mopla_cholesky_create(mopla_operator *A, const mopla_cholesky_optio
     if (!A)
         return MOPLA_INVALID_INPUT;
     mopla_context *ctx = A->ctx;
-    if (!created)
-        return INVALID(ctx, "the place for the factor's handle is NULL");
-    if (!A->kind->fill || A->kind->general)
-        return INVALID(ctx, "the Cholesky factorisation needs a dense symmetric matrix or a covariance");
     mopla_cholesky_options options;
-    PASS(cholesky_read_options(ctx, given, &options));
+    PASS(context_agree(
+        ctx, !created ? INVALID(ctx, "the place for the factor's handle is NULL")
+             : !A->kind->fill || A->kind->general
+                 ? INVALID(ctx, "the Cholesky factorisation needs a dense symmetric matrix or a covariance")
+                 : cholesky_read_options(ctx, given, &options)));
     mopla_status status;
     const int64_t n = A->info.rows;
+    PASS(CHECK_SAME(ctx, "order and options", (double)n, (double)options.tile_size, options.accuracy,
+                    options.arithmetic + 2 * options.conversion));
     cholesky *F = operator_allocate(ctx, &cholesky_kind, sizeof *F, n, n);
     TRY(context_agree(ctx, F ? make_room(&F->L, A, &options) : MOPLA_OUT_OF_MEMORY));
     F->options = options;
     F->report.accuracy = options.accuracy;
-    TRY(settle(ctx, n > 0 ? factor(F, A, &options) : MOPLA_OK));
+    TRY(settle_together(ctx, n > 0 ? factor(F, A, &options) : MOPLA_OK));
     describe_storage(F);
     *created = operator_retain(&F->base);
 done:
@@ -212,8 +214,10 @@ mopla_status mopla_cholesky_solve_triangle(mopla_operator *factor, bool transpos
     const cholesky *F;
     tile right;
     PASS(as_cholesky(factor, &F));
-    PASS(check_columns(factor->ctx, "B", factor->info.rows, columns, B, ldb, &right));
-    return settle(factor->ctx, triangle_solve(&F->L, transposed, &right));
+    PASS(context_agree(factor->ctx,
+                       check_columns(factor->ctx, "B", factor->info.rows, columns, B, ldb, &right)));
+    PASS(CHECK_SAME(factor->ctx, "number of columns and transposition", (double)columns, transposed));
+    return settle_together(factor->ctx, triangle_solve(&F->L, transposed, &right));
 }
 
 mopla_status mopla_cholesky_multiply(mopla_operator *factor, bool transposed, int64_t columns,
@@ -222,8 +226,7 @@ mopla_status mopla_cholesky_multiply(mopla_operator *factor, bool transposed, in
     const cholesky *F;
     tile from, to;
     PASS(as_cholesky(factor, &F));
-    PASS(check_columns(factor->ctx, "X", factor->info.rows, columns, X, ldx, &from));
-    PASS(check_columns(factor->ctx, "Y", factor->info.rows, columns, Y, ldy, &to));
-    PASS(check_apart(factor->ctx, &from, &to));
-    return settle(factor->ctx, triangle_multiply(&F->L, transposed, &from, &to));
+    PASS(check_operands(factor, columns, X, ldx, Y, ldy, &from, &to));
+    PASS(CHECK_SAME(factor->ctx, "transposition", transposed));
+    return settle_together(factor->ctx, triangle_multiply(&F->L, transposed, &from, &to));
 }

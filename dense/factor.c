@@ -96,16 +96,17 @@ static mopla_status compute_column(factoring *f)
             ? (f->target_count - 1) * tile_entries + tiling_rows(t, f->targets[f->target_count - 1]) * t->size
             : 0;
     const tile D = pivot_tile(f);
+    const int owner = (int)(k % t->grid.cols);
 
     vector_zero(ctx, measure_count(t), f->measures);
     if (!owns_col(t, k))
         vector_zero(ctx, target_entries, targets);
     if (owns_row(t, k))
-        others->sum_along_row(ctx, D.data, (int64_t)D.rows * D.cols);
+        others->sum_along_row(ctx, D.data, (int64_t)D.rows * D.cols, owner);
     PASS(update_prepare(f));
     PASS(context_agree(ctx,
                        explain_fills(f->A, tiling_batch(t, 1 + update_task_count(f), factor_or_update, f))));
-    others->sum_along_row(ctx, targets, target_entries);
+    others->sum_along_row(ctx, targets, target_entries, owner);
     if (owns_col(t, k)) {
         others->broadcast_down_column(ctx, D.data, tile_bytes(&D), (int)(k % t->grid.rows));
         PASS(tiling_batch(t, f->target_count, solve_tile, f));

@@ -126,23 +126,23 @@ static mopla_status from_array(mopla_context *ctx, const operator_kind *kind, in
 mopla_status mopla_symmetric_create(mopla_context *ctx, int64_t n, mopla_fill_function function, void *user,
                                     mopla_operator **A)
 {
-    return from_function(ctx, &symmetric_kind, n, function, user, A);
+    return operator_agree(ctx, from_function(ctx, &symmetric_kind, n, function, user, A), A);
 }
 
 mopla_status mopla_symmetric_wrap(mopla_context *ctx, int64_t n, const double *array, int64_t leading,
                                   mopla_operator **A)
 {
-    return from_array(ctx, &symmetric_kind, n, array, leading, A);
+    return operator_agree(ctx, from_array(ctx, &symmetric_kind, n, array, leading, A), A);
 }
 
 mopla_status mopla_dense_create(mopla_context *ctx, int64_t n, mopla_fill_function function, void *user,
                                 mopla_operator **A)
 {
-    return from_function(ctx, &general_kind, n, function, user, A);
+    return operator_agree(ctx, from_function(ctx, &general_kind, n, function, user, A), A);
 }
 
 mopla_status mopla_dense_wrap(mopla_context *ctx, int64_t n, const double *array, int64_t leading,
                               mopla_operator **A)
 {
-    return from_array(ctx, &general_kind, n, array, leading, A);
+    return operator_agree(ctx, from_array(ctx, &general_kind, n, array, leading, A), A);
 }

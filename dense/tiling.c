@@ -9,8 +9,9 @@ mopla_status tiling_choose_size(mopla_context *ctx, int64_t n, int64_t *size)
 {
     tile_traits traits;
     PASS(ctx->backend->tiles->begin(ctx, &traits));
-    const int64_t wanted =
-        max64(traits.tile_size / 4, min64(traits.tile_size, n / max64(16, traits.workers / 2)));
+    const process_grid grid = ctx->communicator->grid(ctx);
+    const int64_t tiles = max64(16, traits.workers / 2) * max64(grid.rows, grid.cols),
+                  wanted = max64(traits.tile_size / 4, min64(traits.tile_size, n / tiles));
     if (*size == 0 && n > 0)
         *size = 8 * divide_up(divide_up(n, divide_up(n, wanted)), 8);
     *size = max64(1, min64(*size, n));
@@ -64,9 +65,25 @@ void tall_copy(const tiling *t, const tile *X, const tile *Y)
         vector_copy(t->ctx, length, tile_column(X, run).data, tile_column(Y, run).data);
 }
 
+static void sum_entries(const tiling *t, const tile *Y)
+{
+    t->ctx->communicator->sum(t->ctx, Y->data, (int64_t)Y->rows * Y->cols);
+}
+
+/* A band's columns are short, so they go a tile at a time. The messages do not depend on Y's gaps, which may
+ * differ among the processes. */
 void tall_sum(const tiling *t, const tile *Y)
 {
-    int64_t length;
-    for (int run = 0, runs = runs_of(Y, Y->leading == Y->rows, &length); run < runs; run++)
-        t->ctx->communicator->sum(t->ctx, tile_column(Y, run).data, length);
+    const int64_t width = Y->rows <= t->size ? t->size : 1;
+    for (int64_t first = 0; first < Y->cols && !context_is_alone(t->ctx); first += width) {
+        const tile part = tile_part(*Y, 0, first, Y->rows, min64(width, Y->cols - first));
+        if (part.cols == 1) {
+            sum_entries(t, &part);
+            continue;
+        }
+        const tile packed = tile_of_doubles(t->scratch, part.rows, part.cols, part.rows);
+        tall_copy(t, &part, &packed);
+        sum_entries(t, &packed);
+        tall_copy(t, &packed, &part);
+    }
 }

@@ -126,6 +126,7 @@ mopla_status mopla_graph_create(mopla_context *ctx, const mopla_edges *edges,
                                 const mopla_graph_options *options, mopla_graph **graph)
 {
     PASS(BEGIN_CREATION(ctx, "graph", graph));
+    PASS(context_check_alone(ctx, "graph"));
     mopla_status status;
     arc_list list;
     TRY(arcs_from_edges(ctx, edges, &list));
@@ -139,6 +140,7 @@ mopla_status mopla_graph_create_from_csr(mopla_context *ctx, const mopla_csr *cs
                                          const mopla_graph_options *options, mopla_graph **graph)
 {
     PASS(BEGIN_CREATION(ctx, "graph", graph));
+    PASS(context_check_alone(ctx, "graph"));
     mopla_status status;
     arc_list list;
     TRY(arcs_from_csr(ctx, csr, &list));

@@ -3,7 +3,8 @@
 
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
 
-build_packages=(gcc g++ libc6-dev cmake ninja-build pkgconf zlib1g-dev libopenblas-openmp-dev libnlopt-dev libcsv-dev libjansson-dev)
+build_packages=(gcc g++ libc6-dev cmake ninja-build pkgconf zlib1g-dev libopenblas-openmp-dev libnlopt-dev libcsv-dev libjansson-dev
+    mpich libmpich-dev)
 # shellcheck disable=SC2034
 test_packages=(check gnuplot-nox)
 
@@ -29,12 +30,15 @@ need() {
 # build PRESET [CMAKE_OPTION...]: quiet unless it fails. Concurrent callers take turns. $target narrows it.
 build() {
     local dir=$root/build/$1
+    # The suffix picks MPICH's compiler and launcher together, where Open MPI's are the default.
+    local mpi=()
+    ! command -v mpicc.mpich >/dev/null || mpi=(-DMOPLA_BUILD_MPI=ON -DMPI_EXECUTABLE_SUFFIX=.mpich)
     mkdir -p "$dir"
     [[ -e $dir/build.ninja ]] || echo "Building Mopla in $dir" >&2
     if ! (
         flock 9
         cd "$root" &&
-            { [[ $# == 1 && -e $dir/build.ninja ]] || cmake --preset "$@"; } &&
+            { [[ $# == 1 && -e $dir/build.ninja ]] || cmake --preset "$1" "${mpi[@]}" "${@:2}"; } &&
             cmake --build --preset "$1" ${target:+--target "$target"}
     ) 9>"$dir/.lock" </dev/null >"$dir/build.log" 2>&1; then
         cat "$dir/build.log" >&2

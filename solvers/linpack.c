@@ -19,7 +19,7 @@ static mopla_status fill(mopla_operator *A, int64_t first_row, int64_t first_col
 static const operator_kind linpack_kind = {
     .apply = apply_as_column, .apply_columns = general_apply_columns, .fill = fill, .general = true};
 
-mopla_status mopla_linpack_create(mopla_context *ctx, int64_t n, mopla_operator **A, double *b)
+static mopla_status create(mopla_context *ctx, int64_t n, mopla_operator **A, double *b)
 {
     PASS(BEGIN_CREATION(ctx, "matrix", A));
     if (n < 0 || n > INT32_MAX)
@@ -32,6 +32,11 @@ mopla_status mopla_linpack_create(mopla_context *ctx, int64_t n, mopla_operator 
     }
     *A = operator_allocate(ctx, &linpack_kind, sizeof **A, n, n);
     return *A ? MOPLA_OK : MOPLA_OUT_OF_MEMORY;
+}
+
+mopla_status mopla_linpack_create(mopla_context *ctx, int64_t n, mopla_operator **A, double *b)
+{
+    return operator_agree(ctx, create(ctx, n, A, b), A);
 }
 
 static mopla_status largest_entry(mopla_context *ctx, int64_t n, const double *x, double *largest)
@@ -48,9 +53,10 @@ mopla_status mopla_linpack_check(mopla_operator *A, const double *b, const doubl
         return MOPLA_INVALID_INPUT;
     mopla_context *ctx = A->ctx;
     const int64_t n = A->info.rows;
-    if (!A->kind->general || !scaled_residual)
-        return INVALID(ctx, "Linpack's check needs a general dense matrix, and a place for its result");
-    PASS(check_product(ctx, n, x, n, b));
+    PASS(context_agree(
+        ctx, A->kind->general && scaled_residual
+                 ? check_product(ctx, n, x, n, b)
+                 : INVALID(ctx, "Linpack's check needs a general dense matrix, and a place for its result")));
     mopla_status status;
     tiling t;
     equilibration e = {0};
@@ -69,5 +75,5 @@ mopla_status mopla_linpack_check(mopla_operator *A, const double *b, const doubl
 done:
     equilibration_release(ctx, &e);
     tiling_release(&t);
-    return settle(ctx, status);
+    return settle_together(ctx, status);
 }

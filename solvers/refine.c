@@ -7,11 +7,12 @@
 #include <inttypes.h>
 
 #include <mopla/lu.h>
-#include <mopla/solver.h>
 
 #include "core/memory.h"
 #include "dense/general.h"
+#include "dense/symmetric.h"
 #include "dense/vector.h"
+#include "solvers/solver.h"
 
 enum { MOST_COLUMNS = 256, GMRES_RESTART = 50 };
 
@@ -138,8 +139,8 @@ static mopla_status correct_by_gmres(refinement *c, int j, mopla_solver **solver
         min64(GMRES_RESTART, c->options.max_gmres_iterations - c->report.gmres_iterations);
     options.monitor = watch_gmres;
     options.monitor_user = c;
-    PASS(*solver ? mopla_solver_set_options(*solver, &options)
-                 : mopla_solver_create(c->A, c->F, &options, solver));
+    PASS(context_agree(c->ctx, *solver ? mopla_solver_set_options(*solver, &options)
+                                       : solver_create(c->A, c->F, &options, solver)));
     double *d = column_of(&c->D, j);
     vector_zero(c->ctx, c->D.rows, d);
     const mopla_status status = mopla_solve(*solver, column_of(&c->R, j), d, &report);
@@ -281,7 +282,8 @@ static mopla_status refine(refinement *c, const tile *B, const tile *X)
         const tile given = tile_part(*B, 0, first, n, columns), wanted = tile_part(*X, 0, first, n, columns);
         size_batch(c, columns);
         c->steps = 0;
-        PASS(take_batch(c, &given, first));
+        PASS(context_agree(ctx, take_batch(c, &given, first)));
+        PASS(CHECK_SAME(ctx, "right-hand sides", sum_of(columns, c->b_sizes)));
         PASS(refine_batch(c));
         const mopla_status delivered = deliver_batch(c, &wanted, first);
         status = delivered == MOPLA_OK ? status : delivered;
@@ -295,6 +297,15 @@ void mopla_refine_options_init(mopla_refine_options *options, size_t size)
     sized_init(&defaults, options, size);
 }
 
+static mopla_status check_sides(const mopla_operator *A, int64_t columns, const double *B, int64_t ldb,
+                                const double *X, int64_t ldx, tile *given, tile *wanted)
+{
+    PASS(check_columns(A->ctx, "B", A->info.rows, columns, B, ldb, given));
+    PASS(check_columns(A->ctx, "X", A->info.rows, columns, X, ldx, wanted));
+    PASS(check_apart(A->ctx, given, wanted));
+    return A->resident.data ? check_apart(A->ctx, &A->resident, wanted) : MOPLA_OK;
+}
+
 mopla_status mopla_refine(mopla_operator *A, mopla_operator *F, const mopla_refine_options *options,
                           int64_t columns, const double *B, int64_t ldb, double *X, int64_t ldx,
                           mopla_refine_report *report)
@@ -306,19 +317,21 @@ mopla_status mopla_refine(mopla_operator *A, mopla_operator *F, const mopla_refi
     refinement c = {
         .ctx = ctx, .A = A, .F = F, .options = MOPLA_REFINE_OPTIONS_INIT, .report = MOPLA_REFINE_REPORT_INIT};
     tile given, wanted;
-    PASS(sized_write(ctx, "mopla_refine_report", &c.report, report));
-    PASS(sized_read(ctx, "mopla_refine_options", options, &c.options));
-    if (!F || !F->kind->widen || F->ctx != ctx || F->info.rows != n || A->info.cols != n)
-        return INVALID(ctx, "refinement needs LU or Cholesky factors of the matrix's order and context");
-    PASS(check_columns(ctx, "B", n, columns, B, ldb, &given));
-    PASS(check_columns(ctx, "X", n, columns, X, ldx, &wanted));
-    PASS(check_apart(ctx, &given, &wanted));
-    if (A->resident.data)
-        PASS(check_apart(ctx, &A->resident, &wanted));
+    PASS(context_agree(ctx, sized_write(ctx, "mopla_refine_report", &c.report, report)));
+    PASS(context_agree(ctx, sized_read(ctx, "mopla_refine_options", options, &c.options)));
+    PASS(context_agree(
+        ctx,
+        F && F->kind->widen && F->ctx == ctx && F->info.rows == n && A->info.cols == n
+            ? MOPLA_OK
+            : INVALID(ctx, "refinement needs LU or Cholesky factors of the matrix's order and context")));
+    PASS(context_agree(ctx, check_sides(A, columns, B, ldb, X, ldx, &given, &wanted)));
+    PASS(CHECK_SAME(ctx, "number of columns and options", (double)columns, (double)c.options.max_steps,
+                    (double)c.options.max_gmres_iterations, c.options.fall_back));
     if (c.options.max_gmres_iterations < 0)
         c.options.max_gmres_iterations = 60 + n / 100;
     c.options.max_gmres_iterations = min64(c.options.max_gmres_iterations, INT32_MAX);
-    const mopla_status status = settle(ctx, n > 0 && columns > 0 ? refine(&c, &given, &wanted) : MOPLA_OK);
+    const mopla_status status =
+        settle_together(ctx, n > 0 && columns > 0 ? refine(&c, &given, &wanted) : MOPLA_OK);
     device_release(ctx, c.memory);
     tiling_release(&c.t);
     if (status != MOPLA_OK && status != MOPLA_NOT_CONVERGED)
@@ -352,14 +365,13 @@ mopla_status mopla_lu_solve(mopla_context *ctx, int64_t n, int64_t columns, cons
     mopla_refine_options refining = MOPLA_REFINE_OPTIONS_INIT;
     tile given, wanted;
     TRY(mopla_dense_wrap(ctx, n, array, lda, &A));
-    TRY(sized_write(
-        ctx, "mopla_refine_report",
-        &(mopla_refine_report){sizeof *report, .backward_error = INFINITY, .relative_residual = INFINITY},
-        report));
-    TRY(sized_read(ctx, "mopla_lu_options", options, &factoring));
-    TRY(check_columns(ctx, "B", n, columns, B, ldb, &given)); /* before the long work */
-    TRY(check_columns(ctx, "X", n, columns, X, ldx, &wanted));
-    TRY(check_apart(ctx, &given, &wanted));
+    TRY(context_agree(ctx, sized_write(ctx, "mopla_refine_report",
+                                       &(mopla_refine_report){sizeof *report, .backward_error = INFINITY,
+                                                              .relative_residual = INFINITY},
+                                       report)));
+    TRY(context_agree(ctx, sized_read(ctx, "mopla_lu_options", options, &factoring)));
+    TRY(context_agree(ctx,
+                      check_sides(A, columns, B, ldb, X, ldx, &given, &wanted))); /* before the long work */
     TRY(mopla_lu_create(A, options, &F));
     refining.monitor = factoring.monitor;
     refining.monitor_user = factoring.monitor_user;

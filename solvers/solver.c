@@ -69,11 +69,10 @@ void mopla_solver_options_init(mopla_solver_options *options, size_t size)
     sized_init(&defaults, options, size);
 }
 
-mopla_status mopla_solver_create(mopla_operator *A, mopla_operator *M, const mopla_solver_options *given,
-                                 mopla_solver **created)
+mopla_status solver_create(mopla_operator *A, mopla_operator *M, const mopla_solver_options *given,
+                           mopla_solver **created)
 {
-    mopla_context *ctx = A ? A->ctx : NULL;
-    PASS(BEGIN_CREATION(ctx, "solver", created));
+    mopla_context *ctx = A->ctx;
     PASS(check_shapes(A, M));
     mopla_status status;
     mopla_solver *solver;
@@ -89,6 +88,15 @@ mopla_status mopla_solver_create(mopla_operator *A, mopla_operator *M, const mop
 done:
     mopla_solver_destroy(solver);
     return status;
+}
+
+mopla_status mopla_solver_create(mopla_operator *A, mopla_operator *M, const mopla_solver_options *given,
+                                 mopla_solver **created)
+{
+    mopla_context *ctx = A ? A->ctx : NULL;
+    PASS(BEGIN_CREATION(ctx, "solver", created));
+    PASS(context_check_alone(ctx, "iterative solver"));
+    return solver_create(A, M, given, created);
 }
 
 void mopla_solver_destroy(mopla_solver *solver)

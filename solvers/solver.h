@@ -47,6 +47,11 @@ typedef struct solve {
     mopla_report report; /* its residual is that of x */
 } solve;
 
+/* Also on a grid. There each process has whole vectors, so that all norms come out too large by one factor.
+ */
+mopla_status solver_create(mopla_operator *A, mopla_operator *M, const mopla_solver_options *given,
+                           mopla_solver **created);
+
 /* Put the iterate's true residual in `residual`, unscaled, and its norm in s->checked. x takes the iterate if
  * that is better than its own, or if `keep` and it is finite. The correction is then unscaled too: see
  * solve_rescale. */

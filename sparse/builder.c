@@ -18,6 +18,7 @@ mopla_status mopla_sparse_builder_create(mopla_context *ctx, int64_t rows, int64
                                          const mopla_sparse_options *options, mopla_sparse_builder **created)
 {
     PASS(BEGIN_CREATION(ctx, "builder", created));
+    PASS(context_check_alone(ctx, "sparse matrix"));
     mopla_status status;
     mopla_sparse_builder *builder;
     PASS(HOST_NEW(ctx, 1, &builder));

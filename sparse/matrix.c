@@ -178,6 +178,7 @@ mopla_status mopla_sparse_create(mopla_context *ctx, const mopla_csr *csr,
                                  const mopla_sparse_options *options, mopla_operator **created)
 {
     PASS(BEGIN_CREATION(ctx, "matrix", created));
+    PASS(context_check_alone(ctx, "sparse matrix"));
     mopla_status status;
     sparse_matrix *A = NULL;
     csr_rows rows;

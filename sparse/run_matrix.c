@@ -39,6 +39,7 @@ mopla_status mopla_run_builder_create(mopla_context *ctx, int64_t rows, int64_t 
                                       mopla_run_builder **created)
 {
     PASS(BEGIN_CREATION(ctx, "builder", created));
+    PASS(context_check_alone(ctx, "run matrix"));
     mopla_status status;
     mopla_run_builder *builder;
     PASS(HOST_NEW(ctx, 1, &builder));

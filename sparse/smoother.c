@@ -44,6 +44,7 @@ mopla_status mopla_smoother_create(mopla_operator *A, int sweeps, double omega, 
 {
     mopla_context *ctx = A ? A->ctx : NULL;
     PASS(BEGIN_CREATION(ctx, "smoother", created));
+    PASS(context_check_alone(ctx, "smoother"));
     if (sweeps < 1)
         return INVALID(ctx, "a smoother makes 1 sweep or more, not %d", sweeps);
     PASS(check_omega(ctx, omega));

@@ -46,6 +46,7 @@ static void describe_storage(const csr_view *A, mopla_operator_info *info)
 mopla_status mopla_sparse_wrap(mopla_context *ctx, const mopla_csr *csr, mopla_operator **created)
 {
     PASS(BEGIN_CREATION(ctx, "matrix", created));
+    PASS(context_check_alone(ctx, "sparse matrix"));
     mopla_status status;
     resident_csr arrays;
     wrapped *A = NULL;

@@ -2,8 +2,14 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 
+add_library(mopla_test_support STATIC
+    covariances.c graphs.c job.c least_squares.c matrices.c patterns.c support.c systems.c)
+mopla_settings(mopla_test_support)
+target_link_libraries(mopla_test_support PUBLIC mopla PkgConfig::CHECK Threads::Threads ZLIB::ZLIB)
+target_compile_options(mopla_test_support PUBLIC -Wno-pedantic) # Check's macros
+target_compile_definitions(mopla_test_support PRIVATE DEFAULT_TEST_DATA="${PROJECT_SOURCE_DIR}/../shared/data")
+
 add_library(mopla_test_cases OBJECT
-    covariances.c graphs.c job.c least_squares.c matrices.c patterns.c support.c systems.c
     accessor/array.c accessor/codec.c
     core/context.c core/faults.c
     dense/blas.c dense/cholesky.c dense/faults.c dense/grid.c dense/lu.c
@@ -14,9 +20,7 @@ add_library(mopla_test_cases OBJECT
     io/checkpoint.c io/edges.c io/problems.c io/read.c io/table.c io/write.c
     data/formats.c data/general.c data/geo.c data/graphs.c data/layouts.c data/lsq.c data/spd.c)
 mopla_settings(mopla_test_cases)
-target_link_libraries(mopla_test_cases PUBLIC mopla PkgConfig::CHECK Threads::Threads ZLIB::ZLIB)
-target_compile_options(mopla_test_cases PUBLIC -Wno-pedantic) # Check's macros
-target_compile_definitions(mopla_test_cases PRIVATE DEFAULT_TEST_DATA="${PROJECT_SOURCE_DIR}/../shared/data")
+target_link_libraries(mopla_test_cases PUBLIC mopla_test_support)
 
 add_executable(mopla_tests main.c)
 mopla_settings(mopla_tests)
@@ -61,4 +65,10 @@ if(MOPLA_HAS_CUDA AND MOPLA_BUILD_COMMAND)
     add_subdirectory(cuda)
 else()
     mopla_skip(cuda "the CUDA module or the command was not built")
+endif()
+
+if(MOPLA_BUILD_MPI)
+    add_subdirectory(mpi)
+else()
+    mopla_skip(mpi "libmopla_mpi was not built")
 endif()

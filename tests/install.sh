@@ -18,7 +18,8 @@ expect() {
     [[ $output == *"$1"* ]] || { echo "'${*:2}' printed '$output', without '$1'" >&2 && exit 1; }
 }
 
-cmake -S examples -B build -G Ninja -DCMAKE_PREFIX_PATH="$work/prefix" >/dev/null
+cached() { sed -n "s/^$1:[A-Z]*=//p" "$build_dir/CMakeCache.txt"; }
+cmake -S examples -B build -G Ninja --no-warn-unused-cli -DCMAKE_PREFIX_PATH="$work/prefix" -DMPI_C_COMPILER="$(cached MPI_C_COMPILER)" >/dev/null
 cmake --build build >/dev/null
 expect 'x = (1, 2, 3, 4)' build/csr_solve
 expect 'u(0.5) = 0.250000' build/matrix_free
@@ -28,6 +29,17 @@ expect 'x = (1, 2, 3);' build/lu_solve
 expect 'blog   0.1399  0.3343' build/pagerank
 expect 'four sweeps: 0.135830' build/transport
 expect '4  smoothness' build/accuracy_study 16 2
+
+declared() { cat "$@" | tr '\n' ' ' | grep -oP 'MOPLA_API (?!extern)[\w *]+?\Kmopla_\w+(?=\()' | sort; }
+exported() { nm --dynamic --defined-only --format=just-symbols "$1" | sort; }
+
+if [[ -e $libdir/libmopla_mpi.so ]]; then
+    launch=(env HWLOC_PLUGINS_PATH=/nonexistent "$(cached MPIEXEC_EXECUTABLE)" -n 2)
+    expect '600.000000000 on a 1 x 2 grid' "${launch[@]}" build/mpi_solve
+    expect PASSED "${launch[@]}" prefix/bin/mopla-mpi linpack --size 50
+    diff <(declared prefix/include/mopla/mpi.h) <(exported "$libdir/libmopla_mpi.so")
+    rm prefix/include/mopla/mpi.h "$libdir"/libmopla_mpi.so*
+fi
 
 read -ra flags <<<"$CFLAGS $(PKG_CONFIG_PATH=$libdir/pkgconfig pkg-config --cflags --libs mopla)"
 "$CC" -std=c11 examples/csr_solve.c "${flags[@]}" -Wl,-rpath,"$libdir" -o by_pkg_config
@@ -39,8 +51,8 @@ done
 expect converged prefix/bin/mopla solve --problem poisson:5
 expect 'soname: [libmopla.so.0]' env LC_ALL=C readelf --dynamic "$library"
 
-# CUDA is the module's alone, and that is found beside the library, wherever the tree has been moved.
-if ldd "$library" prefix/bin/mopla | grep -E 'libcu|libnv|libgsl|libigraph'; then exit 1; fi
+# MPI is libmopla_mpi's alone. CUDA is the module's, and that is found beside the library, wherever the tree has been moved.
+if ldd "$library" prefix/bin/mopla | grep -E 'libcu|libnv|libmpi|libgsl|libigraph'; then exit 1; fi
 if [[ -e $build_dir/lib/libmopla_cuda.so ]]; then
     [[ $(prefix/bin/mopla info) != *"CUDA module"* ]]
     [[ $(nm --dynamic --defined-only --format=just-symbols "$libdir/libmopla_cuda.so") == mopla_cuda_module ]]
@@ -49,6 +61,6 @@ fi
 expect 'no CUDA module' prefix/bin/mopla info
 
 # The library exports what the headers declare, and nothing else.
-cat prefix/include/mopla/*.h | tr '\n' ' ' | grep -oP 'MOPLA_API (?!extern)[\w *]+?\Kmopla_\w+(?=\()' | sort >declared
-nm --dynamic --defined-only --format=just-symbols "$library" | sort | diff declared -
-echo "the installed copy works, and exports $(wc -l <declared) functions"
+declared prefix/include/mopla/*.h >names
+exported "$library" | diff names -
+echo "the installed copy works, and exports $(wc -l <names) functions"

@@ -102,6 +102,12 @@ static void use_context(const mopla_context_options *options)
     hold(CONTEXT, ctx);
 }
 
+void use_made_context(mopla_context *made)
+{
+    ctx = made;
+    hold(CONTEXT, ctx);
+}
+
 void use_threads(int threads)
 {
     mopla_context_options options = target;

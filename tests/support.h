@@ -30,6 +30,7 @@ extern allocations allocated; /* on the host and, under the emulator, on the dev
 /* Replace ctx by one with this many threads. */
 void use_threads(int threads);
 void use_device(const char *device);
+void use_made_context(mopla_context *made); /* and destroy it after the test */
 
 static inline bool on_gpu(void)
 {

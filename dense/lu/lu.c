@@ -116,7 +116,7 @@ static mopla_status widen(mopla_operator *base, mopla_operator *A, mopla_work_mo
     options.storage = MOPLA_FP64;
     options.monitor = monitor;
     options.monitor_user = user;
-    TRY(settle(A->ctx, factor(A, &options, &other, &bad)));
+    TRY(settle_together(A->ctx, factor(A, &options, &other, &bad)));
     if (bad.kind)
         TRY(refuse_pivot(A->ctx, bad));
     const lu_factors wide = other;
@@ -144,18 +144,22 @@ static const operator_kind lu_kind = {
 mopla_status mopla_lu_create(mopla_operator *A, const mopla_lu_options *given, mopla_operator **created)
 {
     mopla_context *ctx = A ? A->ctx : NULL;
-    PASS(BEGIN_CREATION(ctx, "factors", created));
-    if (!A->kind->general)
-        return INVALID(ctx, "LU needs a matrix from mopla_dense_wrap or mopla_dense_create");
+    const mopla_status begun = BEGIN_CREATION(ctx, "factorisation", created);
+    PASS(ctx ? context_agree(ctx, begun) : MOPLA_INVALID_INPUT);
     mopla_lu_options options = MOPLA_LU_OPTIONS_INIT;
-    PASS(read_options(A, given, &options));
+    PASS(context_agree(ctx,
+                       A->kind->general
+                           ? read_options(A, given, &options)
+                           : INVALID(ctx, "LU needs a matrix from mopla_dense_wrap or mopla_dense_create")));
+    PASS(CHECK_SAME(ctx, "order and options", (double)A->info.rows, (double)options.block_size,
+                    options.storage, options.arithmetic + 2 * options.updates));
     mopla_status status;
     bad_pivot bad;
     lu *M = operator_allocate(ctx, &lu_kind, sizeof *M, A->info.rows, A->info.cols);
     TRY(context_agree(ctx, M ? MOPLA_OK : MOPLA_OUT_OF_MEMORY));
     M->options = options;
     M->options.monitor = NULL;
-    TRY(settle(ctx, factor(A, &options, &M->factors, &bad)));
+    TRY(settle_together(ctx, factor(A, &options, &M->factors, &bad)));
     if (bad.kind && options.storage == MOPLA_FP64)
         TRY(refuse_pivot(ctx, bad));
     if (bad.kind) {

@@ -39,6 +39,10 @@ MOPLA_API void mopla_context_destroy(mopla_context *ctx);
  *  Rows, columns and entries are counted from 1 in messages. */
 MOPLA_API const char *mopla_context_message(const mopla_context *ctx);
 
+/** For a context of mopla/mpi.h, on all its ranks: the first failure among their statuses, with that rank's
+ *  message. It lets all stop together after a step that each took alone. On one process it returns status. */
+MOPLA_API mopla_status mopla_context_agree(mopla_context *ctx, mopla_status status);
+
 /** "cpu" or "cuda"; the GPU's index, or -1; and what the context's host code runs on. */
 MOPLA_API const char *mopla_context_device(const mopla_context *ctx);
 MOPLA_API int mopla_context_gpu(const mopla_context *ctx);

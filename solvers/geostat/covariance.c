@@ -71,6 +71,12 @@ mopla_status covariance_matrix_set(covariance_matrix *A, const mopla_covariance 
     return correlation_update(A->base.ctx, c->kernel, c->smoothness, &A->whole.correlation);
 }
 
+mopla_status covariance_check_same(mopla_context *ctx, const mopla_covariance *c)
+{
+    return CHECK_SAME(ctx, "covariance", c->variance, c->range, c->nugget,
+                      c->kernel == MOPLA_MATERN ? c->smoothness : 0);
+}
+
 mopla_status covariance_matrix_factor(covariance_matrix *A, const mopla_covariance *c,
                                       const mopla_cholesky_options *options, cholesky **factor)
 {
@@ -79,6 +85,7 @@ mopla_status covariance_matrix_factor(covariance_matrix *A, const mopla_covarian
     unit.nugget /= unit.variance;
     unit.variance = 1;
     PASS(context_agree(ctx, covariance_matrix_set(A, &unit)));
+    PASS(covariance_check_same(ctx, c));
     mopla_operator *created;
     const mopla_status status = mopla_cholesky_create(&A->base, options, &created);
     *factor = (cholesky *)created;
@@ -92,14 +99,14 @@ mopla_status covariance_matrix_factor(covariance_matrix *A, const mopla_covarian
         1e-6 * c->variance);
 }
 
-mopla_status mopla_covariance_create(mopla_context *ctx, const mopla_sites *given,
-                                     const mopla_covariance *parameters, mopla_operator **created)
+static mopla_status create(mopla_context *ctx, const mopla_sites *given, const mopla_covariance *parameters,
+                           mopla_operator **created)
 {
     if (created)
         *created = NULL;
     mopla_sites sites;
     mopla_covariance c;
-    PASS(sites_read(ctx, "site", given, &sites));
+    PASS(sites_read_together(ctx, "site", given, &sites));
     PASS(covariance_read(ctx, parameters, false, &c));
     if (!created)
         return INVALID(ctx, "the place for the covariance's handle is NULL");
@@ -115,4 +122,10 @@ done:
     mopla_operator_destroy((mopla_operator *)A);
     host_release(ctx, places);
     return status;
+}
+
+mopla_status mopla_covariance_create(mopla_context *ctx, const mopla_sites *sites,
+                                     const mopla_covariance *parameters, mopla_operator **A)
+{
+    return operator_agree(ctx, create(ctx, sites, parameters, A), A);
 }

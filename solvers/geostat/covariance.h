@@ -24,4 +24,6 @@ mopla_status covariance_matrix_set(covariance_matrix *A, const mopla_covariance 
 mopla_status covariance_matrix_factor(covariance_matrix *A, const mopla_covariance *c,
                                       const mopla_cholesky_options *options, cholesky **factor);
 
+mopla_status covariance_check_same(mopla_context *ctx, const mopla_covariance *c); /* on all processes */
+
 #endif

@@ -28,12 +28,12 @@ mopla_covariance fit_covariance(const fitting *f, const estimate *e)
 
 mopla_status fit_evaluate(fitting *f, const estimate *e, evaluation *result)
 {
-    if (f->options.monitor && f->report.evaluations > 0) {
-        const mopla_covariance best = fit_covariance(f, &f->best);
-        if (f->options.monitor(f->options.monitor_user, f->report.evaluations, &best,
-                               f->report.log_likelihood) != 0)
-            return FAILURE(f->geo->ctx, MOPLA_CANCELLED, "cancelled");
-    }
+    mopla_context *ctx = f->geo->ctx;
+    const mopla_covariance best = fit_covariance(f, &f->best);
+    const bool cancelled = f->options.monitor && f->report.evaluations > 0 &&
+                           f->options.monitor(f->options.monitor_user, f->report.evaluations, &best,
+                                              f->report.log_likelihood) != 0;
+    PASS(context_agree(ctx, cancelled ? FAILURE(ctx, MOPLA_CANCELLED, "cancelled") : MOPLA_OK));
     const mopla_covariance c = fit_covariance(f, e);
     f->report.evaluations++;
     PASS(geo_evaluate(f->geo, &c));
@@ -220,9 +220,10 @@ mopla_status mopla_geo_fit(mopla_geo *geo, mopla_covariance *covariance, const m
                  .options = MOPLA_FIT_OPTIONS_INIT,
                  .report = {sizeof f.report, .log_likelihood = -INFINITY,
                             .standard_errors = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN}}};
-    PASS(covariance_read(ctx, covariance, true, &f.given));
-    PASS(sized_read(ctx, "mopla_fit_options", options, &f.options));
-    PASS(sized_write(ctx, "mopla_fit_report", &f.report, report));
+    PASS(context_agree(ctx, covariance_read(ctx, covariance, true, &f.given)));
+    PASS(context_agree(ctx, sized_read(ctx, "mopla_fit_options", options, &f.options)));
+    PASS(context_agree(ctx, sized_write(ctx, "mopla_fit_report", &f.report, report)));
+    PASS(CHECK_SAME(ctx, "options for a fit", (double)f.options.max_evaluations, f.options.standard_errors));
     f.free[VARIANCE] = isnan(f.given.variance);
     f.free[RANGE] = isnan(f.given.range);
     f.free[SMOOTHNESS] = isnan(f.given.smoothness) && f.given.kernel == MOPLA_MATERN;

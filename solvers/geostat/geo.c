@@ -28,7 +28,7 @@ void geo_terms(const mopla_geo *geo, const mopla_sites *sites, int64_t i, double
 
 mopla_status geo_read_targets(const mopla_geo *geo, const mopla_sites *given, mopla_sites *targets)
 {
-    PASS(sites_read(geo->ctx, "target", given, targets));
+    PASS(sites_read_together(geo->ctx, "target", given, targets));
     if (targets->dimensions != geo->shape.dimensions || !targets->on_sphere != !geo->shape.on_sphere ||
         targets->covariate_count != geo->shape.covariate_count)
         return INVALID(
@@ -105,13 +105,13 @@ static mopla_status check_data(mopla_context *ctx, const mopla_sites *sites, con
     return MOPLA_OK;
 }
 
-mopla_status mopla_geo_create(mopla_context *ctx, const mopla_sites *given, const double *values,
-                              mopla_mean mean, const mopla_cholesky_options *options, mopla_geo **created)
+static mopla_status create(mopla_context *ctx, const mopla_sites *given, const double *values,
+                           mopla_mean mean, const mopla_cholesky_options *options, mopla_geo **created)
 {
     if (created)
         *created = NULL;
     mopla_sites sites;
-    PASS(sites_read(ctx, "site", given, &sites));
+    PASS(sites_read_together(ctx, "site", given, &sites));
     PASS(check_data(ctx, &sites, values, mean));
     if (!created)
         return INVALID(ctx, "the place for the data's handle is NULL");
@@ -132,6 +132,21 @@ mopla_status mopla_geo_create(mopla_context *ctx, const mopla_sites *given, cons
     geo = NULL;
 done:
     mopla_geo_destroy(geo);
+    return status;
+}
+
+mopla_status mopla_geo_create(mopla_context *ctx, const mopla_sites *sites, const double *values,
+                              mopla_mean mean, const mopla_cholesky_options *options, mopla_geo **created)
+{
+    mopla_status status = create(ctx, sites, values, mean, options, created);
+    status = context_is_usable(ctx) ? context_agree(ctx, status) : MOPLA_INVALID_INPUT;
+    if (status == MOPLA_OK)
+        status = context_check_same_array(ctx, "values and mean", (*created)->n * ((*created)->terms + 1),
+                                          (*created)->design);
+    if (status != MOPLA_OK && created) {
+        mopla_geo_destroy(*created);
+        *created = NULL;
+    }
     return status;
 }
 
@@ -161,10 +176,10 @@ mopla_status geo_whiten(const mopla_geo *geo, int64_t count, double *columns)
     mopla_status status;
     const size_t bytes = (size_t)(geo->n * count) * sizeof *columns;
     double *B = NULL;
-    TRY(DEVICE_NEW(ctx, geo->n * count, &B));
-    TRY(ctx->backend->memory->upload(ctx, columns, B, bytes));
+    TRY(context_agree(ctx, DEVICE_NEW(ctx, geo->n * count, &B)));
+    TRY(context_agree(ctx, ctx->backend->memory->upload(ctx, columns, B, bytes)));
     TRY(mopla_cholesky_solve_triangle(&geo->factor->base, false, count, B, geo->n));
-    TRY(ctx->backend->memory->download(ctx, B, columns, bytes));
+    TRY(context_agree(ctx, ctx->backend->memory->download(ctx, B, columns, bytes)));
 done:
     device_release(ctx, B);
     return status;
@@ -194,6 +209,7 @@ static bool same_but_for_scale(const mopla_covariance *a, const mopla_covariance
 
 mopla_status geo_evaluate(mopla_geo *geo, const mopla_covariance *c)
 {
+    PASS(covariance_check_same(geo->ctx, c));
     if (c->nugget == 0 && geo->duplicate[0] >= 0)
         return INVALID(
             geo->ctx, "sites %" PRId64 " and %" PRId64 " are in the same place, which needs a nugget above 0",
@@ -231,8 +247,8 @@ mopla_status mopla_geo_likelihood(mopla_geo *geo, const mopla_covariance *given,
         return MOPLA_INVALID_INPUT;
     mopla_covariance c;
     mopla_likelihood result = MOPLA_LIKELIHOOD_INIT;
-    PASS(covariance_read(geo->ctx, given, false, &c));
-    PASS(sized_write(geo->ctx, "mopla_likelihood", &result, likelihood));
+    PASS(context_agree(geo->ctx, covariance_read(geo->ctx, given, false, &c)));
+    PASS(context_agree(geo->ctx, sized_write(geo->ctx, "mopla_likelihood", &result, likelihood)));
     PASS(geo_evaluate(geo, &c));
     const mopla_cholesky_report *report = &geo->factor->report;
     result.log_likelihood = log_likelihood_of(geo->n, report->log_determinant, geo->squares, c.variance);

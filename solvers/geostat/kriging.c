@@ -78,12 +78,14 @@ static mopla_status prepare(kriging *k, int64_t batch, int64_t count, const doub
     mopla_context *ctx = geo->ctx;
     const int64_t n = geo->n, width = count + (k->with_variances ? geo->terms : 0);
     double *memory;
-    PASS(HOST_NEW(ctx, (width + 1) * batch, &k->fetched));
-    PASS(DEVICE_NEW(ctx, n * (batch + width) + (width + 1) * batch, &memory));
+    PASS(context_agree(ctx, HOST_NEW(ctx, (width + 1) * batch, &k->fetched)));
+    const mopla_status status = DEVICE_NEW(ctx, n * (batch + width) + (width + 1) * batch, &memory);
     k->V = tile_of_doubles(memory, n, batch, n);
+    PASS(context_agree(ctx, status));
     k->weights = tile_of_doubles(memory + n * batch, n, width, n);
     k->sums = tile_of_doubles(memory + n * (batch + width), width, batch, width);
-    PASS(ctx->backend->memory->upload(ctx, residuals, k->weights.data, (size_t)(n * count) * sizeof(double)));
+    PASS(context_agree(ctx, ctx->backend->memory->upload(ctx, residuals, k->weights.data,
+                                                         (size_t)(n * count) * sizeof(double))));
     if (!k->with_variances)
         return triangle_solve(&geo->factor->L, true, &k->weights);
     return ctx->backend->memory->upload(ctx, geo->whitened.Q, tile_column(&k->weights, count).data,
@@ -100,16 +102,17 @@ mopla_status geo_krige(const mopla_geo *geo, const mopla_sites *targets, int64_t
     const int64_t m = targets->count, batch = min64(m, max64(k.t->size, 256));
     located *places = NULL;
     points all = {0};
-    TRY(HOST_NEW(ctx, m, &places));
+    PASS(CHECK_SAME(ctx, "choice of variances or none", k.with_variances));
+    TRY(context_agree(ctx, HOST_NEW(ctx, m, &places)));
     sites_locate(targets, places);
-    TRY(points_create(ctx, m, places, &all));
+    TRY(context_agree(ctx, points_create(ctx, m, places, &all)));
     k.block.cols = all;
     k.block.nugget = 0;
-    TRY(prepare(&k, batch, count, residuals));
+    TRY(context_agree(ctx, prepare(&k, batch, count, residuals)));
     for (int64_t i = 0; i < m; i++) {
         if (i % batch == 0) {
             TRY(cholesky_announce(ctx, &geo->options, (double)i / (double)m));
-            TRY(sum_batch(&k, min64(batch, m - i)));
+            TRY(context_agree(ctx, sum_batch(&k, min64(batch, m - i))));
         }
         const double *sums = k.fetched + i % batch * k.sums.rows;
         double terms[MAX_TERMS];
@@ -127,7 +130,7 @@ done:
     host_release(ctx, k.fetched);
     device_release(ctx, all.x);
     device_release(ctx, k.V.data);
-    return settle(ctx, status);
+    return settle_together(ctx, status);
 }
 
 mopla_status mopla_geo_predict(mopla_geo *geo, const mopla_covariance *given,
@@ -137,10 +140,11 @@ mopla_status mopla_geo_predict(mopla_geo *geo, const mopla_covariance *given,
         return MOPLA_INVALID_INPUT;
     mopla_covariance c;
     mopla_sites targets;
-    PASS(covariance_read(geo->ctx, given, false, &c));
-    PASS(geo_read_targets(geo, given_targets, &targets));
-    if (!means && targets.count > 0)
-        return INVALID(geo->ctx, "the place for the means is NULL");
+    PASS(context_agree(geo->ctx, covariance_read(geo->ctx, given, false, &c)));
+    PASS(context_agree(geo->ctx, geo_read_targets(geo, given_targets, &targets)));
+    PASS(context_agree(geo->ctx, means || targets.count == 0
+                                     ? MOPLA_OK
+                                     : INVALID(geo->ctx, "the place for the means is NULL")));
     PASS(geo_evaluate(geo, &c));
     PASS(geo_krige(geo, &targets, 1, geo->whitened.Q + geo->n * geo->terms, geo->coefficients, means,
                    variances));

@@ -27,10 +27,12 @@ static mopla_status draw(cholesky *factor, uint64_t seed, int64_t replicas, doub
     double *memory = NULL;
     for (int64_t k = 0; k < entries; k++)
         fields[k] = random_normal(random_mix(seed) + 1 + (uint64_t)(k / n), k % n);
-    TRY(DEVICE_NEW(ctx, 2 * entries, &memory));
-    TRY(ctx->backend->memory->upload(ctx, fields, memory, (size_t)entries * sizeof *fields));
+    TRY(context_agree(ctx, DEVICE_NEW(ctx, 2 * entries, &memory)));
+    TRY(context_agree(ctx,
+                      ctx->backend->memory->upload(ctx, fields, memory, (size_t)entries * sizeof *fields)));
     TRY(mopla_cholesky_multiply(&factor->base, false, replicas, memory, n, memory + entries, n));
-    TRY(ctx->backend->memory->download(ctx, memory + entries, fields, (size_t)entries * sizeof *fields));
+    TRY(context_agree(ctx, ctx->backend->memory->download(ctx, memory + entries, fields,
+                                                          (size_t)entries * sizeof *fields)));
 done:
     device_release(ctx, memory);
     return status;
@@ -45,12 +47,14 @@ static mopla_status simulate(mopla_context *ctx, int64_t count, located *places,
     double *fields = NULL;
     covariance_matrix *A = NULL;
     cholesky *factor = NULL;
-    TRY(HOST_NEW(ctx, count, &kept_as));
+    PASS(CHECK_SAME(ctx, "seed and number of replicas", (double)(seed >> 32), (uint32_t)seed,
+                    (double)replicas));
+    TRY(context_agree(ctx, HOST_NEW(ctx, count, &kept_as)));
     const int64_t n = merge_duplicates(count, c->nugget == 0, places, kept_as);
-    TRY(tiling_choose_size(ctx, n, &options.tile_size));
+    TRY(context_agree(ctx, tiling_choose_size(ctx, n, &options.tile_size)));
     sort_by_boxes(n, options.tile_size, places);
-    TRY(HOST_NEW(ctx, n * replicas, &fields));
-    TRY(covariance_matrix_create(ctx, n, places, &A));
+    TRY(context_agree(ctx, HOST_NEW(ctx, n * replicas, &fields)));
+    TRY(context_agree(ctx, covariance_matrix_create(ctx, n, places, &A)));
     TRY(covariance_matrix_factor(A, c, &options, &factor));
     TRY(draw(factor, seed, replicas, fields));
     for (int64_t r = 0; r < replicas; r++) {
@@ -83,14 +87,16 @@ mopla_status mopla_geo_simulate(mopla_context *ctx, const mopla_sites *given,
     mopla_sites sites;
     mopla_covariance c;
     mopla_cholesky_options options;
-    located *places;
-    PASS(sites_read(ctx, "site", given, &sites));
-    PASS(covariance_read(ctx, parameters, false, &c));
-    PASS(cholesky_read_options(ctx, given_options, &options));
-    PASS(check_request(ctx, sites.count, replicas, values));
-    PASS(HOST_NEW(ctx, sites.count, &places));
+    mopla_status status;
+    located *places = NULL;
+    PASS(sites_read_together(ctx, "site", given, &sites));
+    PASS(context_agree(ctx, covariance_read(ctx, parameters, false, &c)));
+    PASS(context_agree(ctx, cholesky_read_options(ctx, given_options, &options)));
+    PASS(context_agree(ctx, check_request(ctx, sites.count, replicas, values)));
+    TRY(context_agree(ctx, HOST_NEW(ctx, sites.count, &places)));
     sites_locate(&sites, places);
-    const mopla_status status = simulate(ctx, sites.count, places, &c, options, seed, replicas, values);
+    TRY(simulate(ctx, sites.count, places, &c, options, seed, replicas, values));
+done:
     host_release(ctx, places);
     return status;
 }
@@ -102,8 +108,8 @@ static mopla_status condition(mopla_geo *geo, const mopla_sites *targets, int64_
     mopla_context *ctx = geo->ctx;
     const int64_t n = geo->n, m = targets->count;
     mopla_status status;
-    double *misses;
-    PASS(HOST_NEW(ctx, (n + geo->terms) * replicas, &misses));
+    double *misses = NULL;
+    TRY(context_agree(ctx, HOST_NEW(ctx, (n + geo->terms) * replicas, &misses)));
     double *coefficients = misses + n * replicas;
     for (int64_t r = 0; r < replicas; r++)
         for (int64_t i = 0; i < n; i++)
@@ -129,18 +135,18 @@ mopla_status mopla_geo_simulate_conditional(mopla_geo *geo, const mopla_covarian
     mopla_context *ctx = geo->ctx;
     mopla_sites targets;
     mopla_covariance c;
-    PASS(covariance_read(ctx, parameters, false, &c));
-    PASS(geo_read_targets(geo, given, &targets));
+    PASS(context_agree(ctx, covariance_read(ctx, parameters, false, &c)));
+    PASS(context_agree(ctx, geo_read_targets(geo, given, &targets)));
     const int64_t m = targets.count, both = m + geo->n;
-    PASS(check_request(ctx, m > 0 ? both : 0, replicas, values));
+    PASS(context_agree(ctx, check_request(ctx, m > 0 ? both : 0, replicas, values)));
     PASS(geo_evaluate(geo, &c));
     if (m == 0 || replicas == 0)
         return MOPLA_OK;
     mopla_status status;
     located *places = NULL;
     double *joint = NULL;
-    TRY(HOST_NEW(ctx, both, &places));
-    TRY(HOST_NEW(ctx, both * replicas, &joint));
+    TRY(context_agree(ctx, HOST_NEW(ctx, both, &places)));
+    TRY(context_agree(ctx, HOST_NEW(ctx, both * replicas, &joint)));
     sites_locate(&targets, places);
     for (int64_t i = 0; i < geo->n; i++) {
         places[m + i] = geo->places[i];

@@ -52,6 +52,18 @@ mopla_status sites_read(mopla_context *ctx, const char *what, const mopla_sites 
     return MOPLA_OK;
 }
 
+mopla_status sites_read_together(mopla_context *ctx, const char *what, const mopla_sites *given,
+                                 mopla_sites *sites)
+{
+    if (!context_is_usable(ctx))
+        return MOPLA_INVALID_INPUT;
+    PASS(context_agree(ctx, sites_read(ctx, what, given, sites)));
+    PASS(CHECK_SAME(ctx, "kind of coordinates", sites->dimensions, !sites->on_sphere));
+    PASS(context_check_same_array(ctx, "coordinates", sites->count * sites->dimensions, sites->coordinates));
+    return context_check_same_array(ctx, "covariates", sites->count * sites->covariate_count,
+                                    sites->covariates);
+}
+
 /* One place has one position, whichever way its longitude is written, and at the poles too. */
 static void locate_on_sphere(double longitude, double latitude, double at[3])
 {

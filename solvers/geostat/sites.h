@@ -12,6 +12,10 @@ typedef struct located {
 /* Read and check a caller's struct and its arrays. `what` names one site in messages. */
 mopla_status sites_read(mopla_context *ctx, const char *what, const mopla_sites *given, mopla_sites *sites);
 
+/* The same on all processes, which must have the same sites. */
+mopla_status sites_read_together(mopla_context *ctx, const char *what, const mopla_sites *given,
+                                 mopla_sites *sites);
+
 void sites_locate(const mopla_sites *sites, located *places);
 
 /* By position and then by index, which puts duplicates side by side. */

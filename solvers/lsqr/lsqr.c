@@ -42,6 +42,7 @@ mopla_status mopla_lsqr_create(mopla_operator *A, const mopla_lsqr_options *opti
 {
     mopla_context *ctx = A ? A->ctx : NULL;
     PASS(BEGIN_CREATION(ctx, "solver", created));
+    PASS(context_check_alone(ctx, "least-squares solver"));
     mopla_status status;
     mopla_lsqr *lsqr;
     double *sums;

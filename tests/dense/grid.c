@@ -66,7 +66,7 @@ static void reduce(mopla_context *own, void *memory, int64_t bytes, reduction ki
             result[i] =
                 kind == SUM ? result[i] + term
                 : kind == MAXIMUM
-                    ? fmax(result[i], term)
+                    ? fmax(m == 0 ? term : result[i], term)
                     : mopla_codec_double_of(mopla_codec_bits_of(result[i]) | mopla_codec_bits_of(term));
         }
     pthread_barrier_wait(t.barrier);
@@ -83,8 +83,9 @@ static void maximum(mopla_context *own, double *values, int64_t count)
     reduce(own, values, 8 * count, MAXIMUM, all_ranks(), -1);
 }
 
-static void sum_along_row(mopla_context *own, double *values, int64_t count)
+static void sum_along_row(mopla_context *own, double *values, int64_t count, int to_col)
 {
+    (void)to_col;
     reduce(own, values, 8 * count, SUM, my_row(), -1);
 }
 
@@ -123,8 +124,14 @@ static process_grid grid(mopla_context *own)
     return me->place;
 }
 
+static void leave(mopla_context *own)
+{
+    (void)own;
+}
+
 static const communicator threads = {
-    sum, maximum, grid, sum_along_row, broadcast_down_column, broadcast_along_row, merge_down_column, agree};
+    sum,   maximum, grid, sum_along_row, broadcast_down_column, broadcast_along_row, merge_down_column,
+    agree, leave};
 
 static mopla_status solve_by_cholesky(mopla_context *own, const double *b, double *x)
 {

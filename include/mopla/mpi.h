@@ -1,0 +1,59 @@
+/** A context over the ranks of an MPI communicator, for the dense factorisations and the geostatistics. This
+ *  is libmopla_mpi, which is linked beside libmopla and MPI. mopla.h does not include it.
+ *
+ *  All ranks make the same calls with the same arguments, from the thread that may call MPI. Threads need
+ * MPI_THREAD_FUNNELED or more. Each holds only its own blocks of a factor, but the whole of every vector and
+ * list of sites. A failure on one rank is returned on all, with one message. The exceptions are the functions
+ * for vectors and files, and those that only describe an object: each rank calls those alone, and
+ * mopla_context_agree shares their failures. */
+#ifndef MOPLA_MPI_H
+#define MOPLA_MPI_H
+
+#include <mpi.h>
+
+#include <mopla/context.h>
+
+typedef struct mopla_mpi_options {
+    size_t size;
+    /** The ranks fill this grid by rows. A 0 is worked out from the other; with both 0 the grid is as square
+     *  as it can be, and no taller than wide. */
+    int grid_rows, grid_cols;
+    /** MPI can read and write the GPU's memory. Otherwise data passes through pinned host memory. */
+    bool gpu_aware;
+    /** Longer messages are split: 8 to 2^30 bytes. 0 means 2^30, or 2^24 through pinned memory. */
+    int64_t largest_message;
+} mopla_mpi_options;
+
+#define MOPLA_MPI_OPTIONS_INIT                    \
+    {                                             \
+        sizeof(mopla_mpi_options), 0, 0, false, 0 \
+    }
+MOPLA_API void mopla_mpi_options_init(mopla_mpi_options *options, size_t size);
+
+/** As mopla_context_create, on all ranks of comm, which is duplicated with its error handler: MPI's own
+ * failures are not recovered from. All destroy it, before MPI_Finalize.
+ *
+ *  With the device "cuda" and no stream, the ranks of a node take its GPUs in turn. With 0 threads they share
+ *  its cores, unless $OMP_NUM_THREADS is set. The ranks' kind of device, instruction set and number of
+ *  threads must be the same, since they decide the block sizes and the rounding. */
+MOPLA_API mopla_status mopla_mpi_context_create(MPI_Comm comm, const mopla_context_options *options,
+                                                const mopla_mpi_options *mpi_options, mopla_context **ctx);
+
+typedef struct mopla_mpi_report {
+    size_t size;
+    int rank, grid_rows, grid_cols;
+    /** By all ranks, since the context was made. MPI chooses its own algorithms, so these count the least
+     * that it must send: to m ranks, m - 1 copies for a broadcast or a sum, and twice that for a sum that all
+     * need. */
+    int64_t bytes_sent, messages_sent;
+} mopla_mpi_report;
+
+#define MOPLA_MPI_REPORT_INIT                   \
+    {                                           \
+        sizeof(mopla_mpi_report), 0, 0, 0, 0, 0 \
+    }
+
+/** All ranks call it. */
+MOPLA_API mopla_status mopla_mpi_describe(mopla_context *ctx, mopla_mpi_report *report);
+
+#endif

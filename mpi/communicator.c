@@ -1,0 +1,116 @@
+/* The table of core/communicator.h: back-end memory goes to MPI in pieces, by way of the host if it must. */
+#include <string.h>
+
+#include "core/memory.h"
+#include "mpi/world.h"
+
+enum { EVERY_RANK = -1 };
+
+/* A reduction to the root, or with MPI_OP_NULL a broadcast from it. */
+typedef struct exchange {
+    const team *team;
+    MPI_Op operation;
+    int root;
+} exchange;
+
+static void note(mopla_context *ctx, mopla_status status)
+{
+    world *w = ctx->world;
+    if (status != MOPLA_OK && w->failure == MOPLA_OK) {
+        w->failure = status;
+        memcpy(w->cause, ctx->message, sizeof w->cause);
+    }
+}
+
+static mopla_status exchange_piece(mopla_context *ctx, const exchange *e, void *memory, int bytes)
+{
+    if (e->operation == MPI_OP_NULL)
+        return team_broadcast(ctx, e->team, memory, bytes, e->root);
+    if (e->root != EVERY_RANK)
+        return team_sum_to(ctx, e->team, memory, bytes / (int)sizeof(double), e->root);
+    if (e->operation == MPI_BOR)
+        return team_reduce(ctx, e->team, memory, bytes, MPI_BYTE, MPI_BOR);
+    return team_reduce(ctx, e->team, memory, bytes / (int)sizeof(double), MPI_DOUBLE, e->operation);
+}
+
+/* A rank whose device has failed still takes part, or the others would wait for ever. */
+static void run(mopla_context *ctx, exchange e, void *memory, int64_t bytes)
+{
+    const world *w = ctx->world;
+    const memory_kernels *kernels = ctx->backend->memory;
+    const bool reduces = e.operation != MPI_OP_NULL, is_root = e.team->rank == e.root,
+               sends = reduces || is_root, receives = reduces ? is_root || e.root == EVERY_RANK : !is_root;
+    for (int64_t first = 0; first < bytes && e.team->size > 1; first += w->largest_message) {
+        char *piece = (char *)memory + first;
+        const int length = (int)min64(w->largest_message, bytes - first);
+        if (w->stage && sends)
+            kernels->copy(ctx, piece, w->stage, (size_t)length);
+        note(ctx, kernels->wait(ctx));
+        note(ctx, exchange_piece(ctx, &e, w->stage ? w->stage : piece, length));
+        if (w->stage && receives)
+            kernels->copy(ctx, w->stage, piece, (size_t)length);
+    }
+}
+
+static void sum(mopla_context *ctx, double *values, int64_t count)
+{
+    run(ctx, (exchange){&ctx->world->all, MPI_SUM, EVERY_RANK}, values, count * (int64_t)sizeof *values);
+}
+
+static void maximum(mopla_context *ctx, double *values, int64_t count)
+{
+    run(ctx, (exchange){&ctx->world->all, MPI_MAX, EVERY_RANK}, values, count * (int64_t)sizeof *values);
+}
+
+static process_grid grid(mopla_context *ctx)
+{
+    const world *w = ctx->world;
+    return (process_grid){w->column.size, w->row.size, w->column.rank, w->row.rank};
+}
+
+static void sum_along_row(mopla_context *ctx, double *values, int64_t count, int to_col)
+{
+    run(ctx, (exchange){&ctx->world->row, MPI_SUM, to_col}, values, count * (int64_t)sizeof *values);
+}
+
+static void broadcast_down_column(mopla_context *ctx, void *memory, int64_t bytes, int from_row)
+{
+    run(ctx, (exchange){&ctx->world->column, MPI_OP_NULL, from_row}, memory, bytes);
+}
+
+static void broadcast_along_row(mopla_context *ctx, void *memory, int64_t bytes, int from_col)
+{
+    run(ctx, (exchange){&ctx->world->row, MPI_OP_NULL, from_col}, memory, bytes);
+}
+
+static void merge_down_column(mopla_context *ctx, void *memory, int64_t bytes)
+{
+    run(ctx, (exchange){&ctx->world->column, MPI_BOR, EVERY_RANK}, memory, bytes);
+}
+
+static mopla_status agree(mopla_context *ctx, mopla_status status)
+{
+    world *w = ctx->world;
+    if (w->failure != MOPLA_OK)
+        status = FAILURE(ctx, w->failure, "%s", w->cause);
+    w->failure = MOPLA_OK;
+    return team_agree(ctx, &w->all, status);
+}
+
+static void leave(mopla_context *ctx)
+{
+    if (ctx->world->stage)
+        ctx->backend->memory->release_staging(ctx, ctx->world->stage);
+    world_release(ctx->world);
+    host_release(ctx, ctx->world);
+}
+
+const communicator mpi_communicator = {.sum = sum,
+                                       .maximum = maximum,
+                                       .grid = grid,
+                                       .sum_along_row = sum_along_row,
+                                       .broadcast_down_column = broadcast_down_column,
+                                       .broadcast_along_row = broadcast_along_row,
+                                       .merge_down_column = merge_down_column,
+                                       .agree = agree,
+                                       .leave = leave};
