@@ -85,7 +85,6 @@ mopla_status covariance_matrix_factor(covariance_matrix *A, const mopla_covarian
     unit.nugget /= unit.variance;
     unit.variance = 1;
     PASS(context_agree(ctx, covariance_matrix_set(A, &unit)));
-    PASS(covariance_check_same(ctx, c));
     mopla_operator *created;
     const mopla_status status = mopla_cholesky_create(&A->base, options, &created);
     *factor = (cholesky *)created;

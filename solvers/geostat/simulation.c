@@ -49,6 +49,7 @@ static mopla_status simulate(mopla_context *ctx, int64_t count, located *places,
     cholesky *factor = NULL;
     PASS(CHECK_SAME(ctx, "seed and number of replicas", (double)(seed >> 32), (uint32_t)seed,
                     (double)replicas));
+    PASS(covariance_check_same(ctx, c));
     TRY(context_agree(ctx, HOST_NEW(ctx, count, &kept_as)));
     const int64_t n = merge_duplicates(count, c->nugget == 0, places, kept_as);
     TRY(context_agree(ctx, tiling_choose_size(ctx, n, &options.tile_size)));
