@@ -22,17 +22,18 @@ find_package(ZLIB REQUIRED)
 include(cmake/Dependencies.cmake)
 
 add_library(mopla SHARED
-    core/callback.c core/communicator.c core/context.c core/memory.c core/message.c core/module.c
-    core/operator.c core/parallel.c core/sized.c core/status.c core/transpose.c
+    core/callback.c core/communicator.c core/context.c core/ghosts.c core/halo.c core/memory.c core/message.c core/module.c
+    core/operator.c core/parallel.c core/route.c core/sized.c core/spread.c core/status.c core/transpose.c
     accessor/array.c accessor/format.c accessor/survey.c
     dense/appraisal.c dense/blas.c dense/cholesky.c dense/factor.c dense/given.c dense/precision.c dense/substitute.c
     dense/general.c dense/symmetric.c dense/tiling.c dense/triangle.c dense/update.c dense/vector.c
     dense/lu/elimination.c dense/lu/exchange.c dense/lu/lu.c dense/lu/share.c dense/lu/storage.c
     dense/lu/substitution.c dense/lu/update.c
-    sparse/builder.c sparse/bundles.c sparse/import.c sparse/jacobi.c sparse/matrix.c sparse/panel.c
+    sparse/as_dense.c sparse/border.c sparse/builder.c sparse/bundles.c sparse/import.c sparse/jacobi.c sparse/matrix.c sparse/panel.c
     sparse/partition.c sparse/pattern.c sparse/relaxation.c sparse/replace.c sparse/resident.c sparse/row_sums.c
-    sparse/rows.c sparse/run_matrix.c sparse/shape.c sparse/smoother.c sparse/symmetry.c sparse/values.c sparse/wrapped.c
-    graph/arcs.c graph/graph.c graph/order.c graph/placing.c
+    sparse/rows.c sparse/run_matrix.c sparse/shape.c sparse/smoother.c sparse/split.c
+    sparse/symmetry.c sparse/values.c sparse/wrapped.c
+    graph/arcs.c graph/deal.c graph/graph.c graph/order.c graph/placing.c
     solvers/basis.c solvers/bicgstab.c solvers/cg.c solvers/check.c solvers/gmres.c solvers/lanczos.c
     solvers/linpack.c solvers/methods.c solvers/pagerank.c solvers/refine.c solvers/relax.c solvers/solver.c
     solvers/lsqr/errors.c solvers/lsqr/iteration.c solvers/lsqr/lsqr.c solvers/lsqr/steering.c
@@ -92,7 +93,7 @@ if(MOPLA_BUILD_COMMAND)
         cli/csv.c cli/factor_report.c cli/files.c cli/flags.c cli/generate.c cli/geo.c cli/geo_columns.c cli/geo_input.c
         cli/geo_model.c cli/geo_output.c cli/geo_report.c cli/hpl_input.c cli/info.c cli/linpack.c cli/lu.c cli/lsqr.c cli/lsqr_report.c cli/main.c
         cli/pagerank.c cli/pagerank_report.c cli/plot.c cli/plot_convergence.c cli/plot_maps.c cli/print.c cli/solve.c
-        cli/solve_dense.c cli/solve_report.c cli/watch.c)
+        cli/solve_dense.c cli/solve_report.c cli/vectors.c cli/watch.c)
     mopla_settings(mopla_command_code)
     target_link_libraries(mopla_command_code PUBLIC mopla PkgConfig::JANSSON ZLIB::ZLIB ${CSV_LIBRARY})
     target_include_directories(mopla_command_code SYSTEM PRIVATE ${CSV_INCLUDE_DIR})

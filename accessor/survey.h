@@ -51,6 +51,9 @@ static inline bool survey_is_finite(const survey *s)
 survey survey_host(const mopla_context *ctx, int64_t n, const double *values);
 mopla_status survey_device(mopla_context *ctx, int64_t n, const double *values, survey *result);
 
+/* Merge the surveys of all processes, whose values are finite. */
+void survey_together(mopla_context *ctx, survey *s);
+
 /* The power of two that makes the most of the format's range; 1 where that does as well. */
 double survey_scale(const survey *s, mopla_format format);
 

@@ -60,6 +60,8 @@ bool ranks_is_first(void);
 int ranks_agree(int exit_status);
 int ranks_end(int exit_status);
 void ranks_share(void *memory, size_t bytes); /* the first one's */
+int64_t ranks_sum(int64_t count);
+void ranks_gather(double *whole, int64_t first, int64_t count); /* each one's part of it, to the first */
 
 /* *ctx is NULL on a rank that the grid does not need. */
 mopla_status ranks_create_context(const mopla_context_options *options, const rank_grid *grid,
@@ -88,7 +90,7 @@ typedef struct flag {
 typedef struct command_usage {
     const char *synopsis, *description, *example;
     const flag *flags;                             /* up to one with no name */
-    enum { ONE_RANK, WIDE_GRID, TALL_GRID } ranks; /* that it can use, and their default shape */
+    enum { ONE_RANK, SHARED_ROWS, WIDE_GRID, TALL_GRID } ranks; /* that it can use, and their default shape */
 } command_usage;
 
 /* What every command takes, and the context that it runs in. */
@@ -116,8 +118,19 @@ int invocation_connect(invocation *run);
 int check_files(const invocation *run, const char *const *inputs, size_t input_count,
                 const char *const *outputs, size_t output_count);
 
-/* Each fills a vector in the context's memory, by way of n doubles on the host. */
-mopla_status read_vector(mopla_context *ctx, const char *path, int64_t n, double *host, double *vector);
+/* vectors.c. `vector` is this rank's share, in the context's memory. `whole` has room for all, on the host. */
+
+typedef struct vector_share {
+    int64_t total, first, own, shared; /* as in mopla_operator_info */
+} vector_share;
+
+vector_share share_of_rows(const mopla_operator_info *A);
+vector_share share_of_cols(const mopla_operator_info *A);
+mopla_status create_vector(mopla_context *ctx, int64_t n, double **vector);
+mopla_status upload_share(mopla_context *ctx, vector_share s, const double *whole, double *vector);
+mopla_status fetch_vector(mopla_context *ctx, vector_share s, const double *vector, double *whole); /* to the first */
+mopla_status read_vector(mopla_context *ctx, const char *path, vector_share s, double *whole, double *vector);
+mopla_status write_vector(mopla_context *ctx, const char *path, int64_t n, const double *whole);
 mopla_status multiply_ones(mopla_context *ctx, mopla_operator *A, int64_t n, double *host, double *b);
 
 /* csv.c */
@@ -166,7 +179,7 @@ json_t *solver_json(const invocation *run, const json_field *fields, size_t coun
                     double solve_seconds, json_t *buffers);
 
 /* In mopla-mpi alone. */
-void print_traffic(FILE *stream, traffic sent);
+void print_traffic(FILE *stream, int label_width, traffic sent);
 void add_traffic_json(json_t *object, traffic sent);
 
 short_text bytes_text(int64_t bytes);

@@ -1,4 +1,4 @@
-/* The files that a solver's command is given: checking their names, and its vectors. */
+/* The files that a solver's command is given: checking their names. */
 #include <libgen.h>
 #include <limits.h>
 #include <string.h>
@@ -30,8 +30,10 @@ int check_files(const invocation *run, const char *const *inputs, size_t input_c
                 const char *const *outputs, size_t output_count)
 {
     int reading = 0, writing = 0;
-    for (size_t i = 0; i < input_count; i++)
-        reading += is_standard_stream(inputs[i]);
+    for (size_t i = 0; i < input_count; i++) {
+ reading += is_standard_stream(inputs[i]);
+ PASS_EXIT(check_readable_by_all(inputs[i]));
+}
     for (size_t i = 0; i < output_count; i++) {
         writing += is_standard_stream(outputs[i]);
         for (size_t other = 0; other < i; other++)
@@ -46,24 +48,4 @@ int check_files(const invocation *run, const char *const *inputs, size_t input_c
     for (size_t i = 0; i < output_count; i++)
         PASS_EXIT(check_writable(outputs[i]));
     return EXIT_DONE;
-}
-
-mopla_status read_vector(mopla_context *ctx, const char *path, int64_t n, double *host, double *vector)
-{
-    const mopla_status status = mopla_vector_read(ctx, path, n, host);
-    return status == MOPLA_OK ? mopla_vector_upload(ctx, n, host, vector) : status;
-}
-
-mopla_status multiply_ones(mopla_context *ctx, mopla_operator *A, int64_t n, double *host, double *b)
-{
-    mopla_status status;
-    double *ones = NULL;
-    for (int64_t i = 0; i < n; i++)
-        host[i] = 1;
-    TRY(mopla_vector_create(ctx, n, &ones));
-    TRY(mopla_vector_upload(ctx, n, host, ones));
-    TRY(mopla_apply(A, 1, ones, 0, b));
-done:
-    mopla_vector_destroy(ctx, ones);
-    return status;
 }

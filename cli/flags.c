@@ -155,12 +155,12 @@ bool invocation_begin(invocation *run, const command_usage *usage, int argc, cha
     int count = 0;
     for (const flag *f = usage->flags; f && f->name; f++)
         flags[count++] = *f;
-    if (ranks_use_mpi && usage->ranks != ONE_RANK) {
+    if (ranks_use_mpi && usage->ranks > SHARED_ROWS)
         flags[count++] = (flag){"grid", "PxQ", FLAG_TEXT, &grid,
                                 .help = "how the ranks are laid out (as square as they can be)"};
+    if (ranks_use_mpi && usage->ranks != ONE_RANK)
         flags[count++] = (flag){"gpu-aware", "", FLAG_SWITCH, &run->grid.gpu_aware,
                                 .help = "this MPI can read and write the GPU's memory"};
-    }
     for (size_t i = 0; i < sizeof common / sizeof *common; i++)
         flags[count++] = common[i];
 
@@ -174,7 +174,7 @@ bool invocation_begin(invocation *run, const command_usage *usage, int argc, cha
     run->quiet |= !ranks_is_first();
     if (usage->ranks == ONE_RANK && ranks_count() > 1)
         *exit_status =
-            complain(EXIT_BAD_INPUT, "%s runs on one rank: only geo and linpack can use more", argv[0]);
+            complain(EXIT_BAD_INPUT, "%s runs on one rank", argv[0]);
     else if (!grid || (*exit_status = parse_grid(grid, &run->grid)) == EXIT_DONE)
         *exit_status = invocation_connect(run);
     return *exit_status == EXIT_DONE;

@@ -5,8 +5,8 @@
 
 #include "cli/cli.h"
 
-static int write_vector(const invocation *run, const char *path, int64_t n,
-                        __typeof__(mopla_problem_rhs) *fill)
+static int write_known_vector(const invocation *run, const char *path, int64_t n,
+                              __typeof__(mopla_problem_rhs) *fill)
 {
     if (!path)
         return EXIT_DONE;
@@ -56,8 +56,8 @@ static int generate(const invocation *run, const char *out, const char *rhs, con
     PASS_EXIT(check_files(run, NULL, 0, (const char *[]){out, rhs, solution}, 3));
     mopla_problem_info problem = MOPLA_PROBLEM_INFO_INIT;
     PASS_EXIT(conclude(run, mopla_problem_describe(run->ctx, run->operand, &problem)));
-    PASS_EXIT(write_vector(run, rhs, problem.rows, mopla_problem_rhs));
-    PASS_EXIT(write_vector(run, solution, problem.cols, mopla_problem_solution));
+    PASS_EXIT(write_known_vector(run, rhs, problem.rows, mopla_problem_rhs));
+    PASS_EXIT(write_known_vector(run, solution, problem.cols, mopla_problem_solution));
     int64_t entries = 0;
     const mopla_status status = (problem.graph ? write_graph : write_matrix)(run, out, &entries);
     if (status == MOPLA_OK && to_file) {

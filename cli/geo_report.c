@@ -72,7 +72,7 @@ void print_geo_summary(FILE *stream, const invocation *run, const geo_request *r
         print_mean(stream, request, outcome);
         print_factor(stream, mopla_geo_factor(outcome->geo));
     }
-    print_traffic(stream, outcome->sent);
+    print_traffic(stream, 16, outcome->sent);
     fprintf(stream, "  time            %.3g s (%s)\n", outcome->setup_seconds + outcome->solve_seconds,
             device_text(run->ctx).text);
 }

@@ -10,7 +10,8 @@ typedef struct lsqr_job {
     const invocation *run;
     const lsqr_request *request;
     lsqr_outcome outcome;
-    int64_t m, n;
+    int64_t m, n; /* this rank's lengths */
+    vector_share rows, cols;
     double *host, *b, *x; /* the first carries a vector to and from files */
     mopla_operator *A;
     mopla_lsqr *lsqr;
@@ -80,6 +81,8 @@ static mopla_status load_matrix(lsqr_job *job)
     TRY(mopla_operator_describe(job->A, &o->matrix));
     job->m = o->matrix.rows;
     job->n = o->matrix.cols;
+    job->rows = share_of_rows(&o->matrix);
+    job->cols = share_of_cols(&o->matrix);
 done:
     mopla_csr_destroy(csr);
     return status;
@@ -90,20 +93,21 @@ static mopla_status load_vectors(lsqr_job *job)
     mopla_context *ctx = job->run->ctx;
     const lsqr_request *request = job->request;
     mopla_status status;
-    TRY(mopla_vector_create(ctx, job->m, &job->b));
-    TRY(mopla_vector_create(ctx, job->n, &job->x));
+    TRY(create_vector(ctx, job->m, &job->b));
+    TRY(create_vector(ctx, job->n, &job->x));
     if (request->x0)
-        TRY(read_vector(ctx, request->x0, job->n, job->host, job->x));
+        TRY(read_vector(ctx, request->x0, job->cols, job->host, job->x));
     if (request->rhs)
-        return read_vector(ctx, request->rhs, job->m, job->host, job->b);
+        return read_vector(ctx, request->rhs, job->rows, job->host, job->b);
     if (!job->outcome.known)
         return multiply_ones(ctx, job->A, job->n, job->host, job->b);
-    for (int64_t first = 0, count; first < job->m;
+    for (int64_t first = 0, count; first < job->m && status == MOPLA_OK;
          first += count) { /* so that most of `host` stays untouched */
         count = job->m - first < 65536 ? job->m - first : 65536;
-        TRY(mopla_problem_rhs(ctx, request->problem, first, count, job->host));
-        TRY(mopla_vector_upload(ctx, count, job->host, job->b + first));
+        status = mopla_problem_rhs(ctx, request->problem, job->rows.first + first, count, job->host);
+        status = status == MOPLA_OK ? mopla_vector_upload(ctx, count, job->host, job->b + first) : status;
     }
+    TRY(mopla_context_agree(ctx, status));
 done:
     return status;
 }
@@ -113,8 +117,10 @@ static int monitor(void *user, const mopla_progress *progress)
 {
     lsqr_job *job = user;
     const lsqr_request *request = job->request;
-    if (request->checkpoint && !progress->checked &&
-        seconds_now() - job->saved_at >= request->checkpoint_seconds) {
+    bool due = seconds_now() - job->saved_at >= request->checkpoint_seconds;
+    if (request->checkpoint)
+        ranks_share(&due, sizeof due);
+    if (request->checkpoint && !progress->checked && due) {
         conclude(job->run, mopla_lsqr_save(job->lsqr, request->checkpoint));
         job->saved_at = seconds_now();
     }
@@ -138,7 +144,8 @@ static mopla_status solve(lsqr_job *job)
     if (request->checkpoint)
         watch_termination();
     job->saved_at = start = seconds_now();
-    const bool resumes = request->checkpoint && access(request->checkpoint, F_OK) == 0;
+    bool resumes = request->checkpoint && access(request->checkpoint, F_OK) == 0;
+    ranks_share(&resumes, sizeof resumes);
     if (resumes && request->x0)
         complain(EXIT_DONE, "warning: going on from %s, and so not from %s", request->checkpoint,
                  request->x0);
@@ -150,21 +157,21 @@ done:
     return status;
 }
 
-/* Leaves x in `host`. */
+/* Leaves x in the first rank's `host`. */
 static mopla_status examine_solution(lsqr_job *job)
 {
     mopla_context *ctx = job->run->ctx;
     lsqr_outcome *o = &job->outcome;
     mopla_status status;
-    TRY(mopla_vector_download(ctx, job->n, job->x, job->host));
+    TRY(fetch_vector(ctx, job->cols, job->x, job->host));
     for (int64_t k = 0; k < o->chosen_count; k++)
         o->chosen_values[k] = job->host[o->chosen[k]];
     double squares = 0, known;
-    for (int64_t j = 0; j < job->n && o->known; j++) {
+    for (int64_t j = 0; j < job->cols.total && o->known && ranks_is_first(); j++) {
         TRY(mopla_problem_solution(ctx, o->name, j, 1, &known));
         squares += (job->host[j] - known) * (job->host[j] - known);
     }
-    o->known_error = o->known ? sqrt(squares / (double)job->n) : NAN;
+    o->known_error = o->known ? sqrt(squares / (double)job->cols.total) : NAN;
 done:
     return status;
 }
@@ -177,8 +184,8 @@ static mopla_status write_estimates(lsqr_job *job)
         complain(EXIT_DONE,
                  "warning: the better the start from --x0, the further the estimated errors fall short");
     TRY(mopla_lsqr_estimated_errors(job->lsqr, job->x));
-    TRY(mopla_vector_download(ctx, job->n, job->x, job->host));
-    TRY(mopla_vector_write(ctx, job->request->errors_out, job->n, job->host));
+    TRY(fetch_vector(ctx, job->cols, job->x, job->host));
+    TRY(write_vector(ctx, job->request->errors_out, job->cols.total, job->host));
 done:
     return status;
 }
@@ -224,12 +231,13 @@ static int deliver(lsqr_job *job)
         PASS_EXIT(conclude(run, examine_solution(job)));
     if (saves && request->out)
         exit_status =
-            worse(exit_status, conclude(run, mopla_vector_write(run->ctx, request->out, job->n, job->host)));
+            worse(exit_status, conclude(run, write_vector(run->ctx, request->out, job->cols.total, job->host)));
     if (saves && request->errors_out)
         exit_status = worse(exit_status, conclude(run, write_estimates(job)));
     if (o->status == MOPLA_OK && o->chosen_count > 0)
         exit_status = worse(exit_status, conclude(run, find_exact_errors(job)));
-    if (saves && request->plot)
+    o->sent = ranks_traffic(run->ctx);
+    if (saves && request->plot && ranks_is_first())
         exit_status = worse(exit_status, plot_convergence(run, request->plot, o->name, &job->w,
                                                           request->solver.atol, PLOT_LEAST_SQUARES));
 
@@ -256,9 +264,10 @@ static int run_job(lsqr_job *job)
     if (job->outcome.status != MOPLA_OK)
         return deliver(job);
     if (job->request->exact_errors)
-        PASS_EXIT(parse_unknowns(job->request->exact_errors, job->n, &job->outcome));
-    if (!(job->host = calloc((size_t)(job->m > job->n ? job->m : job->n) + 1, sizeof *job->host)))
-        return complain(EXIT_RESOURCE, "out of memory");
+        PASS_EXIT(ranks_agree(parse_unknowns(job->request->exact_errors, job->cols.total, &job->outcome)));
+    const int64_t m = job->request->rhs ? job->rows.total : job->m, n = job->cols.total;
+    job->host = calloc((size_t)(m > n ? m : n) + 1, sizeof *job->host);
+    PASS_EXIT(ranks_agree(job->host ? EXIT_DONE : complain(EXIT_RESOURCE, "out of memory")));
     job->outcome.status = solve(job);
     return deliver(job);
 }
@@ -324,14 +333,14 @@ int lsqr_command(int argc, char **argv)
         "Minimise |b - A x| for a matrix of any shape and rank in a Matrix Market file, by LSQR. Of several\n"
         "solutions it finds the shortest. Files may be gzipped, and - is standard input or output.",
         "lsqr rays.mtx.gz --rhs delays.txt --scale columns --out x.mtx --checkpoint run.state",
-        .flags = flags};
+        .flags = flags, .ranks = SHARED_ROWS};
     invocation run;
     int exit_status;
     if (!invocation_begin(&run, &usage, argc, argv, &exit_status))
         return exit_status;
     r.solver.scale = (mopla_scaling)r.scale;
     r.matrix.discard_exact = r.discard_exact;
-    exit_status = check_request(&run, &r);
+    exit_status = ranks_agree(check_request(&run, &r));
     if (exit_status == EXIT_DONE)
         exit_status = least_squares(&run, &r);
     mopla_context_destroy(run.ctx);

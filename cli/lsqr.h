@@ -27,6 +27,7 @@ typedef struct lsqr_outcome {
     double known_error; /* the root mean square of x less that solution */
     int64_t chosen_count, *chosen;
     double *chosen_values, *chosen_errors; /* the second is NaN until it is found */
+    traffic sent;
     double setup_seconds, solve_seconds;
 } lsqr_outcome;
 

@@ -14,8 +14,8 @@ void print_lsqr_summary(FILE *stream, const invocation *run, const lsqr_request 
 {
     const mopla_lsqr_report *report = &outcome->report;
     const mopla_operator_info *A = &outcome->matrix;
-    fprintf(stream, "%s: %" PRId64 " x %" PRId64 ", %" PRId64 " entries; b = %s\n", outcome->name, A->rows,
-            A->cols, A->entries,
+    fprintf(stream, "%s: %" PRId64 " x %" PRId64 ", %" PRId64 " entries; b = %s\n", outcome->name, A->total_rows,
+            A->total_cols, A->entries,
             request->rhs     ? request->rhs
             : outcome->known ? "A times a known solution, plus noise"
                              : "A times ones");
@@ -32,6 +32,7 @@ void print_lsqr_summary(FILE *stream, const invocation *run, const lsqr_request 
         fprintf(stream, "  known solution  %.2e away, in root mean square\n", outcome->known_error);
     fprintf(stream, "  time            %.3g s set-up + %.3g s solve (%s)\n", outcome->setup_seconds,
             outcome->solve_seconds, device_text(run->ctx).text);
+    print_traffic(stream, 16, outcome->sent);
     fprintf(stream, "  matrix          %s%s (FP64 CSR %s); read as %s", bytes_text(A->bytes).text,
             outcome->as_runs ? " in runs" : "", bytes_text(A->fp64_bytes).text,
             formats_text(report->widened_at >= 0 ? A->iteration_formats : report->matrix_formats).text);
@@ -78,8 +79,8 @@ void print_lsqr_json(const invocation *run, const lsqr_request *request, const l
         {"message", json_string(outcome->message)},
         {"converged", json_boolean(outcome->status == MOPLA_OK)},
         {"rule", report->rule != MOPLA_RULE_NONE ? json_string(rule_name(report->rule)) : json_null()},
-        {"rows", json_integer(outcome->matrix.rows)},
-        {"cols", json_integer(outcome->matrix.cols)},
+        {"rows", json_integer(outcome->matrix.total_rows)},
+        {"cols", json_integer(outcome->matrix.total_cols)},
         {"layout", json_string(outcome->as_runs ? "runs" : "csr")},
         {"rhs", json_string(request->rhs     ? "file"
                             : outcome->known ? "generated"
@@ -97,6 +98,8 @@ void print_lsqr_json(const invocation *run, const lsqr_request *request, const l
         {"widened_at", iteration_json(ran, report->widened_at)},
         {"resumed_at", iteration_json(ran, report->resumed_at)},
     };
-    print_json(solver_json(run, fields, sizeof fields / sizeof *fields, outcome->setup_seconds,
-                           outcome->solve_seconds, buffers));
+    json_t *object = solver_json(run, fields, sizeof fields / sizeof *fields, outcome->setup_seconds,
+                           outcome->solve_seconds, buffers);
+    add_traffic_json(object, outcome->sent);
+    print_json(object);
 }

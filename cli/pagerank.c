@@ -58,7 +58,7 @@ static mopla_status load_graph(const invocation *run, const pagerank_request *re
                          : mopla_edges_read(run->ctx, outcome->name, &options, &edges, &outcome->labels));
     if (*mopla_labels_remark(outcome->labels))
         complain(EXIT_DONE, "warning: %s, %s", outcome->name, mopla_labels_remark(outcome->labels));
-    outcome->edges = edges->count;
+    outcome->edges = ranks_sum(edges->count);
     outcome->undirected = request->undirected || (edges->undirected && !request->directed);
     edges->undirected = outcome->undirected;
     const double start = seconds_now();
@@ -70,11 +70,16 @@ done:
     return status;
 }
 
+static vector_share share_of_nodes(const mopla_graph_info *graph)
+{
+    return (vector_share){graph->nodes, graph->first_node, graph->own_nodes, 0};
+}
+
 static mopla_status read_node_values(mopla_context *ctx, const char *path, const pagerank_outcome *outcome,
                                      double *vector)
 {
-    const mopla_status status = mopla_labels_read_values(outcome->labels, path, outcome->scores);
-    return status == MOPLA_OK ? mopla_vector_upload(ctx, outcome->graph.nodes, outcome->scores, vector)
+    const mopla_status status = mopla_context_agree(ctx, mopla_labels_read_values(outcome->labels, path, outcome->scores));
+    return status == MOPLA_OK ? upload_share(ctx, share_of_nodes(&outcome->graph), outcome->scores, vector)
                               : status;
 }
 
@@ -83,14 +88,14 @@ static mopla_status find_scores(const invocation *run, const pagerank_request *r
                                 watch *w, pagerank_outcome *outcome)
 {
     mopla_context *ctx = run->ctx;
-    const int64_t n = outcome->graph.nodes;
+    const int64_t n = outcome->graph.own_nodes;
     mopla_status status;
     mopla_pagerank_options options = request->ranking;
     options.monitor = watch_ranking;
     options.monitor_user = w;
-    TRY(mopla_vector_create(ctx, n, &job->scores));
+    TRY(create_vector(ctx, n, &job->scores));
     if (request->personalize) {
-        TRY(mopla_vector_create(ctx, n, &job->personalization));
+        TRY(create_vector(ctx, n, &job->personalization));
         TRY(read_node_values(ctx, request->personalize, outcome, job->personalization));
         options.personalization = job->personalization;
     }
@@ -104,7 +109,7 @@ static mopla_status find_scores(const invocation *run, const pagerank_request *r
     outcome->solve_seconds = seconds_now() - start;
     watch_end(w);
     if (outcome->report.stop != MOPLA_STOP_ERROR)
-        TRY(mopla_vector_download(ctx, n, job->scores, outcome->scores));
+        TRY(fetch_vector(ctx, share_of_nodes(&outcome->graph), job->scores, outcome->scores));
     status = ranked;
 done:
     return status;
@@ -115,6 +120,9 @@ static int deliver(const invocation *run, const pagerank_request *request, const
 {
     if (outcome->status != MOPLA_OK && outcome->status != MOPLA_NOT_CONVERGED)
         return conclude(run, outcome->status);
+    outcome->sent = ranks_traffic(run->ctx);
+    if (!ranks_is_first())
+        return EXIT_DONE;
     if (!rank_nodes(request, outcome))
         return complain(EXIT_RESOURCE, "out of memory");
     if (request->out)
@@ -141,14 +149,15 @@ static int pagerank(const invocation *run, const pagerank_request *request)
     ranking_job job = {0};
     watch w = {0};
     outcome.status = load_graph(run, request, &job, &outcome);
-    if (outcome.status == MOPLA_OK && (outcome.scores = malloc((size_t)outcome.graph.nodes * sizeof(double))))
+    outcome.scores = malloc((size_t)(outcome.graph.nodes + 1) * sizeof(double));
+    int exit_status = ranks_agree(outcome.scores ? EXIT_DONE : complain(EXIT_RESOURCE, "out of memory"));
+    if (outcome.status == MOPLA_OK && exit_status == EXIT_DONE)
         outcome.status = find_scores(run, request, &job, &w, &outcome);
     mopla_graph_destroy(job.graph);
     mopla_vector_destroy(run->ctx, job.scores);
     mopla_vector_destroy(run->ctx, job.personalization);
-    const int exit_status = outcome.status == MOPLA_OK && !outcome.scores
-                                ? complain(EXIT_RESOURCE, "out of memory")
-                                : deliver(run, request, &w, &outcome);
+    if (outcome.scores && exit_status == EXIT_DONE)
+ exit_status = deliver(run, request, &w, &outcome);
     free(w.history);
     free(outcome.scores);
     free(outcome.ranking);
@@ -191,12 +200,12 @@ int pagerank_command(int argc, char **argv)
         "Rank the nodes of an edge list (SNAP, KONECT or CSV; numbers or names as ids) or of a Matrix\n"
         "Market file. The first column links to the second. Files may be gzipped, and - is standard\n"
         "input or output.",
-        "pagerank wiki-Vote.txt.gz --top 5 --out scores.csv", .flags = flags};
+        "pagerank wiki-Vote.txt.gz --top 5 --out scores.csv", .flags = flags, .ranks = SHARED_ROWS};
     invocation run;
     int exit_status;
     if (!invocation_begin(&run, &usage, argc, argv, &exit_status))
         return exit_status;
-    exit_status = check_request(&run, &r);
+    exit_status = ranks_agree(check_request(&run, &r));
     if (exit_status == EXIT_DONE)
         exit_status = pagerank(&run, &r);
     mopla_context_destroy(run.ctx);

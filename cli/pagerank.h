@@ -21,8 +21,9 @@ typedef struct pagerank_outcome {
     mopla_labels *labels;
     mopla_graph_info graph;
     mopla_pagerank_report report;
-    double *scores;   /* on the host */
+    double *scores;   /* all of them, on the first rank's host */
     int32_t *ranking; /* the first nodes by falling score: all of them if they are to be written */
+    traffic sent;
     double setup_seconds, solve_seconds;
 } pagerank_outcome;
 

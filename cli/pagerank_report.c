@@ -77,6 +77,7 @@ void print_pagerank_summary(FILE *stream, const invocation *run, const pagerank_
             report->iterations, report->iterations == 1 ? "" : "s", report->error_bound);
     fprintf(stream, "  time    %.3g s set-up + %.3g s solve (%s)\n", outcome->setup_seconds,
             outcome->solve_seconds, device_text(run->ctx).text);
+    print_traffic(stream, 8, outcome->sent);
     fprintf(stream, "  graph   %s (FP64 CSR %s), and %s of workspace\n", bytes_text(graph->bytes).text,
             bytes_text(graph->fp64_bytes).text, bytes_text(report->workspace_bytes).text);
     if (report->iterations > report->checks)
@@ -126,6 +127,8 @@ void print_pagerank_json(const invocation *run, const pagerank_request *request,
         {"error_bound", json_finite(report->error_bound)},
         {"top", top},
     };
-    print_json(solver_json(run, fields, sizeof fields / sizeof *fields, outcome->setup_seconds,
-                           outcome->solve_seconds, buffers));
+    json_t *object = solver_json(run, fields, sizeof fields / sizeof *fields, outcome->setup_seconds,
+                           outcome->solve_seconds, buffers);
+    add_traffic_json(object, outcome->sent);
+    print_json(object);
 }

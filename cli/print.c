@@ -147,10 +147,10 @@ json_t *solver_json(const invocation *run, const json_field *fields, size_t coun
     return object;
 }
 
-void print_traffic(FILE *stream, traffic sent)
+void print_traffic(FILE *stream, int label_width, traffic sent)
 {
     if (ranks_use_mpi)
-        fprintf(stream, "  ranks           %d x %d, which sent %s in %" PRId64 " messages\n", sent.rows,
+        fprintf(stream, "  %-*s%d x %d, which sent %s in %" PRId64 " messages\n", label_width, "ranks", sent.rows,
                 sent.cols, bytes_text(sent.bytes).text, sent.messages);
 }
 

@@ -62,6 +62,25 @@ void ranks_share(void *memory, size_t bytes)
     MPI_Bcast(memory, (int)bytes, MPI_BYTE, 0, MPI_COMM_WORLD);
 }
 
+int64_t ranks_sum(int64_t count)
+{
+    MPI_Allreduce(MPI_IN_PLACE, &count, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+    return count;
+}
+
+/* The parts follow each other, and none has 2^31 entries. */
+void ranks_gather(double *whole, int64_t first, int64_t count)
+{
+    if (rank > 0)
+        MPI_Send(whole + first, (int)count, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD);
+    for (int other = 1, length; rank == 0 && other < ranks; other++, count += length) {
+        MPI_Status status;
+        MPI_Probe(other, 0, MPI_COMM_WORLD, &status);
+        MPI_Get_count(&status, MPI_DOUBLE, &length);
+        MPI_Recv(whole + count, length, MPI_DOUBLE, other, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+}
+
 mopla_status ranks_create_context(const mopla_context_options *options, const rank_grid *grid,
                                   mopla_context **ctx)
 {

@@ -32,6 +32,16 @@ void ranks_share(void *memory, size_t bytes)
     (void)memory, (void)bytes;
 }
 
+int64_t ranks_sum(int64_t count)
+{
+    return count;
+}
+
+void ranks_gather(double *whole, int64_t first, int64_t count)
+{
+    (void)whole, (void)first, (void)count;
+}
+
 mopla_status ranks_create_context(const mopla_context_options *options, const rank_grid *grid,
                                   mopla_context **ctx)
 {

@@ -50,12 +50,12 @@ static int check_request(const invocation *run, const solve_request *request)
 static mopla_status load_vectors(mopla_context *ctx, const solve_request *request, linear_system *s)
 {
     mopla_status status;
-    TRY(mopla_vector_create(ctx, s->n, &s->b));
-    TRY(mopla_vector_create(ctx, s->n, &s->x));
+    TRY(create_vector(ctx, s->share.own, &s->b));
+    TRY(create_vector(ctx, s->share.own, &s->x));
     if (request->x0)
-        TRY(read_vector(ctx, request->x0, s->n, s->host, s->x));
-    TRY(request->rhs ? read_vector(ctx, request->rhs, s->n, s->host, s->b)
-                     : multiply_ones(ctx, s->A, s->n, s->host, s->b));
+        TRY(read_vector(ctx, request->x0, s->share, s->host, s->x));
+    TRY(request->rhs ? read_vector(ctx, request->rhs, s->share, s->host, s->b)
+                     : multiply_ones(ctx, s->A, s->share.own, s->host, s->b));
 done:
     return status;
 }
@@ -98,6 +98,7 @@ static mopla_status solve_system(const invocation *run, const solve_request *req
     }
     TRY(status);
     TRY(mopla_operator_describe(s->A, &outcome->matrix));
+    s->share = share_of_rows(&outcome->matrix);
     TRY(load_vectors(run->ctx, request, s));
     if (csr) {
         watch_begin(w, run, false);
@@ -123,9 +124,10 @@ done:
 
 static bool is_zero(mopla_context *ctx, const linear_system *s, const double *vector)
 {
-    bool zero = mopla_vector_download(ctx, s->n, vector, s->host) == MOPLA_OK;
-    for (int64_t i = 0; i < s->n && zero; i++)
+    bool zero = fetch_vector(ctx, s->share, vector, s->host) == MOPLA_OK;
+    for (int64_t i = 0; i < s->share.total && zero; i++)
         zero = s->host[i] == 0;
+    ranks_share(&zero, sizeof zero);
     return zero;
 }
 
@@ -135,16 +137,16 @@ static int deliver(const invocation *run, const solve_request *request, const li
 {
     const mopla_stop stop = outcome->report.stop;
     const bool ran = stop != MOPLA_STOP_ERROR, finished = ran && stop != MOPLA_STOP_CANCELLED;
-    if (finished && !request->rhs && s->n > 0 && outcome->report.iterations == 0 &&
+    if (finished && !request->rhs && s->share.total > 0 && outcome->report.iterations == 0 &&
         is_zero(run->ctx, s, s->b))
         return complain(EXIT_BAD_INPUT, "A times ones is zero, so %s is singular and needs --rhs",
                         outcome->name);
     const bool saves =
         request->out && finished && stop != MOPLA_STOP_BREAKDOWN && stop != MOPLA_STOP_DIVERGED;
     if (saves) {
-        mopla_status status = mopla_vector_download(run->ctx, s->n, s->x, s->host);
+        mopla_status status = fetch_vector(run->ctx, s->share, s->x, s->host);
         if (status == MOPLA_OK)
-            status = mopla_vector_write(run->ctx, request->out, s->n, s->host);
+            status = write_vector(run->ctx, request->out, s->share.total, s->host);
         if (status != MOPLA_OK)
             return conclude(run, status);
     }
@@ -161,7 +163,7 @@ static int deliver(const invocation *run, const solve_request *request, const li
         complain(exit_status, "try larger blocks with --max-block, or --precond none");
     if (saves && exit_status != EXIT_DONE)
         complain(exit_status, "%s holds the best iterate, which has not converged", request->out);
-    if (request->plot && finished &&
+    if (request->plot && finished && ranks_is_first() &&
         (outcome->factor ? plot_precision(run, request->plot, outcome->name, outcome->factor)
                          : plot_convergence(run, request->plot, outcome->name, w, request->solver.rtol,
                                             PLOT_SOLVE)) != EXIT_DONE)
@@ -181,18 +183,18 @@ static int solve(const invocation *run, const solve_request *request)
         (request->problem ? mopla_problem_generate : mopla_csr_read)(run->ctx, outcome.name, &csr);
     if (outcome.status != MOPLA_OK)
         return conclude(run, outcome.status);
-    linear_system s = {.n = csr->rows, .host = calloc((size_t)csr->rows + 1, sizeof(double))};
+    const int64_t n = ranks_sum(csr->rows);
+    linear_system s = {.host = calloc((size_t)n + 1, sizeof(double))};
     watch w = {0};
-    int exit_status;
-    if (s.host && csr->rows == csr->cols) {
+    int exit_status = ranks_agree(
+        !s.host ? complain(EXIT_RESOURCE, "out of memory")
+        : n != csr->cols ? complain(EXIT_BAD_INPUT, "%s is %" PRId64 " x %" PRId64 ", and solve needs a square matrix: see mopla lsqr", outcome.name, n, csr->cols)
+                         : EXIT_DONE);
+    if (s.host && exit_status == EXIT_DONE) {
         outcome.status = solve_system(run, request, csr, &s, &w, &outcome);
+        outcome.sent = ranks_traffic(run->ctx);
         exit_status = deliver(run, request, &s, &w, &outcome);
     } else {
-        exit_status = s.host ? complain(EXIT_BAD_INPUT,
-                                        "%s is %" PRId64 " x %" PRId64
-                                        ", and solve needs a square matrix: see mopla lsqr",
-                                        outcome.name, csr->rows, csr->cols)
-                             : complain(EXIT_RESOURCE, "out of memory");
         mopla_csr_destroy(csr);
     }
     free(w.history);
@@ -277,7 +279,7 @@ int solve_command(int argc, char **argv)
         "Solve A x = b for a square A in a Matrix Market file, by an iterative method or a dense\n"
         "LU or Cholesky factorisation. "
         "Files may be gzipped, and - is standard input or output.",
-        "solve stiffness.mtx.gz --rhs load.txt --out x.mtx --plot history.svg", .flags = flags};
+        "solve stiffness.mtx.gz --rhs load.txt --out x.mtx --plot history.svg", .flags = flags, .ranks = WIDE_GRID};
     invocation run;
     int exit_status;
     if (!invocation_begin(&run, &usage, argc, argv, &exit_status))
@@ -286,7 +288,7 @@ int solve_command(int argc, char **argv)
     if (exit_status == EXIT_DONE)
         exit_status = read_lu_flags(&run, &r.dense, &r.lu);
     settle_defaults(&r);
-    if (exit_status == EXIT_DONE)
+    if ((exit_status = ranks_agree(exit_status)) == EXIT_DONE)
         exit_status = solve(&run, &r);
     mopla_context_destroy(run.ctx);
     return exit_status;

@@ -39,12 +39,13 @@ typedef struct solve_outcome {
     const mopla_operator *factor; /* or NULL */
     mopla_refine_report refinement;
     char message[256]; /* in place of the context's; a warning, if the status is good */
+    traffic sent;
     double setup_seconds, solve_seconds;
 } solve_outcome;
 
-/* The system, with `host` to carry a vector to and from files. */
+/* The system, with `host` to carry a whole vector to and from files. */
 typedef struct linear_system {
-    int64_t n;
+    vector_share share;
     double *host, *b, *x;
     mopla_operator *A, *M;
     mopla_solver *solver;

@@ -1,32 +1,5 @@
 /* `solve --method lu` and `cholesky`: factor the matrix as a dense one, and refine. */
-#include <string.h>
-
 #include "cli/solve.h"
-
-/* The rows of a matrix that Mopla has read are sorted. */
-static int fill_from_csr(void *user, int64_t first_row, int64_t first_col, int rows, int cols, double *block,
-                         int64_t leading)
-{
-    const mopla_csr *csr = user;
-    const int64_t *start = csr->row_start;
-    const int32_t *column = csr->column;
-    for (int j = 0; j < cols; j++)
-        memset(block + j * leading, 0, (size_t)rows * sizeof *block);
-    for (int i = 0; i < rows; i++) {
-        int64_t e = start[first_row + i];
-        const int64_t end = start[first_row + i + 1];
-        for (int64_t high = end; e < high;) {
-            const int64_t middle = e + (high - e) / 2;
-            if (column[middle] < first_col)
-                e = middle + 1;
-            else
-                high = middle;
-        }
-        for (; e < end && column[e] < first_col + cols; e++)
-            block[i + (column[e] - first_col) * leading] = csr->value[e];
-    }
-    return 0;
-}
 
 static mopla_status factor(const solve_request *request, mopla_operator *dense, watch *w, mopla_operator **F)
 {
@@ -50,14 +23,35 @@ static mopla_status create_checker(const solve_request *request, linear_system *
     return mopla_solver_create(s->A, NULL, &options, &s->solver);
 }
 
-static mopla_status refine(const solve_request *request, mopla_operator *dense, linear_system *s, watch *w,
+/* Dense work has whole vectors on every rank. Returns refinement's status. */
+static mopla_status refine_whole(mopla_context *ctx, mopla_operator *dense, linear_system *s,
+                                 const mopla_refine_options *options, mopla_refine_report *report)
+{
+    const int64_t n = s->share.total;
+    mopla_status status;
+    double *b = NULL;
+    TRY(create_vector(ctx, 2 * n, &b));
+    TRY(fetch_vector(ctx, s->share, s->b, s->host));
+    ranks_share(s->host, (size_t)n * sizeof *s->host);
+    TRY(mopla_context_agree(ctx, mopla_vector_upload(ctx, n, s->host, b)));
+    const mopla_status refined = mopla_refine(dense, s->M, options, 1, b, n, b + n, n, report);
+    TRY(refined == MOPLA_NOT_CONVERGED ? MOPLA_OK : refined);
+    TRY(mopla_context_agree(ctx, mopla_vector_download(ctx, n, b + n, s->host)));
+    TRY(upload_share(ctx, s->share, s->host, s->x));
+    status = refined;
+done:
+    mopla_vector_destroy(ctx, b);
+    return status;
+}
+
+static mopla_status refine(mopla_context *ctx, const solve_request *request, mopla_operator *dense, linear_system *s, watch *w,
                            solve_outcome *outcome)
 {
     mopla_refine_options options = MOPLA_REFINE_OPTIONS_INIT;
     options.monitor = watch_work;
     options.monitor_user = w;
     const mopla_status refined =
-        mopla_refine(dense, s->M, &options, 1, s->b, s->n, s->x, s->n, &outcome->refinement);
+        refine_whole(ctx, dense, s, &options, &outcome->refinement);
     if (refined != MOPLA_OK && refined != MOPLA_NOT_CONVERGED)
         return refined;
     const mopla_status checked = mopla_solve(s->solver, s->b, s->x, &outcome->report);
@@ -81,15 +75,14 @@ mopla_status solve_densely(mopla_context *ctx, const solve_request *request, con
     mopla_status status;
     mopla_operator *dense = NULL;
     TRY(create_checker(request, s));
-    TRY((request->method == METHOD_LU ? mopla_dense_create : mopla_symmetric_create)(ctx, s->n, fill_from_csr,
-                                                                                     (void *)csr, &dense));
+    TRY((request->method == METHOD_LU ? mopla_dense_wrap_csr : mopla_symmetric_wrap_csr)(ctx, csr, &dense));
     double start = seconds_now();
     status = factor(request, dense, w, &s->M);
     outcome->setup_seconds += seconds_now() - start;
     outcome->factor = s->M;
     TRY(status);
     start = seconds_now();
-    status = refine(request, dense, s, w, outcome);
+    status = refine(ctx, request, dense, s, w, outcome);
     outcome->solve_seconds = seconds_now() - start;
 done:
     mopla_operator_destroy(dense);

@@ -14,7 +14,7 @@ void print_solve_summary(FILE *stream, const invocation *run, const solve_reques
 {
     const mopla_report *report = &outcome->report;
     const mopla_operator_info *A = &outcome->matrix, *M = &outcome->preconditioner;
-    fprintf(stream, "%s: %" PRId64 " unknowns, %" PRId64 " entries; b = %s\n", outcome->name, A->rows,
+    fprintf(stream, "%s: %" PRId64 " unknowns, %" PRId64 " entries; b = %s\n", outcome->name, A->total_rows,
             A->entries, request->rhs ? request->rhs : "A times ones");
     fprintf(stream, "%s after %" PRId64 " %s %s%s: true relative residual %.2e\n",
             mopla_stop_name(report->stop), report->iterations,
@@ -27,6 +27,7 @@ void print_solve_summary(FILE *stream, const invocation *run, const solve_reques
         fprintf(stream, "  method          GMRES, as the matrix is not symmetric and positive definite\n");
     fprintf(stream, "  time            %.3g s set-up + %.3g s solve (%s)\n", outcome->setup_seconds,
             outcome->solve_seconds, device_text(run->ctx).text);
+    print_traffic(stream, 16, outcome->sent);
     if (outcome->factor) {
         (request->method == METHOD_LU ? print_lu : print_factor)(stream, outcome->factor);
         print_refinement(stream, &outcome->refinement);
@@ -77,7 +78,7 @@ void print_solve_json(const invocation *run, const solve_request *request, const
                             buffer_json(report->workspace_bytes, report->workspace_bytes, 1 << MOPLA_FP64));
     if (has_basis)
         json_object_set_new(buffers, "basis",
-                            buffer_json(report->basis_bytes, 8 * report->restart * outcome->matrix.rows,
+                            buffer_json(report->basis_bytes, 8 * report->restart * outcome->matrix.total_rows,
                                         report->basis_formats));
     const json_field fields[] = {
         {"status", json_string(ran ? mopla_stop_name(report->stop) : mopla_status_name(outcome->status))},
@@ -88,7 +89,7 @@ void print_solve_json(const invocation *run, const solve_request *request, const
         {"method",
          json_string(
              choice_name(METHODS, ran && !outcome->factor ? (int)report->method : request->method).text)},
-        {"rows", json_integer(outcome->matrix.rows)},
+        {"rows", json_integer(outcome->matrix.total_rows)},
         {"rhs", json_string(request->rhs ? "file" : "A times ones")},
         {"iterations", json_integer(report->iterations)},
         {"relative_residual", json_finite(ran ? report->relative_residual : NAN)},
@@ -105,5 +106,6 @@ void print_solve_json(const invocation *run, const solve_request *request, const
         (request->method == METHOD_LU ? add_lu_json : add_factor_json)(object, buffers, outcome->factor);
         add_refinement_json(object, &outcome->refinement);
     }
+    add_traffic_json(object, outcome->sent);
     print_json(object);
 }

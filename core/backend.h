@@ -36,6 +36,13 @@ MOPLA_INLINE double product_result(const product *p, double sum, int64_t i)
     return p->beta == 0 ? p->alpha * sum : p->alpha * sum + p->beta * p->y[i];
 }
 
+/* Give y[i] a further term of A x, and return what that adds to the dot. */
+MOPLA_INLINE double product_add(const product *p, double term, int64_t i)
+{
+    p->y[i] += p->alpha * term;
+    return p->dot ? p->x[i] * (p->alpha * term) : 0;
+}
+
 /* A step length that a kernel works out from two reductions, so that the host need not wait for them. */
 typedef struct quotient {
     const double *numerator, *denominator;
@@ -99,8 +106,15 @@ typedef struct vector_kernels {
     void (*fill)(mopla_context *ctx, int64_t n, double value, double *x);
     /* x = 1 / x. */
     void (*invert)(mopla_context *ctx, int64_t n, double *x);
-    /* x_i = random_probe(stream, i, weight_i). Without weights they are 1. */
-    void (*randomise)(mopla_context *ctx, int64_t n, uint64_t stream, const double *weight, double *x);
+    /* x_i = random_probe(stream, first + i, weight_i). Without weights they are 1. */
+    void (*randomise)(mopla_context *ctx, int64_t n, uint64_t stream, int64_t first, const double *weight,
+                      double *x);
+    /* to[k] = from[places[k]], for codes of this format. */
+    void (*gather)(mopla_context *ctx, int64_t n, const int32_t *places, mopla_format format,
+                   const void *from, void *to);
+    /* y[places[k]] += alpha terms[k], for distinct places; and *dot takes what that adds to x . y. */
+    void (*scatter)(mopla_context *ctx, int64_t n, const int32_t *places, const double *terms,
+                    const product *p);
     /* x += step p, then p = z + turn p. A factor of 0 drops its term. */
     void (*advance)(mopla_context *ctx, int64_t n, quotient step, quotient turn, const double *z, double *p,
                     double *x);
@@ -131,8 +145,9 @@ typedef struct sparse_kernels {
                   const uint8_t *planes, const struct jacobi_step *step);
     void (*widen_slices)(mopla_context *ctx, const struct sliced *rows, uint8_t *planes,
                          const struct widening *w);
-    /* A Jacobi step whose `next` comes in as A x. */
-    void (*relax_image)(mopla_context *ctx, int64_t n, const struct jacobi_step *step);
+    /* A Jacobi step whose `next` comes in as A x. Given a list of rows, it is on those, and adds to its sums.
+     */
+    void (*relax_image)(mopla_context *ctx, int64_t n, const int32_t *rows, const struct jacobi_step *step);
 } sparse_kernels;
 
 /* For a caller's own CSR arrays. */

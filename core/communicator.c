@@ -12,6 +12,19 @@ static void keep_sum(mopla_context *ctx, double *values, int64_t count, int to)
     (void)ctx, (void)values, (void)count, (void)to;
 }
 
+static void tally_alone(mopla_context *ctx, tally_kind kind, int64_t *values, int count)
+{
+    (void)ctx;
+    for (int k = 0; k < count && kind == TALLY_BEFORE; k++)
+        values[k] = 0;
+}
+
+static bool keep_wish(mopla_context *ctx, bool wish, bool now)
+{
+    (void)ctx, (void)now;
+    return wish;
+}
+
 static mopla_status keep_status(mopla_context *ctx, mopla_status status)
 {
     (void)ctx;
@@ -41,6 +54,8 @@ static void stay(mopla_context *ctx)
 
 const communicator single_process = {.sum = keep_values,
                                      .maximum = keep_values,
+                                     .tally = tally_alone,
+                                     .vote = keep_wish,
                                      .grid = grid_of_one,
                                      .sum_along_row = keep_sum,
                                      .broadcast_down_column = keep_bytes,
@@ -51,22 +66,17 @@ const communicator single_process = {.sum = keep_values,
 
 mopla_status context_check_same(mopla_context *ctx, const char *what, int count, const double *values)
 {
-    if (context_is_alone(ctx))
-        return MOPLA_OK;
-    double bounds[CONTEXT_SCALARS];
-    const size_t bytes = 2 * (size_t)count * sizeof *bounds;
+    enum { MOST_VALUES = 12 };
+    int64_t bounds[2 * MOST_VALUES];
     for (int k = 0; k < count; k++) {
-        bounds[k] = values[k];
-        bounds[count + k] = -values[k];
+        bounds[k] = (int64_t)mopla_codec_bits_of(values[k] + 0.0); /* -0 becomes 0 */
+        bounds[count + k] = ~bounds[k];
     }
-    mopla_status status = ctx->backend->memory->upload(ctx, bounds, ctx->scalars, bytes);
-    ctx->communicator->maximum(ctx, ctx->scalars, 2 * count);
-    if (status == MOPLA_OK)
-        status = ctx->backend->memory->download(ctx, ctx->scalars, bounds, bytes);
-    for (int k = 0; k < count && status == MOPLA_OK; k++)
-        if (bounds[k] != -bounds[count + k])
-            status = INVALID(ctx, "all ranks must give the same %s", what);
-    return context_agree(ctx, status);
+    ctx->communicator->tally(ctx, TALLY_MOST, bounds, 2 * count);
+    for (int k = 0; k < count; k++)
+        if (bounds[k] != ~bounds[count + k])
+            return INVALID(ctx, "all ranks must give the same %s", what);
+    return MOPLA_OK;
 }
 
 mopla_status context_check_same_array(mopla_context *ctx, const char *what, int64_t count,
@@ -76,13 +86,4 @@ mopla_status context_check_same_array(mopla_context *ctx, const char *what, int6
                ? MOPLA_OK
                : CHECK_SAME(ctx, what, (double)count,
                             (double)crc32_z(0, (const Bytef *)array, (size_t)count * sizeof *array));
-}
-
-mopla_status context_check_alone(mopla_context *ctx, const char *what)
-{
-    return context_is_alone(ctx) ? MOPLA_OK
-                                 : INVALID(ctx,
-                                           "the %s needs a context of one process: only the dense "
-                                           "factorisations and the geostatistics run across ranks",
-                                           what);
 }

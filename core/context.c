@@ -110,7 +110,7 @@ const char *mopla_context_message(const mopla_context *ctx)
 
 mopla_status mopla_context_agree(mopla_context *ctx, mopla_status status)
 {
-    return context_is_usable(ctx) ? context_agree(ctx, status) : MOPLA_INVALID_INPUT;
+    return agree_if_usable(ctx, status);
 }
 
 const char *mopla_context_device(const mopla_context *ctx)

@@ -76,21 +76,56 @@ static inline mopla_status context_agree(mopla_context *ctx, mopla_status status
     return first != MOPLA_OK ? first : status;
 }
 
-static inline bool context_is_alone(mopla_context *ctx)
+/* Ranks fill the grid by rows. */
+static inline int context_rank(mopla_context *ctx)
 {
     const process_grid grid = ctx->communicator->grid(ctx);
-    return grid.rows * grid.cols == 1;
+    return grid.row * grid.cols + grid.col;
 }
 
-/* Refuse, on all processes, up to four numbers that differ among them. */
+static inline int context_ranks(mopla_context *ctx)
+{
+    const process_grid grid = ctx->communicator->grid(ctx);
+    return grid.rows * grid.cols;
+}
+
+static inline bool context_is_alone(mopla_context *ctx)
+{
+    return context_ranks(ctx) == 1;
+}
+
+static inline int64_t context_tally(mopla_context *ctx, tally_kind kind, int64_t value)
+{
+    ctx->communicator->tally(ctx, kind, &value, 1);
+    return value;
+}
+
+/* Agree on a step that only a GPU can fail. */
+static inline mopla_status context_agree_on_gpu(mopla_context *ctx, mopla_status status)
+{
+    return ctx->module ? context_agree(ctx, status) : status;
+}
+
+/* A download on every process. */
+static inline mopla_status context_fetch(mopla_context *ctx, const void *memory, void *host, size_t bytes)
+{
+    return context_agree_on_gpu(ctx, ctx->backend->memory->download(ctx, memory, host, bytes));
+}
+
+static inline mopla_status agree_if_usable(mopla_context *ctx, mopla_status status)
+{
+    return context_is_usable(ctx) ? context_agree(ctx, status) : MOPLA_INVALID_INPUT;
+}
+
+/* BEGIN_CREATION, in a function that all processes call. */
+#define BEGIN_TOGETHER(ctx, what, handle) agree_if_usable(ctx, BEGIN_CREATION(ctx, what, handle))
+
+/* Refuse, on all processes, up to twelve numbers that differ among them. */
 #define CHECK_SAME(ctx, what, ...) \
     context_check_same(ctx, what, sizeof(double[]){__VA_ARGS__} / sizeof(double), (double[]){__VA_ARGS__})
 mopla_status context_check_same(mopla_context *ctx, const char *what, int count, const double *values);
 mopla_status context_check_same_array(mopla_context *ctx, const char *what, int64_t count,
                                       const double *array); /* on the host */
-
-/* For what cannot be spread over processes. */
-mopla_status context_check_alone(mopla_context *ctx, const char *what);
 
 /* For the end of a public function that all processes call. */
 static inline mopla_status settle_together(mopla_context *ctx, mopla_status status)

@@ -5,8 +5,8 @@
 
 #include "core/memory.h"
 
-void *operator_allocate(mopla_context *ctx, const operator_kind *kind, size_t bytes, int64_t rows,
-                        int64_t cols)
+void *operator_allocate_spread(mopla_context *ctx, const operator_kind *kind, size_t bytes,
+                               operator_spread layout)
 {
     mopla_operator *A = host_allocate(ctx, 1, bytes);
     if (!A)
@@ -15,8 +15,56 @@ void *operator_allocate(mopla_context *ctx, const operator_kind *kind, size_t by
     A->kind = kind;
     A->ctx = context_retain(ctx);
     A->references = 1;
-    A->info = (mopla_operator_info){.size = sizeof A->info, .rows = rows, .cols = cols};
+    A->info = (mopla_operator_info){.size = sizeof A->info,
+                                    .rows = spread_length(layout.rows),
+                                    .cols = spread_length(layout.cols),
+                                    .total_rows = layout.rows.total,
+                                    .total_cols = layout.cols.total,
+                                    .first_row = layout.rows.first,
+                                    .first_col = layout.cols.first,
+                                    .shared_cols = layout.cols.shared};
+    A->spread = layout;
     return A;
+}
+
+void *operator_allocate(mopla_context *ctx, const operator_kind *kind, size_t bytes, int64_t rows,
+                        int64_t cols)
+{
+    return operator_allocate_spread(
+        ctx, kind, bytes, (operator_spread){spread_whole(ctx, rows), spread_whole(ctx, cols), rows == cols});
+}
+
+void operator_total_storage(mopla_operator *A)
+{
+    mopla_context *ctx = A->ctx;
+    mopla_operator_info *info = &A->info;
+    int64_t *const counts[] = {&info->entries, &info->bytes, &info->fp64_bytes, &info->iteration_bytes,
+                               &info->blocks};
+    int64_t sums[sizeof counts / sizeof *counts];
+    for (size_t k = 0; k < sizeof counts / sizeof *counts; k++)
+        sums[k] = *counts[k];
+    ctx->communicator->tally(ctx, TALLY_SUM, sums, sizeof sums / sizeof *sums);
+    for (size_t k = 0; k < sizeof counts / sizeof *counts; k++)
+        *counts[k] = sums[k];
+}
+
+mopla_status operator_check_split(const mopla_operator *A, const char *what)
+{
+    return A->spread.rows.shared == 0 ? MOPLA_OK
+                                      : INVALID(A->ctx,
+                                                "on several ranks %s needs a matrix that is split by rows: "
+                                                "solve with a dense one by mopla_refine",
+                                                what);
+}
+
+mopla_status operator_check_square(const mopla_operator *A, const char *what)
+{
+    const mopla_operator_info *info = &A->info;
+    if (info->total_rows != info->total_cols)
+        return INVALID(A->ctx, "the matrix is %" PRId64 " x %" PRId64 ", and %s needs a square one",
+                       info->total_rows, info->total_cols, what);
+    return A->spread.square ? MOPLA_OK
+                            : INVALID(A->ctx, "%s needs each rank to own as many columns as rows", what);
 }
 
 mopla_operator *operator_retain(mopla_operator *A)
@@ -42,9 +90,9 @@ void mopla_operator_destroy(mopla_operator *A)
 
 mopla_status operator_agree(mopla_context *ctx, mopla_status status, mopla_operator **A)
 {
-    status = mopla_context_agree(ctx, status);
+    status = agree_if_usable(ctx, status);
     if (status == MOPLA_OK)
-        status = CHECK_SAME(ctx, "order", (double)(*A)->info.rows);
+        status = CHECK_SAME(ctx, "order", (double)(*A)->info.total_rows);
     if (status != MOPLA_OK && A) {
         mopla_operator_destroy(*A);
         *A = NULL;

@@ -4,7 +4,13 @@
 
 #include <mopla/refine.h>
 
-#include "core/context.h"
+#include "core/spread.h"
+
+/* How an operator's y and x are spread over the processes. */
+typedef struct operator_spread {
+    spread rows, cols;
+    bool square; /* and x is split as y is */
+} operator_spread;
 
 typedef struct operator_kind {
     /* Unless a kind `scales`, it is asked only for alpha = 1 and beta = 0; unless it `dots`, for no dot. */
@@ -13,6 +19,9 @@ typedef struct operator_kind {
     bool streams; /* its sweep has few enough scattered updates to be bound by the bytes that it reads */
     /* The rest may be NULL. */
     mopla_status (*apply_transposed)(mopla_operator *A, read_width width, const product *p); /* y = A' x */
+    /* In place of the back end's own, for a kind that stores rows. */
+    mopla_status (*prepare_sweeps)(mopla_operator *A);
+    void (*sweep)(mopla_operator *A, read_width width, const sweep *s);
     void (*descend)(mopla_operator *M, const descent *d);
     /* Y = A X in one pass. X and Y are n by the same number of columns. */
     mopla_status (*apply_columns)(mopla_operator *A, const tile *X, const tile *Y);
@@ -20,6 +29,8 @@ typedef struct operator_kind {
      * the kind is `general`, A is symmetric and only those on and below the diagonal count. */
     mopla_status (*fill)(mopla_operator *A, int64_t first_row, int64_t first_col, const tile *T);
     bool general;
+    /* On every process, before it fills tiles of this size. After that it can fill only its own. */
+    mopla_status (*deal)(mopla_operator *A, int64_t tile_size);
     /* Of factors: make them again from A, in FP64. On failure they are unchanged. */
     mopla_status (*widen)(mopla_operator *factors, mopla_operator *A, mopla_work_monitor monitor, void *user);
     /* Add the entries that lie in these diagonal blocks to them. */
@@ -35,6 +46,7 @@ struct mopla_operator {
     int64_t references;
     int64_t revision; /* counts changes of its values */
     mopla_operator_info info;
+    operator_spread spread;
     uint8_t
         *repeats;   /* with extract_blocks, on the host: whether each row has the pattern of the one before */
     bool lossy;     /* the narrow width differs from the exact one */
@@ -49,7 +61,17 @@ struct mopla_operator {
 /* A zeroed struct of `bytes` with its mopla_operator filled in, or NULL. */
 void *operator_allocate(mopla_context *ctx, const operator_kind *kind, size_t bytes, int64_t rows,
                         int64_t cols);
+/* The same for one whose vectors are not whole on every process. */
+void *operator_allocate_spread(mopla_context *ctx, const operator_kind *kind, size_t bytes,
+                               operator_spread layout);
 mopla_operator *operator_retain(mopla_operator *A);
+
+/* On every process: turn the info's counts for its own part into those of the whole. */
+void operator_total_storage(mopla_operator *A);
+
+/* Refuse a matrix that `what` cannot take: on a grid, a dense one; and one that is not square. */
+mopla_status operator_check_split(const mopla_operator *A, const char *what);
+mopla_status operator_check_square(const mopla_operator *A, const char *what);
 
 /* For the end of a function that makes *A on every process: if any has failed, all destroy theirs. */
 mopla_status operator_agree(mopla_context *ctx, mopla_status status, mopla_operator **A);
@@ -69,11 +91,11 @@ mopla_status operator_prepare_sweeps(mopla_operator *A);
 int64_t operator_sweep_bytes(const mopla_operator *A);
 
 /* One pass where A stores rows. Otherwise `from` is needed unless keep = 0, and `squared` is not offered.
- * Local sums. */
+ * Local sums, also in the image's shared columns. */
 mopla_status operator_sweep(mopla_operator *A, read_width width, const sweep *s);
 
-/* The squared norms of the columns of scale A: exact where A stores each entry once, and otherwise estimated
- * by random probes in `work` and `image`, which have A's rows and columns. */
+/* On every process, the squared norms of the columns of scale A: exact where A stores each entry once, and
+ * otherwise estimated by random probes in `work` and `image`, which have A's rows and columns. */
 mopla_status operator_column_squares(mopla_operator *A, double scale, double *work, double *image,
                                      double *squares);
 

@@ -13,7 +13,7 @@ mopla_status operator_prepare_sweeps(mopla_operator *A)
     const mopla_status status = A->stored.plan ? MOPLA_OK : ctx->backend->sweep->plan(ctx, &A->stored);
     if (status != MOPLA_OK)
         ctx->backend->sweep->forget(ctx, &A->stored);
-    return status;
+    return status == MOPLA_OK && A->kind->prepare_sweeps ? A->kind->prepare_sweeps(A) : status;
 }
 
 int64_t operator_sweep_bytes(const mopla_operator *A)
@@ -59,7 +59,20 @@ mopla_status operator_sweep(mopla_operator *A, read_width width, const sweep *s)
 {
     if (!A->stored.parts)
         return sweep_by_products(A, width, s);
-    A->ctx->backend->sweep->run(A->ctx, &A->stored, width, s);
+    if (A->kind->sweep)
+        A->kind->sweep(A, width, s);
+    else
+        A->ctx->backend->sweep->run(A->ctx, &A->stored, width, s);
+    return MOPLA_OK;
+}
+
+/* A sweep whose image comes out whole, having started as zero in the shared columns of all ranks but one. */
+static mopla_status sweep_together(mopla_operator *A, const sweep *s)
+{
+    const spread cols = A->spread.cols;
+    PASS(operator_sweep(A, WIDTH_EXACT, s));
+    if (A->stored.parts && cols.shared > 0)
+        A->ctx->communicator->sum(A->ctx, s->image + cols.own, cols.shared);
     return MOPLA_OK;
 }
 
@@ -71,11 +84,11 @@ mopla_status operator_column_squares(mopla_operator *A, double scale, double *wo
     const int64_t n = A->info.cols;
     ctx->backend->memory->zero(ctx, squares, (size_t)n * sizeof *squares);
     if (A->stored.parts && !A->stored.may_repeat)
-        return operator_sweep(A, WIDTH_EXACT, &(sweep){.keep = scale, .image = squares, .squared = true});
+        return sweep_together(A, &(sweep){.keep = scale, .image = squares, .squared = true});
     const mopla_view itself = view_of_doubles(image);
     const double keep = scale / sqrt(PROBES * 7.0 / 12); /* a probe's entries have that mean square */
     for (int probe = 0; probe < PROBES; probe++) {
-        ctx->backend->vector->randomise(ctx, A->info.rows, (uint64_t)probe, NULL, work);
+        ctx->backend->vector->randomise(ctx, A->info.rows, (uint64_t)probe, A->info.first_row, NULL, work);
         ctx->backend->vector->fill(ctx, n, 0, image);
         PASS(operator_sweep(A, WIDTH_EXACT, &(sweep){.keep = keep, .from = work, .image = image}));
         ctx->backend->vector->diagonal_apply(ctx, n, &itself, image, image);
@@ -89,11 +102,14 @@ mopla_status mopla_apply_transposed(mopla_operator *A, double alpha, const doubl
     if (!A)
         return MOPLA_INVALID_INPUT;
     mopla_context *ctx = A->ctx;
-    PASS(check_product(ctx, A->info.rows, x, A->info.cols, y));
-    PASS(operator_prepare_sweeps(A));
-    if (beta == 0)
-        ctx->backend->vector->fill(ctx, A->info.cols, 0, y);
-    else
-        combine(ctx, A->info.cols, beta, y, 0, y);
-    return settle(ctx, operator_sweep(A, WIDTH_EXACT, &(sweep){.keep = alpha, .from = x, .image = y}));
+    PASS(context_agree(ctx, check_product(ctx, A->info.rows, x, A->info.cols, y)));
+    PASS(context_agree(ctx, operator_prepare_sweeps(A)));
+    const int64_t n = A->info.cols, kept = beta == 0         ? 0
+                                           : A->stored.parts ? spread_counted(ctx, A->spread.cols)
+                                                             : n;
+    if (kept > 0)
+        combine(ctx, kept, beta, y, 0, y);
+    if (kept < n)
+        ctx->backend->vector->fill(ctx, n - kept, 0, y + kept);
+    return settle_together(ctx, sweep_together(A, &(sweep){.keep = alpha, .from = x, .image = y}));
 }

@@ -36,7 +36,8 @@ void ISA_NAME(cpu_relax)(mopla_context *ctx, const struct sliced *rows, const mo
                          const uint8_t *planes, const struct jacobi_step *step);
 void ISA_NAME(cpu_widen_slices)(mopla_context *ctx, const struct sliced *rows, uint8_t *planes,
                                 const struct widening *w);
-void ISA_NAME(cpu_relax_image)(mopla_context *ctx, int64_t n, const struct jacobi_step *step);
+void ISA_NAME(cpu_relax_image)(mopla_context *ctx, int64_t n, const int32_t *rows,
+                               const struct jacobi_step *step);
 void ISA_NAME(cpu_project)(mopla_context *ctx, const packed_columns *V, const projection *p);
 void ISA_NAME(cpu_combine)(mopla_context *ctx, const packed_columns *V, const column_mix *c);
 

@@ -22,7 +22,8 @@ __attribute__((noinline)) static void finish_slice(const jacobi_step *step, cons
         sums[0][0] = vec_sum(vec_load(sums[0]));
     for (int member = 0; member < s->group; member++)
         for (int lane = 0; lane < s->lanes; lane++)
-            jacobi_row(step, (int64_t)s->panel_row + s->row[lane] + member, sums[member][lane], squares);
+            jacobi_sweep_row(step, (int64_t)s->panel_row + s->row[lane] + member, sums[member][lane],
+                             squares);
 }
 
 MOPLA_INLINE void finish_adjacent(const jacobi_step *step, int64_t first, vec sum, vec squares[2])
@@ -36,13 +37,21 @@ MOPLA_INLINE void finish_adjacent(const jacobi_step *step, int64_t first, vec su
     squares[1] = vec_fma(update, update, squares[1]);
 }
 
+MOPLA_INLINE bool any_is_waiting(const jacobi_step *step, int64_t first)
+{
+    uint64_t marks = 0;
+    if (step->waiting)
+        memcpy(&marks, step->waiting + first, LANES);
+    return marks != 0;
+}
+
 MOPLA_INLINE void relax_slice(column_kind columns, int group, mopla_format format, int planes,
                               const relax_job *job, const mopla_view *values, const slice *s,
                               partial_squares *squares)
 {
     vec sums[MAX_GROUP];
     sum_slice(format, planes, columns, group, &job->pattern, values, s, job->w.step.x, sums);
-    if (columns == COLUMNS_STRIDED && group == 1) {
+    if (columns == COLUMNS_STRIDED && group == 1 && !any_is_waiting(&job->w.step, s->base)) {
         finish_adjacent(&job->w.step, s->base, sums[0], squares->adjacent);
         return;
     }
@@ -112,9 +121,27 @@ static void image_task(const void *data, parallel_task *task)
         jacobi_row(&step, row, step.next[row], task->sums);
 }
 
-void ISA_NAME(cpu_relax_image)(mopla_context *ctx, int64_t n, const jacobi_step *step)
+typedef struct listed_job {
+    const int32_t *rows;
+    jacobi_step step;
+} listed_job;
+
+static void listed_task(const void *data, parallel_task *task)
 {
-    parallel_sum(ctx, n, VECTOR_GRAIN, image_task, step, step->sums, 2);
+    const listed_job job = *(const listed_job *)data;
+    for (int64_t k = task->begin; k < task->end; k++)
+        jacobi_row(&job.step, job.rows[k], job.step.next[job.rows[k]], task->sums);
+}
+
+void ISA_NAME(cpu_relax_image)(mopla_context *ctx, int64_t n, const int32_t *rows, const jacobi_step *step)
+{
+    double sums[2];
+    if (rows)
+        parallel_sum(ctx, n, VECTOR_GRAIN, listed_task, &(listed_job){rows, *step}, sums, 2);
+    else
+        parallel_sum(ctx, n, VECTOR_GRAIN, image_task, step, sums, 2);
+    for (int k = 0; k < 2; k++)
+        step->sums[k] = rows ? step->sums[k] + sums[k] : sums[k];
 }
 
 static void widen_task(const void *data, parallel_task *task)

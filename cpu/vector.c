@@ -10,6 +10,7 @@ typedef struct vector_job {
     const double *in;
     double *out, *second_out;
     uint64_t stream;
+    int64_t first;
 } vector_job;
 
 static void survey_vector(mopla_context *ctx, int64_t n, const double *x, survey *result)
@@ -118,13 +119,58 @@ static void randomise_task(const void *data, parallel_task *task)
 {
     const vector_job job = *(const vector_job *)data;
     for (int64_t i = task->begin; i < task->end; i++)
-        job.out[i] = random_probe(job.stream, i, job.in ? job.in[i] : 1);
+        job.out[i] = random_probe(job.stream, job.first + i, job.in ? job.in[i] : 1);
 }
 
-static void randomise(mopla_context *ctx, int64_t n, uint64_t stream, const double *weight, double *x)
+static void randomise(mopla_context *ctx, int64_t n, uint64_t stream, int64_t first, const double *weight,
+                      double *x)
 {
     parallel_for(ctx, n, VECTOR_GRAIN, randomise_task,
-                 &(vector_job){.stream = stream, .in = weight, .out = x});
+                 &(vector_job){.stream = stream, .first = first, .in = weight, .out = x});
+}
+
+typedef struct indexed_job {
+    const int32_t *places;
+    mopla_format format;
+    const void *from;
+    void *to;
+    product p;
+} indexed_job;
+
+MOPLA_INLINE void gather_span(mopla_format format, const indexed_job job, const parallel_task *task)
+{
+    for (int64_t k = task->begin, end = task->end; k < end; k++)
+        mopla_store_code(format, job.to, k, mopla_load_code(format, job.from, job.places[k]));
+}
+
+static void gather_task(const void *data, parallel_task *task)
+{
+    const indexed_job *job = data;
+    DISPATCH_WIDTH(job->format, gather_span, *job, task);
+}
+
+static void gather(mopla_context *ctx, int64_t n, const int32_t *places, mopla_format format,
+                   const void *from, void *to)
+{
+    parallel_for(ctx, n, VECTOR_GRAIN, gather_task, &(indexed_job){places, format, from, .to = to});
+}
+
+static void scatter_task(const void *data, parallel_task *task)
+{
+    const indexed_job job = *(const indexed_job *)data;
+    double dot = 0;
+    for (int64_t k = task->begin, end = task->end; k < end; k++)
+        dot += product_add(&job.p, ((const double *)job.from)[k], job.places[k]);
+    task->sums[0] = dot;
+}
+
+static void scatter(mopla_context *ctx, int64_t n, const int32_t *places, const double *terms,
+                    const product *p)
+{
+    double dot;
+    parallel_sum(ctx, n, VECTOR_GRAIN, scatter_task, &(indexed_job){places, .from = terms, .p = *p}, &dot, 1);
+    if (p->dot)
+        *p->dot += dot;
 }
 
 /* Reads 24 bytes a row and writes 16. */
@@ -229,6 +275,8 @@ const vector_kernels ISA_NAME(cpu_vector) = {
     .fill = fill,
     .invert = invert,
     .randomise = randomise,
+    .gather = gather,
+    .scatter = scatter,
     .advance = advance,
     .diagonal_descend = diagonal_descend,
     .diagonal_apply = diagonal_apply,

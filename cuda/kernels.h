@@ -25,6 +25,8 @@ ENTRY(vector, sum_squares, cuda_sum_squares);
 ENTRY(vector, fill, cuda_fill);
 ENTRY(vector, invert, cuda_invert);
 ENTRY(vector, randomise, cuda_randomise);
+ENTRY(vector, gather, cuda_gather);
+ENTRY(vector, scatter, cuda_scatter);
 ENTRY(vector, advance, cuda_advance);
 ENTRY(vector, diagonal_descend, cuda_diagonal_descend);
 ENTRY(vector, diagonal_apply, cuda_diagonal_apply);

@@ -24,11 +24,11 @@ DEVICE_INLINE void relax_lane(const relax_job &job, int64_t i, int lane, step_su
     sum_slice<format, planes>(job.pattern, values, s, lane, job.step.x, sums);
 #pragma unroll 1
     for (int member = 0; member < s.group && lane < s.lanes; member++)
-        jacobi_row(&job.step, row + member,
-                   member == 0   ? sums[0]
-                   : member == 1 ? sums[1]
-                                 : sums[2],
-                   squares.at);
+        jacobi_sweep_row(&job.step, row + member,
+                         member == 0   ? sums[0]
+                         : member == 1 ? sums[1]
+                                       : sums[2],
+                         squares.at);
 }
 
 template <mopla_format format, int planes>
@@ -55,19 +55,22 @@ void cuda_relax(mopla_context *ctx, const sliced *rows, const mopla_view *values
     merge_partials(ctx, blocks, reinterpret_cast<step_sums *>(step->sums), rows->first_row > 0);
 }
 
-static __global__ void relax_image_kernel(int64_t n, jacobi_step step, step_sums *partials)
+static __global__ void relax_image_kernel(int64_t n, const int32_t *rows, jacobi_step step,
+                                          step_sums *partials)
 {
     step_sums squares = {};
-    FOR_GRID (row, n, 1)
+    FOR_GRID (k, n, 1) {
+        const int64_t row = rows ? rows[k] : k;
         jacobi_row(&step, row, step.next[row], squares.at);
+    }
     leave_partial(squares, partials);
 }
 
-void cuda_relax_image(mopla_context *ctx, int64_t n, const jacobi_step *step)
+void cuda_relax_image(mopla_context *ctx, int64_t n, const int32_t *rows, const jacobi_step *step)
 {
     const int blocks = reducing_blocks_for(ctx, n);
-    launch(ctx, relax_image_kernel, blocks, BLOCK, n, *step, partials_of<step_sums>(ctx));
-    merge_partials(ctx, blocks, reinterpret_cast<step_sums *>(step->sums));
+    launch(ctx, relax_image_kernel, blocks, BLOCK, n, rows, *step, partials_of<step_sums>(ctx));
+    merge_partials(ctx, blocks, reinterpret_cast<step_sums *>(step->sums), rows != nullptr);
 }
 
 static __global__ void widen_kernel(sliced pattern, uint8_t *planes, widening w, plane_counts *partials)

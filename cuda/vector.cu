@@ -41,15 +41,54 @@ void cuda_invert(mopla_context *ctx, int64_t n, double *x)
     launch(ctx, invert_kernel, blocks_for(ctx, n), BLOCK, n, x);
 }
 
-static __global__ void randomise_kernel(int64_t n, uint64_t stream, const double *weight, double *x)
+static __global__ void randomise_kernel(int64_t n, uint64_t stream, int64_t first, const double *weight,
+                                        double *x)
 {
     FOR_GRID (i, n, 1)
-        x[i] = random_probe(stream, i, weight ? weight[i] : 1);
+        x[i] = random_probe(stream, first + i, weight ? weight[i] : 1);
 }
 
-void cuda_randomise(mopla_context *ctx, int64_t n, uint64_t stream, const double *weight, double *x)
+void cuda_randomise(mopla_context *ctx, int64_t n, uint64_t stream, int64_t first, const double *weight,
+                    double *x)
 {
-    launch(ctx, randomise_kernel, blocks_for(ctx, n), BLOCK, n, stream, weight, x);
+    launch(ctx, randomise_kernel, blocks_for(ctx, n), BLOCK, n, stream, first, weight, x);
+}
+
+DEVICE_INLINE void gather_items(mopla_format format, int64_t n, const int32_t *places, const void *from,
+                                void *to)
+{
+    FOR_GRID (k, n, 1)
+        mopla_store_code(format, to, k, mopla_load_code(format, from, places[k]));
+}
+
+static __global__ void gather_kernel(int64_t n, const int32_t *places, mopla_format format, const void *from,
+                                     void *to)
+{
+    DISPATCH_WIDTH(format, gather_items, n, places, from, to);
+}
+
+void cuda_gather(mopla_context *ctx, int64_t n, const int32_t *places, mopla_format format, const void *from,
+                 void *to)
+{
+    launch(ctx, gather_kernel, blocks_for(ctx, n), BLOCK, n, places, format, from, to);
+}
+
+static __global__ void scatter_kernel(int64_t n, const int32_t *places, const double *terms, product p,
+                                      double *partials)
+{
+    double dot = 0;
+    FOR_GRID (k, n, 1)
+        dot += product_add(&p, terms[k], places[k]);
+    if (p.dot)
+        leave_partial(dot, partials);
+}
+
+void cuda_scatter(mopla_context *ctx, int64_t n, const int32_t *places, const double *terms, const product *p)
+{
+    const int blocks = blocks_for(ctx, n);
+    launch(ctx, scatter_kernel, blocks, BLOCK, n, places, terms, *p, partials_of<double>(ctx));
+    if (p->dot)
+        merge_partials(ctx, blocks, p->dot, true);
 }
 
 /* Reads 24 bytes a row and writes 16. */

@@ -11,7 +11,7 @@
 
 enum { PROBES = 4, SAMPLED_TILES = 64 };
 
-/* One tile of A, in the first worker's scratch. Every process reads it. */
+/* One tile of A, in the first worker's scratch. */
 typedef struct lone_tile {
     const tiling *t;
     mopla_operator *A;
@@ -24,6 +24,12 @@ static mopla_status fill_lone_tile(void *data, int64_t index, int worker)
     (void)index, (void)worker;
     const lone_tile *job = data;
     return symmetric_fill(job->t, job->A, job->i, job->j, &job->T);
+}
+
+/* Sizes are in the order of their bits. */
+static double largest_of_all(mopla_context *ctx, double size)
+{
+    return mopla_codec_double_of((uint64_t)context_tally(ctx, TALLY_MOST, (int64_t)mopla_codec_bits_of(fabs(size))));
 }
 
 /* Survey a tile, and refuse an entry that is not finite. */
@@ -39,6 +45,15 @@ static mopla_status survey_tile(const tiling *t, mopla_operator *A, int64_t i, i
                    j * t->size + s->first_nonfinite / job.T.rows + 1);
 }
 
+/* The size of a tile's largest entry, on every process. */
+static mopla_status find_largest(const tiling *t, mopla_operator *A, int64_t i, int64_t j, double *largest)
+{
+    survey s = survey_empty();
+    PASS(context_agree(t->ctx, owns(t, i, j) ? survey_tile(t, A, i, j, &s) : MOPLA_OK));
+    *largest = largest_of_all(t->ctx, survey_magnitude(&s));
+    return MOPLA_OK;
+}
+
 /* The bytes of the factor, were each tile's entries all as large as its largest in A, and ||A||_F likewise.
  * L's tiles fall off faster than A's, so it is refused only if four fifths of that would not fit. */
 mopla_status appraise_fit(const tiling *t, mopla_operator *A, double accuracy)
@@ -49,16 +64,14 @@ mopla_status appraise_fit(const tiling *t, mopla_operator *A, double accuracy)
     const double room =
         (double)host_capacity() + (double)(ctx->module ? ctx->backend->memory->free_bytes(ctx) : 0);
     double largest[SAMPLED_TILES + 1], squares = 0, bytes = 0;
-    if (entries * sizeof(double) <= room || t->count < 2)
+    if (!context_tally(ctx, TALLY_MOST, entries * sizeof(double) > room) || t->count < 2)
         return MOPLA_OK;
     for (int k = 0; k <= SAMPLED_TILES; k++) { /* the last is on the diagonal */
         const int64_t a = (int64_t)(random_uniform(1, k) * (double)t->count);
         const int64_t b = k == SAMPLED_TILES
                               ? a
                               : (a + 1 + (int64_t)(random_uniform(2, k) * (double)(t->count - 1))) % t->count;
-        survey s;
-        PASS(survey_tile(t, A, max64(a, b), min64(a, b), &s));
-        largest[k] = survey_magnitude(&s);
+        PASS(find_largest(t, A, max64(a, b), min64(a, b), &largest[k]));
     }
     for (int k = 0; k <= SAMPLED_TILES; k++)
         squares += pow(largest[k] / largest[SAMPLED_TILES], 2) /
@@ -79,12 +92,15 @@ mopla_status appraise_fit(const tiling *t, mopla_operator *A, double accuracy)
 /* No entry of a definite matrix is larger than its diagonal's largest. */
 static mopla_status find_unit(const tiling *t, mopla_operator *A, double *unit)
 {
+    mopla_status status = MOPLA_OK;
     double largest = 0;
-    for (int64_t i = 0; i < t->count; i++) {
-        survey s;
-        PASS(survey_tile(t, A, i, i, &s));
+    for (int64_t i = 0; i < t->count && status == MOPLA_OK; i++) {
+        survey s = survey_empty();
+        status = owns(t, i, i) ? survey_tile(t, A, i, i, &s) : MOPLA_OK;
         largest = fmax(largest, survey_magnitude(&s));
     }
+    PASS(context_agree(t->ctx, status));
+    largest = largest_of_all(t->ctx, largest);
     *unit = largest > 0 ? ldexp(1, (int)max64(ilogb(largest), -1022) / 2 * 2) : 1;
     return MOPLA_OK;
 }
@@ -97,10 +113,9 @@ static tile probe_block(const tiling *t, const appraisal *a, int block, int bloc
 enum { SIGNS, IMAGES, WORK, ERRORS, PROBE_BLOCKS };
 
 /* The signs are scaled so that A Z is in range. */
-static mopla_status prepare(const tiling *t, mopla_operator *A, appraisal *a)
+static mopla_status prepare(const tiling *t, appraisal *a)
 {
     mopla_context *ctx = t->ctx;
-    PASS(find_unit(t, A, &a->unit));
     PASS(HOST_NEW(ctx, triangle_index(t->count, 0), &a->tile_norms));
     PASS(HOST_NEW(ctx, PROBE_BLOCKS * PROBES * t->n, &a->probes));
     for (int64_t i = 0; i < PROBE_BLOCKS * PROBES * t->n; i++)
@@ -111,19 +126,19 @@ static mopla_status prepare(const tiling *t, mopla_operator *A, appraisal *a)
 mopla_status appraise_matrix(const tiling *t, mopla_operator *A, appraisal *a)
 {
     *a = (appraisal){0};
-    PASS(context_agree(t->ctx, prepare(t, A, a)));
+    PASS(find_unit(t, A, &a->unit));
+    PASS(context_agree(t->ctx, prepare(t, a)));
     const tile Z = probe_block(t, a, SIGNS, 1), AZ = probe_block(t, a, IMAGES, 1);
     PASS(symmetric_multiply(t, A, &Z, &AZ, a->unit, a->tile_norms));
     for (int64_t j = 0; j < t->count; j++)
         for (int64_t i = j; i < t->count; i++) {
             const double norm = a->tile_norms[triangle_index(i, j)];
-            survey s;
+double largest;
             if (!isfinite(norm)) {
-                PASS(survey_tile(t, A, i, j, &s));
+                PASS(find_largest(t, A, i, j, &largest));
                 return FAILURE(
                     t->ctx, MOPLA_NOT_DEFINITE,
-                    "the matrix is not positive definite: an entry of %g is far above its diagonal",
-                    survey_magnitude(&s));
+                    "the matrix is not positive definite: an entry of %g is far above its diagonal", largest);
             }
             a->norm += (i == j ? 1 : 2) * norm * norm;
         }

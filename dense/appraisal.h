@@ -11,7 +11,7 @@ typedef struct appraisal {
     double *probes;     /* on the device: random signs Z, then A Z, then workspace */
 } appraisal;
 
-/* Refuse, from a sample of its tiles, a matrix whose factor is not likely to fit. */
+/* All processes call these. Refuse, from a sample of its tiles, a matrix whose factor is not likely to fit. */
 mopla_status appraise_fit(const tiling *t, mopla_operator *A, double accuracy);
 
 /* Read all of A once, and refuse an entry that is not finite. Release `a` whether or not this succeeds. */

@@ -102,9 +102,10 @@ done:
 
 static mopla_status make_room(triangle *L, mopla_operator *A, const mopla_cholesky_options *options)
 {
-    PASS(tiling_create(A->ctx, A->info.rows, options->tile_size, &L->tiling));
-    PASS(appraise_fit(&L->tiling, A, options->accuracy));
-    return triangle_create(L);
+    PASS(context_agree(A->ctx, tiling_create(A->ctx, A->info.rows, options->tile_size, &L->tiling)));
+    PASS(tiling_deal(&L->tiling, A));
+    PASS(context_agree(A->ctx, appraise_fit(&L->tiling, A, options->accuracy)));
+    return context_agree(A->ctx, triangle_create(L));
 }
 
 static void describe_storage(cholesky *F)
@@ -168,7 +169,8 @@ mopla_status mopla_cholesky_create(mopla_operator *A, const mopla_cholesky_optio
     PASS(CHECK_SAME(ctx, "order and options", (double)n, (double)options.tile_size, options.accuracy,
                     options.arithmetic + 2 * options.conversion));
     cholesky *F = operator_allocate(ctx, &cholesky_kind, sizeof *F, n, n);
-    TRY(context_agree(ctx, F ? make_room(&F->L, A, &options) : MOPLA_OUT_OF_MEMORY));
+    TRY(context_agree(ctx, F ? MOPLA_OK : MOPLA_OUT_OF_MEMORY));
+    TRY(make_room(&F->L, A, &options));
     F->options = options;
     F->report.accuracy = options.accuracy;
     TRY(settle_together(ctx, n > 0 ? factor(F, A, &options) : MOPLA_OK));

@@ -49,6 +49,7 @@ mopla_status general_apply_columns(mopla_operator *A, const tile *X, const tile 
     mopla_status status;
     tiling t;
     TRY(context_agree(A->ctx, tiling_create(A->ctx, A->info.rows, 0, &t)));
+    TRY(tiling_deal(&t, A));
     tall_zero(&t, Y);
     TRY(run_pass(&(pass){&t, A, *X, *Y, NULL, NULL}, multiply_band));
     tall_sum(&t, Y);

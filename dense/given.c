@@ -1,4 +1,6 @@
 /* The caller's function or array as a dense operator. */
+#include "dense/given.h"
+
 #include <inttypes.h>
 
 #include "core/memory.h"
@@ -9,6 +11,7 @@ typedef struct given {
     mopla_operator base;
     mopla_fill_function function; /* NULL for an array in back-end memory */
     void *user;
+    const entry_source *source; /* or NULL */
     const double *array;
     int64_t leading;
     double *staging; /* for a GPU, whose tasks all run on one host thread */
@@ -47,20 +50,29 @@ static mopla_status fill(mopla_operator *base, int64_t first_row, int64_t first_
     return MOPLA_OK;
 }
 
+static mopla_status deal(mopla_operator *base, int64_t tile_size)
+{
+    const given *A = (const given *)base;
+    return A->source ? A->source->deal(A->user, tile_size) : MOPLA_OK;
+}
+
 static void release(mopla_operator *base)
 {
-    host_release(base->ctx, ((given *)base)->staging);
+    const given *A = (const given *)base;
+    if (A->source)
+        A->source->release(A->user);
+    host_release(base->ctx, A->staging);
 }
 
 static const operator_kind symmetric_kind = {.apply = apply_as_column,
                                              .apply_transposed = apply_as_column,
                                              .apply_columns = symmetric_apply_columns,
-                                             .fill = fill,
+                                             .fill = fill, .deal = deal,
                                              .release = release};
 
 static const operator_kind general_kind = {.apply = apply_as_column,
                                            .apply_columns = general_apply_columns,
-                                           .fill = fill,
+                                           .fill = fill, .deal = deal,
                                            .general = true,
                                            .release = release};
 
@@ -86,6 +98,16 @@ static mopla_status from_function(mopla_context *ctx, const operator_kind *kind,
     ((given *)*A)->function = function;
     ((given *)*A)->user = user;
     return MOPLA_OK;
+}
+
+mopla_status given_create(mopla_context *ctx, int64_t n, bool general, const entry_source *source, void *user, mopla_operator **A)
+{
+    const mopla_status status = from_function(ctx, general ? &general_kind : &symmetric_kind, n, source->fill, user, A);
+    if (status == MOPLA_OK)
+        ((given *)*A)->source = source;
+    else
+        source->release(user);
+    return operator_agree(ctx, status, A);
 }
 
 static int copy_from_host(void *user, int64_t first_row, int64_t first_col, int rows, int cols, double *block,

@@ -106,7 +106,7 @@ mopla_status symmetric_apply_columns(mopla_operator *A, const tile *X, const til
         return MOPLA_OK;
     tiling t;
     mopla_status status = context_agree(A->ctx, tiling_create(A->ctx, A->info.rows, 0, &t));
-    if (status == MOPLA_OK)
+    if (status == MOPLA_OK && (status = tiling_deal(&t, A)) == MOPLA_OK)
         status = symmetric_multiply(&t, A, X, Y, 1, NULL);
     tiling_release(&t);
     return status;

@@ -74,6 +74,12 @@ static inline mopla_status tiling_batch(const tiling *t, int64_t count, batch_ta
     return t->kernels->batch(t->ctx, count, task, job);
 }
 
+/* On every process, before it fills its tiles of A. */
+static inline mopla_status tiling_deal(const tiling *t, mopla_operator *A)
+{
+    return A->kind->deal ? A->kind->deal(A, t->size) : MOPLA_OK;
+}
+
 /* Y += alpha A X, or the same with A transposed. */
 static inline void tiling_add_product(const tiling *t, double alpha, tile A, bool transposed, tile X, tile Y)
 {

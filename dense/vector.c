@@ -25,13 +25,30 @@ void vector_axpby(mopla_context *ctx, int64_t n, double alpha, const double *x, 
 static mopla_status fetch_sum(mopla_context *ctx, double *result)
 {
     ctx->communicator->sum(ctx, ctx->scalars, 1);
-    return ctx->backend->memory->download(ctx, ctx->scalars, result, sizeof *result);
+    return context_fetch(ctx, ctx->scalars, result, sizeof *result);
 }
 
 mopla_status vector_dot(mopla_context *ctx, int64_t n, const double *x, const double *y, double *result)
 {
     const mopla_view view = view_of_doubles(x);
     ctx->backend->vector->dot(ctx, n, &view, y, ctx->scalars);
+    return fetch_sum(ctx, result);
+}
+
+void vector_randomise(mopla_context *ctx, spread s, uint64_t stream, double *x)
+{
+    ctx->backend->vector->randomise(ctx, s.own, stream, s.first, NULL, x);
+    if (s.shared > 0)
+        ctx->backend->vector->randomise(ctx, s.shared, stream, s.total - s.shared, NULL, x + s.own);
+}
+
+mopla_status vector_entry(mopla_context *ctx, spread s, const double *x, int64_t i, double *result)
+{
+    const int64_t place = spread_place(s, i);
+    if (place >= 0 && place < spread_counted(ctx, s))
+        vector_copy(ctx, 1, x + place, ctx->scalars);
+    else
+        vector_zero(ctx, 1, ctx->scalars);
     return fetch_sum(ctx, result);
 }
 

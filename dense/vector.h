@@ -3,7 +3,7 @@
 #ifndef MOPLA_DENSE_VECTOR_H
 #define MOPLA_DENSE_VECTOR_H
 
-#include "core/context.h"
+#include "core/spread.h"
 
 void vector_zero(mopla_context *ctx, int64_t n, double *x);
 void vector_copy(mopla_context *ctx, int64_t n, const double *from, double *to);
@@ -12,6 +12,12 @@ void vector_copy(mopla_context *ctx, int64_t n, const double *from, double *to);
 void vector_axpby(mopla_context *ctx, int64_t n, double alpha, const double *x, double beta, double *y);
 
 mopla_status vector_dot(mopla_context *ctx, int64_t n, const double *x, const double *y, double *result);
+
+/* The probes of core/random.h, by each entry's place in the whole. */
+void vector_randomise(mopla_context *ctx, spread s, uint64_t stream, double *x);
+
+/* Entry i of the whole, on every process. */
+mopla_status vector_entry(mopla_context *ctx, spread s, const double *x, int64_t i, double *result);
 
 /* The 2-norm, also where the squares would overflow or underflow. */
 mopla_status vector_norm(mopla_context *ctx, int64_t n, const double *x, double *result);

@@ -5,11 +5,13 @@
 
 #include "core/memory.h"
 #include "core/parallel.h"
+#include "core/spread.h"
 #include "sparse/rows.h"
 
 void arcs_release(mopla_context *ctx, arc_list *list)
 {
     host_release(ctx, list->row_start);
+    host_release(ctx, list->waiting);
     for (int k = 0; k < 3; k++)
         host_release(ctx, list->copies[k]);
 }
@@ -17,10 +19,12 @@ void arcs_release(mopla_context *ctx, arc_list *list)
 static mopla_status bring_to_host(mopla_context *ctx, arc_list *list)
 {
     mopla_edges *edges = &list->edges;
-    if (edges->nodes < 1 || edges->nodes > MAX_DIMENSION)
+    const int64_t most = (int64_t)MAX_DIMENSION * context_ranks(ctx);
+    list->sources = edges->nodes;
+    if (edges->nodes < 1 || edges->nodes > most)
         return edges->nodes == 0
                    ? INVALID(ctx, "the graph is empty: it has no nodes")
-                   : INVALID(ctx, "a graph has 1 to %d nodes, not %" PRId64, MAX_DIMENSION, edges->nodes);
+                   : INVALID(ctx, "a graph has 1 to %" PRId64 " nodes, not %" PRId64, most, edges->nodes);
     if (edges->count > 0 && (!edges->to || !(edges->from || list->row_start)))
         return INVALID(ctx, "the graph has edges, but an array of their nodes is NULL");
     const void *weight = edges->weight;
@@ -51,12 +55,15 @@ mopla_status arcs_from_csr(mopla_context *ctx, const mopla_csr *given, arc_list 
 {
     *list = (arc_list){0};
     mopla_csr csr;
-    PASS(csr_read_description(ctx, given, &csr));
-    if (csr.rows != csr.cols)
+    PASS(context_agree(ctx, csr_read_description(ctx, given, &csr)));
+    const spread rows = spread_of_shares(ctx, csr.rows);
+    list->rows = rows.own;
+    list->first_row = rows.first;
+    if (rows.total != csr.cols)
         return INVALID(ctx, "the matrix is %" PRId64 " x %" PRId64 ", and a graph needs a square one",
-                       csr.rows, csr.cols);
-    PASS(csr_import_starts(ctx, &csr, 0, &list->row_start));
-    list->edges = (mopla_edges){.nodes = csr.rows,
+                       rows.total, csr.cols);
+    PASS(csr_import_starts(ctx, &csr, rows.first, &list->row_start));
+    list->edges = (mopla_edges){.nodes = csr.cols,
                                 .count = list->row_start[csr.rows],
                                 .to = csr.column,
                                 .weight = csr.value,
@@ -68,7 +75,7 @@ mopla_status arcs_from_csr(mopla_context *ctx, const mopla_csr *given, arc_list 
 
 static int64_t row_of(const arc_list *list, int64_t edge)
 {
-    int64_t low = 0, high = list->edges.nodes - 1;
+    int64_t low = 0, high = list->rows - 1;
     while (low < high) {
         const int64_t middle = low + (high - low) / 2;
         if (list->row_start[middle + 1] <= edge)
@@ -108,7 +115,7 @@ mopla_status arcs_check(mopla_context *ctx, const arc_list *list)
     if (k < 0)
         return MOPLA_OK;
     context_set_message(ctx, "edge %" PRId64 ", from node %" PRId64 " to node %" PRId64 ",", k + 1,
-                        edges->from ? index_at(edges->from, bits, k) : row_of(list, k) + edges->base,
+                        edges->from ? index_at(edges->from, bits, k) : list->first_row + row_of(list, k) + edges->base,
                         index_at(edges->to, bits, k));
     if (is_node(edges, bits, edges->to, k) && (!edges->from || is_node(edges, bits, edges->from, k)))
         return INVALID(ctx, "%s has the weight %g, but weights must be finite and not negative", ctx->message,

@@ -9,10 +9,14 @@
 typedef struct arc_list {
     mopla_edges edges;
     int64_t *row_start; /* from 0, in place of edges.from; or NULL */
-    void *copies[3];    /* of arrays that were on a GPU */
+    int64_t rows, first_row; /* of those, on several processes */
+    void *copies[3];    /* that the list owns */
+    int64_t sources; /* the nodes, and then any others that arcs come from */
+    uint8_t *waiting; /* marks the nodes with such an arc; or NULL */
 } arc_list;
 
-/* Release the list whether or not these succeed. They do not check the edges: see arcs_check. */
+/* Release the list whether or not these succeed. They do not check the edges: see arcs_check. All
+ * processes call the second, and must agree on how it ended. */
 mopla_status arcs_from_edges(mopla_context *ctx, const mopla_edges *edges, arc_list *list);
 mopla_status arcs_from_csr(mopla_context *ctx, const mopla_csr *csr, arc_list *list);
 void arcs_release(mopla_context *ctx, arc_list *list);

@@ -15,7 +15,6 @@ typedef struct placing {
     const mopla_graph *graph;
     const arc_list *list;
     const node_tables *tables;
-    long double *totals;      /* of each node's outgoing weights, in a range that no sum of doubles leaves */
     int64_t first;            /* the batch's first edge */
     int64_t (*next)[BUCKETS]; /* for each dealer: its count, and then its place in the bucket */
     int64_t bucket_start[BUCKETS + 1];
@@ -43,7 +42,7 @@ static void deal_task(const void *data, parallel_task *task)
 {
     const placing *p = data;
     const int32_t *rank = p->tables->rank;
-    const long double *totals = p->totals;
+    const long double *totals = p->weights ? p->tables->totals : NULL;
     int64_t *next = p->next[task->index];
     dealt_arc *dealt = p->dealt;
     arc_chunk chunk;
@@ -104,24 +103,25 @@ static void pad_task(const void *data, parallel_task *task)
         arcs.source[at] = (int32_t)arcs.nodes;
 }
 
+mopla_status graph_weigh(const mopla_graph *graph, const arc_list *list, node_tables *tables)
+{
+    PASS(HOST_NEW(graph->ctx, list->sources, &tables->totals));
+    for (int64_t i = 0; i < list->sources; i++)
+        tables->totals[tables->rank[i]] = list->edges.weight ? 0 : tables->outgoing[i];
+    arc_chunk chunk;
+    for (int64_t edge = 0; list->edges.weight && arcs_read(list, &edge, list->edges.count, &chunk);)
+        for (int k = 0; k < chunk.count; k++)
+            tables->totals[tables->rank[chunk.from[k]]] += chunk.weight[k];
+    return MOPLA_OK;
+}
+
 static mopla_status prepare_weights(mopla_graph *graph, placing *p, int64_t batch_arcs)
 {
     mopla_context *ctx = graph->ctx;
-    const int64_t n = graph->info.nodes;
     char *data;
     PASS(HOST_NEW(ctx, view_bytes(&graph->weights), &data));
     ctx->host->memory->zero(ctx, graph->weights.data = data, (size_t)view_bytes(&graph->weights));
-    PASS(HOST_NEW(ctx, batch_arcs, &p->weights));
-    PASS(HOST_NEW(ctx, n, &p->totals));
-    for (int64_t i = 0; i < n; i++)
-        p->totals[i] = 0;
-    arc_chunk chunk;
-    for (int64_t edge = 0; arcs_read(p->list, &edge, p->list->edges.count, &chunk);)
-        for (int k = 0; k < chunk.count; k++)
-            p->totals[p->tables->rank[chunk.from[k]]] += chunk.weight[k];
-    for (int64_t i = 0; i < n; i++)
-        graph->degree[i] = p->totals[i] > 0;
-    return MOPLA_OK;
+    return HOST_NEW(ctx, batch_arcs, &p->weights);
 }
 
 mopla_status graph_place_arcs(mopla_graph *graph, const arc_list *list, const node_tables *tables)
@@ -143,6 +143,5 @@ done:
     host_release(ctx, p.next);
     host_release(ctx, p.dealt);
     host_release(ctx, p.weights);
-    host_release(ctx, p.totals);
     return status;
 }

@@ -1,4 +1,5 @@
-/* LSQR's checkpoint: a header with its CRC-32, the vectors, and theirs. All is little-endian. */
+/* LSQR's checkpoint: a header with its CRC-32, the vectors, and theirs. All is little-endian. The file
+ * does not depend on the number of processes: the first alone reads and writes it. */
 #include <errno.h>
 #include <inttypes.h>
 
@@ -31,16 +32,17 @@ static mopla_status sign_matrix(mopla_lsqr *lsqr)
     const vector_kernels *kernels = ctx->backend->vector;
     mopla_status status;
     double *weights = NULL, *image = NULL;
-    TRY(DEVICE_NEW(ctx, max64(lsqr->m, lsqr->n), &weights));
-    TRY(DEVICE_NEW(ctx, lsqr->n, &image));
-    kernels->randomise(ctx, lsqr->m, SIGNATURE_STREAM, NULL, weights);
+    TRY(context_agree(ctx, DEVICE_NEW(ctx, max64(lsqr->m, lsqr->n), &weights)));
+    TRY(context_agree(ctx, DEVICE_NEW(ctx, lsqr->n, &image)));
+    vector_randomise(ctx, lsqr->rows, SIGNATURE_STREAM, weights);
     vector_zero(ctx, lsqr->n, image);
     TRY(operator_sweep(lsqr->A, WIDTH_EXACT, &(sweep){.keep = 1, .from = weights, .image = image}));
     const mopla_view view = view_of_doubles(weights);
     vector_copy(ctx, lsqr->n, lsqr->v.norms, weights);
     kernels->invert(ctx, lsqr->n, weights);
     kernels->diagonal_apply(ctx, lsqr->n, &view, image, image);
-    kernels->randomise(ctx, lsqr->n, SIGNATURE_STREAM + 1, NULL, weights);
+    vector_randomise(ctx, lsqr->cols, SIGNATURE_STREAM + 1, weights);
+    /* In a shared column, each process has a term of the image. */
     TRY(vector_dot(ctx, lsqr->n, weights, image, &lsqr->A_signature));
 done:
     device_release(ctx, weights);
@@ -53,44 +55,99 @@ static uint64_t crc_of(uint64_t crc, const void *data, size_t bytes)
     return crc32_z((uLong)crc, data, bytes);
 }
 
-/* Moves the vectors between the solver and a file, through a buffer on the host. */
+/* Moves the vectors between the solver and a file, through a buffer on the host. After a failure it goes on with
+ * the messages, since other processes wait for them. */
 typedef struct transfer {
     mopla_lsqr *lsqr;
     const char *path;
+    bool reads, has_moved;
     double *buffer;
+    gzFile file; /* NULL but on the first process */
+    uint64_t crc;
+    mopla_status status;
 } transfer;
 
-static double *saved_vector(const mopla_lsqr *lsqr, int i, int64_t *length)
+static mopla_status damaged(const transfer *t, const char *how)
 {
-    *length = i < SAVED_COLUMN_VECTORS ? lsqr->n : lsqr->m;
-    return i < SAVED_COLUMN_VECTORS ? lsqr->vectors[i] : lsqr->u;
+    return INVALID(t->lsqr->ctx, "the checkpoint %s is damaged: %s", t->path, how);
+}
+
+static void move_through_file(transfer *t, size_t bytes)
+{
+    if (!t->file || t->status != MOPLA_OK)
+        return;
+    if (!t->reads)
+        gzfwrite(t->buffer, bytes, 1, t->file);
+    else if (gzfread(t->buffer, 1, bytes, t->file) < bytes)
+        t->status = damaged(t, "it is cut short");
+    t->crc = crc_of(t->crc, t->buffer, bytes);
+}
+
+/* The first process and the owner call it. Only the owner's arguments count. */
+static void move_piece(transfer *t, int owner, double *piece, int64_t length)
+{
+    mopla_context *ctx = t->lsqr->ctx;
+    const memory_kernels *memory = ctx->backend->memory;
+    const bool owns = context_rank(ctx) == owner;
+    if (owner > 0)
+        ctx->communicator->hand_over(ctx, &length, sizeof length, owner, 0);
+    for (int64_t at = 0; at < length; at += CHUNK) {
+        const size_t bytes = (size_t)min64(CHUNK, length - at) * sizeof *piece;
+        if (t->reads)
+            move_through_file(t, bytes);
+        else if (owns && t->status == MOPLA_OK)
+            t->status = memory->download(ctx, piece + at, t->buffer, bytes);
+        if (owner > 0)
+            ctx->communicator->hand_over(ctx, t->buffer, (int64_t)bytes, t->reads ? 0 : owner, t->reads ? owner : 0);
+        if (!t->reads)
+            move_through_file(t, bytes);
+        else if (owns && t->status == MOPLA_OK)
+            t->status = memory->upload(ctx, t->buffer, piece + at, bytes);
+    }
+}
+
+static mopla_status move_vectors(transfer *t)
+{
+    const mopla_lsqr *lsqr = t->lsqr;
+    mopla_context *ctx = lsqr->ctx;
+    const int rank = context_rank(ctx);
+    for (int i = 0; i <= SAVED_COLUMN_VECTORS; i++) {
+        const spread s = i < SAVED_COLUMN_VECTORS ? lsqr->cols : lsqr->rows;
+        double *vector = i < SAVED_COLUMN_VECTORS ? lsqr->vectors[i] : lsqr->u;
+        for (int owner = rank; owner < (rank == 0 ? context_ranks(ctx) : rank + 1); owner++)
+            move_piece(t, owner, vector, s.own);
+        if (rank == 0)
+            move_piece(t, 0, vector + s.own, s.shared);
+        else if (t->reads)
+            vector_zero(ctx, s.shared, vector + s.own);
+        if (t->reads)
+            ctx->communicator->sum(ctx, vector + s.own, s.shared);
+    }
+    t->has_moved = true;
+    return context_agree(ctx, t->status);
 }
 
 static mopla_status write_checkpoint(gzFile file, const void *data)
 {
-    const transfer *t = data;
+    transfer *t = (transfer *)data;
     const mopla_lsqr *lsqr = t->lsqr;
     header h = {.version = VERSION,
-                .rows = lsqr->m,
-                .cols = lsqr->n,
+                .rows = lsqr->rows.total,
+                .cols = lsqr->cols.total,
                 .A_signature = lsqr->A_signature,
                 .state = lsqr->state};
     memcpy(h.magic, magic, sizeof magic);
-    h.crc = crc_of(0, &h, offsetof(header, crc));
-    gzfwrite(&h, sizeof h, 1, file);
-    uint64_t crc = h.crc;
-    for (int i = 0; i <= SAVED_COLUMN_VECTORS; i++) {
-        int64_t length;
-        const double *vector = saved_vector(lsqr, i, &length);
-        for (int64_t at = 0; at < length; at += CHUNK) {
-            const size_t bytes = (size_t)min64(CHUNK, length - at) * sizeof *vector;
-            PASS(lsqr->ctx->backend->memory->download(lsqr->ctx, vector + at, t->buffer, bytes));
-            crc = crc_of(crc, t->buffer, bytes);
-            gzfwrite(t->buffer, bytes, 1, file);
-        }
-    }
-    gzfwrite(&crc, sizeof crc, 1, file);
+    t->crc = h.crc = crc_of(0, &h, offsetof(header, crc));
+    gzfwrite(&h, sizeof h, 1, t->file = file);
+    PASS(move_vectors(t));
+    gzfwrite(&t->crc, sizeof t->crc, 1, file);
     return MOPLA_OK;
+}
+
+static mopla_status begin_transfer(transfer *t)
+{
+    mopla_context *ctx = t->lsqr->ctx;
+    return context_agree(ctx, t->path ? HOST_NEW(ctx, CHUNK, &t->buffer) : INVALID(ctx, "the path is NULL"));
 }
 
 mopla_status mopla_lsqr_save(mopla_lsqr *lsqr, const char *path)
@@ -98,22 +155,19 @@ mopla_status mopla_lsqr_save(mopla_lsqr *lsqr, const char *path)
     if (!lsqr)
         return MOPLA_INVALID_INPUT;
     mopla_context *ctx = lsqr->ctx;
-    if (!path)
-        return INVALID(ctx, "the path is NULL");
+    mopla_status status;
+    transfer t = {lsqr, path, .reads = false};
+    TRY(begin_transfer(&t));
     if (!lsqr->has_state || !isfinite(lsqr->state.tau + lsqr->state.step))
-        return INVALID(ctx, "there is nothing to save: no solve has begun, or the last one failed");
+        TRY(INVALID(ctx, "there is nothing to save: no solve has begun, or the last one failed"));
     if (isnan(lsqr->A_signature))
-        PASS(sign_matrix(lsqr));
-    transfer t = {lsqr, path, NULL};
-    PASS(HOST_NEW(ctx, CHUNK, &t.buffer));
-    const mopla_status status = output_write(ctx, path, write_checkpoint, &t);
+        TRY(sign_matrix(lsqr));
+    if (context_rank(ctx) == 0)
+        t.status = output_write(ctx, path, write_checkpoint, &t);
+    TRY(t.has_moved ? t.status : move_vectors(&t));
+done:
     host_release(ctx, t.buffer);
-    return status;
-}
-
-static mopla_status damaged(const transfer *t, const char *how)
-{
-    return INVALID(t->lsqr->ctx, "the checkpoint %s is damaged: %s", t->path, how);
+    return context_agree(ctx, status);
 }
 
 static mopla_status foreign(const transfer *t, const char *what)
@@ -122,10 +176,12 @@ static mopla_status foreign(const transfer *t, const char *what)
                    what);
 }
 
-static mopla_status read_header(const transfer *t, gzFile file, header *h)
+static mopla_status read_header(transfer *t, header *h)
 {
     mopla_context *ctx = t->lsqr->ctx;
-    const size_t bytes = gzfread(h, 1, sizeof *h, file);
+    if (!(t->file = gzopen(t->path, "rbe")))
+        return INVALID(ctx, "cannot open %s: %s", t->path, strerror(errno));
+    const size_t bytes = gzfread(h, 1, sizeof *h, t->file);
     if (bytes < sizeof magic || memcmp(h->magic, magic, sizeof magic) != 0)
         return INVALID(ctx, "%s is not a Mopla checkpoint, or is damaged", t->path);
     if (bytes >= offsetof(header, rows) && h->version != VERSION)
@@ -137,31 +193,19 @@ static mopla_status read_header(const transfer *t, gzFile file, header *h)
         return damaged(t, "it is cut short");
     if (h->crc != crc_of(0, h, offsetof(header, crc)))
         return damaged(t, "its checksum is wrong");
-    if (h->rows != t->lsqr->m || h->cols != t->lsqr->n)
+    if (h->rows != t->lsqr->rows.total || h->cols != t->lsqr->cols.total)
         return INVALID(ctx, "the checkpoint %s belongs to another problem, of %" PRId64 " x %" PRId64,
                        t->path, h->rows, h->cols);
     return MOPLA_OK;
 }
 
-static mopla_status read_vectors(const transfer *t, gzFile file, uint64_t crc)
+static mopla_status read_end(const transfer *t)
 {
-    const mopla_lsqr *lsqr = t->lsqr;
-    for (int i = 0; i <= SAVED_COLUMN_VECTORS; i++) {
-        int64_t length;
-        double *vector = saved_vector(lsqr, i, &length);
-        for (int64_t at = 0; at < length; at += CHUNK) {
-            const size_t bytes = (size_t)min64(CHUNK, length - at) * sizeof *vector;
-            if (gzfread(t->buffer, 1, bytes, file) < bytes)
-                return damaged(t, "it is cut short");
-            crc = crc_of(crc, t->buffer, bytes);
-            PASS(lsqr->ctx->backend->memory->upload(lsqr->ctx, t->buffer, vector + at, bytes));
-        }
-    }
     uint64_t stored;
-    if (gzfread(&stored, 1, sizeof stored, file) < sizeof stored)
+    if (gzfread(&stored, 1, sizeof stored, t->file) < sizeof stored)
         return damaged(t, "it is cut short");
-    return stored != crc        ? damaged(t, "its checksum is wrong")
-           : gzgetc(file) != -1 ? damaged(t, "it is too long")
+    return stored != t->crc        ? damaged(t, "its checksum is wrong")
+           : gzgetc(t->file) != -1 ? damaged(t, "it is too long")
                                 : MOPLA_OK;
 }
 
@@ -170,14 +214,22 @@ static bool agree(double a, double b, double size)
     return fabs(a - b) <= signature_tolerance * size;
 }
 
-static mopla_status read_checkpoint(const transfer *t, gzFile file, const double *b)
+static mopla_status read_checkpoint(transfer *t, const double *b)
 {
     mopla_lsqr *lsqr = t->lsqr;
-    header h;
-    PASS(read_header(t, file, &h));
+    mopla_context *ctx = lsqr->ctx;
+    union {
+        int64_t words[sizeof(header) / sizeof(int64_t)];
+        header h;
+    } found = {{0}};
+    PASS(context_agree(ctx, context_rank(ctx) == 0 ? read_header(t, &found.h) : MOPLA_OK));
+    ctx->communicator->tally(ctx, TALLY_BITS, found.words, sizeof found.words / sizeof *found.words);
+    const header h = found.h;
     lsqr_reset(lsqr);
     PASS(lsqr_measure_rhs(lsqr, b));
-    PASS(read_vectors(t, file, h.crc));
+    t->crc = h.crc;
+    PASS(move_vectors(t));
+    PASS(context_agree(ctx, t->file ? read_end(t) : MOPLA_OK));
     PASS(sign_matrix(lsqr));
     const lsqr_state asked = lsqr->state;
     if (!agree(lsqr->A_signature, h.A_signature, h.state.matrix_norm))
@@ -198,20 +250,15 @@ static mopla_status read_checkpoint(const transfer *t, gzFile file, const double
 
 static mopla_status begin_from_file(lsqr_run *run, const void *path)
 {
-    mopla_context *ctx = run->lsqr->ctx;
-    if (!path)
-        return INVALID(ctx, "the path is NULL");
     mopla_status status;
-    transfer t = {run->lsqr, path, NULL};
-    gzFile file = gzopen(path, "rbe");
-    if (!file)
-        return INVALID(ctx, "cannot open %s: %s", t.path, strerror(errno));
-    TRY(HOST_NEW(ctx, CHUNK, &t.buffer));
-    TRY(read_checkpoint(&t, file, run->b));
+    transfer t = {run->lsqr, path, .reads = true};
+    TRY(begin_transfer(&t));
+    TRY(read_checkpoint(&t, run->b));
     run->resumed_at = run->lsqr->state.iteration;
 done:
-    host_release(ctx, t.buffer);
-    gzclose(file);
+    host_release(run->lsqr->ctx, t.buffer);
+    if (t.file)
+        gzclose(t.file);
     return status;
 }
 

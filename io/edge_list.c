@@ -12,6 +12,10 @@ typedef struct edge_reader {
     mopla_labels *labels;
     triplets arcs;
     int64_t capacity;
+    int64_t seen; /* the processes keep an edge each in turn */
+    int ranks, rank;
+    int32_t first_target;
+    bool first_recurs; /* a later edge has a node of the first */
 } edge_reader;
 
 static mopla_status add_node(edge_reader *r, field id, int32_t *node)
@@ -26,13 +30,19 @@ static mopla_status add_edge(edge_reader *r, int32_t from, field target, double 
 {
     mopla_context *ctx = r->file.text.ctx;
     triplets *arcs = &r->arcs;
+    int32_t to;
+    PASS(add_node(r, target, &to));
+    r->first_recurs |= r->seen > 0 && (from <= r->first_target || to <= r->first_target);
+    r->first_target = r->seen++ == 0 ? to : r->first_target;
+    if (r->ranks > 1 && r->seen % r->ranks != r->rank)
+        return MOPLA_OK;
     if (arcs->count == r->capacity) {
         r->capacity += r->capacity / 4 + 1024; /* slowly, since this is the peak of the memory */
         PASS(host_check_capacity(ctx, r->file.text.name,
                                  (r->options.weighted ? 24 : 10) * (double)r->capacity));
         PASS(triplets_resize(ctx, r->capacity, r->options.weighted, arcs));
     }
-    PASS(add_node(r, target, &arcs->column[arcs->count]));
+    arcs->column[arcs->count] = to;
     if (arcs->value)
         arcs->value[arcs->count] = weight;
     arcs->row[arcs->count++] = from;
@@ -88,12 +98,9 @@ static mopla_status reconsider_header(edge_reader *r)
                               SHOWN(header->fields[k]));
     }
     const record *first = r->file.sample;
-    if (header || r->options.header != MOPLA_HEADER_AUTO || r->options.adjacency || r->arcs.count < 3 ||
+    if (header || r->options.header != MOPLA_HEADER_AUTO || r->options.adjacency || r->seen < 3 || r->first_recurs ||
         r->file.sampled == 0 || field_is_number(first->fields[0]) || field_is_number(first->fields[1]))
         return MOPLA_OK;
-    for (int64_t k = 1; k < r->arcs.count; k++)
-        if (r->arcs.row[k] <= r->arcs.column[0] || r->arcs.column[k] <= r->arcs.column[0])
-            return MOPLA_OK;
     labels_remark(r->labels,
                   "line %" PRId64
                   " was read as an edge, but '%.*s' and '%.*s' are on no other line: if it is a header, "
@@ -145,12 +152,12 @@ void mopla_edges_options_init(mopla_edges_options *options, size_t size)
     sized_init(&defaults, options, size);
 }
 
-mopla_status mopla_edges_read(mopla_context *ctx, const char *path, const mopla_edges_options *options,
+static mopla_status read_share(mopla_context *ctx, const char *path, const mopla_edges_options *options,
                               mopla_edges **edges, mopla_labels **labels)
 {
     PASS(owned_edges_check(ctx, path, edges, labels));
     mopla_status status;
-    edge_reader r = {.options = MOPLA_EDGES_OPTIONS_INIT};
+    edge_reader r = {.options = MOPLA_EDGES_OPTIONS_INIT, .ranks = context_ranks(ctx), .rank = context_rank(ctx)};
     PASS(sized_read(ctx, "mopla_edges_options", options, &r.options));
     if (r.options.weighted && r.options.adjacency)
         return INVALID(ctx, "an adjacency list has no weights");
@@ -170,4 +177,10 @@ done:
     triplets_release(ctx, &r.arcs);
     records_close(&r.file);
     return status;
+}
+
+mopla_status mopla_edges_read(mopla_context *ctx, const char *path, const mopla_edges_options *options,
+                              mopla_edges **edges, mopla_labels **labels)
+{
+    return owned_edges_agree(ctx, read_share(ctx, path, options, edges, labels), edges, labels);
 }

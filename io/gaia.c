@@ -48,6 +48,14 @@ int64_t gaia_cols(int64_t stars)
     return gaia_of(stars).global + 1;
 }
 
+spread gaia_share(mopla_context *ctx, int64_t stars)
+{
+    spread rows = spread_evenly(ctx, STAR_ROWS * stars, STAR_ROWS);
+    rows.total += CONSTRAINTS;
+    rows.own += context_rank(ctx) == context_ranks(ctx) - 1 ? CONSTRAINTS : 0;
+    return rows;
+}
+
 static void observe(const gaia *g, int64_t row, int64_t indices[INDICES], double values[WIDTH])
 {
     int64_t draw = row * ROW_DRAWS;
@@ -151,34 +159,45 @@ static void runs_task(const void *data, parallel_task *task)
         observe(&job->g, job->first + i, job->indices + i * INDICES, job->values + i * WIDTH);
 }
 
-mopla_status gaia_create_runs(mopla_context *ctx, int64_t size, const mopla_sparse_options *options,
-                              mopla_operator **A)
+static mopla_status append_rows(mopla_context *ctx, int64_t size, spread rows, mopla_run_builder *builder)
 {
     mopla_status status;
-    gaia_job job = {.g = gaia_of(size)};
-    const int64_t observations = job.g.observations, block = min64(BLOCK_ROWS, observations);
-    const mopla_section sections[] = {mopla_section_runs(1, STAR_UNKNOWNS, 0),
-                                      mopla_section_runs(AXES, SPLINE, job.g.knots),
-                                      mopla_section_listed(GROUPS), mopla_section_listed(1)};
-    csr_rows last = {.rows = CONSTRAINTS, .cols = gaia_cols(size)};
-    mopla_run_builder *builder = NULL;
-    TRY(mopla_run_builder_create(ctx, observations + CONSTRAINTS, last.cols,
-                                 sizeof sections / sizeof *sections, sections, options, &builder));
+    gaia_job job = {.g = gaia_of(size), .first = rows.first};
+    const int64_t end = min64(rows.first + rows.own, job.g.observations), block = min64(BLOCK_ROWS, rows.own);
+    csr_rows last = {.rows = rows.first + rows.own - end, .cols = gaia_cols(size)};
     TRY(HOST_NEW(ctx, block * INDICES, &job.indices));
     TRY(HOST_NEW(ctx, block * WIDTH, &job.values));
-    for (; job.first < observations; job.first += block) {
-        const int64_t rows = min64(block, observations - job.first);
-        parallel_for(ctx, rows, ROW_GRAIN, runs_task, &job);
-        TRY(mopla_run_builder_append(builder, rows, job.indices, job.values));
+    for (; job.first < end; job.first += block) {
+        const int64_t count = min64(block, end - job.first);
+        parallel_for(ctx, count, ROW_GRAIN, runs_task, &job);
+        TRY(mopla_run_builder_append(builder, count, job.indices, job.values));
     }
-    TRY(generate_gaia(ctx, size, observations, &last));
+    TRY(generate_gaia(ctx, size, end, &last));
     const mopla_csr constraints = rows_as_csr(&last);
-    TRY(mopla_run_builder_append_csr(builder, &constraints));
-    TRY(mopla_run_builder_finish(builder, A));
+    if (last.rows > 0)
+        TRY(mopla_run_builder_append_csr(builder, &constraints));
 done:
     rows_release(ctx, &last);
     host_release(ctx, job.indices);
     host_release(ctx, job.values);
+    return status;
+}
+
+mopla_status gaia_create_runs(mopla_context *ctx, int64_t size, const mopla_sparse_options *given, mopla_operator **A)
+{
+    mopla_status status;
+    const spread rows = gaia_share(ctx, size);
+    const mopla_section sections[] = {mopla_section_runs(1, STAR_UNKNOWNS, 0),
+                                      mopla_section_runs(AXES, SPLINE, gaia_of(size).knots),
+                                      mopla_section_listed(GROUPS), mopla_section_listed(1)};
+    mopla_sparse_options options = MOPLA_SPARSE_OPTIONS_INIT;
+    mopla_run_builder *builder = NULL;
+    TRY(context_agree(ctx, sized_read(ctx, "mopla_sparse_options", given, &options)));
+    options.own_cols = rows.own / STAR_ROWS * STAR_UNKNOWNS;
+    TRY(mopla_run_builder_create(ctx, rows.own, gaia_cols(size), sizeof sections / sizeof *sections, sections, &options, &builder));
+    TRY(context_agree(ctx, append_rows(ctx, size, rows, builder)));
+    TRY(mopla_run_builder_finish(builder, A));
+done:
     mopla_run_builder_destroy(builder);
     return status;
 }

@@ -104,12 +104,14 @@ typedef struct reader {
     triplets entries;
     int64_t capacity;
     bool drops_values, wants_weights;
+    int shares, turn; /* how many processes share the entries; and the edges before this one's next */
+    spread rows; /* that it keeps of a matrix; a graph's total is 0 */
     int64_t row, column;            /* from 1: of the entry being read */
     int64_t line_above, line_below; /* the first with an entry in each triangle */
 } reader;
 
 /* Room grows with what the file has really held, never with what its header promises. */
-static mopla_status keep_entry(reader *r, double value)
+static mopla_status add_entry(reader *r, int64_t row, int64_t column, double value)
 {
     mopla_context *ctx = r->text->ctx;
     triplets *t = &r->entries;
@@ -117,18 +119,35 @@ static mopla_status keep_entry(reader *r, double value)
         if (r->capacity > 0 && !r->header.is_array &&
             host_check_capacity(ctx, "that",
                                 (r->drops_values ? BYTES_PER_EDGE : BYTES_PER_ENTRY) *
-                                    (double)r->header.entries) != MOPLA_OK)
+                                    (double)r->header.entries / r->shares) != MOPLA_OK)
             return FAILURE(ctx, MOPLA_OUT_OF_MEMORY, "%s: the header promises %" PRId64 " entries, and %s",
                            r->text->name, r->header.entries, ctx->message);
-        r->capacity = min64(max64(FIRST_CAPACITY, 16 * r->capacity), r->header.entries);
+        r->capacity = r->shares > 1 ? max64(FIRST_CAPACITY, 2 * r->capacity) : min64(max64(FIRST_CAPACITY, 16 * r->capacity), r->header.entries);
         PASS(triplets_resize(ctx, r->capacity, !r->drops_values, t));
     }
-    if (r->wants_weights && value < 0)
-        return TEXT_ERROR(r->text, "the weight %g is negative", value);
     if (t->value)
         t->value[t->count] = value;
-    t->row[t->count] = (int32_t)(r->row - 1);
-    t->column[t->count++] = (int32_t)(r->column - 1);
+    t->row[t->count] = (int32_t)row;
+    t->column[t->count++] = (int32_t)column;
+    return MOPLA_OK;
+}
+
+/* A process that shares the rows mirrors the entries here, as it may need one without the other. */
+static mopla_status keep_entry(reader *r, double value)
+{
+    const int64_t row = r->row - 1, column = r->column - 1;
+    if (r->wants_weights && value < 0)
+        return TEXT_ERROR(r->text, "the weight %g is negative", value);
+    if (r->shares == 1)
+        return add_entry(r, row, column, value);
+    if (r->rows.total == 0) {
+        r->turn = (r->turn > 0 ? r->turn : r->shares) - 1;
+        return r->turn == 0 ? add_entry(r, row, column, value) : MOPLA_OK;
+    }
+    if (spread_place(r->rows, row) >= 0)
+        PASS(add_entry(r, row - r->rows.first, column, value));
+    if (r->header.mirror != 0 && row != column && spread_place(r->rows, column) >= 0)
+        PASS(add_entry(r, column - r->rows.first, row, r->header.mirror * value));
     return MOPLA_OK;
 }
 
@@ -223,17 +242,18 @@ static mopla_status read_entries(reader *r)
                : MOPLA_OK;
 }
 
-mopla_status matrix_market_read(text_file *text, csr_rows *A)
+mopla_status matrix_market_read(text_file *text, bool shares, csr_rows *A)
 {
     mopla_context *ctx = text->ctx;
     mopla_status status;
-    reader r = {.text = text};
+    reader r = {.text = text, .shares = shares ? context_ranks(ctx) : 1};
     survey values;
     TRY(read_banner(text, &r.header));
     TRY(read_size(text, &r.header));
+    r.rows = shares ? share_of_rows(ctx, r.header.rows) : (spread){r.header.rows, .own = r.header.rows};
     TRY(read_entries(&r));
-    TRY(rows_assemble(ctx, r.header.rows, r.header.cols, &r.entries, r.header.mirror, A));
-    if (rows_survey(ctx, A, 0, &values) != MOPLA_OK)
+    TRY(rows_assemble(ctx, r.rows.own, r.header.cols, &r.entries, r.shares > 1 ? 0 : r.header.mirror, A));
+    if (rows_survey(ctx, A, r.rows.first, &values) != MOPLA_OK)
         TRY(INVALID(ctx, "%s: %s", text->name, ctx->message));
 done:
     host_release(ctx, r.plain.lines);
@@ -245,7 +265,7 @@ mopla_status matrix_market_read_graph(text_file *text, bool weighted, triplets *
                                       bool *undirected)
 {
     mopla_status status;
-    reader r = {.text = text, .drops_values = !weighted, .wants_weights = weighted};
+    reader r = {.text = text, .drops_values = !weighted, .wants_weights = weighted, .shares = context_ranks(text->ctx), .turn = context_rank(text->ctx) + 1};
     const header *h = &r.header;
     TRY(read_banner(text, &r.header));
     if (weighted && (h->is_pattern || h->mirror < 0))
@@ -292,7 +312,7 @@ static mopla_status find_banner(text_file *text)
     return TEXT_ERROR(text, "there is no banner such as '%%%%MatrixMarket matrix coordinate real general'");
 }
 
-mopla_status mopla_csr_read(mopla_context *ctx, const char *path, mopla_csr **csr)
+static mopla_status read_share(mopla_context *ctx, const char *path, mopla_csr **csr)
 {
     PASS(owned_csr_check(ctx, path, csr));
     mopla_status status;
@@ -300,10 +320,15 @@ mopla_status mopla_csr_read(mopla_context *ctx, const char *path, mopla_csr **cs
     csr_rows A = {0};
     TRY(text_open(ctx, path, "Matrix Market", &text));
     TRY(find_banner(&text));
-    TRY(matrix_market_read(&text, &A));
+    TRY(matrix_market_read(&text, true, &A));
     TRY(owned_csr_create(ctx, &A, csr));
 done:
     rows_release(ctx, &A);
     text_close(&text);
     return status;
+}
+
+mopla_status mopla_csr_read(mopla_context *ctx, const char *path, mopla_csr **csr)
+{
+    return owned_csr_agree(ctx, read_share(ctx, path, csr), csr);
 }

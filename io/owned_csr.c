@@ -27,6 +27,16 @@ mopla_status owned_csr_create(mopla_context *ctx, csr_rows *rows, mopla_csr **cs
     return MOPLA_OK;
 }
 
+mopla_status owned_csr_agree(mopla_context *ctx, mopla_status status, mopla_csr **csr)
+{
+    status = agree_if_usable(ctx, status);
+    if (status != MOPLA_OK && csr) {
+        mopla_csr_destroy(*csr);
+        *csr = NULL;
+    }
+    return status;
+}
+
 void mopla_csr_destroy(mopla_csr *csr)
 {
     if (!csr)

@@ -4,10 +4,20 @@
 
 #include <mopla/io.h>
 
+#include "core/spread.h"
 #include "sparse/rows.h"
 
 /* The checks that begin every function which returns one; also sets *csr to NULL. */
 mopla_status owned_csr_check(mopla_context *ctx, const char *name, mopla_csr **csr);
+
+/* A process's share of the rows that are read or generated. It keeps blocks of two and three rows whole. */
+static inline spread share_of_rows(mopla_context *ctx, int64_t rows)
+{
+    return spread_evenly(ctx, rows, 6);
+}
+
+/* For the end of a function that makes *csr on every process: if any has failed, all destroy theirs. */
+mopla_status owned_csr_agree(mopla_context *ctx, mopla_status status, mopla_csr **csr);
 
 /* On success the arrays have moved, and *rows is empty. */
 mopla_status owned_csr_create(mopla_context *ctx, csr_rows *rows, mopla_csr **csr);

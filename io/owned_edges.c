@@ -30,6 +30,20 @@ mopla_status owned_edges_create(mopla_context *ctx, int64_t nodes, bool undirect
     return MOPLA_OK;
 }
 
+mopla_status owned_edges_agree(mopla_context *ctx, mopla_status status, mopla_edges **edges, mopla_labels **labels)
+{
+    status = agree_if_usable(ctx, status);
+    if (status != MOPLA_OK && edges) {
+        mopla_edges_destroy(*edges);
+        *edges = NULL;
+    }
+    if (status != MOPLA_OK && labels) {
+        mopla_labels_destroy(*labels);
+        *labels = NULL;
+    }
+    return status;
+}
+
 void mopla_edges_destroy(mopla_edges *edges)
 {
     if (!edges)

@@ -14,4 +14,7 @@ mopla_status owned_edges_check(mopla_context *ctx, const char *name, mopla_edges
 mopla_status owned_edges_create(mopla_context *ctx, int64_t nodes, bool undirected, triplets *arcs,
                                 mopla_edges **edges);
 
+/* For the end of a function that makes them on every process: if any has failed, all destroy theirs. */
+mopla_status owned_edges_agree(mopla_context *ctx, mopla_status status, mopla_edges **edges, mopla_labels **labels);
+
 #endif

@@ -79,8 +79,9 @@ static mopla_status parse(mopla_context *ctx, const char *text, problem *p)
         return INVALID(ctx, "the problem '%s' needs a whole size of 1 or more, as in %s:20", text,
                        p->kind->name);
     const double rows = p->kind->rows((double)p->size);
-    if (rows > MAX_DIMENSION)
-        return INVALID(ctx, "%s would have %.3g rows, and the limit is %d", text, rows, MAX_DIMENSION);
+    if (rows > MAX_DIMENSION * (is_least_squares(p) ? fmin(context_ranks(ctx), 32) : 1)) /* columns are 32-bit */
+        return INVALID(ctx, "%s would have %.3g rows, and the limit is %d%s", text, rows, MAX_DIMENSION,
+                       is_least_squares(p) ? " for each of up to 32 ranks" : "");
     p->rows = (int64_t)rows;
     p->cols = is_least_squares(p) ? gaia_cols(p->size) : p->rows;
     return MOPLA_OK;
@@ -121,34 +122,66 @@ done:
     return status;
 }
 
-mopla_status mopla_problem_generate(mopla_context *ctx, const char *name, mopla_csr **csr)
+/* For a problem that can only be made whole. */
+static mopla_status keep_rows(mopla_context *ctx, spread rows, mopla_csr **csr)
+{
+    const mopla_csr *whole = *csr;
+    const int64_t *start = (const int64_t *)whole->row_start + rows.first, entries = start[rows.own] - *start;
+    mopla_status status;
+    csr_rows A = {.rows = rows.own, .cols = whole->cols};
+    TRY(HOST_NEW(ctx, rows.own + 1, &A.start));
+    TRY(HOST_NEW(ctx, entries, &A.column));
+    TRY(HOST_NEW(ctx, entries, &A.value));
+    for (int64_t i = 0; i <= rows.own; i++)
+        A.start[i] = start[i] - *start;
+    memcpy(A.column, (const int32_t *)whole->column + *start, (size_t)entries * sizeof *A.column);
+    memcpy(A.value, whole->value + *start, (size_t)entries * sizeof *A.value);
+    TRY(owned_csr_create(ctx, &A, csr));
+    mopla_csr_destroy((mopla_csr *)whole);
+done:
+    rows_release(ctx, &A);
+    return status;
+}
+
+static mopla_status generate_share(mopla_context *ctx, const char *name, mopla_csr **csr)
 {
     problem p;
     PASS(owned_csr_check(ctx, name, csr));
     PASS(parse(ctx, name, &p));
-    return mopla_problem_generate_rows(ctx, name, 0, p.rows, csr);
+    const spread rows = is_least_squares(&p) ? gaia_share(ctx, p.size) : share_of_rows(ctx, p.rows);
+    if (p.kind->generate != generate_unstructured || rows.own == p.rows)
+        return mopla_problem_generate_rows(ctx, name, rows.first, rows.own, csr);
+    PASS(mopla_problem_generate_rows(ctx, name, 0, p.rows, csr));
+    return keep_rows(ctx, rows, csr);
 }
 
-mopla_status mopla_problem_generate_edges(mopla_context *ctx, const char *name, mopla_edges **edges,
-                                          mopla_labels **labels)
+mopla_status mopla_problem_generate(mopla_context *ctx, const char *name, mopla_csr **csr)
+{
+    return owned_csr_agree(ctx, generate_share(ctx, name, csr), csr);
+}
+
+static mopla_status generate_edges(mopla_context *ctx, const char *name, mopla_edges **edges, mopla_labels **labels)
 {
     problem p;
     PASS(owned_edges_check(ctx, name, edges, labels));
     PASS(parse(ctx, name, &p));
     if (!is_graph(&p))
         return INVALID(ctx, "%s is a matrix: rmat:SCALE is a graph", name);
-    PASS(host_check_capacity(ctx, name, 250 * (double)p.rows)); /* with the graph that is made from them */
+    PASS(host_check_capacity(ctx, name, 250 * (double)p.rows / context_ranks(ctx))); /* with the graph that is made from them */
     mopla_status status;
     triplets arcs = {0};
-    TRY(rmat_arcs(ctx, p.size, 0, p.rows, &arcs));
+    TRY(rmat_arcs(ctx, p.size, &arcs));
     TRY(owned_edges_create(ctx, p.rows, false, &arcs, edges));
-    if (labels && (status = labels_create(ctx, p.rows, labels)) != MOPLA_OK) {
-        mopla_edges_destroy(*edges);
-        *edges = NULL;
-    }
+    if (labels)
+        TRY(labels_create(ctx, p.rows, labels));
 done:
     triplets_release(ctx, &arcs);
     return status;
+}
+
+mopla_status mopla_problem_generate_edges(mopla_context *ctx, const char *name, mopla_edges **edges, mopla_labels **labels)
+{
+    return owned_edges_agree(ctx, generate_edges(ctx, name, edges, labels), edges, labels);
 }
 
 static mopla_status parse_least_squares(mopla_context *ctx, const char *name, bool has_place, problem *p)
@@ -164,8 +197,8 @@ mopla_status mopla_problem_create_runs(mopla_context *ctx, const char *name,
                                        const mopla_sparse_options *options, mopla_operator **A)
 {
     problem p;
-    PASS(BEGIN_CREATION(ctx, "matrix", A));
-    PASS(parse_least_squares(ctx, name, true, &p));
+    PASS(BEGIN_TOGETHER(ctx, "matrix", A));
+    PASS(context_agree(ctx, parse_least_squares(ctx, name, true, &p)));
     return gaia_create_runs(ctx, p.size, options, A);
 }
 

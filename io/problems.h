@@ -4,6 +4,7 @@
 
 #include <mopla/runs.h>
 
+#include "core/spread.h"
 #include "sparse/rows.h"
 
 /* Each fills A, whose rows and cols are set, with the problem's rows from `first`. */
@@ -16,11 +17,13 @@ mopla_status generate_transport(mopla_context *ctx, int64_t size, int64_t first,
 mopla_status generate_rmat(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A);
 
 double rmat_nodes(double scale);
-/* The arcs from these rows, which are numbered from the first of them. */
-mopla_status rmat_arcs(mopla_context *ctx, int64_t size, int64_t first, int64_t rows, triplets *arcs);
+/* This process's share of the arcs. */
+mopla_status rmat_arcs(mopla_context *ctx, int64_t size, triplets *arcs);
 
 double gaia_rows(double stars);
 int64_t gaia_cols(int64_t stars);
+/* This process has whole stars, and the last one the constraints too. */
+spread gaia_share(mopla_context *ctx, int64_t stars);
 mopla_status gaia_create_runs(mopla_context *ctx, int64_t size, const mopla_sparse_options *options,
                               mopla_operator **A);
 double gaia_solution(int64_t column);

@@ -37,6 +37,7 @@ static void draw_arc(int scale, int64_t arc, int32_t *from, int32_t *to)
 
 typedef struct rmat_job {
     int scale;
+    int64_t skipped; /* arcs before the first that is drawn */
     int64_t first, rows;      /* the sources that are wanted */
     int64_t place[MAX_TASKS]; /* each task's count of arcs from those, and then its first */
     triplets *arcs;           /* NULL while they are counted */
@@ -49,7 +50,7 @@ static void draw_task(const void *data, parallel_task *task)
     int64_t at = all ? task->begin : job->arcs ? job->place[task->index] : 0;
     for (int64_t arc = task->begin; arc < task->end; arc++) {
         int32_t from, to;
-        draw_arc(job->scale, arc, &from, &to);
+        draw_arc(job->scale, job->skipped + arc, &from, &to);
         if (from < job->first || from >= job->first + job->rows)
             continue;
         if (job->arcs) {
@@ -66,10 +67,11 @@ double rmat_nodes(double scale)
     return exp2(scale);
 }
 
-mopla_status rmat_arcs(mopla_context *ctx, int64_t size, int64_t first, int64_t rows, triplets *arcs)
+/* Those of these arcs that are from these rows, which are numbered from the first of them. */
+static mopla_status draw_arcs(mopla_context *ctx, int64_t size, spread among, int64_t first, int64_t rows, triplets *arcs)
 {
-    rmat_job job = {(int)size, first, rows, {0}, NULL};
-    const int64_t drawn = (int64_t)ARCS_PER_NODE << size;
+    rmat_job job = {(int)size, among.first, first, rows, {0}, NULL};
+    const int64_t drawn = among.own;
     int64_t count = drawn;
     if (rows < (int64_t)1 << size) {
         const int tasks = parallel_for(ctx, drawn, ARC_GRAIN, draw_task, &job);
@@ -86,11 +88,16 @@ mopla_status rmat_arcs(mopla_context *ctx, int64_t size, int64_t first, int64_t 
     return MOPLA_OK;
 }
 
+mopla_status rmat_arcs(mopla_context *ctx, int64_t size, triplets *arcs)
+{
+    return draw_arcs(ctx, size, spread_evenly(ctx, (int64_t)ARCS_PER_NODE << size, 1), 0, (int64_t)1 << size, arcs);
+}
+
 mopla_status generate_rmat(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A)
 {
     mopla_status status;
     triplets arcs = {0};
-    TRY(rmat_arcs(ctx, size, first, A->rows, &arcs));
+    TRY(draw_arcs(ctx, size, (spread){.own = (int64_t)ARCS_PER_NODE << size}, first, A->rows, &arcs));
     TRY(HOST_NEW(ctx, arcs.count, &arcs.value));
     ctx->host->vector->fill(ctx, arcs.count, 1, arcs.value);
     TRY(rows_assemble(ctx, A->rows, A->cols, &arcs, 0, A));

@@ -37,7 +37,7 @@ static mopla_status read_as_matrix(text_file *text, int64_t n, double *values)
 {
     mopla_status status;
     csr_rows A = {0};
-    TRY(matrix_market_read(text, &A));
+    TRY(matrix_market_read(text, false, &A));
     if (A.rows != 1 && A.cols != 1)
         TRY(INVALID(text->ctx, "%s is a %" PRId64 " x %" PRId64 " matrix, not a vector of %" PRId64,
                     text->name, A.rows, A.cols, n));

@@ -13,7 +13,7 @@ typedef struct exchange {
     int root;
 } exchange;
 
-static void note(mopla_context *ctx, mopla_status status)
+void world_note(mopla_context *ctx, mopla_status status)
 {
     world *w = ctx->world;
     if (status != MOPLA_OK && w->failure == MOPLA_OK) {
@@ -45,16 +45,53 @@ static void run(mopla_context *ctx, exchange e, void *memory, int64_t bytes)
         const int length = (int)min64(w->largest_message, bytes - first);
         if (w->stage && sends)
             kernels->copy(ctx, piece, w->stage, (size_t)length);
-        note(ctx, kernels->wait(ctx));
-        note(ctx, exchange_piece(ctx, &e, w->stage ? w->stage : piece, length));
+        world_note(ctx, kernels->wait(ctx));
+        world_note(ctx, exchange_piece(ctx, &e, w->stage ? w->stage : piece, length));
         if (w->stage && receives)
             kernels->copy(ctx, w->stage, piece, (size_t)length);
     }
 }
 
+static bool sums_carry_votes(const world *w)
+{
+    return w->all.size > 1 && w->largest_message >= (int64_t)sizeof w->short_sum;
+}
+
 static void sum(mopla_context *ctx, double *values, int64_t count)
 {
-    run(ctx, (exchange){&ctx->world->all, MPI_SUM, EVERY_RANK}, values, count * (int64_t)sizeof *values);
+    world *w = ctx->world;
+    const size_t bytes = (size_t)count * sizeof *values;
+    if (count == 0 || count > SHORT_SUM || !sums_carry_votes(w)) {
+        run(ctx, (exchange){&w->all, MPI_SUM, EVERY_RANK}, values, (int64_t)bytes);
+        return;
+    }
+    world_note(ctx, ctx->backend->memory->download(ctx, values, w->short_sum, bytes));
+    w->short_sum[count] = w->wish;
+    world_note(ctx, team_reduce(ctx, &w->all, w->short_sum, (int)count + 1, MPI_DOUBLE, MPI_SUM));
+    w->heard = w->short_sum[count] > 0;
+    world_note(ctx, ctx->backend->memory->upload(ctx, w->short_sum, values, bytes));
+}
+
+static void tally(mopla_context *ctx, tally_kind kind, int64_t *values, int count)
+{
+    const team *all = &ctx->world->all;
+    MPI_Op operation = kind == TALLY_SUM ? MPI_SUM : kind == TALLY_MOST ? MPI_MAX : MPI_BOR;
+    world_note(ctx, kind == TALLY_BEFORE ? team_sum_before(ctx, all, values, count)
+                                         : team_reduce(ctx, all, values, count, MPI_INT64_T, operation));
+}
+
+static bool vote(mopla_context *ctx, bool wish, bool now)
+{
+    world *w = ctx->world;
+    w->wish = wish;
+    if (now || !sums_carry_votes(w))
+        w->heard = context_tally(ctx, TALLY_MOST, wish);
+    return w->heard;
+}
+
+static void trade(mopla_context *ctx, const int64_t *to_each, int64_t *from_each)
+{
+    world_note(ctx, team_trade(ctx, &ctx->world->all, to_each, from_each));
 }
 
 static void maximum(mopla_context *ctx, double *values, int64_t count)
@@ -107,10 +144,18 @@ static void leave(mopla_context *ctx)
 
 const communicator mpi_communicator = {.sum = sum,
                                        .maximum = maximum,
+                                       .tally = tally,
+                                       .vote = vote,
                                        .grid = grid,
                                        .sum_along_row = sum_along_row,
                                        .broadcast_down_column = broadcast_down_column,
                                        .broadcast_along_row = broadcast_along_row,
                                        .merge_down_column = merge_down_column,
                                        .agree = agree,
-                                       .leave = leave};
+                                       .leave = leave,
+                                       .hand_over = transit_hand_over,
+                                       .trade = trade,
+                                       .open_route = transit_open,
+                                       .close_route = transit_close,
+                                       .start_trip = transit_start,
+                                       .finish_trip = transit_finish};

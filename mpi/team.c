@@ -33,6 +33,12 @@ static mopla_status finish(mopla_context *ctx, int code, MPI_Request *request)
     return check_mpi(ctx, code != MPI_SUCCESS ? code : ended);
 }
 
+mopla_status request_finish(mopla_context *ctx, MPI_Request *request)
+{
+    yield_until_done(*request);
+    return check_mpi(ctx, MPI_Test(request, &(int){0}, MPI_STATUS_IGNORE));
+}
+
 static void count_traffic(mopla_context *ctx, const team *t, int64_t bytes, int passes)
 {
     const int64_t messages = t->rank == 0 ? passes * (t->size - 1) : 0;
@@ -69,6 +75,26 @@ mopla_status team_broadcast(mopla_context *ctx, const team *t, void *memory, int
     MPI_Request request = MPI_REQUEST_NULL;
     count_traffic(ctx, t, bytes, 1);
     return finish(ctx, MPI_Ibcast(memory, bytes, MPI_BYTE, from, t->comm, &request), &request);
+}
+
+mopla_status team_sum_before(mopla_context *ctx, const team *t, int64_t *values, int count)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    count_traffic(ctx, t, count * (int64_t)sizeof *values, 1);
+    const int code = MPI_Iexscan(MPI_IN_PLACE, values, count, MPI_INT64_T, MPI_SUM, t->comm, &request);
+    PASS(check_mpi(ctx, code));
+    PASS(request_finish(ctx, &request));
+    if (t->rank == 0) /* MPI leaves them undefined */
+        memset(values, 0, (size_t)count * sizeof *values);
+    return MOPLA_OK;
+}
+
+mopla_status team_trade(mopla_context *ctx, const team *t, const int64_t *to_each, int64_t *from_each)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    count_traffic(ctx, t, sizeof *to_each, t->size);
+    return finish(ctx, MPI_Ialltoall(to_each, 1, MPI_INT64_T, from_each, 1, MPI_INT64_T, t->comm, &request),
+                  &request);
 }
 
 mopla_status team_agree(mopla_context *ctx, const team *t, mopla_status status)

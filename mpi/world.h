@@ -12,11 +12,16 @@ typedef struct team {
     int size, rank;
 } team;
 
+enum { SHORT_SUM = 4096 }; /* the most values in a sum that carries a vote */
+
 typedef struct world {
     team all, row, column;
     int64_t largest_message;
-    void *stage;        /* pinned memory for one message; NULL where MPI reads the back end's own */
-    int64_t traffic[2]; /* bytes and messages, of the operations in which this rank led its team */
+    void *stage; /* pinned memory for one message; NULL where MPI reads the back end's own */
+    int64_t
+        traffic[2]; /* bytes and messages, that this rank has sent, or has counted for a team that it leads */
+    bool wish, heard; /* see the communicator's vote */
+    double short_sum[SHORT_SUM + 1];
     /* Of an operation that returns no status, until the next agreement. */
     mopla_status failure;
     char cause[MESSAGE_BYTES];
@@ -27,12 +32,26 @@ extern const communicator mpi_communicator;
 /* The status for one of MPI's codes. */
 mopla_status check_mpi(mopla_context *ctx, int code);
 
+/* Keep a failure for the next agreement. */
+void world_note(mopla_context *ctx, mopla_status status);
+
+mopla_status request_finish(mopla_context *ctx, MPI_Request *request);
+
 /* On host memory, in one message. These wait, and leave the core to others if that takes long. */
 mopla_status team_reduce(mopla_context *ctx, const team *t, void *memory, int count, MPI_Datatype type,
                          MPI_Op operation);
 mopla_status team_sum_to(mopla_context *ctx, const team *t, double *values, int count, int to);
 mopla_status team_broadcast(mopla_context *ctx, const team *t, void *memory, int bytes, int from);
+mopla_status team_sum_before(mopla_context *ctx, const team *t, int64_t *values, int count);
+mopla_status team_trade(mopla_context *ctx, const team *t, const int64_t *to_each, int64_t *from_each);
 mopla_status team_agree(mopla_context *ctx, const team *t, mopla_status status);
+
+/* transit.c: entries of the communicator. */
+mopla_status transit_open(mopla_context *ctx, bool on_host, struct route *r);
+void transit_close(mopla_context *ctx, struct route *r);
+void transit_start(mopla_context *ctx, const struct route *r, const trip *given);
+void transit_finish(mopla_context *ctx, const struct route *r);
+void transit_hand_over(mopla_context *ctx, void *memory, int64_t bytes, int from, int to);
 
 /* Free the communicators. */
 void world_release(world *w);

@@ -56,8 +56,7 @@ mopla_status basis_combine(const krylov_basis *basis, packed_columns *columns, c
     mopla_context *ctx = basis->ctx;
     packed_columns taken = *columns;
     if (weights) {
-        PASS(ctx->backend->memory->upload(ctx, weights, basis->weights,
-                                          (size_t)taken.count * sizeof *weights));
+        PASS(context_agree_on_gpu(ctx, ctx->backend->memory->upload(ctx, weights, basis->weights, (size_t)taken.count * sizeof *weights)));
     } else {
         taken.values.data = (char *)taken.values.data + taken.count * view_bytes(&taken.values);
         taken.count = 0;
@@ -74,7 +73,7 @@ static mopla_status project(const krylov_basis *basis, const double *w, const do
     const int sums = projection_sums(basis->V.count);
     ctx->backend->dense->project(ctx, &basis->V, &(projection){w, v, basis->sums, basis->partials});
     ctx->communicator->sum(ctx, basis->sums, sums);
-    return ctx->backend->memory->download(ctx, basis->sums, basis->fetched, (size_t)sums * sizeof(double));
+    return context_fetch(ctx, basis->sums, basis->fetched, (size_t)sums * sizeof(double));
 }
 
 /* Solve L y = (every second of `sums`), and return y . y. */

@@ -33,7 +33,7 @@ static mopla_status measure(const bicgstab *c, const double *x, const double *y,
     double *on_device = c->s->solver->scalars, fetched[3];
     ctx->backend->dense->project(ctx, &column, &(projection){x, x, on_device, on_device + 3});
     ctx->communicator->sum(ctx, on_device, 3);
-    PASS(ctx->backend->memory->download(ctx, on_device, fetched, sizeof fetched));
+    PASS(context_fetch(ctx, on_device, fetched, sizeof fetched));
     sums[0] = sqrt(fetched[2]);
     sums[1] = fetched[0];
     return fetched[2] > 0x1p-900 && fetched[2] <= DBL_MAX ? MOPLA_OK : vector_norm(ctx, c->n, x, &sums[0]);
@@ -110,7 +110,7 @@ static mopla_status restart(bicgstab *c)
     solve_rescale(s, true, c->t, c->r);
     /* A residual that is orthogonal to its own image, as all are if A is skew, cannot be the shadow. */
     if (c->breakdowns > 0)
-        c->ctx->backend->vector->randomise(c->ctx, c->n, (uint64_t)c->breakdowns, NULL, c->shadow);
+        vector_randomise(c->ctx, s->solver->A->spread.rows, (uint64_t)c->breakdowns, c->shadow);
     else
         vector_copy(c->ctx, c->n, c->r, c->shadow);
     PASS(measure(c, c->shadow, c->r, sums));

@@ -144,7 +144,7 @@ static mopla_status run_until_event(cg *c, event *result)
                       end = done + solve_batch_length(c->s, c->first_residual, c->residual, c->target);
         for (int64_t k = done + 1; k <= end; k++)
             PASS(iterate(c, k));
-        PASS(c->ctx->backend->memory->download(c->ctx, c->ring, c->fetched, sizeof c->fetched));
+        PASS(context_fetch(c->ctx, c->ring, c->fetched, sizeof c->fetched));
         for (int64_t k = done + 1; k <= end; k++) {
             const event next = review(c, k);
             if (next == BREAKDOWN) { /* after a call for a check, it may only mean that r has reached zero */

@@ -23,7 +23,7 @@ mopla_status solve_check(solve *s, bool keep, double *residual)
     /* An empty column of A would hide an iterate that is not finite. */
     double iterate_norm;
     PASS(vector_norm(ctx, n, iterate, &iterate_norm));
-    if (isnan(iterate_norm) || (isinf(iterate_norm) && vector_check_finite(ctx, "x", n, iterate) != MOPLA_OK))
+    if (isnan(iterate_norm) || (isinf(iterate_norm) && context_agree(ctx, vector_check_finite(ctx, "x", n, iterate)) != MOPLA_OK))
         s->checked = NAN;
 
     if (s->checked < s->report.residual_norm || (keep && isfinite(s->checked))) {
@@ -56,19 +56,26 @@ bool solve_is_gaining(solve *s, double expected, double gap)
     return s->stalls < MAX_STALLS;
 }
 
+void ballot_announce(mopla_context *ctx, ballot *b, mopla_monitor monitor, void *user, const mopla_progress *progress)
+{
+    if (b->carried)
+        return;
+    if (monitor)
+        b->wish |= monitor(user, progress) != 0;
+    b->carried = ctx->communicator->vote(ctx, b->wish, progress->checked);
+}
+
 bool solve_announce(solve *s, double residual, bool checked)
 {
     const mopla_solver_options *options = &s->solver->options;
-    if (!options->monitor || s->cancelled)
-        return !s->cancelled;
     const mopla_progress progress = {sizeof progress,
                                      s->report.iterations,
                                      s->b_norm > 0 ? residual / s->b_norm : 0,
                                      checked,
                                      s->format,
                                      0};
-    s->cancelled = options->monitor(options->monitor_user, &progress) != 0;
-    return !s->cancelled;
+    ballot_announce(s->solver->ctx, &s->cancellation, options->monitor, options->monitor_user, &progress);
+    return !s->cancellation.carried;
 }
 
 mopla_stop solve_count(solve *s, double residual)

@@ -31,11 +31,11 @@ basis_shape gmres_first_shape(const mopla_solver *solver, const mopla_solver_opt
 {
     const int64_t length = options->restart > 0 ? options->restart : FIRST_RESTART;
     const bool is_function = solver->M && operator_format(solver->M, WIDTH_EXACT) == MOPLA_AUTO;
-    basis_shape shape = {MOPLA_FP64, (int)max64(1, min64(length, solver->n)),
+    basis_shape shape = {MOPLA_FP64, (int)max64(1, min64(length, solver->order)),
                          solver->M && (options->flexible < 0 ? is_function : options->flexible)};
     if (options->basis_storage != MOPLA_AUTO)
         shape.format = options->basis_storage;
-    else if (solver->A->may_widen || basis_bytes(solver->n, shape) >= CACHED_BASIS_BYTES)
+    else if (solver->A->may_widen || basis_bytes(solver->order, shape) >= CACHED_BASIS_BYTES)
         shape.format = MOPLA_FP32;
     return shape;
 }
@@ -181,7 +181,7 @@ static bool widen(gmres *c)
 static bool lengthen(gmres *c)
 {
     basis_shape longer = c->basis->shape;
-    longer.length = (int)min64(min64(2 * (int64_t)longer.length, LAST_RESTART), c->n);
+    longer.length = (int)min64(min64(2 * (int64_t)longer.length, LAST_RESTART), c->s->solver->order);
     return c->s->solver->options.restart == 0 && longer.length > c->basis->shape.length && reshape(c, longer);
 }
 

@@ -59,7 +59,8 @@ static mopla_status take_basis(mopla_solver *solver, basis_shape shape)
         return MOPLA_OK;
     basis_release(&solver->basis);
     solver->first_shape = shape;
-    const mopla_status status = basis_create(solver->ctx, solver->n, shape, &solver->basis);
+    const mopla_status status =
+        context_agree(solver->ctx, basis_create(solver->ctx, solver->n, shape, &solver->basis));
     if (status != MOPLA_OK)
         basis_release(&solver->basis);
     return status;
@@ -84,9 +85,9 @@ mopla_status method_prepare(mopla_solver *solver, const mopla_solver_options *op
     PASS(context_agree(ctx, take_vectors(solver, method)));
     PASS(choose(solver, &method));
     if (method == MOPLA_METHOD_GMRES)
-        PASS(context_agree(ctx, take_basis(solver, gmres_first_shape(solver, options))));
+        PASS(take_basis(solver, gmres_first_shape(solver, options)));
     if (method == MOPLA_METHOD_RELAX)
-        PASS(context_agree(ctx, take_relaxation(solver)));
+        PASS(take_relaxation(solver));
     solver->method = method;
     return MOPLA_OK;
 }
@@ -104,13 +105,13 @@ void method_describe(const mopla_solver *solver, mopla_report *report)
 {
     report->method = solver->method;
     report->workspace_bytes =
-        (methods[solver->method].vectors * solver->n + WORK_SCALARS) * (int64_t)sizeof(double);
+        (methods[solver->method].vectors * solver->order + WORK_SCALARS) * (int64_t)sizeof(double);
     if (solver->method == MOPLA_METHOD_GMRES) {
         report->restart = solver->basis.shape.length;
-        report->basis_bytes = basis_bytes(solver->n, solver->basis.shape);
+        report->basis_bytes = basis_bytes(solver->order, solver->basis.shape);
         report->basis_formats |= format_set_of(solver->basis.shape.format);
     } else if (solver->method == MOPLA_METHOD_RELAX) {
-        report->workspace_bytes += solver->relaxation.diagonal->info.bytes + solver->relaxation.slice_count;
+        report->workspace_bytes += solver->relaxation.bytes;
     }
 }
 

@@ -36,7 +36,9 @@ typedef struct ranking {
     double residual, rate; /* of the last sweep, and its ratio to the one before */
     double promise;        /* the residual should be below this by now */
     double drift;          /* of r, from reading the weights narrow */
-    bool has_corrected, cancelled;
+    bool has_landing, has_start; /* a process with no nodes need not give the vectors */
+    bool has_corrected;
+    ballot cancellation;
 } ranking;
 
 static mopla_status pass_nodes(const ranking *c, node_pass pass, double sums[NODE_SUMS])
@@ -46,22 +48,31 @@ static mopla_status pass_nodes(const ranking *c, node_pass pass, double sums[NOD
     pass.degree = c->graph->degree;
     pass.landing = c->landing;
     pass.shares = c->shares;
-    ctx->backend->graph->pass_nodes(ctx, c->graph->info.nodes, &pass, ctx->scalars);
+    ctx->backend->graph->pass_nodes(ctx, c->graph->arcs.nodes, &pass, ctx->scalars);
     ctx->communicator->sum(ctx, ctx->scalars, NODE_SUMS);
-    return ctx->backend->memory->download(ctx, ctx->scalars, sums, NODE_SUMS * sizeof *sums);
+    return context_fetch(ctx, ctx->scalars, sums, NODE_SUMS * sizeof *sums);
 }
 
-static mopla_status import(const ranking *c, const char *name, const double *given, double *vector,
+static mopla_status survey_given(const ranking *c, const char *name, const double *given, survey *s)
+{
+    const int64_t n = c->graph->arcs.nodes;
+    if (!given && n > 0)
+        return INVALID(c->ctx, "%s is NULL, but another rank gives one", name);
+    PASS(CHECK_ON_DEVICE(c->ctx, name, n, given));
+    PASS(survey_device(c->ctx, n, given, s));
+    if (!survey_is_finite(s))
+        return INVALID(c->ctx, "entry %" PRId64 " of %s is NaN or infinite", s->first_nonfinite + 1, name);
+    return MOPLA_OK;
+}
+
+static mopla_status import(const ranking *c, const char *name, bool is_given, const double *given, double *vector,
                            double *total)
 {
-    const int64_t n = c->graph->info.nodes;
     survey s = survey_empty();
     double sums[NODE_SUMS];
-    if (given) {
-        PASS(CHECK_ON_DEVICE(c->ctx, name, n, given));
-        PASS(survey_device(c->ctx, n, given, &s));
-        if (!survey_is_finite(&s))
-            return INVALID(c->ctx, "entry %" PRId64 " of %s is NaN or infinite", s.first_nonfinite + 1, name);
+    if (is_given) {
+        PASS(context_agree(c->ctx, survey_given(c, name, given, &s)));
+        survey_together(c->ctx, &s);
         if (s.lowest < 0)
             return INVALID(c->ctx, "%s has the negative entry %g", name, s.lowest);
         if (s.highest == 0)
@@ -76,7 +87,7 @@ static mopla_status import(const ranking *c, const char *name, const double *giv
  * after a renewal, and until the next sweep, it is only -p. */
 static mopla_status share(ranking *c, node_stage stage, mopla_format format, bool keep, double *residual)
 {
-    const int64_t n = c->graph->info.nodes, bytes = mopla_codec_bytes(format);
+    const int64_t n = c->graph->arcs.nodes, bytes = mopla_codec_bytes(format);
     const double d = c->options.damping,
                  largest = stage == NODES_CORRECT ? fmax(c->residual + c->drift, 0x1p-44) : 1;
     double sums[NODE_SUMS];
@@ -111,12 +122,35 @@ static double error_bound(const ranking *c, double residual)
     return fmin(2, (c->options.damping * residual + sweep_roundoff) / (1 - c->options.damping));
 }
 
+/* The nodes that need no other process's shares are pulled while those travel. */
+static void pull_arcs(const ranking *c, const pull *step)
+{
+    mopla_context *ctx = c->ctx;
+    const mopla_graph *graph = c->graph;
+    arc_blocks waiting = graph->arcs;
+    if (graph->halo.places) {
+        halo_start(ctx, &graph->halo, step->shares.format, c->share_room,
+                   (char *)c->share_room + (waiting.nodes + 1) * mopla_codec_bytes(step->shares.format));
+        waiting.slices = divide_up(graph->waiting - waiting.hubs, LANES);
+        waiting.nodes = min64(waiting.nodes, waiting.hubs + waiting.slices * LANES);
+        const arc_blocks ready = {.nodes = graph->arcs.nodes - waiting.nodes, .slices = graph->arcs.slices - waiting.slices,
+                                  .first_step = waiting.first_step + waiting.pieces + waiting.slices, .source = waiting.source};
+        pull rest = *step;
+        rest.r += waiting.nodes;
+        if (ready.nodes > 0)
+            ctx->backend->graph->pull(ctx, &ready, &rest);
+        halo_finish(ctx, &graph->halo);
+    }
+    if (waiting.nodes > 0)
+        ctx->backend->graph->pull(ctx, &waiting, step);
+}
+
 static mopla_status sweep_once(ranking *c)
 {
     const mopla_format format = c->shares.format;
     pull step = {c->shares, c->graph->weights, c->options.damping, c->r, c->piece_sums};
     view_narrow_to(&step.weights, mopla_codec_is_scaled(format) ? MOPLA_SEG32 : format);
-    c->ctx->backend->graph->pull(c->ctx, &c->graph->arcs, &step);
+    pull_arcs(c, &step);
     const double previous = c->residual,
                  roundoff = step.weights.data ? mopla_format_roundoff(view_reading(&step.weights)) : 0;
     const bool renewed = c->shared_by == NODES_RENEW;
@@ -132,8 +166,7 @@ static mopla_status sweep_once(ranking *c)
     c->report.formats |= format_set_of(format);
     const mopla_progress progress = {
         sizeof progress, c->report.iterations, error_bound(c, c->residual), format == MOPLA_FP64, format, 0};
-    if (c->options.monitor && !c->cancelled)
-        c->cancelled = c->options.monitor(c->options.monitor_user, &progress) != 0;
+    ballot_announce(c->ctx, &c->cancellation, c->options.monitor, c->options.monitor_user, &progress);
     return MOPLA_OK;
 }
 
@@ -168,7 +201,7 @@ static mopla_status steer(ranking *c, bool lagging)
     while (!takes_corrections(c) && c->narrow != MOPLA_FP64 &&
            expected < 2 * mopla_format_roundoff(c->narrow))
         c->narrow = next_segment(c);
-    const bool may_be_last = error_bound(c, expected) <= c->options.tolerance || c->cancelled ||
+    const bool may_be_last = error_bound(c, expected) <= c->options.tolerance || c->cancellation.carried ||
                              c->report.iterations + 1 >= c->options.max_iterations;
     const mopla_format format =
         may_be_last || (takes_corrections(c) && expected < fmax(c->drift, sweep_roundoff)) ? MOPLA_FP64
@@ -189,7 +222,7 @@ static mopla_status iterate(ranking *c)
             report->error_bound = error_bound(c, c->residual);
             report->stop = report->error_bound <= c->options.tolerance && (last || !fixed)
                                ? MOPLA_STOP_CONVERGED
-                           : c->cancelled                                ? MOPLA_STOP_CANCELLED
+                           : c->cancellation.carried                                ? MOPLA_STOP_CANCELLED
                            : last                                        ? MOPLA_STOP_LIMIT
                            : lagging && never_narrow && c->has_corrected ? MOPLA_STOP_STAGNATED
                                                                          : STILL_RUNNING;
@@ -204,13 +237,14 @@ static mopla_status run(ranking *c)
 {
     const mopla_pagerank_options *options = &c->options;
     double sums[NODE_SUMS];
+    c->ctx->communicator->vote(c->ctx, false, true); /* forget any earlier one */
     c->landing_total = (double)c->graph->info.nodes;
     if (c->landing)
-        PASS(import(c, "the personalization", options->personalization, c->landing, &c->landing_total));
-    PASS(import(c, "the starting vector", options->start ? options->start : options->personalization, c->p,
+        PASS(import(c, "the personalization", true, options->personalization, c->landing, &c->landing_total));
+    PASS(import(c, "the starting vector", c->has_start || c->has_landing, c->has_start ? options->start : options->personalization, c->p,
                 &c->total));
     /* Rounding would waste a good start. */
-    PASS(renew(c, options->start || options->max_iterations <= 1 ? MOPLA_FP64 : c->narrow));
+    PASS(renew(c, c->has_start || options->max_iterations <= 1 ? MOPLA_FP64 : c->narrow));
     PASS(iterate(c));
     if (c->shared_by == NODES_CORRECT)
         PASS(renew(c, MOPLA_FP64));
@@ -229,20 +263,19 @@ static mopla_status read_options(ranking *c, const mopla_pagerank_options *given
     options->max_iterations =
         fixed ? options->fixed_iterations : iteration_limit(options->max_iterations, c->graph->info.nodes);
     c->narrow = fixed ? MOPLA_FP64 : c->graph->storage;
-    if (!c->r)
+    if (!c->r && c->graph->arcs.nodes > 0)
         return INVALID(c->ctx, "the scores are NULL");
-    return CHECK_ON_DEVICE(c->ctx, "the vector of scores", c->graph->info.nodes, c->r);
+    return CHECK_ON_DEVICE(c->ctx, "the vector of scores", c->graph->arcs.nodes, c->r);
 }
 
 static mopla_status take_workspace(ranking *c)
 {
-    const int64_t n = c->graph->info.nodes, pieces = c->graph->arcs.pieces;
-    const int64_t landing = c->options.personalization ? n : 0;
-    c->report.workspace_bytes = (2 * n + 1 + pieces + landing) * (int64_t)sizeof(double);
+    const int64_t n = c->graph->arcs.nodes, pieces = c->graph->arcs.pieces, shares = n + 1 + c->graph->halo.requests.sent;
+    c->report.workspace_bytes = context_tally(c->ctx, TALLY_SUM, n + shares + pieces + (c->has_landing ? n : 0)) * (int64_t)sizeof(double);
     PASS(DEVICE_NEW(c->ctx, n, &c->p));
-    PASS(DEVICE_NEW(c->ctx, n + 1, &c->share_room));
+    PASS(DEVICE_NEW(c->ctx, shares, &c->share_room));
     PASS(DEVICE_NEW(c->ctx, pieces, &c->piece_sums));
-    return landing ? DEVICE_NEW(c->ctx, landing, &c->landing) : MOPLA_OK;
+    return c->has_landing ? DEVICE_NEW(c->ctx, n, &c->landing) : MOPLA_OK;
 }
 
 static mopla_status explain(const ranking *c)
@@ -278,10 +311,14 @@ mopla_status mopla_pagerank(mopla_graph *graph, const mopla_pagerank_options *op
                  .shares = view_of_doubles(NULL),
                  .residual = 2,
                  .promise = INFINITY};
-    PASS(sized_write(ctx, "mopla_pagerank_report", &c.report, report));
-    PASS(read_options(&c, options));
+    PASS(context_agree(ctx, sized_write(ctx, "mopla_pagerank_report", &c.report, report)));
+    PASS(context_agree(ctx, read_options(&c, options)));
+    PASS(CHECK_SAME(ctx, "options for PageRank", c.options.damping, c.options.tolerance, (double)c.options.max_iterations,
+                    c.options.fixed_iterations < 0));
+    c.has_landing = context_tally(ctx, TALLY_MOST, c.options.personalization != NULL);
+    c.has_start = context_tally(ctx, TALLY_MOST, c.options.start != NULL);
     TRY(context_agree(ctx, take_workspace(&c)));
-    TRY(settle(ctx, run(&c)));
+    TRY(settle_together(ctx, run(&c)));
     TRY(sized_write(ctx, "mopla_pagerank_report", &c.report, report));
     TRY(explain(&c));
 done:

@@ -139,8 +139,7 @@ static mopla_status correct_by_gmres(refinement *c, int j, mopla_solver **solver
         min64(GMRES_RESTART, c->options.max_gmres_iterations - c->report.gmres_iterations);
     options.monitor = watch_gmres;
     options.monitor_user = c;
-    PASS(context_agree(c->ctx, *solver ? mopla_solver_set_options(*solver, &options)
-                                       : solver_create(c->A, c->F, &options, solver)));
+    PASS(*solver ? mopla_solver_set_options(*solver, &options) : solver_create(c->A, c->F, &options, solver));
     double *d = column_of(&c->D, j);
     vector_zero(c->ctx, c->D.rows, d);
     const mopla_status status = mopla_solve(*solver, column_of(&c->R, j), d, &report);
@@ -255,7 +254,7 @@ static mopla_status estimate_norm(refinement *c)
     const int64_t n = c->t.n;
     size_batch(c, 2);
     c->ctx->backend->vector->fill(c->ctx, n, 1, column_of(&c->X, 0));
-    c->ctx->backend->vector->randomise(c->ctx, n, 0, NULL, column_of(&c->X, 1));
+    c->ctx->backend->vector->randomise(c->ctx, n, 0, 0, NULL, column_of(&c->X, 1));
     vector_axpby(c->ctx, 2 * n, ROW_SUM_SCALE, c->X.data, 0, c->X.data);
     PASS(mopla_apply_columns(c->A, 2, 1, c->X.data, n, 0, c->R.data, n));
     PASS(fetch_sizes(c, 1));

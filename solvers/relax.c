@@ -60,7 +60,7 @@ static bool review(relax *c, sweep_squares squares, mopla_stop *stop)
     *stop = solve_count(s, c->residual);
     /* Above its floor a residual can also stand still while it travels, by one row a sweep. */
     c->hopeless |= patience_runs_out(&c->waiting, s, c->residual) &&
-                   (s->report.iterations - c->waiting.least_at > c->n || c->residual < 1e-8 * c->started);
+                   (s->report.iterations - c->waiting.least_at > s->solver->order || c->residual < 1e-8 * c->started);
     const bool overdue = solve_is_lossy(s) && s->report.iterations > 2 * c->checked + 64;
     return *stop != STILL_RUNNING || c->diverging || c->hopeless || overdue || c->residual <= c->target;
 }
@@ -84,7 +84,7 @@ static mopla_status sweep_until_check(relax *c, mopla_stop *stop)
             PASS(relaxation_sweep(c->R, s->width, step));
         }
         c->ctx->communicator->sum(c->ctx, &on_device->residual, 2 * count);
-        PASS(c->ctx->backend->memory->download(c->ctx, on_device, fetched, (size_t)count * sizeof *fetched));
+        PASS(context_fetch(c->ctx, on_device, fetched, (size_t)count * sizeof *fetched));
         for (int64_t k = 0; k < count; k++)
             due |= review(c, fetched[k], stop);
     }
@@ -100,7 +100,7 @@ static mopla_status widen_slices(relax *c, bool *widened)
                       4 * solve_roundoff(s) * (double)(s->report.iterations - c->checked);
     vector_axpby(c->ctx, c->n, 1 / s->unit, c->r, 0, c->r);
     PASS(relaxation_widen(
-        c->R, (widening){step_of(c), .mean_square = norm * norm / (double)c->n, .slow = slow}, widened));
+        c->R, (widening){step_of(c), .mean_square = norm * norm / (double)s->solver->order, .slow = slow}, widened));
     vector_axpby(c->ctx, c->n, s->unit, c->r, 0, c->r);
     s->report.matrix_formats |= relaxation_formats(c->R, &s->format);
     if (s->format == MOPLA_FP64)

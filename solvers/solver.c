@@ -26,16 +26,32 @@ static mopla_status check_shapes(const mopla_operator *A, const mopla_operator *
 {
     mopla_context *ctx = A->ctx;
     const int64_t n = A->info.rows;
-    if (A->info.cols != n)
-        return INVALID(ctx, "the matrix is %" PRId64 " x %" PRId64 ", and a solver needs a square one", n,
-                       A->info.cols);
+    PASS(operator_check_square(A, "a solver"));
     if (M && M->ctx != ctx)
         return INVALID(ctx, "the matrix and the preconditioner belong to different contexts");
-    if (M && (M->info.rows != n || M->info.cols != n))
+    if (M && (M->info.rows != n || M->info.cols != n || M->spread.rows.shared != A->spread.rows.shared))
         return INVALID(ctx,
                        "the preconditioner is %" PRId64 " x %" PRId64 ", but the matrix has order %" PRId64,
                        M->info.rows, M->info.cols, n);
     return MOPLA_OK;
+}
+
+static mopla_status read_options(const mopla_solver *solver, const mopla_solver_options *given, mopla_solver_options *options)
+{
+    mopla_context *ctx = solver->ctx;
+    if (solver->solving)
+        return INVALID(ctx, "the options cannot be changed from a solve's own monitor");
+    PASS(sized_read(ctx, "mopla_solver_options", given, options));
+    if (!mopla_method_name(options->method))
+        return INVALID(ctx, "%d is not a method", (int)options->method);
+    if (!(options->rtol >= 0 && options->atol >= 0 && isfinite(options->rtol) && isfinite(options->atol)))
+        return INVALID(ctx, "rtol is %g and atol %g, but both must be finite and not negative", options->rtol,
+                       options->atol);
+    if (options->restart < 0 || options->restart > MOPLA_MAX_RESTART)
+        return INVALID(ctx, "restart is %" PRId64 ", but must be 0 to %d", options->restart,
+                       MOPLA_MAX_RESTART);
+    PASS(check_omega(ctx, options->omega));
+    return check_floating_format(ctx, "GMRES's basis", options->basis_storage);
 }
 
 mopla_status mopla_solver_set_options(mopla_solver *solver, const mopla_solver_options *given)
@@ -43,22 +59,12 @@ mopla_status mopla_solver_set_options(mopla_solver *solver, const mopla_solver_o
     if (!solver)
         return MOPLA_INVALID_INPUT;
     mopla_context *ctx = solver->ctx;
-    if (solver->solving)
-        return INVALID(ctx, "the options cannot be changed from a solve's own monitor");
     mopla_solver_options options = MOPLA_SOLVER_OPTIONS_INIT;
-    PASS(sized_read(ctx, "mopla_solver_options", given, &options));
-    if (!mopla_method_name(options.method))
-        return INVALID(ctx, "%d is not a method", (int)options.method);
-    if (!(options.rtol >= 0 && options.atol >= 0 && isfinite(options.rtol) && isfinite(options.atol)))
-        return INVALID(ctx, "rtol is %g and atol %g, but both must be finite and not negative", options.rtol,
-                       options.atol);
-    if (options.restart < 0 || options.restart > MOPLA_MAX_RESTART)
-        return INVALID(ctx, "restart is %" PRId64 ", but must be 0 to %d", options.restart,
-                       MOPLA_MAX_RESTART);
-    PASS(check_omega(ctx, options.omega));
-    PASS(check_floating_format(ctx, "GMRES's basis", options.basis_storage));
+    PASS(context_agree(ctx, read_options(solver, given, &options)));
+    options.max_iterations = iteration_limit(options.max_iterations, solver->order);
+    PASS(CHECK_SAME(ctx, "preconditioner and options for a solver", !solver->M, options.method, options.rtol, options.atol,
+                    (double)options.max_iterations, options.omega, (double)options.restart, options.basis_storage, options.flexible));
     PASS(method_prepare(solver, &options));
-    options.max_iterations = iteration_limit(options.max_iterations, solver->n);
     solver->options = options;
     return MOPLA_OK;
 }
@@ -73,15 +79,16 @@ mopla_status solver_create(mopla_operator *A, mopla_operator *M, const mopla_sol
                            mopla_solver **created)
 {
     mopla_context *ctx = A->ctx;
-    PASS(check_shapes(A, M));
+    PASS(context_agree(ctx, check_shapes(A, M)));
     mopla_status status;
     mopla_solver *solver;
-    PASS(HOST_NEW(ctx, 1, &solver));
+    if (HOST_NEW(ctx, 1, &solver) == MOPLA_OK)
     *solver = (mopla_solver){.ctx = ctx,
                              .A = operator_retain(A),
                              .M = operator_retain(M),
-                             .n = A->info.rows,
+                             .n = A->info.rows, .order = A->info.total_rows,
                              .checked_revision = -1};
+    TRY(context_agree(ctx, solver ? MOPLA_OK : MOPLA_OUT_OF_MEMORY));
     TRY(mopla_solver_set_options(solver, given));
     *created = solver;
     solver = NULL;
@@ -94,8 +101,8 @@ mopla_status mopla_solver_create(mopla_operator *A, mopla_operator *M, const mop
                                  mopla_solver **created)
 {
     mopla_context *ctx = A ? A->ctx : NULL;
-    PASS(BEGIN_CREATION(ctx, "solver", created));
-    PASS(context_check_alone(ctx, "iterative solver"));
+    PASS(BEGIN_TOGETHER(ctx, "solver", created));
+    PASS(operator_check_split(A, "an iterative solver"));
     return solver_create(A, M, given, created);
 }
 
@@ -210,9 +217,9 @@ mopla_status mopla_solve(mopla_solver *solver, const double *b, double *x, mopla
                .width = WIDTH_NARROW,
                .format = operator_format(solver->A, WIDTH_NARROW),
                .report = blank_report(solver)};
-    PASS(sized_write(solver->ctx, "mopla_report", &s.report, report));
+    PASS(context_agree(solver->ctx, sized_write(solver->ctx, "mopla_report", &s.report, report)));
     solver->solving = true;
-    const mopla_status status = settle(solver->ctx, run(&s));
+    const mopla_status status = settle_together(solver->ctx, run(&s));
     solver->solving = false;
     method_describe(solver, &s.report);
     if (isfinite(s.report.residual_norm))
@@ -229,11 +236,11 @@ mopla_status mopla_solve_columns(mopla_solver *solver, int64_t columns, const do
     if (!solver)
         return MOPLA_INVALID_INPUT;
     mopla_context *ctx = solver->ctx;
-    if (columns < 0 || ldb < solver->n || ldx < solver->n)
-        return INVALID(ctx,
+    PASS(context_agree(ctx, columns >= 0 && ldb >= solver->n && ldx >= solver->n ? MOPLA_OK : INVALID(ctx,
                        "%" PRId64 " columns with ldb = %" PRId64 " and ldx = %" PRId64
                        " do not suit order %" PRId64,
-                       columns, ldb, ldx, solver->n);
+                       columns, ldb, ldx, solver->n)));
+    PASS(CHECK_SAME(ctx, "number of columns", (double)columns));
     mopla_status overall = MOPLA_OK;
     char cause[MESSAGE_BYTES]; /* a later column may leave a message and still succeed */
     int64_t failed = 0;

@@ -16,7 +16,7 @@ struct mopla_solver {
     mopla_context *ctx;
     mopla_operator *A, *M; /* M may be NULL */
     mopla_solver_options options;
-    int64_t n;
+    int64_t n, order; /* this process's rows, and those of all */
     mopla_method method;      /* for which the workspace is ready */
     int64_t checked_revision; /* of A, when its symmetry was last tested */
     bool solving;
@@ -28,6 +28,14 @@ struct mopla_solver {
     basis_shape first_shape; /* from which that has grown */
     relaxation relaxation;
 };
+
+/* A monitor's wish to cancel, and whether all processes have heard of one. Until then all monitors are called. */
+typedef struct ballot {
+    bool wish, carried;
+} ballot;
+
+/* Call the monitor, unless it is NULL or has had its last call. */
+void ballot_announce(mopla_context *ctx, ballot *b, mopla_monitor monitor, void *user, const mopla_progress *progress);
 
 /* One solve. Methods leave x alone and gather a correction; only a check of the true residual moves x. They
  * work in units of a power of two near the residual's norm, so that their squares stay in range. */
@@ -42,7 +50,7 @@ typedef struct solve {
     mopla_format format; /* the narrowest in which they do */
     double checked;      /* the true residual of the iterate, at the last check */
     double milestone;    /* the true residual when it last halved */
-    bool cancelled;      /* by the monitor */
+    ballot cancellation;
     int stalls;          /* checks since then at which it should have */
     mopla_report report; /* its residual is that of x */
 } solve;

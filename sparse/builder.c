@@ -5,8 +5,6 @@
 #include "core/memory.h"
 #include "sparse/matrix.h"
 
-enum { PART_ENTRIES = 1 << 22 }; /* 50 MB of CSR */
-
 struct mopla_sparse_builder {
     mopla_context *ctx;
     sparse_matrix *A; /* NULL once it was handed over, or lost */
@@ -17,14 +15,14 @@ struct mopla_sparse_builder {
 mopla_status mopla_sparse_builder_create(mopla_context *ctx, int64_t rows, int64_t cols,
                                          const mopla_sparse_options *options, mopla_sparse_builder **created)
 {
-    PASS(BEGIN_CREATION(ctx, "builder", created));
-    PASS(context_check_alone(ctx, "sparse matrix"));
+    PASS(BEGIN_TOGETHER(ctx, "builder", created));
     mopla_status status;
     mopla_sparse_builder *builder;
-    PASS(HOST_NEW(ctx, 1, &builder));
-    *builder = (mopla_sparse_builder){.ctx = context_retain(ctx), .waiting.cols = cols};
+    if (HOST_NEW(ctx, 1, &builder) == MOPLA_OK)
+        *builder = (mopla_sparse_builder){.ctx = context_retain(ctx)};
+    TRY(context_agree(ctx, builder ? HOST_NEW(ctx, 1, &builder->waiting.start) : MOPLA_OUT_OF_MEMORY));
     TRY(matrix_begin(ctx, &sparse_kind, rows, cols, options, &builder->A));
-    TRY(HOST_NEW(ctx, 1, &builder->waiting.start));
+    builder->waiting.cols = builder->A->base.info.cols;
     builder->waiting.start[0] = 0;
     *created = builder;
     builder = NULL;
@@ -91,27 +89,42 @@ mopla_status matrix_check_open(mopla_context *ctx, const sparse_matrix *A)
 mopla_status matrix_check_block(const sparse_matrix *A, int64_t given, int64_t rows, int64_t cols)
 {
     const mopla_operator_info *info = &A->base.info;
-    if (cols != info->cols || rows < 0 || rows > info->rows - given)
+    if (cols != info->total_cols || rows < 0 || rows > info->rows - given)
         return INVALID(A->base.ctx,
                        "a %" PRId64 " x %" PRId64 " block does not fit the %" PRId64 " x %" PRId64
                        " that is left",
-                       rows, cols, info->rows - given, info->cols);
+                       rows, cols, info->rows - given, info->total_cols);
     return MOPLA_OK;
 }
 
-mopla_status matrix_import_block(const sparse_matrix *A, int64_t given, const mopla_csr *csr, csr_rows *block,
+static mopla_status split_block(sparse_matrix *A, int64_t given, const mopla_csr *csr, csr_rows *block, survey *values)
+{
+    mopla_context *ctx = A->base.ctx;
+    const splitting s = matrix_splitting(A, NULL);
+    mopla_status status;
+    checked_csr checked;
+    *block = (csr_rows){0};
+    TRY(csr_check(ctx, csr, s.first_row + given, &checked));
+    TRY(matrix_check_block(A, given, checked.csr.rows, checked.csr.cols));
+    TRY(rows_split(ctx, &s, &checked, given, 0, checked.csr.rows, block, values));
+done:
+    csr_release_checked(ctx, &checked);
+    return status;
+}
+
+mopla_status matrix_import_block(sparse_matrix *A, int64_t given, const mopla_csr *csr, csr_rows *block,
                                  survey *values)
 {
+    if (!context_is_alone(A->base.ctx))
+ return split_block(A, given, csr, block, values);
     PASS(rows_import(A->base.ctx, csr, given, block, values));
     if (csr->triangles == MOPLA_ONE_TRIANGLE && block->rows != A->base.info.rows)
         return INVALID(A->base.ctx, "a block of rows must be whole rows, not one triangle");
     return matrix_check_block(A, given, block->rows, block->cols);
 }
 
-mopla_status matrix_check_complete(const sparse_matrix *A, int64_t given, mopla_operator *const *handle)
+mopla_status matrix_check_complete(const sparse_matrix *A, int64_t given)
 {
-    if (!handle)
-        return INVALID(A->base.ctx, "the place for the matrix's handle is NULL");
     if (given < A->base.info.rows)
         return INVALID(A->base.ctx, "the builder has only %" PRId64 " of its %" PRId64 " rows", given,
                        A->base.info.rows);
@@ -147,12 +160,12 @@ done:
 
 mopla_status mopla_sparse_builder_finish(mopla_sparse_builder *builder, mopla_operator **A)
 {
-    if (A)
-        *A = NULL;
-    PASS(check_open(builder));
-    PASS(matrix_check_complete(builder->A, rows_given(builder), A));
+    mopla_context *ctx = builder ? builder->ctx : NULL;
+    PASS(BEGIN_TOGETHER(ctx, "matrix", A));
+    PASS(context_agree(ctx, check_open(builder)));
+    PASS(context_agree(ctx, matrix_check_complete(builder->A, rows_given(builder))));
     mopla_status status;
-    TRY(pack_waiting(builder));
+    TRY(context_agree(ctx, pack_waiting(builder)));
     TRY(matrix_end(builder->A));
     *A = operator_retain(&builder->A->base);
 done:

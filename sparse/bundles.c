@@ -134,7 +134,7 @@ mopla_status inverse_blocks_create(const mopla_operator *A, const partition *blo
     TRY(ctx->backend->memory->download(ctx, dense.format, format, (size_t)blocks->count));
     for (int64_t b = 0; b < blocks->count; b++)
         if (format[b] == MOPLA_AUTO)
-            TRY(refuse_singular(ctx, blocks->start[b], blocks->start[b + 1]));
+            TRY(refuse_singular(ctx, A->info.first_row + blocks->start[b], A->info.first_row + blocks->start[b + 1]));
     TRY(lay_out(ctx, blocks, format, inverse));
     ctx->backend->sparse->pack_blocks(ctx, &dense, &inverse->packed);
     TRY(ctx->backend->memory->wait(ctx));

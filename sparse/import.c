@@ -15,13 +15,21 @@ mopla_status check_dimensions(mopla_context *ctx, int64_t rows, int64_t cols)
     return MOPLA_OK;
 }
 
+static mopla_status check_whole(mopla_context *ctx, const mopla_csr *csr)
+{
+    if (csr->triangles == MOPLA_ONE_TRIANGLE && csr->rows != csr->cols)
+        return INVALID(ctx, "a %" PRId64 " x %" PRId64 " matrix cannot be given as one triangle", csr->rows,
+                       csr->cols);
+    return check_dimensions(ctx, csr->rows, csr->cols);
+}
+
 mopla_status csr_read_description(mopla_context *ctx, const mopla_csr *given, mopla_csr *csr)
 {
     if (!given)
         return INVALID(ctx, "the CSR is NULL");
     *csr = (mopla_csr){.size = sizeof *csr};
     PASS(sized_read(ctx, "mopla_csr", given, csr));
-    PASS(check_dimensions(ctx, csr->rows, csr->cols));
+    PASS(context_is_alone(ctx) ? check_whole(ctx, csr) : check_dimensions(ctx, csr->rows, min64(csr->cols, MAX_DIMENSION)));
     if ((csr->row_start_bits != 32 && csr->row_start_bits != 64) ||
         (csr->column_bits != 32 && csr->column_bits != 64))
         return INVALID(ctx, "CSR indices have 32 or 64 bits, not %d and %d", csr->row_start_bits,
@@ -30,9 +38,6 @@ mopla_status csr_read_description(mopla_context *ctx, const mopla_csr *given, mo
         return INVALID(ctx, "CSR indices count from 0 or 1, not from %d", csr->base);
     if (csr->triangles != MOPLA_BOTH_TRIANGLES && csr->triangles != MOPLA_ONE_TRIANGLE)
         return INVALID(ctx, "%d is not a mopla_triangles", (int)csr->triangles);
-    if (csr->triangles == MOPLA_ONE_TRIANGLE && csr->rows != csr->cols)
-        return INVALID(ctx, "a %" PRId64 " x %" PRId64 " matrix cannot be given as one triangle", csr->rows,
-                       csr->cols);
     if (!csr->row_start)
         return INVALID(ctx, "the CSR's row_start is NULL");
     return MOPLA_OK;
@@ -81,7 +86,7 @@ typedef struct column_job {
 
 static bool column_is_valid(const mopla_csr *csr, int64_t column)
 {
-    return column >= csr->base && column < csr->cols + csr->base;
+    return column >= csr->base && column - csr->base < csr->cols;
 }
 
 static int64_t find_bad_row(const void *data, int64_t begin, int64_t end)
@@ -180,36 +185,49 @@ static void keep_fetched(bool *borrowed, void **copy)
     }
 }
 
+mopla_status csr_check(mopla_context *ctx, const mopla_csr *given, int64_t first_row, checked_csr *checked)
+{
+    mopla_csr *csr = &checked->csr;
+    *checked = (checked_csr){0};
+    PASS(csr_read_description(ctx, given, csr));
+    PASS(csr_import_starts(ctx, csr, first_row, &checked->start));
+    const csr_rows outline = {csr->rows, csr->cols, .start = checked->start};
+    if (rows_entries(&outline) > 0 && (!csr->column || !csr->value))
+        return INVALID(ctx, "the CSR has entries, but its column or value is NULL");
+    const void *value = csr->value;
+    PASS(fetch_to_host(ctx, rows_entries(&outline), csr->column_bits, &csr->column, &checked->columns));
+    PASS(fetch_to_host(ctx, rows_entries(&outline), 64, &value, &checked->values));
+    csr->value = value;
+    return check_indices(ctx, csr, first_row, &outline, &checked->tidy);
+}
+
+void csr_release_checked(mopla_context *ctx, checked_csr *checked)
+{
+    host_release(ctx, checked->start);
+    host_release(ctx, checked->columns);
+    host_release(ctx, checked->values);
+}
+
 mopla_status rows_import(mopla_context *ctx, const mopla_csr *given, int64_t first_row, csr_rows *A,
                          survey *values)
 {
     mopla_status status;
-    mopla_csr csr;
-    void *columns = NULL, *numbers = NULL;
-    bool tidy;
+    checked_csr c;
     *A = (csr_rows){0};
-    TRY(csr_read_description(ctx, given, &csr));
-    A->rows = csr.rows;
-    A->cols = csr.cols;
-    TRY(csr_import_starts(ctx, &csr, first_row, &A->start));
-    if (rows_entries(A) > 0 && (!csr.column || !csr.value))
-        TRY(INVALID(ctx, "the CSR has entries, but its column or value is NULL"));
-    const void *value = csr.value;
-    TRY(fetch_to_host(ctx, rows_entries(A), csr.column_bits, &csr.column, &columns));
-    TRY(fetch_to_host(ctx, rows_entries(A), 64, &value, &numbers));
-    csr.value = value;
-    TRY(check_indices(ctx, &csr, first_row, A, &tidy));
-    const bool triangle = csr.triangles == MOPLA_ONE_TRIANGLE;
-    TRY(import_entries(ctx, &csr, !tidy && !triangle, A));
-    keep_fetched(&A->borrowed_columns, &columns);
-    keep_fetched(&A->borrowed_values, &numbers);
+    TRY(csr_check(ctx, given, first_row, &c));
+    TRY(check_whole(ctx, &c.csr));
+    *A = (csr_rows){c.csr.rows, c.csr.cols, .start = c.start};
+    c.start = NULL;
+    const bool triangle = c.csr.triangles == MOPLA_ONE_TRIANGLE;
+    TRY(import_entries(ctx, &c.csr, !c.tidy && !triangle, A));
+    keep_fetched(&A->borrowed_columns, &c.columns);
+    keep_fetched(&A->borrowed_values, &c.values);
     if (triangle)
         TRY(mirror_triangle(ctx, A));
-    else if (!tidy)
+    else if (!c.tidy)
         TRY(rows_tidy(ctx, A));
     TRY(rows_survey(ctx, A, first_row, values));
 done:
-    host_release(ctx, columns);
-    host_release(ctx, numbers);
+    csr_release_checked(ctx, &c);
     return status;
 }

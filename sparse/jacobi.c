@@ -1,6 +1,4 @@
 /* z = D^-1 r, where D is the block diagonal of A, as an operator. */
-#include <inttypes.h>
-
 #include "accessor/array.h"
 #include "core/memory.h"
 #include "sparse/bundles.h"
@@ -75,7 +73,7 @@ static mopla_status invert_diagonal(const jacobi *M, mopla_view *view)
     ctx->backend->vector->invert(ctx, n, wide);
     TRY(survey_device(ctx, n, wide, &s));
     if (!survey_is_finite(&s))
-        TRY(refuse_singular(ctx, s.first_nonfinite, s.first_nonfinite + 1));
+        TRY(refuse_singular(ctx, M->base.info.first_row + s.first_nonfinite, M->base.info.first_row + s.first_nonfinite + 1));
 
     mopla_format format = M->options.storage;
     if (format == MOPLA_AUTO)
@@ -92,16 +90,19 @@ done:
 
 static void describe_storage(jacobi *M)
 {
+    mopla_context *ctx = M->base.ctx;
     mopla_operator_info *info = &M->base.info;
     const bool listed = M->partition.start != NULL;
     info->blocks = M->partition.count;
-    info->largest_block = M->partition.largest;
+    info->largest_block = (int)context_tally(ctx, TALLY_MOST, M->partition.largest);
     info->entries = M->partition.entries;
     info->fp64_bytes = info->entries * (int64_t)sizeof(double);
     info->iteration_bytes = listed ? M->inverse.blocks.bytes : view_bytes(&M->inverse.diagonal);
     info->bytes = info->iteration_bytes + (listed ? (info->blocks + 1) * (int64_t)sizeof(int32_t) : 0);
     info->formats = listed ? M->inverse.blocks.formats : format_set_of(M->inverse.diagonal.format);
-    info->iteration_formats = info->formats;
+    const bool counts = info->rows > 0 || info->total_rows == 0;
+    info->iteration_formats = info->formats = (mopla_format_set)context_tally(ctx, TALLY_BITS, counts ? (int64_t)info->formats : 0);
+    operator_total_storage(&M->base);
 }
 
 mopla_status mopla_block_jacobi_refresh(mopla_operator *base)
@@ -127,14 +128,13 @@ done:
     return status;
 }
 
-static mopla_status check_arguments(mopla_operator *A, const mopla_block_jacobi_options *options)
+static mopla_status read_options(mopla_operator *A, const mopla_block_jacobi_options *given, mopla_block_jacobi_options *options)
 {
     mopla_context *ctx = A->ctx;
+    PASS(sized_read(ctx, "mopla_block_jacobi_options", given, options));
     if (!A->kind->extract_blocks)
         return INVALID(ctx, "block-Jacobi needs a sparse matrix, not a callback or a preconditioner");
-    if (A->info.rows != A->info.cols)
-        return INVALID(ctx, "the matrix is %" PRId64 " x %" PRId64 ", and block-Jacobi needs a square one",
-                       A->info.rows, A->info.cols);
+    PASS(operator_check_square(A, "block-Jacobi"));
     if (options->max_block < 0 || options->max_block > MOPLA_MAX_BLOCK)
         return INVALID(ctx, "max_block is %d, but a block has 1 to %d rows", options->max_block,
                        MOPLA_MAX_BLOCK);
@@ -152,27 +152,20 @@ void mopla_block_jacobi_options_init(mopla_block_jacobi_options *options, size_t
 mopla_status mopla_block_jacobi_create(mopla_operator *A, const mopla_block_jacobi_options *given,
                                        mopla_operator **created)
 {
-    if (created)
-        *created = NULL;
-    if (!A)
-        return MOPLA_INVALID_INPUT;
-    if (!created)
-        return INVALID(A->ctx, "the place for the preconditioner's handle is NULL");
+    mopla_context *ctx = A ? A->ctx : NULL;
+    PASS(BEGIN_TOGETHER(ctx, "preconditioner", created));
     mopla_block_jacobi_options options = MOPLA_BLOCK_JACOBI_OPTIONS_INIT;
-    PASS(sized_read(A->ctx, "mopla_block_jacobi_options", given, &options));
-    PASS(check_arguments(A, &options));
-    jacobi *M = operator_allocate(A->ctx, &jacobi_kind, sizeof *M, A->info.rows, A->info.cols);
-    if (!M)
-        return MOPLA_OUT_OF_MEMORY;
+    PASS(context_agree(ctx, read_options(A, given, &options)));
     mopla_status status;
+    jacobi *M = operator_allocate_spread(ctx, &jacobi_kind, sizeof *M, A->spread);
+    TRY(context_agree(ctx, M ? partition_create(A, &options, &M->partition) : MOPLA_OUT_OF_MEMORY));
     M->A = operator_retain(A);
     M->options = options;
     M->options.block_start = NULL;
-    TRY(partition_create(M->A, &options, &M->partition));
     TRY(mopla_block_jacobi_refresh(&M->base));
     *created = operator_retain(&M->base);
 done:
-    mopla_operator_destroy(&M->base);
+    mopla_operator_destroy((mopla_operator *)M);
     return status;
 }
 

@@ -12,6 +12,7 @@ typedef struct jacobi_step {
     double omega;
     const double *b, *x;
     double *next, *sums;
+    const uint8_t *waiting; /* marks the rows that have terms from other processes; or NULL */
 } jacobi_step;
 
 MOPLA_INLINE double jacobi_weight(const jacobi_step *step, int64_t row)
@@ -28,6 +29,15 @@ MOPLA_INLINE void jacobi_row(const jacobi_step *step, int64_t row, double sum, d
     step->next[row] = step->x[row] + update;
     sums[0] += residual * residual;
     sums[1] += update * update;
+}
+
+/* In a sweep over the matrix, a row that is waiting only keeps its sum. */
+MOPLA_INLINE void jacobi_sweep_row(const jacobi_step *step, int64_t row, double sum, double sums[2])
+{
+    if (step->waiting && step->waiting[row])
+        step->next[row] = sum;
+    else
+        jacobi_row(step, row, sum, sums);
 }
 
 /* A slice gets one more plane if its updates have come near the resolution of those that it reads: that is,

@@ -9,7 +9,7 @@
  */
 static int affordable_size(const mopla_operator *A)
 {
-    const int64_t mean_length = divide_up(A->info.entries, max64(A->info.rows, 1));
+    const int64_t mean_length = divide_up(A->info.entries, max64(A->info.total_rows, 1));
     return (int)max64(1, min64(mean_length, MOPLA_MAX_BLOCK));
 }
 

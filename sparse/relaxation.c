@@ -2,12 +2,30 @@
 
 #include "core/memory.h"
 #include "dense/vector.h"
-#include "sparse/matrix.h"
+#include "sparse/border.h"
 
 mopla_status check_omega(mopla_context *ctx, double omega)
 {
     return omega > 0 && omega < 2 ? MOPLA_OK
                                   : INVALID(ctx, "omega is %g, but must be above 0 and below 2", omega);
+}
+
+static mopla_status take_memory(const sparse_matrix *A, bool widens, relaxation *R)
+{
+    mopla_context *ctx = A->base.ctx;
+    const int64_t n = A->base.info.rows;
+    if (A->border) {
+        PASS(HOST_NEW(ctx, n, &R->waiting));
+        memset(R->waiting, 0, (size_t)n);
+        for (int64_t k = 0; k < A->border->rows; k++)
+            R->waiting[A->border->listed[k]] = 1;
+        PASS(MOVE_TO_DEVICE(ctx, n, &R->waiting));
+    }
+    if (!widens)
+        return MOPLA_OK;
+    for (int64_t i = 0; i < A->part_count; i++)
+        R->slice_count += A->parts[i].pattern.slice_count;
+    return DEVICE_NEW(ctx, divide_up(R->slice_count, sizeof(double)) * (int64_t)sizeof(double), &R->planes);
 }
 
 mopla_status relaxation_create(mopla_operator *A, bool widens, relaxation *R)
@@ -20,19 +38,20 @@ mopla_status relaxation_create(mopla_operator *A, bool widens, relaxation *R)
     options.max_block = 1;
     options.storage = A->lossy ? MOPLA_SEG32 : MOPLA_FP64;
     PASS(mopla_block_jacobi_create(A, &options, &R->diagonal));
-    const sparse_matrix *packed = widens ? as_sparse_matrix(A) : NULL;
-    if (!packed)
-        return MOPLA_OK;
-    for (int64_t i = 0; i < packed->part_count; i++)
-        R->slice_count += packed->parts[i].pattern.slice_count;
-    return DEVICE_NEW(A->ctx, divide_up(R->slice_count, sizeof(double)) * (int64_t)sizeof(double),
-                      &R->planes);
+    const sparse_matrix *packed = as_sparse_matrix(A);
+    if (packed)
+        PASS(context_agree(A->ctx, take_memory(packed, widens, R)));
+    R->bytes = R->diagonal->info.bytes +
+               context_tally(A->ctx, TALLY_SUM, R->slice_count + (R->waiting ? A->info.rows : 0));
+    return MOPLA_OK;
 }
 
 void relaxation_release(relaxation *R)
 {
-    if (R->A)
+    if (R->A) {
         device_release(R->A->ctx, R->planes);
+        device_release(R->A->ctx, R->waiting);
+    }
     mopla_operator_destroy(R->diagonal);
     *R = (relaxation){0};
 }
@@ -85,13 +104,19 @@ mopla_status relaxation_sweep(const relaxation *R, read_width width, jacobi_step
     step.inverse = *jacobi_diagonal(R->diagonal);
     if (!A) {
         PASS(operator_apply(R->A, width, step.x, step.next, NULL));
-        ctx->backend->sparse->relax_image(ctx, R->A->info.rows, &step);
+        ctx->backend->sparse->relax_image(ctx, R->A->info.rows, NULL, &step);
         return MOPLA_OK;
     }
     const uint8_t *planes = width == WIDTH_NARROW && has_widened(R) ? R->planes : NULL;
+    step.waiting = R->waiting;
+    border_start(A, step.x);
     for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++) {
         ctx->backend->sparse->relax(ctx, &part->pattern, part_values(part, width), planes, &step);
         planes = planes ? planes + part->pattern.slice_count : NULL;
+    }
+    if (A->border) {
+        border_finish(A, planes ? WIDTH_EXACT : width, &(product){.alpha = 1, .y = step.next});
+        ctx->backend->sparse->relax_image(ctx, A->border->rows, A->border->places, &step);
     }
     return MOPLA_OK;
 }
@@ -114,7 +139,7 @@ mopla_status relaxation_widen(relaxation *R, widening w, bool *widened)
         planes += part->pattern.slice_count;
     }
     ctx->communicator->sum(ctx, w.slices, MAX_PLANES);
-    PASS(ctx->backend->memory->download(ctx, w.slices, R->slices, sizeof R->slices));
+    PASS(context_fetch(ctx, w.slices, R->slices, sizeof R->slices));
     for (int k = values->narrow.planes; k < MAX_PLANES; k++)
         *widened |= R->slices[k] != before.slices[k];
     return MOPLA_OK;

@@ -13,6 +13,8 @@ typedef struct relaxation {
     uint8_t *planes;
     int64_t slice_count;
     double slices[MAX_PLANES]; /* of all processes, by their planes; all 0 until they have been judged */
+    uint8_t *waiting;          /* as in a jacobi_step */
+    int64_t bytes;             /* of all processes */
 } relaxation;
 
 mopla_status check_omega(mopla_context *ctx, double omega);

@@ -11,12 +11,12 @@ static bool may_gain(const sparse_matrix *A)
     const int64_t n = A->base.info.rows;
     const matrix_values *values = &A->parts[0].values;
     if (A->options.storage != MOPLA_AUTO || values->narrow.planes == values->exact.planes ||
-        A->base.info.cols != n || !A->base.repeats)
+        !A->base.spread.square || !A->base.repeats)
         return false;
     int64_t repeated = 0;
     for (int64_t row = 0; row < n; row++)
         repeated += A->base.repeats[row];
-    return 4 * repeated < n;
+    return 4 * context_tally(A->base.ctx, TALLY_SUM, repeated) < A->base.info.total_rows;
 }
 
 mopla_status matrix_keep_row_sums(sparse_matrix *A)
@@ -27,8 +27,8 @@ mopla_status matrix_keep_row_sums(sparse_matrix *A)
     const int64_t n = A->base.info.rows;
     mopla_status status;
     double *ones = NULL, *sums = NULL, diagonal_norm, sums_norm;
-    TRY(DEVICE_NEW(ctx, n, &ones));
-    TRY(DEVICE_NEW(ctx, n, &sums));
+    TRY(context_agree(ctx, DEVICE_NEW(ctx, n, &ones)));
+    TRY(context_agree(ctx, DEVICE_NEW(ctx, n, &sums)));
     matrix_extract_diagonal(&A->base, sums);
     TRY(vector_norm(ctx, n, sums, &diagonal_norm));
     ctx->backend->vector->fill(ctx, n, 1, ones);
@@ -37,7 +37,7 @@ mopla_status matrix_keep_row_sums(sparse_matrix *A)
     if (sums_norm < diagonal_norm / 2) {
         mopla_view shift = view_packed(MOPLA_SEG32, n, 1);
         TRY(A->base.kind->apply(&A->base, WIDTH_NARROW, &(product){-1, ones, 1, sums, NULL}));
-        TRY(DEVICE_NEW(ctx, shift.plane_stride, &A->shift));
+        TRY(context_agree(ctx, DEVICE_NEW(ctx, shift.plane_stride, &A->shift)));
         shift.data = A->shift;
         ctx->backend->vector->pack(ctx, n, sums, &shift);
     }

@@ -154,19 +154,29 @@ mopla_status rows_survey(mopla_context *ctx, const csr_rows *A, int64_t first_ro
                    isnan(A->value[values->first_nonfinite]) ? "NaN" : "infinite, or its duplicates' sum is");
 }
 
-static double entry_at(const csr_rows *A, int64_t row, int64_t column)
+mopla_status rows_survey_sums(mopla_context *ctx, const csr_rows *A, survey *values)
+{
+    *values = survey_host(ctx, rows_entries(A), A->value);
+    return survey_is_finite(values) ? MOPLA_OK : INVALID(ctx, "the sum of an entry's duplicates is infinite");
+}
+
+int64_t row_find(const csr_rows *A, int64_t row, int64_t column)
 {
     int64_t low = A->start[row], high = A->start[row + 1];
     while (low < high) {
         const int64_t middle = low + (high - low) / 2;
-        if (A->column[middle] == column)
-            return A->value[middle];
         if (A->column[middle] < column)
             low = middle + 1;
         else
             high = middle;
     }
-    return 0;
+    return low;
+}
+
+static double entry_at(const csr_rows *A, int64_t row, int64_t column)
+{
+    const int64_t e = row_find(A, row, column);
+    return e < A->start[row + 1] && A->column[e] == column ? A->value[e] : 0;
 }
 
 static int64_t find_asymmetric_row(const void *job, int64_t begin, int64_t end)

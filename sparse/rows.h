@@ -28,6 +28,9 @@ static inline int64_t row_length(const csr_rows *A, int64_t row)
     return A->start[row + 1] - A->start[row];
 }
 
+/* The row's first entry whose column is not below this one; or its end. */
+int64_t row_find(const csr_rows *A, int64_t row, int64_t column);
+
 static inline csr_view rows_view(const csr_rows *A, int64_t first_row)
 {
     const csr_view view = {first_row, A->rows, A->cols, rows_entries(A), A->start, A->column, A->value,
@@ -44,7 +47,8 @@ static inline mopla_csr rows_as_csr(const csr_rows *A)
 
 mopla_status check_dimensions(mopla_context *ctx, int64_t rows, int64_t cols);
 
-/* Read a caller's struct, and check all that it says apart from the arrays' contents. */
+/* Read a caller's struct, and check all that it says apart from the arrays' contents. On several processes
+ * it may be some rows of a larger matrix. */
 mopla_status csr_read_description(mopla_context *ctx, const mopla_csr *given, mopla_csr *csr);
 
 /* If the array is on a GPU, point to a copy on the host instead, which the caller is to free. */
@@ -52,6 +56,18 @@ mopla_status fetch_to_host(mopla_context *ctx, int64_t count, int bits, const vo
 
 /* A checked copy of its row starts, from 0. The caller frees that whether or not this succeeds. */
 mopla_status csr_import_starts(mopla_context *ctx, const mopla_csr *csr, int64_t first_row, int64_t **start);
+
+/* A caller's CSR on the host, with its indices checked. Messages number its rows from first_row. Release it
+ * whether or not that succeeds. */
+typedef struct checked_csr {
+    mopla_csr csr;
+    int64_t *start;
+    void *columns, *values; /* copies of arrays that were on a GPU */
+    bool tidy;              /* sorted, and without duplicates */
+} checked_csr;
+
+mopla_status csr_check(mopla_context *ctx, const mopla_csr *given, int64_t first_row, checked_csr *checked);
+void csr_release_checked(mopla_context *ctx, checked_csr *checked);
 
 /* Check a caller's CSR, wherever it is, survey its values and bring it to this form, copying only what has to
  * change. Messages number its rows from first_row. Release A whether or not this succeeds. */
@@ -78,6 +94,9 @@ mopla_status rows_tidy(mopla_context *ctx, csr_rows *A);
 
 /* Survey the values, and refuse one that is not finite. */
 mopla_status rows_survey(mopla_context *ctx, const csr_rows *A, int64_t first_row, survey *values);
+
+/* The same for sums of finite values, in rows whose numbers would mean nothing to the caller. */
+mopla_status rows_survey_sums(mopla_context *ctx, const csr_rows *A, survey *values);
 
 bool rows_are_symmetric(const mopla_context *ctx, const csr_rows *A);
 

@@ -34,25 +34,32 @@ static mopla_status check_memory(const mopla_run_builder *builder)
     return builder->ctx->module ? MOPLA_OK : host_check_capacity(builder->ctx, "the run matrix", least);
 }
 
-mopla_status mopla_run_builder_create(mopla_context *ctx, int64_t rows, int64_t cols, int64_t section_count,
-                                      const mopla_section *sections, const mopla_sparse_options *options,
-                                      mopla_run_builder **created)
+static mopla_status prepare(mopla_run_builder *builder, int64_t section_count, const mopla_section *sections)
 {
-    PASS(BEGIN_CREATION(ctx, "builder", created));
-    PASS(context_check_alone(ctx, "run matrix"));
-    mopla_status status;
-    mopla_run_builder *builder;
-    PASS(HOST_NEW(ctx, 1, &builder));
-    *builder = (mopla_run_builder){.ctx = context_retain(ctx)};
-    TRY(matrix_begin(ctx, &run_kind, rows, cols, options, &builder->A));
-    TRY(shape_create(ctx, cols, section_count, sections, &builder->shape));
-    TRY(check_memory(builder));
+    mopla_context *ctx = builder->ctx;
+    const int64_t rows = builder->A->base.info.rows;
+    PASS(shape_create(ctx, builder->A->base.spread.cols, section_count, sections, &builder->shape));
+    PASS(check_memory(builder));
     const int width = builder->shape.width;
     const int64_t most = (ctx->module ? GPU_PART_VALUES : CPU_PART_VALUES) / max64(width, 1);
     builder->part_rows = divide_up(min64(rows, most), LANES) * LANES;
     builder->A->expected_entries = rows * width;
-    TRY(HOST_NEW(ctx, builder->part_rows * builder->shape.index_count, &builder->staged.indices));
-    TRY(HOST_NEW(ctx, builder->part_rows * width, &builder->staged.values));
+    PASS(HOST_NEW(ctx, builder->part_rows * builder->shape.index_count, &builder->staged.indices));
+    return HOST_NEW(ctx, builder->part_rows * width, &builder->staged.values);
+}
+
+mopla_status mopla_run_builder_create(mopla_context *ctx, int64_t rows, int64_t cols, int64_t section_count,
+                                      const mopla_section *sections, const mopla_sparse_options *options,
+                                      mopla_run_builder **created)
+{
+    PASS(BEGIN_TOGETHER(ctx, "builder", created));
+    mopla_status status;
+    mopla_run_builder *builder;
+    if (HOST_NEW(ctx, 1, &builder) == MOPLA_OK)
+        *builder = (mopla_run_builder){.ctx = context_retain(ctx)};
+    TRY(context_agree(ctx, builder ? MOPLA_OK : MOPLA_OUT_OF_MEMORY));
+    TRY(matrix_begin(ctx, &run_kind, rows, cols, options, &builder->A));
+    TRY(context_agree(ctx, prepare(builder, section_count, sections)));
     *created = builder;
     builder = NULL;
 done:
@@ -113,11 +120,11 @@ mopla_status mopla_run_builder_append(mopla_run_builder *builder, int64_t rows, 
     mopla_context *ctx = builder->ctx;
     const row_shape *shape = &builder->shape;
     const memory_kernels *memory = ctx->backend->memory;
-    PASS(matrix_check_block(builder->A, rows_given(builder), rows, shape->cols));
+    PASS(matrix_check_block(builder->A, rows_given(builder), rows, shape->cols.total));
     if (rows > 0 && (!indices || !values || memory->locate(ctx, indices) != ON_HOST ||
                      memory->locate(ctx, values) != ON_HOST))
         return INVALID(ctx, "a block of rows needs its indices and its values, in host memory");
-    PASS(shape_check_rows(ctx, shape, rows_given(builder), &(given_rows){rows, indices, values}));
+    PASS(shape_check_rows(ctx, shape, builder->A->base.info.first_row + rows_given(builder), &(given_rows){rows, indices, values}));
     for (int64_t done = 0, count; done < rows; done += count) {
         count = min64(rows - done, builder->part_rows - builder->staged.count);
         shape_stage_rows(
@@ -152,14 +159,14 @@ done:
 
 mopla_status mopla_run_builder_finish(mopla_run_builder *builder, mopla_operator **A)
 {
-    PASS(BEGIN_CREATION(builder ? builder->ctx : NULL, "matrix", A));
-    PASS(check_open(builder));
-    PASS(matrix_check_complete(builder->A, rows_given(builder), A));
+    mopla_context *ctx = builder ? builder->ctx : NULL;
+    PASS(BEGIN_TOGETHER(ctx, "matrix", A));
+    PASS(context_agree(ctx, check_open(builder)));
+    PASS(context_agree(ctx, matrix_check_complete(builder->A, rows_given(builder))));
     mopla_status status;
-    if (builder->staged.count > 0 || builder->A->part_count == 0)
-        TRY(pack_staged(builder));
+    TRY(context_agree(ctx, builder->staged.count > 0 || builder->A->part_count == 0 ? pack_staged(builder) : MOPLA_OK));
     TRY(matrix_end(builder->A));
-    TRY(operator_prepare_sweeps(&builder->A->base));
+    TRY(context_agree(ctx, operator_prepare_sweeps(&builder->A->base)));
     *A = operator_retain(&builder->A->base);
 done:
     drop_matrix(builder);

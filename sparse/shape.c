@@ -41,7 +41,7 @@ static void add_section(row_shape *shape, const mopla_section *s, int section, i
     }
 }
 
-mopla_status shape_create(mopla_context *ctx, int64_t cols, int64_t count, const mopla_section *sections,
+mopla_status shape_create(mopla_context *ctx, spread cols, int64_t count, const mopla_section *sections,
                           row_shape *shape)
 {
     *shape = (row_shape){.cols = cols};
@@ -49,7 +49,7 @@ mopla_status shape_create(mopla_context *ctx, int64_t cols, int64_t count, const
         return INVALID(ctx, "a run matrix needs at least one section");
     mopla_section s;
     for (int64_t k = 0, width = 0; k < count; k++) {
-        PASS(read_section(ctx, sections, k, cols, &s));
+        PASS(read_section(ctx, sections, k, min64(cols.total, MAX_DIMENSION), &s));
         if (s.indices > MOPLA_MAX_RUN_ENTRIES ||
             (width += s.indices * s.runs * s.length) > MOPLA_MAX_RUN_ENTRIES)
             return INVALID(ctx, "with section %" PRId64 " a row has more than the limit of %d entries", k + 1,
@@ -60,7 +60,7 @@ mopla_status shape_create(mopla_context *ctx, int64_t cols, int64_t count, const
     PASS(HOST_NEW(ctx, shape->quads + shape->singles, &shape->indices));
     PASS(HOST_NEW(ctx, shape->quads + shape->singles, &shape->pieces));
     for (int k = 0, next[2] = {0, shape->quads}; k < count; k++) {
-        PASS(read_section(ctx, sections, k, cols, &s));
+        PASS(read_section(ctx, sections, k, min64(cols.total, MAX_DIMENSION), &s));
         add_section(shape, &s, k, next);
     }
     return MOPLA_OK;
@@ -81,13 +81,20 @@ typedef struct rows_job {
     const run_piece *slots;
 } rows_job;
 
+/* Whether an index's runs lie among the process's own columns, or among the shared ones. */
+static bool is_near(spread cols, int64_t index, int64_t reach)
+{
+    return (index >= cols.first && index <= cols.first + cols.own - reach) ||
+           (index >= cols.total - cols.shared && index <= cols.total - reach);
+}
+
 /* The first bad place in a row, or -1. Its indices count first, and then its values. */
 static int find_fault(const row_shape *shape, const given_rows *rows, int64_t row)
 {
     const int64_t *indices = rows->indices + row * shape->index_count;
     const double *values = rows->values + row * shape->width;
     for (int k = 0; k < shape->index_count; k++)
-        if (indices[k] < 0 || indices[k] > shape->cols - shape->indices[k].reach)
+        if (!is_near(shape->cols, indices[k], shape->indices[k].reach))
             return k;
     for (int k = 0; k < shape->width; k++)
         if (!isfinite(values[k]))
@@ -115,11 +122,14 @@ mopla_status shape_check_rows(mopla_context *ctx, const row_shape *shape, int64_
     if (k >= shape->index_count)
         return INVALID(ctx, "value %d of row %" PRId64 " is NaN or infinite", k - shape->index_count + 1,
                        first_row + row + 1);
-    const int64_t index = rows->indices[row * shape->index_count + k];
+    const int64_t index = rows->indices[row * shape->index_count + k], last = shape->cols.total - shape->indices[k].reach;
+    if (index >= 0 && index <= last)
+        return INVALID(ctx, "in row %" PRId64 ", section %d has the index %" PRId64 ", whose runs are neither among this rank's own columns nor among the shared ones",
+                       first_row + row + 1, shape->indices[k].section + 1, index);
     return INVALID(ctx, "in row %" PRId64 ", section %d %s: its index is %" PRId64 ", outside 0 to %" PRId64,
                    first_row + row + 1, shape->indices[k].section + 1,
                    index < 0 ? "starts before the first column" : "runs past the last column", index,
-                   shape->cols - shape->indices[k].reach);
+                   last);
 }
 
 /* `values` is NULL for zeros. */
@@ -140,7 +150,7 @@ static void stage_task(const void *data, parallel_task *task)
     const row_shape shape = *job->shape;
     int32_t *indices = job->staged->indices + job->staged->count * shape.index_count;
     for (int64_t k = task->begin * shape.index_count; k < task->end * shape.index_count; k++)
-        indices[k] = (int32_t)job->rows->indices[k];
+        indices[k] = (int32_t)spread_place(shape.cols, job->rows->indices[k]);
     for (int64_t row = task->begin; row < task->end; row++)
         stage_values(&shape, job->rows->values + row * shape.width, job->staged->count + row,
                      job->staged->values);

@@ -4,6 +4,7 @@
 
 #include <mopla/runs.h>
 
+#include "core/spread.h"
 #include "sparse/values.h"
 
 /* One of a row's indices, whose runs end `reach` columns after it. */
@@ -18,7 +19,7 @@ typedef struct shape_piece {
 } shape_piece;
 
 typedef struct row_shape {
-    int64_t cols;
+    spread cols;
     int index_count, width, quads, singles;
     shape_index *indices;
     shape_piece *pieces;
@@ -32,7 +33,7 @@ typedef struct staged_rows {
 } staged_rows;
 
 /* Release the shape whether or not this succeeds. */
-mopla_status shape_create(mopla_context *ctx, int64_t cols, int64_t count, const mopla_section *sections,
+mopla_status shape_create(mopla_context *ctx, spread cols, int64_t count, const mopla_section *sections,
                           row_shape *shape);
 void shape_release(mopla_context *ctx, row_shape *shape);
 

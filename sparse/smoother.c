@@ -43,27 +43,23 @@ static const operator_kind smoother_kind = {.apply = apply, .release = release};
 mopla_status mopla_smoother_create(mopla_operator *A, int sweeps, double omega, mopla_operator **created)
 {
     mopla_context *ctx = A ? A->ctx : NULL;
-    PASS(BEGIN_CREATION(ctx, "smoother", created));
-    PASS(context_check_alone(ctx, "smoother"));
-    if (sweeps < 1)
-        return INVALID(ctx, "a smoother makes 1 sweep or more, not %d", sweeps);
-    PASS(check_omega(ctx, omega));
-    const int64_t n = A->info.rows;
-    smoother *M = operator_allocate(ctx, &smoother_kind, sizeof *M, n, n);
-    if (!M)
-        return MOPLA_OUT_OF_MEMORY;
+    PASS(BEGIN_TOGETHER(ctx, "smoother", created));
+    PASS(context_agree(ctx, sweeps < 1 ? INVALID(ctx, "a smoother makes 1 sweep or more, not %d", sweeps) : check_omega(ctx, omega)));
+    PASS(CHECK_SAME(ctx, "sweeps and omega", sweeps, omega));
+    const int64_t spare_bytes = (A->info.total_rows + 2) * (int64_t)sizeof(double);
     mopla_status status;
+    smoother *M = operator_allocate_spread(ctx, &smoother_kind, sizeof *M, A->spread);
+    TRY(context_agree(ctx, M ? DEVICE_NEW(ctx, A->info.rows + 2, &M->spare) : MOPLA_OUT_OF_MEMORY));
     M->sweeps = sweeps;
     M->omega = omega;
     TRY(relaxation_create(operator_retain(A), false, &M->relaxation));
-    TRY(DEVICE_NEW(ctx, n + 2, &M->spare));
     M->base.info = M->relaxation.diagonal->info;
-    M->base.info.bytes += (n + 2) * (int64_t)sizeof *M->spare;
-    M->base.info.fp64_bytes += (n + 2) * (int64_t)sizeof *M->spare;
+    M->base.info.bytes += spare_bytes;
+    M->base.info.fp64_bytes += spare_bytes;
     M->base.info.iteration_bytes =
         sweeps * M->base.info.iteration_bytes + (sweeps - 1) * A->info.iteration_bytes;
     *created = operator_retain(&M->base);
 done:
-    mopla_operator_destroy(&M->base);
+    mopla_operator_destroy((mopla_operator *)M);
     return status;
 }

@@ -13,8 +13,8 @@ mopla_status matrix_check_symmetry(mopla_operator *A, double *const work[4])
     const int64_t n = A->info.rows;
     double *u = work[0], *v = work[1], *image = work[2], *diagonal = work[3];
     matrix_extract_diagonal(A, diagonal);
-    ctx->backend->vector->randomise(ctx, n, 1, diagonal, u);
-    ctx->backend->vector->randomise(ctx, n, 2, diagonal, v);
+    ctx->backend->vector->randomise(ctx, n, 1, A->info.first_row, diagonal, u);
+    ctx->backend->vector->randomise(ctx, n, 2, A->info.first_row, diagonal, v);
 
     /* Each side is a sum of n terms of random sign, so its natural size is their 2-norm. */
     double sides[2], size = 0;

@@ -46,6 +46,11 @@ void values_release(mopla_context *ctx, matrix_values *values)
     *values = (matrix_values){0};
 }
 
+mopla_status refuse_stray_entry(mopla_context *ctx)
+{
+    return INVALID(ctx, "an entry is not in the matrix's pattern");
+}
+
 /* After packing has met one, find a stray entry again, to name it. */
 static mopla_status refuse_stray(mopla_context *ctx, const sliced *pattern, const csr_view *rows)
 {
@@ -72,7 +77,7 @@ static mopla_status pack_on_host(mopla_context *ctx, const sliced *pattern, cons
     ctx->host->csr->pack(ctx, rows, pattern, &staged, &strays);
     if (strays > 0) {
         host_release(ctx, staged.data);
-        return refuse_stray(ctx, pattern, rows);
+        return context_is_alone(ctx) ? refuse_stray(ctx, pattern, rows) : refuse_stray_entry(ctx);
     }
     PASS(move_to_device(ctx, view_bytes(view), &staged.data));
     view->data = staged.data;
@@ -87,7 +92,7 @@ static mopla_status pack_on_device(mopla_context *ctx, const sliced *pattern, co
         return MOPLA_OUT_OF_MEMORY;
     ctx->backend->csr->pack(ctx, rows, pattern, view, ctx->scalars);
     PASS(ctx->backend->memory->download(ctx, ctx->scalars, &strays, sizeof strays));
-    return strays > 0 ? INVALID(ctx, "an entry is not in the matrix's pattern") : MOPLA_OK;
+    return strays > 0 ? refuse_stray_entry(ctx) : MOPLA_OK;
 }
 
 mopla_status values_pack(mopla_context *ctx, const matrix_values *plan, const sliced *pattern,

@@ -24,4 +24,7 @@ mopla_status values_convert(mopla_context *ctx, const matrix_values *plan, int64
 
 void values_release(mopla_context *ctx, matrix_values *values);
 
+/* The refusal of an entry that a pattern lacks, where it cannot be named. */
+mopla_status refuse_stray_entry(mopla_context *ctx);
+
 #endif

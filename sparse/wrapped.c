@@ -46,7 +46,8 @@ static void describe_storage(const csr_view *A, mopla_operator_info *info)
 mopla_status mopla_sparse_wrap(mopla_context *ctx, const mopla_csr *csr, mopla_operator **created)
 {
     PASS(BEGIN_CREATION(ctx, "matrix", created));
-    PASS(context_check_alone(ctx, "sparse matrix"));
+    if (!context_is_alone(ctx))
+        return INVALID(ctx, "on several ranks a CSR cannot be used in place, as its columns must be renumbered: mopla_sparse_create takes it");
     mopla_status status;
     resident_csr arrays;
     wrapped *A = NULL;

@@ -22,7 +22,7 @@ ranked ranked_by(mopla_graph *graph, mopla_pagerank_options options)
 {
     mopla_graph_info info = MOPLA_GRAPH_INFO_INIT;
     OK(mopla_graph_describe(graph, &info));
-    const int64_t n = info.nodes;
+    const int64_t n = info.own_nodes;
     double *scores = on_device(n, options.start ? options.start : filled(n, NAN));
     options.start = options.start ? scores : NULL;
     options.personalization = options.personalization ? on_device(n, options.personalization) : NULL;

@@ -77,6 +77,7 @@ static mopla_status factor(mopla_operator *A, const mopla_lu_options *options, l
     PASS(context_agree(
         ctx, status == MOPLA_OK ? tiling_create(ctx, A->info.rows, size, &F->sides[ON_BACKEND].t) : status));
     PASS(lu_allocate(F, options));
+    PASS(tiling_deal(lu_tiling(F), A));
     PASS(equilibrate(lu_tiling(F), A, &F->scaling));
     PASS(lu_fill(F, A));
     return lu_eliminate(F, options, bad);

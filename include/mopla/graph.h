@@ -11,7 +11,7 @@ typedef struct mopla_graph mopla_graph;
  *  nor keeps the arrays. With a CUDA context each may be in host or in GPU memory. */
 typedef struct mopla_edges {
     size_t size;
-    int64_t nodes, count; /**< 1 to 2^31 - 1 nodes, which need not all have edges */
+    int64_t nodes, count; /**< 1 to 2^31 - 1 nodes a rank, which need not all have edges */
     const void *from, *to;
     const double *weight; /**< finite and not negative; NULL for an unweighted graph */
     int index_bits;       /**< 32 or 64 */
@@ -44,11 +44,13 @@ typedef struct mopla_graph_options {
      * all bits throughout. MOPLA_AUTO: MOPLA_BF16, or MOPLA_FP64 for a small graph. */
     mopla_format storage;
     int64_t cache_bytes; /**< a graph is small if its scores take less than this in FP64 */
+    /** On several ranks: how many nodes this one owns. -1 is its rows of a CSR, or an equal share. */
+    int64_t own_nodes;
 } mopla_graph_options;
 
-#define MOPLA_GRAPH_OPTIONS_INIT                         \
-    {                                                    \
-        sizeof(mopla_graph_options), MOPLA_AUTO, 1048576 \
+#define MOPLA_GRAPH_OPTIONS_INIT                             \
+    {                                                        \
+        sizeof(mopla_graph_options), MOPLA_AUTO, 1048576, -1 \
     }
 MOPLA_API void mopla_graph_options_init(mopla_graph_options *options, size_t size);
 
@@ -70,17 +72,18 @@ typedef struct mopla_graph_info {
     int64_t bytes;                   /**< all that it holds */
     int64_t fp64_bytes;              /**< of its transition matrix as FP64 CSR with 32-bit indices */
     mopla_format_set weight_formats; /**< 0 if it is unweighted */
+    int64_t first_node, own_nodes;   /**< those for which this rank has scores */
 } mopla_graph_info;
 
-#define MOPLA_GRAPH_INFO_INIT                         \
-    {                                                 \
-        sizeof(mopla_graph_info), 0, 0, 0, 0, 0, 0, 0 \
+#define MOPLA_GRAPH_INFO_INIT                               \
+    {                                                       \
+        sizeof(mopla_graph_info), 0, 0, 0, 0, 0, 0, 0, 0, 0 \
     }
 
 MOPLA_API mopla_status mopla_graph_describe(const mopla_graph *graph, mopla_graph_info *info);
 
-/** The two vectors have an entry for each node, in the context's memory. Entries are finite, not negative and
- *  not all zero, and only their proportions matter. */
+/** The two vectors have an entry for each of the rank's nodes, in the context's memory. Entries are finite,
+ * not negative and not all zero, and only their proportions matter. */
 typedef struct mopla_pagerank_options {
     size_t size;
     double damping;         /**< from 0, and below 1 */

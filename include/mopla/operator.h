@@ -43,7 +43,8 @@ MOPLA_API mopla_status mopla_apply_transposed(mopla_operator *A, double alpha, c
 MOPLA_API mopla_status mopla_apply_columns(mopla_operator *A, int64_t columns, double alpha, const double *X,
                                            int64_t ldx, double beta, double *Y, int64_t ldy);
 
-/** An operator's shape and storage. A callback has no storage. */
+/** An operator's shape and storage. A callback has no storage. On several ranks, rows and cols are the
+ * lengths of this rank's y and x, and the storage is that of all. */
 typedef struct mopla_operator_info {
     size_t size;
     int64_t rows, cols;
@@ -55,11 +56,14 @@ typedef struct mopla_operator_info {
     int64_t blocks; /**< of a preconditioner */
     int largest_block;
     int rounded; /**< non-zero if only a rounded matrix was kept, or factors are narrower than FP64 */
+    /** Of the whole. This rank's y starts at first_row. Its x starts at first_col, and ends with the last
+     * shared_cols columns, which every rank has. */
+    int64_t total_rows, total_cols, first_row, first_col, shared_cols;
 } mopla_operator_info;
 
-#define MOPLA_OPERATOR_INFO_INIT                                     \
-    {                                                                \
-        sizeof(mopla_operator_info), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 \
+#define MOPLA_OPERATOR_INFO_INIT                                                    \
+    {                                                                               \
+        sizeof(mopla_operator_info), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 \
     }
 
 MOPLA_API mopla_status mopla_operator_describe(const mopla_operator *A, mopla_operator_info *info);

@@ -18,11 +18,14 @@ typedef struct mopla_sparse_options {
     /** MOPLA_AUTO does not segment values that take less than this in FP64: read from the cache, they have
      *  nothing to gain. */
     int64_t cache_bytes;
+    /** On several ranks: how many entries of x this one owns. The columns that are left come last, and every
+     * rank has those. -1 is the rank's number of rows for a square CSR matrix, and otherwise 0. */
+    int64_t own_cols;
 } mopla_sparse_options;
 
-#define MOPLA_SPARSE_OPTIONS_INIT                             \
-    {                                                         \
-        sizeof(mopla_sparse_options), MOPLA_AUTO, 0, 16777216 \
+#define MOPLA_SPARSE_OPTIONS_INIT                                 \
+    {                                                             \
+        sizeof(mopla_sparse_options), MOPLA_AUTO, 0, 16777216, -1 \
     }
 MOPLA_API void mopla_sparse_options_init(mopla_sparse_options *options, size_t size);
 

@@ -138,8 +138,7 @@ done:
 mopla_status mopla_geo_create(mopla_context *ctx, const mopla_sites *sites, const double *values,
                               mopla_mean mean, const mopla_cholesky_options *options, mopla_geo **created)
 {
-    mopla_status status = create(ctx, sites, values, mean, options, created);
-    status = context_is_usable(ctx) ? context_agree(ctx, status) : MOPLA_INVALID_INPUT;
+    mopla_status status = agree_if_usable(ctx, create(ctx, sites, values, mean, options, created));
     if (status == MOPLA_OK)
         status = context_check_same_array(ctx, "values and mean", (*created)->n * ((*created)->terms + 1),
                                           (*created)->design);

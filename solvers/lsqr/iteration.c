@@ -29,11 +29,45 @@ static column_pass pass_of(const mopla_lsqr *lsqr, column_stage stage)
                          .u_squares = {&lsqr->sums->rows, &lsqr->sums->before[0]}};
 }
 
+static column_pass skip_columns(column_pass pass, int64_t count)
+{
+    column_vectors *v = &pass.v;
+    *v = (column_vectors){v->norms + count, v->x + count, v->w + count, v->p + count, v->damped + count,
+                          v->variance + count, v->image + count};
+    pass.chosen -= count;
+    pass.errors = pass.errors ? pass.errors + count : NULL;
+    return pass;
+}
+
 mopla_status lsqr_pass(mopla_lsqr *lsqr, column_pass pass, lsqr_sums *fetched)
 {
     mopla_context *ctx = lsqr->ctx;
-    ctx->backend->sweep->pass_columns(ctx, lsqr->n, &pass, fetched ? lsqr->sums->after : lsqr->sums->before);
-    return fetched ? ctx->backend->memory->download(ctx, lsqr->sums, fetched, sizeof *fetched) : MOPLA_OK;
+    const sweep_kernels *kernels = ctx->backend->sweep;
+    kernels->pass_columns(ctx, lsqr->counted, &pass, fetched ? lsqr->sums->after : lsqr->sums->before);
+    if (lsqr->counted < lsqr->n) {
+        pass = skip_columns(pass, lsqr->counted);
+        kernels->pass_columns(ctx, lsqr->n - lsqr->counted, &pass, ctx->scalars);
+    }
+    if (!fetched)
+        return MOPLA_OK;
+    ctx->communicator->sum(ctx, lsqr->sums->after, COLUMN_SUMS);
+    return context_fetch(ctx, lsqr->sums, fetched, sizeof *fetched);
+}
+
+mopla_status lsqr_sweep(mopla_lsqr *lsqr, read_width width, const sweep *s)
+{
+    PASS(operator_sweep(lsqr->A, width, s));
+    lsqr->ctx->communicator->sum(lsqr->ctx, lsqr->v.image + lsqr->cols.own, lsqr->cols.shared + 1 + COLUMN_SUMS);
+    return MOPLA_OK;
+}
+
+/* The shared columns go by themselves, so that they are rounded alike on all processes. */
+static void combine_columns(const mopla_lsqr *lsqr, double alpha, const double *x, double beta, double *y)
+{
+    const spread cols = lsqr->cols;
+    vector_axpby(lsqr->ctx, cols.own, alpha, x, beta, y);
+    if (cols.shared > 0)
+        vector_axpby(lsqr->ctx, cols.shared, alpha, x + cols.own, beta, y + cols.own);
 }
 
 mopla_status lsqr_measure_columns(mopla_lsqr *lsqr)
@@ -81,7 +115,7 @@ mopla_status lsqr_iterate(lsqr_run *run)
     lsqr_sums sums;
     column_pass pass = pass_of(lsqr, STAGE_ADVANCE);
     PASS(lsqr_pass(lsqr, pass, NULL));
-    PASS(operator_sweep(lsqr->A, s->narrow ? WIDTH_NARROW : WIDTH_EXACT,
+    PASS(lsqr_sweep(lsqr, s->narrow ? WIDTH_NARROW : WIDTH_EXACT,
                         &(sweep){pass.per_length, lsqr->v.p, pass.keep, lsqr->u, lsqr->u, lsqr->v.image,
                                  &lsqr->sums->rows, false}));
     pass.stage = STAGE_DIRECT;
@@ -114,7 +148,7 @@ static sweep residual_of(const lsqr_run *run, double x_norm)
 {
     const double per_unit = 1 / run->lsqr->state.unit;
     return (sweep){
-        .alpha = -per_unit, .x = x_norm != 0 ? run->x : NULL, .keep = run->b ? per_unit : 0, .from = run->b};
+        .alpha = -per_unit, .x = x_norm != 0 ? run->x : NULL, .keep = run->chosen < 0 ? per_unit : 0, .from = run->b};
 }
 
 mopla_status lsqr_check(lsqr_run *run)
@@ -123,17 +157,17 @@ mopla_status lsqr_check(lsqr_run *run)
     mopla_context *ctx = lsqr->ctx;
     const lsqr_state *s = &lsqr->state;
     vector_copy(ctx, lsqr->n, lsqr->v.x, run->x);
-    vector_axpby(ctx, lsqr->n, s->step, lsqr->v.w, 1, run->x);
+    combine_columns(lsqr, s->step, lsqr->v.w, 1, run->x);
     vector_zero(ctx, lsqr->n, lsqr->v.image);
     double x_norm;
-    PASS(vector_norm(ctx, lsqr->n, run->x, &x_norm));
+    PASS(vector_norm(ctx, lsqr->counted, run->x, &x_norm));
     sweep residual = residual_of(run, x_norm);
     residual.image = lsqr->v.image;
     residual.squares = &lsqr->sums->rows;
-    PASS(operator_sweep(lsqr->A, WIDTH_EXACT, &residual));
+    PASS(lsqr_sweep(lsqr, WIDTH_EXACT, &residual));
     column_pass pass = pass_of(lsqr, STAGE_MEASURE);
     pass.v.x = run->x;
-    pass.chosen = run->chosen;
+    pass.chosen = run->chosen < 0 ? -1 : spread_place(lsqr->cols, run->chosen);
     lsqr_sums sums;
     PASS(lsqr_pass(lsqr, pass, &sums));
     run->checked = (lsqr_norms){.residual = hypot(sqrt(sums.rows), s->damp * (x_norm / s->unit)),
@@ -177,8 +211,8 @@ mopla_status lsqr_restart(lsqr_run *run)
         return MOPLA_OK;
     s->beta = s->residual;
     s->alpha = s->rho_bar = s->tau / s->beta;
-    vector_axpby(lsqr->ctx, lsqr->n, -1 / s->unit, run->x, 0, lsqr->v.damped);
-    vector_axpby(lsqr->ctx, lsqr->n, s->damp, lsqr->v.damped, 0, lsqr->v.damped);
+    combine_columns(lsqr, -1 / s->unit, run->x, 0, lsqr->v.damped);
+    combine_columns(lsqr, s->damp, lsqr->v.damped, 0, lsqr->v.damped);
     sweep residual = residual_of(run, run->checked.plain_x);
     residual.u = lsqr->u;
     return operator_sweep(lsqr->A, WIDTH_EXACT, &residual);

@@ -7,7 +7,6 @@
 #include "accessor/view.h"
 #include "core/memory.h"
 #include "dense/vector.h"
-#include "solvers/solver.h"
 
 enum { SUM_COUNT = sizeof(lsqr_sums) / sizeof(double) };
 
@@ -17,10 +16,8 @@ void mopla_lsqr_options_init(mopla_lsqr_options *options, size_t size)
     sized_init(&defaults, options, size);
 }
 
-mopla_status mopla_lsqr_set_options(mopla_lsqr *lsqr, const mopla_lsqr_options *given)
+static mopla_status read_options(const mopla_lsqr *lsqr, const mopla_lsqr_options *given, mopla_lsqr_options *read)
 {
-    if (!lsqr)
-        return MOPLA_INVALID_INPUT;
     if (lsqr->solving)
         return INVALID(lsqr->ctx, "the options cannot be changed from a solve's own monitor");
     mopla_lsqr_options options = MOPLA_LSQR_OPTIONS_INIT;
@@ -33,29 +30,46 @@ mopla_status mopla_lsqr_set_options(mopla_lsqr *lsqr, const mopla_lsqr_options *
             return INVALID(lsqr->ctx, "%s is %g, but must be finite and not negative", names[i], numbers[i]);
     if (options.scale != MOPLA_SCALE_NONE && options.scale != MOPLA_SCALE_COLUMNS)
         return INVALID(lsqr->ctx, "%d is not a mopla_scaling", (int)options.scale);
-    options.max_iterations = iteration_limit(options.max_iterations, lsqr->n);
+    options.max_iterations = iteration_limit(options.max_iterations, lsqr->cols.total);
+    *read = options;
+    return MOPLA_OK;
+}
+
+mopla_status mopla_lsqr_set_options(mopla_lsqr *lsqr, const mopla_lsqr_options *given)
+{
+    if (!lsqr)
+        return MOPLA_INVALID_INPUT;
+    mopla_lsqr_options options;
+    PASS(context_agree(lsqr->ctx, read_options(lsqr, given, &options)));
+    PASS(CHECK_SAME(lsqr->ctx, "options for LSQR", options.damp, options.atol, options.btol, options.conlim,
+                    (double)options.max_iterations, options.scale));
     lsqr->options = options;
+    return MOPLA_OK;
+}
+
+static mopla_status take_workspace(mopla_lsqr *lsqr)
+{
+    PASS(operator_prepare_sweeps(lsqr->A));
+    PASS(mopla_vector_create(lsqr->ctx, lsqr->m, &lsqr->u));
+    for (int i = 0; i < COLUMN_VECTORS; i++)
+        PASS(mopla_vector_create(lsqr->ctx, lsqr->n + (i == COLUMN_VECTORS - 1 ? SUM_COUNT : 0), &lsqr->vectors[i]));
+    lsqr->sums = (lsqr_sums *)(lsqr->v.image + lsqr->n);
     return MOPLA_OK;
 }
 
 mopla_status mopla_lsqr_create(mopla_operator *A, const mopla_lsqr_options *options, mopla_lsqr **created)
 {
     mopla_context *ctx = A ? A->ctx : NULL;
-    PASS(BEGIN_CREATION(ctx, "solver", created));
-    PASS(context_check_alone(ctx, "least-squares solver"));
+    PASS(BEGIN_TOGETHER(ctx, "solver", created));
+    PASS(operator_check_split(A, "LSQR"));
     mopla_status status;
     mopla_lsqr *lsqr;
-    double *sums;
-    PASS(HOST_NEW(ctx, 1, &lsqr));
-    *lsqr = (mopla_lsqr){
-        .ctx = ctx, .A = operator_retain(A), .m = A->info.rows, .n = A->info.cols, .deviation = NAN};
+    if (HOST_NEW(ctx, 1, &lsqr) == MOPLA_OK)
+        *lsqr = (mopla_lsqr){.ctx = ctx, .A = operator_retain(A), .m = A->info.rows, .n = A->info.cols,
+            .rows = A->spread.rows, .cols = A->spread.cols, .counted = spread_counted(ctx, A->spread.cols), .deviation = NAN};
+    TRY(context_agree(ctx, lsqr ? MOPLA_OK : MOPLA_OUT_OF_MEMORY));
     TRY(mopla_lsqr_set_options(lsqr, options));
-    TRY(operator_prepare_sweeps(A));
-    TRY(mopla_vector_create(ctx, lsqr->m, &lsqr->u));
-    for (int i = 0; i < COLUMN_VECTORS; i++)
-        TRY(mopla_vector_create(ctx, lsqr->n, &lsqr->vectors[i]));
-    TRY(mopla_vector_create(ctx, SUM_COUNT, &sums));
-    lsqr->sums = (lsqr_sums *)sums;
+    TRY(context_agree(ctx, take_workspace(lsqr)));
     *created = lsqr;
     lsqr = NULL;
 done:
@@ -71,7 +85,6 @@ void mopla_lsqr_destroy(mopla_lsqr *lsqr)
     mopla_vector_destroy(lsqr->ctx, lsqr->u);
     for (int i = 0; i < COLUMN_VECTORS; i++)
         mopla_vector_destroy(lsqr->ctx, lsqr->vectors[i]);
-    mopla_vector_destroy(lsqr->ctx, (double *)lsqr->sums);
     host_release(lsqr->ctx, lsqr);
     mopla_operator_destroy(A);
 }
@@ -81,9 +94,9 @@ void mopla_lsqr_destroy(mopla_lsqr *lsqr)
 static bool starts_narrow(const mopla_lsqr *lsqr)
 {
     const mopla_operator *A = lsqr->A;
-    const int64_t vector_bytes = 16 * lsqr->m + 120 * lsqr->n;
+    const int64_t vector_bytes = 16 * lsqr->rows.total + 120 * lsqr->cols.total;
     return A->lossy && (!A->may_widen ||
-                        (A->kind->streams && lsqr->m >= lsqr->n &&
+                        (A->kind->streams && lsqr->rows.total >= lsqr->cols.total &&
                          4 * (A->info.iteration_bytes + vector_bytes) <= 3 * (A->info.bytes + vector_bytes)));
 }
 
@@ -116,7 +129,7 @@ mopla_status lsqr_measure_rhs(mopla_lsqr *lsqr, const double *b)
         return INVALID(ctx, "the norm of the right-hand side is too large for a double");
     s->unit = s->b_norm > 0 ? unit_near(s->b_norm) : 1;
     s->b_norm /= s->unit;
-    ctx->backend->vector->randomise(ctx, lsqr->m, SIGNATURE_STREAM, NULL, lsqr->u);
+    vector_randomise(ctx, lsqr->rows, SIGNATURE_STREAM, lsqr->u);
     PASS(vector_dot(ctx, lsqr->m, lsqr->u, b, &s->b_signature));
     return MOPLA_OK;
 }
@@ -127,7 +140,7 @@ static mopla_status check_transpose(mopla_lsqr *lsqr)
     mopla_context *ctx = lsqr->ctx;
     double *v = lsqr->best, *image = lsqr->v.image, norm, dot;
     const double scale = 1 / lsqr->state.typical_norm;
-    ctx->backend->vector->randomise(ctx, lsqr->n, SIGNATURE_STREAM, NULL, v);
+    vector_randomise(ctx, lsqr->cols, SIGNATURE_STREAM, v);
     vector_zero(ctx, lsqr->n, image);
     PASS(
         operator_sweep(lsqr->A, WIDTH_EXACT, &(sweep){.alpha = scale, .x = v, .u = lsqr->u, .image = image}));
@@ -145,14 +158,15 @@ static mopla_status begin_anew(lsqr_run *run, const void *data)
 {
     (void)data;
     mopla_lsqr *lsqr = run->lsqr;
-    PASS(vector_check_finite(lsqr->ctx, "the starting vector", lsqr->n, run->x));
+    PASS(context_agree(lsqr->ctx, vector_check_finite(lsqr->ctx, "the starting vector", lsqr->n, run->x)));
     lsqr_reset(lsqr);
     PASS(lsqr_measure_rhs(lsqr, run->b));
     PASS(lsqr_measure_columns(lsqr));
     if (!lsqr->A->stored.parts)
         PASS(check_transpose(lsqr));
     if (lsqr->state.b_norm > 0)
-        vector_copy(lsqr->ctx, lsqr->n, run->x, lsqr->v.x);
+        vector_copy(lsqr->ctx, lsqr->counted, run->x, lsqr->v.x);
+    lsqr->ctx->communicator->sum(lsqr->ctx, lsqr->v.x + lsqr->cols.own, lsqr->cols.shared); /* the first rank's */
     vector_copy(lsqr->ctx, lsqr->n, lsqr->v.x, lsqr->best);
     return MOPLA_OK;
 }
@@ -162,7 +176,7 @@ static mopla_lsqr_report report_of(const lsqr_run *run)
     const mopla_lsqr *lsqr = run->lsqr;
     const lsqr_state *s = &lsqr->state;
     const mopla_operator *A = lsqr->A;
-    const int64_t workspace = lsqr->m + COLUMN_VECTORS * lsqr->n + SUM_COUNT;
+    const int64_t workspace = lsqr->rows.total + SUM_COUNT + COLUMN_VECTORS * (lsqr->cols.total + (context_ranks(lsqr->ctx) - 1) * lsqr->cols.shared);
     mopla_lsqr_report report = {.size = sizeof report,
                                 .residual_norm = INFINITY,
                                 .normal_residual_norm = INFINITY,
@@ -218,7 +232,7 @@ mopla_status lsqr_explain(const lsqr_run *run)
 static mopla_status begin_and_steer(lsqr_run *run, lsqr_beginning begin, const void *data)
 {
     mopla_lsqr *lsqr = run->lsqr;
-    PASS(check_system(lsqr->ctx, lsqr->m, run->b, lsqr->n, run->x));
+    PASS(context_agree(lsqr->ctx, check_system(lsqr->ctx, lsqr->m, run->b, lsqr->n, run->x)));
     PASS(begin(run, data));
     lsqr->has_state = true;
     return lsqr_steer(run);
@@ -234,15 +248,15 @@ mopla_status lsqr_solve_from(mopla_lsqr *lsqr, lsqr_beginning begin, const void 
         return INVALID(ctx, "a solve cannot be started from its own monitor");
     lsqr_run run = {.lsqr = lsqr, .b = b, .x = x, .chosen = -1, .resumed_at = -1};
     mopla_lsqr_report report = report_of(&run);
-    PASS(sized_write(ctx, "mopla_lsqr_report", &report, result));
+    PASS(context_agree(ctx, sized_write(ctx, "mopla_lsqr_report", &report, result)));
     lsqr->solving = true;
     lsqr->has_state = false;
     lsqr->deviation = lsqr->A_signature = NAN;
-    const mopla_status status = settle(ctx, begin_and_steer(&run, begin, data));
+    const mopla_status status = settle_together(ctx, begin_and_steer(&run, begin, data));
     lsqr->solving = false;
     lsqr->has_state = status == MOPLA_OK && run.stop != MOPLA_STOP_BREAKDOWN;
     PASS(status);
-    const int64_t freedom = lsqr->state.damp > 0 ? lsqr->m : lsqr->m - lsqr->n;
+    const int64_t freedom = lsqr->rows.total - (lsqr->state.damp > 0 ? 0 : lsqr->cols.total);
     if (lsqr->has_state)
         lsqr->deviation = run.checked.residual * lsqr->state.unit / sqrt((double)max64(freedom, 1));
     report = report_of(&run);

@@ -8,6 +8,7 @@
 #include "core/operator.h"
 #include "solvers/lanczos.h"
 #include "solvers/lsqr/columns.h"
+#include "solvers/solver.h"
 
 /* The true norms of one iterate. */
 typedef struct lsqr_norms {
@@ -45,7 +46,7 @@ typedef struct lsqr_state {
     lsqr_norms best;
 } lsqr_state;
 
-/* Reductions, in back-end memory. */
+/* Reductions, in back-end memory. They follow the image, so that one sum serves them and its shared columns. */
 typedef struct lsqr_sums {
     double rows, before[COLUMN_SUMS], after[COLUMN_SUMS];
 } lsqr_sums;
@@ -56,7 +57,9 @@ struct mopla_lsqr {
     mopla_context *ctx;
     mopla_operator *A;
     mopla_lsqr_options options;
-    int64_t m, n;
+    int64_t m, n; /* this process's lengths */
+    spread rows, cols;
+    int64_t counted; /* of its columns, in a sum over all processes */
     double *u;
     union {
         double *vectors[COLUMN_VECTORS]; /* the image is last */
@@ -79,14 +82,17 @@ typedef struct lsqr_run {
     double *x; /* holds the iterate that was last checked */
     int64_t chosen, resumed_at;
     lsqr_norms checked;
-    bool cancelled;
+    ballot cancellation;
     mopla_stop stop;
 } lsqr_run;
 
 /* iteration.c */
 
-/* Run a stage on all the columns, and unless `fetched` is NULL wait for its sums. */
+/* Run a stage on all the columns. Its sums are local, unless they are fetched. */
 mopla_status lsqr_pass(mopla_lsqr *lsqr, column_pass pass, lsqr_sums *fetched);
+
+/* A sweep whose image, and the sums so far, are then those of all processes. */
+mopla_status lsqr_sweep(mopla_lsqr *lsqr, read_width width, const sweep *s);
 
 /* Find the norms of the columns and of B. Overwrites u and `best`. */
 mopla_status lsqr_measure_columns(mopla_lsqr *lsqr);

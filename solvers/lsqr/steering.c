@@ -80,13 +80,11 @@ static void announce(lsqr_run *run, const lsqr_norms *norms, bool checked)
 {
     const mopla_lsqr *lsqr = run->lsqr;
     const lsqr_state *s = &lsqr->state;
-    if (!lsqr->options.monitor || run->cancelled)
-        return;
     const double size = s->matrix_norm * norms->residual;
     const mopla_progress progress = {
         sizeof progress, s->iteration,      s->b_norm > 0 ? norms->residual / s->b_norm : 0,
         checked,         lsqr_format(lsqr), size > 0 ? norms->normal / size : 0};
-    run->cancelled = lsqr->options.monitor(lsqr->options.monitor_user, &progress) != 0;
+    ballot_announce(lsqr->ctx, &run->cancellation, lsqr->options.monitor, lsqr->options.monitor_user, &progress);
 }
 
 static bool is_finite(const lsqr_norms *norms)
@@ -164,8 +162,9 @@ mopla_status lsqr_steer(lsqr_run *run)
 {
     mopla_lsqr *lsqr = run->lsqr;
     lsqr_state *s = &lsqr->state;
+    lsqr->ctx->communicator->vote(lsqr->ctx, false, true); /* forget any earlier one */
     while (run->stop == MOPLA_STOP_ERROR) {
-        const bool cut_short = run->cancelled || s->iteration >= lsqr->options.max_iterations;
+        const bool cut_short = run->cancellation.carried || s->iteration >= lsqr->options.max_iterations;
         if (!cut_short && !is_due(run)) {
             PASS(lsqr_iterate(run));
             const lsqr_norms claimed = recurrence_of(s);
@@ -179,8 +178,8 @@ mopla_status lsqr_steer(lsqr_run *run)
             run->stop = MOPLA_STOP_BREAKDOWN;
         else if (lsqr_rule_met(run) != MOPLA_RULE_NONE)
             run->stop = MOPLA_STOP_CONVERGED;
-        else if (cut_short || run->cancelled)
-            run->stop = run->cancelled ? MOPLA_STOP_CANCELLED : MOPLA_STOP_LIMIT;
+        else if (cut_short || run->cancellation.carried)
+            run->stop = run->cancellation.carried ? MOPLA_STOP_CANCELLED : MOPLA_STOP_LIMIT;
         else
             PASS(reconsider(run));
     }

@@ -10,6 +10,7 @@ typedef struct rank {
     pthread_t thread;
     process_grid place;
     double posted[(ORDER + 2 * TILE) * (TILE + 1)];
+    int64_t tallied[24];
     mopla_status status;
     char message[MESSAGE_BYTES];
     mopla_cholesky_report report;
@@ -129,9 +130,36 @@ static void leave(mopla_context *own)
     (void)own;
 }
 
-static const communicator threads = {
-    sum,   maximum, grid, sum_along_row, broadcast_down_column, broadcast_along_row, merge_down_column,
-    agree, leave};
+/* Dense work asks only for maxima. */
+static void tally(mopla_context *own, tally_kind kind, int64_t *values, int count)
+{
+    (void)own;
+    ck_assert(kind == TALLY_MOST);
+    memcpy(me->tallied, values, (size_t)count * sizeof *values);
+    pthread_barrier_wait(&everyone);
+    for (const rank *r = ranks; r < ranks + me->place.rows * me->place.cols; r++)
+        for (int k = 0; k < count; k++)
+            values[k] = max64(values[k], r->tallied[k]);
+    pthread_barrier_wait(&everyone);
+}
+
+static bool vote(mopla_context *own, bool wish, bool now)
+{
+    (void)now;
+    return context_tally(own, TALLY_MOST, wish);
+}
+
+static const communicator threads = {sum,
+                                     maximum,
+                                     tally,
+                                     vote,
+                                     grid,
+                                     sum_along_row,
+                                     broadcast_down_column,
+                                     broadcast_along_row,
+                                     merge_down_column,
+                                     agree,
+                                     .leave = leave};
 
 static mopla_status solve_by_cholesky(mopla_context *own, const double *b, double *x)
 {

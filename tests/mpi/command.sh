@@ -39,9 +39,29 @@ on 2 2 linpack --size 9 --grid 2x2
 once err 'does not suit the 2 rank'
 on 2 3 linpack --size 2000000000
 once err 'needs about'
-on 2 2 solve --problem poisson:4
+on 2 2 info
 once err 'runs on one rank'
-on 1 0 solve --problem poisson:4
+
+# alike ARGUMENT...: on three ranks, --out has the numbers that it has on one process.
+alike() {
+    "$bin/mopla" "$@" --out alone.txt --quiet
+    on 3 0 "$@" --out together.txt
+    once out 'ranks +1 x 3, which sent'
+    paste -d, alone.txt together.txt |
+        awk -F, 'NR > 2 {e += ($(NF / 2) - $NF) ^ 2} END {exit !(NR > 9 && NF % 2 == 0 && e < 1e-12)}'
+}
+"$bin/mopla" generate diffusion:2 --out A.mtx --quiet
+seq 18 >b.txt
+for method in cg lu cholesky; do alike solve A.mtx --rhs b.txt --method $method; done
+alike lsqr A.mtx --rhs b.txt --damp 0.1
+alike pagerank A.mtx --personalize b.txt
+on 2 1 lsqr --problem gaia:4 --damp 20 --max-iter 3 --checkpoint state --checkpoint-every 0
+on 3 0 lsqr --problem gaia:4 --damp 20 --checkpoint state --exact-errors 1 --errors-out errors.mtx --json
+once out '"resumed_at": 3'
+on 2 3 solve A.mtx --out absent/x.mtx
+once err 'cannot write absent'
+on 2 2 solve --problem gaia:1
+once err '209 x 24'
 
 # A file that only the first rank's node has.
 mkdir elsewhere

@@ -1,20 +1,6 @@
 /* The ranks give the answers of one process. */
 #include "tests/mpi/ranks.h"
 
-static void expect_close(int64_t n, const double *found, const double *expected, double tolerance)
-{
-    expect_same_on_all(found, (size_t)n * sizeof *found);
-    for (int64_t i = 0; i < n; i++)
-        EXPECT_NEAR(found[i], expected[i], tolerance);
-}
-
-static mopla_mpi_report described(void)
-{
-    mopla_mpi_report report = MOPLA_MPI_REPORT_INIT;
-    OK(mopla_mpi_describe(ctx, &report));
-    return report;
-}
-
 START_TEST(the_default_grid_is_squarest_and_gpus_are_taken_in_turn)
 {
     mopla_context *made;
@@ -132,9 +118,9 @@ START_TEST(traffic_is_counted_and_long_messages_are_split)
         added[split].bytes_sent -= before.bytes_sent;
         added[split].messages_sent -= before.messages_sent;
     }
-    /* The product is one sum of 256 bytes. Each other operation is an agreement, of 8. */
-    ck_assert_int_eq(added[0].bytes_sent, pairs * 256 + (added[0].messages_sent - pairs) * 8);
-    ck_assert_int_eq(added[1].bytes_sent, added[0].bytes_sent);
+    /* The product is one sum of 256 bytes, with a vote if it is not split. Each other operation is an agreement, of 8. */
+    ck_assert_int_eq(added[0].bytes_sent, pairs * 264 + (added[0].messages_sent - pairs) * 8);
+    ck_assert_int_eq(added[1].bytes_sent, added[0].bytes_sent - pairs * 8);
     ck_assert_int_eq(added[1].messages_sent, added[0].messages_sent + 3 * pairs);
 }
 

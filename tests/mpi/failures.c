@@ -1,15 +1,6 @@
 /* What goes wrong on one rank is returned on all. */
 #include "tests/mpi/ranks.h"
 
-#define ALL_FAIL(call, status, words) (expect_failure(#call, call, status, words), expect_one_message(ctx))
-
-static void expect_one_message(const mopla_context *failed)
-{
-    char message[1024] = "";
-    strncpy(message, mopla_context_message(failed), sizeof message - 1);
-    expect_same_on_all(message, sizeof message);
-}
-
 static bool is_last(void)
 {
     return rank == ranks - 1;
@@ -77,7 +68,88 @@ START_TEST(bad_input_on_one_rank_stops_all)
     ALL_FAIL(mopla_geo_likelihood(geo, &scaled, NULL), MOPLA_INVALID_INPUT, "the same covariance");
     ALL_FAIL(mopla_geo_predict(geo, &c, &moved, filled(9, 0), NULL), MOPLA_INVALID_INPUT,
              "the same coordinates");
-    ALL_FAIL(mopla_sparse_create(ctx, SQUARE(1, 1), NULL, &other), MOPLA_INVALID_INPUT, "one process");
+}
+
+/* A row for each rank: the diagonal entry, and 1 in this column. */
+static const mopla_csr *one_row(double diagonal, int64_t column)
+{
+    matrix *A = matrix_new(1, ranks, 2);
+    matrix_add(A, 0, rank, diagonal - (column == rank));
+    matrix_add(A, 0, column, 1);
+    return matrix_done(A);
+}
+
+START_TEST(bad_sparse_input_on_one_rank_stops_all)
+{
+    use_ranks(0);
+    char row[32];
+    snprintf(row, sizeof row, "row %d", ranks);
+    mopla_operator *A = packed(one_row(4, 0), MOPLA_AUTO), *other;
+    mopla_solver_options options = using_method(MOPLA_METHOD_GMRES);
+    const double *b = VECTOR(is_last() ? NAN : 1);
+    mopla_solver *solver;
+    mopla_graph *graph;
+    ALL_FAIL(mopla_sparse_create(ctx, one_row(4, is_last() ? ranks : 0), NULL, &other), MOPLA_INVALID_INPUT, row);
+    ALL_FAIL(mopla_sparse_create(ctx, one_row(*b, 0), NULL, &other), MOPLA_INVALID_INPUT, row);
+    ALL_FAIL(mopla_jacobi_create(packed(one_row(!is_last(), 0), MOPLA_AUTO), &other), MOPLA_SINGULAR, row);
+    ALL_FAIL(solved(A, NULL, &options, b, VECTOR(0)).status, MOPLA_INVALID_INPUT, "right-hand side");
+    ALL_FAIL(lsqr_from(A, lsqr_defaults(), VECTOR(1), b).status, MOPLA_INVALID_INPUT, "starting vector");
+    ALL_FAIL(mopla_graph_create_from_csr(ctx, one_row(is_last() ? -1 : 1, 0), NULL, &graph), MOPLA_INVALID_INPUT, "weight");
+    if (ranks == 1)
+        return;
+    options.rtol = is_last() ? 1e-3 : 1e-4;
+    ALL_FAIL(mopla_solver_create(A, NULL, &options, &solver), MOPLA_INVALID_INPUT, "the same preconditioner and options");
+    ALL_FAIL(mopla_sparse_create(ctx, is_last() ? SQUARE(1, 1) : one_row(4, 0), NULL, &other), MOPLA_INVALID_INPUT,
+             "the same number of columns");
+    ALL_FAIL(mopla_sparse_wrap(ctx, one_row(4, 0), &other), MOPLA_INVALID_INPUT, "cannot be used in place");
+    OK(mopla_linpack_create(ctx, 5, &other, NULL));
+    ALL_FAIL(mopla_solver_create(keep_operator(other), NULL, NULL, &solver), MOPLA_INVALID_INPUT, "split by rows");
+}
+
+static int fail_on_last(void *user, const double *x, double *y)
+{
+    (void)user, (void)x, (void)y;
+    return is_last() ? 7 : 0;
+}
+
+START_TEST(a_callback_that_fails_on_one_rank_stops_all)
+{
+    use_ranks(0);
+    mopla_operator *M;
+    OK(mopla_operator_create(ctx, 1, 1, fail_on_last, NULL, &M));
+    ALL_FAIL(solved(packed(one_row(4, rank), MOPLA_AUTO), keep_operator(M), NULL, VECTOR(1), VECTOR(0)).status,
+             MOPLA_CALLBACK_FAILED, "returned 7");
+}
+
+static int stop_at_second(void *calls, const mopla_progress *progress)
+{
+    ++*(int *)calls;
+    return is_last() && progress->iteration == 2;
+}
+
+START_TEST(an_iterations_monitor_on_one_rank_cancels_all)
+{
+    use_ranks(0);
+    mopla_operator *A = packed(generated("diffusion:3"), MOPLA_AUTO);
+    const double *b = filled(48, 1);
+    int calls = 0;
+    for (mopla_method method = MOPLA_METHOD_CG; method <= MOPLA_METHOD_RELAX; method++) {
+        mopla_solver_options options = using_method(method);
+        options.monitor = stop_at_second;
+        options.monitor_user = &calls;
+        const outcome result = solved(A, NULL, &options, b, filled(48, 0));
+        ALL_FAIL(result.status, MOPLA_CANCELLED, "cancelled");
+        ck_assert_int_le(result.report.iterations, on_gpu() ? 17 : 3);
+    }
+    mopla_lsqr_options lsqr = lsqr_defaults();
+    mopla_pagerank_options ranking = pagerank_defaults();
+    lsqr.monitor = ranking.monitor = stop_at_second;
+    lsqr.monitor_user = ranking.monitor_user = &calls;
+    ALL_FAIL(lsqr_from(A, lsqr, b, NULL).status, MOPLA_CANCELLED, "cancelled");
+    mopla_graph *graph = graph_of(generated_edges("rmat:5"), MOPLA_BF16);
+    ALL_FAIL(ranked_by(graph, ranking).status, MOPLA_CANCELLED, "cancelled");
+    expect_same_on_all(&calls, sizeof calls);
+    OK(ranked_by(graph, pagerank_defaults()).status);
 }
 
 START_TEST(all_name_the_same_pivot)
@@ -121,13 +193,20 @@ START_TEST(a_monitor_on_one_rank_cancels_all)
              "cancelled");
 }
 
-typedef struct dense_job {
+typedef struct rank_job {
     mopla_context *ctx;
     mopla_geo *geo;
     double *vectors;
-} dense_job;
+    mopla_csr *csr;
+    mopla_sparse_builder *builder;
+    mopla_operator *operators[3];
+    mopla_solver *solver;
+    mopla_lsqr *lsqr;
+    mopla_edges *edges;
+    mopla_graph *graph;
+} rank_job;
 
-static mopla_status run_job(dense_job *j)
+static mopla_status run_dense_job(rank_job *j)
 {
     const double at[] = {0, 1, 2.5}, y[] = {1, 2, 4};
     const mopla_sites sites = mopla_sites_from(3, 1, at);
@@ -135,8 +214,6 @@ static mopla_status run_job(dense_job *j)
     const mopla_lu_options lu = lu_with(MOPLA_ARITHMETIC_MIXED, 1);
     const mopla_covariance c = matern(1, 1, 0.5, 0.1);
     double values[6];
-    STEP(mopla_mpi_context_create(MPI_COMM_WORLD, &target, &grid, &j->ctx));
-    STEP(mopla_context_agree(j->ctx, mopla_vector_create(j->ctx, 4, &j->vectors)));
     STEP(mopla_vector_upload(j->ctx, 2, y, j->vectors));
     STEP(mopla_lu_solve(j->ctx, 2, 1, VECTOR(1, 1, 1, 1 + 0x1p-30), 2, j->vectors, 2, j->vectors + 2, 2, &lu,
                         NULL));
@@ -145,35 +222,107 @@ static mopla_status run_job(dense_job *j)
     return mopla_geo_simulate_conditional(j->geo, &c, &sites, 1, 2, values);
 }
 
+static mopla_status run_solver_job(rank_job *j)
+{
+    const mopla_sparse_options large = stored_as(MOPLA_AUTO);
+    mopla_solver_options relax = using_method(MOPLA_METHOD_RELAX);
+    mopla_operator **A = j->operators;
+    STEP(mopla_problem_generate(j->ctx, "transport:2", &j->csr));
+    STEP(mopla_sparse_builder_create(j->ctx, j->csr->rows, 8, &large, &j->builder));
+    STEP(mopla_context_agree(j->ctx, mopla_sparse_builder_append(j->builder, j->csr)));
+    STEP(mopla_sparse_builder_finish(j->builder, &A[0]));
+    STEP(mopla_sparse_replace_values(A[0], j->csr));
+    STEP(mopla_smoother_create(A[0], 2, 1, &A[1]));
+    STEP(mopla_solver_create(A[0], NULL, NULL, &j->solver));
+    STEP(mopla_solver_set_options(j->solver, &relax));
+    STEP(mopla_dense_wrap_csr(j->ctx, j->csr, &A[2]));
+    return mopla_apply(A[2], 1, j->vectors, 0, j->vectors + 8);
+}
+
+static mopla_status run_least_squares_job(rank_job *j)
+{
+    STEP(mopla_problem_create_runs(j->ctx, "gaia:1", NULL, &j->operators[1]));
+    STEP(mopla_problem_generate(j->ctx, "poisson:2", &j->csr));
+    STEP(mopla_sparse_create(j->ctx, j->csr, NULL, &j->operators[0]));
+    STEP(mopla_lsqr_create(j->operators[0], NULL, &j->lsqr));
+    STEP(mopla_lsqr_solve(j->lsqr, j->vectors, j->vectors + 8, NULL));
+    STEP(mopla_lsqr_save(j->lsqr, "state"));
+    return mopla_lsqr_resume(j->lsqr, "state", j->vectors, j->vectors + 8, NULL);
+}
+
+static mopla_status run_graph_job(rank_job *j)
+{
+    STEP(mopla_problem_generate_edges(j->ctx, "rmat:1", &j->edges, NULL));
+    STEP(mopla_graph_create(j->ctx, j->edges, NULL, &j->graph));
+    return mopla_pagerank(j->graph, NULL, j->vectors, NULL);
+}
+
+/* The first job makes its own context, which is slow. */
+static mopla_status run_job(rank_job *j, int kind)
+{
+    mopla_status (*const jobs[])(rank_job *) = {run_dense_job, run_solver_job, run_least_squares_job, run_graph_job};
+    if (kind == 0)
+        return mopla_mpi_context_create(MPI_COMM_WORLD, &target, &grid, &j->ctx);
+    j->ctx = ctx;
+    STEP(mopla_context_agree(j->ctx, mopla_vector_create(j->ctx, 16, &j->vectors)));
+    return jobs[kind - 1](j);
+}
+
+static void destroy_job(rank_job *j)
+{
+    mopla_vector_destroy(j->ctx, j->vectors);
+    mopla_geo_destroy(j->geo);
+    mopla_csr_destroy(j->csr);
+    mopla_sparse_builder_destroy(j->builder);
+    for (size_t i = 0; i < sizeof j->operators / sizeof(mopla_operator *); i++)
+        mopla_operator_destroy(j->operators[i]);
+    mopla_solver_destroy(j->solver);
+    mopla_lsqr_destroy(j->lsqr);
+    mopla_edges_destroy(j->edges);
+    mopla_graph_destroy(j->graph);
+    if (j->ctx != ctx)
+        mopla_context_destroy(j->ctx);
+}
+
+/* The failing rank is the first on a tall grid, and otherwise the last. */
 START_TEST(each_failed_allocation_on_one_rank_stops_all_and_leaks_nothing)
 {
-    const int64_t live = allocated.live;
-    int failed = 1, failing = 0;
-    while (failed) {
-        dense_job j = {0};
-        failing++;
-        allocated.fail_at = is_last() ? allocated.made + failing : 0;
-        const mopla_status status = run_job(&j);
-        failed = allocated.made >= allocated.fail_at;
-        MPI_Bcast(&failed, 1, MPI_INT, ranks - 1, MPI_COMM_WORLD);
-        EXPECT(status == (failed ? MOPLA_OUT_OF_MEMORY : MOPLA_OK), "allocation %d: %s: %s", failing,
-               mopla_status_name(status), mopla_context_message(j.ctx));
-        if (failed)
-            expect_one_message(j.ctx);
-        mopla_vector_destroy(j.ctx, j.vectors);
-        mopla_geo_destroy(j.geo);
-        mopla_context_destroy(j.ctx);
-        EXPECT(allocated.live == live, "allocation %d leaks", failing);
+    const int victim = grid.grid_rows > 1 ? 0 : ranks - 1;
+    use_ranks(0);
+    for (int kind = 0; kind < 5; kind++) {
+        rank_job j = {0};
+        OK(run_job(&j, kind)); /* a GPU's libraries keep what they take at first */
+        destroy_job(&j);
+        const int64_t live = allocated.live;
+        int failed = 1, failing = 0;
+        while (failed) {
+            j = (rank_job){0};
+            failing++;
+            allocated.fail_at = rank == victim ? allocated.made + failing : 0;
+            const mopla_status status = run_job(&j, kind);
+            failed = allocated.made >= allocated.fail_at;
+            allocated.fail_at = 0;
+            MPI_Bcast(&failed, 1, MPI_INT, victim, MPI_COMM_WORLD);
+            EXPECT(status == (failed ? MOPLA_OUT_OF_MEMORY : MOPLA_OK), "job %d, allocation %d: %s: %s", kind, failing,
+                   mopla_status_name(status), mopla_context_message(j.ctx));
+            if (failed)
+                expect_one_message(j.ctx);
+            destroy_job(&j);
+            EXPECT(allocated.live == live, "job %d, allocation %d leaks", kind, failing);
+        }
+        ck_assert_int_gt(failing, kind == 0 ? 2 : 10);
     }
-    ck_assert_int_gt(failing, 30);
 }
 
 void add_failure_tests(Suite *suite)
 {
     add_test(suite, a_context_that_cannot_start_says_why);
     add_test(suite, bad_input_on_one_rank_stops_all);
+    add_test(suite, bad_sparse_input_on_one_rank_stops_all);
+    add_test(suite, a_callback_that_fails_on_one_rank_stops_all);
+    add_test(suite, an_iterations_monitor_on_one_rank_cancels_all);
     add_test(suite, all_name_the_same_pivot);
     add_test(suite, a_monitor_on_one_rank_cancels_all);
-    if (ranks <= 2) /* MPI makes communicators slowly when ranks outnumber the cores */
+    if (ranks <= 2) /* it is slow when ranks outnumber the cores */
         add_test(suite, each_failed_allocation_on_one_rank_stops_all_and_leaks_nothing);
 }

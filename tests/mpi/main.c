@@ -1,7 +1,7 @@
 /* mpiexec -n P*Q mopla_tests_mpi P Q DEVICE */
 #include "tests/mpi/ranks.h"
 
-enum { MOST_TESTS = 32 };
+enum { MOST_TESTS = 48 };
 
 int rank, ranks;
 mopla_mpi_options grid = MOPLA_MPI_OPTIONS_INIT;
@@ -24,6 +24,13 @@ void expect_same_on_all(const void *bytes, size_t count)
     void *first = memcpy(scratch((int64_t)count, 1), bytes, count);
     MPI_Bcast(first, (int)count, MPI_BYTE, 0, MPI_COMM_WORLD);
     EXPECT(memcmp(first, bytes, count) == 0, "rank %d differs from the first", rank);
+}
+
+void expect_one_message(const mopla_context *failed)
+{
+    char message[1024] = "";
+    strncpy(message, mopla_context_message(failed), sizeof message - 1);
+    expect_same_on_all(message, sizeof message);
 }
 
 void add_test(Suite *suite, const TTest *test)
@@ -51,6 +58,9 @@ int main(int argc, char **argv)
 
     Suite *suite = suite_create("mpi");
     add_dense_tests(suite);
+    add_sparse_tests(suite);
+    add_least_squares_tests(suite);
+    add_graph_tests(suite);
     add_failure_tests(suite);
     SRunner *runner = srunner_create(suite);
     srunner_set_fork_status(runner, CK_NOFORK);

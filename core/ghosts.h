@@ -1,0 +1,44 @@
+/* Ghosts are the entries of a spread vector that a process reads but does not own. This table numbers them as
+ * they are met. */
+#ifndef MOPLA_CORE_GHOSTS_H
+#define MOPLA_CORE_GHOSTS_H
+
+#include "core/context.h"
+#include "core/random.h"
+
+/* It starts zeroed, but for the vector's length. */
+typedef struct ghost_table {
+    int64_t total, count, capacity;
+    int64_t *entries; /* of the vector, by number */
+    int32_t *slots;   /* numbers, or -1: hashed, or one for each entry once that takes little more room */
+    int64_t slot_count;
+} ghost_table;
+
+static inline int32_t *ghost_slot(const ghost_table *t, int64_t entry)
+{
+    if (t->slot_count == t->total)
+        return &t->slots[entry];
+    const uint64_t mask = (uint64_t)t->slot_count - 1;
+    uint64_t at = random_mix((uint64_t)entry) & mask;
+    while (t->slots[at] >= 0 && t->entries[t->slots[at]] != entry)
+        at = (at + 1) & mask;
+    return &t->slots[at];
+}
+
+/* -1 if it has not been met. */
+static inline int32_t ghost_find(const ghost_table *t, int64_t entry)
+{
+    return t->count > 0 ? *ghost_slot(t, entry) : -1;
+}
+
+/* Number an entry that has not been met. */
+mopla_status ghost_add(mopla_context *ctx, ghost_table *t, int64_t entry, int32_t *number);
+
+static inline mopla_status ghost_meet(mopla_context *ctx, ghost_table *t, int64_t entry, int32_t *number)
+{
+    return (*number = ghost_find(t, entry)) >= 0 ? MOPLA_OK : ghost_add(ctx, t, entry, number);
+}
+
+void ghosts_release(mopla_context *ctx, ghost_table *t);
+
+#endif

@@ -1,0 +1,122 @@
+/* Least squares over rows. */
+#include "tests/mpi/ranks.h"
+
+static lsqr_outcome together(mopla_operator *A, mopla_lsqr_options options, const double *b, const double *x0)
+{
+    lsqr_outcome result = lsqr_from(A, options, part_of(share_of_y(A), b), x0 ? part_of(share_of_x(A), x0) : NULL);
+    result.x = joined(share_of_x(A), result.x);
+    expect_same_on_all(result.x, (size_t)info_of(A).total_cols * sizeof *result.x);
+    return result;
+}
+
+static double *errors_of(mopla_lsqr *lsqr, int64_t n)
+{
+    double *errors = filled(2, NAN);
+    OK(mopla_lsqr_exact_errors(lsqr, 2, (const int64_t[]){1, n - 1}, errors));
+    return errors;
+}
+
+/* x is split as the rows, whole on every rank, and partly both. */
+START_TEST(any_split_of_the_columns_gives_the_same_solution_and_errors)
+{
+    const int64_t n = on_gpu() ? 8 : 27;
+    const mopla_csr *whole = generated(on_gpu() ? "transport:2" : "transport:3");
+    const double *b = random_values(n), *x0 = random_values(n);
+    mopla_lsqr_options options = lsqr_defaults();
+    options.damp = 3;
+    options.scale = MOPLA_SCALE_COLUMNS;
+    const lsqr_outcome alone = lsqr_from(packed(whole, MOPLA_FP32), options, b, x0);
+    const double *errors = errors_of(alone.lsqr, n);
+    use_ranks(0);
+    for (int k = 0; k < 3; k++) {
+        mopla_sparse_options storage = stored_as(MOPLA_FP32);
+        storage.own_cols = k == 0 ? -1 : k == 1 ? 0 : share_of(n - 3, false).own;
+        const lsqr_outcome result = together(packed_share(whole, share_of(n, false), storage), options, b, x0);
+        OK(result.status);
+        expect_least_squares(whole, options, b, result);
+        expect_close(n, result.x, alone.x, 1e-9);
+        EXPECT_NEAR(result.report.matrix_norm, alone.report.matrix_norm, 1e-12);
+        ck_assert(labs(result.report.iterations - alone.report.iterations) <= 2);
+        if (k == 2)
+            expect_close(2, errors_of(result.lsqr, n), errors, 1e-9);
+    }
+}
+
+static mopla_lsqr_options for_gaia(int64_t max_iterations)
+{
+    mopla_lsqr_options options = lsqr_defaults();
+    options.damp = 20;
+    options.atol = 1e-8;
+    options.max_iterations = max_iterations;
+    return options;
+}
+
+static double *resumed(mopla_operator *A, const char *path, const double *b)
+{
+    const mopla_lsqr_options options = for_gaia(-1);
+    const int64_t n = info_of(A).cols;
+    double *x = on_device(n, filled(n, NAN));
+    mopla_lsqr *lsqr;
+    mopla_lsqr_report report = MOPLA_LSQR_REPORT_INIT;
+    OK(mopla_lsqr_create(A, &options, &lsqr));
+    OK(mopla_lsqr_resume(keep_lsqr(lsqr), path, on_device(info_of(A).rows, part_of(share_of_y(A), b)), x, &report));
+    ck_assert_int_eq(report.resumed_at, 4);
+    return on_host(n, x);
+}
+
+START_TEST(stars_stay_with_their_rows_and_a_checkpoint_suits_any_ranks)
+{
+    const char *problem = on_gpu() ? "gaia:2" : "gaia:5";
+    const double *b = gaia_rhs(problem);
+    mopla_operator *whole = gaia_runs(problem, MOPLA_FP64);
+    const int64_t n = info_of(whole).cols, shared = 19;
+    const lsqr_outcome alone = lsqr_from(whole, for_gaia(-1), b, NULL);
+    OK(mopla_lsqr_save(lsqr_from(whole, for_gaia(4), b, NULL).lsqr, "alone"));
+    use_ranks(0);
+    mopla_operator *A = gaia_runs(problem, MOPLA_FP64);
+    ck_assert_int_eq(info_of(A).shared_cols, ranks > 1 ? shared : 0);
+    const lsqr_outcome result = together(A, for_gaia(-1), b, NULL);
+    OK(result.status);
+    expect_close(n, result.x, alone.x, 1e-7);
+    expect_close(n, joined(share_of_x(A), resumed(A, "alone", b)), alone.x, 1e-7);
+
+    mopla_mpi_report sent[3] = {described()};
+    mopla_lsqr *cut = NULL;
+    for (int k = 1; k < 3; k++) {
+        cut = together(A, for_gaia(2 + k), b, NULL).lsqr;
+        sent[k] = described();
+    }
+    /* One more iteration is two sums: of the shared columns with five numbers, and of four. Each has a vote. */
+    ck_assert_int_eq(sent[2].bytes_sent - 2 * sent[1].bytes_sent + sent[0].bytes_sent,
+                     2 * (ranks - 1) * 8 * (shared + 11 + on_gpu()));
+
+    OK(mopla_lsqr_save(cut, "together"));
+    expect_close(n, joined(share_of_x(A), resumed(A, "together", b)), result.x, on_gpu() ? 1e-7 : 0);
+    ALL_FAIL(mopla_lsqr_save(cut, "absent/state"), MOPLA_CANNOT_WRITE, "absent/state");
+    if (rank == 0) {
+        use_threads(1);
+        const double *x = resumed(whole, "together", b);
+        for (int64_t j = 0; j < n; j++)
+            EXPECT_NEAR(x[j], alone.x[j], 1e-7);
+    }
+}
+
+START_TEST(a_run_in_another_ranks_columns_is_refused)
+{
+    const mopla_section section = mopla_section_runs(1, 2, 0);
+    mopla_sparse_options options = MOPLA_SPARSE_OPTIONS_INIT;
+    mopla_run_builder *builder;
+    options.own_cols = 2;
+    use_ranks(0);
+    OK(mopla_run_builder_create(ctx, 1, 2 * ranks, 1, &section, &options, &builder));
+    const mopla_status status = mopla_run_builder_append(builder, 1, (const int64_t[]){1}, VECTOR(1, 1));
+    mopla_run_builder_destroy(builder);
+    FAILS(status, MOPLA_INVALID_INPUT, ranks > 1 ? "own columns" : "runs past");
+}
+
+void add_least_squares_tests(Suite *suite)
+{
+    add_test(suite, any_split_of_the_columns_gives_the_same_solution_and_errors);
+    add_test(suite, stars_stay_with_their_rows_and_a_checkpoint_suits_any_ranks);
+    add_test(suite, a_run_in_another_ranks_columns_is_refused);
+}
