@@ -19,9 +19,9 @@ static void tally_alone(mopla_context *ctx, tally_kind kind, int64_t *values, in
         values[k] = 0;
 }
 
-static bool keep_wish(mopla_context *ctx, bool wish, bool now)
+static bool keep_wish(mopla_context *ctx, bool wish, vote_timing timing)
 {
-    (void)ctx, (void)now;
+    (void)ctx, (void)timing;
     return wish;
 }
 
@@ -60,6 +60,7 @@ const communicator single_process = {.sum = keep_values,
                                      .sum_along_row = keep_sum,
                                      .broadcast_down_column = keep_bytes,
                                      .broadcast_along_row = keep_bytes,
+                                     .finish_along_row = stay,
                                      .merge_down_column = keep_all,
                                      .agree = keep_status,
                                      .leave = stay};

@@ -12,6 +12,10 @@ typedef struct process_grid {
 /* The last is the sum over the lower ranks. */
 typedef enum tally_kind { TALLY_SUM, TALLY_MOST, TALLY_BITS, TALLY_BEFORE } tally_kind;
 
+/* A wish that is not counted now rides on the next sum, or travels by itself until the next vote. The answer
+ * is then of earlier wishes. Votes that go ahead end with one that is counted now. */
+typedef enum vote_timing { VOTE_NOW, VOTE_WITH_SUM, VOTE_AHEAD } vote_timing;
+
 struct route; /* core/route.h */
 
 /* One sending along a route, or back along it. */
@@ -29,14 +33,14 @@ typedef struct communicator {
     void (*sum)(mopla_context *ctx, double *values, int64_t count);
     void (*maximum)(mopla_context *ctx, double *values, int64_t count);
     void (*tally)(mopla_context *ctx, tally_kind kind, int64_t *values, int count); /* on the host */
-    /* Whether any process wishes to stop. Unless it is asked `now`, a wish rides on the next sum, and the
-     * answer is of the last one. */
-    bool (*vote)(mopla_context *ctx, bool wish, bool now);
+    bool (*vote)(mopla_context *ctx, bool wish, vote_timing timing); /* whether any process wishes to stop */
     process_grid (*grid)(mopla_context *ctx);
     /* A sum over this one's row of the grid, for one of them; and copies from one of its column or row. */
     void (*sum_along_row)(mopla_context *ctx, double *values, int64_t count, int to_col);
     void (*broadcast_down_column)(mopla_context *ctx, void *memory, int64_t bytes, int from_row);
+    /* Up to two of these may be under way until the finish. Meanwhile the sender may read its memory. */
     void (*broadcast_along_row)(mopla_context *ctx, void *memory, int64_t bytes, int from_col);
+    void (*finish_along_row)(mopla_context *ctx);
     /* The bitwise OR among the processes of this one's column: each has zeros where another has the data.
      * This and the broadcasts also take a GPU's staging memory. */
     void (*merge_down_column)(mopla_context *ctx, void *memory, int64_t bytes);
@@ -47,6 +51,7 @@ typedef struct communicator {
 
     /* The rest are only for several processes. Bytes on the host, between two ranks that both call it. */
     void (*hand_over)(mopla_context *ctx, void *memory, int64_t bytes, int from, int to);
+    void (*broadcast)(mopla_context *ctx, void *memory, int64_t bytes, int from); /* in back-end memory */
     /* A number to each rank, and one from each. */
     void (*trade)(mopla_context *ctx, const int64_t *to_each, int64_t *from_each);
     /* Each opens and closes its end alone. Trips allocate nothing, and a route has one at a time. */

@@ -14,15 +14,24 @@ typedef struct ghost_table {
     int64_t slot_count;
 } ghost_table;
 
+static inline uint64_t ghost_home(const ghost_table *t, int64_t entry)
+{
+    return t->slot_count == t->total ? (uint64_t)entry
+                                     : random_mix((uint64_t)entry) & ((uint64_t)t->slot_count - 1);
+}
+
 static inline int32_t *ghost_slot(const ghost_table *t, int64_t entry)
 {
-    if (t->slot_count == t->total)
-        return &t->slots[entry];
-    const uint64_t mask = (uint64_t)t->slot_count - 1;
-    uint64_t at = random_mix((uint64_t)entry) & mask;
-    while (t->slots[at] >= 0 && t->entries[t->slots[at]] != entry)
-        at = (at + 1) & mask;
+    uint64_t at = ghost_home(t, entry);
+    while (t->slot_count != t->total && t->slots[at] >= 0 && t->entries[t->slots[at]] != entry)
+        at = (at + 1) & ((uint64_t)t->slot_count - 1);
     return &t->slots[at];
+}
+
+static inline void ghost_prefetch(const ghost_table *t, int64_t entry)
+{
+    if (t->count > 0)
+        __builtin_prefetch(&t->slots[ghost_home(t, entry)]);
 }
 
 /* -1 if it has not been met. */

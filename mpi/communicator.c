@@ -4,7 +4,7 @@
 #include "core/memory.h"
 #include "mpi/world.h"
 
-enum { EVERY_RANK = -1 };
+enum { EVERY_RANK = -1, LARGEST_REDUCTION = 1 << 22 }; /* MPI takes as much memory again for one */
 
 /* A reduction to the root, or with MPI_OP_NULL a broadcast from it. */
 typedef struct exchange {
@@ -40,9 +40,10 @@ static void run(mopla_context *ctx, exchange e, void *memory, int64_t bytes)
     const memory_kernels *kernels = ctx->backend->memory;
     const bool reduces = e.operation != MPI_OP_NULL, is_root = e.team->rank == e.root,
                sends = reduces || is_root, receives = reduces ? is_root || e.root == EVERY_RANK : !is_root;
-    for (int64_t first = 0; first < bytes && e.team->size > 1; first += w->largest_message) {
+    const int64_t most = reduces ? min64(w->largest_message, LARGEST_REDUCTION) : w->largest_message;
+    for (int64_t first = 0; first < bytes && e.team->size > 1; first += most) {
         char *piece = (char *)memory + first;
-        const int length = (int)min64(w->largest_message, bytes - first);
+        const int length = (int)min64(most, bytes - first);
         if (w->stage && sends)
             kernels->copy(ctx, piece, w->stage, (size_t)length);
         world_note(ctx, kernels->wait(ctx));
@@ -80,12 +81,21 @@ static void tally(mopla_context *ctx, tally_kind kind, int64_t *values, int coun
                                          : team_reduce(ctx, all, values, count, MPI_INT64_T, operation));
 }
 
-static bool vote(mopla_context *ctx, bool wish, bool now)
+static bool vote(mopla_context *ctx, bool wish, vote_timing timing)
 {
     world *w = ctx->world;
-    w->wish = wish;
-    if (now || !sums_carry_votes(w))
+    if (w->is_voting) {
+        world_note(ctx, request_finish(ctx, &w->voting));
+        w->heard = w->ballot;
+    } else if (timing == VOTE_AHEAD) {
+        w->heard = false;
+    }
+    w->ballot = w->wish = wish;
+    if ((w->is_voting = timing == VOTE_AHEAD)) {
+        world_note(ctx, team_start_most(ctx, &w->all, &w->ballot, &w->voting));
+    } else if (timing == VOTE_NOW || !sums_carry_votes(w)) {
         w->heard = context_tally(ctx, TALLY_MOST, wish);
+    }
     return w->heard;
 }
 
@@ -117,7 +127,26 @@ static void broadcast_down_column(mopla_context *ctx, void *memory, int64_t byte
 
 static void broadcast_along_row(mopla_context *ctx, void *memory, int64_t bytes, int from_col)
 {
-    run(ctx, (exchange){&ctx->world->row, MPI_OP_NULL, from_col}, memory, bytes);
+    world *w = ctx->world;
+    if (w->stage || bytes > w->largest_message || w->row.size == 1) {
+        run(ctx, (exchange){&w->row, MPI_OP_NULL, from_col}, memory, bytes);
+        return;
+    }
+    world_note(ctx, ctx->backend->memory->wait(ctx));
+    world_note(ctx, team_start_broadcast(ctx, &w->row, memory, (int)bytes, from_col,
+                                         &w->broadcasts[w->broadcasting++]));
+}
+
+static void finish_along_row(mopla_context *ctx)
+{
+    world *w = ctx->world;
+    while (w->broadcasting > 0)
+        world_note(ctx, request_finish(ctx, &w->broadcasts[--w->broadcasting]));
+}
+
+static void broadcast(mopla_context *ctx, void *memory, int64_t bytes, int from)
+{
+    run(ctx, (exchange){&ctx->world->all, MPI_OP_NULL, from}, memory, bytes);
 }
 
 static void merge_down_column(mopla_context *ctx, void *memory, int64_t bytes)
@@ -150,10 +179,12 @@ const communicator mpi_communicator = {.sum = sum,
                                        .sum_along_row = sum_along_row,
                                        .broadcast_down_column = broadcast_down_column,
                                        .broadcast_along_row = broadcast_along_row,
+                                       .finish_along_row = finish_along_row,
                                        .merge_down_column = merge_down_column,
                                        .agree = agree,
                                        .leave = leave,
                                        .hand_over = transit_hand_over,
+                                       .broadcast = broadcast,
                                        .trade = trade,
                                        .open_route = transit_open,
                                        .close_route = transit_close,

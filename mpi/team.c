@@ -77,6 +77,19 @@ mopla_status team_broadcast(mopla_context *ctx, const team *t, void *memory, int
     return finish(ctx, MPI_Ibcast(memory, bytes, MPI_BYTE, from, t->comm, &request), &request);
 }
 
+mopla_status team_start_most(mopla_context *ctx, const team *t, int *value, MPI_Request *request)
+{
+    count_traffic(ctx, t, sizeof *value, 2);
+    return check_mpi(ctx, MPI_Iallreduce(MPI_IN_PLACE, value, 1, MPI_INT, MPI_MAX, t->comm, request));
+}
+
+mopla_status team_start_broadcast(mopla_context *ctx, const team *t, void *memory, int bytes, int from,
+                                  MPI_Request *request)
+{
+    count_traffic(ctx, t, bytes, 1);
+    return check_mpi(ctx, MPI_Ibcast(memory, bytes, MPI_BYTE, from, t->comm, request));
+}
+
 mopla_status team_sum_before(mopla_context *ctx, const team *t, int64_t *values, int count)
 {
     MPI_Request request = MPI_REQUEST_NULL;

@@ -45,8 +45,8 @@ static void post(mopla_context *ctx, bool sends, char *memory, int bytes, int pe
 {
     world *w = ctx->world;
     *request = MPI_REQUEST_NULL;
-    w->traffic[0] += sends ? bytes : 0;
-    w->traffic[1] += sends;
+    w->traffic[0] += sends && peer != w->all.rank ? bytes : 0;
+    w->traffic[1] += sends && peer != w->all.rank;
     world_note(ctx,
                check_mpi(ctx, sends ? MPI_Isend(memory, bytes, MPI_BYTE, peer, tag, w->all.comm, request)
                                     : MPI_Irecv(memory, bytes, MPI_BYTE, peer, tag, w->all.comm, request)));

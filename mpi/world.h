@@ -21,6 +21,10 @@ typedef struct world {
     int64_t
         traffic[2]; /* bytes and messages, that this rank has sent, or has counted for a team that it leads */
     bool wish, heard; /* see the communicator's vote */
+    int ballot;
+    MPI_Request voting, broadcasts[2];
+    bool is_voting;
+    int broadcasting;
     double short_sum[SHORT_SUM + 1];
     /* Of an operation that returns no status, until the next agreement. */
     mopla_status failure;
@@ -35,6 +39,10 @@ mopla_status check_mpi(mopla_context *ctx, int code);
 /* Keep a failure for the next agreement. */
 void world_note(mopla_context *ctx, mopla_status status);
 
+/* Operations that run until their request is finished. */
+mopla_status team_start_most(mopla_context *ctx, const team *t, int *value, MPI_Request *request);
+mopla_status team_start_broadcast(mopla_context *ctx, const team *t, void *memory, int bytes, int from,
+                                  MPI_Request *request);
 mopla_status request_finish(mopla_context *ctx, MPI_Request *request);
 
 /* On host memory, in one message. These wait, and leave the core to others if that takes long. */

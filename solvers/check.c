@@ -23,7 +23,8 @@ mopla_status solve_check(solve *s, bool keep, double *residual)
     /* An empty column of A would hide an iterate that is not finite. */
     double iterate_norm;
     PASS(vector_norm(ctx, n, iterate, &iterate_norm));
-    if (isnan(iterate_norm) || (isinf(iterate_norm) && context_agree(ctx, vector_check_finite(ctx, "x", n, iterate)) != MOPLA_OK))
+    if (isnan(iterate_norm) ||
+        (isinf(iterate_norm) && context_agree(ctx, vector_check_finite(ctx, "x", n, iterate)) != MOPLA_OK))
         s->checked = NAN;
 
     if (s->checked < s->report.residual_norm || (keep && isfinite(s->checked))) {
@@ -56,13 +57,14 @@ bool solve_is_gaining(solve *s, double expected, double gap)
     return s->stalls < MAX_STALLS;
 }
 
-void ballot_announce(mopla_context *ctx, ballot *b, mopla_monitor monitor, void *user, const mopla_progress *progress)
+void ballot_announce(mopla_context *ctx, ballot *b, mopla_monitor monitor, void *user,
+                     const mopla_progress *progress)
 {
     if (b->carried)
         return;
     if (monitor)
         b->wish |= monitor(user, progress) != 0;
-    b->carried = ctx->communicator->vote(ctx, b->wish, progress->checked);
+    b->carried = ctx->communicator->vote(ctx, b->wish, progress->checked ? VOTE_NOW : VOTE_WITH_SUM);
 }
 
 bool solve_announce(solve *s, double residual, bool checked)

@@ -33,9 +33,9 @@ typedef struct ranking {
     mopla_view shares;           /* as the next sweep will read them */
     node_stage shared_by;
     double jump;
-    double residual, rate; /* of the last sweep, and its ratio to the one before */
-    double promise;        /* the residual should be below this by now */
-    double drift;          /* of r, from reading the weights narrow */
+    double residual, rate;       /* of the last sweep, and its ratio to the one before */
+    double promise;              /* the residual should be below this by now */
+    double drift;                /* of r, from reading the weights narrow */
     bool has_landing, has_start; /* a process with no nodes need not give the vectors */
     bool has_corrected;
     ballot cancellation;
@@ -65,8 +65,8 @@ static mopla_status survey_given(const ranking *c, const char *name, const doubl
     return MOPLA_OK;
 }
 
-static mopla_status import(const ranking *c, const char *name, bool is_given, const double *given, double *vector,
-                           double *total)
+static mopla_status import(const ranking *c, const char *name, bool is_given, const double *given,
+                           double *vector, double *total)
 {
     survey s = survey_empty();
     double sums[NODE_SUMS];
@@ -133,8 +133,10 @@ static void pull_arcs(const ranking *c, const pull *step)
                    (char *)c->share_room + (waiting.nodes + 1) * mopla_codec_bytes(step->shares.format));
         waiting.slices = divide_up(graph->waiting - waiting.hubs, LANES);
         waiting.nodes = min64(waiting.nodes, waiting.hubs + waiting.slices * LANES);
-        const arc_blocks ready = {.nodes = graph->arcs.nodes - waiting.nodes, .slices = graph->arcs.slices - waiting.slices,
-                                  .first_step = waiting.first_step + waiting.pieces + waiting.slices, .source = waiting.source};
+        const arc_blocks ready = {.nodes = graph->arcs.nodes - waiting.nodes,
+                                  .slices = graph->arcs.slices - waiting.slices,
+                                  .first_step = waiting.first_step + waiting.pieces + waiting.slices,
+                                  .source = waiting.source};
         pull rest = *step;
         rest.r += waiting.nodes;
         if (ready.nodes > 0)
@@ -222,7 +224,7 @@ static mopla_status iterate(ranking *c)
             report->error_bound = error_bound(c, c->residual);
             report->stop = report->error_bound <= c->options.tolerance && (last || !fixed)
                                ? MOPLA_STOP_CONVERGED
-                           : c->cancellation.carried                                ? MOPLA_STOP_CANCELLED
+                           : c->cancellation.carried                     ? MOPLA_STOP_CANCELLED
                            : last                                        ? MOPLA_STOP_LIMIT
                            : lagging && never_narrow && c->has_corrected ? MOPLA_STOP_STAGNATED
                                                                          : STILL_RUNNING;
@@ -237,12 +239,12 @@ static mopla_status run(ranking *c)
 {
     const mopla_pagerank_options *options = &c->options;
     double sums[NODE_SUMS];
-    c->ctx->communicator->vote(c->ctx, false, true); /* forget any earlier one */
+    c->ctx->communicator->vote(c->ctx, false, VOTE_NOW); /* forget any earlier one */
     c->landing_total = (double)c->graph->info.nodes;
     if (c->landing)
         PASS(import(c, "the personalization", true, options->personalization, c->landing, &c->landing_total));
-    PASS(import(c, "the starting vector", c->has_start || c->has_landing, c->has_start ? options->start : options->personalization, c->p,
-                &c->total));
+    PASS(import(c, "the starting vector", c->has_start || c->has_landing,
+                c->has_start ? options->start : options->personalization, c->p, &c->total));
     /* Rounding would waste a good start. */
     PASS(renew(c, c->has_start || options->max_iterations <= 1 ? MOPLA_FP64 : c->narrow));
     PASS(iterate(c));
@@ -270,8 +272,11 @@ static mopla_status read_options(ranking *c, const mopla_pagerank_options *given
 
 static mopla_status take_workspace(ranking *c)
 {
-    const int64_t n = c->graph->arcs.nodes, pieces = c->graph->arcs.pieces, shares = n + 1 + c->graph->halo.requests.sent;
-    c->report.workspace_bytes = context_tally(c->ctx, TALLY_SUM, n + shares + pieces + (c->has_landing ? n : 0)) * (int64_t)sizeof(double);
+    const int64_t n = c->graph->arcs.nodes, pieces = c->graph->arcs.pieces,
+                  shares = n + 1 + c->graph->halo.requests.sent;
+    c->report.workspace_bytes =
+        context_tally(c->ctx, TALLY_SUM, n + shares + pieces + (c->has_landing ? n : 0)) *
+        (int64_t)sizeof(double);
     PASS(DEVICE_NEW(c->ctx, n, &c->p));
     PASS(DEVICE_NEW(c->ctx, shares, &c->share_room));
     PASS(DEVICE_NEW(c->ctx, pieces, &c->piece_sums));
@@ -313,8 +318,8 @@ mopla_status mopla_pagerank(mopla_graph *graph, const mopla_pagerank_options *op
                  .promise = INFINITY};
     PASS(context_agree(ctx, sized_write(ctx, "mopla_pagerank_report", &c.report, report)));
     PASS(context_agree(ctx, read_options(&c, options)));
-    PASS(CHECK_SAME(ctx, "options for PageRank", c.options.damping, c.options.tolerance, (double)c.options.max_iterations,
-                    c.options.fixed_iterations < 0));
+    PASS(CHECK_SAME(ctx, "options for PageRank", c.options.damping, c.options.tolerance,
+                    (double)c.options.max_iterations, c.options.fixed_iterations < 0));
     c.has_landing = context_tally(ctx, TALLY_MOST, c.options.personalization != NULL);
     c.has_start = context_tally(ctx, TALLY_MOST, c.options.start != NULL);
     TRY(context_agree(ctx, take_workspace(&c)));

@@ -1,6 +1,7 @@
 /* Right-looking LU with look-ahead. Step k brings block column k + 1 up to date first, so that one task can
  * factor it while the others update the rest. Each process of its column gathers and factors that whole
- * panel, so pivoting needs no message for each row. */
+ * panel, so pivoting needs no message for each row. A process of one worker factors it first and sends it
+ * while it updates; nothing else in a step makes the processes of a row wait for each other. */
 #include "core/memory.h"
 #include "dense/lu/step.h"
 
@@ -91,6 +92,7 @@ static mopla_status make_panel(lu_step *s)
     const int64_t j = s->k + 1;
     lu_worksite *site = &s->sites[lu_place_of(s->F, j)];
     const tile made = step_panel(site, j), panel = step_panel(&s->sites[ON_BACKEND], j);
+    ctx->communicator->finish_along_row(ctx);
     choose_columns(site, j, j + 1);
     if (j > 0)
         PASS(tiling_batch(&site->side->t, count_strips(site), solve_strip, site));
@@ -121,22 +123,43 @@ static mopla_status factor_or_update(void *site, int64_t index, int worker)
     return index == 0 ? factor_panel(site, 0, worker) : update_strip(site, index - 1, worker);
 }
 
+static size_t pivot_bytes(const lu_step *s, int64_t j)
+{
+    return (size_t)(s->t->size + tiling_rows(s->t, j) + 1) * sizeof *s->pivots;
+}
+
+/* Start the factored panel j and its pivots on their way. */
+static void broadcast_panel(const lu_step *s, int64_t j)
+{
+    mopla_context *ctx = s->t->ctx;
+    const tile panel = step_panel(&s->sites[ON_BACKEND], j);
+    const int owner = (int)(j % s->t->grid.cols);
+    ctx->communicator->broadcast_along_row(ctx, panel.data, (int64_t)tile_extent(&panel), owner);
+    ctx->communicator->broadcast_along_row(ctx, s->diagonal, (int64_t)pivot_bytes(s, j), owner);
+}
+
 /* Update the columns after k, if there is such a step, and factor column k + 1. The host's part comes last,
  * as it runs while a GPU works through its queue. */
 static mopla_status advance(lu_step *s, bool looks_ahead)
 {
     const tiling *t = s->t;
-    const bool has_panel = owns_col(t, s->k + 1), overlaps = has_panel && looks_ahead && s->k >= 0;
+    const bool has_panel = owns_col(t, s->k + 1);
+    const bool early = s->is_sent = has_panel && looks_ahead && t->traits.workers == 1,
+               overlaps = has_panel && looks_ahead && !early && s->k >= 0;
     lu_worksite *own = &s->sites[ON_BACKEND];
     if (has_panel)
         PASS(make_panel(s));
+    if (early) {
+        PASS(tiling_batch(t, 1, factor_panel, own));
+        broadcast_panel(s, s->k + 1);
+    }
     for (lu_worksite *site = own; site < own + PLACES && site->memory && s->k >= 0; site++) {
         const bool factors = overlaps && site == own;
         choose_columns(site, s->k + 2, t->count);
         PASS(tiling_batch(&site->side->t, count_strips(site) + factors,
                           factors ? factor_or_update : update_strip, site));
     }
-    return has_panel && !overlaps ? tiling_batch(t, 1, factor_panel, own) : MOPLA_OK;
+    return has_panel && !overlaps && !early ? tiling_batch(t, 1, factor_panel, own) : MOPLA_OK;
 }
 
 /* Bring the factored panel k and its pivots to every process, and to both sides. */
@@ -144,13 +167,15 @@ static mopla_status share_panel(lu_step *s)
 {
     mopla_context *ctx = s->t->ctx;
     const tile panel = step_panel(&s->sites[ON_BACKEND], s->k);
-    const int owner = (int)(s->k % s->t->grid.cols);
-    const size_t pivot_bytes = (size_t)(s->t->size + panel.cols + 1) * sizeof *s->pivots;
-    ctx->communicator->broadcast_along_row(ctx, panel.data, (int64_t)tile_extent(&panel), owner);
-    ctx->communicator->broadcast_along_row(ctx, s->diagonal, (int64_t)pivot_bytes, owner);
+    if (!s->is_sent) {
+        ctx->communicator->finish_along_row(ctx);
+        broadcast_panel(s, s->k);
+    }
+    if (!owns_col(s->t, s->k))
+        ctx->communicator->finish_along_row(ctx);
     if (s->sites[ON_CPU].memory)
         ctx->backend->memory->copy(ctx, panel.data, s->sites[ON_CPU].panel.data, tile_extent(&panel));
-    return ctx->backend->memory->download(ctx, s->diagonal, s->fetched_diagonal, pivot_bytes);
+    return ctx->backend->memory->download(ctx, s->diagonal, s->fetched_diagonal, pivot_bytes(s, s->k));
 }
 
 /* The matrix's entries are near 1. A 16-bit format is held to FP32's rounding, or few matrices would pass. */
@@ -187,19 +212,25 @@ mopla_status lu_eliminate(lu_factors *F, const mopla_lu_options *options, bad_pi
     mopla_context *ctx = t->ctx;
     mopla_status status;
     lu_step s = {.F = F, .t = t, .k = -1};
+    bool wish = false, cancelled = false;
     *bad = (bad_pivot){0};
     TRY(context_agree(ctx, take_workspace(&s)));
-    while (s.k + 1 < t->count) {
-        TRY(context_agree(ctx, advance(&s, options->look_ahead)));
+    while (s.k + 1 < t->count && !cancelled) {
+        TRY(context_agree_on_gpu(ctx, advance(&s, options->look_ahead)));
         s.k++;
-        TRY(context_agree(ctx, share_panel(&s)));
+        TRY(context_agree_on_gpu(ctx, share_panel(&s)));
         if ((*bad = find_bad_pivot(&s)).kind != MOPLA_FALLBACK_NONE)
             break;
-        TRY(take_panel(&s));
-        TRY(announce_work(ctx, options->monitor, options->monitor_user,
-                          1 - pow(1 - (double)s.k / (double)t->count, 3)));
+        TRY(context_agree_on_gpu(ctx, take_panel(&s)));
+        if (options->monitor)
+            wish |=
+                options->monitor(options->monitor_user, 1 - pow(1 - (double)s.k / (double)t->count, 3)) != 0;
+        cancelled = ctx->communicator->vote(ctx, wish, VOTE_AHEAD);
     }
 done:
+    ctx->communicator->finish_along_row(ctx);
+    if (ctx->communicator->vote(ctx, wish, VOTE_NOW) && status == MOPLA_OK)
+        status = FAILURE(ctx, MOPLA_CANCELLED, "cancelled");
     status = settle(ctx, status);
     release_workspace(&s);
     return status;

@@ -23,6 +23,7 @@ typedef struct lu_step {
     lu_factors *F;
     const tiling *t;
     int64_t k;
+    bool is_sent; /* the next panel is on its way */
     lu_worksite sites[PLACES];
     double *diagonal; /* of the factored panel, and the pivots behind it */
     int64_t *pivots;  /* in back-end memory, as factor_panel leaves them */

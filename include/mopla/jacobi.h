@@ -18,7 +18,7 @@ typedef struct mopla_block_jacobi_options {
     /** The bound on a scaled block's condition number times its format's roundoff, above 0 and below 1. */
     double accuracy;
     /** The caller's own blocks in place of max_block: blocks + 1 rising row numbers from 0 to n, in host
-     *  memory, copied. */
+     *  memory, copied. On several ranks they count this one's rows. */
     const int64_t *block_start;
     int64_t blocks;
 } mopla_block_jacobi_options;

@@ -42,8 +42,7 @@ typedef struct mopla_progress {
 } mopla_progress;
 
 /** Called at the start, after each iteration and after each check. Non-zero cancels the solve, and is
- *  the last call. On a GPU, CG and relaxation run up to 7 iterations ahead of it, and those count in the
- * report.
+ *  the last call. On a GPU, CG and relaxation run up to 7 iterations ahead of it, and those count in the report. On several ranks all hear of it with the next sum: until then the calls go on.
  */
 typedef int (*mopla_monitor)(void *user, const mopla_progress *progress);
 

@@ -84,7 +84,8 @@ static void announce(lsqr_run *run, const lsqr_norms *norms, bool checked)
     const mopla_progress progress = {
         sizeof progress, s->iteration,      s->b_norm > 0 ? norms->residual / s->b_norm : 0,
         checked,         lsqr_format(lsqr), size > 0 ? norms->normal / size : 0};
-    ballot_announce(lsqr->ctx, &run->cancellation, lsqr->options.monitor, lsqr->options.monitor_user, &progress);
+    ballot_announce(lsqr->ctx, &run->cancellation, lsqr->options.monitor, lsqr->options.monitor_user,
+                    &progress);
 }
 
 static bool is_finite(const lsqr_norms *norms)
@@ -162,7 +163,7 @@ mopla_status lsqr_steer(lsqr_run *run)
 {
     mopla_lsqr *lsqr = run->lsqr;
     lsqr_state *s = &lsqr->state;
-    lsqr->ctx->communicator->vote(lsqr->ctx, false, true); /* forget any earlier one */
+    lsqr->ctx->communicator->vote(lsqr->ctx, false, VOTE_NOW); /* forget any earlier one */
     while (run->stop == MOPLA_STOP_ERROR) {
         const bool cut_short = run->cancellation.carried || s->iteration >= lsqr->options.max_iterations;
         if (!cut_short && !is_due(run)) {

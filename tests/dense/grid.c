@@ -10,7 +10,7 @@ typedef struct rank {
     pthread_t thread;
     process_grid place;
     double posted[(ORDER + 2 * TILE) * (TILE + 1)];
-    int64_t tallied[24];
+    int64_t tallied[256];
     mopla_status status;
     char message[MESSAGE_BYTES];
     mopla_cholesky_report report;
@@ -130,22 +130,23 @@ static void leave(mopla_context *own)
     (void)own;
 }
 
-/* Dense work asks only for maxima. */
+/* Dense work asks only for maxima and bits. */
 static void tally(mopla_context *own, tally_kind kind, int64_t *values, int count)
 {
     (void)own;
-    ck_assert(kind == TALLY_MOST);
+    ck_assert((kind == TALLY_MOST || kind == TALLY_BITS) &&
+              (size_t)count * sizeof *values <= sizeof me->tallied);
     memcpy(me->tallied, values, (size_t)count * sizeof *values);
     pthread_barrier_wait(&everyone);
     for (const rank *r = ranks; r < ranks + me->place.rows * me->place.cols; r++)
         for (int k = 0; k < count; k++)
-            values[k] = max64(values[k], r->tallied[k]);
+            values[k] = kind == TALLY_BITS ? values[k] | r->tallied[k] : max64(values[k], r->tallied[k]);
     pthread_barrier_wait(&everyone);
 }
 
-static bool vote(mopla_context *own, bool wish, bool now)
+static bool vote(mopla_context *own, bool wish, vote_timing timing)
 {
-    (void)now;
+    (void)timing;
     return context_tally(own, TALLY_MOST, wish);
 }
 
@@ -157,6 +158,7 @@ static const communicator threads = {sum,
                                      sum_along_row,
                                      broadcast_down_column,
                                      broadcast_along_row,
+                                     leave,
                                      merge_down_column,
                                      agree,
                                      .leave = leave};
