@@ -26,7 +26,8 @@ add_library(mopla SHARED
     core/operator.c core/parallel.c core/route.c core/sized.c core/spread.c core/status.c core/transpose.c
     accessor/array.c accessor/format.c accessor/survey.c
     dense/appraisal.c dense/blas.c dense/cholesky.c dense/factor.c dense/given.c dense/precision.c dense/substitute.c
-    dense/general.c dense/symmetric.c dense/tiling.c dense/triangle.c dense/update.c dense/vector.c
+    dense/finish.c dense/general.c dense/plan.c dense/row.c dense/symmetric.c dense/tiling.c dense/triangle.c dense/update.c dense/vector.c
+    dense/low_rank/compress.c dense/low_rank/gram.c dense/low_rank/pair.c dense/low_rank/update.c
     dense/lu/elimination.c dense/lu/exchange.c dense/lu/lu.c dense/lu/share.c dense/lu/storage.c
     dense/lu/substitution.c dense/lu/update.c
     sparse/as_dense.c sparse/border.c sparse/builder.c sparse/bundles.c sparse/import.c sparse/jacobi.c sparse/matrix.c sparse/panel.c
@@ -39,7 +40,7 @@ add_library(mopla SHARED
     solvers/lsqr/errors.c solvers/lsqr/iteration.c solvers/lsqr/lsqr.c solvers/lsqr/steering.c
     solvers/geostat/correlation.c solvers/geostat/covariance.c solvers/geostat/fit.c solvers/geostat/geo.c
     solvers/geostat/information.c solvers/geostat/kriging.c solvers/geostat/regression.c solvers/geostat/simulation.c
-    solvers/geostat/sites.c
+    solvers/geostat/sites.c solvers/geostat/subsample.c
     io/cells.c io/checkpoint.c io/edge_columns.c io/edge_list.c io/gaia.c io/grids.c io/labels.c io/matrix_market.c
     io/neighbours.c io/node_values.c io/output.c io/owned_csr.c io/owned_edges.c io/plain_lines.c io/problems.c
     io/records.c io/rmat.c io/table.c io/text.c io/unstructured.c io/vector_file.c io/write.c

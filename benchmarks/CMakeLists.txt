@@ -3,7 +3,7 @@ find_package(benchmark REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 add_executable(mopla_benchmarks
-    cg.cc cholesky.cc common.cc covariance.cc dense.cc gaia.cc lsqr.cc lu.cc main.cc pagerank.cc peer.cc product.cc
+    cg.cc cholesky.cc common.cc covariance.cc dense.cc gaia.cc low_rank.cc lsqr.cc lu.cc main.cc pagerank.cc peer.cc product.cc
     reading.cc widening.cc)
 mopla_settings(mopla_benchmarks)
 target_link_libraries(mopla_benchmarks PRIVATE mopla benchmark::benchmark OpenMP::OpenMP_CXX LAPACK::LAPACK)

@@ -24,7 +24,7 @@ static void lapack_factor(int n, double *A)
         throw std::runtime_error("dpotrf failed");
 }
 
-static double time_lapack(mopla_operator *A, int n)
+double time_dpotrf(mopla_operator *A, int n)
 {
     const vector array = zeros(int64_t(n) * n);
     require(mopla_symmetric_copy(A, array.get(), n));
@@ -37,8 +37,9 @@ static void cholesky(benchmark::State &state, int n, double accuracy, mopla_arit
     mopla_cholesky_options options = MOPLA_CHOLESKY_OPTIONS_INIT;
     options.accuracy = accuracy;
     options.arithmetic = arithmetic;
+    options.tiles = MOPLA_TILES_DENSE;
     while (state.KeepRunning()) {
-        const double peer = time_lapack(A.get(), n);
+        const double peer = time_dpotrf(A.get(), n);
         owned_operator L;
         const double time = seconds([&] { L = factor_of(A.get(), options); });
         report_factor(state, L.get(), time);
@@ -77,12 +78,14 @@ static void likelihood(benchmark::State &state, int n)
     const std::vector<double> coordinates = synthetic_sites(n);
     const mopla_sites sites = mopla_sites_from(n, 2, coordinates.data());
     std::vector<double> y(n);
+    mopla_cholesky_options options = MOPLA_CHOLESKY_OPTIONS_INIT;
+    options.tiles = MOPLA_TILES_DENSE;
     require(mopla_geo_simulate(context(), &sites, &c, nullptr, 1, 1, y.data()));
     while (state.KeepRunning()) {
         mopla_likelihood result = MOPLA_LIKELIHOOD_INIT;
         const double time = seconds([&] {
             mopla_geo *geo;
-            require(mopla_geo_create(context(), &sites, y.data(), MOPLA_MEAN_ZERO, nullptr, &geo));
+            require(mopla_geo_create(context(), &sites, y.data(), MOPLA_MEAN_ZERO, &options, &geo));
             require(mopla_geo_likelihood(geo, &c, &result));
             mopla_geo_destroy(geo);
         });

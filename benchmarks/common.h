@@ -51,6 +51,7 @@ inline const mopla_covariance exponential_covariance = {
     sizeof(mopla_covariance), MOPLA_MATERN, 1, 0.1, 0.5, 0};
 std::vector<double> synthetic_sites(int64_t n);
 owned_operator ordered_covariance(int64_t n, const mopla_covariance &c);
+double time_dpotrf(mopla_operator *A, int n); /* on a CPU */
 owned_operator factor_of(mopla_operator *A, const mopla_cholesky_options &options);
 
 /* Report the time, with the rate of a factorisation that drops nothing, and the factor's size and error. */
@@ -86,6 +87,8 @@ template <typename Function> void add_benchmark(const std::string &name, Functio
 
 void add_cg_benchmarks();
 void add_cholesky_benchmarks();
+void add_low_rank_benchmarks();
+
 void add_dense_benchmarks();
 void add_lsqr_benchmarks();
 void add_lu_benchmarks();

@@ -52,6 +52,7 @@ int main(int argc, char **argv)
     add_lsqr_benchmarks();
     add_widening_benchmarks();
     add_cholesky_benchmarks();
+    add_low_rank_benchmarks();
     add_lu_benchmarks();
     benchmark::RunSpecifiedBenchmarks();
     return any_failed ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -121,6 +121,7 @@ static void time_cholesky(void)
     mopla_operator *A, *L;
     char remark[64];
     options.accuracy = 1e-8;
+    options.tiles = MOPLA_TILES_DENSE;
     check(mopla_covariance_create(ctx, &sites, &exponential, &A));
     check(mopla_mpi_describe(ctx, &grid));
     const int64_t before = grid.bytes_sent;

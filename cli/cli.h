@@ -25,6 +25,7 @@ enum { EXIT_DONE = 0, EXIT_NUMERICAL = 1, EXIT_BAD_INPUT = 2, EXIT_RESOURCE = 3,
     } while (0)
 
 #define ARITHMETICS "fp64|mixed"
+#define TILE_KINDS "auto|dense|low-rank"
 
 /* Each returns the exit status. argv[0] is the command's name. */
 int info_command(int argc, char **argv);
@@ -89,7 +90,7 @@ typedef struct flag {
 
 typedef struct command_usage {
     const char *synopsis, *description, *example;
-    const flag *flags;                             /* up to one with no name */
+    const flag *flags;                                          /* up to one with no name */
     enum { ONE_RANK, SHARED_ROWS, WIDE_GRID, TALL_GRID } ranks; /* that it can use, and their default shape */
 } command_usage;
 
@@ -118,7 +119,8 @@ int invocation_connect(invocation *run);
 int check_files(const invocation *run, const char *const *inputs, size_t input_count,
                 const char *const *outputs, size_t output_count);
 
-/* vectors.c. `vector` is this rank's share, in the context's memory. `whole` has room for all, on the host. */
+/* vectors.c. `vector` is this rank's share, in the context's memory. `whole` has room for all, on the host.
+ */
 
 typedef struct vector_share {
     int64_t total, first, own, shared; /* as in mopla_operator_info */
@@ -128,7 +130,8 @@ vector_share share_of_rows(const mopla_operator_info *A);
 vector_share share_of_cols(const mopla_operator_info *A);
 mopla_status create_vector(mopla_context *ctx, int64_t n, double **vector);
 mopla_status upload_share(mopla_context *ctx, vector_share s, const double *whole, double *vector);
-mopla_status fetch_vector(mopla_context *ctx, vector_share s, const double *vector, double *whole); /* to the first */
+mopla_status fetch_vector(mopla_context *ctx, vector_share s, const double *vector,
+                          double *whole); /* to the first */
 mopla_status read_vector(mopla_context *ctx, const char *path, vector_share s, double *whole, double *vector);
 mopla_status write_vector(mopla_context *ctx, const char *path, int64_t n, const double *whole);
 mopla_status multiply_ones(mopla_context *ctx, mopla_operator *A, int64_t n, double *host, double *b);
@@ -215,7 +218,8 @@ void watch_end(watch *w); /* the history is still the caller's to free */
 
 typedef struct factor_summary {
     mopla_cholesky_report report;
-    double shares[64]; /* of the tiles, by format; MOPLA_AUTO's were dropped */
+    double shares[64]; /* of the tiles, by the format of the dense ones; MOPLA_AUTO's were dropped */
+    double low_rank_share;
 } factor_summary;
 
 factor_summary summarise_factor(const mopla_operator *factor);

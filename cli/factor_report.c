@@ -20,7 +20,8 @@ factor_summary summarise_factor(const mopla_operator *factor)
         for (int64_t j = 0; j <= i; j++) {
             mopla_tile_info info = MOPLA_TILE_INFO_INIT;
             mopla_cholesky_describe_tile(factor, i, j, &info);
-            summary.shares[info.format] += 2 / ((double)count * (double)(count + 1));
+            *(info.rank > 0 ? &summary.low_rank_share : &summary.shares[info.format]) +=
+                2 / ((double)count * (double)(count + 1));
         }
     return summary;
 }
@@ -34,6 +35,12 @@ void print_factor(FILE *stream, const mopla_operator *factor)
     for (mopla_format format = MOPLA_AUTO; mopla_format_name(format); format++)
         if (summary.shares[format] > 0)
             fprintf(stream, ", %.0f%% %s", 100 * summary.shares[format], tile_format_name(format));
+    if (report->low_rank_tiles > 0)
+        fprintf(stream,
+                ", %.0f%% low-rank\n  ranks of tiles  %.1f on average, and at most %" PRId64
+                "; their vectors take %s (FP64 %s)",
+                100 * summary.low_rank_share, report->mean_rank, report->largest_rank,
+                bytes_text(report->low_rank_bytes).text, bytes_text(report->low_rank_fp64_bytes).text);
     if (report->host_bytes > 0)
         fprintf(stream, "; %s streamed from the host", bytes_text(report->host_bytes).text);
     fprintf(stream, "\n  backward error  %.1e", report->backward_error);
@@ -62,6 +69,15 @@ void add_factor_json(json_t *object, json_t *buffers, const mopla_operator *fact
     for (mopla_format format = MOPLA_AUTO; mopla_format_name(format); format++)
         if (summary.shares[format] > 0)
             json_object_set_new(shares, tile_format_name(format), json_real(summary.shares[format]));
+    if (report->low_rank_tiles > 0) {
+        json_object_set_new(shares, "low-rank", json_real(summary.low_rank_share));
+        json_object_set_new(buffer, "low_rank",
+                            json_pack("{sf sI sI sI}", "mean_rank", report->mean_rank, "largest_rank",
+                                      (json_int_t)report->largest_rank, "bytes",
+                                      (json_int_t)report->low_rank_bytes, "fp64_bytes",
+                                      (json_int_t)report->low_rank_fp64_bytes));
+    }
+    json_object_set_new(buffer, "tiles", json_string(choice_name(TILE_KINDS, (int)report->tiles).text));
     for (int c = 0; c < CLASSES; c++)
         json_object_set_new(updates, class_names[c], json_integer(report->updates[c]));
     json_object_update_new(buffer, json_pack("{sI so sI}", "tile_size", (json_int_t)report->tile_size,

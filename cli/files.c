@@ -31,9 +31,9 @@ int check_files(const invocation *run, const char *const *inputs, size_t input_c
 {
     int reading = 0, writing = 0;
     for (size_t i = 0; i < input_count; i++) {
- reading += is_standard_stream(inputs[i]);
- PASS_EXIT(check_readable_by_all(inputs[i]));
-}
+        reading += is_standard_stream(inputs[i]);
+        PASS_EXIT(check_readable_by_all(inputs[i]));
+    }
     for (size_t i = 0; i < output_count; i++) {
         writing += is_standard_stream(outputs[i]);
         for (size_t other = 0; other < i; other++)

@@ -173,8 +173,7 @@ bool invocation_begin(invocation *run, const command_usage *usage, int argc, cha
     run->grid.tall = usage->ranks == TALL_GRID;
     run->quiet |= !ranks_is_first();
     if (usage->ranks == ONE_RANK && ranks_count() > 1)
-        *exit_status =
-            complain(EXIT_BAD_INPUT, "%s runs on one rank", argv[0]);
+        *exit_status = complain(EXIT_BAD_INPUT, "%s runs on one rank", argv[0]);
     else if (!grid || (*exit_status = parse_grid(grid, &run->grid)) == EXIT_DONE)
         *exit_status = invocation_connect(run);
     return *exit_status == EXIT_DONE;

@@ -235,12 +235,13 @@ int geo_command(int argc, char **argv)
         {"accuracy", "X", FLAG_NUMBER, &r.cholesky.accuracy,
          .help = "the factor's backward error; 0 for FP64 (1e-9)"},
         {"arithmetic", ARITHMETICS, FLAG_CHOICE, &r.arithmetic, .help = "(fp64)"},
-        {"tiles", "auto|dense", FLAG_CHOICE, &r.tiles, .help = "(auto, which is dense)"},
+        {"tiles", TILE_KINDS, FLAG_CHOICE, &r.tiles, .help = "of the factor (auto: whichever is faster)"},
         {"tile-size", "N", FLAG_COUNT, &r.cholesky.tile_size, "(by the number of sites, and the device)", 1,
          8192},
         {"out", "FILE", FLAG_TEXT, &r.out,
          .help = "the model, as JSON; or the values, as CSV (standard output)"},
-        {"plot", "FILE.svg|png", FLAG_TEXT, &r.plot, .help = "the tiles' formats; or a map of the values"},
+        {"plot", "FILE.svg|png", FLAG_TEXT, &r.plot,
+         .help = "the tiles' formats and ranks; or a map of the values"},
         {0}};
     const command_usage usage = {
         "geo " ACTIONS " DATA.csv [FLAGS]",
@@ -260,6 +261,7 @@ int geo_command(int argc, char **argv)
     if (!invocation_begin(&run, &usage, argc - has_action, argv + has_action, &exit_status))
         return exit_status;
     r.data = run.operand;
+    r.cholesky.tiles = (mopla_tiles)r.tiles;
     geo_outcome outcome = {.likelihood = {sizeof outcome.likelihood, NAN, .error = NAN},
                            .fit = MOPLA_FIT_REPORT_INIT};
     exit_status = run_geo(&run, &r, &outcome);

@@ -230,8 +230,8 @@ static int deliver(lsqr_job *job)
     if (has_iterate)
         PASS_EXIT(conclude(run, examine_solution(job)));
     if (saves && request->out)
-        exit_status =
-            worse(exit_status, conclude(run, write_vector(run->ctx, request->out, job->cols.total, job->host)));
+        exit_status = worse(exit_status,
+                            conclude(run, write_vector(run->ctx, request->out, job->cols.total, job->host)));
     if (saves && request->errors_out)
         exit_status = worse(exit_status, conclude(run, write_estimates(job)));
     if (o->status == MOPLA_OK && o->chosen_count > 0)

@@ -14,8 +14,8 @@ void print_lsqr_summary(FILE *stream, const invocation *run, const lsqr_request 
 {
     const mopla_lsqr_report *report = &outcome->report;
     const mopla_operator_info *A = &outcome->matrix;
-    fprintf(stream, "%s: %" PRId64 " x %" PRId64 ", %" PRId64 " entries; b = %s\n", outcome->name, A->total_rows,
-            A->total_cols, A->entries,
+    fprintf(stream, "%s: %" PRId64 " x %" PRId64 ", %" PRId64 " entries; b = %s\n", outcome->name,
+            A->total_rows, A->total_cols, A->entries,
             request->rhs     ? request->rhs
             : outcome->known ? "A times a known solution, plus noise"
                              : "A times ones");
@@ -99,7 +99,7 @@ void print_lsqr_json(const invocation *run, const lsqr_request *request, const l
         {"resumed_at", iteration_json(ran, report->resumed_at)},
     };
     json_t *object = solver_json(run, fields, sizeof fields / sizeof *fields, outcome->setup_seconds,
-                           outcome->solve_seconds, buffers);
+                                 outcome->solve_seconds, buffers);
     add_traffic_json(object, outcome->sent);
     print_json(object);
 }

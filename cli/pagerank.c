@@ -78,7 +78,8 @@ static vector_share share_of_nodes(const mopla_graph_info *graph)
 static mopla_status read_node_values(mopla_context *ctx, const char *path, const pagerank_outcome *outcome,
                                      double *vector)
 {
-    const mopla_status status = mopla_context_agree(ctx, mopla_labels_read_values(outcome->labels, path, outcome->scores));
+    const mopla_status status =
+        mopla_context_agree(ctx, mopla_labels_read_values(outcome->labels, path, outcome->scores));
     return status == MOPLA_OK ? upload_share(ctx, share_of_nodes(&outcome->graph), outcome->scores, vector)
                               : status;
 }
@@ -157,7 +158,7 @@ static int pagerank(const invocation *run, const pagerank_request *request)
     mopla_vector_destroy(run->ctx, job.scores);
     mopla_vector_destroy(run->ctx, job.personalization);
     if (outcome.scores && exit_status == EXIT_DONE)
- exit_status = deliver(run, request, &w, &outcome);
+        exit_status = deliver(run, request, &w, &outcome);
     free(w.history);
     free(outcome.scores);
     free(outcome.ranking);

@@ -128,7 +128,7 @@ void print_pagerank_json(const invocation *run, const pagerank_request *request,
         {"top", top},
     };
     json_t *object = solver_json(run, fields, sizeof fields / sizeof *fields, outcome->setup_seconds,
-                           outcome->solve_seconds, buffers);
+                                 outcome->solve_seconds, buffers);
     add_traffic_json(object, outcome->sent);
     print_json(object);
 }

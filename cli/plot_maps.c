@@ -7,6 +7,21 @@
 /* Darker for more bytes, from none to eight. */
 static const char *const shades[] = {"#f2f2f2", "#fde725", "#35b779", "#31688e", "#440154"};
 
+/* The low-rank tiles, with their ranks; or else the others of this format. */
+static void list_tiles(FILE *script, const mopla_operator *factor, int64_t count, bool low_rank,
+                       mopla_format format)
+{
+    fprintf(script, "$%s << END\n", low_rank ? "ranks" : mopla_format_name(format));
+    for (int64_t i = 0; i < count; i++)
+        for (int64_t j = 0; j <= i; j++) {
+            mopla_tile_info info = MOPLA_TILE_INFO_INIT;
+            mopla_cholesky_describe_tile(factor, i, j, &info);
+            if (low_rank ? info.rank > 0 : info.rank == 0 && info.format == format)
+                fprintf(script, "%" PRId64 " %" PRId64 " %" PRId64 "\n", j + 1, i + 1, info.rank);
+        }
+    fputs("END\n", script);
+}
+
 int plot_precision(const invocation *run, const char *path, const char *title, const mopla_operator *factor)
 {
     const factor_summary summary = summarise_factor(factor);
@@ -19,20 +34,23 @@ int plot_precision(const invocation *run, const char *path, const char *title, c
             ".5:0.5]\nset key outside right top Left reverse\n"
             "set xlabel 'column of tiles, each %" PRId64
             " wide'\nset ylabel 'row of tiles'\nset tics out nomirror\n"
-            "set xtics %" PRId64 "\nset ytics %" PRId64 "\nset style fill solid border rgb 'white'\n",
+            "set xtics %" PRId64 "\nset ytics %" PRId64 "\nset style fill solid %s\n",
             count + (count == 0), count + (count == 0), summary.report.tile_size, count / 10 + 1,
-            count / 10 + 1);
-    for (mopla_format format = MOPLA_AUTO; mopla_format_name(format); format++) {
-        fprintf(script, "$%s << END\n", mopla_format_name(format));
-        for (int64_t i = 0; i < count; i++)
-            for (int64_t j = 0; j <= i; j++) {
-                mopla_tile_info info = MOPLA_TILE_INFO_INIT;
-                if (mopla_cholesky_describe_tile(factor, i, j, &info) == MOPLA_OK && info.format == format)
-                    fprintf(script, "%" PRId64 " %" PRId64 "\n", j + 1, i + 1);
-            }
-        fputs("END\n", script);
-    }
-    fputs("plot 0 notitle", script);
+            count / 10 + 1, count <= 60 ? "border rgb 'white'" : "noborder");
+    for (mopla_format format = MOPLA_AUTO; mopla_format_name(format); format++)
+        list_tiles(script, factor, count, false, format);
+    list_tiles(script, factor, count, true, MOPLA_AUTO);
+    fprintf(script,
+            "set logscale cb 2\nset cbrange [1:%" PRId64 "]\nset cblabel 'rank'\n"
+            "set palette defined (0 '#fee8c8', 1 '#fc8d59', 2 '#7f0000')\n"
+            "set colorbox vertical user origin 0.8, 0.12 size 0.03, 0.5\nplot 0 notitle",
+            summary.report.largest_rank + 1);
+    if (summary.low_rank_share > 0)
+        fprintf(
+            script,
+            ", $ranks using 1:2:(0.5):(0.5):3 with boxxyerror linecolor palette notitle, keyentry with boxes "
+            "linecolor '#fc8d59' title 'low-rank: %.0f%% of the tiles'",
+            100 * summary.low_rank_share);
     for (int bits = 64; bits >= 0; bits -= 16)
         for (mopla_format format = MOPLA_AUTO; mopla_format_name(format); format++)
             if (summary.shares[format] > 0 && mopla_format_bits(format) == bits)

@@ -150,8 +150,8 @@ json_t *solver_json(const invocation *run, const json_field *fields, size_t coun
 void print_traffic(FILE *stream, int label_width, traffic sent)
 {
     if (ranks_use_mpi)
-        fprintf(stream, "  %-*s%d x %d, which sent %s in %" PRId64 " messages\n", label_width, "ranks", sent.rows,
-                sent.cols, bytes_text(sent.bytes).text, sent.messages);
+        fprintf(stream, "  %-*s%d x %d, which sent %s in %" PRId64 " messages\n", label_width, "ranks",
+                sent.rows, sent.cols, bytes_text(sent.bytes).text, sent.messages);
 }
 
 void add_traffic_json(json_t *object, traffic sent)

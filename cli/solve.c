@@ -22,6 +22,8 @@ static int check_request(const invocation *run, const solve_request *request)
     if (request->method != METHOD_CHOLESKY &&
         request->cholesky.accuracy != (mopla_cholesky_options)MOPLA_CHOLESKY_OPTIONS_INIT.accuracy)
         return complain(EXIT_BAD_INPUT, "--accuracy is for --method cholesky");
+    if (request->method != METHOD_CHOLESKY && request->tiles != MOPLA_TILES_AUTO)
+        return complain(EXIT_BAD_INPUT, "--tiles is for --method cholesky");
     if (request->method != METHOD_LU &&
         (request->dense.updates != MOPLA_UPDATES_AUTO || request->dense.cpu_share))
         return complain(EXIT_BAD_INPUT, "--updates and --cpu-share are for --method lu");
@@ -186,10 +188,13 @@ static int solve(const invocation *run, const solve_request *request)
     const int64_t n = ranks_sum(csr->rows);
     linear_system s = {.host = calloc((size_t)n + 1, sizeof(double))};
     watch w = {0};
-    int exit_status = ranks_agree(
-        !s.host ? complain(EXIT_RESOURCE, "out of memory")
-        : n != csr->cols ? complain(EXIT_BAD_INPUT, "%s is %" PRId64 " x %" PRId64 ", and solve needs a square matrix: see mopla lsqr", outcome.name, n, csr->cols)
-                         : EXIT_DONE);
+    int exit_status =
+        ranks_agree(!s.host          ? complain(EXIT_RESOURCE, "out of memory")
+                    : n != csr->cols ? complain(EXIT_BAD_INPUT,
+                                                "%s is %" PRId64 " x %" PRId64
+                                                ", and solve needs a square matrix: see mopla lsqr",
+                                                outcome.name, n, csr->cols)
+                                     : EXIT_DONE);
     if (s.host && exit_status == EXIT_DONE) {
         outcome.status = solve_system(run, request, csr, &s, &w, &outcome);
         outcome.sent = ranks_traffic(run->ctx);
@@ -223,6 +228,7 @@ static void settle_defaults(solve_request *r)
         r->preconditioner = PRECONDITIONER_BLOCK_JACOBI;
     if (is_dense(r)) {
         r->cholesky.arithmetic = r->lu.arithmetic;
+        r->cholesky.tiles = (mopla_tiles)r->tiles;
         r->lu.storage = r->matrix.storage;
         r->matrix.storage = MOPLA_FP64;
     } else {
@@ -270,6 +276,7 @@ int solve_command(int argc, char **argv)
          "auto reads smaller matrices in full (16777216)", 0, 1000000000000000},
         {"accuracy", "X", FLAG_NUMBER, &r.cholesky.accuracy,
          .help = "of the Cholesky factor, before refinement (1e-9)"},
+        {"tiles", TILE_KINDS, FLAG_CHOICE, &r.tiles, .help = "of the Cholesky factor (auto)"},
         {"arithmetic", ARITHMETICS, FLAG_CHOICE, &r.dense.arithmetic,
          .help = "of the LU or Cholesky factorisation (fp64)"},
         LU_GPU_FLAGS(r.dense),
@@ -279,7 +286,8 @@ int solve_command(int argc, char **argv)
         "Solve A x = b for a square A in a Matrix Market file, by an iterative method or a dense\n"
         "LU or Cholesky factorisation. "
         "Files may be gzipped, and - is standard input or output.",
-        "solve stiffness.mtx.gz --rhs load.txt --out x.mtx --plot history.svg", .flags = flags, .ranks = WIDE_GRID};
+        "solve stiffness.mtx.gz --rhs load.txt --out x.mtx --plot history.svg", .flags = flags,
+        .ranks = WIDE_GRID};
     invocation run;
     int exit_status;
     if (!invocation_begin(&run, &usage, argc, argv, &exit_status))

@@ -15,7 +15,7 @@ enum { PRECONDITIONER_UNSAID = -1, PRECONDITIONER_NONE, PRECONDITIONER_JACOBI, P
 
 typedef struct solve_request {
     const char *problem, *rhs, *x0, *out, *plot;
-    int method, preconditioner;
+    int method, preconditioner, tiles;
     bool has_tolerance, has_preconditioner; /* that was asked for by name */
     lu_flags dense;
     int64_t max_block;

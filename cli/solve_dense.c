@@ -44,14 +44,13 @@ done:
     return status;
 }
 
-static mopla_status refine(mopla_context *ctx, const solve_request *request, mopla_operator *dense, linear_system *s, watch *w,
-                           solve_outcome *outcome)
+static mopla_status refine(mopla_context *ctx, const solve_request *request, mopla_operator *dense,
+                           linear_system *s, watch *w, solve_outcome *outcome)
 {
     mopla_refine_options options = MOPLA_REFINE_OPTIONS_INIT;
     options.monitor = watch_work;
     options.monitor_user = w;
-    const mopla_status refined =
-        refine_whole(ctx, dense, s, &options, &outcome->refinement);
+    const mopla_status refined = refine_whole(ctx, dense, s, &options, &outcome->refinement);
     if (refined != MOPLA_OK && refined != MOPLA_NOT_CONVERGED)
         return refined;
     const mopla_status checked = mopla_solve(s->solver, s->b, s->x, &outcome->report);

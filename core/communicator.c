@@ -19,9 +19,9 @@ static void tally_alone(mopla_context *ctx, tally_kind kind, int64_t *values, in
         values[k] = 0;
 }
 
-static bool keep_wish(mopla_context *ctx, bool wish, vote_timing timing)
+static bool keep_wish(mopla_context *ctx, bool wish, bool is_last)
 {
-    (void)ctx, (void)timing;
+    (void)ctx, (void)is_last;
     return wish;
 }
 
@@ -55,7 +55,7 @@ static void stay(mopla_context *ctx)
 const communicator single_process = {.sum = keep_values,
                                      .maximum = keep_values,
                                      .tally = tally_alone,
-                                     .vote = keep_wish,
+                                     .vote_ahead = keep_wish,
                                      .grid = grid_of_one,
                                      .sum_along_row = keep_sum,
                                      .broadcast_down_column = keep_bytes,

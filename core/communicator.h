@@ -12,9 +12,13 @@ typedef struct process_grid {
 /* The last is the sum over the lower ranks. */
 typedef enum tally_kind { TALLY_SUM, TALLY_MOST, TALLY_BITS, TALLY_BEFORE } tally_kind;
 
-/* A wish that is not counted now rides on the next sum, or travels by itself until the next vote. The answer
- * is then of earlier wishes. Votes that go ahead end with one that is counted now. */
-typedef enum vote_timing { VOTE_NOW, VOTE_WITH_SUM, VOTE_AHEAD } vote_timing;
+/* A solve's wish to stop. While it is the context's ballot, short sums carry it. */
+typedef struct stop_ballot {
+    bool wish;                 /* this process's */
+    bool heard;                /* any process's, as of the last such sum */
+    bool carried;              /* and the solve has taken note */
+    struct stop_ballot *outer; /* of the solve that has called this one */
+} stop_ballot;
 
 struct route; /* core/route.h */
 
@@ -33,7 +37,9 @@ typedef struct communicator {
     void (*sum)(mopla_context *ctx, double *values, int64_t count);
     void (*maximum)(mopla_context *ctx, double *values, int64_t count);
     void (*tally)(mopla_context *ctx, tally_kind kind, int64_t *values, int count); /* on the host */
-    bool (*vote)(mopla_context *ctx, bool wish, vote_timing timing); /* whether any process wishes to stop */
+    /* Whether any process wished to stop at the vote before, which has travelled meanwhile. The last vote
+     * waits for its own answer. */
+    bool (*vote_ahead)(mopla_context *ctx, bool wish, bool is_last);
     process_grid (*grid)(mopla_context *ctx);
     /* A sum over this one's row of the grid, for one of them; and copies from one of its column or row. */
     void (*sum_along_row)(mopla_context *ctx, double *values, int64_t count, int to_col);

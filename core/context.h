@@ -17,6 +17,7 @@ struct mopla_context {
     struct gpu *gpu;                 /* the module's own */
     int gpu_index;
     const struct communicator *communicator;
+    stop_ballot *ballot; /* or NULL */
     struct world *world; /* libmopla_mpi's own */
     int threads;
     void *(*allocate)(void *user, size_t bytes, size_t alignment);

@@ -30,7 +30,7 @@ typedef struct operator_kind {
     mopla_status (*fill)(mopla_operator *A, int64_t first_row, int64_t first_col, const tile *T);
     bool general;
     /* On every process, before it fills tiles of this size. After that it can fill only its own. */
-    mopla_status (*deal)(mopla_operator *A, int64_t tile_size);
+    mopla_status (*deal)(mopla_operator *A, int64_t tile_size, process_grid grid);
     /* Of factors: make them again from A, in FP64. On failure they are unchanged. */
     mopla_status (*widen)(mopla_operator *factors, mopla_operator *A, mopla_work_monitor monitor, void *user);
     /* Add the entries that lie in these diagonal blocks to them. */
@@ -53,7 +53,8 @@ struct mopla_operator {
     bool may_widen; /* and a solver is free to leave it */
     stored_rows stored; /* has no parts unless the kind stores rows */
     double *images;     /* without those: room for A x and A' u, once sweeps are prepared */
-    tile resident;      /* a general dense matrix's own array, if kernels can read that in place */
+    bool fills_in; /* a CSR whose tiles cannot speak for its factor's: mostly zeros, or spread over ranks */
+    tile resident; /* a general dense matrix's own array, if kernels can read that in place */
     const struct equilibration *scaling; /* of factors that have one */
     mopla_fallback fallback;             /* why they were widened */
 };

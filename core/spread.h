@@ -29,6 +29,12 @@ MOPLA_INLINE int64_t spread_place(spread s, int64_t i)
                                                      : -1;
 }
 
+/* The entry at a place. */
+static inline int64_t spread_entry(spread s, int64_t place)
+{
+    return place < s.own ? s.first + place : s.total - s.shared + place - s.own;
+}
+
 /* Every process has all of it. */
 spread spread_whole(mopla_context *ctx, int64_t total);
 

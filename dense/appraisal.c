@@ -29,7 +29,8 @@ static mopla_status fill_lone_tile(void *data, int64_t index, int worker)
 /* Sizes are in the order of their bits. */
 static double largest_of_all(mopla_context *ctx, double size)
 {
-    return mopla_codec_double_of((uint64_t)context_tally(ctx, TALLY_MOST, (int64_t)mopla_codec_bits_of(fabs(size))));
+    return mopla_codec_double_of(
+        (uint64_t)context_tally(ctx, TALLY_MOST, (int64_t)mopla_codec_bits_of(fabs(size))));
 }
 
 /* Survey a tile, and refuse an entry that is not finite. */
@@ -45,6 +46,51 @@ static mopla_status survey_tile(const tiling *t, mopla_operator *A, int64_t i, i
                    j * t->size + s->first_nonfinite / job.T.rows + 1);
 }
 
+static double unit_for(double largest)
+{
+    return largest > 0 ? ldexp(1, (int)max64(ilogb(largest), -1022) / 2 * 2) : 1;
+}
+
+mopla_status appraise_first_tile(const tiling *t, mopla_operator *A, double *unit, double *norm)
+{
+    mopla_context *ctx = t->ctx;
+    survey s;
+    PASS(survey_tile(t, A, 0, 0, &s));
+    *unit = unit_for(survey_magnitude(&s));
+    ctx->backend->vector->sum_squares(ctx, t->size * t->size, 1 / *unit, t->scratch, ctx->scalars);
+    PASS(ctx->backend->memory->download(ctx, ctx->scalars, norm, sizeof *norm));
+    *norm = sqrt(*norm);
+    return MOPLA_OK;
+}
+
+static double room_of(mopla_context *ctx)
+{
+    return (double)host_capacity() + (double)(ctx->module ? ctx->backend->memory->free_bytes(ctx) : 0);
+}
+
+static double entries_of_process(const tiling *t)
+{
+    return (double)t->n * (double)t->n / 2 / context_ranks(t->ctx);
+}
+
+bool appraise_is_small(const tiling *t)
+{
+    return !context_tally(t->ctx, TALLY_MOST, entries_of_process(t) * sizeof(double) > room_of(t->ctx));
+}
+
+/* L's tiles fall off faster than A's, so it is refused only if four fifths of an estimate would not fit. */
+mopla_status appraise_room(const tiling *t, double bytes, double accuracy)
+{
+    const double room = room_of(t->ctx);
+    if (bytes * 0.8 <= room)
+        return MOPLA_OK;
+    return FAILURE(t->ctx, MOPLA_OUT_OF_MEMORY,
+                   "the factor of order %" PRId64
+                   " needs about %.0f GB at accuracy %g, and there are %.0f GB: use a smaller problem, a "
+                   "looser accuracy or more memory",
+                   t->n, bytes / 1e9, accuracy, room / 1e9);
+}
+
 /* The size of a tile's largest entry, on every process. */
 static mopla_status find_largest(const tiling *t, mopla_operator *A, int64_t i, int64_t j, double *largest)
 {
@@ -55,16 +101,12 @@ static mopla_status find_largest(const tiling *t, mopla_operator *A, int64_t i, 
 }
 
 /* The bytes of the factor, were each tile's entries all as large as its largest in A, and ||A||_F likewise.
- * L's tiles fall off faster than A's, so it is refused only if four fifths of that would not fit. */
+ */
 mopla_status appraise_fit(const tiling *t, mopla_operator *A, double accuracy)
 {
-    mopla_context *ctx = t->ctx;
-    const double processes = t->grid.rows * t->grid.cols,
-                 entries = (double)t->n * (double)t->n / 2 / processes;
-    const double room =
-        (double)host_capacity() + (double)(ctx->module ? ctx->backend->memory->free_bytes(ctx) : 0);
+    const double entries = entries_of_process(t);
     double largest[SAMPLED_TILES + 1], squares = 0, bytes = 0;
-    if (!context_tally(ctx, TALLY_MOST, entries * sizeof(double) > room) || t->count < 2)
+    if (appraise_is_small(t) || t->count < 2)
         return MOPLA_OK;
     for (int k = 0; k <= SAMPLED_TILES; k++) { /* the last is on the diagonal */
         const int64_t a = (int64_t)(random_uniform(1, k) * (double)t->count);
@@ -80,13 +122,7 @@ mopla_status appraise_fit(const tiling *t, mopla_operator *A, double accuracy)
         bytes +=
             entries / SAMPLED_TILES *
             mopla_codec_bytes(format_within(largest[k] / largest[SAMPLED_TILES], accuracy * sqrt(squares)));
-    if (bytes * 0.8 <= room)
-        return MOPLA_OK;
-    return FAILURE(ctx, MOPLA_OUT_OF_MEMORY,
-                   "the factor of order %" PRId64
-                   " needs about %.0f GB at accuracy %g, and there are %.0f GB: use a smaller problem, a "
-                   "looser accuracy or more memory",
-                   t->n, bytes / 1e9, accuracy, room / 1e9);
+    return appraise_room(t, bytes, accuracy);
 }
 
 /* No entry of a definite matrix is larger than its diagonal's largest. */
@@ -101,7 +137,7 @@ static mopla_status find_unit(const tiling *t, mopla_operator *A, double *unit)
     }
     PASS(context_agree(t->ctx, status));
     largest = largest_of_all(t->ctx, largest);
-    *unit = largest > 0 ? ldexp(1, (int)max64(ilogb(largest), -1022) / 2 * 2) : 1;
+    *unit = unit_for(largest);
     return MOPLA_OK;
 }
 
@@ -133,7 +169,7 @@ mopla_status appraise_matrix(const tiling *t, mopla_operator *A, appraisal *a)
     for (int64_t j = 0; j < t->count; j++)
         for (int64_t i = j; i < t->count; i++) {
             const double norm = a->tile_norms[triangle_index(i, j)];
-double largest;
+            double largest;
             if (!isfinite(norm)) {
                 PASS(find_largest(t, A, i, j, &largest));
                 return FAILURE(

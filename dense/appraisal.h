@@ -11,7 +11,15 @@ typedef struct appraisal {
     double *probes;     /* on the device: random signs Z, then A Z, then workspace */
 } appraisal;
 
-/* All processes call these. Refuse, from a sample of its tiles, a matrix whose factor is not likely to fit. */
+/* Each process calls these two alone. A's first tile has entries up to about *unit, and a norm of that times
+ * *norm. */
+mopla_status appraise_first_tile(const tiling *t, mopla_operator *A, double *unit, double *norm);
+mopla_status appraise_room(const tiling *t, double bytes, double accuracy); /* for its share of a factor */
+
+/* All processes call the rest. Whether the triangle would fit in FP64. */
+bool appraise_is_small(const tiling *t);
+
+/* Refuse, from a sample of its tiles, a matrix whose factor of dense tiles is not likely to fit. */
 mopla_status appraise_fit(const tiling *t, mopla_operator *A, double accuracy);
 
 /* Read all of A once, and refuse an entry that is not finite. Release `a` whether or not this succeeds. */

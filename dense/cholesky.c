@@ -8,6 +8,7 @@
 #include "core/memory.h"
 #include "dense/appraisal.h"
 #include "dense/factor.h"
+#include "dense/plan.h"
 
 static const double tightening = 1e-3, tightest = 1e-15;
 
@@ -39,8 +40,9 @@ mopla_status cholesky_read_options(mopla_context *ctx, const mopla_cholesky_opti
         return INVALID(ctx, "the accuracy is %g, but must be from 0 to below 1, such as 1e-9",
                        options->accuracy);
     if ((unsigned)options->arithmetic > MOPLA_ARITHMETIC_MIXED ||
-        (unsigned)options->conversion > MOPLA_CONVERT_AT_RECEIVER)
-        return INVALID(ctx, "the options' arithmetic or conversion is not one of its choices");
+        (unsigned)options->conversion > MOPLA_CONVERT_AT_RECEIVER ||
+        (unsigned)options->tiles > MOPLA_TILES_LOW_RANK)
+        return INVALID(ctx, "the options' arithmetic, conversion or kind of tiles is not one of its choices");
     if (options->tile_size < 0 || options->tile_size > MAX_TILE_SIZE)
         return INVALID(ctx, "the tile size is %" PRId64 ", but must be 1 to %d, or 0", options->tile_size,
                        MAX_TILE_SIZE);
@@ -58,7 +60,7 @@ static mopla_status attempt(cholesky *F, mopla_operator *A, const mopla_cholesky
                             const appraisal *a, bool *succeeded)
 {
     const tiling *t = &F->L.tiling;
-    const bool mixed = options->arithmetic == MOPLA_ARITHMETIC_MIXED;
+    const bool mixed = options->arithmetic == MOPLA_ARITHMETIC_MIXED && !F->low_rank;
     factoring f = {.L = &F->L,
                    .t = t,
                    .A = A,
@@ -67,7 +69,8 @@ static mopla_status attempt(cholesky *F, mopla_operator *A, const mopla_cholesky
                    .unit = a->unit,
                    .A_norms = a->tile_norms,
                    .allowed = F->report.accuracy * a->norm / (double)t->count / (mixed ? 2 : 1),
-                   .narrowest = mixed ? t->traits.narrowest : MOPLA_CLASS_FP64};
+                   .narrowest = mixed ? t->traits.narrowest : MOPLA_CLASS_FP64,
+                   .low_rank = F->low_rank && F->report.accuracy > 0};
     PASS(factor_run(&f));
     if (f.failed_pivot && !f.rounded)
         return FAILURE(t->ctx, MOPLA_NOT_DEFINITE,
@@ -100,12 +103,26 @@ done:
     return status;
 }
 
-static mopla_status make_room(triangle *L, mopla_operator *A, const mopla_cholesky_options *options)
+static void describe_tiles(cholesky *F)
 {
-    PASS(context_agree(A->ctx, tiling_create(A->ctx, A->info.rows, options->tile_size, &L->tiling)));
-    PASS(tiling_deal(&L->tiling, A));
-    PASS(context_agree(A->ctx, appraise_fit(&L->tiling, A, options->accuracy)));
-    return context_agree(A->ctx, triangle_create(L));
+    const tiling *t = &F->L.tiling;
+    mopla_cholesky_report *report = &F->report;
+    for (int64_t i = 0; i < t->count; i++)
+        for (int64_t j = 0; j <= i; j++) {
+            const stored_tile *stored = triangle_at(&F->L, i, j);
+            const int64_t rank = stored->pair.rank;
+            F->base.info.formats |= rank > 0                       ? pair_formats(&stored->pair)
+                                    : stored->format == MOPLA_AUTO ? 0
+                                                                   : format_set_of(stored->format);
+            if (rank == 0)
+                continue;
+            report->low_rank_tiles++;
+            report->largest_rank = max64(report->largest_rank, rank);
+            report->mean_rank += (double)rank;
+            report->low_rank_bytes += triangle_bytes(&F->L, i, j, stored->format);
+            report->low_rank_fp64_bytes += rank * (tiling_rows(t, i) + t->size) * (int64_t)sizeof(double);
+        }
+    report->mean_rank /= (double)max64(report->low_rank_tiles, 1);
 }
 
 static void describe_storage(cholesky *F)
@@ -120,8 +137,8 @@ static void describe_storage(cholesky *F)
     info->entries = triangle_index(t->n, 0);
     info->bytes = info->iteration_bytes = report->bytes = F->L.bytes;
     info->fp64_bytes = report->fp64_bytes = info->entries * (int64_t)sizeof(double);
-    for (int64_t k = 0; k < triangle_index(t->count, 0); k++)
-        info->formats |= F->L.tiles[k].format == MOPLA_AUTO ? 0 : format_set_of(F->L.tiles[k].format);
+    report->tiles = F->low_rank ? MOPLA_TILES_LOW_RANK : MOPLA_TILES_DENSE;
+    describe_tiles(F);
     info->iteration_formats = info->formats;
 }
 
@@ -167,10 +184,11 @@ mopla_status mopla_cholesky_create(mopla_operator *A, const mopla_cholesky_optio
     mopla_status status;
     const int64_t n = A->info.rows;
     PASS(CHECK_SAME(ctx, "order and options", (double)n, (double)options.tile_size, options.accuracy,
-                    options.arithmetic + 2 * options.conversion));
+                    options.arithmetic, options.conversion, options.tiles));
     cholesky *F = operator_allocate(ctx, &cholesky_kind, sizeof *F, n, n);
     TRY(context_agree(ctx, F ? MOPLA_OK : MOPLA_OUT_OF_MEMORY));
-    TRY(make_room(&F->L, A, &options));
+    TRY(plan_tiles(A, &options, &F->L.tiling, &F->low_rank));
+    TRY(context_agree(ctx, triangle_create(&F->L)));
     F->options = options;
     F->report.accuracy = options.accuracy;
     TRY(settle_together(ctx, n > 0 ? factor(F, A, &options) : MOPLA_OK));
@@ -205,8 +223,8 @@ mopla_status mopla_cholesky_describe_tile(const mopla_operator *factor, int64_t 
     if (col < 0 || col > row || row >= F->L.tiling.count)
         return INVALID(factor->ctx, "the factor has no tile (%" PRId64 ", %" PRId64 ")", row, col);
     const stored_tile *stored = triangle_at(&F->L, row, col);
-    const tile T = triangle_tile_as(&F->L, row, col, stored->format, NULL);
-    const mopla_tile_info ours = {sizeof ours, tile_bytes(&T), stored->format, stored->arithmetic};
+    const mopla_tile_info ours = {sizeof ours, triangle_bytes(&F->L, row, col, stored->format),
+                                  stored->format, stored->arithmetic, stored->pair.rank};
     return sized_write(factor->ctx, "mopla_tile_info", &ours, info);
 }
 

@@ -7,6 +7,7 @@
 typedef struct cholesky {
     mopla_operator base;
     triangle L;
+    bool low_rank;
     mopla_cholesky_options options;
     mopla_cholesky_report report;
 } cholesky;

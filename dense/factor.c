@@ -1,11 +1,13 @@
 /* The left-looking tile Cholesky. For each column k of tiles:
  *
  *     L_kk = chol(D_k),  beside  W_i = A_ik - sum over j < k of L_ij L_kj'
- *     L_ik = W_i L_kk'^-1, rounded once, to the format that its norm allows
+ *     L_ik = W_i L_kk'^-1, rounded once, to the formats that its norms allow
  *     D_i -= L_ik L_ik'
  *
  * The diagonal looks ahead: each D_i takes its terms as they are made, so it is ready to factor while its
  * column is updated. Later work reads the rounded L_ik, so its error dL shows in A - L L' only as dL L_kk'.
+ *
+ * With low-rank tiles, W_i is compressed as it is made, and its error shows there as it is.
  *
  * On a process grid, row k goes down the process columns, and W and D are summed along the process rows. */
 #include "dense/factor.h"
@@ -13,13 +15,6 @@
 #include "core/memory.h"
 #include "dense/cholesky.h"
 #include "dense/vector.h"
-
-/* The measures of a column: the squares of each column of each L_ik, with those of D_k in the place of i = k;
- * and then the diagonal of L_kk. */
-static int64_t measure_count(const tiling *t)
-{
-    return (t->count + 1) * t->size;
-}
 
 static mopla_status begin_diagonal(void *data, int64_t i, int worker)
 {
@@ -33,9 +28,9 @@ static mopla_status factor_diagonal(const factoring *f)
 {
     const tiling *t = f->t;
     const tile D = triangle_diagonal(f->L, f->k), pivots = tile_of_doubles(D.data, 1, D.rows, D.leading + 1);
-    const tile kept = tile_of_doubles(f->measures + t->count * t->size, 1, D.rows, 1);
+    const tile kept = tile_of_doubles(f->measures + t->size, 1, D.rows, 1);
     t->kernels->set_upper(t->ctx, &D, true);
-    t->kernels->measure(t->ctx, &D, 1 / f->unit, f->measures + f->k * t->size);
+    t->kernels->measure(t->ctx, &D, 1 / f->unit, f->measures);
     PASS(t->kernels->factor(t->ctx, &D, f->pivot_status));
     t->kernels->set_upper(t->ctx, &D, false);
     t->kernels->convert(t->ctx, &pivots, &kept);
@@ -44,78 +39,59 @@ static mopla_status factor_diagonal(const factoring *f)
 
 static mopla_status factor_or_update(void *data, int64_t index, int worker)
 {
-    const factoring *f = data;
+    factoring *f = data;
     if (index > 0)
-        return update_task(f, index - 1, worker);
+        return f->low_rank ? update_compressed(f, index - 1, worker) : update_task(f, index - 1, worker);
     return owns(f->t, f->k, f->k) ? factor_diagonal(f) : MOPLA_OK;
 }
 
-static tile pivot_tile(const factoring *f)
+static int64_t measure_count(const factoring *f)
 {
-    return owns_row(f->t, f->k) ? triangle_diagonal(f->L, f->k)
-                                : tiling_tile(f->t, f->k, f->k, f->pivot_tile);
+    return (DIAGONAL_MEASURES + f->target_count) * f->t->size;
 }
 
-static mopla_status solve_tile(void *data, int64_t index, int worker)
+/* Returns the entries of the panel that they take as dense tiles. */
+static int64_t list_targets(factoring *f)
 {
-    (void)worker;
-    const factoring *f = data;
-    const int64_t i = f->targets[index];
-    const tile D = pivot_tile(f), W = panel_tile(f->t, f->panel, i, f->k);
-    f->t->kernels->solve(f->t->ctx, RIGHT_TRANSPOSED, &D, &W);
-    f->t->kernels->measure(f->t->ctx, &W, 1 / sqrt(f->unit), f->measures + i * f->t->size);
-    return MOPLA_OK;
+    const tiling *t = f->t;
+    int64_t entries = 0;
+    f->target_count = f->panel_used = 0;
+    for (int64_t i = f->k + 1; i < t->count; i++)
+        if (owns_row(t, i)) {
+            entries = f->target_count * t->size * t->size;
+            f->targets[f->target_count++] = (target){i, f->panel + entries, 0};
+            entries += tiling_rows(t, i) * t->size;
+        }
+    return entries;
 }
 
-static mopla_status store_tile(void *data, int64_t index, int worker)
-{
-    const factoring *f = data;
-    const int64_t i = f->targets[index];
-    if (triangle_at(f->L, i, f->k)->format == MOPLA_AUTO)
-        return MOPLA_OK;
-    const tile W = panel_tile(f->t, f->panel, i, f->k), D = triangle_diagonal(f->L, i);
-    triangle_write(f->L, i, f->k, &W, worker);
-    f->t->kernels->subtract_square(f->t->ctx, &W, &D);
-    return MOPLA_OK;
-}
-
-/* Leave the finished column in the panel, and its measures on the host. */
+/* Leave the finished column in the panel, with its measures. */
 static mopla_status compute_column(factoring *f)
 {
     const tiling *t = f->t;
     mopla_context *ctx = t->ctx;
-    const communicator *others = ctx->communicator;
-    const int64_t k = f->k, tile_entries = t->size * t->size;
-    f->target_count = 0;
-    for (int64_t i = k + 1; i < t->count; i++)
-        if (owns_row(t, i))
-            f->targets[f->target_count++] = i;
-    double *targets = f->target_count > 0 ? panel_tile(t, f->panel, f->targets[0], k).data : NULL;
-    const int64_t target_entries =
-        f->target_count > 0
-            ? (f->target_count - 1) * tile_entries + tiling_rows(t, f->targets[f->target_count - 1]) * t->size
-            : 0;
+    const int64_t k = f->k, target_entries = list_targets(f);
     const tile D = pivot_tile(f);
     const int owner = (int)(k % t->grid.cols);
-
-    vector_zero(ctx, measure_count(t), f->measures);
+    vector_zero(ctx, measure_count(f), f->measures);
     if (!owns_col(t, k))
-        vector_zero(ctx, target_entries, targets);
-    if (owns_row(t, k))
-        others->sum_along_row(ctx, D.data, (int64_t)D.rows * D.cols, owner);
+        vector_zero(ctx, target_entries, f->panel);
+    if (t->grid.cols > 1 && owns_row(t, k))
+        ctx->communicator->sum_along_row(ctx, D.data, (int64_t)D.rows * D.cols, owner);
     PASS(update_prepare(f));
-    PASS(context_agree(ctx,
-                       explain_fills(f->A, tiling_batch(t, 1 + update_task_count(f), factor_or_update, f))));
-    others->sum_along_row(ctx, targets, target_entries, owner);
-    if (owns_col(t, k)) {
-        others->broadcast_down_column(ctx, D.data, tile_bytes(&D), (int)(k % t->grid.rows));
-        PASS(tiling_batch(t, f->target_count, solve_tile, f));
+    const int64_t tasks = 1 + (f->low_rank ? f->target_count : update_task_count(f));
+    PASS(context_agree(ctx, explain_fills(f->A, tiling_batch(t, tasks, factor_or_update, f))));
+    if (t->grid.cols > 1)
+        ctx->communicator->sum_along_row(ctx, f->panel, target_entries, owner);
+    if (owns_col(t, k) && k + 1 < t->count) {
+        tiling_broadcast_down_column(t, D.data, tile_bytes(&D), k);
+        PASS(tiling_batch(t, f->target_count, finish_solve, f));
     }
     return MOPLA_OK;
 }
 
-/* Bring the measures to the host of every process. A pivot that LAPACK refused is marked as zero among them.
- */
+/* Bring the measures to the host, and the diagonal's to every process. A pivot that LAPACK refused is marked
+ * as zero among them. */
 static mopla_status fetch_measures(factoring *f)
 {
     const tiling *t = f->t;
@@ -125,18 +101,18 @@ static mopla_status fetch_measures(factoring *f)
     if (owns(t, f->k, f->k))
         status = ctx->backend->memory->download(ctx, f->pivot_status, &refused, sizeof refused);
     if (status == MOPLA_OK && refused > 0)
-        vector_zero(ctx, 1, f->measures + t->count * t->size + refused - 1);
-    ctx->communicator->sum(ctx, f->measures, measure_count(t));
+        vector_zero(ctx, 1, f->measures + t->size + refused - 1);
+    ctx->communicator->sum(ctx, f->measures, DIAGONAL_MEASURES * t->size);
     if (status == MOPLA_OK)
         status = ctx->backend->memory->download(ctx, f->measures, f->fetched,
-                                                (size_t)measure_count(t) * sizeof(double));
-    return context_agree(ctx, status);
+                                                (size_t)measure_count(f) * sizeof(double));
+    return context_agree_on_gpu(ctx, status);
 }
 
 /* False at a pivot that is not positive. */
 static bool take_pivots(factoring *f)
 {
-    const double *pivots = f->fetched + f->t->count * f->t->size;
+    const double *pivots = f->fetched + f->t->size;
     double sum = 0;
     for (int row = 0; row < tiling_rows(f->t, f->k); row++) {
         if (!(pivots[row] > 0 && isfinite(pivots[row]))) {
@@ -149,38 +125,34 @@ static bool take_pivots(factoring *f)
     return true;
 }
 
-/* ||dL L_kk'||_F <= ||dL||_F ||L_kk||_2, and ||L_kk||_2^2 = ||D_k||_2 <= ||D_k||_F. A tile that is not finite
- * stays FP64, and spoils its own row's pivots. */
-static void choose_formats(factoring *f)
+/* Each time that half as many tiles are left, the factor gets the panel's spare half. */
+static mopla_status shrink_panel(factoring *f)
 {
-    const tiling *t = f->t;
-    const double root = sqrt(f->unit), pivot_norm = sqrt(sqrt(sum_of(t->size, f->fetched + f->k * t->size)));
-    for (int64_t i = f->k + 1; i < t->count; i++) {
-        stored_tile *stored = triangle_at(f->L, i, f->k);
-        stored->norm = root * sqrt(sum_of(t->size, f->fetched + i * t->size));
-        stored->format =
-            f->allowed > 0 ? format_within(stored->norm / root * pivot_norm, f->allowed) : MOPLA_FP64;
-        stored->travel_format = update_travel_format(f, i, f->k);
-        f->rounded |= stored->format != MOPLA_FP64;
-    }
+    const int64_t left = f->t->count - f->k - 2;
+    if (left < 4 || (left & (left - 1)) != 0)
+        return MOPLA_OK;
+    device_release(f->t->ctx, f->panel);
+    return context_agree(f->t->ctx, DEVICE_NEW(f->t->ctx, panel_entries(f->t, f->k + 2), &f->panel));
 }
 
 static mopla_status factor_columns(factoring *f)
 {
     const tiling *t = f->t;
     update_plan_classes(f);
-    vector_zero(t->ctx, panel_entries(t), f->L->diagonal);
+    vector_zero(t->ctx, panel_entries(t, 0), f->L->diagonal);
     PASS(context_agree(t->ctx, explain_fills(f->A, tiling_batch(t, t->count, begin_diagonal, f))));
     for (f->k = 0; f->k < t->count; f->k++) {
         PASS(compute_column(f));
         PASS(fetch_measures(f));
         if (!take_pivots(f))
             break;
-        choose_formats(f);
+        finish_describe(f);
         PASS(context_agree(t->ctx, triangle_allocate_column(f->L, f->k, f->device_limit)));
-        PASS(tiling_batch(t, owns_col(t, f->k) ? f->target_count : 0, store_tile, f));
+        PASS(tiling_batch(t, owns_col(t, f->k) ? f->target_count : 0, finish_store, f));
+        PASS(shrink_panel(f));
         const double share = (double)(f->k + 1) / (double)t->count;
-        PASS(cholesky_announce(t->ctx, f->options, share * share * (3 - 2 * share)));
+        PASS(cholesky_announce(t->ctx, f->options,
+                               f->low_rank ? share * (2 - share) : share * share * (3 - 2 * share)));
     }
     return MOPLA_OK;
 }
@@ -189,24 +161,33 @@ static mopla_status take_workspace(factoring *f)
 {
     const tiling *t = f->t;
     mopla_context *ctx = t->ctx;
-    const int64_t row_entries = divide_up(max64(t->count - 2, 0), t->grid.cols) * t->size * t->size;
-    PASS(DEVICE_NEW(ctx, panel_entries(t), &f->panel));
-    PASS(DEVICE_NEW(ctx, measure_count(t), &f->measures));
+    const int64_t row_entries = divide_up(max64(t->count - 2, 0), t->grid.cols) * slot_entries(t),
+                  measures = (DIAGONAL_MEASURES + t->count) * t->size;
+    PASS(DEVICE_NEW(ctx, panel_entries(t, 1), &f->panel));
+    PASS(DEVICE_NEW(ctx, measures, &f->measures));
     PASS(DEVICE_NEW(ctx, 1, &f->pivot_status));
-    PASS(HOST_NEW(ctx, measure_count(t), &f->fetched));
+    PASS(HOST_NEW(ctx, measures, &f->fetched));
     PASS(HOST_NEW(ctx, t->count, &f->targets));
+    PASS(HOST_NEW(ctx, t->count, &f->row_places));
+    PASS(HOST_NEW(ctx, t->count * (int64_t)(sizeof(stored_tile) / sizeof(int64_t)), &f->descriptions));
+    if (f->low_rank) {
+        PASS(HOST_NEW(ctx, t->count, &f->row_pairs));
+        PASS(compressor_create(t, f->unit, &f->compressor));
+    }
     for (mopla_class c = MOPLA_CLASS_FP64; c <= f->narrowest && c != MOPLA_CLASS_FP16; c++) {
         PASS(DEVICE_NEW(ctx, row_entries * mopla_codec_bytes(class_operands(c)), &f->row_memory[c]));
         PASS(HOST_NEW(ctx, t->count, &f->row[c]));
     }
     if (t->grid.rows > 1) {
         PASS(DEVICE_NEW(ctx, row_entries * (int64_t)sizeof(double), &f->row_arrivals));
+        if (ctx->module) /* the gaps between tiles are copied too */
+            vector_zero(ctx, row_entries, (double *)f->row_arrivals);
         PASS(DEVICE_NEW(ctx, t->size * t->size, &f->pivot_tile));
     }
     /* Some is left for the libraries, and for the solves to come. */
     f->device_limit = f->options->gpu_bytes >= 0 ? f->options->gpu_bytes
                                                  : ctx->backend->memory->free_bytes(ctx) / 16 * 15 -
-                                                       panel_entries(t) * (int64_t)sizeof(double);
+                                                       panel_entries(t, 0) * (int64_t)sizeof(double);
     return MOPLA_OK;
 }
 
@@ -220,8 +201,10 @@ static void release_workspace(factoring *f)
         device_release(ctx, f->row_memory[c]);
         host_release(ctx, f->row[c]);
     }
-    host_release(ctx, f->fetched);
-    host_release(ctx, f->targets);
+    void *const on_host[] = {f->fetched, f->targets, f->row_places, f->descriptions, f->row_pairs};
+    for (size_t i = 0; i < sizeof on_host / sizeof *on_host; i++)
+        host_release(ctx, on_host[i]);
+    compressor_release(&f->compressor);
 }
 
 mopla_status factor_run(factoring *f)

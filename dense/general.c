@@ -118,6 +118,7 @@ mopla_status equilibrate(const tiling *t, mopla_operator *A, equilibration *e)
     long double unused;
     pass p = {t, A, .bounds = NULL};
     *e = (equilibration){0};
+    PASS(tiling_deal(t, A));
     mopla_status status = DEVICE_NEW(ctx, 4 * n, &e->rows);
     status = status == MOPLA_OK ? DEVICE_NEW(ctx, 4 * n, &p.bounds) : status;
     TRY(context_agree(ctx, status == MOPLA_OK ? HOST_NEW(ctx, 2 * n, &host) : status));

@@ -50,10 +50,10 @@ static mopla_status fill(mopla_operator *base, int64_t first_row, int64_t first_
     return MOPLA_OK;
 }
 
-static mopla_status deal(mopla_operator *base, int64_t tile_size)
+static mopla_status deal(mopla_operator *base, int64_t tile_size, process_grid grid)
 {
     const given *A = (const given *)base;
-    return A->source ? A->source->deal(A->user, tile_size) : MOPLA_OK;
+    return A->source ? A->source->deal(A->user, tile_size, grid) : MOPLA_OK;
 }
 
 static void release(mopla_operator *base)
@@ -67,12 +67,14 @@ static void release(mopla_operator *base)
 static const operator_kind symmetric_kind = {.apply = apply_as_column,
                                              .apply_transposed = apply_as_column,
                                              .apply_columns = symmetric_apply_columns,
-                                             .fill = fill, .deal = deal,
+                                             .fill = fill,
+                                             .deal = deal,
                                              .release = release};
 
 static const operator_kind general_kind = {.apply = apply_as_column,
                                            .apply_columns = general_apply_columns,
-                                           .fill = fill, .deal = deal,
+                                           .fill = fill,
+                                           .deal = deal,
                                            .general = true,
                                            .release = release};
 
@@ -100,9 +102,11 @@ static mopla_status from_function(mopla_context *ctx, const operator_kind *kind,
     return MOPLA_OK;
 }
 
-mopla_status given_create(mopla_context *ctx, int64_t n, bool general, const entry_source *source, void *user, mopla_operator **A)
+mopla_status given_create(mopla_context *ctx, int64_t n, bool general, const entry_source *source, void *user,
+                          mopla_operator **A)
 {
-    const mopla_status status = from_function(ctx, general ? &general_kind : &symmetric_kind, n, source->fill, user, A);
+    const mopla_status status =
+        from_function(ctx, general ? &general_kind : &symmetric_kind, n, source->fill, user, A);
     if (status == MOPLA_OK)
         ((given *)*A)->source = source;
     else

@@ -9,6 +9,18 @@ typedef struct substitution {
     int strips;
 } substitution;
 
+/* Y += alpha U (V' X), for as many columns at a time as the scratch has room for. */
+static void add_pair_product(const tiling *t, double alpha, tile U, tile V, tile X, tile Y, int worker)
+{
+    for (int64_t first = 0, most = t->size * t->size / U.cols; first < Y.cols; first += most) {
+        const int64_t cols = min64(most, Y.cols - first);
+        const tile weights = tile_of_doubles(tiling_scratch(t, worker, SCRATCH_SUMS), U.cols, cols, U.cols);
+        tiling_multiply(t,
+                        (tile_product){V, tile_part(X, 0, first, X.rows, cols), weights, true, .alpha = 1});
+        tiling_add_product(t, alpha, U, false, weights, tile_part(Y, 0, first, Y.rows, cols));
+    }
+}
+
 /* Band `to` of Y += alpha T times band `from` of X, where T is that tile of L, or of L'. */
 static void add_tile_product(const substitution *s, double alpha, int64_t to, int64_t from, int worker)
 {
@@ -16,10 +28,20 @@ static void add_tile_product(const substitution *s, double alpha, int64_t to, in
     const int64_t i = s->transposed ? from : to, j = s->transposed ? to : from;
     if (!owns(t, i, j) || triangle_at(s->L, i, j)->format == MOPLA_AUTO)
         return;
+    const tile X = tiling_band(t, &s->X, from), Y = tiling_band(t, &s->Y, to);
+    const int rank = triangle_at(s->L, i, j)->pair.rank;
+    if (rank > 0) {
+        const tile_pair pair =
+            pair_at(tiling_scratch(t, worker, SCRATCH_OPERAND), tiling_rows(t, i), (int)t->size, rank);
+        triangle_read_pair(s->L, i, j, &pair, worker);
+        add_pair_product(t, alpha, s->transposed ? pair.V : pair.U, s->transposed ? pair.U : pair.V, X, Y,
+                         worker);
+        return;
+    }
     const tile T = i == j ? triangle_diagonal(s->L, i)
                           : triangle_read(s->L, i, j, 0, tiling_rows(t, i), MOPLA_FP64,
                                           tiling_scratch(t, worker, SCRATCH_OPERAND), worker);
-    tiling_add_product(t, alpha, T, s->transposed, tiling_band(t, &s->X, from), tiling_band(t, &s->Y, to));
+    tiling_add_product(t, alpha, T, s->transposed, X, Y);
 }
 
 static mopla_status multiply_band(void *data, int64_t index, int worker)

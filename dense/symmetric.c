@@ -88,11 +88,12 @@ mopla_status symmetric_multiply(const tiling *t, mopla_operator *A, const tile *
         TRY(tiling_batch(t, 1, add_mirrored, &job));
         if (!norms)
             continue;
-        ctx->communicator->sum(ctx, memory, padded);
-        TRY(ctx->backend->memory->download(ctx, memory, fetched, (size_t)padded * sizeof *fetched));
+        TRY(context_fetch(ctx, memory, fetched, (size_t)padded * sizeof *fetched));
         for (int64_t i = job.j; i < t->count; i++)
             norms[triangle_index(i, job.j)] = sqrt(sum_of(t->size, fetched + i * t->size));
     }
+    if (norms) /* each is zero but on its owner */
+        ctx->communicator->tally(ctx, TALLY_BITS, (int64_t *)norms, (int)triangle_index(t->count, 0));
     tall_sum(t, Y);
 done:
     device_release(ctx, memory);
@@ -146,6 +147,8 @@ mopla_status mopla_symmetric_copy(mopla_operator *A, double *array, int64_t lead
         return MOPLA_INVALID_INPUT;
     if (!A->kind->fill || A->kind->general)
         return INVALID(A->ctx, "only a dense symmetric matrix or a covariance can be copied to an array");
+    if (A->fills_in && !context_is_alone(A->ctx))
+        return INVALID(A->ctx, "a CSR that is spread over ranks cannot be copied to an array");
     mopla_status status;
     tiling t;
     copy_job job = {.t = &t, .A = A};

@@ -37,6 +37,14 @@ void tiling_release(tiling *t)
     t->scratch = NULL;
 }
 
+void tiling_broadcast_down_column(const tiling *t, void *memory, int64_t bytes, int64_t i)
+{
+    const communicator *others = t->ctx->communicator;
+    if (t->grid.rows > 1)
+        (t->grid.rows > others->grid(t->ctx).rows ? others->broadcast : others->broadcast_down_column)(
+            t->ctx, memory, bytes, (int)(i % t->grid.rows));
+}
+
 mopla_status announce_work(mopla_context *ctx, mopla_work_monitor monitor, void *user, double done)
 {
     const bool cancelled = monitor && monitor(user, done) != 0;

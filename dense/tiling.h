@@ -10,7 +10,7 @@ typedef struct tiling {
     mopla_context *ctx;
     const tile_kernels *kernels;
     tile_traits traits;
-    process_grid grid;
+    process_grid grid;      /* the context's, or all its processes as one column */
     int64_t n, size, count; /* the order; a tile's, but for the last; and the tiles along a side */
     double *scratch;        /* SCRATCH_TILES for each worker */
 } tiling;
@@ -77,14 +77,22 @@ static inline mopla_status tiling_batch(const tiling *t, int64_t count, batch_ta
 /* On every process, before it fills its tiles of A. */
 static inline mopla_status tiling_deal(const tiling *t, mopla_operator *A)
 {
-    return A->kind->deal ? A->kind->deal(A, t->size) : MOPLA_OK;
+    return A->kind->deal ? A->kind->deal(A, t->size, t->grid) : MOPLA_OK;
+}
+
+static inline void tiling_multiply(const tiling *t, tile_product p)
+{
+    t->kernels->multiply(t->ctx, &p);
 }
 
 /* Y += alpha A X, or the same with A transposed. */
 static inline void tiling_add_product(const tiling *t, double alpha, tile A, bool transposed, tile X, tile Y)
 {
-    t->kernels->multiply(t->ctx, &(tile_product){A, X, Y, transposed, false, alpha, 1, false});
+    tiling_multiply(t, (tile_product){A, X, Y, transposed, false, alpha, 1, false});
 }
+
+/* From the owner of tile row i. */
+void tiling_broadcast_down_column(const tiling *t, void *memory, int64_t bytes, int64_t i);
 
 /* Tell a monitor, which may be NULL; MOPLA_CANCELLED on every process if it asks to stop. */
 mopla_status announce_work(mopla_context *ctx, mopla_work_monitor monitor, void *user, double done);

@@ -15,7 +15,7 @@ mopla_status triangle_create(triangle *L)
     PASS(HOST_NEW(ctx, t->count, &L->columns));
     memset(L->columns, 0, (size_t)t->count * sizeof *L->columns);
     triangle_clear(L);
-    return DEVICE_NEW(ctx, panel_entries(t), &L->diagonal);
+    return DEVICE_NEW(ctx, panel_entries(t, 0), &L->diagonal);
 }
 
 static void release_staging(mopla_context *ctx, void *memory)
@@ -67,6 +67,13 @@ tile triangle_tile_as(const triangle *L, int64_t i, int64_t j, mopla_format form
     return T;
 }
 
+int64_t triangle_bytes(const triangle *L, int64_t i, int64_t j, mopla_format format)
+{
+    const packed_pair *pair = &triangle_at(L, i, j)->pair;
+    const tile T = triangle_tile_as(L, i, j, format, NULL);
+    return pair->rank > 0 ? pair_bytes(pair, T.rows, T.cols) : tile_bytes(&T);
+}
+
 /* Give this process's tiles of column j, or their travel copies, their places in `memory`, which may be NULL.
  * Returns the bytes that they take. */
 static int64_t place_tiles(const triangle *L, int64_t j, bool copies, char *memory)
@@ -74,11 +81,11 @@ static int64_t place_tiles(const triangle *L, int64_t j, bool copies, char *memo
     int64_t bytes = 0;
     for (int64_t i = j + 1; i < L->tiling.count; i++) {
         stored_tile *stored = triangle_at(L, i, j);
-        const tile T = triangle_tile_as(L, i, j, copies ? stored->travel_format : stored->format, NULL);
-        if (!owns(&L->tiling, i, j) || T.format == MOPLA_AUTO || (copies && T.format == stored->format))
+        const mopla_format format = copies ? stored->travel_format : stored->format;
+        if (!owns(&L->tiling, i, j) || format == MOPLA_AUTO || (copies && format == stored->format))
             continue;
         *(copies ? &stored->travel_data : &stored->data) = memory ? memory + bytes : NULL;
-        bytes += divide_up(tile_bytes(&T), TILE_ALIGNMENT) * TILE_ALIGNMENT;
+        bytes += divide_up(triangle_bytes(L, i, j, format), TILE_ALIGNMENT) * TILE_ALIGNMENT;
     }
     return bytes;
 }
@@ -102,10 +109,8 @@ mopla_status triangle_allocate_column(triangle *L, int64_t j, int64_t limit)
     const int64_t bytes = place_tiles(L, j, false, NULL);
     column->on_host = ctx->module && L->device_bytes + bytes > limit;
     *(column->on_host ? &L->host_bytes : &L->device_bytes) += bytes;
-    for (int64_t i = j + 1; i < L->tiling.count; i++) {
-        const tile T = triangle_tile_as(L, i, j, triangle_at(L, i, j)->format, NULL);
-        L->bytes += tile_bytes(&T);
-    }
+    for (int64_t i = j + 1; i < L->tiling.count; i++)
+        L->bytes += triangle_bytes(L, i, j, triangle_at(L, i, j)->format);
     PASS(host_check_capacity(ctx, "the factor, so far,",
                              (double)(ctx->module ? L->host_bytes : L->device_bytes)));
     PASS(allocate_tiles(L, j, false, &column->memory));
@@ -165,4 +170,27 @@ tile triangle_read(const triangle *L, int64_t i, int64_t j, int first, int rows,
         return from;
     t->kernels->convert(t->ctx, &from, &to);
     return to;
+}
+
+void triangle_write_pair(const triangle *L, int64_t i, int64_t j, const tile_pair *from, int worker)
+{
+    const tiling *t = &L->tiling;
+    const stored_tile *stored = triangle_at(L, i, j);
+    void *packed = L->columns[j].on_host ? tiling_scratch(t, worker, SCRATCH_ARRIVAL) : stored->data;
+    pair_pack(t, &stored->pair, from, packed);
+    pair_unpack(t, &stored->pair, packed, from);
+    if (packed != stored->data)
+        t->ctx->backend->memory->copy(t->ctx, packed, stored->data,
+                                      (size_t)triangle_bytes(L, i, j, stored->format));
+}
+
+void triangle_read_pair(const triangle *L, int64_t i, int64_t j, const tile_pair *to, int worker)
+{
+    const tiling *t = &L->tiling;
+    const stored_tile *stored = triangle_at(L, i, j);
+    void *packed = L->columns[j].on_host ? tiling_scratch(t, worker, SCRATCH_ARRIVAL) : stored->data;
+    if (packed != stored->data)
+        t->ctx->backend->memory->copy(t->ctx, stored->data, packed,
+                                      (size_t)triangle_bytes(L, i, j, stored->format));
+    pair_unpack(t, &stored->pair, packed, to);
 }

@@ -1,7 +1,9 @@
-/* A lower triangular tile matrix: FP64 on the diagonal, and below it a format for each tile. */
+/* A lower triangular tile matrix: FP64 on the diagonal, and below it a format for each tile, or a low-rank
+ * pair. */
 #ifndef MOPLA_DENSE_TRIANGLE_H
 #define MOPLA_DENSE_TRIANGLE_H
 
+#include "dense/low_rank/pair.h"
 #include "dense/precision.h"
 #include "dense/symmetric.h"
 
@@ -13,6 +15,7 @@ typedef struct stored_tile {
     mopla_format format; /* MOPLA_AUTO if it was dropped */
     mopla_format travel_format;
     mopla_class arithmetic;
+    packed_pair pair; /* of rank 0 in a dense tile; otherwise the format is its widest */
 } stored_tile;
 
 /* The tiles of a column share an allocation, which may be on the host of a GPU. */
@@ -45,20 +48,21 @@ static inline stored_tile *triangle_at(const triangle *L, int64_t i, int64_t j)
     return &L->tiles[triangle_index(i, j)];
 }
 
-/* The tiles of a panel, which has one for each of the process's rows. */
-static inline int64_t panel_entries(const tiling *t)
+/* Room for any tile, in whole cache lines. */
+static inline int64_t slot_entries(const tiling *t)
 {
-    return divide_up(t->count, t->grid.rows) * t->size * t->size;
+    return divide_up(t->size * t->size, 8) * 8;
 }
 
-static inline tile panel_tile(const tiling *t, const double *panel, int64_t i, int64_t j)
+/* A slot for each of the process's rows from tile row i. */
+static inline int64_t panel_entries(const tiling *t, int64_t i)
 {
-    return tiling_tile(t, i, j, panel + i / t->grid.rows * t->size * t->size);
+    return divide_up(t->count - i, t->grid.rows) * slot_entries(t);
 }
 
 static inline tile triangle_diagonal(const triangle *L, int64_t i)
 {
-    return panel_tile(&L->tiling, L->diagonal, i, i);
+    return tiling_tile(&L->tiling, i, i, L->diagonal + i / L->tiling.grid.rows * slot_entries(&L->tiling));
 }
 
 /* Tile (i, j) as it would lie at `memory` in this format. */
@@ -68,6 +72,9 @@ static inline int64_t tile_bytes(const tile *T)
 {
     return (int64_t)T->rows * T->cols * mopla_codec_bytes(T->format);
 }
+
+/* Of tile (i, j) as it is stored, or if it is dense in this format. */
+int64_t triangle_bytes(const triangle *L, int64_t i, int64_t j, mopla_format format);
 
 /* The format in which triangle_read would fetch a tile from the host, for a reader of this one. */
 mopla_format triangle_fetched_format(const stored_tile *stored, mopla_format reader);
@@ -80,6 +87,10 @@ void triangle_write(const triangle *L, int64_t i, int64_t j, const tile *from, i
  * `memory`. */
 tile triangle_read(const triangle *L, int64_t i, int64_t j, int first, int rows, mopla_format format,
                    void *memory, int worker);
+
+/* The same two for a low-rank tile, in FP64. */
+void triangle_write_pair(const triangle *L, int64_t i, int64_t j, const tile_pair *from, int worker);
+void triangle_read_pair(const triangle *L, int64_t i, int64_t j, const tile_pair *to, int worker);
 
 /* substitute.c. B = L^-1 B or L'^-1 B, and Y = L X or L' X, for columns that are whole on every process. */
 mopla_status triangle_solve(const triangle *L, bool transposed, const tile *B);

@@ -1,5 +1,5 @@
 /* The left-looking update of column k, W_i = A_ik - sum over j < k of L_ij L_kj', which is nearly all the
- * work. Row k is converted once for the whole column; each L_ij is converted into its worker's scratch. */
+ * work. Each L_ij is converted into its worker's scratch. */
 #include "dense/factor.h"
 
 /* The first class whose operands have the same format. */
@@ -13,12 +13,16 @@ static bool has_term(const triangle *L, int64_t i, int64_t k, int64_t j)
     return triangle_at(L, i, j)->format != MOPLA_AUTO && triangle_at(L, k, j)->format != MOPLA_AUTO;
 }
 
-/* A bound on the norm of every partial sum of tile (i, k)'s terms. */
-static double size_of_terms(const triangle *L, int64_t i, int64_t k)
+double update_size_of_term(const triangle *L, int64_t i, int64_t k, int64_t j)
+{
+    return has_term(L, i, k, j) ? triangle_at(L, i, j)->norm * triangle_at(L, k, j)->norm : 0;
+}
+
+double update_size_of_terms(const triangle *L, int64_t i, int64_t k)
 {
     double size = 0;
     for (int64_t j = 0; j < k; j++)
-        size += has_term(L, i, k, j) ? triangle_at(L, i, j)->norm * triangle_at(L, k, j)->norm : 0;
+        size += update_size_of_term(L, i, k, j);
     return size;
 }
 
@@ -38,107 +42,33 @@ mopla_format update_travel_format(const factoring *f, int64_t i, int64_t j)
     return travel_format(triangle_at(f->L, i, j)->format, readers);
 }
 
-static void count_sent(factoring *f, int64_t i, int64_t j, mopla_format sent)
+void update_count_sent(factoring *f, int64_t i, int64_t j, mopla_format sent)
 {
-    const int64_t entries = (int64_t)tiling_rows(f->t, i) * tiling_rows(f->t, j);
-    f->report->bytes_sent += entries * mopla_codec_bytes(sent);
-    f->report->bytes_sent_as_stored += entries * mopla_codec_bytes(triangle_at(f->L, i, j)->format);
+    f->report->bytes_sent += triangle_bytes(f->L, i, j, sent);
+    f->report->bytes_sent_as_stored += triangle_bytes(f->L, i, j, triangle_at(f->L, i, j)->format);
 }
 
-static void count_read(factoring *f, int64_t i, int64_t j, mopla_format format)
+void update_count_read(factoring *f, int64_t i, int64_t j, mopla_format format)
 {
     if (owns(f->t, i, j) && f->L->columns[j].on_host)
-        count_sent(f, i, j, triangle_fetched_format(triangle_at(f->L, i, j), format));
+        update_count_sent(f, i, j, triangle_fetched_format(triangle_at(f->L, i, j), format));
 }
 
 /* The terms' norms are known by now, so a class that would prove too narrow is widened before it runs. */
 static void settle_class(factoring *f, int64_t i)
 {
-    stored_tile *target = triangle_at(f->L, i, f->k);
+    stored_tile *stored = triangle_at(f->L, i, f->k);
     const mopla_class enough =
-        class_within(size_of_terms(f->L, i, f->k) / f->unit, f->allowed, target->arithmetic);
-    f->report->widened_tiles += enough != target->arithmetic;
-    target->arithmetic = enough;
+        class_within(update_size_of_terms(f->L, i, f->k) / f->unit, f->allowed, stored->arithmetic);
+    f->report->widened_tiles += enough != stored->arithmetic;
+    stored->arithmetic = enough;
     for (int64_t j = 0; j < f->k; j++)
         if (has_term(f->L, i, f->k, j)) {
             f->report->updates[enough]++;
             f->rounded |= enough != MOPLA_CLASS_FP64;
             f->class_in_use[operand_class(enough)] = true;
-            count_read(f, i, j, class_operands(enough));
+            update_count_read(f, i, j, class_operands(enough));
         }
-}
-
-/* Row k's tiles are all read by the same updates. A tile that is wider than the widest of those is narrowed
- * before it is sent. */
-static mopla_format row_format(const factoring *f, int64_t j)
-{
-    mopla_class widest = MOPLA_CLASS_FP64;
-    while (!f->class_in_use[widest] && widest < MOPLA_CLASS_FP16_FP32)
-        widest++;
-    const mopla_format stored = triangle_at(f->L, f->k, j)->format, needed = class_operands(widest);
-    return f->options->conversion == MOPLA_CONVERT_AUTO && is_narrower(needed, stored) ? needed : stored;
-}
-
-static bool is_in_row(const factoring *f, int64_t j)
-{
-    return owns_col(f->t, j) && triangle_at(f->L, f->k, j)->format != MOPLA_AUTO;
-}
-
-static tile row_slot(const factoring *f, char *memory, int64_t j, mopla_format format, mopla_format widest)
-{
-    const int64_t slot_bytes = f->t->size * f->t->size * mopla_codec_bytes(widest);
-    return triangle_tile_as(f->L, f->k, j, format, memory + j / f->t->grid.cols * slot_bytes);
-}
-
-static mopla_status stage_for_sending(void *data, int64_t j, int worker)
-{
-    const factoring *f = data;
-    if (!is_in_row(f, j))
-        return MOPLA_OK;
-    const tile slot = row_slot(f, f->row_arrivals, j, row_format(f, j), MOPLA_FP64);
-    const tile read = triangle_read(f->L, f->k, j, 0, slot.rows, slot.format, slot.data, worker);
-    if (read.data != slot.data)
-        f->t->kernels->convert(f->t->ctx, &read, &slot);
-    return MOPLA_OK;
-}
-
-static mopla_status broadcast_row(factoring *f)
-{
-    const tiling *t = f->t;
-    if (owns_row(t, f->k))
-        PASS(tiling_batch(t, f->k, stage_for_sending, f));
-    for (int64_t j = 0; j < f->k; j++)
-        if (is_in_row(f, j)) {
-            const tile slot = row_slot(f, f->row_arrivals, j, row_format(f, j), MOPLA_FP64);
-            t->ctx->communicator->broadcast_down_column(t->ctx, slot.data, tile_bytes(&slot),
-                                                        (int)(f->k % t->grid.rows));
-            if (!owns_row(t, f->k))
-                count_sent(f, f->k, j, slot.format);
-        }
-    return MOPLA_OK;
-}
-
-static mopla_status convert_row_tile(void *data, int64_t j, int worker)
-{
-    const factoring *f = data;
-    if (!is_in_row(f, j))
-        return MOPLA_OK;
-    const tiling *t = f->t;
-    const mopla_format format = row_format(f, j);
-    const tile source = t->grid.rows > 1 ? row_slot(f, f->row_arrivals, j, format, MOPLA_FP64)
-                                         : triangle_read(f->L, f->k, j, 0, tiling_rows(t, f->k), format,
-                                                         tiling_scratch(t, worker, SCRATCH_OPERAND), worker);
-    const bool stays = source.data != tiling_scratch(t, worker, SCRATCH_OPERAND);
-    for (mopla_class c = MOPLA_CLASS_FP64; c <= f->narrowest; c++) {
-        if (!f->class_in_use[c])
-            continue;
-        const bool serves = stays && source.format == class_operands(c);
-        f->row[c][j] =
-            serves ? source : row_slot(f, f->row_memory[c], j, class_operands(c), class_operands(c));
-        if (!serves)
-            t->kernels->convert(t->ctx, &source, &f->row[c][j]);
-    }
-    return MOPLA_OK;
 }
 
 mopla_status update_prepare(factoring *f)
@@ -150,14 +80,7 @@ mopla_status update_prepare(factoring *f)
         settle_class(f, i);
     for (int c = 0; c < CLASSES; c++)
         any |= f->class_in_use[c];
-    if (!any)
-        return MOPLA_OK;
-    for (int64_t j = 0; j < f->k; j++)
-        if (is_in_row(f, j))
-            count_read(f, f->k, j, row_format(f, j));
-    if (t->grid.rows > 1)
-        PASS(broadcast_row(f));
-    return tiling_batch(t, f->k, convert_row_tile, f);
+    return any ? row_bring(f) : MOPLA_OK;
 }
 
 /* The last tiles of a column are cut into strips of rows, so that the workers finish together. */
@@ -190,8 +113,12 @@ static void subtract_terms(const factoring *f, int64_t i, int first, const tile 
     tile_product p = {.C = *W, .transpose_B = true, .beta = narrow ? 0 : 1};
     if (narrow) {
         const mopla_format format = class_sums(arithmetic);
-        p.C = (tile){tiling_scratch(t, worker, SCRATCH_SUMS),         W->rows, W->rows, W->cols, format,
-                     sums_scale(format, size_of_terms(f->L, i, f->k))};
+        p.C = (tile){tiling_scratch(t, worker, SCRATCH_SUMS),
+                     W->rows,
+                     W->rows,
+                     W->cols,
+                     format,
+                     sums_scale(format, update_size_of_terms(f->L, i, f->k))};
     }
     for (int64_t j = 0; j < f->k; j++) {
         if (!owns_col(t, j) || !has_term(f->L, i, f->k, j))
@@ -213,9 +140,10 @@ mopla_status update_task(const factoring *f, int64_t index, int worker)
     const task_plan plan = plan_tasks(f);
     const int64_t strips = index < plan.whole_tiles ? 1 : plan.strips,
                   cut = max64(index - plan.whole_tiles, 0);
-    const int64_t i = f->targets[min64(index, plan.whole_tiles) + cut / strips];
+    const target *made = &f->targets[min64(index, plan.whole_tiles) + cut / strips];
+    const int64_t i = made->i;
     const int64_t height = 8 * divide_up(t->size, 8 * strips), first = cut % strips * height;
-    const tile whole = panel_tile(t, f->panel, i, f->k);
+    const tile whole = tiling_tile(t, i, f->k, made->data);
     if (first >= whole.rows)
         return MOPLA_OK;
     const tile W = tile_part(whole, first, 0, min64(height, whole.rows - first), whole.cols);

@@ -67,12 +67,13 @@ mopla_status vector_norm(mopla_context *ctx, int64_t n, const double *x, double 
     return MOPLA_OK;
 }
 
-mopla_status vector_check_finite(mopla_context *ctx, const char *name, int64_t n, const double *x)
+mopla_status vector_check_finite(mopla_context *ctx, const char *name, spread layout, const double *x)
 {
     survey s;
-    PASS(survey_device(ctx, n, x, &s));
+    PASS(survey_device(ctx, spread_length(layout), x, &s));
     if (!survey_is_finite(&s))
-        return INVALID(ctx, "entry %" PRId64 " of %s is NaN or infinite", s.first_nonfinite + 1, name);
+        return INVALID(ctx, "entry %" PRId64 " of %s is NaN or infinite",
+                       spread_entry(layout, s.first_nonfinite) + 1, name);
     return MOPLA_OK;
 }
 

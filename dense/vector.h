@@ -23,6 +23,6 @@ mopla_status vector_entry(mopla_context *ctx, spread s, const double *x, int64_t
 mopla_status vector_norm(mopla_context *ctx, int64_t n, const double *x, double *result);
 
 /* Refuse a vector with a NaN or an infinity, naming the entry. */
-mopla_status vector_check_finite(mopla_context *ctx, const char *name, int64_t n, const double *x);
+mopla_status vector_check_finite(mopla_context *ctx, const char *name, spread layout, const double *x);
 
 #endif

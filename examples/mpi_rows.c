@@ -37,7 +37,8 @@ int main(int argc, char **argv)
     if (rank == 0 && failed)
         fprintf(stderr, "%s\n", mopla_context_message(ctx));
     else if (rank == 0)
-        printf("%d iterations, to a relative residual of %.1e\n", (int)report.iterations, report.relative_residual);
+        printf("%d iterations, to a relative residual of %.1e\n", (int)report.iterations,
+               report.relative_residual);
 
     mopla_solver_destroy(cg);
     mopla_operator_destroy(M);

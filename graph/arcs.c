@@ -115,7 +115,8 @@ mopla_status arcs_check(mopla_context *ctx, const arc_list *list)
     if (k < 0)
         return MOPLA_OK;
     context_set_message(ctx, "edge %" PRId64 ", from node %" PRId64 " to node %" PRId64 ",", k + 1,
-                        edges->from ? index_at(edges->from, bits, k) : list->first_row + row_of(list, k) + edges->base,
+                        edges->from ? index_at(edges->from, bits, k)
+                                    : list->first_row + row_of(list, k) + edges->base,
                         index_at(edges->to, bits, k));
     if (is_node(edges, bits, edges->to, k) && (!edges->from || is_node(edges, bits, edges->from, k)))
         return INVALID(ctx, "%s has the weight %g, but weights must be finite and not negative", ctx->message,

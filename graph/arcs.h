@@ -8,11 +8,11 @@
 
 typedef struct arc_list {
     mopla_edges edges;
-    int64_t *row_start; /* from 0, in place of edges.from; or NULL */
+    int64_t *row_start;      /* from 0, in place of edges.from; or NULL */
     int64_t rows, first_row; /* of those, on several processes */
-    void *copies[3];    /* that the list owns */
-    int64_t sources; /* the nodes, and then any others that arcs come from */
-    uint8_t *waiting; /* marks the nodes with such an arc; or NULL */
+    void *copies[3];         /* that the list owns */
+    int64_t sources;         /* the nodes, and then any others that arcs come from */
+    uint8_t *waiting;        /* marks the nodes with such an arc; or NULL */
 } arc_list;
 
 /* Release the list whether or not these succeed. They do not check the edges: see arcs_check. All

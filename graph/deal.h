@@ -6,8 +6,9 @@
 #include "core/spread.h"
 #include "graph/arcs.h"
 
-/* Every process gives any checked edges, and gets the arcs into its own nodes, which count from 0. A source that
- * is ghost k has the number k + 1 after the last of those. Release `own` and the ghosts in any case. */
-mopla_status arcs_deal(mopla_context *ctx, const arc_list *given, spread nodes, ghost_table *ghosts, arc_list *own);
+/* Every process gives any checked edges, and gets the arcs into its own nodes, which count from 0. A source
+ * that is ghost k has the number k + 1 after the last of those. Release `own` and the ghosts in any case. */
+mopla_status arcs_deal(mopla_context *ctx, const arc_list *given, spread nodes, ghost_table *ghosts,
+                       arc_list *own);
 
 #endif

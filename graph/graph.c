@@ -13,12 +13,14 @@ void mopla_graph_options_init(mopla_graph_options *options, size_t size)
     sized_init(&defaults, options, size);
 }
 
-static mopla_status read_options(mopla_context *ctx, const mopla_graph_options *given, int64_t nodes, mopla_graph_options *options)
+static mopla_status read_options(mopla_context *ctx, const mopla_graph_options *given, int64_t nodes,
+                                 mopla_graph_options *options)
 {
     PASS(sized_read(ctx, "mopla_graph_options", given, options));
     PASS(check_floating_format(ctx, "PageRank", options->storage));
     if (options->own_nodes < -1 || options->own_nodes > min64(nodes, INT32_MAX))
-        return INVALID(ctx, "own_nodes is %" PRId64 ", but must be 0 to %" PRId64 ", or -1", options->own_nodes, min64(nodes, INT32_MAX));
+        return INVALID(ctx, "own_nodes is %" PRId64 ", but must be 0 to %" PRId64 ", or -1",
+                       options->own_nodes, min64(nodes, INT32_MAX));
     if (options->storage == MOPLA_AUTO)
         options->storage = nodes * (int64_t)sizeof(double) < options->cache_bytes ? MOPLA_FP64 : MOPLA_BF16;
     return MOPLA_OK;
@@ -76,12 +78,13 @@ void mopla_graph_destroy(mopla_graph *graph)
 }
 
 /* Give the ghosts their places after the padding's node, and learn what they send elsewhere. */
-static mopla_status join_ranks(mopla_graph *graph, const arc_list *list, spread nodes, const ghost_table *ghosts,
-                            node_tables *tables)
+static mopla_status join_ranks(mopla_graph *graph, const arc_list *list, spread nodes,
+                               const ghost_table *ghosts, node_tables *tables)
 {
     mopla_context *ctx = graph->ctx;
     const int64_t first = nodes.own + 1;
-    PASS(halo_create(ctx, nodes, ghosts, tables->outgoing + first, tables->rank, tables->rank + first, &graph->halo));
+    PASS(halo_create(ctx, nodes, ghosts, tables->outgoing + first, tables->rank, tables->rank + first,
+                     &graph->halo));
     tables->rank[nodes.own] = (int32_t)nodes.own;
     for (int64_t k = first; k < list->sources; k++)
         tables->rank[k] += (int32_t)first;
@@ -102,7 +105,8 @@ static mopla_status take_degrees(mopla_graph *graph, const arc_list *list, const
 }
 
 /* `ghosts` is NULL on one process. */
-static mopla_status assemble(mopla_graph *graph, const arc_list *list, spread nodes, const ghost_table *ghosts)
+static mopla_status assemble(mopla_graph *graph, const arc_list *list, spread nodes,
+                             const ghost_table *ghosts)
 {
     mopla_context *ctx = graph->ctx;
     mopla_status status;
@@ -155,19 +159,29 @@ static void describe_whole(mopla_graph *graph, spread nodes)
     int64_t counts[] = {info->arcs, info->sinks, info->hubs, info->bytes + halo_bytes(&graph->halo)};
     graph->ctx->communicator->tally(graph->ctx, TALLY_SUM, counts, 4);
     *info = (mopla_graph_info){
-        .size = sizeof *info, .nodes = nodes.total, .arcs = counts[0], .sinks = counts[1], .hubs = counts[2],
-        .bytes = counts[3], .fp64_bytes = 12 * counts[0] + 4 * (nodes.total + 1),
-        .weight_formats = graph->weights.data ? format_set_of(MOPLA_FP64) | format_set_of(graph->weights.format) : 0,
-        .first_node = nodes.first, .own_nodes = nodes.own};
+        .size = sizeof *info,
+        .nodes = nodes.total,
+        .arcs = counts[0],
+        .sinks = counts[1],
+        .hubs = counts[2],
+        .bytes = counts[3],
+        .fp64_bytes = 12 * counts[0] + 4 * (nodes.total + 1),
+        .weight_formats =
+            graph->weights.data ? format_set_of(MOPLA_FP64) | format_set_of(graph->weights.format) : 0,
+        .first_node = nodes.first,
+        .own_nodes = nodes.own};
 }
 
 static mopla_status share_nodes(mopla_context *ctx, const arc_list *list, int64_t asked, spread *nodes)
 {
     const int64_t total = list->edges.nodes;
-    *nodes = spread_of_shares(ctx, context_is_alone(ctx) ? total : asked >= 0 ? asked : list->row_start ? list->rows
-                                                                                     : spread_evenly(ctx, total, 1).own);
+    *nodes = spread_of_shares(ctx, context_is_alone(ctx) ? total
+                                   : asked >= 0          ? asked
+                                   : list->row_start     ? list->rows
+                                                         : spread_evenly(ctx, total, 1).own);
     if (nodes->total != total)
-        return INVALID(ctx, "the ranks own %" PRId64 " nodes, but the graph has %" PRId64, nodes->total, total);
+        return INVALID(ctx, "the ranks own %" PRId64 " nodes, but the graph has %" PRId64, nodes->total,
+                       total);
     return host_check_capacity(ctx, "the graph", 42 * (double)nodes->own + 5 * (double)list->edges.count);
 }
 
@@ -177,7 +191,8 @@ static mopla_status create(mopla_context *ctx, const arc_list *list, const mopla
     mopla_graph_options options = MOPLA_GRAPH_OPTIONS_INIT;
     spread nodes;
     PASS(context_agree(ctx, read_options(ctx, given, list->edges.nodes, &options)));
-    PASS(CHECK_SAME(ctx, "number of nodes and storage for a graph", (double)list->edges.nodes, options.storage));
+    PASS(CHECK_SAME(ctx, "number of nodes, direction of edges and storage for a graph",
+                    (double)list->edges.nodes, !list->edges.undirected, options.storage));
     PASS(context_agree(ctx, share_nodes(ctx, list, options.own_nodes, &nodes)));
     mopla_status status;
     mopla_graph *graph;

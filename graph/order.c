@@ -6,7 +6,8 @@
 enum {
     CLASSES = 33,         /* of out-degree, by powers of two */
     CACHED_NODES = 32768, /* fewer gain nothing from classes, each of which pads a slice */
-    WAITING_KEYS = CLASSES * (LONGEST_LANE + 2), KEYS = 2 * WAITING_KEYS,
+    WAITING_KEYS = CLASSES * (LONGEST_LANE + 2),
+    KEYS = 2 * WAITING_KEYS,
     MOST_COUNTERS = 4 /* threads with tables of their own, for each of the two degrees */
 };
 
@@ -73,7 +74,8 @@ static int key_of(const node_tables *tables, const uint8_t *waiting, bool by_cla
     const uint32_t incoming = tables->incoming[node], outgoing = tables->outgoing[node];
     const int class = !by_class ? 0 : outgoing ? __builtin_clz(outgoing) : CLASSES - 1;
     return incoming > LONGEST_LANE ? class
-                                   : (waiting && !waiting[node] ? WAITING_KEYS : 0) + CLASSES + class * (LONGEST_LANE + 1) + (LONGEST_LANE - (int)incoming);
+                                   : (waiting && !waiting[node] ? WAITING_KEYS : 0) + CLASSES +
+                                         class * (LONGEST_LANE + 1) + (LONGEST_LANE - (int)incoming);
 }
 
 static void number_nodes(mopla_graph *graph, const uint8_t *waiting, const node_tables *tables)

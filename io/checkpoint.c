@@ -55,8 +55,8 @@ static uint64_t crc_of(uint64_t crc, const void *data, size_t bytes)
     return crc32_z((uLong)crc, data, bytes);
 }
 
-/* Moves the vectors between the solver and a file, through a buffer on the host. After a failure it goes on with
- * the messages, since other processes wait for them. */
+/* Moves the vectors between the solver and a file, through a buffer on the host. After a failure it goes on
+ * with the messages, since other processes wait for them. */
 typedef struct transfer {
     mopla_lsqr *lsqr;
     const char *path;
@@ -98,7 +98,8 @@ static void move_piece(transfer *t, int owner, double *piece, int64_t length)
         else if (owns && t->status == MOPLA_OK)
             t->status = memory->download(ctx, piece + at, t->buffer, bytes);
         if (owner > 0)
-            ctx->communicator->hand_over(ctx, t->buffer, (int64_t)bytes, t->reads ? 0 : owner, t->reads ? owner : 0);
+            ctx->communicator->hand_over(ctx, t->buffer, (int64_t)bytes, t->reads ? 0 : owner,
+                                         t->reads ? owner : 0);
         if (!t->reads)
             move_through_file(t, bytes);
         else if (owns && t->status == MOPLA_OK)
@@ -206,7 +207,7 @@ static mopla_status read_end(const transfer *t)
         return damaged(t, "it is cut short");
     return stored != t->crc        ? damaged(t, "its checksum is wrong")
            : gzgetc(t->file) != -1 ? damaged(t, "it is too long")
-                                : MOPLA_OK;
+                                   : MOPLA_OK;
 }
 
 static bool agree(double a, double b, double size)

@@ -98,8 +98,9 @@ static mopla_status reconsider_header(edge_reader *r)
                               SHOWN(header->fields[k]));
     }
     const record *first = r->file.sample;
-    if (header || r->options.header != MOPLA_HEADER_AUTO || r->options.adjacency || r->seen < 3 || r->first_recurs ||
-        r->file.sampled == 0 || field_is_number(first->fields[0]) || field_is_number(first->fields[1]))
+    if (header || r->options.header != MOPLA_HEADER_AUTO || r->options.adjacency || r->seen < 3 ||
+        r->first_recurs || r->file.sampled == 0 || field_is_number(first->fields[0]) ||
+        field_is_number(first->fields[1]))
         return MOPLA_OK;
     labels_remark(r->labels,
                   "line %" PRId64
@@ -153,11 +154,12 @@ void mopla_edges_options_init(mopla_edges_options *options, size_t size)
 }
 
 static mopla_status read_share(mopla_context *ctx, const char *path, const mopla_edges_options *options,
-                              mopla_edges **edges, mopla_labels **labels)
+                               mopla_edges **edges, mopla_labels **labels)
 {
     PASS(owned_edges_check(ctx, path, edges, labels));
     mopla_status status;
-    edge_reader r = {.options = MOPLA_EDGES_OPTIONS_INIT, .ranks = context_ranks(ctx), .rank = context_rank(ctx)};
+    edge_reader r = {
+        .options = MOPLA_EDGES_OPTIONS_INIT, .ranks = context_ranks(ctx), .rank = context_rank(ctx)};
     PASS(sized_read(ctx, "mopla_edges_options", options, &r.options));
     if (r.options.weighted && r.options.adjacency)
         return INVALID(ctx, "an adjacency list has no weights");

@@ -183,7 +183,8 @@ done:
     return status;
 }
 
-mopla_status gaia_create_runs(mopla_context *ctx, int64_t size, const mopla_sparse_options *given, mopla_operator **A)
+mopla_status gaia_create_runs(mopla_context *ctx, int64_t size, const mopla_sparse_options *given,
+                              mopla_operator **A)
 {
     mopla_status status;
     const spread rows = gaia_share(ctx, size);
@@ -194,7 +195,8 @@ mopla_status gaia_create_runs(mopla_context *ctx, int64_t size, const mopla_spar
     mopla_run_builder *builder = NULL;
     TRY(context_agree(ctx, sized_read(ctx, "mopla_sparse_options", given, &options)));
     options.own_cols = rows.own / STAR_ROWS * STAR_UNKNOWNS;
-    TRY(mopla_run_builder_create(ctx, rows.own, gaia_cols(size), sizeof sections / sizeof *sections, sections, &options, &builder));
+    TRY(mopla_run_builder_create(ctx, rows.own, gaia_cols(size), sizeof sections / sizeof *sections, sections,
+                                 &options, &builder));
     TRY(context_agree(ctx, append_rows(ctx, size, rows, builder)));
     TRY(mopla_run_builder_finish(builder, A));
 done:

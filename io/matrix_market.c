@@ -104,9 +104,9 @@ typedef struct reader {
     triplets entries;
     int64_t capacity;
     bool drops_values, wants_weights;
-    int shares, turn; /* how many processes share the entries; and the edges before this one's next */
-    spread rows; /* that it keeps of a matrix; a graph's total is 0 */
-    int64_t row, column;            /* from 1: of the entry being read */
+    int shares, turn;    /* how many processes share the entries; and the edges before this one's next */
+    spread rows;         /* that it keeps of a matrix; a graph's total is 0 */
+    int64_t row, column; /* from 1: of the entry being read */
     int64_t line_above, line_below; /* the first with an entry in each triangle */
 } reader;
 
@@ -122,7 +122,8 @@ static mopla_status add_entry(reader *r, int64_t row, int64_t column, double val
                                     (double)r->header.entries / r->shares) != MOPLA_OK)
             return FAILURE(ctx, MOPLA_OUT_OF_MEMORY, "%s: the header promises %" PRId64 " entries, and %s",
                            r->text->name, r->header.entries, ctx->message);
-        r->capacity = r->shares > 1 ? max64(FIRST_CAPACITY, 2 * r->capacity) : min64(max64(FIRST_CAPACITY, 16 * r->capacity), r->header.entries);
+        r->capacity = r->shares > 1 ? max64(FIRST_CAPACITY, 2 * r->capacity)
+                                    : min64(max64(FIRST_CAPACITY, 16 * r->capacity), r->header.entries);
         PASS(triplets_resize(ctx, r->capacity, !r->drops_values, t));
     }
     if (t->value)
@@ -265,7 +266,11 @@ mopla_status matrix_market_read_graph(text_file *text, bool weighted, triplets *
                                       bool *undirected)
 {
     mopla_status status;
-    reader r = {.text = text, .drops_values = !weighted, .wants_weights = weighted, .shares = context_ranks(text->ctx), .turn = context_rank(text->ctx) + 1};
+    reader r = {.text = text,
+                .drops_values = !weighted,
+                .wants_weights = weighted,
+                .shares = context_ranks(text->ctx),
+                .turn = context_rank(text->ctx) + 1};
     const header *h = &r.header;
     TRY(read_banner(text, &r.header));
     if (weighted && (h->is_pattern || h->mirror < 0))

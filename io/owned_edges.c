@@ -30,7 +30,8 @@ mopla_status owned_edges_create(mopla_context *ctx, int64_t nodes, bool undirect
     return MOPLA_OK;
 }
 
-mopla_status owned_edges_agree(mopla_context *ctx, mopla_status status, mopla_edges **edges, mopla_labels **labels)
+mopla_status owned_edges_agree(mopla_context *ctx, mopla_status status, mopla_edges **edges,
+                               mopla_labels **labels)
 {
     status = agree_if_usable(ctx, status);
     if (status != MOPLA_OK && edges) {

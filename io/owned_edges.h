@@ -15,6 +15,7 @@ mopla_status owned_edges_create(mopla_context *ctx, int64_t nodes, bool undirect
                                 mopla_edges **edges);
 
 /* For the end of a function that makes them on every process: if any has failed, all destroy theirs. */
-mopla_status owned_edges_agree(mopla_context *ctx, mopla_status status, mopla_edges **edges, mopla_labels **labels);
+mopla_status owned_edges_agree(mopla_context *ctx, mopla_status status, mopla_edges **edges,
+                               mopla_labels **labels);
 
 #endif

@@ -79,7 +79,8 @@ static mopla_status parse(mopla_context *ctx, const char *text, problem *p)
         return INVALID(ctx, "the problem '%s' needs a whole size of 1 or more, as in %s:20", text,
                        p->kind->name);
     const double rows = p->kind->rows((double)p->size);
-    if (rows > MAX_DIMENSION * (is_least_squares(p) ? fmin(context_ranks(ctx), 32) : 1)) /* columns are 32-bit */
+    if (rows >
+        MAX_DIMENSION * (is_least_squares(p) ? fmin(context_ranks(ctx), 32) : 1)) /* columns are 32-bit */
         return INVALID(ctx, "%s would have %.3g rows, and the limit is %d%s", text, rows, MAX_DIMENSION,
                        is_least_squares(p) ? " for each of up to 32 ranks" : "");
     p->rows = (int64_t)rows;
@@ -160,14 +161,16 @@ mopla_status mopla_problem_generate(mopla_context *ctx, const char *name, mopla_
     return owned_csr_agree(ctx, generate_share(ctx, name, csr), csr);
 }
 
-static mopla_status generate_edges(mopla_context *ctx, const char *name, mopla_edges **edges, mopla_labels **labels)
+static mopla_status generate_edges(mopla_context *ctx, const char *name, mopla_edges **edges,
+                                   mopla_labels **labels)
 {
     problem p;
     PASS(owned_edges_check(ctx, name, edges, labels));
     PASS(parse(ctx, name, &p));
     if (!is_graph(&p))
         return INVALID(ctx, "%s is a matrix: rmat:SCALE is a graph", name);
-    PASS(host_check_capacity(ctx, name, 250 * (double)p.rows / context_ranks(ctx))); /* with the graph that is made from them */
+    PASS(host_check_capacity(
+        ctx, name, 250 * (double)p.rows / context_ranks(ctx))); /* with the graph that is made from them */
     mopla_status status;
     triplets arcs = {0};
     TRY(rmat_arcs(ctx, p.size, &arcs));
@@ -179,7 +182,8 @@ done:
     return status;
 }
 
-mopla_status mopla_problem_generate_edges(mopla_context *ctx, const char *name, mopla_edges **edges, mopla_labels **labels)
+mopla_status mopla_problem_generate_edges(mopla_context *ctx, const char *name, mopla_edges **edges,
+                                          mopla_labels **labels)
 {
     return owned_edges_agree(ctx, generate_edges(ctx, name, edges, labels), edges, labels);
 }

@@ -37,7 +37,7 @@ static void draw_arc(int scale, int64_t arc, int32_t *from, int32_t *to)
 
 typedef struct rmat_job {
     int scale;
-    int64_t skipped; /* arcs before the first that is drawn */
+    int64_t skipped;          /* arcs before the first that is drawn */
     int64_t first, rows;      /* the sources that are wanted */
     int64_t place[MAX_TASKS]; /* each task's count of arcs from those, and then its first */
     triplets *arcs;           /* NULL while they are counted */
@@ -68,7 +68,8 @@ double rmat_nodes(double scale)
 }
 
 /* Those of these arcs that are from these rows, which are numbered from the first of them. */
-static mopla_status draw_arcs(mopla_context *ctx, int64_t size, spread among, int64_t first, int64_t rows, triplets *arcs)
+static mopla_status draw_arcs(mopla_context *ctx, int64_t size, spread among, int64_t first, int64_t rows,
+                              triplets *arcs)
 {
     rmat_job job = {(int)size, among.first, first, rows, {0}, NULL};
     const int64_t drawn = among.own;
@@ -90,7 +91,8 @@ static mopla_status draw_arcs(mopla_context *ctx, int64_t size, spread among, in
 
 mopla_status rmat_arcs(mopla_context *ctx, int64_t size, triplets *arcs)
 {
-    return draw_arcs(ctx, size, spread_evenly(ctx, (int64_t)ARCS_PER_NODE << size, 1), 0, (int64_t)1 << size, arcs);
+    return draw_arcs(ctx, size, spread_evenly(ctx, (int64_t)ARCS_PER_NODE << size, 1), 0, (int64_t)1 << size,
+                     arcs);
 }
 
 mopla_status generate_rmat(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A)

@@ -53,23 +53,20 @@ static void run(mopla_context *ctx, exchange e, void *memory, int64_t bytes)
     }
 }
 
-static bool sums_carry_votes(const world *w)
-{
-    return w->all.size > 1 && w->largest_message >= (int64_t)sizeof w->short_sum;
-}
-
 static void sum(mopla_context *ctx, double *values, int64_t count)
 {
     world *w = ctx->world;
     const size_t bytes = (size_t)count * sizeof *values;
-    if (count == 0 || count > SHORT_SUM || !sums_carry_votes(w)) {
+    if (count == 0 || count > SHORT_SUM || !ctx->ballot || w->all.size == 1) {
         run(ctx, (exchange){&w->all, MPI_SUM, EVERY_RANK}, values, (int64_t)bytes);
         return;
     }
     world_note(ctx, ctx->backend->memory->download(ctx, values, w->short_sum, bytes));
-    w->short_sum[count] = w->wish;
-    world_note(ctx, team_reduce(ctx, &w->all, w->short_sum, (int)count + 1, MPI_DOUBLE, MPI_SUM));
-    w->heard = w->short_sum[count] > 0;
+    w->short_sum[count] = ctx->ballot->wish;
+    for (int64_t first = 0, most = w->largest_message / 8; first <= count; first += most)
+        world_note(ctx, team_reduce(ctx, &w->all, w->short_sum + first, (int)min64(most, count + 1 - first),
+                                    MPI_DOUBLE, MPI_SUM));
+    ctx->ballot->heard = w->short_sum[count] > 0;
     world_note(ctx, ctx->backend->memory->upload(ctx, w->short_sum, values, bytes));
 }
 
@@ -81,22 +78,18 @@ static void tally(mopla_context *ctx, tally_kind kind, int64_t *values, int coun
                                          : team_reduce(ctx, all, values, count, MPI_INT64_T, operation));
 }
 
-static bool vote(mopla_context *ctx, bool wish, vote_timing timing)
+static bool vote_ahead(mopla_context *ctx, bool wish, bool is_last)
 {
     world *w = ctx->world;
-    if (w->is_voting) {
+    if (w->is_voting)
         world_note(ctx, request_finish(ctx, &w->voting));
-        w->heard = w->ballot;
-    } else if (timing == VOTE_AHEAD) {
-        w->heard = false;
-    }
-    w->ballot = w->wish = wish;
-    if ((w->is_voting = timing == VOTE_AHEAD)) {
-        world_note(ctx, team_start_most(ctx, &w->all, &w->ballot, &w->voting));
-    } else if (timing == VOTE_NOW || !sums_carry_votes(w)) {
-        w->heard = context_tally(ctx, TALLY_MOST, wish);
-    }
-    return w->heard;
+    const bool heard = w->is_voting && w->vote;
+    w->vote = wish;
+    w->is_voting = !is_last;
+    if (is_last)
+        return context_tally(ctx, TALLY_MOST, wish);
+    world_note(ctx, team_start_most(ctx, &w->all, &w->vote, &w->voting));
+    return heard;
 }
 
 static void trade(mopla_context *ctx, const int64_t *to_each, int64_t *from_each)
@@ -174,7 +167,7 @@ static void leave(mopla_context *ctx)
 const communicator mpi_communicator = {.sum = sum,
                                        .maximum = maximum,
                                        .tally = tally,
-                                       .vote = vote,
+                                       .vote_ahead = vote_ahead,
                                        .grid = grid,
                                        .sum_along_row = sum_along_row,
                                        .broadcast_down_column = broadcast_down_column,

@@ -12,7 +12,7 @@ typedef struct team {
     int size, rank;
 } team;
 
-enum { SHORT_SUM = 4096 }; /* the most values in a sum that carries a vote */
+enum { SHORT_SUM = 4096 }; /* the most values in a sum that carries a ballot */
 
 typedef struct world {
     team all, row, column;
@@ -20,8 +20,7 @@ typedef struct world {
     void *stage; /* pinned memory for one message; NULL where MPI reads the back end's own */
     int64_t
         traffic[2]; /* bytes and messages, that this rank has sent, or has counted for a team that it leads */
-    bool wish, heard; /* see the communicator's vote */
-    int ballot;
+    int vote;
     MPI_Request voting, broadcasts[2];
     bool is_voting;
     int broadcasting;

@@ -56,7 +56,8 @@ mopla_status basis_combine(const krylov_basis *basis, packed_columns *columns, c
     mopla_context *ctx = basis->ctx;
     packed_columns taken = *columns;
     if (weights) {
-        PASS(context_agree_on_gpu(ctx, ctx->backend->memory->upload(ctx, weights, basis->weights, (size_t)taken.count * sizeof *weights)));
+        PASS(context_agree_on_gpu(ctx, ctx->backend->memory->upload(ctx, weights, basis->weights,
+                                                                    (size_t)taken.count * sizeof *weights)));
     } else {
         taken.values.data = (char *)taken.values.data + taken.count * view_bytes(&taken.values);
         taken.count = 0;

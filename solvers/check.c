@@ -24,7 +24,8 @@ mopla_status solve_check(solve *s, bool keep, double *residual)
     double iterate_norm;
     PASS(vector_norm(ctx, n, iterate, &iterate_norm));
     if (isnan(iterate_norm) ||
-        (isinf(iterate_norm) && context_agree(ctx, vector_check_finite(ctx, "x", n, iterate)) != MOPLA_OK))
+        (isinf(iterate_norm) &&
+         context_agree(ctx, vector_check_finite(ctx, "x", s->solver->A->spread.rows, iterate)) != MOPLA_OK))
         s->checked = NAN;
 
     if (s->checked < s->report.residual_norm || (keep && isfinite(s->checked))) {
@@ -57,14 +58,15 @@ bool solve_is_gaining(solve *s, double expected, double gap)
     return s->stalls < MAX_STALLS;
 }
 
-void ballot_announce(mopla_context *ctx, ballot *b, mopla_monitor monitor, void *user,
+void ballot_announce(mopla_context *ctx, stop_ballot *b, mopla_monitor monitor, void *user,
                      const mopla_progress *progress)
 {
     if (b->carried)
         return;
     if (monitor)
         b->wish |= monitor(user, progress) != 0;
-    b->carried = ctx->communicator->vote(ctx, b->wish, progress->checked ? VOTE_NOW : VOTE_WITH_SUM);
+    b->carried =
+        progress->checked || context_is_alone(ctx) ? context_tally(ctx, TALLY_MOST, b->wish) : b->heard;
 }
 
 bool solve_announce(solve *s, double residual, bool checked)

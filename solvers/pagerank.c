@@ -38,7 +38,7 @@ typedef struct ranking {
     double drift;                /* of r, from reading the weights narrow */
     bool has_landing, has_start; /* a process with no nodes need not give the vectors */
     bool has_corrected;
-    ballot cancellation;
+    stop_ballot cancellation;
 } ranking;
 
 static mopla_status pass_nodes(const ranking *c, node_pass pass, double sums[NODE_SUMS])
@@ -61,7 +61,8 @@ static mopla_status survey_given(const ranking *c, const char *name, const doubl
     PASS(CHECK_ON_DEVICE(c->ctx, name, n, given));
     PASS(survey_device(c->ctx, n, given, s));
     if (!survey_is_finite(s))
-        return INVALID(c->ctx, "entry %" PRId64 " of %s is NaN or infinite", s->first_nonfinite + 1, name);
+        return INVALID(c->ctx, "entry %" PRId64 " of %s is NaN or infinite",
+                       c->graph->info.first_node + s->first_nonfinite + 1, name);
     return MOPLA_OK;
 }
 
@@ -239,7 +240,6 @@ static mopla_status run(ranking *c)
 {
     const mopla_pagerank_options *options = &c->options;
     double sums[NODE_SUMS];
-    c->ctx->communicator->vote(c->ctx, false, VOTE_NOW); /* forget any earlier one */
     c->landing_total = (double)c->graph->info.nodes;
     if (c->landing)
         PASS(import(c, "the personalization", true, options->personalization, c->landing, &c->landing_total));
@@ -323,7 +323,10 @@ mopla_status mopla_pagerank(mopla_graph *graph, const mopla_pagerank_options *op
     c.has_landing = context_tally(ctx, TALLY_MOST, c.options.personalization != NULL);
     c.has_start = context_tally(ctx, TALLY_MOST, c.options.start != NULL);
     TRY(context_agree(ctx, take_workspace(&c)));
-    TRY(settle_together(ctx, run(&c)));
+    ballot_open(ctx, &c.cancellation);
+    status = settle_together(ctx, run(&c));
+    ballot_close(ctx, &c.cancellation);
+    TRY(status);
     TRY(sized_write(ctx, "mopla_pagerank_report", &c.report, report));
     TRY(explain(&c));
 done:

@@ -59,8 +59,9 @@ static bool review(relax *c, sweep_squares squares, mopla_stop *stop)
                     (c->residual > rise * c->least.residual && !(update < rise * c->least.update));
     *stop = solve_count(s, c->residual);
     /* Above its floor a residual can also stand still while it travels, by one row a sweep. */
-    c->hopeless |= patience_runs_out(&c->waiting, s, c->residual) &&
-                   (s->report.iterations - c->waiting.least_at > s->solver->order || c->residual < 1e-8 * c->started);
+    c->hopeless |=
+        patience_runs_out(&c->waiting, s, c->residual) &&
+        (s->report.iterations - c->waiting.least_at > s->solver->order || c->residual < 1e-8 * c->started);
     const bool overdue = solve_is_lossy(s) && s->report.iterations > 2 * c->checked + 64;
     return *stop != STILL_RUNNING || c->diverging || c->hopeless || overdue || c->residual <= c->target;
 }
@@ -100,7 +101,8 @@ static mopla_status widen_slices(relax *c, bool *widened)
                       4 * solve_roundoff(s) * (double)(s->report.iterations - c->checked);
     vector_axpby(c->ctx, c->n, 1 / s->unit, c->r, 0, c->r);
     PASS(relaxation_widen(
-        c->R, (widening){step_of(c), .mean_square = norm * norm / (double)s->solver->order, .slow = slow}, widened));
+        c->R, (widening){step_of(c), .mean_square = norm * norm / (double)s->solver->order, .slow = slow},
+        widened));
     vector_axpby(c->ctx, c->n, s->unit, c->r, 0, c->r);
     s->report.matrix_formats |= relaxation_formats(c->R, &s->format);
     if (s->format == MOPLA_FP64)

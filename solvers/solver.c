@@ -36,7 +36,8 @@ static mopla_status check_shapes(const mopla_operator *A, const mopla_operator *
     return MOPLA_OK;
 }
 
-static mopla_status read_options(const mopla_solver *solver, const mopla_solver_options *given, mopla_solver_options *options)
+static mopla_status read_options(const mopla_solver *solver, const mopla_solver_options *given,
+                                 mopla_solver_options *options)
 {
     mopla_context *ctx = solver->ctx;
     if (solver->solving)
@@ -62,8 +63,9 @@ mopla_status mopla_solver_set_options(mopla_solver *solver, const mopla_solver_o
     mopla_solver_options options = MOPLA_SOLVER_OPTIONS_INIT;
     PASS(context_agree(ctx, read_options(solver, given, &options)));
     options.max_iterations = iteration_limit(options.max_iterations, solver->order);
-    PASS(CHECK_SAME(ctx, "preconditioner and options for a solver", !solver->M, options.method, options.rtol, options.atol,
-                    (double)options.max_iterations, options.omega, (double)options.restart, options.basis_storage, options.flexible));
+    PASS(CHECK_SAME(ctx, "preconditioner and options for a solver", !solver->M, options.method, options.rtol,
+                    options.atol, (double)options.max_iterations, options.omega, (double)options.restart,
+                    options.basis_storage, options.flexible));
     PASS(method_prepare(solver, &options));
     solver->options = options;
     return MOPLA_OK;
@@ -83,11 +85,12 @@ mopla_status solver_create(mopla_operator *A, mopla_operator *M, const mopla_sol
     mopla_status status;
     mopla_solver *solver;
     if (HOST_NEW(ctx, 1, &solver) == MOPLA_OK)
-    *solver = (mopla_solver){.ctx = ctx,
-                             .A = operator_retain(A),
-                             .M = operator_retain(M),
-                             .n = A->info.rows, .order = A->info.total_rows,
-                             .checked_revision = -1};
+        *solver = (mopla_solver){.ctx = ctx,
+                                 .A = operator_retain(A),
+                                 .M = operator_retain(M),
+                                 .n = A->info.rows,
+                                 .order = A->info.total_rows,
+                                 .checked_revision = -1};
     TRY(context_agree(ctx, solver ? MOPLA_OK : MOPLA_OUT_OF_MEMORY));
     TRY(mopla_solver_set_options(solver, given));
     *created = solver;
@@ -133,21 +136,23 @@ static mopla_report blank_report(const mopla_solver *solver)
                           .rounded_matrix = A->rounded};
 }
 
-mopla_status check_system(mopla_context *ctx, int64_t rows, const double *b, int64_t cols, const double *x)
+mopla_status check_system(mopla_context *ctx, spread b_spread, const double *b, spread x_spread,
+                          const double *x)
 {
+    const int64_t rows = spread_length(b_spread), cols = spread_length(x_spread);
     if ((rows > 0 && !b) || (cols > 0 && !x))
         return INVALID(ctx, "a solve needs both b and x, and one is NULL");
     if (vectors_overlap(b, rows, x, cols))
         return INVALID(ctx, "b and x of a solve overlap");
     PASS(CHECK_ON_DEVICE(ctx, "b", rows, b));
     PASS(CHECK_ON_DEVICE(ctx, "x", cols, x));
-    return vector_check_finite(ctx, "the right-hand side", rows, b);
+    return vector_check_finite(ctx, "the right-hand side", b_spread, b);
 }
 
 static mopla_status check_vectors(mopla_solver *solver, const double *b, const double *x)
 {
-    PASS(check_system(solver->ctx, solver->n, b, solver->n, x));
-    return vector_check_finite(solver->ctx, "the starting vector", solver->n, x);
+    PASS(check_system(solver->ctx, solver->A->spread.rows, b, solver->A->spread.cols, x));
+    return vector_check_finite(solver->ctx, "the starting vector", solver->A->spread.cols, x);
 }
 
 /* Check the starting vector, leaving its residual in vectors[2], and run the method if that is not the
@@ -219,7 +224,9 @@ mopla_status mopla_solve(mopla_solver *solver, const double *b, double *x, mopla
                .report = blank_report(solver)};
     PASS(context_agree(solver->ctx, sized_write(solver->ctx, "mopla_report", &s.report, report)));
     solver->solving = true;
+    ballot_open(solver->ctx, &s.cancellation);
     const mopla_status status = settle_together(solver->ctx, run(&s));
+    ballot_close(solver->ctx, &s.cancellation);
     solver->solving = false;
     method_describe(solver, &s.report);
     if (isfinite(s.report.residual_norm))
@@ -236,10 +243,12 @@ mopla_status mopla_solve_columns(mopla_solver *solver, int64_t columns, const do
     if (!solver)
         return MOPLA_INVALID_INPUT;
     mopla_context *ctx = solver->ctx;
-    PASS(context_agree(ctx, columns >= 0 && ldb >= solver->n && ldx >= solver->n ? MOPLA_OK : INVALID(ctx,
-                       "%" PRId64 " columns with ldb = %" PRId64 " and ldx = %" PRId64
-                       " do not suit order %" PRId64,
-                       columns, ldb, ldx, solver->n)));
+    PASS(context_agree(ctx, columns >= 0 && ldb >= solver->n && ldx >= solver->n
+                                ? MOPLA_OK
+                                : INVALID(ctx,
+                                          "%" PRId64 " columns with ldb = %" PRId64 " and ldx = %" PRId64
+                                          " do not suit order %" PRId64,
+                                          columns, ldb, ldx, solver->n)));
     PASS(CHECK_SAME(ctx, "number of columns", (double)columns));
     mopla_status overall = MOPLA_OK;
     char cause[MESSAGE_BYTES]; /* a later column may leave a message and still succeed */

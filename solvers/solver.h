@@ -16,7 +16,7 @@ struct mopla_solver {
     mopla_context *ctx;
     mopla_operator *A, *M; /* M may be NULL */
     mopla_solver_options options;
-    int64_t n, order; /* this process's rows, and those of all */
+    int64_t n, order;         /* this process's rows, and those of all */
     mopla_method method;      /* for which the workspace is ready */
     int64_t checked_revision; /* of A, when its symmetry was last tested */
     bool solving;
@@ -29,13 +29,22 @@ struct mopla_solver {
     relaxation relaxation;
 };
 
-/* A monitor's wish to cancel, and whether all processes have heard of one. Until then all monitors are called. */
-typedef struct ballot {
-    bool wish, carried;
-} ballot;
+/* Make b the context's ballot, for the length of a solve. */
+static inline void ballot_open(mopla_context *ctx, stop_ballot *b)
+{
+    *b = (stop_ballot){.outer = ctx->ballot};
+    ctx->ballot = b;
+}
 
-/* Call the monitor, unless it is NULL or has had its last call. */
-void ballot_announce(mopla_context *ctx, ballot *b, mopla_monitor monitor, void *user, const mopla_progress *progress);
+static inline void ballot_close(mopla_context *ctx, const stop_ballot *b)
+{
+    ctx->ballot = b->outer;
+}
+
+/* Call the monitor, unless it is NULL or all processes have heard of a wish to cancel. Until then all their
+ * monitors get the same calls, so that they can send messages of their own. */
+void ballot_announce(mopla_context *ctx, stop_ballot *b, mopla_monitor monitor, void *user,
+                     const mopla_progress *progress);
 
 /* One solve. Methods leave x alone and gather a correction; only a check of the true residual moves x. They
  * work in units of a power of two near the residual's norm, so that their squares stay in range. */
@@ -50,7 +59,7 @@ typedef struct solve {
     mopla_format format; /* the narrowest in which they do */
     double checked;      /* the true residual of the iterate, at the last check */
     double milestone;    /* the true residual when it last halved */
-    ballot cancellation;
+    stop_ballot cancellation;
     int stalls;          /* checks since then at which it should have */
     mopla_report report; /* its residual is that of x */
 } solve;
@@ -129,7 +138,8 @@ static inline double solve_roundoff(const solve *s)
 }
 
 /* Check a caller's b, and where its x is. */
-mopla_status check_system(mopla_context *ctx, int64_t rows, const double *b, int64_t cols, const double *x);
+mopla_status check_system(mopla_context *ctx, spread b_spread, const double *b, spread x_spread,
+                          const double *x);
 
 static inline int64_t iteration_limit(int64_t asked, int64_t n)
 {

@@ -1,5 +1,7 @@
 #include "sparse/border.h"
 
+#include <inttypes.h>
+
 #include "core/memory.h"
 #include "dense/vector.h"
 
@@ -23,7 +25,8 @@ mopla_status border_assemble(const sparse_matrix *A, triplets *far, csr_rows *ro
         while (k < b->rows && b->listed[k] < far->row[e])
             k++;
         if (k == b->rows || b->listed[k] != far->row[e])
-            return refuse_stray_entry(ctx);
+            return INVALID(ctx, "row %" PRId64 ", column %" PRId64 " is not in the matrix's pattern",
+                           A->base.info.first_row + far->row[e] + 1, A->ghosts.entries[far->column[e]] + 1);
         far->row[e] = (int32_t)k;
         far->column[e] = b->order[far->column[e]];
     }

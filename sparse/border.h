@@ -1,6 +1,6 @@
-/* The entries of a process's rows whose x is another's. They are one more part of the packed matrix, after the
- * others, with a row for each row that has any and a column for each ghost. The other parts work while the
- * ghosts travel. */
+/* The entries of a process's rows whose x is another's. They are one more part of the packed matrix, after
+ * the others, with a row for each row that has any and a column for each ghost. The other parts work while
+ * the ghosts travel. */
 #ifndef MOPLA_SPARSE_BORDER_H
 #define MOPLA_SPARSE_BORDER_H
 

@@ -97,7 +97,8 @@ mopla_status matrix_check_block(const sparse_matrix *A, int64_t given, int64_t r
     return MOPLA_OK;
 }
 
-static mopla_status split_block(sparse_matrix *A, int64_t given, const mopla_csr *csr, csr_rows *block, survey *values)
+static mopla_status split_block(sparse_matrix *A, int64_t given, const mopla_csr *csr, csr_rows *block,
+                                survey *values)
 {
     mopla_context *ctx = A->base.ctx;
     const splitting s = matrix_splitting(A, NULL);
@@ -116,7 +117,7 @@ mopla_status matrix_import_block(sparse_matrix *A, int64_t given, const mopla_cs
                                  survey *values)
 {
     if (!context_is_alone(A->base.ctx))
- return split_block(A, given, csr, block, values);
+        return split_block(A, given, csr, block, values);
     PASS(rows_import(A->base.ctx, csr, given, block, values));
     if (csr->triangles == MOPLA_ONE_TRIANGLE && block->rows != A->base.info.rows)
         return INVALID(A->base.ctx, "a block of rows must be whole rows, not one triangle");

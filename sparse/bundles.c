@@ -10,13 +10,16 @@ enum { WINDOW_ROWS = 2048 };
 #define COUNT_ONE(with, ID, name, bits, exponent, fraction) +1
 enum { FORMAT_CODES = 1 MOPLA_FORMAT_LIST(COUNT_ONE, ) };
 
-mopla_status refuse_singular(mopla_context *ctx, int64_t first_row, int64_t end_row)
+mopla_status refuse_singular(const mopla_operator *A, int64_t first, int64_t end)
 {
-    if (end_row - first_row == 1)
-        return FAILURE(ctx, MOPLA_SINGULAR,
+    const int64_t first_row = A->info.first_row + first, end_row = A->info.first_row + end;
+    const bool cut = (first == 0 && first_row > 0) || (end == A->info.rows && end_row < A->info.total_rows);
+    if (end - first == 1)
+        return FAILURE(A->ctx, MOPLA_SINGULAR,
                        "the diagonal entry of row %" PRId64 " is zero, or too small to invert", end_row);
-    return FAILURE(ctx, MOPLA_SINGULAR, "the diagonal block of rows %" PRId64 " to %" PRId64 " is singular",
-                   first_row + 1, end_row);
+    return FAILURE(A->ctx, MOPLA_SINGULAR,
+                   "the diagonal block of rows %" PRId64 " to %" PRId64 " is singular%s", first_row + 1,
+                   end_row, cut ? "; it borders on another rank's rows, which no block can cross" : "");
 }
 
 static void release_dense(mopla_context *ctx, dense_blocks *dense)
@@ -134,7 +137,7 @@ mopla_status inverse_blocks_create(const mopla_operator *A, const partition *blo
     TRY(ctx->backend->memory->download(ctx, dense.format, format, (size_t)blocks->count));
     for (int64_t b = 0; b < blocks->count; b++)
         if (format[b] == MOPLA_AUTO)
-            TRY(refuse_singular(ctx, A->info.first_row + blocks->start[b], A->info.first_row + blocks->start[b + 1]));
+            TRY(refuse_singular(A, blocks->start[b], blocks->start[b + 1]));
     TRY(lay_out(ctx, blocks, format, inverse));
     ctx->backend->sparse->pack_blocks(ctx, &dense, &inverse->packed);
     TRY(ctx->backend->memory->wait(ctx));

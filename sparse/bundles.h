@@ -15,6 +15,6 @@ mopla_status inverse_blocks_create(const mopla_operator *A, const partition *blo
                                    const mopla_block_jacobi_options *options, inverse_blocks *inverse);
 void inverse_blocks_release(mopla_context *ctx, inverse_blocks *inverse);
 
-mopla_status refuse_singular(mopla_context *ctx, int64_t first_row, int64_t end_row);
+mopla_status refuse_singular(const mopla_operator *A, int64_t first, int64_t end);
 
 #endif

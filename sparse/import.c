@@ -29,7 +29,8 @@ mopla_status csr_read_description(mopla_context *ctx, const mopla_csr *given, mo
         return INVALID(ctx, "the CSR is NULL");
     *csr = (mopla_csr){.size = sizeof *csr};
     PASS(sized_read(ctx, "mopla_csr", given, csr));
-    PASS(context_is_alone(ctx) ? check_whole(ctx, csr) : check_dimensions(ctx, csr->rows, min64(csr->cols, MAX_DIMENSION)));
+    PASS(context_is_alone(ctx) ? check_whole(ctx, csr)
+                               : check_dimensions(ctx, csr->rows, min64(csr->cols, MAX_DIMENSION)));
     if ((csr->row_start_bits != 32 && csr->row_start_bits != 64) ||
         (csr->column_bits != 32 && csr->column_bits != 64))
         return INVALID(ctx, "CSR indices have 32 or 64 bits, not %d and %d", csr->row_start_bits,
@@ -41,6 +42,13 @@ mopla_status csr_read_description(mopla_context *ctx, const mopla_csr *given, mo
     if (!csr->row_start)
         return INVALID(ctx, "the CSR's row_start is NULL");
     return MOPLA_OK;
+}
+
+mopla_status csr_check_whole_rows(mopla_context *ctx, const mopla_csr *csr)
+{
+    return csr->triangles == MOPLA_BOTH_TRIANGLES || context_is_alone(ctx)
+               ? MOPLA_OK
+               : INVALID(ctx, "on several ranks each gives whole rows, not one triangle");
 }
 
 mopla_status fetch_to_host(mopla_context *ctx, int64_t count, int bits, const void **array, void **copy)

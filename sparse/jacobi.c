@@ -73,7 +73,7 @@ static mopla_status invert_diagonal(const jacobi *M, mopla_view *view)
     ctx->backend->vector->invert(ctx, n, wide);
     TRY(survey_device(ctx, n, wide, &s));
     if (!survey_is_finite(&s))
-        TRY(refuse_singular(ctx, M->base.info.first_row + s.first_nonfinite, M->base.info.first_row + s.first_nonfinite + 1));
+        TRY(refuse_singular(M->A, s.first_nonfinite, s.first_nonfinite + 1));
 
     mopla_format format = M->options.storage;
     if (format == MOPLA_AUTO)
@@ -101,7 +101,8 @@ static void describe_storage(jacobi *M)
     info->bytes = info->iteration_bytes + (listed ? (info->blocks + 1) * (int64_t)sizeof(int32_t) : 0);
     info->formats = listed ? M->inverse.blocks.formats : format_set_of(M->inverse.diagonal.format);
     const bool counts = info->rows > 0 || info->total_rows == 0;
-    info->iteration_formats = info->formats = (mopla_format_set)context_tally(ctx, TALLY_BITS, counts ? (int64_t)info->formats : 0);
+    info->iteration_formats = info->formats =
+        (mopla_format_set)context_tally(ctx, TALLY_BITS, counts ? (int64_t)info->formats : 0);
     operator_total_storage(&M->base);
 }
 
@@ -128,7 +129,8 @@ done:
     return status;
 }
 
-static mopla_status read_options(mopla_operator *A, const mopla_block_jacobi_options *given, mopla_block_jacobi_options *options)
+static mopla_status read_options(mopla_operator *A, const mopla_block_jacobi_options *given,
+                                 mopla_block_jacobi_options *options)
 {
     mopla_context *ctx = A->ctx;
     PASS(sized_read(ctx, "mopla_block_jacobi_options", given, options));
@@ -156,6 +158,7 @@ mopla_status mopla_block_jacobi_create(mopla_operator *A, const mopla_block_jaco
     PASS(BEGIN_TOGETHER(ctx, "preconditioner", created));
     mopla_block_jacobi_options options = MOPLA_BLOCK_JACOBI_OPTIONS_INIT;
     PASS(context_agree(ctx, read_options(A, given, &options)));
+    PASS(CHECK_SAME(ctx, "options for block-Jacobi", options.max_block, options.storage, options.accuracy));
     mopla_status status;
     jacobi *M = operator_allocate_spread(ctx, &jacobi_kind, sizeof *M, A->spread);
     TRY(context_agree(ctx, M ? partition_create(A, &options, &M->partition) : MOPLA_OUT_OF_MEMORY));

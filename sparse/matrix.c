@@ -50,7 +50,9 @@ void matrix_release(mopla_operator *base)
 
 const operator_kind sparse_kind = {.apply = multiply,
                                    .scales = true,
-                                   .dots = true, .prepare_sweeps = border_prepare_sweeps, .sweep = border_sweep,
+                                   .dots = true,
+                                   .prepare_sweeps = border_prepare_sweeps,
+                                   .sweep = border_sweep,
                                    .extract_blocks = extract_blocks,
                                    .check_symmetry = matrix_check_symmetry,
                                    .release = matrix_release};
@@ -77,8 +79,8 @@ void mopla_sparse_options_init(mopla_sparse_options *options, size_t size)
     sized_init(&defaults, options, size);
 }
 
-static mopla_status read_options(mopla_context *ctx, int64_t rows, int64_t cols, const mopla_sparse_options *given,
-                                 mopla_sparse_options *options)
+static mopla_status read_options(mopla_context *ctx, int64_t rows, int64_t cols,
+                                 const mopla_sparse_options *given, mopla_sparse_options *options)
 {
     PASS(sized_read(ctx, "mopla_sparse_options", given, options));
     PASS(check_format(ctx, options->storage));
@@ -95,15 +97,20 @@ static mopla_status find_spread(mopla_context *ctx, const operator_kind *kind, i
                                 int64_t own_cols, operator_spread *s)
 {
     s->rows = spread_of_shares(ctx, rows);
-    s->cols = spread_of_shares(ctx, context_is_alone(ctx) ? cols : own_cols >= 0 ? own_cols
-                                    : kind == &sparse_kind && s->rows.total == cols ? rows : 0);
+    s->cols = spread_of_shares(ctx, context_is_alone(ctx)                           ? cols
+                                    : own_cols >= 0                                 ? own_cols
+                                    : kind == &sparse_kind && s->rows.total == cols ? rows
+                                                                                    : 0);
     s->cols.shared = cols - s->cols.total;
     s->cols.total = cols;
     s->square = spreads_match(ctx, s->rows, s->cols);
     if (s->cols.shared < 0)
-        return INVALID(ctx, "the ranks own %" PRId64 " columns, but the matrix has %" PRId64, cols - s->cols.shared, cols);
+        return INVALID(ctx, "the ranks own %" PRId64 " columns, but the matrix has %" PRId64,
+                       cols - s->cols.shared, cols);
     if (spread_length(s->cols) > MAX_DIMENSION)
-        return INVALID(ctx, "a rank would have %" PRId64 " entries of x, and the limit is %d: share them out with own_cols",
+        return INVALID(ctx,
+                       "a rank would have %" PRId64
+                       " entries of x, and the limit is %d: share them out with own_cols",
                        spread_length(s->cols), MAX_DIMENSION);
     return MOPLA_OK;
 }
@@ -115,7 +122,8 @@ mopla_status matrix_begin(mopla_context *ctx, const operator_kind *kind, int64_t
     operator_spread layout;
     PASS(context_agree(ctx, read_options(ctx, rows, cols, given, &options)));
     PASS(CHECK_SAME(ctx, "number of columns, which is that of the whole matrix", (double)cols));
-    PASS(CHECK_SAME(ctx, "options for a matrix", options.storage, !options.discard_exact, (double)options.cache_bytes));
+    PASS(CHECK_SAME(ctx, "options for a matrix", options.storage, !options.discard_exact,
+                    (double)options.cache_bytes));
     PASS(context_agree(ctx, find_spread(ctx, kind, rows, cols, options.own_cols, &layout)));
     *A = operator_allocate_spread(ctx, kind, sizeof **A, layout);
     PASS(context_agree(ctx, *A ? MOPLA_OK : MOPLA_OUT_OF_MEMORY));
@@ -147,11 +155,13 @@ mopla_status matrix_count_rows(sparse_matrix *A, int64_t rows, int64_t entries, 
     survey_merge(&A->values, values);
     A->rows_packed += rows;
     A->entries += entries;
-    return values_plan(A->base.ctx, &A->options, &A->values, ranks * max64(A->entries, A->expected_entries), plan);
+    return values_plan(A->base.ctx, &A->options, &A->values, ranks * max64(A->entries, A->expected_entries),
+                       plan);
 }
 
 /* `repeats` is NULL if they are not kept. */
-static mopla_status add_sliced(sparse_matrix *A, const row_run *run, const matrix_values *plan, uint8_t *repeats)
+static mopla_status add_sliced(sparse_matrix *A, const row_run *run, const matrix_values *plan,
+                               uint8_t *repeats)
 {
     mopla_context *ctx = A->base.ctx;
     mopla_status status;
@@ -209,8 +219,8 @@ void matrix_describe_storage(sparse_matrix *A)
     info->entries = A->entries;
     info->fp64_bytes = plain_csr_bytes(info);
     info->iteration_bytes = A->shift ? info->rows * (int64_t)sizeof *A->shift : 0;
-    info->bytes =
-        info->iteration_bytes + border_bytes(A) + (A->base.repeats ? info->rows * (int64_t)sizeof *A->base.repeats : 0);
+    info->bytes = info->iteration_bytes + border_bytes(A) +
+                  (A->base.repeats ? info->rows * (int64_t)sizeof *A->base.repeats : 0);
     for (const matrix_part *part = A->parts; part < A->parts + A->all_parts; part++) {
         const int64_t pattern = pattern_bytes(part), narrow_bytes = view_bytes(&part->values.narrow);
         info->bytes += pattern + view_bytes(&part->values.exact) + (values->copied ? narrow_bytes : 0);
@@ -263,7 +273,8 @@ static mopla_status pack_share(sparse_matrix *A, const mopla_csr *csr)
     const splitting s = matrix_splitting(A, NULL);
     checked_csr given;
     mopla_status status = csr_check(ctx, csr, s.first_row, &given);
-    for (int64_t begin = 0, end = 0; status == MOPLA_OK && (end < given.csr.rows || A->part_count == 0); begin = end) {
+    for (int64_t begin = 0, end = 0; status == MOPLA_OK && (end < given.csr.rows || A->part_count == 0);
+         begin = end) {
         csr_rows rows;
         survey values;
         while (end < given.csr.rows && given.start[end] - given.start[begin] < PART_ENTRIES)

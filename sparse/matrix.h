@@ -15,12 +15,12 @@ typedef struct sparse_matrix {
     mopla_sparse_options options;
     matrix_part *parts;
     int64_t part_count, rows_packed, entries;
-    int64_t all_parts; /* with the border's */
+    int64_t all_parts;        /* with the border's */
     int64_t expected_entries; /* where that is known in advance, early parts need not be packed again */
     uint32_t *shift;          /* see row_sums.c; or NULL */
     survey values;            /* of the rows packed so far */
     ghost_table ghosts;
-    far_entries far; /* until the border is made of them */
+    far_entries far;       /* until the border is made of them */
     struct border *border; /* or NULL */
 } sparse_matrix;
 
@@ -78,7 +78,8 @@ void matrix_extract_diagonal(const mopla_operator *A, double *diagonal);
 /* jacobi.c: of a preconditioner whose blocks have one row. */
 const mopla_view *jacobi_diagonal(const mopla_operator *M);
 
-/* On every process: give A, whose values are final, the shift that it should have; any old one must be gone. */
+/* On every process: give A, whose values are final, the shift that it should have; any old one must be gone.
+ */
 mopla_status matrix_keep_row_sums(sparse_matrix *A);
 
 mopla_status matrix_check_symmetry(mopla_operator *A, double *const work[4]);

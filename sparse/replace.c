@@ -57,14 +57,16 @@ static mopla_status check_size(const sparse_matrix *A, int64_t rows, int64_t col
 {
     const mopla_operator_info *info = &A->base.info;
     if (rows != info->rows || cols != info->total_cols)
-        return INVALID(A->base.ctx, "the new values are %" PRId64 " x %" PRId64 ", but the matrix is %" PRId64 " x %" PRId64,
+        return INVALID(A->base.ctx,
+                       "the new values are %" PRId64 " x %" PRId64 ", but the matrix is %" PRId64
+                       " x %" PRId64,
                        rows, cols, info->rows, info->total_cols);
     return MOPLA_OK;
 }
 
 /* `rows` has the border's after the others. */
-static mopla_status pack_parts(const sparse_matrix *A, const csr_view *rows, const survey *values, memory_place place,
-                               matrix_values **packed)
+static mopla_status pack_parts(const sparse_matrix *A, const csr_view *rows, const survey *values,
+                               memory_place place, matrix_values **packed)
 {
     mopla_context *ctx = A->base.ctx;
     matrix_values plan;
@@ -74,8 +76,9 @@ static mopla_status pack_parts(const sparse_matrix *A, const csr_view *rows, con
     for (int64_t i = 0; i < A->all_parts; i++) {
         const sliced *pattern = &A->parts[i].pattern;
         const csr_view *own = rows + (i == A->part_count);
-        PASS(ctx->module && place == ON_HOST ? pack_with_fetched_pattern(ctx, &plan, pattern, own, *packed + i)
-                                             : values_pack(ctx, &plan, pattern, own, place, *packed + i));
+        PASS(ctx->module && place == ON_HOST
+                 ? pack_with_fetched_pattern(ctx, &plan, pattern, own, *packed + i)
+                 : values_pack(ctx, &plan, pattern, own, place, *packed + i));
     }
     return MOPLA_OK;
 }
@@ -164,7 +167,7 @@ mopla_status mopla_sparse_replace_values(mopla_operator *base, const mopla_csr *
     if (!A)
         return INVALID(base->ctx, "only a packed sparse matrix has values to replace");
     if (!context_is_alone(base->ctx))
- return replace_share(A, csr);
+        return replace_share(A, csr);
     const mopla_status status = base->ctx->module ? replace_on_gpu(A, csr) : MOPLA_INVALID_INPUT;
     return status == MOPLA_INVALID_INPUT ? replace_on_host(A, csr) : status;
 }

@@ -51,6 +51,9 @@ mopla_status check_dimensions(mopla_context *ctx, int64_t rows, int64_t cols);
  * it may be some rows of a larger matrix. */
 mopla_status csr_read_description(mopla_context *ctx, const mopla_csr *given, mopla_csr *csr);
 
+/* Refuse one triangle, unless the process is alone. */
+mopla_status csr_check_whole_rows(mopla_context *ctx, const mopla_csr *csr);
+
 /* If the array is on a GPU, point to a copy on the host instead, which the caller is to free. */
 mopla_status fetch_to_host(mopla_context *ctx, int64_t count, int bits, const void **array, void **copy);
 

@@ -124,7 +124,8 @@ mopla_status mopla_run_builder_append(mopla_run_builder *builder, int64_t rows, 
     if (rows > 0 && (!indices || !values || memory->locate(ctx, indices) != ON_HOST ||
                      memory->locate(ctx, values) != ON_HOST))
         return INVALID(ctx, "a block of rows needs its indices and its values, in host memory");
-    PASS(shape_check_rows(ctx, shape, builder->A->base.info.first_row + rows_given(builder), &(given_rows){rows, indices, values}));
+    PASS(shape_check_rows(ctx, shape, builder->A->base.info.first_row + rows_given(builder),
+                          &(given_rows){rows, indices, values}));
     for (int64_t done = 0, count; done < rows; done += count) {
         count = min64(rows - done, builder->part_rows - builder->staged.count);
         shape_stage_rows(
@@ -164,7 +165,8 @@ mopla_status mopla_run_builder_finish(mopla_run_builder *builder, mopla_operator
     PASS(context_agree(ctx, check_open(builder)));
     PASS(context_agree(ctx, matrix_check_complete(builder->A, rows_given(builder))));
     mopla_status status;
-    TRY(context_agree(ctx, builder->staged.count > 0 || builder->A->part_count == 0 ? pack_staged(builder) : MOPLA_OK));
+    TRY(context_agree(ctx, builder->staged.count > 0 || builder->A->part_count == 0 ? pack_staged(builder)
+                                                                                    : MOPLA_OK));
     TRY(matrix_end(builder->A));
     TRY(context_agree(ctx, operator_prepare_sweeps(&builder->A->base)));
     *A = operator_retain(&builder->A->base);

@@ -122,14 +122,16 @@ mopla_status shape_check_rows(mopla_context *ctx, const row_shape *shape, int64_
     if (k >= shape->index_count)
         return INVALID(ctx, "value %d of row %" PRId64 " is NaN or infinite", k - shape->index_count + 1,
                        first_row + row + 1);
-    const int64_t index = rows->indices[row * shape->index_count + k], last = shape->cols.total - shape->indices[k].reach;
+    const int64_t index = rows->indices[row * shape->index_count + k],
+                  last = shape->cols.total - shape->indices[k].reach;
     if (index >= 0 && index <= last)
-        return INVALID(ctx, "in row %" PRId64 ", section %d has the index %" PRId64 ", whose runs are neither among this rank's own columns nor among the shared ones",
+        return INVALID(ctx,
+                       "in row %" PRId64 ", section %d has the index %" PRId64
+                       ", whose runs are neither among this rank's own columns nor among the shared ones",
                        first_row + row + 1, shape->indices[k].section + 1, index);
     return INVALID(ctx, "in row %" PRId64 ", section %d %s: its index is %" PRId64 ", outside 0 to %" PRId64,
                    first_row + row + 1, shape->indices[k].section + 1,
-                   index < 0 ? "starts before the first column" : "runs past the last column", index,
-                   last);
+                   index < 0 ? "starts before the first column" : "runs past the last column", index, last);
 }
 
 /* `values` is NULL for zeros. */

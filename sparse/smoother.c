@@ -44,7 +44,8 @@ mopla_status mopla_smoother_create(mopla_operator *A, int sweeps, double omega, 
 {
     mopla_context *ctx = A ? A->ctx : NULL;
     PASS(BEGIN_TOGETHER(ctx, "smoother", created));
-    PASS(context_agree(ctx, sweeps < 1 ? INVALID(ctx, "a smoother makes 1 sweep or more, not %d", sweeps) : check_omega(ctx, omega)));
+    PASS(context_agree(ctx, sweeps < 1 ? INVALID(ctx, "a smoother makes 1 sweep or more, not %d", sweeps)
+                                       : check_omega(ctx, omega)));
     PASS(CHECK_SAME(ctx, "sweeps and omega", sweeps, omega));
     const int64_t spare_bytes = (A->info.total_rows + 2) * (int64_t)sizeof(double);
     mopla_status status;

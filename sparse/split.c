@@ -15,7 +15,9 @@ static mopla_status add_far(mopla_context *ctx, const splitting *s, int64_t row,
     if (s->adds_ghosts)
         PASS(ghost_meet(ctx, s->ghosts, column, number));
     else if ((*number = ghost_find(s->ghosts, column)) < 0)
-        return INVALID(ctx, "row %" PRId64 " cannot have column %" PRId64 ", which is another rank's and not in the matrix's pattern",
+        return INVALID(ctx,
+                       "row %" PRId64 " cannot have column %" PRId64
+                       ", which is another rank's and not in the matrix's pattern",
                        s->first_row + row + 1, column + 1);
     list->row[list->count] = (int32_t)row;
     list->value[list->count++] = value;
@@ -30,7 +32,8 @@ MOPLA_INLINE mopla_status split_entries(int bits, mopla_context *ctx, const spli
     int64_t kept = near.start[0] = 0;
     for (int64_t row = 0; row < near.rows; near.start[++row] = kept)
         for (int64_t e = start[row], end = start[row + 1]; e < end; e++) {
-            const int64_t column = index_at(csr.column, bits, e) - csr.base, place = spread_place(cols, column);
+            const int64_t column = index_at(csr.column, bits, e) - csr.base,
+                          place = spread_place(cols, column);
             if (!isfinite(csr.value[e]))
                 return INVALID(ctx, "the value in row %" PRId64 ", column %" PRId64 " is NaN or infinite",
                                s->first_row + first + row + 1, column + 1);
@@ -47,11 +50,11 @@ MOPLA_INLINE mopla_status split_entries(int bits, mopla_context *ctx, const spli
 mopla_status rows_split(mopla_context *ctx, const splitting *s, const checked_csr *block, int64_t given,
                         int64_t begin, int64_t end, csr_rows *near, survey *values)
 {
-    const int64_t *start = block->start + begin, entries = block->start[end] - *start, far = s->far->list.count;
+    const int64_t *start = block->start + begin, entries = block->start[end] - *start,
+                  far = s->far->list.count;
     mopla_status status;
     *near = (csr_rows){.rows = end - begin, .cols = spread_length(s->cols)};
-    if (block->csr.triangles != MOPLA_BOTH_TRIANGLES)
-        return INVALID(ctx, "on several ranks each gives whole rows, not one triangle");
+    PASS(csr_check_whole_rows(ctx, &block->csr));
     PASS(HOST_NEW(ctx, near->rows + 1, &near->start));
     PASS(HOST_NEW(ctx, entries, &near->column));
     PASS(HOST_NEW(ctx, entries, &near->value));

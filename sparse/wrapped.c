@@ -47,7 +47,8 @@ mopla_status mopla_sparse_wrap(mopla_context *ctx, const mopla_csr *csr, mopla_o
 {
     PASS(BEGIN_CREATION(ctx, "matrix", created));
     if (!context_is_alone(ctx))
-        return INVALID(ctx, "on several ranks a CSR cannot be used in place, as its columns must be renumbered: mopla_sparse_create takes it");
+        return INVALID(ctx, "on several ranks a CSR cannot be used in place, as its columns must be "
+                            "renumbered: mopla_sparse_create takes it");
     mopla_status status;
     resident_csr arrays;
     wrapped *A = NULL;

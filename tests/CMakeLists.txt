@@ -12,8 +12,8 @@ target_compile_definitions(mopla_test_support PRIVATE DEFAULT_TEST_DATA="${PROJE
 add_library(mopla_test_cases OBJECT
     accessor/array.c accessor/codec.c
     core/context.c core/faults.c
-    dense/blas.c dense/cholesky.c dense/faults.c dense/grid.c dense/lu.c
-    geostat/correlation.c geostat/fit.c geostat/kriging.c geostat/simulation.c
+    dense/blas.c dense/cholesky.c dense/faults.c dense/grid.c dense/low_rank.c dense/lu.c
+    geostat/correlation.c geostat/fit.c geostat/kriging.c geostat/large.c geostat/simulation.c
     sparse/builder.c sparse/import.c sparse/jacobi.c sparse/product.c sparse/resident.c
     sparse/runs.c sparse/sweep.c
     solvers/cases.c solvers/cg.c solvers/krylov.c solvers/lsqr.c solvers/pagerank.c solvers/relax.c

@@ -56,6 +56,13 @@ mopla_cholesky_options factoring_at(double accuracy, int64_t tile_size)
     return options;
 }
 
+mopla_cholesky_options low_rank_at(double accuracy, int64_t tile_size)
+{
+    mopla_cholesky_options options = factoring_at(accuracy, tile_size);
+    options.tiles = MOPLA_TILES_LOW_RANK;
+    return options;
+}
+
 mopla_operator *factored(mopla_operator *A, mopla_cholesky_options options)
 {
     mopla_operator *L;

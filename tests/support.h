@@ -194,6 +194,7 @@ mopla_sites in_good_order(mopla_sites sites);
 mopla_operator *covariance_of(mopla_sites sites, mopla_covariance c);
 double *entries_of(mopla_operator *A);
 mopla_cholesky_options factoring_at(double accuracy, int64_t tile_size);
+mopla_cholesky_options low_rank_at(double accuracy, int64_t tile_size);
 mopla_operator *factored(mopla_operator *A, mopla_cholesky_options options);
 mopla_cholesky_report report_of(const mopla_operator *L);
 double *triangle_of(mopla_operator *L);                         /* by rows */
@@ -274,6 +275,8 @@ bool can_plot(void); /* says so if not */
     X(data, lsq)            \
     X(kernels, faults)      \
     X(dense, cholesky)      \
+    X(dense, low_rank)      \
+    X(convergence, large)   \
     X(dense, lu)            \
     X(dense, grid)          \
     X(dense, correlation)   \

@@ -225,11 +225,11 @@ mopla_status lu_eliminate(lu_factors *F, const mopla_lu_options *options, bad_pi
         if (options->monitor)
             wish |=
                 options->monitor(options->monitor_user, 1 - pow(1 - (double)s.k / (double)t->count, 3)) != 0;
-        cancelled = ctx->communicator->vote(ctx, wish, VOTE_AHEAD);
+        cancelled = ctx->communicator->vote_ahead(ctx, wish, false);
     }
 done:
     ctx->communicator->finish_along_row(ctx);
-    if (ctx->communicator->vote(ctx, wish, VOTE_NOW) && status == MOPLA_OK)
+    if (ctx->communicator->vote_ahead(ctx, wish, true) && status == MOPLA_OK)
         status = FAILURE(ctx, MOPLA_CANCELLED, "cancelled");
     status = settle(ctx, status);
     release_workspace(&s);

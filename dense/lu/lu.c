@@ -77,7 +77,6 @@ static mopla_status factor(mopla_operator *A, const mopla_lu_options *options, l
     PASS(context_agree(
         ctx, status == MOPLA_OK ? tiling_create(ctx, A->info.rows, size, &F->sides[ON_BACKEND].t) : status));
     PASS(lu_allocate(F, options));
-    PASS(tiling_deal(lu_tiling(F), A));
     PASS(equilibrate(lu_tiling(F), A, &F->scaling));
     PASS(lu_fill(F, A));
     return lu_eliminate(F, options, bad);
@@ -153,7 +152,7 @@ mopla_status mopla_lu_create(mopla_operator *A, const mopla_lu_options *given, m
                            ? read_options(A, given, &options)
                            : INVALID(ctx, "LU needs a matrix from mopla_dense_wrap or mopla_dense_create")));
     PASS(CHECK_SAME(ctx, "order and options", (double)A->info.rows, (double)options.block_size,
-                    options.storage, options.arithmetic + 2 * options.updates));
+                    options.storage, options.arithmetic + 2 * options.updates, !options.look_ahead));
     mopla_status status;
     bad_pivot bad;
     lu *M = operator_allocate(ctx, &lu_kind, sizeof *M, A->info.rows, A->info.cols);

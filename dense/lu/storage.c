@@ -134,6 +134,9 @@ mopla_status lu_allocate(lu_factors *F, const mopla_lu_options *options)
                     report->host_bytes + 8 * (6 * t->n + tiling_scratch_entries(t));
     report->workspace_bytes =
         lu_workspace_bytes(F, ON_BACKEND) + (report->host_bytes > 0 ? lu_workspace_bytes(F, ON_CPU) : 0);
+    report->bytes = context_tally(t->ctx, TALLY_SUM, report->bytes);
+    report->host_bytes = context_tally(t->ctx, TALLY_SUM, report->host_bytes);
+    report->workspace_bytes = context_tally(t->ctx, TALLY_SUM, report->workspace_bytes);
     return MOPLA_OK;
 }
 

@@ -24,6 +24,14 @@ typedef enum mopla_conversion {
     MOPLA_CONVERT_AT_RECEIVER
 } mopla_conversion;
 
+typedef enum mopla_tiles {
+    MOPLA_TILES_AUTO = 0, /**< whichever a few tiles of A show to be faster */
+    MOPLA_TILES_DENSE,
+    /** A tile below the diagonal is U V' wherever that is cheaper. Arithmetic is then FP64. At accuracy 0
+       none is. */
+    MOPLA_TILES_LOW_RANK
+} mopla_tiles;
+
 /** Called for each column of tiles, or batch of kriging targets, with the share of the work that is done.
  * Non-zero cancels. */
 typedef int (*mopla_work_monitor)(void *user, double done);
@@ -35,17 +43,19 @@ typedef struct mopla_cholesky_options {
     double accuracy;
     mopla_arithmetic arithmetic;
     mopla_conversion conversion;
-    int64_t tile_size; /**< 1 to 8192, or 0 for one that suits the order and the device */
+    int64_t tile_size; /**< 1 to 8192, or 0 for one that suits the order, the device and the kind */
     /** The most GPU memory for the tiles below the diagonal, or -1 for what is free. The rest stay on the
      * host, and are streamed through. */
     int64_t gpu_bytes;
     mopla_work_monitor monitor;
     void *monitor_user;
+    mopla_tiles tiles;
 } mopla_cholesky_options;
 
-#define MOPLA_CHOLESKY_OPTIONS_INIT                                                                        \
-    {                                                                                                      \
-        sizeof(mopla_cholesky_options), 1e-9, MOPLA_ARITHMETIC_FP64, MOPLA_CONVERT_AUTO, 0, -1, NULL, NULL \
+#define MOPLA_CHOLESKY_OPTIONS_INIT                                                                         \
+    {                                                                                                       \
+        sizeof(mopla_cholesky_options), 1e-9, MOPLA_ARITHMETIC_FP64, MOPLA_CONVERT_AUTO, 0, -1, NULL, NULL, \
+            MOPLA_TILES_AUTO                                                                                \
     }
 MOPLA_API void mopla_cholesky_options_init(mopla_cholesky_options *options, size_t size);
 
@@ -71,11 +81,16 @@ typedef struct mopla_cholesky_report {
     int64_t widened_tiles;     /**< whose class, fixed in advance, proved too narrow and was widened */
     /** The tiles sent to the GPU or to other processes, and the same had each been sent as it is stored. */
     int64_t bytes_sent, bytes_sent_as_stored;
+    mopla_tiles tiles; /**< the kind that was used; never MOPLA_TILES_AUTO */
+    int64_t low_rank_tiles, largest_rank;
+    double mean_rank;
+    int64_t low_rank_bytes, low_rank_fp64_bytes; /**< of their vectors, and of the same in FP64 */
 } mopla_cholesky_report;
 
-#define MOPLA_CHOLESKY_REPORT_INIT                                                         \
-    {                                                                                      \
-        sizeof(mopla_cholesky_report), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, {0, 0, 0, 0}, 0, 0, 0 \
+#define MOPLA_CHOLESKY_REPORT_INIT                                                          \
+    {                                                                                       \
+        sizeof(mopla_cholesky_report), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, {0, 0, 0, 0}, 0, 0, 0, \
+            MOPLA_TILES_DENSE, 0, 0, 0, 0, 0                                                \
     }
 
 MOPLA_API mopla_status mopla_cholesky_describe(const mopla_operator *factor, mopla_cholesky_report *report);
@@ -83,13 +98,14 @@ MOPLA_API mopla_status mopla_cholesky_describe(const mopla_operator *factor, mop
 typedef struct mopla_tile_info {
     size_t size;
     int64_t bytes;       /**< 0 if the tile was dropped */
-    mopla_format format; /**< MOPLA_AUTO if it was dropped */
+    mopla_format format; /**< of a low-rank tile, the widest of its vectors'; MOPLA_AUTO if it was dropped */
     mopla_class arithmetic;
+    int64_t rank; /**< 0 unless it is a low-rank tile */
 } mopla_tile_info;
 
-#define MOPLA_TILE_INFO_INIT                                     \
-    {                                                            \
-        sizeof(mopla_tile_info), 0, MOPLA_AUTO, MOPLA_CLASS_FP64 \
+#define MOPLA_TILE_INFO_INIT                                        \
+    {                                                               \
+        sizeof(mopla_tile_info), 0, MOPLA_AUTO, MOPLA_CLASS_FP64, 0 \
     }
 
 /** One tile of L, with 0 <= col <= row < tile_rows. */

@@ -11,7 +11,8 @@ typedef enum mopla_triangles {
 
 /** Arrays that a call reads, and neither changes nor keeps unless it says so. With a CUDA context each may be
  *  in host or in GPU memory. Columns may come in any order, and duplicates are summed. Values must be finite.
- *  rows and cols are at most 2^31 - 1. On several ranks these are one rank's whole rows, and cols may be larger. */
+ *  rows and cols are at most 2^31 - 1. On several ranks these are one rank's whole rows, and cols may be
+ * larger. */
 typedef struct mopla_csr {
     size_t size;
     int64_t rows, cols;

@@ -28,12 +28,13 @@ MOPLA_API mopla_status mopla_dense_create(mopla_context *ctx, int64_t n, mopla_f
 MOPLA_API mopla_status mopla_dense_wrap(mopla_context *ctx, int64_t n, const double *array, int64_t leading,
                                         mopla_operator **A);
 
-/** The same two from a CSR, whose arrays are borrowed for the operator's life. On several ranks each gives its own
- * rows, as for mopla_sparse_create, and comes to hold only the entries of its tiles. */
+/** The same two from a CSR, whose arrays are borrowed for the operator's life. On several ranks each gives
+ * its own rows, as for mopla_sparse_create, and comes to hold only the entries of its tiles. */
 MOPLA_API mopla_status mopla_symmetric_wrap_csr(mopla_context *ctx, const mopla_csr *csr, mopla_operator **A);
 MOPLA_API mopla_status mopla_dense_wrap_csr(mopla_context *ctx, const mopla_csr *csr, mopla_operator **A);
 
-/** Write all of a symmetric matrix, or of a covariance, into an array in the context's memory. That fails for a CSR that is spread over ranks. */
+/** Write all of a symmetric matrix, or of a covariance, into an array in the context's memory. That fails for
+ * a CSR that is spread over ranks. */
 MOPLA_API mopla_status mopla_symmetric_copy(mopla_operator *A, double *array, int64_t leading);
 
 #endif

@@ -103,7 +103,8 @@ MOPLA_API mopla_status mopla_geo_likelihood(mopla_geo *geo, const mopla_covarian
  * It is lent until the next call; NULL if there is none. */
 MOPLA_API const mopla_operator *mopla_geo_factor(const mopla_geo *geo);
 
-/** Called between the evaluations of a fit, with the best so far. Non-zero cancels. */
+/** Called between the evaluations of a fit, with the best so far. Non-zero cancels. A fit to 5,000 sites or
+ * more starts with fits to subsamples, whose evaluations it also hears of, each counted from the start. */
 typedef int (*mopla_fit_monitor)(void *user, int64_t evaluations, const mopla_covariance *best,
                                  double log_likelihood);
 
@@ -131,7 +132,7 @@ typedef enum mopla_parameter {
 /** Its arrays are by mopla_parameter, with room for more. */
 typedef struct mopla_fit_report {
     size_t size;
-    int64_t evaluations;
+    int64_t evaluations; /**< on all the sites */
     double log_likelihood;
     /** From the observed information. NaN if the parameter was fixed or ended on a bound, or the likelihood
      * is too flat or too noisy to measure. */

@@ -8,7 +8,8 @@
 typedef struct mopla_graph mopla_graph;
 
 /** Edge k goes from node from[k] to node to[k]. Parallel edges add, and loops count. A call neither changes
- *  nor keeps the arrays. With a CUDA context each may be in host or in GPU memory. On several ranks each gives any of the edges, and the same number of nodes. */
+ *  nor keeps the arrays. With a CUDA context each may be in host or in GPU memory. On several ranks each
+ * gives any of the edges, and the same number of nodes. */
 typedef struct mopla_edges {
     size_t size;
     int64_t nodes, count; /**< 1 to 2^31 - 1 nodes a rank, which need not all have edges */

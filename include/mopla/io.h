@@ -3,8 +3,9 @@
  *  Files may be gzipped, and are written so if their name ends in ".gz". "-" is standard input or output.
  *  Numbers do not depend on the locale and read back exactly. A file is written whole or not at all.
  *
- *  On several ranks, mopla_csr_read and mopla_problem_generate give each its share of the rows, and mopla_edges_read and
- *  mopla_problem_generate_edges its share of the edges, with all the labels. Every rank reads the whole file. */
+ *  On several ranks, mopla_csr_read and mopla_problem_generate give each its share of the rows, and
+ * mopla_edges_read and mopla_problem_generate_edges its share of the edges, with all the labels. Every rank
+ * reads the whole file. */
 #ifndef MOPLA_IO_H
 #define MOPLA_IO_H
 

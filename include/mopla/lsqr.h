@@ -84,7 +84,8 @@ MOPLA_API mopla_status mopla_lsqr_solve(mopla_lsqr *lsqr, const double *b, doubl
                                         mopla_lsqr_report *report);
 
 /** Write a checkpoint, from the monitor or after a solve. It replaces an older file whole or not at all.
- *  The first of a solve, like resuming, briefly takes max(m, n) + n more doubles. All ranks call it, and the first writes one file, which suits any number of ranks. */
+ *  The first of a solve, like resuming, briefly takes max(m, n) + n more doubles. All ranks call it, and the
+ * first writes one file, which suits any number of ranks. */
 MOPLA_API mopla_status mopla_lsqr_save(mopla_lsqr *lsqr, const char *path);
 
 /** mopla_lsqr_solve, going on from a checkpoint; x is only written. On a CPU with the same threads,

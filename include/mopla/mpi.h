@@ -1,13 +1,13 @@
-/** A context over the ranks of an MPI communicator. This is libmopla_mpi, which is linked beside libmopla and MPI.
- *  mopla.h does not include it.
+/** A context over the ranks of an MPI communicator. This is libmopla_mpi, which is linked beside libmopla and
+ * MPI. mopla.h does not include it.
  *
  *  All ranks make the same calls with the same options, from the thread that may call MPI. Threads need
  *  MPI_THREAD_FUNNELED or more. A failure on one rank is returned on all, with one message.
  *
- *  Sparse matrices, callbacks and graphs are split by rows, in the order of the ranks: each gives its own rows,
- *  with the columns of the whole, and has its own entries of the vectors. The functions that read or generate a
- *  whole matrix or graph give each rank a share. In dense work each holds its own blocks of a factor, but the whole
- *  of every vector and list of sites.
+ *  Sparse matrices, callbacks and graphs are split by rows, in the order of the ranks: each gives its own
+ * rows, with the columns of the whole, and has its own entries of the vectors. The functions that read or
+ * generate a whole matrix or graph give each rank a share. In dense work each holds its own blocks of a
+ * factor, but the whole of every vector and list of sites.
  *
  *  Each rank calls these alone, and mopla_context_agree shares their failures: the functions for vectors, the
  *  others for files, a builder's appends, and those that only describe an object. */

@@ -13,7 +13,8 @@ typedef struct mopla_operator mopla_operator;
 typedef int (*mopla_apply_function)(void *user, const double *x, double *y);
 
 /** Wrap a function as a matrix or a preconditioner. user is borrowed for the operator's life. Solvers take
- *  its symmetry on trust; they still check the residual that it gives. On several ranks, rows and cols are the lengths of this one's y and x, and the function sends its own messages. */
+ *  its symmetry on trust; they still check the residual that it gives. On several ranks, rows and cols are
+ * the lengths of this one's y and x, and the function sends its own messages. */
 MOPLA_API mopla_status mopla_operator_create(mopla_context *ctx, int64_t rows, int64_t cols,
                                              mopla_apply_function apply, void *user, mopla_operator **A);
 

@@ -31,7 +31,8 @@ static inline mopla_section mopla_section_listed(int64_t columns)
 /** Packs rows as they come, so that the matrix never exists twice. */
 typedef struct mopla_run_builder mopla_run_builder;
 
-/** `rows` counts the constraint rows too. The sections are copied. On several ranks `rows` are this one's, and may use only its own columns and the shared ones: see the options' own_cols. */
+/** `rows` counts the constraint rows too. The sections are copied. On several ranks `rows` are this one's,
+ * and may use only its own columns and the shared ones: see the options' own_cols. */
 MOPLA_API mopla_status mopla_run_builder_create(mopla_context *ctx, int64_t rows, int64_t cols,
                                                 int64_t section_count, const mopla_section *sections,
                                                 const mopla_sparse_options *options,

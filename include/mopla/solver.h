@@ -41,8 +41,10 @@ typedef struct mopla_progress {
     double relative_normal_residual; /**< in LSQR, ||B' r|| / (||B||_F ||r||); otherwise 0 */
 } mopla_progress;
 
-/** Called at the start, after each iteration and after each check. Non-zero cancels the solve, and is
- *  the last call. On a GPU, CG and relaxation run up to 7 iterations ahead of it, and those count in the report. On several ranks all hear of it with the next sum: until then the calls go on.
+/** Called at the start, after each iteration and after each check. Non-zero cancels the solve, and on one
+ * process is the last call. On a GPU, CG and relaxation run up to 7 iterations ahead of it, and those count
+ * in the report. On several ranks all monitors get the same calls, which go on until the next sum has told
+ * all.
  */
 typedef int (*mopla_monitor)(void *user, const mopla_progress *progress);
 

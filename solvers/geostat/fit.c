@@ -1,4 +1,6 @@
-/* Maximum likelihood by BOBYQA (Powell 2009), on the logarithms of the free parameters. */
+/* Maximum likelihood by BOBYQA (Powell 2009), on the logarithms of the free parameters. With many sites it
+ * starts from a fit to a subsample, and moves along that one's conjugate directions, in which the likelihood
+ * is a round hill and no longer a ridge. */
 #include "solvers/geostat/fit.h"
 
 #include <inttypes.h>
@@ -10,6 +12,8 @@ typedef struct search {
     nlopt_opt optimiser;
     unsigned count;
     int parameter[PARAMETERS]; /* of each of the optimiser's variables */
+    bool turned;               /* or else they are steps from the origin along these */
+    estimate origin, direction[PARAMETERS];
     estimate lowest, highest;
     double worst; /* the least log-likelihood so far */
     bool met_singular;
@@ -67,8 +71,13 @@ static double objective(unsigned count, const double *x, double *gradient, void 
     search *s = data;
     estimate e = s->f->best;
     double log_likelihood = s->worst - 1;
-    for (unsigned k = 0; k < count; k++)
-        e.log[s->parameter[k]] = x[k];
+    for (unsigned k = 0; k < count; k++) {
+        const int p = s->parameter[k];
+        double moved = s->origin.log[p];
+        for (unsigned d = 0; d < count; d++)
+            moved += x[d] * s->direction[d].log[p];
+        e.log[p] = s->turned ? fmax(s->lowest.log[p], fmin(moved, s->highest.log[p])) : x[k];
+    }
     const mopla_status status = s->status == MOPLA_OK ? try_estimate(s, e, 0, &log_likelihood) : s->status;
     s->met_singular |= status == MOPLA_NOT_DEFINITE;
     if (status != MOPLA_OK && status != MOPLA_NOT_DEFINITE) {
@@ -79,7 +88,7 @@ static double objective(unsigned count, const double *x, double *gradient, void 
 }
 
 /* The likelihood curves by about n in a logarithm, so steps below sqrt(noise / n) would follow only the
- * noise. */
+ * noise. Turned steps are about in standard errors. */
 static mopla_status climb(search *s, double first_step)
 {
     fitting *f = s->f;
@@ -87,9 +96,9 @@ static mopla_status climb(search *s, double first_step)
     const int64_t left = f->options.max_evaluations - f->report.evaluations;
     double x[PARAMETERS], lowest[PARAMETERS], highest[PARAMETERS], top;
     for (unsigned k = 0; k < s->count; k++) {
-        x[k] = f->best.log[s->parameter[k]];
-        lowest[k] = s->lowest.log[s->parameter[k]];
-        highest[k] = s->highest.log[s->parameter[k]];
+        x[k] = s->turned ? 0 : f->best.log[s->parameter[k]];
+        lowest[k] = s->turned ? -INFINITY : s->lowest.log[s->parameter[k]];
+        highest[k] = s->turned ? INFINITY : s->highest.log[s->parameter[k]];
     }
     nlopt_result result = left > 0 ? NLOPT_OUT_OF_MEMORY : NLOPT_MAXEVAL_REACHED;
     if (left > 0 && (s->optimiser = nlopt_create(NLOPT_LN_BOBYQA, s->count))) {
@@ -97,8 +106,9 @@ static mopla_status climb(search *s, double first_step)
         nlopt_set_lower_bounds(s->optimiser, lowest);
         nlopt_set_upper_bounds(s->optimiser, highest);
         nlopt_set_initial_step1(s->optimiser, first_step);
-        nlopt_set_xtol_abs1(s->optimiser,
-                            fmin(fmax(1e-4, sqrt(f->noise / (double)f->geo->n)), first_step / 4));
+        nlopt_set_xtol_abs1(s->optimiser, fmin(s->turned ? fmax(0.1, sqrt(f->noise))
+                                                         : fmax(1e-4, sqrt(f->noise / (double)f->geo->n)),
+                                               first_step / 4));
         nlopt_set_maxeval(s->optimiser, (int)min64(left, INT32_MAX));
         result = nlopt_optimize(s->optimiser, x, &top);
         nlopt_destroy(s->optimiser);
@@ -181,24 +191,88 @@ static mopla_status find_bounds(search *s)
     }
     for (unsigned k = 0; k < s->count; k++) {
         const int p = s->parameter[k];
+        bool in_basis = false;
+        for (int d = 0; d < f->basis.count; d++)
+            in_basis |= f->basis.direction[d].log[p] != 0;
         f->report.on_bound[p] =
             (f->best.log[p] > s->highest.log[p] - 0.01) - (f->best.log[p] < s->lowest.log[p] + 0.01);
+        if (in_basis != !f->report.on_bound[p]) /* the subsample's is for other parameters */
+            f->basis = (conjugate_basis){0};
     }
     return MOPLA_OK;
+}
+
+static mopla_status maximise(fitting *f);
+
+/* The subsample's directions are scaled for the whole, of which some gain on it by the ratio of the sites and
+ * others not at all. A parameter that it left on a bound gets an axis, from a little inside. */
+static void follow_subsample(search *s, const fitting *part)
+{
+    fitting *f = s->f;
+    const conjugate_basis *b = &part->basis;
+    const double gain = sqrt((double)f->geo->n / (double)part->geo->n);
+    unsigned count = 0;
+    s->origin = part->best;
+    f->basis = *b;
+    for (int p = 0; p < b->count; p++) {
+        f->basis.curvature[p] *= gain;
+        if (p == 0 && b->first_is_scale)
+            continue;
+        for (int k = 0; k < PARAMETERS; k++)
+            s->direction[count].log[k] = b->direction[p].log[k] / sqrt(f->basis.curvature[p]);
+        count++;
+    }
+    for (int k = 0; k < PARAMETERS; k++) {
+        if (part->report.on_bound[k] != 0 && count < s->count)
+            s->direction[count++].log[k] = k == NUGGET ? 1 : 0.1;
+        if (k == NUGGET && part->report.on_bound[k] < 0)
+            s->origin.log[k] = log(1e-5);
+        s->origin.log[k] = fmax(s->lowest.log[k], fmin(s->origin.log[k], s->highest.log[k]));
+    }
+    s->turned = b->count > 0 && count == s->count;
+}
+
+/* Leaves the best as it was if there is no subsample, or nothing comes of it. */
+static mopla_status start_from_subsample(search *s)
+{
+    fitting *f = s->f;
+    fitting part = {.options = f->options, .given = f->given, .profiled = f->profiled, .report = f->report};
+    memcpy(part.free, f->free, sizeof part.free);
+    part.options.standard_errors = 1;
+    PASS(geo_subsample(f->geo, &part.geo));
+    if (!part.geo)
+        return MOPLA_OK;
+    mopla_status status = maximise(&part);
+    double log_likelihood;
+    if (status == MOPLA_OK || status == MOPLA_NOT_CONVERGED)
+        follow_subsample(s, &part);
+    mopla_geo_destroy(part.geo);
+    if (status == MOPLA_OK || status == MOPLA_NOT_CONVERGED)
+        status = try_estimate(s, s->origin, 0, &log_likelihood);
+    if (status != MOPLA_OK) {
+        s->turned = false;
+        f->basis = (conjugate_basis){0};
+    }
+    return status == MOPLA_NOT_DEFINITE || status == MOPLA_INVALID_INPUT ? MOPLA_OK : status;
 }
 
 static mopla_status maximise(fitting *f)
 {
     search s = {.f = f, .worst = INFINITY};
     PASS(set_up(&s));
-    PASS(find_start(&s));
+    if (s.count > 0)
+        PASS(start_from_subsample(&s));
+    if (f->report.log_likelihood == -INFINITY)
+        PASS(find_start(&s));
     /* A singular point spoils the optimiser's model, so then it starts again for as long as that gains. */
-    for (double step = 0.7, before = -INFINITY; s.count > 0; step = 0.1) { // NOLINT(cert-flp30-c)
+    for (double step = s.turned ? 4 : 0.7, before = -INFINITY; s.count > 0;
+         step = 0.1) { // NOLINT(cert-flp30-c)
         s.met_singular = false;
         PASS(climb(&s, step));
         if (!s.met_singular || f->report.log_likelihood < before + 0.01)
             break;
         before = f->report.log_likelihood;
+        s.turned = false;
     }
     PASS(find_bounds(&s));
     return f->options.standard_errors ? fit_standard_errors(f) : MOPLA_OK;

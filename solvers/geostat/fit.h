@@ -16,6 +16,14 @@ typedef struct evaluation {
     double log_determinant, squares;
 } evaluation;
 
+/* Directions along which the log-likelihood curves independently, with those curvatures. */
+typedef struct conjugate_basis {
+    int count;
+    estimate direction[PARAMETERS];
+    double curvature[PARAMETERS];
+    bool first_is_scale; /* a step along the first direction needs no new factor */
+} conjugate_basis;
+
 typedef struct fitting {
     mopla_geo *geo;
     mopla_fit_options options;
@@ -24,7 +32,8 @@ typedef struct fitting {
     bool profiled; /* the variance is free and only a scale, so that its best value has a formula */
     estimate best;
     evaluation at_best;
-    double noise; /* the log-likelihood's rounding error there */
+    double noise;          /* the log-likelihood's rounding error there */
+    conjugate_basis basis; /* as far as it is known, of the parameters that are free and not on a bound */
     mopla_fit_report report;
 } fitting;
 
@@ -38,7 +47,7 @@ static inline double fit_log_likelihood(const fitting *f, const estimate *e, con
     return log_likelihood_of(f->geo->n, v->log_determinant, v->squares, fit_covariance(f, e).variance);
 }
 
-/* information.c. Set the report's standard errors, at f->best. */
+/* information.c. Set the basis and the report's standard errors, at f->best. */
 mopla_status fit_standard_errors(fitting *f);
 
 #endif

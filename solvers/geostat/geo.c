@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "core/memory.h"
+#include "dense/plan.h"
 
 static int position_terms(const mopla_geo *geo)
 {
@@ -49,8 +50,8 @@ static mopla_status refuse_term(const mopla_geo *geo, int term)
 
 static mopla_status order_sites(mopla_geo *geo, const mopla_sites *sites)
 {
-    int64_t tile_size = geo->options.tile_size;
-    PASS(tiling_choose_size(geo->ctx, geo->n, &tile_size));
+    int64_t tile_size;
+    PASS(plan_likely_size(geo->ctx, geo->n, &geo->options, &tile_size));
     PASS(HOST_NEW(geo->ctx, geo->n, &geo->places));
     sites_locate(sites, geo->places);
     sort_by_position(geo->n, geo->places);

@@ -55,4 +55,7 @@ static inline double log_likelihood_of(int64_t n, double log_determinant, double
 mopla_status geo_krige(const mopla_geo *geo, const mopla_sites *targets, int64_t count,
                        const double *residuals, const double *coefficients, double *means, double *variances);
 
+/* subsample.c. *part is NULL if there are too few sites, or a part would not do. */
+mopla_status geo_subsample(const mopla_geo *geo, mopla_geo **part);
+
 #endif

@@ -8,16 +8,9 @@
 enum { MAX_ROUNDS = 4 };
 static const double longest_step = 0.5; /* in a logarithm */
 
-typedef struct basis {
-    int count;
-    estimate direction[PARAMETERS];
-    double curvature[PARAMETERS];
-    bool first_is_scale; /* a step along the first direction needs no new factor */
-} basis;
-
 /* The curvature along directions p and q together, or along one if they are the same. alone[side] keeps the
  * evaluations along p, which also serve when a mere scale moves with it. */
-static mopla_status measure_along(fitting *f, const basis *b, int p, int q, evaluation alone[2],
+static mopla_status measure_along(fitting *f, const conjugate_basis *b, int p, int q, evaluation alone[2],
                                   double *curvature)
 {
     *curvature = 0;
@@ -36,7 +29,7 @@ static mopla_status measure_along(fitting *f, const basis *b, int p, int q, eval
 }
 
 /* The lower triangle of the information, in the basis. */
-static mopla_status measure(fitting *f, const basis *b, double H[PARAMETERS][PARAMETERS])
+static mopla_status measure(fitting *f, const conjugate_basis *b, double H[PARAMETERS][PARAMETERS])
 {
     for (int p = 0; p < b->count; p++) {
         evaluation alone[2] = {0};
@@ -49,34 +42,41 @@ static mopla_status measure(fitting *f, const basis *b, double H[PARAMETERS][PAR
     return MOPLA_OK;
 }
 
+/* Towards the curvature `wanted`. Returns the factor. */
+static double stretch_direction(conjugate_basis *b, int p, double curvature, double wanted)
+{
+    double length = 0;
+    for (int k = 0; k < PARAMETERS; k++)
+        length = fmax(length, fabs(b->direction[p].log[k]));
+    const double stretch = fmin(sqrt(wanted / curvature), longest_step / length);
+    b->curvature[p] = curvature * stretch * stretch;
+    for (int k = 0; k < PARAMETERS; k++)
+        b->direction[p].log[k] *= stretch;
+    return stretch;
+}
+
 /* Make the directions conjugate, by elimination, and stretch each towards the curvature `wanted`. True if
  * they were nearly so already, and well above the noise. */
-static bool conjugate(basis *b, double H[PARAMETERS][PARAMETERS], double wanted, double noise)
+static bool conjugate(conjugate_basis *b, double H[PARAMETERS][PARAMETERS], double wanted, double noise)
 {
     bool settled = true;
     for (int p = 0; p < b->count; p++)
         b->curvature[p] = H[p][p];
     for (int p = 0; p < b->count; p++) {
-        const double pivot = fmax(fabs(H[p][p]), noise);
-        double length = 0;
+        const double pivot = fmax(fabs(H[p][p]), noise), before = b->curvature[p];
         for (int later = p + 1; later < b->count; later++) {
             for (int q = p + 1; q <= later; q++)
                 H[later][q] -= H[later][p] * H[q][p] / pivot;
             for (int k = 0; k < PARAMETERS; k++)
                 b->direction[later].log[k] -= H[later][p] / pivot * b->direction[p].log[k];
         }
-        for (int k = 0; k < PARAMETERS; k++)
-            length = fmax(length, fabs(b->direction[p].log[k]));
-        const double stretch = fmin(sqrt(wanted / pivot), longest_step / length);
-        settled &= H[p][p] > fmax(b->curvature[p] / 4, 4 * noise) && stretch > 0.3 && stretch < 3;
-        b->curvature[p] = pivot * stretch * stretch;
-        for (int k = 0; k < PARAMETERS; k++)
-            b->direction[p].log[k] *= stretch;
+        const double stretch = stretch_direction(b, p, pivot, wanted);
+        settled &= H[p][p] > fmax(before / 4, 4 * noise) && stretch > 0.3 && stretch < 3;
     }
     return settled;
 }
 
-static void report_errors(fitting *f, const basis *b)
+static void report_errors(fitting *f, const conjugate_basis *b)
 {
     const mopla_covariance c = fit_covariance(f, &f->best);
     const double values[] = {c.variance, c.range, c.smoothness, c.nugget};
@@ -95,16 +95,21 @@ static void report_errors(fitting *f, const basis *b)
 mopla_status fit_standard_errors(fitting *f)
 {
     const double noise = fmax(f->noise, 1e-12), wanted = fmin(fmax(2 * sqrt(noise), 1e-3), 1);
-    basis b = {.first_is_scale = f->profiled};
-    for (int k = 0; k < PARAMETERS; k++)
+    conjugate_basis b = f->basis;
+    for (int p = 0; p < b.count; p++)
+        stretch_direction(&b, p, b.curvature[p], wanted);
+    for (int k = 0; k < PARAMETERS && f->basis.count == 0; k++)
         if (f->free[k] && !f->report.on_bound[k])
             b.direction[b.count++].log[k] = fmin(sqrt(2 * wanted / (double)f->geo->n), longest_step);
+    b.first_is_scale = f->profiled;
+    f->basis = (conjugate_basis){0};
     for (int round = 0; round < MAX_ROUNDS; round++) {
         double H[PARAMETERS][PARAMETERS];
         const mopla_status status = measure(f, &b, H);
         if (status != MOPLA_OK)
             return status == MOPLA_NOT_DEFINITE ? MOPLA_OK : status;
         if (conjugate(&b, H, wanted, noise)) {
+            f->basis = b;
             report_errors(f, &b);
             break;
         }

@@ -99,7 +99,7 @@ mopla_status geo_krige(const mopla_geo *geo, const mopla_sites *targets, int64_t
     mopla_status status;
     kriging k = {
         .geo = geo, .t = &geo->factor->L.tiling, .block = geo->A->whole, .with_variances = variances};
-    const int64_t m = targets->count, batch = min64(m, max64(k.t->size, 256));
+    const int64_t m = targets->count, batch = min64(m, geo->factor->low_rank ? 256 : max64(k.t->size, 256));
     located *places = NULL;
     points all = {0};
     PASS(CHECK_SAME(ctx, "choice of variances or none", k.with_variances));

@@ -2,6 +2,7 @@
  * kriging of what that misses the data by. */
 #include "core/memory.h"
 #include "core/random.h"
+#include "dense/plan.h"
 #include "solvers/geostat/geo.h"
 
 /* Without a nugget, sites in one place have one value: keep one of each, and note it for the others. */
@@ -43,7 +44,7 @@ static mopla_status simulate(mopla_context *ctx, int64_t count, located *places,
                              mopla_cholesky_options options, uint64_t seed, int64_t replicas, double *values)
 {
     mopla_status status;
-    int64_t *kept_as = NULL;
+    int64_t *kept_as = NULL, tile_size = 0;
     double *fields = NULL;
     covariance_matrix *A = NULL;
     cholesky *factor = NULL;
@@ -52,8 +53,8 @@ static mopla_status simulate(mopla_context *ctx, int64_t count, located *places,
     PASS(covariance_check_same(ctx, c));
     TRY(context_agree(ctx, HOST_NEW(ctx, count, &kept_as)));
     const int64_t n = merge_duplicates(count, c->nugget == 0, places, kept_as);
-    TRY(context_agree(ctx, tiling_choose_size(ctx, n, &options.tile_size)));
-    sort_by_boxes(n, options.tile_size, places);
+    TRY(context_agree(ctx, plan_likely_size(ctx, n, &options, &tile_size)));
+    sort_by_boxes(n, tile_size, places);
     TRY(context_agree(ctx, HOST_NEW(ctx, n * replicas, &fields)));
     TRY(context_agree(ctx, covariance_matrix_create(ctx, n, places, &A)));
     TRY(covariance_matrix_factor(A, c, &options, &factor));

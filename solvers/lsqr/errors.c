@@ -17,7 +17,11 @@ static mopla_status check_solved(const mopla_lsqr *lsqr, bool has_arrays)
         return MOPLA_INVALID_INPUT;
     if (isnan(lsqr->deviation))
         return INVALID(lsqr->ctx, "standard errors need a solve that has ended with an iterate");
-    return context_agree(lsqr->ctx, has_arrays ? MOPLA_OK : INVALID(lsqr->ctx, "an array for the standard errors is NULL, or their count is negative"));
+    return context_agree(
+        lsqr->ctx,
+        has_arrays
+            ? MOPLA_OK
+            : INVALID(lsqr->ctx, "an array for the standard errors is NULL, or their count is negative"));
 }
 
 mopla_status mopla_lsqr_estimated_errors(mopla_lsqr *lsqr, double *errors)
@@ -32,7 +36,7 @@ mopla_status mopla_lsqr_estimated_errors(mopla_lsqr *lsqr, double *errors)
 /* The root of entry j of the diagonal of ([A; damp I]' [A; damp I])^-1. For an inexact z, 2 z_j - ||B z||^2
  * errs only in the second order. */
 static mopla_status find_deviation(mopla_lsqr *helper, const lsqr_state *start, int64_t j, double *z,
-                                double *deviation)
+                                   double *deviation)
 {
     mopla_context *ctx = helper->ctx;
     lsqr_run run = {.lsqr = helper, .x = z, .chosen = j};
@@ -65,7 +69,7 @@ mopla_status mopla_lsqr_exact_errors(mopla_lsqr *lsqr, int64_t count, const int6
         if (unknowns[k] < 0 || unknowns[k] >= lsqr->cols.total)
             return INVALID(ctx, "there is no unknown %" PRId64 ": they are 0 to %" PRId64, unknowns[k],
                            lsqr->cols.total - 1);
-}
+    }
     mopla_status status;
     mopla_lsqr *helper = NULL;
     double *z = NULL, deviation = NAN;

@@ -32,8 +32,8 @@ static column_pass pass_of(const mopla_lsqr *lsqr, column_stage stage)
 static column_pass skip_columns(column_pass pass, int64_t count)
 {
     column_vectors *v = &pass.v;
-    *v = (column_vectors){v->norms + count, v->x + count, v->w + count, v->p + count, v->damped + count,
-                          v->variance + count, v->image + count};
+    *v = (column_vectors){v->norms + count,  v->x + count,        v->w + count,    v->p + count,
+                          v->damped + count, v->variance + count, v->image + count};
     pass.chosen -= count;
     pass.errors = pass.errors ? pass.errors + count : NULL;
     return pass;
@@ -57,7 +57,8 @@ mopla_status lsqr_pass(mopla_lsqr *lsqr, column_pass pass, lsqr_sums *fetched)
 mopla_status lsqr_sweep(mopla_lsqr *lsqr, read_width width, const sweep *s)
 {
     PASS(operator_sweep(lsqr->A, width, s));
-    lsqr->ctx->communicator->sum(lsqr->ctx, lsqr->v.image + lsqr->cols.own, lsqr->cols.shared + 1 + COLUMN_SUMS);
+    lsqr->ctx->communicator->sum(lsqr->ctx, lsqr->v.image + lsqr->cols.own,
+                                 lsqr->cols.shared + 1 + COLUMN_SUMS);
     return MOPLA_OK;
 }
 
@@ -116,8 +117,8 @@ mopla_status lsqr_iterate(lsqr_run *run)
     column_pass pass = pass_of(lsqr, STAGE_ADVANCE);
     PASS(lsqr_pass(lsqr, pass, NULL));
     PASS(lsqr_sweep(lsqr, s->narrow ? WIDTH_NARROW : WIDTH_EXACT,
-                        &(sweep){pass.per_length, lsqr->v.p, pass.keep, lsqr->u, lsqr->u, lsqr->v.image,
-                                 &lsqr->sums->rows, false}));
+                    &(sweep){pass.per_length, lsqr->v.p, pass.keep, lsqr->u, lsqr->u, lsqr->v.image,
+                             &lsqr->sums->rows, false}));
     pass.stage = STAGE_DIRECT;
     PASS(lsqr_pass(lsqr, pass, &sums));
 
@@ -147,8 +148,10 @@ mopla_status lsqr_iterate(lsqr_run *run)
 static sweep residual_of(const lsqr_run *run, double x_norm)
 {
     const double per_unit = 1 / run->lsqr->state.unit;
-    return (sweep){
-        .alpha = -per_unit, .x = x_norm != 0 ? run->x : NULL, .keep = run->chosen < 0 ? per_unit : 0, .from = run->b};
+    return (sweep){.alpha = -per_unit,
+                   .x = x_norm != 0 ? run->x : NULL,
+                   .keep = run->chosen < 0 ? per_unit : 0,
+                   .from = run->b};
 }
 
 mopla_status lsqr_check(lsqr_run *run)

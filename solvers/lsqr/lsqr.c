@@ -16,7 +16,8 @@ void mopla_lsqr_options_init(mopla_lsqr_options *options, size_t size)
     sized_init(&defaults, options, size);
 }
 
-static mopla_status read_options(const mopla_lsqr *lsqr, const mopla_lsqr_options *given, mopla_lsqr_options *read)
+static mopla_status read_options(const mopla_lsqr *lsqr, const mopla_lsqr_options *given,
+                                 mopla_lsqr_options *read)
 {
     if (lsqr->solving)
         return INVALID(lsqr->ctx, "the options cannot be changed from a solve's own monitor");
@@ -52,7 +53,8 @@ static mopla_status take_workspace(mopla_lsqr *lsqr)
     PASS(operator_prepare_sweeps(lsqr->A));
     PASS(mopla_vector_create(lsqr->ctx, lsqr->m, &lsqr->u));
     for (int i = 0; i < COLUMN_VECTORS; i++)
-        PASS(mopla_vector_create(lsqr->ctx, lsqr->n + (i == COLUMN_VECTORS - 1 ? SUM_COUNT : 0), &lsqr->vectors[i]));
+        PASS(mopla_vector_create(lsqr->ctx, lsqr->n + (i == COLUMN_VECTORS - 1 ? SUM_COUNT : 0),
+                                 &lsqr->vectors[i]));
     lsqr->sums = (lsqr_sums *)(lsqr->v.image + lsqr->n);
     return MOPLA_OK;
 }
@@ -65,8 +67,14 @@ mopla_status mopla_lsqr_create(mopla_operator *A, const mopla_lsqr_options *opti
     mopla_status status;
     mopla_lsqr *lsqr;
     if (HOST_NEW(ctx, 1, &lsqr) == MOPLA_OK)
-        *lsqr = (mopla_lsqr){.ctx = ctx, .A = operator_retain(A), .m = A->info.rows, .n = A->info.cols,
-            .rows = A->spread.rows, .cols = A->spread.cols, .counted = spread_counted(ctx, A->spread.cols), .deviation = NAN};
+        *lsqr = (mopla_lsqr){.ctx = ctx,
+                             .A = operator_retain(A),
+                             .m = A->info.rows,
+                             .n = A->info.cols,
+                             .rows = A->spread.rows,
+                             .cols = A->spread.cols,
+                             .counted = spread_counted(ctx, A->spread.cols),
+                             .deviation = NAN};
     TRY(context_agree(ctx, lsqr ? MOPLA_OK : MOPLA_OUT_OF_MEMORY));
     TRY(mopla_lsqr_set_options(lsqr, options));
     TRY(context_agree(ctx, take_workspace(lsqr)));
@@ -158,7 +166,7 @@ static mopla_status begin_anew(lsqr_run *run, const void *data)
 {
     (void)data;
     mopla_lsqr *lsqr = run->lsqr;
-    PASS(context_agree(lsqr->ctx, vector_check_finite(lsqr->ctx, "the starting vector", lsqr->n, run->x)));
+    PASS(context_agree(lsqr->ctx, vector_check_finite(lsqr->ctx, "the starting vector", lsqr->cols, run->x)));
     lsqr_reset(lsqr);
     PASS(lsqr_measure_rhs(lsqr, run->b));
     PASS(lsqr_measure_columns(lsqr));
@@ -166,7 +174,8 @@ static mopla_status begin_anew(lsqr_run *run, const void *data)
         PASS(check_transpose(lsqr));
     if (lsqr->state.b_norm > 0)
         vector_copy(lsqr->ctx, lsqr->counted, run->x, lsqr->v.x);
-    lsqr->ctx->communicator->sum(lsqr->ctx, lsqr->v.x + lsqr->cols.own, lsqr->cols.shared); /* the first rank's */
+    lsqr->ctx->communicator->sum(lsqr->ctx, lsqr->v.x + lsqr->cols.own,
+                                 lsqr->cols.shared); /* the first rank's */
     vector_copy(lsqr->ctx, lsqr->n, lsqr->v.x, lsqr->best);
     return MOPLA_OK;
 }
@@ -176,7 +185,9 @@ static mopla_lsqr_report report_of(const lsqr_run *run)
     const mopla_lsqr *lsqr = run->lsqr;
     const lsqr_state *s = &lsqr->state;
     const mopla_operator *A = lsqr->A;
-    const int64_t workspace = lsqr->rows.total + SUM_COUNT + COLUMN_VECTORS * (lsqr->cols.total + (context_ranks(lsqr->ctx) - 1) * lsqr->cols.shared);
+    const int64_t workspace =
+        lsqr->rows.total + SUM_COUNT +
+        COLUMN_VECTORS * (lsqr->cols.total + (context_ranks(lsqr->ctx) - 1) * lsqr->cols.shared);
     mopla_lsqr_report report = {.size = sizeof report,
                                 .residual_norm = INFINITY,
                                 .normal_residual_norm = INFINITY,
@@ -232,7 +243,7 @@ mopla_status lsqr_explain(const lsqr_run *run)
 static mopla_status begin_and_steer(lsqr_run *run, lsqr_beginning begin, const void *data)
 {
     mopla_lsqr *lsqr = run->lsqr;
-    PASS(context_agree(lsqr->ctx, check_system(lsqr->ctx, lsqr->m, run->b, lsqr->n, run->x)));
+    PASS(context_agree(lsqr->ctx, check_system(lsqr->ctx, lsqr->rows, run->b, lsqr->cols, run->x)));
     PASS(begin(run, data));
     lsqr->has_state = true;
     return lsqr_steer(run);

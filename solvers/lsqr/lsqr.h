@@ -46,7 +46,8 @@ typedef struct lsqr_state {
     lsqr_norms best;
 } lsqr_state;
 
-/* Reductions, in back-end memory. They follow the image, so that one sum serves them and its shared columns. */
+/* Reductions, in back-end memory. They follow the image, so that one sum serves them and its shared columns.
+ */
 typedef struct lsqr_sums {
     double rows, before[COLUMN_SUMS], after[COLUMN_SUMS];
 } lsqr_sums;
@@ -82,7 +83,7 @@ typedef struct lsqr_run {
     double *x; /* holds the iterate that was last checked */
     int64_t chosen, resumed_at;
     lsqr_norms checked;
-    ballot cancellation;
+    stop_ballot cancellation;
     mopla_stop stop;
 } lsqr_run;
 

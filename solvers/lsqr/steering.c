@@ -159,11 +159,10 @@ static mopla_status reconsider(lsqr_run *run)
     return MOPLA_OK;
 }
 
-mopla_status lsqr_steer(lsqr_run *run)
+static mopla_status steer(lsqr_run *run)
 {
     mopla_lsqr *lsqr = run->lsqr;
     lsqr_state *s = &lsqr->state;
-    lsqr->ctx->communicator->vote(lsqr->ctx, false, VOTE_NOW); /* forget any earlier one */
     while (run->stop == MOPLA_STOP_ERROR) {
         const bool cut_short = run->cancellation.carried || s->iteration >= lsqr->options.max_iterations;
         if (!cut_short && !is_due(run)) {
@@ -189,4 +188,12 @@ mopla_status lsqr_steer(lsqr_run *run)
         vector_copy(lsqr->ctx, lsqr->n, lsqr->best, run->x);
     }
     return MOPLA_OK;
+}
+
+mopla_status lsqr_steer(lsqr_run *run)
+{
+    ballot_open(run->lsqr->ctx, &run->cancellation);
+    const mopla_status status = steer(run);
+    ballot_close(run->lsqr->ctx, &run->cancellation);
+    return status;
 }

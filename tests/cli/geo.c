@@ -147,6 +147,14 @@ START_TEST(plots_show_the_formats_and_keep_names_as_text)
     write_file("d.csv", "`touch a`,y'; system('touch b') #,v\n0,0,1\n1,0,2\n50,50,3\n");
     expect_exit("geo loglik d.csv --coords 1,2 --tile-size 1 --plot tiles.svg" BASE, 0);
     ck_assert(strstr(read_file("tiles.svg"), "dropped: 33% of the tiles"));
+    expect_exit("geo simulate --sites 120 --dimensions 1 --variance 1 --range 1 --out line.csv --quiet", 0);
+    ck_assert(strstr(
+        expect_exit("geo loglik line.csv --coords x --variance 1 --range 1 --tiles low-rank --tile-size 40 "
+                    "--plot ranks.svg",
+                    0)
+            .out,
+        "1.0 on average"));
+    ck_assert(strstr(read_file("ranks.svg"), "low-rank: "));
     expect_exit("geo predict d.csv --coords 1,2 --sites 16 --plot map.svg" BASE, 0);
     ck_assert(strstr(read_file("map.svg"), "`touch a`") &&
               strstr(read_file("map.svg"), "standard deviation"));

@@ -23,7 +23,8 @@ static double number_at(mopla_table *table, int64_t row, const char *name)
 }
 
 /* The first n rows with a value, of the file and columns that a row of answers names. */
-static mopla_geo *load(mopla_table *answers, int64_t row, int64_t n, double offset, mopla_mean mean)
+static mopla_geo *load(mopla_table *answers, int64_t row, int64_t n, double offset, mopla_mean mean,
+                       mopla_tiles tiles)
 {
     const char *names[4];
     for (int k = 0; k < 4; k++)
@@ -36,14 +37,20 @@ static mopla_geo *load(mopla_table *answers, int64_t row, int64_t n, double offs
         values[i] = number_at(data, r, names[3]) - offset;
         i += !isnan(values[i]);
     }
-    return geo_of(mopla_sites_from(n, 2, at), values, mean);
+    const mopla_sites sites = mopla_sites_from(n, 2, at);
+    mopla_cholesky_options options = MOPLA_CHOLESKY_OPTIONS_INIT;
+    mopla_geo *geo;
+    options.tiles = tiles;
+    OK(mopla_geo_create(ctx, &sites, values, mean, &options, &geo));
+    return keep_geo(geo);
 }
 
 START_TEST(likelihoods_and_predictions_match_the_references)
 {
     mopla_table *answers = table_of("expected.tsv");
-#define ANSWER(name) number_at(answers, _i, name)
-    mopla_geo *geo = load(answers, _i, (int64_t)ANSWER("N"), ANSWER("mean"), MOPLA_MEAN_ZERO);
+#define ANSWER(name) number_at(answers, _i / 2, name)
+    mopla_geo *geo = load(answers, _i / 2, (int64_t)ANSWER("N"), ANSWER("mean"), MOPLA_MEAN_ZERO,
+                          _i % 2 ? MOPLA_TILES_LOW_RANK : MOPLA_TILES_DENSE);
     const mopla_covariance c = matern(ANSWER("s2"), ANSWER("beta"), ANSWER("nu"), ANSWER("nugget"));
     const mopla_sites site = mopla_sites_from(1, 2, VECTOR(ANSWER("krig_x"), ANSWER("krig_y")));
     double mean, variance;
@@ -53,10 +60,26 @@ START_TEST(likelihoods_and_predictions_match_the_references)
     EXPECT_NEAR(variance, ANSWER("krig_var"), 1e-5);
 }
 
+/* Clustered sites, and ship tracks on the sphere. */
+START_TEST(real_sites_keep_the_backward_error_with_low_rank_tiles)
+{
+    const int64_t n = 700;
+    mopla_table *data = table_of(_i ? "argo2016.csv.gz" : "house.csv.gz");
+    double *at = filled(2 * n, 0);
+    for (int64_t k = 0; k < 2 * n; k++)
+        at[k] = number_at(data, k / 2, _i ? (k % 2 ? "lat" : "lon") : k % 2 ? "y" : "x");
+    mopla_sites sites = mopla_sites_from(n, 2, at);
+    sites.on_sphere = _i;
+    mopla_operator *A = covariance_of(in_good_order(sites), matern(1, 1000, 0.5, 0.05)),
+                   *L = factored(A, low_rank_at(1e-8, 100));
+    ck_assert(report_of(L).low_rank_tiles > 0 && report_of(L).retries == 0);
+    ck_assert_double_le(backward_error(entries_of(A), L), 1e-8);
+}
+
 START_TEST(the_meuse_fit_reaches_the_reference)
 {
     mopla_table *answers = table_of("expected_mle.tsv");
-    mopla_geo *geo = load(answers, 0, 155, 0, MOPLA_MEAN_CONSTANT);
+    mopla_geo *geo = load(answers, 0, 155, 0, MOPLA_MEAN_CONSTANT, MOPLA_TILES_AUTO);
     mopla_covariance c = matern(NAN, NAN, ANSWER("nu"), NAN);
     OK(mopla_geo_fit(geo, &c, NULL, NULL));
     EXPECT_NEAR(likelihood_of(geo, c).log_likelihood, ANSWER("loglik"), 0.01);
@@ -66,7 +89,8 @@ START_TEST(the_meuse_fit_reaches_the_reference)
 void add_geo_data_tests(TCase *tests)
 {
     const bool small = getenv("MOPLA_TEST_SMALL");
-    tcase_add_loop_test(tests, likelihoods_and_predictions_match_the_references, 0, small ? 3 : 12);
+    tcase_add_loop_test(tests, likelihoods_and_predictions_match_the_references, 0, small ? 6 : 24);
+    tcase_add_loop_test(tests, real_sites_keep_the_backward_error_with_low_rank_tiles, 0, small ? 0 : 2);
     tcase_add_test(tests, the_meuse_fit_reaches_the_reference);
     if (small)
         puts("skipped: the spatial data sets other than meuse, as MOPLA_TEST_SMALL is set");

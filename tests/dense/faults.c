@@ -30,6 +30,17 @@ static mopla_status run_job(dense_job *j, int part)
         return mopla_lu_solve(j->ctx, 2, 1, VECTOR(1, 1, 1, 1 + 0x1p-30), 2, j->vectors, 2, j->vectors + 2, 2,
                               &lu, NULL);
     }
+    if (part == 3) {
+        double line[32];
+        for (int i = 0; i < 32; i++)
+            line[i] = i;
+        const mopla_sites many = mopla_sites_from(32, 1, line);
+        c = matern(1, 9, 0.5, 0);
+        options.tiles = MOPLA_TILES_LOW_RANK;
+        options.tile_size = 16;
+        STEP(mopla_covariance_create(j->ctx, &many, &c, &j->A));
+        return mopla_cholesky_create(j->A, &options, &j->L);
+    }
     if (part == 0) {
         STEP(mopla_table_read(j->ctx, "sites.csv", &j->table));
         STEP(mopla_sites_order(j->ctx, &sites, order));
@@ -64,7 +75,7 @@ START_TEST(each_failed_allocation_is_reported_and_leaks_nothing)
         mopla_operator_destroy(j.L);
         EXPECT(allocated.live == live, "allocation %d leaks", (int)failing);
         if (!failed) {
-            ck_assert_int_gt(failing, 30);
+            ck_assert_int_gt(failing, 20);
             return;
         }
     }
@@ -72,5 +83,5 @@ START_TEST(each_failed_allocation_is_reported_and_leaks_nothing)
 
 void add_dense_faults_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, each_failed_allocation_is_reported_and_leaks_nothing, 0, 3);
+    tcase_add_loop_test(tests, each_failed_allocation_is_reported_and_leaks_nothing, 0, 4);
 }

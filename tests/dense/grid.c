@@ -130,23 +130,23 @@ static void leave(mopla_context *own)
     (void)own;
 }
 
-/* Dense work asks only for maxima and bits. */
 static void tally(mopla_context *own, tally_kind kind, int64_t *values, int count)
 {
     (void)own;
-    ck_assert((kind == TALLY_MOST || kind == TALLY_BITS) &&
-              (size_t)count * sizeof *values <= sizeof me->tallied);
+    ck_assert(kind != TALLY_BEFORE && (size_t)count * sizeof *values <= sizeof me->tallied);
     memcpy(me->tallied, values, (size_t)count * sizeof *values);
     pthread_barrier_wait(&everyone);
     for (const rank *r = ranks; r < ranks + me->place.rows * me->place.cols; r++)
-        for (int k = 0; k < count; k++)
-            values[k] = kind == TALLY_BITS ? values[k] | r->tallied[k] : max64(values[k], r->tallied[k]);
+        for (int k = 0; k < count && r != me; k++)
+            values[k] = kind == TALLY_SUM    ? values[k] + r->tallied[k]
+                        : kind == TALLY_BITS ? values[k] | r->tallied[k]
+                                             : max64(values[k], r->tallied[k]);
     pthread_barrier_wait(&everyone);
 }
 
-static bool vote(mopla_context *own, bool wish, vote_timing timing)
+static bool vote(mopla_context *own, bool wish, bool is_last)
 {
-    (void)timing;
+    (void)is_last;
     return context_tally(own, TALLY_MOST, wish);
 }
 

@@ -36,6 +36,24 @@ START_TEST(cholesky_solves_columns_with_other_gaps_on_each_rank)
     }
 }
 
+START_TEST(low_rank_tiles_travel_compressed)
+{
+    const int64_t n = on_gpu() ? 140 : 230;
+    const mopla_sites sites = in_good_order(scattered_sites(n, 1, false));
+    const mopla_covariance c = matern(1, 0.3, 0.8, 0.1);
+    const double *b = random_values(n);
+    mopla_operator *alone = factored(covariance_of(sites, c), low_rank_at(1e-8, 32));
+    const mopla_cholesky_report expected = report_of(alone);
+    const double *x = applied(alone, b);
+    use_ranks(0);
+    mopla_operator *L = factored(covariance_of(sites, c), low_rank_at(1e-8, 32));
+    const mopla_cholesky_report report = report_of(L);
+    ck_assert(report.low_rank_tiles == expected.low_rank_tiles && report.bytes == expected.bytes);
+    ck_assert(report.bytes_sent < n * n && (report.bytes_sent > 0 || ranks == 1 || rank == 1));
+    EXPECT_NEAR(report.log_determinant, expected.log_determinant, 1e-10);
+    expect_close(n, applied(L, b), x, 1e-10);
+}
+
 /* In FP64, in mixed arithmetic, with narrow storage, and so ill-conditioned that it needs GMRES or FP64. */
 START_TEST(lu_refines_to_the_same_accuracy)
 {
@@ -118,9 +136,9 @@ START_TEST(traffic_is_counted_and_long_messages_are_split)
         added[split].bytes_sent -= before.bytes_sent;
         added[split].messages_sent -= before.messages_sent;
     }
-    /* The product is one sum of 256 bytes, with a vote if it is not split. Each other operation is an agreement, of 8. */
-    ck_assert_int_eq(added[0].bytes_sent, pairs * 264 + (added[0].messages_sent - pairs) * 8);
-    ck_assert_int_eq(added[1].bytes_sent, added[0].bytes_sent - pairs * 8);
+    /* The product is one sum of 256 bytes. Each other operation is an agreement, of 8. */
+    ck_assert_int_eq(added[0].bytes_sent, pairs * 256 + (added[0].messages_sent - pairs) * 8);
+    ck_assert_int_eq(added[1].bytes_sent, added[0].bytes_sent);
     ck_assert_int_eq(added[1].messages_sent, added[0].messages_sent + 3 * pairs);
 }
 
@@ -128,6 +146,7 @@ void add_dense_tests(Suite *suite)
 {
     add_test(suite, the_default_grid_is_squarest_and_gpus_are_taken_in_turn);
     add_test(suite, cholesky_solves_columns_with_other_gaps_on_each_rank);
+    add_test(suite, low_rank_tiles_travel_compressed);
     add_test(suite, lu_refines_to_the_same_accuracy);
     add_test(suite, ranks_with_no_blocks_finish);
     add_test(suite, a_field_is_simulated_fitted_and_predicted);

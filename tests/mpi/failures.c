@@ -89,21 +89,25 @@ START_TEST(bad_sparse_input_on_one_rank_stops_all)
     const double *b = VECTOR(is_last() ? NAN : 1);
     mopla_solver *solver;
     mopla_graph *graph;
-    ALL_FAIL(mopla_sparse_create(ctx, one_row(4, is_last() ? ranks : 0), NULL, &other), MOPLA_INVALID_INPUT, row);
+    ALL_FAIL(mopla_sparse_create(ctx, one_row(4, is_last() ? ranks : 0), NULL, &other), MOPLA_INVALID_INPUT,
+             row);
     ALL_FAIL(mopla_sparse_create(ctx, one_row(*b, 0), NULL, &other), MOPLA_INVALID_INPUT, row);
     ALL_FAIL(mopla_jacobi_create(packed(one_row(!is_last(), 0), MOPLA_AUTO), &other), MOPLA_SINGULAR, row);
     ALL_FAIL(solved(A, NULL, &options, b, VECTOR(0)).status, MOPLA_INVALID_INPUT, "right-hand side");
     ALL_FAIL(lsqr_from(A, lsqr_defaults(), VECTOR(1), b).status, MOPLA_INVALID_INPUT, "starting vector");
-    ALL_FAIL(mopla_graph_create_from_csr(ctx, one_row(is_last() ? -1 : 1, 0), NULL, &graph), MOPLA_INVALID_INPUT, "weight");
+    ALL_FAIL(mopla_graph_create_from_csr(ctx, one_row(is_last() ? -1 : 1, 0), NULL, &graph),
+             MOPLA_INVALID_INPUT, "weight");
     if (ranks == 1)
         return;
     options.rtol = is_last() ? 1e-3 : 1e-4;
-    ALL_FAIL(mopla_solver_create(A, NULL, &options, &solver), MOPLA_INVALID_INPUT, "the same preconditioner and options");
-    ALL_FAIL(mopla_sparse_create(ctx, is_last() ? SQUARE(1, 1) : one_row(4, 0), NULL, &other), MOPLA_INVALID_INPUT,
-             "the same number of columns");
+    ALL_FAIL(mopla_solver_create(A, NULL, &options, &solver), MOPLA_INVALID_INPUT,
+             "the same preconditioner and options");
+    ALL_FAIL(mopla_sparse_create(ctx, is_last() ? SQUARE(1, 1) : one_row(4, 0), NULL, &other),
+             MOPLA_INVALID_INPUT, "the same number of columns");
     ALL_FAIL(mopla_sparse_wrap(ctx, one_row(4, 0), &other), MOPLA_INVALID_INPUT, "cannot be used in place");
     OK(mopla_linpack_create(ctx, 5, &other, NULL));
-    ALL_FAIL(mopla_solver_create(keep_operator(other), NULL, NULL, &solver), MOPLA_INVALID_INPUT, "split by rows");
+    ALL_FAIL(mopla_solver_create(keep_operator(other), NULL, NULL, &solver), MOPLA_INVALID_INPUT,
+             "split by rows");
 }
 
 static int fail_on_last(void *user, const double *x, double *y)
@@ -117,8 +121,9 @@ START_TEST(a_callback_that_fails_on_one_rank_stops_all)
     use_ranks(0);
     mopla_operator *M;
     OK(mopla_operator_create(ctx, 1, 1, fail_on_last, NULL, &M));
-    ALL_FAIL(solved(packed(one_row(4, rank), MOPLA_AUTO), keep_operator(M), NULL, VECTOR(1), VECTOR(0)).status,
-             MOPLA_CALLBACK_FAILED, "returned 7");
+    ALL_FAIL(
+        solved(packed(one_row(4, rank), MOPLA_AUTO), keep_operator(M), NULL, VECTOR(1), VECTOR(0)).status,
+        MOPLA_CALLBACK_FAILED, "returned 7");
 }
 
 static int stop_at_second(void *calls, const mopla_progress *progress)
@@ -193,6 +198,42 @@ START_TEST(a_monitor_on_one_rank_cancels_all)
              "cancelled");
 }
 
+typedef struct inner_solve {
+    mopla_solver *solver;
+    const double *zeros;
+} inner_solve;
+
+static int precondition(void *user, const double *r, double *z)
+{
+    const inner_solve *inner = user;
+    return mopla_vector_upload(ctx, 1, inner->zeros, z) ||
+           mopla_solve(inner->solver, r, z, NULL) != MOPLA_CANCELLED;
+}
+
+static int stop_at_first(void *user, const mopla_progress *progress)
+{
+    (void)user;
+    return progress->iteration > 0;
+}
+
+START_TEST(a_solve_within_a_solve_cancels_only_itself)
+{
+    use_ranks(0);
+    mopla_operator *A = packed(one_row(4 + 9 * rank, (rank + 1) % ranks), MOPLA_AUTO), *M;
+    mopla_solver_options options = using_method(MOPLA_METHOD_RELAX);
+    options.omega = 0.5;
+    options.monitor = stop_at_first;
+    inner_solve inner = {.zeros = VECTOR(0)};
+    OK(mopla_solver_create(A, NULL, &options, &inner.solver));
+    OK(mopla_operator_create(ctx, 1, 1, precondition, &inner, &M));
+    options = using_method(MOPLA_METHOD_GMRES);
+    OK(solved(A, keep_operator(M), &options, VECTOR(1), VECTOR(0)).status);
+    options.monitor = is_last() ? stop_at_first : NULL;
+    const outcome result = solved(A, M, &options, VECTOR(1), VECTOR(0));
+    mopla_solver_destroy(inner.solver);
+    ck_assert(ranks <= 2 || (result.status == MOPLA_CANCELLED && result.report.iterations == 2));
+}
+
 typedef struct rank_job {
     mopla_context *ctx;
     mopla_geo *geo;
@@ -260,7 +301,8 @@ static mopla_status run_graph_job(rank_job *j)
 /* The first job makes its own context, which is slow. */
 static mopla_status run_job(rank_job *j, int kind)
 {
-    mopla_status (*const jobs[])(rank_job *) = {run_dense_job, run_solver_job, run_least_squares_job, run_graph_job};
+    mopla_status (*const jobs[])(rank_job *) = {run_dense_job, run_solver_job, run_least_squares_job,
+                                                run_graph_job};
     if (kind == 0)
         return mopla_mpi_context_create(MPI_COMM_WORLD, &target, &grid, &j->ctx);
     j->ctx = ctx;
@@ -303,8 +345,8 @@ START_TEST(each_failed_allocation_on_one_rank_stops_all_and_leaks_nothing)
             failed = allocated.made >= allocated.fail_at;
             allocated.fail_at = 0;
             MPI_Bcast(&failed, 1, MPI_INT, victim, MPI_COMM_WORLD);
-            EXPECT(status == (failed ? MOPLA_OUT_OF_MEMORY : MOPLA_OK), "job %d, allocation %d: %s: %s", kind, failing,
-                   mopla_status_name(status), mopla_context_message(j.ctx));
+            EXPECT(status == (failed ? MOPLA_OUT_OF_MEMORY : MOPLA_OK), "job %d, allocation %d: %s: %s", kind,
+                   failing, mopla_status_name(status), mopla_context_message(j.ctx));
             if (failed)
                 expect_one_message(j.ctx);
             destroy_job(&j);
@@ -321,6 +363,7 @@ void add_failure_tests(Suite *suite)
     add_test(suite, bad_sparse_input_on_one_rank_stops_all);
     add_test(suite, a_callback_that_fails_on_one_rank_stops_all);
     add_test(suite, an_iterations_monitor_on_one_rank_cancels_all);
+    add_test(suite, a_solve_within_a_solve_cancels_only_itself);
     add_test(suite, all_name_the_same_pivot);
     add_test(suite, a_monitor_on_one_rank_cancels_all);
     if (ranks <= 2) /* it is slow when ranks outnumber the cores */

@@ -43,7 +43,8 @@ START_TEST(any_ranks_may_give_the_edges_and_shares_travel_as_stored)
     double bytes[2];
     use_ranks(0);
     for (int k = 0; k < 4; k++) {
-        mopla_graph_options storage = {sizeof storage, formats[k], 0, k < 2 ? -1 : share_of(whole.nodes, k == 3).own};
+        mopla_graph_options storage = {sizeof storage, formats[k], 0,
+                                       k < 2 ? -1 : share_of(whole.nodes, k == 3).own};
         whole.weight = k == 2 ? weights : NULL;
         whole.undirected = k == 3;
         options.personalization = k == 2 ? weights : NULL;
@@ -73,7 +74,8 @@ START_TEST(rows_of_a_csr_are_the_ranks_own_nodes)
     use_ranks(0);
     const share rows = share_of(N, false);
     OK(mopla_graph_create_from_csr(ctx, rows_of(matrix_done(ring), rows), NULL, &graph));
-    ck_assert(info_of_graph(keep_graph(graph)).first_node == rows.first && info_of_graph(graph).arcs == 2 * N);
+    ck_assert(info_of_graph(keep_graph(graph)).first_node == rows.first &&
+              info_of_graph(graph).arcs == 2 * N);
     expect_scores(graph, mopla_edges_from_int32(N, 2 * N, from, to, weights), options);
 }
 
@@ -81,7 +83,8 @@ START_TEST(files_and_generators_give_each_rank_some_edges)
 {
     const char *const paths[] = {write_file("list.txt", "a b\nb c\nc a\nc d\nd b\na e\ne e\n"), "graph.mtx"};
     const mopla_edges_options reading = MOPLA_EDGES_OPTIONS_INIT;
-    const mopla_edges wholes[] = {*graph_from(paths[0], reading).edges, generated_edges("rmat:3"), generated_edges("rmat:3")};
+    const mopla_edges wholes[] = {*graph_from(paths[0], reading).edges, generated_edges("rmat:3"),
+                                  generated_edges("rmat:3")};
     mopla_pagerank_options options = pagerank_defaults();
     options.damping = 0.3;
     OK(mopla_edges_write(ctx, paths[1], &wholes[1]));

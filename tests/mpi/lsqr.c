@@ -3,7 +3,8 @@
 
 static lsqr_outcome together(mopla_operator *A, mopla_lsqr_options options, const double *b, const double *x0)
 {
-    lsqr_outcome result = lsqr_from(A, options, part_of(share_of_y(A), b), x0 ? part_of(share_of_x(A), x0) : NULL);
+    lsqr_outcome result =
+        lsqr_from(A, options, part_of(share_of_y(A), b), x0 ? part_of(share_of_x(A), x0) : NULL);
     result.x = joined(share_of_x(A), result.x);
     expect_same_on_all(result.x, (size_t)info_of(A).total_cols * sizeof *result.x);
     return result;
@@ -31,7 +32,8 @@ START_TEST(any_split_of_the_columns_gives_the_same_solution_and_errors)
     for (int k = 0; k < 3; k++) {
         mopla_sparse_options storage = stored_as(MOPLA_FP32);
         storage.own_cols = k == 0 ? -1 : k == 1 ? 0 : share_of(n - 3, false).own;
-        const lsqr_outcome result = together(packed_share(whole, share_of(n, false), storage), options, b, x0);
+        const lsqr_outcome result =
+            together(packed_share(whole, share_of(n, false), storage), options, b, x0);
         OK(result.status);
         expect_least_squares(whole, options, b, result);
         expect_close(n, result.x, alone.x, 1e-9);
@@ -59,7 +61,8 @@ static double *resumed(mopla_operator *A, const char *path, const double *b)
     mopla_lsqr *lsqr;
     mopla_lsqr_report report = MOPLA_LSQR_REPORT_INIT;
     OK(mopla_lsqr_create(A, &options, &lsqr));
-    OK(mopla_lsqr_resume(keep_lsqr(lsqr), path, on_device(info_of(A).rows, part_of(share_of_y(A), b)), x, &report));
+    OK(mopla_lsqr_resume(keep_lsqr(lsqr), path, on_device(info_of(A).rows, part_of(share_of_y(A), b)), x,
+                         &report));
     ck_assert_int_eq(report.resumed_at, 4);
     return on_host(n, x);
 }
@@ -86,7 +89,8 @@ START_TEST(stars_stay_with_their_rows_and_a_checkpoint_suits_any_ranks)
         cut = together(A, for_gaia(2 + k), b, NULL).lsqr;
         sent[k] = described();
     }
-    /* One more iteration is two sums: of the shared columns with five numbers, and of four. Each has a vote. */
+    /* One more iteration is two sums: of the shared columns with five numbers, and of four. Each has a vote.
+     */
     ck_assert_int_eq(sent[2].bytes_sent - 2 * sent[1].bytes_sent + sent[0].bytes_sent,
                      2 * (ranks - 1) * 8 * (shared + 11 + on_gpu()));
 

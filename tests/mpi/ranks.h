@@ -31,7 +31,8 @@ const mopla_csr *rows_of(const mopla_csr *whole, share rows);
 mopla_operator *packed_share(const mopla_csr *whole, share rows, mopla_sparse_options options);
 double *part_of(share s, const double *whole);
 double *joined(share s, const double *part);
-void expect_close(int64_t n, const double *found, const double *expected, double tolerance); /* and the same on all */
+void expect_close(int64_t n, const double *found, const double *expected,
+                  double tolerance); /* and the same on all */
 mopla_mpi_report described(void);
 
 /* One to a case, so that a failure on one rank can end the others. */

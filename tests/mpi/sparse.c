@@ -220,7 +220,11 @@ START_TEST(rows_are_dealt_to_the_tiles_of_a_dense_factor)
         double *x = on_device(n, b);
         OK((k ? mopla_symmetric_wrap_csr : mopla_dense_wrap_csr)(ctx, rows_of(wholes[k], share_of(n, false)),
                                                                  &A));
+        double residual = 0;
         keep_operator(A);
+        if (k == 0)
+            OK(mopla_linpack_check(A, on_device(n, reference_product(wholes[k], b, false)), x, &residual));
+        ck_assert(residual < 16);
         if (k == 0)
             OK(mopla_lu_create(A, &lu, &F));
         OK(mopla_refine(A, k ? factored(A, factoring_at(1e-6, 5)) : keep_operator(F), NULL, 1,

@@ -1,0 +1,88 @@
+/* A whole likelihood on low-rank tiles, against dpotrf alone. That is timed once, at order 20,000, and scaled
+ * by the cube of the order. And the automatic choice of tiles, against the better of the two forced ones. */
+#include <cmath>
+
+#include "benchmarks/common.h"
+
+namespace
+{
+
+struct field {
+    std::vector<double> coordinates, values;
+    mopla_sites sites;
+};
+
+/* The values do not matter to the time. */
+field field_of(int64_t n, int dimensions)
+{
+    field f = {std::vector<double>(dimensions * n), std::vector<double>(n, 1), {}};
+    require(mopla_sites_generate(context(), n, dimensions, 0.4, 1, f.coordinates.data()));
+    f.sites = mopla_sites_from(n, dimensions, f.coordinates.data());
+    return f;
+}
+
+double time_likelihood(const field &f, mopla_tiles tiles, mopla_cholesky_report *report)
+{
+    mopla_cholesky_options options = MOPLA_CHOLESKY_OPTIONS_INIT;
+    options.accuracy = 1e-8;
+    options.tiles = tiles;
+    mopla_geo *geo;
+    const double time = seconds([&] {
+        require(mopla_geo_create(context(), &f.sites, f.values.data(), MOPLA_MEAN_ZERO, &options, &geo));
+        require(mopla_geo_likelihood(geo, &exponential_covariance, nullptr));
+    });
+    require(mopla_cholesky_describe(mopla_geo_factor(geo), report));
+    mopla_geo_destroy(geo);
+    return time;
+}
+
+void likelihood(benchmark::State &state, int n)
+{
+    constexpr int peer_order = 20000;
+    static const double peer =
+        time_dpotrf(ordered_covariance(peer_order, exponential_covariance).get(), peer_order);
+    const field f = field_of(n, 2);
+    while (state.KeepRunning()) {
+        mopla_cholesky_report report = MOPLA_CHOLESKY_REPORT_INIT;
+        const double time = time_likelihood(f, MOPLA_TILES_LOW_RANK, &report);
+        state.SetIterationTime(time);
+        state.counters["dpotrf_20000_s"] = peer;
+        state.counters["over_scaled_dpotrf"] = peer * std::pow(double(n) / peer_order, 3) / time;
+        state.counters["MB"] = double(report.bytes) / 1e6;
+        state.counters["triangle_over_factor"] = double(report.fp64_bytes) / double(report.bytes);
+        state.counters["mean_rank"] = report.mean_rank;
+        state.counters["fp64_over_packed"] =
+            double(report.low_rank_fp64_bytes) / double(report.low_rank_bytes);
+    }
+}
+
+/* Short runs are noisy, so each kind gets its best of several turns. */
+void choice(benchmark::State &state, int n, int dimensions)
+{
+    const field f = field_of(n, dimensions);
+    while (state.KeepRunning()) {
+        double best[] = {INFINITY, INFINITY, INFINITY};
+        mopla_cholesky_report report = MOPLA_CHOLESKY_REPORT_INIT;
+        for (int turn = 0; turn < std::max(2, 20000 / n); turn++)
+            for (const mopla_tiles tiles : {MOPLA_TILES_DENSE, MOPLA_TILES_LOW_RANK, MOPLA_TILES_AUTO})
+                best[tiles] = std::min(best[tiles], time_likelihood(f, tiles, &report));
+        state.SetIterationTime(best[MOPLA_TILES_AUTO]);
+        state.SetLabel(report.tiles == MOPLA_TILES_DENSE ? "dense" : "low-rank");
+        state.counters["dense_over_low_rank"] = best[MOPLA_TILES_DENSE] / best[MOPLA_TILES_LOW_RANK];
+        state.counters["auto_over_best"] =
+            best[MOPLA_TILES_AUTO] / std::min(best[MOPLA_TILES_DENSE], best[MOPLA_TILES_LOW_RANK]);
+    }
+}
+
+} // namespace
+
+void add_low_rank_benchmarks()
+{
+    for (const int n : {10000, 20000, 40000, 100000})
+        add_benchmark("low_rank/" + std::to_string(n),
+                      [=](benchmark::State &state) { likelihood(state, n); });
+    for (const int dimensions : {2, 3})
+        for (const int n : {1000, 1300, 1500, 2000, 3000, 4500, 6000, 8000})
+            add_benchmark("tiles/" + std::to_string(dimensions) + "d/" + std::to_string(n),
+                          [=](benchmark::State &state) { choice(state, n, dimensions); });
+}

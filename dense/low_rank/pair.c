@@ -1,0 +1,82 @@
+#include "dense/low_rank/pair.h"
+
+#include "accessor/view.h"
+#include "dense/precision.h"
+
+static const mopla_format widths[VECTOR_WIDTHS] = {MOPLA_FP64, MOPLA_SEG48, MOPLA_FP32, MOPLA_FP16};
+
+vector_groups pair_choose_formats(int rank, const double *squares, double weight, double allowed, double unit)
+{
+    vector_groups groups = {0};
+    for (int width = VECTOR_WIDTHS - 1, first = rank; width >= 0; width--) {
+        const double roundoff = width > 0 ? mopla_format_roundoff(widths[width]) : 0;
+        double sum = 0;
+        groups.end[width] = (int16_t)first;
+        while (first > 0 && !(roundoff * weight * sqrt(sum + squares[first - 1]) > allowed))
+            sum += squares[--first];
+        groups.exponent[width] =
+            (int16_t)ilogb(operand_scale(widths[width], unit > 0 ? unit * sqrt(sum) : 1));
+    }
+    return groups;
+}
+
+static int group_start(const vector_groups *groups, int width)
+{
+    return width > 0 ? groups->end[width - 1] : 0;
+}
+
+mopla_format_set pair_formats(const packed_pair *p)
+{
+    mopla_format_set formats = 0;
+    for (int width = 0; width < VECTOR_WIDTHS; width++)
+        if (p->U.end[width] > group_start(&p->U, width) || p->V.end[width] > group_start(&p->V, width))
+            formats |= format_set_of(widths[width]);
+    return formats;
+}
+
+mopla_format pair_widest(const packed_pair *p)
+{
+    int width = 0;
+    while (width < VECTOR_WIDTHS - 1 && p->U.end[width] == 0 && p->V.end[width] == 0)
+        width++;
+    return widths[width];
+}
+
+/* Returns the bytes of the groups; given a tiling, it also converts to or from them. In this order they need
+ * no gaps to be aligned. */
+static int64_t walk(const tiling *t, const packed_pair *p, const tile_pair *pair, const void *data,
+                    bool packs)
+{
+    static const int order[VECTOR_WIDTHS] = {0, 2, 1, 3};
+    int64_t at = 0;
+    for (int k = 0; k < 2 * VECTOR_WIDTHS; k++) {
+        const vector_groups *groups = k % 2 ? &p->V : &p->U;
+        const tile wide = k % 2 ? pair->V : pair->U;
+        const int width = order[k / 2], first = group_start(groups, width),
+                  count = groups->end[width] - first;
+        if (t && count > 0) {
+            const tile packed = {(char *)data + at, wide.rows,
+                                 wide.rows,         count,
+                                 widths[width],     ldexp(1, groups->exponent[width])},
+                       part = tile_part(wide, 0, first, wide.rows, count);
+            t->kernels->convert(t->ctx, packs ? &part : &packed, packs ? &packed : &part);
+        }
+        at += (int64_t)wide.rows * count * mopla_codec_bytes(widths[width]);
+    }
+    return at;
+}
+
+int64_t pair_bytes(const packed_pair *p, int rows, int cols)
+{
+    return walk(NULL, p, &(tile_pair){.U.rows = rows, .V.rows = cols}, NULL, false);
+}
+
+void pair_pack(const tiling *t, const packed_pair *p, const tile_pair *from, void *data)
+{
+    walk(t, p, from, data, true);
+}
+
+void pair_unpack(const tiling *t, const packed_pair *p, const void *data, const tile_pair *to)
+{
+    walk(t, p, to, data, false);
+}
