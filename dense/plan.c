@@ -8,7 +8,10 @@
 #include "dense/low_rank/compress.h"
 #include "dense/vector.h"
 
-enum { LEAST_LOW_RANK_ORDER = 1400, SAMPLES = 8, LARGEST_LOW_RANK_TILE = 2048 };
+enum { LEAST_LOW_RANK_ORDER = 1400, MOST_SAMPLES = 8, LARGEST_LOW_RANK_TILE = 2048 };
+
+/* Low-rank tiles win a near tie, as they take less memory. */
+static const double leeway = 1.15;
 
 /* With a size that grows as the root of the order, the diagonal and the other tiles take like shares of the
  * memory, and making the tiles and updating them like shares of the time. */
@@ -47,7 +50,7 @@ typedef struct sampling {
     mopla_operator *A;
     compressor compressor;
     double allowed;
-    int ranks[SAMPLES];
+    int count, ranks[MOST_SAMPLES];
 } sampling;
 
 /* A tile of a matrix whose entries fall off is the larger and the harder the nearer it is to the diagonal, so
@@ -57,7 +60,8 @@ static mopla_status sample_tile(void *data, int64_t index, int worker)
     sampling *s = data;
     const tiling *t = s->t;
     const int64_t whole = t->n / t->size,
-                  distance = 1 + (int64_t)((double)(whole - 1) * (1 - sqrt(((double)index + 0.5) / SAMPLES))),
+                  distance =
+                      1 + (int64_t)((double)(whole - 1) * (1 - sqrt(((double)index + 0.5) / s->count))),
                   j = (int64_t)(random_uniform(4, index) * (double)(whole - distance));
     compression m = compression_begin(&s->compressor, worker, (int)t->size, (int)t->size);
     PASS(s->A->kind->fill(s->A, (j + distance) * t->size, j * t->size, &m.W));
@@ -73,7 +77,7 @@ static mopla_status sample_ranks(sampling *s, double accuracy)
     PASS(appraise_first_tile(t, s->A, &unit, &norm));
     s->allowed = accuracy * 2 * norm / sqrt((double)t->count);
     TRY(compressor_create(t, unit, &s->compressor));
-    TRY(explain_fills(s->A, tiling_batch(t, SAMPLES, sample_tile, s)));
+    TRY(explain_fills(s->A, tiling_batch(t, s->count, sample_tile, s)));
 done:
     compressor_release(&s->compressor);
     return status;
@@ -89,13 +93,13 @@ static tile_cost low_rank_cost(const sampling *s)
 {
     const double size = (double)s->t->size, terms = (double)s->t->count / 3;
     tile_cost sum = {0};
-    for (int k = 0; k < SAMPLES; k++) {
+    for (int k = 0; k < s->count; k++) {
         const double rank = s->ranks[k] < 0 ? size / 2 : s->ranks[k];
         sum.time += size * size * (300 + 12 * rank) +
                     terms * size * (s->ranks[k] < 0 ? 2 * size * size : rank * (100 + 12 * rank));
         sum.bytes += 2 * size * rank * 3;
     }
-    return (tile_cost){sum.time / SAMPLES, sum.bytes / SAMPLES};
+    return (tile_cost){sum.time / s->count, sum.bytes / s->count};
 }
 
 static double dense_time(const tiling *t, mopla_arithmetic arithmetic)
@@ -111,7 +115,7 @@ static mopla_status judge_low_rank(const tiling *t, mopla_operator *A, const mop
     mopla_context *ctx = t->ctx;
     const double n = (double)t->n, ranks = context_ranks(ctx), diagonal = 8 * n * (double)t->size / ranks;
     const bool chooses = options->tiles == MOPLA_TILES_AUTO;
-    sampling s = {t, A, .allowed = 0};
+    sampling s = {t, A, .count = (int)max64(2, min64(MOST_SAMPLES, t->count / 6 * 2))};
     PASS(context_agree(ctx, appraise_room(t, diagonal, options->accuracy)));
     if (A->fills_in || t->n < 2 * t->size) {
         *low_rank = !chooses;
@@ -121,7 +125,8 @@ static mopla_status judge_low_rank(const tiling *t, mopla_operator *A, const mop
         return MOPLA_OK;
     PASS(context_agree(ctx, sample_ranks(&s, options->accuracy)));
     const tile_cost cost = low_rank_cost(&s);
-    *low_rank = !chooses || context_tally(ctx, TALLY_MOST, cost.time < dense_time(t, options->arithmetic));
+    *low_rank =
+        !chooses || context_tally(ctx, TALLY_MOST, cost.time < leeway * dense_time(t, options->arithmetic));
     const double tiles = (double)triangle_index(t->count - 1, 0) / ranks;
     return *low_rank ? context_agree(ctx, appraise_room(t, diagonal + tiles * cost.bytes, options->accuracy))
                      : MOPLA_OK;

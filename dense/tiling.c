@@ -10,7 +10,10 @@ mopla_status tiling_choose_size(mopla_context *ctx, int64_t n, int64_t *size)
     tile_traits traits;
     PASS(ctx->backend->tiles->begin(ctx, &traits));
     const process_grid grid = ctx->communicator->grid(ctx);
-    const int64_t tiles = max64(16, traits.workers / 2) * max64(grid.rows, grid.cols),
+    /* A rank keeps a panel for each side along which the grid is split, and they must be small beside its
+     * share. */
+    const int64_t sides = min64(grid.rows, grid.cols) > 1 ? grid.rows + grid.cols : grid.rows * grid.cols,
+                  tiles = max64(16, traits.workers / 2) * sides,
                   wanted = max64(traits.tile_size / 4, min64(traits.tile_size, n / tiles));
     if (*size == 0 && n > 0)
         *size = 8 * divide_up(divide_up(n, divide_up(n, wanted)), 8);
