@@ -29,7 +29,9 @@ def cholesky_bytes(n: int, tile: int, rows: int, cols: int, share: float) -> flo
     diagonal = 8 * n * tile
     last_row = 8 * (n - tile) * tile  # no update reads it
     checks = 2 * (rows * cols - 1) * 8 * 40 * n
-    return (rows - 1) * (share * (triangle - last_row) + diagonal) + (cols - 1) * (triangle + diagonal) + checks
+    return (
+        (rows - 1) * (share * (triangle - last_row) + diagonal) + (cols - 1) * (triangle + diagonal) + checks
+    )
 
 
 def lsqr_bytes(shared: int, ranks: int) -> float:
@@ -37,8 +39,10 @@ def lsqr_bytes(shared: int, ranks: int) -> float:
     return 2 * (ranks - 1) * 8 * (shared + 11)
 
 
-def cholesky_seconds(n: int, tile: int, rows: int, cols: int, share: float, rank: Rank) -> tuple[float, float]:
-    """Arithmetic, by the rank with most tiles at each step; and messages, which are not overlapped with it."""
+def cholesky_seconds(
+    n: int, tile: int, rows: int, cols: int, share: float, rank: Rank
+) -> tuple[float, float]:
+    """Arithmetic, by the rank with most tiles at each step; and messages, which do not overlap it."""
     count = ceil(n / tile)
     products = sum(ceil((count - k - 1) / rows) * (ceil(k / cols) + 1) for k in range(count))
     sent = sum(
@@ -52,7 +56,9 @@ def cholesky_seconds(n: int, tile: int, rows: int, cols: int, share: float, rank
 def lsqr_seconds(rows: float, row_bytes: float, shared: int, ranks: int, rank: Rank) -> tuple[float, float]:
     """An iteration's pass over the matrix and its vectors; and its sums, as a ring would send them."""
     read = rows / ranks * (row_bytes + 16) + 120 * shared
-    return read / rank.memory_rate, lsqr_bytes(shared, ranks) / ranks / rank.link_rate + 4 * log2(ranks) * rank.latency
+    return read / rank.memory_rate, lsqr_bytes(shared, ranks) / ranks / rank.link_rate + 4 * log2(
+        ranks
+    ) * rank.latency
 
 
 def project() -> None:
@@ -67,7 +73,8 @@ def project() -> None:
         passes, sums = lsqr_seconds(1e11, row_bytes, shared, 384, Rank())
         held = (1e11 / 384 * (row_bytes + 16) + 80 * shared) / 1e9
         sent = lsqr_bytes(shared, 384) / 1e9
-        print(f"LSQR, {name}: {held:.0f} GB a GPU; {1e3 * passes:.0f} ms + {1e3 * sums:.0f} ms for {sent:.0f} GB")
+        times = f"{1e3 * passes:.0f} ms + {1e3 * sums:.0f} ms"
+        print(f"LSQR, {name}: {held:.0f} GB a GPU; {times} for {sent:.0f} GB")
 
 
 def compare(name: str, modelled: float, counted: float) -> bool:
@@ -83,7 +90,11 @@ def check(binaries: str, launcher: list[str]) -> bool:
 
     field = "geo simulate --sites 2048 --variance 1 --range 0.1 --accuracy 0 --tile-size 128"
     agreed = [
-        compare(f"Cholesky, {p} x {q}", cholesky_bytes(2048, 128, p, q, 1), count(p * q, f"{field} --grid {p}x{q}"))
+        compare(
+            f"Cholesky, {p} x {q}",
+            cholesky_bytes(2048, 128, p, q, 1),
+            count(p * q, f"{field} --grid {p}x{q}"),
+        )
         for p, q in ((2, 1), (2, 2), (2, 3))
     ]
     runs = [count(3, f"lsqr --problem gaia:120 --max-iter {iterations}") for iterations in (5, 15)]

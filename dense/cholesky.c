@@ -137,7 +137,7 @@ static void describe_storage(cholesky *F)
     info->entries = triangle_index(t->n, 0);
     info->bytes = info->iteration_bytes = report->bytes = F->L.bytes;
     info->fp64_bytes = report->fp64_bytes = info->entries * (int64_t)sizeof(double);
-    report->tiles = F->low_rank ? MOPLA_TILES_LOW_RANK : MOPLA_TILES_DENSE;
+    report->tiles = F->low_rank && report->accuracy > 0 ? MOPLA_TILES_LOW_RANK : MOPLA_TILES_DENSE;
     describe_tiles(F);
     info->iteration_formats = info->formats;
 }
@@ -155,6 +155,7 @@ static mopla_status widen(mopla_operator *base, mopla_operator *A, mopla_work_mo
     const triangle narrow = F->L;
     F->L = wide->L;
     F->report = wide->report;
+    F->low_rank = wide->low_rank;
     base->info = made->info;
     wide->L = narrow;
     mopla_operator_destroy(made);

@@ -12,7 +12,7 @@ vector_groups pair_choose_formats(int rank, const double *squares, double weight
         const double roundoff = width > 0 ? mopla_format_roundoff(widths[width]) : 0;
         double sum = 0;
         groups.end[width] = (int16_t)first;
-        while (first > 0 && !(roundoff * weight * sqrt(sum + squares[first - 1]) > allowed))
+        while (first > 0 && (width == 0 || roundoff * weight * sqrt(sum + squares[first - 1]) <= allowed))
             sum += squares[--first];
         groups.exponent[width] =
             (int16_t)ilogb(operand_scale(widths[width], unit > 0 ? unit * sqrt(sum) : 1));

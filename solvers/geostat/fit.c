@@ -7,6 +7,8 @@
 
 #include <nlopt.h>
 
+static const double tolerable_noise = 0.1; /* in the log-likelihood */
+
 typedef struct search {
     fitting *f;
     nlopt_opt optimiser;
@@ -16,7 +18,7 @@ typedef struct search {
     estimate origin, direction[PARAMETERS];
     estimate lowest, highest;
     double worst; /* the least log-likelihood so far */
-    bool met_singular;
+    bool met_singular, best_has_low_rank;
     mopla_status status;
 } search;
 
@@ -60,6 +62,7 @@ static mopla_status try_estimate(search *s, estimate e, double slack, double *lo
         f->at_best = v;
         f->report.log_likelihood = *log_likelihood;
         f->noise = f->geo->factor->report.log_determinant_error;
+        s->best_has_low_rank = f->geo->factor->report.low_rank_tiles > 0;
     }
     return MOPLA_OK;
 }
@@ -232,7 +235,7 @@ static void follow_subsample(search *s, const fitting *part)
     s->turned = b->count > 0 && count == s->count;
 }
 
-/* Leaves the best as it was if there is no subsample, or nothing comes of it. */
+/* Leaves the best as it was unless a subsample shows a clear peak: a weak field can look like noise in it. */
 static mopla_status start_from_subsample(search *s)
 {
     fitting *f = s->f;
@@ -244,16 +247,45 @@ static mopla_status start_from_subsample(search *s)
         return MOPLA_OK;
     mopla_status status = maximise(&part);
     double log_likelihood;
-    if (status == MOPLA_OK || status == MOPLA_NOT_CONVERGED)
+    if (status == MOPLA_OK && !part.report.on_bound[RANGE] && part.report.on_bound[NUGGET] <= 0)
         follow_subsample(s, &part);
     mopla_geo_destroy(part.geo);
-    if (status == MOPLA_OK || status == MOPLA_NOT_CONVERGED)
+    if (s->turned)
         status = try_estimate(s, s->origin, 0, &log_likelihood);
-    if (status != MOPLA_OK) {
+    if (status != MOPLA_OK || !s->turned) {
         s->turned = false;
         f->basis = (conjugate_basis){0};
     }
-    return status == MOPLA_NOT_DEFINITE || status == MOPLA_INVALID_INPUT ? MOPLA_OK : status;
+    return status == MOPLA_NOT_DEFINITE || status == MOPLA_INVALID_INPUT || status == MOPLA_NOT_CONVERGED
+               ? MOPLA_OK
+               : status;
+}
+
+/* A singular point spoils the optimiser's model, so then it starts again for as long as that gains. */
+static mopla_status reach_top(search *s)
+{
+    for (double step = s->turned ? 4 : 0.7, before = -INFINITY; s->count > 0;
+         step = 0.1) { // NOLINT(cert-flp30-c)
+        s->met_singular = false;
+        PASS(climb(s, step));
+        if (!s->met_singular || s->f->report.log_likelihood < before + 0.01)
+            break;
+        before = s->f->report.log_likelihood;
+        s->turned = false;
+    }
+    return MOPLA_OK;
+}
+
+/* Low-rank tiles use up the error that they are allowed, where dense ones stay about a hundred times below
+ * it. */
+static mopla_status climb_more_accurately(search *s)
+{
+    fitting *f = s->f;
+    double log_likelihood;
+    f->geo->options.accuracy /= 100;
+    geo_drop_factor(f->geo);
+    const mopla_status status = try_estimate(s, f->best, INFINITY, &log_likelihood);
+    return status == MOPLA_OK ? reach_top(s) : status == MOPLA_NOT_DEFINITE ? MOPLA_OK : status;
 }
 
 static mopla_status maximise(fitting *f)
@@ -264,15 +296,10 @@ static mopla_status maximise(fitting *f)
         PASS(start_from_subsample(&s));
     if (f->report.log_likelihood == -INFINITY)
         PASS(find_start(&s));
-    /* A singular point spoils the optimiser's model, so then it starts again for as long as that gains. */
-    for (double step = s.turned ? 4 : 0.7, before = -INFINITY; s.count > 0;
-         step = 0.1) { // NOLINT(cert-flp30-c)
-        s.met_singular = false;
-        PASS(climb(&s, step));
-        if (!s.met_singular || f->report.log_likelihood < before + 0.01)
-            break;
-        before = f->report.log_likelihood;
+    PASS(reach_top(&s));
+    if (s.count > 0 && s.best_has_low_rank && f->noise > tolerable_noise) {
         s.turned = false;
+        PASS(climb_more_accurately(&s));
     }
     PASS(find_bounds(&s));
     return f->options.standard_errors ? fit_standard_errors(f) : MOPLA_OK;
@@ -304,7 +331,9 @@ mopla_status mopla_geo_fit(mopla_geo *geo, mopla_covariance *covariance, const m
     f.free[NUGGET] = isnan(f.given.nugget);
     f.profiled = f.free[VARIANCE] && (f.free[NUGGET] || f.given.nugget == 0);
 
+    const double accuracy = geo->options.accuracy;
     const mopla_status status = maximise(&f);
+    geo->options.accuracy = accuracy;
     if (status == MOPLA_OK || status == MOPLA_NOT_CONVERGED) {
         const mopla_covariance best = fit_covariance(&f, &f.best);
         PASS(sized_write(ctx, "mopla_covariance", &best, covariance));

@@ -150,7 +150,7 @@ mopla_status mopla_geo_create(mopla_context *ctx, const mopla_sites *sites, cons
     return status;
 }
 
-static void drop_factor(mopla_geo *geo)
+void geo_drop_factor(mopla_geo *geo)
 {
     mopla_operator_destroy((mopla_operator *)geo->factor);
     geo->factor = NULL;
@@ -161,7 +161,7 @@ void mopla_geo_destroy(mopla_geo *geo)
     if (!geo)
         return;
     mopla_context *ctx = geo->ctx;
-    drop_factor(geo);
+    geo_drop_factor(geo);
     mopla_operator_destroy((mopla_operator *)geo->A);
     host_release(ctx, geo->places);
     host_release(ctx, geo->design);
@@ -216,11 +216,11 @@ mopla_status geo_evaluate(mopla_geo *geo, const mopla_covariance *c)
             geo->duplicate[0] + 1, geo->duplicate[1] + 1);
     if (geo->factor && same_but_for_scale(&geo->factored, c))
         return MOPLA_OK;
-    drop_factor(geo);
+    geo_drop_factor(geo);
     geo->factored = *c;
     const mopla_status status = factor_and_regress(geo, c);
     if (status != MOPLA_OK)
-        drop_factor(geo);
+        geo_drop_factor(geo);
     return status;
 }
 

@@ -41,6 +41,9 @@ mopla_status geo_read_targets(const mopla_geo *geo, const mopla_sites *given, mo
 /* Bring the state to a checked covariance. A change of scale alone costs nothing. */
 mopla_status geo_evaluate(mopla_geo *geo, const mopla_covariance *c);
 
+/* The next evaluation factors afresh. */
+void geo_drop_factor(mopla_geo *geo);
+
 /* columns = L^-1 columns, on the host. */
 mopla_status geo_whiten(const mopla_geo *geo, int64_t count, double *columns);
 

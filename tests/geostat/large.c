@@ -38,6 +38,33 @@ START_TEST(a_large_fit_takes_few_evaluations_of_all_the_sites)
     }
 }
 
+static mopla_geo *low_rank_geo(mopla_sites sites, const double *values, double accuracy)
+{
+    const mopla_cholesky_options options = low_rank_at(accuracy, 0);
+    mopla_geo *geo;
+    OK(mopla_geo_create(ctx, &sites, values, MOPLA_MEAN_CONSTANT, &options, &geo));
+    return geo;
+}
+
+START_TEST(a_fit_tightens_low_rank_tiles_whose_noise_hides_the_peak)
+{
+    const mopla_sites sites = scattered_sites(700, 2, false);
+    const mopla_cholesky_options exact = factoring_at(0, 0);
+    mopla_covariance truth = matern(1, 0.5, 0.5, 1e-7), c = matern(NAN, NAN, 0.5, NAN);
+    mopla_fit_report report = MOPLA_FIT_REPORT_INIT;
+    double *values = filled(700, 0);
+    truth.kernel = c.kernel = MOPLA_SQUARED_EXPONENTIAL;
+    OK(mopla_geo_simulate(ctx, &sites, &truth, &exact, 1, 1, values));
+    mopla_geo *rounded = low_rank_geo(sites, values, 1e-9), *whole = low_rank_geo(sites, values, 0);
+    ck_assert_double_gt(likelihood_of(rounded, truth).error, 0.1);
+    mopla_covariance best = c;
+    OK(mopla_geo_fit(rounded, &c, NULL, NULL));
+    OK(mopla_geo_fit(whole, &best, NULL, &report));
+    EXPECT_NEAR(likelihood_of(whole, c).log_likelihood, report.log_likelihood, 0.1);
+    mopla_geo_destroy(rounded);
+    mopla_geo_destroy(whole);
+}
+
 void add_large_tests(TCase *tests)
 {
     if (getenv("MOPLA_TEST_SMALL") || strcmp(target.device ? target.device : "cpu", "cpu") != 0) {
@@ -45,5 +72,6 @@ void add_large_tests(TCase *tests)
         return;
     }
     tcase_add_test(tests, automatic_tiles_follow_the_ranks);
+    tcase_add_test(tests, a_fit_tightens_low_rank_tiles_whose_noise_hides_the_peak);
     tcase_add_test(tests, a_large_fit_takes_few_evaluations_of_all_the_sites);
 }
