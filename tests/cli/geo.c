@@ -161,7 +161,7 @@ START_TEST(plots_show_the_formats_and_keep_names_as_text)
     expect_exit("for d in 1 3; do geo simulate --sites 8 --dimensions $d --plot field.png --variance 1 "
                 "--range 1 || exit; done",
                 0);
-    ck_assert_int_eq(count_files(), 4);
+    ck_assert_int_eq(count_files(), 6);
 }
 
 START_TEST(cholesky_solves_to_the_tolerance_whatever_the_accuracy)
