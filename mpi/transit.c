@@ -40,16 +40,16 @@ void transit_close(mopla_context *ctx, route *r)
     host_release(ctx, r->transit);
 }
 
-static void post(mopla_context *ctx, bool sends, char *memory, int bytes, int peer, int tag,
-                 MPI_Request *request)
+static MPI_Request post(mopla_context *ctx, bool sends, char *memory, int bytes, int peer, int tag)
 {
     world *w = ctx->world;
-    *request = MPI_REQUEST_NULL;
+    MPI_Request request = MPI_REQUEST_NULL;
     w->traffic[0] += sends && peer != w->all.rank ? bytes : 0;
     w->traffic[1] += sends && peer != w->all.rank;
     world_note(ctx,
-               check_mpi(ctx, sends ? MPI_Isend(memory, bytes, MPI_BYTE, peer, tag, w->all.comm, request)
-                                    : MPI_Irecv(memory, bytes, MPI_BYTE, peer, tag, w->all.comm, request)));
+               check_mpi(ctx, sends ? MPI_Isend(memory, bytes, MPI_BYTE, peer, tag, w->all.comm, &request)
+                                    : MPI_Irecv(memory, bytes, MPI_BYTE, peer, tag, w->all.comm, &request)));
+    return request; // NOLINT(clang-analyzer-optin.mpi.MPI-Checker): the caller finishes it
 }
 
 static void post_all(mopla_context *ctx, transit *t, bool sends, const int64_t *starts, int item_bytes,
@@ -59,8 +59,8 @@ static void post_all(mopla_context *ctx, transit *t, bool sends, const int64_t *
     for (int peer = 0; peer < w->all.size; peer++)
         for (int64_t at = starts[peer] * item_bytes, end = starts[peer + 1] * item_bytes; at < end;
              at += w->largest_message)
-            post(ctx, sends, memory + at, (int)min64(w->largest_message, end - at), peer, TRIP_TAG,
-                 &t->requests[t->pending++]);
+            t->requests[t->pending++] =
+                post(ctx, sends, memory + at, (int)min64(w->largest_message, end - at), peer, TRIP_TAG);
 }
 
 void transit_start(mopla_context *ctx, const route *r, const trip *given)
@@ -97,9 +97,9 @@ void transit_hand_over(mopla_context *ctx, void *memory, int64_t bytes, int from
     const world *w = ctx->world;
     const bool sends = w->all.rank == from;
     for (int64_t at = 0; at < bytes && from != to; at += w->largest_message) {
-        MPI_Request request;
-        post(ctx, sends, (char *)memory + at, (int)min64(w->largest_message, bytes - at), sends ? to : from,
-             HAND_OVER_TAG, &request);
+        MPI_Request request =
+            post(ctx, sends, (char *)memory + at, (int)min64(w->largest_message, bytes - at),
+                 sends ? to : from, HAND_OVER_TAG);
         world_note(ctx, request_finish(ctx, &request));
     }
 }
