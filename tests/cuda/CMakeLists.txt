@@ -46,10 +46,14 @@ target_link_libraries(cuda_solve_emulated PRIVATE mopla)
 
 foreach(order forward reverse)
     mopla_emulated_test(planted ${order} planted_bugs)
-    foreach(suite ${suites} emulated)
+    foreach(suite kernels dense gpu emulated)
         mopla_emulated_test(${suite} ${order} mopla_tests_emulated ${suite} cuda)
     endforeach()
     mopla_emulated_test(example ${order} cuda_solve_emulated)
     set_tests_properties(emulated-example-${order} PROPERTIES
         PASS_REGULAR_EXPRESSION "^heat 1.000000, with a variance of 30.0000\n$")
+endforeach()
+# These add inputs, and no kernel.
+foreach(suite host data convergence command)
+    mopla_emulated_test(${suite} forward mopla_tests_emulated ${suite} cuda)
 endforeach()
