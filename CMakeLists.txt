@@ -24,7 +24,7 @@ include(cmake/Dependencies.cmake)
 add_library(mopla SHARED
     core/callback.c core/communicator.c core/context.c core/ghosts.c core/halo.c core/memory.c core/message.c core/module.c
     core/operator.c core/parallel.c core/route.c core/sized.c core/spread.c core/status.c core/transpose.c
-    accessor/array.c accessor/format.c accessor/survey.c
+    accessor/array.c accessor/buffer.c accessor/choice.c accessor/format.c accessor/plan.c accessor/ranges.c accessor/survey.c
     dense/appraisal.c dense/blas.c dense/cholesky.c dense/factor.c dense/given.c dense/precision.c dense/substitute.c
     dense/finish.c dense/general.c dense/plan.c dense/row.c dense/symmetric.c dense/tiling.c dense/triangle.c dense/update.c dense/vector.c
     dense/low_rank/compress.c dense/low_rank/gram.c dense/low_rank/pair.c dense/low_rank/update.c
@@ -36,13 +36,13 @@ add_library(mopla SHARED
     sparse/symmetry.c sparse/values.c sparse/wrapped.c
     graph/arcs.c graph/deal.c graph/graph.c graph/order.c graph/placing.c
     solvers/basis.c solvers/bicgstab.c solvers/cg.c solvers/check.c solvers/gmres.c solvers/lanczos.c
-    solvers/linpack.c solvers/methods.c solvers/pagerank.c solvers/refine.c solvers/relax.c solvers/solver.c
+    solvers/linpack.c solvers/methods.c solvers/pagerank.c solvers/refine.c solvers/relax.c solvers/solver.c solvers/tune.c
     solvers/lsqr/errors.c solvers/lsqr/iteration.c solvers/lsqr/lsqr.c solvers/lsqr/steering.c
     solvers/geostat/correlation.c solvers/geostat/covariance.c solvers/geostat/fit.c solvers/geostat/geo.c
     solvers/geostat/information.c solvers/geostat/kriging.c solvers/geostat/regression.c solvers/geostat/simulation.c
     solvers/geostat/sites.c solvers/geostat/subsample.c
     io/cells.c io/checkpoint.c io/edge_columns.c io/edge_list.c io/gaia.c io/grids.c io/labels.c io/matrix_market.c
-    io/neighbours.c io/node_values.c io/output.c io/owned_csr.c io/owned_edges.c io/plain_lines.c io/problems.c
+    io/neighbours.c io/node_values.c io/output.c io/owned_csr.c io/owned_edges.c io/plain_lines.c io/plan_file.c io/problems.c
     io/records.c io/rmat.c io/table.c io/text.c io/unstructured.c io/vector_file.c io/write.c
     cpu/blas.c cpu/choose.c cpu/memory.c)
 add_library(mopla::mopla ALIAS mopla)
@@ -50,8 +50,8 @@ mopla_settings(mopla)
 target_include_directories(mopla PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(mopla PRIVATE OpenMP::OpenMP_C ZLIB::ZLIB LAPACK::LAPACK ${NLOPT_LIBRARY} ${CSV_LIBRARY}
-    ${CMAKE_DL_LIBS} PUBLIC m)
-target_include_directories(mopla SYSTEM PRIVATE ${NLOPT_INCLUDE_DIR} ${CSV_INCLUDE_DIR})
+    ${YAML_LIBRARY} ${CMAKE_DL_LIBS} PUBLIC m)
+target_include_directories(mopla SYSTEM PRIVATE ${NLOPT_INCLUDE_DIR} ${CSV_INCLUDE_DIR} ${YAML_INCLUDE_DIR})
 set_target_properties(mopla PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
 # The same kernel files, once for each instruction set. cpu/choose.c picks among them at run time.
@@ -94,7 +94,7 @@ if(MOPLA_BUILD_COMMAND)
         cli/csv.c cli/factor_report.c cli/files.c cli/flags.c cli/generate.c cli/geo.c cli/geo_columns.c cli/geo_input.c
         cli/geo_model.c cli/geo_output.c cli/geo_report.c cli/hpl_input.c cli/info.c cli/linpack.c cli/lu.c cli/lsqr.c cli/lsqr_report.c cli/main.c
         cli/pagerank.c cli/pagerank_report.c cli/plot.c cli/plot_convergence.c cli/plot_maps.c cli/print.c cli/solve.c
-        cli/solve_dense.c cli/solve_report.c cli/vectors.c cli/watch.c)
+        cli/solve_dense.c cli/solve_report.c cli/tune.c cli/tune_report.c cli/vectors.c cli/watch.c)
     mopla_settings(mopla_command_code)
     target_link_libraries(mopla_command_code PUBLIC mopla PkgConfig::JANSSON ZLIB::ZLIB ${CSV_LIBRARY})
     target_include_directories(mopla_command_code SYSTEM PRIVATE ${CSV_INCLUDE_DIR})

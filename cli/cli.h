@@ -35,6 +35,7 @@ int pagerank_command(int argc, char **argv);
 int linpack_command(int argc, char **argv);
 int geo_command(int argc, char **argv);
 int generate_command(int argc, char **argv);
+int tune_command(int argc, char **argv);
 
 typedef struct short_text {
     char text[96];
@@ -88,19 +89,25 @@ typedef struct flag {
     int64_t least, most;
 } flag;
 
+/* The ranks that a command can use, and their default shape. */
+typedef enum rank_use { ONE_RANK, SHARED_ROWS, WIDE_GRID, TALL_GRID } rank_use;
+
 typedef struct command_usage {
     const char *synopsis, *description, *example;
-    const flag *flags;                                          /* up to one with no name */
-    enum { ONE_RANK, SHARED_ROWS, WIDE_GRID, TALL_GRID } ranks; /* that it can use, and their default shape */
+    const flag *flags; /* up to one with no name */
+    rank_use ranks;
 } command_usage;
+
+typedef struct trial trial;
 
 /* What every command takes, and the context that it runs in. */
 typedef struct invocation {
-    const char *operand, *device;
+    const char *operand, *device, *plan;
     int64_t threads;
     bool quiet, json;
     rank_grid grid;
     mopla_context *ctx;
+    trial *trial; /* NULL unless `tune` is running the command */
 } invocation;
 
 /* The index of a word among choices between bars, in any letter case, or -1; and the reverse. */
@@ -112,6 +119,22 @@ bool invocation_begin(invocation *run, const command_usage *usage, int argc, cha
 
 /* Make run->ctx for run->grid, and return an exit status. All ranks call it. */
 int invocation_connect(invocation *run);
+
+/* Warn of what the plan has in vain, and destroy the context. Returns the exit status given. */
+int invocation_end(invocation *run, int exit_status);
+
+/* Whether a word is one of the command's flags, in full; and whether that takes no value. */
+bool is_flag_of(const command_usage *usage, const char *word, bool *is_switch);
+
+/* tune.c */
+
+const invocation *trial_invocation(void); /* NULL outside a trial */
+double trial_time_limit(const invocation *run);
+
+/* In place of a trial's output: the first rank's n numbers, to compare in the 1- or 2-norm. An exit status.
+ */
+int trial_answer(const invocation *run, mopla_status status, double seconds, int64_t n, const double *answer,
+                 int norm);
 
 /* files.c */
 
@@ -147,6 +170,8 @@ int write_csv(const invocation *run, const char *path, void (*write)(FILE *, con
 /* Print "mopla: ..." on standard error, and return the exit status given. */
 __attribute__((format(printf, 2, 3))) int complain(int exit_status, const char *format, ...);
 
+void silence_warnings(bool silent); /* the complaints with EXIT_DONE */
+
 /* For the ranks that do not print. */
 typedef struct complaint {
     char text[2048];
@@ -157,7 +182,7 @@ complaint last_complaint(void);
 int conclude(const invocation *run, mopla_status status);
 int exit_status_for(mopla_status status);
 
-/* Standard input or a pipe reaches only one rank. Returns an exit status. */
+/* Standard input or a pipe reaches only one rank, and only one trial. Returns an exit status. */
 int check_readable_by_all(const char *path);
 
 /* So that long work is not lost to a mistyped path. NULL is fine. Returns an exit status. */
@@ -200,12 +225,13 @@ double seconds_now(void);
 
 typedef struct watch {
     bool shows_progress, keeps_history, shown, short_of_memory;
-    double shown_at;
+    double shown_at, deadline;
     char fit[160]; /* where a fit has got to */
     mopla_progress *history;
     size_t length, capacity;
 } watch;
 
+bool shows_progress(const invocation *run);
 void watch_begin(watch *w, const invocation *run, bool keeps_history);
 void watch_termination(void); /* from now on, answer SIGTERM as Ctrl-C */
 int watch_monitor(void *w, const mopla_progress *progress);

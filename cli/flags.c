@@ -9,7 +9,7 @@
 
 #include "cli/cli.h"
 
-enum { MAX_FLAGS = 32, FIRST_FLAG_CODE = 256 };
+enum { MAX_FLAGS = 40, FIRST_FLAG_CODE = 256 };
 
 int find_choice(const char *choices, const char *word)
 {
@@ -132,49 +132,91 @@ int invocation_connect(invocation *run)
     mopla_context_options options = MOPLA_CONTEXT_OPTIONS_INIT;
     options.device = run->device;
     options.threads = (int)run->threads;
-    PASS_EXIT(ranks_agree(EXIT_DONE)); /* another may have refused its flags */
-    const int exit_status = ranks_agree(conclude(run, ranks_create_context(&options, &run->grid, &run->ctx)));
+    PASS_EXIT(ranks_agree(check_readable_by_all(run->plan))); /* or another has refused its flags */
+    int exit_status = ranks_agree(conclude(run, ranks_create_context(&options, &run->grid, &run->ctx)));
+    if (exit_status == EXIT_DONE && run->plan)
+        exit_status = ranks_agree(run->ctx ? conclude(run, mopla_plan_read(run->ctx, run->plan)) : EXIT_DONE);
     if (exit_status != EXIT_DONE)
         mopla_context_destroy(run->ctx);
     return exit_status;
 }
 
-bool invocation_begin(invocation *run, const command_usage *usage, int argc, char **argv, int *exit_status)
+int invocation_end(invocation *run, int exit_status)
 {
-    *run = (invocation){0};
-    bool help = false;
-    const char *grid = NULL;
+    if (run->trial)
+        return exit_status;
+    if (exit_status == EXIT_DONE && *mopla_plan_remark(run->ctx))
+        complain(EXIT_DONE, "warning: %s: %s", run->plan, mopla_plan_remark(run->ctx));
+    mopla_context_destroy(run->ctx);
+    return exit_status;
+}
+
+/* A command's own flags, and then those of all. --help is the last. */
+typedef struct flag_list {
+    flag flags[MAX_FLAGS];
+    int count;
+    bool help;
+    const char *grid;
+} flag_list;
+
+static void list_flags(const command_usage *usage, invocation *run, flag_list *list)
+{
     const flag common[] = {
+        {"plan", "PLAN.yaml", FLAG_TEXT, &run->plan,
+         .help = "formats for the buffers that no flag names: see tune"},
         {"device", "cpu|cuda[:N]", FLAG_TEXT, &run->device, .help = "where to run (cpu)"},
         {"threads", "N", FLAG_COUNT, &run->threads, "CPU threads (OMP_NUM_THREADS, or all cores)", 1, 4096},
         {"json", "", FLAG_SWITCH, &run->json, .help = "print one JSON object in place of the summary"},
         {"quiet", "", FLAG_SWITCH, &run->quiet, .help = "print no summary and no progress"},
-        {"help", "", FLAG_SWITCH, &help, .help = "print this"},
+        {"help", "", FLAG_SWITCH, &list->help, .help = "print this"},
     };
-    flag flags[MAX_FLAGS];
-    int count = 0;
+    *list = (flag_list){0};
     for (const flag *f = usage->flags; f && f->name; f++)
-        flags[count++] = *f;
+        list->flags[list->count++] = *f;
     if (ranks_use_mpi && usage->ranks > SHARED_ROWS)
-        flags[count++] = (flag){"grid", "PxQ", FLAG_TEXT, &grid,
-                                .help = "how the ranks are laid out (as square as they can be)"};
+        list->flags[list->count++] = (flag){"grid", "PxQ", FLAG_TEXT, &list->grid,
+                                            .help = "how the ranks are laid out (as square as they can be)"};
     if (ranks_use_mpi && usage->ranks != ONE_RANK)
-        flags[count++] = (flag){"gpu-aware", "", FLAG_SWITCH, &run->grid.gpu_aware,
-                                .help = "this MPI can read and write the GPU's memory"};
+        list->flags[list->count++] = (flag){"gpu-aware", "", FLAG_SWITCH, &run->grid.gpu_aware,
+                                            .help = "this MPI can read and write the GPU's memory"};
     for (size_t i = 0; i < sizeof common / sizeof *common; i++)
-        flags[count++] = common[i];
+        list->flags[list->count++] = common[i];
+}
 
-    *exit_status = parse(flags, count, argc, argv);
-    if (*exit_status == EXIT_DONE && help)
-        print_help(usage, flags, count);
-    if (*exit_status != EXIT_DONE || help)
+bool is_flag_of(const command_usage *usage, const char *word, bool *is_switch)
+{
+    invocation unused;
+    flag_list list;
+    list_flags(usage, &unused, &list);
+    const size_t length = strcspn(word, "=");
+    for (const flag *f = list.flags; f < list.flags + list.count; f++)
+        if (strncmp(word, "--", 2) == 0 && length == 2 + strlen(f->name) &&
+            strncmp(word + 2, f->name, length - 2) == 0) {
+            *is_switch = f->type == FLAG_SWITCH;
+            return true;
+        }
+    return *is_switch = strcmp(word, "-h") == 0;
+}
+
+bool invocation_begin(invocation *run, const command_usage *usage, int argc, char **argv, int *exit_status)
+{
+    const invocation *tuning = trial_invocation();
+    flag_list list;
+    *run = tuning ? *tuning : (invocation){0};
+    list_flags(usage, run, &list);
+    *exit_status = parse(list.flags, list.count, argc, argv);
+    if (*exit_status == EXIT_DONE && list.help)
+        print_help(usage, list.flags, list.count);
+    if (*exit_status != EXIT_DONE || list.help)
         return false;
     run->operand = argv[optind];
+    if (tuning)
+        return true;
     run->grid.tall = usage->ranks == TALL_GRID;
     run->quiet |= !ranks_is_first();
     if (usage->ranks == ONE_RANK && ranks_count() > 1)
         *exit_status = complain(EXIT_BAD_INPUT, "%s runs on one rank", argv[0]);
-    else if (!grid || (*exit_status = parse_grid(grid, &run->grid)) == EXIT_DONE)
+    else if (!list.grid || (*exit_status = parse_grid(list.grid, &run->grid)) == EXIT_DONE)
         *exit_status = invocation_connect(run);
     return *exit_status == EXIT_DONE;
 }

@@ -95,6 +95,5 @@ int generate_command(int argc, char **argv)
     if (!invocation_begin(&run, &usage, argc, argv, &exit_status))
         return exit_status;
     exit_status = generate(&run, out, rhs, solution);
-    mopla_context_destroy(run.ctx);
-    return exit_status;
+    return invocation_end(&run, exit_status);
 }

@@ -192,6 +192,10 @@ static int run_geo(const invocation *run, geo_request *request, geo_outcome *out
 {
     PASS_EXIT(ranks_agree(prepare(run, request, outcome)));
     compute(run, request, outcome);
+    if (run->trial)
+        return trial_answer(run, outcome->status, outcome->setup_seconds + outcome->solve_seconds,
+                            outcome->values ? outcome->targets.sites.count * request->replicas : 1,
+                            outcome->values ? outcome->values : &outcome->likelihood.log_likelihood, 2);
     outcome->sent = ranks_traffic(run->ctx);
     return ranks_is_first() ? deliver(run, request, outcome) : EXIT_DONE;
 }
@@ -272,6 +276,5 @@ int geo_command(int argc, char **argv)
     site_table_release(&outcome.data);
     site_table_release(&outcome.targets);
     json_decref(r.saved);
-    mopla_context_destroy(run.ctx);
-    return exit_status;
+    return invocation_end(&run, exit_status);
 }

@@ -77,6 +77,5 @@ int info_command(int argc, char **argv)
         status = describe_matrix(&run, csr);
     exit_status = conclude(&run, status);
     mopla_csr_destroy(csr);
-    mopla_context_destroy(run.ctx);
-    return exit_status;
+    return invocation_end(&run, exit_status);
 }

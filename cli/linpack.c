@@ -160,8 +160,7 @@ static int run_grid(benchmark *b, int64_t k)
                                   input->by_columns, b->run->grid.gpu_aware, false};
     PASS_EXIT(invocation_connect(&b->on_grid));
     const int exit_status = b->on_grid.ctx ? run_settings(b) : EXIT_DONE;
-    mopla_context_destroy(b->on_grid.ctx);
-    return ranks_agree(exit_status);
+    return ranks_agree(invocation_end(&b->on_grid, exit_status));
 }
 
 static void drop_large_grids(benchmark *b)
@@ -186,8 +185,11 @@ static void drop_large_grids(benchmark *b)
 
 static int run_all(benchmark *b, bool from_file)
 {
-    const bool narrow = b->options.arithmetic == MOPLA_ARITHMETIC_MIXED ||
-                        (b->options.storage != MOPLA_AUTO && b->options.storage != MOPLA_FP64);
+    mopla_plan_info planned = MOPLA_PLAN_INFO_INIT;
+    mopla_plan_describe(b->run->ctx, "factor", &planned);
+    const mopla_format storage = b->options.storage != MOPLA_AUTO ? b->options.storage : planned.format;
+    const bool narrow =
+        b->options.arithmetic == MOPLA_ARITHMETIC_MIXED || (storage != MOPLA_AUTO && storage != MOPLA_FP64);
     say(b, RULE("==========") "Mopla %s Linpack (%s)\n", mopla_version(), device_text(b->run->ctx).text);
     if (from_file)
         say(b, "HPL's own variants (PFACT, NBMIN, NDIV, RFACT, BCAST, and lines 26 to 31) are ignored.\n");

@@ -21,6 +21,8 @@ typedef struct lsqr_job {
 
 static int check_request(const invocation *run, const lsqr_request *r)
 {
+    if (run->trial && r->checkpoint)
+        return complain(EXIT_BAD_INPUT, "tune starts each run afresh, and so takes no --checkpoint");
     const char *const inputs[] = {run->operand, r->rhs, r->x0}, *const outputs[] = {r->out, r->errors_out,
                                                                                     r->checkpoint, r->plot};
     if (!run->operand == !r->problem)
@@ -258,18 +260,26 @@ static int deliver(lsqr_job *job)
     return exit_status;
 }
 
+static int answer_trial(lsqr_job *job)
+{
+    const lsqr_outcome *o = &job->outcome;
+    const mopla_status status =
+        o->status == MOPLA_OK ? fetch_vector(job->run->ctx, job->cols, job->x, job->host) : o->status;
+    return trial_answer(job->run, status, o->setup_seconds + o->solve_seconds, job->cols.total, job->host, 2);
+}
+
 static int run_job(lsqr_job *job)
 {
     job->outcome.status = load_matrix(job);
     if (job->outcome.status != MOPLA_OK)
-        return deliver(job);
+        return job->run->trial ? answer_trial(job) : deliver(job);
     if (job->request->exact_errors)
         PASS_EXIT(ranks_agree(parse_unknowns(job->request->exact_errors, job->cols.total, &job->outcome)));
     const int64_t m = job->request->rhs ? job->rows.total : job->m, n = job->cols.total;
     job->host = calloc((size_t)(m > n ? m : n) + 1, sizeof *job->host);
     PASS_EXIT(ranks_agree(job->host ? EXIT_DONE : complain(EXIT_RESOURCE, "out of memory")));
     job->outcome.status = solve(job);
-    return deliver(job);
+    return job->run->trial ? answer_trial(job) : deliver(job);
 }
 
 static int least_squares(const invocation *run, const lsqr_request *request)
@@ -343,6 +353,5 @@ int lsqr_command(int argc, char **argv)
     exit_status = ranks_agree(check_request(&run, &r));
     if (exit_status == EXIT_DONE)
         exit_status = least_squares(&run, &r);
-    mopla_context_destroy(run.ctx);
-    return exit_status;
+    return invocation_end(&run, exit_status);
 }

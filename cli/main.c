@@ -14,6 +14,7 @@ static const struct {
     {"pagerank", "rank the nodes of a graph, to a guaranteed error", pagerank_command},
     {"geo", "fit a Gaussian process to sites in a CSV file, predict and simulate", geo_command},
     {"linpack", "time a dense LU solve, with HPL's input file and table", linpack_command},
+    {"tune", "find the fastest precision plan for another command, within an error", tune_command},
     {"info", "describe a matrix, or this build and machine", info_command},
     {"generate", "write a test problem as Matrix Market", generate_command},
 };

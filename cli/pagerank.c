@@ -119,6 +119,9 @@ done:
 static int deliver(const invocation *run, const pagerank_request *request, const watch *w,
                    pagerank_outcome *outcome)
 {
+    if (run->trial)
+        return trial_answer(run, outcome->status, outcome->setup_seconds + outcome->solve_seconds,
+                            outcome->graph.nodes, outcome->scores, 1);
     if (outcome->status != MOPLA_OK && outcome->status != MOPLA_NOT_CONVERGED)
         return conclude(run, outcome->status);
     outcome->sent = ranks_traffic(run->ctx);
@@ -209,6 +212,5 @@ int pagerank_command(int argc, char **argv)
     exit_status = ranks_agree(check_request(&run, &r));
     if (exit_status == EXIT_DONE)
         exit_status = pagerank(&run, &r);
-    mopla_context_destroy(run.ctx);
-    return exit_status;
+    return invocation_end(&run, exit_status);
 }

@@ -14,6 +14,12 @@
 #include "cli/cli.h"
 
 static complaint last;
+static bool is_silent;
+
+void silence_warnings(bool silent)
+{
+    is_silent = silent;
+}
 
 int complain(int exit_status, const char *format, ...)
 {
@@ -22,7 +28,7 @@ int complain(int exit_status, const char *format, ...)
     vsnprintf(last.text, sizeof last.text, format, arguments);
     va_end(arguments);
     fflush(stdout);
-    if (ranks_is_first())
+    if (ranks_is_first() && !(is_silent && exit_status == EXIT_DONE))
         fprintf(stderr, "mopla: %s\n", last.text);
     return exit_status;
 }
@@ -72,6 +78,9 @@ int check_readable_by_all(const char *path)
     struct stat file;
     const bool flows = is_standard_stream(path) ||
                        (path && stat(path, &file) == 0 && (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode)));
+    if (flows && trial_invocation())
+        return complain(EXIT_BAD_INPUT,
+                        "tune reads its input for each run, so that cannot be standard input or a pipe");
     return flows && ranks_count() > 1
                ? complain(EXIT_BAD_INPUT,
                           "standard input or a pipe reaches only one rank: name a file that all can read")

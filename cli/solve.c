@@ -173,6 +173,13 @@ static int deliver(const invocation *run, const solve_request *request, const li
     return exit_status;
 }
 
+static int answer_trial(const invocation *run, const linear_system *s, const solve_outcome *o)
+{
+    const mopla_status status =
+        o->status == MOPLA_OK ? fetch_vector(run->ctx, s->share, s->x, s->host) : o->status;
+    return trial_answer(run, status, o->setup_seconds + o->solve_seconds, s->share.total, s->host, 2);
+}
+
 static int solve(const invocation *run, const solve_request *request)
 {
     solve_outcome outcome = {.name = request->problem ? request->problem : run->operand,
@@ -198,7 +205,7 @@ static int solve(const invocation *run, const solve_request *request)
     if (s.host && exit_status == EXIT_DONE) {
         outcome.status = solve_system(run, request, csr, &s, &w, &outcome);
         outcome.sent = ranks_traffic(run->ctx);
-        exit_status = deliver(run, request, &s, &w, &outcome);
+        exit_status = run->trial ? answer_trial(run, &s, &outcome) : deliver(run, request, &s, &w, &outcome);
     } else {
         mopla_csr_destroy(csr);
     }
@@ -298,6 +305,5 @@ int solve_command(int argc, char **argv)
     settle_defaults(&r);
     if ((exit_status = ranks_agree(exit_status)) == EXIT_DONE)
         exit_status = solve(&run, &r);
-    mopla_context_destroy(run.ctx);
-    return exit_status;
+    return invocation_end(&run, exit_status);
 }

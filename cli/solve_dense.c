@@ -19,6 +19,7 @@ static mopla_status create_checker(const solve_request *request, linear_system *
     options.method =
         request->method == METHOD_LU ? MOPLA_METHOD_GMRES : MOPLA_METHOD_CG; /* which tests symmetry */
     options.restart = 1;
+    options.basis_storage = MOPLA_FP64;
     options.max_iterations = 0;
     return mopla_solver_create(s->A, NULL, &options, &s->solver);
 }

@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,12 +30,23 @@ void watch_termination(void)
     answer(SIGTERM);
 }
 
+bool shows_progress(const invocation *run)
+{
+    return !run->quiet && isatty(STDERR_FILENO);
+}
+
 void watch_begin(watch *w, const invocation *run, bool keeps_history)
 {
-    *w = (watch){.shows_progress = !run->quiet && isatty(STDERR_FILENO),
+    *w = (watch){.shows_progress = shows_progress(run),
                  .keeps_history = keeps_history,
-                 .shown_at = seconds_now()};
+                 .shown_at = seconds_now(),
+                 .deadline = seconds_now() + trial_time_limit(run)};
     answer(SIGINT);
+}
+
+static bool should_stop(const watch *w)
+{
+    return interrupted || (isfinite(w->deadline) && seconds_now() > w->deadline);
 }
 
 static void remember(watch *w, const mopla_progress *progress)
@@ -64,13 +76,13 @@ static int watch_iteration(watch *w, const mopla_progress *progress, const char 
     if (w->keeps_history && !w->short_of_memory)
         remember(w, progress);
     if (!is_due(w))
-        return interrupted;
+        return should_stop(w);
     fprintf(stderr, "\riteration %" PRId64 ": %s %.2e", progress->iteration, measure,
             progress->relative_residual);
     if (progress->relative_normal_residual > 0)
         fprintf(stderr, ", normal residual %.2e", progress->relative_normal_residual);
     fprintf(stderr, ", reading %s\033[K", mopla_format_name(progress->format));
-    return interrupted;
+    return should_stop(w);
 }
 
 int watch_monitor(void *w, const mopla_progress *progress)
@@ -88,7 +100,7 @@ int watch_work(void *user, double done)
     watch *w = user;
     if (is_due(w))
         fprintf(stderr, "\r%3.0f%%%s\033[K", 100 * done, w->fit);
-    return interrupted;
+    return should_stop(w);
 }
 
 int watch_fit(void *user, int64_t evaluations, const mopla_covariance *best, double log_likelihood)
@@ -96,7 +108,7 @@ int watch_fit(void *user, int64_t evaluations, const mopla_covariance *best, dou
     watch *w = user;
     snprintf(w->fit, sizeof w->fit, " of evaluation %" PRId64 "; best so far %.3f, at range %.4g",
              evaluations + 1, log_likelihood, best->range);
-    return interrupted;
+    return should_stop(w);
 }
 
 void watch_end(watch *w)

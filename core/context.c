@@ -98,6 +98,8 @@ void mopla_context_destroy(mopla_context *ctx)
     if (ctx->communicator)
         ctx->communicator->leave(ctx);
     device_release(ctx, ctx->scalars);
+    device_release(ctx, ctx->plan_marks);
+    host_release(ctx, ctx->plan);
     if (ctx->module)
         ctx->module->stop(ctx);
     host_release(ctx, ctx);

@@ -23,7 +23,9 @@ struct mopla_context {
     void *(*allocate)(void *user, size_t bytes, size_t alignment);
     void (*release)(void *user, void *memory);
     void *allocator_user;
-    double *scalars; /* back-end memory for reductions that are fetched at once */
+    double *scalars;             /* back-end memory for reductions that are fetched at once */
+    struct precision_plan *plan; /* NULL while it is empty */
+    uint64_t *plan_marks;        /* on a GPU; or NULL */
     char message[MESSAGE_BYTES];
 };
 

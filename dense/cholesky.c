@@ -4,13 +4,14 @@
 
 #include <inttypes.h>
 
+#include "accessor/plan.h"
 #include "accessor/view.h"
 #include "core/memory.h"
 #include "dense/appraisal.h"
 #include "dense/factor.h"
 #include "dense/plan.h"
 
-static const double tightening = 1e-3, tightest = 1e-15;
+static const double usual_accuracy = 1e-9, tightening = 1e-3, tightest = 1e-15;
 
 static mopla_status solve_columns(mopla_operator *base, const tile *X, const tile *Y)
 {
@@ -36,6 +37,8 @@ mopla_status cholesky_read_options(mopla_context *ctx, const mopla_cholesky_opti
 {
     *options = (mopla_cholesky_options)MOPLA_CHOLESKY_OPTIONS_INIT;
     PASS(sized_read(ctx, "mopla_cholesky_options", given, options));
+    if (options->accuracy == -1)
+        options->accuracy = plan_accuracy(ctx, usual_accuracy);
     if (!(options->accuracy >= 0 && options->accuracy < 1))
         return INVALID(ctx, "the accuracy is %g, but must be from 0 to below 1, such as 1e-9",
                        options->accuracy);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "accessor/array.h"
+#include "accessor/plan.h"
 #include "core/memory.h"
 #include "graph/deal.h"
 
@@ -17,6 +18,7 @@ static mopla_status read_options(mopla_context *ctx, const mopla_graph_options *
                                  mopla_graph_options *options)
 {
     PASS(sized_read(ctx, "mopla_graph_options", given, options));
+    options->storage = plan_storage(ctx, ID_RANKS, options->storage);
     PASS(check_floating_format(ctx, "PageRank", options->storage));
     if (options->own_nodes < -1 || options->own_nodes > min64(nodes, INT32_MAX))
         return INVALID(ctx, "own_nodes is %" PRId64 ", but must be 0 to %" PRId64 ", or -1",

@@ -8,6 +8,7 @@ typedef struct basis_shape {
     mopla_format format;
     int length;    /* iterations between restarts */
     bool flexible; /* the preconditioned vectors are kept too */
+    bool may_widen;
 } basis_shape;
 
 typedef struct krylov_basis {

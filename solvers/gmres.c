@@ -8,6 +8,7 @@
 #include <float.h>
 #include <inttypes.h>
 
+#include "accessor/plan.h"
 #include "accessor/view.h"
 #include "dense/vector.h"
 #include "solvers/solver.h"
@@ -31,10 +32,12 @@ basis_shape gmres_first_shape(const mopla_solver *solver, const mopla_solver_opt
 {
     const int64_t length = options->restart > 0 ? options->restart : FIRST_RESTART;
     const bool is_function = solver->M && operator_format(solver->M, WIDTH_EXACT) == MOPLA_AUTO;
+    const mopla_format storage = plan_storage(solver->ctx, ID_BASIS, options->basis_storage);
     basis_shape shape = {MOPLA_FP64, (int)max64(1, min64(length, solver->order)),
-                         solver->M && (options->flexible < 0 ? is_function : options->flexible)};
-    if (options->basis_storage != MOPLA_AUTO)
-        shape.format = options->basis_storage;
+                         solver->M && (options->flexible < 0 ? is_function : options->flexible),
+                         storage == MOPLA_AUTO};
+    if (storage != MOPLA_AUTO)
+        shape.format = storage;
     else if (solver->A->may_widen || basis_bytes(solver->order, shape) >= CACHED_BASIS_BYTES)
         shape.format = MOPLA_FP32;
     return shape;
@@ -169,7 +172,7 @@ static bool widen(gmres *c)
 {
     basis_shape wide = c->basis->shape;
     wide.format = MOPLA_FP64;
-    const bool matrix = solve_may_widen(c->s), basis = c->s->solver->options.basis_storage == MOPLA_AUTO &&
+    const bool matrix = solve_may_widen(c->s), basis = c->s->solver->first_shape.may_widen &&
                                                        c->basis->shape.format != MOPLA_FP64 &&
                                                        reshape(c, wide);
     if (matrix)

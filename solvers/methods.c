@@ -54,11 +54,12 @@ static mopla_status choose(mopla_solver *solver, mopla_method *method)
 static mopla_status take_basis(mopla_solver *solver, basis_shape shape)
 {
     const basis_shape old = solver->first_shape;
+    PASS(CHECK_SAME(solver->ctx, "plan for GMRES's basis", shape.format, shape.may_widen));
+    solver->first_shape = shape;
     if (solver->basis.ctx && old.format == shape.format && old.length == shape.length &&
         old.flexible == shape.flexible)
         return MOPLA_OK;
     basis_release(&solver->basis);
-    solver->first_shape = shape;
     const mopla_status status =
         context_agree(solver->ctx, basis_create(solver->ctx, solver->n, shape, &solver->basis));
     if (status != MOPLA_OK)

@@ -1,5 +1,6 @@
 /* z = D^-1 r, where D is the block diagonal of A, as an operator. */
 #include "accessor/array.h"
+#include "accessor/plan.h"
 #include "core/memory.h"
 #include "sparse/bundles.h"
 
@@ -142,6 +143,7 @@ static mopla_status read_options(mopla_operator *A, const mopla_block_jacobi_opt
                        MOPLA_MAX_BLOCK);
     if (!(options->accuracy > 0 && options->accuracy < 1))
         return INVALID(ctx, "the blocks' accuracy is %g, but must be above 0 and below 1", options->accuracy);
+    options->storage = plan_storage(ctx, ID_PRECONDITIONER, options->storage);
     return check_format(ctx, options->storage);
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "accessor/array.h"
+#include "accessor/plan.h"
 #include "core/memory.h"
 #include "dense/vector.h"
 #include "sparse/border.h"
@@ -84,6 +85,7 @@ static mopla_status read_options(mopla_context *ctx, int64_t rows, int64_t cols,
 {
     PASS(sized_read(ctx, "mopla_sparse_options", given, options));
     PASS(check_format(ctx, options->storage));
+    options->storage = plan_storage(ctx, ID_MATRIX, options->storage);
     if (options->discard_exact && options->storage == MOPLA_AUTO)
         return INVALID(ctx, "discard_exact needs a named storage format");
     PASS(check_dimensions(ctx, rows, context_is_alone(ctx) ? cols : min64(cols, MAX_DIMENSION)));

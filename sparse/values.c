@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "accessor/array.h"
+#include "accessor/plan.h"
 #include "core/memory.h"
 
 static matrix_values plan_segments(const survey *s, mopla_format reading)
@@ -17,6 +18,7 @@ static matrix_values plan_segments(const survey *s, mopla_format reading)
 mopla_status values_plan(mopla_context *ctx, const mopla_sparse_options *options, const survey *s,
                          int64_t entries, matrix_values *plan)
 {
+    PASS(plan_check_matrix(ctx, s));
     const bool automatic = options->storage == MOPLA_AUTO;
     const mopla_format format = automatic ? survey_exact_format(s) : options->storage;
     const bool alone = options->discard_exact || survey_is_exact(s, format);

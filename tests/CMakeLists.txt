@@ -10,14 +10,14 @@ target_compile_options(mopla_test_support PUBLIC -Wno-pedantic) # Check's macros
 target_compile_definitions(mopla_test_support PRIVATE DEFAULT_TEST_DATA="${PROJECT_SOURCE_DIR}/../shared/data")
 
 add_library(mopla_test_cases OBJECT
-    accessor/array.c accessor/codec.c
+    accessor/array.c accessor/codec.c accessor/plan.c
     core/context.c core/faults.c
     dense/blas.c dense/cholesky.c dense/faults.c dense/grid.c dense/low_rank.c dense/lu.c
     geostat/correlation.c geostat/fit.c geostat/kriging.c geostat/large.c geostat/simulation.c
     sparse/builder.c sparse/import.c sparse/jacobi.c sparse/product.c sparse/resident.c
     sparse/runs.c sparse/sweep.c
-    solvers/cases.c solvers/cg.c solvers/krylov.c solvers/lsqr.c solvers/pagerank.c solvers/relax.c
-    io/checkpoint.c io/edges.c io/problems.c io/read.c io/table.c io/write.c
+    solvers/cases.c solvers/cg.c solvers/krylov.c solvers/lsqr.c solvers/pagerank.c solvers/relax.c solvers/tune.c
+    io/checkpoint.c io/edges.c io/plan_file.c io/problems.c io/read.c io/table.c io/write.c
     data/formats.c data/general.c data/geo.c data/graphs.c data/layouts.c data/lsq.c data/spd.c)
 mopla_settings(mopla_test_cases)
 target_link_libraries(mopla_test_cases PUBLIC mopla_test_support)
@@ -52,13 +52,19 @@ get_directory_property(threaded_tests TESTS)
 set_tests_properties(${threaded_tests} PROPERTIES PROCESSORS 2)
 
 if(MOPLA_BUILD_COMMAND)
-    target_sources(mopla_test_cases PRIVATE cli/commands.c cli/geo.c cli/lsqr.c cli/lu.c cli/pagerank.c cli/shell.c)
+    target_sources(mopla_test_cases PRIVATE cli/commands.c cli/geo.c cli/lsqr.c cli/lu.c cli/pagerank.c cli/shell.c cli/tune.c)
     target_link_libraries(mopla_test_cases PUBLIC PkgConfig::JANSSON)
     target_compile_definitions(mopla_test_cases PUBLIC WITH_COMMAND)
     add_dependencies(mopla_test_cases mopla_command)
     mopla_test(command mopla_tests command cpu)
     mopla_test(install ${CMAKE_CURRENT_SOURCE_DIR}/install.sh ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
     set_tests_properties(install PROPERTIES ENVIRONMENT "CC=${CMAKE_C_COMPILER};CFLAGS=${CMAKE_C_FLAGS}")
+endif()
+
+set(planned_test ${CMAKE_CURRENT_SOURCE_DIR}/planned.sh)
+if(MOPLA_BUILD_EXAMPLES)
+    mopla_test(planned ${planned_test} $<TARGET_FILE:planned> cpu ${PROJECT_SOURCE_DIR}/examples/planned.yaml)
+    set_tests_properties(planned PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
 endif()
 
 if(MOPLA_HAS_CUDA AND MOPLA_BUILD_COMMAND)

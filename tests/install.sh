@@ -28,6 +28,7 @@ expect 'e-16 in' build/dense_solve
 expect 'x = (1, 2, 3);' build/lu_solve
 expect 'blog   0.1399  0.3343' build/pagerank
 expect 'four sweeps: 0.135830' build/transport
+expect 'is below 0.1%' build/planned examples/planned.yaml 16
 expect '4  smoothness' build/accuracy_study 16 2
 
 declared() { cat "$@" | tr '\n' ' ' | grep -oP 'MOPLA_API (?!extern)[\w *]+?\Kmopla_\w+(?=\()' | sort; }

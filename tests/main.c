@@ -15,12 +15,13 @@ static const struct {
 #ifdef WITH_COMMAND
         LIST_TESTS(command, command) LIST_TESTS(command, geo_command) LIST_TESTS(command, lsqr_command)
             LIST_TESTS(command, pagerank_command) LIST_TESTS(command, lu_command)
+                LIST_TESTS(command, tune_command)
 #endif
 #ifdef WITH_CUDA
-                LIST_TESTS(gpu, agreement) LIST_TESTS(gpu, caller)
+                    LIST_TESTS(gpu, agreement) LIST_TESTS(gpu, caller)
 #endif
 #ifdef WITH_EMULATOR
-                    LIST_TESTS(emulated, emulated)
+                        LIST_TESTS(emulated, emulated)
 #endif
 };
 

@@ -258,6 +258,9 @@ bool can_plot(void); /* says so if not */
 /* Each test file has one function that adds its tests. */
 #define TEST_FILES(X)       \
     X(kernels, array)       \
+    X(kernels, plan)        \
+    X(kernels, tune)        \
+    X(host, plan_file)      \
     X(kernels, blas)        \
     X(kernels, product)     \
     X(kernels, builder)     \
@@ -305,6 +308,7 @@ DECLARE_TESTS(command, geo_command)
 DECLARE_TESTS(command, lsqr_command)
 DECLARE_TESTS(command, pagerank_command)
 DECLARE_TESTS(command, lu_command)
+DECLARE_TESTS(command, tune_command)
 DECLARE_TESTS(gpu, agreement)
 DECLARE_TESTS(gpu, caller)
 DECLARE_TESTS(emulated, emulated)

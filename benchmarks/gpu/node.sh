@@ -50,6 +50,7 @@ step() {
 
 tests() {
     step example 30 "$bundle/bin/cuda_solve"
+    step example-planned 30 "$bundle/bin/planned" closed 512 cuda
     for suite in gpu kernels dense host command data convergence; do
         step "$suite" 120 "$bundle/bin/mopla_tests" "$suite" cuda
     done
@@ -73,6 +74,8 @@ sanitizer() {
 }
 
 benchmarks() {
+    step planned 120 "$bundle/bin/planned" open 8192 cuda
+    grep '^#' planned.log | tee -a table.txt
     step benchmarks 3600 "$bundle/bin/mopla_gpu_benchmarks" "${flags[@]}" --benchmark_out=benchmarks.json
     grep -E ' ms  |^(gpu|driver|sizes): ' benchmarks.log | tee -a table.txt
 }

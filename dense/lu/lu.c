@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "accessor/array.h"
+#include "accessor/plan.h"
 #include "core/memory.h"
 
 enum { LEAST_FP16_ORDER = 8192 }; /* below it, tensor cores save less than their refinement costs */
@@ -42,6 +43,8 @@ static mopla_status read_options(mopla_operator *A, const mopla_lu_options *give
         return INVALID(ctx, "narrow updates need mixed arithmetic");
     if (!(options->cpu_share <= 1))
         return INVALID(ctx, "the CPU's share is %g, but must be at most 1", options->cpu_share);
+    if (!mixed)
+        options->storage = plan_storage(ctx, ID_FACTOR, options->storage);
     if (options->storage == MOPLA_AUTO)
         options->storage = mixed ? MOPLA_FP32 : MOPLA_FP64;
     if (mixed && options->updates == MOPLA_UPDATES_AUTO)

@@ -39,7 +39,7 @@ typedef int (*mopla_work_monitor)(void *user, double done);
 typedef struct mopla_cholesky_options {
     size_t size;
     /** ||A - L L'||_F <= accuracy ||A||_F, from 0 to below 1. With 0, or below what FP64 can give, L is FP64.
-     */
+     * -1 is the plan's for "factor", or else 1e-9. */
     double accuracy;
     mopla_arithmetic arithmetic;
     mopla_conversion conversion;
@@ -52,10 +52,10 @@ typedef struct mopla_cholesky_options {
     mopla_tiles tiles;
 } mopla_cholesky_options;
 
-#define MOPLA_CHOLESKY_OPTIONS_INIT                                                                         \
-    {                                                                                                       \
-        sizeof(mopla_cholesky_options), 1e-9, MOPLA_ARITHMETIC_FP64, MOPLA_CONVERT_AUTO, 0, -1, NULL, NULL, \
-            MOPLA_TILES_AUTO                                                                                \
+#define MOPLA_CHOLESKY_OPTIONS_INIT                                                                       \
+    {                                                                                                     \
+        sizeof(mopla_cholesky_options), -1, MOPLA_ARITHMETIC_FP64, MOPLA_CONVERT_AUTO, 0, -1, NULL, NULL, \
+            MOPLA_TILES_AUTO                                                                              \
     }
 MOPLA_API void mopla_cholesky_options_init(mopla_cholesky_options *options, size_t size);
 

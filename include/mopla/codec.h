@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include <mopla/array.h>
+#include <mopla/buffer.h>
 
 #ifdef __CUDACC__
 #define MOPLA_INLINE static __host__ __device__ __forceinline__
@@ -79,13 +80,15 @@ MOPLA_INLINE uint64_t mopla_codec_encode_floating(int exponent_bits, int fractio
                       : sign | mopla_codec_round_off((magnitude & ((one << 52) - 1)) | one << 52, shift);
 }
 
+/** Without a branch: a subnormal is read as if it had a leading 1, which is then taken off. */
 MOPLA_INLINE double mopla_codec_decode_half(uint64_t code)
 {
     const uint64_t sign = (code & 0x8000) << 48, magnitude = code & 0x7fff;
-    if (magnitude < 0x400)
-        return mopla_codec_double_of(sign | mopla_codec_bits_of((double)(int)magnitude / 16777216.0));
-    const uint64_t rebias = magnitude < 0x7c00 ? 1023 - 15 : 2047 - 31;
-    return mopla_codec_double_of(sign | ((magnitude << 42) + (rebias << 52)));
+    const uint64_t leading = (int64_t)magnitude < 0x400 ? (uint64_t)(1023 - 14) << 52 : 0;
+    const uint64_t rebias =
+        (int64_t)magnitude < 0x7c00 ? (uint64_t)(1023 - 15) << 52 : (uint64_t)(2047 - 31) << 52;
+    const double value = mopla_codec_double_of((magnitude << 42) + (leading ? leading : rebias));
+    return mopla_codec_double_of(sign | mopla_codec_bits_of(fabs(value - mopla_codec_double_of(leading))));
 }
 
 MOPLA_INLINE double mopla_codec_decode_single(uint64_t code)
@@ -107,11 +110,12 @@ MOPLA_INLINE uint64_t mopla_encode(mopla_format format, double value)
     if (exponent_bits > 0)
         return mopla_codec_encode_floating(exponent_bits, fraction_bits, value);
     const double limit = (double)((int64_t)1 << fraction_bits);
-    const double whole = isnan(value)        ? 0
-                         : value < -limit    ? -limit
-                         : value > limit - 1 ? limit - 1
-                                             : rint(value);
-    return (uint64_t)(int64_t)whole & (((uint64_t)2 << fraction_bits) - 1);
+    const double number = isnan(value) ? 0 : value;
+    const double whole = number + 6755399441055744.0; /* 1.5 2^52: the last bits are the rounded integer */
+    const uint64_t code = number < -limit      ? (uint64_t)1 << fraction_bits
+                          : number > limit - 1 ? ((uint64_t)1 << fraction_bits) - 1
+                                               : mopla_codec_bits_of(whole);
+    return code & (((uint64_t)2 << fraction_bits) - 1);
 }
 
 /** The value of a code, exactly. */
@@ -221,6 +225,142 @@ MOPLA_INLINE void mopla_store(mopla_format format, int planes, const mopla_view 
     for (int plane = 0; plane < planes; plane++)
         mopla_store_code(format, view->data, plane * view->plane_stride + i,
                          mopla_encode_segment(format, plane, value));
+}
+
+/* The rest is for the buffers of buffer.h. Their format need not be a constant: each function switches on it.
+ */
+
+#define MOPLA_CASE_CALLING(call, ID, name, bits, exponent, fraction) \
+    case MOPLA_##ID:                                                 \
+        call(MOPLA_##ID);                                            \
+        break;
+/** Run call(FORMAT), a macro, with the constant that equals `format`. */
+#define MOPLA_SWITCH(format, call)                  \
+    switch (format) {                               \
+        MOPLA_FORMAT_LIST(MOPLA_CASE_CALLING, call) \
+    default:                                        \
+        break;                                      \
+    }
+
+/** An integer above 0 that rises with the value. NaN's is the greatest. */
+MOPLA_INLINE uint64_t mopla_codec_order(double value)
+{
+    const uint64_t bits = mopla_codec_bits_of(value), sign = (uint64_t)1 << 63;
+    return (bits & sign) && !isnan(value) ? ~bits : bits | sign;
+}
+
+MOPLA_INLINE void mopla_codec_raise(uint64_t *mark, uint64_t order)
+{
+#ifdef __CUDA_ARCH__
+    atomicMax((unsigned long long *)mark, (unsigned long long)order);
+#else
+    uint64_t old = __atomic_load_n(mark, __ATOMIC_RELAXED);
+    while (old < order &&
+           !__atomic_compare_exchange_n(mark, &old, order, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        continue;
+#endif
+}
+
+MOPLA_INLINE bool mopla_codec_accepts(const mopla_buffer_view *view, double value)
+{
+    return (value >= view->lowest) & (value <= view->highest);
+}
+
+/** Leave a mark, for mopla_plan_check or a recording, unless the value is in the planned range. */
+MOPLA_INLINE void mopla_codec_note(const mopla_buffer_view *view, double value)
+{
+    if (!mopla_codec_accepts(view, value)) {
+        mopla_codec_raise(&view->marks[0], mopla_codec_order(-value));
+        mopla_codec_raise(&view->marks[1], mopla_codec_order(value));
+    }
+}
+
+/** mopla_encode without a branch, for a finite value that the format holds. An addition does the rounding,
+ *  at the last place of a power of two or of 1.5 2^52. */
+MOPLA_INLINE uint64_t mopla_codec_encode_held(mopla_format format, double value)
+{
+    const int exponent_bits = mopla_codec_exponent_bits(format),
+              fraction_bits = mopla_codec_fraction_bits(format), shift = 52 - fraction_bits;
+    const uint64_t bits = mopla_codec_bits_of(value), exponent = bits & (uint64_t)0x7ff << 52;
+    if (format == MOPLA_FP64)
+        return bits;
+    if (format == MOPLA_FP32) {
+        const float single = (float)value;
+        uint32_t code;
+        memcpy(&code, &single, sizeof code);
+        return code;
+    }
+    if (exponent_bits == 0)
+        return mopla_codec_bits_of(value + 6755399441055744.0);
+    if (exponent_bits == 11)
+        return mopla_codec_round_off(bits, shift);
+    const int64_t least = (int64_t)(1025 - (1 << (exponent_bits - 1))) << 52;
+    const uint64_t binade = (uint64_t)((int64_t)exponent > least ? (int64_t)exponent : least);
+    const uint64_t power = binade + ((uint64_t)shift << 52);
+    const uint64_t steps = mopla_codec_bits_of(fabs(value) + mopla_codec_double_of(power)) - power;
+    return bits >> 63 << (exponent_bits + fraction_bits) | (((binade - (uint64_t)least) >> shift) + steps);
+}
+
+/** Value i over the view's scale. `format` is the view's own, as the constant that MOPLA_SWITCH gives. */
+MOPLA_INLINE double mopla_get_unscaled(mopla_format format, const mopla_buffer_view *view, int64_t i)
+{
+    return mopla_decode(format, mopla_load_code(format, view->data, i));
+}
+
+MOPLA_INLINE void mopla_codec_get(mopla_format format, mopla_buffer_view view, int64_t first, int64_t count,
+                                  double *values)
+{
+    for (int64_t k = 0; k < count; k++)
+        values[k] = mopla_get_unscaled(format, &view, first + k) * view.scale;
+}
+
+MOPLA_INLINE void mopla_codec_put(mopla_format format, mopla_buffer_view view, int64_t first, int64_t count,
+                                  const double *values)
+{
+    int64_t accepted = 0;
+    for (int64_t k = 0; k < count; k++) {
+        const double value = values[k];
+        accepted += mopla_codec_accepts(&view, value);
+        mopla_store_code(format, view.data, first + k,
+                         mopla_codec_encode_held(format, value * view.inverse_scale));
+    }
+    for (int64_t k = 0; k < count && accepted < count; k++) {
+        mopla_codec_note(&view, values[k]);
+        mopla_store_code(format, view.data, first + k, mopla_encode(format, values[k] * view.inverse_scale));
+    }
+}
+
+/** `count` values from `first`: in `room`, or where they lie if they are FP64. On a CPU the loops of this and
+ *  the next function vectorise at -O3, and so are much faster than a value at a time. */
+MOPLA_INLINE const double *mopla_get_span(const mopla_buffer_view *view, int64_t first, int64_t count,
+                                          double *room)
+{
+    if (view->format == MOPLA_FP64)
+        return (const double *)view->data + first;
+#define MOPLA_GET_AS(format) mopla_codec_get(format, *view, first, count, room)
+    MOPLA_SWITCH(view->format, MOPLA_GET_AS);
+    return room;
+}
+
+/** Round and store them. Any number of threads can write different values of a buffer at once. */
+MOPLA_INLINE void mopla_put_span(const mopla_buffer_view *view, int64_t first, int64_t count,
+                                 const double *values)
+{
+#define MOPLA_PUT_AS(format) mopla_codec_put(format, *view, first, count, values)
+    MOPLA_SWITCH(view->format, MOPLA_PUT_AS);
+}
+
+MOPLA_INLINE double mopla_get(const mopla_buffer_view *view, int64_t i)
+{
+    double value = 0;
+#define MOPLA_GET_ONE_AS(format) mopla_codec_get(format, *view, i, 1, &value)
+    MOPLA_SWITCH(view->format, MOPLA_GET_ONE_AS);
+    return value;
+}
+
+MOPLA_INLINE void mopla_put(const mopla_buffer_view *view, int64_t i, double value)
+{
+    mopla_put_span(view, i, 1, &value);
 }
 
 #endif

@@ -12,6 +12,7 @@
 #define MOPLA_MOPLA_H
 
 #include <mopla/array.h>
+#include <mopla/buffer.h>
 #include <mopla/cholesky.h>
 #include <mopla/context.h>
 #include <mopla/csr.h>
@@ -24,11 +25,13 @@
 #include <mopla/lsqr.h>
 #include <mopla/lu.h>
 #include <mopla/operator.h>
+#include <mopla/plan.h>
 #include <mopla/refine.h>
 #include <mopla/runs.h>
 #include <mopla/solver.h>
 #include <mopla/sparse.h>
 #include <mopla/status.h>
 #include <mopla/table.h>
+#include <mopla/tune.h>
 
 #endif

@@ -44,7 +44,16 @@ add_executable(cuda_solve_emulated ../../examples/cuda_solve.cu)
 mopla_emulate(cuda_solve_emulated)
 target_link_libraries(cuda_solve_emulated PRIVATE mopla)
 
+add_library(planned_gpu_emulated OBJECT ../../examples/planned_gpu.cu)
+mopla_emulate(planned_gpu_emulated)
+add_executable(planned_emulated ../../examples/planned.c)
+mopla_settings(planned_emulated)
+target_compile_definitions(planned_emulated PRIVATE WITH_GPU)
+target_link_libraries(planned_emulated PRIVATE planned_gpu_emulated mopla OpenMP::OpenMP_C)
+
 foreach(order forward reverse)
+    mopla_emulated_test(planned ${order} ${planned_test} $<TARGET_FILE:planned_emulated> cuda
+        ${PROJECT_SOURCE_DIR}/examples/planned.yaml)
     mopla_emulated_test(planted ${order} planted_bugs)
     foreach(suite kernels dense gpu emulated)
         mopla_emulated_test(${suite} ${order} mopla_tests_emulated ${suite} cuda)

@@ -75,6 +75,19 @@ void emulator_atomic_add(double *address, double value)
     *address += value;
 }
 
+/* For the marks of mopla_put, whose device code is atomicMax. */
+uint64_t __tsan_atomic64_load(const uint64_t *address, int)
+{
+    hook(address, sizeof *address, sizeof *address, ATOMIC);
+    return __atomic_load_n(address, __ATOMIC_RELAXED);
+}
+
+int __tsan_atomic64_compare_exchange_weak(uint64_t *address, uint64_t *expected, uint64_t value, int, int)
+{
+    hook(address, sizeof *address, sizeof *address, ATOMIC);
+    return __atomic_compare_exchange_n(address, expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+}
+
 void __tsan_init()
 {
 }

@@ -58,6 +58,13 @@ alike pagerank A.mtx --personalize b.txt
 on 2 1 lsqr --problem gaia:4 --damp 20 --max-iter 3 --checkpoint state --checkpoint-every 0
 on 3 0 lsqr --problem gaia:4 --damp 20 --checkpoint state --exact-errors 1 --errors-out errors.mtx --json
 once out '"resumed_at": 3'
+on 2 0 tune solve A.mtx --repeats 1 --max-error 1e-8 --out plan.yaml
+once out '<- chosen'
+on 3 0 solve A.mtx --plan plan.yaml
+printf 'version: 1\nbuffers: {matrix: fp32, ranks: fp16}\n' >plan.yaml
+on 2 0 solve A.mtx --plan plan.yaml
+once out 'reads .* as fp32'
+once err "nothing used .*'ranks'"
 on 2 3 solve A.mtx --out absent/x.mtx
 once err 'cannot write absent'
 on 2 2 solve --problem gaia:1

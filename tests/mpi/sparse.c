@@ -233,8 +233,26 @@ START_TEST(rows_are_dealt_to_the_tiles_of_a_dense_factor)
     }
 }
 
+START_TEST(a_plan_is_recorded_over_all_ranks_and_is_the_same_on_them)
+{
+    mopla_buffer *buffer;
+    mopla_plan_info info = MOPLA_PLAN_INFO_INIT;
+    use_ranks(0);
+    OK(mopla_plan_begin_recording(ctx));
+    OK(mopla_buffer_create(ctx, "a", rank == 1 ? 0 : 1, &buffer));
+    OK(mopla_buffer_pack(buffer, VECTOR(rank - 1)));
+    mopla_buffer_destroy(buffer);
+    OK(mopla_plan_end_recording(ctx, 0));
+    OK(mopla_plan_describe(ctx, "a", &info));
+    ck_assert(info.lowest == -1 && info.highest == (ranks > 2 ? ranks - 2 : -1));
+    write_file("own.yaml", rank == 0 ? "version: 1" : "version: 1\nbuffers: {a: fp16}");
+    if (ranks > 1)
+        ALL_FAIL(mopla_plan_read(ctx, "own.yaml"), MOPLA_INVALID_INPUT, "the same plan");
+}
+
 void add_sparse_tests(Suite *suite)
 {
+    add_test(suite, a_plan_is_recorded_over_all_ranks_and_is_the_same_on_them);
     add_test(suite, products_do_not_depend_on_the_ranks);
     add_test(suite, a_matrix_is_built_in_blocks_and_takes_new_values);
     add_test(suite, columns_may_pass_32_bits);
