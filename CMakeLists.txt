@@ -52,7 +52,9 @@ target_include_directories(mopla PUBLIC
 target_link_libraries(mopla PRIVATE OpenMP::OpenMP_C ZLIB::ZLIB LAPACK::LAPACK ${NLOPT_LIBRARY} ${CSV_LIBRARY}
     ${YAML_LIBRARY} ${CMAKE_DL_LIBS} PUBLIC m)
 target_include_directories(mopla SYSTEM PRIVATE ${NLOPT_INCLUDE_DIR} ${CSV_INCLUDE_DIR} ${YAML_INCLUDE_DIR})
-set_target_properties(mopla PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+if(NOT SKBUILD) # a wheel cannot hold links
+    set_target_properties(mopla PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+endif()
 
 # The same kernel files, once for each instruction set. cpu/choose.c picks among them at run time.
 function(mopla_kernels isa)
@@ -113,6 +115,23 @@ if(MOPLA_BUILD_COMMAND)
         mopla_command(mopla_mpi_command mopla-mpi cli/ranks_mpi.c mopla_mpi)
     endif()
 endif()
+
+if(MOPLA_BUILD_TESTS OR MOPLA_BUILD_BENCHMARKS)
+    include(cmake/Petsc.cmake)
+endif()
+if(MOPLA_BUILD_TESTS AND NOT CMAKE_C_FLAGS MATCHES "-fsanitize")
+    include(CheckLanguage)
+    check_language(Fortran)
+    if(CMAKE_Fortran_COMPILER)
+        enable_language(Fortran)
+    endif()
+    if(CMAKE_Fortran_COMPILER_ID STREQUAL GNU)
+        string(APPEND CMAKE_Fortran_FLAGS " -std=f2008 -Wall -Wextra -fcheck=bounds,pointer")
+        add_compile_options($<$<AND:$<COMPILE_LANGUAGE:Fortran>,$<BOOL:${MOPLA_WARNINGS_AS_ERRORS}>>:-Werror>)
+    endif()
+endif()
+set(mopla_BINDINGS_DIR ${PROJECT_SOURCE_DIR}/bindings CACHE INTERNAL "The sources for Fortran and PETSc")
+include(cmake/Fortran.cmake)
 
 if(MOPLA_BUILD_EXAMPLES)
     add_subdirectory(examples)

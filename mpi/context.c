@@ -29,12 +29,18 @@ static mopla_status count_members(start *s, int code, team *t)
     return MOPLA_OK;
 }
 
-static mopla_status join(start *s, MPI_Comm comm)
+static bool mpi_is_running(void)
 {
-    int started, finalized, between = 0;
+    int started, finalized;
     MPI_Initialized(&started);
     MPI_Finalized(&finalized);
-    if (!started || finalized)
+    return started && !finalized;
+}
+
+static mopla_status join(start *s, MPI_Comm comm)
+{
+    int between = 0;
+    if (!mpi_is_running())
         return INVALID(&s->notes, "an MPI context must be made between MPI_Init and MPI_Finalize");
     if (comm == MPI_COMM_NULL || MPI_Comm_test_inter(comm, &between) != MPI_SUCCESS || between)
         return INVALID(&s->notes, "the communicator is null, or is between two groups");
@@ -181,6 +187,12 @@ done:
     if (*ctx)
         context_set_message(*ctx, "%s", s.notes.message);
     return status;
+}
+
+mopla_status mopla_mpi_context_create_fortran(MPI_Fint comm, const mopla_context_options *options,
+                                              const mopla_mpi_options *mpi, mopla_context **ctx)
+{
+    return mopla_mpi_context_create(mpi_is_running() ? MPI_Comm_f2c(comm) : MPI_COMM_NULL, options, mpi, ctx);
 }
 
 mopla_status mopla_mpi_describe(mopla_context *ctx, mopla_mpi_report *result)

@@ -6,7 +6,7 @@ root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
 build_packages=(gcc g++ libc6-dev cmake ninja-build pkgconf zlib1g-dev libopenblas-openmp-dev libnlopt-dev libcsv-dev libjansson-dev
     libyaml-dev mpich libmpich-dev)
 # shellcheck disable=SC2034
-test_packages=(check gnuplot-nox python3)
+test_packages=(check gnuplot-nox gfortran python3 python3-venv)
 
 # need PACKAGE...: on Debian, install those that are missing. Elsewhere the build names them if it fails.
 need() {
@@ -45,6 +45,13 @@ build() {
         echo "The build failed. It needs these packages, by their Debian names: ${needed[*]}" >&2
         exit 3
     fi
+}
+
+# need_python PACKAGE...: from PyPI into build/python, where they are not yet. Debian's are too old, or missing.
+need_python() {
+    local venv=$root/build/python
+    [[ -x $venv/bin/pip ]] || PATH=/usr/bin:$PATH python3 -m venv "$venv" >&2 || return
+    "$venv/bin/pip" install -q --no-compile --disable-pip-version-check "$@" </dev/null >&2
 }
 
 # Print the path of an nvcc that knows the V100: $NVCC_12, or CUDA 12.9 from conda-forge, kept in build/.

@@ -78,3 +78,5 @@ if(MOPLA_BUILD_MPI)
 else()
     mopla_skip(mpi "libmopla_mpi was not built")
 endif()
+
+add_subdirectory(bindings)

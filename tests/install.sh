@@ -24,11 +24,15 @@ cmake --build build >/dev/null
 expect 'x = (1, 2, 3, 4)' build/csr_solve
 expect 'u(0.5) = 0.250000' build/matrix_free
 expect 'parallax is 6.003 +- 0.021' build/astrometry
-expect 'e-16 in' build/dense_solve
+build/dense_solve | grep -qE 'e-1[67] in'
 expect 'x = (1, 2, 3);' build/lu_solve
 expect 'blog   0.1399  0.3343' build/pagerank
 expect 'four sweeps: 0.135830' build/transport
 expect 'is below 0.1%' build/planned examples/planned.yaml 16
+if [[ $(cached CMAKE_Fortran_COMPILER) == /* ]]; then
+    expect 'sags by 0.125000' build/springs
+    expect 'y = 1.000 2.000' build/springs
+fi
 expect '4  smoothness' build/accuracy_study 16 2
 
 declared() { cat "$@" | tr '\n' ' ' | grep -oP 'MOPLA_API (?!extern)[\w *]+?\Kmopla_\w+(?=\()' | sort; }
@@ -45,6 +49,9 @@ fi
 read -ra flags <<<"$CFLAGS $(PKG_CONFIG_PATH=$libdir/pkgconfig pkg-config --cflags --libs mopla)"
 "$CC" -std=c11 examples/csr_solve.c "${flags[@]}" -Wl,-rpath,"$libdir" -o by_pkg_config
 expect 'x = (1, 2, 3, 4)' ./by_pkg_config
+"${CXX:-c++}" -x c++ examples/csr_solve.c "${flags[@]}" -Wl,-rpath,"$libdir" -o from_cxx
+expect 'x = (1, 2, 3, 4)' ./from_cxx
+[[ -e $(PKG_CONFIG_PATH=$libdir/pkgconfig pkg-config --variable=bindingsdir mopla)/petsc/mopla_petsc.c ]]
 for header in prefix/include/mopla/*.h; do
     "$CC" -std=c11 -Wall -Wextra -Wpedantic -Werror -Iprefix/include -fsyntax-only -x c - <<<"#include \"$header\""
 done

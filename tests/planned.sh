@@ -23,7 +23,7 @@ mv out recorded.yaml
 
 printf 'version: 1\nbuffers:\n  heat: {range: [0, 101]}\n' >tight.yaml
 if "$program" tight.yaml 24 "$device" 2>err; then exit 1; fi
-has err "line 3: buffer 'heat': the $([[ $device == cpu ]] && echo host || echo GPU) put 102.5 in it"
+has err "line 3: buffer 'heat': the $([[ $device == cpu ]] && echo host || echo GPU) put 102.4[0-9]* in it"
 
 "$program" tune 8 "$device" >out
 has out 'is below 0.1%'

@@ -44,6 +44,11 @@ MOPLA_API void mopla_mpi_options_init(mopla_mpi_options *options, size_t size);
 MOPLA_API mopla_status mopla_mpi_context_create(MPI_Comm comm, const mopla_context_options *options,
                                                 const mopla_mpi_options *mpi_options, mopla_context **ctx);
 
+/** The same from a Fortran handle, such as mpi4py's comm.py2f(). */
+MOPLA_API mopla_status mopla_mpi_context_create_fortran(MPI_Fint comm, const mopla_context_options *options,
+                                                        const mopla_mpi_options *mpi_options,
+                                                        mopla_context **ctx);
+
 typedef struct mopla_mpi_report {
     size_t size;
     int rank, grid_rows, grid_cols;

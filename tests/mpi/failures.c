@@ -35,13 +35,13 @@ START_TEST(bad_input_on_one_rank_stops_all)
     const mopla_sites sites = scattered_sites(9, 2, false);
     mopla_operator *A = covariance_of(sites, matern(1, 0.1, 0.5, 0)), *L = factored(A, factoring_at(0, 2)),
                    *other;
-    const mopla_cholesky_options bad = factoring_at(is_last() ? -1 : 0, 2),
+    const mopla_cholesky_options bad = factoring_at(is_last() ? -2 : 0, 2),
                                  odd = factoring_at(0, 2 + is_last());
     double *b = on_device(9, filled(9, is_last() ? NAN : 1)), *x = on_device(9, filled(9, 0));
     mopla_geo *geo;
     ALL_FAIL(mopla_dense_wrap(ctx, 3, b, 3 - is_last(), &other), MOPLA_INVALID_INPUT, "cannot start 2 apart");
     ck_assert(!other);
-    ALL_FAIL(mopla_cholesky_create(A, &bad, &other), MOPLA_INVALID_INPUT, "the accuracy is -1");
+    ALL_FAIL(mopla_cholesky_create(A, &bad, &other), MOPLA_INVALID_INPUT, "the accuracy is -2");
     ALL_FAIL(mopla_apply(L, 1, is_last() ? NULL : b, 0, x), MOPLA_INVALID_INPUT, "one is NULL");
     ALL_FAIL(mopla_refine(A, L, NULL, 1, b, 9, x, 9, NULL), MOPLA_INVALID_INPUT,
              "right-hand side 1 has a NaN");

@@ -1,0 +1,336 @@
+! Mopla for Fortran 2008. The C functions of the same names state the contracts, and their options are optional
+! arguments here. Arrays are in host memory on any device, and none is kept.
+!
+! As with ALLOCATE, a failure sets `stat` and `errmsg`; without `stat` it stops the program with the message.
+module mopla
+    use, intrinsic :: iso_fortran_env, only: int64, real64
+    use mopla_calls
+    implicit none
+    private
+    public :: mopla_context, mopla_operator, mopla_solver, mopla_context_create, mopla_destroy
+    public :: mopla_sparse_create, mopla_sparse_replace_values, mopla_apply
+    public :: mopla_block_jacobi_create, mopla_block_jacobi_refresh, mopla_solver_create, mopla_solve, mopla_lsqr_solve
+    public :: mopla_lu_create, mopla_cholesky_create, mopla_refine
+    public :: MOPLA_OK, MOPLA_NOT_CONVERGED, MOPLA_SINGULAR, MOPLA_OVERFLOW, MOPLA_INVALID_INPUT, MOPLA_NOT_SYMMETRIC, &
+        MOPLA_OUT_OF_MEMORY, MOPLA_DEVICE_ERROR, MOPLA_NOT_DEFINITE
+    public :: MOPLA_AUTO, MOPLA_FP64, MOPLA_FP32, MOPLA_FP16, MOPLA_BF16, MOPLA_SEG16, MOPLA_SEG32, MOPLA_SEG48, &
+        MOPLA_FIXED16, MOPLA_FIXED32
+    public :: MOPLA_METHOD_AUTO, MOPLA_METHOD_CG, MOPLA_METHOD_GMRES, MOPLA_METHOD_BICGSTAB, MOPLA_METHOD_RELAX
+    public :: MOPLA_ARITHMETIC_FP64, MOPLA_ARITHMETIC_MIXED
+
+    enum, bind(c)
+        enumerator :: MOPLA_AUTO = 0, MOPLA_FP64, MOPLA_FP32, MOPLA_FP16, MOPLA_BF16, MOPLA_SEG16, MOPLA_SEG32, &
+            MOPLA_SEG48, MOPLA_FIXED16, MOPLA_FIXED32
+        enumerator :: MOPLA_METHOD_AUTO = 0, MOPLA_METHOD_CG, MOPLA_METHOD_GMRES, MOPLA_METHOD_BICGSTAB, &
+            MOPLA_METHOD_RELAX
+        enumerator :: MOPLA_ARITHMETIC_FP64 = 0, MOPLA_ARITHMETIC_MIXED
+    end enum
+
+    interface mopla_destroy
+        module procedure destroy_context, destroy_operator, destroy_solver
+    end interface
+
+    interface mopla_refine
+        module procedure refine_vector, refine_columns
+    end interface
+
+contains
+
+    subroutine mopla_context_create(ctx, device, threads, stat, errmsg)
+        type(mopla_context), intent(out) :: ctx
+        character(*), intent(in), optional :: device
+        integer, intent(in), optional :: threads
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        type(c_context_options), target :: options
+        character(kind=c_char), allocatable, target :: name(:)
+        type(outcome) :: o
+        call set_context_options(options, name, device, threads)
+        o%status = c_context_create(c_loc(options), o%ctx)
+        call conclude_context(o, ctx, stat, errmsg)
+    end subroutine
+
+    subroutine destroy_context(ctx)
+        type(mopla_context), intent(inout) :: ctx
+        call c_context_destroy(ctx%ptr)
+        ctx = mopla_context()
+    end subroutine
+
+    subroutine destroy_operator(A)
+        type(mopla_operator), intent(inout) :: A
+        call c_operator_destroy(A%ptr)
+        A = mopla_operator()
+    end subroutine
+
+    subroutine destroy_solver(solver)
+        type(mopla_solver), intent(inout) :: solver
+        call c_solver_destroy(solver%ptr)
+        solver = mopla_solver()
+    end subroutine
+
+    ! CSR from base 1, with size(row_start) - 1 rows and by default as many columns. Each array of indices has 32-
+    ! or 64-bit integers. On several ranks these are one rank's rows, and `cols` is that of the whole matrix.
+    subroutine mopla_sparse_create(ctx, row_start, column, value, A, cols, one_triangle, storage, stat, errmsg)
+        type(mopla_context), intent(in) :: ctx
+        class(*), intent(in), target :: row_start(:), column(:)
+        real(real64), intent(in), contiguous, target :: value(:)
+        type(mopla_operator), intent(out) :: A
+        class(*), intent(in), optional :: cols
+        logical, intent(in), optional :: one_triangle
+        integer, intent(in), optional :: storage
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        type(c_sparse_options), target :: options
+        type(described_rows), target :: rows
+        type(outcome) :: o
+        o = begin(ctx%ptr)
+        call c_sparse_options_init(c_loc(options), c_sizeof(options))
+        if (present(storage)) options%storage = storage
+        call describe_csr(o, rows, row_start, column, value, cols, one_triangle)
+        if (o%status == MOPLA_OK) o%status = c_sparse_create(o%ctx, c_loc(rows%csr), c_loc(options), A%ptr)
+        A%total_cols = rows%csr%cols
+        call conclude_operator(o, A, stat, errmsg)
+    end subroutine
+
+    subroutine mopla_sparse_replace_values(A, row_start, column, value, one_triangle, stat, errmsg)
+        type(mopla_operator), intent(in) :: A
+        class(*), intent(in), target :: row_start(:), column(:)
+        real(real64), intent(in), contiguous, target :: value(:)
+        logical, intent(in), optional :: one_triangle
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        type(described_rows), target :: rows
+        type(outcome) :: o
+        o = begin(A%ctx)
+        call describe_csr(o, rows, row_start, column, value, A%total_cols, one_triangle)
+        if (o%status == MOPLA_OK) o%status = c_sparse_replace_values(A%ptr, c_loc(rows%csr))
+        call conclude(o, stat, errmsg)
+    end subroutine
+
+    ! y = A x
+    subroutine mopla_apply(A, x, y, stat, errmsg)
+        type(mopla_operator), intent(in) :: A
+        real(real64), intent(in), contiguous, target :: x(:)
+        real(real64), intent(out), contiguous, target :: y(:)
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        type(vector_pair) :: v
+        type(outcome) :: o
+        o = begin(A%ctx)
+        call require(o, size(x, kind=int64) == A%cols .and. size(y, kind=int64) == A%rows, &
+                     'x needs an entry for each column of A, and y for each row')
+        call open_vectors(o, v, x, A%cols, y, A%rows)
+        if (o%status == MOPLA_OK) o%status = c_apply(A%ptr, 1.0_real64, v%input, 0.0_real64, v%output)
+        call close_vectors(o, v)
+        call conclude(o, stat, errmsg)
+    end subroutine
+
+    subroutine mopla_block_jacobi_create(A, M, max_block, storage, stat, errmsg)
+        type(mopla_operator), intent(in) :: A
+        type(mopla_operator), intent(out) :: M
+        integer, intent(in), optional :: max_block, storage
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        type(c_block_jacobi_options), target :: options
+        type(outcome) :: o
+        o = begin(A%ctx)
+        call c_block_jacobi_options_init(c_loc(options), c_sizeof(options))
+        if (present(max_block)) options%max_block = max_block
+        if (present(storage)) options%storage = storage
+        if (o%status == MOPLA_OK) o%status = c_block_jacobi_create(A%ptr, c_loc(options), M%ptr)
+        call conclude_operator(o, M, stat, errmsg)
+    end subroutine
+
+    subroutine mopla_block_jacobi_refresh(M, stat, errmsg)
+        type(mopla_operator), intent(in) :: M
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        type(outcome) :: o
+        o = begin(M%ctx)
+        if (o%status == MOPLA_OK) o%status = c_block_jacobi_refresh(M%ptr)
+        call conclude(o, stat, errmsg)
+    end subroutine
+
+    subroutine mopla_solver_create(A, solver, M, method, rtol, atol, max_iterations, restart, omega, stat, errmsg)
+        type(mopla_operator), intent(in) :: A
+        type(mopla_solver), intent(out) :: solver
+        type(mopla_operator), intent(in), optional :: M
+        integer, intent(in), optional :: method, max_iterations, restart
+        real(real64), intent(in), optional :: rtol, atol, omega
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        type(c_solver_options), target :: options
+        type(mopla_operator) :: preconditioner
+        type(outcome) :: o
+        o = begin(A%ctx)
+        call c_solver_options_init(c_loc(options), c_sizeof(options))
+        if (present(method)) options%method = method
+        if (present(rtol)) options%rtol = rtol
+        if (present(atol)) options%atol = atol
+        if (present(max_iterations)) options%max_iterations = max_iterations
+        if (present(restart)) options%restart = restart
+        if (present(omega)) options%omega = omega
+        if (present(M)) preconditioner = M
+        call require(o, present(M) .eqv. c_associated(preconditioner%ptr), 'M has not been created')
+        if (o%status == MOPLA_OK) o%status = c_solver_create(A%ptr, preconditioner%ptr, c_loc(options), solver%ptr)
+        if (o%status == MOPLA_OK) solver = mopla_solver(solver%ptr, A%ctx, A%rows)
+        call conclude(o, stat, errmsg)
+    end subroutine
+
+    ! Solve A x = b, starting from x. The residual is the true one.
+    subroutine mopla_solve(solver, b, x, iterations, relative_residual, stat, errmsg)
+        type(mopla_solver), intent(in) :: solver
+        real(real64), intent(in), contiguous, target :: b(:)
+        real(real64), intent(inout), contiguous, target :: x(:)
+        integer, intent(out), optional :: iterations, stat
+        real(real64), intent(out), optional :: relative_residual
+        character(*), intent(inout), optional :: errmsg
+        type(c_report), target :: report
+        type(vector_pair) :: v
+        type(outcome) :: o
+        o = begin(solver%ctx)
+        report%size = c_sizeof(report)
+        call require(o, all([size(b, kind=int64), size(x, kind=int64)] == solver%rows), &
+                     'b and x need an entry for each row of A')
+        call open_vectors(o, v, b, solver%rows, x, solver%rows)
+        if (o%status == MOPLA_OK) o%status = c_solve(solver%ptr, v%input, v%output, c_loc(report))
+        call close_vectors(o, v)
+        if (present(iterations)) iterations = int(report%iterations)
+        if (present(relative_residual)) relative_residual = report%relative_residual
+        call conclude(o, stat, errmsg)
+    end subroutine
+
+    ! Minimise ||b - A x||^2 + damp^2 ||x||^2, starting from x.
+    subroutine mopla_lsqr_solve(A, b, x, damp, atol, btol, conlim, max_iterations, scale_columns, iterations, &
+                                residual_norm, stat, errmsg)
+        type(mopla_operator), intent(in) :: A
+        real(real64), intent(in), contiguous, target :: b(:)
+        real(real64), intent(inout), contiguous, target :: x(:)
+        real(real64), intent(in), optional :: damp, atol, btol, conlim
+        integer, intent(in), optional :: max_iterations
+        logical, intent(in), optional :: scale_columns
+        integer, intent(out), optional :: iterations, stat
+        real(real64), intent(out), optional :: residual_norm
+        character(*), intent(inout), optional :: errmsg
+        type(c_lsqr_options), target :: options
+        type(c_lsqr_report), target :: report
+        type(c_ptr) :: lsqr
+        type(vector_pair) :: v
+        type(outcome) :: o
+        o = begin(A%ctx)
+        lsqr = c_null_ptr
+        report%size = c_sizeof(report)
+        call c_lsqr_options_init(c_loc(options), c_sizeof(options))
+        if (present(damp)) options%damp = damp
+        if (present(atol)) options%atol = atol
+        if (present(btol)) options%btol = btol
+        if (present(conlim)) options%conlim = conlim
+        if (present(max_iterations)) options%max_iterations = max_iterations
+        if (present(scale_columns)) options%scale = merge(1, 0, scale_columns)
+        call require(o, size(b, kind=int64) == A%rows .and. size(x, kind=int64) == A%cols, &
+                     'b needs an entry for each row of A, and x for each column')
+        call open_vectors(o, v, b, A%rows, x, A%cols)
+        if (o%status == MOPLA_OK) o%status = c_lsqr_create(A%ptr, c_loc(options), lsqr)
+        if (o%status == MOPLA_OK) o%status = c_lsqr_solve(lsqr, v%input, v%output, c_loc(report))
+        call c_lsqr_destroy(lsqr)
+        call close_vectors(o, v)
+        if (present(iterations)) iterations = int(report%iterations)
+        if (present(residual_norm)) residual_norm = report%residual_norm
+        call conclude(o, stat, errmsg)
+    end subroutine
+
+    subroutine mopla_lu_create(ctx, a, factors, arithmetic, storage, stat, errmsg)
+        type(mopla_context), intent(in) :: ctx
+        real(real64), intent(in), contiguous, target :: a(:, :)
+        type(mopla_operator), intent(out) :: factors
+        integer, intent(in), optional :: arithmetic, storage
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        type(c_lu_options), target :: options
+        type(c_ptr) :: matrix
+        type(outcome) :: o
+        o = begin(ctx%ptr)
+        call c_lu_options_init(c_loc(options), c_sizeof(options))
+        if (present(arithmetic)) options%arithmetic = arithmetic
+        if (present(storage)) options%storage = storage
+        call wrap_dense(o, a, factors, matrix)
+        if (o%status == MOPLA_OK) o%status = c_lu_create(matrix, c_loc(options), factors%ptr)
+        call c_operator_destroy(matrix)
+        call conclude_operator(o, factors, stat, errmsg)
+    end subroutine
+
+    ! Only the lower triangle of `a` is read.
+    subroutine mopla_cholesky_create(ctx, a, factors, accuracy, arithmetic, stat, errmsg)
+        type(mopla_context), intent(in) :: ctx
+        real(real64), intent(in), contiguous, target :: a(:, :)
+        type(mopla_operator), intent(out) :: factors
+        real(real64), intent(in), optional :: accuracy
+        integer, intent(in), optional :: arithmetic
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        type(c_cholesky_options), target :: options
+        type(c_ptr) :: matrix
+        type(outcome) :: o
+        o = begin(ctx%ptr)
+        call c_cholesky_options_init(c_loc(options), c_sizeof(options))
+        if (present(accuracy)) options%accuracy = accuracy
+        if (present(arithmetic)) options%arithmetic = arithmetic
+        factors%is_cholesky = .true.
+        call wrap_dense(o, a, factors, matrix)
+        if (o%status == MOPLA_OK) o%status = c_cholesky_create(matrix, c_loc(options), factors%ptr)
+        call c_operator_destroy(matrix)
+        call conclude_operator(o, factors, stat, errmsg)
+    end subroutine
+
+    subroutine wrap_dense(o, a, factors, matrix)
+        type(outcome), intent(inout) :: o
+        real(real64), intent(in), contiguous, target :: a(:, :)
+        type(mopla_operator), intent(in) :: factors
+        type(c_ptr), intent(out) :: matrix
+        integer(int64) :: n
+        n = size(a, 1, int64)
+        matrix = c_null_ptr
+        call require(o, size(a, 2, int64) == n, 'a is not square')
+        if (o%status /= MOPLA_OK) return
+        if (factors%is_cholesky) then
+            o%status = c_symmetric_wrap(o%ctx, n, address(a, n*n), max(n, 1_int64), matrix)
+        else
+            o%status = c_dense_wrap(o%ctx, n, address(a, n*n), max(n, 1_int64), matrix)
+        end if
+    end subroutine
+
+    ! Solve a x = b to an FP64 backward error, with the factors of `a`. b and x are vectors, or have columns.
+    subroutine refine_columns(a, factors, b, x, stat, errmsg)
+        real(real64), intent(in), contiguous, target :: a(:, :), b(:, :)
+        type(mopla_operator), intent(in) :: factors
+        real(real64), intent(out), contiguous, target :: x(:, :)
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        integer(int64) :: leading
+        type(c_ptr) :: matrix
+        type(vector_pair) :: v
+        type(outcome) :: o
+        o = begin(factors%ctx)
+        leading = max(size(a, 1, int64), 1_int64)
+        call require(o, size(b, 1) == size(a, 1) .and. all(shape(x) == shape(b)), &
+                     'b needs as many rows as a, and x the shape of b')
+        call wrap_dense(o, a, factors, matrix)
+        call open_vectors(o, v, b, size(b, kind=int64), x, size(x, kind=int64))
+        if (o%status == MOPLA_OK) o%status = c_refine(matrix, factors%ptr, c_null_ptr, size(b, 2, int64), &
+                                                      v%input, leading, v%output, leading, c_null_ptr)
+        call close_vectors(o, v)
+        call c_operator_destroy(matrix)
+        call conclude(o, stat, errmsg)
+    end subroutine
+
+    subroutine refine_vector(a, factors, b, x, stat, errmsg)
+        real(real64), intent(in), contiguous :: a(:, :), b(:)
+        type(mopla_operator), intent(in) :: factors
+        real(real64), intent(out), contiguous, target :: x(:)
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        real(real64), pointer, contiguous :: column(:, :)
+        column(1:size(x), 1:1) => x
+        call refine_columns(a, factors, reshape(b, [size(b), 1]), column, stat, errmsg)
+    end subroutine
+end module

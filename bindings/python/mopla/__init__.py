@@ -1,0 +1,38 @@
+"""Linear algebra that stores data in as few bits as the accuracy allows, and computes in FP64.
+
+>>> x, info = mopla.cg(A, b, rtol=1e-10)
+
+Whatever takes `device` ("cpu", "cuda" or "cuda:N") takes and returns NumPy arrays on either. `threads` is 0
+for OpenMP's count. No input is changed.
+"""
+
+from ._dense import Cholesky, cholesky, solve
+from ._errors import ConvergenceWarning, InputError, MoplaError, NumericalError, OutOfMemoryError
+from ._geo import GaussianProcess
+from ._graph import pagerank
+from ._krylov import bicgstab, cg, gmres
+from ._library import library
+from ._lsqr import LsqrResult, lsqr
+from ._operators import BlockJacobi, PackedMatrix, problem
+
+__version__: str = library.mopla_version().decode()
+__all__ = [
+    "BlockJacobi",
+    "Cholesky",
+    "ConvergenceWarning",
+    "GaussianProcess",
+    "InputError",
+    "LsqrResult",
+    "MoplaError",
+    "NumericalError",
+    "OutOfMemoryError",
+    "PackedMatrix",
+    "bicgstab",
+    "cg",
+    "cholesky",
+    "gmres",
+    "lsqr",
+    "pagerank",
+    "problem",
+    "solve",
+]

@@ -1,0 +1,159 @@
+"""Calling the library: its context, the lives of its objects, and callbacks."""
+
+import ctypes
+import signal
+import threading
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from ._errors import InputError, Status, error_for
+from ._inputs import Array, count
+from ._library import ApplyFunction, Monitor, WorkMonitor, library, mopla_context_options
+
+
+def address_of(callback: Any) -> int | None:
+    return ctypes.cast(callback, ctypes.c_void_p).value
+
+
+def destroy(lock: Any, kind: str, pointer: ctypes.c_void_p) -> None:
+    with lock:
+        getattr(library, f"mopla_{kind}_destroy")(pointer)
+
+
+class Handle:
+    """An object of the library's, with the Python objects whose memory it borrows."""
+
+    def __init__(self, lock: Any, kind: str, borrowed: object = None) -> None:
+        self._as_parameter_ = ctypes.c_void_p()
+        self.borrowed = borrowed
+        weakref.finalize(self, destroy, lock, kind, self._as_parameter_).atexit = False
+
+    def __reduce__(self) -> Any:
+        raise TypeError("Mopla's packed matrices and factors cannot be pickled or copied: make them again")
+
+
+class Guard:
+    """Keeps an exception, which cannot pass through C, until the library has cleaned up and returned."""
+
+    def __init__(self) -> None:
+        self.caught: BaseException | None = None
+        self.is_catching = False
+
+    def run(self, function: Callable[..., object], *arguments: object) -> bool:
+        """True if the work should stop."""
+        was_catching = self.is_catching
+        try:
+            self.is_catching = True
+            if self.caught is None:
+                function(*arguments)
+            self.is_catching = was_catching
+        except BaseException as caught:
+            self.is_catching = was_catching
+            self.caught = caught
+        return self.caught is not None
+
+    def rethrow(self) -> None:
+        try:
+            if self.caught is not None:
+                raise self.caught
+        finally:
+            self.caught = None
+
+    @contextmanager
+    def over_interrupts(self) -> Iterator[None]:
+        """Python answers Ctrl-C as a monitor is entered, before any `try` in it."""
+        handler = signal.getsignal(signal.SIGINT)
+        if threading.current_thread() is not threading.main_thread() or not callable(handler):
+            yield
+            return
+        signal.signal(signal.SIGINT, lambda *s: handler(*s) if self.is_catching else self.run(handler, *s))
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, handler)
+
+
+class Context:
+    """It serves one thread at a time, and so do its objects."""
+
+    def __init__(self, device: str | None, threads: int | None) -> None:
+        self.lock = threading.RLock()
+        self.guard = guard = Guard()
+        self.work_monitor = WorkMonitor(lambda _user, _done: guard.caught is not None)
+        self.settings = (device or "cpu", count(threads or 0, "threads", 2**31))
+        options = mopla_context_options(device=self.settings[0].encode(), threads=self.settings[1])
+        self.handle = Handle(self.lock, "context")
+        self.call("context_create", options, ctypes.byref(self.handle._as_parameter_))
+        self.on_gpu: bool = library.mopla_context_gpu(self.handle) >= 0
+
+    def check_settings(self, device: str | None, threads: int | None) -> None:
+        if device not in (None, self.settings[0]) or threads not in (None, self.settings[1]):
+            raise InputError("the operator was made for device={!r} and threads={}".format(*self.settings))
+
+    @property
+    def message(self) -> str:
+        return str(library.mopla_context_message(self.handle).decode(errors="replace"))
+
+    def call(self, name: str, *arguments: object, allowing: Status = Status.OK) -> str | None:
+        """Returns the message of a failure that is allowed."""
+        with self.lock:
+            status = getattr(library, f"mopla_{name}")(*arguments)
+            self.guard.rethrow()
+            if status not in (Status.OK, allowing):
+                raise error_for(status, self.message)
+            return None if status == Status.OK else self.message
+
+    def create(self, kind: str, name: str, *arguments: object, borrowed: object = None) -> Handle:
+        handle = Handle(self.lock, kind, borrowed)
+        self.call(name, *arguments, ctypes.byref(handle._as_parameter_))
+        return handle
+
+    @contextmanager
+    def long_work(self) -> Iterator[None]:
+        """For calls that have one of this context's monitors."""
+        with self.lock:
+            with self.guard.over_interrupts():
+                yield
+            self.guard.rethrow()
+
+    def monitor(self, callback: Callable[[float], object] | None = None) -> Any:
+        """It calls back once for each iteration. Keep it for as long as the library has its address."""
+        guard, last = self.guard, 0
+
+        def monitor(_user: object, progress: Any) -> bool:
+            nonlocal last
+            if callback is not None and progress[0].iteration > last:
+                last = progress[0].iteration
+                guard.run(callback, progress[0].relative_residual)
+            return guard.caught is not None
+
+        return Monitor(monitor)
+
+    def apply_function(self, function: Callable[[Array], Array], x_length: int, y_length: int) -> Any:
+        def apply(x: int, y: int) -> None:
+            given = np.empty(x_length)
+            self.call("vector_download", self.handle, x_length, x, given.ctypes)
+            self.call("vector_upload", self.handle, y_length, function(given).ctypes, y)
+
+        return ApplyFunction(lambda _user, x, y: self.guard.run(apply, x, y))
+
+    @contextmanager
+    def vector(self, array: Array | None, *, written: bool = False) -> Iterator[int | None]:
+        """The address of a contiguous array, or of its copy on the GPU."""
+        if array is None or not self.on_gpu:
+            yield None if array is None else array.ctypes.data
+            return
+        copy = ctypes.c_void_p()
+        try:
+            self.call("vector_create", self.handle, array.size, ctypes.byref(copy))
+            self.call("vector_upload", self.handle, array.size, array.ctypes, copy)
+            yield copy.value
+            if written:
+                self.call("vector_download", self.handle, array.size, copy, array.ctypes)
+        finally:
+            with self.lock:
+                library.mopla_vector_destroy(self.handle, copy)

@@ -1,0 +1,154 @@
+"""CG, GMRES and BiCGSTAB, with the arguments of scipy.sparse.linalg's."""
+
+import warnings
+from collections.abc import Callable
+from enum import IntEnum
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from ._context import Context, Handle, address_of
+from ._errors import ConvergenceWarning, InputError, NumericalError, Status
+from ._inputs import Array, Matrix, choice, count, real_vector, starting_vector
+from ._library import mopla_report, mopla_solver_options
+from ._operators import Operand, context_for, operator_in
+
+Callback = Callable[[float], object]
+FIRST_RESTART = 30
+
+
+class Method(IntEnum):
+    CG = 1
+    GMRES = 2
+    BICGSTAB = 3
+
+
+class Stop(IntEnum):
+    CONVERGED = 1
+    LIMIT = 2
+    STAGNATED = 3
+    BREAKDOWN = 4
+    ILL_CONDITIONED = 6
+
+
+def report_shortfall(message: str | None, stop: int, stacklevel: int) -> None:
+    if message is not None and stop == Stop.BREAKDOWN:
+        raise NumericalError(message)
+    if message is not None:
+        warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel + 1)
+
+
+def preconditioner_for(context: Context, A: Operand, M: Any) -> Handle | None:
+    if not isinstance(M, str):
+        return None if M is None else operator_in(context, M, "M").handle
+    choice(M, "M", ["auto"])
+    try:
+        return context.create("operator", "block_jacobi_create", A.handle, None) if A.has_entries else None
+    except NumericalError:  # a zero on the diagonal
+        return None
+
+
+def solve(
+    options: mopla_solver_options,
+    A: Matrix,
+    b: ArrayLike,
+    x0: ArrayLike | None,
+    M: Any,
+    callback: Callback | None,
+    storage: str,
+    device: str | None,
+    threads: int | None,
+) -> tuple[Array, int]:
+    context = context_for(device, threads, A, M)
+    matrix = operator_in(context, A, "A", storage)
+    if matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"A has the shape {matrix.shape}, but must be square: see lsqr")
+    b, x = real_vector(b, "b", matrix.shape[0]), starting_vector(x0, matrix.shape[0])
+    preconditioner = preconditioner_for(context, matrix, M)
+    monitor, report = context.monitor(callback), mopla_report()
+    options.monitor = address_of(monitor)
+    with context.long_work(), context.vector(b) as b_at, context.vector(x, written=True) as x_at:
+        solver = context.create("solver", "solver_create", matrix.handle, preconditioner, options)
+        message = context.call("solve", solver, b_at, x_at, report, allowing=Status.NOT_CONVERGED)
+    report_shortfall(message, report.stop, 3)
+    return x, 0 if message is None else max(report.iterations, 1)
+
+
+def cg(
+    A: Matrix,
+    b: ArrayLike,
+    x0: ArrayLike | None = None,
+    *,
+    rtol: float = 1e-5,
+    atol: float = 0.0,
+    maxiter: int | None = None,
+    M: Any = "auto",
+    callback: Callback | None = None,
+    storage: str = "auto",
+    device: str | None = None,
+    threads: int | None = None,
+) -> tuple[Array, int]:
+    """Solve A x = b for a symmetric positive definite A, by conjugate gradients. Returns (x, info).
+
+    A and M are sparse matrices, arrays or LinearOperators. M="auto" is block-Jacobi where A's entries allow
+    it, and None is no preconditioner. `callback` is given each iteration's relative residual, and not x.
+    `storage` is the format in which the iterations read an A that is not yet packed.
+
+    info is 0 only if the true residual has norm(b - A @ x) <= max(rtol * norm(b), atol). If the iterations
+    run out or stagnate it is their number, and a ConvergenceWarning says why. A breakdown raises
+    NumericalError.
+    """
+    limit = count(maxiter, "maxiter")
+    options = mopla_solver_options(method=Method.CG, rtol=rtol, atol=atol, max_iterations=limit)
+    return solve(options, A, b, x0, M, callback, storage, device, threads)
+
+
+def bicgstab(
+    A: Matrix,
+    b: ArrayLike,
+    x0: ArrayLike | None = None,
+    *,
+    rtol: float = 1e-5,
+    atol: float = 0.0,
+    maxiter: int | None = None,
+    M: Any = "auto",
+    callback: Callback | None = None,
+    storage: str = "auto",
+    device: str | None = None,
+    threads: int | None = None,
+) -> tuple[Array, int]:
+    """Solve A x = b for any square A, by BiCGSTAB. The arguments and results are those of `cg`."""
+    limit = count(maxiter, "maxiter")
+    options = mopla_solver_options(method=Method.BICGSTAB, rtol=rtol, atol=atol, max_iterations=limit)
+    return solve(options, A, b, x0, M, callback, storage, device, threads)
+
+
+def gmres(
+    A: Matrix,
+    b: ArrayLike,
+    x0: ArrayLike | None = None,
+    *,
+    rtol: float = 1e-5,
+    atol: float = 0.0,
+    restart: int | None = None,
+    maxiter: int | None = None,
+    M: Any = "auto",
+    callback: Callback | None = None,
+    callback_type: str | None = None,
+    storage: str = "auto",
+    device: str | None = None,
+    threads: int | None = None,
+) -> tuple[Array, int]:
+    """Solve A x = b for any square A, by restarted GMRES. The arguments and results are those of `cg`, and:
+
+    Without `restart` cycles start at 30 iterations, and grow if they gain too little. As in SciPy `maxiter`
+    counts cycles, but iterations if there is a callback whose `callback_type` is not "pr_norm". "x" is not
+    offered.
+    """
+    counts_cycles = choice(callback_type or "legacy", "callback_type", ["legacy", "pr_norm"]) or not callback
+    length, limit = count(restart or 0, "restart"), count(maxiter, "maxiter")
+    limit = min(limit * (length or FIRST_RESTART), 2**62) if counts_cycles else limit
+    options = mopla_solver_options(
+        method=Method.GMRES, rtol=rtol, atol=atol, max_iterations=limit, restart=length
+    )
+    return solve(options, A, b, x0, M, callback, storage, device, threads)

@@ -1,0 +1,204 @@
+"""libmopla's functions and structs. ctypes releases the GIL during each call."""
+
+import ctypes
+import os
+from ctypes import (
+    CFUNCTYPE,
+    POINTER,
+    c_bool,
+    c_char_p,
+    c_double,
+    c_int,
+    c_int64,
+    c_size_t,
+    c_uint64,
+    c_void_p,
+)
+from pathlib import Path
+from typing import Any
+
+# MOPLA_PREFIX names a build tree or an installed copy, in place of the package's own.
+PREFIX = Path(os.environ.get("MOPLA_PREFIX") or Path(__file__).parent)
+library = ctypes.CDLL(str(PREFIX / "lib" / "libmopla.so"))
+
+TYPES: dict[str, Any] = {
+    "bool": c_bool,
+    "int": c_int,
+    "long": c_int64,
+    "set": c_uint64,
+    "size": c_size_t,
+    "double": c_double,
+    "text": c_char_p,
+    "pointer": c_void_p,
+    "void": None,
+}
+
+
+def fields(declarations: str) -> list[Any]:
+    """The fields after `size`, from "type name name; type name"."""
+    groups = [group.split() for group in declarations.split(";")]
+    return [(name, TYPES[kind]) for kind, *names in groups for name in names]
+
+
+class Struct(ctypes.Structure):
+    """The start of the C struct of this name. It tells the library its size, so it can leave the rest out."""
+
+    _fields_ = [("size", c_size_t)]
+
+    def __init__(self, **values: object) -> None:
+        super().__init__(size=ctypes.sizeof(self))
+        name = type(self).__name__
+        if name.endswith("_options"):
+            getattr(library, f"{name}_init")(ctypes.byref(self), c_size_t(self.size))
+        for field, value in values.items():
+            setattr(self, field, value)
+
+    @property
+    def _as_parameter_(self) -> object:
+        return ctypes.byref(self)
+
+
+class mopla_context_options(Struct):
+    _fields_ = fields("text device instruction_set; int threads; pointer allocate")
+
+
+class mopla_csr(Struct):
+    _fields_ = fields(
+        "long rows cols; pointer row_start column value; int row_start_bits column_bits base triangles"
+    )
+
+
+class mopla_sparse_options(Struct):
+    _fields_ = fields("int storage discard_exact")
+
+
+class mopla_block_jacobi_options(Struct):
+    _fields_ = fields("int max_block storage")
+
+
+class mopla_operator_info(Struct):
+    _fields_ = fields(
+        "long rows cols entries bytes fp64_bytes iteration_bytes; set formats iteration_formats"
+    )
+
+
+class mopla_progress(Struct):
+    _fields_ = fields("long iteration; double relative_residual; int checked format")
+
+
+class mopla_solver_options(Struct):
+    _fields_ = fields(
+        "int method; double rtol atol; long max_iterations; pointer monitor monitor_user; double omega;"
+        "long restart; int basis_storage flexible"
+    )
+
+
+class mopla_report(Struct):
+    _fields_ = fields("int stop method; long iterations")
+
+
+class mopla_lsqr_options(Struct):
+    _fields_ = fields("double damp atol btol conlim; long max_iterations; int scale; pointer monitor")
+
+
+class mopla_lsqr_report(Struct):
+    _fields_ = fields(
+        "int stop rule; long iterations;"
+        "double residual_norm normal_residual_norm solution_norm matrix_norm condition_estimate"
+    )
+
+
+class mopla_graph_options(Struct):
+    _fields_ = fields("int storage; long cache_bytes")
+
+
+class mopla_pagerank_options(Struct):
+    _fields_ = fields(
+        "double damping tolerance; long max_iterations fixed_iterations;pointer personalization start monitor"
+    )
+
+
+class mopla_cholesky_options(Struct):
+    _fields_ = fields(
+        "double accuracy; int arithmetic conversion; long tile_size gpu_bytes; pointer monitor monitor_user;"
+        "int tiles"
+    )
+
+
+class mopla_cholesky_report(Struct):
+    _fields_ = fields("double log_determinant backward_error")
+
+
+class mopla_lu_options(Struct):
+    _fields_ = fields(
+        "int arithmetic updates storage look_ahead; long block_size; double cpu_share; long gpu_bytes;"
+        "pointer monitor"
+    )
+
+
+class mopla_refine_options(Struct):
+    _fields_ = fields("long max_steps max_gmres_iterations fall_back; pointer monitor")
+
+
+class mopla_sites(Struct):
+    _fields_ = fields("long count; int dimensions on_sphere; pointer coordinates")
+
+
+class mopla_covariance(Struct):
+    _fields_ = fields("int kernel; double variance range smoothness nugget")
+
+
+class mopla_likelihood(Struct):
+    _fields_ = fields("double log_likelihood error; long terms; pointer coefficients")
+
+
+class mopla_fit_options(Struct):
+    _fields_ = fields("long max_evaluations standard_errors")
+
+
+Monitor = CFUNCTYPE(c_int, c_void_p, POINTER(mopla_progress))
+WorkMonitor = CFUNCTYPE(c_int, c_void_p, c_double)
+ApplyFunction = CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p)
+
+# What each returns, and then what it takes.
+SIGNATURES = {
+    "version": "text",
+    "format_name": "text int",
+    "context_create": "int pointer pointer",
+    "context_message": "text pointer",
+    "context_gpu": "int pointer",
+    "vector_create": "int pointer long pointer",
+    "vector_destroy": "void pointer pointer",
+    "vector_upload": "int pointer long pointer pointer",
+    "vector_download": "int pointer long pointer pointer",
+    "problem_generate": "int pointer text pointer",
+    "sparse_create": "int pointer pointer pointer pointer",
+    "block_jacobi_create": "int pointer pointer pointer",
+    "operator_create_with_transpose": "int pointer long long pointer pointer pointer pointer",
+    "operator_describe": "int pointer pointer",
+    "apply": "int pointer double pointer double pointer",
+    "apply_transposed": "int pointer double pointer double pointer",
+    "solver_create": "int pointer pointer pointer pointer",
+    "solve": "int pointer pointer pointer pointer",
+    "lsqr_create": "int pointer pointer pointer",
+    "lsqr_solve": "int pointer pointer pointer pointer",
+    "lsqr_estimated_errors": "int pointer pointer",
+    "graph_create_from_csr": "int pointer pointer pointer pointer",
+    "pagerank": "int pointer pointer pointer pointer",
+    "symmetric_wrap": "int pointer long pointer long pointer",
+    "dense_wrap": "int pointer long pointer long pointer",
+    "cholesky_create": "int pointer pointer pointer",
+    "cholesky_describe": "int pointer pointer",
+    "cholesky_multiply": "int pointer bool long pointer long pointer long",
+    "lu_create": "int pointer pointer pointer",
+    "refine": "int pointer pointer pointer long pointer long pointer long pointer",
+    "geo_create": "int pointer pointer pointer int pointer pointer",
+    "geo_fit": "int pointer pointer pointer pointer",
+    "geo_likelihood": "int pointer pointer pointer",
+    "geo_predict": "int pointer pointer pointer pointer pointer",
+    **{f"{kind}_destroy": "void pointer" for kind in "context csr operator solver lsqr graph geo".split()},
+}
+
+for _name, _signature in SIGNATURES.items():
+    _function = getattr(library, f"mopla_{_name}")
+    _function.restype, *_function.argtypes = (TYPES[word] for word in _signature.split())

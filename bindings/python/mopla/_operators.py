@@ -1,0 +1,131 @@
+"""The library's operators as SciPy's, and SciPy's as the library's."""
+
+import ctypes
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import ArrayLike
+from scipy.sparse.linalg import LinearOperator, aslinearoperator
+
+from ._context import Context, Handle, address_of
+from ._inputs import FORMATS, Array, Matrix, check_real, choice, count, describe_csr, real_vector
+from ._library import mopla_block_jacobi_options, mopla_csr, mopla_operator_info, mopla_sparse_options
+
+
+class Operator(LinearOperator):
+    """`nbytes` is all that it holds, and `formats` names those that a solver's iterations read."""
+
+    def __init__(self, context: Context, handle: Handle) -> None:
+        info = mopla_operator_info()
+        context.call("operator_describe", handle, info)
+        super().__init__(np.float64, (info.rows, info.cols))
+        self._context, self._handle = context, handle
+        self.nbytes: int = info.bytes
+        self.formats = tuple(name for bit, name in enumerate(FORMATS) if info.iteration_formats >> bit & 1)
+
+    def _product(self, name: str, x: ArrayLike, x_length: int, y_length: int) -> Array:
+        context, y = self._context, np.empty(y_length)
+        with context.vector(real_vector(x, "x", x_length)) as x_at, context.vector(y, written=True) as y_at:
+            context.call(name, self._handle, 1, x_at, 0, y_at)
+        return y
+
+    def _matvec(self, x: ArrayLike) -> Array:
+        return self._product("apply", x, self.shape[1], self.shape[0])
+
+    def _rmatvec(self, x: ArrayLike) -> Array:
+        return self._product("apply_transposed", x, self.shape[0], self.shape[1])
+
+
+def pack(context: Context, A: Matrix, storage: str) -> Handle:
+    options = mopla_sparse_options(storage=choice(storage, "storage", FORMATS))
+    return context.create("operator", "sparse_create", context.handle, describe_csr(A), options)
+
+
+class PackedMatrix(Operator):
+    """A compressed copy of a sparse matrix, for products and for any number of solves.
+
+    Products use every bit of A. `storage` is the format that the solvers' iterations read.
+    """
+
+    def __init__(self, A: Matrix, *, storage: str = "auto", device: str = "cpu", threads: int = 0) -> None:
+        context = Context(device, threads)
+        super().__init__(context, pack(context, A, storage))
+
+
+class BlockJacobi(Operator):
+    """The inverse of the block diagonal of A, which is a PackedMatrix or anything that makes one.
+
+    Rows with one pattern form blocks, which are merged up to `max_block` rows (at most 32); 0 chooses by
+    cost, and 1 is point Jacobi. It has no transpose.
+    """
+
+    def __init__(
+        self,
+        A: Matrix,
+        *,
+        max_block: int = 0,
+        storage: str = "auto",
+        device: str | None = None,
+        threads: int | None = None,
+    ) -> None:
+        context = context_for(device, threads, A)
+        options = mopla_block_jacobi_options(
+            max_block=count(max_block, "max_block", 2**31), storage=choice(storage, "storage", FORMATS)
+        )
+        matrix = operator_in(context, A, "A")
+        super().__init__(context, context.create("operator", "block_jacobi_create", matrix.handle, options))
+
+
+def context_for(device: str | None, threads: int | None, *operators: object) -> Context:
+    """That of the first which has one, or a new one."""
+    for operator in operators:
+        if isinstance(operator, Operator):
+            operator._context.check_settings(device, threads)
+            return operator._context
+    return Context(device, threads)
+
+
+class Operand:
+    """An argument as an operator of the library's."""
+
+    def __init__(self, handle: Handle, shape: tuple[int, int], has_entries: bool) -> None:
+        self.handle, self.shape, self.has_entries = handle, shape, has_entries
+
+
+def operator_in(context: Context, A: Any, name: str, storage: str = "auto") -> Operand:
+    if isinstance(A, Operator) and A._context is context:
+        return Operand(A._handle, A.shape, isinstance(A, PackedMatrix))
+    if not hasattr(A, "matvec"):
+        handle, info = pack(context, A, storage), mopla_operator_info()
+        context.call("operator_describe", handle, info)
+        return Operand(handle, (info.rows, info.cols), True)
+    linear = aslinearoperator(A)
+    check_real(linear.dtype, name)
+    m, n = linear.shape
+    functions = (
+        context.apply_function(lambda x: real_vector(linear.matvec(x), f"{name} @ x", m), n, m),
+        context.apply_function(lambda x: real_vector(linear.rmatvec(x), f"{name}.T @ x", n), m, n),
+    )
+    arguments = (context.handle, m, n, *map(address_of, functions), None)
+    handle = context.create("operator", "operator_create_with_transpose", *arguments, borrowed=functions)
+    return Operand(handle, (m, n), False)
+
+
+def problem(name: str) -> Matrix:
+    """A generated test matrix as a csr_array: "diffusion:96", "elasticity:44", "transport:144" and others."""
+    context = Context("cpu", 0)
+    handle = context.create("csr", "problem_generate", context.handle, name.encode())
+    csr = ctypes.cast(handle._as_parameter_, ctypes.POINTER(mopla_csr))[0]
+
+    def copy(address: int, kind: Any, length: int) -> Any:
+        return np.array((kind * length).from_address(address))
+
+    row_start = copy(csr.row_start, ctypes.c_int64, csr.rows + 1)
+    entries = int(row_start[-1])
+    arrays = (
+        copy(csr.value, ctypes.c_double, entries),
+        copy(csr.column, ctypes.c_int32, entries),
+        row_start.astype(np.int32) if entries < 2**31 else row_start,
+    )
+    return scipy.sparse.csr_array(arrays, shape=(csr.rows, csr.cols))

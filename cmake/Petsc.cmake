@@ -1,0 +1,12 @@
+# The target mopla_petsc_peer, for the tests and benchmarks, if there is a PETSc. It may have an MPI of its own.
+set(MOPLA_PETSC_DIR "$ENV{PETSC_DIR}" CACHE PATH "A prefix with real-valued PETSc, its MPI and its mpiexec")
+find_library(PETSC_LIBRARY petsc PATHS ${MOPLA_PETSC_DIR}/lib NO_DEFAULT_PATH)
+if(NOT PETSC_LIBRARY)
+    message(STATUS "PETSc was not found: set PETSC_DIR to test its adapter and to time it beside Mopla")
+    return()
+endif()
+find_library(PETSC_MPI_LIBRARY NAMES mpi mpich HINTS ${MOPLA_PETSC_DIR}/lib REQUIRED)
+find_program(PETSC_MPIEXEC mpiexec HINTS ${MOPLA_PETSC_DIR}/bin REQUIRED)
+add_library(mopla_petsc_peer INTERFACE)
+target_include_directories(mopla_petsc_peer SYSTEM INTERFACE ${MOPLA_PETSC_DIR}/include)
+target_link_libraries(mopla_petsc_peer INTERFACE mopla ${PETSC_LIBRARY} ${PETSC_MPI_LIBRARY})
