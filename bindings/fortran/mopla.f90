@@ -5,6 +5,7 @@
 module mopla
     use, intrinsic :: iso_fortran_env, only: int64, real64
     use mopla_calls
+    use mopla_sparse
     implicit none
     private
     public :: mopla_context, mopla_operator, mopla_solver, mopla_context_create, mopla_destroy
@@ -66,45 +67,6 @@ contains
         type(mopla_solver), intent(inout) :: solver
         call c_solver_destroy(solver%ptr)
         solver = mopla_solver()
-    end subroutine
-
-    ! CSR from base 1, with size(row_start) - 1 rows and by default as many columns. Each array of indices has 32-
-    ! or 64-bit integers. On several ranks these are one rank's rows, and `cols` is that of the whole matrix.
-    subroutine mopla_sparse_create(ctx, row_start, column, value, A, cols, one_triangle, storage, stat, errmsg)
-        type(mopla_context), intent(in) :: ctx
-        class(*), intent(in), target :: row_start(:), column(:)
-        real(real64), intent(in), contiguous, target :: value(:)
-        type(mopla_operator), intent(out) :: A
-        class(*), intent(in), optional :: cols
-        logical, intent(in), optional :: one_triangle
-        integer, intent(in), optional :: storage
-        integer, intent(out), optional :: stat
-        character(*), intent(inout), optional :: errmsg
-        type(c_sparse_options), target :: options
-        type(described_rows), target :: rows
-        type(outcome) :: o
-        o = begin(ctx%ptr)
-        call c_sparse_options_init(c_loc(options), c_sizeof(options))
-        if (present(storage)) options%storage = storage
-        call describe_csr(o, rows, row_start, column, value, cols, one_triangle)
-        if (o%status == MOPLA_OK) o%status = c_sparse_create(o%ctx, c_loc(rows%csr), c_loc(options), A%ptr)
-        A%total_cols = rows%csr%cols
-        call conclude_operator(o, A, stat, errmsg)
-    end subroutine
-
-    subroutine mopla_sparse_replace_values(A, row_start, column, value, one_triangle, stat, errmsg)
-        type(mopla_operator), intent(in) :: A
-        class(*), intent(in), target :: row_start(:), column(:)
-        real(real64), intent(in), contiguous, target :: value(:)
-        logical, intent(in), optional :: one_triangle
-        integer, intent(out), optional :: stat
-        character(*), intent(inout), optional :: errmsg
-        type(described_rows), target :: rows
-        type(outcome) :: o
-        o = begin(A%ctx)
-        call describe_csr(o, rows, row_start, column, value, A%total_cols, one_triangle)
-        if (o%status == MOPLA_OK) o%status = c_sparse_replace_values(A%ptr, c_loc(rows%csr))
-        call conclude(o, stat, errmsg)
     end subroutine
 
     ! y = A x

@@ -10,7 +10,8 @@ module mopla_calls
             MOPLA_CALLBACK_FAILED, MOPLA_NOT_DEFINITE
     end enum
 
-    ! `ptr` is the C library's handle, for mixed programs. An object keeps its context alive.
+    ! `ptr` is the C library's handle, for mixed programs; the other components are not for users. An object
+    ! keeps its context alive.
     type :: mopla_context
         type(c_ptr) :: ptr = c_null_ptr
     end type
@@ -19,7 +20,7 @@ module mopla_calls
         type(c_ptr) :: ptr = c_null_ptr, ctx = c_null_ptr
         integer(c_int64_t) :: rows = 0, cols = 0 ! the lengths of this rank's y and x
         integer(c_int64_t) :: total_cols = 0
-        logical :: is_cholesky = .false.
+        logical :: is_cholesky = .false., one_triangle = .false.
     end type
 
     type :: mopla_solver
@@ -32,11 +33,6 @@ module mopla_calls
         type(c_ptr) :: ctx = c_null_ptr
         integer(c_int) :: status = MOPLA_OK
         character(160) :: fault = ''
-    end type
-
-    type :: described_rows
-        type(c_csr) :: csr
-        integer(c_int64_t), allocatable :: row_start(:), column(:)
     end type
 
     ! An input and an output as the library takes them: where they lie, or copied to the context's GPU.
@@ -119,7 +115,8 @@ contains
         type(c_operator_info), target :: info
         info = c_operator_info(c_sizeof(info), 0, 0, 0, 0)
         if (o%status == MOPLA_OK) o%status = c_operator_describe(A%ptr, c_loc(info))
-        if (o%status == MOPLA_OK) A = mopla_operator(A%ptr, o%ctx, info%rows, info%cols, A%total_cols, A%is_cholesky)
+        if (o%status == MOPLA_OK) A = mopla_operator(A%ptr, o%ctx, info%rows, info%cols, A%total_cols, A%is_cholesky, &
+                                                     A%one_triangle)
         call conclude(o, stat, errmsg)
     end subroutine
 
@@ -132,27 +129,21 @@ contains
         if (n > 0) address = c_loc(array)
     end function
 
-    ! A section with a stride is copied into `room`; any other array is read where it lies.
-    subroutine describe_indices(indices, room, at, bits)
+    ! They are contiguous, and are read where they lie.
+    subroutine describe_indices(indices, at, bits)
         class(*), intent(in), target :: indices(:)
-        integer(c_int64_t), allocatable, intent(out), target :: room(:)
         type(c_ptr), intent(out) :: at
         integer(c_int), intent(out) :: bits
-        at = c_null_ptr
-        bits = 0
+        integer(c_int64_t), save, target :: nothing = 0
+        at = c_loc(nothing)
+        bits = 64
         select type (indices)
         type is (integer(c_int32_t))
             bits = 32
-            if (size(indices) > 0 .and. is_contiguous(indices)) at = c_loc(indices(1))
-            if (.not. c_associated(at)) room = [int(indices, c_int64_t), 0_c_int64_t]
+            if (size(indices) > 0) at = c_loc(indices(1))
         type is (integer(c_int64_t))
-            bits = 64
-            if (size(indices) > 0 .and. is_contiguous(indices)) at = c_loc(indices(1))
-            if (.not. c_associated(at)) room = [indices, 0_c_int64_t]
+            if (size(indices) > 0) at = c_loc(indices(1))
         end select
-        if (.not. allocated(room)) return
-        at = c_loc(room)
-        bits = 64
     end subroutine
 
     ! -1 unless it is an integer of 32 or 64 bits.
@@ -167,9 +158,9 @@ contains
         end select
     end function
 
-    subroutine describe_csr(o, rows, row_start, column, value, cols, one_triangle)
+    subroutine describe_csr(o, csr, row_start, column, value, cols, one_triangle)
         type(outcome), intent(inout) :: o
-        type(described_rows), intent(out), target :: rows
+        type(c_csr), intent(out) :: csr
         class(*), intent(in), target :: row_start(:), column(:)
         real(c_double), intent(in), contiguous, target :: value(:)
         class(*), intent(in), optional :: cols
@@ -177,15 +168,12 @@ contains
         integer(c_int64_t) :: n, entries
         n = size(row_start, kind=c_int64_t) - 1
         entries = min(size(column, kind=c_int64_t), size(value, kind=c_int64_t))
-        associate (csr => rows%csr)
-            csr = c_csr(c_sizeof(csr), n, n, c_null_ptr, c_null_ptr, address(value, entries), 0, 0, 1, 0)
-            if (present(cols)) csr%cols = widened(cols)
-            if (present(one_triangle)) csr%triangles = merge(1, 0, one_triangle)
-            call describe_indices(row_start, rows%row_start, csr%row_start, csr%row_start_bits)
-            call describe_indices(column, rows%column, csr%column, csr%column_bits)
-            call require(o, n >= 0 .and. csr%cols >= 0 .and. csr%row_start_bits > 0 .and. csr%column_bits > 0, &
-                         'row_start, column and cols must be integers of 32 or 64 bits, and row_start not empty')
-        end associate
+        csr = c_csr(c_sizeof(csr), n, n, c_null_ptr, c_null_ptr, address(value, entries), 0, 0, 1, 0)
+        if (present(cols)) csr%cols = widened(cols)
+        if (present(one_triangle)) csr%triangles = merge(1, 0, one_triangle)
+        call describe_indices(row_start, csr%row_start, csr%row_start_bits)
+        call describe_indices(column, csr%column, csr%column_bits)
+        call require(o, n >= 0 .and. csr%cols >= 0, 'cols must be an integer from 0 up, and row_start not empty')
         if (o%status == MOPLA_OK) call require(o, widened(row_start(n + 1)) - 1 <= entries, &
                                                'column and value are shorter than the last of row_start calls for')
     end subroutine

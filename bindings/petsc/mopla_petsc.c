@@ -173,6 +173,36 @@ static PetscErrorCode destroy_matrix(Mat shell)
     return PetscFree(A);
 }
 
+/* A shell's own duplicate would share the packed matrix, and its copy would copy nothing. */
+static PetscErrorCode refuse_copy(Mat shell)
+{
+    SETERRQ(PetscObjectComm((PetscObject)shell), PETSC_ERR_SUP,
+            "A packed matrix cannot be copied: use MatCreateMopla or MatMoplaUpdate");
+}
+
+static PetscErrorCode duplicate(Mat shell, MatDuplicateOption values, Mat *copy)
+{
+    (void)values, (void)copy;
+    return refuse_copy(shell);
+}
+
+static PetscErrorCode copy_into(Mat shell, Mat other, MatStructure structure)
+{
+    (void)other, (void)structure;
+    return refuse_copy(shell);
+}
+
+static PetscErrorCode take_null_spaces(Mat aij, Mat packed)
+{
+    MatNullSpace space;
+    PetscCall(MatGetNullSpace(aij, &space));
+    PetscCall(MatSetNullSpace(packed, space));
+    PetscCall(MatGetTransposeNullSpace(aij, &space));
+    PetscCall(MatSetTransposeNullSpace(packed, space));
+    PetscCall(MatGetNearNullSpace(aij, &space));
+    return MatSetNearNullSpace(packed, space);
+}
+
 static PetscErrorCode make_halo(Mat aij, Mat other, const PetscInt *ghost_columns, packed_matrix *A)
 {
     PetscInt count;
@@ -236,7 +266,8 @@ PetscErrorCode MatMoplaUpdate(Mat packed, Mat aij)
     *A = fresh;
     PetscCall(MatAssemblyBegin(packed, MAT_FINAL_ASSEMBLY));
     PetscCall(MatAssemblyEnd(packed, MAT_FINAL_ASSEMBLY));
-    return MatPropagateSymmetryOptions(aij, packed);
+    PetscCall(MatPropagateSymmetryOptions(aij, packed));
+    return take_null_spaces(aij, packed);
 }
 
 static PetscErrorCode fill_shell(Mat shell, Mat aij)
@@ -247,6 +278,8 @@ static PetscErrorCode fill_shell(Mat shell, Mat aij)
     PetscCall(MatShellSetOperation(shell, MATOP_MULT, OPERATION(multiply)));
     PetscCall(MatShellSetOperation(shell, MATOP_MULT_TRANSPOSE, OPERATION(multiply_transposed)));
     PetscCall(MatShellSetOperation(shell, MATOP_GET_DIAGONAL, OPERATION(get_diagonal)));
+    PetscCall(MatShellSetOperation(shell, MATOP_DUPLICATE, OPERATION(duplicate)));
+    PetscCall(MatShellSetOperation(shell, MATOP_COPY, OPERATION(copy_into)));
     PetscCall(MatSetBlockSizesFromMats(shell, aij, aij));
     PetscCall(PetscContainerCreate(PETSC_COMM_SELF, &mark));
     PetscCall(PetscObjectCompose((PetscObject)shell, packed_key, (PetscObject)mark));

@@ -14,6 +14,8 @@ from ._errors import InputError, Status, error_for
 from ._inputs import Array, count
 from ._library import ApplyFunction, Monitor, WorkMonitor, library, mopla_context_options
 
+SIGNALS = [int(number) for number in signal.valid_signals()]
+
 
 def address_of(callback: Any) -> int | None:
     return ctypes.cast(callback, ctypes.c_void_p).value
@@ -65,16 +67,22 @@ class Guard:
 
     @contextmanager
     def over_interrupts(self) -> Iterator[None]:
-        """Python answers Ctrl-C as a monitor is entered, before any `try` in it."""
-        handler = signal.getsignal(signal.SIGINT)
-        if threading.current_thread() is not threading.main_thread() or not callable(handler):
-            yield
-            return
-        signal.signal(signal.SIGINT, lambda *s: handler(*s) if self.is_catching else self.run(handler, *s))
+        """Python runs a signal's handler as a monitor is entered, before any `try` in it."""
+        is_main = threading.current_thread() is threading.main_thread()
+        handlers = {number: h for number in SIGNALS if is_main and callable(h := signal.getsignal(number))}
+
+        def guarded(number: int, frame: Any) -> None:
+            handler = handlers[number]
+            handler(number, frame) if self.is_catching else self.run(handler, number, frame)
+
         try:
+            for number in handlers:
+                signal.signal(number, guarded)
             yield
         finally:
-            signal.signal(signal.SIGINT, handler)
+            for number, handler in handlers.items():
+                if signal.getsignal(number) is guarded:
+                    signal.signal(number, handler)
 
 
 class Context:
@@ -84,6 +92,8 @@ class Context:
         self.lock = threading.RLock()
         self.guard = guard = Guard()
         self.work_monitor = WorkMonitor(lambda _user, _done: guard.caught is not None)
+        if not isinstance(device, str | None):
+            raise TypeError(f"device is {device!r}, but must be a name such as 'cpu' or 'cuda:0'")
         self.settings = (device or "cpu", count(threads or 0, "threads", 2**31))
         options = mopla_context_options(device=self.settings[0].encode(), threads=self.settings[1])
         self.handle = Handle(self.lock, "context")

@@ -98,7 +98,7 @@ def cholesky(
     """Factor the positive definite matrix whose lower triangle is a's.
 
     norm(a - L @ L.T) <= accuracy * norm(a), and 0 asks for FP64. `arithmetic` is "fp64" or "mixed", and
-    `tiles` is "auto", "dense" or "low-rank".
+    `tiles` is "auto", "dense" or "low-rank". The factor may borrow `a`, which must not change before a solve.
     """
     context = Context(device, threads)
     options = cholesky_options(context, accuracy, arithmetic, tiles)
@@ -109,6 +109,7 @@ def solve(
     a: ArrayLike,
     b: ArrayLike,
     *,
+    lower: bool = False,
     assume_a: str = "gen",
     arithmetic: str = "fp64",
     device: str = "cpu",
@@ -116,9 +117,11 @@ def solve(
 ) -> Array:
     """x with a @ x = b to an FP64 backward error, by LU or, for assume_a="pos", by `cholesky`.
 
+    That reads the upper triangle, or the lower if `lower` is set.
     arithmetic="mixed" factors in FP32 or on tensor cores, and refines to the same accuracy.
     """
     if choice(assume_a, "assume_a", ["gen", "general", "pos", "positive definite"]) >= 2:
+        a = a if lower else np.transpose(a)
         return cholesky(a, arithmetic=arithmetic, device=device, threads=threads).solve(b)
     context, array = Context(device, threads), square_by_columns(a, symmetric=False)
     options = mopla_lu_options(

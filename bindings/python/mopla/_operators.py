@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from ._context import Context, Handle, address_of
+from ._errors import InputError
 from ._inputs import FORMATS, Array, Matrix, check_real, choice, count, describe_csr, real_vector
 from ._library import mopla_block_jacobi_options, mopla_csr, mopla_operator_info, mopla_sparse_options
 
@@ -37,9 +38,9 @@ class Operator(LinearOperator):
         return self._product("apply_transposed", x, self.shape[0], self.shape[1])
 
 
-def pack(context: Context, A: Matrix, storage: str) -> Handle:
+def pack(context: Context, A: Matrix, storage: str, name: str = "A") -> Handle:
     options = mopla_sparse_options(storage=choice(storage, "storage", FORMATS))
-    return context.create("operator", "sparse_create", context.handle, describe_csr(A), options)
+    return context.create("operator", "sparse_create", context.handle, describe_csr(A, name), options)
 
 
 class PackedMatrix(Operator):
@@ -94,10 +95,12 @@ class Operand:
 
 
 def operator_in(context: Context, A: Any, name: str, storage: str = "auto") -> Operand:
+    if storage != "auto" and hasattr(A, "matvec"):
+        raise InputError(f"storage is for a matrix that is yet to be packed, and {name} is an operator")
     if isinstance(A, Operator) and A._context is context:
         return Operand(A._handle, A.shape, isinstance(A, PackedMatrix))
     if not hasattr(A, "matvec"):
-        handle, info = pack(context, A, storage), mopla_operator_info()
+        handle, info = pack(context, A, storage, name), mopla_operator_info()
         context.call("operator_describe", handle, info)
         return Operand(handle, (info.rows, info.cols), True)
     linear = aslinearoperator(A)

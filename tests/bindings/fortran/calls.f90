@@ -61,6 +61,10 @@ contains
     end subroutine
 
     subroutine take_every_kind_of_index()
+        type :: edge
+            integer :: from, to
+        end type
+        type(edge) :: edges(7)
         integer :: pairs(2, 7)
         call mopla_sparse_create(ctx, int(row_start, int64), column, value, A, storage=MOPLA_FIXED32)
         call expect_product('64-bit row starts')
@@ -72,8 +76,15 @@ contains
         call expect_product('a section with a stride')
         call mopla_sparse_create(ctx, row_start, column, value(:6), A, stat=stat, errmsg=errmsg)
         call expect_failure(MOPLA_INVALID_INPUT, 'shorter')
-        call mopla_sparse_create(ctx, row_start, value, value, A, stat=stat, errmsg=errmsg)
-        call expect_failure(MOPLA_INVALID_INPUT, 'integers')
+        edges%from = 1
+        edges%to = column
+        call mopla_sparse_create(ctx, row_start, edges%to, value, A)
+        call expect_product('a component')
+        call mopla_sparse_create(ctx, [1, 2, 4], [1, 1, 2], value(:3), A, one_triangle=.true.)
+        call mopla_sparse_replace_values(A, [1_int64, 2_int64, 4_int64], [1_int64, 1_int64, 2_int64], answer)
+        call mopla_apply(A, answer(:2), x(:2))
+        call expect_near(x(:2), [5.0_real64, 8.0_real64], 'new values for one triangle')
+        call mopla_destroy(A)
         call mopla_sparse_create(ctx, row_start, column - 1, value, A, stat=stat, errmsg=errmsg)
         call expect_failure(MOPLA_INVALID_INPUT, 'column')
         call mopla_sparse_create(ctx, row_start, column, value, A, storage=MOPLA_FIXED32 + 1, stat=stat, errmsg=errmsg)

@@ -69,7 +69,13 @@ static PetscErrorCode products_agree(PetscInt cols)
     PetscCall(MatScale(aij, 3));
     PetscCall(MatSetOptionsPrefix(aij, "my_"));
     PetscCall(PetscOptionsSetValue(NULL, "-my_mat_mopla_storage", "FP32"));
+    MatNullSpace given, kept;
+    PetscCall(MatNullSpaceCreate(PETSC_COMM_WORLD, PETSC_TRUE, 0, NULL, &given));
+    PetscCall(MatSetNullSpace(aij, given));
     PetscCall(MatMoplaUpdate(packed, aij));
+    PetscCall(MatGetNullSpace(packed, &kept));
+    EXPECT(kept == given);
+    PetscCall(MatNullSpaceDestroy(&given));
     PetscCall(compare_products(aij, packed, 1e-3 * FLT_EPSILON, FLT_EPSILON));
     PetscCall(MatDestroy(&aij));
     return MatDestroy(&packed);
@@ -112,7 +118,7 @@ static PetscErrorCode preconditioners_agree(PCType type, bool from_packed)
 
 static PetscErrorCode faults_are_errors(void)
 {
-    Mat aij, dense, packed;
+    Mat aij, dense, packed, copy;
     PC pc;
     PetscCall(MatCreateSeqAIJ(PETSC_COMM_SELF, 2, 2, 1, NULL, &aij));
     PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
@@ -125,6 +131,7 @@ static PetscErrorCode faults_are_errors(void)
     EXPECT(MatMoplaUpdate(dense, aij) == PETSC_ERR_ARG_WRONG);
     PetscCall(MatCreateMopla(aij, &packed));
     EXPECT(MatScale(packed, 2) == PETSC_ERR_SUP);
+    EXPECT(MatDuplicate(packed, MAT_COPY_VALUES, &copy) == PETSC_ERR_SUP);
     PetscCall(PCCreate(PETSC_COMM_SELF, &pc));
     PetscCall(PCSetOperators(pc, aij, aij));
     PetscCall(PCSetMopla(pc));

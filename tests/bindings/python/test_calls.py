@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -94,6 +95,14 @@ def test_ctrl_c_ends_a_long_call(work):
         time.sleep(1)
         pytest.fail("the signal was lost")
     assert signal.signal(signal.SIGINT, handler) is signal.default_int_handler
+
+
+def test_an_exception_from_any_signal_reaches_the_caller():
+    handler = signal.signal(signal.SIGUSR1, lambda *_: sys.exit(3))
+    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGUSR1)).start()
+    with pytest.raises(SystemExit):
+        mopla.pagerank(ring(99), 1 - 1e-9, np.arange(99), 10**12, 1e-3)
+    signal.signal(signal.SIGUSR1, handler)
 
 
 def test_threads_can_share_an_operator():

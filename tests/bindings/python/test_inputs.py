@@ -69,7 +69,11 @@ def test_each_form_of_an_array_gives_the_answer_and_is_unchanged(form):
     skewed = DENSE + np.triu(DENSE, 1)
     arguments = a, b, x0, lower = form(DENSE), form(B), form(np.ones(3)), form(skewed)
     before = pickle.dumps(arguments)
-    for x in (mopla.cg(a, b, x0, rtol=1e-13)[0], mopla.solve(a, b), mopla.solve(lower, b, assume_a="pos")):
+    triangles = (
+        mopla.solve(lower, b, lower=True, assume_a="pos"),
+        mopla.solve(form(skewed.T), b, assume_a="pos"),
+    )
+    for x in (mopla.cg(a, b, x0, rtol=1e-13)[0], mopla.solve(a, b), *triangles):
         assert_allclose(x, [1, 2, 3], rtol=1e-10)
     assert_allclose(skewed @ mopla.solve(lower, b), B)
     assert pickle.dumps(arguments) == before
@@ -141,6 +145,12 @@ def test_complex_numbers_are_refused(call):
         (lambda: mopla.cg(DENSE[:2], B), mopla.InputError, "square"),
         (lambda: mopla.cg(DENSE, B, M=np.eye(2)), mopla.InputError, "preconditioner is 2 x 2"),
         (lambda: mopla.cg(DENSE, B, storage="fp8"), mopla.InputError, "one of auto, fp64"),
+        (
+            lambda: mopla.cg(mopla.PackedMatrix(DENSE), B, storage="fp32"),
+            mopla.InputError,
+            "yet to be packed",
+        ),
+        (lambda: mopla.cg(DENSE, B, device=0), TypeError, "cuda:0"),
         (lambda: mopla.cg(DENSE, B, threads=2**32 + 1), mopla.InputError, "threads"),
         (lambda: mopla.cg(DENSE, B, device="cuda:99"), mopla.MoplaError, "GPU|CUDA|driver"),
         (lambda: mopla.cg(mopla.PackedMatrix(DENSE), B, device="cuda"), mopla.InputError, "made for"),
