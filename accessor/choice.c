@@ -95,6 +95,11 @@ static mopla_status take_named(mopla_context *ctx, const mopla_plan_entry *e, en
     if (v == TOO_COARSE)
         return INVALID(ctx, "%s%s cannot meet the tolerance: drop one of them", name,
                        e->scale != 0 ? " at this scale" : "");
+    const double least = fmax(e->lowest, -e->highest);
+    if (!format_is_fixed(e->format) && !entry_has_tolerance(e) && least > 0 &&
+        rounded(e->format, chosen->scale, least) == 0)
+        return INVALID(ctx, "the range %g to %g is too wide for %s, which would store its small end as 0",
+                       e->lowest, e->highest, name);
     return MOPLA_OK;
 }
 

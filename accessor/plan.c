@@ -164,6 +164,8 @@ mopla_status mopla_plan_declare(mopla_context *ctx, const char *id, const mopla_
     plan_row *row;
     mopla_plan_entry entry;
     PASS(read_entry(ctx, id, given, &row, &entry));
+    if (entry.lowest == 0 && entry.highest == 0)
+        return INVALID(ctx, "the range of '%s' is 0 to 0: start its entry from MOPLA_PLAN_ENTRY_INIT", id);
     const char *difference = first_difference(&row->declared, &entry);
     if (difference && row->is_declared)
         return INVALID(ctx, "conflicting declarations of '%s': an earlier one has another %s", id,

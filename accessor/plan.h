@@ -73,8 +73,8 @@ mopla_status plan_check_matrix(mopla_context *ctx, const survey *values);
 /* ranges.c. Where a row's buffers leave their marks. */
 mopla_status plan_marks_of(mopla_context *ctx, const plan_row *row, mopla_side side, uint64_t **marks);
 
-/* mopla_plan_end_recording, which may leave alone the rows that have a range. */
+/* mopla_plan_end_recording, which may leave alone the rows whose range was not recorded. */
 mopla_status plan_end_recording(mopla_context *ctx, double margin, bool keeps_ranges);
-void plan_stop_recording(mopla_context *ctx); /* and keep nothing */
+void plan_stop_recording(mopla_context *ctx); /* if one has begun, and drop all marks */
 
 #endif

@@ -33,11 +33,12 @@ static mopla_status fetch_marks(mopla_context *ctx)
                            : ctx->backend->memory->wait(ctx);
 }
 
-static void clear_marks(mopla_context *ctx)
+static void clear_marks(mopla_context *ctx, int first, size_t rows)
 {
-    memset(ctx->plan->marks, 0, sizeof ctx->plan->marks);
+    for (int side = 0; side < SIDES; side++)
+        memset(ctx->plan->marks[side] + first, 0, rows * sizeof(row_marks));
     if (ctx->plan_marks)
-        ctx->backend->memory->zero(ctx, ctx->plan_marks, PLAN_ROWS * sizeof(row_marks));
+        ctx->backend->memory->zero(ctx, ctx->plan_marks + 2 * first, rows * sizeof(row_marks));
 }
 
 static mopla_status check_marks(mopla_context *ctx, const plan_row *row, mopla_side side)
@@ -68,11 +69,12 @@ mopla_status mopla_plan_check(mopla_context *ctx)
     mopla_status status = MOPLA_OK;
     PASS(plan_open(ctx));
     PASS(fetch_marks(ctx));
-    for (int k = 0; k < SIDES * ctx->plan->count && status == MOPLA_OK; k++)
+    for (int k = 0; k < SIDES * ctx->plan->count && status == MOPLA_OK; k++) {
         status = check_marks(ctx, &ctx->plan->rows[k / SIDES], (mopla_side)(k % SIDES));
-    /* A recording keeps them, so that its end fails too. */
-    if (status != MOPLA_OK && !ctx->plan->recording)
-        clear_marks(ctx);
+        /* A recording keeps them, so that its end fails too. */
+        if (status != MOPLA_OK && !ctx->plan->recording)
+            clear_marks(ctx, k / SIDES, 1);
+    }
     return status;
 }
 
@@ -121,14 +123,17 @@ static void take_range(precision_plan *plan, plan_row *row, double margin, bool 
     const mopla_plan_entry before = plan_entry_of(row);
     mopla_plan_entry *set = &row->set.entry;
     const double highest = fmax(row->recorded_highest[MOPLA_HOST], row->recorded_highest[MOPLA_DEVICE]);
-    if (isnan(highest) || (keeps_ranges && entry_has_range(&before)))
+    const bool was_recorded = row->set.mode == MOPLA_CLOSED_LOOP && entry_has_range(set);
+    if (isnan(highest) || (keeps_ranges && entry_has_range(&before) && !was_recorded))
         return;
     set->lowest = fmin(row->recorded_lowest[MOPLA_HOST], row->recorded_lowest[MOPLA_DEVICE]);
     set->highest = highest;
     widen(margin, set, before.absolute_tolerance);
     row->set.mode = MOPLA_CLOSED_LOOP;
     row->set.line = 0;
-    set->scale = keeps_ranges ? set->scale : 0;
+    set->scale = keeps_ranges && !was_recorded ? set->scale : 0;
+    if (entry_has_tolerance(set) && set->scale == 0) /* a written plan names the format for its old range */
+        set->format = MOPLA_AUTO;
 }
 
 static mopla_status check_ending(mopla_context *ctx, double margin)
@@ -157,7 +162,7 @@ done:
 void plan_stop_recording(mopla_context *ctx)
 {
     ctx->plan->recording = false;
-    clear_marks(ctx);
+    clear_marks(ctx, 0, PLAN_ROWS);
 }
 
 mopla_status mopla_plan_end_recording(mopla_context *ctx, double margin)

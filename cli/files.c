@@ -36,6 +36,8 @@ int check_files(const invocation *run, const char *const *inputs, size_t input_c
     }
     for (size_t i = 0; i < output_count; i++) {
         writing += is_standard_stream(outputs[i]);
+        if (is_same_file(outputs[i], run->operand) || is_same_file(outputs[i], run->plan))
+            return complain(EXIT_BAD_INPUT, "%s is an input, which a result would overwrite", outputs[i]);
         for (size_t other = 0; other < i; other++)
             if (is_same_file(outputs[i], outputs[other]))
                 return complain(EXIT_BAD_INPUT, "two results cannot both go to %s", outputs[i]);

@@ -86,7 +86,22 @@ static void print_help(const command_usage *usage, const flag *flags, int count)
     printf("\nExample: mopla %s\n", usage->example);
 }
 
-static int parse(const flag *flags, int count, int argc, char **argv)
+/* Tune takes its own flags, and the common ones, only in full. A flag that names a format would hold in the
+ * reference too. */
+static int check_tunable(const flag *f, bool is_common)
+{
+    if (f->type == FLAG_FORMAT || strcmp(f->name, "accuracy") == 0)
+        return complain(EXIT_BAD_INPUT, "tune chooses --%s itself: --plan gives it a plan to start from",
+                        f->name);
+    if (is_common || strcmp(f->name, "out") == 0 || strcmp(f->name, "plot") == 0)
+        return complain(EXIT_BAD_INPUT, "under tune, write --%s in full", f->name);
+    if (strcmp(f->name, "errors-out") == 0)
+        return complain(EXIT_BAD_INPUT, "tune writes no --%s", f->name);
+    return EXIT_DONE;
+}
+
+/* The first `own` flags are the command's. */
+static int parse(const flag *flags, int own, int count, int argc, char **argv)
 {
     struct option options[MAX_FLAGS + 1] = {0};
     for (int i = 0; i < count; i++)
@@ -101,9 +116,10 @@ static int parse(const flag *flags, int count, int argc, char **argv)
         if (code == '?')
             return complain(EXIT_BAD_INPUT, "unknown flag '%s': see mopla %s --help", argv[optind - 1],
                             argv[0]);
-        const int exit_status = set_flag(&flags[code == 'h' ? count - 1 : code - FIRST_FLAG_CODE], optarg);
-        if (exit_status != EXIT_DONE)
-            return exit_status;
+        const int index = code == 'h' ? count - 1 : code - FIRST_FLAG_CODE;
+        if (trial_invocation())
+            PASS_EXIT(check_tunable(&flags[index], index >= own));
+        PASS_EXIT(set_flag(&flags[index], optarg));
     }
     if (argc - optind > 1)
         return complain(EXIT_BAD_INPUT, "'%s' is one argument too many: see mopla %s --help",
@@ -154,7 +170,7 @@ int invocation_end(invocation *run, int exit_status)
 /* A command's own flags, and then those of all. --help is the last. */
 typedef struct flag_list {
     flag flags[MAX_FLAGS];
-    int count;
+    int own, count;
     bool help;
     const char *grid;
 } flag_list;
@@ -173,6 +189,7 @@ static void list_flags(const command_usage *usage, invocation *run, flag_list *l
     *list = (flag_list){0};
     for (const flag *f = usage->flags; f && f->name; f++)
         list->flags[list->count++] = *f;
+    list->own = list->count;
     if (ranks_use_mpi && usage->ranks > SHARED_ROWS)
         list->flags[list->count++] = (flag){"grid", "PxQ", FLAG_TEXT, &list->grid,
                                             .help = "how the ranks are laid out (as square as they can be)"};
@@ -204,7 +221,7 @@ bool invocation_begin(invocation *run, const command_usage *usage, int argc, cha
     flag_list list;
     *run = tuning ? *tuning : (invocation){0};
     list_flags(usage, run, &list);
-    *exit_status = parse(list.flags, list.count, argc, argv);
+    *exit_status = parse(list.flags, list.own, list.count, argc, argv);
     if (*exit_status == EXIT_DONE && list.help)
         print_help(usage, list.flags, list.count);
     if (*exit_status != EXIT_DONE || list.help)

@@ -92,10 +92,20 @@ static mopla_status run_command(void *user, mopla_trial *measures)
     return t->exit_status == EXIT_DONE ? t->status : MOPLA_CANCELLED;
 }
 
+/* It may replace the plan that it starts from; but not the solution, if `tune` was put before an old command.
+ */
+static int check_plan_path(const invocation *run, const char *out)
+{
+    if (out && (strcasestr(out, ".mtx") || strcasestr(out, ".csv") || strcasestr(out, ".json")))
+        return complain(EXIT_BAD_INPUT, "tune's --out is a plan, such as plan.yaml, and %s looks like data",
+                        out);
+    return check_files(&(invocation){.json = run->json}, NULL, 0, &out, 1);
+}
+
 static int tune(const invocation *run, const tune_request *request, trial *t)
 {
     PASS_EXIT(ranks_agree(check_plot_path(request->plot, request->out)));
-    PASS_EXIT(ranks_agree(check_files(run, NULL, 0, &request->out, 1)));
+    PASS_EXIT(ranks_agree(check_plan_path(run, request->out)));
     t->run = *run;
     t->run.quiet = true;
     t->run.json = false;

@@ -60,8 +60,10 @@ void print_tune_summary(FILE *stream, const tune_request *request, const mopla_t
             plan_text(tuning, chosen).text);
     if (chosen == AS_IT_STOOD)
         fprintf(stream, ", as no other plan was clearly faster.\n");
+    else if (!(candidate_at(tuning, AS_IT_STOOD).error <= request->options.max_error))
+        fprintf(stream, ", which the starting plan is not.\n");
     else
-        fprintf(stream, ", at %.2f times the speed of auto.\n",
+        fprintf(stream, ", at %.2f times the speed of the starting plan.\n",
                 candidate_at(tuning, AS_IT_STOOD).seconds / candidate_at(tuning, chosen).seconds);
     if (!request->out)
         fprintf(stream, "--out PLAN.yaml saves it, for --plan.\n");
@@ -138,7 +140,8 @@ int plot_front(const invocation *run, const tune_request *request, const mopla_t
     write_front(script, tuning);
     const double bound = fmax(request->options.max_error, plotted_zero);
     fprintf(script,
-            "set logscale x\nset format x '%%.0e'\nset grid\nset key below\nset xrange [%g:%g]\nset yrange "
+            "set logscale x\nset format x '%%.0e'\nset grid\nset key below height 1\nset xrange [%g:%g]\nset "
+            "yrange "
             "[0:%g]\n"
             "set xlabel 'error against FP64 storage (0 is drawn at %g)'\nset ylabel 'seconds'\n"
             "set arrow from %e, graph 0 to %e, graph 1 nohead dashtype 2 linecolor 'gray40'\n"

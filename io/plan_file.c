@@ -42,10 +42,14 @@ static mopla_status refuse_syntax(text_file *text, const yaml_parser_t *parser)
     text->line_number = (int64_t)parser->problem_mark.line + 1;
     for (size_t i = 0; parser->error == YAML_READER_ERROR && i < parser->problem_offset; i++)
         text->line_number += text->next[i] == '\n';
+    const char *line = text->next;
+    for (int64_t k = 1; k < text->line_number && line < text->end; line++)
+        k += *line == '\n';
+    while (line < text->end && *line == ' ')
+        line++;
     return TEXT_ERROR(text, "malformed YAML: %s%s%s%s", parser->problem, parser->context ? " " : "",
                       parser->context ? parser->context : "",
-                      memchr(text->next, '\t', (size_t)(text->end - text->next)) ? " (tabs cannot indent)"
-                                                                                 : "");
+                      line < text->end && *line == '\t' ? " (tabs cannot indent)" : "");
 }
 
 /* Before the tree is built, which takes quadratic time in the depth. */
@@ -230,7 +234,9 @@ static mopla_status read_document(reader *r)
     if (!map || (map->type == YAML_SCALAR_NODE && map->data.scalar.length == 0))
         return MOPLA_OK;
     if (map->type != YAML_MAPPING_NODE)
-        return NODE_ERROR(r, map, "buffers needs a line for each id, such as 'matrix: fp32', without a dash");
+        return NODE_ERROR(
+            r, map,
+            "buffers needs a line for each id, such as 'matrix: fp32', with that space and without a dash");
     for (const yaml_node_pair_t *pair = map->data.mapping.pairs.start; pair < map->data.mapping.pairs.top;
          pair++)
         PASS(read_buffer(r, node_at(r, pair->key), node_at(r, pair->value)));

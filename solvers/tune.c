@@ -13,7 +13,7 @@
 enum { RUNGS = 5, AS_IT_STOOD = RUNGS, FINALISTS = 3 };
 enum { ALL_FP64, ALL_AS_THEY_STOOD }; /* the first candidates */
 
-static const double least_gain = 0.03, patience = 3, patience_seconds = 0.1;
+static const double least_gain = 0.03, patience = 3, patience_seconds = 0.1, unset_error = -1;
 
 typedef struct rung {
     mopla_format format;
@@ -57,6 +57,7 @@ struct mopla_tuning {
     tuned_id ids[PLAN_ROWS];
     int id_count, count;
     candidate *candidates, *best; /* the second is NULL until one has met the error */
+    char fp64_failure[MESSAGE_BYTES];
 };
 
 void mopla_tune_options_init(mopla_tune_options *options, size_t size)
@@ -71,16 +72,21 @@ static void apply(const mopla_tuning *t, const candidate *c)
         const tuned_id *id = &t->ids[k];
         setting *set = &id->row->set;
         *set = (setting){MOPLA_CLOSED_LOOP, 0, id->stood.entry};
-        if (c->rungs[k] == AS_IT_STOOD)
-            continue;
-        const rung r = id->ladder[c->rungs[k]];
-        set->entry = (mopla_plan_entry){sizeof set->entry,
-                                        set->entry.lowest,
-                                        set->entry.highest,
-                                        r.accuracy_text ? r.accuracy : NAN,
-                                        NAN,
-                                        r.format,
-                                        0};
+        if (c->rungs[k] != AS_IT_STOOD) {
+            const rung r = id->ladder[c->rungs[k]];
+            set->entry = (mopla_plan_entry){sizeof set->entry,
+                                            set->entry.lowest,
+                                            set->entry.highest,
+                                            r.accuracy_text ? r.accuracy : NAN,
+                                            NAN,
+                                            r.format,
+                                            0};
+        }
+        /* FP64 needs no range, and a recorded one would only refuse other inputs. */
+        const mopla_plan_entry entry = plan_entry_of(id->row);
+        if (id->ladder == for_callers && id->stood.mode == MOPLA_CLOSED_LOOP &&
+            (entry.format == MOPLA_FP64 || !entry_has_precision(&entry)))
+            set->entry.lowest = set->entry.highest = NAN;
     }
 }
 
@@ -103,18 +109,25 @@ static mopla_status run_work(const mopla_tuning *t, mopla_trial *trial, mopla_st
     const mopla_status checked = mopla_plan_check(ctx);
     *outcome = context_agree(ctx, own != MOPLA_OK ? FAILURE(ctx, own, "%s", message) : checked);
     trial->seconds = greatest(ctx, trial->seconds >= 0 ? trial->seconds : elapsed);
+    if (*outcome == MOPLA_OK && !trial->is_reference)
+        PASS(context_agree(ctx, trial->error == unset_error
+                                    ? INVALID(ctx, "the function did not set trial->error")
+                                    : MOPLA_OK));
     trial->error = *outcome == MOPLA_OK ? greatest(ctx, trial->error) : INFINITY;
     if (*outcome == MOPLA_CANCELLED && greatest(ctx, elapsed) < limit)
         return MOPLA_CANCELLED;
     return context_agree(ctx, plan_check_no_buffers(ctx));
 }
 
-static mopla_status run_candidate(const mopla_tuning *t, candidate *c, double time_limit)
+static mopla_status run_candidate(mopla_tuning *t, candidate *c, double time_limit)
 {
-    mopla_trial trial = {sizeof trial, 0, time_limit, NAN, NAN};
+    mopla_trial trial = {sizeof trial, 0, time_limit, unset_error, NAN};
     mopla_status outcome;
     apply(t, c);
     PASS(run_work(t, &trial, &outcome));
+    plan_stop_recording(t->ctx); /* the next run must not meet this one's marks */
+    if (c == &t->candidates[ALL_FP64] && outcome != MOPLA_OK)
+        memcpy(t->fp64_failure, t->ctx->message, MESSAGE_BYTES);
     c->info.status = c->info.status == MOPLA_OK ? outcome : c->info.status;
     c->info.error = fmax(c->info.error, trial.error);
     c->info.seconds = trial.seconds;
@@ -172,6 +185,8 @@ static mopla_status search(mopla_tuning *t)
     PASS(try_plan(t, &draft, &good));
     memset(draft.rungs, AS_IT_STOOD, sizeof draft.rungs);
     PASS(try_plan(t, &draft, &good));
+    if (!t->best && t->candidates[ALL_FP64].info.status != MOPLA_OK)
+        return FAILURE(t->ctx, t->candidates[ALL_FP64].info.status, "%s", t->fp64_failure);
     if (!t->best)
         return FAILURE(t->ctx, MOPLA_NOT_CONVERGED, "even FP64 storage misses the error of %g, with %g",
                        t->options.max_error, t->candidates[ALL_FP64].info.error);
@@ -352,6 +367,8 @@ const char *mopla_tuning_choice(const mopla_tuning *t, int64_t index, int64_t k)
     if (!mopla_tuning_id(t, k) || index < 0 || index >= t->count)
         return NULL;
     const int r = t->candidates[index].rungs[k];
-    const rung chosen = r == AS_IT_STOOD ? (rung){.format = MOPLA_AUTO} : t->ids[k].ladder[r];
+    if (r == AS_IT_STOOD)
+        return entry_has_precision(&t->ids[k].stood.entry) ? "given" : "auto";
+    const rung chosen = t->ids[k].ladder[r];
     return chosen.accuracy_text ? chosen.accuracy_text : mopla_format_name(chosen.format);
 }

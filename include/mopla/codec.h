@@ -242,7 +242,9 @@ MOPLA_INLINE void mopla_store(mopla_format format, int planes, const mopla_view 
         break;                                      \
     }
 
-/** An integer above 0 that rises with the value. NaN's is the greatest. */
+/** The next few serve mopla_put, and are not for direct use.
+ *
+ *  An integer above 0 that rises with the value. NaN's is the greatest. */
 MOPLA_INLINE uint64_t mopla_codec_order(double value)
 {
     const uint64_t bits = mopla_codec_bits_of(value), sign = (uint64_t)1 << 63;

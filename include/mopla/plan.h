@@ -59,7 +59,7 @@ MOPLA_API mopla_status mopla_plan_begin_recording(mopla_context *ctx);
 MOPLA_API mopla_status mopla_plan_end_recording(mopla_context *ctx, double margin);
 
 /** Wait for the context's stream, and return MOPLA_OVERFLOW if a value outside its range, or not finite, has
- *  been put into any of this rank's buffers since the last check. */
+ *  been put into any of this rank's buffers and has not been reported. Each call reports one id. */
 MOPLA_API mopla_status mopla_plan_check(mopla_context *ctx);
 
 typedef enum mopla_side { MOPLA_HOST = 0, MOPLA_DEVICE } mopla_side;

@@ -38,6 +38,10 @@ typedef struct mopla_tuning mopla_tuning;
 /** Try plans for the ids that the work uses, at most five for each id and seven more, and leave the best in
  *  the context. The plan as it stood is one of them, and is kept unless another is faster by 3% or it misses
  *  the error. On failure the plan is unchanged; MOPLA_NOT_CONVERGED means that not even FP64 met the error.
+ *
+ *  No buffer may exist. Only max_error bounds the formats: declared tolerances do not. A format that a
+ * solver's options name is not tuned, and holds in the reference too.
+ *
  *  options and tuning may be NULL. On several ranks all call it, and the largest time and error count. */
 MOPLA_API mopla_status mopla_tune(mopla_context *ctx, mopla_trial_function work, void *user,
                                   const mopla_tune_options *options, mopla_tuning **tuning);
@@ -63,8 +67,9 @@ MOPLA_API int64_t mopla_tuning_count(const mopla_tuning *tuning);
 MOPLA_API mopla_status mopla_tuning_describe(const mopla_tuning *tuning, int64_t candidate,
                                              mopla_candidate *info);
 
-/** Id k of those that were tuned, and a candidate's choice for it: "auto" for the plan as it stood, a
- * format's name, or an accuracy. NULL past the last. They last as long as the tuning. */
+/** Id k of those that were tuned, and a candidate's choice for it: a format's name, an accuracy, or for the
+ * plan as it stood "given" if that set one and otherwise "auto". NULL past the last. They last as long as the
+ * tuning. */
 MOPLA_API const char *mopla_tuning_id(const mopla_tuning *tuning, int64_t k);
 MOPLA_API const char *mopla_tuning_choice(const mopla_tuning *tuning, int64_t candidate, int64_t k);
 

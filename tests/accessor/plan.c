@@ -235,8 +235,41 @@ START_TEST(the_solvers_obey_it_unless_their_options_name_a_format)
           "plan, line 3: buffer 'matrix': the value 0.5 is outside its planned range, 1 to 4");
 }
 
+START_TEST(each_id_with_a_stray_value_is_reported)
+{
+    OK(mopla_plan_read(ctx,
+                       write_file("plan", "version: 1\nbuffers: {p: {range: [1, 2]}, q: {range: [1, 2]}}")));
+    for (int k = 0; k < 2; k++) {
+        mopla_buffer *buffer = buffer_of(k ? "q" : "p", 1);
+        mopla_buffer_view view = MOPLA_BUFFER_VIEW_INIT;
+        OK(mopla_buffer_get_view(buffer, MOPLA_HOST, &view));
+        mopla_put(&view, 0, 500);
+        mopla_buffer_destroy(buffer);
+    }
+    FAILS(mopla_plan_check(ctx), MOPLA_OVERFLOW, "'p'");
+    FAILS(mopla_plan_check(ctx), MOPLA_OVERFLOW, "'q'");
+    OK(mopla_plan_check(ctx));
+}
+
+START_TEST(a_new_range_gets_a_format_that_holds_it)
+{
+    const mopla_plan_entry too_wide = {sizeof too_wide, 1e-20, 1e20, NAN, NAN, MOPLA_FP16, 0};
+    FAILS(mopla_plan_set(ctx, "p", &too_wide), MOPLA_INVALID_INPUT, "too wide for fp16");
+    FAILS(mopla_plan_declare(ctx, "p", &(mopla_plan_entry){sizeof too_wide, .tolerance = 0.1}),
+          MOPLA_INVALID_INPUT, "0 to 0");
+    OK(mopla_plan_read(
+        ctx,
+        write_file("plan", "version: 1\nbuffers: {p: {range: [1, 2], tolerance: 1e-3, format: fixed16}}")));
+    OK(mopla_plan_begin_recording(ctx));
+    OK(put_values("p", 2, VECTOR(1e-9, 1e9), NULL));
+    OK(mopla_plan_end_recording(ctx, 0.1));
+    ck_assert_int_eq(planned("p").format, MOPLA_FP32);
+}
+
 void add_plan_tests(TCase *tests)
 {
+    tcase_add_test(tests, each_id_with_a_stray_value_is_reported);
+    tcase_add_test(tests, a_new_range_gets_a_format_that_holds_it);
     tcase_add_test(tests, the_narrowest_format_that_meets_the_tolerance_is_chosen);
     tcase_add_test(tests, every_value_of_a_random_range_keeps_its_tolerance);
     tcase_add_test(tests, the_branchless_encoder_gives_the_same_codes);

@@ -6,14 +6,14 @@ enum { IDS = 6 };
 typedef struct model {
     mopla_context *ctx;
     int runs, cancel_at;
-    double fixed_seconds, error_floor;
+    double fixed_seconds, error_floor, offset;
 } model;
 
 /* Buffer k takes time by its bytes, and its rounding errors count 10^-2k. */
 static mopla_status work(void *user, mopla_trial *trial)
 {
     model *m = user;
-    const double values[] = {0.1, 0.7, 1.0 / 3};
+    const double values[] = {0.1, 0.7 + m->offset, 1.0 / 3};
     if (++m->runs == m->cancel_at)
         return MOPLA_CANCELLED;
     trial->seconds = m->fixed_seconds;
@@ -88,6 +88,34 @@ START_TEST(a_gain_within_the_noise_and_a_failure_leave_the_plan_as_it_was)
     ck_assert(bits_of("e") == 64 && bits_of("f") == 32);
 }
 
+START_TEST(tuning_again_records_the_ranges_again_and_fp64_has_none)
+{
+    mopla_tune_options options = MOPLA_TUNE_OPTIONS_INIT;
+    options.max_error = 1e-10;
+    OK(mopla_tune(ctx, work, &(model){.ctx = ctx}, &options, NULL));
+    OK(mopla_tune(ctx, work, &(model){ctx, .offset = 2}, &options, NULL));
+    mopla_plan_info wide = MOPLA_PLAN_INFO_INIT, narrow = wide;
+    OK(mopla_plan_describe(ctx, "a", &wide));
+    OK(mopla_plan_describe(ctx, "f", &narrow));
+    ck_assert(wide.format == MOPLA_FP64 && isnan(wide.highest) && narrow.highest > 2.7);
+}
+
+/* `user` is the status of each run after the reference. */
+static mopla_status careless_work(void *user, mopla_trial *trial)
+{
+    mopla_buffer *buffer;
+    STEP(mopla_buffer_create(ctx, "a", 1, &buffer));
+    mopla_buffer_destroy(buffer);
+    return trial->is_reference ? MOPLA_OK : *(mopla_status *)user;
+}
+
+START_TEST(a_fault_of_the_function_is_not_blamed_on_precision)
+{
+    FAILS(mopla_tune(ctx, careless_work, &(mopla_status){MOPLA_OK}, NULL, NULL), MOPLA_INVALID_INPUT,
+          "did not set");
+    ck_assert(mopla_tune(ctx, careless_work, &(mopla_status){MOPLA_SINGULAR}, NULL, NULL) == MOPLA_SINGULAR);
+}
+
 static mopla_status whole_job(model *m)
 {
     STEP(mopla_context_create(&target, &m->ctx));
@@ -119,5 +147,7 @@ void add_tune_tests(TCase *tests)
 {
     tcase_add_test(tests, it_finds_the_best_of_half_a_million_plans_in_a_few_dozen_runs);
     tcase_add_test(tests, a_gain_within_the_noise_and_a_failure_leave_the_plan_as_it_was);
+    tcase_add_test(tests, tuning_again_records_the_ranges_again_and_fp64_has_none);
+    tcase_add_test(tests, a_fault_of_the_function_is_not_blamed_on_precision);
     tcase_add_test(tests, each_failed_allocation_is_reported_and_leaks_nothing);
 }
