@@ -30,8 +30,8 @@ add_library(mopla SHARED
     dense/low_rank/compress.c dense/low_rank/gram.c dense/low_rank/pair.c dense/low_rank/update.c
     dense/lu/elimination.c dense/lu/exchange.c dense/lu/lu.c dense/lu/share.c dense/lu/storage.c
     dense/lu/substitution.c dense/lu/update.c
-    sparse/as_dense.c sparse/border.c sparse/builder.c sparse/bundles.c sparse/import.c sparse/jacobi.c sparse/matrix.c sparse/panel.c
-    sparse/partition.c sparse/pattern.c sparse/relaxation.c sparse/replace.c sparse/resident.c sparse/row_sums.c
+    sparse/as_dense.c sparse/border.c sparse/builder.c sparse/bundles.c sparse/import.c sparse/jacobi.c sparse/matrix.c sparse/mirror.c
+    sparse/panel.c sparse/partition.c sparse/pattern.c sparse/relaxation.c sparse/replace.c sparse/resident.c sparse/row_sums.c
     sparse/rows.c sparse/run_matrix.c sparse/shape.c sparse/smoother.c sparse/split.c
     sparse/symmetry.c sparse/values.c sparse/wrapped.c
     graph/arcs.c graph/deal.c graph/graph.c graph/order.c graph/placing.c

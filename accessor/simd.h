@@ -1,9 +1,9 @@
 /* Eight doubles at a time, on the instruction set that the file is compiled for.
  *
  * Each set's header supplies the type `vec` and, as vec_...: splat, load, store, add, mul, fma (a b + c),
- * has_nan, gather (from eight offsets), widen (eight codes of a format, unscaled) and add_digits (one more
- * plane of a segmented array). Loads need no alignment. The x86 sets also have their own operations on
- * halves. */
+ * has_nan, splice (the last `turn` lanes from b), gather (from eight offsets), widen (eight codes of a
+ * format, unscaled) and add_digits (one more plane of a segmented array). Loads need no alignment. The x86
+ * sets also have their own operations on halves. */
 #ifndef MOPLA_ACCESSOR_SIMD_H
 #define MOPLA_ACCESSOR_SIMD_H
 
@@ -54,6 +54,38 @@ __attribute__((noinline, unused)) static vec vec_read_any(const mopla_view *view
 MOPLA_INLINE vec vec_read(mopla_format format, int planes, const mopla_view *view, int64_t i)
 {
     return format == MOPLA_AUTO ? vec_read_any(view, i) : vec_read_known(format, planes, view, i);
+}
+
+/* The first LANES - turn codes from `low`, and the others from the same lanes of `high`. */
+#define RETURN_SPLICED(type, use)                                                   \
+    do {                                                                            \
+        static const type from_low[2 * LANES] = {-1, -1, -1, -1, -1, -1, -1, -1};   \
+        type __attribute__((vector_size(LANES * sizeof(type)))) first, codes, mask; \
+        memcpy(&first, low, sizeof first);                                          \
+        memcpy(&codes, high, sizeof codes);                                         \
+        memcpy(&mask, from_low + turn, sizeof mask);                                \
+        codes ^= (codes ^ first) & mask;                                            \
+        return use;                                                                 \
+    } while (0)
+
+MOPLA_INLINE vec vec_widen_spliced(mopla_format format, const void *low, const void *high, int turn)
+{
+    if (mopla_codec_bytes(format) == 2)
+        RETURN_SPLICED(int16_t, vec_widen(format, &codes));
+    if (mopla_codec_bytes(format) == 4)
+        RETURN_SPLICED(int32_t, vec_widen(format, &codes));
+    return vec_splice(vec_load(low), vec_load(high), turn);
+}
+
+/* vec_read, of values that are spliced likewise. */
+MOPLA_INLINE vec vec_read_spliced(mopla_format format, int planes, const mopla_view *view, int64_t low,
+                                  int64_t high, int turn)
+{
+    if (format == MOPLA_AUTO || planes > 1)
+        return vec_splice(vec_read(format, planes, view, low), vec_read(format, planes, view, high), turn);
+    const vec value = vec_widen_spliced(format, code_address(format, view->data, low),
+                                        code_address(format, view->data, high), turn);
+    return mopla_codec_is_scaled(format) ? vec_mul(value, vec_splat(view->scale)) : value;
 }
 
 /* Codes at[0] to at[7] of an array, unscaled. Building them in a register avoids a load that must wait for

@@ -56,6 +56,13 @@ MOPLA_INLINE bool vec_has_nan(vec a)
     return _mm256_movemask_pd(_mm256_cmp_pd(a.low, a.high, _CMP_UNORD_Q)) != 0;
 }
 
+MOPLA_INLINE vec vec_splice(vec a, vec b, int turn)
+{
+    static const double from_a[2 * LANES] = {-1, -1, -1, -1, -1, -1, -1, -1};
+    const vec mask = vec_load(from_a + turn);
+    return (vec){_mm256_blendv_pd(b.low, a.low, mask.low), _mm256_blendv_pd(b.high, a.high, mask.high)};
+}
+
 /* Scalar loads: the gather instruction is microcoded on AMD's cores and on Intel's patched ones. */
 MOPLA_INLINE vec vec_gather(const double *x, const int64_t at[LANES])
 {

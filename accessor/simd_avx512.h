@@ -53,6 +53,11 @@ MOPLA_INLINE bool vec_has_nan(vec a)
     return _mm512_cmp_pd_mask(a, a, _CMP_UNORD_Q) != 0;
 }
 
+MOPLA_INLINE vec vec_splice(vec a, vec b, int turn)
+{
+    return _mm512_mask_blend_pd((__mmask8)(0xff >> turn), b, a);
+}
+
 MOPLA_INLINE vec vec_gather(const double *x, const int64_t at[LANES])
 {
     return _mm512_set_pd(x[at[7]], x[at[6]], x[at[5]], x[at[4]], x[at[3]], x[at[2]], x[at[1]], x[at[0]]);

@@ -51,6 +51,12 @@ MOPLA_INLINE bool vec_has_nan(vec a)
     return isnan(vmaxvq_f64(vmaxq_f64(vmaxq_f64(a.pair[0], a.pair[1]), vmaxq_f64(a.pair[2], a.pair[3]))));
 }
 
+MOPLA_INLINE vec vec_splice(vec a, vec b, int turn)
+{
+    static const int64_t from_a[2 * LANES] = {-1, -1, -1, -1, -1, -1, -1, -1};
+    RETURN_PAIRS(vbslq_f64(vreinterpretq_u64_s64(vld1q_s64(from_a + turn + 2 * i)), a.pair[i], b.pair[i]));
+}
+
 MOPLA_INLINE vec vec_gather(const double *x, const int64_t at[LANES])
 {
     RETURN_PAIRS(vcombine_f64(vld1_f64(x + at[2 * i]), vld1_f64(x + at[2 * i + 1])));

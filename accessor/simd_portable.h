@@ -52,6 +52,11 @@ MOPLA_INLINE bool vec_has_nan(vec a)
     return found;
 }
 
+MOPLA_INLINE vec vec_splice(vec a, vec b, int turn)
+{
+    RETURN_LANES(i + turn < LANES ? a.lane[i] : b.lane[i]);
+}
+
 MOPLA_INLINE vec vec_gather(const double *x, const int64_t at[LANES])
 {
     RETURN_LANES(x[at[i]]);

@@ -73,7 +73,7 @@ MOPLA_INLINE void pack_slices(mopla_format format, int planes, const csr_job job
         for (int plane = 0; plane < planes; plane++)
             memset((char *)job.values.data +
                        (plane * job.values.plane_stride / LANES + s.value_start) * step_bytes,
-                   0, (size_t)(step_bytes * s.width * s.group));
+                   0, (size_t)(step_bytes * (s.width - s.mirrored) * s.group));
         for (int lane = 0; lane < s.lanes; lane++)
             for (int member = 0; member < s.group; member++) {
                 const slice_row r = slice_row_at(job.pattern, &s, lane, member);

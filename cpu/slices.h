@@ -84,6 +84,14 @@ MOPLA_INLINE int64_t prefetch_band(const slice *s, const double *x, int64_t curs
     return cursor;
 }
 
+/* `first` is the place of the slice's first value. */
+MOPLA_INLINE vec read_mirror(mopla_format format, int planes, int group, const mopla_view *values,
+                             int64_t first, step_mirror m, int member)
+{
+    const int64_t at = first + member * group * LANES;
+    return vec_read_spliced(format, planes, values, at + m.low, at + m.high, mirror_turn(m));
+}
+
 /* The slice's rows of A x, by member of the group. */
 MOPLA_INLINE void sum_slice(mopla_format format, int planes, column_kind columns, int group,
                             const sliced *pattern, const mopla_view *values, const slice *s, const double *x,
@@ -94,7 +102,16 @@ MOPLA_INLINE void sum_slice(mopla_format format, int planes, column_kind columns
     const bool gathers_from_cache = columns == COLUMNS_NARROW && format != MOPLA_FP64;
     int64_t at = (int64_t)s->value_start * LANES;
     sums[0] = sums[1] = sums[2] = vec_splat(0);
-    for (int64_t step = 0, width = s->width; step < width; step++) {
+    int64_t step = 0;
+    for (const int64_t mirrored = s->mirrored; columns == COLUMNS_STRIDED && step < mirrored; step++) {
+        const step_mirror m = slice_mirrors(s, indices)[step];
+        const vec operand = load_x(columns, group, indices, step, x);
+#pragma GCC unroll 3
+        for (int member = 0; member < group; member++)
+            sums[member] =
+                vec_fma(read_mirror(format, planes, group, values, at, m, member), operand, sums[member]);
+    }
+    for (const int64_t width = s->width; step < width; step++) {
         if (gathers_from_cache)
             prefetch_stream(true, indices + step * LANES * sizeof(uint16_t));
         const vec operand = load_x(columns, group, indices, step, x);

@@ -7,8 +7,13 @@
 
 enum { LEAST_SHARE = 2048 }; /* in steps */
 
+/* Not a measure of work, which new values may change. */
+typedef struct place {
+    int64_t part, unit;
+} place;
+
 typedef struct share {
-    int64_t begin, end; /* of all the parts' work */
+    place begin, end;
     column_span windows[WINDOWS];
     double *images[WINDOWS];
 } share;
@@ -32,16 +37,26 @@ static const layout_kernels *layout_of(const matrix_part *part)
                                          : &ISA_NAME(csr_layout);
 }
 
-/* The share's units of a part, whose work begins at *start. Moves that on to the next part. */
-static unit_range units_of(const share *mine, const matrix_part *part, int64_t *start)
+/* The first unit that starts at or after this much of all the parts' work. */
+static place place_at(const stored_rows *A, int64_t work)
 {
-    const layout_kernels *layout = layout_of(part);
-    const int64_t work = layout->work(part), begin = mine->begin - *start, end = mine->end - *start;
-    *start += work;
-    if (end <= 0 || begin >= work)
+    for (int64_t i = 0; i < A->part_count; i++) {
+        const layout_kernels *layout = layout_of(&A->parts[i]);
+        if (work < layout->work(&A->parts[i]))
+            return (place){i, layout->unit_at(&A->parts[i], work)};
+        work -= layout->work(&A->parts[i]);
+    }
+    return (place){A->part_count, 0};
+}
+
+static unit_range units_of(const share *mine, const stored_rows *A, int64_t i)
+{
+    const matrix_part *part = &A->parts[i];
+    if (i < mine->begin.part || i > mine->end.part)
         return (unit_range){part, 0, 0};
-    return (unit_range){part, layout->unit_at(part, max64(begin, 0)),
-                        layout->unit_at(part, min64(end, work))};
+    const layout_kernels *layout = layout_of(part);
+    return (unit_range){part, i == mine->begin.part ? mine->begin.unit : 0,
+                        i == mine->end.part ? mine->end.unit : layout->unit_at(part, layout->work(part))};
 }
 
 static void reach_task(const void *data, parallel_task *task)
@@ -50,8 +65,8 @@ static void reach_task(const void *data, parallel_task *task)
     share *mine = &((sweep_plan *)A->plan)->shares[task->begin];
     for (int w = 0; w < WINDOWS; w++)
         mine->windows[w] = (column_span){A->cols, 0};
-    for (int64_t i = 0, start = 0; i < A->part_count && task->begin > 0; i++) {
-        const unit_range units = units_of(mine, &A->parts[i], &start);
+    for (int64_t i = 0; i < A->part_count && task->begin > 0; i++) {
+        const unit_range units = units_of(mine, A, i);
         layout_of(units.part)->reach(&units, mine->windows);
     }
 }
@@ -67,7 +82,8 @@ static int64_t divide_work(mopla_context *ctx, const stored_rows *A, int64_t wor
 {
     sweep_plan *plan = A->plan;
     for (int i = 0; i < plan->count; i++)
-        plan->shares[i] = (share){.begin = work * i / plan->count, .end = work * (i + 1) / plan->count};
+        plan->shares[i] = (share){.begin = place_at(A, work * i / plan->count),
+                                  .end = place_at(A, work * (i + 1) / plan->count)};
     parallel_for(ctx, plan->count, 1, reach_task, A);
     int64_t length = 0;
     for (int i = 0; i < plan->count * WINDOWS; i++)
@@ -112,8 +128,8 @@ static void share_task(const void *data, parallel_task *task)
     share mine = ((const sweep_plan *)job->A->plan)->shares[task->begin];
     for (int w = 0; w < WINDOWS && task->begin == 0; w++)
         mine.images[w] = job->s->image;
-    for (int64_t i = 0, start = 0; i < job->A->part_count; i++) {
-        const unit_range units = units_of(&mine, &job->A->parts[i], &start);
+    for (int64_t i = 0; i < job->A->part_count; i++) {
+        const unit_range units = units_of(&mine, job->A, i);
         task->sums[0] +=
             layout_of(units.part)->run(&units, part_values(units.part, job->width), job->s, mine.images);
     }

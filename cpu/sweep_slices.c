@@ -79,10 +79,22 @@ __attribute__((noinline, cold)) static void spread_without_zeros(const slices_jo
     }
 }
 
+MOPLA_INLINE vec read_step(mopla_format format, int planes, column_kind columns, int group,
+                           const mopla_view *values, const slice *s, const char *indices, int64_t step,
+                           int member)
+{
+    const int64_t first = (int64_t)s->value_start * LANES,
+                  mirrored = columns == COLUMNS_STRIDED ? s->mirrored : 0;
+    if (step < mirrored)
+        return read_mirror(format, planes, group, values, first, slice_mirrors(s, indices)[step], member);
+    return vec_read(format, planes, values, first + ((step - mirrored) * group + member) * LANES);
+}
+
 MOPLA_INLINE double sweep_slice(mopla_format format, int planes, column_kind columns, int group,
                                 const slices_job *job, const mopla_view *values, const slice *s)
 {
     const char *indices = slice_indices(&job->pattern, s);
+    const slice here = *s; /* which the stores cannot alias */
     const int64_t first = (int64_t)s->value_start * LANES, width = s->width;
     const double *x = bytes_on(job->s.x, s->base * (int64_t)sizeof *x);
     vec sums[MAX_GROUP] = {vec_splat(0), vec_splat(0), vec_splat(0)};
@@ -93,7 +105,9 @@ MOPLA_INLINE double sweep_slice(mopla_format format, int planes, column_kind col
         const vec operand = load_x(columns, group, indices, step, x);
         for (int member = 0; member < group; member++, at += LANES) {
             __builtin_prefetch(bytes_on(code_address(format, values->data, at), STREAM_AHEAD));
-            sums[member] = vec_fma(vec_read(format, planes, values, at), operand, sums[member]);
+            sums[member] =
+                vec_fma(read_step(format, planes, columns, group, values, &here, indices, step, member),
+                        operand, sums[member]);
         }
     }
     double u[MAX_GROUP][LANES];
@@ -115,12 +129,15 @@ MOPLA_INLINE double sweep_slice(mopla_format format, int planes, column_kind col
     }
     const bool squared = job->s.squared;
     double *image = bytes_on(job->image, s->base * (int64_t)sizeof *image);
-    for (int64_t step = 0, at = first; step < width; step++, at += group * LANES) {
-        vec terms = vec_sweep_term(squared, vec_read(format, planes, values, at), vec_load(u[0]));
+    for (int64_t step = 0; step < width; step++) {
+        vec terms = vec_sweep_term(squared,
+                                   read_step(format, planes, columns, group, values, &here, indices, step, 0),
+                                   vec_load(u[0]));
         for (int member = 1; member < group; member++)
-            terms =
-                vec_add(terms, vec_sweep_term(squared, vec_read(format, planes, values, at + member * LANES),
-                                              vec_load(u[member])));
+            terms = vec_add(terms, vec_sweep_term(squared,
+                                                  read_step(format, planes, columns, group, values, &here,
+                                                            indices, step, member),
+                                                  vec_load(u[member])));
         double *origin = image + step_origin(columns, indices, step);
         int64_t offsets[LANES];
         step_offsets(columns, group, indices, step, offsets);

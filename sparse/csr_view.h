@@ -81,8 +81,11 @@ MOPLA_INLINE bool csr_pack_row(mopla_format format, int planes, const csr_view *
     int64_t e = csr_start(A, r->row);
     const int64_t end = csr_start(A, r->row + 1);
     for (int64_t k = 0; k < r->length && e < end; k++)
-        if (slice_row_column(r, k) == csr_column(A, e))
-            mopla_store(format, planes, values, slice_row_value(r, k), A->value[e++]);
+        if (slice_row_column(r, k) == csr_column(A, e)) {
+            if (k >= r->mirrored)
+                mopla_store(format, planes, values, slice_row_value(r, k), A->value[e]);
+            e++;
+        }
     return e == end;
 }
 

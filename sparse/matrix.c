@@ -7,6 +7,7 @@
 #include "core/memory.h"
 #include "dense/vector.h"
 #include "sparse/border.h"
+#include "sparse/mirror.h"
 #include "sparse/pattern.h"
 
 static mopla_status multiply(mopla_operator *base, read_width width, const product *p)
@@ -150,15 +151,25 @@ mopla_status matrix_add_part(sparse_matrix *A, part_layout layout, matrix_part *
     return MOPLA_OK;
 }
 
+static int64_t expected_entries(const sparse_matrix *A)
+{
+    return context_ranks(A->base.ctx) * max64(A->entries, A->expected_entries);
+}
+
 mopla_status matrix_count_rows(sparse_matrix *A, int64_t rows, int64_t entries, const survey *values,
                                matrix_values *plan)
 {
-    const int64_t ranks = context_ranks(A->base.ctx);
     survey_merge(&A->values, values);
     A->rows_packed += rows;
     A->entries += entries;
-    return values_plan(A->base.ctx, &A->options, &A->values, ranks * max64(A->entries, A->expected_entries),
-                       plan);
+    return values_plan(A->base.ctx, &A->options, &A->values, expected_entries(A), plan);
+}
+
+/* In the cache mirrors would only be slower, and a GPU's kernels do not read them. */
+static bool may_mirror(const sparse_matrix *A)
+{
+    return !A->base.ctx->module && A->base.spread.square &&
+           expected_entries(A) * (int64_t)sizeof(double) >= A->options.cache_bytes;
 }
 
 /* `repeats` is NULL if they are not kept. */
@@ -175,7 +186,12 @@ static mopla_status add_sliced(sparse_matrix *A, const row_run *run, const matri
     if (!repeats)
         TRY(HOST_NEW(ctx, run->rows->rows, &unwanted));
     TRY(pattern_create(ctx, run, unwanted ? unwanted : repeats, &host));
-    TRY(values_pack(ctx, plan, &host, &view, ON_HOST, &part->values));
+    if (repeats && may_mirror(A))
+        TRY(mirror_pattern(ctx, run, &host));
+    slice *const tried = host.slices;
+    status = mirror_pack(ctx, plan, &host, &view, &part->values);
+    host_release(ctx, tried != host.slices ? tried : NULL);
+    TRY(status);
     TRY(pattern_move_to_device(ctx, &host, &part->pattern));
 done:
     host_release(ctx, unwanted);

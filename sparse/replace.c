@@ -3,19 +3,20 @@
 
 #include "core/memory.h"
 #include "sparse/border.h"
+#include "sparse/mirror.h"
 #include "sparse/resident.h"
 
-static void swap_values(sparse_matrix *A, matrix_values *other)
+static void swap_values(sparse_matrix *A, matrix_part *other)
 {
     for (int64_t i = 0; i < A->all_parts; i++) {
-        const matrix_values held = A->parts[i].values;
-        A->parts[i].values = other[i];
+        const matrix_part held = A->parts[i];
+        A->parts[i] = other[i];
         other[i] = held;
     }
 }
 
 /* Exchange each part's values with `other`'s, or on failure change nothing. */
-static mopla_status adopt_values(sparse_matrix *A, matrix_values *other)
+static mopla_status adopt_values(sparse_matrix *A, matrix_part *other)
 {
     uint32_t *old_shift = A->shift;
     A->shift = NULL;
@@ -64,21 +65,23 @@ static mopla_status check_size(const sparse_matrix *A, int64_t rows, int64_t col
     return MOPLA_OK;
 }
 
-/* `rows` has the border's after the others. */
+/* `rows` has the border's after the others. The new parts share A's patterns, unless they lose their mirrors.
+ */
 static mopla_status pack_parts(const sparse_matrix *A, const csr_view *rows, const survey *values,
-                               memory_place place, matrix_values **packed)
+                               memory_place place, matrix_part **packed)
 {
     mopla_context *ctx = A->base.ctx;
     matrix_values plan;
     PASS(values_plan(ctx, &A->options, values, A->base.info.entries, &plan));
     PASS(HOST_NEW(ctx, A->all_parts, packed));
-    memset(*packed, 0, (size_t)A->all_parts * sizeof **packed);
+    for (int64_t i = 0; i < A->all_parts; i++)
+        (*packed)[i] = (matrix_part){LAYOUT_SLICED, .pattern = A->parts[i].pattern};
     for (int64_t i = 0; i < A->all_parts; i++) {
-        const sliced *pattern = &A->parts[i].pattern;
+        matrix_part *part = *packed + i;
         const csr_view *own = rows + (i == A->part_count);
-        PASS(ctx->module && place == ON_HOST
-                 ? pack_with_fetched_pattern(ctx, &plan, pattern, own, *packed + i)
-                 : values_pack(ctx, &plan, pattern, own, place, *packed + i));
+        PASS(!ctx->module       ? mirror_pack(ctx, &plan, &part->pattern, own, &part->values)
+             : place == ON_HOST ? pack_with_fetched_pattern(ctx, &plan, &part->pattern, own, &part->values)
+                                : values_pack(ctx, &plan, &part->pattern, own, place, &part->values));
     }
     return MOPLA_OK;
 }
@@ -87,12 +90,15 @@ static mopla_status replace(sparse_matrix *A, const csr_view *rows, const survey
 {
     mopla_context *ctx = A->base.ctx;
     mopla_status status;
-    matrix_values *spare = NULL;
+    matrix_part *spare = NULL;
     TRY(context_agree(ctx, pack_parts(A, rows, values, place, &spare)));
     TRY(adopt_values(A, spare));
 done:
-    for (int64_t i = 0; spare && i < A->all_parts; i++)
-        values_release(ctx, &spare[i]);
+    for (int64_t i = 0; spare && i < A->all_parts; i++) {
+        values_release(ctx, &spare[i].values);
+        if (spare[i].pattern.slices != A->parts[i].pattern.slices)
+            host_release(ctx, spare[i].pattern.slices);
+    }
     host_release(ctx, spare);
     return status;
 }

@@ -173,7 +173,7 @@ int64_t row_find(const csr_rows *A, int64_t row, int64_t column)
     return low;
 }
 
-static double entry_at(const csr_rows *A, int64_t row, int64_t column)
+double row_entry(const csr_rows *A, int64_t row, int64_t column)
 {
     const int64_t e = row_find(A, row, column);
     return e < A->start[row + 1] && A->column[e] == column ? A->value[e] : 0;
@@ -184,7 +184,7 @@ static int64_t find_asymmetric_row(const void *job, int64_t begin, int64_t end)
     const csr_rows *A = job;
     for (int64_t i = begin; i < end; i++)
         for (int64_t e = A->start[i]; e < A->start[i + 1]; e++)
-            if (A->value[e] != entry_at(A, A->column[e], i))
+            if (A->value[e] != row_entry(A, A->column[e], i))
                 return i;
     return -1;
 }

@@ -30,6 +30,7 @@ static inline int64_t row_length(const csr_rows *A, int64_t row)
 
 /* The row's first entry whose column is not below this one; or its end. */
 int64_t row_find(const csr_rows *A, int64_t row, int64_t column);
+double row_entry(const csr_rows *A, int64_t row, int64_t column); /* 0 if there is none */
 
 static inline csr_view rows_view(const csr_rows *A, int64_t first_row)
 {

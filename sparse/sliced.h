@@ -3,7 +3,9 @@
  * Rows are cut into panels, and each panel into slices of up to LANES lanes. A lane is `group` consecutive
  * rows with one pattern, which share their column indices. A slice is `width` steps; a step has one column
  * for each lane, and group * LANES values, by row of the group and then by lane. Columns never fall along a
- * lane. Steps that a lane does not need hold zeros and a column within the matrix. */
+ * lane. Steps that a lane does not need hold zeros and a column within the matrix.
+ *
+ * On a CPU the first steps of a strided slice may be mirrors, which have no values of their own. */
 #ifndef MOPLA_SPARSE_SLICED_H
 #define MOPLA_SPARSE_SLICED_H
 
@@ -29,10 +31,18 @@ typedef struct slice {
     int32_t panel_row;
     uint8_t columns; /* a column_kind */
     uint8_t group;
-    uint8_t lanes;      /* in use */
-    uint8_t folded;     /* one long row, dealt across all the lanes so that it pads no other; lanes is 1 */
+    uint8_t lanes : 4;  /* in use */
+    uint8_t folded : 4; /* one long row, dealt across all the lanes so that it pads no other; lanes is 1 */
+    uint8_t mirrored;   /* steps */
     uint8_t row[LANES]; /* each lane's first, from panel_row; an unused lane repeats lane 0 */
 } slice;
+
+/* Where a step finds its values, from the slice's first: lane l at low + l while that is within the same
+ * LANES values as lane 0, and then at high + l. Each further row of the group is group * LANES values on. A
+ * slice's mirrors follow its indices. */
+typedef struct step_mirror {
+    int32_t low, high;
+} step_mirror;
 
 /* The pattern of a run of rows. */
 typedef struct sliced {
@@ -40,11 +50,22 @@ typedef struct sliced {
     int64_t slice_count, index_bytes, value_count; /* with the padding */
     slice *slices;
     char *indices;
+    bool has_mirrors;
 } sliced;
 
 MOPLA_INLINE const char *slice_indices(const sliced *pattern, const slice *s)
 {
     return pattern->indices + (int64_t)s->index_start * INDEX_UNIT;
+}
+
+MOPLA_INLINE const step_mirror *slice_mirrors(const slice *s, const char *indices)
+{
+    return (const step_mirror *)((const int32_t *)indices + s->width);
+}
+
+MOPLA_INLINE int mirror_turn(step_mirror m)
+{
+    return (int)((uint32_t)m.low % LANES);
 }
 
 /* The column of one lane at one step, in a folded slice too. */
@@ -63,6 +84,9 @@ typedef struct slice_row {
     const char *indices;
     int64_t base, index_stride;
     column_kind columns;
+    int lane, mirrored;
+    const step_mirror *mirrors;
+    int64_t mirror_origin;
 } slice_row;
 
 MOPLA_INLINE slice_row slice_row_at(const sliced *pattern, const slice *s, int lane, int member)
@@ -73,6 +97,14 @@ MOPLA_INLINE slice_row slice_row_at(const sliced *pattern, const slice *s, int l
     r.first_value = ((int64_t)s->value_start + member) * LANES + lane;
     r.value_stride = s->folded ? 1 : s->group * LANES;
     r.columns = (column_kind)s->columns;
+    r.lane = lane;
+#ifdef __CUDACC__
+    r.mirrored = 0;
+#else
+    r.mirrored = s->mirrored;
+#endif
+    r.mirrors = r.mirrored ? slice_mirrors(s, slice_indices(pattern, s)) : NULL;
+    r.mirror_origin = ((int64_t)s->value_start + member * s->group) * LANES + lane;
     const bool strided = r.columns == COLUMNS_STRIDED;
     r.indices = slice_indices(pattern, s) + (strided ? 0 : r.columns == COLUMNS_NARROW ? 2 * lane : 4 * lane);
     r.base = s->base + (strided ? lane * s->group : 0);
@@ -89,7 +121,10 @@ MOPLA_INLINE int64_t slice_row_column(const slice_row *r, int64_t k)
 
 MOPLA_INLINE int64_t slice_row_value(const slice_row *r, int64_t k)
 {
-    return r->first_value + k * r->value_stride;
+    if (k >= r->mirrored)
+        return r->first_value + (k - r->mirrored) * r->value_stride;
+    const step_mirror m = r->mirrors[k];
+    return r->mirror_origin + (mirror_turn(m) + r->lane < LANES ? m.low : m.high);
 }
 
 /* For a row whose sum was NaN: that may be only a zero's product with an entry of x that it does not have. */

@@ -14,7 +14,7 @@ add_library(mopla_test_cases OBJECT
     core/context.c core/faults.c
     dense/blas.c dense/cholesky.c dense/faults.c dense/grid.c dense/low_rank.c dense/lu.c
     geostat/correlation.c geostat/fit.c geostat/kriging.c geostat/large.c geostat/simulation.c
-    sparse/builder.c sparse/import.c sparse/jacobi.c sparse/product.c sparse/resident.c
+    sparse/builder.c sparse/import.c sparse/jacobi.c sparse/mirror.c sparse/product.c sparse/resident.c
     sparse/runs.c sparse/sweep.c
     solvers/cases.c solvers/cg.c solvers/krylov.c solvers/lsqr.c solvers/pagerank.c solvers/relax.c solvers/tune.c
     io/checkpoint.c io/edges.c io/plan_file.c io/problems.c io/read.c io/table.c io/write.c

@@ -263,6 +263,7 @@ bool can_plot(void); /* says so if not */
     X(host, plan_file)      \
     X(kernels, blas)        \
     X(kernels, product)     \
+    X(kernels, mirror)      \
     X(kernels, builder)     \
     X(kernels, resident)    \
     X(kernels, jacobi)      \
