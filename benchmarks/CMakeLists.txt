@@ -3,8 +3,8 @@ find_package(benchmark REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 add_executable(mopla_benchmarks
-    cg.cc cholesky.cc common.cc covariance.cc dense.cc gaia.cc low_rank.cc lsqr.cc lu.cc main.cc pagerank.cc peer.cc product.cc
-    reading.cc widening.cc)
+    cg.cc cholesky.cc common.cc covariance.cc dense.cc gaia.cc low_rank.cc lsqr.cc lu.cc machine.cc main.cc pagerank.cc peer.cc
+    product.cc reading.cc widening.cc)
 mopla_settings(mopla_benchmarks)
 target_link_libraries(mopla_benchmarks PRIVATE mopla benchmark::benchmark OpenMP::OpenMP_CXX LAPACK::LAPACK)
 target_compile_definitions(mopla_benchmarks PRIVATE
@@ -34,6 +34,11 @@ else()
     message(STATUS "mpi_dense is left out: it needs MOPLA_BUILD_MPI, and ScaLAPACK for MPICH")
 endif()
 
+if(MOPLA_BUILD_TESTS AND MOPLA_PYTEST AND MOPLA_BUILD_COMMAND)
+    mopla_test(report env MOPLA_BUILD=${PROJECT_BINARY_DIR} PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR} PYTHONDONTWRITEBYTECODE=1
+        OMP_WAIT_POLICY=passive ${MOPLA_PYTEST} -q -rs -p no:cacheprovider ${PROJECT_SOURCE_DIR}/tests/benchmarks)
+endif()
+
 # The GPU benchmarks are host code. The emulated copy lets the tests run them.
 function(mopla_gpu_benchmarks target)
     add_executable(${target} $<TARGET_OBJECTS:mopla_gpu_benchmark_code>)
@@ -58,13 +63,11 @@ else()
 endif()
 
 if(TARGET mopla_petsc_peer)
-    target_compile_definitions(mopla_benchmarks PRIVATE PETSC_MPIEXEC="${PETSC_MPIEXEC}")
+    target_compile_definitions(mopla_benchmarks PRIVATE PETSC_MPIEXEC="${PETSC_MPIEXEC}" PEER_FOLDER="$<TARGET_FILE_DIR:petsc_cg>")
     foreach(peer petsc_cg petsc_lsqr)
         add_executable(${peer} ${peer}.c)
         mopla_settings(${peer})
         target_link_libraries(${peer} PRIVATE mopla_petsc_peer)
-        string(TOUPPER ${peer} macro)
-        target_compile_definitions(mopla_benchmarks PRIVATE ${macro}="$<TARGET_FILE:${peer}>")
         add_dependencies(mopla_benchmarks ${peer})
     endforeach()
 endif()

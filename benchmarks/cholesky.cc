@@ -41,9 +41,10 @@ static void cholesky(benchmark::State &state, int n, double accuracy, mopla_arit
     while (state.KeepRunning()) {
         const double peer = time_dpotrf(A.get(), n);
         owned_operator L;
-        const double time = seconds([&] { L = factor_of(A.get(), options); });
-        report_factor(state, L.get(), time);
-        state.counters["over_dpotrf"] = peer / time;
+        const cost spent = cost_of([&] { L = factor_of(A.get(), options); });
+        report_factor(state, L.get(), spent);
+        state.counters["over_dpotrf"] = peer / spent.seconds;
+        state.counters["of_gemm"] = state.counters["Gflop/s"] * 1e9 / gemm_rate();
     }
 }
 
@@ -103,12 +104,12 @@ static void likelihood(benchmark::State &state, int n)
 
 void add_cholesky_benchmarks()
 {
-    for (const int n : {5000, 20000}) {
-        const std::string name = "cholesky/" + std::to_string(n);
-        add_benchmark(name + "/fp64/1e-8",
-                      [=](benchmark::State &state) { cholesky(state, n, 1e-8, MOPLA_ARITHMETIC_FP64); });
-        add_benchmark(name + "/mixed/1e-6",
-                      [=](benchmark::State &state) { cholesky(state, n, 1e-6, MOPLA_ARITHMETIC_MIXED); });
-    }
-    add_benchmark("likelihood/10000", [](benchmark::State &state) { likelihood(state, 10000); });
+    const int n = quick ? 6000 : 20000;
+    const std::string name = "cholesky/" + std::to_string(n);
+    add_benchmark(name + "/fp64/1e-8",
+                  [=](benchmark::State &state) { cholesky(state, n, 1e-8, MOPLA_ARITHMETIC_FP64); });
+    add_benchmark(name + "/mixed/1e-6",
+                  [=](benchmark::State &state) { cholesky(state, n, 1e-6, MOPLA_ARITHMETIC_MIXED); });
+    add_benchmark("likelihood/" + std::to_string(n / 2),
+                  [=](benchmark::State &state) { likelihood(state, n / 2); });
 }

@@ -33,7 +33,8 @@ const mopla_csr &problem(const std::string &name)
     if (name != held) {
         held.clear();
         mopla_csr_destroy(csr);
-        require(mopla_problem_generate(context(), name.c_str(), &csr));
+        csr = nullptr;
+        require((name[0] == '/' ? mopla_csr_read : mopla_problem_generate)(context(), name.c_str(), &csr));
         held = name;
     }
     return *csr;
@@ -72,4 +73,13 @@ void record_build()
     benchmark::AddCustomContext("instruction_set", mopla_context_instruction_set(context()));
     benchmark::AddCustomContext("blas", mopla_blas_name());
     benchmark::AddCustomContext("threads", std::to_string(mopla_context_threads(context())));
+}
+
+void report_solve(benchmark::State &state, cost spent, int64_t bytes, double accuracy)
+{
+    state.SetIterationTime(spent.seconds);
+    state.counters["bytes"] = static_cast<double>(bytes);
+    state.counters["accuracy"] = accuracy;
+    if (spent.joules > 0)
+        state.counters["joules"] = spent.joules;
 }

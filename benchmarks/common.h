@@ -1,10 +1,12 @@
 /* Each benchmark times Mopla and its baseline in turn within one iteration, and reports their ratio as a
- * counter. Google Benchmark's repetitions then give the median ratio and its spread. */
+ * counter. Google Benchmark's repetitions then give the median ratio and its spread. The report takes
+ * counters named over_... for ratios of speed, and of_... for fractions of the machine's rate. */
 #ifndef MOPLA_BENCHMARKS_COMMON_H
 #define MOPLA_BENCHMARKS_COMMON_H
 
 #include <chrono>
 #include <cmath>
+#include <functional>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -14,7 +16,15 @@
 
 #include <mopla/mopla.h>
 
-inline const char *const large_problems[] = {"elasticity:44", "diffusion:96", "unstructured:1000000"};
+/* Smaller sizes, and fewer of them. */
+inline bool quick;
+
+inline std::vector<std::string> large_problems()
+{
+    if (quick)
+        return {"elasticity:28", "diffusion:60", "unstructured:250000"};
+    return {"elasticity:44", "diffusion:96", "unstructured:1000000"};
+}
 
 extern const char *const benchmarked_device;
 mopla_context *context();
@@ -26,7 +36,7 @@ void record_build();
 inline bool any_failed;
 void require(mopla_status status);
 
-/* Kept until another is asked for. */
+/* A generated one, or a file by its absolute path. It is kept until another is asked for. */
 const mopla_csr &problem(const std::string &name);
 
 /* In the context's memory, so that baselines on a CPU get huge pages too. */
@@ -45,6 +55,11 @@ template <typename Work> double seconds(Work work, int repeats = 1)
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / repeats;
 }
 
+/* The joules are 0 where they cannot be read. */
+struct cost {
+    double seconds, joules;
+};
+
 /* covariance.cc. Sites on the unit square. */
 using owned_operator = std::shared_ptr<mopla_operator>;
 inline const mopla_covariance exponential_covariance = {
@@ -55,7 +70,7 @@ double time_dpotrf(mopla_operator *A, int n); /* on a CPU */
 owned_operator factor_of(mopla_operator *A, const mopla_cholesky_options &options);
 
 /* Report the time, with the rate of a factorisation that drops nothing, and the factor's size and error. */
-mopla_cholesky_report report_factor(benchmark::State &state, const mopla_operator *L, double seconds);
+mopla_cholesky_report report_factor(benchmark::State &state, const mopla_operator *L, cost spent);
 
 /* peer.cc. A peer prints a line of these four for each configuration; this is the fastest. The configuration
  * is empty if it failed. */
@@ -63,11 +78,17 @@ struct peer_run {
     std::string configuration;
     double seconds = INFINITY, iterations = 0, residual = 0;
 };
-peer_run run_peer(const std::string &command);
-std::string on_all_cores(const std::string &program); /* the command for a PETSc program */
+peer_run run_peer(const std::vector<std::string> &command);
+peer_run run_petsc(int ranks, const std::vector<std::string> &command);
+void report_peer(benchmark::State &state, const std::string &name, const peer_run &peer, double our_seconds);
 
-/* Bytes a second that all threads read from memory, measured now. */
+/* machine.cc. Bytes a second that all threads read from memory, and dgemm's flops a second, measured now. */
 double read_bandwidth();
+double gemm_rate();
+cost cost_of(const std::function<void()> &work); /* with all the sockets' energy */
+
+/* The figures that every solver reports. `accuracy` is its own measure: a residual, or a backward error. */
+void report_solve(benchmark::State &state, cost spent, int64_t bytes, double accuracy);
 
 template <typename Function> void add_benchmark(const std::string &name, Function function)
 {
@@ -88,7 +109,7 @@ template <typename Function> void add_benchmark(const std::string &name, Functio
 void add_cg_benchmarks();
 void add_cholesky_benchmarks();
 void add_low_rank_benchmarks();
-
+void add_matrix_benchmarks(const std::string &path);
 void add_dense_benchmarks();
 void add_lsqr_benchmarks();
 void add_lu_benchmarks();

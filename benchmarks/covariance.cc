@@ -30,18 +30,17 @@ owned_operator factor_of(mopla_operator *A, const mopla_cholesky_options &option
     return {L, mopla_operator_destroy};
 }
 
-mopla_cholesky_report report_factor(benchmark::State &state, const mopla_operator *L, double seconds)
+mopla_cholesky_report report_factor(benchmark::State &state, const mopla_operator *L, cost spent)
 {
     mopla_cholesky_report report = MOPLA_CHOLESKY_REPORT_INIT;
     mopla_operator_info info = MOPLA_OPERATOR_INFO_INIT;
     require(mopla_cholesky_describe(L, &report));
     require(mopla_operator_describe(L, &info));
     const auto n = static_cast<double>(info.rows);
-    state.SetIterationTime(seconds);
-    state.counters["Gflop/s"] = n * n * n / 3 / seconds / 1e9;
+    report_solve(state, spent, report.bytes, report.backward_error);
+    state.counters["Gflop/s"] = n * n * n / 3 / spent.seconds / 1e9;
     state.counters["bytes_over_fp64"] =
         static_cast<double>(report.bytes) / static_cast<double>(report.fp64_bytes);
-    state.counters["backward_error"] = report.backward_error;
     state.counters["retries"] = static_cast<double>(report.retries);
     return report;
 }

@@ -32,6 +32,8 @@ void add_dense_benchmarks()
     for (const bool transposed : {false, true})
         for (int code = MOPLA_FP64; mopla_format_name(static_cast<mopla_format>(code)); code++) {
             const auto format = static_cast<mopla_format>(code);
+            if (quick && (transposed || format != MOPLA_FP16))
+                continue;
             add_benchmark(std::string(transposed ? "gemv_transposed/" : "gemv/") + mopla_format_name(format),
                           [=](benchmark::State &state) { gemv(state, format, transposed); });
         }

@@ -16,11 +16,14 @@ struct dense_system {
     }
 
     /* With equilibrating and copying A, and with refinement. */
+    void solve(const mopla_lu_options &options, mopla_refine_report *report) const
+    {
+        require(mopla_lu_solve(context(), n, 1, A.get(), n, b.get(), n, x.get(), n, &options, report));
+    }
+
     double time_mopla(const mopla_lu_options &options, mopla_refine_report *report) const
     {
-        return seconds([&] {
-            require(mopla_lu_solve(context(), n, 1, A.get(), n, b.get(), n, x.get(), n, &options, report));
-        });
+        return seconds([&] { solve(options, report); });
     }
 };
 

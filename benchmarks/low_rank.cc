@@ -1,5 +1,6 @@
-/* A whole likelihood on low-rank tiles, against dpotrf alone. That is timed once, at order 20,000, and scaled
- * by the cube of the order. And the automatic choice of tiles, against the better of the two forced ones. */
+/* A whole likelihood on low-rank tiles, against dpotrf alone. That is timed once, at a smaller order, and
+ * scaled by the cube of the order. And the automatic choice of tiles, against the better of the two forced
+ * ones. */
 #include <cmath>
 
 #include "benchmarks/common.h"
@@ -38,17 +39,16 @@ double time_likelihood(const field &f, mopla_tiles tiles, mopla_cholesky_report 
 
 void likelihood(benchmark::State &state, int n)
 {
-    constexpr int peer_order = 20000;
+    const int peer_order = quick ? 6000 : 20000;
     static const double peer =
         time_dpotrf(ordered_covariance(peer_order, exponential_covariance).get(), peer_order);
     const field f = field_of(n, 2);
     while (state.KeepRunning()) {
         mopla_cholesky_report report = MOPLA_CHOLESKY_REPORT_INIT;
-        const double time = time_likelihood(f, MOPLA_TILES_LOW_RANK, &report);
-        state.SetIterationTime(time);
-        state.counters["dpotrf_20000_s"] = peer;
-        state.counters["over_scaled_dpotrf"] = peer * std::pow(double(n) / peer_order, 3) / time;
-        state.counters["MB"] = double(report.bytes) / 1e6;
+        const cost spent = cost_of([&] { time_likelihood(f, MOPLA_TILES_LOW_RANK, &report); });
+        report_solve(state, spent, report.bytes, report.backward_error);
+        state.counters["dpotrf_" + std::to_string(peer_order) + "_s"] = peer;
+        state.counters["over_scaled_dpotrf"] = peer * std::pow(double(n) / peer_order, 3) / spent.seconds;
         state.counters["triangle_over_factor"] = double(report.fp64_bytes) / double(report.bytes);
         state.counters["mean_rank"] = report.mean_rank;
         state.counters["fp64_over_packed"] =
@@ -78,9 +78,11 @@ void choice(benchmark::State &state, int n, int dimensions)
 
 void add_low_rank_benchmarks()
 {
-    for (const int n : {10000, 20000, 40000, 100000})
+    for (const int n : quick ? std::vector{20000} : std::vector{10000, 40000, 100000})
         add_benchmark("low_rank/" + std::to_string(n),
                       [=](benchmark::State &state) { likelihood(state, n); });
+    if (quick)
+        return;
     for (const int dimensions : {2, 3})
         for (const int n : {1000, 1300, 1500, 2000, 3000, 4500, 6000, 8000})
             add_benchmark("tiles/" + std::to_string(dimensions) + "d/" + std::to_string(n),

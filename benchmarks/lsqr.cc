@@ -15,38 +15,34 @@ static const struct {
                 {"csr_seg32", AS_CSR, MOPLA_SEG32},
                 {"wrapped", WRAPPED, MOPLA_AUTO}};
 
-static void report_peer(benchmark::State &state, const std::string &name, const peer_run &peer)
-{
-    if (peer.configuration.empty())
-        return;
-    state.counters[name + "_s"] = peer.seconds;
-    state.counters[name + "_iterations"] = peer.iterations;
-    state.counters[name + "_accuracy"] = peer.residual;
-}
-
 static void against_peers(benchmark::State &state, const std::string &name)
 {
     const gaia_problem g = gaia_of(name);
+    const char *python = std::getenv("PYTHON");
     while (state.KeepRunning()) {
-        int64_t fp64_iterations = 0;
+        lsqr_timing t;
+        cost spent = cost_of([&] { t = time_lsqr(context(), g, AS_RUNS, MOPLA_AUTO); });
+        spent.seconds = t.setup + t.solve;
+        report_solve(state, spent, t.matrix.bytes + t.report.workspace_bytes,
+                     t.report.normal_residual_norm / (t.report.matrix_norm * t.report.residual_norm));
+        state.counters["of_bandwidth"] = solve_bytes(t) / t.solve / read_bandwidth();
+        std::string fp64_iterations;
         for (const auto &v : variants) {
-            const lsqr_timing t = time_lsqr(context(), g, v.form, v.storage);
+            if (&v != variants)
+                t = time_lsqr(context(), g, v.form, v.storage);
             state.counters[v.name + std::string("_s")] = t.setup + t.solve;
             state.counters[v.name + std::string("_iterations")] = static_cast<double>(t.report.iterations);
-            fp64_iterations = v.storage == MOPLA_FP64 ? t.report.iterations : fp64_iterations;
+            if (v.storage == MOPLA_FP64)
+                fp64_iterations = std::to_string(t.report.iterations);
         }
-        const std::string arguments = " " + name + " " + std::to_string(fp64_iterations);
-        peer_run petsc;
-#ifdef PETSC_LSQR
-        petsc = run_peer(on_all_cores(PETSC_LSQR) + arguments);
-#endif
-        const peer_run scipy =
-            run_peer("\"${PYTHON:-/usr/bin/python3}\" '" SCIPY_LSQR "' '" MOPLA_LIBRARY "'" + arguments);
-        report_peer(state, "petsc", petsc);
-        report_peer(state, "scipy", scipy);
+        const peer_run petsc =
+                           run_petsc(mopla_context_threads(context()), {"petsc_lsqr", name, fp64_iterations}),
+                       scipy = run_peer(
+                           {python ? python : "python3", SCIPY_LSQR, MOPLA_LIBRARY, name, fp64_iterations});
+        report_peer(state, "petsc", petsc, spent.seconds);
+        report_peer(state, "scipy", scipy, spent.seconds);
         state.SetLabel(std::string(petsc.configuration.empty() ? "PETSc is missing or failed. " : "") +
                        (scipy.configuration.empty() ? "SciPy is missing or failed." : ""));
-        state.SetIterationTime(state.counters["runs_s"]);
         for (const auto &v : variants)
             if (std::isfinite(std::min(petsc.seconds, scipy.seconds)))
                 state.counters[v.name + std::string("_over_peer")] =
@@ -54,27 +50,28 @@ static void against_peers(benchmark::State &state, const std::string &name)
     }
 }
 
-static void alone(benchmark::State &state, const std::string &name, gaia_form form, mopla_format storage)
+static void alone(benchmark::State &state, const std::string &name)
 {
     const gaia_problem g = gaia_of(name);
     while (state.KeepRunning()) {
-        const lsqr_timing t = time_lsqr(context(), g, form, storage);
+        const lsqr_timing t = time_lsqr(context(), g, AS_RUNS, MOPLA_AUTO);
         state.SetIterationTime(t.solve / static_cast<double>(t.report.iterations));
         state.counters["iterations"] = static_cast<double>(t.report.iterations);
         state.counters["setup_s"] = t.setup;
         state.counters["bytes"] = static_cast<double>(t.matrix.bytes + t.report.workspace_bytes);
         state.counters["matrix_of_csr"] =
             static_cast<double>(t.matrix.bytes) / static_cast<double>(t.matrix.fp64_bytes);
-        state.counters["of_read_bandwidth"] = solve_bytes(t) / t.solve / read_bandwidth();
+        state.counters["of_bandwidth"] = solve_bytes(t) / t.solve / read_bandwidth();
     }
 }
 
 void add_lsqr_benchmarks()
 {
-    add_benchmark("lsqr/gaia:20000/peers",
-                  [](benchmark::State &state) { against_peers(state, "gaia:20000"); });
+    const std::string compared = quick ? "gaia:4000" : "gaia:20000";
+    add_benchmark("lsqr/" + compared + "/peers",
+                  [=](benchmark::State &state) { against_peers(state, compared); });
+    if (quick)
+        return;
     for (const std::string name : {"gaia:5000", "gaia:20000", "gaia:50000"})
-        for (const auto &v : variants)
-            add_benchmark("lsqr/" + name + "/iteration/" + v.name,
-                          [=](benchmark::State &state) { alone(state, name, v.form, v.storage); });
+        add_benchmark("lsqr/" + name + "/iteration", [=](benchmark::State &state) { alone(state, name); });
 }

@@ -31,27 +31,29 @@ static double time_lapack(const dense_system &s, bool mixed)
     return time;
 }
 
-static void lu(benchmark::State &state, int64_t n)
+static void lu(benchmark::State &state, int64_t n, mopla_arithmetic arithmetic, mopla_format storage)
 {
     const dense_system s(n);
     while (state.KeepRunning()) {
         mopla_refine_report report = MOPLA_REFINE_REPORT_INIT;
-        const double wide = s.time_mopla(lu_options(MOPLA_ARITHMETIC_FP64), &report),
-                     dgesv = time_lapack(s, false),
-                     mixed = s.time_mopla(lu_options(MOPLA_ARITHMETIC_MIXED), &report),
-                     dsgesv = time_lapack(s, true);
-        state.SetIterationTime(mixed);
+        const cost spent = cost_of([&] { s.solve(lu_options(arithmetic, storage), &report); });
+        const int bits = mopla_format_bits(report.fallback ? MOPLA_FP64 : storage);
+        report_solve(state, spent, n * n * bits / 8, report.backward_error);
         state.counters["steps"] = static_cast<double>(report.steps + report.gmres_iterations);
-        state.counters["dgesv_s"] = dgesv;
-        state.counters["mixed_over_dgesv"] = dgesv / mixed;
-        state.counters["mixed_over_dsgesv"] = dsgesv / mixed;
-        state.counters["fp64_over_dgesv"] = dgesv / wide;
-        state.counters["stored_narrow_over_dgesv"] =
-            dgesv / s.time_mopla(lu_options(MOPLA_ARITHMETIC_FP64, MOPLA_FP32), &report);
+        state.counters["over_dgesv"] = time_lapack(s, false) / spent.seconds;
+        if (arithmetic == MOPLA_ARITHMETIC_MIXED)
+            state.counters["over_dsgesv"] = time_lapack(s, true) / spent.seconds;
+        state.counters["of_gemm"] = 2 * std::pow(n, 3) / 3 / spent.seconds / gemm_rate();
     }
 }
 
 void add_lu_benchmarks()
 {
-    add_benchmark("lu/12000", [](benchmark::State &state) { lu(state, 12000); });
+    const int n = quick ? 4000 : 12000;
+    const std::string name = "lu/" + std::to_string(n);
+    add_benchmark(name + "/mixed",
+                  [=](benchmark::State &state) { lu(state, n, MOPLA_ARITHMETIC_MIXED, MOPLA_FP32); });
+    for (const mopla_format storage : {MOPLA_FP64, MOPLA_FP32})
+        add_benchmark(name + "/fp64/stored_" + mopla_format_name(storage),
+                      [=](benchmark::State &state) { lu(state, n, MOPLA_ARITHMETIC_FP64, storage); });
 }

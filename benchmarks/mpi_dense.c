@@ -1,5 +1,6 @@
 /* mpiexec -n RANKS mpi_dense ORDER ROWS [REPEATS]: Linpack and Cholesky on a grid of that many rows, and by
- * ScaLAPACK on the same grid. It prints one line for each run, with the two taking turns. */
+ * ScaLAPACK on the same grid. They take turns, and each run prints a line of JSON. One rank runs only Mopla.
+ */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,7 +17,7 @@ void pdgesv_(const int *n, const int *columns, double *A, const int *ia, const i
 void pdpotrf_(const char *triangle, const int *n, double *A, const int *ia, const int *ja, const int *shape,
               int *info, size_t length);
 
-static const int zero = 0, one = 1, peer_blocks[] = {96, 192};
+static const int zero = 0, one = 1;
 static const double range = 0.1;
 
 static mopla_context *ctx;
@@ -51,11 +52,16 @@ static double now(void)
     return MPI_Wtime();
 }
 
-static void print_run(const char *name, int64_t block, double seconds, double flops, const char *remark)
+/* `peer` is ScaLAPACK's best time, or infinite. */
+static void print_run(const char *name, double seconds, double flops, double accuracy, double peer)
 {
-    if (grid.rank == 0)
-        printf("%-24s block %4d  %7.3f s  %6.1f Gflop/s  %s\n", name, (int)block, seconds,
-               flops * n * n * n / seconds / 1e9, remark);
+    if (grid.rank > 0)
+        return;
+    printf("{\"name\": \"%s\", \"seconds\": %g, \"Gflop/s\": %g, \"accuracy\": %g", name, seconds,
+           flops * n * n * n / seconds / 1e9, accuracy);
+    if (isfinite(peer))
+        printf(", \"scalapack_s\": %g, \"over_scalapack\": %g", peer, peer / seconds);
+    puts("}");
 }
 
 static double entry_of(bool covariance, int i, int j)
@@ -65,7 +71,7 @@ static double entry_of(bool covariance, int i, int j)
 }
 
 /* Making the matrix is not timed here, though it is for Mopla. */
-static void time_scalapack(bool cholesky, int block)
+static double time_scalapack(bool cholesky, int block)
 {
     const int row = grid.rank / grid.grid_cols, col = grid.rank % grid.grid_cols;
     const int rows = numroc_(&n, &block, &row, &zero, &grid.grid_rows),
@@ -84,54 +90,55 @@ static void time_scalapack(bool cholesky, int block)
         pdpotrf_("L", &n, A, &one, &one, A_shape, &info, 1);
     else
         pdgesv_(&n, &one, A, &one, &one, A_shape, pivots, b, &one, &one, B_shape, &info);
-    print_run(cholesky ? "pdpotrf" : "pdgesv", block, now() - start, cholesky ? 1.0 / 3 : 2.0 / 3, "");
+    const double seconds = now() - start;
     require(info == 0, "ScaLAPACK failed");
     free(A);
     free(pivots);
+    return seconds;
 }
 
-static void time_linpack(mopla_arithmetic arithmetic)
+static double best_of_scalapack(bool cholesky)
+{
+    return grid.grid_rows * grid.grid_cols > 1
+               ? fmin(time_scalapack(cholesky, 96), time_scalapack(cholesky, 192))
+               : INFINITY;
+}
+
+static void time_linpack(mopla_arithmetic arithmetic, double peer)
 {
     mopla_operator *A, *factors;
     mopla_lu_options options = MOPLA_LU_OPTIONS_INIT;
-    mopla_lu_report report = MOPLA_LU_REPORT_INIT;
+    mopla_refine_report report = MOPLA_REFINE_REPORT_INIT;
     double *b = array_of(2 * (size_t)n, sizeof *b), *x = b + n, residual;
     options.arithmetic = arithmetic;
     check(mopla_linpack_create(ctx, n, &A, b));
     const double start = now();
     check(mopla_lu_create(A, &options, &factors));
-    check(mopla_refine(A, factors, NULL, 1, b, n, x, n, NULL));
+    check(mopla_refine(A, factors, NULL, 1, b, n, x, n, &report));
     const double seconds = now() - start;
-    check(mopla_lu_describe(factors, &report));
     check(mopla_linpack_check(A, b, x, &residual));
     require(residual < 16, "Linpack's check failed");
-    print_run(arithmetic ? "Mopla Linpack, mixed" : "Mopla Linpack, fp64", report.block_size, seconds,
-              2.0 / 3, "");
+    print_run(arithmetic ? "linpack/mixed" : "linpack/fp64", seconds, 2.0 / 3, report.backward_error, peer);
     mopla_operator_destroy(factors);
     mopla_operator_destroy(A);
     free(b);
 }
 
-static void time_cholesky(void)
+static void time_cholesky(double peer)
 {
     const mopla_sites sites = mopla_sites_from(n, 2, coordinates);
     const mopla_covariance exponential = {sizeof exponential, MOPLA_MATERN, 1, range, 0.5, 0};
     mopla_cholesky_options options = MOPLA_CHOLESKY_OPTIONS_INIT;
     mopla_cholesky_report report = MOPLA_CHOLESKY_REPORT_INIT;
     mopla_operator *A, *L;
-    char remark[64];
     options.accuracy = 1e-8;
     options.tiles = MOPLA_TILES_DENSE;
     check(mopla_covariance_create(ctx, &sites, &exponential, &A));
-    check(mopla_mpi_describe(ctx, &grid));
-    const int64_t before = grid.bytes_sent;
     const double start = now();
     check(mopla_cholesky_create(A, &options, &L));
     const double seconds = now() - start;
-    check(mopla_mpi_describe(ctx, &grid));
     check(mopla_cholesky_describe(L, &report));
-    snprintf(remark, sizeof remark, "%.1f MB sent", (double)(grid.bytes_sent - before) / 1e6);
-    print_run("Mopla Cholesky, at 1e-8", report.tile_size, seconds, 1.0 / 3, remark);
+    print_run("cholesky", seconds, 1.0 / 3, report.backward_error, peer);
     mopla_operator_destroy(L);
     mopla_operator_destroy(A);
 }
@@ -164,11 +171,10 @@ int main(int argc, char **argv)
     srand48(grid.rank);
     make_sites();
     for (long repeats = argc > 3 ? strtol(argv[3], NULL, 10) : 3; repeats > 0; repeats--) {
-        for (int k = 0; k < 4; k++)
-            time_scalapack(k >= 2, peer_blocks[k % 2]);
-        time_linpack(MOPLA_ARITHMETIC_FP64);
-        time_linpack(MOPLA_ARITHMETIC_MIXED);
-        time_cholesky();
+        const double pdgesv = best_of_scalapack(false);
+        time_linpack(MOPLA_ARITHMETIC_FP64, pdgesv);
+        time_linpack(MOPLA_ARITHMETIC_MIXED, pdgesv);
+        time_cholesky(best_of_scalapack(true));
     }
     free(coordinates);
     mopla_context_destroy(ctx);

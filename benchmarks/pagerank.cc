@@ -35,6 +35,6 @@ static const pagerank_peer time_prpack;
 
 void add_widening_benchmarks()
 {
-    add_pagerank_benchmark("rmat:22", "prpack", time_prpack);
-    add_transport_benchmarks("transport:144");
+    add_pagerank_benchmark(quick ? "rmat:19" : "rmat:22", "prpack", time_prpack);
+    add_transport_benchmarks(quick ? "transport:80" : "transport:144");
 }

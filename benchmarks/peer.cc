@@ -4,10 +4,17 @@
 
 #include "benchmarks/common.h"
 
-peer_run run_peer(const std::string &command)
+peer_run run_peer(const std::vector<std::string> &command)
 {
+    std::string quoted;
+    for (const std::string &word : command) {
+        quoted += " '";
+        for (const char c : word)
+            quoted += c == '\'' ? R"('\'')" : std::string(1, c);
+        quoted += "'";
+    }
     peer_run best;
-    FILE *output = popen(command.c_str(), "r"); // NOLINT(cert-env33-c): the command holds no outside text
+    FILE *output = popen(quoted.c_str(), "r"); // NOLINT(cert-env33-c): every word is quoted
     for (char line[256]; output && std::fgets(line, sizeof line, output);) {
         peer_run run;
         if (std::istringstream(line) >> run.configuration >> run.seconds >> run.iterations >> run.residual &&
@@ -17,10 +24,24 @@ peer_run run_peer(const std::string &command)
     return output && pclose(output) == 0 ? best : peer_run();
 }
 
-#ifdef PETSC_MPIEXEC
-std::string on_all_cores(const std::string &program)
+peer_run run_petsc([[maybe_unused]] int ranks, [[maybe_unused]] const std::vector<std::string> &command)
 {
-    return "OMP_NUM_THREADS=1 '" PETSC_MPIEXEC "' -n " + std::to_string(mopla_context_threads(context())) +
-           " '" + program + "'";
-}
+#ifdef PETSC_MPIEXEC
+    std::vector<std::string> words = {"env", "OMP_NUM_THREADS=1",   PETSC_MPIEXEC,
+                                      "-n",  std::to_string(ranks), PEER_FOLDER "/" + command[0]};
+    words.insert(words.end(), command.begin() + 1, command.end());
+    return run_peer(words);
+#else
+    return {};
 #endif
+}
+
+void report_peer(benchmark::State &state, const std::string &name, const peer_run &peer, double our_seconds)
+{
+    if (peer.configuration.empty())
+        return;
+    state.counters["over_" + name] = peer.seconds / our_seconds;
+    state.counters[name + "_s"] = peer.seconds;
+    state.counters[name + "_iterations"] = peer.iterations;
+    state.counters[name + "_accuracy"] = peer.residual;
+}

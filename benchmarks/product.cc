@@ -31,6 +31,7 @@ static double time_operator(benchmark::State &state, mopla_operator *A, const do
     const double time = seconds([&] { require(mopla_apply_narrow(A, 1, x, 0, y)); }, REPEATS);
     const double rate = static_cast<double>(info.iteration_bytes + 16 * info.rows) / time;
     state.SetIterationTime(time);
+    state.counters["bytes"] = static_cast<double>(info.bytes);
     state.counters["GB/s"] = rate / 1e9;
     state.counters["of_bandwidth"] = rate / read_bandwidth();
     state.counters["bytes_over_fp64"] =
@@ -38,7 +39,7 @@ static double time_operator(benchmark::State &state, mopla_operator *A, const do
     return time;
 }
 
-static void product(benchmark::State &state, const char *name, mopla_format storage)
+static void product(benchmark::State &state, const std::string &name, mopla_format storage)
 {
     const mopla_csr &csr = problem(name);
     const vector x = random_vector(csr.rows), y = zeros(csr.rows);
@@ -56,7 +57,7 @@ static void product(benchmark::State &state, const char *name, mopla_format stor
 
 static void blocks(benchmark::State &state, int size, mopla_format storage)
 {
-    const mopla_csr &csr = problem("diffusion:96");
+    const mopla_csr &csr = problem(large_problems()[1]);
     const vector x = random_vector(csr.rows), y = zeros(csr.rows);
     mopla_operator *A, *M;
     require(mopla_sparse_create(context(), &csr, nullptr, &A));
@@ -70,9 +71,9 @@ static void blocks(benchmark::State &state, int size, mopla_format storage)
 
 void add_product_benchmarks()
 {
-    for (const char *name : large_problems)
+    for (const std::string &name : large_problems())
         for (const mopla_format storage : {MOPLA_AUTO, MOPLA_FP64})
-            add_benchmark(std::string("product/") + name + "/" + mopla_format_name(storage),
+            add_benchmark("product/" + name + "/" + mopla_format_name(storage),
                           [=](benchmark::State &state) { product(state, name, storage); });
     for (const int size : {3, 24})
         for (const mopla_format storage : {MOPLA_AUTO, MOPLA_FP64})

@@ -23,6 +23,9 @@ static void reading(benchmark::State &state, const char *name)
 
 void add_reading_benchmarks()
 {
-    for (const char *name : {"diffusion:44", "diffusion:96", "poisson:100"})
+    for (const char *name : {"diffusion:44", "diffusion:96", "poisson:100"}) {
         add_benchmark(std::string("read/") + name, [=](benchmark::State &state) { reading(state, name); });
+        if (quick)
+            break;
+    }
 }

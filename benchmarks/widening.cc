@@ -46,6 +46,7 @@ void add_pagerank_benchmark(const std::string &graph, const std::string &peer_na
             state.counters["solve_s"] = ours.solve;
             state.counters["sweeps"] = static_cast<double>(ours.report.iterations);
             state.counters["bytes"] = ours.bytes;
+            state.counters["accuracy"] = ours.report.error_bound;
             state.counters["sweeps_over_fp64"] = wide.solve / ours.solve;
             state.counters["two_segments_over_fp64"] = wide.solve / time_pagerank(*edges, MOPLA_SEG32).solve;
             state.counters["four_segments_over_fp64"] = wide.solve / time_pagerank(*edges, MOPLA_SEG16).solve;
@@ -95,7 +96,9 @@ void add_transport_benchmarks(const std::string &name)
                 mopla_report wide = MOPLA_REPORT_INIT, ours = MOPLA_REPORT_INIT;
                 const double fp64 = time_solve(csr, b, method, MOPLA_FP64, &wide),
                              time = time_solve(csr, b, method, MOPLA_AUTO, &ours);
-                state.SetIterationTime(time);
+                report_solve(state, {time, 0},
+                             ours.matrix_bytes + ours.preconditioner_bytes + ours.workspace_bytes,
+                             ours.relative_residual);
                 state.counters["over_fp64"] = fp64 / time;
                 state.counters["iterations"] = static_cast<double>(ours.iterations);
                 state.counters["fp64_iterations"] = static_cast<double>(wide.iterations);

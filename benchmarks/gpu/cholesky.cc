@@ -16,10 +16,6 @@ static int64_t order()
                       60000, std::lround(std::sqrt(0.8 * static_cast<double>(total) / 8) / 2000) * 2000);
 }
 
-struct cost {
-    double seconds, joules;
-};
-
 /* The energy is for generating the matrix too, as Mopla's is. */
 static cost time_cusolver(mopla_operator *A, int64_t n)
 {
@@ -67,7 +63,7 @@ static void cholesky(benchmark::State &state, const mopla_covariance &c,
         const double energy = joules([&] { factor_of(A.get(), options); });
         owned_operator L;
         const double time = gpu_seconds([&] { L = factor_of(A.get(), options); });
-        report_factor(state, L.get(), time);
+        report_factor(state, L.get(), {time, 0});
         state.SetLabel("order " + std::to_string(n));
         state.counters["over_cusolver"] = peer.seconds / time;
         if (!std::isnan(energy + peer.joules)) {
@@ -86,7 +82,8 @@ static void streamed(benchmark::State &state, mopla_conversion conversion)
     while (state.KeepRunning()) {
         owned_operator L;
         const double time = gpu_seconds([&] { L = factor_of(A.get(), options); });
-        state.counters["GB_sent"] = static_cast<double>(report_factor(state, L.get(), time).bytes_sent) / 1e9;
+        state.counters["GB_sent"] =
+            static_cast<double>(report_factor(state, L.get(), {time, 0}).bytes_sent) / 1e9;
     }
 }
 

@@ -1,0 +1,1 @@
+"""The benchmark report, which scripts/benchmark runs."""
