@@ -3,7 +3,7 @@
  * Each set's header supplies the type `vec` and, as vec_...: splat, load, store, add, mul, fma (a b + c),
  * has_nan, splice (the last `turn` lanes from b), gather (from eight offsets), widen (eight codes of a
  * format, unscaled) and add_digits (one more plane of a segmented array). Loads need no alignment. The x86
- * sets also have their own operations on halves. */
+ * sets also have their own operations on halves and triples. */
 #ifndef MOPLA_ACCESSOR_SIMD_H
 #define MOPLA_ACCESSOR_SIMD_H
 
@@ -56,6 +56,24 @@ MOPLA_INLINE vec vec_read(mopla_format format, int planes, const mopla_view *vie
     return format == MOPLA_AUTO ? vec_read_any(view, i) : vec_read_known(format, planes, view, i);
 }
 
+/* A set may widen 32-bit heads faster into a mixed order of lanes, in which a long sum can stay until its
+ * end. */
+#ifdef ACCESSOR_MIXES
+enum { HAS_MIXED_ORDER = true };
+#else
+enum { HAS_MIXED_ORDER = false };
+
+MOPLA_INLINE vec vec_widen_mixed(const void *heads)
+{
+    return vec_widen(MOPLA_SEG32, heads);
+}
+
+MOPLA_INLINE vec vec_unmix(vec a)
+{
+    return a;
+}
+#endif
+
 /* The first LANES - turn codes from `low`, and the others from the same lanes of `high`. */
 #define RETURN_SPLICED(type, use)                                                   \
     do {                                                                            \
@@ -68,8 +86,14 @@ MOPLA_INLINE vec vec_read(mopla_format format, int planes, const mopla_view *vie
         return use;                                                                 \
     } while (0)
 
-MOPLA_INLINE vec vec_widen_spliced(mopla_format format, const void *low, const void *high, int turn)
+MOPLA_INLINE vec vec_widen_spliced(mopla_format format, bool mixed, const void *low, const void *high,
+                                   int turn)
 {
+    (void)mixed;
+#ifdef ACCESSOR_MIXES
+    if (format == MOPLA_SEG32)
+        return vec_splice_heads(mixed, low, high, turn);
+#endif
     if (mopla_codec_bytes(format) == 2)
         RETURN_SPLICED(int16_t, vec_widen(format, &codes));
     if (mopla_codec_bytes(format) == 4)
@@ -83,7 +107,7 @@ MOPLA_INLINE vec vec_read_spliced(mopla_format format, int planes, const mopla_v
 {
     if (format == MOPLA_AUTO || planes > 1)
         return vec_splice(vec_read(format, planes, view, low), vec_read(format, planes, view, high), turn);
-    const vec value = vec_widen_spliced(format, code_address(format, view->data, low),
+    const vec value = vec_widen_spliced(format, false, code_address(format, view->data, low),
                                         code_address(format, view->data, high), turn);
     return mopla_codec_is_scaled(format) ? vec_mul(value, vec_splat(view->scale)) : value;
 }
@@ -134,6 +158,14 @@ MOPLA_INLINE void vec_scatter(double *x, const int64_t at[LANES], vec a)
 }
 
 #ifndef ACCESSOR_HAS_HALVES
+
+/* Lane l of members[k] is x[3 l + k]. */
+MOPLA_INLINE void vec_load_triples(bool mixed, const double *x, vec members[3])
+{
+    (void)mixed;
+    for (int k = 0; k < 3; k++)
+        members[k] = vec_gather(x + k, (const int64_t[]){0, 3, 6, 9, 12, 15, 18, 21});
+}
 
 /* Four doubles from each place. */
 MOPLA_INLINE vec vec_load_halves(const double *low, const double *high)

@@ -97,6 +97,52 @@ MOPLA_INLINE __m256d widen_four(mopla_format format, __m128i codes)
     }
 }
 
+MOPLA_INLINE vec place_heads(__m256i codes)
+{
+    return (vec){_mm256_castsi256_pd(_mm256_unpacklo_epi32(_mm256_setzero_si256(), codes)),
+                 _mm256_castsi256_pd(_mm256_unpackhi_epi32(_mm256_setzero_si256(), codes))};
+}
+
+/* Shuffles within 128 bits are the cheap ones, and they leave the lanes as 0, 1, 4, 5, 2, 3, 6, 7. */
+#define ACCESSOR_MIXES
+
+MOPLA_INLINE vec vec_widen_mixed(const void *heads)
+{
+    return place_heads(_mm256_loadu_si256(heads));
+}
+
+MOPLA_INLINE vec vec_splice_heads(bool mixed, const void *low, const void *high, int turn)
+{
+    static const float from_low[2 * LANES] = {-1, -1, -1, -1, -1, -1, -1, -1};
+    const __m256i codes = _mm256_castps_si256(
+        _mm256_blendv_ps(_mm256_loadu_ps(high), _mm256_loadu_ps(low), _mm256_loadu_ps(from_low + turn)));
+    return place_heads(mixed ? codes : _mm256_permute4x64_epi64(codes, 0xd8));
+}
+
+MOPLA_INLINE vec vec_unmix(vec a)
+{
+    return (vec){_mm256_permute2f128_pd(a.low, a.high, 0x20), _mm256_permute2f128_pd(a.low, a.high, 0x31)};
+}
+
+/* Two triples from each place. */
+MOPLA_INLINE void load_four_triples(const double *low, const double *high, __m256d members[3])
+{
+    const __m256d a = _mm256_loadu2_m128d(high, low), b = _mm256_loadu2_m128d(high + 2, low + 2),
+                  c = _mm256_loadu2_m128d(high + 4, low + 4);
+    members[0] = _mm256_blend_pd(a, b, 10);
+    members[1] = _mm256_shuffle_pd(a, c, 5);
+    members[2] = _mm256_blend_pd(b, c, 10);
+}
+
+MOPLA_INLINE void vec_load_triples(bool mixed, const double *x, vec members[3])
+{
+    __m256d low[3], high[3];
+    load_four_triples(x, x + (mixed ? 12 : 6), low);
+    load_four_triples(x + (mixed ? 6 : 12), x + 18, high);
+    for (int k = 0; k < 3; k++)
+        members[k] = (vec){low[k], high[k]};
+}
+
 MOPLA_INLINE vec vec_widen(mopla_format format, const void *codes)
 {
     double lanes[LANES];

@@ -63,6 +63,17 @@ MOPLA_INLINE vec vec_gather(const double *x, const int64_t at[LANES])
     return _mm512_set_pd(x[at[7]], x[at[6]], x[at[5]], x[at[4]], x[at[3]], x[at[2]], x[at[1]], x[at[0]]);
 }
 
+MOPLA_INLINE void vec_load_triples(bool mixed, const double *x, vec members[3])
+{
+    (void)mixed;
+    for (int k = 0; k < 3; k++) {
+        const __m512i at =
+            _mm512_add_epi64(_mm512_setr_epi64(0, 3, 6, 9, 12, 15, 18, 21), _mm512_set1_epi64(k));
+        members[k] = _mm512_mask_permutexvar_pd(_mm512_permutex2var_pd(vec_load(x), at, vec_load(x + 8)),
+                                                k == 0 ? 0xc0 : 0xe0, at, vec_load(x + 16));
+    }
+}
+
 MOPLA_INLINE __m128i load_16_bit_codes(const void *codes)
 {
     return _mm_loadu_si128((const __m128i *)codes);

@@ -21,13 +21,15 @@ struct arc_blocks;    /* graph/layout.h */
 struct pull;          /* graph/layout.h */
 struct node_pass;     /* graph/nodes.h */
 
-/* y = alpha A x + beta y. With beta = 0, y is not read. Then dot may be given, for *dot = x . y. */
+/* y = alpha A x + beta y. With beta = 0, y is not read. Then dot may be given, for *dot = x . y. Only a CPU's
+ * packed product takes `first`. */
 typedef struct product {
     double alpha;
     const double *x;
     double beta;
     double *y;
     double *dot;
+    const struct advance_span *first;
 } product;
 
 /* The new y[i], given entry i of A x. */
@@ -58,6 +60,19 @@ MOPLA_INLINE double quotient_value(quotient q)
     const double value = *q.numerator / *q.denominator;
     return isfinite(value) ? value : 0;
 }
+
+/* The vector kernel `advance`, before the product z = A p. */
+typedef struct new_direction {
+    quotient step, turn;
+    double *z, *p, *x;
+} new_direction;
+
+/* Its entries `begin` to `end`, which are multiples of LANES or the length, and which a product can take just
+ * ahead of its own reading of them. */
+typedef struct advance_span {
+    new_direction d;
+    int64_t begin, end;
+} advance_span;
 
 /* One pass of a preconditioned descent: r -= step z, then z = M r, sums[0] = r . z and sums[1] = r . r.
  * z comes in as the product of the matrix and the search direction, and is not read if the step is 0. */

@@ -123,6 +123,14 @@ mopla_status operator_apply(mopla_operator *A, read_width width, const double *x
     return MOPLA_OK;
 }
 
+mopla_status operator_advance(mopla_operator *A, read_width width, const new_direction *d, double *dot)
+{
+    if (A->kind->advance && A->kind->advance(A, width, d, dot))
+        return MOPLA_OK;
+    A->ctx->backend->vector->advance(A->ctx, A->info.rows, d->step, d->turn, d->z, d->p, d->x);
+    return operator_apply(A, width, d->p, d->z, dot);
+}
+
 mopla_status operator_descend(mopla_operator *M, const descent *d)
 {
     if (M->kind->descend) {
@@ -170,12 +178,12 @@ static mopla_status apply_checked(mopla_operator *A, read_width width, const pro
 
 mopla_status mopla_apply(mopla_operator *A, double alpha, const double *x, double beta, double *y)
 {
-    return apply_checked(A, WIDTH_EXACT, &(product){alpha, x, beta, y, NULL});
+    return apply_checked(A, WIDTH_EXACT, &(product){alpha, x, beta, y, .dot = NULL});
 }
 
 mopla_status mopla_apply_narrow(mopla_operator *A, double alpha, const double *x, double beta, double *y)
 {
-    return apply_checked(A, WIDTH_NARROW, &(product){alpha, x, beta, y, NULL});
+    return apply_checked(A, WIDTH_NARROW, &(product){alpha, x, beta, y, .dot = NULL});
 }
 
 mopla_status apply_as_column(mopla_operator *A, read_width width, const product *p)

@@ -22,6 +22,8 @@ typedef struct operator_kind {
     /* In place of the back end's own, for a kind that stores rows. */
     mopla_status (*prepare_sweeps)(mopla_operator *A);
     void (*sweep)(mopla_operator *A, read_width width, const sweep *s);
+    /* False if it leaves both the advance and the product undone. */
+    bool (*advance)(mopla_operator *A, read_width width, const new_direction *d, double *dot);
     void (*descend)(mopla_operator *M, const descent *d);
     /* Y = A X in one pass. X and Y are n by the same number of columns. */
     mopla_status (*apply_columns)(mopla_operator *A, const tile *X, const tile *Y);
@@ -83,6 +85,9 @@ mopla_format operator_format(const mopla_operator *A, read_width width);
 /* y = A x and, unless dot is NULL, *dot = x . y: in one pass where the kind can. Local sums, as in descend.
  */
 mopla_status operator_apply(mopla_operator *A, read_width width, const double *x, double *y, double *dot);
+
+/* Advance, and then z = A p with *dot = p . z. */
+mopla_status operator_advance(mopla_operator *A, read_width width, const new_direction *d, double *dot);
 
 /* The descent of core/backend.h with any preconditioner. */
 mopla_status operator_descend(mopla_operator *M, const descent *d);

@@ -12,7 +12,7 @@ static void run_task(int index, int64_t n, int64_t span, task_function run, cons
 int parallel_sum(const mopla_context *ctx, int64_t n, int64_t grain, task_function run, const void *job,
                  double *sums, int count)
 {
-    const int64_t span = grain * max64(1, divide_up(n, grain * MAX_TASKS));
+    const int64_t span = task_span(n, grain);
     const int tasks = (int)divide_up(n, span);
     double partial[MAX_TASKS][TASK_SUMS];
     /* An `if` clause would do, but libgomp allocates for each team of one. */

@@ -15,6 +15,11 @@ typedef struct parallel_task {
 
 typedef void (*task_function)(const void *job, parallel_task *task);
 
+static inline int64_t task_span(int64_t n, int64_t grain)
+{
+    return grain * max64(1, divide_up(n, grain * MAX_TASKS));
+}
+
 /* Run [0, n) as at most MAX_TASKS tasks, each a multiple of `grain` items (but the last), and return how
  * many. The first `count` of their sums are added into `sums`. Allocates nothing once the threads exist. */
 int parallel_sum(const mopla_context *ctx, int64_t n, int64_t grain, task_function run, const void *job,

@@ -15,11 +15,24 @@ typedef struct setup_job {
     const packed_blocks *packed;
 } setup_job;
 
+/* The diagonal of eight adjacent rows is one step. False if the slice is not of that kind. */
+static bool extract_diagonal(const setup_job *job, const slice *s)
+{
+    if (job->dense->start || s->columns != COLUMNS_STRIDED || s->group > 1)
+        return false;
+    const slice_row r = slice_row_at(job->pattern, s, 0, 0);
+    const int64_t k = slice_row_find(&r, r.row);
+    double *diagonal = job->dense->entries + r.row;
+    if (k < r.length && slice_row_column(&r, k) == r.row)
+        vec_store(diagonal, vec_add(vec_load(diagonal), vec_read_any(job->values, slice_row_value(&r, k))));
+    return true;
+}
+
 static void extract_task(const void *data, parallel_task *task)
 {
     const setup_job *job = data;
     for (const slice *s = job->pattern->slices + task->begin; s < job->pattern->slices + task->end; s++)
-        for (int lane = 0; lane < s->lanes; lane++)
+        for (int lane = 0, lanes = extract_diagonal(job, s) ? 0 : s->lanes; lane < lanes; lane++)
             block_extract_lane(job->dense, job->pattern, s, lane, job->values);
 }
 

@@ -9,7 +9,7 @@
 #define WITH_SUFFIX(name, isa) PASTE(name, isa)
 #define ISA_NAME(name) WITH_SUFFIX(name, ISA)
 
-enum { VECTOR_GRAIN = 2048 };
+enum { VECTOR_GRAIN = 2048, VECTOR_AHEAD = 1024 /* bytes */ };
 
 extern const memory_kernels cpu_memory;
 extern const vector_kernels ISA_NAME(cpu_vector);
@@ -93,6 +93,26 @@ MOPLA_INLINE double squares_span(double scale, const double *x, int64_t n)
     for (; i < n; i++)
         sum += (scale * x[i]) * (scale * x[i]);
     return sum;
+}
+
+/* x += step p, then p = z + turn p, over [first, end). Reads 24 bytes a row and writes 16. */
+MOPLA_INLINE void advance_entries(double step, double turn, const double *z, double *p, double *x,
+                                  int64_t first, int64_t end)
+{
+    int64_t i = first;
+    for (; i + LANES <= end; i += LANES) {
+        const vec old = vec_load(p + i);
+        __builtin_prefetch(bytes_on(z + i, VECTOR_AHEAD));
+        __builtin_prefetch(bytes_on(p + i, VECTOR_AHEAD));
+        __builtin_prefetch(bytes_on(x + i, VECTOR_AHEAD));
+        if (step != 0)
+            vec_store(x + i, vec_fma(vec_splat(step), old, vec_load(x + i)));
+        vec_store(p + i, turn != 0 ? vec_fma(vec_splat(turn), old, vec_load(z + i)) : vec_load(z + i));
+    }
+    for (; i < end; i++) {
+        x[i] += step != 0 ? step * p[i] : 0;
+        p[i] = z[i] + (turn != 0 ? turn * p[i] : 0);
+    }
 }
 
 /* y[i - first] = alpha v[i] + beta y[i - first] over [first, end). With beta = 0, y is not read. */

@@ -173,23 +173,10 @@ static void scatter(mopla_context *ctx, int64_t n, const int32_t *places, const 
         *p->dot += dot;
 }
 
-/* Reads 24 bytes a row and writes 16. */
 static void advance_task(const void *data, parallel_task *task)
 {
-    const vector_job job = *(const vector_job *)data;
-    const double step = job.alpha, turn = job.beta, *z = job.in;
-    double *p = job.out, *x = job.second_out;
-    int64_t i = task->begin;
-    for (const int64_t end = task->end; i + LANES <= end; i += LANES) {
-        const vec old = vec_load(p + i);
-        if (step != 0)
-            vec_store(x + i, vec_fma(vec_splat(step), old, vec_load(x + i)));
-        vec_store(p + i, turn != 0 ? vec_fma(vec_splat(turn), old, vec_load(z + i)) : vec_load(z + i));
-    }
-    for (; i < task->end; i++) {
-        x[i] += step != 0 ? step * p[i] : 0;
-        p[i] = z[i] + (turn != 0 ? turn * p[i] : 0);
-    }
+    const vector_job *job = data;
+    advance_entries(job->alpha, job->beta, job->in, job->out, job->second_out, task->begin, task->end);
 }
 
 static void advance(mopla_context *ctx, int64_t n, quotient step, quotient turn, const double *z, double *p,
@@ -212,6 +199,8 @@ MOPLA_INLINE void descend_span(mopla_format format, int planes, const vector_job
         const vec residual =
             step != 0 ? vec_fma(vec_splat(-step), vec_load(z + i), vec_load(r + i)) : vec_load(r + i);
         const vec scaled = planes ? vec_mul(vec_read(format, planes, &job.view, i), residual) : residual;
+        __builtin_prefetch(bytes_on(r + i, VECTOR_AHEAD));
+        __builtin_prefetch(bytes_on(z + i, VECTOR_AHEAD));
         vec_store(r + i, residual);
         vec_store(z + i, scaled);
         rz = vec_fma(residual, scaled, rz);

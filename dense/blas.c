@@ -52,6 +52,6 @@ mopla_status mopla_gemv(const mopla_array *A, mopla_format reading, bool transpo
     PASS(CHECK_ON_DEVICE(ctx, "x", x_length, x));
     PASS(CHECK_ON_DEVICE(ctx, "y", y_length, y));
     ctx->backend->dense->gemv(ctx, &(gemv_shape){transposed, rows, cols, leading}, &view,
-                              &(product){alpha, x, beta, y, NULL});
+                              &(product){alpha, x, beta, y, .dot = NULL});
     return ctx->backend->memory->wait(ctx);
 }

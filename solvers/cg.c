@@ -1,4 +1,5 @@
-/* Preconditioned conjugate gradients, in three passes an iteration:
+/* Preconditioned conjugate gradients, in three passes an iteration, of which a banded matrix joins the first
+ * two:
  *
  *     x += alpha p,  p = z + beta p             beta = rho / previous rho
  *     q = A p,  curvature = p . q
@@ -61,9 +62,9 @@ static mopla_status iterate(cg *c, int64_t k)
     reductions *now = &c->ring[slot(k)], *last = &c->ring[slot(k - 1)], *before = &c->ring[slot(k - 2)];
     const quotient none = {0}, last_step = {&before->rho, &last->curvature},
                    turn = {&last->rho, &before->rho};
-    c->ctx->backend->vector->advance(c->ctx, c->n, k - 1 > c->checked ? last_step : none,
-                                     k - 1 > c->restarted ? turn : none, c->z, c->p, c->s->correction);
-    PASS(operator_apply(c->s->solver->A, c->s->width, c->p, c->z, &now->curvature));
+    const new_direction d = {k - 1 > c->checked ? last_step : none, k - 1 > c->restarted ? turn : none, c->z,
+                             c->p, c->s->correction};
+    PASS(operator_advance(c->s->solver->A, c->s->width, &d, &now->curvature));
     c->ctx->communicator->sum(c->ctx, &now->curvature, 1);
     return descend(c, k, (quotient){&last->rho, &now->curvature});
 }

@@ -59,6 +59,19 @@ static mopla_status begin(sparse_matrix *A)
     return HOST_NEW(A->base.ctx, A->ghosts.count, &A->border->order);
 }
 
+static void find_unsent(border *b, int64_t n)
+{
+    const int64_t middle = n / 2 / LANES * LANES;
+    b->unsent_end = n;
+    for (int64_t k = 0; k < b->halo.requests.received; k++) {
+        const int64_t place = b->halo.places[k] / LANES * LANES;
+        if (place < middle)
+            b->unsent_begin = max64(b->unsent_begin, place + LANES);
+        else
+            b->unsent_end = min64(b->unsent_end, place);
+    }
+}
+
 mopla_status border_create(sparse_matrix *A)
 {
     mopla_context *ctx = A->base.ctx;
@@ -66,6 +79,8 @@ mopla_status border_create(sparse_matrix *A)
         return MOPLA_OK;
     PASS(context_agree(ctx, begin(A)));
     PASS(halo_create(ctx, A->base.spread.cols, &A->ghosts, NULL, NULL, A->border->order, &A->border->halo));
+    if (!ctx->module)
+        find_unsent(A->border, A->base.spread.cols.own);
     const mopla_status status = context_agree(ctx, pack(A));
     triplets_release(ctx, &A->far.list);
     return status;

@@ -11,6 +11,8 @@ typedef struct border {
     halo halo;
     int64_t rows;
     int32_t *listed, *order; /* on the host: its rows among the process's, and each ghost's column */
+    int64_t unsent_begin,
+        unsent_end; /* on a CPU: entries of x, in whole vectors, that no other process needs */
     /* In back-end memory. */
     int32_t *places;       /* `listed` again */
     double *ghosts, *sums; /* its x and y */

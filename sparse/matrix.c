@@ -21,6 +21,50 @@ static mopla_status multiply(mopla_operator *base, read_width width, const produ
     return MOPLA_OK;
 }
 
+static int64_t expected_entries(const sparse_matrix *A)
+{
+    return context_ranks(A->base.ctx) * max64(A->entries, A->expected_entries);
+}
+
+/* In the cache mirrors and a joint pass would only be slower, and a GPU's kernels have neither. */
+static bool is_large_on_a_cpu(const sparse_matrix *A)
+{
+    return !A->base.ctx->module && A->base.spread.square &&
+           expected_entries(A) * (int64_t)sizeof(double) >= A->options.cache_bytes;
+}
+
+static void advance_now(mopla_context *ctx, const new_direction *d, int64_t begin, int64_t end)
+{
+    ctx->backend->vector->advance(ctx, end - begin, d->step, d->turn, d->z + begin, d->p + begin,
+                                  d->x + begin);
+}
+
+/* The entries that other processes need go first. Each part then advances the rest as far as it reads. */
+static bool advance_and_multiply(mopla_operator *base, read_width width, const new_direction *d, double *dot)
+{
+    const sparse_matrix *A = (const sparse_matrix *)base;
+    const int64_t n = base->info.rows;
+    if (!is_large_on_a_cpu(A) || 4 * sliced_reach(&A->parts->pattern) > n)
+        return false;
+    advance_span span = {*d, .end = A->border ? A->border->unsent_begin : 0};
+    const int64_t end = A->border ? A->border->unsent_end : n;
+    const product p = {1, d->p, 0, d->z, dot, &span};
+    advance_now(base->ctx, d, 0, span.end);
+    advance_now(base->ctx, d, end, n);
+    border_start(A, d->p);
+    for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++) {
+        const sliced *rows = &part->pattern;
+        span.begin = span.end;
+        span.end =
+            max64(span.begin,
+                  min64(end, divide_up(rows->first_row + rows->rows + sliced_reach(rows), LANES) * LANES));
+        base->ctx->backend->sparse->multiply(base->ctx, rows, part_values(part, width),
+                                             width == WIDTH_NARROW ? A->shift : NULL, &p);
+    }
+    border_finish(A, width, &p);
+    return true;
+}
+
 static void extract_blocks(const mopla_operator *base, const dense_blocks *blocks)
 {
     const sparse_matrix *A = (const sparse_matrix *)base;
@@ -55,6 +99,7 @@ const operator_kind sparse_kind = {.apply = multiply,
                                    .dots = true,
                                    .prepare_sweeps = border_prepare_sweeps,
                                    .sweep = border_sweep,
+                                   .advance = advance_and_multiply,
                                    .extract_blocks = extract_blocks,
                                    .check_symmetry = matrix_check_symmetry,
                                    .release = matrix_release};
@@ -151,11 +196,6 @@ mopla_status matrix_add_part(sparse_matrix *A, part_layout layout, matrix_part *
     return MOPLA_OK;
 }
 
-static int64_t expected_entries(const sparse_matrix *A)
-{
-    return context_ranks(A->base.ctx) * max64(A->entries, A->expected_entries);
-}
-
 mopla_status matrix_count_rows(sparse_matrix *A, int64_t rows, int64_t entries, const survey *values,
                                matrix_values *plan)
 {
@@ -163,13 +203,6 @@ mopla_status matrix_count_rows(sparse_matrix *A, int64_t rows, int64_t entries, 
     A->rows_packed += rows;
     A->entries += entries;
     return values_plan(A->base.ctx, &A->options, &A->values, expected_entries(A), plan);
-}
-
-/* In the cache mirrors would only be slower, and a GPU's kernels do not read them. */
-static bool may_mirror(const sparse_matrix *A)
-{
-    return !A->base.ctx->module && A->base.spread.square &&
-           expected_entries(A) * (int64_t)sizeof(double) >= A->options.cache_bytes;
 }
 
 /* `repeats` is NULL if they are not kept. */
@@ -186,7 +219,7 @@ static mopla_status add_sliced(sparse_matrix *A, const row_run *run, const matri
     if (!repeats)
         TRY(HOST_NEW(ctx, run->rows->rows, &unwanted));
     TRY(pattern_create(ctx, run, unwanted ? unwanted : repeats, &host));
-    if (repeats && may_mirror(A))
+    if (repeats && is_large_on_a_cpu(A))
         TRY(mirror_pattern(ctx, run, &host));
     slice *const tried = host.slices;
     status = mirror_pack(ctx, plan, &host, &view, &part->values);

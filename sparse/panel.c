@@ -219,8 +219,14 @@ panel_size panel_plan(const row_run *run, int64_t panel, uint8_t *repeats, slice
 {
     planner p = {.run = run, .first = panel * PANEL_ROWS, .slices = slices};
     const int rows = (int)min64(PANEL_ROWS, run->rows->rows - p.first);
-    for (int64_t row = p.first; row < p.first + rows; row++)
+    for (int64_t row = p.first; row < p.first + rows; row++) {
+        const int64_t length = row_length(run->rows, row), diagonal = run->first_row + row;
+        const int32_t *column = columns_of(run, row);
         repeats[row] = repeats_previous_row(run, row);
+        if (length > 0)
+            p.size.bandwidth =
+                max64(p.size.bandwidth, max64(diagonal - column[0], column[length - 1] - diagonal));
+    }
 
     lane_list all, by_group[MAX_GROUP] = {0};
     find_lanes(&p, rows, repeats + p.first, &all);

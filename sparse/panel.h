@@ -12,7 +12,7 @@ typedef struct row_run {
 } row_run;
 
 typedef struct panel_size {
-    int64_t slices, index_units, value_units;
+    int64_t slices, index_units, value_units, bandwidth;
 } panel_size;
 
 /* Describe the slices of a panel, with starts counted from the panel's own. `slices` has room for one a row.

@@ -54,10 +54,12 @@ mopla_status pattern_create(mopla_context *ctx, const row_run *run, uint8_t *rep
         total.slices += job.start[panel].slices;
         total.index_units += job.start[panel].index_units;
         total.value_units += job.start[panel].value_units;
+        total.bandwidth = max64(total.bandwidth, job.start[panel].bandwidth);
         job.start[panel] = total;
     }
     if (max64(total.index_units, total.value_units) > UINT32_MAX)
         TRY(INVALID(ctx, "the matrix has too many entries for one piece: build it by blocks of rows"));
+    pattern->bandwidth = total.bandwidth;
     pattern->slice_count = total.slices;
     pattern->index_bytes = total.index_units * INDEX_UNIT;
     pattern->value_count = total.value_units * LANES;

@@ -50,8 +50,16 @@ typedef struct sliced {
     int64_t slice_count, index_bytes, value_count; /* with the padding */
     slice *slices;
     char *indices;
+    int64_t bandwidth; /* the furthest that an entry lies from the diagonal */
     bool has_mirrors;
 } sliced;
+
+/* A slice's rows and columns are within this of its panel_row, but for an empty row's padding, which may be
+ * column 0. */
+static inline int64_t sliced_reach(const sliced *pattern)
+{
+    return pattern->bandwidth + PANEL_ROWS;
+}
 
 MOPLA_INLINE const char *slice_indices(const sliced *pattern, const slice *s)
 {

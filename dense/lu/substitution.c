@@ -72,7 +72,7 @@ static mopla_status update_bands(substitution *s)
     double *b = s->B.data;
     if (end > first)
         t->ctx->backend->dense->gemv(t->ctx, &(gemv_shape){false, part.rows, part.cols, part.leading},
-                                     &entries, &(product){-1, b + s->k * t->size, 1, b + first, NULL});
+                                     &entries, &(product){-1, b + s->k * t->size, 1, b + first, .dot = NULL});
     return MOPLA_OK;
 }
 

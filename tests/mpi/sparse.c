@@ -153,6 +153,27 @@ START_TEST(each_method_takes_about_the_iterations_of_one_process)
     }
 }
 
+/* Its band is narrow enough for each rank's product to advance the search direction, but for what it sends.
+ */
+START_TEST(cg_on_a_band_takes_the_steps_of_one_process)
+{
+    const mopla_csr *whole = generated(on_gpu() ? "poisson:4" : "poisson:33");
+    const int64_t n = whole->rows;
+    const double *b = random_values(n);
+    mopla_solver_options options = using_method(MOPLA_METHOD_CG);
+    options.max_iterations = 4;
+    double *alone = filled(n, 0);
+    solved(packed(whole, MOPLA_FP64), NULL, &options, b, alone);
+    use_ranks(0);
+    const share rows = share_of(n, false);
+    double *x = filled(rows.own, 0);
+    ck_assert(solved(packed_share(whole, rows, stored_as(MOPLA_FP64)), NULL, &options, part_of(rows, b), x)
+                  .report.iterations == 4);
+    const double tolerance = 100 * DBL_EPSILON * norm_of(n, alone), *found = joined(rows, x);
+    for (int64_t i = 0; i < n; i++)
+        EXPECT_NEAR(found[i], alone[i], tolerance);
+}
+
 /* Long rows of a grid make whole slices of waiting rows, and of others. */
 START_TEST(a_smoother_is_the_same_operator)
 {
@@ -257,6 +278,7 @@ void add_sparse_tests(Suite *suite)
     add_test(suite, a_matrix_is_built_in_blocks_and_takes_new_values);
     add_test(suite, columns_may_pass_32_bits);
     add_test(suite, each_method_takes_about_the_iterations_of_one_process);
+    add_test(suite, cg_on_a_band_takes_the_steps_of_one_process);
     add_test(suite, a_smoother_is_the_same_operator);
     add_test(suite, an_asymmetry_between_ranks_is_found);
     add_test(suite, files_and_generators_give_each_rank_its_rows);

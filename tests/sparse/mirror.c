@@ -32,6 +32,18 @@ static mopla_operator *stored(const mopla_csr *csr, mopla_format storage)
     return keep_operator(A);
 }
 
+static mopla_operator *built(const mopla_csr *csr)
+{
+    const mopla_sparse_options options = stored_as(MOPLA_FP64);
+    mopla_sparse_builder *builder;
+    mopla_operator *A;
+    OK(mopla_sparse_builder_create(ctx, csr->rows, csr->cols, &options, &builder));
+    OK(mopla_sparse_builder_append(builder, csr));
+    OK(mopla_sparse_builder_finish(builder, &A));
+    mopla_sparse_builder_destroy(builder);
+    return keep_operator(A);
+}
+
 static bool is_halved(const mopla_operator *A, const mopla_operator *whole)
 {
     return (double)info_of(A).bytes < 0.8 * (double)info_of(whole).bytes;
@@ -106,6 +118,34 @@ START_TEST(new_values_need_not_be_symmetric)
     expect_product(transposed(changed), u, applied_transposed(A, u), 0);
 }
 
+static double *after_some_iterations(mopla_operator *A, const double *b)
+{
+    mopla_solver_options options = using_method(MOPLA_METHOD_CG);
+    options.max_iterations = 4;
+    double *x = filled(info_of(A).rows, 0);
+    ck_assert(solved(A, NULL, &options, b, x).report.iterations == 4);
+    return x;
+}
+
+/* The threads advance the search direction just ahead of the band. The builder makes two parts of the last
+ * matrix. */
+START_TEST(cg_that_advances_within_the_product_takes_the_same_steps)
+{
+    const mopla_csr *csr =
+        _i < 3 ? banded(9001, _i + 1) : generated(_i == 3 ? "unstructured:20000" : "poisson:87");
+    const double *b = random_values(csr->rows), *apart = after_some_iterations(wrapped_matrix(csr), b),
+                 *first = NULL;
+    const double tolerance = 100 * DBL_EPSILON * norm_of(csr->rows, apart);
+    for (int threads = _i < 4 ? 1 : 3; threads < (_i < 4 ? 30 : 4); threads *= 3) {
+        use_threads(threads);
+        const double *x = after_some_iterations(built(csr), b);
+        first = first ? first : x;
+        EXPECT_SAME(x, first, csr->rows);
+        for (int64_t i = 0; i < csr->rows; i++)
+            EXPECT_NEAR(x[i], apart[i], tolerance);
+    }
+}
+
 START_TEST(mirrored_padding_does_not_spread_a_nan)
 {
     const mopla_csr *csr = generated("diffusion:13");
@@ -147,6 +187,7 @@ void add_mirror_tests(TCase *tests)
     tcase_add_loop_test(tests, blocks_and_relaxation_read_the_mirrors, 0, GRIDS);
     tcase_add_loop_test(tests, a_matrix_that_is_one_bit_from_symmetric_keeps_that_bit, 0, 2 * GRIDS);
     tcase_add_loop_test(tests, new_values_need_not_be_symmetric, 0, 2);
+    tcase_add_loop_test(tests, cg_that_advances_within_the_product_takes_the_same_steps, 0, 5);
     tcase_add_test(tests, mirrored_padding_does_not_spread_a_nan);
     tcase_add_loop_test(tests, a_failed_allocation_leaks_nothing_and_keeps_the_old_values, 0, 2);
 }
