@@ -103,10 +103,20 @@ void generated(benchmark::State &state, const std::string &name, const std::stri
         const cg_run run = solve(csr, b.get(), MOPLA_AUTO);
         report_petsc(state, time_petsc(name, rhs, "jacobi", cores), run);
         report_run(state, run);
-        if (rhs == "random")
-            for (const std::string family : {"icc", "gamg"})
-                report_peer(state, "petsc_" + family, time_petsc(name, rhs, family, cores),
-                            run.spent.seconds);
+    }
+}
+
+void against_stronger_preconditioners(benchmark::State &state, const std::string &name)
+{
+    const mopla_csr &csr = problem(name);
+    const vector b = right_hand_side(csr, "random");
+    while (state.KeepRunning()) {
+        const cg_run run = solve(csr, b.get(), MOPLA_AUTO);
+        report_run(state, run);
+        for (const std::string family : {"icc", "gamg"})
+            report_peer(state, "petsc_" + family,
+                        time_petsc(name, "random", family, mopla_context_threads(context())),
+                        run.spent.seconds);
     }
 }
 
@@ -136,6 +146,10 @@ void add_cg_benchmarks()
             if (!quick || rhs == "random")
                 add_benchmark("cg/" + name + "/" + rhs,
                               [=](benchmark::State &state) { generated(state, name, rhs); });
+    for (const std::string &name : names)
+        if (!quick || name == names[0])
+            add_benchmark("icc_and_gamg/" + name,
+                          [=](benchmark::State &state) { against_stronger_preconditioners(state, name); });
 }
 
 void add_matrix_benchmarks(const std::string &path)

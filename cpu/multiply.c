@@ -6,7 +6,7 @@
  * busy. */
 #include "cpu/slices.h"
 
-enum { FRONT_STRIDE = 4 * LANES };
+enum { FRONT_STRIDE = 4 * LANES, LEAST_TASKS = 2 /* that are worth waking a thread for */ };
 
 typedef struct multiply_job {
     sliced pattern;
@@ -203,7 +203,7 @@ void ISA_NAME(cpu_multiply)(mopla_context *ctx, const sliced *rows, const mopla_
     multiply_job job = {*rows,       *values, shift, *p, .task_work = task_span(sliced_work(rows), TASK_WORK),
                         .dots = dots};
     job.tasks = max64(1, divide_up(sliced_work(rows), job.task_work));
-    job.shares = (int)min64(ctx->threads, job.tasks);
+    job.shares = (int)max64(1, min64(ctx->threads, job.tasks / LEAST_TASKS));
     if (p->first) {
         job.step = quotient_value(p->first->d.step);
         job.turn = quotient_value(p->first->d.turn);

@@ -62,25 +62,46 @@ mopla_status fetch_to_host(mopla_context *ctx, int64_t count, int bits, const vo
     return MOPLA_OK;
 }
 
+enum { START_GRAIN = 16384 };
+
+typedef struct start_job {
+    const mopla_csr *csr;
+    const void *given;
+    int64_t *start;
+} start_job;
+
+/* Stops at a row that ends before it starts. */
+static int64_t copy_starts(const void *data, int64_t begin, int64_t end)
+{
+    const start_job *job = data;
+    const int bits = job->csr->row_start_bits, base = job->csr->base;
+    for (int64_t row = begin; row < end; row++) {
+        const int64_t next = index_at(job->given, bits, row + 1);
+        if (next < max64(index_at(job->given, bits, row), base))
+            return row;
+        job->start[row + 1] = next - base;
+    }
+    return -1;
+}
+
 mopla_status csr_import_starts(mopla_context *ctx, const mopla_csr *csr, int64_t first_row, int64_t **start)
 {
     mopla_status status;
     const void *given = csr->row_start;
     void *copy = NULL;
     TRY(fetch_to_host(ctx, csr->rows + 1, csr->row_start_bits, &given, &copy));
-    int64_t previous = index_at(given, csr->row_start_bits, 0);
-    if (previous != csr->base)
-        TRY(INVALID(ctx, "row_start begins with %" PRId64 ", but the CSR's base is %d", previous, csr->base));
+    const int64_t first = index_at(given, csr->row_start_bits, 0);
+    if (first != csr->base)
+        TRY(INVALID(ctx, "row_start begins with %" PRId64 ", but the CSR's base is %d", first, csr->base));
     TRY(HOST_NEW(ctx, csr->rows + 1, start));
-    for (int64_t row = 0; row <= csr->rows; row++) {
-        const int64_t next = index_at(given, csr->row_start_bits, row);
-        if (next < previous)
-            TRY(INVALID(ctx,
-                        "row %" PRId64 " ends before it starts: row_start falls from %" PRId64 " to %" PRId64,
-                        first_row + row, previous, next));
-        (*start)[row] = next - csr->base;
-        previous = next;
-    }
+    (*start)[0] = 0;
+    const int64_t row =
+        parallel_find(ctx, csr->rows, START_GRAIN, copy_starts, &(start_job){csr, given, *start});
+    if (row >= 0)
+        TRY(INVALID(ctx,
+                    "row %" PRId64 " ends before it starts: row_start falls from %" PRId64 " to %" PRId64,
+                    first_row + row + 1, index_at(given, csr->row_start_bits, row),
+                    index_at(given, csr->row_start_bits, row + 1)));
 done:
     host_release(ctx, copy);
     return status;

@@ -5,18 +5,15 @@
 #include "core/memory.h"
 #include "dense/vector.h"
 #include "sparse/matrix.h"
+#include "sparse/partition.h"
 
 static bool may_gain(const sparse_matrix *A)
 {
-    const int64_t n = A->base.info.rows;
     const matrix_values *values = &A->parts[0].values;
     if (A->options.storage != MOPLA_AUTO || values->narrow.planes == values->exact.planes ||
         !A->base.spread.square || !A->base.repeats)
         return false;
-    int64_t repeated = 0;
-    for (int64_t row = 0; row < n; row++)
-        repeated += A->base.repeats[row];
-    return 4 * context_tally(A->base.ctx, TALLY_SUM, repeated) < A->base.info.total_rows;
+    return 4 * context_tally(A->base.ctx, TALLY_SUM, count_repeated_rows(&A->base)) < A->base.info.total_rows;
 }
 
 mopla_status matrix_keep_row_sums(sparse_matrix *A)

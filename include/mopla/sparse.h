@@ -15,8 +15,8 @@ typedef struct mopla_sparse_options {
     mopla_format storage;
     /** Non-zero keeps only the values rounded to `storage`. Answers are then for the rounded matrix. */
     int discard_exact;
-    /** MOPLA_AUTO does not segment values that take less than this in FP64: read from the cache, they have
-     *  nothing to gain. */
+    /** Values that take less than this in FP64 are read from the cache, and have nothing to gain from being
+     * segmented by MOPLA_AUTO, or from being kept as one triangle. */
     int64_t cache_bytes;
     /** On several ranks: how many entries of x this one owns. The columns that are left come last, and every
      * rank has those. -1 is the rank's number of rows for a square CSR matrix, and otherwise 0. */
