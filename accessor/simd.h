@@ -105,7 +105,7 @@ MOPLA_INLINE vec vec_widen_spliced(mopla_format format, bool mixed, const void *
 MOPLA_INLINE vec vec_read_spliced(mopla_format format, int planes, const mopla_view *view, int64_t low,
                                   int64_t high, int turn)
 {
-    if (format == MOPLA_AUTO || planes > 1)
+    if (format == MOPLA_AUTO || format == MOPLA_SEG48 || planes > 1)
         return vec_splice(vec_read(format, planes, view, low), vec_read(format, planes, view, high), turn);
     const vec value = vec_widen_spliced(format, false, code_address(format, view->data, low),
                                         code_address(format, view->data, high), turn);

@@ -21,13 +21,15 @@ cg_run solve_once(const mopla_csr &csr, const double *b, mopla_format storage)
     const vector x = zeros(csr.rows);
     mopla_sparse_options options = MOPLA_SPARSE_OPTIONS_INIT;
     options.storage = storage;
+    mopla_solver_options method = MOPLA_SOLVER_OPTIONS_INIT;
+    method.method = MOPLA_METHOD_CG;
     mopla_operator *A = nullptr, *M = nullptr;
     mopla_solver *cg = nullptr;
     cg_run run;
     run.spent = cost_of([&] {
         if (!(run.status = mopla_sparse_create(context(), &csr, &options, &A)) &&
             !(run.status = mopla_block_jacobi_create(A, nullptr, &M)) &&
-            !(run.status = mopla_solver_create(A, M, nullptr, &cg)))
+            !(run.status = mopla_solver_create(A, M, &method, &cg)))
             run.status = mopla_solve(cg, b, x.get(), &run.report);
     });
     if (cg) {
@@ -62,14 +64,14 @@ vector right_hand_side(const mopla_csr &csr, const std::string &kind)
     return b;
 }
 
-/* An iteration reads both operators, and makes eleven passes over a vector. */
+/* An iteration reads both operators, and makes at least ten passes over a vector. */
 void report_run(benchmark::State &state, const cg_run &run)
 {
     const mopla_report &r = run.report;
     report_solve(state, run.spent, r.matrix_bytes + r.preconditioner_bytes + r.workspace_bytes,
                  r.relative_residual);
     const int64_t moved =
-        r.iterations * (run.matrix.iteration_bytes + run.blocks.iteration_bytes + 88 * run.matrix.rows);
+        r.iterations * (run.matrix.iteration_bytes + run.blocks.iteration_bytes + 80 * run.matrix.rows);
     state.counters["iterations"] = static_cast<double>(r.iterations);
     state.counters["of_bandwidth"] = static_cast<double>(moved) / run.spent.seconds / read_bandwidth();
     state.counters["matrix_bytes_an_entry"] =
@@ -91,7 +93,7 @@ peer_run time_petsc(const std::string &name, const std::string &rhs, const std::
 void report_petsc(benchmark::State &state, const peer_run &peer, const cg_run &ours)
 {
     report_peer(state, "petsc", peer, ours.spent.seconds);
-    state.SetLabel(peer.configuration.empty() ? "PETSc is missing or failed" : "PETSc " + peer.configuration);
+    state.SetLabel(peer.configuration.empty() ? petsc_absence : "PETSc " + peer.configuration);
 }
 
 void generated(benchmark::State &state, const std::string &name, const std::string &rhs)

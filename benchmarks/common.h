@@ -79,6 +79,7 @@ struct peer_run {
     double seconds = INFINITY, iterations = 0, residual = 0;
 };
 peer_run run_peer(const std::vector<std::string> &command);
+extern const char *const petsc_absence; /* why it would give no run */
 peer_run run_petsc(int ranks, const std::vector<std::string> &command);
 void report_peer(benchmark::State &state, const std::string &name, const peer_run &peer, double our_seconds);
 

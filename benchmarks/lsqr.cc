@@ -41,7 +41,7 @@ static void against_peers(benchmark::State &state, const std::string &name)
                            {python ? python : "python3", SCIPY_LSQR, MOPLA_LIBRARY, name, fp64_iterations});
         report_peer(state, "petsc", petsc, spent.seconds);
         report_peer(state, "scipy", scipy, spent.seconds);
-        state.SetLabel(std::string(petsc.configuration.empty() ? "PETSc is missing or failed. " : "") +
+        state.SetLabel(std::string(petsc.configuration.empty() ? petsc_absence + std::string(". ") : "") +
                        (scipy.configuration.empty() ? "SciPy is missing or failed." : ""));
         for (const auto &v : variants)
             if (std::isfinite(std::min(petsc.seconds, scipy.seconds)))

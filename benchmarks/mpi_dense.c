@@ -138,7 +138,7 @@ static void time_cholesky(double peer)
     check(mopla_cholesky_create(A, &options, &L));
     const double seconds = now() - start;
     check(mopla_cholesky_describe(L, &report));
-    print_run("cholesky", seconds, 1.0 / 3, report.backward_error, peer);
+    print_run("cholesky/1e-8", seconds, 1.0 / 3, report.backward_error, peer);
     mopla_operator_destroy(L);
     mopla_operator_destroy(A);
 }

@@ -24,6 +24,12 @@ peer_run run_peer(const std::vector<std::string> &command)
     return output && pclose(output) == 0 ? best : peer_run();
 }
 
+#ifdef PETSC_MPIEXEC
+const char *const petsc_absence = "PETSc failed";
+#else
+const char *const petsc_absence = "PETSc is missing";
+#endif
+
 peer_run run_petsc([[maybe_unused]] int ranks, [[maybe_unused]] const std::vector<std::string> &command)
 {
 #ifdef PETSC_MPIEXEC

@@ -44,7 +44,10 @@ static bool advance_and_multiply(mopla_operator *base, read_width width, const n
 {
     const sparse_matrix *A = (const sparse_matrix *)base;
     const int64_t n = base->info.rows;
-    if (!is_large_on_a_cpu(A) || 4 * sliced_reach(&A->parts->pattern) > n)
+    int64_t reach = 0;
+    for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++)
+        reach = max64(reach, sliced_reach(&part->pattern));
+    if (!is_large_on_a_cpu(A) || 4 * reach > n)
         return false;
     advance_span span = {*d, .end = A->border ? A->border->unsent_begin : 0};
     const int64_t end = A->border ? A->border->unsent_end : n;

@@ -4,9 +4,10 @@ import argparse
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,8 @@ def read_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("scripts/benchmark", description=__doc__)
     add = parser.add_argument
     add("--build", type=Path, required=True, help=argparse.SUPPRESS)
-    add("--out", type=Path, default=Path("mopla-report"), metavar="FOLDER", help="default: %(default)s")
+    folder = Path(f"mopla-report/{datetime.now():%Y-%m-%d-%H%M%S}")
+    add("--out", type=Path, default=folder, metavar="FOLDER", help="default: mopla-report/DATE-TIME")
     add("--quick", action="store_true", help="smaller problems, run once")
     add("--repeats", type=positive, metavar="N", help="default: 3")
     add("--filter", type=pattern, default="", metavar="REGEX", help="run the benchmarks that it matches")
@@ -65,6 +67,8 @@ def read_arguments() -> argparse.Namespace:
     for path in options.matrix:
         if not path.is_file():
             parser.error(f"there is no file {path}")
+        if [other.name for other in options.matrix].count(path.name) > 1:
+            parser.error(f"two matrices are named {path.name}")
     if options.launcher and not options.ranks:
         parser.error("--launcher needs --ranks")
     if options.ranks and not (options.build / "bin/mopla-mpi").exists():
@@ -87,6 +91,8 @@ def find_cases(
     cases += [*process.cpu_cases(settings), process.python_case(settings), process.planned_case(settings)]
     needs = {"petsc_cg": "PETSc, as PETSC_DIR names none", "mopla-mpi": "MPI", "mpi_dense": "ScaLAPACK"}
     missing = [part for program, part in needs.items() if not settings.has(program)]
+    if not shutil.which("gnuplot"):
+        missing.append("the plots, which need gnuplot")
     if node["gpus"] and settings.has("mopla_gpu_benchmarks"):
         cases += process.gpu_cases(settings)
     else:
@@ -131,13 +137,15 @@ def main() -> int:
         for result in attempt(case):
             name, seconds, speed, *_ = tables.cells(result)
             print(
-                f"{name:44} " + (f"failed: {result.note}" if result.failed else f"{seconds:>8} s  {speed}"),
+                f"{name:44} "
+                + (f"failed: {result.note}" if result.failed else f"{seconds:>8} s  {speed}  {result.note}"),
                 flush=True,
             )
             results.append(result)
         (settings.out / "report.json").write_text(tables.as_json(node, missing, results))
         (settings.out / "report.md").write_text(tables.as_markdown(node, missing, results), errors="replace")
-        plots.draw_all(settings.out, results)
+        if shutil.which("gnuplot"):
+            plots.draw_all(settings.out, results)
     for title, mean in tables.means(results).items():
         print(f"Geometric mean of {title}: {mean:.2f}")
     print(*(f"Left out: {part}" for part in missing), f"The report is in {options.out}", sep="\n")

@@ -10,12 +10,14 @@ from .cases import Result
 
 # Each file's figures, the label of its axis, and whether they are ratios.
 DOT_PLOTS = {
-    "speed": ("over_", "Speed-up over the peer; right of 1 is faster", True),
+    "speed": ("over_", "Speed-up over what each row names; right of 1 is faster", True),
     "efficiency": ("of_(?!ideal)", "Fraction of the measured bandwidth or FP64 GEMM rate", True),
     "bytes": ("bytes$", "Bytes", False),
     "accuracy": ("accuracy$", "Residual, backward error or error bound", False),
     "energy": ("joules$", "Joules", False),
 }
+RATIO_AXIS = """set arrow from 1, graph 0 to 1, graph 1 nohead
+set xtics (0.01, 0.1, 0.25, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10, 30, 100)"""
 
 
 def label(text: str) -> str:
@@ -49,7 +51,7 @@ def draw_dots(path: Path, results: list[Result], keys: str, axis: str, ratios: b
     values = [r.median(key) for r, key in points] + [1.0] * ratios
     commands = f"""set xlabel '{axis}'; unset key; set logscale x {2 if ratios else 10}
 set xrange [{min(values, default=1) / 1.5}:{max(values, default=1) * 1.5}]; set yrange [{-len(rows)}:1]
-{"set arrow from 1, graph 0 to 1, graph 1 nohead" if ratios else ""}
+{RATIO_AXIS if ratios else ""}
 plot $rows using 2:1:3:4:yticlabels(5) with xerrorbars pointtype 7 pointsize 0.6"""
     draw(path, 110 + 18 * len(rows), rows, commands)
 
@@ -62,7 +64,7 @@ def draw_scaling(path: Path, results: list[Result], key: str, axis: str) -> None
         rows += [f"ranks {label(name)}", *(f"{r.median('ranks')} {r.median(key)}" for r in members), "", ""]
         curves += 1
     commands = f"""set xlabel 'Ranks'; set ylabel '{axis}'; set logscale x 2
-set yrange [0:*]; set key outside autotitle columnheader
+set offsets graph 0.05, graph 0.05, graph 0.05, 0; set yrange [0:*]; set key outside autotitle columnheader
 plot for [k=0:{curves - 1}] $rows index k using 1:2:xticlabels(sprintf('%g', $1)) with linespoints"""
     draw(path, 500, rows, commands)
 

@@ -29,7 +29,7 @@ class Scaling:
     stars: int
 
     def launch(self, ranks: int, *arguments: str) -> tuple[Any, float]:
-        """The command's JSON, and the watts of all that could be read."""
+        """The command's JSON, and the watts of the sockets and GPUs; 0 unless the device was read."""
         command = [self.settings.program("mopla-mpi"), *arguments, "--device", self.device, "--json"]
         ended = subprocess.run(
             [*self.launcher, str(ranks), sys.executable, meter.__file__, *command],
@@ -41,7 +41,11 @@ class Scaling:
         watts: dict[str, float] = {}
         for reading in re.findall(meter.MARK + "({.*?})", ended.stderr):
             watts |= json.loads(reading)
-        return json.loads(ended.stdout), sum(watts.values())
+        gpus = {name for name in watts if name.startswith("GPU-")}
+        working = gpus if self.device.startswith("cuda") else watts.keys() - gpus
+        return json.loads(ended.stdout), sum(
+            watts[name] for name in working | (watts.keys() - gpus)
+        ) if working else 0
 
     def cholesky(self, ranks: int, growth: float) -> dict[str, float]:
         n = round(self.order * sqrt(growth))

@@ -21,10 +21,13 @@ MEANS = {
 def means(results: list[Result]) -> dict[str, float]:
     found = {}
     for title, members in MEANS.items():
-        chosen = [r for r in results if members.match(r.name) and "over_petsc" in r.figures]
-        if chosen:
-            found[f"{title}, over PETSc ({len(chosen)})"] = geometric_mean(
-                r.median("over_petsc") for r in chosen
+        ratios = [
+            r.median("over_petsc") for r in results if members.match(r.name) and "over_petsc" in r.figures
+        ]
+        tried = sum(bool(members.match(r.name)) for r in results)
+        if ratios:
+            found[f"{title}, over PETSc (the {len(ratios)} of {tried} that both solved)"] = geometric_mean(
+                ratios
             )
     return found
 

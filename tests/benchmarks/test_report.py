@@ -19,7 +19,18 @@ pytestmark = pytest.mark.skipif(not shutil.which("gnuplot"), reason="gnuplot is 
 
 
 def report(folder, *arguments):
-    command = [sys.executable, "-m", "report", "--build", BUILD, "--repeats", "2", *arguments]
+    command = [
+        sys.executable,
+        "-m",
+        "report",
+        "--build",
+        BUILD,
+        "--out",
+        "mopla-report",
+        "--repeats",
+        "2",
+        *arguments,
+    ]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True)
 
 
