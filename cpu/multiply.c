@@ -134,7 +134,7 @@ MOPLA_INLINE double multiply_slices(mopla_format format, int planes, const multi
     for (const slice *s = job->pattern.slices + begin, *last = job->pattern.slices + end; s < last; s++) {
         if (s->panel_row + lead + s->row[0] > f->next)
             advance_to(job, f, s->panel_row + lead + s->row[0]);
-        if (format != MOPLA_AUTO && last - s >= RUN && starts_run(s)) {
+        if (JOINS_STEPS && format != MOPLA_AUTO && last - s >= RUN && starts_run(s)) {
             multiply_run(format, planes, job, &values, s, &dot);
             s += RUN - 1;
             continue;

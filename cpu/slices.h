@@ -15,6 +15,13 @@ enum {
     BAND_AHEAD = 4096    /* entries of x */
 };
 
+/* Blocks and runs give the same bits as single steps, and without SIMD would only be more code. */
+#ifdef ISA_PORTABLE
+enum { JOINS_STEPS = false };
+#else
+enum { JOINS_STEPS = true };
+#endif
+
 static inline int64_t sliced_work(const sliced *pattern)
 {
     return pattern->value_count / LANES + SLICE_WORK * pattern->slice_count;
@@ -187,7 +194,8 @@ MOPLA_INLINE void sum_slice(mopla_format format, int planes, column_kind columns
     int64_t at = (int64_t)s->value_start * LANES;
     sums[0] = sums[1] = sums[2] = vec_splat(0);
     int64_t step = 0;
-    if (columns == COLUMNS_STRIDED && group == 3 && format != MOPLA_AUTO) {
+    if (columns == COLUMNS_STRIDED && group == 3 && JOINS_STEPS &&
+        (format == MOPLA_SEG32 || format == MOPLA_FP64)) {
         step = sum_blocks(format, planes, values, s, indices, x, sums);
         at += max64(step - s->mirrored, 0) * group * LANES;
     }

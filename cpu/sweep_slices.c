@@ -79,14 +79,20 @@ __attribute__((noinline, cold)) static void spread_without_zeros(const slices_jo
     }
 }
 
-MOPLA_INLINE vec read_step(mopla_format format, int planes, column_kind columns, int group,
+/* Symmetric matrices are seldom swept, so one copy serves all formats. */
+__attribute__((noinline)) static vec read_any_mirror(const mopla_view *values, const slice *s,
+                                                     const char *indices, int64_t step, int member)
+{
+    return read_mirror(MOPLA_AUTO, values->planes, s->group, values, (int64_t)s->value_start * LANES,
+                       slice_mirrors(s, indices)[step], member);
+}
+
+MOPLA_INLINE vec read_step(mopla_format format, int planes, int64_t mirrored, int64_t first, int group,
                            const mopla_view *values, const slice *s, const char *indices, int64_t step,
                            int member)
 {
-    const int64_t first = (int64_t)s->value_start * LANES,
-                  mirrored = columns == COLUMNS_STRIDED ? s->mirrored : 0;
     if (step < mirrored)
-        return read_mirror(format, planes, group, values, first, slice_mirrors(s, indices)[step], member);
+        return read_any_mirror(values, s, indices, step, member);
     return vec_read(format, planes, values, first + ((step - mirrored) * group + member) * LANES);
 }
 
@@ -94,8 +100,8 @@ MOPLA_INLINE double sweep_slice(mopla_format format, int planes, column_kind col
                                 const slices_job *job, const mopla_view *values, const slice *s)
 {
     const char *indices = slice_indices(&job->pattern, s);
-    const slice here = *s; /* which the stores cannot alias */
-    const int64_t first = (int64_t)s->value_start * LANES, width = s->width;
+    const int64_t first = (int64_t)s->value_start * LANES, width = s->width,
+                  mirrored = columns == COLUMNS_STRIDED ? s->mirrored : 0;
     const double *x = bytes_on(job->s.x, s->base * (int64_t)sizeof *x);
     vec sums[MAX_GROUP] = {vec_splat(0), vec_splat(0), vec_splat(0)};
     for (int64_t step = 0, at = first, steps = job->s.x ? width : 0; step < steps; step++) {
@@ -106,7 +112,7 @@ MOPLA_INLINE double sweep_slice(mopla_format format, int planes, column_kind col
         for (int member = 0; member < group; member++, at += LANES) {
             __builtin_prefetch(bytes_on(code_address(format, values->data, at), STREAM_AHEAD));
             sums[member] =
-                vec_fma(read_step(format, planes, columns, group, values, &here, indices, step, member),
+                vec_fma(read_step(format, planes, mirrored, first, group, values, s, indices, step, member),
                         operand, sums[member]);
         }
     }
@@ -130,12 +136,12 @@ MOPLA_INLINE double sweep_slice(mopla_format format, int planes, column_kind col
     const bool squared = job->s.squared;
     double *image = bytes_on(job->image, s->base * (int64_t)sizeof *image);
     for (int64_t step = 0; step < width; step++) {
-        vec terms = vec_sweep_term(squared,
-                                   read_step(format, planes, columns, group, values, &here, indices, step, 0),
-                                   vec_load(u[0]));
+        vec terms = vec_sweep_term(
+            squared, read_step(format, planes, mirrored, first, group, values, s, indices, step, 0),
+            vec_load(u[0]));
         for (int member = 1; member < group; member++)
             terms = vec_add(terms, vec_sweep_term(squared,
-                                                  read_step(format, planes, columns, group, values, &here,
+                                                  read_step(format, planes, mirrored, first, group, values, s,
                                                             indices, step, member),
                                                   vec_load(u[member])));
         double *origin = image + step_origin(columns, indices, step);

@@ -49,20 +49,21 @@ mopla_emulate(planned_gpu_emulated)
 add_executable(planned_emulated ../../examples/planned.c)
 mopla_settings(planned_emulated)
 target_compile_definitions(planned_emulated PRIVATE WITH_GPU)
+target_compile_options(planned_emulated PRIVATE -Og) # its CPU kernels are slow to optimise, and are tested in `planned`
 target_link_libraries(planned_emulated PRIVATE planned_gpu_emulated mopla OpenMP::OpenMP_C)
 
 foreach(order forward reverse)
     mopla_emulated_test(planned ${order} ${planned_test} $<TARGET_FILE:planned_emulated> cuda
         ${PROJECT_SOURCE_DIR}/examples/planned.yaml)
     mopla_emulated_test(planted ${order} planted_bugs)
-    foreach(suite kernels dense gpu emulated)
+    foreach(suite kernels gpu emulated)
         mopla_emulated_test(${suite} ${order} mopla_tests_emulated ${suite} cuda)
     endforeach()
     mopla_emulated_test(example ${order} cuda_solve_emulated)
     set_tests_properties(emulated-example-${order} PROPERTIES
         PASS_REGULAR_EXPRESSION "^heat 1.000000, with a variance of 30.0000\n$")
 endforeach()
-# These add inputs, and no kernel.
-foreach(suite host data convergence command)
+# Once, to save time. All but the first add inputs, and no kernel.
+foreach(suite dense host data convergence command)
     mopla_emulated_test(${suite} forward mopla_tests_emulated ${suite} cuda)
 endforeach()

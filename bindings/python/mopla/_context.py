@@ -59,11 +59,11 @@ class Guard:
         return self.caught is not None
 
     def rethrow(self) -> None:
-        try:
-            if self.caught is not None:
+        if self.caught is not None:
+            try:
                 raise self.caught
-        finally:
-            self.caught = None
+            finally:
+                self.caught = None
 
     @contextmanager
     def over_interrupts(self) -> Iterator[None]:

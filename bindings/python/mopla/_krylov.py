@@ -60,16 +60,21 @@ def solve(
     threads: int | None,
 ) -> tuple[Array, int]:
     context = context_for(device, threads, A, M)
-    matrix = operator_in(context, A, "A", storage)
-    if matrix.shape[0] != matrix.shape[1]:
-        raise InputError(f"A has the shape {matrix.shape}, but must be square: see lsqr")
-    b, x = real_vector(b, "b", matrix.shape[0]), starting_vector(x0, matrix.shape[0])
-    preconditioner = preconditioner_for(context, matrix, M)
     monitor, report = context.monitor(callback), mopla_report()
     options.monitor = address_of(monitor)
-    with context.long_work(), context.vector(b) as b_at, context.vector(x, written=True) as x_at:
-        solver = context.create("solver", "solver_create", matrix.handle, preconditioner, options)
-        message = context.call("solve", solver, b_at, x_at, report, allowing=Status.NOT_CONVERGED)
+
+    def work() -> tuple[Array, str | None]:
+        matrix = operator_in(context, A, "A", storage)
+        if matrix.shape[0] != matrix.shape[1]:
+            raise InputError(f"A has the shape {matrix.shape}, but must be square: see lsqr")
+        rhs, x = real_vector(b, "b", matrix.shape[0]), starting_vector(x0, matrix.shape[0])
+        preconditioner = preconditioner_for(context, matrix, M)
+        with context.vector(rhs) as b_at, context.vector(x, written=True) as x_at:
+            solver = context.create("solver", "solver_create", matrix.handle, preconditioner, options)
+            return x, context.call("solve", solver, b_at, x_at, report, allowing=Status.NOT_CONVERGED)
+
+    with context.long_work():  # the objects end within it, as Python drops a Ctrl-C that meets a finalizer
+        x, message = work()
     report_shortfall(message, report.stop, 3)
     return x, 0 if message is None else max(report.iterations, 1)
 

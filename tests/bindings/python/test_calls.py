@@ -78,7 +78,7 @@ def fit_for_long():
 
 def solve_for_long():
     packed = mopla.PackedMatrix(mopla.problem("poisson:9"))
-    while True:
+    for _ in range(20000):
         mopla.cg(packed, np.ones(packed.shape[0]))
 
 
