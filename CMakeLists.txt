@@ -56,6 +56,8 @@ if(NOT SKBUILD) # a wheel cannot hold links
     set_target_properties(mopla PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 endif()
 
+set(MOPLA_SANITIZED_KERNELS "" CACHE STRING "To save time, the one instruction set whose kernels get the sanitizers")
+
 # The same kernel files, once for each instruction set. cpu/choose.c picks among them at run time.
 function(mopla_kernels isa)
     add_library(mopla_${isa} OBJECT
@@ -65,7 +67,9 @@ function(mopla_kernels isa)
     string(TOUPPER ${isa} upper)
     target_compile_definitions(mopla_${isa} PRIVATE ISA=${isa} ISA_${upper})
     target_compile_options(mopla_${isa} PRIVATE -fopenmp-simd ${ARGN})
-    if(CMAKE_C_FLAGS MATCHES "-fsanitize=address")
+    if(MOPLA_SANITIZED_KERNELS AND NOT isa STREQUAL MOPLA_SANITIZED_KERNELS)
+        target_compile_options(mopla_${isa} PRIVATE -fno-sanitize=all -g0)
+    elseif(CMAKE_C_FLAGS MATCHES "-fsanitize=address")
         # It would keep every inlined vector in memory, which takes minutes to compile.
         target_compile_options(mopla_${isa} PRIVATE -fno-sanitize-address-use-after-scope)
     endif()

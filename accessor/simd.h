@@ -58,10 +58,7 @@ MOPLA_INLINE vec vec_read(mopla_format format, int planes, const mopla_view *vie
 
 /* A set may widen 32-bit heads faster into a mixed order of lanes, in which a long sum can stay until its
  * end. */
-#ifdef ACCESSOR_MIXES
-enum { HAS_MIXED_ORDER = true };
-#else
-enum { HAS_MIXED_ORDER = false };
+#ifndef ACCESSOR_MIXES
 
 MOPLA_INLINE vec vec_widen_mixed(const void *heads)
 {

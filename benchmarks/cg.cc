@@ -146,7 +146,7 @@ void add_cg_benchmarks()
     for (const std::string &name : names)
         for (const std::string rhs : {"ones", "random"})
             if (!quick || rhs == "random")
-                add_benchmark("cg/" + name + "/" + rhs,
+                add_benchmark(std::string("cg/").append(name).append("/").append(rhs),
                               [=](benchmark::State &state) { generated(state, name, rhs); });
     for (const std::string &name : names)
         if (!quick || name == names[0])

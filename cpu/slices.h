@@ -143,7 +143,7 @@ MOPLA_INLINE bool starts_block(const slice *s, const char *indices, int64_t step
 MOPLA_INLINE int64_t sum_blocks(mopla_format format, int planes, const mopla_view *values, const slice *s,
                                 const char *indices, const double *x, vec sums[3])
 {
-    const bool mixed = HAS_MIXED_ORDER && format == MOPLA_SEG32 && planes == 1;
+    const bool mixed = format == MOPLA_SEG32 && planes == 1;
     const int64_t step_bytes = LANES * mopla_codec_bytes(format),
                   slice_bytes = 3 * (s->width - s->mirrored) * step_bytes;
     int64_t step = 0, at = (int64_t)s->value_start * LANES;

@@ -67,16 +67,22 @@ static void relax_rows(const operands *o, int64_t first, int64_t end, double *ro
         relax_row(o, i, room);
 }
 
+/* Rows take turns in the three places after the first of `room`. */
+MOPLA_INLINE const double *ring_row(const operands *o, int64_t i, double *room)
+{
+    return mopla_get_span(&o->from, i * o->n, o->n, room + (1 + i % 3) * o->n);
+}
+
 VECTORISED static void blur_rows(const operands *o, int64_t first, int64_t end, double *room)
 {
     const int64_t n = o->n;
-    const double *up, *row = NULL, *down = NULL;
-    for (int64_t i = first - 2; i < end; i++) {
-        up = row;
+    if (first >= end)
+        return;
+    const double *row = ring_row(o, first - 1, room), *down = ring_row(o, first, room);
+    for (int64_t i = first; i < end; i++) {
+        const double *up = row;
         row = down;
-        down = mopla_get_span(&o->from, (i + 1) * n, n, room + (1 + (i + 1) % 3) * n);
-        if (i < first)
-            continue;
+        down = ring_row(o, i + 1, room);
         for (int64_t j = 1; j < n - 1; j++)
             room[j] = (up[j - 1] + up[j + 1] + down[j - 1] + down[j + 1] +
                        2 * (up[j] + down[j] + row[j - 1] + row[j + 1]) + 4 * row[j]) /
@@ -363,10 +369,12 @@ int main(int argc, char **argv)
 {
     program p = {.n = argc > 2 ? strtol(argv[2], NULL, 10) : 4096};
     mopla_context_options options = MOPLA_CONTEXT_OPTIONS_INIT;
+    bool lacks_device = argc > 3 && strcmp(argv[3], "cpu") != 0;
 #ifdef WITH_GPU
-    options.device = argc > 3 && strcmp(argv[1], "speed") != 0 ? argv[3] : NULL;
+    options.device = argc > 3 ? argv[3] : NULL;
+    lacks_device &= argc > 3 && strcmp(argv[1], "speed") == 0;
 #endif
-    if (argc < 2 || p.n < 3 || p.n > MOST_N || (argc > 3 && !options.device && strcmp(argv[3], "cpu") != 0)) {
+    if (argc < 2 || p.n < 3 || p.n > MOST_N || lacks_device) {
         fprintf(stderr,
                 "usage: planned open|closed|tune|speed|PLAN.yaml [N, from 3 to %d [cpu|cuda]]\n"
                 "cuda needs a build with planned_gpu.cu, and is not for speed.\n",

@@ -111,7 +111,7 @@ MOPLA_INLINE slice_row slice_row_at(const sliced *pattern, const slice *s, int l
 #else
     r.mirrored = s->mirrored;
 #endif
-    r.mirrors = r.mirrored ? slice_mirrors(s, slice_indices(pattern, s)) : NULL;
+    r.mirrors = slice_mirrors(s, slice_indices(pattern, s));
     r.mirror_origin = ((int64_t)s->value_start + member * s->group) * LANES + lane;
     const bool strided = r.columns == COLUMNS_STRIDED;
     r.indices = slice_indices(pattern, s) + (strided ? 0 : r.columns == COLUMNS_NARROW ? 2 * lane : 4 * lane);
