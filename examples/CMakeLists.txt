@@ -43,6 +43,7 @@ if(MOPLA_HAS_CUDA)
     target_link_libraries(planned_gpu PRIVATE mopla::mopla)
     target_link_libraries(planned PRIVATE planned_gpu)
     target_compile_definitions(planned PRIVATE WITH_GPU)
+    set_target_properties(planned PROPERTIES LINKER_LANGUAGE C) # so that the C flags reach the link
     if(COMMAND mopla_settings)
         mopla_settings(planned_gpu)
     endif()
