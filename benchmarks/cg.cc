@@ -149,7 +149,7 @@ void add_cg_benchmarks()
                 add_benchmark(std::string("cg/").append(name).append("/").append(rhs),
                               [=](benchmark::State &state) { generated(state, name, rhs); });
     for (const std::string &name : names)
-        if (!quick || name == names[0])
+        if (!quick)
             add_benchmark("icc_and_gamg/" + name,
                           [=](benchmark::State &state) { against_stronger_preconditioners(state, name); });
 }

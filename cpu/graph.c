@@ -47,7 +47,7 @@ MOPLA_INLINE vec sum_block(mopla_format format, bool weighted, const pull_job *j
     vec sum = vec_splat(0);
     for (int64_t at = job->arcs.first_step[block] * LANES, end = job->arcs.first_step[block + 1] * LANES;
          at < end; at += LANES) {
-        __builtin_prefetch(bytes_on(job->arcs.source + at, SOURCES_AHEAD), 0, 0);
+        prefetch_line(can_spare_cache(), bytes_on(job->arcs.source + at, SOURCES_AHEAD));
         const vec shares = vec_gather_codes(format, job->p.shares.data, job->arcs.source + at);
         sum = weighted ? vec_fma(read_weights(&job->p.weights, at), shares, sum) : vec_add(shares, sum);
     }

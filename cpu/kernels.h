@@ -128,4 +128,23 @@ MOPLA_INLINE void axpby_span(mopla_format format, int planes, double alpha, cons
         *y = alpha * mopla_load(format_for(format, v), planes, v, i) + (beta == 0 ? 0 : beta * *y);
 }
 
+/* Whether to prefetch what is read once with the hint that says so. Intel's server cores put such a line in
+ * L1 alone, where gathers evict it before its use, and then fetch it again: that halves a product's speed. */
+MOPLA_INLINE bool can_spare_cache(void)
+{
+#ifdef __x86_64__
+    return __builtin_cpu_is("amd");
+#else
+    return false;
+#endif
+}
+
+MOPLA_INLINE void prefetch_line(bool once, const void *line)
+{
+    if (once)
+        __builtin_prefetch(line, 0, 0);
+    else
+        __builtin_prefetch(line, 0, 3);
+}
+
 #endif

@@ -79,14 +79,9 @@ MOPLA_INLINE vec load_x(column_kind columns, int group, const char *indices, int
     return vec_gather(x, at);
 }
 
-/* `once` spares the cache that holds the band of x. */
 MOPLA_INLINE void prefetch_stream(bool once, const void *position)
 {
-    const void *ahead = bytes_on(position, STREAM_AHEAD);
-    if (once)
-        __builtin_prefetch(ahead, 0, 0);
-    else
-        __builtin_prefetch(ahead, 0, 3);
+    prefetch_line(once, bytes_on(position, STREAM_AHEAD));
 }
 
 /* In a banded matrix x is first read at the band's upper edge, in no order that the hardware can follow.
@@ -191,6 +186,7 @@ MOPLA_INLINE void sum_slice(mopla_format format, int planes, column_kind columns
     const char *indices = slice_indices(pattern, s);
     x += s->base;
     const bool gathers_from_cache = columns == COLUMNS_NARROW && format != MOPLA_FP64;
+    const bool once = gathers_from_cache && can_spare_cache(); /* which holds the band of x */
     int64_t at = (int64_t)s->value_start * LANES;
     sums[0] = sums[1] = sums[2] = vec_splat(0);
     int64_t step = 0;
@@ -209,11 +205,11 @@ MOPLA_INLINE void sum_slice(mopla_format format, int planes, column_kind columns
     }
     for (const int64_t width = s->width; step < width; step++) {
         if (gathers_from_cache)
-            prefetch_stream(true, indices + step * LANES * sizeof(uint16_t));
+            prefetch_stream(once, indices + step * LANES * sizeof(uint16_t));
         const vec operand = load_x(columns, group, indices, step, x);
 #pragma GCC unroll 3
         for (int member = 0; member < group; member++, at += LANES) {
-            prefetch_stream(gathers_from_cache, code_address(format, values->data, at));
+            prefetch_stream(once, code_address(format, values->data, at));
             sums[member] = vec_fma(vec_read(format, planes, values, at), operand, sums[member]);
         }
     }

@@ -13,7 +13,7 @@ SOLVERS = (
     ("gmres", "solve --method gmres", "transport:144", None),
     ("bicgstab", "solve --method bicgstab", "transport:144", None),
     ("relax", "solve --method relax", "transport:144", None),
-    ("lsqr", "lsqr --scale columns", "gaia:20000", "gaia:4000"),
+    ("lsqr", "lsqr --scale columns", "gaia:20000", "gaia:2000"),
     ("pagerank", "pagerank", "rmat:22", None),
 )
 
