@@ -41,7 +41,7 @@ add_library(mopla SHARED
     solvers/geostat/correlation.c solvers/geostat/covariance.c solvers/geostat/fit.c solvers/geostat/geo.c
     solvers/geostat/information.c solvers/geostat/kriging.c solvers/geostat/regression.c solvers/geostat/simulation.c
     solvers/geostat/sites.c solvers/geostat/subsample.c
-    io/cells.c io/checkpoint.c io/edge_columns.c io/edge_list.c io/gaia.c io/grids.c io/labels.c io/matrix_market.c
+    io/cells.c io/checkpoint.c io/edge_columns.c io/edge_list.c io/fields.c io/gaia.c io/grids.c io/labels.c io/matrix_market.c
     io/neighbours.c io/node_values.c io/output.c io/owned_csr.c io/owned_edges.c io/plain_lines.c io/plan_file.c io/problems.c
     io/records.c io/rmat.c io/table.c io/text.c io/unstructured.c io/vector_file.c io/write.c
     cpu/blas.c cpu/choose.c cpu/memory.c)
@@ -98,7 +98,7 @@ if(MOPLA_BUILD_COMMAND)
     pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.13)
     add_library(mopla_command_code OBJECT
         cli/csv.c cli/factor_report.c cli/files.c cli/flags.c cli/generate.c cli/geo.c cli/geo_columns.c cli/geo_input.c
-        cli/geo_model.c cli/geo_output.c cli/geo_report.c cli/hpl_input.c cli/info.c cli/linpack.c cli/lu.c cli/lsqr.c cli/lsqr_report.c cli/main.c
+        cli/geo_model.c cli/geo_output.c cli/geo_report.c cli/hpl_input.c cli/info.c cli/linpack.c cli/lu.c cli/lsqr.c cli/lsqr_report.c
         cli/pagerank.c cli/pagerank_report.c cli/plot.c cli/plot_convergence.c cli/plot_maps.c cli/print.c cli/solve.c
         cli/solve_dense.c cli/solve_report.c cli/tune.c cli/tune_report.c cli/vectors.c cli/watch.c)
     mopla_settings(mopla_command_code)
@@ -106,7 +106,7 @@ if(MOPLA_BUILD_COMMAND)
     target_include_directories(mopla_command_code SYSTEM PRIVATE ${CSV_INCLUDE_DIR})
 
     function(mopla_command target name source)
-        add_executable(${target} ${source})
+        add_executable(${target} cli/main.c ${source})
         mopla_settings(${target})
         target_link_libraries(${target} PRIVATE mopla_command_code ${ARGN})
         file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

@@ -114,7 +114,7 @@ int64_t mopla_array_bytes(const mopla_array *array)
     return array ? view_bytes(&array->view) : 0;
 }
 
-mopla_status mopla_array_view(const mopla_array *array, mopla_format reading, mopla_view *view)
+mopla_status mopla_array_get_view(const mopla_array *array, mopla_format reading, mopla_view *view)
 {
     if (!array)
         return MOPLA_INVALID_INPUT;
@@ -129,7 +129,7 @@ mopla_status mopla_array_view(const mopla_array *array, mopla_format reading, mo
 mopla_status mopla_array_unpack(const mopla_array *array, mopla_format reading, double *values)
 {
     mopla_view view = MOPLA_VIEW_INIT;
-    PASS(mopla_array_view(array, reading, &view));
+    PASS(mopla_array_get_view(array, reading, &view));
     mopla_context *ctx = array->ctx;
     if (!values && array->length > 0)
         return INVALID(ctx, "there is nowhere to unpack to: values is NULL");

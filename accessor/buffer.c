@@ -41,9 +41,9 @@ void mopla_buffer_destroy(mopla_buffer *buffer)
     if (!buffer)
         return;
     mopla_context *ctx = buffer->ctx;
-    if (buffer->sides[MOPLA_HOST])
-        ctx->backend->memory->release_staging(ctx, buffer->sides[MOPLA_HOST]);
-    device_release(ctx, buffer->sides[MOPLA_DEVICE]);
+    if (buffer->sides[MOPLA_SIDE_HOST])
+        ctx->backend->memory->release_staging(ctx, buffer->sides[MOPLA_SIDE_HOST]);
+    device_release(ctx, buffer->sides[MOPLA_SIDE_DEVICE]);
     buffer->row->buffers--;
     host_release(ctx, buffer);
     mopla_context_destroy(ctx);
@@ -65,8 +65,8 @@ static mopla_status take_side(mopla_buffer *buffer, mopla_side side, char **data
     mopla_context *ctx = buffer->ctx;
     const mopla_view layout = view_packed(buffer->encoding.format, buffer->length, 1);
     const size_t bytes = (size_t)view_bytes(&layout);
-    char **memory = &buffer->sides[ctx->module ? side : MOPLA_DEVICE];
-    if (!*memory && memory == &buffer->sides[MOPLA_HOST]) {
+    char **memory = &buffer->sides[ctx->module ? side : MOPLA_SIDE_DEVICE];
+    if (!*memory && memory == &buffer->sides[MOPLA_SIDE_HOST]) {
         if (!(*memory = ctx->backend->memory->allocate_staging(ctx, bytes)))
             return MOPLA_OUT_OF_MEMORY;
         ctx->host->memory->zero(ctx, *memory, bytes);
@@ -82,8 +82,8 @@ mopla_status mopla_buffer_get_view(mopla_buffer *buffer, mopla_side side, mopla_
 {
     if (!buffer)
         return MOPLA_INVALID_INPUT;
-    if ((unsigned)side > MOPLA_DEVICE)
-        return INVALID(buffer->ctx, "%d is neither MOPLA_HOST nor MOPLA_DEVICE", (int)side);
+    if ((unsigned)side > MOPLA_SIDE_DEVICE)
+        return INVALID(buffer->ctx, "%d is neither MOPLA_SIDE_HOST nor MOPLA_SIDE_DEVICE", (int)side);
     const encoding *e = &buffer->encoding;
     char *data;
     uint64_t *marks;
@@ -110,12 +110,12 @@ static mopla_status transfer(mopla_buffer *buffer, mopla_side source, mopla_side
 
 mopla_status mopla_buffer_upload(mopla_buffer *buffer)
 {
-    return transfer(buffer, MOPLA_HOST, MOPLA_DEVICE);
+    return transfer(buffer, MOPLA_SIDE_HOST, MOPLA_SIDE_DEVICE);
 }
 
 mopla_status mopla_buffer_download(mopla_buffer *buffer)
 {
-    return transfer(buffer, MOPLA_DEVICE, MOPLA_HOST);
+    return transfer(buffer, MOPLA_SIDE_DEVICE, MOPLA_SIDE_HOST);
 }
 
 static mopla_status view_beside(mopla_buffer *buffer, const double *values, mopla_buffer_view *view)
@@ -126,7 +126,7 @@ static mopla_status view_beside(mopla_buffer *buffer, const double *values, mopl
     if (buffer->length > 0 &&
         (!values || (ctx->module && ctx->backend->memory->locate(ctx, values) != ON_HOST)))
         return INVALID(ctx, "the values of buffer '%s' must be in host memory", buffer->row->id);
-    return mopla_buffer_get_view(buffer, MOPLA_HOST, view);
+    return mopla_buffer_get_view(buffer, MOPLA_SIDE_HOST, view);
 }
 
 typedef struct packing {

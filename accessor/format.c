@@ -1,6 +1,6 @@
-#include <strings.h>
-
 #include <mopla/codec.h>
+
+#include "core/words.h"
 
 #define NAME(with, ID, name, bits, exponent, fraction) #name,
 
@@ -14,7 +14,7 @@ const char *mopla_format_name(mopla_format format)
 mopla_status mopla_format_parse(const char *name, mopla_format *format)
 {
     for (size_t i = 0; name && format && i < sizeof names / sizeof *names; i++)
-        if (strcasecmp(name, names[i]) == 0) {
+        if (same_word(name, names[i])) {
             *format = (mopla_format)i;
             return MOPLA_OK;
         }

@@ -2,9 +2,9 @@
 #include "accessor/plan.h"
 
 #include <stdio.h>
-#include <strings.h>
 
 #include "core/memory.h"
+#include "core/words.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 
@@ -73,7 +73,7 @@ static mopla_status look_up(mopla_context *ctx, const char *id, plan_row **row)
             "with a letter",
             id ? id : "", ID_BYTES - 1);
     for (int k = 0; k < ctx->plan->count && !*row; k++)
-        if (strcasecmp(id, ctx->plan->rows[k].id) == 0)
+        if (same_word(id, ctx->plan->rows[k].id))
             *row = &ctx->plan->rows[k];
     return MOPLA_OK;
 }
@@ -183,7 +183,7 @@ mopla_status mopla_plan_set(mopla_context *ctx, const char *id, const mopla_plan
     mopla_plan_entry entry;
     PASS(read_entry(ctx, id, given, &row, &entry));
     PASS(check_unused(ctx, row));
-    row->set = (setting){given ? MOPLA_USER_CONTROLLED : MOPLA_OPEN_LOOP, 0, entry};
+    row->set = (setting){given ? MOPLA_PLAN_USER_CONTROLLED : MOPLA_PLAN_OPEN_LOOP, 0, entry};
     row->used = false;
     return MOPLA_OK;
 }
@@ -284,7 +284,7 @@ const char *mopla_plan_remark(mopla_context *ctx)
         char line[24] = "";
         if (row->set.line > 0)
             snprintf(line, sizeof line, " (line %d)", row->set.line);
-        if (row->set.mode == MOPLA_USER_CONTROLLED && !row->used)
+        if (row->set.mode == MOPLA_PLAN_USER_CONTROLLED && !row->used)
             snprintf(plan->remark + length, sizeof plan->remark - length, "%s '%s'%s",
                      length > 0 ? "," : "nothing used the plan's entry for", row->id, line);
     }

@@ -12,7 +12,7 @@ enum { ID_BYTES = 64, PLAN_ROWS = SOLVER_IDS + MOPLA_MAX_PLAN_IDS, SIDES = 2 };
 
 /* What was set or recorded over a declaration. */
 typedef struct setting {
-    mopla_plan_mode mode; /* MOPLA_OPEN_LOOP if nothing was */
+    mopla_plan_mode mode; /* MOPLA_PLAN_OPEN_LOOP if nothing was */
     int line;             /* of the plan's file, or 0 */
     mopla_plan_entry entry;
 } setting;

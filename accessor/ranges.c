@@ -15,7 +15,7 @@ static double value_of(uint64_t mark)
 
 mopla_status plan_marks_of(mopla_context *ctx, const plan_row *row, mopla_side side, uint64_t **marks)
 {
-    const bool on_gpu = side == MOPLA_DEVICE && ctx->module;
+    const bool on_gpu = side == MOPLA_SIDE_DEVICE && ctx->module;
     if (on_gpu && !ctx->plan_marks) {
         PASS(DEVICE_NEW(ctx, 2 * PLAN_ROWS, &ctx->plan_marks));
         ctx->backend->memory->zero(ctx, ctx->plan_marks, PLAN_ROWS * sizeof(row_marks));
@@ -28,9 +28,10 @@ mopla_status plan_marks_of(mopla_context *ctx, const plan_row *row, mopla_side s
 static mopla_status fetch_marks(mopla_context *ctx)
 {
     precision_plan *plan = ctx->plan;
-    return ctx->plan_marks ? ctx->backend->memory->download(ctx, ctx->plan_marks, plan->marks[MOPLA_DEVICE],
-                                                            (size_t)plan->count * sizeof(row_marks))
-                           : ctx->backend->memory->wait(ctx);
+    return ctx->plan_marks
+               ? ctx->backend->memory->download(ctx, ctx->plan_marks, plan->marks[MOPLA_SIDE_DEVICE],
+                                                (size_t)plan->count * sizeof(row_marks))
+               : ctx->backend->memory->wait(ctx);
 }
 
 static void clear_marks(mopla_context *ctx, int first, size_t rows)
@@ -45,7 +46,7 @@ static mopla_status check_marks(mopla_context *ctx, const plan_row *row, mopla_s
 {
     const uint64_t *marks = ctx->plan->marks[side][row - ctx->plan->rows];
     const double lowest = -value_of(marks[0]), highest = value_of(marks[1]);
-    const char *where = side == MOPLA_DEVICE && ctx->module ? "GPU" : "host";
+    const char *where = side == MOPLA_SIDE_DEVICE && ctx->module ? "GPU" : "host";
     encoding e;
     if (marks[1] == 0)
         return MOPLA_OK;
@@ -122,14 +123,15 @@ static void take_range(precision_plan *plan, plan_row *row, double margin, bool 
     }
     const mopla_plan_entry before = plan_entry_of(row);
     mopla_plan_entry *set = &row->set.entry;
-    const double highest = fmax(row->recorded_highest[MOPLA_HOST], row->recorded_highest[MOPLA_DEVICE]);
-    const bool was_recorded = row->set.mode == MOPLA_CLOSED_LOOP && entry_has_range(set);
+    const double highest =
+        fmax(row->recorded_highest[MOPLA_SIDE_HOST], row->recorded_highest[MOPLA_SIDE_DEVICE]);
+    const bool was_recorded = row->set.mode == MOPLA_PLAN_CLOSED_LOOP && entry_has_range(set);
     if (isnan(highest) || (keeps_ranges && entry_has_range(&before) && !was_recorded))
         return;
-    set->lowest = fmin(row->recorded_lowest[MOPLA_HOST], row->recorded_lowest[MOPLA_DEVICE]);
+    set->lowest = fmin(row->recorded_lowest[MOPLA_SIDE_HOST], row->recorded_lowest[MOPLA_SIDE_DEVICE]);
     set->highest = highest;
     widen(margin, set, before.absolute_tolerance);
-    row->set.mode = MOPLA_CLOSED_LOOP;
+    row->set.mode = MOPLA_PLAN_CLOSED_LOOP;
     row->set.line = 0;
     set->scale = keeps_ranges && !was_recorded ? set->scale : 0;
     if (entry_has_tolerance(set) && set->scale == 0) /* a written plan names the format for its old range */

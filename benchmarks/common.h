@@ -63,14 +63,14 @@ struct cost {
 /* covariance.cc. Sites on the unit square. */
 using owned_operator = std::shared_ptr<mopla_operator>;
 inline const mopla_covariance exponential_covariance = {
-    sizeof(mopla_covariance), MOPLA_MATERN, 1, 0.1, 0.5, 0};
+    sizeof(mopla_covariance), MOPLA_KERNEL_MATERN, 1, 0.1, 0.5, 0};
 std::vector<double> synthetic_sites(int64_t n);
 owned_operator ordered_covariance(int64_t n, const mopla_covariance &c);
 double time_dpotrf(mopla_operator *A, int n); /* on a CPU */
 owned_operator factor_of(mopla_operator *A, const mopla_cholesky_options &options);
 
 /* Report the time, with the rate of a factorisation that drops nothing, and the factor's size and error. */
-mopla_cholesky_report report_factor(benchmark::State &state, const mopla_operator *L, cost spent);
+mopla_cholesky_info report_factor(benchmark::State &state, const mopla_operator *L, cost spent);
 
 /* peer.cc. A peer prints a line of these four for each configuration; this is the fastest. The configuration
  * is empty if it failed. */

@@ -30,9 +30,9 @@ owned_operator factor_of(mopla_operator *A, const mopla_cholesky_options &option
     return {L, mopla_operator_destroy};
 }
 
-mopla_cholesky_report report_factor(benchmark::State &state, const mopla_operator *L, cost spent)
+mopla_cholesky_info report_factor(benchmark::State &state, const mopla_operator *L, cost spent)
 {
-    mopla_cholesky_report report = MOPLA_CHOLESKY_REPORT_INIT;
+    mopla_cholesky_info report = MOPLA_CHOLESKY_INFO_INIT;
     mopla_operator_info info = MOPLA_OPERATOR_INFO_INIT;
     require(mopla_cholesky_describe(L, &report));
     require(mopla_operator_describe(L, &info));

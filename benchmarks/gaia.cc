@@ -43,7 +43,7 @@ lsqr_timing time_lsqr(mopla_context *ctx, const gaia_problem &g, gaia_form form,
     mopla_sparse_options matrix = MOPLA_SPARSE_OPTIONS_INIT;
     mopla_lsqr_options options = MOPLA_LSQR_OPTIONS_INIT;
     matrix.storage = storage;
-    options.scale = MOPLA_SCALE_COLUMNS;
+    options.scale = MOPLA_SCALING_COLUMNS;
     lsqr_timing t;
     t.x.resize(g.csr.cols);
     mopla_operator *A = nullptr;

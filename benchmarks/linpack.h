@@ -18,7 +18,7 @@ struct dense_system {
     /* With equilibrating and copying A, and with refinement. */
     void solve(const mopla_lu_options &options, mopla_refine_report *report) const
     {
-        require(mopla_lu_solve(context(), n, 1, A.get(), n, b.get(), n, x.get(), n, &options, report));
+        require(mopla_lu_solve(context(), n, A.get(), n, &options, 1, b.get(), n, x.get(), n, report));
     }
 
     double time_mopla(const mopla_lu_options &options, mopla_refine_report *report) const

@@ -22,7 +22,7 @@ field field_of(int64_t n, int dimensions)
     return f;
 }
 
-double time_likelihood(const field &f, mopla_tiles tiles, mopla_cholesky_report *report)
+double time_likelihood(const field &f, mopla_tiles tiles, mopla_cholesky_info *report)
 {
     mopla_cholesky_options options = MOPLA_CHOLESKY_OPTIONS_INIT;
     options.accuracy = 1e-8;
@@ -44,7 +44,7 @@ void likelihood(benchmark::State &state, int n)
         time_dpotrf(ordered_covariance(peer_order, exponential_covariance).get(), peer_order);
     const field f = field_of(n, 2);
     while (state.KeepRunning()) {
-        mopla_cholesky_report report = MOPLA_CHOLESKY_REPORT_INIT;
+        mopla_cholesky_info report = MOPLA_CHOLESKY_INFO_INIT;
         const cost spent = cost_of([&] { time_likelihood(f, MOPLA_TILES_LOW_RANK, &report); });
         report_solve(state, spent, report.bytes, report.backward_error);
         state.counters["dpotrf_" + std::to_string(peer_order) + "_s"] = peer;
@@ -62,7 +62,7 @@ void choice(benchmark::State &state, int n, int dimensions)
     const field f = field_of(n, dimensions);
     while (state.KeepRunning()) {
         double best[] = {INFINITY, INFINITY, INFINITY};
-        mopla_cholesky_report report = MOPLA_CHOLESKY_REPORT_INIT;
+        mopla_cholesky_info report = MOPLA_CHOLESKY_INFO_INIT;
         for (int turn = 0; turn < std::max(2, 20000 / n); turn++)
             for (const mopla_tiles tiles : {MOPLA_TILES_DENSE, MOPLA_TILES_LOW_RANK, MOPLA_TILES_AUTO})
                 best[tiles] = std::min(best[tiles], time_likelihood(f, tiles, &report));

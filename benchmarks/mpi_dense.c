@@ -21,7 +21,7 @@ static const int zero = 0, one = 1;
 static const double range = 0.1;
 
 static mopla_context *ctx;
-static mopla_mpi_report grid = MOPLA_MPI_REPORT_INIT;
+static mopla_mpi_info grid = MOPLA_MPI_INFO_INIT;
 static int n, blacs;
 static double *coordinates;
 
@@ -111,7 +111,7 @@ static void time_linpack(mopla_arithmetic arithmetic, double peer)
     mopla_refine_report report = MOPLA_REFINE_REPORT_INIT;
     double *b = array_of(2 * (size_t)n, sizeof *b), *x = b + n, residual;
     options.arithmetic = arithmetic;
-    check(mopla_linpack_create(ctx, n, &A, b));
+    check(mopla_linpack_create(ctx, n, b, &A));
     const double start = now();
     check(mopla_lu_create(A, &options, &factors));
     check(mopla_refine(A, factors, NULL, 1, b, n, x, n, &report));
@@ -127,9 +127,9 @@ static void time_linpack(mopla_arithmetic arithmetic, double peer)
 static void time_cholesky(double peer)
 {
     const mopla_sites sites = mopla_sites_from(n, 2, coordinates);
-    const mopla_covariance exponential = {sizeof exponential, MOPLA_MATERN, 1, range, 0.5, 0};
+    const mopla_covariance exponential = {sizeof exponential, MOPLA_KERNEL_MATERN, 1, range, 0.5, 0};
     mopla_cholesky_options options = MOPLA_CHOLESKY_OPTIONS_INIT;
-    mopla_cholesky_report report = MOPLA_CHOLESKY_REPORT_INIT;
+    mopla_cholesky_info report = MOPLA_CHOLESKY_INFO_INIT;
     mopla_operator *A, *L;
     options.accuracy = 1e-8;
     options.tiles = MOPLA_TILES_DENSE;

@@ -138,6 +138,9 @@ int trial_answer(const invocation *run, mopla_status status, double seconds, int
 
 /* files.c */
 
+/* Also if it does not exist yet. Either may be NULL. */
+bool is_same_file(const char *a, const char *b);
+
 /* Refuse, before any work, names that clash or cannot be written. Any may be NULL. Returns an exit status. */
 int check_files(const invocation *run, const char *const *inputs, size_t input_count,
                 const char *const *outputs, size_t output_count);
@@ -243,7 +246,7 @@ void watch_end(watch *w); /* the history is still the caller's to free */
 /* factor_report.c */
 
 typedef struct factor_summary {
-    mopla_cholesky_report report;
+    mopla_cholesky_info report;
     double shares[64]; /* of the tiles, by the format of the dense ones; MOPLA_AUTO's were dropped */
     double low_rank_share;
 } factor_summary;

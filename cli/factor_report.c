@@ -13,7 +13,7 @@ const char *tile_format_name(mopla_format format)
 
 factor_summary summarise_factor(const mopla_operator *factor)
 {
-    factor_summary summary = {.report = MOPLA_CHOLESKY_REPORT_INIT};
+    factor_summary summary = {.report = MOPLA_CHOLESKY_INFO_INIT};
     mopla_cholesky_describe(factor, &summary.report);
     const int64_t count = summary.report.tile_rows;
     for (int64_t i = 0; i < count; i++)
@@ -29,7 +29,7 @@ factor_summary summarise_factor(const mopla_operator *factor)
 void print_factor(FILE *stream, const mopla_operator *factor)
 {
     const factor_summary summary = summarise_factor(factor);
-    const mopla_cholesky_report *report = &summary.report;
+    const mopla_cholesky_info *report = &summary.report;
     fprintf(stream, "  factor          %s (FP64 triangle %s); tiles of %" PRId64,
             bytes_text(report->bytes).text, bytes_text(report->fp64_bytes).text, report->tile_size);
     for (mopla_format format = MOPLA_AUTO; mopla_format_name(format); format++)
@@ -61,7 +61,7 @@ void print_factor(FILE *stream, const mopla_operator *factor)
 void add_factor_json(json_t *object, json_t *buffers, const mopla_operator *factor)
 {
     const factor_summary summary = summarise_factor(factor);
-    const mopla_cholesky_report *report = &summary.report;
+    const mopla_cholesky_info *report = &summary.report;
     mopla_operator_info info = MOPLA_OPERATOR_INFO_INIT;
     mopla_operator_describe(factor, &info);
     json_t *buffer = buffer_json(info.bytes, info.fp64_bytes, info.formats), *shares = json_object(),

@@ -15,7 +15,7 @@ static bool find_folder(const char *path, struct stat *folder, const char **name
     return stat(dirname(copy), folder) == 0;
 }
 
-static bool is_same_file(const char *a, const char *b)
+bool is_same_file(const char *a, const char *b)
 {
     struct stat first, second;
     if (!a || !b || is_standard_stream(a) || is_standard_stream(b))

@@ -2,19 +2,11 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 /* Without data, a simulation is plain. Then the file that was named, if any, gives its sites. */
 static bool is_conditioned(const geo_request *request)
 {
     return request->action != SIMULATE || (request->data && (request->at || request->sites > 0));
-}
-
-static bool is_same_file(const char *path, const char *other)
-{
-    struct stat a, b;
-    return path && other && stat(path, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
-           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
 static int check_request(const invocation *run, const geo_request *request)
@@ -54,7 +46,7 @@ static int settle_model(geo_request *r, mopla_covariance *c)
 {
     if (r->model)
         PASS_EXIT(load_model(r));
-    r->kernel = r->kernel == NOT_GIVEN ? MOPLA_MATERN : r->kernel;
+    r->kernel = r->kernel == NOT_GIVEN ? MOPLA_KERNEL_MATERN : r->kernel;
     r->mean = r->mean == NOT_GIVEN ? MOPLA_MEAN_CONSTANT : r->mean;
     r->cholesky.arithmetic = (mopla_arithmetic)r->arithmetic;
     *c = (mopla_covariance){sizeof *c,        (mopla_kernel)r->kernel, r->parameters[0],
@@ -62,7 +54,7 @@ static int settle_model(geo_request *r, mopla_covariance *c)
     for (int p = 0; p < 3; p++)
         if (r->parameters[p] == 0)
             return complain(EXIT_BAD_INPUT, "--%s must be above 0", parameter_names[p]);
-    if (r->kernel != MOPLA_MATERN && !isnan(c->smoothness))
+    if (r->kernel != MOPLA_KERNEL_MATERN && !isnan(c->smoothness))
         complain(EXIT_DONE,
                  "warning: the squared exponential has no smoothness, so --smoothness is not used");
     if (r->action == FIT)
@@ -104,7 +96,7 @@ static mopla_status compute_with_data(mopla_context *ctx, const geo_request *req
                          &o->geo));
     o->setup_seconds = seconds_now() - start;
     if (request->action == FIT) {
-        const mopla_fit_options options = {sizeof options, request->max_evaluations, 1, watch_fit, w};
+        const mopla_fit_options options = {sizeof options, request->max_evaluations, true, watch_fit, w};
         fitted = mopla_geo_fit(o->geo, &o->covariance, &options, &o->fit);
         TRY(fitted == MOPLA_NOT_CONVERGED ? MOPLA_OK : fitted);
     }
@@ -242,7 +234,7 @@ int geo_command(int argc, char **argv)
          .help = "of dense tiles; low-rank ones use fp64 (fp64)"},
         {"tiles", TILE_KINDS, FLAG_CHOICE, &r.tiles, .help = "of the factor (auto: whichever is faster)"},
         {"tile-size", "N", FLAG_COUNT, &r.cholesky.tile_size, "(by the number of sites, and the device)", 1,
-         8192},
+         MOPLA_MAX_TILE_SIZE},
         {"out", "FILE", FLAG_TEXT, &r.out,
          .help = "the model, as JSON; or the values, as CSV (standard output)"},
         {"plot", "FILE.svg|png", FLAG_TEXT, &r.plot,

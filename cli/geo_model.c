@@ -9,7 +9,7 @@
 #include "cli/geo.h"
 
 static const char model_format[] = "mopla-geo-model";
-enum { MODEL_VERSION = 1 };
+enum { MODEL_VERSION = 1, MAX_MODEL_BYTES = 1 << 20 };
 
 const char *const parameter_names[PARAMETERS] = {"variance", "range", "smoothness", "nugget"};
 
@@ -37,7 +37,7 @@ json_t *model_json(const geo_request *request, const geo_outcome *outcome)
     const mopla_covariance *c = &outcome->covariance;
     const mopla_likelihood *likelihood = &outcome->likelihood;
     const site_table *data = &outcome->data;
-    const double values[] = {c->variance, c->range, c->kernel == MOPLA_MATERN ? c->smoothness : NAN,
+    const double values[] = {c->variance, c->range, c->kernel == MOPLA_KERNEL_MATERN ? c->smoothness : NAN,
                              c->nugget};
     json_t *parameters = json_object(), *errors = json_object(), *bounds = json_object();
     for (int p = 0; p < PARAMETERS; p++) {
@@ -113,7 +113,7 @@ static int take_choice(const geo_request *request, const char *key, const char *
 
 static size_t read_bytes(void *buffer, size_t bytes, void *file)
 {
-    return gzfread(buffer, 1, bytes, file);
+    return gztell(file) > MAX_MODEL_BYTES ? 0 : gzfread(buffer, 1, bytes, file);
 }
 
 int load_model(geo_request *request)
@@ -125,7 +125,11 @@ int load_model(geo_request *request)
     json_error_t error;
     json_t *parameters,
         *model = request->saved = json_load_callback(read_bytes, file, JSON_REJECT_DUPLICATES, &error);
+    const bool too_long = gztell(file) > MAX_MODEL_BYTES;
     gzclose(file);
+    if (too_long)
+        return complain(EXIT_BAD_INPUT, "%s is larger than a model's limit of %d bytes", request->model,
+                        MAX_MODEL_BYTES);
     if (!model)
         return complain(EXIT_BAD_INPUT, "%s is not a model from geo fit --out: %s", request->model,
                         error.text);
@@ -152,8 +156,9 @@ int load_model(geo_request *request)
         complain(EXIT_DONE, "warning: the fit in %s had not converged", request->model);
     for (int p = 0; p < PARAMETERS; p++) {
         const json_t *number = json_object_get(parameters, parameter_names[p]);
-        const bool applies = p != MOPLA_SMOOTHNESS || (request->kernel == MOPLA_MATERN &&
-                                                       find_choice(KERNELS, kernel) == MOPLA_MATERN);
+        const bool applies =
+            p != MOPLA_PARAMETER_SMOOTHNESS ||
+            (request->kernel == MOPLA_KERNEL_MATERN && find_choice(KERNELS, kernel) == MOPLA_KERNEL_MATERN);
         if (applies && !json_is_number(number))
             return complain(EXIT_BAD_INPUT, "%s is damaged: its %s is not a number", request->model,
                             parameter_names[p]);

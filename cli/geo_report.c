@@ -19,12 +19,13 @@ static void print_parameters(FILE *stream, const geo_request *request, const geo
 {
     const mopla_covariance *c = &outcome->covariance;
     const double values[] = {c->variance, c->range, c->smoothness, c->nugget};
-    fprintf(stream, "  kernel          %s\n", c->kernel == MOPLA_MATERN ? "Matern" : "squared exponential");
+    fprintf(stream, "  kernel          %s\n",
+            c->kernel == MOPLA_KERNEL_MATERN ? "Matern" : "squared exponential");
     for (int p = 0; p < PARAMETERS; p++) {
-        if (p == MOPLA_SMOOTHNESS && c->kernel != MOPLA_MATERN)
+        if (p == MOPLA_PARAMETER_SMOOTHNESS && c->kernel != MOPLA_KERNEL_MATERN)
             continue;
         fprintf(stream, "  %-16s%.6g%s", parameter_names[p], values[p],
-                p == MOPLA_RANGE && request->lonlat ? " km" : "");
+                p == MOPLA_PARAMETER_RANGE && request->lonlat ? " km" : "");
         if (request->action == FIT && !isnan(outcome->fit.standard_errors[p]))
             fprintf(stream, " +- %.2g", outcome->fit.standard_errors[p]);
         else if (request->action == FIT)

@@ -52,7 +52,7 @@ static mopla_status solve_timed(const benchmark *b, linpack_run *r, watch *w)
     factoring.look_ahead = r->depth > 0;
     factoring.monitor = refining.monitor = watch_work;
     factoring.monitor_user = refining.monitor_user = w;
-    TRY(mopla_linpack_create(ctx, r->n, &r->A, NULL));
+    TRY(mopla_linpack_create(ctx, r->n, NULL, &r->A));
     double start = seconds_now();
     TRY(mopla_lu_create(r->A, &factoring, &r->factors)); /* first, as it refuses an order that cannot fit */
     r->seconds = seconds_now() - start;
@@ -60,7 +60,7 @@ static mopla_status solve_timed(const benchmark *b, linpack_run *r, watch *w)
     r->A = NULL;
     TRY(mopla_context_agree(ctx, mopla_vector_create(ctx, r->n, &r->b)));
     TRY(mopla_context_agree(ctx, mopla_vector_create(ctx, r->n, &r->x)));
-    TRY(mopla_linpack_create(ctx, r->n, &r->A, r->b));
+    TRY(mopla_linpack_create(ctx, r->n, r->b, &r->A));
     start = seconds_now();
     status = mopla_refine(r->A, r->factors, &refining, 1, r->b, r->n, r->x, r->n, &r->refinement);
     r->seconds += seconds_now() - start;
@@ -72,7 +72,7 @@ done:
 
 static void report_run(benchmark *b, const linpack_run *r)
 {
-    mopla_lu_report factors = MOPLA_LU_REPORT_INIT;
+    mopla_lu_info factors = MOPLA_LU_INFO_INIT;
     mopla_lu_describe(r->factors, &factors);
     const int64_t block = b->options.block_size > 0 ? b->options.block_size : factors.block_size;
     const double n = (double)r->n, gflops = (2 * n / 3 + 1.5) * n * n / r->seconds / 1e9;

@@ -41,7 +41,7 @@ void print_lsqr_summary(FILE *stream, const invocation *run, const lsqr_request 
     fputc('\n', stream);
     if (report->condition_estimate > 0)
         fprintf(stream, "  condition       about %.1e%s\n", report->condition_estimate,
-                request->scale == MOPLA_SCALE_COLUMNS ? ", scaled" : "");
+                request->scale == MOPLA_SCALING_COLUMNS ? ", scaled" : "");
     for (int64_t k = 0; k < outcome->chosen_count; k++)
         if (!isnan(outcome->chosen_errors[k]))
             fprintf(stream, "  unknown %-7" PRId64 " %.9g, with an exact standard error of %.6g\n",

@@ -26,7 +26,7 @@ int read_lu_flags(const invocation *run, const lu_flags *flags, mopla_lu_options
 
 void print_lu(FILE *stream, const mopla_operator *factors)
 {
-    mopla_lu_report report = MOPLA_LU_REPORT_INIT;
+    mopla_lu_info report = MOPLA_LU_INFO_INIT;
     mopla_operator_info info = MOPLA_OPERATOR_INFO_INIT;
     mopla_lu_describe(factors, &report);
     mopla_operator_describe(factors, &info);
@@ -52,7 +52,7 @@ void print_refinement(FILE *stream, const mopla_refine_report *report)
 
 void add_lu_json(json_t *object, json_t *buffers, const mopla_operator *factors)
 {
-    mopla_lu_report report = MOPLA_LU_REPORT_INIT;
+    mopla_lu_info report = MOPLA_LU_INFO_INIT;
     mopla_operator_info info = MOPLA_OPERATOR_INFO_INIT;
     mopla_lu_describe(factors, &report);
     mopla_operator_describe(factors, &info);

@@ -102,7 +102,7 @@ mopla_status ranks_create_context(const mopla_context_options *options, const ra
 
 traffic ranks_traffic(mopla_context *ctx)
 {
-    mopla_mpi_report report = MOPLA_MPI_REPORT_INIT;
+    mopla_mpi_info report = MOPLA_MPI_INFO_INIT;
     mopla_mpi_describe(ctx, &report);
     return (traffic){report.grid_rows, report.grid_cols, report.bytes_sent, report.messages_sent};
 }

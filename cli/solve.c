@@ -274,7 +274,7 @@ int solve_command(int argc, char **argv)
         {"omega", "X", FLAG_NUMBER, &r.solver.omega, .help = "relaxation's factor, between 0 and 2 (1)"},
         {"precond", PRECONDITIONERS, FLAG_CHOICE, &r.preconditioner, .help = "(block-jacobi)"},
         {"max-block", "N", FLAG_COUNT, &r.max_block,
-         "merge natural blocks up to N rows, at most 32 (by cost)", 1, MOPLA_MAX_BLOCK},
+         "merge natural blocks up to N rows, at most 32 (by cost)", 1, MOPLA_MAX_JACOBI_BLOCK},
         {"storage", "auto|FORMAT", FLAG_FORMAT, &r.matrix.storage,
          .help = "in which the iterations read A, or LU keeps its factors (auto)"},
         {"precond-storage", "auto|FORMAT", FLAG_FORMAT, &r.blocks.storage,

@@ -8,9 +8,9 @@ enum { AS_IT_STOOD = 1 }; /* the candidate */
 
 static const double plotted_zero = 1e-17;
 
-static mopla_candidate candidate_at(const mopla_tuning *tuning, int64_t index)
+static mopla_candidate_info candidate_at(const mopla_tuning *tuning, int64_t index)
 {
-    mopla_candidate c = MOPLA_CANDIDATE_INIT;
+    mopla_candidate_info c = MOPLA_CANDIDATE_INFO_INIT;
     mopla_tuning_describe(tuning, index, &c);
     return c;
 }
@@ -34,7 +34,7 @@ static short_text plan_text(const mopla_tuning *tuning, int64_t index)
     return result;
 }
 
-static const char *outcome_name(mopla_candidate c)
+static const char *outcome_name(mopla_candidate_info c)
 {
     return c.status == MOPLA_CANCELLED ? "too slow" : mopla_status_name(c.status);
 }
@@ -45,7 +45,7 @@ void print_tune_summary(FILE *stream, const tune_request *request, const mopla_t
         fprintf(stream, "%-16s", mopla_tuning_id(tuning, k));
     fprintf(stream, "%10s %5s  %s\n", "seconds", "runs", "error");
     for (int64_t index = 0; index < mopla_tuning_count(tuning); index++) {
-        const mopla_candidate c = candidate_at(tuning, index);
+        const mopla_candidate_info c = candidate_at(tuning, index);
         for (int64_t k = 0; mopla_tuning_id(tuning, k); k++)
             fprintf(stream, "%-16s", mopla_tuning_choice(tuning, index, k));
         fprintf(stream, "%10.3g %5d  ", c.seconds, c.runs);
@@ -71,7 +71,7 @@ void print_tune_summary(FILE *stream, const tune_request *request, const mopla_t
 
 static json_t *candidate_json(const mopla_tuning *tuning, int64_t index)
 {
-    const mopla_candidate c = candidate_at(tuning, index);
+    const mopla_candidate_info c = candidate_at(tuning, index);
     json_t *plan = json_object();
     for (int64_t k = 0; mopla_tuning_id(tuning, k); k++)
         json_object_set_new(plan, mopla_tuning_id(tuning, k),
@@ -94,7 +94,7 @@ void print_tune_json(const invocation *run, const tune_request *request, const m
                          candidates));
 }
 
-static void write_point(FILE *script, mopla_candidate c)
+static void write_point(FILE *script, mopla_candidate_info c)
 {
     fprintf(script, "%g %g", fmax(c.error, plotted_zero), c.seconds);
 }
@@ -106,7 +106,7 @@ static void write_front(FILE *script, const mopla_tuning *tuning)
     for (double after = -1;;) {
         int64_t next = -1;
         for (int64_t index = 0; index < mopla_tuning_count(tuning); index++) {
-            const mopla_candidate c = candidate_at(tuning, index);
+            const mopla_candidate_info c = candidate_at(tuning, index);
             if (c.on_front && c.seconds > after &&
                 (next < 0 || c.seconds < candidate_at(tuning, next).seconds))
                 next = index;
@@ -128,7 +128,7 @@ int plot_front(const invocation *run, const tune_request *request, const mopla_t
     double widest = fmax(request->options.max_error, plotted_zero), slowest = 0;
     fputs("$all << END\n", script);
     for (int64_t index = 0; index < mopla_tuning_count(tuning); index++) {
-        const mopla_candidate c = candidate_at(tuning, index);
+        const mopla_candidate_info c = candidate_at(tuning, index);
         if (!isfinite(c.error))
             continue;
         write_point(script, c);

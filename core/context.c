@@ -3,10 +3,10 @@
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "core/memory.h"
 #include "core/module.h"
+#include "core/words.h"
 
 enum { MAX_THREADS = 4096 };
 
@@ -23,8 +23,8 @@ static mopla_status check_options(mopla_context *ctx, const mopla_context_option
 static bool parse_gpu(const char *device, int *index)
 {
     *index = CURRENT_GPU;
-    if (strncasecmp(device, "cuda:", 5) != 0)
-        return strcasecmp(device, "cuda") == 0;
+    if (!starts_with_word(device, "cuda:"))
+        return same_word(device, "cuda");
     const size_t digits = strspn(device + 5, "0123456789");
     *index = (int)strtol(device + 5, NULL, 10);
     return digits >= 1 && digits <= 9 && !device[5 + digits];
@@ -34,7 +34,7 @@ static mopla_status choose_backend(mopla_context *ctx, const mopla_context_optio
 {
     const char *instruction_set = options->instruction_set ? options->instruction_set : getenv("MOPLA_ISA");
     PASS(cpu_backend_choose(ctx, instruction_set, &ctx->host));
-    if (!options->device || strcasecmp(options->device, "cpu") == 0) {
+    if (!options->device || same_word(options->device, "cpu")) {
         if (options->stream)
             return INVALID(ctx, "a stream is for the device cuda, but the device is cpu");
         ctx->backend = ctx->host;

@@ -20,7 +20,7 @@ MOPLA_INLINE void apply_bundle(mopla_format format, int size, const bundle *b, c
     int64_t first_row[LANES];
     for (int lane = 0; lane < LANES; lane++)
         first_row[lane] = b->first_row[lane];
-    vec scaled[MOPLA_MAX_BLOCK];
+    vec scaled[MOPLA_MAX_JACOBI_BLOCK];
     for (int j = 0; j < size; j++)
         scaled[j] = vec_mul(vec_gather(r + j, first_row),
                             vec_widen(MOPLA_SEG16, code_address(MOPLA_SEG16, data, j * lanes)));

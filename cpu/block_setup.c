@@ -46,8 +46,9 @@ void ISA_NAME(cpu_extract_blocks)(mopla_context *ctx, const sliced *rows, const 
 static void invert_task(const void *data, parallel_task *task)
 {
     const setup_job *job = data;
-    double matrix[MOPLA_MAX_BLOCK * MOPLA_MAX_BLOCK] = {0}, column[MOPLA_MAX_BLOCK] = {0};
-    int pivot_row[MOPLA_MAX_BLOCK] = {0};
+    double matrix[MOPLA_MAX_JACOBI_BLOCK * MOPLA_MAX_JACOBI_BLOCK] = {0},
+                                           column[MOPLA_MAX_JACOBI_BLOCK] = {0};
+    int pivot_row[MOPLA_MAX_JACOBI_BLOCK] = {0};
     const team alone = {0, 1, matrix, column, pivot_row};
     for (int64_t b = task->begin; b < task->end; b++)
         block_prepare(alone, job->dense, b, job->storage, job->accuracy);

@@ -1,7 +1,7 @@
 /* Picks the instruction set at run time. */
-#include <strings.h>
 
 #include "core/context.h"
+#include "core/words.h"
 
 extern const backend cpu_backend_portable, cpu_backend_avx2, cpu_backend_avx512, cpu_backend_neon;
 
@@ -26,7 +26,7 @@ mopla_status cpu_backend_choose(mopla_context *ctx, const char *name, const back
     const candidate best_first[] = {
         {"avx512", avx512}, {"avx2", avx2}, {"neon", neon}, {"portable", &cpu_backend_portable}};
     for (size_t i = 0; i < sizeof best_first / sizeof *best_first; i++) {
-        if (name && *name ? strcasecmp(name, best_first[i].name) != 0 : !best_first[i].table)
+        if (name && *name ? !same_word(name, best_first[i].name) : !best_first[i].table)
             continue;
         *table = best_first[i].table;
         return *table ? MOPLA_OK

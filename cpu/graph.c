@@ -44,10 +44,11 @@ MOPLA_INLINE vec read_weights(const mopla_view *weights, int64_t at)
 
 MOPLA_INLINE vec sum_block(mopla_format format, bool weighted, const pull_job *job, int64_t block)
 {
+    const bool once = can_spare_cache();
     vec sum = vec_splat(0);
     for (int64_t at = job->arcs.first_step[block] * LANES, end = job->arcs.first_step[block + 1] * LANES;
          at < end; at += LANES) {
-        prefetch_line(can_spare_cache(), bytes_on(job->arcs.source + at, SOURCES_AHEAD));
+        prefetch_line(once, bytes_on(job->arcs.source + at, SOURCES_AHEAD));
         const vec shares = vec_gather_codes(format, job->p.shares.data, job->arcs.source + at);
         sum = weighted ? vec_fma(read_weights(&job->p.weights, at), shares, sum) : vec_add(shares, sum);
     }

@@ -128,8 +128,9 @@ MOPLA_INLINE void axpby_span(mopla_format format, int planes, double alpha, cons
         *y = alpha * mopla_load(format_for(format, v), planes, v, i) + (beta == 0 ? 0 : beta * *y);
 }
 
-/* Whether to prefetch what is read once with the hint that says so. Intel's server cores put such a line in
- * L1 alone, where gathers evict it before its use, and then fetch it again: that halves a product's speed. */
+/* Whether to prefetch what is read once with the hint that says so, which has paid only on AMD's cores.
+ * Intel's server cores put such a line in L1 alone, where gathers evict it before its use, and then fetch it
+ * again: that halves a product's speed. */
 MOPLA_INLINE bool can_spare_cache(void)
 {
 #ifdef __x86_64__

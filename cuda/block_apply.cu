@@ -120,7 +120,8 @@ static __global__ void __launch_bounds__(BLOCK, rows == 1 ? 5 : 4)
 void cuda_blocks_descend(mopla_context *ctx, const packed_blocks *M, const descent *d)
 {
     const int blocks = blocks_for(ctx, M->bundle_count * WARP);
-    launch(ctx, M->largest <= SMALL_BLOCK ? apply_kernel<1, SMALL_BLOCK> : apply_kernel<4, MOPLA_MAX_BLOCK>,
+    launch(ctx,
+           M->largest <= SMALL_BLOCK ? apply_kernel<1, SMALL_BLOCK> : apply_kernel<4, MOPLA_MAX_JACOBI_BLOCK>,
            blocks, BLOCK, *M, *d, partials_of<sum_pair>(ctx));
     if (d->sums)
         merge_partials(ctx, blocks, reinterpret_cast<sum_pair *>(d->sums));

@@ -26,7 +26,7 @@ enum { INVERTING_BLOCK = 128 };
 static __global__ void __launch_bounds__(INVERTING_BLOCK)
     invert_kernel(dense_blocks blocks, int team_size, mopla_format storage, double accuracy)
 {
-    __shared__ double matrices[INVERTING_BLOCK * (MOPLA_MAX_BLOCK + 1)], columns[INVERTING_BLOCK];
+    __shared__ double matrices[INVERTING_BLOCK * (MOPLA_MAX_JACOBI_BLOCK + 1)], columns[INVERTING_BLOCK];
     __shared__ int pivot_rows[INVERTING_BLOCK];
     const int teams = INVERTING_BLOCK / team_size, index = (int)threadIdx.x / team_size,
               first = index * team_size;

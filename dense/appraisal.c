@@ -196,7 +196,7 @@ static mopla_status local_dot(mopla_context *ctx, int64_t n, const double *x, co
     return ctx->backend->memory->download(ctx, ctx->scalars, result, sizeof *result);
 }
 
-mopla_status appraise_factor(const triangle *L, const appraisal *a, mopla_cholesky_report *report)
+mopla_status appraise_factor(const triangle *L, const appraisal *a, mopla_cholesky_info *report)
 {
     const tiling *t = &L->tiling;
     mopla_context *ctx = t->ctx;

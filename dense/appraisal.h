@@ -27,6 +27,6 @@ mopla_status appraise_matrix(const tiling *t, mopla_operator *A, appraisal *a);
 void appraisal_release(mopla_context *ctx, appraisal *a);
 
 /* Set the report's two errors. */
-mopla_status appraise_factor(const triangle *L, const appraisal *a, mopla_cholesky_report *report);
+mopla_status appraise_factor(const triangle *L, const appraisal *a, mopla_cholesky_info *report);
 
 #endif

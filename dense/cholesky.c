@@ -43,12 +43,12 @@ mopla_status cholesky_read_options(mopla_context *ctx, const mopla_cholesky_opti
         return INVALID(ctx, "the accuracy is %g, but must be from 0 to below 1, such as 1e-9",
                        options->accuracy);
     if ((unsigned)options->arithmetic > MOPLA_ARITHMETIC_MIXED ||
-        (unsigned)options->conversion > MOPLA_CONVERT_AT_RECEIVER ||
+        (unsigned)options->conversion > MOPLA_CONVERSION_AT_RECEIVER ||
         (unsigned)options->tiles > MOPLA_TILES_LOW_RANK)
         return INVALID(ctx, "the options' arithmetic, conversion or kind of tiles is not one of its choices");
-    if (options->tile_size < 0 || options->tile_size > MAX_TILE_SIZE)
+    if (options->tile_size < 0 || options->tile_size > MOPLA_MAX_TILE_SIZE)
         return INVALID(ctx, "the tile size is %" PRId64 ", but must be 1 to %d, or 0", options->tile_size,
-                       MAX_TILE_SIZE);
+                       MOPLA_MAX_TILE_SIZE);
     return MOPLA_OK;
 }
 
@@ -97,8 +97,8 @@ static mopla_status factor(cholesky *F, mopla_operator *A, const mopla_cholesky_
         if (succeeded)
             break;
         const double tighter = F->report.accuracy * tightening;
-        F->report = (mopla_cholesky_report){.accuracy = tighter < tightest ? 0 : tighter,
-                                            .retries = F->report.retries + 1};
+        F->report = (mopla_cholesky_info){.accuracy = tighter < tightest ? 0 : tighter,
+                                          .retries = F->report.retries + 1};
         triangle_clear(&F->L);
     }
 done:
@@ -109,7 +109,7 @@ done:
 static void describe_tiles(cholesky *F)
 {
     const tiling *t = &F->L.tiling;
-    mopla_cholesky_report *report = &F->report;
+    mopla_cholesky_info *report = &F->report;
     for (int64_t i = 0; i < t->count; i++)
         for (int64_t j = 0; j <= i; j++) {
             const stored_tile *stored = triangle_at(&F->L, i, j);
@@ -132,7 +132,7 @@ static void describe_storage(cholesky *F)
 {
     const tiling *t = &F->L.tiling;
     mopla_operator_info *info = &F->base.info;
-    mopla_cholesky_report *report = &F->report;
+    mopla_cholesky_info *report = &F->report;
     report->size = sizeof *report;
     report->tile_size = t->size;
     report->tile_rows = t->count;
@@ -212,11 +212,11 @@ static mopla_status as_cholesky(const mopla_operator *factor, const cholesky **F
                                           : INVALID(factor->ctx, "the operator is not a Cholesky factor");
 }
 
-mopla_status mopla_cholesky_describe(const mopla_operator *factor, mopla_cholesky_report *report)
+mopla_status mopla_cholesky_describe(const mopla_operator *factor, mopla_cholesky_info *info)
 {
     const cholesky *F;
     PASS(as_cholesky(factor, &F));
-    return sized_write(factor->ctx, "mopla_cholesky_report", &F->report, report);
+    return sized_write(factor->ctx, "mopla_cholesky_info", &F->report, info);
 }
 
 mopla_status mopla_cholesky_describe_tile(const mopla_operator *factor, int64_t row, int64_t col,

@@ -9,7 +9,7 @@ typedef struct cholesky {
     triangle L;
     bool low_rank;
     mopla_cholesky_options options;
-    mopla_cholesky_report report;
+    mopla_cholesky_info report;
 } cholesky;
 
 mopla_status cholesky_read_options(mopla_context *ctx, const mopla_cholesky_options *given,

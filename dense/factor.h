@@ -26,7 +26,7 @@ typedef struct factoring {
     const tiling *t;
     mopla_operator *A;
     const mopla_cholesky_options *options;
-    mopla_cholesky_report *report;
+    mopla_cholesky_info *report;
     double unit;           /* an even power of two near A's largest entry; the next two are over it */
     const double *A_norms; /* of its tiles, by triangle_index */
     double allowed;        /* each tile's error from its storage, and as much again from narrow arithmetic */

@@ -13,7 +13,7 @@ typedef struct given {
     void *user;
     const entry_source *source; /* or NULL */
     const double *array;
-    int64_t leading;
+    int64_t lda;
     double *staging; /* for a GPU, whose tasks all run on one host thread */
     int64_t staging_entries;
 } given;
@@ -44,8 +44,7 @@ static mopla_status fill(mopla_operator *base, int64_t first_row, int64_t first_
     if (A->function)
         return base->ctx->module ? fill_through_host(A, first_row, first_col, T)
                                  : call_function(A, first_row, first_col, T);
-    const tile part =
-        tile_of_doubles(A->array + first_row + first_col * A->leading, T->rows, T->cols, A->leading);
+    const tile part = tile_of_doubles(A->array + first_row + first_col * A->lda, T->rows, T->cols, A->lda);
     base->ctx->backend->tiles->convert(base->ctx, &part, T);
     return MOPLA_OK;
 }
@@ -115,33 +114,32 @@ mopla_status given_create(mopla_context *ctx, int64_t n, bool general, const ent
 }
 
 static int copy_from_host(void *user, int64_t first_row, int64_t first_col, int rows, int cols, double *block,
-                          int64_t leading)
+                          int64_t ld)
 {
     const given *A = user;
     for (int64_t j = 0; j < cols; j++)
-        memcpy(block + j * leading, A->array + first_row + (first_col + j) * A->leading,
-               (size_t)rows * sizeof *block);
+        memcpy(block + j * ld, A->array + first_row + (first_col + j) * A->lda, (size_t)rows * sizeof *block);
     return 0;
 }
 
 static mopla_status from_array(mopla_context *ctx, const operator_kind *kind, int64_t n, const double *array,
-                               int64_t leading, mopla_operator **created)
+                               int64_t lda, mopla_operator **created)
 {
     PASS(create(ctx, kind, n, array || n == 0, created));
     given *A = (given *)*created;
     A->array = array;
-    A->leading = leading;
+    A->lda = lda;
     mopla_status status = MOPLA_OK;
-    if (leading < n || leading > INT64_MAX / 8 / max64(n, 1)) {
-        status = INVALID(ctx, "columns of %" PRId64 " cannot start %" PRId64 " apart", n, leading);
+    if (lda < n || lda > INT64_MAX / 8 / max64(n, 1)) {
+        status = INVALID(ctx, "columns of %" PRId64 " cannot start %" PRId64 " apart", n, lda);
     } else if (n > 0 && ctx->backend->memory->locate(ctx, array) != ON_HOST) {
-        status = CHECK_ON_DEVICE(ctx, "the array", (n - 1) * leading + n, array);
+        status = CHECK_ON_DEVICE(ctx, "the array", (n - 1) * lda + n, array);
     } else {
         A->function = copy_from_host;
         A->user = A;
     }
-    if (leading <= INT32_MAX && (!ctx->module || !A->function)) /* BLAS counts in 32 bits */
-        A->base.resident = tile_of_doubles(array, n, n, leading);
+    if (lda <= INT32_MAX && (!ctx->module || !A->function)) /* BLAS counts in 32 bits */
+        A->base.resident = tile_of_doubles(array, n, n, lda);
     if (status != MOPLA_OK) {
         mopla_operator_destroy(*created);
         *created = NULL;
@@ -155,10 +153,10 @@ mopla_status mopla_symmetric_create(mopla_context *ctx, int64_t n, mopla_fill_fu
     return operator_agree(ctx, from_function(ctx, &symmetric_kind, n, function, user, A), A);
 }
 
-mopla_status mopla_symmetric_wrap(mopla_context *ctx, int64_t n, const double *array, int64_t leading,
+mopla_status mopla_symmetric_wrap(mopla_context *ctx, int64_t n, const double *array, int64_t lda,
                                   mopla_operator **A)
 {
-    return operator_agree(ctx, from_array(ctx, &symmetric_kind, n, array, leading, A), A);
+    return operator_agree(ctx, from_array(ctx, &symmetric_kind, n, array, lda, A), A);
 }
 
 mopla_status mopla_dense_create(mopla_context *ctx, int64_t n, mopla_fill_function function, void *user,
@@ -167,8 +165,8 @@ mopla_status mopla_dense_create(mopla_context *ctx, int64_t n, mopla_fill_functi
     return operator_agree(ctx, from_function(ctx, &general_kind, n, function, user, A), A);
 }
 
-mopla_status mopla_dense_wrap(mopla_context *ctx, int64_t n, const double *array, int64_t leading,
+mopla_status mopla_dense_wrap(mopla_context *ctx, int64_t n, const double *array, int64_t lda,
                               mopla_operator **A)
 {
-    return operator_agree(ctx, from_array(ctx, &general_kind, n, array, leading, A), A);
+    return operator_agree(ctx, from_array(ctx, &general_kind, n, array, lda, A), A);
 }

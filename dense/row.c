@@ -10,7 +10,7 @@ static mopla_format row_format(const factoring *f, int64_t j)
     while (!f->class_in_use[widest] && widest < MOPLA_CLASS_FP16_FP32)
         widest++;
     const mopla_format stored = triangle_at(f->L, f->k, j)->format, needed = class_operands(widest);
-    return f->options->conversion == MOPLA_CONVERT_AUTO && is_narrower(needed, stored) ? needed : stored;
+    return f->options->conversion == MOPLA_CONVERSION_AUTO && is_narrower(needed, stored) ? needed : stored;
 }
 
 static bool is_in_row(const factoring *f, int64_t j)

@@ -141,7 +141,7 @@ static mopla_status mirror_whole(void *data, int64_t index, int worker)
     return MOPLA_OK;
 }
 
-mopla_status mopla_symmetric_copy(mopla_operator *A, double *array, int64_t leading)
+mopla_status mopla_symmetric_copy(mopla_operator *A, double *array, int64_t lda)
 {
     if (!A)
         return MOPLA_INVALID_INPUT;
@@ -152,7 +152,7 @@ mopla_status mopla_symmetric_copy(mopla_operator *A, double *array, int64_t lead
     mopla_status status;
     tiling t;
     copy_job job = {.t = &t, .A = A};
-    PASS(check_columns(A->ctx, "the array", A->info.rows, A->info.rows, array, leading, &job.whole));
+    PASS(check_columns(A->ctx, "the array", A->info.rows, A->info.rows, array, lda, &job.whole));
     TRY(tiling_create(A->ctx, A->info.rows, 0, &t));
     TRY(explain_fills(A, tiling_batch(&t, t.count, copy_row, &job)));
     TRY(tiling_batch(&t, t.count > 0, mirror_whole, &job));

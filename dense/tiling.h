@@ -4,8 +4,6 @@
 
 #include "core/operator.h"
 
-enum { MAX_TILE_SIZE = 8192 };
-
 typedef struct tiling {
     mopla_context *ctx;
     const tile_kernels *kernels;

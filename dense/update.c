@@ -37,7 +37,7 @@ void update_plan_classes(factoring *f)
 mopla_format update_travel_format(const factoring *f, int64_t i, int64_t j)
 {
     int64_t readers[CLASSES] = {0};
-    for (int64_t k = j + 1; k < i && f->options->conversion == MOPLA_CONVERT_AUTO; k++)
+    for (int64_t k = j + 1; k < i && f->options->conversion == MOPLA_CONVERSION_AUTO; k++)
         readers[triangle_at(f->L, i, k)->arithmetic]++;
     return travel_format(triangle_at(f->L, i, j)->format, readers);
 }

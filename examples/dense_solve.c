@@ -25,7 +25,7 @@ int main(void)
     static double b[N] = {1}, x[N];
     mopla_cholesky_options options = MOPLA_CHOLESKY_OPTIONS_INIT;
     options.accuracy = 1e-5;
-    mopla_cholesky_report factor = MOPLA_CHOLESKY_REPORT_INIT;
+    mopla_cholesky_info factor = MOPLA_CHOLESKY_INFO_INIT;
     mopla_refine_report report = MOPLA_REFINE_REPORT_INIT;
     mopla_context *ctx = NULL;
     mopla_operator *A = NULL, *L = NULL;

@@ -17,7 +17,7 @@ int main(void)
     mopla_operator *A = NULL, *factors = NULL;
 
     const bool failed = mopla_context_create(NULL, &ctx) ||
-                        mopla_lu_solve(ctx, 3, 1, array, 3, b, 3, x, 3, NULL, NULL) ||
+                        mopla_lu_solve(ctx, 3, array, 3, NULL, 1, b, 3, x, 3, NULL) ||
                         mopla_dense_wrap(ctx, 3, array, 3, &A) || mopla_lu_create(A, &mixed, &factors) ||
                         mopla_refine(A, factors, NULL, 1, c, 3, y, 3, &report);
     if (failed)

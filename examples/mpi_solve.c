@@ -26,7 +26,7 @@ int main(int argc, char **argv)
         wanted[i] = i + 1;
     mopla_lu_options mixed = MOPLA_LU_OPTIONS_INIT;
     mixed.arithmetic = MOPLA_ARITHMETIC_MIXED;
-    mopla_mpi_report report = MOPLA_MPI_REPORT_INIT;
+    mopla_mpi_info report = MOPLA_MPI_INFO_INIT;
     mopla_context *ctx = NULL;
     mopla_operator *A = NULL, *factors = NULL;
 

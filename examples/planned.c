@@ -166,7 +166,7 @@ static mopla_status load_inputs(program *p)
     for (int k = 0; k < BUFFERS; k++) {
         p->view[k] = (mopla_buffer_view)MOPLA_BUFFER_VIEW_INIT;
         CHECKED(mopla_buffer_create(p->ctx, buffers[k].id, length_of(p, k), &p->buffer[k]));
-        CHECKED(mopla_buffer_get_view(p->buffer[k], MOPLA_DEVICE, &p->view[k]));
+        CHECKED(mopla_buffer_get_view(p->buffer[k], MOPLA_SIDE_DEVICE, &p->view[k]));
         for (int64_t i = 0; buffers[k].is_input && i < length_of(p, k); i++) {
             const double noise = (double)((uint32_t)i * 2654435761u) / 4294967296.0;
             p->values[i] = k == HEAT    ? 20 + 80 * noise
@@ -179,7 +179,7 @@ static mopla_status load_inputs(program *p)
         if (buffers[k].is_input)
             CHECKED(mopla_buffer_pack(p->buffer[k], p->values));
         else if (buffers[k].is_output) /* so that taking the host's side is not timed */
-            CHECKED(mopla_buffer_get_view(p->buffer[k], MOPLA_HOST, NULL));
+            CHECKED(mopla_buffer_get_view(p->buffer[k], MOPLA_SIDE_HOST, NULL));
     }
     return MOPLA_OK;
 }
@@ -277,8 +277,8 @@ static mopla_status close_the_loop(program *p)
     CHECKED(mopla_plan_end_recording(p->ctx, 0.1));
     CHECKED(mopla_plan_describe(p->ctx, "heat", &heat));
     printf("# heat was %.1f to %.1f on the host, and %.1f to %.1f on the device\n",
-           heat.recorded_lowest[MOPLA_HOST], heat.recorded_highest[MOPLA_HOST],
-           heat.recorded_lowest[MOPLA_DEVICE], heat.recorded_highest[MOPLA_DEVICE]);
+           heat.recorded_lowest[MOPLA_SIDE_HOST], heat.recorded_highest[MOPLA_SIDE_HOST],
+           heat.recorded_lowest[MOPLA_SIDE_DEVICE], heat.recorded_highest[MOPLA_SIDE_DEVICE]);
     return MOPLA_OK;
 }
 

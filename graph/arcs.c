@@ -69,7 +69,7 @@ mopla_status arcs_from_csr(mopla_context *ctx, const mopla_csr *given, arc_list 
                                 .weight = csr.value,
                                 .index_bits = csr.column_bits,
                                 .base = csr.base,
-                                .undirected = csr.triangles == MOPLA_ONE_TRIANGLE};
+                                .undirected = csr.triangles == MOPLA_TRIANGLES_ONE};
     return bring_to_host(ctx, list);
 }
 

@@ -4,7 +4,7 @@
 
 #include "core/memory.h"
 
-enum { SAMPLED_LINES = 64, MAX_COLUMNS = 1 << 16, MAX_TABLE_BYTES = 1 << 30 };
+enum { SAMPLED_LINES = 64, MAX_COLUMNS = 1 << 16, MAX_TABLE_BYTES = 1 << 28 };
 
 /* Make room for `more` items. Capacities are powers of two, so need not be kept. */
 #define GROW(ctx, count, more, pointer)                                     \
@@ -31,8 +31,9 @@ static mopla_status read_lines(text_file *text, contents *all)
             return MOPLA_OK;
         text_plain_signs(text->line);
         const int64_t length = (int64_t)strlen(text->line);
-        if (all->bytes + length > MAX_TABLE_BYTES)
-            return TEXT_ERROR(text, "the table is larger than the limit of %d MB", MAX_TABLE_BYTES >> 20);
+        if (all->bytes + length + 1 >= MAX_TABLE_BYTES || text->stored_bytes >= MAX_TABLE_BYTES)
+            return INVALID(text->ctx, "%s is larger than a table's limit of %d MiB", text->name,
+                           MAX_TABLE_BYTES >> 20);
         PASS(GROW(text->ctx, all->bytes, length + 1, &all->text));
         memcpy(all->text + all->bytes, text->line, (size_t)length);
         all->bytes += length;

@@ -1,6 +1,6 @@
 #include "io/edge_columns.h"
 
-#include <strings.h>
+#include "core/words.h"
 
 /* The likeliest first: start and end may also be times. */
 static const char *const end_words[][2] = {
@@ -154,16 +154,16 @@ static mopla_status refuse_ambiguous(record_file *file, const record *first, boo
     return MOPLA_OK;
 }
 
-static bool starts_with_word(const char *text, const char *word)
+static bool opens_with(const char *text, const char *word)
 {
-    return strncasecmp(text, word, strlen(word)) == 0 && strchr(" \t:", text[strlen(word)]);
+    return starts_with_word(text, word) && strchr(" \t:", text[strlen(word)]);
 }
 
 /* KONECT's first line is the kind of graph and then of its weights. */
 static bool is_konect(const char *comment, const char *kind)
 {
     const char *weights = comment + strlen(kind) + 1;
-    if (!starts_with_word(comment, kind) || !weights[-1])
+    if (!opens_with(comment, kind) || !weights[-1])
         return false;
     return field_is_among(
         (field){weights, (int)strcspn(weights, " \t\r\n")},
@@ -179,8 +179,7 @@ mopla_status edge_columns_find(record_file *file, const mopla_edges_options *opt
                        "%s is a bipartite KONECT graph, in which one number names two nodes: give one "
                        "column a prefix, and remove the first line",
                        file->text.name);
-    columns->undirected =
-        is_konect(file->comment, "sym") || starts_with_word(file->comment, "Undirected graph");
+    columns->undirected = is_konect(file->comment, "sym") || opens_with(file->comment, "Undirected graph");
     if (options->header != MOPLA_HEADER_ABSENT && !options->adjacency)
         find_header(file, columns);
     if (options->header == MOPLA_HEADER_PRESENT) {

@@ -1,8 +1,7 @@
 #include "io/matrix_market.h"
 
-#include <strings.h>
-
 #include "core/memory.h"
+#include "core/words.h"
 #include "io/owned_csr.h"
 #include "io/plain_lines.h"
 
@@ -24,7 +23,7 @@ static const char *after_banner_word(const char *line)
     static const char word[] = "MatrixMarket";
     line += strspn(line, " \t\"");
     const size_t percents = strspn(line, "%");
-    if (percents == 0 || strncasecmp(line + percents, word, strlen(word)) != 0)
+    if (percents == 0 || !starts_with_word(line + percents, word))
         return NULL;
     return line + percents + strlen(word);
 }
@@ -314,7 +313,10 @@ static mopla_status find_banner(text_file *text)
     if (text->line_number == 0)
         return INVALID(text->ctx, "%s is empty", text->name);
     text->line_number = 1;
-    return TEXT_ERROR(text, "there is no banner such as '%%%%MatrixMarket matrix coordinate real general'");
+    return TEXT_ERROR(text,
+                      "there is no banner such as '%%%%MatrixMarket matrix coordinate real general', here or "
+                      "in the next %d lines",
+                      MAX_LINES_ABOVE_BANNER);
 }
 
 static mopla_status read_share(mopla_context *ctx, const char *path, mopla_csr **csr)

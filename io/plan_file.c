@@ -6,12 +6,12 @@
  *       matrix: fp32
  */
 #include <stdlib.h>
-#include <strings.h>
 
 #include <yaml.h>
 
 #include "accessor/plan.h"
 #include "core/memory.h"
+#include "core/words.h"
 #include "io/output.h"
 #include "io/text.h"
 
@@ -124,7 +124,7 @@ static void sort_keys(reader *r, const yaml_node_t *map, const char *const *keys
     for (const yaml_node_pair_t *pair = map->data.mapping.pairs.start; pair < map->data.mapping.pairs.top;
          pair++) {
         int k = 0;
-        while (keys[k] && strcasecmp(keys[k], text_of(node_at(r, pair->key))) != 0)
+        while (keys[k] && !same_word(keys[k], text_of(node_at(r, pair->key))))
             k++;
         if (keys[k] && !values[k])
             values[k] = node_at(r, pair->value);
@@ -137,7 +137,7 @@ static mopla_status refuse_key(reader *r, const yaml_node_t *key, const char *co
 {
     char known[128] = "";
     for (int k = 0; keys[k]; k++) {
-        if (strcasecmp(keys[k], text_of(key)) == 0)
+        if (same_word(keys[k], text_of(key)))
             return NODE_ERROR(r, key, "%s is given twice", keys[k]);
         snprintf(known + strlen(known), sizeof known - strlen(known), "%s%s", k ? ", " : "", keys[k]);
     }
@@ -208,7 +208,7 @@ static mopla_status read_buffer(reader *r, const yaml_node_t *key, const yaml_no
     if (row->set.line > 0)
         return NODE_ERROR(r, key, "conflicting entries for '%s': line %d has one too", row->id,
                           row->set.line);
-    row->set.mode = MOPLA_USER_CONTROLLED;
+    row->set.mode = MOPLA_PLAN_USER_CONTROLLED;
     row->set.line = (int)key->start_mark.line + 1;
     row->used = false;
     PASS(read_entry(r, value, &row->set.entry));
@@ -315,7 +315,7 @@ static mopla_status write_plan(gzFile file, const void *data)
     mopla_context *ctx = *(mopla_context *const *)data;
     gzprintf(file, "# A precision plan for Mopla.\nversion: %d\nbuffers:\n", PLAN_VERSION);
     for (const plan_row *row = ctx->plan->rows; row < ctx->plan->rows + ctx->plan->count; row++)
-        if (row->is_declared || row->set.mode != MOPLA_OPEN_LOOP)
+        if (row->is_declared || row->set.mode != MOPLA_PLAN_OPEN_LOOP)
             PASS(write_row(file, ctx, row));
     return MOPLA_OK;
 }

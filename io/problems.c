@@ -3,9 +3,9 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "core/memory.h"
+#include "core/words.h"
 #include "io/labels.h"
 #include "io/owned_csr.h"
 #include "io/owned_edges.h"
@@ -66,7 +66,7 @@ static mopla_status parse(mopla_context *ctx, const char *text, problem *p)
     const size_t length = strcspn(text, ":");
     p->kind = NULL;
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
-        if (strlen(kinds[i].name) == length && strncasecmp(text, kinds[i].name, length) == 0)
+        if (strlen(kinds[i].name) == length && starts_with_word(text, kinds[i].name))
             p->kind = &kinds[i];
     if (!p->kind)
         return INVALID(ctx,
@@ -94,7 +94,7 @@ mopla_status mopla_problem_describe(mopla_context *ctx, const char *name, mopla_
     PASS(parse(ctx, name, &p));
     return sized_write(
         ctx, "mopla_problem_info",
-        &(mopla_problem_info){sizeof *info, p.rows, p.cols, is_least_squares(&p), is_graph(&p)}, info);
+        &(mopla_problem_info){sizeof *info, is_least_squares(&p), is_graph(&p), p.rows, p.cols}, info);
 }
 
 static mopla_status check_range(mopla_context *ctx, const char *name, const char *items, int64_t length,

@@ -1,6 +1,7 @@
 #include "io/records.h"
 
 #include "core/memory.h"
+#include "core/words.h"
 #include "io/matrix_market.h"
 
 static bool is_digit(char c)
@@ -25,7 +26,7 @@ bool field_is_among(field f, const char *words)
     int length = 1;
     for (int i = 0; i < f.length && length < (int)sizeof word - 2; i++)
         if (!strchr(" _-.:", f.text[i]))
-            word[length++] = (char)(f.text[i] >= 'A' && f.text[i] <= 'Z' ? f.text[i] - 'A' + 'a' : f.text[i]);
+            word[length++] = lower_case(f.text[i]);
     word[length] = '|';
     return strstr(words, word) != NULL;
 }

@@ -1,11 +1,11 @@
 /* Finding the table among a file's records: its width, its header, and how its numbers are written. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include <mopla/table.h>
 
 #include "core/memory.h"
+#include "core/words.h"
 #include "io/cells.h"
 
 enum { SAMPLED_RECORDS = 64, SUMMARY_ROWS = 8 };
@@ -25,7 +25,7 @@ static bool is_missing(const char *text)
 {
     static const char *const marks[] = {"", "NA", "N/A", "#N/A", "NaN", "NULL", "None"};
     for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
-        if (strcasecmp(text, marks[i]) == 0)
+        if (same_word(text, marks[i]))
             return true;
     return false;
 }
@@ -123,8 +123,10 @@ static bool may_be_one_column(const mopla_table *table)
 static bool may_have_numbered_columns(const mopla_table *table)
 {
     const cells *c = &table->cells;
+    if (table->header || table->rows <= 3)
+        return false;
     const int64_t first = !*cell_text(c, table->body, 0);
-    bool ambiguous = !table->header && table->rows > 3 && table->columns > first + 1;
+    bool ambiguous = table->columns > first + 1;
     for (int64_t k = first; k < table->columns && ambiguous; k++) {
         char number[24];
         snprintf(number, sizeof number, "%" PRId64, k - first);
@@ -161,7 +163,7 @@ static bool is_total(const char *text)
 {
     static const char *const labels[] = {"total", "totals", "grand total", "sum", "average", "mean"};
     for (size_t i = 0; i < sizeof labels / sizeof *labels; i++)
-        if (strcasecmp(text, labels[i]) == 0)
+        if (same_word(text, labels[i]))
             return true;
     return false;
 }
@@ -317,12 +319,12 @@ static mopla_status refuse_name(const mopla_table *table, const char *name)
 }
 
 /* How many columns have this name; *column is the first. */
-static int64_t find_name(const mopla_table *table, const char *name,
-                         int (*compare)(const char *, const char *), int64_t *column)
+static int64_t find_name(const mopla_table *table, const char *name, bool any_case, int64_t *column)
 {
     int64_t found = 0;
     for (int64_t k = table->columns; *name && k-- > 0;)
-        if (compare(mopla_table_name(table, k), name) == 0) {
+        if (any_case ? same_word(mopla_table_name(table, k), name)
+                     : strcmp(mopla_table_name(table, k), name) == 0) {
             *column = k;
             found++;
         }
@@ -334,8 +336,8 @@ mopla_status mopla_table_find(const mopla_table *table, const char *name, int64_
     if (!table || !name || !column)
         return table ? INVALID(table->ctx, "the name or the place for its column is NULL")
                      : MOPLA_INVALID_INPUT;
-    int64_t found = find_name(table, name, strcmp, column);
-    found = found ? found : find_name(table, name, strcasecmp, column);
+    int64_t found = find_name(table, name, false, column);
+    found = found ? found : find_name(table, name, true, column);
     if (found > 1)
         return INVALID(table->ctx,
                        "%s has %" PRId64 " columns called '%s': give the number of one, such as %" PRId64,

@@ -21,6 +21,7 @@ typedef struct text_file {
     gzFile file;
     locale_t c_locale;
     char *buffer, *next, *end; /* next to end is unread */
+    int64_t stored_bytes;      /* of the file as it is; 0 for a pipe */
     int64_t reads;
     bool exhausted;
     char *line; /* the current one, without its ending; NULL at the end of the file */

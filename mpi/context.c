@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "core/memory.h"
+#include "core/words.h"
 #include "mpi/world.h"
 
 enum { LARGEST_MESSAGE = 1 << 30, LARGEST_STAGED = 1 << 24 };
@@ -100,8 +100,7 @@ static mopla_status share_node(start *s)
     const mopla_status merged = team_reduce(&s->notes, &node, &cores, sizeof cores, MPI_BYTE, MPI_BOR);
     MPI_Comm_free(&node.comm);
     PASS(merged);
-    const bool takes_turns =
-        s->options.device && strcasecmp(s->options.device, "cuda") == 0 && !s->options.stream;
+    const bool takes_turns = s->options.device && same_word(s->options.device, "cuda") && !s->options.stream;
     const int gpus = takes_turns ? count_gpus() : 0;
     if (gpus > 0) {
         snprintf(s->device, sizeof s->device, "cuda:%d", node.rank % gpus);
@@ -195,7 +194,7 @@ mopla_status mopla_mpi_context_create_fortran(MPI_Fint comm, const mopla_context
     return mopla_mpi_context_create(mpi_is_running() ? MPI_Comm_f2c(comm) : MPI_COMM_NULL, options, mpi, ctx);
 }
 
-mopla_status mopla_mpi_describe(mopla_context *ctx, mopla_mpi_report *result)
+mopla_status mopla_mpi_describe(mopla_context *ctx, mopla_mpi_info *result)
 {
     if (!context_is_usable(ctx))
         return MOPLA_INVALID_INPUT;
@@ -206,6 +205,6 @@ mopla_status mopla_mpi_describe(mopla_context *ctx, mopla_mpi_report *result)
     int64_t all[] = {own[0], own[1]};
     PASS(team_reduce(ctx, &w->all, all, 2, MPI_INT64_T, MPI_SUM));
     memcpy(w->traffic, own, sizeof own); /* asking adds nothing */
-    const mopla_mpi_report report = {sizeof report, w->all.rank, w->column.size, w->row.size, all[0], all[1]};
-    return sized_write(ctx, "mopla_mpi_report", &report, result);
+    const mopla_mpi_info report = {sizeof report, w->all.rank, w->column.size, w->row.size, all[0], all[1]};
+    return sized_write(ctx, "mopla_mpi_info", &report, result);
 }

@@ -34,7 +34,9 @@ basis_shape gmres_first_shape(const mopla_solver *solver, const mopla_solver_opt
     const bool is_function = solver->M && operator_format(solver->M, WIDTH_EXACT) == MOPLA_AUTO;
     const mopla_format storage = plan_storage(solver->ctx, ID_BASIS, options->basis_storage);
     basis_shape shape = {MOPLA_FP64, (int)max64(1, min64(length, solver->order)),
-                         solver->M && (options->flexible < 0 ? is_function : options->flexible),
+                         solver->M && (options->flexible == MOPLA_FLEXIBLE_AUTO
+                                           ? is_function
+                                           : options->flexible == MOPLA_FLEXIBLE_ALWAYS),
                          storage == MOPLA_AUTO};
     if (storage != MOPLA_AUTO)
         shape.format = storage;

@@ -19,7 +19,7 @@ static mopla_status fill(mopla_operator *A, int64_t first_row, int64_t first_col
 static const operator_kind linpack_kind = {
     .apply = apply_as_column, .apply_columns = general_apply_columns, .fill = fill, .general = true};
 
-static mopla_status create(mopla_context *ctx, int64_t n, mopla_operator **A, double *b)
+static mopla_status create(mopla_context *ctx, int64_t n, double *b, mopla_operator **A)
 {
     PASS(BEGIN_CREATION(ctx, "matrix", A));
     if (n < 0 || n > INT32_MAX)
@@ -34,9 +34,9 @@ static mopla_status create(mopla_context *ctx, int64_t n, mopla_operator **A, do
     return *A ? MOPLA_OK : MOPLA_OUT_OF_MEMORY;
 }
 
-mopla_status mopla_linpack_create(mopla_context *ctx, int64_t n, mopla_operator **A, double *b)
+mopla_status mopla_linpack_create(mopla_context *ctx, int64_t n, double *b, mopla_operator **A)
 {
-    return operator_agree(ctx, create(ctx, n, A, b), A);
+    return operator_agree(ctx, create(ctx, n, b, A), A);
 }
 
 static mopla_status largest_entry(mopla_context *ctx, int64_t n, const double *x, double *largest)

@@ -336,9 +336,9 @@ mopla_status mopla_refine(mopla_operator *A, mopla_operator *F, const mopla_refi
     if (status != MOPLA_OK && status != MOPLA_NOT_CONVERGED)
         c.report.backward_error = c.report.relative_residual = INFINITY;
     c.report.fallback = F->fallback;
-    c.report.refinement = F->fallback                     ? MOPLA_REFINED_IN_FP64
-                          : c.report.gmres_iterations > 0 ? MOPLA_REFINED_BY_GMRES
-                                                          : MOPLA_REFINED_CLASSICALLY;
+    c.report.refinement = F->fallback                     ? MOPLA_REFINEMENT_FP64
+                          : c.report.gmres_iterations > 0 ? MOPLA_REFINEMENT_GMRES
+                                                          : MOPLA_REFINEMENT_CLASSICAL;
     PASS(sized_write(ctx, "mopla_refine_report", &c.report, report));
     return status;
 }
@@ -354,9 +354,9 @@ const char *mopla_fallback_reason(mopla_fallback fallback)
     return (size_t)fallback < sizeof reasons / sizeof *reasons ? reasons[fallback] : "unknown";
 }
 
-mopla_status mopla_lu_solve(mopla_context *ctx, int64_t n, int64_t columns, const double *array, int64_t lda,
-                            const double *B, int64_t ldb, double *X, int64_t ldx,
-                            const mopla_lu_options *options, mopla_refine_report *report)
+mopla_status mopla_lu_solve(mopla_context *ctx, int64_t n, const double *array, int64_t lda,
+                            const mopla_lu_options *options, int64_t columns, const double *B, int64_t ldb,
+                            double *X, int64_t ldx, mopla_refine_report *report)
 {
     mopla_status status;
     mopla_operator *A = NULL, *F = NULL;

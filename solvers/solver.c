@@ -51,6 +51,8 @@ static mopla_status read_options(const mopla_solver *solver, const mopla_solver_
     if (options->restart < 0 || options->restart > MOPLA_MAX_RESTART)
         return INVALID(ctx, "restart is %" PRId64 ", but must be 0 to %d", options->restart,
                        MOPLA_MAX_RESTART);
+    if ((unsigned)options->flexible > MOPLA_FLEXIBLE_ALWAYS)
+        return INVALID(ctx, "%d is not a mopla_flexibility", (int)options->flexible);
     PASS(check_omega(ctx, options->omega));
     return check_floating_format(ctx, "GMRES's basis", options->basis_storage);
 }

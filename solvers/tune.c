@@ -45,7 +45,7 @@ typedef struct tuned_id {
 } tuned_id;
 
 typedef struct candidate {
-    mopla_candidate info;
+    mopla_candidate_info info;
     uint8_t rungs[PLAN_ROWS]; /* by tuned id */
 } candidate;
 
@@ -71,7 +71,7 @@ static void apply(const mopla_tuning *t, const candidate *c)
     for (int k = 0; k < t->id_count; k++) {
         const tuned_id *id = &t->ids[k];
         setting *set = &id->row->set;
-        *set = (setting){MOPLA_CLOSED_LOOP, 0, id->stood.entry};
+        *set = (setting){MOPLA_PLAN_CLOSED_LOOP, 0, id->stood.entry};
         if (c->rungs[k] != AS_IT_STOOD) {
             const rung r = id->ladder[c->rungs[k]];
             set->entry = (mopla_plan_entry){sizeof set->entry,
@@ -84,7 +84,7 @@ static void apply(const mopla_tuning *t, const candidate *c)
         }
         /* FP64 needs no range, and a recorded one would only refuse other inputs. */
         const mopla_plan_entry entry = plan_entry_of(id->row);
-        if (id->ladder == for_callers && id->stood.mode == MOPLA_CLOSED_LOOP &&
+        if (id->ladder == for_callers && id->stood.mode == MOPLA_PLAN_CLOSED_LOOP &&
             (entry.format == MOPLA_FP64 || !entry_has_precision(&entry)))
             set->entry.lowest = set->entry.highest = NAN;
     }
@@ -121,7 +121,7 @@ static mopla_status run_work(const mopla_tuning *t, mopla_trial *trial, mopla_st
 
 static mopla_status run_candidate(mopla_tuning *t, candidate *c, double time_limit)
 {
-    mopla_trial trial = {sizeof trial, 0, time_limit, unset_error, NAN};
+    mopla_trial trial = {sizeof trial, false, time_limit, unset_error, NAN};
     mopla_status outcome;
     apply(t, c);
     PASS(run_work(t, &trial, &outcome));
@@ -148,7 +148,7 @@ static mopla_status try_plan(mopla_tuning *t, const candidate *draft, bool *good
         c++;
     if (c == t->candidates + t->count) {
         *c = *draft;
-        c->info = (mopla_candidate)MOPLA_CANDIDATE_INIT;
+        c->info = (mopla_candidate_info)MOPLA_CANDIDATE_INFO_INIT;
         const bool limited = t->best && t->count > ALL_AS_THEY_STOOD;
         t->count++;
         PASS(run_candidate(t, c, limited ? patience * t->best->info.seconds + patience_seconds : INFINITY));
@@ -268,7 +268,7 @@ static mopla_status list_ids(mopla_tuning *t)
 static mopla_status run_reference(mopla_tuning *t)
 {
     mopla_context *ctx = t->ctx;
-    mopla_trial trial = {sizeof trial, 1, INFINITY, NAN, NAN};
+    mopla_trial trial = {sizeof trial, true, INFINITY, NAN, NAN};
     mopla_status outcome;
     PASS(mopla_plan_begin_recording(ctx));
     for (int k = 0; k < ctx->plan->count; k++)
@@ -343,18 +343,18 @@ int64_t mopla_tuning_count(const mopla_tuning *t)
     return t ? t->count : 0;
 }
 
-mopla_status mopla_tuning_describe(const mopla_tuning *t, int64_t index, mopla_candidate *theirs)
+mopla_status mopla_tuning_describe(const mopla_tuning *t, int64_t index, mopla_candidate_info *theirs)
 {
     if (!t)
         return MOPLA_INVALID_INPUT;
     if (index < 0 || index >= t->count)
         return INVALID(t->ctx, "the candidates are 0 to %d, not %.0f", t->count - 1, (double)index);
-    mopla_candidate info = t->candidates[index].info;
+    mopla_candidate_info info = t->candidates[index].info;
     info.chosen = &t->candidates[index] == t->best;
     info.on_front = isfinite(info.error);
     for (const candidate *c = t->candidates; c < t->candidates + t->count; c++)
         info.on_front &= !(c->info.error <= info.error && c->info.seconds < info.seconds);
-    return sized_write(t->ctx, "mopla_candidate", &info, theirs);
+    return sized_write(t->ctx, "mopla_candidate_info", &info, theirs);
 }
 
 const char *mopla_tuning_id(const mopla_tuning *t, int64_t k)

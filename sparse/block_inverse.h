@@ -9,7 +9,7 @@
 
 #include "sparse/blocks.h"
 
-/* Matrices here are n x n by rows, with n at most MOPLA_MAX_BLOCK. */
+/* Matrices here are n x n by rows, with n at most MOPLA_MAX_JACOBI_BLOCK. */
 typedef struct team {
     int rank, size;
     double *matrix, *column; /* shared workspace: n x n, n and n */

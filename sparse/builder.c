@@ -119,7 +119,7 @@ mopla_status matrix_import_block(sparse_matrix *A, int64_t given, const mopla_cs
     if (!context_is_alone(A->base.ctx))
         return split_block(A, given, csr, block, values);
     PASS(rows_import(A->base.ctx, csr, given, block, values));
-    if (csr->triangles == MOPLA_ONE_TRIANGLE && block->rows != A->base.info.rows)
+    if (csr->triangles == MOPLA_TRIANGLES_ONE && block->rows != A->base.info.rows)
         return INVALID(A->base.ctx, "a block of rows must be whole rows, not one triangle");
     return matrix_check_block(A, given, block->rows, block->cols);
 }

@@ -71,7 +71,7 @@ static void deal_blocks(const partition *blocks, const uint8_t *format, packed_b
             return;
         struct {
             int32_t index, lanes;
-        } open[MOPLA_MAX_BLOCK][FORMAT_CODES] = {0};
+        } open[MOPLA_MAX_JACOBI_BLOCK][FORMAT_CODES] = {0};
         for (; b < blocks->count && blocks->start[b] - first_row < WINDOW_ROWS; b++) {
             const int size = blocks->start[b + 1] - blocks->start[b],
                       lane = open[size - 1][format[b]].lanes++ % LANES;

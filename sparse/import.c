@@ -17,7 +17,7 @@ mopla_status check_dimensions(mopla_context *ctx, int64_t rows, int64_t cols)
 
 static mopla_status check_whole(mopla_context *ctx, const mopla_csr *csr)
 {
-    if (csr->triangles == MOPLA_ONE_TRIANGLE && csr->rows != csr->cols)
+    if (csr->triangles == MOPLA_TRIANGLES_ONE && csr->rows != csr->cols)
         return INVALID(ctx, "a %" PRId64 " x %" PRId64 " matrix cannot be given as one triangle", csr->rows,
                        csr->cols);
     return check_dimensions(ctx, csr->rows, csr->cols);
@@ -37,7 +37,7 @@ mopla_status csr_read_description(mopla_context *ctx, const mopla_csr *given, mo
                        csr->column_bits);
     if (csr->base != 0 && csr->base != 1)
         return INVALID(ctx, "CSR indices count from 0 or 1, not from %d", csr->base);
-    if (csr->triangles != MOPLA_BOTH_TRIANGLES && csr->triangles != MOPLA_ONE_TRIANGLE)
+    if (csr->triangles != MOPLA_TRIANGLES_BOTH && csr->triangles != MOPLA_TRIANGLES_ONE)
         return INVALID(ctx, "%d is not a mopla_triangles", (int)csr->triangles);
     if (!csr->row_start)
         return INVALID(ctx, "the CSR's row_start is NULL");
@@ -46,7 +46,7 @@ mopla_status csr_read_description(mopla_context *ctx, const mopla_csr *given, mo
 
 mopla_status csr_check_whole_rows(mopla_context *ctx, const mopla_csr *csr)
 {
-    return csr->triangles == MOPLA_BOTH_TRIANGLES || context_is_alone(ctx)
+    return csr->triangles == MOPLA_TRIANGLES_BOTH || context_is_alone(ctx)
                ? MOPLA_OK
                : INVALID(ctx, "on several ranks each gives whole rows, not one triangle");
 }
@@ -247,7 +247,7 @@ mopla_status rows_import(mopla_context *ctx, const mopla_csr *given, int64_t fir
     TRY(check_whole(ctx, &c.csr));
     *A = (csr_rows){c.csr.rows, c.csr.cols, .start = c.start};
     c.start = NULL;
-    const bool triangle = c.csr.triangles == MOPLA_ONE_TRIANGLE;
+    const bool triangle = c.csr.triangles == MOPLA_TRIANGLES_ONE;
     TRY(import_entries(ctx, &c.csr, !c.tidy && !triangle, A));
     keep_fetched(&A->borrowed_columns, &c.columns);
     keep_fetched(&A->borrowed_values, &c.values);

@@ -138,9 +138,9 @@ static mopla_status read_options(mopla_operator *A, const mopla_block_jacobi_opt
     if (!A->kind->extract_blocks)
         return INVALID(ctx, "block-Jacobi needs a sparse matrix, not a callback or a preconditioner");
     PASS(operator_check_square(A, "block-Jacobi"));
-    if (options->max_block < 0 || options->max_block > MOPLA_MAX_BLOCK)
+    if (options->max_block < 0 || options->max_block > MOPLA_MAX_JACOBI_BLOCK)
         return INVALID(ctx, "max_block is %d, but a block has 1 to %d rows", options->max_block,
-                       MOPLA_MAX_BLOCK);
+                       MOPLA_MAX_JACOBI_BLOCK);
     if (!(options->accuracy > 0 && options->accuracy < 1))
         return INVALID(ctx, "the blocks' accuracy is %g, but must be above 0 and below 1", options->accuracy);
     options->storage = plan_storage(ctx, ID_PRECONDITIONER, options->storage);

@@ -26,7 +26,7 @@ int64_t count_repeated_rows(const mopla_operator *A)
 static int affordable_size(const mopla_operator *A)
 {
     const int64_t mean_length = divide_up(A->info.entries, max64(A->info.total_rows, 1));
-    return (int)max64(1, min64(mean_length, MOPLA_MAX_BLOCK));
+    return (int)max64(1, min64(mean_length, MOPLA_MAX_JACOBI_BLOCK));
 }
 
 /* Cut at the ends of natural blocks, and evenly within those above the limit. With `merge`, a block takes in
@@ -61,10 +61,10 @@ static mopla_status copy_given(mopla_context *ctx, int64_t n, const mopla_block_
         return INVALID(ctx, "block_start must run from 0 to %" PRId64 " in blocks + 1 numbers", n);
     PASS(HOST_NEW(ctx, blocks->count + 1, &blocks->start));
     for (int64_t b = 0; b < blocks->count; b++) {
-        if (start[b + 1] <= start[b] || start[b + 1] > start[b] + MOPLA_MAX_BLOCK)
+        if (start[b + 1] <= start[b] || start[b + 1] > start[b] + MOPLA_MAX_JACOBI_BLOCK)
             return INVALID(
                 ctx, "block %" PRId64 " runs from %" PRId64 " to %" PRId64 ", but a block has 1 to %d rows",
-                b + 1, start[b], start[b + 1], MOPLA_MAX_BLOCK);
+                b + 1, start[b], start[b + 1], MOPLA_MAX_JACOBI_BLOCK);
         blocks->start[b] = (int32_t)start[b];
     }
     return MOPLA_OK;

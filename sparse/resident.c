@@ -45,7 +45,7 @@ mopla_status resident_inspect(mopla_context *ctx, const mopla_csr *given, reside
     uint8_t *traits = NULL, all = 0;
     *A = (resident_csr){0};
     TRY(csr_read_description(ctx, given, &csr));
-    if (csr.triangles != MOPLA_BOTH_TRIANGLES)
+    if (csr.triangles != MOPLA_TRIANGLES_BOTH)
         TRY(INVALID(ctx, "one triangle cannot be used in place: mopla_sparse_create takes it"));
     TRY(find_arrays(ctx, &csr, &A->view));
     TRY(DEVICE_NEW(ctx, csr.rows, &traits));

@@ -42,7 +42,7 @@ static inline csr_view rows_view(const csr_rows *A, int64_t first_row)
 static inline mopla_csr rows_as_csr(const csr_rows *A)
 {
     const mopla_csr csr = {sizeof csr, A->rows, A->cols, A->start, A->column,
-                           A->value,   64,      32,      0,        MOPLA_BOTH_TRIANGLES};
+                           A->value,   64,      32,      0,        MOPLA_TRIANGLES_BOTH};
     return csr;
 }
 

@@ -14,13 +14,15 @@ add_library(mopla_test_cases OBJECT
     core/context.c core/faults.c
     dense/blas.c dense/cholesky.c dense/faults.c dense/grid.c dense/low_rank.c dense/lu.c
     geostat/correlation.c geostat/fit.c geostat/kriging.c geostat/large.c geostat/simulation.c
-    sparse/builder.c sparse/import.c sparse/jacobi.c sparse/mirror.c sparse/product.c sparse/resident.c
+    properties/draw.c properties/solvers.c
+    sparse/builder.c sparse/huge.c sparse/import.c sparse/jacobi.c sparse/mirror.c sparse/product.c sparse/resident.c
     sparse/runs.c sparse/sweep.c
     solvers/cases.c solvers/cg.c solvers/krylov.c solvers/lsqr.c solvers/pagerank.c solvers/relax.c solvers/tune.c
-    io/checkpoint.c io/edges.c io/plan_file.c io/problems.c io/read.c io/table.c io/write.c
+    io/checkpoint.c io/edges.c io/locale.c io/plan_file.c io/problems.c io/read.c io/table.c io/write.c
     data/formats.c data/general.c data/geo.c data/graphs.c data/layouts.c data/lsq.c data/spd.c)
 mopla_settings(mopla_test_cases)
-target_link_libraries(mopla_test_cases PUBLIC mopla_test_support)
+target_link_libraries(mopla_test_cases PUBLIC mopla_test_support LAPACK::LAPACK)
+target_compile_definitions(mopla_test_cases PRIVATE STORED_FILES="${CMAKE_CURRENT_SOURCE_DIR}/stored")
 
 add_executable(mopla_tests main.c)
 mopla_settings(mopla_tests)
@@ -43,6 +45,7 @@ foreach(isa portable avx2 avx512 neon)
     endif()
     mopla_test(kernels-${isa} mopla_tests kernels cpu ${isa})
     mopla_test(dense-${isa} mopla_tests dense cpu ${isa})
+    mopla_test(properties-${isa} mopla_tests properties cpu ${isa})
 endforeach()
 mopla_test(host mopla_tests host cpu)
 mopla_test(data mopla_tests data cpu)
@@ -56,13 +59,26 @@ get_directory_property(threaded_tests TESTS)
 set_tests_properties(${threaded_tests} PROPERTIES PROCESSORS 2)
 
 if(MOPLA_BUILD_COMMAND)
-    target_sources(mopla_test_cases PRIVATE cli/commands.c cli/geo.c cli/lsqr.c cli/lu.c cli/pagerank.c cli/shell.c cli/tune.c)
+    target_sources(mopla_test_cases PRIVATE
+        cli/commands.c cli/geo.c cli/limits.c cli/lsqr.c cli/lu.c cli/pagerank.c cli/shell.c cli/stored.c cli/tune.c)
     target_link_libraries(mopla_test_cases PUBLIC PkgConfig::JANSSON)
     target_compile_definitions(mopla_test_cases PUBLIC WITH_COMMAND)
     add_dependencies(mopla_test_cases mopla_command)
     mopla_test(command mopla_tests command cpu)
     mopla_test(install ${CMAKE_CURRENT_SOURCE_DIR}/install.sh ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
     set_tests_properties(install PROPERTIES ENVIRONMENT "CC=${CMAKE_C_COMPILER};CFLAGS=${CMAKE_C_FLAGS}")
+    add_subdirectory(fuzz)
+endif()
+
+if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize")
+    mopla_test(api ${CMAKE_CURRENT_SOURCE_DIR}/api.sh ${PROJECT_SOURCE_DIR})
+    # abidiff reads the types from the debugging information.
+    foreach(library mopla mopla_mpi)
+        if(TARGET ${library})
+            target_compile_options(${library} PRIVATE -g -fno-var-tracking)
+            mopla_test(abi-${library} ${CMAKE_CURRENT_SOURCE_DIR}/abi/compare.sh $<TARGET_FILE:${library}>)
+        endif()
+    endforeach()
 endif()
 
 set(planned_test ${CMAKE_CURRENT_SOURCE_DIR}/planned.sh)

@@ -3,13 +3,14 @@
 
 mopla_covariance matern(double variance, double range, double smoothness, double nugget)
 {
-    return (mopla_covariance){sizeof(mopla_covariance), MOPLA_MATERN, variance, range, smoothness, nugget};
+    return (mopla_covariance){
+        sizeof(mopla_covariance), MOPLA_KERNEL_MATERN, variance, range, smoothness, nugget};
 }
 
 mopla_covariance squared_exponential(double variance, double range, double nugget)
 {
     return (mopla_covariance){
-        sizeof(mopla_covariance), MOPLA_SQUARED_EXPONENTIAL, variance, range, NAN, nugget};
+        sizeof(mopla_covariance), MOPLA_KERNEL_SQUARED_EXPONENTIAL, variance, range, NAN, nugget};
 }
 
 mopla_sites scattered_sites(int64_t n, int dimensions, bool clustered)
@@ -70,9 +71,9 @@ mopla_operator *factored(mopla_operator *A, mopla_cholesky_options options)
     return keep_operator(L);
 }
 
-mopla_cholesky_report report_of(const mopla_operator *L)
+mopla_cholesky_info report_of(const mopla_operator *L)
 {
-    mopla_cholesky_report report = MOPLA_CHOLESKY_REPORT_INIT;
+    mopla_cholesky_info report = MOPLA_CHOLESKY_INFO_INIT;
     OK(mopla_cholesky_describe(L, &report));
     return report;
 }

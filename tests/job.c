@@ -1,4 +1,4 @@
-/* One job through most of the API, for the tests that make each of its steps fail in turn. */
+/* Jobs through the API, for the tests that make each of its steps fail in turn. */
 #include "tests/support.h"
 
 /* The 1 x 1 matrix (3), with its three arrays 16 bytes apart in one vector. */
@@ -128,6 +128,38 @@ void job_destroy(job *j)
     mopla_labels_destroy(j->labels);
     mopla_graph_destroy(j->graph);
     mopla_array_destroy(j->array);
+    mopla_buffer_destroy(j->buffer);
+    mopla_run_builder_destroy(j->runs);
+    mopla_table_destroy(j->table);
+    mopla_geo_destroy(j->geo);
     mopla_vector_destroy(j->ctx, j->arrays);
     mopla_vector_destroy(j->ctx, j->x);
+}
+
+mopla_status job_begin(job *j)
+{
+    STEP(mopla_context_create(&target, &j->ctx));
+    STEP(mopla_vector_create(j->ctx, 16, &j->b));
+    STEP(mopla_vector_create(j->ctx, 16, &j->x));
+    return mopla_vector_upload(j->ctx, 16, filled(16, 1), j->b);
+}
+
+void expect_clean_failures(mopla_status (*work)(job *j), int least)
+{
+    const int64_t live = allocated.live;
+    for (int failing = 1;; failing++) {
+        job j = {0};
+        allocated.fail_at = allocated.made + failing;
+        const mopla_status status = work(&j);
+        const bool failed = allocated.made >= allocated.fail_at;
+        const char *message = mopla_context_message(j.ctx);
+        EXPECT(failed ? status == MOPLA_OUT_OF_MEMORY && strstr(message, "memory") : status == MOPLA_OK,
+               "allocation %d: %s: %s", failing, mopla_status_name(status), message);
+        job_destroy(&j);
+        EXPECT(allocated.live == live, "allocation %d leaks", failing);
+        if (!failed) {
+            ck_assert_int_gt(failing, least);
+            return;
+        }
+    }
 }

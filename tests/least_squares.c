@@ -114,7 +114,7 @@ void expect_least_squares(const mopla_csr *csr, mopla_lsqr_options options, cons
     EXPECT_NEAR(result.report.normal_residual_norm, norm_of(n, g),
                 size * noise + (double)n * DBL_EPSILON * norm_of(n, g));
     EXPECT_NEAR(result.report.solution_norm, x_norm, (double)n * DBL_EPSILON * x_norm);
-    if (result.status != MOPLA_OK || options.scale != MOPLA_SCALE_NONE)
+    if (result.status != MOPLA_OK || options.scale != MOPLA_SCALING_NONE)
         return;
     if (result.report.matrix_bytes > 0)
         EXPECT_NEAR(result.report.matrix_norm, size,

@@ -11,18 +11,20 @@ static const struct {
     void (*add)(TCase *tests);
 } files[] = {
 #define LIST_TESTS(suite, file) {#suite, #file, add_##file##_tests},
+    // clang-format off
     TEST_FILES(LIST_TESTS)
 #ifdef WITH_COMMAND
-        LIST_TESTS(command, command) LIST_TESTS(command, geo_command) LIST_TESTS(command, lsqr_command)
-            LIST_TESTS(command, pagerank_command) LIST_TESTS(command, lu_command)
-                LIST_TESTS(command, tune_command)
+    LIST_TESTS(command, command) LIST_TESTS(command, geo_command) LIST_TESTS(command, lsqr_command)
+    LIST_TESTS(command, pagerank_command) LIST_TESTS(command, lu_command) LIST_TESTS(command, tune_command)
+    LIST_TESTS(command, limits) LIST_TESTS(command, stored)
 #endif
 #ifdef WITH_CUDA
-                    LIST_TESTS(gpu, agreement) LIST_TESTS(gpu, caller)
+    LIST_TESTS(gpu, agreement) LIST_TESTS(gpu, caller)
 #endif
 #ifdef WITH_EMULATOR
-                        LIST_TESTS(emulated, emulated)
+    LIST_TESTS(emulated, emulated)
 #endif
+    // clang-format on
 };
 
 /* Absent, and not just broken. In a process of its own: CUDA does not survive the fork that each test runs
@@ -60,8 +62,8 @@ static bool can_run(const char *suite)
 int main(int argc, char **argv)
 {
     if (argc < 3) {
-        fprintf(stderr, "usage: mopla_tests kernels|dense|host|data|convergence|command|gpu|emulated DEVICE "
-                        "[INSTRUCTION_SET]\n");
+        fprintf(stderr,
+                "usage: mopla_tests SUITE DEVICE [INSTRUCTION_SET]; docs/development.md lists the suites\n");
         return EXIT_FAILURE;
     }
     target.device = argv[2];

@@ -172,6 +172,11 @@ double *filled(int64_t n, double value)
     return x;
 }
 
+void random_seed(int seed)
+{
+    draws = (int64_t)seed << 32;
+}
+
 uint64_t random_bits(void)
 {
     return random_mix((uint64_t)++draws * 0x9e3779b97f4a7c15u);

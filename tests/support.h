@@ -80,7 +80,8 @@ char *read_file(const char *name);
 const char *data_path(const char *folder, const char *name);
 
 uint64_t random_bits(void);
-int count_files(void); /* in the test's folder */
+void random_seed(int seed); /* each test starts with 0 */
+int count_files(void);      /* in the test's folder */
 
 /* matrices.c */
 
@@ -196,7 +197,7 @@ double *entries_of(mopla_operator *A);
 mopla_cholesky_options factoring_at(double accuracy, int64_t tile_size);
 mopla_cholesky_options low_rank_at(double accuracy, int64_t tile_size);
 mopla_operator *factored(mopla_operator *A, mopla_cholesky_options options);
-mopla_cholesky_report report_of(const mopla_operator *L);
+mopla_cholesky_info report_of(const mopla_operator *L);
 double *triangle_of(mopla_operator *L);                         /* by rows */
 double backward_error(const double *A, mopla_operator *factor); /* in long double */
 mopla_geo *geo_of(mopla_sites sites, const double *values, mopla_mean mean);
@@ -236,11 +237,21 @@ typedef struct job {
     mopla_labels *labels;
     mopla_graph *graph;
     mopla_array *array;
+    mopla_buffer *buffer;
+    mopla_run_builder *runs;
+    mopla_table *table;
+    mopla_geo *geo;
     double *b, *x, *arrays;
 } job;
 
 mopla_status job_run(job *j, const char *problem);
 void job_destroy(job *j);
+
+/* Make the context, and b and x with 16 entries each: ones and zeros. */
+mopla_status job_begin(job *j);
+
+/* Run a job again and again, with each of its allocations failing in turn: at least `least` of them. */
+void expect_clean_failures(mopla_status (*work)(job *j), int least);
 
 /* cli/shell.c */
 
@@ -256,51 +267,54 @@ run expect_exit(const char *script, int exit_status);
 bool can_plot(void); /* says so if not */
 
 /* Each test file has one function that adds its tests. */
-#define TEST_FILES(X)       \
-    X(kernels, array)       \
-    X(kernels, plan)        \
-    X(kernels, tune)        \
-    X(host, plan_file)      \
-    X(kernels, blas)        \
-    X(kernels, product)     \
-    X(kernels, mirror)      \
-    X(kernels, builder)     \
-    X(kernels, resident)    \
-    X(kernels, jacobi)      \
-    X(kernels, cases)       \
-    X(kernels, cg)          \
-    X(kernels, krylov)      \
-    X(kernels, relax)       \
-    X(kernels, pagerank)    \
-    X(kernels, sweep)       \
-    X(kernels, runs)        \
-    X(kernels, lsqr)        \
-    X(kernels, checkpoint)  \
-    X(data, lsq)            \
-    X(kernels, faults)      \
-    X(dense, cholesky)      \
-    X(dense, low_rank)      \
-    X(convergence, large)   \
-    X(dense, lu)            \
-    X(dense, grid)          \
-    X(dense, correlation)   \
-    X(dense, kriging)       \
-    X(dense, fit)           \
-    X(dense, simulation)    \
-    X(dense, dense_faults)  \
-    X(data, geo_data)       \
-    X(host, table)          \
-    X(host, edges)          \
-    X(data, graphs)         \
-    X(convergence, general) \
-    X(host, codec)          \
-    X(host, context)        \
-    X(host, import)         \
-    X(host, problems)       \
-    X(host, read)           \
-    X(host, write)          \
-    X(data, formats)        \
-    X(data, layouts)        \
+#define TEST_FILES(X)         \
+    X(kernels, array)         \
+    X(kernels, plan)          \
+    X(kernels, tune)          \
+    X(host, plan_file)        \
+    X(kernels, blas)          \
+    X(kernels, product)       \
+    X(kernels, mirror)        \
+    X(kernels, builder)       \
+    X(kernels, resident)      \
+    X(kernels, jacobi)        \
+    X(kernels, cases)         \
+    X(kernels, cg)            \
+    X(kernels, krylov)        \
+    X(kernels, relax)         \
+    X(kernels, pagerank)      \
+    X(kernels, sweep)         \
+    X(kernels, runs)          \
+    X(kernels, lsqr)          \
+    X(kernels, checkpoint)    \
+    X(data, lsq)              \
+    X(kernels, faults)        \
+    X(properties, properties) \
+    X(huge, huge)             \
+    X(host, locale)           \
+    X(dense, cholesky)        \
+    X(dense, low_rank)        \
+    X(convergence, large)     \
+    X(dense, lu)              \
+    X(dense, grid)            \
+    X(dense, correlation)     \
+    X(dense, kriging)         \
+    X(dense, fit)             \
+    X(dense, simulation)      \
+    X(dense, dense_faults)    \
+    X(data, geo_data)         \
+    X(host, table)            \
+    X(host, edges)            \
+    X(data, graphs)           \
+    X(convergence, general)   \
+    X(host, codec)            \
+    X(host, context)          \
+    X(host, import)           \
+    X(host, problems)         \
+    X(host, read)             \
+    X(host, write)            \
+    X(data, formats)          \
+    X(data, layouts)          \
     X(convergence, spd)
 #define DECLARE_TESTS(suite, file) void add_##file##_tests(TCase *tests);
 TEST_FILES(DECLARE_TESTS)
@@ -310,6 +324,8 @@ DECLARE_TESTS(command, lsqr_command)
 DECLARE_TESTS(command, pagerank_command)
 DECLARE_TESTS(command, lu_command)
 DECLARE_TESTS(command, tune_command)
+DECLARE_TESTS(command, limits)
+DECLARE_TESTS(command, stored)
 DECLARE_TESTS(gpu, agreement)
 DECLARE_TESTS(gpu, caller)
 DECLARE_TESTS(emulated, emulated)

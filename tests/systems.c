@@ -55,7 +55,7 @@ lu_outcome lu_solved(int64_t n, const double *A, const double *b, mopla_lu_optio
 {
     lu_outcome result = {.report = MOPLA_REFINE_REPORT_INIT};
     double *array = on_device(n * n, A), *x = on_device(n, filled(n, NAN));
-    result.status = mopla_lu_solve(ctx, n, 1, array, n, on_device(n, b), n, x, n, &options, &result.report);
+    result.status = mopla_lu_solve(ctx, n, array, n, &options, 1, on_device(n, b), n, x, n, &result.report);
     result.x = on_host(n, x);
     ck_assert(memcmp(on_host(n * n, array), A, (size_t)(n * n) * sizeof *A) == 0);
     EXPECT(result.status != MOPLA_OK || residual_ratio(n, A, b, result.x) < 30, "the residual ratio is %g",

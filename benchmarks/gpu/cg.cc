@@ -20,7 +20,7 @@ static mopla_csr as_csr(const inverse_blocks &D)
 {
     const auto n = static_cast<int64_t>(D.start.size()) - 1;
     return {sizeof(mopla_csr),   n, n, D.start.data(), D.column.data(), D.value.data(), 64, 32, 0,
-            MOPLA_BOTH_TRIANGLES};
+            MOPLA_TRIANGLES_BOTH};
 }
 
 static inverse_blocks invert_blocks(mopla_operator *A, int64_t n, int size)

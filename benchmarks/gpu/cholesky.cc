@@ -107,7 +107,7 @@ static owned_array pack(const vector &values, int64_t count, mopla_format format
     mopla_array *array;
     mopla_view view = MOPLA_VIEW_INIT;
     require(mopla_array_pack(context(), count, values.get(), format, 1, &array));
-    require(mopla_array_view(array, MOPLA_AUTO, &view));
+    require(mopla_array_get_view(array, MOPLA_AUTO, &view));
     *data = view.data;
     return {array, mopla_array_destroy};
 }
@@ -144,7 +144,8 @@ void add_gpu_cholesky_benchmarks()
 {
     for (const product_class &c : classes)
         add_benchmark(std::string("gemm/") + c.name, [&c](benchmark::State &state) { product(state, c); });
-    static const mopla_covariance smooth = {sizeof smooth, MOPLA_SQUARED_EXPONENTIAL, 1, 0.03, NAN, 0.1};
+    static const mopla_covariance smooth = {
+        sizeof smooth, MOPLA_KERNEL_SQUARED_EXPONENTIAL, 1, 0.03, NAN, 0.1};
     add_benchmark("cholesky/fp64/1e-8", [](benchmark::State &state) {
         cholesky(state, exponential_covariance, options_for(1e-8, MOPLA_ARITHMETIC_FP64));
     });
@@ -154,7 +155,8 @@ void add_gpu_cholesky_benchmarks()
     add_benchmark("cholesky/mixed/1e-4/sqexp", [](benchmark::State &state) {
         cholesky(state, smooth, options_for(1e-4, MOPLA_ARITHMETIC_MIXED));
     });
-    add_benchmark("streamed/at_sender", [](benchmark::State &state) { streamed(state, MOPLA_CONVERT_AUTO); });
+    add_benchmark("streamed/at_sender",
+                  [](benchmark::State &state) { streamed(state, MOPLA_CONVERSION_AUTO); });
     add_benchmark("streamed/at_receiver",
-                  [](benchmark::State &state) { streamed(state, MOPLA_CONVERT_AT_RECEIVER); });
+                  [](benchmark::State &state) { streamed(state, MOPLA_CONVERSION_AT_RECEIVER); });
 }

@@ -37,7 +37,7 @@ struct scaled_pair {
             }
         A.value = values.data();
         T = {sizeof T, csr.cols, csr.rows, start.data(),        rows.data(), transposed_values.data(),
-             64,       32,       0,        MOPLA_BOTH_TRIANGLES};
+             64,       32,       0,        MOPLA_TRIANGLES_BOTH};
     }
 };
 

@@ -26,7 +26,7 @@ mkdir -p "$out" && cd "$out" || exit 3
 toolkit=${CUDA_HOME:-${CUDA_PATH:-/usr/local/cuda}}
 libraries=$bundle/lib:${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$toolkit/lib64:$toolkit/lib
 # One process for a suite starts CUDA once.
-export MOPLA_TEST_DATA=${MOPLA_TEST_DATA:-$bundle/data} CK_FORK=no
+export MOPLA_TEST_DATA=${MOPLA_TEST_DATA:-$bundle/data} MOPLA_STORED_FILES=$bundle/stored CK_FORK=no
 rows=() failed=0
 
 # step NAME SECONDS COMMAND...

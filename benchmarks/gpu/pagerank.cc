@@ -40,7 +40,7 @@ struct transition_matrix {
             start[row + 1] = static_cast<int64_t>(columns.size());
         }
         csr = {sizeof csr, edges.nodes, edges.nodes, start.data(),        columns.data(), values.data(),
-               64,         32,          0,           MOPLA_BOTH_TRIANGLES};
+               64,         32,          0,           MOPLA_TRIANGLES_BOTH};
     }
 };
 

@@ -20,7 +20,8 @@ module mopla_c
 
     type, bind(c) :: c_sparse_options
         integer(c_size_t) :: size
-        integer(c_int) :: storage, discard_exact
+        integer(c_int) :: storage
+        logical(c_bool) :: discard_exact
     end type
 
     type, bind(c) :: c_block_jacobi_options
@@ -74,7 +75,8 @@ module mopla_c
 
     type, bind(c) :: c_lu_options
         integer(c_size_t) :: size
-        integer(c_int) :: arithmetic, updates, storage, look_ahead
+        integer(c_int) :: arithmetic, updates, storage
+        logical(c_bool) :: look_ahead
     end type
 
     ! Each is written out: through an abstract interface, gfortran 12 passes some VALUE arguments by reference.

@@ -94,7 +94,7 @@ static PetscErrorCode import(mopla_context *ctx, Mat part, const mopla_sparse_op
     PetscCall(MatSeqAIJGetArrayRead(part, &value));
     const int bits = 8 * sizeof(PetscInt);
     const mopla_csr csr = {sizeof csr, rows, cols, row_start, column,
-                           value,      bits, bits, 0,         MOPLA_BOTH_TRIANGLES};
+                           value,      bits, bits, 0,         MOPLA_TRIANGLES_BOTH};
     const mopla_status made =
         options ? mopla_sparse_create(ctx, &csr, options, A) : mopla_sparse_wrap(ctx, &csr, A);
     PetscCall(MatSeqAIJRestoreArrayRead(part, &value));
@@ -316,10 +316,10 @@ static PetscErrorCode invert_blocks(PC pc, Mat matrix, mopla_context *ctx, mopla
     size = size > 1 ? size : 0;
     PetscCall(PCGetOptionsPrefix(pc, &prefix));
     PetscCall(PetscOptionsGetInt(NULL, prefix, "-pc_mopla_block_size", &size, NULL));
-    PetscCheck(size >= 0 && size <= MOPLA_MAX_BLOCK, PetscObjectComm((PetscObject)pc),
+    PetscCheck(size >= 0 && size <= MOPLA_MAX_JACOBI_BLOCK, PetscObjectComm((PetscObject)pc),
                PETSC_ERR_ARG_OUTOFRANGE,
                "The block size is %" PetscInt_FMT ", but -pc_mopla_block_size must be 0 to %d", size,
-               MOPLA_MAX_BLOCK);
+               MOPLA_MAX_JACOBI_BLOCK);
     if (size > 0) {
         options.blocks = ((int64_t)rows + size - 1) / size;
         PetscCall(PetscMalloc1(options.blocks + 1, &starts));

@@ -177,13 +177,13 @@ done:
     return status;
 }
 
-mopla_status mopla_lu_describe(const mopla_operator *factors, mopla_lu_report *result)
+mopla_status mopla_lu_describe(const mopla_operator *factors, mopla_lu_info *result)
 {
     if (!factors)
         return MOPLA_INVALID_INPUT;
     if (factors->kind != &lu_kind)
         return INVALID(factors->ctx, "the operator is not LU factors");
-    mopla_lu_report report = ((const lu *)factors)->factors.report;
+    mopla_lu_info report = ((const lu *)factors)->factors.report;
     report.fallback = factors->fallback;
-    return sized_write(factors->ctx, "mopla_lu_report", &report, result);
+    return sized_write(factors->ctx, "mopla_lu_info", &report, result);
 }

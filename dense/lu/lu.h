@@ -25,7 +25,7 @@ typedef struct lu_factors {
     row_move *moves; /* of step k, from 2 k size; in back-end memory, and counted from the step's first row */
     int *move_counts; /* on the host */
     equilibration scaling;
-    mopla_lu_report report;
+    mopla_lu_info report;
 } lu_factors;
 
 static inline const tiling *lu_tiling(const lu_factors *F)

@@ -127,7 +127,7 @@ mopla_status lu_allocate(lu_factors *F, const mopla_lu_options *options)
     if (t->ctx->module)
         PASS(choose_share(F, options));
     PASS(context_agree(t->ctx, allocate_sides(F)));
-    mopla_lu_report *report = &F->report;
+    mopla_lu_info *report = &F->report;
     report->block_size = t->size;
     report->host_bytes = (int64_t)tile_extent(&F->sides[ON_CPU].matrix);
     report->bytes = (int64_t)(tile_extent(&F->sides[ON_BACKEND].matrix) + tile_extent(&F->arrival)) +

@@ -1,7 +1,8 @@
 /** The bits of every format, as C11, C++ and CUDA, for Mopla's kernels and for yours.
  *
  *  Give these functions a constant format and each compiles to a few instructions. They need no library.
- *  Arrays are little-endian. */
+ *  Arrays are little-endian. Names that start with mopla_codec_ serve the others, and are not part of the
+ * API. */
 #ifndef MOPLA_CODEC_H
 #define MOPLA_CODEC_H
 
@@ -197,8 +198,8 @@ MOPLA_INLINE uint64_t mopla_encode_segment(mopla_format format, int plane, doubl
     return ((mopla_codec_bits_of(value) + bias) ^ bias) << (bits * plane) >> (64 - bits);
 }
 
-/** Value i of a view. format and planes are the view's own; they are arguments so that they can be constants.
- */
+/** Value i of a view. format and planes are the view's own; they are arguments so that they can be
+ *  constants. */
 MOPLA_INLINE double mopla_load(mopla_format format, int planes, const mopla_view *view, int64_t i)
 {
     const double head = mopla_decode(format, mopla_load_code(format, view->data, i));
@@ -277,8 +278,8 @@ MOPLA_INLINE void mopla_codec_note(const mopla_buffer_view *view, double value)
     }
 }
 
-/** mopla_encode without a branch, for a finite value that the format holds. An addition does the rounding,
- *  at the last place of a power of two or of 1.5 2^52. */
+/** mopla_encode without a branch, for a finite value that the format holds. An addition does the rounding, at
+ *  the last place of a power of two or of 1.5 2^52. */
 MOPLA_INLINE uint64_t mopla_codec_encode_held(mopla_format format, double value)
 {
     const int exponent_bits = mopla_codec_exponent_bits(format),

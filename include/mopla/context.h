@@ -15,8 +15,8 @@ typedef struct mopla_context_options {
     const char *instruction_set;
     /** 1 to 4096, or 0 for OpenMP's count at the time of the call. */
     int threads;
-    /** The source of host memory: both functions or neither. They are called only from the thread that
-     *  called Mopla. allocate returns NULL when it cannot; release is never given NULL. */
+    /** The source of host memory: both functions or neither. They are called only from the thread that called
+     *  Mopla. allocate returns NULL when it cannot; release is never given NULL. */
     void *(*allocate)(void *user, size_t bytes, size_t alignment);
     void (*release)(void *user, void *memory);
     void *allocator_user;
@@ -35,8 +35,8 @@ MOPLA_API void mopla_context_options_init(mopla_context_options *options, size_t
 MOPLA_API mopla_status mopla_context_create(const mopla_context_options *options, mopla_context **ctx);
 MOPLA_API void mopla_context_destroy(mopla_context *ctx);
 
-/** The cause of the last failure, valid until the next call on the context or its objects. Never NULL.
- *  Rows, columns and entries are counted from 1 in messages. */
+/** The cause of the last failure, valid until the next call on the context or its objects. Never NULL. Rows,
+ *  columns and entries are counted from 1 in messages. */
 MOPLA_API const char *mopla_context_message(const mopla_context *ctx);
 
 /** For a context of mopla/mpi.h, on all its ranks: the first failure among their statuses, with that rank's
@@ -65,8 +65,8 @@ typedef struct mopla_gpu_info {
  *  MOPLA_DEVICE_ERROR says whether the module, the driver or the GPU is missing. */
 MOPLA_API mopla_status mopla_gpu_describe(mopla_context *ctx, int index, mopla_gpu_info *info);
 
-/** A vector of n zeros in the context's memory, for code that serves any device. A CPU context takes any
- *  host array just as well. The vector keeps its context alive. */
+/** A vector of n zeros in the context's memory, for code that serves any device. A CPU context takes any host
+ *  array just as well. The vector keeps its context alive. */
 MOPLA_API mopla_status mopla_vector_create(mopla_context *ctx, int64_t n, double **vector);
 MOPLA_API void mopla_vector_destroy(mopla_context *ctx, double *vector);
 

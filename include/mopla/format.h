@@ -5,7 +5,7 @@
 #include <mopla/status.h>
 
 /** X(with, ID, name, bits, exponent bits, fraction bits), append-only. A format without an exponent is a
- * scaled integer. The seg formats are the leading bits of a double, and so have its whole range. */
+ *  scaled integer. The seg formats are the leading bits of a double, and so have its whole range. */
 #define MOPLA_FORMAT_LIST(X, with)       \
     X(with, FP64, fp64, 64, 11, 52)      \
     X(with, FP32, fp32, 32, 8, 23)       \
@@ -36,8 +36,8 @@ MOPLA_API mopla_status mopla_format_parse(const char *name, mopla_format *format
 /** Bits per value; 0 if it is not a format. */
 MOPLA_API int mopla_format_bits(mopla_format format);
 
-/** The bound on the error of packing a value: relative to the value in a floating format (above its
- *  subnormal range), and to the array's largest value in a fixed one. */
+/** The bound on the error of packing a value: relative to the value in a floating format (above its subnormal
+ *  range), and to the array's largest value in a fixed one. */
 MOPLA_API double mopla_format_roundoff(mopla_format format);
 
 #endif

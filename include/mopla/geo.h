@@ -14,9 +14,9 @@ typedef struct mopla_sites {
     size_t size;
     int64_t count;
     int dimensions; /**< 1 to 3 */
-    /** Non-zero: the two coordinates are longitude and latitude in degrees, and distances are chords, in km,
-     *  through a sphere of radius 6,371. */
-    int on_sphere;
+    /** The two coordinates are longitude and latitude in degrees, and distances are chords, in km, through a
+     *  sphere of radius 6,371. */
+    bool on_sphere;
     const double *coordinates; /**< site after site */
     int64_t covariate_count;
     const double *covariates; /**< site after site: further terms of the mean */
@@ -24,12 +24,12 @@ typedef struct mopla_sites {
 
 static inline mopla_sites mopla_sites_from(int64_t count, int dimensions, const double *coordinates)
 {
-    const mopla_sites sites = {sizeof sites, count, dimensions, 0, coordinates, 0, NULL};
+    const mopla_sites sites = {sizeof sites, count, dimensions, false, coordinates, 0, NULL};
     return sites;
 }
 
 /** Points of a grid on the unit box, each moved by up to `jitter` of a cell (0 to 0.5; 0.4 is usual). The
- * grid is the smallest square or cube with that many points; those left out are spread evenly. */
+ *  grid is the smallest square or cube with that many points; those left out are spread evenly. */
 MOPLA_API mopla_status mopla_sites_generate(mopla_context *ctx, int64_t count, int dimensions, double jitter,
                                             uint64_t seed, double *coordinates);
 
@@ -41,12 +41,12 @@ MOPLA_API mopla_status mopla_sites_find_duplicates(mopla_context *ctx, const mop
                                                    int64_t *first);
 
 typedef enum mopla_kernel {
-    MOPLA_MATERN = 0,         /**< 2^(1 - nu) / Gamma(nu) x^nu K_nu(x), where x = distance / range */
-    MOPLA_SQUARED_EXPONENTIAL /**< exp(-x^2) */
+    MOPLA_KERNEL_MATERN = 0,         /**< 2^(1 - nu) / Gamma(nu) x^nu K_nu(x), where x = distance / range */
+    MOPLA_KERNEL_SQUARED_EXPONENTIAL /**< exp(-x^2) */
 } mopla_kernel;
 
 /** variance * correlation, plus the nugget on the diagonal alone. In a fit, NaN marks what is to be
- * estimated. */
+ *  estimated. */
 typedef struct mopla_covariance {
     size_t size;
     mopla_kernel kernel;
@@ -55,13 +55,14 @@ typedef struct mopla_covariance {
     double nugget;
 } mopla_covariance;
 
-#define MOPLA_COVARIANCE_INIT                                      \
-    {                                                              \
-        sizeof(mopla_covariance), MOPLA_MATERN, NAN, NAN, NAN, NAN \
+#define MOPLA_COVARIANCE_INIT                                             \
+    {                                                                     \
+        sizeof(mopla_covariance), MOPLA_KERNEL_MATERN, NAN, NAN, NAN, NAN \
     }
+MOPLA_API void mopla_covariance_init(mopla_covariance *covariance, size_t size);
 
 /** The covariance matrix of the sites, in their given order, as a dense symmetric operator. It copies the
- * sites. Its factor is small only if they are in an order such as mopla_sites_order's. */
+ *  sites. Its factor is small only if they are in an order such as mopla_sites_order's. */
 MOPLA_API mopla_status mopla_covariance_create(mopla_context *ctx, const mopla_sites *sites,
                                                const mopla_covariance *covariance, mopla_operator **A);
 
@@ -87,7 +88,7 @@ typedef struct mopla_likelihood {
     double error; /**< the estimated size of what the factor's rounding does to it */
     int64_t terms;
     /** Of the mean, by generalised least squares, with their standard errors at this covariance. The arrays
-     * are lent until the next likelihood. */
+     *  are lent until the next likelihood. */
     const double *coefficients, *coefficient_errors;
 } mopla_likelihood;
 
@@ -96,37 +97,38 @@ typedef struct mopla_likelihood {
         sizeof(mopla_likelihood), 0, 0, 0, NULL, NULL \
     }
 
+/** The Gaussian log-likelihood of the values under a covariance that has all its parameters. */
 MOPLA_API mopla_status mopla_geo_likelihood(mopla_geo *geo, const mopla_covariance *covariance,
                                             mopla_likelihood *likelihood);
 
 /** The factor that the last call used: of the covariance over its variance, with the sites in Mopla's order.
- * It is lent until the next call; NULL if there is none. */
+ *  It is lent until the next call; NULL if there is none. */
 MOPLA_API const mopla_operator *mopla_geo_factor(const mopla_geo *geo);
 
 /** Called between the evaluations of a fit, with the best so far. Non-zero cancels. A fit to 5,000 sites or
- * more starts with fits to subsamples, whose evaluations it also hears of, each counted from the start. */
+ *  more starts with fits to subsamples, whose evaluations it also hears of, each counted from the start. */
 typedef int (*mopla_fit_monitor)(void *user, int64_t evaluations, const mopla_covariance *best,
                                  double log_likelihood);
 
 typedef struct mopla_fit_options {
     size_t size;
     int64_t max_evaluations;
-    int64_t standard_errors; /**< 0 spares their evaluations: usually 24 to 40 */
+    bool standard_errors; /**< false spares their evaluations: usually 24 to 40 */
     mopla_fit_monitor monitor;
     void *monitor_user;
 } mopla_fit_options;
 
-#define MOPLA_FIT_OPTIONS_INIT                         \
-    {                                                  \
-        sizeof(mopla_fit_options), 1000, 1, NULL, NULL \
+#define MOPLA_FIT_OPTIONS_INIT                            \
+    {                                                     \
+        sizeof(mopla_fit_options), 1000, true, NULL, NULL \
     }
 MOPLA_API void mopla_fit_options_init(mopla_fit_options *options, size_t size);
 
 typedef enum mopla_parameter {
-    MOPLA_VARIANCE = 0,
-    MOPLA_RANGE,
-    MOPLA_SMOOTHNESS,
-    MOPLA_NUGGET
+    MOPLA_PARAMETER_VARIANCE = 0,
+    MOPLA_PARAMETER_RANGE,
+    MOPLA_PARAMETER_SMOOTHNESS,
+    MOPLA_PARAMETER_NUGGET
 } mopla_parameter;
 
 /** Its arrays are by mopla_parameter, with room for more. */
@@ -135,7 +137,7 @@ typedef struct mopla_fit_report {
     int64_t evaluations; /**< on all the sites */
     double log_likelihood;
     /** From the observed information. NaN if the parameter was fixed or ended on a bound, or the likelihood
-     * is too flat or too noisy to measure. */
+     *  is too flat or too noisy to measure. */
     double standard_errors[8];
     int on_bound[8]; /**< -1 or 1 if the estimate is at the lower or upper end of the search */
 } mopla_fit_report;
@@ -149,24 +151,24 @@ typedef struct mopla_fit_report {
     }
 
 /** Replace each NaN of the covariance by its maximum-likelihood estimate. On MOPLA_NOT_CONVERGED they are the
- * best that was found; on any other failure the covariance is unchanged. options and report may be NULL. */
+ *  best that was found; on any other failure the covariance is unchanged. options and report may be NULL. */
 MOPLA_API mopla_status mopla_geo_fit(mopla_geo *geo, mopla_covariance *covariance,
                                      const mopla_fit_options *options, mopla_fit_report *report);
 
 /** Kriging. The variances are of the field without the nugget, and include the uncertainty of the fitted
- * mean. They are nearly all of the work, and may be NULL. */
+ *  mean. They are nearly all of the work, and may be NULL. */
 MOPLA_API mopla_status mopla_geo_predict(mopla_geo *geo, const mopla_covariance *covariance,
                                          const mopla_sites *targets, double *means, double *variances);
 
 /** `replicas` fields, one after another, with zero mean and with the nugget's noise. A field depends on the
- * seed and on its number, but not on how many there are. */
+ *  seed and on its number, but not on how many there are. */
 MOPLA_API mopla_status mopla_geo_simulate(mopla_context *ctx, const mopla_sites *sites,
                                           const mopla_covariance *covariance,
                                           const mopla_cholesky_options *options, uint64_t seed,
                                           int64_t replicas, double *values);
 
-/** The same, conditional on the data: their mean is kriging's, and their variance kriging's plus the nugget.
- */
+/** The same, conditional on the data: their mean is kriging's, and their variance kriging's plus the
+ *  nugget. */
 MOPLA_API mopla_status mopla_geo_simulate_conditional(mopla_geo *geo, const mopla_covariance *covariance,
                                                       const mopla_sites *targets, uint64_t seed,
                                                       int64_t replicas, double *values);

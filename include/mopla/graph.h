@@ -9,29 +9,29 @@ typedef struct mopla_graph mopla_graph;
 
 /** Edge k goes from node from[k] to node to[k]. Parallel edges add, and loops count. A call neither changes
  *  nor keeps the arrays. With a CUDA context each may be in host or in GPU memory. On several ranks each
- * gives any of the edges, and the same number of nodes. */
+ *  gives any of the edges, and the same number of nodes. */
 typedef struct mopla_edges {
     size_t size;
     int64_t nodes, count; /**< 1 to 2^31 - 1 nodes a rank, which need not all have edges */
+    bool undirected;      /**< each edge but a loop also goes back */
     const void *from, *to;
     const double *weight; /**< finite and not negative; NULL for an unweighted graph */
     int index_bits;       /**< 32 or 64 */
     int base;             /**< 0, or 1 as in Fortran */
-    int64_t undirected;   /**< non-zero: each edge but a loop also goes back */
 } mopla_edges;
 
 /** Describe zero-based arrays of directed edges. */
 static inline mopla_edges mopla_edges_from_int32(int64_t nodes, int64_t count, const int32_t *from,
                                                  const int32_t *to, const double *weight)
 {
-    const mopla_edges edges = {sizeof edges, nodes, count, from, to, weight, 32, 0, 0};
+    const mopla_edges edges = {sizeof edges, nodes, count, false, from, to, weight, 32, 0};
     return edges;
 }
 
 static inline mopla_edges mopla_edges_from_int64(int64_t nodes, int64_t count, const int64_t *from,
                                                  const int64_t *to, const double *weight)
 {
-    const mopla_edges edges = {sizeof edges, nodes, count, from, to, weight, 64, 0, 0};
+    const mopla_edges edges = {sizeof edges, nodes, count, false, from, to, weight, 64, 0};
     return edges;
 }
 
@@ -40,9 +40,9 @@ typedef struct mopla_graph_options {
     /** What PageRank's sweeps read. Its last sweep reads all bits, whatever this is.
      *
      *  MOPLA_BF16, MOPLA_FP16, MOPLA_FP32: corrections to the scores in that format, and 32 bits of the
-     * weights. MOPLA_SEG32: two segments of the scores and weights, the second only once the first is
-     * exhausted. MOPLA_SEG16, MOPLA_SEG48: four segments likewise, starting with one or three. MOPLA_FP64:
-     * all bits throughout. MOPLA_AUTO: MOPLA_BF16, or MOPLA_FP64 for a small graph. */
+     *  weights. MOPLA_SEG32: two segments of the scores and weights, the second only once the first is
+     *  exhausted. MOPLA_SEG16, MOPLA_SEG48: four segments likewise, starting with one or three. MOPLA_FP64:
+     *  all bits throughout. MOPLA_AUTO: MOPLA_BF16, or MOPLA_FP64 for a small graph. */
     mopla_format storage;
     int64_t cache_bytes; /**< a graph is small if its scores take less than this in FP64 */
     /** On several ranks: how many nodes this one owns. -1 is its rows of a CSR, or an equal share. */
@@ -55,11 +55,12 @@ typedef struct mopla_graph_options {
     }
 MOPLA_API void mopla_graph_options_init(mopla_graph_options *options, size_t size);
 
+/** Lay a graph out for PageRank. The edges are not kept. */
 MOPLA_API mopla_status mopla_graph_create(mopla_context *ctx, const mopla_edges *edges,
                                           const mopla_graph_options *options, mopla_graph **graph);
 
 /** Entry (i, j) is an edge from i to j. The graph is unweighted if the values are NULL, and undirected for
- *  MOPLA_ONE_TRIANGLE. */
+ *  MOPLA_TRIANGLES_ONE. */
 MOPLA_API mopla_status mopla_graph_create_from_csr(mopla_context *ctx, const mopla_csr *csr,
                                                    const mopla_graph_options *options, mopla_graph **graph);
 MOPLA_API void mopla_graph_destroy(mopla_graph *graph);
@@ -84,7 +85,7 @@ typedef struct mopla_graph_info {
 MOPLA_API mopla_status mopla_graph_describe(const mopla_graph *graph, mopla_graph_info *info);
 
 /** The two vectors have an entry for each of the rank's nodes, in the context's memory. Entries are finite,
- * not negative and not all zero, and only their proportions matter. */
+ *  not negative and not all zero, and only their proportions matter. */
 typedef struct mopla_pagerank_options {
     size_t size;
     double damping;         /**< from 0, and below 1 */
@@ -123,7 +124,7 @@ typedef struct mopla_pagerank_report {
  *  node's score over its arcs by their weights, s is the score of the sinks and v the personalization.
  *
  *  Unless the iterations are fixed, returns MOPLA_OK only if d ||r||_1 / (1 - d) <= tolerance for the
- * residual r of a last sweep in FP64, which bounds the L1 error of its result. On MOPLA_NOT_CONVERGED and
+ *  residual r of a last sweep in FP64, which bounds the L1 error of its result. On MOPLA_NOT_CONVERGED and
  *  MOPLA_CANCELLED the scores and their bound are as far as it got. `scores` is in the context's memory, and
  *  serves as workspace until the end. options and report may be NULL. */
 MOPLA_API mopla_status mopla_pagerank(mopla_graph *graph, const mopla_pagerank_options *options,

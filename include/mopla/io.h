@@ -1,19 +1,19 @@
-/** Files and generated problems. Everything here is in host memory.
+/** Files and generated problems. Everything here is in host memory, vectors too, unless it says otherwise.
  *
  *  Files may be gzipped, and are written so if their name ends in ".gz". "-" is standard input or output.
  *  Numbers do not depend on the locale and read back exactly. A file is written whole or not at all.
  *
  *  On several ranks, mopla_csr_read and mopla_problem_generate give each its share of the rows, and
- * mopla_edges_read and mopla_problem_generate_edges its share of the edges, with all the labels. Every rank
- * reads the whole file. */
+ *  mopla_edges_read and mopla_problem_generate_edges its share of the edges, with all the labels. Every rank
+ *  reads the whole file. */
 #ifndef MOPLA_IO_H
 #define MOPLA_IO_H
 
 #include <mopla/graph.h>
 #include <mopla/sparse.h>
 
-/** Read a Matrix Market file. The result, like a generated one, has both triangles, base 0, 64-bit row
- *  starts and sorted 32-bit columns without duplicates. */
+/** Read a Matrix Market file. The result, like a generated one, has both triangles, base 0, 64-bit row starts
+ *  and sorted 32-bit columns without duplicates. */
 MOPLA_API mopla_status mopla_csr_read(mopla_context *ctx, const char *path, mopla_csr **csr);
 
 /** Write Matrix Market coordinates: the lower triangle if the matrix is symmetric. */
@@ -36,25 +36,24 @@ typedef enum mopla_header { MOPLA_HEADER_AUTO = 0, MOPLA_HEADER_PRESENT, MOPLA_H
 
 typedef struct mopla_edges_options {
     size_t size;
-    int64_t
-        weighted;  /**< non-zero reads weights: the third column, one named "weight", or a matrix's values */
-    int adjacency; /**< non-zero if a line is a node and then all its targets */
+    bool weighted;  /**< read weights: the third column, one named "weight", or a matrix's values */
+    bool adjacency; /**< a line is a node and then all its targets */
     mopla_header header;
     int64_t columns[3]; /**< of the source, the target and the weight, from 1 to 16; or 0 to find them */
 } mopla_edges_options;
 
-#define MOPLA_EDGES_OPTIONS_INIT                              \
-    {                                                         \
-        sizeof(mopla_edges_options), 0, 0, MOPLA_HEADER_AUTO, \
-        {                                                     \
-            0, 0, 0                                           \
-        }                                                     \
+#define MOPLA_EDGES_OPTIONS_INIT                                      \
+    {                                                                 \
+        sizeof(mopla_edges_options), false, false, MOPLA_HEADER_AUTO, \
+        {                                                             \
+            0, 0, 0                                                   \
+        }                                                             \
     }
 MOPLA_API void mopla_edges_options_init(mopla_edges_options *options, size_t size);
 
 /** Read an edge list, whose nodes are numbered from 0 as their ids first appear; or a Matrix Market file,
- * whose rows are the nodes. The edges have 32-bit indices, and are undirected if the file says so. labels may
- * be NULL. */
+ *  whose rows are the nodes. The edges have 32-bit indices, and are undirected if the file says so. labels
+ *  may be NULL. */
 MOPLA_API mopla_status mopla_edges_read(mopla_context *ctx, const char *path,
                                         const mopla_edges_options *options, mopla_edges **edges,
                                         mopla_labels **labels);
@@ -69,7 +68,7 @@ MOPLA_API void mopla_labels_destroy(mopla_labels *labels);
 #define MOPLA_NUMBER_ID_BYTES 24
 
 /** A node's id; NULL if there is no such node. A name lasts as long as the labels, and a number is spelled in
- * `room`. */
+ *  `room`. */
 MOPLA_API const char *mopla_labels_id(const mopla_labels *labels, int64_t node,
                                       char room[MOPLA_NUMBER_ID_BYTES]);
 
@@ -80,19 +79,19 @@ MOPLA_API mopla_status mopla_labels_find(mopla_labels *labels, const char *id, i
 MOPLA_API const char *mopla_labels_remark(const mopla_labels *labels);
 
 /** Read lines of an id and a weight, or of ids alone, which weigh 1, into a value for each node. Nodes that
- * are not named get 0. On failure `values` is unchanged. */
+ *  are not named get 0. On failure `values` is unchanged. */
 MOPLA_API mopla_status mopla_labels_read_values(mopla_labels *labels, const char *path, double *values);
 
 /** Write any bytes under the rules above. */
 MOPLA_API mopla_status mopla_file_write(mopla_context *ctx, const char *path, size_t bytes, const void *data);
 
 /** Generate a seeded problem: "diffusion:M", "elasticity:M", "poisson:M" or "unstructured:N", which are
- * symmetric and positive definite; "transport:M", which is not symmetric; "gaia:STARS", for least squares; or
- * the graph "rmat:SCALE", whose entries count its parallel edges. */
+ *  symmetric and positive definite; "transport:M", which is not symmetric; "gaia:STARS", for least squares;
+ *  or the graph "rmat:SCALE", whose entries count its parallel edges. */
 MOPLA_API mopla_status mopla_problem_generate(mopla_context *ctx, const char *problem, mopla_csr **csr);
 
 /** `count` of its rows from `first`: the same values however they are cut. "unstructured" can only be
- * generated whole. */
+ *  generated whole. */
 MOPLA_API mopla_status mopla_problem_generate_rows(mopla_context *ctx, const char *problem, int64_t first,
                                                    int64_t count, mopla_csr **csr);
 
@@ -102,16 +101,17 @@ MOPLA_API mopla_status mopla_problem_generate_edges(mopla_context *ctx, const ch
 
 typedef struct mopla_problem_info {
     size_t size;
+    bool least_squares; /**< the three functions below take it */
+    bool graph;         /**< mopla_problem_generate_edges does */
     int64_t rows, cols;
-    int64_t least_squares; /**< non-zero if the three functions below take it */
-    int64_t graph;         /**< non-zero if mopla_problem_generate_edges does */
 } mopla_problem_info;
 
-#define MOPLA_PROBLEM_INFO_INIT                \
-    {                                          \
-        sizeof(mopla_problem_info), 0, 0, 0, 0 \
+#define MOPLA_PROBLEM_INFO_INIT                        \
+    {                                                  \
+        sizeof(mopla_problem_info), false, false, 0, 0 \
     }
 
+/** Its size and kind, without generating it. */
 MOPLA_API mopla_status mopla_problem_describe(mopla_context *ctx, const char *problem,
                                               mopla_problem_info *info);
 

@@ -4,7 +4,7 @@
 
 #include <mopla/operator.h>
 
-#define MOPLA_MAX_BLOCK 32
+#define MOPLA_MAX_JACOBI_BLOCK 32
 
 typedef struct mopla_block_jacobi_options {
     size_t size;
@@ -12,8 +12,8 @@ typedef struct mopla_block_jacobi_options {
      *  cost: natural blocks are not merged, and are split where they would cost more than they can save. */
     int max_block;
     /** MOPLA_AUTO gives each block the first of fp16, fp32 and fp64 that meets `accuracy`. A named format
-     *  goes to every block that stays regular in it (and definite, if it was); the others get fp64.
-     *  Where all blocks have one row, MOPLA_AUTO takes seg32, which needs no scaling. */
+     *  goes to every block that stays regular in it (and definite, if it was); the others get fp64. Where all
+     *  blocks have one row, MOPLA_AUTO takes seg32, which needs no scaling. */
     mopla_format storage;
     /** The bound on a scaled block's condition number times its format's roundoff, above 0 and below 1. */
     double accuracy;

@@ -7,10 +7,10 @@
 typedef struct mopla_lsqr mopla_lsqr;
 
 typedef enum mopla_scaling {
-    MOPLA_SCALE_NONE = 0,
+    MOPLA_SCALING_NONE = 0,
     /** Iterate as if each column had norm 1. That changes which of several solutions is the shortest, and the
      *  norms in the stopping rules. The damping keeps its meaning. */
-    MOPLA_SCALE_COLUMNS
+    MOPLA_SCALING_COLUMNS
 } mopla_scaling;
 
 typedef struct mopla_lsqr_options {
@@ -24,9 +24,9 @@ typedef struct mopla_lsqr_options {
     void *monitor_user;
 } mopla_lsqr_options;
 
-#define MOPLA_LSQR_OPTIONS_INIT                                                            \
-    {                                                                                      \
-        sizeof(mopla_lsqr_options), 0, 1e-10, 1e-10, 1e8, -1, MOPLA_SCALE_NONE, NULL, NULL \
+#define MOPLA_LSQR_OPTIONS_INIT                                                              \
+    {                                                                                        \
+        sizeof(mopla_lsqr_options), 0, 1e-10, 1e-10, 1e8, -1, MOPLA_SCALING_NONE, NULL, NULL \
     }
 MOPLA_API void mopla_lsqr_options_init(mopla_lsqr_options *options, size_t size);
 
@@ -52,8 +52,8 @@ typedef struct mopla_lsqr_report {
     int64_t widened_at;              /**< the iteration after which all of A's bits were read, or -1 */
     int64_t resumed_at;              /**< the checkpoint's iteration, or -1 */
     mopla_format_set matrix_formats; /**< what the iterations read */
+    bool rounded_matrix;             /**< the answer is for a matrix whose exact values were discarded */
     int64_t matrix_bytes, workspace_bytes;
-    int64_t rounded_matrix; /**< non-zero if the answer is for a matrix whose exact values were discarded */
 } mopla_lsqr_report;
 
 #define MOPLA_LSQR_REPORT_INIT                                                                              \
@@ -71,33 +71,33 @@ MOPLA_API void mopla_lsqr_destroy(mopla_lsqr *lsqr);
 MOPLA_API mopla_status mopla_lsqr_set_options(mopla_lsqr *lsqr, const mopla_lsqr_options *options);
 
 /** Solve, starting from x. Of several solutions it finds the nearest to that, or 0 if b = 0. report may be
- * NULL.
+ *  NULL.
  *
  *  Let B be A with damp times the identity below it, and r = (b - A x, -damp x). Returns MOPLA_OK only if
  *
  *      ||r|| <= btol ||b|| + atol ||B||_F ||x||    or    ||B' r|| <= atol ||B||_F ||r||,
  *
  *  measured in FP64 on the exact matrix; with scaling, for the scaled B and x; and with the report's
- * matrix_norm. On MOPLA_NOT_CONVERGED, which includes reaching conlim, and on MOPLA_CANCELLED, x holds the
- * best iterate and the report says why. */
+ *  matrix_norm. On MOPLA_NOT_CONVERGED, which includes reaching conlim, and on MOPLA_CANCELLED, x holds the
+ *  best iterate and the report says why. */
 MOPLA_API mopla_status mopla_lsqr_solve(mopla_lsqr *lsqr, const double *b, double *x,
                                         mopla_lsqr_report *report);
 
-/** Write a checkpoint, from the monitor or after a solve. It replaces an older file whole or not at all.
- *  The first of a solve, like resuming, briefly takes max(m, n) + n more doubles. All ranks call it, and the
- * first writes one file, which suits any number of ranks. */
+/** Write a checkpoint, from the monitor or after a solve. It replaces an older file whole or not at all. The
+ *  first of a solve, like resuming, briefly takes max(m, n) + n more doubles. All ranks call it, and the
+ *  first writes one file, which suits any number of ranks. */
 MOPLA_API mopla_status mopla_lsqr_save(mopla_lsqr *lsqr, const char *path);
 
 /** mopla_lsqr_solve, going on from a checkpoint; x is only written. On a CPU with the same threads,
- * instruction set, matrix storage and options, it ends with the bits of an uninterrupted solve. A file that
- * is damaged, or is for another A, b, damping or scaling, is refused with MOPLA_INVALID_INPUT. Even then the
- * last solve is forgotten. */
+ *  instruction set, matrix storage and options, it ends with the bits of an uninterrupted solve. A file that
+ *  is damaged, or is for another A, b, damping or scaling, is refused with MOPLA_INVALID_INPUT. Even then the
+ *  last solve is forgotten. */
 MOPLA_API mopla_status mopla_lsqr_resume(mopla_lsqr *lsqr, const char *path, const double *b, double *x,
                                          mopla_lsqr_report *report);
 
-/** The last solve's classical estimates of each unknown's standard error, s sqrt(diagonal of (B' B)^-1).
- *  s^2 is ||r||^2 over m - n; over m with damping; and over 1 if m <= n. They are sums over the iterations:
- *  far too small after few of those, and too large after many more than n. */
+/** The last solve's classical estimates of each unknown's standard error, s sqrt(diagonal of (B' B)^-1), in
+ *  the context's memory. s^2 is ||r||^2 over m - n; over m with damping; and over 1 if m <= n. They are sums
+ *  over the iterations: far too small after few of those, and too large after many more than n. */
 MOPLA_API mopla_status mopla_lsqr_estimated_errors(mopla_lsqr *lsqr, double *errors);
 
 /** The exact standard errors of `count` unknowns, counted from 0. Both arrays are in host memory. Each costs

@@ -20,34 +20,34 @@ typedef struct mopla_lu_options {
     mopla_updates updates;
     /** Of the factors: a floating format. MOPLA_AUTO is fp64; mixed arithmetic takes only fp32. */
     mopla_format storage;
-    int look_ahead;     /**< non-zero factors the next block of columns while the others are updated */
+    bool look_ahead;    /**< factor the next block of columns while the others are updated */
     int64_t block_size; /**< 1 to MOPLA_MAX_LU_BLOCK, or 0 for one that suits the order and the device */
     /** With a GPU, the share of the columns that the CPU keeps and updates, up to 1. Negative measures the
-     * speeds of both, so that results may differ between runs. The CPU also takes what the GPU has no room
-     * for. */
+     *  speeds of both, so that results may differ between runs. The CPU also takes what the GPU has no room
+     *  for. */
     double cpu_share;
     int64_t gpu_bytes; /**< the most GPU memory for the factors, or -1 for what is free */
     mopla_work_monitor monitor;
     void *monitor_user;
 } mopla_lu_options;
 
-#define MOPLA_LU_OPTIONS_INIT                                                                               \
-    {                                                                                                       \
-        sizeof(mopla_lu_options), MOPLA_ARITHMETIC_FP64, MOPLA_UPDATES_AUTO, MOPLA_AUTO, 1, 0, 0, -1, NULL, \
-            NULL                                                                                            \
+#define MOPLA_LU_OPTIONS_INIT                                                                            \
+    {                                                                                                    \
+        sizeof(mopla_lu_options), MOPLA_ARITHMETIC_FP64, MOPLA_UPDATES_AUTO, MOPLA_AUTO, true, 0, 0, -1, \
+            NULL, NULL                                                                                   \
     }
 MOPLA_API void mopla_lu_options_init(mopla_lu_options *options, size_t size);
 
 /** Equilibrate and factor A, which is neither changed nor kept. As an operator the result is an inverse of A,
- * as good as the factors' precision, and applied in FP64; mopla_refine makes its solutions exact.
+ *  as good as the factors' precision, and applied in FP64; mopla_refine makes its solutions exact.
  *
  *  A pivot that narrow factors lose in rounding or overflow makes it start again in FP64, where
- * MOPLA_SINGULAR names a zero one. A NaN or an infinity in A is MOPLA_INVALID_INPUT. */
+ *  MOPLA_SINGULAR names a zero one. A NaN or an infinity in A is MOPLA_INVALID_INPUT. */
 MOPLA_API mopla_status mopla_lu_create(mopla_operator *A, const mopla_lu_options *options,
                                        mopla_operator **factors);
 
 /** The factors as they are now, after any fall-back. */
-typedef struct mopla_lu_report {
+typedef struct mopla_lu_info {
     size_t size;
     mopla_arithmetic arithmetic;
     mopla_updates updates; /**< MOPLA_UPDATES_AUTO in FP64 arithmetic */
@@ -58,28 +58,28 @@ typedef struct mopla_lu_report {
     int64_t host_bytes;      /**< a GPU's have this much on the host */
     int64_t workspace_bytes; /**< that making them took besides */
     double cpu_share;
-} mopla_lu_report;
+} mopla_lu_info;
 
-#define MOPLA_LU_REPORT_INIT                                                                                 \
-    {                                                                                                        \
-        sizeof(mopla_lu_report), MOPLA_ARITHMETIC_FP64, MOPLA_UPDATES_AUTO, MOPLA_AUTO, MOPLA_FALLBACK_NONE, \
-            0, 0, 0, 0, 0                                                                                    \
+#define MOPLA_LU_INFO_INIT                                                                                 \
+    {                                                                                                      \
+        sizeof(mopla_lu_info), MOPLA_ARITHMETIC_FP64, MOPLA_UPDATES_AUTO, MOPLA_AUTO, MOPLA_FALLBACK_NONE, \
+            0, 0, 0, 0, 0                                                                                  \
     }
 
-MOPLA_API mopla_status mopla_lu_describe(const mopla_operator *factors, mopla_lu_report *report);
+MOPLA_API mopla_status mopla_lu_describe(const mopla_operator *factors, mopla_lu_info *info);
 
 /** mopla_dense_wrap, mopla_lu_create and mopla_refine in one call: LAPACK's dgesv, but A and B stay as they
- * are. */
-MOPLA_API mopla_status mopla_lu_solve(mopla_context *ctx, int64_t n, int64_t columns, const double *A,
-                                      int64_t lda, const double *B, int64_t ldb, double *X, int64_t ldx,
-                                      const mopla_lu_options *options, mopla_refine_report *report);
+ *  are. A may be wherever mopla_dense_wrap takes it. */
+MOPLA_API mopla_status mopla_lu_solve(mopla_context *ctx, int64_t n, const double *A, int64_t lda,
+                                      const mopla_lu_options *options, int64_t columns, const double *B,
+                                      int64_t ldb, double *X, int64_t ldx, mopla_refine_report *report);
 
 /** Linpack's matrix, with entries uniform on (-0.5, 0.5) that are generated whenever they are read. b, in the
  *  context's memory, gets its right-hand side unless it is NULL. */
-MOPLA_API mopla_status mopla_linpack_create(mopla_context *ctx, int64_t n, mopla_operator **A, double *b);
+MOPLA_API mopla_status mopla_linpack_create(mopla_context *ctx, int64_t n, double *b, mopla_operator **A);
 
 /** ||A x - b|| / (2^-53 (||A|| ||x|| + ||b||) n) in the infinity norm, for a general dense A. It is infinite
- * if x is not finite. Linpack passes below 16. */
+ *  if x is not finite. Linpack passes below 16. */
 MOPLA_API mopla_status mopla_linpack_check(mopla_operator *A, const double *b, const double *x,
                                            double *scaled_residual);
 

@@ -2,12 +2,21 @@
  *
  *  Rules for the whole API:
  *  - A call that fails returns a status, leaves a message in its context and frees what it took.
- *  - An object keeps alive what it uses, so handles can be destroyed in any order. Destroying NULL is safe.
+ *  - A call that makes handles puts them in its last arguments, or NULL if it fails. The caller destroys
+ * them.
+ *  - An object keeps alive the objects that it uses, so handles can be destroyed in any order. Destroying
+ *    NULL is safe.
+ *  - Arrays, strings and structs are read during the call and not kept, unless it says that they are
+ *    borrowed. What is lent stays the library's.
+ *  - Vectors and the matrices X, Y and B are in the context's memory, at any alignment that a double allows.
+ *    All else is in host memory. Calls state their exceptions.
+ *  - Arguments go: the object, the problem, the options, the inputs, the outputs, the report.
+ *  - A report is of one run, and may be NULL. An info comes from a describe function, at any time.
+ *  - Dense matrices go by columns. Indices count from 0, unless a struct has a base.
  *  - A context and its objects serve one thread at a time. Separate contexts are independent.
- *  - Vectors lie in the context's memory, at any alignment that a double allows.
- *  - Every struct begins with its own size; its _INIT macro sets that and the defaults, as does an options
- *    struct's _init function, which takes the caller's sizeof. NULL options mean
- *    the defaults. Structs only grow at the end, and enums only gain values. */
+ *  - Every struct begins with its own size. Its _INIT macro sets that and the defaults, as does its _init
+ *    function, which takes the caller's sizeof; one that describes arrays has an inline constructor instead.
+ *    NULL options mean the defaults. Structs only grow at the end, and enums only gain values. */
 #ifndef MOPLA_MOPLA_H
 #define MOPLA_MOPLA_H
 

@@ -1,13 +1,13 @@
 /** A context over the ranks of an MPI communicator. This is libmopla_mpi, which is linked beside libmopla and
- * MPI. mopla.h does not include it.
+ *  MPI. mopla.h does not include it.
  *
  *  All ranks make the same calls with the same options, from the thread that may call MPI. Threads need
  *  MPI_THREAD_FUNNELED or more. A failure on one rank is returned on all, with one message.
  *
  *  Sparse matrices, callbacks and graphs are split by rows, in the order of the ranks: each gives its own
- * rows, with the columns of the whole, and has its own entries of the vectors. The functions that read or
- * generate a whole matrix or graph give each rank a share. In dense work each holds its own blocks of a
- * factor, but the whole of every vector and list of sites.
+ *  rows, with the columns of the whole, and has its own entries of the vectors. The functions that read or
+ *  generate a whole matrix or graph give each rank a share. In dense work each holds its own blocks of a
+ *  factor, but the whole of every vector and list of sites.
  *
  *  Each rank calls these alone, and mopla_context_agree shares their failures: the functions for vectors, the
  *  others for files, a builder's appends, and those that only describe an object. */
@@ -36,7 +36,7 @@ typedef struct mopla_mpi_options {
 MOPLA_API void mopla_mpi_options_init(mopla_mpi_options *options, size_t size);
 
 /** As mopla_context_create, on all ranks of comm, which is duplicated with its error handler: MPI's own
- * failures are not recovered from. All destroy it, before MPI_Finalize.
+ *  failures are not recovered from. All destroy it, before MPI_Finalize.
  *
  *  With the device "cuda" and no stream, the ranks of a node take its GPUs in turn. With 0 threads they share
  *  its cores, unless $OMP_NUM_THREADS is set. The ranks' kind of device, instruction set and number of
@@ -49,21 +49,21 @@ MOPLA_API mopla_status mopla_mpi_context_create_fortran(MPI_Fint comm, const mop
                                                         const mopla_mpi_options *mpi_options,
                                                         mopla_context **ctx);
 
-typedef struct mopla_mpi_report {
+typedef struct mopla_mpi_info {
     size_t size;
     int rank, grid_rows, grid_cols;
     /** By all ranks, since the context was made. MPI chooses its own algorithms, so these count the least
-     * that it must send: to m ranks, m - 1 copies for a broadcast or a sum, and twice that for a sum that all
-     * need. */
+     *  that it must send: to m ranks, m - 1 copies for a broadcast or a sum, and twice that for a sum that
+     *  all need. */
     int64_t bytes_sent, messages_sent;
-} mopla_mpi_report;
+} mopla_mpi_info;
 
-#define MOPLA_MPI_REPORT_INIT                   \
-    {                                           \
-        sizeof(mopla_mpi_report), 0, 0, 0, 0, 0 \
+#define MOPLA_MPI_INFO_INIT                   \
+    {                                         \
+        sizeof(mopla_mpi_info), 0, 0, 0, 0, 0 \
     }
 
 /** All ranks call it. */
-MOPLA_API mopla_status mopla_mpi_describe(mopla_context *ctx, mopla_mpi_report *report);
+MOPLA_API mopla_status mopla_mpi_describe(mopla_context *ctx, mopla_mpi_info *info);
 
 #endif

@@ -7,14 +7,14 @@
 
 typedef struct mopla_operator mopla_operator;
 
-/** Set y = A x and return 0. Anything else ends the calling function with MOPLA_CALLBACK_FAILED.
- *  With a CUDA context its GPU is current, and x may still be in the making: queue the work on the context's
- * stream, and do not wait for it. */
+/** Set y = A x and return 0. Anything else ends the calling function with MOPLA_CALLBACK_FAILED. With a CUDA
+ *  context its GPU is current, and x may still be in the making: queue the work on the context's stream, and
+ *  do not wait for it. */
 typedef int (*mopla_apply_function)(void *user, const double *x, double *y);
 
 /** Wrap a function as a matrix or a preconditioner. user is borrowed for the operator's life. Solvers take
  *  its symmetry on trust; they still check the residual that it gives. On several ranks, rows and cols are
- * the lengths of this one's y and x, and the function sends its own messages. */
+ *  the lengths of this one's y and x, and the function sends its own messages. */
 MOPLA_API mopla_status mopla_operator_create(mopla_context *ctx, int64_t rows, int64_t cols,
                                              mopla_apply_function apply, void *user, mopla_operator **A);
 
@@ -35,8 +35,8 @@ MOPLA_API mopla_status mopla_apply_narrow(mopla_operator *A, double alpha, const
                                           double *y);
 
 /** y = alpha A' x + beta y, likewise from all the bits. No transpose is stored, so the last bits of y depend
- * on the number of threads, and on a GPU may differ between runs. Jacobi preconditioners have no transpose.
- */
+ *  on the number of threads, and on a GPU may differ between runs. Jacobi preconditioners have no
+ *  transpose. */
 MOPLA_API mopla_status mopla_apply_transposed(mopla_operator *A, double alpha, const double *x, double beta,
                                               double *y);
 
@@ -45,7 +45,7 @@ MOPLA_API mopla_status mopla_apply_columns(mopla_operator *A, int64_t columns, d
                                            int64_t ldx, double beta, double *Y, int64_t ldy);
 
 /** An operator's shape and storage. A callback has no storage. On several ranks, rows and cols are the
- * lengths of this rank's y and x, and the storage is that of all. */
+ *  lengths of this rank's y and x, and the storage is that of all. */
 typedef struct mopla_operator_info {
     size_t size;
     int64_t rows, cols;
@@ -56,15 +56,15 @@ typedef struct mopla_operator_info {
     mopla_format_set formats, iteration_formats;
     int64_t blocks; /**< of a preconditioner */
     int largest_block;
-    int rounded; /**< non-zero if only a rounded matrix was kept, or factors are narrower than FP64 */
+    bool rounded; /**< only a rounded matrix was kept, or factors are narrower than FP64 */
     /** Of the whole. This rank's y starts at first_row. Its x starts at first_col, and ends with the last
-     * shared_cols columns, which every rank has. */
+     *  shared_cols columns, which every rank has. */
     int64_t total_rows, total_cols, first_row, first_col, shared_cols;
 } mopla_operator_info;
 
-#define MOPLA_OPERATOR_INFO_INIT                                                    \
-    {                                                                               \
-        sizeof(mopla_operator_info), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 \
+#define MOPLA_OPERATOR_INFO_INIT                                                        \
+    {                                                                                   \
+        sizeof(mopla_operator_info), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, false, 0, 0, 0, 0, 0 \
     }
 
 MOPLA_API mopla_status mopla_operator_describe(const mopla_operator *A, mopla_operator_info *info);

@@ -62,12 +62,12 @@ MOPLA_API mopla_status mopla_plan_end_recording(mopla_context *ctx, double margi
  *  been put into any of this rank's buffers and has not been reported. Each call reports one id. */
 MOPLA_API mopla_status mopla_plan_check(mopla_context *ctx);
 
-typedef enum mopla_side { MOPLA_HOST = 0, MOPLA_DEVICE } mopla_side;
+typedef enum mopla_side { MOPLA_SIDE_HOST = 0, MOPLA_SIDE_DEVICE } mopla_side;
 
 typedef enum mopla_plan_mode {
-    MOPLA_OPEN_LOOP = 0,
-    MOPLA_CLOSED_LOOP,
-    MOPLA_USER_CONTROLLED
+    MOPLA_PLAN_OPEN_LOOP = 0,
+    MOPLA_PLAN_CLOSED_LOOP,
+    MOPLA_PLAN_USER_CONTROLLED
 } mopla_plan_mode;
 
 typedef struct mopla_plan_info {
@@ -80,14 +80,15 @@ typedef struct mopla_plan_info {
     double recorded_lowest[2], recorded_highest[2];
 } mopla_plan_info;
 
-#define MOPLA_PLAN_INFO_INIT                                                   \
-    {                                                                          \
-        sizeof(mopla_plan_info), MOPLA_OPEN_LOOP, MOPLA_AUTO, 0, 0, 0, {0, 0}, \
-        {                                                                      \
-            0, 0                                                               \
-        }                                                                      \
+#define MOPLA_PLAN_INFO_INIT                                                        \
+    {                                                                               \
+        sizeof(mopla_plan_info), MOPLA_PLAN_OPEN_LOOP, MOPLA_AUTO, 0, 0, 0, {0, 0}, \
+        {                                                                           \
+            0, 0                                                                    \
+        }                                                                           \
     }
 
+/** What the plan now gives an id. */
 MOPLA_API mopla_status mopla_plan_describe(mopla_context *ctx, const char *id, mopla_plan_info *info);
 
 /** A warning that names the ids which were set but have not been used, or "". It is lent until the next. */

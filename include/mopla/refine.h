@@ -6,9 +6,9 @@
 
 /** In the order in which they are tried. */
 typedef enum mopla_refinement {
-    MOPLA_REFINED_CLASSICALLY = 0, /**< x += F (b - A x) */
-    MOPLA_REFINED_BY_GMRES,        /**< with F as its preconditioner, since that stalled */
-    MOPLA_REFINED_IN_FP64          /**< the same two, after F was made again in FP64 */
+    MOPLA_REFINEMENT_CLASSICAL = 0, /**< x += F (b - A x) */
+    MOPLA_REFINEMENT_GMRES,         /**< with F as its preconditioner, since that stalled */
+    MOPLA_REFINEMENT_FP64           /**< the same two, after F was made again in FP64 */
 } mopla_refinement;
 
 /** Why narrow factors were given up. */
@@ -23,16 +23,16 @@ typedef struct mopla_refine_options {
     size_t size;
     int64_t max_steps; /**< classical ones, with each set of factors */
     /** GMRES's iterations, over all columns. Negative: 60 and n / 100 more, which cost less than falling
-     * back. */
+     *  back. */
     int64_t max_gmres_iterations;
-    int64_t fall_back;          /**< 0 keeps the factors as they are, and fails instead */
+    bool fall_back;             /**< false keeps the factors as they are, and fails instead */
     mopla_work_monitor monitor; /**< follows a fall-back, and is given 1 at each step */
     void *monitor_user;
 } mopla_refine_options;
 
-#define MOPLA_REFINE_OPTIONS_INIT                           \
-    {                                                       \
-        sizeof(mopla_refine_options), 30, -1, 1, NULL, NULL \
+#define MOPLA_REFINE_OPTIONS_INIT                              \
+    {                                                          \
+        sizeof(mopla_refine_options), 30, -1, true, NULL, NULL \
     }
 MOPLA_API void mopla_refine_options_init(mopla_refine_options *options, size_t size);
 
@@ -46,20 +46,19 @@ typedef struct mopla_refine_report {
     double relative_residual; /**< ||b - A x|| / ||b||, likewise */
 } mopla_refine_report;
 
-#define MOPLA_REFINE_REPORT_INIT                                                                \
-    {                                                                                           \
-        sizeof(mopla_refine_report), MOPLA_REFINED_CLASSICALLY, MOPLA_FALLBACK_NONE, 0, 0, 0, 0 \
+#define MOPLA_REFINE_REPORT_INIT                                                                 \
+    {                                                                                            \
+        sizeof(mopla_refine_report), MOPLA_REFINEMENT_CLASSICAL, MOPLA_FALLBACK_NONE, 0, 0, 0, 0 \
     }
 
 /** Solve A X = B with `factors`, from mopla_lu_create or mopla_cholesky_create of this A. B and X are in the
  *  context's memory, by columns, and do not overlap; X is only written. options and report may be NULL.
  *
  *  Returns MOPLA_OK only if each column has ||b - A x|| <= max(4, sqrt(n)) 2^-53 ||A|| ||x|| in the infinity
- * norm, and with LU factors only if each row and the equilibrated system have too. Where good factors stall,
- * n takes sqrt(n)'s place: that bounds the rounding of the residual itself. A column that fails does not stop
- * the others. MOPLA_OVERFLOW means that a solution is outside a double's range. A fall-back replaces the
- * factors for later calls; if it fails they are unchanged.
- */
+ *  norm, and with LU factors only if each row and the equilibrated system have too. Where good factors stall,
+ *  n takes sqrt(n)'s place: that bounds the rounding of the residual itself. A column that fails does not
+ *  stop the others. MOPLA_OVERFLOW means that a solution is outside a double's range. A fall-back replaces
+ *  the factors for later calls; if it fails they are unchanged. */
 MOPLA_API mopla_status mopla_refine(mopla_operator *A, mopla_operator *factors,
                                     const mopla_refine_options *options, int64_t columns, const double *B,
                                     int64_t ldb, double *X, int64_t ldx, mopla_refine_report *report);

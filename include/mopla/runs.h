@@ -1,5 +1,5 @@
 /** The run matrix, for systems whose rows all have one shape. Its values are dense, and a row needs only a
- * few indices. */
+ *  few indices. */
 #ifndef MOPLA_RUNS_H
 #define MOPLA_RUNS_H
 
@@ -32,15 +32,15 @@ static inline mopla_section mopla_section_listed(int64_t columns)
 typedef struct mopla_run_builder mopla_run_builder;
 
 /** `rows` counts the constraint rows too. The sections are copied. On several ranks `rows` are this one's,
- * and may use only its own columns and the shared ones: see the options' own_cols. */
+ *  and may use only its own columns and the shared ones: see the options' own_cols. */
 MOPLA_API mopla_status mopla_run_builder_create(mopla_context *ctx, int64_t rows, int64_t cols,
                                                 int64_t section_count, const mopla_section *sections,
                                                 const mopla_sparse_options *options,
                                                 mopla_run_builder **builder);
 
 /** Add the next rows, from host memory. Both arrays go row by row, and within a row by section, index and
- * run. Values must be finite. A column that comes twice in a row acts as the sum, though LSQR's column norms
- * count the two apart. A block that is refused as invalid leaves the builder as it was. */
+ *  run. Values must be finite. A column that comes twice in a row acts as the sum, though LSQR's column norms
+ *  count the two apart. A block that is refused as invalid leaves the builder as it was. */
 MOPLA_API mopla_status mopla_run_builder_append(mopla_run_builder *builder, int64_t rows,
                                                 const int64_t *indices, const double *values);
 

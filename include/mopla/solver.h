@@ -10,13 +10,13 @@ typedef struct mopla_solver mopla_solver;
 
 typedef enum mopla_method {
     /** GMRES if A is not symmetric. Otherwise CG, and GMRES after all if that breaks down. A function is
-     * taken to be symmetric. */
+     *  taken to be symmetric. */
     MOPLA_METHOD_AUTO = 0,
     MOPLA_METHOD_CG,       /**< conjugate gradients: A and M symmetric and positive definite */
     MOPLA_METHOD_GMRES,    /**< restarted, on a packed basis */
     MOPLA_METHOD_BICGSTAB, /**< two products an iteration, and no basis */
     /** Jacobi relaxation, x += omega D^-1 (b - A x), for a sparse A with no M. If A is segmented, each slice
-     * of its rows reads more segments as it needs them. */
+     *  of its rows reads more segments as it needs them. */
     MOPLA_METHOD_RELAX
 } mopla_method;
 
@@ -36,17 +36,23 @@ typedef struct mopla_progress {
     size_t size;
     int64_t iteration;
     double relative_residual;
-    int checked;         /**< non-zero if that residual is the true one, and not the recurrence's */
+    bool checked;        /**< that residual is the true one, and not the recurrence's */
     mopla_format format; /**< in which this iteration read the matrix; MOPLA_AUTO for a callback */
     double relative_normal_residual; /**< in LSQR, ||B' r|| / (||B||_F ||r||); otherwise 0 */
 } mopla_progress;
 
 /** Called at the start, after each iteration and after each check. Non-zero cancels the solve, and on one
- * process is the last call. On a GPU, CG and relaxation run up to 7 iterations ahead of it, and those count
- * in the report. On several ranks all monitors get the same calls, which go on until the next sum has told
- * all.
- */
+ *  process is the last call. On a GPU, CG and relaxation run up to 7 iterations ahead of it, and those count
+ *  in the report. On several ranks all monitors get the same calls, which go on until the next sum has told
+ *  all. */
 typedef int (*mopla_monitor)(void *user, const mopla_progress *progress);
+
+/** Whether M may vary between GMRES's iterations, which takes twice the basis. */
+typedef enum mopla_flexibility {
+    MOPLA_FLEXIBLE_AUTO = 0, /**< if M is a function */
+    MOPLA_FLEXIBLE_NEVER,
+    MOPLA_FLEXIBLE_ALWAYS
+} mopla_flexibility;
 
 typedef struct mopla_solver_options {
     size_t size;
@@ -57,18 +63,18 @@ typedef struct mopla_solver_options {
     void *monitor_user;
     double omega; /**< of relaxation: above 0 and below 2 */
     /** GMRES's iterations between restarts, at most MOPLA_MAX_RESTART. 0 starts with 30, and doubles that up
-     * to 480 whenever a cycle gains too little. */
+     *  to 480 whenever a cycle gains too little. */
     int64_t restart;
     /** Of GMRES's basis: a floating format. MOPLA_AUTO is fp32, unless the basis and A fit in the cache; it
-     * turns to fp64 if rounding spoils a cycle. */
+     *  turns to fp64 if rounding spoils a cycle. */
     mopla_format basis_storage;
-    /** Positive lets M vary between GMRES's iterations, for twice the basis. Negative: if M is a function. */
-    int flexible;
+    mopla_flexibility flexible;
 } mopla_solver_options;
 
-#define MOPLA_SOLVER_OPTIONS_INIT                                                                       \
-    {                                                                                                   \
-        sizeof(mopla_solver_options), MOPLA_METHOD_AUTO, 1e-10, 0, -1, NULL, NULL, 1, 0, MOPLA_AUTO, -1 \
+#define MOPLA_SOLVER_OPTIONS_INIT                                                                    \
+    {                                                                                                \
+        sizeof(mopla_solver_options), MOPLA_METHOD_AUTO, 1e-10, 0, -1, NULL, NULL, 1, 0, MOPLA_AUTO, \
+            MOPLA_FLEXIBLE_AUTO                                                                      \
     }
 MOPLA_API void mopla_solver_options_init(mopla_solver_options *options, size_t size);
 
@@ -85,8 +91,8 @@ typedef struct mopla_report {
     int64_t widened_at; /**< the iteration after which automatic storage read all bits, or -1 */
     mopla_format_set matrix_formats, preconditioner_formats; /**< what the iterations read */
     int64_t matrix_bytes, preconditioner_bytes, workspace_bytes;
-    int64_t rounded_matrix; /**< non-zero if the answer is for a matrix whose exact values were discarded */
-    int64_t restart;        /**< GMRES's, at the end; 0 for other methods */
+    bool rounded_matrix; /**< the answer is for a matrix whose exact values were discarded */
+    int64_t restart;     /**< GMRES's, at the end; 0 for other methods */
     mopla_format_set basis_formats;
     int64_t basis_bytes; /**< besides the workspace */
 } mopla_report;
@@ -98,9 +104,9 @@ typedef struct mopla_report {
     }
 
 /** M is the preconditioner, or NULL. All workspace is taken here: a solve allocates nothing, unless A is
- * dense or an automatic choice changes the method or the basis. Later solves keep a basis that has grown.
- * Returns MOPLA_NOT_SYMMETRIC if CG is named and A is not symmetric, and MOPLA_SINGULAR if relaxation meets a
- * zero on the diagonal. */
+ *  dense or an automatic choice changes the method or the basis. Later solves keep a basis that has grown.
+ *  Returns MOPLA_NOT_SYMMETRIC if CG is named and A is not symmetric, and MOPLA_SINGULAR if relaxation meets
+ *  a zero on the diagonal. */
 MOPLA_API mopla_status mopla_solver_create(mopla_operator *A, mopla_operator *M,
                                            const mopla_solver_options *options, mopla_solver **solver);
 MOPLA_API void mopla_solver_destroy(mopla_solver *solver);
@@ -117,12 +123,13 @@ MOPLA_API mopla_status mopla_solver_set_options(mopla_solver *solver, const mopl
 MOPLA_API mopla_status mopla_solve(mopla_solver *solver, const double *b, double *x, mopla_report *report);
 
 /** Solve for several columns, which start ldb and ldx entries apart, with one report each (or NULL). A column
- *  that does not converge does not stop the others; any other failure does. */
+ *  that does not converge does not stop the others; any other failure does. All reports have the first one's
+ *  size. */
 MOPLA_API mopla_status mopla_solve_columns(mopla_solver *solver, int64_t columns, const double *B,
                                            int64_t ldb, double *X, int64_t ldx, mopla_report *reports);
 
 /** "converged", "limit reached", "stagnated", "breakdown", "cancelled", "ill-conditioned", "diverged" or
- * "error". */
+ *  "error". */
 MOPLA_API const char *mopla_stop_name(mopla_stop stop);
 
 /** "auto", "CG", "GMRES", "BiCGSTAB" or "relaxation"; NULL for any other value. */

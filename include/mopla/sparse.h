@@ -13,22 +13,23 @@ typedef struct mopla_sparse_options {
      *  two segments, of which a solver reads only the first for as long as that is good enough. A named
      *  format is read throughout. The seg formats then cost no memory; the others are a second copy. */
     mopla_format storage;
-    /** Non-zero keeps only the values rounded to `storage`. Answers are then for the rounded matrix. */
-    int discard_exact;
+    /** Keep only the values rounded to `storage`. Answers are then for the rounded matrix. */
+    bool discard_exact;
     /** Values that take less than this in FP64 are read from the cache, and have nothing to gain from being
-     * segmented by MOPLA_AUTO, or from being kept as one triangle. */
+     *  segmented by MOPLA_AUTO, or from being kept as one triangle. */
     int64_t cache_bytes;
     /** On several ranks: how many entries of x this one owns. The columns that are left come last, and every
-     * rank has those. -1 is the rank's number of rows for a square CSR matrix, and otherwise 0. */
+     *  rank has those. -1 is the rank's number of rows for a square CSR matrix, and otherwise 0. */
     int64_t own_cols;
 } mopla_sparse_options;
 
-#define MOPLA_SPARSE_OPTIONS_INIT                                 \
-    {                                                             \
-        sizeof(mopla_sparse_options), MOPLA_AUTO, 0, 16777216, -1 \
+#define MOPLA_SPARSE_OPTIONS_INIT                                     \
+    {                                                                 \
+        sizeof(mopla_sparse_options), MOPLA_AUTO, false, 16777216, -1 \
     }
 MOPLA_API void mopla_sparse_options_init(mopla_sparse_options *options, size_t size);
 
+/** Pack a matrix. csr and its arrays are not kept. */
 MOPLA_API mopla_status mopla_sparse_create(mopla_context *ctx, const mopla_csr *csr,
                                            const mopla_sparse_options *options, mopla_operator **A);
 
@@ -46,6 +47,7 @@ MOPLA_API mopla_status mopla_sparse_wrap(mopla_context *ctx, const mopla_csr *cs
 /** Builds a matrix from consecutive blocks of rows, so that all of it never exists as CSR. */
 typedef struct mopla_sparse_builder mopla_sparse_builder;
 
+/** On several ranks, rows are this one's and cols those of the whole. */
 MOPLA_API mopla_status mopla_sparse_builder_create(mopla_context *ctx, int64_t rows, int64_t cols,
                                                    const mopla_sparse_options *options,
                                                    mopla_sparse_builder **builder);

@@ -18,7 +18,7 @@
 
 typedef enum mopla_status {
     MOPLA_OK = 0,
-    MOPLA_NOT_CONVERGED, /**< the report says why */
+    MOPLA_NOT_CONVERGED, /**< the report and the message say why */
     MOPLA_SINGULAR,      /**< a block or pivot cannot be inverted */
     MOPLA_OVERFLOW,      /**< a value is outside the range of its format */
     MOPLA_INVALID_INPUT, /**< a bad argument, or a file that is missing or malformed */

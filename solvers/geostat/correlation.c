@@ -102,7 +102,7 @@ static void fit_pieces(const void *data, parallel_task *task)
 
 mopla_status correlation_update(mopla_context *ctx, mopla_kernel kernel, double smoothness, correlation *c)
 {
-    const bool matern = kernel == MOPLA_MATERN;
+    const bool matern = kernel == MOPLA_KERNEL_MATERN;
     const double nu = matern ? smoothness : 1;
     if (c->table && c->kernel == kernel && c->smoothness == nu)
         return MOPLA_OK;

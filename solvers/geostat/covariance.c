@@ -21,11 +21,11 @@ mopla_status covariance_read(mopla_context *ctx, const mopla_covariance *given, 
         return INVALID(ctx, "the covariance is NULL");
     *c = (mopla_covariance)MOPLA_COVARIANCE_INIT;
     PASS(sized_read(ctx, "mopla_covariance", given, c));
-    if ((unsigned)c->kernel > MOPLA_SQUARED_EXPONENTIAL)
+    if ((unsigned)c->kernel > MOPLA_KERNEL_SQUARED_EXPONENTIAL)
         return INVALID(ctx, "%d is not a kernel", (int)c->kernel);
     PASS(check_parameter(ctx, "variance", c->variance, 1e-150, 1e150, estimating));
     PASS(check_parameter(ctx, "range", c->range, 1e-150, 1e150, estimating));
-    if (c->kernel == MOPLA_MATERN)
+    if (c->kernel == MOPLA_KERNEL_MATERN)
         PASS(check_parameter(ctx, "smoothness", c->smoothness, 1e-6, MAX_SMOOTHNESS, estimating));
     return check_parameter(ctx, "nugget", c->nugget, 0, 1e150, estimating);
 }
@@ -74,7 +74,7 @@ mopla_status covariance_matrix_set(covariance_matrix *A, const mopla_covariance 
 mopla_status covariance_check_same(mopla_context *ctx, const mopla_covariance *c)
 {
     return CHECK_SAME(ctx, "covariance", c->variance, c->range, c->nugget,
-                      c->kernel == MOPLA_MATERN ? c->smoothness : 0);
+                      c->kernel == MOPLA_KERNEL_MATERN ? c->smoothness : 0);
 }
 
 mopla_status covariance_matrix_factor(covariance_matrix *A, const mopla_covariance *c,
@@ -93,7 +93,7 @@ mopla_status covariance_matrix_factor(covariance_matrix *A, const mopla_covarian
     return FAILURE(
         ctx, status,
         "%s. A %s covariance is numerically singular %s: give it a %snugget, such as %g, or a shorter range",
-        ctx->message, c->kernel == MOPLA_MATERN ? "smooth" : "squared exponential",
+        ctx->message, c->kernel == MOPLA_KERNEL_MATERN ? "smooth" : "squared exponential",
         c->nugget > 0 ? "with so small a nugget" : "without a nugget", c->nugget > 0 ? "larger " : "",
         1e-6 * c->variance);
 }
@@ -127,4 +127,10 @@ mopla_status mopla_covariance_create(mopla_context *ctx, const mopla_sites *site
                                      const mopla_covariance *parameters, mopla_operator **A)
 {
     return operator_agree(ctx, create(ctx, sites, parameters, A), A);
+}
+
+void mopla_covariance_init(mopla_covariance *covariance, size_t size)
+{
+    const mopla_covariance defaults = MOPLA_COVARIANCE_INIT;
+    sized_init(&defaults, covariance, size);
 }

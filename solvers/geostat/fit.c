@@ -241,7 +241,7 @@ static mopla_status start_from_subsample(search *s)
     fitting *f = s->f;
     fitting part = {.options = f->options, .given = f->given, .profiled = f->profiled, .report = f->report};
     memcpy(part.free, f->free, sizeof part.free);
-    part.options.standard_errors = 1;
+    part.options.standard_errors = true;
     PASS(geo_subsample(f->geo, &part.geo));
     if (!part.geo)
         return MOPLA_OK;
@@ -327,7 +327,7 @@ mopla_status mopla_geo_fit(mopla_geo *geo, mopla_covariance *covariance, const m
     PASS(CHECK_SAME(ctx, "options for a fit", (double)f.options.max_evaluations, f.options.standard_errors));
     f.free[VARIANCE] = isnan(f.given.variance);
     f.free[RANGE] = isnan(f.given.range);
-    f.free[SMOOTHNESS] = isnan(f.given.smoothness) && f.given.kernel == MOPLA_MATERN;
+    f.free[SMOOTHNESS] = isnan(f.given.smoothness) && f.given.kernel == MOPLA_KERNEL_MATERN;
     f.free[NUGGET] = isnan(f.given.nugget);
     f.profiled = f.free[VARIANCE] && (f.free[NUGGET] || f.given.nugget == 0);
 

@@ -203,7 +203,7 @@ static bool same_but_for_scale(const mopla_covariance *a, const mopla_covariance
 {
     const double ratio = a->nugget / a->variance;
     return a->kernel == b->kernel && a->range == b->range &&
-           (a->kernel != MOPLA_MATERN || a->smoothness == b->smoothness) &&
+           (a->kernel != MOPLA_KERNEL_MATERN || a->smoothness == b->smoothness) &&
            fabs(ratio - b->nugget / b->variance) <= 4 * DBL_EPSILON * ratio;
 }
 
@@ -250,7 +250,7 @@ mopla_status mopla_geo_likelihood(mopla_geo *geo, const mopla_covariance *given,
     PASS(context_agree(geo->ctx, covariance_read(geo->ctx, given, false, &c)));
     PASS(context_agree(geo->ctx, sized_write(geo->ctx, "mopla_likelihood", &result, likelihood)));
     PASS(geo_evaluate(geo, &c));
-    const mopla_cholesky_report *report = &geo->factor->report;
+    const mopla_cholesky_info *report = &geo->factor->report;
     result.log_likelihood = log_likelihood_of(geo->n, report->log_determinant, geo->squares, c.variance);
     /* The whitened residuals are like the probes, times their mean square. */
     result.error = report->log_determinant_error * (1 + geo->squares / c.variance / (double)geo->n) / 2;

@@ -24,7 +24,7 @@ mopla_status geo_subsample(const mopla_geo *geo, mopla_geo **part)
         for (int term = 0; term < geo->terms; term++)
             terms[k * geo->terms + term] = geo->design[i + term * geo->n];
     }
-    const mopla_sites sites = {sizeof sites, count, 3, 0, at, geo->terms, terms};
+    const mopla_sites sites = {sizeof sites, count, 3, false, at, geo->terms, terms};
     status = mopla_geo_create(ctx, &sites, values, MOPLA_MEAN_ZERO, &geo->options, part);
 done:
     host_release(ctx, at);

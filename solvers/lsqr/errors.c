@@ -77,7 +77,7 @@ mopla_status mopla_lsqr_exact_errors(mopla_lsqr *lsqr, int64_t count, const int6
     options.damp = lsqr->state.damp;
     options.atol = variance_atol;
     options.conlim = options.conlim > 0 ? fmax(options.conlim, least_conlim) : 0;
-    options.scale = MOPLA_SCALE_COLUMNS;
+    options.scale = MOPLA_SCALING_COLUMNS;
     TRY(mopla_lsqr_create(lsqr->A, &options, &helper));
     TRY(context_agree(ctx, DEVICE_NEW(ctx, lsqr->n, &z)));
     lsqr_reset(helper);

@@ -89,7 +89,7 @@ mopla_status lsqr_measure_columns(mopla_lsqr *lsqr)
     if (!isfinite(s->typical_norm) || !isfinite(1 / s->typical_norm))
         return INVALID(lsqr->ctx,
                        "the matrix gave a value that is not finite, or its norm is outside a double's range");
-    if (s->scale == MOPLA_SCALE_COLUMNS)
+    if (s->scale == MOPLA_SCALING_COLUMNS)
         return lsqr_pass(lsqr, pass, NULL);
     lsqr->ctx->backend->vector->fill(lsqr->ctx, lsqr->n, s->typical_norm, lsqr->v.norms);
     return MOPLA_OK;

@@ -29,7 +29,7 @@ static mopla_status read_options(const mopla_lsqr *lsqr, const mopla_lsqr_option
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
         if (numbers[i] < 0 || !isfinite(numbers[i]))
             return INVALID(lsqr->ctx, "%s is %g, but must be finite and not negative", names[i], numbers[i]);
-    if (options.scale != MOPLA_SCALE_NONE && options.scale != MOPLA_SCALE_COLUMNS)
+    if (options.scale != MOPLA_SCALING_NONE && options.scale != MOPLA_SCALING_COLUMNS)
         return INVALID(lsqr->ctx, "%d is not a mopla_scaling", (int)options.scale);
     options.max_iterations = iteration_limit(options.max_iterations, lsqr->cols.total);
     *read = options;

@@ -48,7 +48,7 @@ START_TEST(data_of_any_magnitude_keeps_the_formats_accuracy)
             values[i] = ldexp(values[i] + copysign(0.5, values[i]), exponent);
         const mopla_array *array = pack(n, values, format, 0);
         mopla_view view = MOPLA_VIEW_INIT;
-        OK(mopla_array_view(array, MOPLA_AUTO, &view));
+        OK(mopla_array_get_view(array, MOPLA_AUTO, &view));
         const double *read = unpack(array, format);
         for (int64_t i = 0; i < n; i++) {
             const double size = format >= MOPLA_FIXED16 ? ldexp(1.5, exponent) : fabs(values[i]);
@@ -119,7 +119,7 @@ START_TEST(overflow_and_bad_requests_are_reported)
         FAILS(mopla_array_pack(ctx, 1, on_device(1, VECTOR(DBL_MAX)), (mopla_format)format, 0, &array),
               MOPLA_OVERFLOW, "overflow");
     FAILS(mopla_array_segment(ctx, 2, large, 3, &array), MOPLA_INVALID_INPUT, "2 or 4");
-    FAILS(mopla_array_view(segment(1, VECTOR(1), 2), MOPLA_SEG16, NULL), MOPLA_INVALID_INPUT,
+    FAILS(mopla_array_get_view(segment(1, VECTOR(1), 2), MOPLA_SEG16, NULL), MOPLA_INVALID_INPUT,
           "cannot be read as seg16");
     ck_assert(unpack(pack(2, VECTOR(1, 65520), MOPLA_FP16, 0), MOPLA_AUTO)[1] == 65536);
 }

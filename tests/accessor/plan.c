@@ -121,7 +121,7 @@ START_TEST(transfers_move_the_codes_alone)
         OK(mopla_buffer_pack(buffer, stored));
     OK(mopla_buffer_download(buffer));
     OK(mopla_buffer_unpack(buffer, stored));
-    OK(mopla_buffer_get_view(buffer, MOPLA_HOST, &view));
+    OK(mopla_buffer_get_view(buffer, MOPLA_SIDE_HOST, &view));
     EXPECT_SAME(mopla_get_span(&view, 3, N - 3, room), stored + 3, N - 3);
     for (int i = 0; i < N; i++) {
         EXPECT_NEAR(stored[i], values[i], mopla_format_roundoff(e.format));
@@ -149,7 +149,7 @@ START_TEST(a_value_out_of_range_is_reported_by_whatever_comes_next)
 
     mopla_buffer *passing = buffer_of("a", 1), *result = buffer_of("other", 1);
     mopla_buffer_view view = MOPLA_BUFFER_VIEW_INIT;
-    OK(mopla_buffer_get_view(passing, MOPLA_HOST, &view));
+    OK(mopla_buffer_get_view(passing, MOPLA_SIDE_HOST, &view));
     mopla_put(&view, 0, 1e6);
     mopla_put(&view, 0, 1);
     mopla_buffer_destroy(passing);
@@ -170,9 +170,9 @@ START_TEST(an_id_has_one_meaning)
     mopla_buffer_destroy(buffer);
     e.highest = 2;
     FAILS(mopla_plan_declare(ctx, "a", &e), MOPLA_INVALID_INPUT, "conflicting declarations of 'a'");
-    ck_assert(planned("a").highest == 1 && planned("a").mode == MOPLA_OPEN_LOOP);
+    ck_assert(planned("a").highest == 1 && planned("a").mode == MOPLA_PLAN_OPEN_LOOP);
     OK(mopla_plan_set(ctx, "a", &e));
-    ck_assert(planned("a").highest == 2 && planned("a").mode == MOPLA_USER_CONTROLLED);
+    ck_assert(planned("a").highest == 2 && planned("a").mode == MOPLA_PLAN_USER_CONTROLLED);
     ck_assert(strstr(mopla_plan_remark(ctx), "'a'"));
     OK(mopla_plan_set(ctx, "a", NULL));
     ck_assert(planned("a").highest == 1 && !*mopla_plan_remark(ctx));
@@ -190,15 +190,16 @@ START_TEST(a_recording_merges_both_sides_and_widens)
     OK(mopla_plan_begin_recording(ctx));
     OK(put_values("a", 3, VECTOR(3, -2, 5), NULL));
     mopla_buffer *buffer = buffer_of("a", 1);
-    OK(mopla_buffer_get_view(buffer, on_gpu() ? MOPLA_HOST : MOPLA_DEVICE, &view));
+    OK(mopla_buffer_get_view(buffer, on_gpu() ? MOPLA_SIDE_HOST : MOPLA_SIDE_DEVICE, &view));
     ck_assert(view.format == MOPLA_FP64);
     mopla_put(&view, 0, 40);
     mopla_buffer_destroy(buffer);
     OK(mopla_plan_end_recording(ctx, 0.25));
     const mopla_plan_info a = planned("a");
-    ck_assert(a.mode == MOPLA_CLOSED_LOOP && a.format == MOPLA_FIXED16 && a.lowest == -12.01 &&
+    ck_assert(a.mode == MOPLA_PLAN_CLOSED_LOOP && a.format == MOPLA_FIXED16 && a.lowest == -12.01 &&
               a.highest == 50.01);
-    ck_assert(a.recorded_lowest[MOPLA_HOST] == -2 && a.recorded_highest[MOPLA_HOST] == (on_gpu() ? 40 : 5));
+    ck_assert(a.recorded_lowest[MOPLA_SIDE_HOST] == -2 &&
+              a.recorded_highest[MOPLA_SIDE_HOST] == (on_gpu() ? 40 : 5));
 
     OK(mopla_plan_begin_recording(ctx));
     FAILS(put_values("a", 1, VECTOR(NAN), NULL), MOPLA_OVERFLOW, "NaN");
@@ -242,7 +243,7 @@ START_TEST(each_id_with_a_stray_value_is_reported)
     for (int k = 0; k < 2; k++) {
         mopla_buffer *buffer = buffer_of(k ? "q" : "p", 1);
         mopla_buffer_view view = MOPLA_BUFFER_VIEW_INIT;
-        OK(mopla_buffer_get_view(buffer, MOPLA_HOST, &view));
+        OK(mopla_buffer_get_view(buffer, MOPLA_SIDE_HOST, &view));
         mopla_put(&view, 0, 500);
         mopla_buffer_destroy(buffer);
     }

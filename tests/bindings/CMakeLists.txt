@@ -13,6 +13,8 @@ set(MOPLA_PYTEST "" CACHE FILEPATH "A pytest that has NumPy, SciPy, NetworkX and
 if(MOPLA_PYTEST AND MOPLA_BUILD_COMMAND)
     mopla_test(python env ${emulated} MOPLA_PREFIX=${PROJECT_BINARY_DIR} PYTHONPATH=${mopla_BINDINGS_DIR}/python
         PYTHONDONTWRITEBYTECODE=1 ${MOPLA_PYTEST} -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python)
+    mopla_test(docs env ${on_the_cpu} MOPLA_PREFIX=${PROJECT_BINARY_DIR} PYTHONPATH=${mopla_BINDINGS_DIR}/python
+        PYTHONDONTWRITEBYTECODE=1 ${MOPLA_PYTEST} -q -rs -p no:cacheprovider ${PROJECT_SOURCE_DIR}/tests/docs)
 else()
     mopla_skip(python "MOPLA_PYTEST is not set, or the command was not built")
 endif()

@@ -141,6 +141,13 @@ START_TEST(a_full_device_is_a_failure_to_write)
     expect_exit("\"$mopla\" info >/dev/full", 3);
 }
 
+START_TEST(a_closed_pipe_is_a_failure_to_write)
+{
+    expect_exit("{ \"$mopla\" generate poisson:30 2>message; echo $? >status; } | true", 0);
+    ck_assert_str_eq(read_file("status"), "3\n");
+    ck_assert(strstr(read_file("message"), "Broken pipe"));
+}
+
 START_TEST(writing_to_a_redirected_stream_keeps_what_it_held)
 {
     write_file("log", "earlier\n");
@@ -178,6 +185,7 @@ void add_command_tests(TCase *tests)
                         sizeof failures / sizeof *failures);
     tcase_add_test(tests, a_gpu_is_never_replaced_by_the_cpu);
     tcase_add_test(tests, a_full_device_is_a_failure_to_write);
+    tcase_add_test(tests, a_closed_pipe_is_a_failure_to_write);
     tcase_add_test(tests, writing_to_a_redirected_stream_keeps_what_it_held);
     if (can_plot())
         tcase_add_test(tests, the_plot_shows_the_widening_and_its_title_stays_text);

@@ -38,7 +38,7 @@ START_TEST(the_environment_chooses_the_instruction_set)
 
 START_TEST(an_older_shorter_struct_is_read_and_written_only_to_its_size)
 {
-    mopla_sparse_options options = {offsetof(mopla_sparse_options, cache_bytes), MOPLA_AUTO, 0, 0, -2};
+    mopla_sparse_options options = {offsetof(mopla_sparse_options, cache_bytes), MOPLA_AUTO, false, 0, -2};
     mopla_operator *A;
     OK(mopla_sparse_create(ctx, SQUARE(1, 0.1), &options, &A));
     ck_assert(info_of(keep_operator(A)).formats == 1 << MOPLA_FP64);
@@ -81,6 +81,40 @@ START_TEST(separate_contexts_work_from_separate_threads)
     const void *ours = solve_alone(filled(ORDER, 0));
     ck_assert(pthread_join(other, &theirs) == 0);
     ck_assert(ours && theirs && memcmp(ours, theirs, ORDER * sizeof(double)) == 0);
+    ck_assert_double_le(true_residual(generated("diffusion:12"), (double[ORDER]){[ORDER / 2] = 1}, ours),
+                        1.01e-10);
+}
+
+enum { DENSE_ORDER = 300 };
+
+static void *factor_alone(void *residual)
+{
+    mopla_context *own = NULL;
+    mopla_operator *A = NULL, *F = NULL;
+    double *b = NULL, *x = NULL;
+    const mopla_context_options options = {sizeof options, .device = target.device};
+    const mopla_lu_options mixed = lu_with(MOPLA_ARITHMETIC_MIXED, 64);
+    const bool failed = mopla_context_create(&options, &own) || mopla_vector_create(own, DENSE_ORDER, &b) ||
+                        mopla_vector_create(own, DENSE_ORDER, &x) ||
+                        mopla_linpack_create(own, DENSE_ORDER, b, &A) || mopla_lu_create(A, &mixed, &F) ||
+                        mopla_refine(A, F, NULL, 1, b, DENSE_ORDER, x, DENSE_ORDER, NULL) ||
+                        mopla_linpack_check(A, b, x, residual);
+    mopla_vector_destroy(own, b);
+    mopla_vector_destroy(own, x);
+    mopla_operator_destroy(A);
+    mopla_operator_destroy(F);
+    mopla_context_destroy(own);
+    return failed ? NULL : residual;
+}
+
+START_TEST(separate_contexts_share_blas)
+{
+    pthread_t other;
+    double ours, theirs;
+    void *ended;
+    ck_assert(pthread_create(&other, NULL, factor_alone, &theirs) == 0);
+    ck_assert(factor_alone(&ours) && pthread_join(other, &ended) == 0 && ended);
+    ck_assert(ours < 16 && theirs < 16);
 }
 
 void add_context_tests(TCase *tests)
@@ -89,4 +123,5 @@ void add_context_tests(TCase *tests)
     tcase_add_test(tests, the_environment_chooses_the_instruction_set);
     tcase_add_test(tests, an_older_shorter_struct_is_read_and_written_only_to_its_size);
     tcase_add_test(tests, separate_contexts_work_from_separate_threads);
+    tcase_add_test(tests, separate_contexts_share_blas);
 }

@@ -3,7 +3,7 @@ target_include_directories(mopla_test_cases SYSTEM PRIVATE ${CUDAToolkit_INCLUDE
 target_compile_definitions(mopla_test_cases PUBLIC WITH_CUDA)
 target_link_libraries(mopla_tests PRIVATE CUDA::cudart_static)
 
-set(suites kernels dense host data convergence command gpu)
+set(suites kernels dense properties host data convergence command gpu)
 if(TARGET mopla_cuda)
     foreach(suite ${suites})
         mopla_test(cuda-${suite} mopla_tests ${suite} cuda)
@@ -64,6 +64,6 @@ foreach(order forward reverse)
         PASS_REGULAR_EXPRESSION "^heat 1.000000, with a variance of 30.0000\n$")
 endforeach()
 # Once, to save time. All but the first add inputs, and no kernel.
-foreach(suite dense host data convergence command)
+foreach(suite dense properties host data convergence command)
     mopla_emulated_test(${suite} forward mopla_tests_emulated ${suite} cuda)
 endforeach()

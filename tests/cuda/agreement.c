@@ -11,7 +11,7 @@ static void *packed_bytes(int kind, int64_t n, const double *values, mopla_view 
         OK(mopla_array_pack(ctx, n, on_device(n, values), (mopla_format)kind, 0, &array));
     else
         OK(mopla_array_segment(ctx, n, on_device(n, values), 2 + 2 * (kind - FORMATS_END), &array));
-    OK(mopla_array_view(keep_array(array), MOPLA_AUTO, view));
+    OK(mopla_array_get_view(keep_array(array), MOPLA_AUTO, view));
     const int bytes = mopla_codec_bytes(view->format);
     char *planes = scratch(n, sizeof(double));
     for (int plane = 0; plane < view->planes; plane++)
@@ -38,13 +38,13 @@ START_TEST(arrays_have_the_same_bytes)
 /* A unit in one row of each block brings out a column of stored entries, with no rounding. */
 START_TEST(inverted_blocks_have_the_same_bits)
 {
-    const int size = 1 + (int)(7 * _i + 3) % MOPLA_MAX_BLOCK, n = 2 * size + 3;
+    const int size = 1 + (int)(7 * _i + 3) % MOPLA_MAX_JACOBI_BLOCK, n = 2 * size + 3;
     double *dense = random_values(n * n);
     for (int i = 0; i < size; i++) /* the first block is symmetric, and the others need pivoting */
         for (int j = 0; j <= i; j++)
             dense[j * n + i] = dense[i * n + j] += i == j ? size / 2.0 + 1 : 0;
     mopla_operator *M[2];
-    const double *columns[2][MOPLA_MAX_BLOCK];
+    const double *columns[2][MOPLA_MAX_JACOBI_BLOCK];
     mopla_block_jacobi_options options = MOPLA_BLOCK_JACOBI_OPTIONS_INIT;
     options.storage = (mopla_format)_i;
     options.block_start = (const int64_t[]){0, size, 2 * size, n};
@@ -93,7 +93,7 @@ START_TEST(gaia_solutions_agree_far_within_a_standard_error)
     lsqr_outcome results[2];
     for (int side = GPU; side <= CPU; side++, use_device("cpu")) {
         mopla_lsqr_options options = lsqr_defaults();
-        options.scale = MOPLA_SCALE_COLUMNS;
+        options.scale = MOPLA_SCALING_COLUMNS;
         results[side] = lsqr_from(gaia_runs("gaia:5", MOPLA_AUTO), options, gaia_rhs("gaia:5"), NULL);
         OK(results[side].status);
     }
@@ -109,15 +109,15 @@ START_TEST(a_factor_streamed_from_the_host_is_the_same_factor)
     mopla_operator *A = covariance_of(in_good_order(scattered_sites(400, 2, false)), matern(1, 0.05, 0.5, 0));
     mopla_cholesky_options options = factoring_at(1e-7, 40);
     options.arithmetic = (mopla_arithmetic)_i;
-    options.conversion = MOPLA_CONVERT_AT_RECEIVER;
+    options.conversion = MOPLA_CONVERSION_AT_RECEIVER;
     mopla_operator *resident = factored(A, options);
     options.gpu_bytes = report_of(resident).bytes / 4;
     mopla_operator *streamed = factored(A, options);
-    const mopla_cholesky_report receiver = report_of(streamed);
+    const mopla_cholesky_info receiver = report_of(streamed);
     ck_assert(report_of(resident).bytes_sent == 0 && receiver.host_bytes > 0 &&
               receiver.host_bytes < receiver.bytes - options.gpu_bytes);
     EXPECT_SAME(triangle_of(streamed), triangle_of(resident), 400 * 400);
-    options.conversion = MOPLA_CONVERT_AUTO;
+    options.conversion = MOPLA_CONVERSION_AUTO;
     mopla_operator *narrowed = factored(A, options);
     ck_assert(report_of(narrowed).bytes_sent_as_stored == receiver.bytes_sent &&
               (report_of(narrowed).bytes_sent < receiver.bytes_sent) == _i);

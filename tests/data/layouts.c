@@ -16,7 +16,7 @@ START_TEST(real_matrices_multiply_and_iterate)
         expect_product(csr, x, b, 0);
         mopla_solver_options options = MOPLA_SOLVER_OPTIONS_INIT;
         options.max_iterations = 30;
-        for (int max_block = 0; _i == 0 && max_block <= MOPLA_MAX_BLOCK; max_block += 16) {
+        for (int max_block = 0; _i == 0 && max_block <= MOPLA_MAX_JACOBI_BLOCK; max_block += 16) {
             double *guess = filled(csr->rows, 0);
             const outcome result = solved(A, blocks_of(A, max_block, MOPLA_AUTO), &options, b, guess);
             ck_assert(result.status == MOPLA_OK || result.report.stop == MOPLA_STOP_LIMIT);

@@ -27,7 +27,7 @@ START_TEST(the_backward_error_is_within_the_accuracy_and_is_reported)
         mopla_cholesky_options options = factoring_at(accuracies[k], TILE);
         options.arithmetic = (mopla_arithmetic)(_i % 2);
         mopla_operator *L = factored(A, options);
-        const mopla_cholesky_report report = report_of(L);
+        const mopla_cholesky_info report = report_of(L);
         const double error = backward_error(entries, L);
         ck_assert_double_le(error, accuracies[k]);
         EXPECT_NEAR(report.backward_error, error, error / 2 + 4 * DBL_EPSILON);
@@ -168,7 +168,7 @@ START_TEST(strips_of_tiles_are_updated_like_whole_ones)
     mopla_operator *A = covariance_of(in_good_order(scattered_sites(755, 2, false)), matern(1, 0.1, 0.5, 0));
     mopla_cholesky_options options = factoring_at(1e-6, 250);
     options.arithmetic = (mopla_arithmetic)_i;
-    const mopla_cholesky_report report = report_of(factored(A, options));
+    const mopla_cholesky_info report = report_of(factored(A, options));
     ck_assert(report.retries == 0 && report.backward_error <= 1e-6 && report.updates[_i] > 0);
 }
 

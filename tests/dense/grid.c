@@ -13,7 +13,7 @@ typedef struct rank {
     int64_t tallied[256];
     mopla_status status;
     char message[MESSAGE_BYTES];
-    mopla_cholesky_report report;
+    mopla_cholesky_info report;
     mopla_refine_report refinement;
     double x[ORDER];
 } rank;
@@ -168,7 +168,7 @@ static mopla_status solve_by_cholesky(mopla_context *own, const double *b, doubl
     mopla_operator *A = NULL, *L = NULL;
     mopla_symmetric_wrap(own, ORDER, problem.entries, ORDER, &A);
     const mopla_status status = mopla_cholesky_create(A, &problem.options, &L);
-    me->report = (mopla_cholesky_report)MOPLA_CHOLESKY_REPORT_INIT;
+    me->report = (mopla_cholesky_info)MOPLA_CHOLESKY_INFO_INIT;
     mopla_cholesky_describe(L, &me->report);
     mopla_apply(L, 1, b, 0, x);
     mopla_operator_destroy(L);
@@ -188,8 +188,8 @@ static void *run_rank(void *self)
     mopla_vector_create(own, 2 * n, &b);
     mopla_vector_upload(own, n, problem.b, b);
     me->refinement = (mopla_refine_report)MOPLA_REFINE_REPORT_INIT;
-    const mopla_status status = problem.lu_order > 0 ? mopla_lu_solve(own, n, 1, problem.entries, n, b, n,
-                                                                      b + n, n, &problem.lu, &me->refinement)
+    const mopla_status status = problem.lu_order > 0 ? mopla_lu_solve(own, n, problem.entries, n, &problem.lu,
+                                                                      1, b, n, b + n, n, &me->refinement)
                                                      : solve_by_cholesky(own, b, b + n);
     mopla_vector_download(own, n, b + n, me->x);
     me->status = status;
@@ -264,10 +264,10 @@ START_TEST(converting_at_the_sender_sends_less)
     problem.entries = entries;
     problem.options.conversion = (mopla_conversion)_i;
     run_grid(2, 1);
-    const mopla_cholesky_report *report = &ranks[0].report;
+    const mopla_cholesky_info *report = &ranks[0].report;
     ck_assert(report->retries == 0 && report->backward_error <= 1e-12);
     ck_assert_int_eq(report->bytes_sent_as_stored, 8 * TILE * TILE);
-    ck_assert_int_eq(report->bytes_sent, (_i == MOPLA_CONVERT_AUTO ? 4 : 8) * TILE * TILE);
+    ck_assert_int_eq(report->bytes_sent, (_i == MOPLA_CONVERSION_AUTO ? 4 : 8) * TILE * TILE);
 }
 
 static int run_lu(int shape, int64_t n, const double *entries, const double *b, mopla_lu_options options)

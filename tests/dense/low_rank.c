@@ -35,7 +35,7 @@ START_TEST(low_rank_tiles_keep_the_backward_error_and_report_it)
     int64_t pairs = 0;
     for (int k = 0; k < 3; k++) {
         mopla_operator *L = factored(A, low_rank_at(accuracies[k], TILE));
-        const mopla_cholesky_report report = report_of(L);
+        const mopla_cholesky_info report = report_of(L);
         const double error = backward_error(entries, L);
         ck_assert_double_le(error, accuracies[k]);
         EXPECT_NEAR(report.backward_error, error, error / 2 + 4 * DBL_EPSILON);
@@ -64,7 +64,7 @@ START_TEST(the_rank_is_found_and_lesser_vectors_are_narrower_at_any_scale)
     const int64_t n = 2 * TILE;
     const double *entries = graded(n, 6, ldexp(1, (_i - 1) * 900));
     mopla_operator *L = factored(array_of(n, entries), low_rank_at(1e-12, TILE));
-    const mopla_cholesky_report report = report_of(L);
+    const mopla_cholesky_info report = report_of(L);
     ck_assert(tile_of(L, 1, 0).rank == 6 && tile_of(L, 1, 0).format == MOPLA_FP64 && report.retries == 0);
     ck_assert(info_of(L).formats == (1 << MOPLA_FP64 | 1 << MOPLA_SEG48 | 1 << MOPLA_FP32 | 1 << MOPLA_FP16));
     ck_assert(report.low_rank_fp64_bytes == 8 * 6 * n && report.low_rank_bytes == tile_of(L, 1, 0).bytes &&

@@ -20,9 +20,9 @@ static mopla_operator *lu_of(mopla_operator *A, mopla_lu_options options)
     return keep_operator(F);
 }
 
-static mopla_lu_report lu_report_of(const mopla_operator *F)
+static mopla_lu_info lu_report_of(const mopla_operator *F)
 {
-    mopla_lu_report report = MOPLA_LU_REPORT_INIT;
+    mopla_lu_info report = MOPLA_LU_INFO_INIT;
     OK(mopla_lu_describe(F, &report));
     return report;
 }
@@ -38,7 +38,7 @@ START_TEST(any_order_and_block_size_is_solved)
     options.look_ahead = _i % 3;
     const lu_outcome result = lu_solved(n, random_values(n * n), random_values(n), options);
     OK(result.status);
-    ck_assert(result.report.refinement == MOPLA_REFINED_CLASSICALLY);
+    ck_assert(result.report.refinement == MOPLA_REFINEMENT_CLASSICAL);
 }
 
 /* Refinement would hide a fault in the factors. */
@@ -66,9 +66,9 @@ START_TEST(every_condition_reaches_the_same_accuracy)
         const lu_outcome result = lu_solved(n, A, b, MIXED(8));
         OK(result.status);
         if (condition <= 1e4)
-            ck_assert(result.report.refinement == MOPLA_REFINED_CLASSICALLY && result.report.steps <= 5);
+            ck_assert(result.report.refinement == MOPLA_REFINEMENT_CLASSICAL && result.report.steps <= 5);
         if (condition >= 1e10)
-            ck_assert(result.report.refinement != MOPLA_REFINED_CLASSICALLY);
+            ck_assert(result.report.refinement != MOPLA_REFINEMENT_CLASSICAL);
         if (!on_gpu())
             OK(lu_solved(n, A, b, WIDE(8)).status);
     }
@@ -83,13 +83,15 @@ START_TEST(gmres_comes_before_the_fall_back_which_lasts)
     mopla_refine_report report = MOPLA_REFINE_REPORT_INIT;
     options.max_steps = 2;
     OK(mopla_refine(A, F, &options, 1, b, n, x, n, &report));
-    ck_assert(report.refinement == MOPLA_REFINED_BY_GMRES && report.gmres_iterations > 0 &&
+    ck_assert(report.refinement == MOPLA_REFINEMENT_GMRES && report.gmres_iterations > 0 &&
               lu_report_of(F).storage == MOPLA_FP32);
-    options.max_gmres_iterations = options.fall_back = 0;
+    options.max_gmres_iterations = 0;
+    options.fall_back = false;
     FAILS(mopla_refine(A, F, &options, 1, b, n, x, n, &report), MOPLA_NOT_CONVERGED, "stalled");
-    for (options.fall_back = 1; options.fall_back >= 0; options.fall_back--) {
+    for (int call = 0; call < 2; call++) {
+        options.fall_back = call == 0;
         OK(mopla_refine(A, F, &options, 1, b, n, x, n, &report));
-        ck_assert(report.refinement == MOPLA_REFINED_IN_FP64 && report.fallback == MOPLA_FALLBACK_STALLED &&
+        ck_assert(report.refinement == MOPLA_REFINEMENT_FP64 && report.fallback == MOPLA_FALLBACK_STALLED &&
                   report.backward_error < 6e-16);
     }
     ck_assert(lu_report_of(F).storage == MOPLA_FP64 && lu_report_of(F).fallback == MOPLA_FALLBACK_STALLED);
@@ -159,9 +161,9 @@ START_TEST(the_residuals_own_rounding_is_no_failure)
             A[i * (n + 1)] += 1;
         const mopla_lu_options options = lu_with((mopla_arithmetic)_i, 0);
         mopla_refine_report report = MOPLA_REFINE_REPORT_INIT;
-        OK(mopla_lu_solve(ctx, n, 1, A, n, on_device(n, filled(n, 1 + 0.01 * k * (double)n)), n, x, n,
-                          &options, &report));
-        ck_assert(report.refinement == MOPLA_REFINED_CLASSICALLY);
+        OK(mopla_lu_solve(ctx, n, A, n, &options, 1, on_device(n, filled(n, 1 + 0.01 * k * (double)n)), n, x,
+                          n, &report));
+        ck_assert(report.refinement == MOPLA_REFINEMENT_CLASSICAL);
         EXPECT_NEAR(on_host(n, x)[0], 1, 32 * (double)n * DBL_EPSILON);
     }
 }
@@ -228,7 +230,7 @@ START_TEST(columns_may_start_far_apart)
     for (int k = 0; k < 9; k++)
         array[k % 3 + k / 3 * leading] = entries[k];
     double *x = on_device(3, b);
-    OK(mopla_lu_solve(ctx, 3, 1, array, leading, on_device(3, b), 3, x, 3, NULL, NULL));
+    OK(mopla_lu_solve(ctx, 3, array, leading, NULL, 1, on_device(3, b), 3, x, 3, NULL));
     EXPECT_SAME(on_host(3, x), lu_solved(3, entries, b, WIDE(0)).x, 3);
     munmap(array, bytes);
 }
@@ -266,7 +268,7 @@ START_TEST(the_cpu_takes_its_share_of_a_gpus_columns)
     if (!on_gpu())
         options.updates = MOPLA_UPDATES_AUTO;
     mopla_operator *F = lu_of(dense_of(n, on_device(n * n, A)), options);
-    const mopla_lu_report report = lu_report_of(F);
+    const mopla_lu_info report = lu_report_of(F);
     ck_assert(_i / 2 == 2 || (report.cpu_share > 0.3 && report.host_bytes > 0) == on_gpu());
     ck_assert(residual_ratio(n, A, b, applied(F, b)) < (_i == 1 ? 0x1p42 : _i % 2 ? 0x1p29 : 1) * 30);
     OK(lu_solved(n, A, b, options).status);
@@ -281,8 +283,8 @@ START_TEST(narrow_factors_take_little_more_than_half_of_the_matrix)
     mopla_lu_options options = lu_with((mopla_arithmetic)_i, 0);
     options.storage = MOPLA_FP32;
     mopla_operator *A;
-    OK(mopla_linpack_create(ctx, n, &A, NULL));
-    const mopla_lu_report report = lu_report_of(lu_of(keep_operator(A), options));
+    OK(mopla_linpack_create(ctx, n, NULL, &A));
+    const mopla_lu_info report = lu_report_of(lu_of(keep_operator(A), options));
     ck_assert_int_le(report.bytes + report.workspace_bytes, 8 * n * n * 55 / 100);
 }
 
@@ -291,7 +293,7 @@ START_TEST(linpacks_check_can_fail)
     const int64_t n = on_gpu() ? 100 : 500;
     mopla_operator *A;
     double *b = on_device(n, filled(n, 0)), *x = on_device(n, filled(n, 0)), scaled;
-    OK(mopla_linpack_create(ctx, n, &A, b));
+    OK(mopla_linpack_create(ctx, n, b, &A));
     OK(mopla_refine(keep_operator(A), lu_of(A, WIDE(0)), NULL, 1, b, n, x, n, NULL));
     OK(mopla_linpack_check(A, b, x, &scaled));
     ck_assert(scaled > 0 && scaled < 1);

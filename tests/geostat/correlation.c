@@ -45,7 +45,7 @@ START_TEST(the_table_follows_the_closed_forms_at_every_distance)
 START_TEST(the_nugget_goes_by_index_and_the_sphere_by_chords)
 {
     mopla_sites sites = mopla_sites_from(6, 2, VECTOR(179.5, 0, -179.5, 0, 180, 10, -180, 10, 5, 90, 77, 90));
-    sites.on_sphere = 1;
+    sites.on_sphere = true;
     const double *C = entries_of(covariance_of(sites, matern(2, 100, 0.5, 0.25)));
     EXPECT_NEAR(-100 * log(C[1] / 2), 111.1935, 1e-4);
     ck_assert(C[0] == 2.25 && C[2 * 6 + 3] == 2 && C[4 * 6 + 5] == 2);
@@ -80,7 +80,7 @@ START_TEST(impossible_parameters_and_sites_are_refused)
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         FAILS(mopla_covariance_create(ctx, &sites, &cases[i].c, &A), MOPLA_INVALID_INPUT, cases[i].words);
     const mopla_covariance c = matern(1, 1, 1, 0);
-    sites.on_sphere = 1;
+    sites.on_sphere = true;
     FAILS(mopla_covariance_create(ctx, &sites, &c, &A), MOPLA_INVALID_INPUT, "longitude first");
     sites = mopla_sites_from(2, 1, VECTOR(0, NAN));
     FAILS(mopla_covariance_create(ctx, &sites, &c, &A), MOPLA_INVALID_INPUT, "site 2");

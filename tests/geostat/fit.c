@@ -59,7 +59,7 @@ START_TEST(standard_errors_hold_on_a_ridge)
     const mopla_fit_report report = fitted(geo, &best);
     double loss = 0;
     for (int sign = -1; sign <= 1; sign += 2) {
-        const double moved = sign * report.standard_errors[MOPLA_SMOOTHNESS] / best.smoothness / 2;
+        const double moved = sign * report.standard_errors[MOPLA_PARAMETER_SMOOTHNESS] / best.smoothness / 2;
         mopla_covariance held = matern(NAN, NAN, best.smoothness * exp(moved), 0);
         loss += (report.log_likelihood - fitted(geo, &held).log_likelihood) / 2;
     }
@@ -106,7 +106,7 @@ START_TEST(a_limit_keeps_the_best_and_a_cancellation_changes_nothing)
     mopla_geo *geo = simulated(matern(1, 0.1, 1, 0.1));
     mopla_covariance c = MOPLA_COVARIANCE_INIT;
     double last = -INFINITY;
-    mopla_fit_options options = {sizeof options, 8, 1, stop_at_five, &last};
+    mopla_fit_options options = {sizeof options, 8, true, stop_at_five, &last};
     mopla_fit_report report = MOPLA_FIT_REPORT_INIT;
     FAILS(mopla_geo_fit(geo, &c, &options, &report), MOPLA_CANCELLED, "cancelled");
     ck_assert(isnan(c.range) && report.evaluations == 5);

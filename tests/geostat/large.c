@@ -28,12 +28,12 @@ START_TEST(a_large_fit_takes_few_evaluations_of_all_the_sites)
     mopla_geo *geo = geo_of(sites, values, MOPLA_MEAN_LINEAR);
     OK(mopla_geo_fit(geo, &c, NULL, &report));
     ck_assert_int_le(report.evaluations, 36);
-    EXPECT_NEAR(c.nugget, truth.nugget, 4 * report.standard_errors[MOPLA_NUGGET]);
-    EXPECT_NEAR(c.range, truth.range, 4 * report.standard_errors[MOPLA_RANGE]);
+    EXPECT_NEAR(c.nugget, truth.nugget, 4 * report.standard_errors[MOPLA_PARAMETER_NUGGET]);
+    EXPECT_NEAR(c.range, truth.range, 4 * report.standard_errors[MOPLA_PARAMETER_RANGE]);
     for (int k = 0; k < 4; k++) {
         mopla_covariance moved = c;
         *(k < 2 ? &moved.range : &moved.nugget) +=
-            (k % 2 - 0.5) * report.standard_errors[k < 2 ? MOPLA_RANGE : MOPLA_NUGGET];
+            (k % 2 - 0.5) * report.standard_errors[k < 2 ? MOPLA_PARAMETER_RANGE : MOPLA_PARAMETER_NUGGET];
         ck_assert_double_lt(likelihood_of(geo, moved).log_likelihood, report.log_likelihood);
     }
 }
@@ -53,7 +53,7 @@ START_TEST(a_fit_tightens_low_rank_tiles_whose_noise_hides_the_peak)
     mopla_covariance truth = matern(1, 0.5, 0.5, 1e-7), c = matern(NAN, NAN, 0.5, NAN);
     mopla_fit_report report = MOPLA_FIT_REPORT_INIT;
     double *values = filled(700, 0);
-    truth.kernel = c.kernel = MOPLA_SQUARED_EXPONENTIAL;
+    truth.kernel = c.kernel = MOPLA_KERNEL_SQUARED_EXPONENTIAL;
     OK(mopla_geo_simulate(ctx, &sites, &truth, &exact, 1, 1, values));
     mopla_geo *rounded = low_rank_geo(sites, values, 1e-9), *whole = low_rank_geo(sites, values, 0);
     ck_assert_double_gt(likelihood_of(rounded, truth).error, 0.1);

@@ -115,7 +115,7 @@ START_TEST(a_checkpoint_of_another_problem_is_refused)
           "right-hand side");
     FAILS(resumed(packed(SQUARE(1, 1), MOPLA_AUTO), options, "state", b).status, MOPLA_INVALID_INPUT,
           "of 3 x 2");
-    options.scale = MOPLA_SCALE_COLUMNS;
+    options.scale = MOPLA_SCALING_COLUMNS;
     FAILS(resumed(small(1, 2), options, "state", b).status, MOPLA_INVALID_INPUT, "scaling");
     options.damp = 1;
     FAILS(resumed(small(1, 2), options, "state", b).status, MOPLA_INVALID_INPUT, "damping");

@@ -1,6 +1,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/support.h"
@@ -46,6 +47,22 @@ START_TEST(a_failed_write_leaves_the_earlier_file_and_nothing_else)
     ck_assert_int_eq(count_files(), 1);
 }
 
+/* The limit's signal ends the process in the middle of a write, as any kill might. */
+START_TEST(a_kill_while_writing_leaves_the_earlier_file)
+{
+    write_file("x.mtx", "earlier");
+    const double *x = random_values(100000);
+    if (fork() == 0) {
+        signal(SIGXFSZ, SIG_DFL);
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){1000000, 1000000});
+        _exit((int)mopla_vector_write(ctx, "x.mtx", 100000, x));
+    }
+    int status;
+    ck_assert(wait(&status) > 0 && WIFSIGNALED(status) && WTERMSIG(status) == SIGXFSZ);
+    ck_assert_str_eq(read_file("x.mtx"), "earlier");
+}
+
 START_TEST(replacing_a_file_keeps_its_links_and_permissions)
 {
     struct stat status;
@@ -65,5 +82,6 @@ void add_write_tests(TCase *tests)
     tcase_add_loop_test(tests, a_matrix_reads_back_exactly, 0, 4);
     tcase_add_test(tests, a_vector_reads_back_exactly);
     tcase_add_loop_test(tests, a_failed_write_leaves_the_earlier_file_and_nothing_else, 0, 2);
+    tcase_add_test(tests, a_kill_while_writing_leaves_the_earlier_file);
     tcase_add_test(tests, replacing_a_file_keeps_its_links_and_permissions);
 }

@@ -6,7 +6,7 @@ START_TEST(the_default_grid_is_squarest_and_gpus_are_taken_in_turn)
     mopla_context *made;
     ck_assert(mopla_mpi_context_create(MPI_COMM_WORLD, &target, NULL, &made) == MOPLA_OK);
     use_made_context(made);
-    const mopla_mpi_report report = described();
+    const mopla_mpi_info report = described();
     ck_assert(report.rank == rank && report.grid_rows == (ranks < 4 ? 1 : 2) &&
               report.grid_rows * report.grid_cols == ranks);
     int gpus = 0;
@@ -43,11 +43,11 @@ START_TEST(low_rank_tiles_travel_compressed)
     const mopla_covariance c = matern(1, 0.3, 0.8, 0.1);
     const double *b = random_values(n);
     mopla_operator *alone = factored(covariance_of(sites, c), low_rank_at(1e-8, 32));
-    const mopla_cholesky_report expected = report_of(alone);
+    const mopla_cholesky_info expected = report_of(alone);
     const double *x = applied(alone, b);
     use_ranks(0);
     mopla_operator *L = factored(covariance_of(sites, c), low_rank_at(1e-8, 32));
-    const mopla_cholesky_report report = report_of(L);
+    const mopla_cholesky_info report = report_of(L);
     ck_assert(report.low_rank_tiles == expected.low_rank_tiles && report.bytes == expected.bytes);
     ck_assert(report.bytes_sent < n * n && (report.bytes_sent > 0 || ranks == 1 || rank == 1));
     EXPECT_NEAR(report.log_determinant, expected.log_determinant, 1e-10);
@@ -84,7 +84,7 @@ START_TEST(ranks_with_no_blocks_finish)
     EXPECT_SAME(lu_solved(5, A, VECTOR(1, 2, 3, 4, 5), lu_with(MOPLA_ARITHMETIC_MIXED, 2)).x,
                 VECTOR(5, 4, 3, 2, 1), 5);
     EXPECT_SAME(lu_solved(1, VECTOR(4), VECTOR(2), lu_with(MOPLA_ARITHMETIC_FP64, 0)).x, VECTOR(0.5), 1);
-    OK(mopla_lu_solve(ctx, 0, 1, NULL, 1, NULL, 1, NULL, 1, NULL, NULL));
+    OK(mopla_lu_solve(ctx, 0, NULL, 1, NULL, 1, NULL, 1, NULL, 1, NULL));
     EXPECT_SAME(applied(factored(covariance_of(scattered_sites(1, 2, false), matern(4, 1, 0.5, 0)),
                                  factoring_at(0, 0)),
                         VECTOR(2)),
@@ -96,7 +96,7 @@ enum { SITES = 40, TARGETS = 7, RESULTS = 4 * TARGETS + 3 };
 static double *study(mopla_sites sites, mopla_sites targets)
 {
     const mopla_cholesky_options options = factoring_at(0, on_gpu() ? 16 : 8);
-    const mopla_fit_options fitting = {sizeof fitting, 100, 0, NULL, NULL};
+    const mopla_fit_options fitting = {sizeof fitting, 100, false, NULL, NULL};
     const mopla_covariance truth = matern(2, 0.2, 0.5, 0.1);
     mopla_covariance c = matern(NAN, on_gpu() ? 0.2 : NAN, 0.5, 0);
     double *values = filled(SITES, 0), *results = filled(RESULTS, 0);
@@ -125,11 +125,11 @@ START_TEST(a_field_is_simulated_fitted_and_predicted)
 START_TEST(traffic_is_counted_and_long_messages_are_split)
 {
     const int64_t n = 32, pairs = 2 * (ranks - 1);
-    mopla_mpi_report added[2];
+    mopla_mpi_info added[2];
     for (int split = 0; split < 2; split++) {
         use_ranks(split ? 64 : 0);
         mopla_operator *A = covariance_of(scattered_sites(n, 2, false), matern(1, 0.1, 0.5, 0));
-        const mopla_mpi_report before = described();
+        const mopla_mpi_info before = described();
         ck_assert_int_eq(described().bytes_sent, before.bytes_sent);
         applied(A, filled(n, 1));
         added[split] = described();

@@ -54,8 +54,8 @@ START_TEST(bad_input_on_one_rank_stops_all)
     ALL_FAIL(mopla_refine(A, L, NULL, 1, on_device(9, filled(9, 1 + rank)), 9, x, 9, NULL),
              MOPLA_INVALID_INPUT, "the same right-hand sides");
     ALL_FAIL(mopla_cholesky_multiply(L, is_last(), 1, b, 9, x, 9), MOPLA_INVALID_INPUT, "transposition");
-    ALL_FAIL(mopla_linpack_create(ctx, 5 + is_last(), &other, NULL), MOPLA_INVALID_INPUT, "the same order");
-    OK(mopla_linpack_create(ctx, 5, &other, NULL));
+    ALL_FAIL(mopla_linpack_create(ctx, 5 + is_last(), NULL, &other), MOPLA_INVALID_INPUT, "the same order");
+    OK(mopla_linpack_create(ctx, 5, NULL, &other));
     ALL_FAIL(mopla_lu_create(keep_operator(other), NULL, is_last() ? NULL : &other), MOPLA_INVALID_INPUT,
              "handle is NULL");
     const mopla_sites moved = scattered_sites(9, 2, is_last());
@@ -105,7 +105,7 @@ START_TEST(bad_sparse_input_on_one_rank_stops_all)
     ALL_FAIL(mopla_sparse_create(ctx, is_last() ? SQUARE(1, 1) : one_row(4, 0), NULL, &other),
              MOPLA_INVALID_INPUT, "the same number of columns");
     ALL_FAIL(mopla_sparse_wrap(ctx, one_row(4, 0), &other), MOPLA_INVALID_INPUT, "cannot be used in place");
-    OK(mopla_linpack_create(ctx, 5, &other, NULL));
+    OK(mopla_linpack_create(ctx, 5, NULL, &other));
     ALL_FAIL(mopla_solver_create(keep_operator(other), NULL, NULL, &solver), MOPLA_INVALID_INPUT,
              "split by rows");
 }
@@ -187,7 +187,7 @@ START_TEST(a_monitor_on_one_rank_cancels_all)
     const mopla_sites sites = scattered_sites(9, 2, false);
     mopla_cholesky_options cholesky = factoring_at(0, 2);
     mopla_lu_options lu = lu_with(MOPLA_ARITHMETIC_FP64, 2);
-    const mopla_fit_options fit = {sizeof fit, 100, 0, is_last() ? stop_fit : NULL, NULL};
+    const mopla_fit_options fit = {sizeof fit, 100, false, is_last() ? stop_fit : NULL, NULL};
     mopla_covariance c = matern(NAN, NAN, 0.5, 0);
     mopla_operator *L;
     cholesky.monitor = lu.monitor = is_last() ? stop_halfway : NULL;
@@ -256,7 +256,7 @@ static mopla_status run_dense_job(rank_job *j)
     const mopla_covariance c = matern(1, 1, 0.5, 0.1);
     double values[6];
     STEP(mopla_vector_upload(j->ctx, 2, y, j->vectors));
-    STEP(mopla_lu_solve(j->ctx, 2, 1, VECTOR(1, 1, 1, 1 + 0x1p-30), 2, j->vectors, 2, j->vectors + 2, 2, &lu,
+    STEP(mopla_lu_solve(j->ctx, 2, VECTOR(1, 1, 1, 1 + 0x1p-30), 2, &lu, 1, j->vectors, 2, j->vectors + 2, 2,
                         NULL));
     STEP(mopla_geo_create(j->ctx, &sites, y, MOPLA_MEAN_CONSTANT, &options, &j->geo));
     STEP(mopla_geo_predict(j->geo, &c, &sites, values, values + 3));

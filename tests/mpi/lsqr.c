@@ -25,7 +25,7 @@ START_TEST(any_split_of_the_columns_gives_the_same_solution_and_errors)
     const double *b = random_values(n), *x0 = random_values(n);
     mopla_lsqr_options options = lsqr_defaults();
     options.damp = 3;
-    options.scale = MOPLA_SCALE_COLUMNS;
+    options.scale = MOPLA_SCALING_COLUMNS;
     const lsqr_outcome alone = lsqr_from(packed(whole, MOPLA_FP32), options, b, x0);
     const double *errors = errors_of(alone.lsqr, n);
     use_ranks(0);
@@ -83,7 +83,7 @@ START_TEST(stars_stay_with_their_rows_and_a_checkpoint_suits_any_ranks)
     expect_close(n, result.x, alone.x, 1e-7);
     expect_close(n, joined(share_of_x(A), resumed(A, "alone", b)), alone.x, 1e-7);
 
-    mopla_mpi_report sent[3] = {described()};
+    mopla_mpi_info sent[3] = {described()};
     mopla_lsqr *cut = NULL;
     for (int k = 1; k < 3; k++) {
         cut = together(A, for_gaia(2 + k), b, NULL).lsqr;

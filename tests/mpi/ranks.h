@@ -33,7 +33,7 @@ double *part_of(share s, const double *whole);
 double *joined(share s, const double *part);
 void expect_close(int64_t n, const double *found, const double *expected,
                   double tolerance); /* and the same on all */
-mopla_mpi_report described(void);
+mopla_mpi_info described(void);
 
 /* One to a case, so that a failure on one rank can end the others. */
 void add_test(Suite *suite, const TTest *test);

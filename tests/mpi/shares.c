@@ -65,9 +65,9 @@ void expect_close(int64_t n, const double *found, const double *expected, double
         EXPECT_NEAR(found[i], expected[i], tolerance);
 }
 
-mopla_mpi_report described(void)
+mopla_mpi_info described(void)
 {
-    mopla_mpi_report report = MOPLA_MPI_REPORT_INIT;
+    mopla_mpi_info report = MOPLA_MPI_INFO_INIT;
     OK(mopla_mpi_describe(ctx, &report));
     return report;
 }

@@ -78,7 +78,7 @@ START_TEST(a_rounded_matrix_says_so)
 {
     mopla_sparse_options options = MOPLA_SPARSE_OPTIONS_INIT;
     options.storage = MOPLA_FP16;
-    options.discard_exact = 1;
+    options.discard_exact = true;
     mopla_operator *A;
     OK(mopla_sparse_create(ctx, SQUARE(1, 1.0 / 3), &options, &A));
     double x = 0;

@@ -34,7 +34,7 @@ START_TEST(a_narrow_basis_is_smaller_and_costs_few_iterations)
     mopla_operator *A = packed(csr, MOPLA_FP64), *M = blocks_of(A, 1, MOPLA_AUTO);
     mopla_solver_options options = krylov(0);
     options.restart = 10;
-    options.flexible = _i % 2;
+    options.flexible = _i % 2 ? MOPLA_FLEXIBLE_ALWAYS : MOPLA_FLEXIBLE_NEVER;
     options.basis_storage = MOPLA_FP64;
     const mopla_report wide = expect_solved(csr, A, M, options);
     options.basis_storage = (mopla_format)_i;

@@ -245,7 +245,7 @@ START_TEST(gaia_is_solved_alike_in_runs_and_csr_and_has_the_dense_standard_error
     const int64_t n = csr->cols, width = 2 * n + 1;
     const double *b = gaia_rhs(problem);
     mopla_lsqr_options options = lsqr_defaults();
-    options.scale = MOPLA_SCALE_COLUMNS;
+    options.scale = MOPLA_SCALING_COLUMNS;
     const lsqr_outcome result =
         lsqr_from(_i ? packed(csr, MOPLA_SEG32) : gaia_runs(problem, MOPLA_AUTO), options, b, NULL);
     OK(result.status);

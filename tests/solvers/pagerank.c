@@ -157,7 +157,7 @@ START_TEST(csr_in_any_form_is_the_same_graph)
                                                _i & 2 ? NULL : VECTOR(1, 2, 3, 5));
     csr.value = edges.weight ? csr.value : NULL;
     edges.undirected = _i % 3 == 0;
-    csr.triangles = edges.undirected ? MOPLA_ONE_TRIANGLE : MOPLA_BOTH_TRIANGLES;
+    csr.triangles = edges.undirected ? MOPLA_TRIANGLES_ONE : MOPLA_TRIANGLES_BOTH;
     mopla_graph *graph;
     OK(mopla_graph_create_from_csr(ctx, &csr, NULL, &graph));
     expect_within_bound(4, ranked_by(keep_graph(graph), pagerank_defaults()),

@@ -54,7 +54,7 @@ START_TEST(it_finds_the_best_of_half_a_million_plans_in_a_few_dozen_runs)
     ck_assert(!mopla_tuning_id(tuning, IDS) && mopla_tuning_count(tuning) <= 5 * IDS + 7 && m.runs <= 45);
     int chosen = 0;
     for (int64_t k = 0; k < mopla_tuning_count(tuning); k++) {
-        mopla_candidate c = MOPLA_CANDIDATE_INIT;
+        mopla_candidate_info c = MOPLA_CANDIDATE_INFO_INIT;
         OK(mopla_tuning_describe(tuning, k, &c));
         ck_assert(!c.chosen || (c.error <= 1e-10 && c.runs == 4 && c.seconds == 66));
         ck_assert(k > 0 ||
@@ -120,7 +120,12 @@ static mopla_status whole_job(model *m)
 {
     STEP(mopla_context_create(&target, &m->ctx));
     STEP(mopla_plan_read(m->ctx, "plan.yaml"));
-    STEP(mopla_tune(m->ctx, work, m, NULL, NULL));
+    mopla_tuning *tuning;
+    mopla_candidate_info reference = MOPLA_CANDIDATE_INFO_INIT;
+    STEP(mopla_tune(m->ctx, work, m, NULL, &tuning));
+    const mopla_status described = mopla_tuning_describe(tuning, 0, &reference);
+    mopla_tuning_destroy(tuning);
+    STEP(described);
     return mopla_plan_write(m->ctx, "out.yaml");
 }
 

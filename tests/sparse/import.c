@@ -17,7 +17,7 @@ START_TEST(every_form_of_csr_gives_the_same_matrix)
         mopla_csr_from_int32(3, 3, INT32(0, 2, 4, 5), INT32(0, 1, 1, 2, 2), VECTOR(4, 1, 3, 2, 5)),
     };
     forms[2].base = forms[3].base = 1;
-    forms[3].triangles = forms[4].triangles = MOPLA_ONE_TRIANGLE;
+    forms[3].triangles = forms[4].triangles = MOPLA_TRIANGLES_ONE;
     for (size_t i = 0; i < sizeof forms / sizeof *forms; i++) {
         mopla_operator *A = packed(&forms[i], MOPLA_AUTO);
         EXPECT_SAME(applied(A, VECTOR(1, 10, 100)), VECTOR(14, 231, 520), 3);
@@ -65,7 +65,7 @@ START_TEST(bad_csr_is_refused_with_its_cause)
     expect_refusal(mopla_csr_from_int32(1, 1, INT32(0, 1), NULL, NULL), "NULL");
     expect_refusal((mopla_csr){0}, "not initialised");
     mopla_csr both = *SQUARE(2, 2, 1, 1, 2);
-    both.triangles = MOPLA_ONE_TRIANGLE;
+    both.triangles = MOPLA_TRIANGLES_ONE;
     expect_refusal(both, "above the diagonal");
 }
 

@@ -4,9 +4,9 @@
 static const mopla_csr *random_blocks(int64_t count, int64_t *start)
 {
     for (int64_t b = 0; b < count; b++)
-        start[b + 1] = start[b] + 1 + b % MOPLA_MAX_BLOCK;
-    matrix *A = matrix_new(start[count], start[count], start[count] * MOPLA_MAX_BLOCK);
-    const double *values = random_values(start[count] * MOPLA_MAX_BLOCK);
+        start[b + 1] = start[b] + 1 + b % MOPLA_MAX_JACOBI_BLOCK;
+    matrix *A = matrix_new(start[count], start[count], start[count] * MOPLA_MAX_JACOBI_BLOCK);
+    const double *values = random_values(start[count] * MOPLA_MAX_JACOBI_BLOCK);
     for (int64_t b = 0; b < count; b++)
         for (int64_t i = start[b]; i < start[b + 1]; i++)
             for (int64_t j = start[b]; j < start[b + 1]; j++)
@@ -18,7 +18,7 @@ static const mopla_csr *random_blocks(int64_t count, int64_t *start)
 
 START_TEST(blocks_of_every_size_are_inverted_to_their_formats_accuracy)
 {
-    const int64_t count = 9 * MOPLA_MAX_BLOCK + 3;
+    const int64_t count = 9 * MOPLA_MAX_JACOBI_BLOCK + 3;
     int64_t *start = scratch(count + 1, sizeof *start);
     const mopla_csr *csr = random_blocks(count, start);
     mopla_block_jacobi_options options = MOPLA_BLOCK_JACOBI_OPTIONS_INIT;

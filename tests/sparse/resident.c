@@ -103,7 +103,7 @@ START_TEST(bad_arrays_are_refused_by_name_and_never_read_out_of_bounds)
     const mopla_solver_options cg = using_method(MOPLA_METHOD_CG);
     FAILS(solved(wrapped_matrix(&csr), NULL, &cg, VECTOR(1, 1, 1), VECTOR(0, 0, 0)).status,
           MOPLA_NOT_SYMMETRIC, "not symmetric");
-    csr.triangles = MOPLA_ONE_TRIANGLE;
+    csr.triangles = MOPLA_TRIANGLES_ONE;
     FAILS(mopla_sparse_wrap(ctx, &csr, &refused), MOPLA_INVALID_INPUT, "one triangle");
     EXPECT_SAME(applied(packed(&csr, MOPLA_AUTO), VECTOR(1, 2, 3)), VECTOR(3, 3, 3), 3);
 }

@@ -135,7 +135,7 @@ START_TEST(gaia_in_runs_is_gaia_in_a_fraction_of_the_memory)
     expect_product(transposed(csr), u, applied_transposed(A, u), 0);
     ck_assert_double_le(info_of(A).bytes, 0.76 * (double)info_of(A).fp64_bytes);
     mopla_sparse_options options = stored_as(MOPLA_FP32);
-    options.discard_exact = 1;
+    options.discard_exact = true;
     OK(mopla_problem_create_runs(ctx, problem, &options, &rounded));
     ck_assert_double_le(info_of(keep_operator(rounded)).bytes, 0.42 * (double)info_of(A).fp64_bytes);
     expect_product(csr, x, applied(rounded, x), mopla_format_roundoff(MOPLA_FP32));

@@ -28,7 +28,7 @@ START_TEST(the_fused_product_is_the_two_products_in_every_format)
     for (int format = FIRST_FORMAT + (on_gpu() ? _i % 9 : 0); format < FORMATS_END;
          format += on_gpu() ? 9 : 1) {
         mopla_sparse_options rounded = stored_as((mopla_format)format);
-        rounded.discard_exact = 1;
+        rounded.discard_exact = true;
         mopla_operator *A;
         OK(mopla_sparse_create(ctx, csr, &rounded, &A));
         const lsqr_outcome fused = lsqr_from(keep_operator(A), options, b, NULL),

@@ -9,7 +9,7 @@ from ._errors import InputError
 from ._inputs import ARITHMETICS, TILES, Array, choice, real_array
 from ._library import (
     mopla_cholesky_options,
-    mopla_cholesky_report,
+    mopla_cholesky_info,
     mopla_lu_options,
     mopla_operator_info,
     mopla_refine_options,
@@ -75,7 +75,7 @@ class Cholesky:
     @property
     def log_determinant(self) -> float:
         """Of L @ L.T."""
-        report = mopla_cholesky_report()
+        report = mopla_cholesky_info()
         self._context.call("cholesky_describe", self._factor, report)
         return float(report.log_determinant)
 

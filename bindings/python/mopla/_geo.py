@@ -130,7 +130,7 @@ class Model:
         """Returns the log-likelihood and the mean's coefficients."""
         context, geo = self.open()
         covariance, likelihood = self.covariance(), mopla_likelihood()
-        options = mopla_fit_options(standard_errors=0)
+        options = mopla_fit_options(standard_errors=False)
         with context.long_work():
             message = context.call("geo_fit", geo, covariance, options, None, allowing=Status.NOT_CONVERGED)
             context.call("geo_likelihood", geo, covariance, likelihood)

@@ -69,7 +69,7 @@ class mopla_csr(Struct):
 
 
 class mopla_sparse_options(Struct):
-    _fields_ = fields("int storage discard_exact")
+    _fields_ = fields("int storage; bool discard_exact")
 
 
 class mopla_block_jacobi_options(Struct):
@@ -83,7 +83,7 @@ class mopla_operator_info(Struct):
 
 
 class mopla_progress(Struct):
-    _fields_ = fields("long iteration; double relative_residual; int checked format")
+    _fields_ = fields("long iteration; double relative_residual; bool checked; int format")
 
 
 class mopla_solver_options(Struct):
@@ -120,28 +120,27 @@ class mopla_pagerank_options(Struct):
 
 class mopla_cholesky_options(Struct):
     _fields_ = fields(
-        "double accuracy; int arithmetic conversion; long tile_size gpu_bytes; pointer monitor monitor_user;"
-        "int tiles"
+        "double accuracy; int arithmetic conversion tiles; long tile_size gpu_bytes; pointer monitor"
     )
 
 
-class mopla_cholesky_report(Struct):
+class mopla_cholesky_info(Struct):
     _fields_ = fields("double log_determinant backward_error")
 
 
 class mopla_lu_options(Struct):
     _fields_ = fields(
-        "int arithmetic updates storage look_ahead; long block_size; double cpu_share; long gpu_bytes;"
+        "int arithmetic updates storage; bool look_ahead; long block_size; double cpu_share; long gpu_bytes;"
         "pointer monitor"
     )
 
 
 class mopla_refine_options(Struct):
-    _fields_ = fields("long max_steps max_gmres_iterations fall_back; pointer monitor")
+    _fields_ = fields("long max_steps max_gmres_iterations; bool fall_back; pointer monitor")
 
 
 class mopla_sites(Struct):
-    _fields_ = fields("long count; int dimensions on_sphere; pointer coordinates")
+    _fields_ = fields("long count; int dimensions; bool on_sphere; pointer coordinates")
 
 
 class mopla_covariance(Struct):
@@ -153,7 +152,7 @@ class mopla_likelihood(Struct):
 
 
 class mopla_fit_options(Struct):
-    _fields_ = fields("long max_evaluations standard_errors")
+    _fields_ = fields("long max_evaluations; bool standard_errors")
 
 
 Monitor = CFUNCTYPE(c_int, c_void_p, POINTER(mopla_progress))

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# api.sh SOURCE: rules that the public headers must keep.
+set -euo pipefail
+cd "$1"
+
+# A struct grows by its size, so a new member must not fit within the old one.
+padding=$(LC_ALL=C cc -Iinclude -Wpadded -fsyntax-only -x c include/mopla/codec.h include/mopla/mopla.h 2>&1)
+if grep -A1 -E 'padding (struct size|size of)' <<<"$padding"; then exit 1; fi
+
+# Each call that can fail is in a sweep that fails every allocation, unless it takes no memory.
+sweeps=(tests/job.c tests/{core,dense}/faults.c tests/solvers/tune.c tests/mpi/failures.c)
+exempt='format_parse|gpu_describe|context_agree|mpi_describe|mpi_context_create_fortran'
+calls=$(cat include/mopla/*.h | tr '\n' ' ' | grep -oP 'MOPLA_API mopla_status +\Kmopla_\w+' | grep -vE "_($exempt)$")
+for call in $calls; do
+    grep -q "$call(" "${sweeps[@]}" || { echo "no sweep of allocations calls $call" && exit 1; }
+done
+echo "the sweeps reach $(wc -w <<<"$calls") calls"
