@@ -24,14 +24,29 @@ static const char separators[] = " \t\r\n,;#!";
 #define BAD_LINE(r, format, ...) \
     complain(EXIT_BAD_INPUT, "%s, line %d: " format, (r)->path, (r)->line_number, __VA_ARGS__)
 
+/* A line ends in LF, CR or both. Returns its length; LINE_BYTES if it is too long or binary; -1 at the end.
+ */
+static int read_line(hpl_reader *r)
+{
+    int length = 0, c;
+    while ((c = gzgetc(r->file)) > 0 && c != '\r' && c != '\n' && length < LINE_BYTES - 1)
+        r->line[length++] = (char)c;
+    r->line[length] = '\0';
+    const int next = c == '\r' ? gzgetc(r->file) : '\n';
+    if (next != '\n')
+        gzungetc(next, r->file);
+    return c == '\r' || c == '\n' ? length : c >= 0 ? LINE_BYTES : length > 0 ? length : -1;
+}
+
 /* Below the titles and the file's name, an empty one holds no place. */
 static int next_line(hpl_reader *r, const char *meaning)
 {
     do {
         r->line_number++;
-        if (!gzgets(r->file, r->line, sizeof r->line))
+        const int length = read_line(r);
+        if (length < 0)
             return BAD_LINE(r, "the file ends where it should give %s", meaning);
-        if (!strchr(r->line, '\n') && !gzeof(r->file))
+        if (length == LINE_BYTES)
             return BAD_LINE(r, "the line is not plain text of under %d bytes", LINE_BYTES);
         r->rest = r->line + strspn(r->line, separators);
     } while (!*r->rest && r->line_number > 3);

@@ -148,10 +148,10 @@ static mopla_status split(cells *c, const contents *all, char separator, int64_t
 static int64_t agreement(const cells *c)
 {
     int64_t best = 0;
-    for (const record *model = c->records; model < c->records + c->record_count; model++) {
+    for (int64_t model = 0; model < c->record_count; model++) {
         int64_t alike = 0;
-        for (const record *r = c->records; r < c->records + c->record_count; r++)
-            alike += r->cells == model->cells && r->cells > 1;
+        for (int64_t r = 0; r < c->record_count; r++)
+            alike += c->records[r].cells == c->records[model].cells && c->records[r].cells > 1;
         best = max64(best, alike);
     }
     return 2 * best >= c->record_count ? best : 0;
@@ -182,8 +182,10 @@ mopla_status cells_read(mopla_context *ctx, const char *path, cells *c)
     char separator;
     TRY(text_open(ctx, path, "CSV", &c->text));
     TRY(read_lines(&c->text, &all));
-    TRY(find_separator(c, &all, &separator));
-    TRY(split(c, &all, separator, INT64_MAX));
+    if (all.text) {
+        TRY(find_separator(c, &all, &separator));
+        TRY(split(c, &all, separator, INT64_MAX));
+    }
 done:
     host_release(ctx, all.text);
     return status;

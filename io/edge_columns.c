@@ -13,18 +13,10 @@ static const char weight_words[] = "|weight|weights|w|edgeweight|";
 
 enum { MOST_TITLES = 8 };
 
-static int find_word(const record *r, const char *words, int otherwise)
-{
-    for (int k = 0; k < r->count; k++)
-        if (field_is_among(r->fields[k], words))
-            return k;
-    return otherwise;
-}
-
 static const char *const *words_of_ends(const record *r)
 {
     for (size_t k = 0; k < sizeof end_words / sizeof *end_words; k++)
-        if (find_word(r, end_words[k][0], -1) >= 0 && find_word(r, end_words[k][1], -1) >= 0)
+        if (record_find_word(r, end_words[k][0], -1) >= 0 && record_find_word(r, end_words[k][1], -1) >= 0)
             return end_words[k];
     return NULL;
 }
@@ -102,9 +94,9 @@ static void place_columns(const record_file *file, bool weighted, edge_columns *
                        first->quoted && field_is(first->fields[0], "1");
     const int numbered = header->fields[0].length == 0;
     const char *const *words = words_of_ends(header);
-    const int weight = find_word(header, weight_words, -1),
-              from = words ? find_word(header, words[0], 0) : numbered + (weight == numbered),
-              to = words ? find_word(header, words[1], 0) : from + 1 + (weight == from + 1);
+    const int weight = record_find_word(header, weight_words, -1),
+              from = words ? record_find_word(header, words[0], 0) : numbered + (weight == numbered),
+              to = words ? record_find_word(header, words[1], 0) : from + 1 + (weight == from + 1);
     columns->from = hidden + from;
     columns->to = hidden + to;
     columns->weight = hidden + (weight >= 0 ? weight : (int)max64(from, to) + 1);

@@ -6,6 +6,7 @@
 
 #include "core/memory.h"
 #include "core/random.h"
+#include "core/words.h"
 #include "sparse/rows.h"
 
 typedef enum label_kind { LABEL_NUMBER, LABEL_NEGATIVE, LABEL_NAME } label_kind;
@@ -17,9 +18,13 @@ typedef struct label {
     field name;
 } label;
 
+/* The hash ignores letter case, so that names which differ only in that meet in the table. */
 static label name_label(field name)
 {
-    return (label){LABEL_NAME, crc32(0, (const Bytef *)name.text, (uInt)name.length), name};
+    uint64_t key = 0;
+    for (int i = 0; i < name.length; i++)
+        key = key * 0x100000001b3 + (unsigned char)lower_case(name.text[i]);
+    return (label){LABEL_NAME, key, name};
 }
 
 /* An id is a number only if that keeps its spelling, as 007 would not; or if it is a whole number with a
@@ -109,6 +114,20 @@ static mopla_status append(mopla_labels *labels, label l)
     return MOPLA_OK;
 }
 
+/* Of the newest name, which has just passed its likes on the way to its slot. */
+static void remark_on_letter_case(mopla_labels *labels, label l, const int32_t *slot)
+{
+    const char *name = labels->names + labels->key[*slot];
+    const uint64_t mask = (uint64_t)labels->slot_count - 1;
+    for (uint64_t at = random_mix(l.key) & mask; &labels->slots[at] != slot; at = (at + 1) & mask) {
+        const int32_t other = labels->slots[at];
+        if (labels->kind[other] == LABEL_NAME && same_word(labels->names + labels->key[other], name))
+            labels_remark(labels,
+                          "'%.40s' and '%.40s' were taken for two nodes: spell them alike if they are one",
+                          labels->names + labels->key[other], name);
+    }
+}
+
 mopla_status labels_find(mopla_labels *labels, field id, bool add, int32_t *node)
 {
     const label l = parse(labels, id);
@@ -122,6 +141,8 @@ mopla_status labels_find(mopla_labels *labels, field id, bool add, int32_t *node
     if (*slot < 0 && add) {
         PASS(append(labels, l));
         *slot = (int32_t)(labels->count - 1);
+        if (l.kind == LABEL_NAME && !*labels->remark)
+            remark_on_letter_case(labels, l, slot);
     }
     *node = *slot;
     return MOPLA_OK;

@@ -22,9 +22,34 @@ static bool has_weights(const record_file *file)
     return false;
 }
 
-/* The header, if there is one, comes before the first node. */
-static mopla_status find_header(mopla_labels *labels, const record_file *file, int64_t *line)
+typedef struct value_columns {
+    int64_t header; /* its line, or 0 */
+    int node, weight;
+    bool named; /* by the header, so that there may be others */
+} value_columns;
+
+/* In a line above all numbers. */
+static bool find_named_columns(const record_file *file, value_columns *columns)
 {
+    for (const record *r = file->sample; r < file->sample + file->sampled && !columns->named; r++) {
+        for (int k = 0; k < r->count && r->count > 1; k++)
+            if (field_is_number(r->fields[k]))
+                return false;
+        const int weight = record_find_word(r, "|weight|weights|score|value|personalization|", -1);
+        const int other = record_find_word(r, "|id|name|label|", r->count == 2 ? 1 - weight : -1);
+        const int node = record_find_word(r, "|node|nodes|nodeid|vertex|seed|seeds|", other);
+        if (weight >= 0 && node >= 0)
+            *columns = (value_columns){r->line_number, node, weight, true};
+    }
+    return columns->named;
+}
+
+/* A header of other words comes before the first node. */
+static mopla_status find_columns(mopla_labels *labels, const record_file *file, value_columns *columns)
+{
+    *columns = (value_columns){.weight = 1};
+    if (find_named_columns(file, columns))
+        return MOPLA_OK;
     int32_t node = -1;
     for (const record *r = file->sample; r < file->sample + file->sampled && node < 0; r++) {
         PASS(find_node(labels, r->fields[0], &node));
@@ -32,7 +57,7 @@ static mopla_status find_header(mopla_labels *labels, const record_file *file, i
             (r->count > 1
                  ? !field_is_number(r->fields[1])
                  : field_is_among(r->fields[0], "|node|nodes|id|nodeid|name|vertex|label|seed|seeds|")))
-            *line = r->line_number;
+            columns->header = r->line_number;
     }
     return MOPLA_OK;
 }
@@ -40,27 +65,30 @@ static mopla_status find_header(mopla_labels *labels, const record_file *file, i
 static mopla_status read_values(mopla_labels *labels, record_file *file, double *values)
 {
     text_file *text = &file->text;
-    int64_t header = 0, weighted = 0, count = 0;
-    PASS(find_header(labels, file, &header));
+    int64_t weighted = 0, count = 0;
+    value_columns columns;
+    PASS(find_columns(labels, file, &columns));
     for (record r;; count++) {
         int32_t node;
         double weight = 1;
-        PASS(records_next(file, header, &r));
+        PASS(records_next(file, columns.header, &r));
         if (r.count == 0)
             break;
-        PASS(find_node(labels, r.fields[0], &node));
+        if (columns.named && r.count <= max64(columns.node, columns.weight))
+            return TEXT_ERROR(text, "the line is short: it lacks its node or its weight");
+        const field id = r.fields[columns.node];
+        PASS(find_node(labels, id, &node));
         if (node < 0)
-            return TEXT_ERROR(text, "the graph has no node '%.*s'", SHOWN(r.fields[0]));
+            return TEXT_ERROR(text, "the graph has no node '%.*s'", SHOWN(id));
         weighted += r.count > 1;
-        if (r.count > 2 || (weighted > 0 && weighted <= count))
+        if ((r.count > 2 && !columns.named) || (weighted > 0 && weighted <= count))
             return TEXT_ERROR(
                 text, "the line has %d field%s, but all must have a node and its weight, or all a node alone",
                 r.count, r.count == 1 ? "" : "s");
         if (r.count > 1)
-            PASS(text_weight(text, r.fields[1], &weight));
+            PASS(text_weight(text, r.fields[columns.weight], &weight));
         if (!isfinite(values[node] += weight))
-            return TEXT_ERROR(text, "the weights of '%.*s' add up to more than a double holds",
-                              SHOWN(r.fields[0]));
+            return TEXT_ERROR(text, "the weights of '%.*s' add up to more than a double holds", SHOWN(id));
     }
     if (file->doubtful_line && labels->names) {
         text->line_number = file->doubtful_line;

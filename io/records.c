@@ -189,3 +189,11 @@ void records_close(record_file *file)
     host_release(file->text.ctx, file->copy);
     text_close(&file->text);
 }
+
+int record_find_word(const record *r, const char *words, int otherwise)
+{
+    for (int k = 0; k < r->count; k++)
+        if (field_is_among(r->fields[k], words))
+            return k;
+    return otherwise;
+}

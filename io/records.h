@@ -48,4 +48,7 @@ bool field_is_number(field f);
 /* Whether it is one of the words between bars, whatever its letter case, spaces and punctuation. */
 bool field_is_among(field f, const char *words);
 
+/* The first field that is among them. */
+int record_find_word(const record *r, const char *words, int otherwise);
+
 #endif

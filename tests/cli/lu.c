@@ -16,12 +16,13 @@ static void write_input(void)
 START_TEST(linpack_prints_what_hpls_parsers_expect)
 {
     write_input();
-    const run result =
-        expect_exit(_i ? "sed 's/$/\\r/;5i\\\\' HPL.dat | " LINPACK "- --arithmetic mixed" : LINPACK, 0);
+    const char *const scripts[] = {LINPACK, "sed 's/$/\\r/;5i\\\\' HPL.dat | " LINPACK "- --arithmetic mixed",
+                                   "tr '\\n' '\\r' <HPL.dat | " LINPACK "-"};
+    const run result = expect_exit(scripts[_i], 0);
     ck_assert_str_eq(result.out, read_file("results.txt"));
     ck_assert(strstr(result.err, "2 x 3 grid needs mopla-mpi") &&
               strstr(result.out, " 2 tests completed and passed") && strstr(result.out, " 2 tests skipped"));
-    ck_assert((strstr(result.out, "not a TOP500 result") != NULL) == _i);
+    ck_assert((strstr(result.out, "not a TOP500 result") != NULL) == (_i == 1));
     ck_assert_str_eq(expect_exit("awk '/^W[RC]/ && $7 > 0 {print $1, $2, $3, $4, $5, NF} /^\\|\\|Ax-b/ && $2 "
                                  "< 16 {print $4}' results.txt",
                                  0)
@@ -90,7 +91,7 @@ START_TEST(solve_says_why_it_fell_back_or_failed)
 
 void add_lu_command_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, linpack_prints_what_hpls_parsers_expect, 0, 2);
+    tcase_add_loop_test(tests, linpack_prints_what_hpls_parsers_expect, 0, 3);
     tcase_add_test(tests, linpack_reports_each_run_and_a_failed_check);
     tcase_add_loop_test(tests, linpack_names_what_is_wrong, 0, sizeof failures / sizeof *failures);
     tcase_add_test(tests, solve_says_why_it_fell_back_or_failed);

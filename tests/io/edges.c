@@ -119,6 +119,7 @@ static const struct {
     {"id,follower,followed\n1,5,6\n2,6,5\n", "columns 1 and 2"},
     {"a pp b\nb pp c\nc pp a\n", "columns 1 and 2"},
     {"New York Boston\nBoston Chicago\n", "names with spaces"},
+    {"ann,bob\nbob,cy\ncy,ann\nANN,bob\n", "'ann' and 'ANN' were taken for two nodes"},
 };
 
 START_TEST(a_doubt_is_remarked_on)
@@ -165,6 +166,12 @@ START_TEST(values_are_matched_to_nodes_by_id)
     OK(mopla_labels_read_values(labels, write_file("values", "Seeds\nnode,score\n'=x,0.5\n7,1\n7,2\n"),
                                 values));
     EXPECT_SAME(values, VECTOR(0, 0.5, 3), 3);
+    OK(mopla_labels_read_values(labels, write_file("values", "Weight,Node\n7,New York\n2,7\n"), values));
+    EXPECT_SAME(values, VECTOR(7, 0, 2), 3);
+    OK(mopla_labels_read_values(labels, write_file("values", "id;node;note;score\n1;7;new;0,5\n"), values));
+    EXPECT_SAME(values, VECTOR(0, 0, 0.5), 3);
+    FAILS(mopla_labels_read_values(labels, write_file("values", "note,node,score\nnew,7\n"), values),
+          MOPLA_INVALID_INPUT, "line 2: the line is short");
     OK(mopla_labels_read_values(labels, write_file("values", "New York\n7\n"), values));
     FAILS(mopla_labels_read_values(labels, write_file("values", "7 1\n8 1\n"), values), MOPLA_INVALID_INPUT,
           "line 2: the graph has no node '8'");
