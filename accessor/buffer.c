@@ -78,6 +78,10 @@ static mopla_status take_side(mopla_buffer *buffer, mopla_side side, char **data
     return MOPLA_OK;
 }
 
+#define ONE_BYTE(...) "."
+_Static_assert(sizeof MOPLA_FORMAT_LIST(ONE_BYTE, ) == 9 + 1,
+               "older programs cannot read a new format: see docs/architecture.md");
+
 mopla_status mopla_buffer_get_view(mopla_buffer *buffer, mopla_side side, mopla_buffer_view *theirs)
 {
     if (!buffer)

@@ -49,11 +49,12 @@ void print_factor(FILE *stream, const mopla_operator *factor)
                 ", after %" PRId64 " %s: rounding lost definiteness or accuracy, so it was tightened to %g",
                 report->retries, report->retries == 1 ? "retry" : "retries", report->accuracy);
     fputc('\n', stream);
-    const int64_t narrow = report->updates[1] + report->updates[2] + report->updates[3];
+    const int64_t narrow = report->products[1] + report->products[2] + report->products[3];
     for (int c = 0, shown = 0; c < CLASSES && narrow > 0; c++)
-        if (report->updates[c] > 0)
+        if (report->products[c] > 0)
             fprintf(stream, "%s%.0f%% %s", shown++ ? ", " : "  updates         ",
-                    100 * (double)report->updates[c] / (double)(narrow + report->updates[0]), class_names[c]);
+                    100 * (double)report->products[c] / (double)(narrow + report->products[0]),
+                    class_names[c]);
     if (narrow > 0)
         fputc('\n', stream);
 }
@@ -79,7 +80,7 @@ void add_factor_json(json_t *object, json_t *buffers, const mopla_operator *fact
     }
     json_object_set_new(buffer, "tiles", json_string(choice_name(TILE_KINDS, (int)report->tiles).text));
     for (int c = 0; c < CLASSES; c++)
-        json_object_set_new(updates, class_names[c], json_integer(report->updates[c]));
+        json_object_set_new(updates, class_names[c], json_integer(report->products[c]));
     json_object_update_new(buffer, json_pack("{sI so sI}", "tile_size", (json_int_t)report->tile_size,
                                              "shares", shares, "host_bytes", (json_int_t)report->host_bytes));
     json_object_set_new(buffers, "factor", buffer);

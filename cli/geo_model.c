@@ -122,6 +122,12 @@ int load_model(geo_request *request)
         is_standard_stream(request->model) ? gzdopen(STDIN_FILENO, "r") : gzopen(request->model, "r");
     if (!file)
         return complain(EXIT_BAD_INPUT, "cannot read %s: %s", request->model, strerror(errno));
+    const int first = gzgetc(file);
+    char rest_of_mark[2];
+    if (first == 0xef) /* a byte-order mark, which Jansson refuses */
+        gzread(file, rest_of_mark, sizeof rest_of_mark);
+    else
+        gzungetc(first, file);
     json_error_t error;
     json_t *parameters,
         *model = request->saved = json_load_callback(read_bytes, file, JSON_REJECT_DUPLICATES, &error);

@@ -229,7 +229,7 @@ static void settle_defaults(solve_request *r)
         r->solver.rtol = (mopla_solver_options)MOPLA_SOLVER_OPTIONS_INIT.rtol;
     if (r->matrix.storage == MOPLA_FP64 && r->solver.basis_storage == MOPLA_AUTO)
         r->solver.basis_storage = MOPLA_FP64;
-    if (r->method >= MOPLA_METHOD_RELAX)
+    if (r->method == MOPLA_METHOD_RELAX || is_dense(r))
         r->preconditioner = PRECONDITIONER_NONE;
     else if (r->preconditioner == PRECONDITIONER_UNSAID)
         r->preconditioner = PRECONDITIONER_BLOCK_JACOBI;

@@ -6,8 +6,9 @@ mopla_status operator_prepare_sweeps(mopla_operator *A)
 {
     mopla_context *ctx = A->ctx;
     if (!A->stored.parts && !A->kind->apply_transposed)
-        return INVALID(ctx, "the operator has no transpose; mopla_operator_create_with_transpose gives a "
-                            "function one");
+        return INVALID(
+            ctx,
+            "the operator has no transpose: use a sparse matrix, or mopla_operator_create_with_transpose");
     if (!A->stored.parts)
         return A->images ? MOPLA_OK : DEVICE_NEW(ctx, A->info.rows + A->info.cols + 1, &A->images);
     const mopla_status status = A->stored.plan ? MOPLA_OK : ctx->backend->sweep->plan(ctx, &A->stored);

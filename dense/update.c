@@ -64,7 +64,7 @@ static void settle_class(factoring *f, int64_t i)
     stored->arithmetic = enough;
     for (int64_t j = 0; j < f->k; j++)
         if (has_term(f->L, i, f->k, j)) {
-            f->report->updates[enough]++;
+            f->report->products[enough]++;
             f->rounded |= enough != MOPLA_CLASS_FP64;
             f->class_in_use[operand_class(enough)] = true;
             update_count_read(f, i, j, class_operands(enough));

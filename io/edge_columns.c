@@ -100,6 +100,9 @@ static void place_columns(const record_file *file, bool weighted, edge_columns *
     columns->from = hidden + from;
     columns->to = hidden + to;
     columns->weight = hidden + (weight >= 0 ? weight : (int)max64(from, to) + 1);
+    columns->kind = record_find_word(header, "|type|", -1);
+    if (file->separator == ',' && !header->rest && hidden + header->count > (weighted ? columns->weight : 1))
+        columns->most_fields = hidden + header->count;
     columns->doubtful = !words && header->count > numbered + 2 + (weight >= 0 || weighted);
 }
 
@@ -165,7 +168,7 @@ static bool is_konect(const char *comment, const char *kind)
 
 mopla_status edge_columns_find(record_file *file, const mopla_edges_options *options, edge_columns *columns)
 {
-    *columns = (edge_columns){.to = 1, .weight = 2};
+    *columns = (edge_columns){.to = 1, .weight = 2, .kind = -1};
     if (is_konect(file->comment, "bip"))
         return INVALID(file->text.ctx,
                        "%s is a bipartite KONECT graph, in which one number names two nodes: give one "

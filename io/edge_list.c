@@ -60,6 +60,17 @@ static mopla_status take_edge(edge_reader *r, const record *line)
                           line->count, line->count == 1 ? "" : "s");
     if (r->options.weighted && line->count <= c->weight)
         return TEXT_ERROR(text, "the line is short: it has no plain weight in field %d", c->weight + 1);
+    if (c->most_fields && line->count > c->most_fields)
+        return TEXT_ERROR(text,
+                          "the line has %d fields, but the header has %d: name each column, and put quotes "
+                          "around a name or a number with a comma",
+                          line->count, c->most_fields);
+    if (c->kind >= 0 && c->kind < line->count && field_is(line->fields[c->kind], "undirected"))
+        labels_remark(
+            r->labels,
+            "line %" PRId64
+            " calls its edge undirected, but that column is not read (--undirected serves all edges)",
+            line->line_number);
     if (r->options.weighted)
         PASS(text_weight(text, line->fields[c->weight], &weight));
     PASS(add_node(r, line->fields[c->from], &from));

@@ -10,13 +10,23 @@ static bool is_separator(char c)
     return (unsigned char)c <= ' ' || c == ';' || c == '"' || c == '|';
 }
 
+/* A spreadsheet's errors start as comments do, but stand for values. */
+static bool starts_comment(const char *c)
+{
+    static const char *const errors[] = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"};
+    for (size_t k = 0; *c == '#' && k < sizeof errors / sizeof *errors; k++)
+        if (starts_with_word(c, errors[k]))
+            return false;
+    return *c == '%' || *c == '#';
+}
+
 static void split_at(text_file *text, bool commas)
 {
     text->field_count = 0;
     for (const char *c = text->line;;) {
         while (*c && (is_separator(*c) || *c == ','))
             c++;
-        if (!*c || *c == '%' || *c == '#')
+        if (!*c || starts_comment(c))
             return;
         /* A comma within quotes, or between semicolons, is part of its field. */
         const char *first = c, comma = commas && !(c > text->line && c[-1] == '"') ? ',' : '\0';
@@ -48,8 +58,11 @@ void text_split(text_file *text, int expected)
 {
     text_plain_signs(text->line);
     split_at(text, false);
-    if (text->field_count != expected && !text->has_decimal_commas && !strchr(text->line, ';'))
-        split_at(text, true);
+    if (text->field_count == expected || strchr(text->line, ';') ||
+        (text->has_decimal_commas && !text->has_commas_between_fields))
+        return;
+    split_at(text, true);
+    text->has_commas_between_fields |= text->field_count == expected && !strpbrk(text->line, " \t");
 }
 
 mopla_status text_next_record(text_file *text, int expected)
@@ -68,12 +81,14 @@ bool field_is(field f, const char *word)
     return (size_t)f.length == strlen(word) && starts_with_word(f.text, word);
 }
 
-bool may_mark_thousands(const char *number, char mark)
+bool may_mark_thousands(field number, char mark)
 {
-    number += *number == '-' || *number == '+';
-    const size_t lead = strspn(number, "0123456789");
-    return *number != '0' && lead >= 1 && lead <= 3 && number[lead] == mark &&
-           strspn(number + lead + 1, "0123456789") == 3 && number[lead + 4] == '\0';
+    if (number.length < 5 || number.text[number.length - 4] != mark)
+        return false;
+    const char *digits = number.text + (*number.text == '-' || *number.text == '+');
+    const size_t lead = strspn(digits, "0123456789");
+    return *digits != '0' && lead >= 1 && lead <= 3 && digits + lead == number.text + number.length - 4 &&
+           strspn(digits + lead + 1, "0123456789") == 3;
 }
 
 /* Respell what strtod does not read: D for E, Fortran's 1.5-100 without either, and a decimal comma. */
@@ -88,7 +103,7 @@ static mopla_status respelled_number(text_file *text, field f, double *value)
         *out++ = (char)(c == 'D' || c == 'd' ? 'e' : c);
     }
     *out = '\0';
-    if (!text->has_decimal_commas && may_mark_thousands(number, ','))
+    if (!text->has_decimal_commas && may_mark_thousands(f, ','))
         return TEXT_ERROR(
             text, "the comma in '%s' may be a decimal point or mark thousands: use a point, or nothing",
             number);
@@ -110,6 +125,13 @@ mopla_status text_number(text_file *text, field f, double *value)
         PASS(respelled_number(text, f, value));
     if (!isfinite(*value))
         return TEXT_ERROR(text, "the value '%.*s' is not finite", SHOWN(f));
+    if (!text->doubtful_point_line && may_mark_thousands(f, '.'))
+        text->doubtful_point_line = text->line_number;
+    if (text->doubtful_point_line && text->has_decimal_commas)
+        return TEXT_ERROR(text,
+                          "the file has decimal commas, so the point on line %" PRId64
+                          " may mark thousands: remove such marks",
+                          text->doubtful_point_line);
     return MOPLA_OK;
 }
 

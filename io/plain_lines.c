@@ -41,6 +41,8 @@ static bool parse_line(const parse_job *job, char *c, plain_line *line)
         line->value = strtod_l(first, &c, job->text->c_locale);
         if (c == first || !isfinite(line->value))
             return false;
+        if (!job->text->doubtful_point_line && may_mark_thousands((field){first, (int)(c - first)}, '.'))
+            return false; /* text_number must see one */
     }
     c = skip_blanks(c);
     c += *c == '\r';

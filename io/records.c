@@ -103,7 +103,9 @@ mopla_status records_next(record_file *file, int64_t skipped, record *r)
         if (file->has_begun && !file->doubtful_line && (*mark == '#' || *mark == '%') && mark[1] &&
             !strchr(" \t#%-=", mark[1]))
             file->doubtful_line = text->line_number;
-        if (text->line_number > skipped)
+        const bool is_excels_hint =
+            text->line_number == 1 && starts_with_word(mark, "sep=") && strlen(mark) == 5;
+        if (text->line_number > skipped && !is_excels_hint)
             split(text->line, file->separator, true, r);
         if (r->count > 0 && r->unclosed)
             return TEXT_ERROR(text, "a quote is not closed; a name cannot hold a line break");

@@ -153,8 +153,9 @@ static bool has_decimal_commas(const mopla_table *table)
     for (const record *r = table->body; r < table->body + table->rows; r++)
         for (int64_t k = 0; k < r->filled; k++) {
             const char *text = cell_text(c, r, k);
-            commas += has_one_mark(text, ',') && (c->separator == ';' || !may_mark_thousands(text, ','));
-            points += has_one_mark(text, '.') && !may_mark_thousands(text, '.');
+            commas +=
+                has_one_mark(text, ',') && (c->separator == ';' || !may_mark_thousands(field_of(text), ','));
+            points += has_one_mark(text, '.') && !may_mark_thousands(field_of(text), '.');
         }
     return commas > points;
 }
@@ -365,7 +366,7 @@ mopla_status mopla_table_number(mopla_table *table, int64_t row, int64_t column,
     file->line_number = table->body[row].line;
     mopla_status status;
     file->has_decimal_commas = table->has_decimal_commas;
-    if (!table->has_decimal_commas && has_one_mark(text, ',') && !may_mark_thousands(text, ','))
+    if (!table->has_decimal_commas && has_one_mark(text, ',') && !may_mark_thousands(field_of(text), ','))
         status = TEXT_ERROR(file, "the file has decimal points, so '%.40s' is not a number", text);
     else if (table->has_decimal_commas && looks_numeric(text) && strchr(text, '.'))
         status = TEXT_ERROR(
@@ -373,7 +374,7 @@ mopla_status mopla_table_number(mopla_table *table, int64_t row, int64_t column,
             "the file has decimal commas, so the point in '%.40s' may mark thousands: remove such marks",
             text);
     else
-        status = text_number(file, (field){text, (int)strlen(text)}, value);
+        status = text_number(file, field_of(text), value);
     if (status != MOPLA_OK && *mopla_table_name(table, column))
         context_set_message(table->ctx, "%s, in column '%s'; write a missing value as NA",
                             table->ctx->message, mopla_table_name(table, column));

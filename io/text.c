@@ -110,5 +110,7 @@ mopla_status text_next_line(text_file *text)
             text, "a zero byte: the file is binary or UTF-16, and must be saved as plain text (UTF-8)");
     text->next = stop == text->end ? stop : stop + (stop[0] == '\r' && stop[1] == '\n' ? 2 : 1);
     *stop = '\0';
+    if (stop == text->end && stop[-1] == '\x1a') /* DOS's end of file */
+        stop[-1] = '\0';
     return MOPLA_OK;
 }

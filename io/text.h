@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <locale.h>
+#include <string.h>
 #include <zlib.h>
 
 #include "core/context.h"
@@ -14,6 +15,11 @@ typedef struct field {
     const char *text;
     int length;
 } field;
+
+static inline field field_of(const char *text)
+{
+    return (field){text, (int)strlen(text)};
+}
 
 typedef struct text_file {
     mopla_context *ctx;
@@ -29,6 +35,8 @@ typedef struct text_file {
     field fields[MAX_FIELDS];
     int field_count; /* may be more than are kept */
     bool has_decimal_commas;
+    bool has_commas_between_fields;
+    int64_t doubtful_point_line; /* the first with a point that may mark thousands; or 0 */
 } text_file;
 
 /* Close the file whether or not this succeeds. Refuses, by name, the binary formats that people mistake for
@@ -54,7 +62,7 @@ mopla_status text_weight(text_file *text, field f, double *value); /* the same, 
 mopla_status text_integer(text_file *text, field f, const char *meaning, int64_t *value);
 
 /* As in 1,234: up to three digits, the first not 0, then the mark and three more. */
-bool may_mark_thousands(const char *number, char mark);
+bool may_mark_thousands(field number, char mark);
 
 bool field_is(field f, const char *word);
 

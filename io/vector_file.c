@@ -20,7 +20,7 @@ static mopla_status find_start(text_file *text)
             const field f = text->fields[i];
             char *stop;
             strtod_l(f.text, &stop, text->c_locale);
-            numeric &= stop == f.text + f.length || field_is(f, "NA") ||
+            numeric &= stop == f.text + f.length || field_is(f, "NA") || *f.text == '#' ||
                        (stop > f.text && strspn(f.text, "0123456789+-.,eEdD") >= (size_t)f.length);
         }
         if (numeric)

@@ -351,7 +351,7 @@ const char *mopla_fallback_reason(mopla_fallback fallback)
         [MOPLA_FALLBACK_NOT_FINITE] = "the narrow factors overflowed",
         [MOPLA_FALLBACK_STALLED] = "refinement stalled with the narrow factors",
     };
-    return (size_t)fallback < sizeof reasons / sizeof *reasons ? reasons[fallback] : "unknown";
+    return (size_t)fallback < sizeof reasons / sizeof *reasons ? reasons[fallback] : NULL;
 }
 
 mopla_status mopla_lu_solve(mopla_context *ctx, int64_t n, const double *array, int64_t lda,

@@ -19,7 +19,7 @@ const char *mopla_stop_name(mopla_stop stop)
         [MOPLA_STOP_ILL_CONDITIONED] = "ill-conditioned",
         [MOPLA_STOP_DIVERGED] = "diverged",
     };
-    return (size_t)stop < sizeof names / sizeof *names ? names[stop] : "unknown";
+    return (size_t)stop < sizeof names / sizeof *names ? names[stop] : NULL;
 }
 
 static mopla_status check_shapes(const mopla_operator *A, const mopla_operator *M)

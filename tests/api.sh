@@ -4,8 +4,17 @@ set -euo pipefail
 cd "$1"
 
 # A struct grows by its size, so a new member must not fit within the old one.
-padding=$(LC_ALL=C cc -Iinclude -Wpadded -fsyntax-only -x c include/mopla/codec.h include/mopla/mopla.h 2>&1)
+headers=(include/mopla/{codec,mopla}.h)
+mpi=$(pkg-config --variable=includedir mpich) && headers+=(-isystem "$mpi" include/mopla/mpi.h)
+padding=$(LC_ALL=C cc -Iinclude -Wpadded -fsyntax-only -x c "${headers[@]}" 2>&1)
 if grep -A1 -E 'padding (struct size|size of)' <<<"$padding"; then exit 1; fi
+
+# These index arrays, and are in no signature or member, so abidiff does not see them.
+cc -Iinclude -fsyntax-only -x c - <<'END'
+#include <mopla/geo.h>
+_Static_assert(MOPLA_PARAMETER_VARIANCE == 0 && MOPLA_PARAMETER_RANGE == 1, "");
+_Static_assert(MOPLA_PARAMETER_SMOOTHNESS == 2 && MOPLA_PARAMETER_NUGGET == 3, "");
+END
 
 # Each call that can fail is in a sweep that fails every allocation, unless it takes no memory.
 sweeps=(tests/job.c tests/{core,dense}/faults.c tests/solvers/tune.c tests/mpi/failures.c)

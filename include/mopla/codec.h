@@ -1,8 +1,8 @@
 /** The bits of every format, as C11, C++ and CUDA, for Mopla's kernels and for yours.
  *
- *  Give these functions a constant format and each compiles to a few instructions. They need no library.
+ *  * Give these functions a constant format and each compiles to a few instructions. They need no library.
  *  Arrays are little-endian. Names that start with mopla_codec_ serve the others, and are not part of the
- * API. */
+ *  API. */
 #ifndef MOPLA_CODEC_H
 #define MOPLA_CODEC_H
 
@@ -228,8 +228,7 @@ MOPLA_INLINE void mopla_store(mopla_format format, int planes, const mopla_view 
                          mopla_encode_segment(format, plane, value));
 }
 
-/* The rest is for the buffers of buffer.h. Their format need not be a constant: each function switches on it.
- */
+/* The rest is for the buffers of buffer.h. Each function switches on the format, which may vary. */
 
 #define MOPLA_CASE_CALLING(call, ID, name, bits, exponent, fraction) \
     case MOPLA_##ID:                                                 \

@@ -61,8 +61,8 @@ typedef struct mopla_lsqr_report {
         sizeof(mopla_lsqr_report), MOPLA_STOP_ERROR, MOPLA_RULE_NONE, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 \
     }
 
-/** A may have any shape and rank, and needs a transpose. All workspace is taken here: one vector of A's rows
- *  and eight of its columns. A solve allocates nothing, unless A is dense. */
+/** A may have any shape and rank, and needs mopla_apply_transposed. All workspace is taken here: one vector
+ *  of A's rows and eight of its columns. A solve allocates nothing, unless A is dense. */
 MOPLA_API mopla_status mopla_lsqr_create(mopla_operator *A, const mopla_lsqr_options *options,
                                          mopla_lsqr **lsqr);
 MOPLA_API void mopla_lsqr_destroy(mopla_lsqr *lsqr);

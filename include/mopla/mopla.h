@@ -2,8 +2,8 @@
  *
  *  Rules for the whole API:
  *  - A call that fails returns a status, leaves a message in its context and frees what it took.
- *  - A call that makes handles puts them in its last arguments, or NULL if it fails. The caller destroys
- * them.
+ *  - A call that makes handles puts them in its last arguments, or NULL if it fails. The caller
+ *    destroys them.
  *  - An object keeps alive the objects that it uses, so handles can be destroyed in any order. Destroying
  *    NULL is safe.
  *  - Arrays, strings and structs are read during the call and not kept, unless it says that they are
@@ -14,9 +14,10 @@
  *  - A report is of one run, and may be NULL. An info comes from a describe function, at any time.
  *  - Dense matrices go by columns. Indices count from 0, unless a struct has a base.
  *  - A context and its objects serve one thread at a time. Separate contexts are independent.
- *  - Every struct begins with its own size. Its _INIT macro sets that and the defaults, as does its _init
- *    function, which takes the caller's sizeof; one that describes arrays has an inline constructor instead.
- *    NULL options mean the defaults. Structs only grow at the end, and enums only gain values. */
+ *  - Every struct begins with its own size. For one that the caller declares, an _INIT macro sets that and
+ *    the defaults, or an inline constructor if it describes arrays. Options also have an _init function,
+ *    which takes the caller's sizeof, and NULL for them means the defaults.
+ *  - Structs only grow at the end, and enums only gain values. */
 #ifndef MOPLA_MOPLA_H
 #define MOPLA_MOPLA_H
 

@@ -35,8 +35,8 @@ MOPLA_API mopla_status mopla_apply_narrow(mopla_operator *A, double alpha, const
                                           double *y);
 
 /** y = alpha A' x + beta y, likewise from all the bits. No transpose is stored, so the last bits of y depend
- *  on the number of threads, and on a GPU may differ between runs. Jacobi preconditioners have no
- *  transpose. */
+ *  on the number of threads, and on a GPU may differ between runs. Sparse and run matrices, symmetric dense
+ *  ones, Cholesky factors and functions that were given a transpose have one; no other operator does. */
 MOPLA_API mopla_status mopla_apply_transposed(mopla_operator *A, double alpha, const double *x, double beta,
                                               double *y);
 

@@ -63,7 +63,7 @@ MOPLA_API mopla_status mopla_refine(mopla_operator *A, mopla_operator *factors,
                                     const mopla_refine_options *options, int64_t columns, const double *B,
                                     int64_t ldb, double *X, int64_t ldx, mopla_refine_report *report);
 
-/** As a phrase, such as "the narrow factors overflowed"; "" for none. */
+/** As a phrase, such as "the narrow factors overflowed"; "" for none, and NULL for an unknown value. */
 MOPLA_API const char *mopla_fallback_reason(mopla_fallback fallback);
 
 #endif

@@ -129,7 +129,7 @@ MOPLA_API mopla_status mopla_solve_columns(mopla_solver *solver, int64_t columns
                                            int64_t ldb, double *X, int64_t ldx, mopla_report *reports);
 
 /** "converged", "limit reached", "stagnated", "breakdown", "cancelled", "ill-conditioned", "diverged" or
- *  "error". */
+ *  "error"; NULL for any other value. */
 MOPLA_API const char *mopla_stop_name(mopla_stop stop);
 
 /** "auto", "CG", "GMRES", "BiCGSTAB" or "relaxation"; NULL for any other value. */

@@ -1,9 +1,16 @@
-/* Input past each limit of docs/limits.md that a file or a flag can reach. Much of it is endless, or would
- * take far more memory than there is. */
+/* Input past the limits of docs/limits.md. Much of it is endless, or would take far more memory than there
+ * is. The files' own tests have the rest. */
 #include "tests/support.h"
 
 #define MATRIX "echo '%%MatrixMarket matrix coordinate real general'; "
 #define MODEL " --variance 1 --range 1"
+
+/* ASan, CUDA and a large team of threads each reserve more than this. */
+#ifdef __SANITIZE_ADDRESS__
+#define MEMORY_CAP ""
+#else
+#define MEMORY_CAP "ulimit -v 1000000; export OMP_NUM_THREADS=2; "
+#endif
 
 static const struct {
     const char *script;
@@ -35,7 +42,10 @@ static const struct {
 
 START_TEST(input_past_a_limit_is_refused)
 {
-    const run result = expect_exit(refusals[_i].script, refusals[_i].exit_status);
+    char script[512];
+    snprintf(script, sizeof script, "%s%s", strcmp(command_device, "cpu") == 0 ? MEMORY_CAP : "",
+             refusals[_i].script);
+    const run result = expect_exit(script, refusals[_i].exit_status);
     EXPECT(strstr(result.err, refusals[_i].words), "%s", result.err);
 }
 

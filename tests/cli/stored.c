@@ -43,6 +43,10 @@ START_TEST(a_model_predicts_as_its_numbers_do)
                                        "--variance 2 --range 0.5 --smoothness 1.5 --nugget 0.25",
                                        0);
     ck_assert_str_eq(from_file.out, from_flags.out);
+    const run from_notepad = expect_exit("{ printf '\\357\\273\\277'; sed 's/$/\\r/' model-1.json; } | "
+                                         "geo predict sites.csv --model - --at targets.csv",
+                                         0);
+    ck_assert_str_eq(from_notepad.out, from_flags.out);
 }
 
 void add_stored_tests(TCase *tests)

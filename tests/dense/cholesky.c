@@ -32,7 +32,7 @@ START_TEST(the_backward_error_is_within_the_accuracy_and_is_reported)
         ck_assert_double_le(error, accuracies[k]);
         EXPECT_NEAR(report.backward_error, error, error / 2 + 4 * DBL_EPSILON);
         ck_assert(report.retries > 0 || (report.bytes < bytes && report.accuracy == accuracies[k]));
-        ck_assert((report.updates[1] + report.updates[2] + report.updates[3] == 0) || _i % 2);
+        ck_assert((report.products[1] + report.products[2] + report.products[3] == 0) || _i % 2);
         bytes = report.bytes;
     }
 }
@@ -47,7 +47,7 @@ START_TEST(mixed_arithmetic_uses_every_class_that_the_device_has)
         mopla_operator *L = factored(A, options);
         ck_assert(report_of(L).retries == 0 && backward_error(entries_of(A), L) <= options.accuracy);
         for (int c = 0; c < 4; c++)
-            updates[c] += report_of(L).updates[c];
+            updates[c] += report_of(L).products[c];
     }
     for (int c = 0; c < 4; c++)
         ck_assert((updates[c] > 0) == (on_gpu() || c <= MOPLA_CLASS_FP32));
@@ -169,7 +169,7 @@ START_TEST(strips_of_tiles_are_updated_like_whole_ones)
     mopla_cholesky_options options = factoring_at(1e-6, 250);
     options.arithmetic = (mopla_arithmetic)_i;
     const mopla_cholesky_info report = report_of(factored(A, options));
-    ck_assert(report.retries == 0 && report.backward_error <= 1e-6 && report.updates[_i] > 0);
+    ck_assert(report.retries == 0 && report.backward_error <= 1e-6 && report.products[_i] > 0);
 }
 
 START_TEST(a_banded_matrix_drops_its_empty_tiles)
@@ -184,7 +184,7 @@ START_TEST(a_banded_matrix_drops_its_empty_tiles)
     OK(mopla_cholesky_describe_tile(L, 5, 4, &near));
     OK(mopla_cholesky_describe_tile(L, 5, 3, &far));
     ck_assert(near.bytes == 800 && far.bytes == 0 && far.format == MOPLA_AUTO);
-    ck_assert(report_of(L).bytes == 19 * 800 && report_of(L).updates[MOPLA_CLASS_FP64] == 0);
+    ck_assert(report_of(L).bytes == 19 * 800 && report_of(L).products[MOPLA_CLASS_FP64] == 0);
     FAILS(mopla_cholesky_describe_tile(L, 3, 5, &far), MOPLA_INVALID_INPUT, "no tile");
 }
 

@@ -17,7 +17,12 @@ BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
 def blocks(language):
-    found = [pytest.param(code, id=page.stem) for page in PAGES for kind, code in BLOCK.findall(page.read_text()) if kind == language]
+    found = [
+        pytest.param(code, id=page.stem)
+        for page in PAGES
+        for kind, code in BLOCK.findall(page.read_text())
+        if kind == language
+    ]
     assert found
     return found
 
@@ -34,7 +39,8 @@ C_NAMES = """
 #include <mopla/codec.h>
 #include <mopla/mopla.h>
 mopla_context *ctx; mopla_operator *M; mopla_solver *cg; mopla_lsqr *lsqr; mopla_graph *graph;
-mopla_array *array; mopla_buffer *heat; mopla_buffer_view view; mopla_run_builder *builder; mopla_csr csr, constraints;
+mopla_array *array; mopla_buffer *heat; mopla_buffer_view view;
+mopla_run_builder *builder; mopla_csr csr, constraints;
 int64_t n, rows, cols, nodes, count, knots, steps, columns, lda, ldb, ldx, *indices;
 int32_t *row_start, *column, *from, *to;
 double *value, *values, *b, *x, *B, *X, *scores, sum;
@@ -42,7 +48,11 @@ void *stream;
 void assemble(double *, double *);
 int read_block(int64_t *, int64_t *, double *);
 """
-REPORTS = {"mopla_lsqr_solve": "lsqr_report", "mopla_pagerank": "pagerank_report", "mopla_lu_solve": "refine_report"}
+REPORTS = {
+    "mopla_lsqr_solve": "lsqr_report",
+    "mopla_pagerank": "pagerank_report",
+    "mopla_lu_solve": "refine_report",
+}
 
 
 @pytest.mark.parametrize("code", blocks("c"))
@@ -89,10 +99,15 @@ def test_a_plan_is_read(code):
 
 def test_commands_have_their_flags():
     shell = "\n".join(block.values[0] for block in blocks(""))
-    lines = re.findall(r"(?:^mopla|^scripts/run|/mopla-mpi) (?:(tune) )?([a-z]+) ([^#\n]*)", shell, re.MULTILINE)
+    lines = re.findall(
+        r"(?:^mopla|^scripts/run|/mopla-mpi) (?:(tune) )?([a-z]+) ([^#\n]*)", shell, re.MULTILINE
+    )
     assert len(lines) > 20
     for tune, command, arguments in lines:
-        offered = "".join(run(BUILD / "bin/mopla", name, "--help") for name in (tune, command) if name) + "--grid --gpu-aware "
+        offered = (
+            "".join(run(BUILD / "bin/mopla", name, "--help") for name in (tune, command) if name)
+            + "--grid --gpu-aware "
+        )
         assert all(f"{flag} " in offered for flag in re.findall(r"--[a-z0-9-]+", arguments)), arguments
 
 
@@ -103,4 +118,6 @@ def test_links_lead_somewhere(page):
         assert target.exists(), path
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings], f"{path}#{anchor}"
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings], (
+                f"{path}#{anchor}"
+            )

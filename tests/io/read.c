@@ -13,6 +13,7 @@ static const char *const spellings[] = {
     "%MatrixMarket matrix coordinate real symmetric\r2 2 4\r1 1 2\r2 1 -1\r1 1 +.5\r2 2 400 % the last\r",
     "Stiffness, run 7\n\n" SYMMETRIC "2,2,3\n1,1,2.5\n,,\n2, 1, -1\n\"2\",\"2\",\"400\"\n",
     "%%MatrixMarket;matrix;coordinate;real;symmetric\n2;2;3;;\n1;1;2,5;;\n2;1;-1,000;;\n2;2;4,0E+02;;\n",
+    SYMMETRIC "2,2,3\n1,1,\"2,5\"\n2,1,-1\n2,2,\"400,0\"\n",
     SYMMETRIC "2.0 2.0 3.0\n1.0e+00 1.0e+00 2.5\n2 1 -1\n2 2 0.4+003\n",
     SYMMETRIC "2\u00a02 3\n1 1 25e\u22121\n2 1 \u22121\n2 2 400\n",
     "%%MatrixMarket matrix array real general\n2 2\n2.5\n-1\n-1\n400\n",
@@ -42,6 +43,8 @@ static const struct {
     {GENERAL "2 2 1\n1 3 1\n", "line 3: the entry (1, 3) is outside"},
     {GENERAL "2 2 1\n0 1 1\n", "counts from 1"},
     {GENERAL "2 2 1\n1.5 1 1\n", "'1.5' is not a whole number"},
+    {GENERAL "2 2 2\n1 1 2,5\n2 2 1.234\n", "the point on line 4 may mark thousands"},
+    {GENERAL "2 2 2\n1 1 1.234\n2 2 2,5\n", "the point on line 3 may mark thousands"},
     {GENERAL "2 2 1\n1 1 NaN\n", "line 3: the value 'NaN' is not finite"},
     {GENERAL "2 2 1\n1 1 1e999\n", "not finite"},
     {GENERAL "2 2 1\n1 1 1.5x\n", "'1.5x' is not a number"},
@@ -144,6 +147,9 @@ START_TEST(a_bad_vector_is_refused_with_its_cause)
     double x[2];
     FAILS(mopla_vector_read(ctx, write_file("b", "nan\n1\n2\n"), 2, x), MOPLA_INVALID_INPUT, "line 1");
     FAILS(mopla_vector_read(ctx, write_file("b", "1\nNA\n2\n"), 2, x), MOPLA_INVALID_INPUT, "line 2: 'NA'");
+    FAILS(mopla_vector_read(ctx, write_file("b", "1\n#DIV/0!\n2\n"), 2, x), MOPLA_INVALID_INPUT,
+          "line 2: '#DIV/0!'");
+    FAILS(mopla_vector_read(ctx, write_file("b", "#N/A\n1\n2\n"), 2, x), MOPLA_INVALID_INPUT, "line 1");
     FAILS(mopla_vector_read(ctx, write_file("b", "1 0.5\n2 0.7\n"), 2, x), MOPLA_INVALID_INPUT,
           "one number a line");
     FAILS(mopla_vector_read(ctx, write_file("b", "node,load\n1,10\n2,25\n"), 2, x), MOPLA_INVALID_INPUT,

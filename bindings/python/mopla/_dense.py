@@ -8,8 +8,8 @@ from ._context import Context, Handle, address_of
 from ._errors import InputError
 from ._inputs import ARITHMETICS, TILES, Array, choice, real_array
 from ._library import (
-    mopla_cholesky_options,
     mopla_cholesky_info,
+    mopla_cholesky_options,
     mopla_lu_options,
     mopla_operator_info,
     mopla_refine_options,
