@@ -2,6 +2,7 @@
  * does not depend on the number of processes: the first alone reads and writes it. */
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 
 #include "core/memory.h"
 #include "dense/vector.h"
@@ -177,6 +178,24 @@ static mopla_status foreign(const transfer *t, const char *what)
                    what);
 }
 
+/* The integers bound loops and choose formats, so a right checksum is not enough for them. */
+static bool is_possible(const lsqr_state *s)
+{
+    const int64_t most = INT64_MAX / 2;
+    const int64_t ranges[][3] = {{0, s->iteration, most},
+                                 {0, s->checks, most},
+                                 {0, s->stalls, s->checks},
+                                 {0, s->checked_at, s->iteration},
+                                 {-1, s->widened_at, s->iteration},
+                                 {0, s->started, 1},
+                                 {0, s->narrow, 1},
+                                 {0, s->narrow_format, INT_MAX}};
+    for (size_t k = 0; k < sizeof ranges / sizeof *ranges; k++)
+        if (ranges[k][1] < ranges[k][0] || ranges[k][1] > ranges[k][2])
+            return false;
+    return mopla_format_name((mopla_format)s->narrow_format);
+}
+
 static mopla_status read_header(transfer *t, header *h)
 {
     mopla_context *ctx = t->lsqr->ctx;
@@ -194,6 +213,8 @@ static mopla_status read_header(transfer *t, header *h)
         return damaged(t, "it is cut short");
     if (h->crc != crc_of(0, h, offsetof(header, crc)))
         return damaged(t, "its checksum is wrong");
+    if (!is_possible(&h->state))
+        return damaged(t, "no solve can be in its state");
     if (h->rows != t->lsqr->rows.total || h->cols != t->lsqr->cols.total)
         return INVALID(ctx, "the checkpoint %s belongs to another problem, of %" PRId64 " x %" PRId64,
                        t->path, h->rows, h->cols);
@@ -240,8 +261,8 @@ static mopla_status read_checkpoint(transfer *t, const double *b)
     if (asked.damp != h.state.damp || asked.scale != h.state.scale)
         return foreign(t, asked.damp != h.state.damp ? "damping" : "scaling");
     lsqr->state = h.state;
-    if (h.state.narrow &&
-        asked.narrow_format != h.state.narrow_format) { /* u is for another rounded matrix */
+    if (h.state.narrow && (!asked.narrow || asked.narrow_format != h.state.narrow_format)) {
+        /* u is for another rounded matrix. */
         lsqr->state.narrow = asked.narrow;
         lsqr->state.narrow_format = asked.narrow_format;
         lsqr->state.started = false;
