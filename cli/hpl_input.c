@@ -32,6 +32,7 @@ static int read_line(hpl_reader *r)
     while ((c = gzgetc(r->file)) > 0 && c != '\r' && c != '\n' && length < LINE_BYTES - 1)
         r->line[length++] = (char)c;
     r->line[length] = '\0';
+    r->rest = r->line + strspn(r->line, separators);
     const int next = c == '\r' ? gzgetc(r->file) : '\n';
     if (next != '\n')
         gzungetc(next, r->file);
@@ -48,7 +49,6 @@ static int next_line(hpl_reader *r, const char *meaning)
             return BAD_LINE(r, "the file ends where it should give %s", meaning);
         if (length == LINE_BYTES)
             return BAD_LINE(r, "the line is not plain text of under %d bytes", LINE_BYTES);
-        r->rest = r->line + strspn(r->line, separators);
     } while (!*r->rest && r->line_number > 3);
     return EXIT_DONE;
 }

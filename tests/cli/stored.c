@@ -3,8 +3,8 @@
 
 static void use_stored_files(void)
 {
-    ck_assert(
-        setenv("stored", getenv("MOPLA_STORED_FILES") ? getenv("MOPLA_STORED_FILES") : STORED_FILES, 1) == 0);
+    const char *moved = getenv("MOPLA_STORED_FILES");
+    ck_assert(setenv("stored", moved ? moved : STORED_FILES, 1) == 0);
     expect_exit("cp \"$stored\"/* .", 0);
 }
 
