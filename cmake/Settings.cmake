@@ -13,6 +13,9 @@ function(mopla_settings target)
     # Without contraction an FMA happens only where a kernel asks for one, so the compiler does not decide the bits.
     set(gcc_options -ffp-contract=off -fno-math-errno -Wall -Wextra -Wpedantic -Wshadow -Wvla)
     set(nvcc_options --fmad=false -Wno-deprecated-gpu-targets -Xcompiler=-Wall -Xcompiler=-Wextra)
+    if(NOT CMAKE_C_FLAGS MATCHES "(^| )-O")
+        list(APPEND gcc_options $<$<CONFIG:>:-O3>) # inside a project that names no build type
+    endif()
     if(MOPLA_WARNINGS_AS_ERRORS)
         list(APPEND gcc_options -Werror)
         list(APPEND nvcc_options --Werror=all-warnings)

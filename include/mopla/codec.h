@@ -14,8 +14,10 @@
 
 #ifdef __CUDACC__
 #define MOPLA_INLINE static __host__ __device__ __forceinline__
-#else
+#elif defined(__OPTIMIZE__)
 #define MOPLA_INLINE static inline __attribute__((always_inline))
+#else /* nothing would prune the other formats' branches, and the copies take gigabytes to compile */
+#define MOPLA_INLINE static inline
 #endif
 
 #define MOPLA_WIDTH_IF(format, ID, name, bits, exponent, fraction) +((format) == MOPLA_##ID) * (bits)
