@@ -7,12 +7,38 @@ from numpy.typing import ArrayLike
 from ._context import Context, Handle, address_of
 from ._errors import InputError
 from ._inputs import ARITHMETICS, TILES, Array, choice, real_array
-from ._library import (
-    mopla_cholesky_info,
-    mopla_cholesky_options,
-    mopla_lu_options,
-    mopla_operator_info,
-    mopla_refine_options,
+from ._library import Struct, declare, fields, mopla_operator_info
+
+
+class mopla_cholesky_options(Struct):
+    _fields_ = fields(
+        "double accuracy; int arithmetic conversion tiles; long tile_size gpu_bytes; pointer monitor"
+    )
+
+
+class mopla_cholesky_info(Struct):
+    _fields_ = fields("double log_determinant backward_error")
+
+
+class mopla_lu_options(Struct):
+    _fields_ = fields(
+        "int arithmetic updates storage; bool look_ahead; long block_size; double cpu_share; long gpu_bytes;"
+        "pointer monitor"
+    )
+
+
+class mopla_refine_options(Struct):
+    _fields_ = fields("long max_steps max_gmres_iterations; bool fall_back; pointer monitor")
+
+
+declare(
+    symmetric_wrap="int pointer long pointer long pointer",
+    dense_wrap="int pointer long pointer long pointer",
+    cholesky_create="int pointer pointer pointer",
+    cholesky_describe="int pointer pointer",
+    cholesky_multiply="int pointer bool long pointer long pointer long",
+    lu_create="int pointer pointer pointer",
+    refine="int pointer pointer pointer long pointer long pointer long pointer",
 )
 
 

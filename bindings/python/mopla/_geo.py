@@ -13,7 +13,31 @@ from ._context import Context, Handle
 from ._dense import cholesky_options
 from ._errors import ConvergenceWarning, InputError, Status
 from ._inputs import Array, choice, real_array, real_vector
-from ._library import mopla_covariance, mopla_fit_options, mopla_likelihood, mopla_sites
+from ._library import Struct, declare, fields
+
+
+class mopla_sites(Struct):
+    _fields_ = fields("long count; int dimensions; bool on_sphere; pointer coordinates")
+
+
+class mopla_covariance(Struct):
+    _fields_ = fields("int kernel; double variance range smoothness nugget")
+
+
+class mopla_likelihood(Struct):
+    _fields_ = fields("double log_likelihood error; long terms; pointer coefficients")
+
+
+class mopla_fit_options(Struct):
+    _fields_ = fields("long max_evaluations; bool standard_errors")
+
+
+declare(
+    geo_create="int pointer pointer pointer int pointer pointer",
+    geo_fit="int pointer pointer pointer pointer",
+    geo_likelihood="int pointer pointer pointer",
+    geo_predict="int pointer pointer pointer pointer pointer",
+)
 
 PARAMETERS = ("variance", "range", "smoothness", "nugget")
 KERNELS = ("matern", "sqexp")

@@ -118,86 +118,44 @@ class mopla_pagerank_options(Struct):
     )
 
 
-class mopla_cholesky_options(Struct):
-    _fields_ = fields(
-        "double accuracy; int arithmetic conversion tiles; long tile_size gpu_bytes; pointer monitor"
-    )
-
-
-class mopla_cholesky_info(Struct):
-    _fields_ = fields("double log_determinant backward_error")
-
-
-class mopla_lu_options(Struct):
-    _fields_ = fields(
-        "int arithmetic updates storage; bool look_ahead; long block_size; double cpu_share; long gpu_bytes;"
-        "pointer monitor"
-    )
-
-
-class mopla_refine_options(Struct):
-    _fields_ = fields("long max_steps max_gmres_iterations; bool fall_back; pointer monitor")
-
-
-class mopla_sites(Struct):
-    _fields_ = fields("long count; int dimensions; bool on_sphere; pointer coordinates")
-
-
-class mopla_covariance(Struct):
-    _fields_ = fields("int kernel; double variance range smoothness nugget")
-
-
-class mopla_likelihood(Struct):
-    _fields_ = fields("double log_likelihood error; long terms; pointer coefficients")
-
-
-class mopla_fit_options(Struct):
-    _fields_ = fields("long max_evaluations; bool standard_errors")
-
-
 Monitor = CFUNCTYPE(c_int, c_void_p, POINTER(mopla_progress))
 WorkMonitor = CFUNCTYPE(c_int, c_void_p, c_double)
 ApplyFunction = CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p)
 
-# What each returns, and then what it takes.
-SIGNATURES = {
-    "version": "text",
-    "format_name": "text int",
-    "context_create": "int pointer pointer",
-    "context_message": "text pointer",
-    "context_gpu": "int pointer",
-    "vector_create": "int pointer long pointer",
-    "vector_destroy": "void pointer pointer",
-    "vector_upload": "int pointer long pointer pointer",
-    "vector_download": "int pointer long pointer pointer",
-    "problem_generate": "int pointer text pointer",
-    "sparse_create": "int pointer pointer pointer pointer",
-    "block_jacobi_create": "int pointer pointer pointer",
-    "operator_create_with_transpose": "int pointer long long pointer pointer pointer pointer",
-    "operator_describe": "int pointer pointer",
-    "apply": "int pointer double pointer double pointer",
-    "apply_transposed": "int pointer double pointer double pointer",
-    "solver_create": "int pointer pointer pointer pointer",
-    "solve": "int pointer pointer pointer pointer",
-    "lsqr_create": "int pointer pointer pointer",
-    "lsqr_solve": "int pointer pointer pointer pointer",
-    "lsqr_estimated_errors": "int pointer pointer",
-    "graph_create_from_csr": "int pointer pointer pointer pointer",
-    "pagerank": "int pointer pointer pointer pointer",
-    "symmetric_wrap": "int pointer long pointer long pointer",
-    "dense_wrap": "int pointer long pointer long pointer",
-    "cholesky_create": "int pointer pointer pointer",
-    "cholesky_describe": "int pointer pointer",
-    "cholesky_multiply": "int pointer bool long pointer long pointer long",
-    "lu_create": "int pointer pointer pointer",
-    "refine": "int pointer pointer pointer long pointer long pointer long pointer",
-    "geo_create": "int pointer pointer pointer int pointer pointer",
-    "geo_fit": "int pointer pointer pointer pointer",
-    "geo_likelihood": "int pointer pointer pointer",
-    "geo_predict": "int pointer pointer pointer pointer pointer",
-    **{f"{kind}_destroy": "void pointer" for kind in "context csr operator solver lsqr graph geo".split()},
-}
+SIGNATURES: dict[str, str] = {}
 
-for _name, _signature in SIGNATURES.items():
-    _function = getattr(library, f"mopla_{_name}")
-    _function.restype, *_function.argtypes = (TYPES[word] for word in _signature.split())
+
+def declare(**signatures: str) -> None:
+    """For each function, by its name after "mopla_": what it returns, and then what it takes."""
+    SIGNATURES.update(signatures)
+    for name, signature in signatures.items():
+        function = getattr(library, f"mopla_{name}")
+        function.restype, *function.argtypes = (TYPES[word] for word in signature.split())
+
+
+declare(
+    version="text",
+    format_name="text int",
+    context_create="int pointer pointer",
+    context_message="text pointer",
+    context_gpu="int pointer",
+    vector_create="int pointer long pointer",
+    vector_destroy="void pointer pointer",
+    vector_upload="int pointer long pointer pointer",
+    vector_download="int pointer long pointer pointer",
+    problem_generate="int pointer text pointer",
+    sparse_create="int pointer pointer pointer pointer",
+    block_jacobi_create="int pointer pointer pointer",
+    operator_create_with_transpose="int pointer long long pointer pointer pointer pointer",
+    operator_describe="int pointer pointer",
+    apply="int pointer double pointer double pointer",
+    apply_transposed="int pointer double pointer double pointer",
+    solver_create="int pointer pointer pointer pointer",
+    solve="int pointer pointer pointer pointer",
+    lsqr_create="int pointer pointer pointer",
+    lsqr_solve="int pointer pointer pointer pointer",
+    lsqr_estimated_errors="int pointer pointer",
+    graph_create_from_csr="int pointer pointer pointer pointer",
+    pagerank="int pointer pointer pointer pointer",
+    **{f"{kind}_destroy": "void pointer" for kind in "context csr operator solver lsqr graph geo".split()},
+)
