@@ -21,30 +21,12 @@ find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(ZLIB REQUIRED)
 include(cmake/Dependencies.cmake)
 
-add_library(mopla SHARED
-    core/callback.c core/communicator.c core/context.c core/ghosts.c core/halo.c core/memory.c core/message.c core/module.c
-    core/operator.c core/parallel.c core/route.c core/sized.c core/spread.c core/status.c core/transpose.c
-    accessor/array.c accessor/buffer.c accessor/choice.c accessor/format.c accessor/plan.c accessor/ranges.c accessor/survey.c
-    dense/appraisal.c dense/blas.c dense/cholesky.c dense/factor.c dense/given.c dense/precision.c dense/substitute.c
-    dense/finish.c dense/general.c dense/plan.c dense/row.c dense/symmetric.c dense/tiling.c dense/triangle.c dense/update.c dense/vector.c
-    dense/low_rank/compress.c dense/low_rank/gram.c dense/low_rank/pair.c dense/low_rank/update.c
-    dense/lu/elimination.c dense/lu/exchange.c dense/lu/lu.c dense/lu/share.c dense/lu/storage.c
-    dense/lu/substitution.c dense/lu/update.c
-    sparse/as_dense.c sparse/border.c sparse/builder.c sparse/bundles.c sparse/import.c sparse/jacobi.c sparse/matrix.c sparse/mirror.c
-    sparse/panel.c sparse/partition.c sparse/pattern.c sparse/relaxation.c sparse/replace.c sparse/resident.c sparse/row_sums.c
-    sparse/rows.c sparse/run_matrix.c sparse/shape.c sparse/smoother.c sparse/split.c
-    sparse/symmetry.c sparse/values.c sparse/wrapped.c
-    graph/arcs.c graph/deal.c graph/graph.c graph/order.c graph/placing.c
-    solvers/basis.c solvers/bicgstab.c solvers/cg.c solvers/check.c solvers/gmres.c solvers/lanczos.c
-    solvers/linpack.c solvers/methods.c solvers/pagerank.c solvers/refine.c solvers/relax.c solvers/solver.c solvers/tune.c
-    solvers/lsqr/errors.c solvers/lsqr/iteration.c solvers/lsqr/lsqr.c solvers/lsqr/steering.c
-    solvers/geostat/correlation.c solvers/geostat/covariance.c solvers/geostat/fit.c solvers/geostat/geo.c
-    solvers/geostat/information.c solvers/geostat/kriging.c solvers/geostat/regression.c solvers/geostat/simulation.c
-    solvers/geostat/sites.c solvers/geostat/subsample.c
-    io/cells.c io/checkpoint.c io/edge_columns.c io/edge_list.c io/fields.c io/gaia.c io/grids.c io/labels.c io/matrix_market.c
-    io/neighbours.c io/node_values.c io/output.c io/owned_csr.c io/owned_edges.c io/plain_lines.c io/plan_file.c io/problems.c
-    io/records.c io/rmat.c io/table.c io/text.c io/unstructured.c io/vector_file.c io/write.c
-    cpu/blas.c cpu/choose.c cpu/memory.c)
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS core/*.c accessor/*.c dense/*.c sparse/*.c graph/*.c solvers/*.c io/*.c)
+set(cpu_host_sources cpu/blas.c cpu/choose.c cpu/memory.c)
+file(GLOB kernel_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} cpu/*.c)
+list(REMOVE_ITEM kernel_sources ${cpu_host_sources})
+
+add_library(mopla SHARED ${library_sources} ${cpu_host_sources})
 add_library(mopla::mopla ALIAS mopla)
 mopla_settings(mopla)
 target_include_directories(mopla PUBLIC
@@ -60,9 +42,7 @@ set(MOPLA_SANITIZED_KERNELS "" CACHE STRING "To save time, the one instruction s
 
 # The same kernel files, once for each instruction set. cpu/choose.c picks among them at run time.
 function(mopla_kernels isa)
-    add_library(mopla_${isa} OBJECT
-        cpu/basis.c cpu/block_apply.c cpu/block_setup.c cpu/csr.c cpu/gemv.c cpu/graph.c cpu/multiply.c cpu/relax.c
-        cpu/sweep.c cpu/sweep_csr.c cpu/sweep_runs.c cpu/sweep_slices.c cpu/table.c cpu/tile.c cpu/tile_rows.c cpu/vector.c)
+    add_library(mopla_${isa} OBJECT ${kernel_sources})
     mopla_settings(mopla_${isa})
     string(TOUPPER ${isa} upper)
     target_compile_definitions(mopla_${isa} PRIVATE ISA=${isa} ISA_${upper})
@@ -96,11 +76,9 @@ endif()
 if(MOPLA_BUILD_COMMAND)
     find_package(PkgConfig REQUIRED)
     pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.13)
-    add_library(mopla_command_code OBJECT
-        cli/csv.c cli/factor_report.c cli/files.c cli/flags.c cli/generate.c cli/geo.c cli/geo_columns.c cli/geo_input.c
-        cli/geo_model.c cli/geo_output.c cli/geo_report.c cli/hpl_input.c cli/info.c cli/linpack.c cli/lu.c cli/lsqr.c cli/lsqr_report.c
-        cli/pagerank.c cli/pagerank_report.c cli/plot.c cli/plot_convergence.c cli/plot_maps.c cli/print.c cli/solve.c
-        cli/solve_dense.c cli/solve_report.c cli/tune.c cli/tune_report.c cli/vectors.c cli/watch.c)
+    file(GLOB command_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} cli/*.c)
+    list(REMOVE_ITEM command_sources cli/main.c cli/ranks_one.c cli/ranks_mpi.c)
+    add_library(mopla_command_code OBJECT ${command_sources})
     mopla_settings(mopla_command_code)
     target_link_libraries(mopla_command_code PUBLIC mopla PkgConfig::JANSSON ZLIB::ZLIB ${CSV_LIBRARY})
     target_include_directories(mopla_command_code SYSTEM PRIVATE ${CSV_INCLUDE_DIR})

@@ -1,10 +1,7 @@
 # The emulated module in tests/ is built from the same two lists.
 set(host_sources cusparse.c dense.c memory.c module.c ../core/memory.c ../core/message.c)
-set(kernel_sources
-    array.cu basis.cu block_apply.cu block_setup.cu csr.cu gemv.cu graph.cu multiply.cu relax.cu sweep.cu tile.cu
-    tile_rows.cu vector.cu)
+file(GLOB kernel_sources CONFIGURE_DEPENDS *.cu)
 list(TRANSFORM host_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
-list(TRANSFORM kernel_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(mopla_cuda_kernel_sources ${kernel_sources} PARENT_SCOPE)
 
 add_library(mopla_cuda_host OBJECT ${host_sources})

@@ -9,17 +9,9 @@ target_link_libraries(mopla_test_support PUBLIC mopla PkgConfig::CHECK Threads::
 target_compile_options(mopla_test_support PUBLIC -Wno-pedantic) # Check's macros
 target_compile_definitions(mopla_test_support PRIVATE DEFAULT_TEST_DATA="${PROJECT_SOURCE_DIR}/../shared/data")
 
-add_library(mopla_test_cases OBJECT
-    accessor/array.c accessor/codec.c accessor/plan.c
-    core/context.c core/faults.c
-    dense/blas.c dense/cholesky.c dense/faults.c dense/grid.c dense/low_rank.c dense/lu.c
-    geostat/correlation.c geostat/fit.c geostat/kriging.c geostat/large.c geostat/simulation.c
-    properties/draw.c properties/solvers.c
-    sparse/builder.c sparse/huge.c sparse/import.c sparse/jacobi.c sparse/mirror.c sparse/product.c sparse/resident.c
-    sparse/runs.c sparse/sweep.c
-    solvers/cases.c solvers/cg.c solvers/krylov.c solvers/lsqr.c solvers/pagerank.c solvers/relax.c solvers/tune.c
-    io/checkpoint.c io/edges.c io/locale.c io/plan_file.c io/problems.c io/read.c io/table.c io/write.c
-    data/formats.c data/general.c data/geo.c data/graphs.c data/layouts.c data/lsq.c data/spd.c)
+file(GLOB case_sources CONFIGURE_DEPENDS
+    accessor/*.c core/*.c data/*.c dense/*.c geostat/*.c io/*.c properties/*.c solvers/*.c sparse/*.c)
+add_library(mopla_test_cases OBJECT ${case_sources})
 mopla_settings(mopla_test_cases)
 target_link_libraries(mopla_test_cases PUBLIC mopla_test_support LAPACK::LAPACK)
 target_compile_definitions(mopla_test_cases PRIVATE STORED_FILES="${CMAKE_CURRENT_SOURCE_DIR}/stored")
@@ -59,10 +51,9 @@ get_directory_property(threaded_tests TESTS)
 set_tests_properties(${threaded_tests} PROPERTIES PROCESSORS 2)
 
 if(MOPLA_BUILD_COMMAND)
-    target_sources(mopla_test_cases PRIVATE
-        cli/commands.c cli/geo.c cli/limits.c cli/lsqr.c cli/lu.c cli/pagerank.c cli/shell.c cli/stored.c cli/tune.c)
+    file(GLOB command_cases CONFIGURE_DEPENDS cli/*.c)
+    target_sources(mopla_test_cases PRIVATE ${command_cases})
     target_link_libraries(mopla_test_cases PUBLIC PkgConfig::JANSSON)
-    target_compile_definitions(mopla_test_cases PUBLIC WITH_COMMAND)
     add_dependencies(mopla_test_cases mopla_command)
     mopla_test(command mopla_tests command cpu)
     mopla_test(install ${CMAKE_CURRENT_SOURCE_DIR}/install.sh ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})

@@ -6,26 +6,13 @@
 
 enum { EXIT_SKIPPED = 77 };
 
-static const struct {
-    const char *suite, *name;
-    void (*add)(TCase *tests);
-} files[] = {
-#define LIST_TESTS(suite, file) {#suite, #file, add_##file##_tests},
-    // clang-format off
-    TEST_FILES(LIST_TESTS)
-#ifdef WITH_COMMAND
-    LIST_TESTS(command, command) LIST_TESTS(command, geo_command) LIST_TESTS(command, lsqr_command)
-    LIST_TESTS(command, pagerank_command) LIST_TESTS(command, lu_command) LIST_TESTS(command, tune_command)
-    LIST_TESTS(command, limits) LIST_TESTS(command, stored)
-#endif
-#ifdef WITH_CUDA
-    LIST_TESTS(gpu, agreement) LIST_TESTS(gpu, caller)
-#endif
-#ifdef WITH_EMULATOR
-    LIST_TESTS(emulated, emulated)
-#endif
-    // clang-format on
-};
+static test_file *files;
+
+void register_test_file(test_file *file)
+{
+    file->next = files;
+    files = file;
+}
 
 /* Absent, and not just broken. In a process of its own: CUDA does not survive the fork that each test runs
  * in. Without forks, as on a GPU node, the device has to be there. */
@@ -81,13 +68,13 @@ int main(int argc, char **argv)
         target.device = "cpu";
 
     Suite *suite = suite_create(argv[1]);
-    for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
-        if (strcmp(files[i].suite, argv[1]) != 0)
+    for (const test_file *file = files; file; file = file->next) {
+        if (strcmp(file->suite, argv[1]) != 0)
             continue;
-        TCase *tests = tcase_create(files[i].name);
+        TCase *tests = tcase_create(file->name);
         tcase_add_checked_fixture(tests, test_begin, test_end);
         tcase_set_timeout(tests, 600); /* only to end a hang */
-        files[i].add(tests);
+        file->add(tests);
         suite_add_tcase(suite, tests);
     }
     fflush(stdout);

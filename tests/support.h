@@ -266,68 +266,23 @@ extern const char *command_device;
 run expect_exit(const char *script, int exit_status);
 bool can_plot(void); /* says so if not */
 
-/* Each test file has one function that adds its tests. */
-#define TEST_FILES(X)         \
-    X(kernels, array)         \
-    X(kernels, plan)          \
-    X(kernels, tune)          \
-    X(host, plan_file)        \
-    X(kernels, blas)          \
-    X(kernels, product)       \
-    X(kernels, mirror)        \
-    X(kernels, builder)       \
-    X(kernels, resident)      \
-    X(kernels, jacobi)        \
-    X(kernels, cases)         \
-    X(kernels, cg)            \
-    X(kernels, krylov)        \
-    X(kernels, relax)         \
-    X(kernels, pagerank)      \
-    X(kernels, sweep)         \
-    X(kernels, runs)          \
-    X(kernels, lsqr)          \
-    X(kernels, checkpoint)    \
-    X(data, lsq)              \
-    X(kernels, faults)        \
-    X(properties, properties) \
-    X(huge, huge)             \
-    X(host, locale)           \
-    X(dense, cholesky)        \
-    X(dense, low_rank)        \
-    X(convergence, large)     \
-    X(dense, lu)              \
-    X(dense, grid)            \
-    X(dense, correlation)     \
-    X(dense, kriging)         \
-    X(dense, fit)             \
-    X(dense, simulation)      \
-    X(dense, dense_faults)    \
-    X(data, geo_data)         \
-    X(host, table)            \
-    X(host, edges)            \
-    X(data, graphs)           \
-    X(convergence, general)   \
-    X(host, codec)            \
-    X(host, context)          \
-    X(host, import)           \
-    X(host, problems)         \
-    X(host, read)             \
-    X(host, write)            \
-    X(data, formats)          \
-    X(data, layouts)          \
-    X(convergence, spd)
-#define DECLARE_TESTS(suite, file) void add_##file##_tests(TCase *tests);
-TEST_FILES(DECLARE_TESTS)
-DECLARE_TESTS(command, command)
-DECLARE_TESTS(command, geo_command)
-DECLARE_TESTS(command, lsqr_command)
-DECLARE_TESTS(command, pagerank_command)
-DECLARE_TESTS(command, lu_command)
-DECLARE_TESTS(command, tune_command)
-DECLARE_TESTS(command, limits)
-DECLARE_TESTS(command, stored)
-DECLARE_TESTS(gpu, agreement)
-DECLARE_TESTS(gpu, caller)
-DECLARE_TESTS(emulated, emulated)
+/* main.c */
+
+typedef struct test_file {
+    const char *suite, *name;
+    void (*add)(TCase *tests);
+    struct test_file *next;
+} test_file;
+void register_test_file(test_file *file);
+
+/* Opens the function with which each test file adds its tests to a suite. CK_RUN_CASE=name picks the file. */
+#define TEST_FILE(suite, name)                                    \
+    static void add_tests(TCase *tests);                          \
+    __attribute__((constructor)) static void register_self(void)  \
+    {                                                             \
+        static test_file file = {#suite, #name, add_tests, NULL}; \
+        register_test_file(&file);                                \
+    }                                                             \
+    static void add_tests(TCase *tests)
 
 #endif

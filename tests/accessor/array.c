@@ -144,7 +144,7 @@ START_TEST(automatic_packing_is_exact_and_narrow)
     }
 }
 
-void add_array_tests(TCase *tests)
+TEST_FILE(kernels, array)
 {
     tcase_add_loop_test(tests, every_16_bit_pattern_has_the_bits_of_the_scalar_codec, FIRST_FORMAT,
                         FORMATS_END);

@@ -106,7 +106,7 @@ START_TEST(formats_are_found_by_name)
     ck_assert(mopla_format_roundoff(MOPLA_FP16) == 0x1p-11 && mopla_format_bits(MOPLA_SEG48) == 48);
 }
 
-void add_codec_tests(TCase *tests)
+TEST_FILE(host, codec)
 {
     tcase_add_loop_test(tests, every_16_bit_pattern_decodes_by_definition_and_rounds_to_nearest_even, 0, 3);
     tcase_add_loop_test(tests, wider_formats_round_to_nearest_even_from_subnormals_to_overflow, 0, 3);

@@ -267,7 +267,7 @@ START_TEST(a_new_range_gets_a_format_that_holds_it)
     ck_assert_int_eq(planned("p").format, MOPLA_FP32);
 }
 
-void add_plan_tests(TCase *tests)
+TEST_FILE(kernels, plan)
 {
     tcase_add_test(tests, each_id_with_a_stray_value_is_reported);
     tcase_add_test(tests, a_new_range_gets_a_format_that_holds_it);

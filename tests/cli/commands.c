@@ -170,7 +170,7 @@ START_TEST(the_plot_shows_the_widening_and_its_title_stays_text)
     ck_assert_int_eq(count_files(), 3);
 }
 
-void add_command_tests(TCase *tests)
+TEST_FILE(command, command)
 {
     tcase_add_test(tests, it_says_which_method_it_chose);
     tcase_add_test(tests, a_solve_reads_its_files_and_writes_the_answer);

@@ -174,7 +174,7 @@ START_TEST(cholesky_solves_to_the_tolerance_whatever_the_accuracy)
     expect_exit("solve A.mtx --arithmetic mixed", 2);
 }
 
-void add_geo_command_tests(TCase *tests)
+TEST_FILE(command, geo_command)
 {
     tcase_add_test(tests, rows_with_gaps_are_skipped_and_the_order_is_the_callers);
     tcase_add_test(tests, noisy_predictions_add_the_nugget);

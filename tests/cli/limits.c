@@ -49,7 +49,7 @@ START_TEST(input_past_a_limit_is_refused)
     EXPECT(strstr(result.err, refusals[_i].words), "%s", result.err);
 }
 
-void add_limits_tests(TCase *tests)
+TEST_FILE(command, limits)
 {
     tcase_add_loop_test(tests, input_past_a_limit_is_refused, 0, sizeof refusals / sizeof *refusals);
 }

@@ -118,7 +118,7 @@ START_TEST(a_checkpoint_that_is_yet_to_be_made_is_not_overwritten)
     ck_assert(strstr(expect_exit("lsqr A.mtx --checkpoint state --out ./state", 2).err, "cannot both go to"));
 }
 
-void add_lsqr_command_tests(TCase *tests)
+TEST_FILE(command, lsqr_command)
 {
     tcase_add_test(tests, a_checkpoint_that_is_yet_to_be_made_is_not_overwritten);
     tcase_add_test(tests, it_writes_the_answer_and_both_kinds_of_error);

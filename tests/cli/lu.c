@@ -89,7 +89,7 @@ START_TEST(solve_says_why_it_fell_back_or_failed)
     ck_assert(strstr(result.out, "pivot 2 is zero") && !strstr(result.err, "--max-block"));
 }
 
-void add_lu_command_tests(TCase *tests)
+TEST_FILE(command, lu_command)
 {
     tcase_add_loop_test(tests, linpack_prints_what_hpls_parsers_expect, 0, 3);
     tcase_add_test(tests, linpack_reports_each_run_and_a_failed_check);

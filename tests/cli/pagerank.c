@@ -76,7 +76,7 @@ START_TEST(the_plot_names_each_width)
               strstr(plot, "reading fp64") && strstr(plot, "L1 error"));
 }
 
-void add_pagerank_command_tests(TCase *tests)
+TEST_FILE(command, pagerank_command)
 {
     tcase_add_test(tests, it_prints_and_writes_the_nodes_by_their_own_ids);
     tcase_add_test(tests, the_top_nodes_are_the_first_of_all);

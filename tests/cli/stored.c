@@ -49,7 +49,7 @@ START_TEST(a_model_predicts_as_its_numbers_do)
     ck_assert_str_eq(from_notepad.out, from_flags.out);
 }
 
-void add_stored_tests(TCase *tests)
+TEST_FILE(command, stored)
 {
     tcase_add_test(tests, a_plan_keeps_its_formats_and_ranges);
     tcase_add_test(tests, a_checkpoint_goes_on_to_the_solution);

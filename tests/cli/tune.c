@@ -88,7 +88,7 @@ START_TEST(a_failure_has_its_status_and_its_cause)
     EXPECT(strstr(err, failures[_i].words) && !strchr(err, '\n')[1], "%s", err);
 }
 
-void add_tune_command_tests(TCase *tests)
+TEST_FILE(command, tune_command)
 {
     tcase_add_test(tests, a_plan_decides_the_formats_and_its_idle_ids_get_a_warning);
     tcase_add_loop_test(tests, it_writes_a_plan_within_the_error_that_the_command_then_uses, 0, 4);

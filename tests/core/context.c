@@ -117,7 +117,7 @@ START_TEST(separate_contexts_share_blas)
     ck_assert(ours < 16 && theirs < 16);
 }
 
-void add_context_tests(TCase *tests)
+TEST_FILE(host, context)
 {
     tcase_add_test(tests, a_context_that_cannot_start_keeps_its_message);
     tcase_add_test(tests, the_environment_chooses_the_instruction_set);

@@ -164,7 +164,7 @@ START_TEST(so_do_the_other_calls)
     expect_clean_failures(jobs[_i], 5);
 }
 
-void add_faults_tests(TCase *tests)
+TEST_FILE(kernels, faults)
 {
     tcase_add_loop_test(tests, a_solve_reports_each_failed_allocation_and_leaks_nothing, 0, 5);
     tcase_add_loop_test(tests, so_do_the_other_calls, 0, sizeof jobs / sizeof *jobs);

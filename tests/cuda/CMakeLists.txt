@@ -1,6 +1,5 @@
 target_sources(mopla_test_cases PRIVATE agreement.c caller.c)
 target_include_directories(mopla_test_cases SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-target_compile_definitions(mopla_test_cases PUBLIC WITH_CUDA)
 target_link_libraries(mopla_tests PRIVATE CUDA::cudart_static)
 
 set(suites kernels dense properties host data convergence command gpu)

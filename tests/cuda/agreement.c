@@ -138,7 +138,7 @@ START_TEST(covariances_have_the_same_bits_and_likelihoods_agree)
     EXPECT_NEAR(likelihoods[GPU], likelihoods[CPU], 1e-4);
 }
 
-void add_agreement_tests(TCase *tests)
+TEST_FILE(gpu, agreement)
 {
     tcase_add_loop_test(tests, arrays_have_the_same_bytes, MOPLA_AUTO, FORMATS_END + 2);
     tcase_add_loop_test(tests, inverted_blocks_have_the_same_bits, MOPLA_AUTO, FORMATS_END);

@@ -133,7 +133,7 @@ START_TEST(gpus_are_described_up_to_the_last)
     ck_assert(on_host(1, on_device(1, VECTOR(3)))[0] == 3);
 }
 
-void add_caller_tests(TCase *tests)
+TEST_FILE(gpu, caller)
 {
     tcase_add_loop_test(tests, work_follows_the_callers_stream_and_is_done_on_return, 0, 2);
     tcase_add_test(tests, host_pointers_are_refused_by_every_call);

@@ -85,7 +85,7 @@ START_TEST(the_command_lists_the_gpus)
     ck_assert(strstr(expect_exit("EMULATED_DRIVER=0 \"$mopla\" info", 0).out, "no NVIDIA driver"));
 }
 
-void add_emulated_tests(TCase *tests)
+TEST_FILE(emulated, emulated)
 {
     tcase_add_test(tests, cg_seldom_waits_and_keeps_its_vectors_on_the_device);
     tcase_add_test(tests, a_matrix_crosses_the_bus_packed_and_resident_values_not_at_all);

@@ -41,7 +41,7 @@ START_TEST(each_file_gets_its_verdict)
     ck_assert_int_gt(files, 50);
 }
 
-void add_formats_tests(TCase *tests)
+TEST_FILE(data, formats)
 {
     tcase_add_test(tests, each_file_gets_its_verdict);
 }

@@ -77,7 +77,7 @@ START_TEST(lu_solves_those_that_defeat_jacobi)
         EXPECT_NEAR(result.x[i], 1, 1e-7);
 }
 
-void add_general_tests(TCase *tests)
+TEST_FILE(convergence, general)
 {
     tcase_add_loop_test(tests, lu_solves_those_that_defeat_jacobi, 0, 4);
     tcase_add_loop_test(tests, gmres_and_bicgstab_converge_on_wide_and_narrow_storage, 0, MATRICES);

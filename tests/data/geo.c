@@ -86,7 +86,7 @@ START_TEST(the_meuse_fit_reaches_the_reference)
     EXPECT_NEAR(likelihood_of(geo, c).coefficients[0], ANSWER("mean"), 0.01);
 }
 
-void add_geo_data_tests(TCase *tests)
+TEST_FILE(data, geo_data)
 {
     const bool small = getenv("MOPLA_TEST_SMALL");
     tcase_add_loop_test(tests, likelihoods_and_predictions_match_the_references, 0, small ? 6 : 24);

@@ -56,7 +56,7 @@ START_TEST(fixed_iterations_give_the_ldbc_results)
         EXPECT_NEAR(result.scores[i], expected[i], 1e-4 * expected[i]);
 }
 
-void add_graphs_tests(TCase *tests)
+TEST_FILE(data, graphs)
 {
     tcase_add_loop_test(tests, every_storage_finds_the_top_scores_within_its_bound, 0, 9);
     tcase_add_loop_test(tests, fixed_iterations_give_the_ldbc_results, 0, 4);

@@ -26,7 +26,7 @@ START_TEST(real_matrices_multiply_and_iterate)
     globfree(&files);
 }
 
-void add_layouts_tests(TCase *tests)
+TEST_FILE(data, layouts)
 {
     tcase_add_loop_test(tests, real_matrices_multiply_and_iterate, 0, 3);
 }

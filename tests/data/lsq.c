@@ -50,7 +50,7 @@ START_TEST(the_defaults_and_a_narrow_format_find_the_minimum_norm_solution)
     expect_answer(&r, consistent ? MOPLA_AUTO : MOPLA_FP16, consistent ? 0 : lsqr_defaults().atol, 1e-8);
 }
 
-void add_lsq_tests(TCase *tests)
+TEST_FILE(data, lsq)
 {
     tcase_add_loop_test(tests, the_defaults_and_a_narrow_format_find_the_minimum_norm_solution, 0, PROBLEMS);
 }

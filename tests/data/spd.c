@@ -94,7 +94,7 @@ START_TEST(nos7_stagnates_promptly)
     ck_assert(result.report.relative_residual < 1e-6 && true_residual(csr, b, x) < 1e-6);
 }
 
-void add_spd_tests(TCase *tests)
+TEST_FILE(convergence, spd)
 {
     const bool small = getenv("MOPLA_TEST_SMALL");
     const int count = small ? SMALL_FILES : NOS7;

@@ -87,7 +87,7 @@ START_TEST(gemv_refuses_a_shape_that_the_array_does_not_hold)
     FAILS(mopla_gemv(A.array, MOPLA_AUTO, false, 3, 3, 3, 1, x, 0, x), MOPLA_INVALID_INPUT, "overlap");
 }
 
-void add_blas_tests(TCase *tests)
+TEST_FILE(kernels, blas)
 {
     tcase_add_loop_test(tests, dot_and_axpy_compute_in_fp64, FIRST_FORMAT, OPERANDS);
     tcase_add_loop_test(tests, gemv_computes_in_fp64_for_any_shape, FIRST_FORMAT, OPERANDS);

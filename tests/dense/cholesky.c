@@ -265,7 +265,7 @@ START_TEST(a_factor_that_cannot_fit_is_refused_after_a_few_tiles)
     ck_assert_int_lt(calls, 100);
 }
 
-void add_cholesky_tests(TCase *tests)
+TEST_FILE(dense, cholesky)
 {
     tcase_add_loop_test(tests, the_backward_error_is_within_the_accuracy_and_is_reported, 0, 8);
     tcase_add_test(tests, mixed_arithmetic_uses_every_class_that_the_device_has);

@@ -135,7 +135,7 @@ START_TEST(each_failed_allocation_is_reported_and_leaks_nothing)
     expect_clean_failures(jobs[_i], 15);
 }
 
-void add_dense_faults_tests(TCase *tests)
+TEST_FILE(dense, dense_faults)
 {
     tcase_add_loop_test(tests, each_failed_allocation_is_reported_and_leaks_nothing, 0,
                         sizeof jobs / sizeof *jobs);

@@ -311,7 +311,7 @@ START_TEST(ranks_with_no_blocks_finish_and_all_name_the_same_zero_pivot)
         ck_assert(ranks[k].status == MOPLA_SINGULAR && strstr(ranks[k].message, "pivot 3 "));
 }
 
-void add_grid_tests(TCase *tests)
+TEST_FILE(dense, grid)
 {
     tcase_add_loop_test(tests, lu_gives_every_rank_the_same_answer_in_the_steps_of_one_process, 0, 20);
     tcase_add_loop_test(tests, ranks_with_no_blocks_finish_and_all_name_the_same_zero_pivot, 0, 5);

@@ -154,7 +154,7 @@ START_TEST(kriging_and_simulation_agree_with_dense_tiles)
         EXPECT_NEAR(results[1][i], results[0][i], 1e-4);
 }
 
-void add_low_rank_tests(TCase *tests)
+TEST_FILE(dense, low_rank)
 {
     tcase_add_loop_test(tests, low_rank_tiles_keep_the_backward_error_and_report_it, 0,
                         getenv("MOPLA_TEST_SMALL") ? 2 : 5);

@@ -338,7 +338,7 @@ START_TEST(bad_arguments_are_refused_before_any_work)
     FAILS(lu_solved(9, random_values(81), filled(9, 1), options).status, MOPLA_CANCELLED, "cancelled");
 }
 
-void add_lu_tests(TCase *tests)
+TEST_FILE(dense, lu)
 {
     tcase_add_loop_test(tests, any_order_and_block_size_is_solved, 0, 2 * sizeof shapes / sizeof *shapes);
     tcase_add_loop_test(tests, factors_alone_have_their_formats_accuracy, 0, MOPLA_SEG48 + 1);

@@ -86,7 +86,7 @@ START_TEST(impossible_parameters_and_sites_are_refused)
     FAILS(mopla_covariance_create(ctx, &sites, &c, &A), MOPLA_INVALID_INPUT, "site 2");
 }
 
-void add_correlation_tests(TCase *tests)
+TEST_FILE(dense, correlation)
 {
     tcase_add_test(tests, matern_has_its_known_values);
     tcase_add_loop_test(tests, the_table_follows_the_closed_forms_at_every_distance, 0, 4);

@@ -115,7 +115,7 @@ START_TEST(a_limit_keeps_the_best_and_a_cancellation_changes_nothing)
     EXPECT_NEAR(likelihood_of(geo, c).log_likelihood, report.log_likelihood, 1e-9);
 }
 
-void add_fit_tests(TCase *tests)
+TEST_FILE(dense, fit)
 {
     tcase_add_loop_test(tests, the_fit_follows_the_units, 0, 2);
     tcase_add_loop_test(tests, estimates_are_maxima_and_standard_errors_their_curvature, 0, 3);

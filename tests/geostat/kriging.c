@@ -132,7 +132,7 @@ START_TEST(a_singular_kernel_asks_for_a_nugget)
           MOPLA_NOT_DEFINITE, "singular without a nugget");
 }
 
-void add_kriging_tests(TCase *tests)
+TEST_FILE(dense, kriging)
 {
     tcase_add_loop_test(tests, the_base_case_holds_at_any_offset_and_in_any_order, 0, 3);
     tcase_add_test(tests, duplicate_sites_need_a_nugget);

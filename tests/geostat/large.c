@@ -65,7 +65,7 @@ START_TEST(a_fit_tightens_low_rank_tiles_whose_noise_hides_the_peak)
     mopla_geo_destroy(whole);
 }
 
-void add_large_tests(TCase *tests)
+TEST_FILE(convergence, large)
 {
     if (getenv("MOPLA_TEST_SMALL") || strcmp(target.device ? target.device : "cpu", "cpu") != 0) {
         puts("skipped: automatic tiles and a large fit, which are for a CPU without MOPLA_TEST_SMALL");

@@ -45,7 +45,7 @@ START_TEST(conditional_fields_have_the_moments_of_kriging)
     }
 }
 
-void add_simulation_tests(TCase *tests)
+TEST_FILE(dense, simulation)
 {
     tcase_add_loop_test(tests, fields_have_the_covariance_and_follow_their_seed, 0, 2);
     tcase_add_loop_test(tests, conditional_fields_have_the_moments_of_kriging, 0, 2);

@@ -148,7 +148,7 @@ START_TEST(a_checkpoint_with_any_byte_changed_or_of_any_other_length_is_refused)
     OK(mopla_lsqr_resume(result.lsqr, "state", b, x, NULL));
 }
 
-void add_checkpoint_tests(TCase *tests)
+TEST_FILE(kernels, checkpoint)
 {
     tcase_add_loop_test(tests, a_solve_goes_on_with_the_same_bits_from_any_call_of_its_monitor, 0, 4);
     tcase_add_loop_test(tests, a_solve_may_go_on_in_another_layout_or_format, 0, 2);

@@ -190,7 +190,7 @@ START_TEST(values_are_matched_to_nodes_by_id)
     EXPECT_SAME(values, VECTOR(1, 0, 1), 3);
 }
 
-void add_edges_tests(TCase *tests)
+TEST_FILE(host, edges)
 {
     tcase_add_loop_test(tests, a_file_is_read_as_its_writer_meant, 0, sizeof readings / sizeof *readings);
     tcase_add_loop_test(tests, a_fault_is_named_with_its_line, 0, sizeof refusals / sizeof *refusals);

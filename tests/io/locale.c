@@ -36,7 +36,7 @@ START_TEST(files_do_not_depend_on_the_locale)
     ck_assert(setlocale(LC_ALL, "C"));
 }
 
-void add_locale_tests(TCase *tests)
+TEST_FILE(host, locale)
 {
     if (access("/usr/share/i18n/locales/tr_TR", R_OK) == 0)
         tcase_add_test(tests, files_do_not_depend_on_the_locale);

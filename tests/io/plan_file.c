@@ -96,7 +96,7 @@ START_TEST(its_limits_hold_and_the_largest_plan_is_within_them)
     OK(mopla_plan_read(ctx, "plan.yaml.gz"));
 }
 
-void add_plan_file_tests(TCase *tests)
+TEST_FILE(host, plan_file)
 {
     tcase_add_test(tests, what_people_type_means_the_same_and_reads_back);
     tcase_add_test(tests, a_fault_names_its_line_and_changes_nothing);

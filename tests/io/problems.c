@@ -71,7 +71,7 @@ START_TEST(a_bad_problem_is_refused_at_once)
     FAILS(mopla_problem_create_runs(ctx, "gaia:20000000", NULL, &A), MOPLA_INVALID_INPUT, "limit");
 }
 
-void add_problems_tests(TCase *tests)
+TEST_FILE(host, problems)
 {
     tcase_add_loop_test(tests, a_problem_is_symmetric_and_definite, 0, sizeof problems / sizeof *problems);
     tcase_add_loop_test(tests, rows_are_the_same_however_they_are_cut, 0, 6);

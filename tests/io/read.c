@@ -157,7 +157,7 @@ START_TEST(a_bad_vector_is_refused_with_its_cause)
     FAILS(mopla_vector_read(ctx, write_file("b", spellings[0]), 2, x), MOPLA_INVALID_INPUT, "2 x 2 matrix");
 }
 
-void add_read_tests(TCase *tests)
+TEST_FILE(host, read)
 {
     tcase_add_loop_test(tests, a_file_as_people_save_it_reads_as_a_clean_one, 0,
                         sizeof spellings / sizeof *spellings);

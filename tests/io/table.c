@@ -103,7 +103,7 @@ START_TEST(what_is_wrong_or_ambiguous_is_named)
     FAILS(status, MOPLA_INVALID_INPUT, refusals[_i].words);
 }
 
-void add_table_tests(TCase *tests)
+TEST_FILE(host, table)
 {
     tcase_add_loop_test(tests, a_table_reads_alike_however_it_was_saved, 0,
                         sizeof same_table / sizeof *same_table);

@@ -77,7 +77,7 @@ START_TEST(replacing_a_file_keeps_its_links_and_permissions)
     FAILS(mopla_file_write(ctx, "loop", 3, "new"), MOPLA_CANNOT_WRITE, "loop");
 }
 
-void add_write_tests(TCase *tests)
+TEST_FILE(host, write)
 {
     tcase_add_loop_test(tests, a_matrix_reads_back_exactly, 0, 4);
     tcase_add_test(tests, a_vector_reads_back_exactly);

@@ -152,7 +152,7 @@ START_TEST(no_solver_reports_a_false_success)
     ck_assert_int_gt(comparisons, 0);
 }
 
-void add_properties_tests(TCase *tests)
+TEST_FILE(properties, properties)
 {
     const char *asked = getenv("MOPLA_TEST_SYSTEMS");
     const long systems = asked ? strtol(asked, NULL, 10) : getenv("MOPLA_TEST_SMALL") ? 60 : 500;

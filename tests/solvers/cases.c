@@ -106,7 +106,7 @@ START_TEST(preconditions_are_checked)
     ck_assert(result.report.stop == MOPLA_STOP_BREAKDOWN && x[0] == 0 && x[1] == 0);
 }
 
-void add_cases_tests(TCase *tests)
+TEST_FILE(kernels, cases)
 {
     tcase_add_test(tests, unsorted_columns);
     tcase_add_loop_test(tests, storage_does_not_leak_into_arithmetic, FIRST_FORMAT, FORMATS_END);

@@ -326,7 +326,7 @@ START_TEST(an_empty_system_is_solved)
     OK(solved(A, blocks_of(A, 0, (mopla_format)_i), NULL, NULL, NULL).status);
 }
 
-void add_cg_tests(TCase *tests)
+TEST_FILE(kernels, cg)
 {
     tcase_add_loop_test(tests, heads_reach_the_exact_answer_with_the_same_bits_on_any_threads, 0, 3);
     tcase_add_loop_test(tests, success_is_true_in_every_named_format, FIRST_FORMAT, FORMATS_END);

@@ -190,7 +190,7 @@ START_TEST(bad_options_are_named)
     FAILS(mopla_solver_create(A, NULL, &options, &solver), MOPLA_INVALID_INPUT, "floating format");
 }
 
-void add_krylov_tests(TCase *tests)
+TEST_FILE(kernels, krylov)
 {
     tcase_add_loop_test(tests, every_form_of_matrix_and_preconditioner_is_solved, 0, 8);
     tcase_add_loop_test(tests, a_narrow_basis_is_smaller_and_costs_few_iterations, MOPLA_FP32,

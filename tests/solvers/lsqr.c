@@ -403,7 +403,7 @@ START_TEST(a_wrong_transpose_is_named)
           "not the transpose");
 }
 
-void add_lsqr_tests(TCase *tests)
+TEST_FILE(kernels, lsqr)
 {
     tcase_add_test(tests, an_unreachable_tolerance_does_not_run_off_along_a_null_vector);
     tcase_add_loop_test(tests, exact_errors_do_not_depend_on_a_low_conlim_or_the_storage, 0, 2);

@@ -242,7 +242,7 @@ START_TEST(rounding_does_not_pile_up_in_a_star)
                 1e-10);
 }
 
-void add_pagerank_tests(TCase *tests)
+TEST_FILE(kernels, pagerank)
 {
     tcase_add_test(tests, rounding_does_not_pile_up_in_a_star);
     tcase_add_loop_test(tests, small_graphs_have_their_known_scores, 0, CASES);

@@ -151,7 +151,7 @@ START_TEST(convection_is_not_taken_for_divergence_or_stagnation)
            .status);
 }
 
-void add_relax_tests(TCase *tests)
+TEST_FILE(kernels, relax)
 {
     tcase_add_loop_test(tests, convection_is_not_taken_for_divergence_or_stagnation, 0, 2);
     tcase_add_loop_test(tests, the_smoother_makes_plain_sweeps_on_every_layout, 0, 12);

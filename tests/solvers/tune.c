@@ -148,7 +148,7 @@ START_TEST(each_failed_allocation_is_reported_and_leaks_nothing)
     ck_assert(refused > 2 * IDS && refused < 44);
 }
 
-void add_tune_tests(TCase *tests)
+TEST_FILE(kernels, tune)
 {
     tcase_add_test(tests, it_finds_the_best_of_half_a_million_plans_in_a_few_dozen_runs);
     tcase_add_test(tests, a_gain_within_the_noise_and_a_failure_leave_the_plan_as_it_was);

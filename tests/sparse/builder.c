@@ -73,7 +73,7 @@ START_TEST(a_refused_block_leaves_the_builder_as_it_was)
     mopla_sparse_builder_destroy(builder);
 }
 
-void add_builder_tests(TCase *tests)
+TEST_FILE(kernels, builder)
 {
     tcase_add_test(tests, blocks_of_any_size_give_the_same_matrix);
     tcase_add_test(tests, a_matrix_of_several_parts_has_one_storage_and_solves);

@@ -41,7 +41,7 @@ START_TEST(a_product_reaches_past_entry_2_to_the_31)
         EXPECT_NEAR(y[row], expected[row], 0);
 }
 
-void add_huge_tests(TCase *tests)
+TEST_FILE(huge, huge)
 {
     tcase_add_test(tests, a_product_reaches_past_entry_2_to_the_31);
 }

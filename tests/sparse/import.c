@@ -76,7 +76,7 @@ START_TEST(a_description_survives_extreme_values)
     ck_assert(info.sum == 1 && info.frobenius_norm == sqrt(2 * 1.5 * 1.5) * 0x1p901 && !info.symmetric);
 }
 
-void add_import_tests(TCase *tests)
+TEST_FILE(host, import)
 {
     tcase_add_test(tests, every_form_of_csr_gives_the_same_matrix);
     tcase_add_test(tests, a_long_unsorted_row_with_duplicates_is_summed);

@@ -131,7 +131,7 @@ START_TEST(a_refresh_follows_new_values_or_changes_nothing)
     EXPECT_SAME(on_host(2, y), VECTOR(5, 4), 2);
 }
 
-void add_jacobi_tests(TCase *tests)
+TEST_FILE(kernels, jacobi)
 {
     tcase_add_loop_test(tests, blocks_of_every_size_are_inverted_to_their_formats_accuracy, MOPLA_AUTO,
                         FORMATS_END);

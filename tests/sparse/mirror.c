@@ -179,7 +179,7 @@ START_TEST(a_failed_allocation_leaks_nothing_and_keeps_the_old_values)
     }
 }
 
-void add_mirror_tests(TCase *tests)
+TEST_FILE(kernels, mirror)
 {
     if (strcmp(target.device, "cpu") != 0) /* a GPU has no mirrors */
         return;

@@ -112,7 +112,7 @@ START_TEST(several_columns_are_multiplied_at_their_strides)
     EXPECT_SAME(on_host(6, Y), VECTOR(1, 3, 9, 2, 4, 9), 6);
 }
 
-void add_product_tests(TCase *tests)
+TEST_FILE(kernels, product)
 {
     tcase_add_loop_test(tests, every_layout_multiplies_in_fp64_in_every_format, 0, PATTERNS);
     tcase_add_loop_test(tests, automatic_heads_keep_the_row_sums_of_a_laplacian, 0, 2);

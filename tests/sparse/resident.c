@@ -108,7 +108,7 @@ START_TEST(bad_arrays_are_refused_by_name_and_never_read_out_of_bounds)
     EXPECT_SAME(applied(packed(&csr, MOPLA_AUTO), VECTOR(1, 2, 3)), VECTOR(3, 3, 3), 3);
 }
 
-void add_resident_tests(TCase *tests)
+TEST_FILE(kernels, resident)
 {
     tcase_add_loop_test(tests, a_wrapped_matrix_solves_with_the_blocks_of_a_packed_one, 0, FORMS);
     tcase_add_loop_test(tests, a_wrapped_matrix_follows_its_values_on_vectors_of_any_alignment, 0, 2);

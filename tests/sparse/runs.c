@@ -208,7 +208,7 @@ START_TEST(a_matrix_may_have_no_rows)
     EXPECT_SAME(applied_transposed(keep_operator(A), VECTOR(0)), VECTOR(0, 0), 2);
 }
 
-void add_runs_tests(TCase *tests)
+TEST_FILE(kernels, runs)
 {
     tcase_add_loop_test(tests, every_shape_multiplies_both_ways_in_every_format, 0, SHAPES);
     tcase_add_test(tests, the_matrix_does_not_depend_on_its_blocks);
