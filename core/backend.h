@@ -20,6 +20,8 @@ struct widening;      /* sparse/jacobi_step.h */
 struct arc_blocks;    /* graph/layout.h */
 struct pull;          /* graph/layout.h */
 struct node_pass;     /* graph/nodes.h */
+struct row_pass;      /* sparse/row_pass.h */
+struct weight_pass;   /* solvers/weight_pass.h */
 
 /* y = alpha A x + beta y. With beta = 0, y is not read. Then dot may be given, for *dot = x . y. Only a CPU's
  * packed product takes `first`. */
@@ -138,6 +140,8 @@ typedef struct vector_kernels {
     /* z = diagonal r. z may be r. */
     void (*diagonal_apply)(mopla_context *ctx, int64_t n, const mopla_view *diagonal, const double *r,
                            double *z);
+    /* sum may be NULL. */
+    void (*pass_weights)(mopla_context *ctx, int64_t n, const struct weight_pass *pass, double *sum);
 } vector_kernels;
 
 typedef struct sparse_kernels {
@@ -163,6 +167,7 @@ typedef struct sparse_kernels {
     /* A Jacobi step whose `next` comes in as A x. Given a list of rows, it is on those, and adds to its sums.
      */
     void (*relax_image)(mopla_context *ctx, int64_t n, const int32_t *rows, const struct jacobi_step *step);
+    void (*pass_rows)(mopla_context *ctx, const struct matrix_part *part, const struct row_pass *pass);
 } sparse_kernels;
 
 /* For a caller's own CSR arrays. */

@@ -38,6 +38,8 @@ void ISA_NAME(cpu_widen_slices)(mopla_context *ctx, const struct sliced *rows, u
                                 const struct widening *w);
 void ISA_NAME(cpu_relax_image)(mopla_context *ctx, int64_t n, const int32_t *rows,
                                const struct jacobi_step *step);
+void ISA_NAME(cpu_pass_rows)(mopla_context *ctx, const struct matrix_part *part, const struct row_pass *pass);
+void ISA_NAME(cpu_pass_weights)(mopla_context *ctx, int64_t n, const struct weight_pass *pass, double *sum);
 void ISA_NAME(cpu_project)(mopla_context *ctx, const packed_columns *V, const projection *p);
 void ISA_NAME(cpu_combine)(mopla_context *ctx, const packed_columns *V, const column_mix *c);
 

@@ -13,6 +13,7 @@ static const sparse_kernels cpu_sparse = {
     .relax = ISA_NAME(cpu_relax),
     .widen_slices = ISA_NAME(cpu_widen_slices),
     .relax_image = ISA_NAME(cpu_relax_image),
+    .pass_rows = ISA_NAME(cpu_pass_rows),
 };
 
 const backend ISA_NAME(cpu_backend) = {

@@ -269,4 +269,5 @@ const vector_kernels ISA_NAME(cpu_vector) = {
     .advance = advance,
     .diagonal_descend = diagonal_descend,
     .diagonal_apply = diagonal_apply,
+    .pass_weights = ISA_NAME(cpu_pass_weights),
 };

@@ -44,6 +44,10 @@ ENTRY(sparse, relax, cuda_relax);
 ENTRY(sparse, widen_slices, cuda_widen_slices);
 ENTRY(sparse, relax_image, cuda_relax_image);
 
+/* rows.cu */
+ENTRY(sparse, pass_rows, cuda_pass_rows);
+ENTRY(vector, pass_weights, cuda_pass_weights);
+
 /* csr.cu, cusparse.c */
 ENTRY(csr, inspect, cuda_csr_inspect);
 ENTRY(csr, prepare, cuda_csr_prepare);

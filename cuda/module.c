@@ -136,6 +136,7 @@ static const vector_kernels cuda_vector = {
     .advance = cuda_advance,
     .diagonal_descend = cuda_diagonal_descend,
     .diagonal_apply = cuda_diagonal_apply,
+    .pass_weights = cuda_pass_weights,
 };
 
 static const sparse_kernels cuda_sparse = {
@@ -148,6 +149,7 @@ static const sparse_kernels cuda_sparse = {
     .relax = cuda_relax,
     .widen_slices = cuda_widen_slices,
     .relax_image = cuda_relax_image,
+    .pass_rows = cuda_pass_rows,
 };
 
 static const csr_kernels cuda_csr = {

@@ -1,0 +1,121 @@
+#include "solvers/rows.h"
+
+#include "accessor/survey.h"
+#include "dense/vector.h"
+#include "sparse/border.h"
+#include "sparse/row_pass.h"
+
+enum { PROBES = 4, PROBE_STREAM = 200 };
+
+void vector_divide(mopla_context *ctx, int64_t n, const double *from, const double *by, double *to)
+{
+    ctx->backend->vector->pass_weights(
+        ctx, n, &(weight_pass){WEIGHTS_DIVIDE, .from = from, .by = by, .to = to}, NULL);
+}
+
+void vector_multiply(mopla_context *ctx, int64_t n, const double *from, const double *by, double *to)
+{
+    const mopla_view view = view_of_doubles(by);
+    ctx->backend->vector->diagonal_apply(ctx, n, &view, from, to);
+}
+
+mopla_status vector_range(mopla_context *ctx, int64_t n, const double *x, double *largest, double *least)
+{
+    survey s;
+    PASS(context_agree_on_gpu(ctx, survey_device(ctx, n, x, &s)));
+    const bool finite = !context_tally(ctx, TALLY_MOST, !survey_is_finite(&s));
+    survey_together(ctx, &s);
+    *largest = finite ? survey_magnitude(&s) : NAN;
+    *least = s.least_magnitude;
+    return MOPLA_OK;
+}
+
+static void add_magnitudes(const mopla_operator *A, double scale, const double *from, double *to)
+{
+    A->ctx->backend->vector->pass_weights(A->ctx, A->info.rows,
+                                          &(weight_pass){WEIGHTS_ADD_SIZE, scale, from, .to = to}, NULL);
+}
+
+/* The border goes first, so that the pass over a row's own part ends with the whole row's results. */
+static void pass_rows(mopla_operator *A, const row_pass *pass)
+{
+    mopla_context *ctx = A->ctx;
+    const sparse_matrix *packed = as_sparse_matrix(A);
+    const border *b = packed ? packed->border : NULL;
+    if (b && pass->x) {
+        border_start(packed, pass->x);
+        halo_finish(ctx, &b->halo);
+    }
+    if (b)
+        ctx->backend->sparse->pass_rows(ctx, b->stored.parts,
+                                        &(row_pass){b->places, pass->x ? b->ghosts : NULL, pass->terms,
+                                                    pass->largest, .residual = pass->residual,
+                                                    .rest = pass->residual ? b->sums : NULL});
+    for (int64_t i = 0; i < A->stored.part_count; i++)
+        ctx->backend->sparse->pass_rows(ctx, &A->stored.parts[i], pass);
+    if (b && pass->residual)
+        ctx->backend->vector->scatter(ctx, b->rows, b->places, b->sums,
+                                      &(product){.alpha = 1, .y = pass->residual});
+}
+
+mopla_status rows_estimate_terms(mopla_operator *A, const double *b, const double *x, double *image,
+                                 double *probe, double *terms)
+{
+    mopla_context *ctx = A->ctx;
+    vector_zero(ctx, A->info.rows, terms);
+    if (b)
+        add_magnitudes(A, 1, b, terms);
+    for (int k = 0; k < PROBES; k++) {
+        vector_randomise(ctx, A->spread.cols, (uint64_t)(PROBE_STREAM + k), probe);
+        if (x)
+            vector_multiply(ctx, A->info.cols, probe, x, probe);
+        PASS(operator_apply(A, WIDTH_EXACT, probe, image, NULL));
+        add_magnitudes(A, 1.0 / PROBES, image, terms);
+    }
+    return MOPLA_OK;
+}
+
+mopla_status rows_measure(mopla_operator *A, double *sizes, double *image, double *probe,
+                          row_summary *summary)
+{
+    mopla_context *ctx = A->ctx;
+    const int64_t n = A->info.rows;
+    double largest, least;
+    *summary = (row_summary){.spread = 1, .share = 1};
+    vector_zero(ctx, n, sizes);
+    if (!has_entries(A)) {
+        PASS(rows_estimate_terms(A, NULL, NULL, image, probe, sizes));
+    } else if (!image) {
+        pass_rows(A, &(row_pass){.largest = sizes});
+    } else {
+        vector_zero(ctx, n, image);
+        pass_rows(A, &(row_pass){.terms = image, .largest = sizes, .share = probe});
+        PASS(vector_norm(ctx, n, image, &summary->terms_norm));
+        PASS(vector_range(ctx, n, probe, &largest, &least));
+        summary->share = fmin(least, 1);
+    }
+    PASS(vector_range(ctx, n, sizes, &largest, &least));
+    summary->spread = fmax(largest / least, 1);
+    return MOPLA_OK;
+}
+
+void rows_invert_diagonal(mopla_operator *A, double *sizes, double *inverse)
+{
+    if (has_entries(A)) {
+        pass_rows(A, &(row_pass){.largest = sizes, .inverse = inverse});
+        return;
+    }
+    A->ctx->backend->vector->fill(A->ctx, A->info.rows, 1, inverse);
+    vector_divide(A->ctx, A->info.rows, inverse, sizes, inverse);
+}
+
+void rows_find_residual(mopla_operator *A, const double *b, const double *x, double *residual, double *terms)
+{
+    if (residual)
+        vector_copy(A->ctx, A->info.rows, b, residual);
+    if (terms) {
+        vector_zero(A->ctx, A->info.rows, terms);
+        add_magnitudes(A, 1, b, terms);
+    }
+    pass_rows(A, &(row_pass){.x = x, .terms = terms, .residual = residual});
+}

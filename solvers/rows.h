@@ -1,0 +1,58 @@
+/* What a stopping test needs to know of an operator's rows: their sizes, and their terms in a residual. These
+ * are exact where the operator stores rows, and are otherwise estimated from a few products. */
+#ifndef MOPLA_SOLVERS_ROWS_H
+#define MOPLA_SOLVERS_ROWS_H
+
+#include "core/operator.h"
+#include "solvers/weight_pass.h"
+#include "sparse/part.h"
+
+typedef struct row_summary {
+    double spread;     /* the largest row's size over the smallest's, leaving out empty rows */
+    double share;      /* the least ratio of a diagonal entry to its row's size; 1 if that is not known */
+    double terms_norm; /* of |A| times ones; 0 if that is not known */
+} row_summary;
+
+static inline bool has_entries(const mopla_operator *A)
+{
+    return A->stored.parts;
+}
+
+/* Then they change only with its revision. A caller may change wrapped arrays, or a function, at any time. */
+static inline bool owns_entries(const mopla_operator *A)
+{
+    return has_entries(A) && A->stored.parts->layout != LAYOUT_CSR;
+}
+
+/* A power of two near a positive norm, whose reciprocal is normal too. */
+static inline double unit_near(double norm)
+{
+    return ldexp(1, (int)max64(-1000, min64(ilogb(norm), 1000)));
+}
+
+/* Put each row's size, which is its largest magnitude, in `sizes`. The work vectors are as for
+ * rows_estimate_terms. A square A with entries uses them to find more than the spread; any other with entries
+ * takes NULL. */
+mopla_status rows_measure(mopla_operator *A, double *sizes, double *image, double *probe,
+                          row_summary *summary);
+
+/* The inverse of the diagonal of a square A; or of a row's size, where its diagonal is zero or unknown. */
+void rows_invert_diagonal(mopla_operator *A, double *sizes, double *inverse);
+
+/* b - A x for an A with entries, in compensated arithmetic, and |A| |x| + |b|. Either may be NULL. */
+void rows_find_residual(mopla_operator *A, const double *b, const double *x, double *residual, double *terms);
+
+/* |A| |x| + |b| for an A without entries. x = NULL stands for ones, and b = NULL for zeros. `image` has room
+ * for A's rows, and `probe` for its columns. */
+mopla_status rows_estimate_terms(mopla_operator *A, const double *b, const double *x, double *image,
+                                 double *probe, double *terms);
+
+/* to = from / by, or 0 where that is 0. `to` may be `from`. */
+void vector_divide(mopla_context *ctx, int64_t n, const double *from, const double *by, double *to);
+void vector_multiply(mopla_context *ctx, int64_t n, const double *from, const double *by, double *to);
+
+/* The largest and the least magnitude that is not zero, on all processes. The first is NaN unless all entries
+ * are finite. */
+mopla_status vector_range(mopla_context *ctx, int64_t n, const double *x, double *largest, double *least);
+
+#endif
