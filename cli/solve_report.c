@@ -93,6 +93,7 @@ void print_solve_json(const invocation *run, const solve_request *request, const
         {"rhs", json_string(request->rhs ? "file" : "A times ones")},
         {"iterations", json_integer(report->iterations)},
         {"relative_residual", json_finite(ran ? report->relative_residual : NAN)},
+        {"equilibrated_residual", json_finite(ran && !outcome->factor ? report->equilibrated_residual : NAN)},
         {"residual_norm", json_finite(ran ? report->residual_norm : NAN)},
         {"condition_estimate",
          json_finite(report->condition_estimate > 0 && !outcome->factor ? report->condition_estimate : NAN)},

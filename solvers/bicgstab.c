@@ -5,7 +5,7 @@
  *
  * Where a divisor vanishes it restarts from the true residual. While A is read narrow, it also does so
  * once r has sunk into the rounding: replacing r and keeping the directions can cost many times the
- * iterations. */
+ * iterations. With weights W it runs on W A M W^-1. */
 #include <float.h>
 
 #include "dense/vector.h"
@@ -42,11 +42,10 @@ static mopla_status measure(const bicgstab *c, const double *x, const double *y,
 /* image = A M x, and *direction = M x. */
 static mopla_status multiply(const bicgstab *c, const double *x, double *image, const double **direction)
 {
-    mopla_operator *M = c->s->solver->M;
-    if (M)
-        PASS(operator_apply(M, WIDTH_EXACT, x, c->z, NULL));
-    *direction = M ? c->z : x;
-    return operator_apply(c->s->solver->A, c->s->width, *direction, image, NULL);
+    PASS(solve_precondition(c->s, x, image, c->z, direction));
+    PASS(operator_apply(c->s->solver->A, c->s->width, *direction, image, NULL));
+    solve_weigh(c->s, image);
+    return MOPLA_OK;
 }
 
 /* Move the iterate along a direction, and the residual along its image. Sets rho. */
@@ -108,6 +107,7 @@ static mopla_status restart(bicgstab *c)
     solve *s = c->s;
     double sums[2];
     solve_rescale(s, true, c->t, c->r);
+    solve_weigh(s, c->r);
     /* A residual that is orthogonal to its own image, as all are if A is skew, cannot be the shadow. */
     if (c->breakdowns > 0)
         vector_randomise(c->ctx, s->solver->A->spread.rows, (uint64_t)c->breakdowns, c->shadow);
@@ -164,7 +164,9 @@ mopla_status bicgstab_solve(solve *s)
             hopeless = patience_runs_out(&c.waiting, s, c.residual * s->unit) || !(c.residual < 0x1p200);
         } while (stop == STILL_RUNNING && !c.broken && !hopeless && c.residual > c.target);
         PASS(solve_conclude(s, stop, c.t));
-        if (s->report.stop == STILL_RUNNING)
+        if (s->reweighed)
+            c.waiting = patience_from(s);
+        else if (s->report.stop == STILL_RUNNING)
             reconsider(&c, hopeless);
     }
     return MOPLA_OK;

@@ -19,10 +19,11 @@ static const double reliable_fall = 0.1;
 
 /* The reductions of one iteration. A ring of them stays in back-end memory until the host needs them. */
 typedef struct reductions {
-    double curvature, rho, squares;
+    double curvature, rho, squares, weighted_squares;
 } reductions;
 
-enum { RING = MAX_QUEUED_ITERATIONS + 2 };
+enum { RING = MAX_QUEUED_ITERATIONS + 2, WEIGHING_PERIOD = 4 };
+_Static_assert(RING * sizeof(reductions) <= WORK_SCALARS * sizeof(double), "the ring fits the workspace");
 
 typedef struct cg {
     solve *s;
@@ -33,6 +34,7 @@ typedef struct cg {
     int64_t restarted, checked;    /* the iterations after which p was dropped, and r replaced */
     double step;                   /* the last alpha: the correction takes each step one iteration late */
     double residual, peak, target; /* the recurrence's: now, since the check, and for the next check */
+    double weighting;              /* the weighted norm over the plain one, when last measured */
     patience waiting;
     double first_residual;
     lanczos spectrum;
@@ -45,14 +47,22 @@ static int slot(int64_t iteration)
     return (int)((iteration + RING) % RING);
 }
 
+/* The weighted norm takes a pass of its own, so it is measured only now and then. */
+static bool is_weighed(const cg *c, int64_t k)
+{
+    return c->s->weights && (k % WEIGHING_PERIOD == 0 || k - c->restarted < 2 * (int64_t)WEIGHING_PERIOD);
+}
+
 static mopla_status descend(cg *c, int64_t k, quotient step)
 {
     const descent d = {step, c->r, c->z, &c->ring[slot(k)].rho};
-    if (c->s->solver->M)
-        PASS(operator_descend(c->s->solver->M, &d));
+    if (c->s->M)
+        PASS(operator_descend(c->s->M, &d));
     else
         c->ctx->backend->vector->diagonal_descend(c->ctx, c->n, NULL, &d);
-    c->ctx->communicator->sum(c->ctx, d.sums, 2);
+    if (is_weighed(c, k))
+        weights_sum_squares(&c->s->solver->weights, 1, c->r, &c->ring[slot(k)].weighted_squares);
+    c->ctx->communicator->sum(c->ctx, d.sums, 2 + is_weighed(c, k));
     return MOPLA_OK;
 }
 
@@ -120,7 +130,9 @@ static event review(cg *c, int64_t k)
     lanczos_add(&c->spectrum, c->step, k - 1 > c->restarted ? last->rho / before->rho : 0);
     s->report.condition_estimate = c->spectrum.greatest_condition;
     judge_narrow_reading(c);
-    c->residual = sqrt(now->squares) * s->unit;
+    if (is_weighed(c, k) && now->squares > 0)
+        c->weighting = sqrt(now->weighted_squares / now->squares);
+    c->residual = sqrt(now->squares) * c->weighting * s->unit;
     c->peak = fmax(c->peak, c->residual);
     /* The residual may rise for any number of iterations and then fall; but not if the matrix is singular. */
     const bool hopeless = patience_runs_out(&c->waiting, s, c->residual) && looks_singular(c);
@@ -146,6 +158,8 @@ static mopla_status run_until_event(cg *c, event *result)
         for (int64_t k = done + 1; k <= end; k++)
             PASS(iterate(c, k));
         PASS(context_fetch(c->ctx, c->ring, c->fetched, sizeof c->fetched));
+        c->s->pending_step =
+            quotient_value((quotient){&c->fetched[slot(end - 1)].rho, &c->fetched[slot(end)].curvature});
         for (int64_t k = done + 1; k <= end; k++) {
             const event next = review(c, k);
             if (next == BREAKDOWN) { /* after a call for a check, it may only mean that r has reached zero */
@@ -172,7 +186,15 @@ static mopla_status resume(cg *c, bool restart, double gap)
      * soon, if the last cycle ended in noise. */
     const double allowance = solve_is_lossy(s) ? 0 : fmin(gap, s->tolerance / 2);
     c->target = fmax(s->tolerance - allowance, s->checked * (restart && s->stalls > 0 ? 0.1 : DBL_EPSILON));
-    return descend(c, k, (quotient){0});
+    PASS(descend(c, k, (quotient){0}));
+    if (restart || !s->weights)
+        return MOPLA_OK;
+    /* A gap that is small in the weighted norm can be large in M's, and would then spoil the directions. */
+    reductions now;
+    PASS(context_fetch(c->ctx, &c->ring[slot(k)], &now, sizeof now));
+    c->restarted = now.rho <= 2 * c->fetched[slot(k)].rho ? c->restarted : k;
+    c->weighting = now.squares > 0 ? s->checked / s->unit / sqrt(now.squares) : 1;
+    return MOPLA_OK;
 }
 
 static mopla_stop stop_for(event e)
@@ -183,13 +205,32 @@ static mopla_stop stop_for(event e)
                             : MOPLA_STOP_STAGNATED;
 }
 
+/* Between the recurrence's residual, which is overwritten, and the true one. The check may have changed the
+ * weights. */
+static mopla_status measure_gap(cg *c, double *gap)
+{
+    const solve *s = c->s;
+    const equation_weights *W = &s->solver->weights;
+    if (s->weights) {
+        PASS(weights_norm(W, c->r, s->checked / s->unit, &c->residual));
+        c->residual *= s->unit;
+    }
+    vector_axpby(c->ctx, c->n, 1, c->z, -s->unit, c->r);
+    return s->weights ? weights_norm(W, c->r, s->checked, gap) : vector_norm(c->ctx, c->n, c->r, gap);
+}
+
 /* After a check that did not end the solve: widen, give up or go on. */
 static mopla_status reconsider(cg *c, event e)
 {
     solve *s = c->s;
+    if (s->reweighed)
+        c->waiting = patience_from(s);
+    if (s->reweighed && s->M != s->solver->M) {
+        c->spectrum = (lanczos){0};
+        return resume(c, true, 0);
+    }
     double gap;
-    vector_axpby(c->ctx, c->n, 1, c->z, -s->unit, c->r);
-    PASS(vector_norm(c->ctx, c->n, c->r, &gap));
+    PASS(measure_gap(c, &gap));
     const bool gaining = solve_is_gaining(s, c->residual, gap) && !(s->stalls > 0 && looks_singular(c));
     if (solve_may_widen(s) &&
         (e != CHECK_DUE || !gaining || !(gap <= reliable_fall * c->residual) || c->too_narrow)) {
@@ -216,7 +257,7 @@ static mopla_status check(cg *c, event e)
     PASS(solve_check(s, (e == LIMIT || e == CANCELLED) && s->stalls == 0, c->z));
     if (!solve_announce(s, s->checked, true))
         e = CANCELLED;
-    if (s->checked <= s->tolerance) {
+    if (solve_has_converged(s)) {
         s->report.stop = MOPLA_STOP_CONVERGED;
     } else if (!isfinite(s->checked)) {
         s->report.stop = MOPLA_STOP_BREAKDOWN;
@@ -240,8 +281,10 @@ mopla_status cg_solve(solve *s)
             .z = solver->vectors[2],
             .p = solver->vectors[3],
             .ring = (reductions *)solver->scalars,
+            .weighting = 1,
             .first_residual = s->checked,
             .waiting = patience_from(s)};
+    s->pending = c.p;
     PASS(resume(&c, true, 0));
     while (s->report.stop == STILL_RUNNING) {
         event e;

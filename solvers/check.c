@@ -9,30 +9,80 @@
 /* Near its floor the true residual is noise, and one check in several may still pass. */
 enum { MAX_STALLS = 6 };
 
+mopla_status solve_take_weights(solve *s)
+{
+    equation_weights *W = &s->solver->weights;
+    s->weights = W->weights;
+    s->M = s->M ? s->M : W->scaling;
+    s->best = INFINITY;
+    s->stalls = 0;
+    return weights_begin(W, s->b, s->b_norm, s->tolerance);
+}
+
+/* In compensated arithmetic wherever rounding could decide the test. */
+static mopla_status measure_as_given(const solve *s, const double *iterate, double size, double *residual,
+                                     double *norm)
+{
+    mopla_solver *solver = s->solver;
+    PASS(operator_apply(solver->A, WIDTH_EXACT, iterate, residual, NULL));
+    vector_axpby(solver->ctx, solver->n, 1, s->b, -1, residual);
+    PASS(vector_norm(solver->ctx, solver->n, residual, norm));
+    const double rounding = 4 * DBL_EPSILON * solver->weights.rows.terms_norm * size;
+    if (!(fabs(*norm - s->tolerance) < rounding))
+        return MOPLA_OK;
+    rows_find_residual(solver->A, s->b, iterate, residual, NULL);
+    return vector_norm(solver->ctx, solver->n, residual, norm);
+}
+
+static mopla_status measure(solve *s, const double *iterate, double *residual, weighed_norms *norms)
+{
+    mopla_solver *solver = s->solver;
+    double size, least;
+    PASS(vector_range(solver->ctx, solver->n, iterate, &size, &least));
+    s->reweighed = false;
+    *norms = (weighed_norms){NAN, NAN};
+    if (isnan(size)) /* which an empty column of A would hide */
+        return MOPLA_OK;
+    if (!s->weights) {
+        PASS(measure_as_given(s, iterate, size, residual, &norms->plain));
+        norms->weighted = norms->plain;
+        s->reweighed = norms->plain <= s->tolerance && s->b_norm > 0 && weights_are_needed(&solver->weights);
+        if (!s->reweighed)
+            return MOPLA_OK;
+        PASS(solve_take_weights(s));
+    }
+    /* CG and relaxation do not iterate in the weighted norm, and in theirs a huge row's noise can be huge. */
+    const bool clean = solver->method == MOPLA_METHOD_CG || solver->method == MOPLA_METHOD_RELAX;
+    return weights_measure(&solver->weights, s->b, iterate, size, clean, residual, norms);
+}
+
 mopla_status solve_check(solve *s, bool keep, double *residual)
 {
     mopla_context *ctx = s->solver->ctx;
-    const int64_t n = s->solver->n;
     double *iterate = s->correction;
-    vector_axpby(ctx, n, 1, s->x, s->unit, iterate);
-    PASS(operator_apply(s->solver->A, WIDTH_EXACT, iterate, residual, NULL));
-    vector_axpby(ctx, n, 1, s->b, -1, residual);
-    PASS(vector_norm(ctx, n, residual, &s->checked));
+    weighed_norms norms;
+    vector_axpby(ctx, s->solver->n, 1, s->x, s->unit, iterate);
+    s->at_check = true;
+    PASS(measure(s, iterate, residual, &norms));
     s->report.checks++;
-
-    /* An empty column of A would hide an iterate that is not finite. */
-    double iterate_norm;
-    PASS(vector_norm(ctx, n, iterate, &iterate_norm));
-    if (isnan(iterate_norm) ||
-        (isinf(iterate_norm) &&
-         context_agree(ctx, vector_check_finite(ctx, "x", s->solver->A->spread.rows, iterate)) != MOPLA_OK))
-        s->checked = NAN;
-
-    if (s->checked < s->report.residual_norm || (keep && isfinite(s->checked))) {
-        s->report.residual_norm = s->checked;
-        vector_copy(ctx, n, iterate, s->x);
+    s->checked = norms.weighted;
+    s->milestone = s->reweighed ? s->checked : s->milestone;
+    if (s->checked < s->best || (keep && isfinite(s->checked))) {
+        s->best = s->checked;
+        s->report.residual_norm = norms.plain;
+        vector_copy(ctx, s->solver->n, iterate, s->x);
     }
     return MOPLA_OK;
+}
+
+bool solve_is_acceptable(const solve *s)
+{
+    return s->report.residual_norm <= s->tolerance && s->best <= WEIGHT_SLACK * s->tolerance;
+}
+
+bool solve_has_converged(const solve *s)
+{
+    return s->checked <= s->tolerance || (s->reweighed && solve_is_acceptable(s));
 }
 
 void solve_rescale(solve *s, bool anew, const double *residual, double *r)
@@ -42,9 +92,20 @@ void solve_rescale(solve *s, bool anew, const double *residual, double *r)
     if (anew)
         s->unit = unit_near(s->checked);
     vector_axpby(ctx, n, -1, s->x, 1, s->correction);
-    if (s->checked != s->report.residual_norm) /* or else x is the iterate, and this is zero */
+    if (s->checked != s->best) /* or else x is the iterate, and this is zero */
         vector_axpby(ctx, n, 1 / s->unit, s->correction, 0, s->correction);
     vector_axpby(ctx, n, 1 / s->unit, residual, 0, r);
+    s->at_check = false;
+    s->pending_step = 0;
+}
+
+mopla_status solve_precondition(const solve *s, const double *r, double *work, double *z,
+                                const double **direction)
+{
+    *direction = s->M || s->weights ? z : r;
+    if (s->weights)
+        vector_divide(s->solver->ctx, s->solver->n, r, s->weights, s->M ? work : z);
+    return s->M ? operator_apply(s->M, WIDTH_EXACT, s->weights ? work : r, z, NULL) : MOPLA_OK;
 }
 
 bool solve_is_gaining(solve *s, double expected, double gap)
@@ -103,10 +164,10 @@ mopla_status solve_conclude(solve *s, mopla_stop pending, double *residual)
 {
     PASS(solve_check(s, false, residual));
     const bool wanted = solve_announce(s, s->checked, true);
-    s->report.stop = s->checked <= s->tolerance ? MOPLA_STOP_CONVERGED
-                     : !isfinite(s->checked)    ? solve_overflowed(s)
-                     : wanted                   ? pending
-                                                : MOPLA_STOP_CANCELLED;
+    s->report.stop = solve_has_converged(s)  ? MOPLA_STOP_CONVERGED
+                     : !isfinite(s->checked) ? solve_overflowed(s)
+                     : wanted                ? pending
+                                             : MOPLA_STOP_CANCELLED;
     return MOPLA_OK;
 }
 

@@ -4,7 +4,8 @@
  *     A M V_k = V_(k+1) H,    y minimises ||beta e_1 - H y||,    x += M V_k y
  *
  * The flexible form (Saad 1993) keeps Z = M V, and adds Z y. Rounding A and V blurs the first equation, so a
- * cycle also ends once its residual has sunk into that noise. Each restart takes the true residual. */
+ * cycle also ends once its residual has sunk into that noise. Each restart takes the true residual.
+ * With weights W it runs on W A M W^-1, and so minimises the weighted residual. */
 #include <float.h>
 #include <inttypes.h>
 
@@ -54,6 +55,7 @@ static mopla_status begin_cycle(gmres *c)
     for (int k = 0; k < BASIS_LISTS; k++)
         *lists[k] = c->R + triangle_start(length) + k * (length + 1);
     solve_rescale(c->s, true, c->w, c->v);
+    solve_weigh(c->s, c->v);
     c->residual = c->g[0] = c->beta = c->s->checked / c->s->unit;
     c->noise = 0;
     c->steps = basis->V.count = basis->Z.count = 0;
@@ -64,16 +66,17 @@ static mopla_status begin_cycle(gmres *c)
 /* w = A M v. The flexible form keeps M v as a unit vector, and goes on with that as it was rounded. */
 static mopla_status multiply(gmres *c)
 {
-    mopla_operator *M = c->s->solver->M;
-    if (M)
-        PASS(operator_apply(M, WIDTH_EXACT, c->v, c->z, NULL));
+    const double *direction;
+    PASS(solve_precondition(c->s, c->v, c->w, c->z, &direction));
     if (c->basis->shape.flexible) {
         double norm;
         PASS(vector_norm(c->ctx, c->n, c->z, &norm));
         PASS(basis_combine(c->basis, &c->basis->Z, NULL,
                            (column_mix){norm == 0 ? 1 : 1 / norm, c->z, NULL, c->z, true}));
     }
-    return operator_apply(c->s->solver->A, c->s->width, M ? c->z : c->v, c->w, NULL);
+    PASS(operator_apply(c->s->solver->A, c->s->width, direction, c->w, NULL));
+    solve_weigh(c->s, c->w);
+    return MOPLA_OK;
 }
 
 /* Rotate h into R. False if it adds nothing to the earlier columns, as happens when A is singular. */
@@ -141,17 +144,17 @@ static mopla_status run_cycle(gmres *c, mopla_stop *stop)
 static mopla_status add_correction(gmres *c)
 {
     const bool flexible = c->basis->shape.flexible;
-    mopla_operator *M = flexible ? NULL : c->s->solver->M;
+    const double *direction;
     double *correction = c->s->correction;
     packed_columns taken = flexible ? c->basis->Z : c->basis->V;
     taken.count = c->steps;
     if (c->steps == 0)
         return MOPLA_OK;
-    if (!M)
+    if (flexible || !(c->s->M || c->s->weights))
         return basis_combine(c->basis, &taken, c->y, (column_mix){1, correction, .u = correction});
     PASS(basis_combine(c->basis, &taken, c->y, (column_mix){.u = c->v}));
-    PASS(operator_apply(M, WIDTH_EXACT, c->v, c->z, NULL));
-    vector_axpby(c->ctx, c->n, 1, c->z, 1, correction);
+    PASS(solve_precondition(c->s, c->v, c->w, c->z, &direction));
+    vector_axpby(c->ctx, c->n, 1, direction, 1, correction);
     return MOPLA_OK;
 }
 
@@ -220,7 +223,7 @@ mopla_status gmres_solve(solve *s)
         PASS(run_cycle(&c, &stop));
         PASS(add_correction(&c));
         PASS(solve_conclude(s, stop, c.w));
-        if (s->report.stop == STILL_RUNNING)
+        if (s->report.stop == STILL_RUNNING && !s->reweighed)
             reconsider(&c);
     }
     return MOPLA_OK;

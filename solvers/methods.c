@@ -106,7 +106,8 @@ void method_describe(const mopla_solver *solver, mopla_report *report)
 {
     report->method = solver->method;
     report->workspace_bytes =
-        (methods[solver->method].vectors * solver->order + WORK_SCALARS) * (int64_t)sizeof(double);
+        (methods[solver->method].vectors * solver->order + WORK_SCALARS) * (int64_t)sizeof(double) +
+        weights_bytes(&solver->weights);
     if (solver->method == MOPLA_METHOD_GMRES) {
         report->restart = solver->basis.shape.length;
         report->basis_bytes = basis_bytes(solver->order, solver->basis.shape);
@@ -116,19 +117,47 @@ void method_describe(const mopla_solver *solver, mopla_report *report)
     }
 }
 
-mopla_status method_run(solve *s)
+/* Relaxation and preconditioned CG take the same steps in any units. */
+static bool feels_units(const mopla_solver *solver)
+{
+    return solver->method != MOPLA_METHOD_RELAX && !(solver->method == MOPLA_METHOD_CG && solver->M);
+}
+
+bool method_starts_weighted(const mopla_solver *solver)
+{
+    return feels_units(solver) && weights_spread(&solver->weights) > (double)FAR_SPREAD * FAR_SPREAD;
+}
+
+/* Run again from the best x. */
+static mopla_status retry(solve *s)
 {
     mopla_solver *solver = s->solver;
-    PASS(methods[solver->method].run(s));
-    if (s->report.stop != MOPLA_STOP_BREAKDOWN || solver->method != MOPLA_METHOD_CG ||
-        solver->options.method != MOPLA_METHOD_AUTO || s->report.iterations >= solver->options.max_iterations)
-        return MOPLA_OK;
-    solver->indefinite = true;
-    PASS(method_prepare(solver, &solver->options));
+    if (!s->weights && method_starts_weighted(solver))
+        PASS(solve_take_weights(s));
     vector_zero(solver->ctx, solver->n, s->correction);
     PASS(solve_conclude(s, STILL_RUNNING, solver->vectors[2]));
     s->milestone = s->checked;
     s->stalls = 0;
     s->report.condition_estimate = 0;
-    return gmres_solve(s);
+    return s->report.stop == STILL_RUNNING ? methods[solver->method].run(s) : MOPLA_OK;
+}
+
+mopla_status method_run(solve *s)
+{
+    mopla_solver *solver = s->solver;
+    const mopla_report *report = &s->report;
+    PASS(methods[solver->method].run(s));
+    if (report->stop == MOPLA_STOP_BREAKDOWN && solver->method == MOPLA_METHOD_CG &&
+        solver->options.method == MOPLA_METHOD_AUTO && report->iterations < solver->options.max_iterations) {
+        solver->indefinite = true;
+        PASS(method_prepare(solver, &solver->options));
+        PASS(retry(s));
+    }
+    const bool stuck = report->stop == MOPLA_STOP_STAGNATED ||
+                       (report->stop == MOPLA_STOP_BREAKDOWN && solver->method != MOPLA_METHOD_CG);
+    if (!stuck || s->weights || !feels_units(solver) || weights_spread(&solver->weights) <= FAR_SPREAD ||
+        report->iterations >= solver->options.max_iterations)
+        return MOPLA_OK;
+    PASS(solve_take_weights(s));
+    return retry(s);
 }

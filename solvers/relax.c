@@ -24,6 +24,7 @@ typedef struct relax {
     double *r, *e, *next;
     int64_t checked; /* the iteration at which e was zero */
     double first_residual, started, residual, target;
+    double plain_norm;   /* of the true residual, in units */
     sweep_squares least; /* in the caller's units, and not squared */
     bool diverging, hopeless;
     patience waiting;
@@ -35,7 +36,7 @@ static jacobi_step step_of(const relax *c)
 }
 
 /* Go on from the true residual, which a check has left in r. */
-static void resume(relax *c)
+static mopla_status resume(relax *c)
 {
     solve *s = c->s;
     solve_rescale(s, true, c->r, c->r);
@@ -45,6 +46,8 @@ static void resume(relax *c)
     c->target = solve_target(s);
     if (solve_is_lossy(s))
         c->target = fmax(c->target, s->checked * sqrt(solve_roundoff(s)));
+    c->plain_norm = s->checked / s->unit;
+    return s->weights ? vector_norm(c->ctx, c->n, c->r, &c->plain_norm) : MOPLA_OK;
 }
 
 /* Take note of a sweep, and say whether it calls for a check. */
@@ -53,16 +56,19 @@ static bool review(relax *c, sweep_squares squares, mopla_stop *stop)
     solve *s = c->s;
     const double rise = solve_is_lossy(s) ? widening_rise : divergent_rise,
                  update = sqrt(squares.update) * s->unit;
-    c->residual = sqrt(squares.residual) * s->unit;
-    c->least = (sweep_squares){fmin(c->least.residual, c->residual), fmin(c->least.update, update)};
-    c->diverging |= !isfinite(c->residual) ||
-                    (c->residual > rise * c->least.residual && !(update < rise * c->least.update));
+    const double plain = sqrt(squares.residual) * s->unit;
+    /* A sweep knows only the plain norm. The weighted one is taken to fall as fast. */
+    c->residual = s->weights ? c->started * (sqrt(squares.residual) / c->plain_norm) : plain;
+    c->least = (sweep_squares){fmin(c->least.residual, plain), fmin(c->least.update, update)};
+    c->diverging |=
+        !isfinite(plain) || (plain > rise * c->least.residual && !(update < rise * c->least.update));
     *stop = solve_count(s, c->residual);
     /* Above its floor a residual can also stand still while it travels, by one row a sweep. */
     c->hopeless |=
-        patience_runs_out(&c->waiting, s, c->residual) &&
+        patience_runs_out(&c->waiting, s, s->weights ? s->checked : c->residual) &&
         (s->report.iterations - c->waiting.least_at > s->solver->order || c->residual < 1e-8 * c->started);
-    const bool overdue = solve_is_lossy(s) && s->report.iterations > 2 * c->checked + 64;
+    const bool overdue = s->weights ? s->report.iterations > c->checked + c->checked / 4 + 16
+                                    : solve_is_lossy(s) && s->report.iterations > 2 * c->checked + 64;
     return *stop != STILL_RUNNING || c->diverging || c->hopeless || overdue || c->residual <= c->target;
 }
 
@@ -81,6 +87,8 @@ static mopla_status sweep_until_check(relax *c, mopla_stop *stop)
             c->e = c->next;
             c->next = free_vector;
             jacobi_step step = step_of(c);
+            s->pending = c->e;
+            s->pending_step = 1;
             step.sums = &on_device[k].residual;
             PASS(relaxation_sweep(c->R, s->width, step));
         }
@@ -95,11 +103,12 @@ static mopla_status sweep_until_check(relax *c, mopla_stop *stop)
 static mopla_status widen_slices(relax *c, bool *widened)
 {
     solve *s = c->s;
-    const double norm = s->checked / s->unit;
+    double norm;
     /* Rounding can change what a sweep gains by as much as the roundoff. */
     const bool slow = fabs(log(c->started / s->checked)) <
                       4 * solve_roundoff(s) * (double)(s->report.iterations - c->checked);
     vector_axpby(c->ctx, c->n, 1 / s->unit, c->r, 0, c->r);
+    PASS(vector_norm(c->ctx, c->n, c->r, &norm));
     PASS(relaxation_widen(
         c->R, (widening){step_of(c), .mean_square = norm * norm / (double)s->solver->order, .slow = slow},
         widened));
@@ -115,7 +124,7 @@ static mopla_status widen_slices(relax *c, bool *widened)
 static mopla_status reconsider(relax *c)
 {
     solve *s = c->s;
-    const bool gaining = solve_is_gaining(s, c->residual, fabs(s->checked - c->residual));
+    const bool gaining = s->weights || solve_is_gaining(s, c->residual, fabs(s->checked - c->residual));
     const bool lossy = solve_is_lossy(s);
     bool widened = false;
     if (lossy)
@@ -151,14 +160,19 @@ mopla_status relax_solve(solve *s)
     PASS(relaxation_begin(c.R));
     while (s->report.stop == STILL_RUNNING) {
         mopla_stop stop = STILL_RUNNING;
-        resume(&c);
+        PASS(resume(&c));
         PASS(sweep_until_check(&c, &stop));
         vector_axpby(c.ctx, c.n, 1, c.e, 1, s->correction);
         PASS(solve_conclude(s, stop, c.r));
         if (s->report.stop == MOPLA_STOP_BREAKDOWN && c.diverging)
             s->report.stop = MOPLA_STOP_DIVERGED;
-        if (s->report.stop == STILL_RUNNING)
+        if (s->reweighed) {
+            c.waiting = patience_from(s);
+            c.first_residual = s->checked;
+            c.hopeless = false;
+        } else if (s->report.stop == STILL_RUNNING) {
             PASS(reconsider(&c));
+        }
     }
     return MOPLA_OK;
 }

@@ -40,7 +40,7 @@ static mopla_status read_options(const mopla_solver *solver, const mopla_solver_
                                  mopla_solver_options *options)
 {
     mopla_context *ctx = solver->ctx;
-    if (solver->solving)
+    if (solver->running)
         return INVALID(ctx, "the options cannot be changed from a solve's own monitor");
     PASS(sized_read(ctx, "mopla_solver_options", given, options));
     if (!mopla_method_name(options->method))
@@ -69,6 +69,8 @@ mopla_status mopla_solver_set_options(mopla_solver *solver, const mopla_solver_o
                     options.atol, (double)options.max_iterations, options.omega, (double)options.restart,
                     options.basis_storage, options.flexible));
     PASS(method_prepare(solver, &options));
+    if (solver->weighs)
+        PASS(weights_reserve(&solver->weights, solver->M, solver->vectors + 1));
     solver->options = options;
     return MOPLA_OK;
 }
@@ -79,8 +81,8 @@ void mopla_solver_options_init(mopla_solver_options *options, size_t size)
     sized_init(&defaults, options, size);
 }
 
-mopla_status solver_create(mopla_operator *A, mopla_operator *M, const mopla_solver_options *given,
-                           mopla_solver **created)
+static mopla_status create(mopla_operator *A, mopla_operator *M, const mopla_solver_options *given,
+                           bool weighs, mopla_solver **created)
 {
     mopla_context *ctx = A->ctx;
     PASS(context_agree(ctx, check_shapes(A, M)));
@@ -92,7 +94,9 @@ mopla_status solver_create(mopla_operator *A, mopla_operator *M, const mopla_sol
                                  .M = operator_retain(M),
                                  .n = A->info.rows,
                                  .order = A->info.total_rows,
-                                 .checked_revision = -1};
+                                 .checked_revision = -1,
+                                 .weighs = weighs,
+                                 .weights = {A, .revision = -1, .rows = {.spread = 1, .share = 1}}};
     TRY(context_agree(ctx, solver ? MOPLA_OK : MOPLA_OUT_OF_MEMORY));
     TRY(mopla_solver_set_options(solver, given));
     *created = solver;
@@ -102,13 +106,19 @@ done:
     return status;
 }
 
+mopla_status solver_create(mopla_operator *A, mopla_operator *M, const mopla_solver_options *given,
+                           mopla_solver **created)
+{
+    return create(A, M, given, false, created);
+}
+
 mopla_status mopla_solver_create(mopla_operator *A, mopla_operator *M, const mopla_solver_options *given,
                                  mopla_solver **created)
 {
     mopla_context *ctx = A ? A->ctx : NULL;
     PASS(BEGIN_TOGETHER(ctx, "solver", created));
     PASS(operator_check_split(A, "an iterative solver"));
-    return solver_create(A, M, given, created);
+    return create(A, M, given, true, created);
 }
 
 void mopla_solver_destroy(mopla_solver *solver)
@@ -117,6 +127,7 @@ void mopla_solver_destroy(mopla_solver *solver)
         return;
     mopla_operator *A = solver->A; /* keeps the context alive to the end */
     method_release(solver);
+    weights_free(&solver->weights);
     mopla_operator_destroy(solver->M);
     host_release(solver->ctx, solver);
     mopla_operator_destroy(A);
@@ -130,6 +141,7 @@ static mopla_report blank_report(const mopla_solver *solver)
                           .method = solver->method,
                           .residual_norm = INFINITY,
                           .relative_residual = INFINITY,
+                          .equilibrated_residual = INFINITY,
                           .widened_at = -1,
                           .matrix_formats = A->iteration_formats,
                           .preconditioner_formats = M->iteration_formats,
@@ -165,12 +177,16 @@ static mopla_status run(solve *s)
     mopla_context *ctx = solver->ctx;
     PASS(context_agree(ctx, check_vectors(solver, s->b, s->x)));
     PASS(method_prepare(solver, &solver->options));
+    if (solver->weighs)
+        PASS(weights_prepare(&solver->weights, solver->M, solver->vectors + 1));
     PASS(vector_norm(ctx, solver->n, s->b, &s->b_norm));
     if (isinf(s->b_norm))
         return INVALID(ctx, "the norm of the right-hand side is too large for a double");
     s->tolerance = fmax(solver->options.rtol * s->b_norm, solver->options.atol);
     if (s->b_norm == 0)
         vector_zero(ctx, solver->n, s->x);
+    else if (method_starts_weighted(solver))
+        PASS(solve_take_weights(s));
     vector_zero(ctx, solver->n, s->correction);
     PASS(solve_check(s, true, solver->vectors[2]));
     s->milestone = s->checked;
@@ -179,13 +195,15 @@ static mopla_status run(solve *s)
     if (!isfinite(s->checked)) {
         s->report.stop = MOPLA_STOP_BREAKDOWN;
         context_set_message(ctx, "the residual of the starting vector is not finite");
-    } else if (s->checked <= s->tolerance) {
+    } else if (solve_has_converged(s)) {
         s->report.stop = MOPLA_STOP_CONVERGED;
     } else if (!wanted || solver->options.max_iterations == 0) {
         s->report.stop = wanted ? MOPLA_STOP_LIMIT : MOPLA_STOP_CANCELLED;
     } else {
         PASS(method_run(s));
     }
+    if (s->report.stop != MOPLA_STOP_CANCELLED && solve_is_acceptable(s))
+        s->report.stop = MOPLA_STOP_CONVERGED;
     return MOPLA_OK;
 }
 
@@ -195,11 +213,13 @@ static mopla_status explain(const solve *s)
     const mopla_report *report = &s->report;
     if (report->stop == MOPLA_STOP_CONVERGED)
         return MOPLA_OK;
+    const bool hidden = report->equilibrated_residual > 2 * report->relative_residual;
     if (report->stop != MOPLA_STOP_BREAKDOWN)
         context_set_message(
-            ctx, "%s after %" PRId64 " iteration%s, at a relative residual of %.2e where %.2e was asked",
+            ctx, "%s after %" PRId64 " iteration%s, at a relative residual of %.2e%s where %.2e was asked",
             mopla_stop_name(report->stop), report->iterations, report->iterations == 1 ? "" : "s",
-            report->relative_residual, s->tolerance / s->b_norm);
+            hidden ? report->equilibrated_residual : report->relative_residual,
+            hidden ? " in the equilibrated equations" : "", s->tolerance / s->b_norm);
     const bool numerical = report->stop == MOPLA_STOP_BREAKDOWN || report->stop == MOPLA_STOP_STAGNATED;
     if (numerical && (solve_is_lossy(s) || report->rounded_matrix))
         context_set_message(ctx, "%s; it was read as %s, which may be too narrow for it", ctx->message,
@@ -214,29 +234,51 @@ mopla_status mopla_solve(mopla_solver *solver, const double *b, double *x, mopla
 {
     if (!solver)
         return MOPLA_INVALID_INPUT;
-    if (solver->solving)
+    if (solver->running)
         return INVALID(solver->ctx, "a solve cannot be started from its own monitor");
     solve s = {.solver = solver,
                .b = b,
                .x = x,
                .correction = solver->vectors[0],
                .unit = 1,
+               .M = solver->M,
+               .best = INFINITY,
                .width = WIDTH_NARROW,
                .format = operator_format(solver->A, WIDTH_NARROW),
                .report = blank_report(solver)};
     PASS(context_agree(solver->ctx, sized_write(solver->ctx, "mopla_report", &s.report, report)));
-    solver->solving = true;
+    solver->running = &s;
     ballot_open(solver->ctx, &s.cancellation);
     const mopla_status status = settle_together(solver->ctx, run(&s));
     ballot_close(solver->ctx, &s.cancellation);
-    solver->solving = false;
+    solver->running = NULL;
     method_describe(solver, &s.report);
-    if (isfinite(s.report.residual_norm))
+    if (isfinite(s.report.residual_norm)) {
         s.report.relative_residual = s.b_norm > 0 ? s.report.residual_norm / s.b_norm : 0;
+        s.report.equilibrated_residual = s.b_norm > 0 ? s.best / s.b_norm : 0;
+    }
     if (status != MOPLA_OK)
         s.report.stop = MOPLA_STOP_ERROR;
     PASS(sized_write(solver->ctx, "mopla_report", &s.report, report));
     return status == MOPLA_OK ? explain(&s) : status;
+}
+
+mopla_status mopla_solver_iterate(mopla_solver *solver, double *x)
+{
+    if (!solver)
+        return MOPLA_INVALID_INPUT;
+    mopla_context *ctx = solver->ctx;
+    const solve *s = solver->running;
+    const int64_t n = solver->n;
+    if (!s)
+        return INVALID(ctx, "the iterate can be read only from a solve's monitor");
+    PASS(check_product(ctx, n, s->x, n, x));
+    vector_copy(ctx, n, s->correction, x);
+    if (!s->at_check && s->pending_step != 0)
+        vector_axpby(ctx, n, s->pending_step, s->pending, 1, x);
+    if (!s->at_check)
+        vector_axpby(ctx, n, 1, s->x, s->unit, x);
+    return settle(ctx, MOPLA_OK);
 }
 
 mopla_status mopla_solve_columns(mopla_solver *solver, int64_t columns, const double *B, int64_t ldb,

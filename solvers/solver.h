@@ -6,6 +6,7 @@
 
 #include "core/operator.h"
 #include "solvers/basis.h"
+#include "solvers/weights.h"
 #include "sparse/relaxation.h"
 
 enum { MOST_VECTORS = 7, WORK_SCALARS = 3 * (MAX_PIECES + 1) };
@@ -19,7 +20,8 @@ struct mopla_solver {
     int64_t n, order;         /* this process's rows, and those of all */
     mopla_method method;      /* for which the workspace is ready */
     int64_t checked_revision; /* of A, when its symmetry was last tested */
-    bool solving;
+    struct solve *running;    /* or NULL */
+    bool weighs;              /* false for an inner solve, whose caller judges the result */
     bool symmetric;
     bool indefinite; /* CG has broken down on it since */
     double *vectors[MOST_VECTORS];
@@ -27,6 +29,7 @@ struct mopla_solver {
     krylov_basis basis;
     basis_shape first_shape; /* from which that has grown */
     relaxation relaxation;
+    equation_weights weights;
 };
 
 /* Make b the context's ballot, for the length of a solve. */
@@ -47,25 +50,35 @@ void ballot_announce(mopla_context *ctx, stop_ballot *b, mopla_monitor monitor, 
                      const mopla_progress *progress);
 
 /* One solve. Methods leave x alone and gather a correction; only a check of the true residual moves x. They
- * work in units of a power of two near the residual's norm, so that their squares stay in range. */
+ * work in units of a power of two near the residual's norm, so that their squares stay in range.
+ *
+ * A solve begins on the equations as given. Where rows are uneven, it goes on with weights once it has met
+ * the tolerance without them, or cannot. From then on every residual norm here is the weighted one. */
 typedef struct solve {
     mopla_solver *solver;
     const double *b;
     double *x;
-    double *correction; /* the iterate is x + unit * correction */
+    double *correction; /* the iterate is x + unit * (correction + pending_step * pending) */
     double unit;
+    const double *pending;
+    double pending_step;
+    bool at_check;         /* the correction is the iterate itself */
+    mopla_operator *M;     /* the caller's, the weights' scaling, or NULL */
+    const double *weights; /* or NULL */
+    bool reweighed;        /* the last check was the first with weights */
     double b_norm, tolerance;
     read_width width;    /* at which the iterations read A */
     mopla_format format; /* the narrowest in which they do */
     double checked;      /* the true residual of the iterate, at the last check */
+    double best;         /* and that of x */
     double milestone;    /* the true residual when it last halved */
     stop_ballot cancellation;
     int stalls;          /* checks since then at which it should have */
     mopla_report report; /* its residual is that of x */
 } solve;
 
-/* Also on a grid. There each process has whole vectors, so that all norms come out too large by one factor.
- */
+/* For an inner solve, which has no weights. It also runs on a grid: there each process has whole vectors, so
+ * that all norms come out too large by one factor. */
 mopla_status solver_create(mopla_operator *A, mopla_operator *M, const mopla_solver_options *given,
                            mopla_solver **created);
 
@@ -74,9 +87,27 @@ mopla_status solver_create(mopla_operator *A, mopla_operator *M, const mopla_sol
  * solve_rescale. */
 mopla_status solve_check(solve *s, bool keep, double *residual);
 
+/* Whether x will do, if the solve can go no further; and whether the last check ends it. */
+bool solve_is_acceptable(const solve *s);
+bool solve_has_converged(const solve *s);
+
+/* Weigh the residuals of all later checks. */
+mopla_status solve_take_weights(solve *s);
+
 /* After a check, bring the correction back to units, and copy `residual` to r in them. `anew` picks new
  * units. */
 void solve_rescale(solve *s, bool anew, const double *residual, double *r);
+
+/* r = weights r. */
+static inline void solve_weigh(const solve *s, double *r)
+{
+    if (s->weights)
+        vector_multiply(s->solver->ctx, s->solver->n, r, s->weights, r);
+}
+
+/* *direction = M (r / weights), which is r itself or is put in z. `work` is another vector. */
+mopla_status solve_precondition(const solve *s, const double *r, double *work, double *z,
+                                const double **direction);
 
 /* Count a check, given what the recurrence expected and how far off it was. False once the solve has
  * stagnated. */
@@ -146,18 +177,15 @@ static inline int64_t iteration_limit(int64_t asked, int64_t n)
     return asked >= 0 ? asked : max64(200000, 20 * min64(n, INT64_MAX / 20));
 }
 
-/* A power of two near a positive norm, whose reciprocal is normal too. */
-static inline double unit_near(double norm)
-{
-    return ldexp(1, (int)max64(-1000, min64(ilogb(norm), 1000)));
-}
-
 /* methods.c */
 
 /* Settle on the method for these options and A's present values, and take its workspace. */
 mopla_status method_prepare(mopla_solver *solver, const mopla_solver_options *options);
 void method_release(mopla_solver *solver);
 void method_describe(const mopla_solver *solver, mopla_report *report);
+
+/* Whether rounding would leave it no chance on the equations as given. */
+bool method_starts_weighted(const mopla_solver *solver);
 
 /* Run it from a checked x, whose residual is in vectors[2]. */
 mopla_status method_run(solve *s);

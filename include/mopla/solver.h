@@ -35,9 +35,9 @@ typedef enum mopla_stop {
 typedef struct mopla_progress {
     size_t size;
     int64_t iteration;
-    double relative_residual;
-    bool checked;        /**< that residual is the true one, and not the recurrence's */
-    mopla_format format; /**< in which this iteration read the matrix; MOPLA_AUTO for a callback */
+    double relative_residual; /**< of the equilibrated equations, once a solve has turned to those */
+    bool checked;             /**< that residual is the true one, and not the recurrence's */
+    mopla_format format;      /**< in which this iteration read the matrix; MOPLA_AUTO for a callback */
     double relative_normal_residual; /**< in LSQR, ||B' r|| / (||B||_F ||r||); otherwise 0 */
 } mopla_progress;
 
@@ -95,18 +95,21 @@ typedef struct mopla_report {
     int64_t restart;     /**< GMRES's, at the end; 0 for other methods */
     mopla_format_set basis_formats;
     int64_t basis_bytes; /**< besides the workspace */
+    /** The relative residual that the stopping test judged. It is relative_residual, unless the equations
+     * were equilibrated: then it is larger. */
+    double equilibrated_residual;
 } mopla_report;
 
 #define MOPLA_REPORT_INIT                                                                                    \
     {                                                                                                        \
         sizeof(mopla_report), MOPLA_STOP_ERROR, MOPLA_METHOD_AUTO, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, \
-            0                                                                                                \
+            0, 0                                                                                             \
     }
 
 /** M is the preconditioner, or NULL. All workspace is taken here: a solve allocates nothing, unless A is
- *  dense or an automatic choice changes the method or the basis. Later solves keep a basis that has grown.
- *  Returns MOPLA_NOT_SYMMETRIC if CG is named and A is not symmetric, and MOPLA_SINGULAR if relaxation meets
- *  a zero on the diagonal. */
+ *  dense, its rows prove to differ in size only then, or an automatic choice changes the method or the basis.
+ * Later solves keep a basis that has grown. Returns MOPLA_NOT_SYMMETRIC if CG is named and A is not
+ * symmetric, and MOPLA_SINGULAR if relaxation meets a zero on the diagonal. */
 MOPLA_API mopla_status mopla_solver_create(mopla_operator *A, mopla_operator *M,
                                            const mopla_solver_options *options, mopla_solver **solver);
 MOPLA_API void mopla_solver_destroy(mopla_solver *solver);
@@ -116,11 +119,17 @@ MOPLA_API mopla_status mopla_solver_set_options(mopla_solver *solver, const mopl
 
 /** Solve A x = b, starting from x. b and x do not overlap, and report may be NULL.
  *
- *  Returns MOPLA_OK only if ||b - A x|| <= max(rtol ||b||, atol), measured in FP64 on the exact matrix. On
+ *  Returns MOPLA_OK only if ||b - A x|| <= max(rtol ||b||, atol) on the exact matrix, and the equilibrated
+ *  equations are within 8 times that relative tolerance: docs/sparse.md has the whole test. On
  *  MOPLA_NOT_CONVERGED and MOPLA_CANCELLED x holds the best iterate and the report says why. The best is the
  *  one with the least true residual, except that a run of CG cut short while it was still gaining returns its
  *  last, which has the least error in the energy norm. */
 MOPLA_API mopla_status mopla_solve(mopla_solver *solver, const double *b, double *x, mopla_report *report);
+
+/** From the monitor: put the present iterate in x, which is in the context's memory and is not the solve's.
+ *  GMRES forms its iterate only at checks. On a GPU, CG and relaxation give the one that they have run ahead
+ *  to. */
+MOPLA_API mopla_status mopla_solver_iterate(mopla_solver *solver, double *x);
 
 /** Solve for several columns, which start ldb and ldx entries apart, with one report each (or NULL). A column
  *  that does not converge does not stop the others; any other failure does. All reports have the first one's
