@@ -6,25 +6,16 @@
 
 #include "core/memory.h"
 #include "dense/vector.h"
+#include "io/checkpoint_header.h"
 #include "io/output.h"
 #include "solvers/lsqr/lsqr.h"
 
 enum { VERSION = 1, CHUNK = 1 << 17 };
-static const char magic[16] = "Mopla LSQR state";
+static const char magic[MAGIC_BYTES] = "Mopla LSQR state";
 
 /* Signatures are sums with random weights. They are compared as numbers, so that a solve can move to another
  * machine or layout. */
 static const double signature_tolerance = 1e-11;
-
-typedef struct header {
-    char magic[sizeof magic];
-    int64_t version, rows, cols;
-    double A_signature;
-    lsqr_state state;
-    uint64_t crc;
-} header;
-
-_Static_assert(sizeof(header) == 456, "version 1 has this header");
 
 /* The scaled matrix's, in memory of its own: a monitor may call this while the image is in use. */
 static mopla_status sign_matrix(mopla_lsqr *lsqr)
@@ -133,13 +124,13 @@ static mopla_status write_checkpoint(gzFile file, const void *data)
 {
     transfer *t = (transfer *)data;
     const mopla_lsqr *lsqr = t->lsqr;
-    header h = {.version = VERSION,
-                .rows = lsqr->rows.total,
-                .cols = lsqr->cols.total,
-                .A_signature = lsqr->A_signature,
-                .state = lsqr->state};
+    header_1 h = {.version = VERSION,
+                  .rows = lsqr->rows.total,
+                  .cols = lsqr->cols.total,
+                  .A_signature = lsqr->A_signature,
+                  .state = state_1_of(&lsqr->state)};
     memcpy(h.magic, magic, sizeof magic);
-    t->crc = h.crc = crc_of(0, &h, offsetof(header, crc));
+    t->crc = h.crc = crc_of(0, &h, offsetof(header_1, crc));
     gzfwrite(&h, sizeof h, 1, t->file = file);
     PASS(move_vectors(t));
     gzfwrite(&t->crc, sizeof t->crc, 1, file);
@@ -179,7 +170,7 @@ static mopla_status foreign(const transfer *t, const char *what)
 }
 
 /* The integers bound loops and choose formats, so a right checksum is not enough for them. */
-static bool is_possible(const lsqr_state *s)
+static bool is_possible(const state_1 *s)
 {
     const int64_t most = INT64_MAX / 2;
     const int64_t ranges[][3] = {{0, s->iteration, most},
@@ -196,7 +187,7 @@ static bool is_possible(const lsqr_state *s)
     return mopla_format_name((mopla_format)s->narrow_format);
 }
 
-static mopla_status read_header(transfer *t, header *h)
+static mopla_status read_header(transfer *t, header_1 *h)
 {
     mopla_context *ctx = t->lsqr->ctx;
     if (!(t->file = gzopen(t->path, "rbe")))
@@ -204,14 +195,14 @@ static mopla_status read_header(transfer *t, header *h)
     const size_t bytes = gzfread(h, 1, sizeof *h, t->file);
     if (bytes < sizeof magic || memcmp(h->magic, magic, sizeof magic) != 0)
         return INVALID(ctx, "%s is not a Mopla checkpoint, or is damaged", t->path);
-    if (bytes >= offsetof(header, rows) && h->version != VERSION)
+    if (bytes >= offsetof(header_1, rows) && h->version != VERSION)
         return INVALID(ctx,
                        "the checkpoint %s is damaged, or from a later Mopla: it has version %" PRId64
                        ", and this one reads version %d",
                        t->path, h->version, VERSION);
     if (bytes < sizeof *h)
         return damaged(t, "it is cut short");
-    if (h->crc != crc_of(0, h, offsetof(header, crc)))
+    if (h->crc != crc_of(0, h, offsetof(header_1, crc)))
         return damaged(t, "its checksum is wrong");
     if (!is_possible(&h->state))
         return damaged(t, "no solve can be in its state");
@@ -241,12 +232,12 @@ static mopla_status read_checkpoint(transfer *t, const double *b)
     mopla_lsqr *lsqr = t->lsqr;
     mopla_context *ctx = lsqr->ctx;
     union {
-        int64_t words[sizeof(header) / sizeof(int64_t)];
-        header h;
+        int64_t words[sizeof(header_1) / sizeof(int64_t)];
+        header_1 h;
     } found = {{0}};
     PASS(context_agree(ctx, context_rank(ctx) == 0 ? read_header(t, &found.h) : MOPLA_OK));
     ctx->communicator->tally(ctx, TALLY_BITS, found.words, sizeof found.words / sizeof *found.words);
-    const header h = found.h;
+    const header_1 h = found.h;
     lsqr_reset(lsqr);
     PASS(lsqr_measure_rhs(lsqr, b));
     t->crc = h.crc;
@@ -260,7 +251,7 @@ static mopla_status read_checkpoint(transfer *t, const double *b)
         return foreign(t, "right-hand side");
     if (asked.damp != h.state.damp || asked.scale != h.state.scale)
         return foreign(t, asked.damp != h.state.damp ? "damping" : "scaling");
-    lsqr->state = h.state;
+    take_state_1(&h.state, &lsqr->state);
     if (h.state.narrow && (!asked.narrow || asked.narrow_format != h.state.narrow_format)) {
         /* u is for another rounded matrix. */
         lsqr->state.narrow = asked.narrow;

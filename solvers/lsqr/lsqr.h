@@ -17,8 +17,8 @@ typedef struct lsqr_norms {
     double plain_residual, plain_normal, plain_x; /* the report's: neither scaled nor in units */
 } lsqr_norms;
 
-/* With the vectors, all that a solve depends on. A checkpoint holds it as it is, so a change here needs a new
- * version in io/checkpoint.c. */
+/* With the vectors, all that a solve depends on. io/checkpoint_header.h lists what a checkpoint holds of it.
+ */
 typedef struct lsqr_state {
     /* The problem. */
     double damp, unit, b_norm, b_signature;
