@@ -7,6 +7,8 @@
 #include "solvers/weight_pass.h"
 #include "sparse/part.h"
 
+enum { FAR_SPREAD = 1 << 20 }; /* of units that are too far apart to iterate in */
+
 typedef struct row_summary {
     double spread;     /* the largest row's size over the smallest's, leaving out empty rows */
     double share;      /* the least ratio of a diagonal entry to its row's size; 1 if that is not known */

@@ -19,7 +19,7 @@ typedef enum weight_stage {
  *
  *     1
  *     max(per_size / size, per_root / sqrt(size)), but no more than most / terms
- *     per_terms / (terms + floor size), with the second floor where b is not zero */
+ *     per_terms / (terms + floor size), with the second floor where b is not zero; if it has terms */
 typedef struct weight_rule {
     double per_size, per_root, most, per_terms, floor[2];
     double negligible; /* a residual is set to 0 if it is rounding noise, and weighs less than this */
@@ -42,7 +42,8 @@ MOPLA_INLINE double weight_for(const weight_rule *rule, double size, double term
         return 1;
     /* fmin and fmax drop the NaN of 0 / 0. The bound keeps the squares of weighted residuals in range. */
     const double by_size = fmin(fmax(rule->per_size / size, rule->per_root / sqrt(size)), rule->most / terms);
-    return fmin(fmax(1, fmax(by_size, rule->per_terms / (terms + rule->floor[b != 0] * size))), 0x1p400);
+    const double by_terms = terms > 0 ? rule->per_terms / (terms + rule->floor[b != 0] * size) : 0;
+    return fmin(fmax(1, fmax(by_size, by_terms)), 0x1p400);
 }
 
 MOPLA_INLINE double weight_form(const weight_pass *p, int64_t i)

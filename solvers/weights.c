@@ -39,7 +39,9 @@ static mopla_status take(const equation_weights *W, double **vector)
 /* A function's rows cannot be told from its columns, so any great spread may be that of the unknowns. */
 static double least_share(const equation_weights *W)
 {
-    return has_entries(W->A) ? W->rows.share : W->rows.spread > ESTIMATED_SPREAD ? 1 / W->rows.spread : 1;
+    return has_entries(W->A)                   ? W->rows.share
+           : W->rows.spread > ESTIMATED_SPREAD ? 1 / sqrt(W->rows.spread)
+                                               : 1;
 }
 
 static bool has_unlike_unknowns(const equation_weights *W)

@@ -44,7 +44,7 @@ static inline double weights_spread(const equation_weights *W)
     return fmax(W->rows.spread, 1 / W->rows.share);
 }
 
-enum { WEIGHT_SLACK = 8, FAR_SPREAD = 1 << 20, FEW_EQUATIONS = 64 };
+enum { WEIGHT_SLACK = 8, FEW_EQUATIONS = 64 };
 
 static inline bool weights_are_needed(const equation_weights *W)
 {
