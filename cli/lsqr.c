@@ -23,8 +23,8 @@ static int check_request(const invocation *run, const lsqr_request *r)
 {
     if (run->trial && r->checkpoint)
         return complain(EXIT_BAD_INPUT, "tune starts each run afresh, and so takes no --checkpoint");
-    const char *const inputs[] = {run->operand, r->rhs, r->x0}, *const outputs[] = {r->out, r->errors_out,
-                                                                                    r->checkpoint, r->plot};
+    const char *const inputs[] = {run->operand, r->rhs, r->x0};
+    const char *const outputs[] = {r->out, r->errors_out, r->checkpoint, r->plot};
     if (!run->operand == !r->problem)
         return complain(EXIT_BAD_INPUT,
                         "lsqr needs either a matrix file or --problem: see mopla lsqr --help");
@@ -178,13 +178,10 @@ done:
     return status;
 }
 
-static mopla_status write_estimates(lsqr_job *job)
+static mopla_status write_errors(lsqr_job *job)
 {
     mopla_context *ctx = job->run->ctx;
     mopla_status status;
-    if (job->request->x0)
-        complain(EXIT_DONE,
-                 "warning: the better the start from --x0, the further the estimated errors fall short");
     TRY(mopla_lsqr_estimated_errors(job->lsqr, job->x));
     TRY(fetch_vector(ctx, job->cols, job->x, job->host));
     TRY(write_vector(ctx, job->request->errors_out, job->cols.total, job->host));
@@ -195,6 +192,13 @@ done:
 static mopla_status find_exact_errors(lsqr_job *job)
 {
     lsqr_outcome *o = &job->outcome;
+    return mopla_lsqr_exact_errors(job->lsqr, o->chosen_count, o->chosen, o->chosen_errors);
+}
+
+/* The further solves show their progress and answer Ctrl-C, but are neither saved nor plotted. */
+static mopla_status watch_errors(lsqr_job *job, mopla_status (*find)(lsqr_job *job))
+{
+    lsqr_outcome *o = &job->outcome;
     watch w;
     mopla_lsqr_options options = job->request->solver;
     options.monitor = watch_monitor;
@@ -202,10 +206,11 @@ static mopla_status find_exact_errors(lsqr_job *job)
     watch_begin(&w, job->run, false);
     mopla_status status = mopla_lsqr_set_options(job->lsqr, &options);
     if (status == MOPLA_OK)
-        status = mopla_lsqr_exact_errors(job->lsqr, o->chosen_count, o->chosen, o->chosen_errors);
+        status = find(job);
     watch_end(&w);
     if (status != MOPLA_OK)
         snprintf(o->message, sizeof o->message, "%s", mopla_context_message(job->run->ctx));
+    mopla_lsqr_describe_errors(job->lsqr, &o->errors);
     return status;
 }
 
@@ -234,10 +239,10 @@ static int deliver(lsqr_job *job)
     if (saves && request->out)
         exit_status = worse(exit_status,
                             conclude(run, write_vector(run->ctx, request->out, job->cols.total, job->host)));
-    if (saves && request->errors_out)
-        exit_status = worse(exit_status, conclude(run, write_estimates(job)));
+    if (o->status == MOPLA_OK && request->errors_out)
+        exit_status = worse(exit_status, conclude(run, watch_errors(job, write_errors)));
     if (o->status == MOPLA_OK && o->chosen_count > 0)
-        exit_status = worse(exit_status, conclude(run, find_exact_errors(job)));
+        exit_status = worse(exit_status, conclude(run, watch_errors(job, find_exact_errors)));
     o->sent = ranks_traffic(run->ctx);
     if (saves && request->plot && ranks_is_first())
         exit_status = worse(exit_status, plot_convergence(run, request->plot, o->name, &job->w,
@@ -254,6 +259,8 @@ static int deliver(lsqr_job *job)
     exit_status = worse(exit_status, complain(exit_status_for(o->status), "%s", o->message));
     if (saves && request->out)
         complain(exit_status, "%s holds the best iterate, which has not converged", request->out);
+    if (saves && request->errors_out)
+        complain(exit_status, "%s was not written: standard errors need a solution", request->errors_out);
     if (resumable && (stop == MOPLA_STOP_CANCELLED || stop == MOPLA_STOP_LIMIT))
         complain(exit_status, "the same command%s goes on from %s",
                  stop == MOPLA_STOP_LIMIT ? " with a higher --max-iter" : "", request->checkpoint);
@@ -288,6 +295,7 @@ static int least_squares(const invocation *run, const lsqr_request *request)
                     .outcome = {.name = request->problem ? request->problem : run->operand,
                                 .matrix = MOPLA_OPERATOR_INFO_INIT,
                                 .report = MOPLA_LSQR_REPORT_INIT,
+                                .errors = MOPLA_LSQR_ERRORS_INFO_INIT,
                                 .known_error = NAN}};
     const int exit_status = run_job(&job);
     free(job.w.history);
@@ -312,7 +320,7 @@ int lsqr_command(int argc, char **argv)
         {"x0", "FILE", FLAG_TEXT, &r.x0, .help = "the starting vector (zero)"},
         {"out", "FILE", FLAG_TEXT, &r.out, .help = "write x as a Matrix Market array"},
         {"errors-out", "FILE", FLAG_TEXT, &r.errors_out,
-         .help = "write estimates of its standard errors, which may be far off"},
+         .help = "write its standard errors; beyond 4096 unknowns, to 3% by 512 solves"},
         {"exact-errors", "J,K,...", FLAG_TEXT, &r.exact_errors,
          .help = "find these unknowns' exact standard errors, at a solve each"},
         {"plot", "FILE.svg|png", FLAG_TEXT, &r.plot, .help = "draw the convergence history (needs gnuplot)"},

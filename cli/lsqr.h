@@ -24,6 +24,7 @@ typedef struct lsqr_outcome {
     bool as_runs, known; /* the second: b is a generated problem's, whose solution is known */
     mopla_operator_info matrix;
     mopla_lsqr_report report;
+    mopla_lsqr_errors_info errors;
     double known_error; /* the root mean square of x less that solution */
     int64_t chosen_count, *chosen;
     double *chosen_values, *chosen_errors; /* the second is NaN until it is found */

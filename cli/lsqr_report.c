@@ -41,7 +41,13 @@ void print_lsqr_summary(FILE *stream, const invocation *run, const lsqr_request 
     fputc('\n', stream);
     if (report->condition_estimate > 0)
         fprintf(stream, "  condition       about %.1e%s\n", report->condition_estimate,
-                request->scale == MOPLA_SCALING_COLUMNS ? ", scaled" : "");
+                report->scale == MOPLA_SCALING_NONE ? ""
+                : request->scale == MOPLA_SCALING_COLUMNS
+                    ? ", scaled"
+                    : ", after scaling the columns, whose units are unlike");
+    if (!isnan(outcome->errors.relative_error))
+        fprintf(stream, "  standard errors each to about %.1g%%, for rank %" PRId64 " and s = %.6g\n",
+                100 * outcome->errors.relative_error, outcome->errors.rank, outcome->errors.deviation);
     for (int64_t k = 0; k < outcome->chosen_count; k++)
         if (!isnan(outcome->chosen_errors[k]))
             fprintf(stream, "  unknown %-7" PRId64 " %.9g, with an exact standard error of %.6g\n",
@@ -92,6 +98,9 @@ void print_lsqr_json(const invocation *run, const lsqr_request *request, const l
         {"matrix_norm", json_finite(ran ? report->matrix_norm : NAN)},
         {"condition_estimate", json_finite(report->iterations > 0 ? report->condition_estimate : NAN)},
         {"known_solution_error", json_finite(outcome->known_error)},
+        {"scale", json_string(choice_name(SCALINGS, (int)report->scale).text)},
+        {"rank", outcome->errors.rank >= 0 ? json_integer(outcome->errors.rank) : json_null()},
+        {"errors_accuracy", json_finite(outcome->errors.relative_error)},
         {"exact_errors", chosen_json(outcome)},
         {"rounded_matrix", json_boolean(outcome->matrix.rounded)},
         {"checks", json_integer(report->checks)},

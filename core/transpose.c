@@ -92,6 +92,7 @@ mopla_status operator_column_squares(mopla_operator *A, double scale, double *wo
         ctx->backend->vector->randomise(ctx, A->info.rows, (uint64_t)probe, A->info.first_row, NULL, work);
         ctx->backend->vector->fill(ctx, n, 0, image);
         PASS(operator_sweep(A, WIDTH_EXACT, &(sweep){.keep = keep, .from = work, .image = image}));
+        ctx->communicator->sum(ctx, image + A->spread.cols.own, A->spread.cols.shared);
         ctx->backend->vector->diagonal_apply(ctx, n, &itself, image, image);
         combine(ctx, n, 1, image, 1, squares);
     }

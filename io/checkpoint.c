@@ -107,6 +107,8 @@ static mopla_status move_vectors(transfer *t)
     for (int i = 0; i <= SAVED_COLUMN_VECTORS; i++) {
         const spread s = i < SAVED_COLUMN_VECTORS ? lsqr->cols : lsqr->rows;
         double *vector = i < SAVED_COLUMN_VECTORS ? lsqr->vectors[i] : lsqr->u;
+        if (t->reads && vector == lsqr->v.sizes) /* the file's are not used: they were measured again */
+            vector = lsqr->v.image;
         for (int owner = rank; owner < (rank == 0 ? context_ranks(ctx) : rank + 1); owner++)
             move_piece(t, owner, vector, s.own);
         if (rank == 0)
@@ -240,9 +242,13 @@ static mopla_status read_checkpoint(transfer *t, const double *b)
     const header_1 h = found.h;
     lsqr_reset(lsqr);
     PASS(lsqr_measure_rhs(lsqr, b));
+    PASS(lsqr_measure_columns(lsqr));
     t->crc = h.crc;
     PASS(move_vectors(t));
     PASS(context_agree(ctx, t->file ? read_end(t) : MOPLA_OK));
+    double largest, least;
+    PASS(vector_range(ctx, lsqr->n, lsqr->v.norms, &largest, &least));
+    lsqr->state.scaled = h.state.scale == MOPLA_SCALING_COLUMNS || largest != least;
     PASS(sign_matrix(lsqr));
     const lsqr_state asked = lsqr->state;
     if (!agree(lsqr->A_signature, h.A_signature, h.state.matrix_norm))

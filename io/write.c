@@ -101,8 +101,8 @@ mopla_status mopla_vector_write(mopla_context *ctx, const char *path, int64_t n,
         return MOPLA_INVALID_INPUT;
     if (!path || n < 0 || (!values && n > 0))
         return INVALID(ctx, "writing a vector needs a path, a length of 0 or more and the values");
-    const survey s = survey_host(ctx, n, values);
-    if (!survey_is_finite(&s))
-        return INVALID(ctx, "entry %" PRId64 " of the vector is NaN or infinite", s.first_nonfinite + 1);
+    for (int64_t i = 0; i < n; i++)
+        if (isnan(values[i]))
+            return INVALID(ctx, "entry %" PRId64 " of the vector is NaN", i + 1);
     return output_write(ctx, path, write_vector, &(vector_contents){n, values});
 }

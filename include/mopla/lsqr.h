@@ -2,11 +2,14 @@
 #ifndef MOPLA_LSQR_H
 #define MOPLA_LSQR_H
 
+#include <math.h>
+
 #include <mopla/solver.h>
 
 typedef struct mopla_lsqr mopla_lsqr;
 
 typedef enum mopla_scaling {
+    /** Iterate on A as it is, unless its columns' units prove too unlike for that. */
     MOPLA_SCALING_NONE = 0,
     /** Iterate as if each column had norm 1. That changes which of several solutions is the shortest, and the
      *  norms in the stopping rules. The damping keeps its meaning. */
@@ -54,15 +57,18 @@ typedef struct mopla_lsqr_report {
     mopla_format_set matrix_formats; /**< what the iterations read */
     bool rounded_matrix;             /**< the answer is for a matrix whose exact values were discarded */
     int64_t matrix_bytes, workspace_bytes;
+    int64_t scale; /**< the mopla_scaling with which it ended */
 } mopla_lsqr_report;
 
-#define MOPLA_LSQR_REPORT_INIT                                                                              \
-    {                                                                                                       \
-        sizeof(mopla_lsqr_report), MOPLA_STOP_ERROR, MOPLA_RULE_NONE, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 \
+#define MOPLA_LSQR_REPORT_INIT                                                                               \
+    {                                                                                                        \
+        sizeof(mopla_lsqr_report), MOPLA_STOP_ERROR, MOPLA_RULE_NONE, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, \
+            0                                                                                                \
     }
 
 /** A may have any shape and rank, and needs mopla_apply_transposed. All workspace is taken here: one vector
- *  of A's rows and eight of its columns. A solve allocates nothing, unless A is dense. */
+ *  of A's rows and eight of its columns; and three and one more if the rows' sizes differ over 4,096-fold. A
+ * solve allocates nothing, unless A is dense or its rows prove to differ so only then. */
 MOPLA_API mopla_status mopla_lsqr_create(mopla_operator *A, const mopla_lsqr_options *options,
                                          mopla_lsqr **lsqr);
 MOPLA_API void mopla_lsqr_destroy(mopla_lsqr *lsqr);
@@ -77,9 +83,11 @@ MOPLA_API mopla_status mopla_lsqr_set_options(mopla_lsqr *lsqr, const mopla_lsqr
  *
  *      ||r|| <= btol ||b|| + atol ||B||_F ||x||    or    ||B' r|| <= atol ||B||_F ||r||,
  *
- *  measured in FP64 on the exact matrix; with scaling, for the scaled B and x; and with the report's
- *  matrix_norm. On MOPLA_NOT_CONVERGED, which includes reaching conlim, and on MOPLA_CANCELLED, x holds the
- *  best iterate and the report says why. */
+ *  on the exact matrix, with the report's matrix_norm. With MOPLA_SCALING_COLUMNS that is for the scaled B
+ * and x. Without, the rule holds as it stands, and within 8 times the tolerances for the scaled ones too.
+ * Rows of very unlike size have a further test, which docs/least-squares.md describes. On
+ * MOPLA_NOT_CONVERGED, which includes reaching conlim, and on MOPLA_CANCELLED, x holds the best iterate and
+ * the report says why. */
 MOPLA_API mopla_status mopla_lsqr_solve(mopla_lsqr *lsqr, const double *b, double *x,
                                         mopla_lsqr_report *report);
 
@@ -95,15 +103,39 @@ MOPLA_API mopla_status mopla_lsqr_save(mopla_lsqr *lsqr, const char *path);
 MOPLA_API mopla_status mopla_lsqr_resume(mopla_lsqr *lsqr, const char *path, const double *b, double *x,
                                          mopla_lsqr_report *report);
 
-/** The last solve's classical estimates of each unknown's standard error, s sqrt(diagonal of (B' B)^-1), in
- *  the context's memory. s^2 is ||r||^2 over m - n; over m with damping; and over 1 if m <= n. They are sums
- *  over the iterations: far too small after few of those, and too large after many more than n. */
+/** Every unknown's standard error after the last solve, in the context's memory: s times the root of the
+ *  diagonal of (B' B)^-1. s^2 is ||r||^2 over m - rank; over m with damping; and over 1 if that is 0. An
+ * error is infinite if the data do not determine the unknown.
+ *
+ *  Up to 4,096 unknowns it factors B' B, in 12 n^2 bytes. With more, or if that is too ill-conditioned, it
+ * makes up to 512 further solves, which the monitor follows. mopla_lsqr_describe_errors gives the accuracy.
+ */
 MOPLA_API mopla_status mopla_lsqr_estimated_errors(mopla_lsqr *lsqr, double *errors);
 
+/** The same without the factor s: the root of the diagonal of (B' B)^-1. */
+MOPLA_API mopla_status mopla_lsqr_unit_errors(mopla_lsqr *lsqr, double *errors);
+
+/** What the calls for errors have found since the last solve. */
+typedef struct mopla_lsqr_errors_info {
+    size_t size;
+    int64_t rank; /**< of B, or -1. An estimate if many unknowns are undetermined: s is then within 0.5% */
+    double deviation; /**< s, or NaN */
+    /** Of each estimated error: a bound if they are exact but for rounding, and otherwise the standard
+     * deviation of the sampling, 1/32. NaN until they are found. */
+    double relative_error;
+} mopla_lsqr_errors_info;
+
+#define MOPLA_LSQR_ERRORS_INFO_INIT                  \
+    {                                                \
+        sizeof(mopla_lsqr_errors_info), -1, NAN, NAN \
+    }
+
+MOPLA_API mopla_status mopla_lsqr_describe_errors(const mopla_lsqr *lsqr, mopla_lsqr_errors_info *info);
+
 /** The exact standard errors of `count` unknowns, counted from 0. Both arrays are in host memory. Each costs
- *  about a solve, which the monitor follows, in a second workspace. The error is infinite if the data do not
- *  determine the unknown, up to a condition estimate of conlim or 1e8, whichever is more. It is NaN if its
- *  solve does not converge, which does not stop the others. */
+ *  about a solve, as does finding that the rank is full. The monitor follows those, in a second workspace.
+ * The error is infinite if the data do not determine the unknown, up to a condition estimate of conlim or
+ * 1e8, whichever is more. It is NaN if its solve does not converge, which does not stop the others. */
 MOPLA_API mopla_status mopla_lsqr_exact_errors(mopla_lsqr *lsqr, int64_t count, const int64_t *unknowns,
                                                double *errors);
 

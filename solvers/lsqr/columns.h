@@ -12,26 +12,28 @@ typedef enum column_stage {
     STAGE_ADVANCE,
     STAGE_DIRECT,
     STAGE_MEASURE,
+    STAGE_JUDGE,
+    STAGE_GATHER,
     STAGE_ERRORS
 } column_stage;
 
 typedef struct column_vectors {
     double *norms;
     double *x, *w;
-    double *p;        /* the next v, times its length, over the norms */
-    double *damped;   /* the rows of u that belong to the damping */
-    double *variance; /* the sum of (N w / rho)^2 */
-    double *image;    /* scratch for A' u */
+    double *p;      /* the next v, times its length, over the norms */
+    double *damped; /* the rows of u that belong to the damping */
+    double *sizes;  /* the norms of [A; damp I]'s columns, whether or not it is scaled by them */
+    double *image;  /* scratch for A' u */
 } column_vectors;
 
 /* Each stage uses the fields that its function names. */
 typedef struct column_pass {
     column_stage stage;
     column_vectors v;
-    double damp, scale, per_length, per_rho, step, turn, keep, tau, typical_norm;
+    double damp, scale, per_length, step, turn, keep, tau, typical_norm;
     const double *u_squares[2]; /* of A's rows and the damping's */
-    int64_t chosen;
-    double *errors;
+    const double *from;         /* or NULL, in STAGE_MEASURE */
+    double *to;
 } column_pass;
 
 /* From the squared norms of the columns of scale A, in the image. An empty column gets the typical norm.
@@ -39,18 +41,17 @@ typedef struct column_pass {
 MOPLA_INLINE void column_norm(const column_pass *c, int64_t j, double *sums)
 {
     const double squares = c->v.image[j] + (c->scale * c->damp) * (c->scale * c->damp);
-    c->v.norms[j] = squares > 0 ? sqrt(squares) / c->scale : c->typical_norm;
+    c->v.sizes[j] = squares > 0 ? sqrt(squares) / c->scale : c->typical_norm;
     sums[0] += squares;
     sums[1] += squares > 0;
 }
 
 /* Before a sweep: take the last iteration's step, and turn w. Sums: the squares of the damping's u, of scale
- * N x, and of N w. Moves 88 bytes, and 16 more with damping. */
+ * N x, and of N w. Moves 72 bytes, and 16 more with damping. */
 MOPLA_INLINE void column_advance(const column_pass *c, int64_t j, double *sums)
 {
     const double norm = c->v.norms[j], v = c->v.p[j] * c->per_length, old_w = c->v.w[j];
-    const double x = c->v.x[j] + c->step * old_w, w = v + c->turn * old_w, share = norm * old_w * c->per_rho;
-    c->v.variance[j] += share * share;
+    const double x = c->v.x[j] + c->step * old_w, w = v + c->turn * old_w;
     c->v.x[j] = x;
     c->v.w[j] = w;
     c->v.image[j] = 0;
@@ -72,13 +73,13 @@ MOPLA_INLINE void column_direct(const column_pass *c, int64_t j, double beta, do
     sums[0] += v * v;
 }
 
-/* Turn the image of a true residual of scale x into the normal residual g, in p's form. The chosen column
- * adds 1. Sums: the squares of g, of scale N x, of g less the recurrence's tau v, and of N g over the typical
- * norm. */
+/* Turn the image of a true residual of scale x into the normal residual g, in p's form. `from` is
+ * added to it. Sums: the squares of g, of scale N x, of g less the recurrence's tau v, and of N g over the
+ * typical norm. */
 MOPLA_INLINE void column_measure(const column_pass *c, int64_t j, double *sums)
 {
     const double norm = c->v.norms[j], x = c->v.x[j] * c->scale;
-    const double g = (c->v.image[j] - c->damp * (c->damp * x)) / norm + (j == c->chosen);
+    const double g = (c->v.image[j] - c->damp * (c->damp * x)) / norm + (c->from ? c->from[j] : 0);
     const double gap = g - c->tau * (norm * c->v.p[j] * c->per_length),
                  unscaled = g * (norm / c->typical_norm);
     c->v.image[j] = g / norm;
@@ -88,11 +89,34 @@ MOPLA_INLINE void column_measure(const column_pass *c, int64_t j, double *sums)
     sums[3] += unscaled * unscaled;
 }
 
-/* With the last direction, which the variance has not taken yet. */
+/* After that, the same with each column scaled by its own size. Sums: the squares of g, and of scale N x. */
+MOPLA_INLINE void column_judge(const column_pass *c, int64_t j, double *sums)
+{
+    const double norm = c->v.norms[j], size = c->v.sizes[j];
+    const double g = c->v.image[j] * norm * (norm / size), x = size * c->v.x[j] * c->scale;
+    sums[0] += g * g;
+    sums[1] += x * x;
+}
+
+/* to += scale (N from)^2. Sum: the same terms. */
+MOPLA_INLINE void column_gather(const column_pass *c, int64_t j, double *sums)
+{
+    const double scaled = c->v.norms[j] * c->from[j];
+    c->to[j] += c->scale * scaled * scaled;
+    sums[0] += c->scale * scaled * scaled;
+}
+
+/* An unknown's mean square in the null space, from which it counts as undetermined. It is above what is left
+ * of a determined one when a solve ends at a condition estimate of 1e8. */
+#define UNDETERMINED_SQUARE 1e-9
+
+/* Turn the variance of a scaled unknown, in `to`, into scale times its deviation. `from` has those squares.
+ */
 MOPLA_INLINE void column_error(const column_pass *c, int64_t j)
 {
-    const double norm = c->v.norms[j], share = norm * c->v.w[j] * c->per_rho;
-    c->errors[j] = c->scale * sqrt(c->v.variance[j] + share * share) / norm;
+    c->to[j] = c->from[j] >= UNDETERMINED_SQUARE || isinf(c->to[j])
+                   ? INFINITY
+                   : c->scale * sqrt(c->to[j]) / c->v.norms[j];
 }
 
 /* What a pass works out once from earlier reductions, so that the host need not wait for them. */
@@ -116,6 +140,12 @@ MOPLA_INLINE void column_step(column_stage stage, const column_pass *c, int64_t 
         break;
     case STAGE_MEASURE:
         column_measure(c, j, sums);
+        break;
+    case STAGE_JUDGE:
+        column_judge(c, j, sums);
+        break;
+    case STAGE_GATHER:
+        column_gather(c, j, sums);
         break;
     case STAGE_ERRORS:
         column_error(c, j);

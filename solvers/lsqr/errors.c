@@ -1,21 +1,19 @@
-/* The standard errors of a least-squares solution. */
+/* The standard errors of a least-squares solution: the public calls, and their choice of method. */
 #include <inttypes.h>
 
 #include "core/memory.h"
 #include "dense/vector.h"
-#include "solvers/lsqr/lsqr.h"
+#include "solvers/lsqr/variances.h"
 
-/* A variance errs by the square of this times the condition number. */
-static const double variance_atol = 1e-9;
+enum { LARGEST_GRAM = 4096, SAMPLES = 512 };
 
-/* A lower limit is set to regularise, and says nothing of what the data determine. */
-static const double least_conlim = 1e8;
+static const double worst_gram_error = 0.01, solved_error = 1e-6;
 
 static mopla_status check_solved(const mopla_lsqr *lsqr, bool has_arrays)
 {
     if (!lsqr)
         return MOPLA_INVALID_INPUT;
-    if (isnan(lsqr->deviation))
+    if (isnan(lsqr->misfit))
         return INVALID(lsqr->ctx, "standard errors need a solve that has ended with an iterate");
     return context_agree(
         lsqr->ctx,
@@ -24,38 +22,103 @@ static mopla_status check_solved(const mopla_lsqr *lsqr, bool has_arrays)
             : INVALID(lsqr->ctx, "an array for the standard errors is NULL, or their count is negative"));
 }
 
-mopla_status mopla_lsqr_estimated_errors(mopla_lsqr *lsqr, double *errors)
+static void take_rank(mopla_lsqr *lsqr, int64_t rank)
+{
+    const int64_t freedom = lsqr->rows.total - (lsqr->state.damp > 0 ? 0 : rank);
+    lsqr->errors.rank = rank;
+    lsqr->errors.deviation = lsqr->misfit / sqrt((double)max64(freedom, 1));
+}
+
+static mopla_status find_deviation(mopla_lsqr *lsqr, analysis *a)
+{
+    int64_t rank = lsqr->cols.total;
+    if (lsqr->errors.rank >= 0)
+        return MOPLA_OK;
+    if (lsqr->state.damp == 0) {
+        PASS(analysis_probe_null_space(a));
+        PASS(analysis_find_rank(a, &rank));
+    }
+    take_rank(lsqr, rank);
+    return MOPLA_OK;
+}
+
+static mopla_status solve_for_each(analysis *a, double *variances)
+{
+    const mopla_lsqr *lsqr = a->lsqr;
+    for (int64_t j = 0; j < lsqr->cols.total; j++) {
+        const int64_t place = spread_place(lsqr->cols, j);
+        double null_square, variance = INFINITY;
+        PASS(vector_entry(lsqr->ctx, lsqr->cols, a->null_squares, j, &null_square));
+        if (null_square < UNDETERMINED_SQUARE)
+            PASS(analysis_find_variance(a, j, &variance));
+        if (place >= 0)
+            lsqr->ctx->backend->vector->fill(lsqr->ctx, 1, variance, variances + place);
+    }
+    return MOPLA_OK;
+}
+
+/* Of the scaled unknowns, by the cheapest method that will do. */
+static mopla_status find_variances(mopla_lsqr *lsqr, analysis *a, double *variances, double *error)
+{
+    const int64_t n = lsqr->cols.total;
+    *error = INFINITY;
+    if (n > 0 && n <= LARGEST_GRAM && (n <= lsqr->rows.total || lsqr->state.damp > 0))
+        PASS(analysis_invert_gram(a, variances, error));
+    if (*error <= worst_gram_error) {
+        take_rank(lsqr, n);
+        return MOPLA_OK;
+    }
+    PASS(analysis_probe_null_space(a));
+    *error = n <= SAMPLES ? solved_error : 1 / sqrt(2.0 * SAMPLES);
+    return n <= SAMPLES ? solve_for_each(a, variances) : analysis_sample_variances(a, SAMPLES, variances);
+}
+
+static mopla_status find_all(mopla_lsqr *lsqr, bool with_deviation, double *errors)
 {
     PASS(check_solved(lsqr, errors || (lsqr && lsqr->n == 0)));
     PASS(context_agree(lsqr->ctx, CHECK_ON_DEVICE(lsqr->ctx, "errors", lsqr->n, errors)));
-    const column_pass pass = {STAGE_ERRORS, lsqr->v, .scale = lsqr->deviation, .per_rho = lsqr->state.per_rho,
-                              .errors = errors};
-    return settle_together(lsqr->ctx, lsqr_pass(lsqr, pass, NULL));
+    mopla_status status;
+    analysis a;
+    double error;
+    TRY(analysis_begin(lsqr, &a));
+    TRY(find_variances(lsqr, &a, errors, &error));
+    if (with_deviation)
+        TRY(find_deviation(lsqr, &a));
+    TRY(lsqr_pass(a.lsqr,
+                  (column_pass){STAGE_ERRORS, a.lsqr->v, .scale = with_deviation ? lsqr->errors.deviation : 1,
+                                .from = a.null_squares, .to = errors},
+                  NULL));
+    lsqr->errors.relative_error = error;
+done:
+    status = settle_together(lsqr->ctx, status);
+    analysis_end(&a);
+    return status;
 }
 
-/* The root of entry j of the diagonal of ([A; damp I]' [A; damp I])^-1. For an inexact z, 2 z_j - ||B z||^2
- * errs only in the second order. */
-static mopla_status find_deviation(mopla_lsqr *helper, const lsqr_state *start, int64_t j, double *z,
-                                   double *deviation)
+mopla_status mopla_lsqr_estimated_errors(mopla_lsqr *lsqr, double *errors)
 {
-    mopla_context *ctx = helper->ctx;
-    lsqr_run run = {.lsqr = helper, .x = z, .chosen = j};
-    double norm, z_j;
-    lsqr_reset(helper);
-    helper->state = *start;
-    PASS(lsqr_steer(&run));
-    *deviation = INFINITY;
-    if (run.stop == MOPLA_STOP_ILL_CONDITIONED)
-        return MOPLA_OK;
-    *deviation = NAN;
-    if (run.stop != MOPLA_STOP_CONVERGED)
-        return FAILURE(ctx, run.stop == MOPLA_STOP_CANCELLED ? MOPLA_CANCELLED : MOPLA_NOT_CONVERGED,
-                       "the solve for the standard error of unknown %" PRId64
-                       " did not converge: %s after %" PRId64 " iterations",
-                       j + 1, mopla_stop_name(run.stop), helper->state.iteration);
-    PASS(vector_entry(ctx, helper->cols, helper->v.norms, j, &norm));
-    PASS(vector_entry(ctx, helper->cols, z, j, &z_j));
-    *deviation = sqrt(2 * norm * z_j - run.checked.residual * run.checked.residual) / norm;
+    return find_all(lsqr, true, errors);
+}
+
+mopla_status mopla_lsqr_unit_errors(mopla_lsqr *lsqr, double *errors)
+{
+    return find_all(lsqr, false, errors);
+}
+
+mopla_status mopla_lsqr_describe_errors(const mopla_lsqr *lsqr, mopla_lsqr_errors_info *info)
+{
+    return lsqr ? sized_write(lsqr->ctx, "mopla_lsqr_errors_info", &lsqr->errors, info) : MOPLA_INVALID_INPUT;
+}
+
+static mopla_status find_one(mopla_lsqr *lsqr, analysis *a, int64_t unknown, double *error)
+{
+    double variance, norm;
+    *error = NAN;
+    PASS(analysis_find_variance(a, unknown, &variance));
+    if (isfinite(variance))
+        PASS(find_deviation(lsqr, a));
+    PASS(vector_entry(lsqr->ctx, lsqr->cols, a->lsqr->v.norms, unknown, &norm));
+    *error = isinf(variance) ? variance : lsqr->errors.deviation * sqrt(variance) / norm;
     return MOPLA_OK;
 }
 
@@ -71,28 +134,15 @@ mopla_status mopla_lsqr_exact_errors(mopla_lsqr *lsqr, int64_t count, const int6
                            lsqr->cols.total - 1);
     }
     mopla_status status;
-    mopla_lsqr *helper = NULL;
-    double *z = NULL, deviation = NAN;
-    mopla_lsqr_options options = lsqr->options;
-    options.damp = lsqr->state.damp;
-    options.atol = variance_atol;
-    options.conlim = options.conlim > 0 ? fmax(options.conlim, least_conlim) : 0;
-    options.scale = MOPLA_SCALING_COLUMNS;
-    TRY(mopla_lsqr_create(lsqr->A, &options, &helper));
-    TRY(context_agree(ctx, DEVICE_NEW(ctx, lsqr->n, &z)));
-    lsqr_reset(helper);
-    TRY(lsqr_measure_columns(helper));
-    lsqr_state start = helper->state;
-    start.narrow = false; /* rounding would hide that an unknown is undetermined */
+    analysis a;
+    TRY(analysis_begin(lsqr, &a));
     for (int64_t k = 0; k < count; k++) {
-        const mopla_status found = find_deviation(helper, &start, unknowns[k], z, &deviation);
+        const mopla_status found = find_one(lsqr, &a, unknowns[k], &errors[k]);
         if (found != MOPLA_OK && (status = found) != MOPLA_NOT_CONVERGED)
             break;
-        errors[k] = isinf(deviation) ? deviation : deviation * lsqr->deviation;
     }
 done:
     status = settle_together(ctx, status);
-    device_release(ctx, z);
-    mopla_lsqr_destroy(helper);
+    analysis_end(&a);
     return status;
 }

@@ -12,7 +12,7 @@
 #include "dense/vector.h"
 #include "solvers/lsqr/lsqr.h"
 
-static column_pass pass_of(const mopla_lsqr *lsqr, column_stage stage)
+column_pass lsqr_pass_of(const mopla_lsqr *lsqr, column_stage stage)
 {
     const lsqr_state *s = &lsqr->state;
     return (column_pass){.stage = stage,
@@ -20,7 +20,6 @@ static column_pass pass_of(const mopla_lsqr *lsqr, column_stage stage)
                          .damp = s->damp,
                          .scale = 1 / s->unit,
                          .per_length = s->length != 0 ? 1 / s->length : 0,
-                         .per_rho = s->per_rho,
                          .step = s->step,
                          .turn = s->turn,
                          .keep = s->beta > 0 ? -s->alpha / s->beta : 0,
@@ -32,10 +31,10 @@ static column_pass pass_of(const mopla_lsqr *lsqr, column_stage stage)
 static column_pass skip_columns(column_pass pass, int64_t count)
 {
     column_vectors *v = &pass.v;
-    *v = (column_vectors){v->norms + count,  v->x + count,        v->w + count,    v->p + count,
-                          v->damped + count, v->variance + count, v->image + count};
-    pass.chosen -= count;
-    pass.errors = pass.errors ? pass.errors + count : NULL;
+    *v = (column_vectors){v->norms + count,  v->x + count,     v->w + count,    v->p + count,
+                          v->damped + count, v->sizes + count, v->image + count};
+    pass.from = pass.from ? pass.from + count : NULL;
+    pass.to = pass.to ? pass.to + count : NULL;
     return pass;
 }
 
@@ -62,8 +61,7 @@ mopla_status lsqr_sweep(mopla_lsqr *lsqr, read_width width, const sweep *s)
     return MOPLA_OK;
 }
 
-/* The shared columns go by themselves, so that they are rounded alike on all processes. */
-static void combine_columns(const mopla_lsqr *lsqr, double alpha, const double *x, double beta, double *y)
+void lsqr_combine_columns(const mopla_lsqr *lsqr, double alpha, const double *x, double beta, double *y)
 {
     const spread cols = lsqr->cols;
     vector_axpby(lsqr->ctx, cols.own, alpha, x, beta, y);
@@ -75,7 +73,7 @@ mopla_status lsqr_measure_columns(mopla_lsqr *lsqr)
 {
     lsqr_state *s = &lsqr->state;
     lsqr_sums sums;
-    column_pass pass = pass_of(lsqr, STAGE_NORMS);
+    column_pass pass = lsqr_pass_of(lsqr, STAGE_NORMS);
     for (int attempt = 0; attempt < 2; attempt++) { /* with vector_norm's three scales */
         pass.scale = attempt == 0 ? 1 : sums.after[0] < 1 ? 0x1p600 : 0x1p-600;
         PASS(operator_column_squares(lsqr->A, pass.scale, lsqr->u, lsqr->best, lsqr->v.image));
@@ -89,15 +87,26 @@ mopla_status lsqr_measure_columns(mopla_lsqr *lsqr)
     if (!isfinite(s->typical_norm) || !isfinite(1 / s->typical_norm))
         return INVALID(lsqr->ctx,
                        "the matrix gave a value that is not finite, or its norm is outside a double's range");
-    if (s->scale == MOPLA_SCALING_COLUMNS)
-        return lsqr_pass(lsqr, pass, NULL);
-    lsqr->ctx->backend->vector->fill(lsqr->ctx, lsqr->n, s->typical_norm, lsqr->v.norms);
+    double largest, least;
+    PASS(lsqr_pass(lsqr, pass, NULL));
+    PASS(vector_range(lsqr->ctx, lsqr->n, lsqr->v.sizes, &largest, &least));
+    s->column_spread = fmax(largest / least, 1);
     return MOPLA_OK;
+}
+
+void lsqr_scale(mopla_lsqr *lsqr, bool scaled)
+{
+    if (scaled)
+        vector_copy(lsqr->ctx, lsqr->n, lsqr->v.sizes, lsqr->v.norms);
+    else
+        lsqr->ctx->backend->vector->fill(lsqr->ctx, lsqr->n, lsqr->state.typical_norm, lsqr->v.norms);
+    lsqr->state.scaled = scaled;
+    lsqr->A_signature = NAN;
 }
 
 static bool is_classical(const lsqr_run *run)
 {
-    return !run->lsqr->state.narrow && run->chosen < 0;
+    return !run->lsqr->state.narrow && !run->pull;
 }
 
 static void estimate_condition(lsqr_state *s, double beta, double w_squares)
@@ -114,7 +123,7 @@ mopla_status lsqr_iterate(lsqr_run *run)
     mopla_lsqr *lsqr = run->lsqr;
     lsqr_state *s = &lsqr->state;
     lsqr_sums sums;
-    column_pass pass = pass_of(lsqr, STAGE_ADVANCE);
+    column_pass pass = lsqr_pass_of(lsqr, STAGE_ADVANCE);
     PASS(lsqr_pass(lsqr, pass, NULL));
     PASS(lsqr_sweep(lsqr, s->narrow ? WIDTH_NARROW : WIDTH_EXACT,
                     &(sweep){pass.per_length, lsqr->v.p, pass.keep, lsqr->u, lsqr->u, lsqr->v.image,
@@ -133,7 +142,7 @@ mopla_status lsqr_iterate(lsqr_run *run)
     const double phi = s->tau * s->per_rho, sine = beta * s->per_rho, theta = sine * alpha;
     s->residual = is_classical(run)
                       ? sine * s->residual
-                      : sqrt(fmax(0, s->residual * s->residual + (run->chosen < 0 ? -phi : phi) * phi));
+                      : sqrt(fmax(0, s->residual * s->residual + (run->pull ? phi : -phi) * phi));
     s->rho_bar *= -alpha * s->per_rho;
     s->tau = -theta * phi;
     s->step = phi * s->per_rho * s->unit;
@@ -148,10 +157,8 @@ mopla_status lsqr_iterate(lsqr_run *run)
 static sweep residual_of(const lsqr_run *run, double x_norm)
 {
     const double per_unit = 1 / run->lsqr->state.unit;
-    return (sweep){.alpha = -per_unit,
-                   .x = x_norm != 0 ? run->x : NULL,
-                   .keep = run->chosen < 0 ? per_unit : 0,
-                   .from = run->b};
+    return (sweep){
+        .alpha = -per_unit, .x = x_norm != 0 ? run->x : NULL, .keep = run->b ? per_unit : 0, .from = run->b};
 }
 
 mopla_status lsqr_check(lsqr_run *run)
@@ -160,7 +167,7 @@ mopla_status lsqr_check(lsqr_run *run)
     mopla_context *ctx = lsqr->ctx;
     const lsqr_state *s = &lsqr->state;
     vector_copy(ctx, lsqr->n, lsqr->v.x, run->x);
-    combine_columns(lsqr, s->step, lsqr->v.w, 1, run->x);
+    lsqr_combine_columns(lsqr, s->step, lsqr->v.w, 1, run->x);
     vector_zero(ctx, lsqr->n, lsqr->v.image);
     double x_norm;
     PASS(vector_norm(ctx, lsqr->counted, run->x, &x_norm));
@@ -168,9 +175,9 @@ mopla_status lsqr_check(lsqr_run *run)
     residual.image = lsqr->v.image;
     residual.squares = &lsqr->sums->rows;
     PASS(lsqr_sweep(lsqr, WIDTH_EXACT, &residual));
-    column_pass pass = pass_of(lsqr, STAGE_MEASURE);
+    column_pass pass = lsqr_pass_of(lsqr, STAGE_MEASURE);
     pass.v.x = run->x;
-    pass.chosen = run->chosen < 0 ? -1 : spread_place(lsqr->cols, run->chosen);
+    pass.from = run->pull;
     lsqr_sums sums;
     PASS(lsqr_pass(lsqr, pass, &sums));
     run->checked = (lsqr_norms){.residual = hypot(sqrt(sums.rows), s->damp * (x_norm / s->unit)),
@@ -214,8 +221,8 @@ mopla_status lsqr_restart(lsqr_run *run)
         return MOPLA_OK;
     s->beta = s->residual;
     s->alpha = s->rho_bar = s->tau / s->beta;
-    combine_columns(lsqr, -1 / s->unit, run->x, 0, lsqr->v.damped);
-    combine_columns(lsqr, s->damp, lsqr->v.damped, 0, lsqr->v.damped);
+    lsqr_combine_columns(lsqr, -1 / s->unit, run->x, 0, lsqr->v.damped);
+    lsqr_combine_columns(lsqr, s->damp, lsqr->v.damped, 0, lsqr->v.damped);
     sweep residual = residual_of(run, run->checked.plain_x);
     residual.u = lsqr->u;
     return operator_sweep(lsqr->A, WIDTH_EXACT, &residual);

@@ -59,11 +59,9 @@ static mopla_status take_workspace(mopla_lsqr *lsqr)
     return MOPLA_OK;
 }
 
-mopla_status mopla_lsqr_create(mopla_operator *A, const mopla_lsqr_options *options, mopla_lsqr **created)
+mopla_status lsqr_create(mopla_operator *A, const mopla_lsqr_options *options, mopla_lsqr **created)
 {
-    mopla_context *ctx = A ? A->ctx : NULL;
-    PASS(BEGIN_TOGETHER(ctx, "solver", created));
-    PASS(operator_check_split(A, "LSQR"));
+    mopla_context *ctx = A->ctx;
     mopla_status status;
     mopla_lsqr *lsqr;
     if (HOST_NEW(ctx, 1, &lsqr) == MOPLA_OK)
@@ -74,7 +72,9 @@ mopla_status mopla_lsqr_create(mopla_operator *A, const mopla_lsqr_options *opti
                              .rows = A->spread.rows,
                              .cols = A->spread.cols,
                              .counted = spread_counted(ctx, A->spread.cols),
-                             .deviation = NAN};
+                             .guard = {.revision = -1},
+                             .misfit = NAN,
+                             .errors = MOPLA_LSQR_ERRORS_INFO_INIT};
     TRY(context_agree(ctx, lsqr ? MOPLA_OK : MOPLA_OUT_OF_MEMORY));
     TRY(mopla_lsqr_set_options(lsqr, options));
     TRY(context_agree(ctx, take_workspace(lsqr)));
@@ -82,6 +82,20 @@ mopla_status mopla_lsqr_create(mopla_operator *A, const mopla_lsqr_options *opti
     lsqr = NULL;
 done:
     mopla_lsqr_destroy(lsqr);
+    return status;
+}
+
+mopla_status mopla_lsqr_create(mopla_operator *A, const mopla_lsqr_options *options, mopla_lsqr **created)
+{
+    mopla_context *ctx = A ? A->ctx : NULL;
+    PASS(BEGIN_TOGETHER(ctx, "solver", created));
+    PASS(operator_check_split(A, "LSQR"));
+    PASS(lsqr_create(A, options, created));
+    const mopla_status status = has_entries(A) ? lsqr_prepare_guard(*created) : MOPLA_OK;
+    if (status != MOPLA_OK) {
+        mopla_lsqr_destroy(*created);
+        *created = NULL;
+    }
     return status;
 }
 
@@ -93,6 +107,7 @@ void mopla_lsqr_destroy(mopla_lsqr *lsqr)
     mopla_vector_destroy(lsqr->ctx, lsqr->u);
     for (int i = 0; i < COLUMN_VECTORS; i++)
         mopla_vector_destroy(lsqr->ctx, lsqr->vectors[i]);
+    lsqr_release_guard(lsqr);
     host_release(lsqr->ctx, lsqr);
     mopla_operator_destroy(A);
 }
@@ -123,7 +138,7 @@ void lsqr_reset(mopla_lsqr *lsqr)
                      .residual_milestone = INFINITY,
                      .normal_milestone = INFINITY,
                      .best = {INFINITY, INFINITY, INFINITY, INFINITY, INFINITY, INFINITY, INFINITY}};
-    double *const cleared[] = {lsqr->v.x, lsqr->v.w, lsqr->v.p, lsqr->v.damped, lsqr->v.variance};
+    double *const cleared[] = {lsqr->v.x, lsqr->v.w, lsqr->v.p, lsqr->v.damped};
     for (size_t i = 0; i < sizeof cleared / sizeof *cleared; i++)
         vector_zero(lsqr->ctx, lsqr->n, cleared[i]);
 }
@@ -170,6 +185,7 @@ static mopla_status begin_anew(lsqr_run *run, const void *data)
     lsqr_reset(lsqr);
     PASS(lsqr_measure_rhs(lsqr, run->b));
     PASS(lsqr_measure_columns(lsqr));
+    lsqr_scale(lsqr, lsqr->options.scale == MOPLA_SCALING_COLUMNS);
     if (!lsqr->A->stored.parts)
         PASS(check_transpose(lsqr));
     if (lsqr->state.b_norm > 0)
@@ -186,7 +202,7 @@ static mopla_lsqr_report report_of(const lsqr_run *run)
     const lsqr_state *s = &lsqr->state;
     const mopla_operator *A = lsqr->A;
     const int64_t workspace =
-        lsqr->rows.total + SUM_COUNT +
+        (lsqr->guard.sizes ? 3 * lsqr->rows.total + lsqr->cols.total : 0) + lsqr->rows.total + SUM_COUNT +
         COLUMN_VECTORS * (lsqr->cols.total + (context_ranks(lsqr->ctx) - 1) * lsqr->cols.shared);
     mopla_lsqr_report report = {.size = sizeof report,
                                 .residual_norm = INFINITY,
@@ -200,13 +216,14 @@ static mopla_lsqr_report report_of(const lsqr_run *run)
     if (run->stop == MOPLA_STOP_ERROR)
         return report;
     report.stop = run->stop;
-    report.rule = run->stop == MOPLA_STOP_CONVERGED ? lsqr_rule_met(run) : MOPLA_RULE_NONE;
+    report.rule = run->stop == MOPLA_STOP_CONVERGED ? run->rule : MOPLA_RULE_NONE;
     report.iterations = s->iteration;
     report.residual_norm = run->checked.plain_residual;
     report.normal_residual_norm = run->checked.plain_normal;
     report.solution_norm = run->checked.plain_x;
     report.matrix_norm = s->matrix_norm * s->typical_norm;
     report.condition_estimate = s->condition;
+    report.scale = s->scaled ? MOPLA_SCALING_COLUMNS : MOPLA_SCALING_NONE;
     report.checks = s->checks;
     report.widened_at = s->widened_at;
     report.matrix_formats =
@@ -233,9 +250,13 @@ mopla_status lsqr_explain(const lsqr_run *run)
                         s->b_norm > 0 ? run->checked.residual / s->b_norm : 0,
                         run->checked.normal / (s->matrix_norm * run->checked.residual),
                         run->lsqr->options.atol);
+    if (run->rows_hide)
+        context_set_message(
+            ctx, "%s; the rows differ in size by %.0e, and the heavy ones hide the light ones' residual",
+            ctx->message, run->lsqr->guard.spread);
     if (run->stop == MOPLA_STOP_ILL_CONDITIONED)
-        context_set_message(ctx, "%s; the condition estimate is %.1e, so scale the columns or damp%s",
-                            ctx->message, s->condition,
+        context_set_message(ctx, "%s; the condition estimate is %.1e, so %sdamp%s", ctx->message,
+                            s->condition, s->scaled ? "" : "scale the columns or ",
                             s->condition * DBL_EPSILON < 1 ? ", or raise conlim" : "");
     return run->stop == MOPLA_STOP_CANCELLED ? MOPLA_CANCELLED : MOPLA_NOT_CONVERGED;
 }
@@ -244,8 +265,10 @@ static mopla_status begin_and_steer(lsqr_run *run, lsqr_beginning begin, const v
 {
     mopla_lsqr *lsqr = run->lsqr;
     PASS(context_agree(lsqr->ctx, check_system(lsqr->ctx, lsqr->rows, run->b, lsqr->cols, run->x)));
+    PASS(lsqr_prepare_guard(lsqr));
     PASS(begin(run, data));
     lsqr->has_state = true;
+    PASS(lsqr_try_equilibrated(run));
     return lsqr_steer(run);
 }
 
@@ -257,19 +280,19 @@ mopla_status lsqr_solve_from(mopla_lsqr *lsqr, lsqr_beginning begin, const void 
     mopla_context *ctx = lsqr->ctx;
     if (lsqr->solving)
         return INVALID(ctx, "a solve cannot be started from its own monitor");
-    lsqr_run run = {.lsqr = lsqr, .b = b, .x = x, .chosen = -1, .resumed_at = -1};
+    lsqr_run run = {.lsqr = lsqr, .b = b, .x = x, .resumed_at = -1};
     mopla_lsqr_report report = report_of(&run);
     PASS(context_agree(ctx, sized_write(ctx, "mopla_lsqr_report", &report, result)));
     lsqr->solving = true;
     lsqr->has_state = false;
-    lsqr->deviation = lsqr->A_signature = NAN;
+    lsqr->misfit = lsqr->A_signature = NAN;
+    lsqr->errors = (mopla_lsqr_errors_info)MOPLA_LSQR_ERRORS_INFO_INIT;
     const mopla_status status = settle_together(ctx, begin_and_steer(&run, begin, data));
     lsqr->solving = false;
     lsqr->has_state = status == MOPLA_OK && run.stop != MOPLA_STOP_BREAKDOWN;
     PASS(status);
-    const int64_t freedom = lsqr->rows.total - (lsqr->state.damp > 0 ? 0 : lsqr->cols.total);
     if (lsqr->has_state)
-        lsqr->deviation = run.checked.residual * lsqr->state.unit / sqrt((double)max64(freedom, 1));
+        lsqr->misfit = run.checked.residual * lsqr->state.unit;
     report = report_of(&run);
     PASS(sized_write(ctx, "mopla_lsqr_report", &report, result));
     return lsqr_explain(&run);

@@ -8,6 +8,7 @@
 #include "core/operator.h"
 #include "solvers/lanczos.h"
 #include "solvers/lsqr/columns.h"
+#include "solvers/rows.h"
 #include "solvers/solver.h"
 
 /* The true norms of one iterate. */
@@ -23,7 +24,9 @@ typedef struct lsqr_state {
     /* The problem. */
     double damp, unit, b_norm, b_signature;
     double matrix_norm, typical_norm; /* ||B||_F, and the root mean square of [A; damp I]'s column norms */
-    int64_t scale, narrow_format;
+    int64_t scale, narrow_format;     /* as the options ask */
+    double column_spread;             /* the largest column's norm over the smallest's */
+    bool scaled;                      /* N has the columns' own norms, and not the typical one */
 
     int64_t iteration, checks, widened_at;
     int64_t narrow;     /* the iterations read a rounded matrix */
@@ -54,6 +57,14 @@ typedef struct lsqr_sums {
 
 enum { COLUMN_VECTORS = 8, SAVED_COLUMN_VECTORS = 7, SIGNATURE_STREAM = 100 };
 
+/* For the test that heavy rows do not hide light ones. The vectors are taken only if rows are far uneven. */
+typedef struct row_guard {
+    int64_t revision; /* of A, when its rows were measured */
+    double spread;
+    double *sizes, *residual, *terms, *image;
+    mopla_lsqr *equilibrated; /* see equations.c; or NULL */
+} row_guard;
+
 struct mopla_lsqr {
     mopla_context *ctx;
     mopla_operator *A;
@@ -72,17 +83,24 @@ struct mopla_lsqr {
     lsqr_sums *sums;
     lsqr_state state;
     bool solving, has_state; /* the second: the state is whole, so that it can be saved */
-    double deviation;        /* of the last solve's residuals, or NaN */
-    double A_signature;      /* NaN until a checkpoint needs it */
+    row_guard guard;
+    double misfit; /* ||r|| after the last solve, or NaN */
+    mopla_lsqr_errors_info errors;
+    double A_signature; /* NaN until a checkpoint needs it */
 };
 
-/* One call. With a chosen column it solves B' B z = e_chosen, and has no b. */
+/* One call. An inner one has no b. It solves B' B z = pull, or without that B z = 0. */
 typedef struct lsqr_run {
     mopla_lsqr *lsqr;
-    const double *b;
+    const double *b, *pull;
     double *x; /* holds the iterate that was last checked */
-    int64_t chosen, resumed_at;
+    bool inner;
+    int64_t resumed_at;
     lsqr_norms checked;
+    mopla_lsqr_rule rule; /* that the checked iterate meets */
+    double
+        shortfall;  /* the factor by which it fails the further tests, if it meets the iteration's own rule */
+    bool rows_hide; /* and the row guard is why */
     stop_ballot cancellation;
     mopla_stop stop;
 } lsqr_run;
@@ -95,8 +113,17 @@ mopla_status lsqr_pass(mopla_lsqr *lsqr, column_pass pass, lsqr_sums *fetched);
 /* A sweep whose image, and the sums so far, are then those of all processes. */
 mopla_status lsqr_sweep(mopla_lsqr *lsqr, read_width width, const sweep *s);
 
-/* Find the norms of the columns and of B. Overwrites u and `best`. */
+/* y = alpha x + beta y. The shared columns go by themselves, so that they are rounded alike on all processes.
+ */
+void lsqr_combine_columns(const mopla_lsqr *lsqr, double alpha, const double *x, double beta, double *y);
+
+column_pass lsqr_pass_of(const mopla_lsqr *lsqr, column_stage stage);
+
+/* Find the sizes of the columns and the norm of B. Overwrites u and `best`. */
 mopla_status lsqr_measure_columns(mopla_lsqr *lsqr);
+
+/* Set N to those sizes, or to the typical one. */
+void lsqr_scale(mopla_lsqr *lsqr, bool scaled);
 mopla_status lsqr_iterate(lsqr_run *run);
 
 /* Put the iterate in run->x and measure it. The state stays as it is, and B' r is left in the image. */
@@ -106,14 +133,36 @@ mopla_status lsqr_check(lsqr_run *run);
 mopla_status lsqr_restart(lsqr_run *run);
 void lsqr_replace_residual(lsqr_run *run);
 
+/* rules.c */
+
+enum { UNLIKE_COLUMNS = 1 << 10 }; /* the spread beyond which their units are taken to differ */
+
+/* Measure A's rows if they may have changed, and take the guard's memory if they need it. Overwrites u and
+ * the image. */
+mopla_status lsqr_prepare_guard(mopla_lsqr *lsqr);
+void lsqr_release_guard(mopla_lsqr *lsqr);
+
+/* The iteration's own rules, with the tolerances times `aim`. */
+mopla_lsqr_rule lsqr_rule_for(const lsqr_run *run, const lsqr_norms *norms, double aim);
+
+/* After a check, set run->rule by those and by the further tests. */
+mopla_status lsqr_judge(lsqr_run *run);
+
+/* equations.c. The first is for a guard that has its vectors. */
+
+mopla_status lsqr_prepare_equilibrated(mopla_lsqr *lsqr);
+mopla_status lsqr_try_equilibrated(lsqr_run *run);
+
 /* steering.c */
 
 /* Iterate from the state until run->stop is set, and leave the answer in run->x and run->checked. */
 mopla_status lsqr_steer(lsqr_run *run);
-mopla_lsqr_rule lsqr_rule_met(const lsqr_run *run);
 mopla_format lsqr_format(const mopla_lsqr *lsqr);
 
 /* lsqr.c */
+
+/* For inner solves, which need no row guard. */
+mopla_status lsqr_create(mopla_operator *A, const mopla_lsqr_options *options, mopla_lsqr **created);
 
 /* The state of a new solve, apart from x and what depends on A and b. */
 void lsqr_reset(mopla_lsqr *lsqr);

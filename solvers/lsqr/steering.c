@@ -14,22 +14,6 @@ mopla_format lsqr_format(const mopla_lsqr *lsqr)
     return operator_format(lsqr->A, lsqr->state.narrow ? WIDTH_NARROW : WIDTH_EXACT);
 }
 
-/* The stopping rules, with the tolerances times `aim`. */
-static mopla_lsqr_rule rule_for(const lsqr_run *run, const lsqr_norms *norms, double aim)
-{
-    const lsqr_state *s = &run->lsqr->state;
-    const double atol = aim * run->lsqr->options.atol * s->matrix_norm, btol = aim * run->lsqr->options.btol;
-    return !isfinite(norms->residual + norms->normal + norms->x)                      ? MOPLA_RULE_NONE
-           : run->chosen < 0 && norms->residual <= btol * s->b_norm + atol * norms->x ? MOPLA_RULE_RESIDUAL
-           : norms->normal <= atol * norms->residual ? MOPLA_RULE_NORMAL_RESIDUAL
-                                                     : MOPLA_RULE_NONE;
-}
-
-mopla_lsqr_rule lsqr_rule_met(const lsqr_run *run)
-{
-    return rule_for(run, &run->checked, 1);
-}
-
 static lsqr_norms recurrence_of(const lsqr_state *s)
 {
     return (lsqr_norms){.residual = s->residual, .normal = fabs(s->tau), .x = s->x_norm};
@@ -41,9 +25,9 @@ static bool claims_success(const lsqr_run *run)
     const lsqr_state *s = &run->lsqr->state;
     const lsqr_norms claimed = recurrence_of(s);
     const double noise = DBL_EPSILON * s->matrix_norm;
-    return rule_for(run, &claimed, s->aim) != MOPLA_RULE_NONE ||
-           (run->chosen < 0 && claimed.residual <= fmin(DBL_EPSILON * s->b_norm + noise * claimed.x,
-                                                        s->residual_milestone / 4)) ||
+    return lsqr_rule_for(run, &claimed, s->aim) != MOPLA_RULE_NONE ||
+           (!run->pull && claimed.residual <=
+                              fmin(DBL_EPSILON * s->b_norm + noise * claimed.x, s->residual_milestone / 4)) ||
            claimed.normal <= fmin(8 * noise * claimed.residual, s->normal_milestone / 4);
 }
 
@@ -63,6 +47,19 @@ static bool is_too_narrow(const mopla_lsqr *lsqr)
     return s->narrow && shift > (lsqr->A->may_widen ? 5e-5 : 0.5);
 }
 
+/* Unless scaling was asked for, LSQR goes without it for as long as it can, since it changes which of several
+ * solutions is the shortest. A wide matrix always has several. */
+static bool may_scale(const mopla_lsqr *lsqr)
+{
+    return !lsqr->state.scaled && lsqr->state.column_spread > 2;
+}
+
+static bool has_crawled(const mopla_lsqr *lsqr)
+{
+    const int64_t m = lsqr->rows.total, budget = 100 + (m < lsqr->cols.total ? 10 * m : 0);
+    return may_scale(lsqr) && lsqr->state.column_spread > FAR_SPREAD && lsqr->state.iteration >= budget;
+}
+
 static bool is_due(const lsqr_run *run)
 {
     const mopla_lsqr *lsqr = run->lsqr;
@@ -71,7 +68,7 @@ static bool is_due(const lsqr_run *run)
         return true;
     if (s->checked_at == s->iteration)
         return false;
-    return claims_success(run) || is_ill_conditioned(lsqr) || is_too_narrow(lsqr) ||
+    return claims_success(run) || is_ill_conditioned(lsqr) || is_too_narrow(lsqr) || has_crawled(lsqr) ||
            !isfinite(s->tau + s->step) ||
            (s->narrow && fabs(s->tau) <= cbrt(mopla_format_roundoff(lsqr_format(lsqr))) * s->peak);
 }
@@ -130,6 +127,31 @@ static mopla_status widen(lsqr_run *run)
     return lsqr_restart(run);
 }
 
+/* Go on from the checked iterate with scaled columns. What was known in the old norms is void. */
+static void scale_columns(mopla_lsqr *lsqr)
+{
+    lsqr_state *s = &lsqr->state;
+    lsqr_scale(lsqr, true);
+    s->started = false;
+    s->spectrum = (lanczos){0};
+    s->condition = 0;
+    s->stalls = 0;
+    s->aim = 1;
+    s->residual_milestone = s->normal_milestone = s->best.residual = INFINITY;
+}
+
+/* A conlim below the default is there to regularise, and must end the solve. */
+static bool should_scale(const lsqr_run *run, bool stalled)
+{
+    const mopla_lsqr *lsqr = run->lsqr;
+    const double conlim = lsqr->options.conlim;
+    const bool unlike = lsqr->state.column_spread > UNLIKE_COLUMNS;
+    const bool stuck =
+        !lsqr->state.narrow && ((stalled && (unlike || run->shortfall > 0)) ||
+                                (is_ill_conditioned(lsqr) && (conlim == 0 || conlim >= 1e8) && unlike));
+    return may_scale(lsqr) && (stuck || has_crawled(lsqr) || (unlike && run->shortfall > 0));
+}
+
 /* Act on a check that has failed. */
 static mopla_status reconsider(lsqr_run *run)
 {
@@ -138,11 +160,17 @@ static mopla_status reconsider(lsqr_run *run)
     const bool starting = !s->started, drifted = !(run->checked.gap <= fabs(s->tau) / 2);
     const bool goes_on = !starting && !drifted && (s->narrow || s->aim == 1), was_near = s->aim < 1;
     if (!s->narrow && claims_success(run) && !starting)
-        s->aim = 0.5; /* so that the next check passes, or shows a drift */
+        s->aim = fmin(s->aim, 0.5); /* so that the next check passes, or shows a drift */
+    if (run->shortfall > 0)
+        s->aim = fmin(s->aim, 0.5 / run->shortfall);
     count_gain(run, !starting && !goes_on);
     if (is_best(run)) {
         s->best = run->checked;
         vector_copy(lsqr->ctx, lsqr->n, run->x, lsqr->best);
+    }
+    if (should_scale(run, s->stalls >= MAX_STALLS)) {
+        scale_columns(lsqr);
+        return MOPLA_OK;
     }
     const bool hopeless = is_ill_conditioned(lsqr) || s->stalls >= MAX_STALLS;
     if (hopeless && !s->narrow) {
@@ -174,9 +202,10 @@ static mopla_status steer(lsqr_run *run)
         PASS(lsqr_check(run));
         announce(run, &run->checked, true);
         s->checks++;
+        PASS(lsqr_judge(run));
         if (!is_finite(&run->checked))
             run->stop = MOPLA_STOP_BREAKDOWN;
-        else if (lsqr_rule_met(run) != MOPLA_RULE_NONE)
+        else if (run->rule != MOPLA_RULE_NONE)
             run->stop = MOPLA_STOP_CONVERGED;
         else if (cut_short || run->cancellation.carried)
             run->stop = run->cancellation.carried ? MOPLA_STOP_CANCELLED : MOPLA_STOP_LIMIT;
@@ -192,7 +221,9 @@ static mopla_status steer(lsqr_run *run)
 
 mopla_status lsqr_steer(lsqr_run *run)
 {
+    const bool cancelled = run->cancellation.carried;
     ballot_open(run->lsqr->ctx, &run->cancellation);
+    run->cancellation.carried = cancelled;
     const mopla_status status = steer(run);
     ballot_close(run->lsqr->ctx, &run->cancellation);
     return status;

@@ -29,7 +29,7 @@ START_TEST(it_writes_the_answer_and_both_kinds_of_error)
     OK(mopla_vector_read(ctx, "x.mtx", 2, x));
     OK(mopla_vector_read(ctx, "e.mtx", 2, estimates));
     const double found[] = {residual, norm, x[1], exact, estimates[0]},
-                 squares[] = {4.0 / 3, 2.0 / 9, 1.0 / 9, 8.0 / 9, 2.0 / 9};
+                 squares[] = {4.0 / 3, 2.0 / 9, 1.0 / 9, 8.0 / 9, 8.0 / 9};
     for (int k = 0; k < 5; k++)
         EXPECT_NEAR(found[k], sqrt(squares[k]), 1e-14);
     ck_assert(strstr(expect_exit("lsqr A.mtx --rhs b.txt --x0 x.mtx", 0).out, "after 0 LSQR iterations"));

@@ -56,7 +56,7 @@ START_TEST(damping_pulls_toward_zero_from_any_start)
     EXPECT_NEAR(result.x[0], 1, 1e-14);
 }
 
-START_TEST(estimated_errors_are_not_the_exact_ones)
+START_TEST(both_calls_give_the_errors_of_a_small_problem_exactly)
 {
     const lsqr_outcome result =
         lsqr_from(in_form(_i, three_by_two()), lsqr_defaults(), VECTOR(1, 1, 0), NULL);
@@ -65,7 +65,7 @@ START_TEST(estimated_errors_are_not_the_exact_ones)
     for (int j = 0; j < 2; j++) {
         EXPECT_NEAR(result.x[j], 1.0 / 3, 1e-14);
         EXPECT_NEAR(exact[j], sqrt(8.0 / 9), 1e-14);
-        EXPECT_NEAR(estimated_errors(result, 2)[j], sqrt(2.0 / 9), 1e-14);
+        EXPECT_NEAR(estimated_errors(result, 2)[j], sqrt(8.0 / 9), 1e-14);
     }
 }
 
@@ -102,8 +102,11 @@ START_TEST(empty_rows_and_columns_are_fine_and_undetermined_unknowns_have_no_bou
         EXPECT_NEAR(result.x[j], VECTOR(1, 7, 2, 2)[j], 1e-13);
     double errors[3];
     OK(mopla_lsqr_exact_errors(result.lsqr, 3, (const int64_t[]){0, 1, 2}, errors));
-    EXPECT_NEAR(errors[0], sqrt(3.0 / 8), 1e-13);
-    ck_assert(isinf(errors[1]) && isinf(errors[2]));
+    const double *all = estimated_errors(result, 4);
+    /* The residual's square is 3, the rank 2 of 5 rows, and the first column's square 8. */
+    EXPECT_NEAR(errors[0], sqrt(3.0 / 3 / 8), 1e-13);
+    EXPECT_NEAR(all[0], errors[0], 1e-13);
+    ck_assert(isinf(errors[1]) && isinf(errors[2]) && isinf(all[1]) && isinf(all[2]) && isinf(all[3]));
     for (int rows = 0; rows < 3; rows++) {
         const lsqr_outcome none = lsqr_from(in_form(_i % FORMS, matrix_done(matrix_new(rows, 2 - rows, 0))),
                                             options, VECTOR(3, 4), NULL);
@@ -410,7 +413,7 @@ TEST_FILE(kernels, lsqr)
     tcase_add_test(tests, duplicates_that_cancel_do_not_inflate_the_norm);
     tcase_add_test(tests, a_wrong_transpose_is_named);
     tcase_add_loop_test(tests, damping_pulls_toward_zero_from_any_start, 0, FORMS);
-    tcase_add_loop_test(tests, estimated_errors_are_not_the_exact_ones, 0, FORMS);
+    tcase_add_loop_test(tests, both_calls_give_the_errors_of_a_small_problem_exactly, 0, FORMS);
     tcase_add_loop_test(tests, reaching_the_limit_is_a_failure_that_keeps_the_iterate, 0, FORMS);
     tcase_add_loop_test(tests, a_zero_right_hand_side_gives_zero_from_any_start, 0, FORMS);
     tcase_add_loop_test(tests, empty_rows_and_columns_are_fine_and_undetermined_unknowns_have_no_bound, 0,

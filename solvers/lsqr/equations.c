@@ -1,0 +1,75 @@
+/* Equations of very unlike size defeat LSQR, and in general dividing each by its size changes the answer. But
+ * it does not if they can all be met, as those of a square or wide matrix usually can. So such a matrix is
+ * first tried equilibrated. If that meets all equations its x is the start of the solve proper, which checks
+ * it. */
+#include "core/memory.h"
+#include "dense/vector.h"
+#include "solvers/lsqr/lsqr.h"
+
+typedef struct equilibrated {
+    mopla_operator base;
+    const mopla_lsqr *owner;
+} equilibrated;
+
+static mopla_status multiply(mopla_operator *base, read_width width, const product *p)
+{
+    const mopla_lsqr *lsqr = ((equilibrated *)base)->owner;
+    PASS(operator_apply(lsqr->A, width, p->x, p->y, NULL));
+    vector_divide(lsqr->ctx, lsqr->m, p->y, lsqr->guard.sizes, p->y);
+    return MOPLA_OK;
+}
+
+static mopla_status multiply_transposed(mopla_operator *base, read_width width, const product *p)
+{
+    const mopla_lsqr *lsqr = ((equilibrated *)base)->owner;
+    vector_divide(lsqr->ctx, lsqr->m, p->x, lsqr->guard.sizes, lsqr->guard.residual);
+    vector_zero(lsqr->ctx, lsqr->n, p->y);
+    return operator_sweep(lsqr->A, width, &(sweep){.keep = 1, .from = lsqr->guard.residual, .image = p->y});
+}
+
+static const operator_kind equilibrated_kind = {.apply = multiply, .apply_transposed = multiply_transposed};
+
+static bool may_gain(const mopla_lsqr *lsqr)
+{
+    return lsqr->guard.spread > FAR_SPREAD && lsqr->rows.total <= lsqr->cols.total;
+}
+
+mopla_status lsqr_prepare_equilibrated(mopla_lsqr *lsqr)
+{
+    if (!may_gain(lsqr) || lsqr->guard.equilibrated)
+        return MOPLA_OK;
+    equilibrated *A = operator_allocate_spread(lsqr->ctx, &equilibrated_kind, sizeof *A, lsqr->A->spread);
+    mopla_status status;
+    TRY(context_agree(lsqr->ctx, A ? MOPLA_OK : MOPLA_OUT_OF_MEMORY));
+    A->owner = lsqr;
+    TRY(lsqr_create(&A->base, NULL, &lsqr->guard.equilibrated));
+done:
+    mopla_operator_destroy((mopla_operator *)A);
+    return status;
+}
+
+mopla_status lsqr_try_equilibrated(lsqr_run *run)
+{
+    mopla_lsqr *lsqr = run->lsqr, *inner = lsqr->guard.equilibrated;
+    if (!may_gain(lsqr) || lsqr->state.damp > 0 || lsqr->state.started || lsqr->state.iteration > 0)
+        return MOPLA_OK;
+    double *b = lsqr->guard.terms;
+    vector_divide(lsqr->ctx, lsqr->m, run->b, lsqr->guard.sizes, b);
+    inner->options = lsqr->options;
+    inner->options.atol /= 8;
+    inner->options.btol /= 8;
+    lsqr_reset(inner);
+    PASS(lsqr_measure_rhs(inner, b));
+    PASS(lsqr_measure_columns(inner));
+    if (inner->state.column_spread > UNLIKE_COLUMNS) /* it was the columns that made the rows uneven */
+        return MOPLA_OK;
+    lsqr_scale(inner, lsqr->state.scaled);
+    vector_copy(lsqr->ctx, lsqr->n, lsqr->v.x, inner->v.x);
+    lsqr_run trial = {.lsqr = inner, .b = b, .x = run->x, .inner = true};
+    PASS(lsqr_steer(&trial));
+    run->cancellation.carried = trial.stop == MOPLA_STOP_CANCELLED;
+    if (trial.rule == MOPLA_RULE_RESIDUAL || trial.stop == MOPLA_STOP_LIMIT)
+        vector_copy(lsqr->ctx, lsqr->n, run->x, lsqr->v.x);
+    lsqr->state.iteration = trial.stop == MOPLA_STOP_CANCELLED ? 0 : inner->state.iteration;
+    return MOPLA_OK;
+}
