@@ -50,6 +50,34 @@ START_TEST(products_do_not_depend_on_the_ranks)
     }
 }
 
+START_TEST(a_huge_row_on_one_rank_does_not_hide_the_others)
+{
+    const mopla_csr *whole = SQUARE(3, 1e30, -1, 0, -1, 2, -1, 0, -1, 1);
+    use_ranks(0);
+    mopla_operator *A = packed_share(whole, share_of(3, false), stored_as(MOPLA_AUTO));
+    for (int method = 0; method <= MOPLA_METHOD_RELAX; method++) {
+        const mopla_solver_options options = using_method((mopla_method)method);
+        double *x = filled(3, 0);
+        OK(solved(A, NULL, &options, part_of(share_of_y(A), VECTOR(1e30, 0, 0)), x).status);
+        expect_close(3, joined(share_of_x(A), x), VECTOR(1, 1, 1), 4e-9);
+    }
+}
+
+/* 3 times the double nearest a third rounds to 1, and only a compensated sum across the ranks sees the rest.
+ */
+START_TEST(a_residual_is_compensated_across_ranks)
+{
+    use_ranks(0);
+    mopla_operator *A =
+        packed_share(SQUARE(3, 1, 0, 3, 0, 1, 0, 3, 0, 1), share_of(3, false), stored_as(MOPLA_AUTO));
+    mopla_solver_options options = using_method(MOPLA_METHOD_GMRES);
+    options.rtol = 0;
+    options.max_iterations = 0;
+    const outcome result = solved(A, NULL, &options, part_of(share_of_y(A), VECTOR(1, 0, 1.0 / 3)),
+                                  part_of(share_of_x(A), VECTOR(0, 0, 1.0 / 3)));
+    ck_assert(result.status == MOPLA_NOT_CONVERGED && result.report.residual_norm == 0x1p-54);
+}
+
 static void append(mopla_sparse_builder *builder, const mopla_csr *whole, int64_t first, int64_t count)
 {
     OK(mopla_sparse_builder_append(builder,
@@ -273,6 +301,8 @@ START_TEST(a_plan_is_recorded_over_all_ranks_and_is_the_same_on_them)
 
 void add_sparse_tests(Suite *suite)
 {
+    add_test(suite, a_huge_row_on_one_rank_does_not_hide_the_others);
+    add_test(suite, a_residual_is_compensated_across_ranks);
     add_test(suite, a_plan_is_recorded_over_all_ranks_and_is_the_same_on_them);
     add_test(suite, products_do_not_depend_on_the_ranks);
     add_test(suite, a_matrix_is_built_in_blocks_and_takes_new_values);
