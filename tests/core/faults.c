@@ -109,6 +109,36 @@ static mopla_status use_functions(job *j)
     STEP(mopla_lsqr_create(j->A, NULL, &j->lsqr));
     STEP(mopla_lsqr_set_options(j->lsqr, &options));
     STEP(mopla_lsqr_solve(j->lsqr, j->b, j->x, NULL));
+    STEP(mopla_lsqr_unit_errors(j->lsqr, j->x));
+    STEP(mopla_lsqr_describe_errors(j->lsqr, NULL));
+    return mopla_lsqr_estimated_errors(j->lsqr, j->x);
+}
+
+static int read_iterate(void *user, const mopla_progress *progress)
+{
+    (void)progress;
+    job *j = user;
+    return mopla_solver_iterate(j->solver, j->x + 8) != MOPLA_OK;
+}
+
+/* Rows far apart in size take weights and guards. The matrix is singular, so its errors take further solves.
+ */
+static mopla_status use_uneven_rows(job *j)
+{
+    const mopla_csr csr =
+        mopla_csr_from_int32(3, 3, (int32_t[]){0, 1, 2, 2}, (int32_t[]){0, 0}, VECTOR(1e20, 1));
+    const mopla_csr square =
+        mopla_csr_from_int32(2, 2, (int32_t[]){0, 1, 2}, (int32_t[]){0, 1}, VECTOR(1e20, 1));
+    mopla_solver_options options = using_method(MOPLA_METHOD_CG);
+    options.monitor = read_iterate;
+    options.monitor_user = j;
+    STEP(job_begin(j));
+    STEP(mopla_sparse_create(j->ctx, &square, NULL, &j->small));
+    STEP(mopla_solver_create(j->small, NULL, &options, &j->solver));
+    STEP(mopla_solve(j->solver, j->b, j->x, NULL));
+    STEP(mopla_sparse_create(j->ctx, &csr, NULL, &j->A));
+    STEP(mopla_lsqr_create(j->A, NULL, &j->lsqr));
+    STEP(mopla_lsqr_solve(j->lsqr, j->x + 12, j->x, NULL));
     return mopla_lsqr_estimated_errors(j->lsqr, j->x);
 }
 
@@ -157,7 +187,7 @@ static mopla_status use_problems(job *j)
 }
 
 static mopla_status (*const jobs[])(job *) = {use_arrays, use_plans, use_products, use_functions,
-                                              use_runs,   use_files, use_problems};
+                                              use_runs,   use_files, use_problems, use_uneven_rows};
 
 START_TEST(so_do_the_other_calls)
 {

@@ -50,7 +50,34 @@ START_TEST(the_defaults_and_a_narrow_format_find_the_minimum_norm_solution)
     expect_answer(&r, consistent ? MOPLA_AUTO : MOPLA_FP16, consistent ? 0 : lsqr_defaults().atol, 1e-8);
 }
 
+static void expect_exact_errors(mopla_operator *A, const double *b)
+{
+    const int64_t n = info_of(A).cols;
+    const lsqr_outcome result = lsqr_from(A, lsqr_defaults(), b, NULL);
+    double *all = on_device(n, filled(n, NAN)), exact[3];
+    const int64_t chosen[] = {0, n / 2, n - 1};
+    OK(mopla_lsqr_estimated_errors(result.lsqr, all));
+    OK(mopla_lsqr_exact_errors(result.lsqr, 3, chosen, exact));
+    for (int k = 0; k < 3; k++) /* the stated bound for the factor's */
+        EXPECT_NEAR(on_host(n, all)[chosen[k]] / exact[k], 1, 0.01);
+}
+
+START_TEST(all_standard_errors_agree_with_those_by_solves)
+{
+    if (_i == PROBLEMS) {
+        expect_exact_errors(gaia_runs("gaia:30", MOPLA_AUTO), gaia_rhs("gaia:30"));
+        return;
+    }
+    const reference r = load(_i);
+    expect_exact_errors(packed(r.csr, MOPLA_AUTO), r.b);
+}
+
 TEST_FILE(data, lsq)
 {
     tcase_add_loop_test(tests, the_defaults_and_a_narrow_format_find_the_minimum_norm_solution, 0, PROBLEMS);
+    tcase_add_loop_test(tests, all_standard_errors_agree_with_those_by_solves, 0,
+                        getenv("MOPLA_TEST_SMALL") ? 1 : 2);
+    if (!getenv("MOPLA_TEST_SMALL"))
+        tcase_add_loop_test(tests, all_standard_errors_agree_with_those_by_solves, PROBLEMS - 1,
+                            PROBLEMS + 1);
 }

@@ -39,8 +39,38 @@ START_TEST(any_split_of_the_columns_gives_the_same_solution_and_errors)
         expect_close(n, result.x, alone.x, 1e-9);
         EXPECT_NEAR(result.report.matrix_norm, alone.report.matrix_norm, 1e-12);
         ck_assert(labs(result.report.iterations - alone.report.iterations) <= 2);
+        mopla_operator *A = packed_share(whole, share_of(n, false), storage);
+        double *all = on_device(info_of(A).cols, filled(n, NAN));
+        OK(mopla_lsqr_estimated_errors(result.lsqr, all));
+        EXPECT_NEAR(joined(share_of_x(A), on_host(info_of(A).cols, all))[n - 1], errors[1], 1e-9);
         if (k == 2)
             expect_close(2, errors_of(result.lsqr, n), errors, 1e-9);
+    }
+}
+
+/* A line in seconds since 1970, whose intercept is given twice; and a square system with a huge row. */
+START_TEST(units_and_rank_do_not_fool_the_ranks)
+{
+    double rows[15];
+    for (int k = 0; k < 15; k++)
+        rows[k] = k % 3 == 1 ? 1.7e9 + 86400 * (int)(k / 3) : 1;
+    use_ranks(0);
+    for (int k = 0; k < 4; k++) {
+        mopla_sparse_options storage = stored_as(MOPLA_AUTO);
+        storage.own_cols = k % 2 ? 0 : share_of(3, false).own;
+        const mopla_csr *whole = k < 2 ? from_dense(5, 3, rows) : SQUARE(3, 1e30, -1, 0, -1, 2, -1, 0, -1, 1);
+        mopla_operator *A = packed_share(whole, share_of(whole->rows, false), storage);
+        const lsqr_outcome result =
+            together(A, lsqr_defaults(), k < 2 ? VECTOR(10, 12, 13, 16, 17.5) : VECTOR(1e30, 0, 0), NULL);
+        OK(result.status);
+        EXPECT_NEAR(result.x[1] / (k < 2 ? 1.9 / 86400 : 1), 1, 3e-6);
+        if (k >= 2)
+            continue;
+        double *errors = on_device(info_of(A).cols, filled(3, NAN));
+        OK(mopla_lsqr_estimated_errors(result.lsqr, errors));
+        errors = joined(share_of_x(A), on_host(info_of(A).cols, errors));
+        ck_assert(isinf(errors[0]) && isinf(errors[2]));
+        EXPECT_NEAR(errors[1] * 86400, sqrt(0.7 / 3 / 10), 1e-6);
     }
 }
 
@@ -120,6 +150,7 @@ START_TEST(a_run_in_another_ranks_columns_is_refused)
 
 void add_least_squares_tests(Suite *suite)
 {
+    add_test(suite, units_and_rank_do_not_fool_the_ranks);
     add_test(suite, any_split_of_the_columns_gives_the_same_solution_and_errors);
     add_test(suite, stars_stay_with_their_rows_and_a_checkpoint_suits_any_ranks);
     add_test(suite, a_run_in_another_ranks_columns_is_refused);
