@@ -1,12 +1,12 @@
 /* Real positive definite matrices, with b = A 1. */
 #include "tests/support.h"
 
-/* By the work of a solve, but for the last. */
+/* By the work of a solve. The last two have tests of their own. */
 static const char *const files[] = {
     "bcsstm25.mtx.gz", "mesh3e1.mtx",     "nos1.mtx",        "nos3.mtx.gz",     "1138_bus.mtx",
-    "bcsstk14.mtx.gz", "ex15.mtx.gz",     "bcsstk16.mtx.gz", "bcsstk13.mtx.gz", "s1rmq4m1.mtx.gz",
-    "s3rmt3m3.mtx.gz", "bcsstk17.mtx.gz", "bcsstk25.mtx.gz", "nos7.mtx"};
-enum { FILES = sizeof files / sizeof *files, NOS7 = FILES - 1, SMALL_FILES = 5 };
+    "bcsstk14.mtx.gz", "bcsstk16.mtx.gz", "bcsstk13.mtx.gz", "s1rmq4m1.mtx.gz", "s3rmt3m3.mtx.gz",
+    "bcsstk17.mtx.gz", "bcsstk25.mtx.gz", "ex15.mtx.gz",     "nos7.mtx"};
+enum { FILES = sizeof files / sizeof *files, EX15 = FILES - 2, NOS7 = FILES - 1, SMALL_FILES = 5 };
 
 static const mopla_csr *load(int index)
 {
@@ -15,20 +15,31 @@ static const mopla_csr *load(int index)
     return keep_csr(csr);
 }
 
-/* A solve to a residual that an independent sum confirms, up to the rounding of the library's own. */
+static double *by_row_sizes(const mopla_csr *csr, const double *vector)
+{
+    double *result = filled(csr->rows, 0);
+    for (int64_t row = 0; row < csr->rows; row++) {
+        double size = 0;
+        for (int64_t e = row_begin(csr, row); e < row_begin(csr, row + 1); e++)
+            size = fmax(size, fabs(csr->value[e]));
+        result[row] = vector[row] / size;
+    }
+    return result;
+}
+
+/* A solve whose residuals an independent sum confirms, as given and with each row divided by its size. */
 static mopla_report confirmed(const mopla_csr *csr, mopla_operator *A, mopla_operator *M, double *x)
 {
-    const double *b = reference_product(csr, filled(csr->rows, 1), false);
-    x = x ? x : filled(csr->rows, 0);
+    const int64_t n = csr->rows;
+    const double *b = reference_product(csr, filled(n, 1), false);
+    x = x ? x : filled(n, 0);
     const outcome result = solved(A, M, NULL, b, x);
     OK(result.status);
-    const double *size = reference_product(csr, x, true);
-    double b_norm = 0, size_norm = 0;
-    for (int64_t i = 0; i < csr->rows; i++) {
-        b_norm = hypot(b_norm, b[i]);
-        size_norm = hypot(size_norm, size[i]);
-    }
-    ck_assert_double_le(true_residual(csr, b, x), 1e-10 + DBL_EPSILON * size_norm / b_norm);
+    double *r = reference_product(csr, x, false);
+    for (int64_t i = 0; i < n; i++)
+        r[i] -= b[i];
+    ck_assert_double_le(true_residual(csr, b, x), 1e-10);
+    ck_assert_double_le(norm_of(n, by_row_sizes(csr, r)), 8e-10 * norm_of(n, by_row_sizes(csr, b)));
     return result.report;
 }
 
@@ -52,17 +63,19 @@ START_TEST(the_defaults_keep_up_with_fp64_storage_and_point_jacobi_on_any_thread
     ck_assert_double_lt(count, 2 * iterations(csr, A, blocks_of(A, 1, MOPLA_AUTO), NULL));
 }
 
-/* These fit in the cache, so the defaults do not read them narrow. Here they are made to. The bounds guard
- * against regressions; they do not show that heads are faster, which on nos3 they are not. */
-START_TEST(heads_solve_whatever_fp64_solves)
+/* These fit in the cache, so the defaults do not read them narrow. Here they are made to. Automatic storage
+ * may be a tenth slower than FP64 storage at most, so where the product's bytes decide the time it may read a
+ * tenth more. */
+START_TEST(heads_solve_whatever_fp64_solves_without_reading_much_more)
 {
     const mopla_csr *csr = load(_i);
-    mopla_operator *A = packed_as_if_large(csr);
+    mopla_operator *A = packed_as_if_large(csr), *wide = packed(csr, MOPLA_FP64);
     mopla_operator *M = blocks_of(A, 0, MOPLA_AUTO);
     const mopla_report heads = confirmed(csr, A, M, NULL);
-    ck_assert_double_le(
-        heads.iterations,
-        (heads.widened_at >= 0 ? 1.3 : 1.8) * iterations(csr, packed(csr, MOPLA_FP64), M, NULL) + 3);
+    const double narrow = (double)(heads.widened_at >= 0 ? heads.widened_at : heads.iterations);
+    const double share = (double)info_of(A).iteration_bytes / (double)info_of(wide).iteration_bytes;
+    ck_assert_double_le(share * narrow + ((double)heads.iterations - narrow),
+                        1.1 * iterations(csr, wide, M, NULL) + 3);
 }
 
 START_TEST(adaptive_blocks_of_24_keep_up_with_fp64_blocks)
@@ -83,11 +96,20 @@ START_TEST(adaptive_blocks_of_24_average_3_bytes_an_entry_or_less)
     ck_assert_double_le(sum / FILES, 3);
 }
 
+/* As given it converges in 276 iterations. Its light rows take a hundred times as many. */
+START_TEST(ex15_is_solved_in_its_light_rows_too)
+{
+    const mopla_csr *csr = load(EX15);
+    mopla_operator *A = packed(csr, MOPLA_AUTO);
+    confirmed(csr, A, blocks_of(A, 0, MOPLA_AUTO), NULL);
+}
+
+/* With b = A 1 the answer is a vector of doubles, and a solve can hit it. */
 START_TEST(nos7_stagnates_promptly)
 {
     const mopla_csr *csr = load(NOS7);
     mopla_operator *A = _i ? packed_as_if_large(csr) : packed(csr, MOPLA_AUTO);
-    const double *b = applied(A, filled(csr->rows, 1));
+    const double *b = applied(A, filled(csr->rows, 1.0 / 3));
     double *x = filled(csr->rows, 0);
     const outcome result = solved(A, blocks_of(A, _i == 2 ? 24 : 0, MOPLA_AUTO), NULL, b, x);
     ck_assert(result.report.stop == MOPLA_STOP_STAGNATED && result.report.iterations <= 1000);
@@ -97,13 +119,15 @@ START_TEST(nos7_stagnates_promptly)
 TEST_FILE(convergence, spd)
 {
     const bool small = getenv("MOPLA_TEST_SMALL");
-    const int count = small ? SMALL_FILES : NOS7;
+    const int count = small ? SMALL_FILES : EX15;
     tcase_add_loop_test(tests, the_defaults_keep_up_with_fp64_storage_and_point_jacobi_on_any_threads, 0,
                         count);
-    tcase_add_loop_test(tests, heads_solve_whatever_fp64_solves, 0, count);
+    tcase_add_loop_test(tests, heads_solve_whatever_fp64_solves_without_reading_much_more, 0, count);
     tcase_add_loop_test(tests, adaptive_blocks_of_24_keep_up_with_fp64_blocks, 0, count);
     tcase_add_test(tests, adaptive_blocks_of_24_average_3_bytes_an_entry_or_less);
     if (small)
         printf("skipped: the solves on the %d larger matrices, as MOPLA_TEST_SMALL is set\n", NOS7 - count);
+    else
+        tcase_add_test(tests, ex15_is_solved_in_its_light_rows_too);
     tcase_add_loop_test(tests, nos7_stagnates_promptly, 0, 3);
 }

@@ -71,11 +71,11 @@ static void try_iterations(const random_system *s, reference lapack)
     HOLDS(status == MOPLA_OK || (is_numerical(status) && !(s->easy && safe && options.rtol >= 1e-12)));
     if (status != MOPLA_OK)
         return;
-    const double rounding = DBL_EPSILON * norm_of(n, reference_product(s->csr, x, true)) / norm_of(n, s->b);
+    /* The solver compensates its residual wherever rounding could matter. What is left is the rounding of its
+     * norm, and that of the long double sums here. */
+    const double terms = norm_of(n, reference_product(s->csr, x, true)) / norm_of(n, s->b);
     const double residual = true_residual(s->csr, s->b, x);
-    /* The solver measures in FP64, which blurs the residual by this rounding. It never excuses a useless x.
-     */
-    HOLDS(residual <= options.rtol + fmin(sqrt(n) * rounding, 0.1));
+    HOLDS(residual <= options.rtol * (1 + n * DBL_EPSILON) + n * (double)LDBL_EPSILON * (1 + terms));
     expect_near_lapack(s, x, lapack.condition * (residual + lapacks_error(s)), lapack);
 }
 
