@@ -30,6 +30,8 @@ MOPLA_INLINE void finish_adjacent(const jacobi_step *step, int64_t first, vec su
 {
     const vec inverse = step->inverse.format == MOPLA_FP64 ? vec_read(MOPLA_FP64, 1, &step->inverse, first)
                                                            : vec_read(MOPLA_SEG32, 1, &step->inverse, first);
+    if (step->shift)
+        sum = vec_fma(vec_widen(MOPLA_SEG32, step->shift + first), vec_load(step->x + first), sum);
     const vec residual = vec_fma(vec_splat(-1), sum, vec_load(step->b + first));
     const vec update = vec_mul(vec_mul(vec_splat(step->omega), inverse), residual);
     vec_store(step->next + first, vec_add(vec_load(step->x + first), update));

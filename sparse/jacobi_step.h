@@ -13,6 +13,7 @@ typedef struct jacobi_step {
     const double *b, *x;
     double *next, *sums;
     const uint8_t *waiting; /* marks the rows that have terms from other processes; or NULL */
+    const uint32_t *shift;  /* a seg32 diagonal that is added to A: see row_sums.c; or NULL */
 } jacobi_step;
 
 MOPLA_INLINE double jacobi_weight(const jacobi_step *step, int64_t row)
@@ -25,6 +26,8 @@ MOPLA_INLINE double jacobi_weight(const jacobi_step *step, int64_t row)
 /* Given that row of A x. */
 MOPLA_INLINE void jacobi_row(const jacobi_step *step, int64_t row, double sum, double sums[2])
 {
+    if (step->shift)
+        sum += mopla_decode(MOPLA_SEG32, step->shift[row]) * step->x[row];
     const double residual = step->b[row] - sum, update = jacobi_weight(step, row) * residual;
     step->next[row] = step->x[row] + update;
     sums[0] += residual * residual;

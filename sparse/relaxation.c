@@ -36,7 +36,7 @@ mopla_status relaxation_create(mopla_operator *A, bool widens, relaxation *R)
                        "relaxation needs a packed or wrapped sparse matrix, whose diagonal it can read");
     mopla_block_jacobi_options options = MOPLA_BLOCK_JACOBI_OPTIONS_INIT;
     options.max_block = 1;
-    options.storage = A->lossy ? MOPLA_SEG32 : MOPLA_FP64;
+    options.storage = A->lossy && widens ? MOPLA_SEG32 : MOPLA_FP64;
     PASS(mopla_block_jacobi_create(A, &options, &R->diagonal));
     const sparse_matrix *packed = as_sparse_matrix(A);
     if (packed)
@@ -109,6 +109,8 @@ mopla_status relaxation_sweep(const relaxation *R, read_width width, jacobi_step
     }
     const uint8_t *planes = width == WIDTH_NARROW && has_widened(R) ? R->planes : NULL;
     step.waiting = R->waiting;
+    step.shift =
+        width == WIDTH_NARROW && !R->planes ? A->shift : NULL; /* it is for slices that never widen */
     border_start(A, step.x);
     for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++) {
         ctx->backend->sparse->relax(ctx, &part->pattern, part_values(part, width), planes, &step);

@@ -49,6 +49,27 @@ START_TEST(the_smoother_makes_plain_sweeps_on_every_layout)
         EXPECT_NEAR(found[i], expected[i], tolerance);
 }
 
+/* A Laplacian's narrow product has a shift, which makes up for what each row lost in rounding. */
+START_TEST(the_smoother_sweeps_with_the_narrow_product_and_the_exact_diagonal)
+{
+    const int n = 2000;
+    const double *w = random_values(n + 1), *b = random_values(n);
+    double *first = filled(n, 0);
+    matrix *L = matrix_new(n, n, 3 * n);
+    for (int i = 0; i < n; i++) {
+        if (i > 0)
+            matrix_add(L, i, i - 1, -2 - w[i]);
+        matrix_add(L, i, i, 4 + w[i] + w[i + 1]);
+        if (i + 1 < n)
+            matrix_add(L, i, i + 1, -2 - w[i + 1]);
+        first[i] = 0.7 * b[i] / (4 + w[i] + w[i + 1]);
+    }
+    mopla_operator *A = packed_as_if_large(matrix_done(L));
+    const double *image = applied_narrow(A, first), *found = applied(smoother_of(A, 2, 0.7), b);
+    for (int i = 0; i < n; i++) /* all terms are below 2 */
+        EXPECT_NEAR(found[i], first[i] + 0.7 * (b[i] - image[i]) / (4 + w[i] + w[i + 1]), 16 * DBL_EPSILON);
+}
+
 START_TEST(the_smoother_follows_new_values_and_preconditions_cg)
 {
     mopla_operator *A = packed(SQUARE(2, 2, 1, 1, 2), MOPLA_AUTO), *M = smoother_of(A, 1, 1);
@@ -155,6 +176,7 @@ TEST_FILE(kernels, relax)
 {
     tcase_add_loop_test(tests, convection_is_not_taken_for_divergence_or_stagnation, 0, 2);
     tcase_add_loop_test(tests, the_smoother_makes_plain_sweeps_on_every_layout, 0, 12);
+    tcase_add_test(tests, the_smoother_sweeps_with_the_narrow_product_and_the_exact_diagonal);
     tcase_add_test(tests, the_smoother_follows_new_values_and_preconditions_cg);
     tcase_add_loop_test(tests, segments_cost_at_most_a_tenth_more_sweeps, 0, 5);
     tcase_add_test(tests, only_the_slices_that_need_it_widen);
