@@ -6,7 +6,8 @@
 #include "io/plain_lines.h"
 
 enum {
-    MAX_EMPTY_ROWS = 1 << 24, /* rows take memory too, so a few bytes of header must not claim billions */
+    MAX_EMPTY =
+        1 << 24, /* rows and columns take memory too, so a few bytes of header must not claim billions */
     FIRST_CAPACITY = 1 << 16,
     BYTES_PER_ENTRY = 28, /* as a triplet and as CSR */
     BYTES_PER_EDGE = 13   /* likewise, without a value */
@@ -88,11 +89,12 @@ static mopla_status read_size(text_file *text, header *h)
         PASS(text_integer(text, text->fields[dimensions], "number of entries", &h->entries));
     if (h->entries < 0)
         return TEXT_ERROR(text, "the number of entries is negative");
-    if (h->rows > 2 * h->entries + MAX_EMPTY_ROWS)
-        return TEXT_ERROR(text,
-                          "%" PRId64 " rows with %" PRId64
-                          " entries would leave more than the limit of %d rows empty",
-                          h->rows, h->entries, MAX_EMPTY_ROWS);
+    const int64_t longest = max64(h->rows, h->cols);
+    const char *lines = longest == h->rows ? "rows" : "columns";
+    if (longest - MAX_EMPTY > 2 * min64(h->entries, longest))
+        return TEXT_ERROR(
+            text, "%" PRId64 " %s with %" PRId64 " entries would leave more than the limit of %d %s empty",
+            longest, lines, h->entries, MAX_EMPTY, lines);
     return MOPLA_OK;
 }
 

@@ -21,6 +21,7 @@ static const struct {
     {"yes title | solve -", 2, "next 100 lines"},
     {"{ " MATRIX "echo 2147483648 1 1; } | solve -", 2, "2147483647"},
     {"{ " MATRIX "echo 20000000 1 1; } | solve -", 2, "rows empty"},
+    {"{ " MATRIX "echo 1 2147483647 1; echo 1 1 1; } | lsqr -", 2, "columns empty"},
     {"{ " MATRIX "echo 9 9 1000000000000000; yes 1 1 1; } | solve -", 3, "header promises"},
     {"{ " MATRIX "echo 9 9 1; yes 1 1 1; } | solve -", 2, "more than the 1 entries"},
     {"solve --problem poisson:1300", 2, "the limit is"},
