@@ -225,8 +225,6 @@ static PetscErrorCode pack(Mat aij, packed_matrix *A)
     PetscBool is_square;
     Mat own, other;
     PetscCall(split(aij, &own, &other, &ghost_columns));
-    PetscCall(get_format((PetscObject)aij, "-mat_mopla_storage", &options.storage));
-    options.discard_exact = options.storage != MOPLA_AUTO;
     options.cache_bytes = INT64_MAX; /* products read all the bits, so segments have nothing to gain */
     PetscCall(MatHasCongruentLayouts(aij, &is_square));
     if (is_square) {

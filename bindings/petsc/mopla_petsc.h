@@ -1,9 +1,8 @@
 /** Mopla's packed matrix as a shell Mat, and its block-Jacobi as a shell PC. Compile mopla_petsc.c with your
  *  program, against your PETSc with real doubles, and link libmopla. PETSc sends all the messages.
  *
- *  The first three options take the prefix of the AIJ matrix, or of the PC:
+ *  The first two options take the prefix of the PC:
  *
- *      -mat_mopla_storage FORMAT    round the matrix to it, for products that are faster and not exact
  *      -pc_mopla_block_size N       1 to 32, or 0 to follow the pattern. The default is the Mat's, or 0 for 1
  *      -pc_mopla_storage FORMAT     of the inverted blocks (auto)
  *      -mopla_threads N             on each rank (1) */

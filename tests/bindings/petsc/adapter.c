@@ -67,8 +67,6 @@ static PetscErrorCode products_agree(PetscInt cols)
     PetscCall(MatCreateMopla(aij, &packed));
     PetscCall(compare_products(aij, packed, 0, PER_ROW * DBL_EPSILON));
     PetscCall(MatScale(aij, 3));
-    PetscCall(MatSetOptionsPrefix(aij, "my_"));
-    PetscCall(PetscOptionsSetValue(NULL, "-my_mat_mopla_storage", "FP32"));
     MatNullSpace given, kept;
     PetscCall(MatNullSpaceCreate(PETSC_COMM_WORLD, PETSC_TRUE, 0, NULL, &given));
     PetscCall(MatSetNullSpace(aij, given));
@@ -76,7 +74,7 @@ static PetscErrorCode products_agree(PetscInt cols)
     PetscCall(MatGetNullSpace(packed, &kept));
     EXPECT(kept == given);
     PetscCall(MatNullSpaceDestroy(&given));
-    PetscCall(compare_products(aij, packed, 1e-3 * FLT_EPSILON, FLT_EPSILON));
+    PetscCall(compare_products(aij, packed, 0, PER_ROW * DBL_EPSILON));
     PetscCall(MatDestroy(&aij));
     return MatDestroy(&packed);
 }
