@@ -130,15 +130,16 @@ class Context:
                 yield
             self.guard.rethrow()
 
-    def monitor(self, callback: Callable[[float], object] | None = None) -> Any:
-        """It calls back once for each iteration. Keep it for as long as the library has its address."""
+    def monitor(self, callback: Callable[[Any], object] | None = None, *, at_checks: bool = False) -> Any:
+        """It calls back with the progress once for each iteration, or else for each later check of the true
+        residual. Keep it for as long as the library has its address."""
         guard, last = self.guard, 0
 
         def monitor(_user: object, progress: Any) -> bool:
             nonlocal last
-            if callback is not None and progress[0].iteration > last:
+            if callback is not None and progress[0].iteration > last and progress[0].checked >= at_checks:
                 last = progress[0].iteration
-                guard.run(callback, progress[0].relative_residual)
+                guard.run(callback, progress[0])
             return guard.caught is not None
 
         return Monitor(monitor)

@@ -5,15 +5,16 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from ._context import Context, Handle, address_of
 from ._errors import ConvergenceWarning, InputError, NumericalError, Status
 from ._inputs import Array, Matrix, choice, count, real_vector, starting_vector
 from ._library import mopla_report, mopla_solver_options
-from ._operators import Operand, context_for, operator_in
+from ._operators import Operand, Operator, context_for, operator_in
 
-Callback = Callable[[float], object]
+Callback = Callable[[Any], object]
 FIRST_RESTART = 30
 
 
@@ -48,6 +49,20 @@ def preconditioner_for(context: Context, A: Operand, M: Any) -> Handle | None:
         return None
 
 
+def start_from(context: Context, x0: ArrayLike | None, M: Handle | None, b: Array) -> Array:
+    if not isinstance(x0, str):
+        return starting_vector(x0, b.size)
+    choice(x0, "x0", ["mb"])
+    return b.copy() if M is None else Operator(context, M) @ b
+
+
+def iterate_of(context: Context, solver: Handle, length: int) -> Array:
+    x = np.empty(length)
+    with context.vector(x, written=True) as x_at:
+        context.call("solver_iterate", solver, x_at)
+    return x
+
+
 def solve(
     options: mopla_solver_options,
     A: Matrix,
@@ -58,17 +73,25 @@ def solve(
     storage: str,
     device: str | None,
     threads: int | None,
+    gives_residual: bool = False,
 ) -> tuple[Array, int]:
     context = context_for(device, threads, A, M)
-    monitor, report = context.monitor(callback), mopla_report()
-    options.monitor = address_of(monitor)
+    report = mopla_report()
 
     def work() -> tuple[Array, str | None]:
         matrix = operator_in(context, A, "A", storage)
         if matrix.shape[0] != matrix.shape[1]:
             raise InputError(f"A has the shape {matrix.shape}, but must be square: see lsqr")
-        rhs, x = real_vector(b, "b", matrix.shape[0]), starting_vector(x0, matrix.shape[0])
-        preconditioner = preconditioner_for(context, matrix, M)
+        rhs, preconditioner = real_vector(b, "b", matrix.shape[0]), preconditioner_for(context, matrix, M)
+        x = start_from(context, x0, preconditioner, rhs)
+
+        def call_back(progress: Any) -> None:
+            assert callback is not None
+            callback(progress.relative_residual if gives_residual else iterate_of(context, solver, x.size))
+
+        at_checks = options.method == Method.GMRES and not gives_residual
+        monitor = context.monitor(None if callback is None else call_back, at_checks=at_checks)
+        options.monitor = address_of(monitor)
         with context.vector(rhs) as b_at, context.vector(x, written=True) as x_at:
             solver = context.create("solver", "solver_create", matrix.handle, preconditioner, options)
             return x, context.call("solve", solver, b_at, x_at, report, allowing=Status.NOT_CONVERGED)
@@ -96,12 +119,12 @@ def cg(
     """Solve A x = b for a symmetric positive definite A, by conjugate gradients. Returns (x, info).
 
     A and M are sparse matrices, arrays or LinearOperators. M="auto" is block-Jacobi where A's entries allow
-    it, and None is no preconditioner. `callback` is given each iteration's relative residual, and not x.
+    it, and None is no preconditioner. `callback` is given x after each iteration.
     `storage` is the format in which the iterations read an A that is not yet packed.
 
-    info is 0 only if the true residual has norm(b - A @ x) <= max(rtol * norm(b), atol). If the iterations
-    run out or stagnate it is their number, and a ConvergenceWarning says why. A breakdown raises
-    NumericalError.
+    info is 0 only if the true residual has norm(b - A @ x) <= max(rtol * norm(b), atol), and is small
+    for the equilibrated equations too. If the iterations run out or stagnate it is their number, and a
+    ConvergenceWarning says why. A breakdown raises NumericalError.
     """
     limit = count(maxiter, "maxiter")
     options = mopla_solver_options(method=Method.CG, rtol=rtol, atol=atol, max_iterations=limit)
@@ -146,14 +169,15 @@ def gmres(
 ) -> tuple[Array, int]:
     """Solve A x = b for any square A, by restarted GMRES. The arguments and results are those of `cg`, and:
 
-    Without `restart` cycles start at 30 iterations, and grow if they gain too little. As in SciPy `maxiter`
-    counts cycles, but iterations if there is a callback whose `callback_type` is not "pr_norm". "x" is not
-    offered.
+    Without `restart` cycles start at 30 iterations, and grow if they gain too little. As in SciPy, `callback`
+    is given each iteration's relative residual, or x after each cycle if `callback_type` is "x". `maxiter`
+    counts cycles, but iterations if there is a callback whose type is "legacy" or not given.
     """
-    counts_cycles = choice(callback_type or "legacy", "callback_type", ["legacy", "pr_norm"]) or not callback
+    kind = choice(callback_type or "legacy", "callback_type", ["legacy", "pr_norm", "x"])
+    counts_cycles = kind > 0 or callback is None
     length, limit = count(restart or 0, "restart"), count(maxiter, "maxiter")
     limit = min(limit * (length or FIRST_RESTART), 2**62) if counts_cycles else limit
     options = mopla_solver_options(
         method=Method.GMRES, rtol=rtol, atol=atol, max_iterations=limit, restart=length
     )
-    return solve(options, A, b, x0, M, callback, storage, device, threads)
+    return solve(options, A, b, x0, M, callback, storage, device, threads, gives_residual=kind < 2)

@@ -1,17 +1,18 @@
 """LSQR, with the arguments and results of scipy.sparse.linalg's."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import norm
 
 from ._context import address_of
 from ._errors import Status
 from ._inputs import Array, Matrix, count, real_vector, starting_vector
 from ._krylov import Stop, report_shortfall
 from ._library import mopla_lsqr_options, mopla_lsqr_report
-from ._operators import context_for, operator_in
+from ._operators import Operator, context_for, operator_in
 
 ISTOPS = {Stop.ILL_CONDITIONED: 3, Stop.STAGNATED: 5, Stop.LIMIT: 7}
 
@@ -32,6 +33,10 @@ class LsqrResult(NamedTuple):
     var: Array
 
 
+def show_progress(progress: Any) -> None:
+    print(f"relative residual {progress.relative_residual:.3e}")
+
+
 def lsqr(
     A: Matrix,
     b: ArrayLike,
@@ -49,16 +54,20 @@ def lsqr(
     device: str | None = None,
     threads: int | None = None,
 ) -> LsqrResult:
-    """Minimise norm(b - A @ x)**2 + damp**2 * norm(x)**2, for a matrix or LinearOperator of any shape.
+    """Minimise norm(b - A @ x)**2 + damp**2 * norm(x - x0)**2, for a matrix or operator of any shape.
 
-    The damping is toward zero, and not toward x0. The norms returned are true ones. `scale_columns` iterates
-    as if each column had norm 1, which is often much faster. Stopping short gives a ConvergenceWarning.
+    The norms returned are true ones, and `var` is infinite for an unknown that the data do not determine.
+    `scale_columns` iterates as if each column had norm 1, which is often much faster. Stopping short gives a
+    ConvergenceWarning.
     """
     context = context_for(device, threads, A)
     matrix = operator_in(context, A, "A", storage)
     m, n = matrix.shape
     b, x, var = real_vector(b, "b", m), starting_vector(x0, n), np.zeros(n)
-    monitor = context.monitor((lambda residual: print(f"relative residual {residual:.3e}")) if show else None)
+    centre = x.copy() if damp and x0 is not None else None
+    if centre is not None:  # the library damps toward zero, so it solves for the step from x0
+        b, x[:] = b - Operator(context, matrix.handle) @ centre, 0
+    monitor = context.monitor(show_progress if show else None)
     options = mopla_lsqr_options(damp=damp, atol=atol, btol=btol, conlim=conlim, scale=bool(scale_columns))
     options.max_iterations, options.monitor = count(iter_lim, "iter_lim"), address_of(monitor)
     r = mopla_lsqr_report()
@@ -67,10 +76,11 @@ def lsqr(
         message = context.call("lsqr_solve", solver, b_at, x_at, r, allowing=Status.NOT_CONVERGED)
     report_shortfall(message, r.stop, 2)
     r2norm = math.hypot(r.residual_norm, damp * r.solution_norm)
-    if calc_var:  # the library gives standard errors, which are scaled by the residual
-        with context.vector(var, written=True) as errors_at:
-            context.call("lsqr_estimated_errors", solver, errors_at)
-        var = (var / r2norm) ** 2 * (m if damp else max(m - n, 1)) if r2norm else np.full(n, np.nan)
+    if calc_var:
+        with context.long_work(), context.vector(var, written=True) as errors_at:
+            context.call("lsqr_unit_errors", solver, errors_at)
     istop = ISTOPS.get(r.stop, r.rule if r.iterations or r.solution_norm else 0)
     norms = (r.residual_norm, r2norm, r.matrix_norm, r.condition_estimate, r.normal_residual_norm)
-    return LsqrResult(x, istop, r.iterations, *norms, r.solution_norm, var)
+    if centre is not None:
+        x += centre
+    return LsqrResult(x, istop, r.iterations, *norms, float(norm(x, check_finite=False)), var**2)
