@@ -50,18 +50,30 @@ typedef struct tile_product {
     bool tf32; /* a GPU may round fp32 inputs to that */
 } tile_product;
 
-/* B = L^-1 B, L'^-1 B, or B L'^-1; the first with ones for L's diagonal; and B = U^-1 B. */
+/* B = L^-1 B, L'^-1 B, or B L'^-1; the first two with ones for L's diagonal; and B = U^-1 B or U'^-1 B. */
 typedef enum triangle_use {
     LEFT_PLAIN,
     LEFT_TRANSPOSED,
     RIGHT_TRANSPOSED,
     LEFT_UNIT_LOWER,
-    LEFT_UPPER
+    LEFT_UNIT_LOWER_TRANSPOSED,
+    LEFT_UPPER,
+    LEFT_UPPER_TRANSPOSED
 } triangle_use;
 
 static inline bool is_transposed(triangle_use use)
 {
-    return use == LEFT_TRANSPOSED || use == RIGHT_TRANSPOSED;
+    return use != LEFT_PLAIN && use != LEFT_UNIT_LOWER && use != LEFT_UPPER;
+}
+
+static inline bool is_upper(triangle_use use)
+{
+    return use == LEFT_UPPER || use == LEFT_UPPER_TRANSPOSED;
+}
+
+static inline bool has_unit_diagonal(triangle_use use)
+{
+    return use == LEFT_UNIT_LOWER || use == LEFT_UNIT_LOWER_TRANSPOSED;
 }
 
 typedef struct row_move {

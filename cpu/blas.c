@@ -121,8 +121,8 @@ mopla_status cpu_factor_panel(mopla_context *ctx, const tile *P, int64_t *pivots
 void cpu_solve_tile(mopla_context *ctx, triangle_use use, const tile *L, const tile *B)
 {
     (void)ctx;
-    const char *side = use == RIGHT_TRANSPOSED ? "R" : "L", *part = use == LEFT_UPPER ? "U" : "L",
-               *on_L = is_transposed(use) ? "T" : "N", *diagonal = use == LEFT_UNIT_LOWER ? "U" : "N";
+    const char *side = use == RIGHT_TRANSPOSED ? "R" : "L", *part = is_upper(use) ? "U" : "L",
+               *on_L = is_transposed(use) ? "T" : "N", *diagonal = has_unit_diagonal(use) ? "U" : "N";
     const int ldl = (int)L->leading, ldb = (int)B->leading;
     if (B->format == MOPLA_FP64)
         dtrsm_(side, part, on_L, diagonal, &B->rows, &B->cols, &(double){1}, L->data, &ldl, B->data, &ldb, 1,

@@ -163,9 +163,9 @@ static void subtract_square(mopla_context *ctx, const tile *A, const tile *D)
 static void solve(mopla_context *ctx, triangle_use use, const tile *L, const tile *B)
 {
     const cublasSideMode_t side = use == RIGHT_TRANSPOSED ? CUBLAS_SIDE_RIGHT : CUBLAS_SIDE_LEFT;
-    const cublasFillMode_t part = use == LEFT_UPPER ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER;
+    const cublasFillMode_t part = is_upper(use) ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER;
     const cublasOperation_t on_L = is_transposed(use) ? CUBLAS_OP_T : CUBLAS_OP_N;
-    const cublasDiagType_t diagonal = use == LEFT_UNIT_LOWER ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT;
+    const cublasDiagType_t diagonal = has_unit_diagonal(use) ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT;
     if (B->format == MOPLA_FP64)
         BLAS_QUEUE(ctx->gpu, cublasDtrsm, side, part, on_L, diagonal, B->rows, B->cols, &(double){1}, L->data,
                    (int)L->leading, B->data, (int)B->leading);

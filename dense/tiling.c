@@ -54,6 +54,31 @@ mopla_status announce_work(mopla_context *ctx, mopla_work_monitor monitor, void 
     return context_agree(ctx, cancelled ? FAILURE(ctx, MOPLA_CANCELLED, "cancelled") : MOPLA_OK);
 }
 
+typedef struct scaling_job {
+    const tiling *t;
+    tile X, Y;
+    const double *row_scale;
+    int64_t strips;
+} scaling_job;
+
+static mopla_status scale_strip(void *data, int64_t strip, int worker)
+{
+    (void)worker;
+    const scaling_job *job = data;
+    const int64_t first = strip * job->Y.cols / job->strips,
+                  cols = (strip + 1) * job->Y.cols / job->strips - first;
+    const tile from = tile_part(job->X, 0, first, job->Y.rows, cols),
+               to = tile_part(job->Y, 0, first, job->Y.rows, cols);
+    job->t->kernels->scale(job->t->ctx, &from, job->row_scale, NULL, &to);
+    return MOPLA_OK;
+}
+
+mopla_status tall_scale(const tiling *t, const tile *X, const double *row_scale, const tile *Y)
+{
+    scaling_job job = {t, *X, *Y, row_scale, min64(Y->cols, t->traits.workers)};
+    return Y->rows > 0 && Y->cols > 0 ? tiling_batch(t, job.strips, scale_strip, &job) : MOPLA_OK;
+}
+
 /* A matrix with no gaps is one run of entries. */
 static int runs_of(const tile *Y, bool together, int64_t *length)
 {

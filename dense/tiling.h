@@ -95,6 +95,9 @@ void tiling_broadcast_down_column(const tiling *t, void *memory, int64_t bytes, 
 /* Tell a monitor, which may be NULL; MOPLA_CANCELLED on every process if it asks to stop. */
 mopla_status announce_work(mopla_context *ctx, mopla_work_monitor monitor, void *user, double done);
 
+/* Y = X with its rows scaled, outside a batch. Y may be X. */
+mopla_status tall_scale(const tiling *t, const tile *X, const double *row_scale, const tile *Y);
+
 /* On tall FP64 matrices, outside a batch: Y = 0, Y = X, and Y summed over all processes. */
 void tall_zero(const tiling *t, const tile *Y);
 void tall_copy(const tiling *t, const tile *X, const tile *Y);

@@ -55,7 +55,7 @@ static mopla_status take_workspace(lu_step *s)
     s->pivots = (int64_t *)(s->diagonal + s->t->size);
     PASS(HOST_NEW(ctx, 2 * s->t->size + 1, &s->fetched_diagonal));
     s->fetched = (int64_t *)(s->fetched_diagonal + s->t->size);
-    PASS(HOST_NEW(ctx, 2 * s->t->size, &s->listed));
+    PASS(HOST_NEW(ctx, 4 * s->t->size, &s->listed));
     PASS(HOST_NEW(ctx, s->t->n, &s->origin));
     for (int32_t row = 0; row < s->t->n; row++)
         s->origin[row] = row;

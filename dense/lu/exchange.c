@@ -51,8 +51,10 @@ mopla_status exchange_plan(lu_step *s)
 {
     mopla_context *ctx = s->t->ctx;
     const int count = s->F->move_counts[s->k] = list_moves(s, s->listed);
-    PASS(ctx->backend->memory->upload(ctx, s->listed, s->F->moves + 2 * s->k * s->t->size,
-                                      (size_t)count * sizeof *s->listed));
+    for (int m = 0; m < count; m++)
+        s->listed[count + m] = (row_move){s->listed[m].to, s->listed[m].from};
+    PASS(ctx->backend->memory->upload(ctx, s->listed, s->F->moves + 4 * s->k * s->t->size,
+                                      2 * (size_t)count * sizeof *s->listed));
     keep_own_moves(s, count);
     for (const lu_worksite *site = s->sites; site < s->sites + PLACES && site->memory; site++)
         PASS(site->side->memory->upload(ctx, s->listed, site->moves, (size_t)s->moved * sizeof *s->listed));

@@ -131,9 +131,27 @@ done:
     return status;
 }
 
+/* A^-1 = C (R A C)^-1 R. */
+static mopla_status solve_either_way(const mopla_operator *base, bool transposed, const tile *X,
+                                     const tile *Y)
+{
+    const lu_factors *F = &((const lu *)base)->factors;
+    PASS(tall_scale(lu_tiling(F), X, transposed ? F->scaling.columns : F->scaling.rows, Y));
+    PASS(lu_substitute(F, transposed, Y));
+    return tall_scale(lu_tiling(F), Y, transposed ? F->scaling.rows : F->scaling.columns, Y);
+}
+
 static mopla_status solve_columns(mopla_operator *base, const tile *X, const tile *Y)
 {
-    return lu_substitute(&((const lu *)base)->factors, X, Y);
+    return solve_either_way(base, false, X, Y);
+}
+
+static mopla_status solve_transposed(mopla_operator *base, read_width width, const product *p)
+{
+    (void)width;
+    const int64_t n = base->info.rows;
+    const tile x = tile_of_doubles(p->x, n, 1, n), y = tile_of_doubles(p->y, n, 1, n);
+    return solve_either_way(base, true, &x, &y);
 }
 
 static void release(mopla_operator *base)
@@ -141,8 +159,11 @@ static void release(mopla_operator *base)
     lu_release(&((lu *)base)->factors);
 }
 
-static const operator_kind lu_kind = {
-    .apply = apply_as_column, .apply_columns = solve_columns, .widen = widen, .release = release};
+static const operator_kind lu_kind = {.apply = apply_as_column,
+                                      .apply_transposed = solve_transposed,
+                                      .apply_columns = solve_columns,
+                                      .widen = widen,
+                                      .release = release};
 
 mopla_status mopla_lu_create(mopla_operator *A, const mopla_lu_options *given, mopla_operator **created)
 {

@@ -21,8 +21,10 @@ typedef struct lu_side {
 
 typedef struct lu_factors {
     lu_side sides[PLACES];
-    tile arrival;    /* on the back end, for a column of the host's blocks */
-    row_move *moves; /* of step k, from 2 k size; in back-end memory, and counted from the step's first row */
+    tile arrival; /* on the back end, for a column of the host's blocks */
+    /* In back-end memory, from 4 k size: the moves of step k, counted from its first row, and then those that
+     * undo them. */
+    row_move *moves;
     int *move_counts; /* on the host */
     equilibration scaling;
     mopla_lu_info report;
@@ -79,8 +81,9 @@ typedef struct bad_pivot {
 mopla_status lu_eliminate(lu_factors *F, const mopla_lu_options *options, bad_pivot *bad);
 int64_t lu_workspace_bytes(const lu_factors *F, lu_place place);
 
-/* substitution.c. Y = A^-1 X, for columns that are whole on every process. */
-mopla_status lu_substitute(const lu_factors *F, const tile *X, const tile *Y);
+/* substitution.c. B = (R A C)^-1 B, or the same with the transpose, for columns that are whole on every
+ * process. */
+mopla_status lu_substitute(const lu_factors *F, bool transposed, const tile *B);
 
 /* The formats in which a side computes, and in which its products take their inputs. */
 static inline mopla_format lu_arithmetic(const lu_factors *F)

@@ -116,7 +116,7 @@ static mopla_status allocate_sides(lu_factors *F)
                                  (double)lu_workspace_bytes(F, ctx->module ? ON_CPU : ON_BACKEND)));
     if (!(own->matrix.data = device_allocate(ctx, (int64_t)tile_extent(&own->matrix), 1)))
         return MOPLA_OUT_OF_MEMORY;
-    PASS(DEVICE_NEW(ctx, 2 * t->n, &F->moves));
+    PASS(DEVICE_NEW(ctx, 4 * t->n, &F->moves));
     PASS(HOST_NEW(ctx, t->count, &F->move_counts));
     return host->blocks > 0 ? allocate_on_host(F) : MOPLA_OK;
 }
@@ -131,7 +131,7 @@ mopla_status lu_allocate(lu_factors *F, const mopla_lu_options *options)
     report->block_size = t->size;
     report->host_bytes = (int64_t)tile_extent(&F->sides[ON_CPU].matrix);
     report->bytes = (int64_t)(tile_extent(&F->sides[ON_BACKEND].matrix) + tile_extent(&F->arrival)) +
-                    report->host_bytes + 8 * (6 * t->n + tiling_scratch_entries(t));
+                    report->host_bytes + 8 * (8 * t->n + tiling_scratch_entries(t));
     report->workspace_bytes =
         lu_workspace_bytes(F, ON_BACKEND) + (report->host_bytes > 0 ? lu_workspace_bytes(F, ON_CPU) : 0);
     report->bytes = context_tally(t->ctx, TALLY_SUM, report->bytes);

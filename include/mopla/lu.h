@@ -40,6 +40,7 @@ MOPLA_API void mopla_lu_options_init(mopla_lu_options *options, size_t size);
 
 /** Equilibrate and factor A, which is neither changed nor kept. As an operator the result is an inverse of A,
  *  as good as the factors' precision, and applied in FP64; mopla_refine makes its solutions exact.
+ *  mopla_apply_transposed solves with the transpose of A.
  *
  *  A pivot that narrow factors lose in rounding or overflow makes it start again in FP64, where
  *  MOPLA_SINGULAR names a zero one. A NaN or an infinity in A is MOPLA_INVALID_INPUT. */

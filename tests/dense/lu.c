@@ -58,6 +58,18 @@ START_TEST(factors_alone_have_their_formats_accuracy)
     OK(lu_solved(n, A, b, options).status);
 }
 
+START_TEST(the_factors_solve_with_the_transpose)
+{
+    const int64_t n = shapes[_i / 2].n;
+    mopla_lu_options options = lu_with((mopla_arithmetic)(_i % 2), shapes[_i / 2].block);
+    options.cpu_share = _i % 3 ? 0 : 0.5;
+    double *A = random_values(n * n), *transpose = filled(n * n, 0);
+    for (int64_t k = 0; k < n * n; k++) /* so that the rows and the columns have scales of their own */
+        transpose[k / n + k % n * n] = A[k] *= (double)((1 + k % n % 4) * (1 + k / n % 3));
+    const double *b = random_values(n), *x = applied_transposed(lu_of(dense_of(n, A), options), b);
+    ck_assert_double_lt(residual_ratio(n, transpose, b, x), _i % 2 ? 30 * 0x1p29 : 30);
+}
+
 START_TEST(every_condition_reaches_the_same_accuracy)
 {
     const double condition = pow(10, _i);
@@ -342,6 +354,7 @@ TEST_FILE(dense, lu)
 {
     tcase_add_loop_test(tests, any_order_and_block_size_is_solved, 0, 2 * sizeof shapes / sizeof *shapes);
     tcase_add_loop_test(tests, factors_alone_have_their_formats_accuracy, 0, MOPLA_SEG48 + 1);
+    tcase_add_loop_test(tests, the_factors_solve_with_the_transpose, 0, 2 * sizeof shapes / sizeof *shapes);
     tcase_add_loop_test(tests, every_condition_reaches_the_same_accuracy, 0, 16);
     tcase_add_test(tests, gmres_comes_before_the_fall_back_which_lasts);
     tcase_add_loop_test(tests, no_scale_is_lost_in_fp32, 0, sizeof cases / sizeof *cases);
