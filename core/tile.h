@@ -2,6 +2,8 @@
 #ifndef MOPLA_CORE_TILE_H
 #define MOPLA_CORE_TILE_H
 
+#include <float.h>
+
 #include <mopla/cholesky.h>
 #include <mopla/codec.h>
 
@@ -80,6 +82,25 @@ typedef struct row_move {
     int32_t from, to;
 } row_move;
 
+/* The least size that an entry in row i counts as having: factor scale_i, but no more than `most`. */
+typedef struct size_floor {
+    const double *scale; /* NULL for no floor */
+    double factor, most;
+} size_floor;
+
+MOPLA_INLINE double floored_size(double value, const size_floor *floor, int row)
+{
+    return floor->scale
+               ? fmax(fmax(fabs(value), DBL_MIN), fmin(floor->factor * floor->scale[row], floor->most))
+               : fabs(value);
+}
+
+/* Zero if the value is negligible beside this size, allowing for underflow. A NaN is not. */
+MOPLA_INLINE double sifted(double value, double size, double tolerance)
+{
+    return fabs(value) <= tolerance * (size + DBL_MIN) ? 0 : value;
+}
+
 enum { LINPACK_STREAM = 200 };
 
 /* So that a row's sum cannot overflow. */
@@ -147,6 +168,10 @@ typedef struct tile_kernels {
     /* to_ij = (from_ij column_scale_j) row_scale_i. column_scale may be NULL, and `to` may be `from`. */
     void (*scale)(mopla_context *ctx, const tile *from, const double *row_scale, const double *column_scale,
                   const tile *to);
+    /* to = the floored_size of each entry of `from`, which it may be. */
+    void (*take_sizes)(mopla_context *ctx, const tile *from, const size_floor *floor, const tile *to);
+    /* Replace each of `sizes` by that entry of T, sifted against it. */
+    void (*sift)(mopla_context *ctx, const tile *T, double tolerance, const tile *sizes);
     /* Copy rows between tiles of any one format, in all of from's columns. All are read before any is
      * written. */
     void (*move_rows)(mopla_context *ctx, const tile *from, const tile *to, const row_move *moves, int count);

@@ -82,6 +82,29 @@ static void measure(mopla_context *ctx, const tile *T, double scale, double *squ
         squares[col] = squares_span(scale, tile_column(T, col).data, T->rows);
 }
 
+static void take_sizes(mopla_context *ctx, const tile *from, const size_floor *given, const tile *to)
+{
+    (void)ctx;
+    const size_floor floor = *given;
+    for (int col = 0, rows = to->rows; col < to->cols; col++) {
+        const double *entries = tile_column(from, col).data;
+        double *sizes = tile_column(to, col).data;
+        for (int row = 0; row < rows; row++)
+            sizes[row] = floored_size(entries[row], &floor, row);
+    }
+}
+
+static void sift(mopla_context *ctx, const tile *T, double tolerance, const tile *sizes)
+{
+    (void)ctx;
+    for (int col = 0, rows = T->rows; col < T->cols; col++) {
+        const double *entries = tile_column(T, col).data;
+        double *results = tile_column(sizes, col).data;
+        for (int row = 0; row < rows; row++)
+            results[row] = sifted(entries[row], results[row], tolerance);
+    }
+}
+
 /* Turn LANES values of s into covariances, with correlation_at's bits. False if one is outside the table. */
 MOPLA_INLINE bool look_up_lanes(const covariance_block *block, double *entries)
 {
@@ -137,6 +160,8 @@ const tile_kernels ISA_NAME(cpu_tiles) = {
     .bound_rows = ISA_NAME(cpu_bound_rows),
     .bound_columns = ISA_NAME(cpu_bound_columns),
     .scale = ISA_NAME(cpu_scale_tile),
+    .take_sizes = take_sizes,
+    .sift = sift,
     .move_rows = ISA_NAME(cpu_move_rows),
     .randomise = ISA_NAME(cpu_randomise_tile),
 };

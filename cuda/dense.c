@@ -4,7 +4,7 @@
 #include <cusolverDn.h>
 
 #include "core/memory.h"
-#include "cuda/kernels.h"
+#include "cuda/tile_sizes.h"
 
 enum { QUEUES = 4 };
 
@@ -237,6 +237,8 @@ const tile_kernels cuda_tiles = {
     .bound_rows = cuda_bound_rows,
     .bound_columns = cuda_bound_columns,
     .scale = cuda_scale_tile,
+    .take_sizes = cuda_take_sizes,
+    .sift = cuda_sift,
     .move_rows = cuda_move_rows,
     .randomise = cuda_randomise_tile,
 };
