@@ -17,13 +17,19 @@ typedef struct lone_tile {
     mopla_operator *A;
     int64_t i, j;
     tile T;
+    double *diagonal; /* if not NULL, gets the tile's */
 } lone_tile;
 
 static mopla_status fill_lone_tile(void *data, int64_t index, int worker)
 {
     (void)index, (void)worker;
     const lone_tile *job = data;
-    return symmetric_fill(job->t, job->A, job->i, job->j, &job->T);
+    PASS(symmetric_fill(job->t, job->A, job->i, job->j, &job->T));
+    const tile along = tile_of_doubles(job->T.data, 1, job->T.cols, job->T.leading + 1),
+               kept = tile_of_doubles(job->diagonal, 1, job->T.cols, 1);
+    if (job->diagonal)
+        job->t->kernels->convert(job->t->ctx, &along, &kept);
+    return MOPLA_OK;
 }
 
 /* Sizes are in the order of their bits. */
@@ -34,9 +40,10 @@ static double largest_of_all(mopla_context *ctx, double size)
 }
 
 /* Survey a tile, and refuse an entry that is not finite. */
-static mopla_status survey_tile(const tiling *t, mopla_operator *A, int64_t i, int64_t j, survey *s)
+static mopla_status survey_tile(const tiling *t, mopla_operator *A, int64_t i, int64_t j, double *diagonal,
+                                survey *s)
 {
-    lone_tile job = {t, A, i, j, tiling_tile(t, i, j, t->scratch)};
+    lone_tile job = {t, A, i, j, tiling_tile(t, i, j, t->scratch), diagonal};
     PASS(explain_fills(A, tiling_batch(t, 1, fill_lone_tile, &job)));
     PASS(survey_device(t->ctx, (int64_t)job.T.rows * job.T.cols, job.T.data, s));
     if (survey_is_finite(s))
@@ -55,7 +62,7 @@ mopla_status appraise_first_tile(const tiling *t, mopla_operator *A, double *uni
 {
     mopla_context *ctx = t->ctx;
     survey s;
-    PASS(survey_tile(t, A, 0, 0, &s));
+    PASS(survey_tile(t, A, 0, 0, NULL, &s));
     *unit = unit_for(survey_magnitude(&s));
     ctx->backend->vector->sum_squares(ctx, t->size * t->size, 1 / *unit, t->scratch, ctx->scalars);
     PASS(ctx->backend->memory->download(ctx, ctx->scalars, norm, sizeof *norm));
@@ -95,7 +102,7 @@ mopla_status appraise_room(const tiling *t, double bytes, double accuracy)
 static mopla_status find_largest(const tiling *t, mopla_operator *A, int64_t i, int64_t j, double *largest)
 {
     survey s = survey_empty();
-    PASS(context_agree(t->ctx, owns(t, i, j) ? survey_tile(t, A, i, j, &s) : MOPLA_OK));
+    PASS(context_agree(t->ctx, owns(t, i, j) ? survey_tile(t, A, i, j, NULL, &s) : MOPLA_OK));
     *largest = largest_of_all(t->ctx, survey_magnitude(&s));
     return MOPLA_OK;
 }
@@ -125,47 +132,78 @@ mopla_status appraise_fit(const tiling *t, mopla_operator *A, double accuracy)
     return appraise_room(t, bytes, accuracy);
 }
 
-/* No entry of a definite matrix is larger than its diagonal's largest. */
-static mopla_status find_unit(const tiling *t, mopla_operator *A, double *unit)
+mopla_status appraise_diagonal(const tiling *t, mopla_operator *A, double *diagonal, double *unit)
 {
-    mopla_status status = MOPLA_OK;
-    double largest = 0;
+    mopla_context *ctx = t->ctx;
+    mopla_status status;
+    double largest = 0, *gathered = NULL;
+    TRY(context_agree(ctx, DEVICE_NEW(ctx, t->n, &gathered)));
+    vector_zero(ctx, t->n, gathered);
     for (int64_t i = 0; i < t->count && status == MOPLA_OK; i++) {
         survey s = survey_empty();
-        status = owns(t, i, i) ? survey_tile(t, A, i, i, &s) : MOPLA_OK;
+        status = owns(t, i, i) ? survey_tile(t, A, i, i, gathered + i * t->size, &s) : MOPLA_OK;
         largest = fmax(largest, survey_magnitude(&s));
     }
-    PASS(context_agree(t->ctx, status));
-    largest = largest_of_all(t->ctx, largest);
-    *unit = unit_for(largest);
-    return MOPLA_OK;
+    TRY(context_agree(ctx, status));
+    *unit = unit_for(largest_of_all(ctx, largest));
+    ctx->communicator->sum(ctx, gathered, t->n);
+    TRY(context_fetch(ctx, gathered, diagonal, (size_t)t->n * sizeof *diagonal));
+done:
+    device_release(ctx, gathered);
+    return status;
 }
+
+enum { SIGNS, IMAGES, WORK, ERRORS, WEIGHTS };
 
 static tile probe_block(const tiling *t, const appraisal *a, int block, int blocks)
 {
-    return tile_of_doubles(a->probes + block * PROBES * t->n, t->n, blocks * PROBES, t->n);
+    return tile_of_doubles(a->probes + block * a->probe_count * t->n, t->n, blocks * a->probe_count, t->n);
 }
 
-enum { SIGNS, IMAGES, WORK, ERRORS, PROBE_BLOCKS };
-
-/* The signs are scaled so that A Z is in range. */
-static mopla_status prepare(const tiling *t, appraisal *a)
+/* The signs are scaled so that H Z is in range. */
+static mopla_status prepare(const tiling *t, const double *weights, appraisal *a)
 {
     mopla_context *ctx = t->ctx;
+    a->probe_count = weights ? 2 * PROBES : PROBES;
+    const int64_t entries = WEIGHTS * a->probe_count * t->n;
     PASS(HOST_NEW(ctx, triangle_index(t->count, 0), &a->tile_norms));
-    PASS(HOST_NEW(ctx, PROBE_BLOCKS * PROBES * t->n, &a->probes));
-    for (int64_t i = 0; i < PROBE_BLOCKS * PROBES * t->n; i++)
-        a->probes[i] = (random_uniform(3, i) < 0.5 ? -1 : 1) / sqrt(a->unit);
-    return MOVE_TO_DEVICE(ctx, PROBE_BLOCKS * PROBES * t->n, &a->probes);
+    PASS(HOST_NEW(ctx, entries + t->n, &a->probes));
+    for (int64_t i = 0; i < entries; i++)
+        a->probes[i] = (random_uniform(3, i) < 0.5 ? -1 : 1) / sqrt(a->unit) *
+                       (weights && i >= PROBES * t->n ? weights[i % t->n] : 1);
+    for (int64_t i = 0; i < t->n; i++)
+        a->probes[entries + i] = weights ? weights[i] : 1;
+    return MOVE_TO_DEVICE(ctx, entries + t->n, &a->probes);
 }
 
-mopla_status appraise_matrix(const tiling *t, mopla_operator *A, appraisal *a)
+static double least_weight(const tiling *t, const double *weights, int64_t i)
 {
-    *a = (appraisal){0};
-    PASS(find_unit(t, A, &a->unit));
-    PASS(context_agree(t->ctx, prepare(t, a)));
-    const tile Z = probe_block(t, a, SIGNS, 1), AZ = probe_block(t, a, IMAGES, 1);
-    PASS(symmetric_multiply(t, A, &Z, &AZ, a->unit, a->tile_norms));
+    double least = 1;
+    for (int row = 0; row < tiling_rows(t, i); row++)
+        least = fmin(least, weights[i * t->size + row]);
+    return least;
+}
+
+/* A lower bound on ||W H W||_F. No weight is above 1, so an error is no larger there than in H. */
+static double weighted_norm(const tiling *t, const diagonal_scaling *s, const appraisal *a)
+{
+    double squares = 0;
+    for (int64_t i = 0; i < t->count; i++) {
+        const double weight = least_weight(t, s->weights, i);
+        for (int64_t j = 0; j <= i; j++)
+            squares += (i == j ? 1 : 2) *
+                       pow(a->tile_norms[triangle_index(i, j)] * weight * least_weight(t, s->weights, j), 2);
+    }
+    return fmax(sqrt(squares), s->diagonal_norm);
+}
+
+mopla_status appraise_matrix(const tiling *t, mopla_operator *A, mopla_operator *H, const diagonal_scaling *s,
+                             appraisal *a)
+{
+    *a = (appraisal){.unit = s->unit};
+    PASS(context_agree(t->ctx, prepare(t, s->weights, a)));
+    const tile Z = probe_block(t, a, SIGNS, 1), HZ = probe_block(t, a, IMAGES, 1);
+    PASS(symmetric_multiply(t, H, &Z, &HZ, a->unit, a->tile_norms));
     for (int64_t j = 0; j < t->count; j++)
         for (int64_t i = j; i < t->count; i++) {
             const double norm = a->tile_norms[triangle_index(i, j)];
@@ -179,6 +217,7 @@ mopla_status appraise_matrix(const tiling *t, mopla_operator *A, appraisal *a)
             a->norm += (i == j ? 1 : 2) * norm * norm;
         }
     a->norm = sqrt(a->norm);
+    a->safe_norm = fmin(a->norm / s->spread, s->weights ? weighted_norm(t, s, a) : INFINITY);
     return MOPLA_OK;
 }
 
@@ -196,20 +235,38 @@ static mopla_status local_dot(mopla_context *ctx, int64_t n, const double *x, co
     return ctx->backend->memory->download(ctx, ctx->scalars, result, sizeof *result);
 }
 
-mopla_status appraise_factor(const triangle *L, const appraisal *a, mopla_cholesky_info *report)
+/* The norm of the weighted probes of a block, whose rows are weighted too. It takes the workspace. */
+static mopla_status weigh(const tiling *t, const appraisal *a, int block, double *norm)
+{
+    const tile from = tile_part(probe_block(t, a, block, 1), 0, PROBES, t->n, PROBES),
+               to = tile_part(probe_block(t, a, WORK, 1), 0, 0, t->n, PROBES);
+    PASS(tall_scale(t, &from, probe_block(t, a, WEIGHTS, 0).data, &to));
+    PASS(local_dot(t->ctx, PROBES * t->n, to.data, to.data, norm));
+    *norm = sqrt(*norm);
+    return MOPLA_OK;
+}
+
+mopla_status appraise_factor(const triangle *L, const appraisal *a, mopla_cholesky_info *report,
+                             double *scaled_error)
 {
     const tiling *t = &L->tiling;
     mopla_context *ctx = t->ctx;
-    const tile Z = probe_block(t, a, SIGNS, 1), AZ = probe_block(t, a, IMAGES, 1),
+    const tile Z = probe_block(t, a, SIGNS, 1), HZ = probe_block(t, a, IMAGES, 1),
                work = probe_block(t, a, WORK, 1), EZ = probe_block(t, a, ERRORS, 1),
                both = probe_block(t, a, WORK, 2);
     const double root = sqrt(a->unit);
     double squares, effects = 0;
     PASS(triangle_multiply(L, true, &Z, &work));
     PASS(triangle_multiply(L, false, &work, &EZ));
-    vector_axpby(ctx, PROBES * t->n, 1 / root, AZ.data, -1 / root, EZ.data);
+    vector_axpby(ctx, a->probe_count * t->n, 1 / root, HZ.data, -1 / root, EZ.data);
     PASS(local_dot(ctx, PROBES * t->n, EZ.data, EZ.data, &squares));
-    report->backward_error = sqrt(squares / PROBES) / a->norm;
+    report->backward_error = *scaled_error = sqrt(squares / PROBES) / a->norm;
+    if (a->probe_count > PROBES) {
+        double error, size;
+        PASS(weigh(t, a, ERRORS, &error));
+        PASS(weigh(t, a, IMAGES, &size));
+        report->backward_error = error / size;
+    }
 
     vector_axpby(ctx, PROBES * t->n, root, EZ.data, 0, EZ.data);
     vector_axpby(ctx, PROBES * t->n, a->unit, Z.data, 0, work.data);

@@ -2,13 +2,19 @@
 #ifndef MOPLA_DENSE_APPRAISAL_H
 #define MOPLA_DENSE_APPRAISAL_H
 
+#include "dense/diagonal.h"
 #include "dense/triangle.h"
 
+/* Of the equilibrated matrix H. */
 typedef struct appraisal {
-    double unit;        /* an even power of two near A's largest diagonal entry */
-    double norm;        /* ||A||_F / unit */
+    double unit;        /* the scaling's */
     double *tile_norms; /* on the host, by triangle_index, over unit */
-    double *probes;     /* on the device: random signs Z, then A Z, then workspace */
+    double norm;        /* ||H||_F / unit */
+    /* An error in H of the accuracy times this is within the accuracy, both for A and for A with a unit
+     * diagonal. */
+    double safe_norm;
+    double *probes;  /* on the device: random signs Z, then H Z, then workspace, then the scaling's weights */
+    int probe_count; /* with weights, a second half are weighted so as to measure the error in A */
 } appraisal;
 
 /* Each process calls these two alone. A's first tile has entries up to about *unit, and a norm of that times
@@ -22,11 +28,17 @@ bool appraise_is_small(const tiling *t);
 /* Refuse, from a sample of its tiles, a matrix whose factor of dense tiles is not likely to fit. */
 mopla_status appraise_fit(const tiling *t, mopla_operator *A, double accuracy);
 
-/* Read all of A once, and refuse an entry that is not finite. Release `a` whether or not this succeeds. */
-mopla_status appraise_matrix(const tiling *t, mopla_operator *A, appraisal *a);
+/* Copy A's diagonal to the host. No entry of the tiles that hold it is much above *unit. */
+mopla_status appraise_diagonal(const tiling *t, mopla_operator *A, double *diagonal, double *unit);
+
+/* Read all of H, which is A under that scaling, and refuse an entry that is not finite. Release `a` whether
+ * or not this succeeds. */
+mopla_status appraise_matrix(const tiling *t, mopla_operator *A, mopla_operator *H, const diagonal_scaling *s,
+                             appraisal *a);
 void appraisal_release(mopla_context *ctx, appraisal *a);
 
-/* Set the report's two errors. */
-mopla_status appraise_factor(const triangle *L, const appraisal *a, mopla_cholesky_info *report);
+/* Set the report's two errors, which are A's, from a factor of H. *scaled_error is H's own backward error. */
+mopla_status appraise_factor(const triangle *L, const appraisal *a, mopla_cholesky_info *report,
+                             double *scaled_error);
 
 #endif

@@ -10,6 +10,7 @@
 #include "dense/appraisal.h"
 #include "dense/factor.h"
 #include "dense/plan.h"
+#include "dense/view.h"
 
 static const double usual_accuracy = 1e-9, tightening = 1e-3, tightest = 1e-15;
 
@@ -59,41 +60,61 @@ mopla_status cholesky_announce(mopla_context *ctx, const mopla_cholesky_options 
 
 /* Sets *succeeded unless a tighter accuracy might do better. The tiles below the diagonal and their mirror
  * images number under count^2, and the squares of their errors add. */
-static mopla_status attempt(cholesky *F, mopla_operator *A, const mopla_cholesky_options *options,
-                            const appraisal *a, bool *succeeded)
+static mopla_status attempt(cholesky *F, mopla_operator *H, const mopla_cholesky_options *options,
+                            const diagonal_scaling *s, const appraisal *a, bool *succeeded)
 {
     const tiling *t = &F->L.tiling;
     const bool mixed = options->arithmetic == MOPLA_ARITHMETIC_MIXED && !F->low_rank;
     factoring f = {.L = &F->L,
                    .t = t,
-                   .A = A,
+                   .A = H,
                    .options = options,
                    .report = &F->report,
                    .unit = a->unit,
                    .A_norms = a->tile_norms,
-                   .allowed = F->report.accuracy * a->norm / (double)t->count / (mixed ? 2 : 1),
+                   .allowed = F->report.accuracy * a->safe_norm / (double)t->count / (mixed ? 2 : 1),
                    .narrowest = mixed ? t->traits.narrowest : MOPLA_CLASS_FP64,
                    .low_rank = F->low_rank && F->report.accuracy > 0};
     PASS(factor_run(&f));
     if (f.failed_pivot && !f.rounded)
         return FAILURE(t->ctx, MOPLA_NOT_DEFINITE,
-                       "the matrix is not positive definite: pivot %" PRId64 " is not positive",
+                       "the matrix is not positive definite: pivot %" PRId64
+                       " is not positive, so it is indefinite or singular to working precision",
                        f.failed_pivot);
+    double scaled_error = INFINITY;
     if (!f.failed_pivot)
-        PASS(appraise_factor(&F->L, a, &F->report));
+        PASS(appraise_factor(&F->L, a, &F->report, &scaled_error));
     F->base.info.rounded = f.rounded;
-    *succeeded = !f.failed_pivot && (!f.rounded || F->report.backward_error <= options->accuracy);
+    *succeeded = !f.failed_pivot && (!f.rounded || fmax(F->report.backward_error, scaled_error * s->spread) <=
+                                                       options->accuracy);
     return MOPLA_OK;
 }
 
-static mopla_status factor(cholesky *F, mopla_operator *A, const mopla_cholesky_options *options)
+static mopla_status plan(cholesky *F, mopla_operator *A)
+{
+    PASS(plan_tiles(A, &F->options, &F->L.tiling, &F->low_rank));
+    return context_agree(A->ctx, triangle_create(&F->L));
+}
+
+/* The diagonal can be read only once tiles are dealt. If it calls for scaling, the samples that chose them
+ * were misleading. */
+static mopla_status factor(cholesky *F, mopla_operator *A)
 {
     mopla_status status;
-    appraisal a;
-    TRY(appraise_matrix(&F->L.tiling, A, &a));
+    diagonal_scaling s;
+    appraisal a = {0};
+    TRY(diagonal_scaling_find(&F->L.tiling, A, &s));
+    dense_view scaled = view_scaled(A, s.scales);
+    mopla_operator *H = s.scales ? &scaled.base : A;
+    if (s.scales) {
+        triangle_release(&F->L);
+        F->L = (triangle){.tiling.ctx = A->ctx};
+        TRY(plan(F, H));
+    }
+    TRY(appraise_matrix(&F->L.tiling, A, H, &s, &a));
     for (;;) {
         bool succeeded;
-        TRY(attempt(F, A, options, &a, &succeeded));
+        TRY(attempt(F, H, &F->options, &s, &a, &succeeded));
         if (succeeded)
             break;
         const double tighter = F->report.accuracy * tightening;
@@ -101,8 +122,12 @@ static mopla_status factor(cholesky *F, mopla_operator *A, const mopla_cholesky_
                                           .retries = F->report.retries + 1};
         triangle_clear(&F->L);
     }
+    F->report.log_determinant += s.log_determinant;
+    F->L.scales = s.scales;
+    s.scales = NULL;
 done:
     appraisal_release(F->base.ctx, &a);
+    diagonal_scaling_release(F->base.ctx, &s);
     return status;
 }
 
@@ -191,11 +216,10 @@ mopla_status mopla_cholesky_create(mopla_operator *A, const mopla_cholesky_optio
                     options.arithmetic, options.conversion, options.tiles));
     cholesky *F = operator_allocate(ctx, &cholesky_kind, sizeof *F, n, n);
     TRY(context_agree(ctx, F ? MOPLA_OK : MOPLA_OUT_OF_MEMORY));
-    TRY(plan_tiles(A, &options, &F->L.tiling, &F->low_rank));
-    TRY(context_agree(ctx, triangle_create(&F->L)));
     F->options = options;
+    TRY(plan(F, A));
     F->report.accuracy = options.accuracy;
-    TRY(settle_together(ctx, n > 0 ? factor(F, A, &options) : MOPLA_OK));
+    TRY(settle_together(ctx, n > 0 ? factor(F, A) : MOPLA_OK));
     describe_storage(F);
     *created = operator_retain(&F->base);
 done:

@@ -1,4 +1,5 @@
 /* Solving with a triangle, and multiplying by it. Each reads every tile once, for all the columns. */
+#include "core/memory.h"
 #include "dense/triangle.h"
 
 typedef struct substitution {
@@ -54,15 +55,37 @@ static mopla_status multiply_band(void *data, int64_t index, int worker)
     return MOPLA_OK;
 }
 
-mopla_status triangle_multiply(const triangle *L, bool transposed, const tile *X, const tile *Y)
+static mopla_status multiply_tiles(const triangle *L, bool transposed, const tile *X, const tile *Y)
 {
-    if (Y->cols == 0)
-        return MOPLA_OK;
     tall_zero(&L->tiling, Y);
     PASS(tiling_batch(&L->tiling, L->tiling.count, multiply_band,
                       &(substitution){L, transposed, *X, *Y, 0, 0}));
     tall_sum(&L->tiling, Y);
     return MOPLA_OK;
+}
+
+static mopla_status multiply_scaled_copy(const triangle *L, const tile *X, const tile *Y)
+{
+    const tiling *t = &L->tiling;
+    mopla_status status;
+    double *memory = NULL;
+    TRY(context_agree(t->ctx, DEVICE_NEW(t->ctx, t->n * X->cols, &memory)));
+    const tile scaled = tile_of_doubles(memory, t->n, X->cols, t->n);
+    TRY(tall_scale(t, X, L->scales + t->n, &scaled));
+    TRY(multiply_tiles(L, true, &scaled, Y));
+done:
+    device_release(t->ctx, memory);
+    return status;
+}
+
+mopla_status triangle_multiply(const triangle *L, bool transposed, const tile *X, const tile *Y)
+{
+    if (Y->cols == 0)
+        return MOPLA_OK;
+    if (L->scales && transposed)
+        return multiply_scaled_copy(L, X, Y);
+    PASS(multiply_tiles(L, transposed, X, Y));
+    return L->scales ? tall_scale(&L->tiling, Y, L->scales + L->tiling.n, Y) : MOPLA_OK;
 }
 
 static mopla_status solve_strip(void *data, int64_t strip, int worker)
@@ -91,6 +114,8 @@ mopla_status triangle_solve(const triangle *L, bool transposed, const tile *B)
     const tiling *t = &L->tiling;
     substitution s = {
         L, transposed, *B, *B, 0, (int)max64(1, min64(t->traits.workers, B->cols / t->traits.least_strip))};
+    if (L->scales && !transposed)
+        PASS(tall_scale(t, B, L->scales, B));
     if (!owns(t, 0, 0))
         tall_zero(t, B);
     for (int64_t step = 0; step < t->count && B->cols > 0; step++) {
@@ -104,5 +129,5 @@ mopla_status triangle_solve(const triangle *L, bool transposed, const tile *B)
         tall_sum(t, &band);
         PASS(tiling_batch(t, t->count - 1 - step, update_band, &s));
     }
-    return MOPLA_OK;
+    return L->scales && transposed ? tall_scale(t, B, L->scales, B) : MOPLA_OK;
 }

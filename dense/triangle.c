@@ -56,6 +56,7 @@ void triangle_release(triangle *L)
     host_release(ctx, L->tiles);
     host_release(ctx, L->columns);
     device_release(ctx, L->diagonal);
+    device_release(ctx, L->scales);
     tiling_release(&L->tiling);
 }
 

@@ -29,6 +29,9 @@ typedef struct triangle {
     stored_tile *tiles; /* by triangle_index */
     stored_column *columns;
     double *diagonal; /* a tile for each of the process's rows. Its own hold L; the others are workspace */
+    /* In back-end memory: powers of two S, and then their inverses. The tiles hold S L. NULL if they hold L.
+     */
+    double *scales;
     int64_t bytes, host_bytes; /* over all processes */
     int64_t device_bytes;      /* of this process's tiles below the diagonal */
 } triangle;
