@@ -50,6 +50,7 @@ static mopla_status solve_timed(const benchmark *b, linpack_run *r, watch *w)
     mopla_lu_options factoring = b->options;
     mopla_refine_options refining = MOPLA_REFINE_OPTIONS_INIT;
     factoring.look_ahead = r->depth > 0;
+    refining.max_condition = INFINITY; /* HPL estimates none, and has a check of its own */
     factoring.monitor = refining.monitor = watch_work;
     factoring.monitor_user = refining.monitor_user = w;
     TRY(mopla_linpack_create(ctx, r->n, NULL, &r->A));

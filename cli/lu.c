@@ -46,6 +46,8 @@ void print_refinement(FILE *stream, const mopla_refine_report *report)
     if (report->gmres_iterations > 0)
         fprintf(stream, " and %" PRId64 " of GMRES", report->gmres_iterations);
     fprintf(stream, ", to a backward error of %.1e\n", report->backward_error);
+    if (report->condition_estimate > 0)
+        fprintf(stream, "  condition       about %.1e, equilibrated\n", report->condition_estimate);
     if (report->fallback != MOPLA_FALLBACK_NONE)
         fprintf(stream, "  fell back       to FP64, as %s\n", mopla_fallback_reason(report->fallback));
 }
@@ -77,4 +79,6 @@ void add_refinement_json(json_t *object, const mopla_refine_report *report)
                           report->fallback ? mopla_fallback_reason(report->fallback) : NULL, "steps",
                           (json_int_t)report->steps, "gmres_iterations", (json_int_t)report->gmres_iterations,
                           "solution_backward_error", json_finite(report->backward_error)));
+    if (report->condition_estimate > 0)
+        json_object_set_new(object, "condition_estimate", json_finite(report->condition_estimate));
 }

@@ -9,6 +9,7 @@
 #include "core/memory.h"
 #include "dense/appraisal.h"
 #include "dense/factor.h"
+#include "dense/factors.h"
 #include "dense/plan.h"
 #include "dense/view.h"
 
@@ -25,6 +26,29 @@ static mopla_status solve_columns(mopla_operator *base, const tile *X, const til
 static void release(mopla_operator *base)
 {
     triangle_release(&((cholesky *)base)->L);
+    equilibration_release(base->ctx, &((cholesky *)base)->scaling);
+}
+
+static mopla_status get_equilibration(mopla_operator *base, mopla_operator *A, equilibration **e)
+{
+    cholesky *F = (cholesky *)base;
+    *e = &F->scaling;
+    const mopla_status status =
+        F->scaling.rows ? MOPLA_OK
+                        : equilibrate_symmetric(&F->L.tiling, A, F->L.scales, 1 / sqrt(F->unit), *e);
+    if (status != MOPLA_OK)
+        equilibration_release(base->ctx, *e);
+    return status;
+}
+
+static mopla_status solve_scaled(mopla_operator *base, bool transposed, const tile *B)
+{
+    (void)transposed;
+    const cholesky *F = (const cholesky *)base;
+    PASS(tall_scale(&F->L.tiling, B, F->scaling.inverse_columns, B));
+    PASS(triangle_solve(&F->L, false, B));
+    PASS(triangle_solve(&F->L, true, B));
+    return tall_scale(&F->L.tiling, B, F->scaling.inverse_columns, B);
 }
 
 void mopla_cholesky_options_init(mopla_cholesky_options *options, size_t size)
@@ -123,6 +147,7 @@ static mopla_status factor(cholesky *F, mopla_operator *A)
         triangle_clear(&F->L);
     }
     F->report.log_determinant += s.log_determinant;
+    F->unit = s.unit;
     F->L.scales = s.scales;
     s.scales = NULL;
 done:
@@ -184,17 +209,21 @@ static mopla_status widen(mopla_operator *base, mopla_operator *A, mopla_work_mo
     F->L = wide->L;
     F->report = wide->report;
     F->low_rank = wide->low_rank;
+    F->scaling.condition = 0;
     base->info = made->info;
     wide->L = narrow;
     mopla_operator_destroy(made);
     return MOPLA_OK;
 }
 
-static const operator_kind cholesky_kind = {.apply = apply_as_column,
+static const factors_kind cholesky_kind = {{.apply = apply_as_column,
                                             .apply_transposed = apply_as_column,
                                             .apply_columns = solve_columns,
                                             .widen = widen,
-                                            .release = release};
+                                            .release = release},
+                                           get_equilibration,
+                                           solve_scaled,
+                                           .scales_best = true};
 
 mopla_status mopla_cholesky_create(mopla_operator *A, const mopla_cholesky_options *given,
                                    mopla_operator **created)
@@ -214,7 +243,7 @@ mopla_status mopla_cholesky_create(mopla_operator *A, const mopla_cholesky_optio
     const int64_t n = A->info.rows;
     PASS(CHECK_SAME(ctx, "order and options", (double)n, (double)options.tile_size, options.accuracy,
                     options.arithmetic, options.conversion, options.tiles));
-    cholesky *F = operator_allocate(ctx, &cholesky_kind, sizeof *F, n, n);
+    cholesky *F = operator_allocate(ctx, &cholesky_kind.kind, sizeof *F, n, n);
     TRY(context_agree(ctx, F ? MOPLA_OK : MOPLA_OUT_OF_MEMORY));
     F->options = options;
     TRY(plan(F, A));
@@ -232,8 +261,9 @@ static mopla_status as_cholesky(const mopla_operator *factor, const cholesky **F
     if (!factor)
         return MOPLA_INVALID_INPUT;
     *F = (const cholesky *)factor;
-    return factor->kind == &cholesky_kind ? MOPLA_OK
-                                          : INVALID(factor->ctx, "the operator is not a Cholesky factor");
+    return factor->kind == &cholesky_kind.kind
+               ? MOPLA_OK
+               : INVALID(factor->ctx, "the operator is not a Cholesky factor");
 }
 
 mopla_status mopla_cholesky_describe(const mopla_operator *factor, mopla_cholesky_info *info)

@@ -2,6 +2,7 @@
 #ifndef MOPLA_DENSE_CHOLESKY_H
 #define MOPLA_DENSE_CHOLESKY_H
 
+#include "dense/general.h"
 #include "dense/triangle.h"
 
 typedef struct cholesky {
@@ -10,6 +11,8 @@ typedef struct cholesky {
     bool low_rank;
     mopla_cholesky_options options;
     mopla_cholesky_info report;
+    double unit; /* an even power of two near the largest entry of the matrix that the tiles factor */
+    equilibration scaling; /* has no rows until refinement asks for it */
 } cholesky;
 
 mopla_status cholesky_read_options(mopla_context *ctx, const mopla_cholesky_options *given,

@@ -6,6 +6,7 @@
 #include "core/memory.h"
 #include "dense/symmetric.h"
 #include "dense/vector.h"
+#include "dense/view.h"
 
 mopla_status general_read(const tiling *t, mopla_operator *A, int64_t i, int64_t j, int worker, tile *T)
 {
@@ -149,7 +150,52 @@ done:
     return status;
 }
 
+/* Both norms come from one product, |A| [C 1]. */
+mopla_status equilibrate_symmetric(const tiling *t, mopla_operator *A, const double *scales,
+                                   double common_scale, equilibration *e)
+{
+    mopla_context *ctx = t->ctx;
+    const int64_t n = t->n;
+    mopla_status status;
+    double *host = NULL, *sums = NULL;
+    dense_view sizes = view_sizes(A);
+    *e = (equilibration){.norm = DBL_TRUE_MIN};
+    TRY(context_agree(ctx, DEVICE_NEW(ctx, 3 * n, &e->rows)));
+    TRY(context_agree(ctx, DEVICE_NEW(ctx, 2 * n, &sums)));
+    TRY(context_agree(ctx, HOST_NEW(ctx, 2 * n, &host)));
+    e->columns = e->rows;
+    e->row_weights = e->rows + n;
+    e->inverse_columns = e->row_weights + n;
+    if (scales)
+        vector_copy(ctx, n, scales, e->rows);
+    else
+        ctx->backend->vector->fill(ctx, n, common_scale, e->rows);
+    vector_copy(ctx, n, e->columns, e->inverse_columns);
+    ctx->backend->vector->invert(ctx, n, e->inverse_columns);
+
+    ctx->backend->vector->fill(ctx, n, ROW_SUM_SCALE, e->row_weights);
+    const tile X = tile_of_doubles(e->rows, n, 2, n), Y = tile_of_doubles(sums, n, 2, n),
+               scaled = tile_part(Y, 0, 0, n, 1);
+    TRY(sizes.base.kind->apply_columns(&sizes.base, &X, &Y));
+    TRY(tall_scale(t, &scaled, e->rows, &scaled));
+    TRY(context_fetch(ctx, sums, host, 2 * (size_t)n * sizeof *host));
+    for (int64_t i = 0; i < n; i++) {
+        const long double sum = (long double)host[n + i] / ROW_SUM_SCALE;
+        if (!isfinite(host[n + i]))
+            TRY(INVALID(ctx, "the matrix has a NaN or an infinity"));
+        e->scaled_norm = fmax(e->scaled_norm, host[i]);
+        e->norm = fmaxl(e->norm, sum);
+        host[n + i] = (double)fminl(sum, DBL_MAX);
+    }
+    status = context_agree_on_gpu(ctx, upload_scales(t, host + n, e->row_weights));
+done:
+    device_release(ctx, sums);
+    host_release(ctx, host);
+    return status;
+}
+
 void equilibration_release(mopla_context *ctx, equilibration *e)
 {
     device_release(ctx, e->rows);
+    e->rows = NULL;
 }

@@ -17,10 +17,15 @@ typedef struct equilibration {
     double *row_weights; /* powers of two, each at least 1 over the 1-norm of its row of A */
     long double norm;    /* ||A||, in the infinity norm */
     double scaled_norm;  /* ||R A C||; whoever forms that matrix sets it */
+    double condition;    /* of R A C, once it has been estimated with the present factors; or 0 */
 } equilibration;
 
 /* Refuses a NaN or an infinity. Release e whether or not this succeeds. */
 mopla_status equilibrate(const tiling *t, mopla_operator *A, equilibration *e);
+
+/* The same for a symmetric A, with R and C given: `scales`, or if that is NULL `common_scale` throughout. */
+mopla_status equilibrate_symmetric(const tiling *t, mopla_operator *A, const double *scales,
+                                   double common_scale, equilibration *e);
 void equilibration_release(mopla_context *ctx, equilibration *e);
 
 /* The norm that bound_rows has gathered in n maxima and then n sums, which are fetched to `host` and

@@ -6,6 +6,7 @@
 #include "accessor/array.h"
 #include "accessor/plan.h"
 #include "core/memory.h"
+#include "dense/factors.h"
 
 enum { LEAST_FP16_ORDER = 8192 }; /* below it, tensor cores save less than their refinement costs */
 
@@ -88,7 +89,8 @@ static mopla_status factor(mopla_operator *A, const mopla_lu_options *options, l
 static mopla_status refuse_pivot(mopla_context *ctx, bad_pivot bad)
 {
     return bad.kind == MOPLA_FALLBACK_SINGULAR
-               ? FAILURE(ctx, MOPLA_SINGULAR, "the matrix is singular: pivot %" PRId64 " is zero", bad.number)
+               ? FAILURE(ctx, MOPLA_SINGULAR,
+                         "the matrix is singular to working precision: pivot %" PRId64 " is zero", bad.number)
                : FAILURE(ctx, MOPLA_OVERFLOW, "the factors grow past a double's range at pivot %" PRId64,
                          bad.number);
 }
@@ -101,7 +103,6 @@ static void describe_storage(lu *M)
     info->fp64_bytes = info->entries * (int64_t)sizeof(double);
     info->formats = info->iteration_formats = format_set_of(M->factors.report.storage);
     info->rounded = M->factors.report.storage != MOPLA_FP64;
-    M->base.scaling = &M->factors.scaling;
 }
 
 static mopla_status widen(mopla_operator *base, mopla_operator *A, mopla_work_monitor monitor, void *user)
@@ -159,11 +160,26 @@ static void release(mopla_operator *base)
     lu_release(&((lu *)base)->factors);
 }
 
-static const operator_kind lu_kind = {.apply = apply_as_column,
+static mopla_status get_equilibration(mopla_operator *base, mopla_operator *A, equilibration **e)
+{
+    (void)A;
+    *e = &((lu *)base)->factors.scaling;
+    return MOPLA_OK;
+}
+
+static mopla_status solve_scaled(mopla_operator *base, bool transposed, const tile *B)
+{
+    return lu_substitute(&((const lu *)base)->factors, transposed, B);
+}
+
+static const factors_kind lu_kind = {{.apply = apply_as_column,
                                       .apply_transposed = solve_transposed,
                                       .apply_columns = solve_columns,
                                       .widen = widen,
-                                      .release = release};
+                                      .release = release},
+                                     get_equilibration,
+                                     solve_scaled,
+                                     .scales_best = false};
 
 mopla_status mopla_lu_create(mopla_operator *A, const mopla_lu_options *given, mopla_operator **created)
 {
@@ -179,7 +195,7 @@ mopla_status mopla_lu_create(mopla_operator *A, const mopla_lu_options *given, m
                     options.storage, options.arithmetic + 2 * options.updates, !options.look_ahead));
     mopla_status status;
     bad_pivot bad;
-    lu *M = operator_allocate(ctx, &lu_kind, sizeof *M, A->info.rows, A->info.cols);
+    lu *M = operator_allocate(ctx, &lu_kind.kind, sizeof *M, A->info.rows, A->info.cols);
     TRY(context_agree(ctx, M ? MOPLA_OK : MOPLA_OUT_OF_MEMORY));
     M->options = options;
     M->options.monitor = NULL;
@@ -202,7 +218,7 @@ mopla_status mopla_lu_describe(const mopla_operator *factors, mopla_lu_info *res
 {
     if (!factors)
         return MOPLA_INVALID_INPUT;
-    if (factors->kind != &lu_kind)
+    if (factors->kind != &lu_kind.kind)
         return INVALID(factors->ctx, "the operator is not LU factors");
     mopla_lu_info report = ((const lu *)factors)->factors.report;
     report.fallback = factors->fallback;

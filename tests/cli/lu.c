@@ -89,8 +89,65 @@ START_TEST(solve_says_why_it_fell_back_or_failed)
     ck_assert(strstr(result.out, "pivot 2 is zero") && !strstr(result.err, "--max-block"));
 }
 
+static double number_in(const char *json, const char *name)
+{
+    json_t *object = json_loads(json, 0, NULL);
+    const double value = json_number_value(json_object_get(object, name));
+    json_decref(object);
+    return value;
+}
+
+/* The chain's condition number is 2 n^2, which scaling by powers of two changes by at most 4. */
+START_TEST(solve_is_not_fooled_by_a_penalty)
+{
+    expect_exit(
+        "awk 'BEGIN {print \"%%MatrixMarket matrix coordinate real symmetric\\n300 300 599\\n1 1 1e30\"; "
+        "for (i = 2; i <= 300; i++) print i, i, 1 + (i < 300) \"\\n\" i, i - 1, -1}' >A.mtx; yes 1 | head -n "
+        "300 >b.txt",
+        0);
+    const double condition =
+        number_in(expect_exit(_i ? "solve A.mtx --rhs b.txt --out x.mtx --method lu --json"
+                                 : "solve A.mtx --rhs b.txt --out x.mtx --method cholesky --json",
+                              0)
+                      .out,
+                  "condition_estimate");
+    ck_assert(condition > 180000 / 4.0 && condition < 180000 * 4.0);
+    EXPECT_NEAR(strtod(expect_exit("tail -n 1 x.mtx", 0).out, NULL), 44850,
+                44850 * 2 * 302 * DBL_EPSILON * 180000);
+}
+
+/* Entry (i, j) is 0.9^|i - j|, whose inverse takes ones to 1/19 but at the ends. The condition number is
+ * 19^2. */
+START_TEST(solve_is_not_fooled_by_one_variables_unit)
+{
+    expect_exit("awk 'BEGIN {print \"%%MatrixMarket matrix array real symmetric\\n600 600\"; for (j = 0; j < "
+                "600; j++) {"
+                "print (j ? 1 : 1e8) >\"b.txt\"; for (i = j; i < 600; i++) printf \"%.17g\\n\", 0.9^(i - j) "
+                "* (i ? 1 : 1e8) * (j ? 1 : 1e8)}}' >A.mtx",
+                0);
+    ck_assert(strstr(expect_exit("solve A.mtx --rhs b.txt --out x.mtx --method cholesky", 0).out,
+                     "  condition       about "));
+    EXPECT_NEAR(strtod(expect_exit("tail -n 2 x.mtx", 0).out, NULL), 1.0 / 19,
+                2 * 602 * DBL_EPSILON * 19 * 19);
+}
+
+START_TEST(solve_fails_where_no_solution_exists)
+{
+    write_file("A.mtx", _i == 2 ? ARRAY "3 3\n.1\n.4\n.7\n.2\n.5\n.8\n.3\n.6\n.9\n"
+                                : ARRAY "3 3\n.1\n-.1\n0\n-.1\n.4\n-.3\n0\n-.3\n.3\n");
+    write_file("b.txt", "1\n0\n0\n");
+    const run result = expect_exit(_i ? "solve A.mtx --rhs b.txt --out x.mtx --method lu --json"
+                                      : "solve A.mtx --rhs b.txt --out x.mtx --method cholesky --json",
+                                   1);
+    ck_assert(strstr(result.err, "singular to working precision") &&
+              strstr(result.out, "\"converged\": false") && count_files() == 2);
+}
+
 TEST_FILE(command, lu_command)
 {
+    tcase_add_loop_test(tests, solve_is_not_fooled_by_a_penalty, 0, 2);
+    tcase_add_test(tests, solve_is_not_fooled_by_one_variables_unit);
+    tcase_add_loop_test(tests, solve_fails_where_no_solution_exists, 0, 3);
     tcase_add_loop_test(tests, linpack_prints_what_hpls_parsers_expect, 0, 3);
     tcase_add_test(tests, linpack_reports_each_run_and_a_failed_check);
     tcase_add_loop_test(tests, linpack_names_what_is_wrong, 0, sizeof failures / sizeof *failures);

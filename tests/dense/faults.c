@@ -71,6 +71,29 @@ static mopla_status fall_back_in_lu(job *j)
     return mopla_lu_solve(j->ctx, 2, VECTOR(1, 1, 1, 1 + 0x1p-30), 2, &options, 1, j->b, 2, j->x, 2, NULL);
 }
 
+static mopla_status refine_in_odd_units(job *j)
+{
+    const mopla_cholesky_options options = mixed(1);
+    static const double uneven[] = {4e20, 1e10, 1e10, 4};
+    STEP(job_begin(j));
+    STEP(mopla_symmetric_wrap(j->ctx, 2, uneven, 2, &j->A));
+    STEP(mopla_cholesky_create(j->A, &options, &j->M));
+    return mopla_refine(j->A, j->M, NULL, 1, j->b, 2, j->x, 2, NULL);
+}
+
+/* The estimate is above this limit, and that in the solution's units is not. */
+static mopla_status judge_in_other_units(job *j)
+{
+    static const double steep[] = {1, 0, 0, -1, 1, 0, -1, -1, 1};
+    mopla_refine_options options = MOPLA_REFINE_OPTIONS_INIT;
+    options.max_condition = 8;
+    STEP(job_begin(j));
+    STEP(mopla_dense_wrap(j->ctx, 3, steep, 3, &j->A));
+    STEP(mopla_lu_create(j->A, NULL, &j->M));
+    STEP(mopla_apply_transposed(j->M, 1, j->b, 0, j->x));
+    return mopla_refine(j->A, j->M, &options, 1, j->b, 3, j->x, 3, NULL);
+}
+
 static mopla_status run_linpack(job *j)
 {
     mopla_lu_info info = MOPLA_LU_INFO_INIT;
@@ -126,9 +149,9 @@ static mopla_status simulate_a_field(job *j)
     return mopla_geo_likelihood(j->geo, &c, &likelihood);
 }
 
-static mopla_status (*const jobs[])(job *) = {factor_an_array, use_a_factor,    factor_in_low_rank,
-                                              fall_back_in_lu, run_linpack,     multiply_by_each_kind,
-                                              fit_and_predict, simulate_a_field};
+static mopla_status (*const jobs[])(job *) = {
+    factor_an_array,       use_a_factor,    factor_in_low_rank, fall_back_in_lu,     run_linpack,
+    multiply_by_each_kind, fit_and_predict, simulate_a_field,   refine_in_odd_units, judge_in_other_units};
 
 START_TEST(each_failed_allocation_is_reported_and_leaks_nothing)
 {

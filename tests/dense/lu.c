@@ -70,12 +70,16 @@ START_TEST(the_factors_solve_with_the_transpose)
     ck_assert_double_lt(residual_ratio(n, transpose, b, x), _i % 2 ? 30 * 0x1p29 : 30);
 }
 
+/* In the infinity norm the condition number is up to n times as large, so the largest may count as singular.
+ */
 START_TEST(every_condition_reaches_the_same_accuracy)
 {
     const double condition = pow(10, _i);
     for (int64_t n = 5; n < (on_gpu() ? 20 : 150); n = 3 * n + 1) {
         const double *A = conditioned(n, condition), *b = random_values(n);
         const lu_outcome result = lu_solved(n, A, b, MIXED(8));
+        if (result.status == MOPLA_SINGULAR && condition * (double)n >= 0x1p52)
+            continue;
         OK(result.status);
         if (condition <= 1e4)
             ck_assert(result.report.refinement == MOPLA_REFINEMENT_CLASSICAL && result.report.steps <= 5);

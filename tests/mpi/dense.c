@@ -1,5 +1,6 @@
 /* The ranks give the answers of one process. */
 #include "tests/mpi/ranks.h"
+#include "tests/systems.h"
 
 START_TEST(the_default_grid_is_squarest_and_gpus_are_taken_in_turn)
 {
@@ -75,6 +76,37 @@ START_TEST(lu_refines_to_the_same_accuracy)
     }
 }
 
+START_TEST(units_do_not_fool_the_factorisations)
+{
+    use_ranks(0);
+    expect_held_chain(factoring_at(1e-9, 0));
+    expect_covariance_with_unit(1e6, factoring_at(1e-9, 0));
+    expect_covariance_with_unit(1e8, low_rank_at(1e-9, 152));
+    expect_chain_in_odd_units(lu_with(MOPLA_ARITHMETIC_FP64, 8));
+}
+
+START_TEST(every_rank_finds_a_matrix_singular)
+{
+    use_ranks(0);
+    expect_no_solution(MOPLA_ARITHMETIC_FP64, 0);
+    expect_no_solution(MOPLA_ARITHMETIC_MIXED, 2);
+}
+
+START_TEST(lu_solves_with_the_transpose)
+{
+    const int64_t n = 29;
+    const double *entries = random_values(n * n), *b = random_values(n);
+    const mopla_lu_options options = lu_with(MOPLA_ARITHMETIC_FP64, 4);
+    double *transpose = filled(n * n, 0);
+    for (int64_t k = 0; k < n * n; k++)
+        transpose[k / n + k % n * n] = entries[k];
+    use_ranks(0);
+    mopla_operator *A, *F;
+    OK(mopla_dense_wrap(ctx, n, entries, n, &A));
+    OK(mopla_lu_create(keep_operator(A), &options, &F));
+    ck_assert_double_lt(residual_ratio(n, transpose, b, applied_transposed(keep_operator(F), b)), 30);
+}
+
 START_TEST(ranks_with_no_blocks_finish)
 {
     double *A = filled(25, 0);
@@ -148,6 +180,9 @@ void add_dense_tests(Suite *suite)
     add_test(suite, cholesky_solves_columns_with_other_gaps_on_each_rank);
     add_test(suite, low_rank_tiles_travel_compressed);
     add_test(suite, lu_refines_to_the_same_accuracy);
+    add_test(suite, units_do_not_fool_the_factorisations);
+    add_test(suite, every_rank_finds_a_matrix_singular);
+    add_test(suite, lu_solves_with_the_transpose);
     add_test(suite, ranks_with_no_blocks_finish);
     add_test(suite, a_field_is_simulated_fitted_and_predicted);
     add_test(suite, traffic_is_counted_and_long_messages_are_split);
