@@ -11,7 +11,7 @@ module mopla
     public :: mopla_context, mopla_operator, mopla_solver, mopla_context_create, mopla_destroy
     public :: mopla_sparse_create, mopla_sparse_replace_values, mopla_apply
     public :: mopla_block_jacobi_create, mopla_block_jacobi_refresh, mopla_solver_create, mopla_solve, mopla_lsqr_solve
-    public :: mopla_lu_create, mopla_cholesky_create, mopla_refine
+    public :: mopla_lu_create, mopla_cholesky_create, mopla_refine, mopla_apply_transposed
     public :: MOPLA_OK, MOPLA_NOT_CONVERGED, MOPLA_SINGULAR, MOPLA_OVERFLOW, MOPLA_INVALID_INPUT, MOPLA_NOT_SYMMETRIC, &
         MOPLA_OUT_OF_MEMORY, MOPLA_DEVICE_ERROR, MOPLA_NOT_DEFINITE
     public :: MOPLA_AUTO, MOPLA_FP64, MOPLA_FP32, MOPLA_FP16, MOPLA_BF16, MOPLA_SEG16, MOPLA_SEG32, MOPLA_SEG48, &
@@ -83,6 +83,23 @@ contains
                      'x needs an entry for each column of A, and y for each row')
         call open_vectors(o, v, x, A%cols, y, A%rows)
         if (o%status == MOPLA_OK) o%status = c_apply(A%ptr, 1.0_real64, v%input, 0.0_real64, v%output)
+        call close_vectors(o, v)
+        call conclude(o, stat, errmsg)
+    end subroutine
+
+    subroutine mopla_apply_transposed(A, x, y, stat, errmsg)
+        type(mopla_operator), intent(in) :: A
+        real(real64), intent(in), contiguous, target :: x(:)
+        real(real64), intent(out), contiguous, target :: y(:)
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        type(vector_pair) :: v
+        type(outcome) :: o
+        o = begin(A%ctx)
+        call require(o, size(x, kind=int64) == A%rows .and. size(y, kind=int64) == A%cols, &
+                     'x needs an entry for each row of A, and y for each column')
+        call open_vectors(o, v, x, A%rows, y, A%cols)
+        if (o%status == MOPLA_OK) o%status = c_apply_transposed(A%ptr, 1.0_real64, v%input, 0.0_real64, v%output)
         call close_vectors(o, v)
         call conclude(o, stat, errmsg)
     end subroutine
@@ -262,37 +279,42 @@ contains
     end subroutine
 
     ! Solve a x = b to an FP64 backward error, with the factors of `a`. b and x are vectors, or have columns.
-    subroutine refine_columns(a, factors, b, x, stat, errmsg)
+    subroutine refine_columns(a, factors, b, x, stat, errmsg, condition_estimate)
         real(real64), intent(in), contiguous, target :: a(:, :), b(:, :)
         type(mopla_operator), intent(in) :: factors
         real(real64), intent(out), contiguous, target :: x(:, :)
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
+        real(real64), intent(out), optional :: condition_estimate
+        type(c_refine_report), target :: report
         integer(int64) :: leading
         type(c_ptr) :: matrix
         type(vector_pair) :: v
         type(outcome) :: o
         o = begin(factors%ctx)
+        report%size = c_sizeof(report)
         leading = max(size(a, 1, int64), 1_int64)
         call require(o, size(b, 1) == size(a, 1) .and. all(shape(x) == shape(b)), &
                      'b needs as many rows as a, and x the shape of b')
         call wrap_dense(o, a, factors, matrix)
         call open_vectors(o, v, b, size(b, kind=int64), x, size(x, kind=int64))
         if (o%status == MOPLA_OK) o%status = c_refine(matrix, factors%ptr, c_null_ptr, size(b, 2, int64), &
-                                                      v%input, leading, v%output, leading, c_null_ptr)
+                                                      v%input, leading, v%output, leading, c_loc(report))
+        if (present(condition_estimate)) condition_estimate = report%condition_estimate
         call close_vectors(o, v)
         call c_operator_destroy(matrix)
         call conclude(o, stat, errmsg)
     end subroutine
 
-    subroutine refine_vector(a, factors, b, x, stat, errmsg)
+    subroutine refine_vector(a, factors, b, x, stat, errmsg, condition_estimate)
         real(real64), intent(in), contiguous :: a(:, :), b(:)
         type(mopla_operator), intent(in) :: factors
         real(real64), intent(out), contiguous, target :: x(:)
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
+        real(real64), intent(out), optional :: condition_estimate
         real(real64), pointer, contiguous :: column(:, :)
         column(1:size(x), 1:1) => x
-        call refine_columns(a, factors, reshape(b, [size(b), 1]), column, stat, errmsg)
+        call refine_columns(a, factors, reshape(b, [size(b), 1]), column, stat, errmsg, condition_estimate)
     end subroutine
 end module

@@ -73,6 +73,13 @@ module mopla_c
         integer(c_int) :: arithmetic, conversion
     end type
 
+    type, bind(c) :: c_refine_report
+        integer(c_size_t) :: size
+        integer(c_int) :: refinement = 0, fallback = 0
+        integer(c_int64_t) :: steps = 0, gmres_iterations = 0
+        real(c_double) :: backward_error = 0, relative_residual = 0, condition_estimate = 0
+    end type
+
     type, bind(c) :: c_lu_options
         integer(c_size_t) :: size
         integer(c_int) :: arithmetic, updates, storage
@@ -265,6 +272,12 @@ module mopla_c
         end subroutine
 
         integer(c_int) function c_apply(A, alpha, x, beta, y) bind(c, name='mopla_apply')
+            import
+            type(c_ptr), value :: A, x, y
+            real(c_double), value :: alpha, beta
+        end function
+
+        integer(c_int) function c_apply_transposed(A, alpha, x, beta, y) bind(c, name='mopla_apply_transposed')
             import
             type(c_ptr), value :: A, x, y
             real(c_double), value :: alpha, beta

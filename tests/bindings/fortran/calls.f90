@@ -146,11 +146,17 @@ contains
     end subroutine
 
     subroutine solve_dense_systems()
-        real(real64) :: dense(3, 3), columns(3, 2)
+        real(real64) :: dense(3, 3), columns(3, 2), condition
         dense = reshape([4, 2, 0, 1, 5, 1, 0, 1, 6], [3, 3])
         call mopla_lu_create(ctx, dense, M, storage=MOPLA_FP32)
         call mopla_refine(dense, M, reshape([b, -b], [3, 2]), columns)
         call expect_near([columns], [answer, -answer], 'LU')
+        call mopla_destroy(M)
+        call mopla_lu_create(ctx, dense, M)
+        call mopla_apply_transposed(M, matmul(answer, dense), x)
+        call expect_near(x, answer, 'LU, transposed')
+        call mopla_refine(dense, M, b, x, condition_estimate=condition)
+        call expect(condition > 2 .and. condition <= 320.0_real64/104, 'the condition estimate')
         call mopla_refine(dense, M, b(:2), x, stat, errmsg)
         call expect_failure(MOPLA_INVALID_INPUT, 'rows')
         call mopla_destroy(M)
@@ -162,6 +168,11 @@ contains
         call expect_failure(MOPLA_NOT_DEFINITE, 'definite')
         call mopla_lu_create(ctx, 0*dense, M, stat=stat, errmsg=errmsg)
         call expect_failure(MOPLA_SINGULAR, 'singular')
+        dense = reshape([1, 4, 7, 2, 5, 8, 3, 6, 9], [3, 3])/10.0_real64
+        call mopla_lu_create(ctx, dense, M, stat=stat, errmsg=errmsg)
+        if (stat == MOPLA_OK) call mopla_refine(dense, M, [1.0_real64, 0.0_real64, 0.0_real64], x, stat, errmsg)
+        call expect_failure(MOPLA_SINGULAR, 'singular to working precision')
+        call mopla_destroy(M)
         call mopla_lu_create(ctx, dense(:, :2), M, stat=stat, errmsg=errmsg)
         call expect_failure(MOPLA_INVALID_INPUT, 'square')
     end subroutine
