@@ -6,7 +6,7 @@ Whatever takes `device` ("cpu", "cuda" or "cuda:N") takes and returns NumPy arra
 for OpenMP's count. No input is changed.
 """
 
-from ._dense import Cholesky, cholesky, solve
+from ._dense import Cholesky, cholesky, condition_estimate, solve
 from ._errors import ConvergenceWarning, InputError, MoplaError, NumericalError, OutOfMemoryError
 from ._geo import GaussianProcess
 from ._graph import pagerank
@@ -30,6 +30,7 @@ __all__ = [
     "bicgstab",
     "cg",
     "cholesky",
+    "condition_estimate",
     "gmres",
     "lsqr",
     "pagerank",

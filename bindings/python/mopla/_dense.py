@@ -1,11 +1,13 @@
 """Dense systems: the tile Cholesky, and LU, each with refinement."""
 
+import warnings
+
 import numpy as np
 import scipy.linalg
 from numpy.typing import ArrayLike
 
 from ._context import Context, Handle, address_of
-from ._errors import InputError
+from ._errors import InputError, NumericalError, Status
 from ._inputs import ARITHMETICS, TILES, Array, choice, real_array
 from ._library import Struct, declare, fields, mopla_operator_info
 
@@ -17,7 +19,7 @@ class mopla_cholesky_options(Struct):
 
 
 class mopla_cholesky_info(Struct):
-    _fields_ = fields("double log_determinant backward_error")
+    _fields_ = fields("double log_determinant backward_error log_determinant_error")
 
 
 class mopla_lu_options(Struct):
@@ -29,6 +31,13 @@ class mopla_lu_options(Struct):
 
 class mopla_refine_options(Struct):
     _fields_ = fields("long max_steps max_gmres_iterations; bool fall_back; pointer monitor")
+
+
+class mopla_refine_report(Struct):
+    _fields_ = fields(
+        "int refinement fallback; long steps gmres_iterations;"
+        "double backward_error relative_residual condition_estimate"
+    )
 
 
 declare(
@@ -55,15 +64,51 @@ def wrap(context: Context, name: str, array: Array) -> Handle:
     return context.create("operator", name, context.handle, n, array.ctypes, max(n, 1), borrowed=array)
 
 
-def refine(context: Context, matrix: Handle, factors: Handle, n: int, b: ArrayLike) -> Array:
-    b = real_array(b, "b", "F")
-    if b.ndim not in (1, 2) or len(b) != n:
-        raise InputError(f"b has the shape {b.shape}, but needs {n} rows")
-    x, options = np.empty_like(b), mopla_refine_options(monitor=address_of(context.work_monitor))
-    columns, leading = b.shape[1] if b.ndim == 2 else 1, max(n, 1)
-    with context.long_work(), context.vector(b) as b_at, context.vector(x, written=True) as x_at:
-        context.call("refine", matrix, factors, options, columns, b_at, leading, x_at, leading, None)
-    return x
+class Factors:
+    """A matrix, which is borrowed, and its LU or Cholesky factors."""
+
+    _context: Context
+    _order: int
+    _matrix: Handle
+    _factor: Handle
+
+    def _refine(self, b: Array) -> tuple[Array, mopla_refine_report, str | None]:
+        """The last is a message if the matrix is singular to working precision."""
+        context, x, report = self._context, np.empty_like(b), mopla_refine_report()
+        options = mopla_refine_options(monitor=address_of(context.work_monitor))
+        columns, leading = b.shape[1] if b.ndim == 2 else 1, max(self._order, 1)
+        with context.long_work(), context.vector(b) as b_at, context.vector(x, written=True) as x_at:
+            arguments = self._matrix, self._factor, options, columns, b_at, leading, x_at, leading, report
+            singular = context.call("refine", *arguments, allowing=Status.SINGULAR)
+        return x, report, singular
+
+    def _solve(self, b: ArrayLike) -> Array:
+        """For a public function, whose caller gets the warning."""
+        b = real_array(b, "b", "F")
+        if b.ndim not in (1, 2) or len(b) != self._order:
+            raise InputError(f"b has the shape {b.shape}, but needs {self._order} rows")
+        x, report, singular = self._refine(b)
+        if singular and not np.isfinite(report.backward_error):
+            raise NumericalError(singular)
+        if singular:
+            warnings.warn(f"{singular}, so x may be meaningless", scipy.linalg.LinAlgWarning, stacklevel=3)
+        return x
+
+    @property
+    def condition_estimate(self) -> float:
+        """Of the equilibrated matrix, in the infinity norm. From 2**52 no digit of x is sure."""
+        return max(float(self._refine(np.empty((self._order, 0)))[1].condition_estimate), 1)
+
+
+class LU(Factors):
+    def __init__(self, context: Context, a: Array, arithmetic: str) -> None:
+        self._context, self._order = context, len(a)
+        options = mopla_lu_options(
+            arithmetic=choice(arithmetic, "arithmetic", ARITHMETICS), monitor=address_of(context.work_monitor)
+        )
+        self._matrix = wrap(context, "dense_wrap", a)
+        with context.long_work():
+            self._factor = context.create("operator", "lu_create", self._matrix, options)
 
 
 def cholesky_options(
@@ -77,7 +122,7 @@ def cholesky_options(
     )
 
 
-class Cholesky:
+class Cholesky(Factors):
     """A compressed factor L, from `cholesky`. It borrows the matrix, which must not change before a solve."""
 
     def __init__(self, context: Context, a: Array, options: mopla_cholesky_options) -> None:
@@ -87,8 +132,11 @@ class Cholesky:
             self._factor = context.create("operator", "cholesky_create", self._matrix, options)
 
     def solve(self, b: ArrayLike) -> Array:
-        """x with a @ x = b to an FP64 backward error, whatever L's accuracy. b may have several columns."""
-        return refine(self._context, self._matrix, self._factor, self._order, b)
+        """x with a @ x = b to an FP64 backward error, whatever L's accuracy. b may have several columns.
+
+        A matrix that is singular to working precision gives a LinAlgWarning or a NumericalError.
+        """
+        return self._solve(b)
 
     def lower(self) -> Array:
         """L as an FP64 array."""
@@ -98,12 +146,20 @@ class Cholesky:
             context.call("cholesky_multiply", self._factor, False, n, identity_at, max(n, 1), L_at, max(n, 1))
         return L
 
+    def _describe(self) -> mopla_cholesky_info:
+        report = mopla_cholesky_info()
+        self._context.call("cholesky_describe", self._factor, report)
+        return report
+
     @property
     def log_determinant(self) -> float:
         """Of L @ L.T."""
-        report = mopla_cholesky_info()
-        self._context.call("cholesky_describe", self._factor, report)
-        return float(report.log_determinant)
+        return float(self._describe().log_determinant)
+
+    @property
+    def log_determinant_error(self) -> float:
+        """About how far that is from a's own."""
+        return float(self._describe().log_determinant_error)
 
     @property
     def nbytes(self) -> int:
@@ -123,12 +179,21 @@ def cholesky(
 ) -> Cholesky:
     """Factor the positive definite matrix whose lower triangle is a's.
 
-    norm(a - L @ L.T) <= accuracy * norm(a), and 0 asks for FP64. `arithmetic` is "fp64" or "mixed", and
-    `tiles` is "auto", "dense" or "low-rank". The factor may borrow `a`, which must not change before a solve.
+    norm(a - L @ L.T) <= accuracy * norm(a), also once a is scaled to a unit diagonal, and 0 asks for FP64.
+    `arithmetic` is "fp64" or "mixed", and `tiles` is "auto", "dense" or "low-rank". The factor may borrow
+    `a`, which must not change before a solve.
     """
     context = Context(device, threads)
     options = cholesky_options(context, accuracy, arithmetic, tiles)
     return Cholesky(context, square_by_columns(a, symmetric=True), options)
+
+
+def factored(a: ArrayLike, lower: bool, assume_a: str, arithmetic: str, device: str, threads: int) -> Factors:
+    if choice(assume_a, "assume_a", ["gen", "general", "pos", "positive definite"]) >= 2:
+        return cholesky(
+            a if lower else np.transpose(a), arithmetic=arithmetic, device=device, threads=threads
+        )
+    return LU(Context(device, threads), square_by_columns(a, symmetric=False), arithmetic)
 
 
 def solve(
@@ -137,23 +202,29 @@ def solve(
     *,
     lower: bool = False,
     assume_a: str = "gen",
+    transposed: bool = False,
     arithmetic: str = "fp64",
     device: str = "cpu",
     threads: int = 0,
 ) -> Array:
     """x with a @ x = b to an FP64 backward error, by LU or, for assume_a="pos", by `cholesky`.
 
-    That reads the upper triangle, or the lower if `lower` is set.
+    That reads the upper triangle, or the lower if `lower` is set. With `transposed`, a.T @ x = b.
     arithmetic="mixed" factors in FP32 or on tensor cores, and refines to the same accuracy.
+
+    As in SciPy, a pivot of zero raises a LinAlgError, and a matrix that is otherwise singular to working
+    precision gives a LinAlgWarning. The units of the rows and columns do not count toward that.
     """
-    if choice(assume_a, "assume_a", ["gen", "general", "pos", "positive definite"]) >= 2:
-        a = a if lower else np.transpose(a)
-        return cholesky(a, arithmetic=arithmetic, device=device, threads=threads).solve(b)
-    context, array = Context(device, threads), square_by_columns(a, symmetric=False)
-    options = mopla_lu_options(
-        arithmetic=choice(arithmetic, "arithmetic", ARITHMETICS), monitor=address_of(context.work_monitor)
-    )
-    matrix = wrap(context, "dense_wrap", array)
-    with context.long_work():
-        factors = context.create("operator", "lu_create", matrix, options)
-    return refine(context, matrix, factors, len(array), b)
+    if transposed:
+        a, lower = np.transpose(a), not lower
+    return factored(a, lower, assume_a, arithmetic, device, threads)._solve(b)
+
+
+def condition_estimate(
+    a: ArrayLike, *, lower: bool = False, assume_a: str = "gen", device: str = "cpu", threads: int = 0
+) -> float:
+    """The condition number of a in the infinity norm, once it is equilibrated as `solve` does.
+
+    It is a lower bound, and usually a close one. It takes a factorisation, which may raise as in `solve`.
+    """
+    return factored(a, lower, assume_a, "fp64", device, threads).condition_estimate
