@@ -1,5 +1,7 @@
 #include "io/edge_columns.h"
 
+#include <stdio.h>
+
 #include "core/words.h"
 
 /* The likeliest first: start and end may also be times. */
@@ -8,10 +10,17 @@ static const char *const end_words[][2] = {
     {"|from|fromnode|fromnodeid|fromid|", "|to|tonode|tonodeid|toid|"},
     {"|origin|sender|", "|dest|destination|receiver|recipient|"},
     {"|node1|nodea|id1|v1|u|", "|node2|nodeb|id2|v2|v|"},
-    {"|start|startid|", "|end|endid|"}};
+    {"|start|startid|", "|end|endid|"},
+    {"|follower|", "|followed|followee|"},
+    {"|citing|", "|cited|"},
+    {"|parent|", "|child|"}};
 static const char weight_words[] = "|weight|weights|w|edgeweight|";
 
-enum { MOST_TITLES = 8 };
+enum {
+    MOST_TITLES = 8,
+    LEAST_COUNTED_ROWS = 16,
+    SURE_END_WORDS = 5
+}; /* the later words might be nodes too */
 
 static const char *const *words_of_ends(const record *r)
 {
@@ -81,7 +90,8 @@ static void find_header(const record_file *file, edge_columns *columns)
     for (const record *r = file->sample; r < file->sample + min64(file->sampled, MOST_TITLES); r++)
         if ((names_both_ends(r) || stands_out(file, r)) && !has_data_above(file, r)) {
             columns->header = r;
-            columns->guessed = !names_both_ends(r) || (r->fields[0].length == 1);
+            columns->guessed = !names_both_ends(r) || r->fields[0].length == 1 ||
+                               words_of_ends(r) >= end_words[SURE_END_WORDS];
             return;
         }
 }
@@ -90,8 +100,10 @@ static void find_header(const record_file *file, edge_columns *columns)
 static void place_columns(const record_file *file, bool weighted, edge_columns *columns)
 {
     const record *header = columns->header, *first = header + 1;
-    const int hidden = first < file->sample + file->sampled && first->count == header->count + 1 &&
-                       first->quoted && field_is(first->fields[0], "1");
+    const int hidden =
+        first < file->sample + file->sampled && first->count == header->count + 1 &&
+        (first->quoted ? field_is(first->fields[0], "1")
+                       : header->indented && !first->indented && field_is(first->fields[0], "0"));
     const int numbered = header->fields[0].length == 0;
     const char *const *words = words_of_ends(header);
     const int weight = record_find_word(header, weight_words, -1),
@@ -103,6 +115,8 @@ static void place_columns(const record_file *file, bool weighted, edge_columns *
     columns->kind = record_find_word(header, "|type|", -1);
     if (file->separator == ',' && !header->rest && hidden + header->count > (weighted ? columns->weight : 1))
         columns->most_fields = hidden + header->count;
+    if (file->separator == ' ')
+        columns->spaced_fields = hidden + header->count + 1;
     columns->doubtful = !words && header->count > numbered + 2 + (weight >= 0 || weighted);
 }
 
@@ -149,6 +163,111 @@ static mopla_status refuse_ambiguous(record_file *file, const record *first, boo
     return MOPLA_OK;
 }
 
+/* Not a number, a date or a time. */
+static bool is_word(field f)
+{
+    return f.length > 0 && !field_is_number(f) && !(f.text[0] >= '0' && f.text[0] <= '9');
+}
+
+static bool counts_rows(const record_file *file, const record *first, int column)
+{
+    const record *end = file->sample + file->sampled;
+    const int start = first->count > column && field_is(first->fields[column], "1");
+    for (const record *r = first; r < end; r++) {
+        char number[16];
+        snprintf(number, sizeof number, "%d", start + (int)(r - first));
+        if (r->count <= column || !field_is(r->fields[column], number))
+            return false;
+    }
+    return end - first > 1;
+}
+
+/* Row numbers that no header explains, before two columns of nodes. A weighted path looks much the same, but
+ * its targets count up too. */
+static bool has_row_numbers(const record_file *file, const record *first, bool weighted)
+{
+    const record *end = file->sample + file->sampled;
+    int steps = 0, changes = 0;
+    if (end - first < LEAST_COUNTED_ROWS || !counts_rows(file, first, 0))
+        return false;
+    for (const record *r = first; r < end; r++) {
+        if (r->count < 3 + weighted || (int)strspn(r->fields[2].text, "0123456789") < r->fields[2].length)
+            return false;
+        steps += r > first && strcmp(r->fields[0].text, r[-1].fields[1].text) == 0;
+        changes += strcmp(r->fields[2].text, first->fields[2].text) != 0;
+    }
+    return 2 * steps < end - first && changes > 0 && records_share_a_name(file, first, 1, 2);
+}
+
+/* Another column, from 0, that is likelier to hold an end: it has the names of one, and the other has not.
+ * Numbers may agree by chance, so they count only beside row numbers. Or -1. */
+static int find_likelier_end(const record_file *file, const record *first, const edge_columns *c)
+{
+    const int next = (int)max64(c->from, c->to) + 1;
+    if (first->count <= next)
+        return -1;
+    if (c->header && c->doubtful && counts_rows(file, first, c->from))
+        return next;
+    return is_word(first->fields[next]) && !records_share_a_name(file, first, c->from, c->to) &&
+                   (records_share_a_name(file, first, next, c->from) ||
+                    records_share_a_name(file, first, next, c->to))
+               ? next
+               : -1;
+}
+
+/* Words after the ends describe the edges if every line has as many, the ends make a graph, and the words are
+ * none of its nodes. */
+static bool words_are_labels(const record_file *file, const record *first)
+{
+    for (const record *r = first; r < file->sample + file->sampled; r++)
+        if (r->count != first->count || r->count < 3 || !is_word(r->fields[2]))
+            return false;
+    return records_share_a_name(file, first, 0, 1) && !records_share_a_name(file, first, 2, 0) &&
+           !records_share_a_name(file, first, 2, 1);
+}
+
+mopla_status edge_columns_check_names(text_file *text, const edge_columns *c, const record *line)
+{
+    const int next = (int)max64(c->from, c->to) + 1;
+    if (c->spaced_fields == 0 || line->count <= next || (line->quoted && !line->has_attributes) ||
+        (!line->has_attributes && (line->count < c->spaced_fields || !is_word(line->fields[next]))) ||
+        (field_is_number(line->fields[c->from]) && field_is_number(line->fields[c->to])))
+        return MOPLA_OK;
+    return TEXT_ERROR(
+        text,
+        "'%.*s' would be ignored, but may be a name or a part of one: put quotes around names with "
+        "spaces, or tabs between them; or else name the ends (--columns %d,%d)",
+        SHOWN(line->fields[next]), c->from + 1, c->to + 1);
+}
+
+static mopla_status refuse_other_readings(record_file *file, const record *first, bool weighted,
+                                          const edge_columns *c)
+{
+    text_file *text = &file->text;
+    if (first == file->sample + file->sampled)
+        return MOPLA_OK;
+    const bool is_named = c->header && names_both_ends(c->header);
+    if (file->two_way_line > 0 && !is_named) {
+        text->line_number = file->two_way_line;
+        return TEXT_ERROR(text,
+                          "either '%c' or the spaces may separate the nodes: put quotes around the names, or "
+                          "name the columns that '%c' makes (--columns 1,2)",
+                          file->separator, file->separator);
+    }
+    int other = is_named || (file->separator == ' ' && !c->header && !first->quoted)
+                    ? -1
+                    : find_likelier_end(file, first, c);
+    if (c->from + c->to == 1 && (!c->header || first->count > c->header->count) &&
+        has_row_numbers(file, first, weighted))
+        other = 2;
+    if (other < 0)
+        return MOPLA_OK;
+    text->line_number = first->line_number;
+    return TEXT_ERROR(
+        text, "column %d, which has '%.*s', may hold an end of each edge: name the two that do (--columns)",
+        file->margin + other + 1, SHOWN(first->fields[other]));
+}
+
 static bool opens_with(const char *text, const char *word)
 {
     return starts_with_word(text, word) && strchr(" \t:", text[strlen(word)]);
@@ -175,6 +294,8 @@ mopla_status edge_columns_find(record_file *file, const mopla_edges_options *opt
                        "column a prefix, and remove the first line",
                        file->text.name);
     columns->undirected = is_konect(file->comment, "sym") || opens_with(file->comment, "Undirected graph");
+    if (!options->columns[0] && !options->columns[1] && !options->columns[2])
+        records_drop_margin(file);
     if (options->header != MOPLA_HEADER_ABSENT && !options->adjacency)
         find_header(file, columns);
     if (options->header == MOPLA_HEADER_PRESENT) {
@@ -193,9 +314,14 @@ mopla_status edge_columns_find(record_file *file, const mopla_edges_options *opt
     }
     columns->doubtful = !options->columns[0] && !options->adjacency &&
                         (columns->doubtful || looks_like_another_format(file, first, columns));
-    if (options->columns[0])
+    if (options->columns[0] || options->adjacency) {
+        columns->spaced_fields = 0;
         return MOPLA_OK;
-    return options->adjacency
-               ? MOPLA_OK
-               : refuse_ambiguous(file, first, !columns->header && options->header == MOPLA_HEADER_AUTO);
+    }
+    if (file->separator == ' ' && !columns->header) {
+        columns->has_labels = words_are_labels(file, first);
+        columns->spaced_fields = columns->has_labels ? first->count + 1 : 3;
+    }
+    PASS(refuse_ambiguous(file, first, !columns->header && options->header == MOPLA_HEADER_AUTO));
+    return refuse_other_readings(file, first, options->weighted, columns);
 }

@@ -13,6 +13,9 @@ typedef struct edge_reader {
     triplets arcs;
     int64_t capacity;
     int64_t seen; /* the processes keep an edge each in turn */
+    int64_t undirected,
+        undirected_line;  /* the edges whose type is Gephi's Undirected, and the first's line */
+    bool has_marked_name; /* a node's name starts as a comment would, without quotes */
     int ranks, rank;
     int32_t first_target;
     bool first_recurs; /* a later edge has a node of the first */
@@ -65,12 +68,10 @@ static mopla_status take_edge(edge_reader *r, const record *line)
                           "the line has %d fields, but the header has %d: name each column, and put quotes "
                           "around a name or a number with a comma",
                           line->count, c->most_fields);
-    if (c->kind >= 0 && c->kind < line->count && field_is(line->fields[c->kind], "undirected"))
-        labels_remark(
-            r->labels,
-            "line %" PRId64
-            " calls its edge undirected, but that column is not read (--undirected serves all edges)",
-            line->line_number);
+    PASS(edge_columns_check_names(text, c, line));
+    if (c->kind >= 0 && c->kind < line->count && field_is(line->fields[c->kind], "undirected") &&
+        r->undirected++ == 0)
+        r->undirected_line = line->line_number;
     if (r->options.weighted)
         PASS(text_weight(text, line->fields[c->weight], &weight));
     PASS(add_node(r, line->fields[c->from], &from));
@@ -121,6 +122,35 @@ static mopla_status reconsider_header(edge_reader *r)
     return MOPLA_OK;
 }
 
+/* Where names start with a comment's mark, a line that starts like one of them is likely to be an edge. */
+static mopla_status reconsider_comments(edge_reader *r)
+{
+    text_file *text = &r->file.text;
+    if (!r->file.doubtful_line || !r->labels->names)
+        return MOPLA_OK;
+    text->line_number = r->file.doubtful_line;
+    if (r->has_marked_name)
+        return TEXT_ERROR(
+            text, "this may be a comment or an edge: put a space after the mark, or quotes around the name");
+    labels_remark(r->labels,
+                  "line %" PRId64
+                  " was skipped as a comment: if it is an edge, put quotes around the name that starts it",
+                  r->file.doubtful_line);
+    return MOPLA_OK;
+}
+
+static mopla_status settle_direction(edge_reader *r)
+{
+    text_file *text = &r->file.text;
+    r->columns.undirected |= r->undirected > 0 && r->undirected == r->seen;
+    if (r->undirected == 0 || r->columns.undirected || r->options.columns[0])
+        return MOPLA_OK;
+    text->line_number = r->undirected_line;
+    return TEXT_ERROR(text,
+                      "this edge is undirected, but others are not: list it in both directions, or name the "
+                      "ends (--columns) to ignore the types");
+}
+
 static mopla_status read_list(edge_reader *r)
 {
     text_file *text = &r->file.text;
@@ -130,19 +160,19 @@ static mopla_status read_list(edge_reader *r)
         PASS(records_next(&r->file, r->columns.header ? r->columns.header->line_number : 0, &line));
         if (line.count == 0)
             break;
+        if (line.fills_margin)
+            return TEXT_ERROR(text, "the line starts in a column that the first lines leave empty: name the "
+                                    "columns of the ends (--columns)");
+        r->has_marked_name |= line.has_marked_name;
         PASS(r->options.adjacency ? take_neighbours(r, &line) : take_edge(r, &line));
     }
-    if (r->file.doubtful_line && r->labels->names)
-        labels_remark(
-            r->labels,
-            "line %" PRId64
-            " was skipped as a comment: if it is an edge, put quotes around the name that starts it",
-            r->file.doubtful_line);
-    if (r->columns.doubtful)
+    PASS(reconsider_comments(r));
+    PASS(settle_direction(r));
+    if (r->columns.doubtful || (r->columns.has_labels && r->labels->names))
         labels_remark(r->labels,
                       "columns %d and %d were taken for the ends of an edge: if they are not, name the right "
                       "ones (--columns), and put quotes around names with spaces",
-                      r->columns.from + 1, r->columns.to + 1);
+                      r->file.margin + r->columns.from + 1, r->file.margin + r->columns.to + 1);
     PASS(reconsider_header(r));
     return labels_shrink(r->labels);
 }

@@ -110,6 +110,7 @@ mopla_status mopla_labels_read_values(mopla_labels *labels, const char *path, do
     double *read = NULL;
     const size_t bytes = (size_t)labels->count * sizeof *read;
     TRY(records_open(ctx, path, "a list of nodes", &file));
+    records_drop_margin(&file);
     if (file.separator == ' ' && labels->names && !has_weights(&file))
         records_use_separator(&file, '\t'); /* so that names may have spaces */
     TRY(HOST_NEW(ctx, labels->count, &read));

@@ -4,6 +4,8 @@
 #include "core/words.h"
 #include "io/matrix_market.h"
 
+enum { LONGEST_GROUP = 256 }; /* in bytes, so that a line of open brackets is not read again for each */
+
 static bool is_digit(char c)
 {
     return c >= '0' && c <= '9';
@@ -41,6 +43,17 @@ static bool ends_field(char c, char separator)
     return c == '\0' || c == separator || (separator == ' ' && c == '\t');
 }
 
+/* The end of a word that a separator cannot cut: a Python tuple, such as "(0, (1, 2))", or one in quotes. If
+ * none opens here, `first`. */
+static char *end_of_group(char *first, char separator)
+{
+    int depth = 1;
+    for (char *c = first + 1; *c && *c != '\t' && c - first < LONGEST_GROUP; c++)
+        if ((depth += *first == '"' ? -(*c == '"') : (*c == '(') - (*c == ')')) == 0)
+            return ends_field(c[1], separator) || c[1] == ' ' ? c + 1 : first;
+    return first;
+}
+
 /* Quotes are taken off in place. Returns what follows the field's separator. */
 static char *take_field(char *c, char separator, field *f, bool *unclosed)
 {
@@ -51,8 +64,11 @@ static char *take_field(char *c, char separator, field *f, bool *unclosed)
         *unclosed |= *c == '\0';
         c += *c != '\0';
     }
-    for (; !ends_field(*c, separator); c++)
+    for (const char *group_end = c; c < group_end || !ends_field(*c, separator); c++) {
+        if ((*c == '(' || *c == '"') && c >= group_end && (out == first || out[-1] == ' '))
+            group_end = end_of_group(c, separator);
         *out++ = *c;
+    }
     char *next = c + (*c != '\0');
     while (out > first && is_blank(out[-1], ' '))
         out--;
@@ -67,7 +83,7 @@ static void split(char *c, char separator, bool starts_line, record *r)
 {
     r->count = 0;
     r->rest = NULL;
-    r->unclosed = false;
+    r->unclosed = r->has_marked_name = false;
     for (int k = 0;; k++) {
         while (is_blank(*c, separator))
             c++;
@@ -79,6 +95,7 @@ static void split(char *c, char separator, bool starts_line, record *r)
             return;
         }
         r->quoted = k == 0 ? *c == '"' : r->quoted;
+        r->has_marked_name |= *c == '#' || *c == '%';
         c = take_field(c, separator, &r->fields[k], &r->unclosed);
         r->count = r->fields[k].length > 0 ? k + 1 : r->count;
     }
@@ -87,6 +104,49 @@ static void split(char *c, char separator, bool starts_line, record *r)
 void records_continue(const record_file *file, record *r)
 {
     split(r->rest, file->separator, false, r);
+}
+
+/* NetworkX ends a line with a dictionary, which may hold any separator. */
+static void cut_attributes(char *line, record *r)
+{
+    r->has_attributes = r->has_spaced_attributes = false;
+    char *brace = strchr(line, '{');
+    while (brace && !(brace > line && strchr(" \t,;|", brace[-1]) && brace[1] && strchr("}'\"", brace[1])))
+        brace = strchr(brace + 1, '{');
+    const char *last = brace ? strrchr(brace, '}') : NULL;
+    if (!last || last[1 + strspn(last + 1, " \t")] != '\0')
+        return;
+    *brace = '\0';
+    r->has_attributes = true;
+    r->has_spaced_attributes =
+        brace[-1] == ' ' && brace - 1 > line && !strchr(",;|", brace[-2]) && !strchr(line, '\t');
+}
+
+/* What follows the empty columns, or NULL if the line has something in them. */
+static char *skip_margin(const record_file *file, char *c)
+{
+    for (int k = 0; k < file->margin; k++) {
+        c += strspn(c, " ");
+        c += c[0] == '"' && c[1] == '"' ? 2 : 0;
+        if (*c++ != file->separator)
+            return NULL;
+    }
+    return c;
+}
+
+/* Whether it has the numbers and words of the file's usual line once spaces count as tabs, and too few
+ * without. */
+static bool lacks_a_tab(const record_file *file, const char *c)
+{
+    int count = 0, tabs = 0;
+    for (const char *tab = strchr(c, '\t'); tab; tab = strchr(tab + 1, '\t'))
+        tabs += tab[1] != '\0';
+    if (tabs + 1 >= file->usual_count)
+        return false;
+    uint32_t numbers = 0;
+    for (int length; count <= file->usual_count && *(c += strspn(c, " \t")); c += length)
+        numbers |= (uint32_t)field_is_number((field){c, length = (int)strcspn(c, " \t")}) << count++;
+    return count == file->usual_count && numbers == file->usual_numbers;
 }
 
 mopla_status records_next(record_file *file, int64_t skipped, record *r)
@@ -98,15 +158,20 @@ mopla_status records_next(record_file *file, int64_t skipped, record *r)
             break;
         r->line_number = text->line_number;
         text_plain_signs(text->line);
-        const char *mark = text->line + strspn(text->line, " \t");
+        char *line = skip_margin(file, text->line);
+        r->fills_margin = !line;
+        line = line ? line : text->line;
+        const char *mark = line + strspn(line, " \t");
         file->has_begun |= skipped > 0 && text->line_number > skipped;
         if (file->has_begun && !file->doubtful_line && (*mark == '#' || *mark == '%') && mark[1] &&
             !strchr(" \t#%-=", mark[1]))
             file->doubtful_line = text->line_number;
         const bool is_excels_hint =
             text->line_number == 1 && starts_with_word(mark, "sep=") && strlen(mark) == 5;
+        r->indented = *line == ' ';
+        cut_attributes(line, r);
         if (text->line_number > skipped && !is_excels_hint)
-            split(text->line, file->separator, true, r);
+            split(line, file->usual_numbers && lacks_a_tab(file, line) ? ' ' : file->separator, true, r);
         if (r->count > 0 && r->unclosed)
             return TEXT_ERROR(text, "a quote is not closed; a name cannot hold a line break");
         if (r->count == 1 && r->quoted && r->fields[0].text[0] == '#' && r->fields[0].text[1] == ' ')
@@ -138,25 +203,6 @@ void records_use_separator(record_file *file, char separator)
     file->doubtful_line = 0;
 }
 
-/* As in "1 2 0,5", or "1 2<tab>3". */
-static bool starts_with_two_numbers(field f)
-{
-    const int first = (int)strcspn(f.text, " \t"), gap = (int)strspn(f.text + first, " \t");
-    return first + gap < f.length && field_is_number((field){f.text, first}) && is_digit(f.text[first + gap]);
-}
-
-static bool suits_sample(record_file *file, char separator)
-{
-    records_use_separator(file, separator);
-    int split_lines = 0;
-    for (const record *r = file->sample; r < file->sample + file->sampled; r++) {
-        if (r->count > 1 && starts_with_two_numbers(r->fields[0]) && !r->quoted && r > file->sample)
-            return false;
-        split_lines += r->count > 1 && !starts_with_two_numbers(r->fields[0]);
-    }
-    return split_lines > 0 && 2 * split_lines >= file->sampled;
-}
-
 static void read_comments(record_file *file)
 {
     file->comment = "";
@@ -173,16 +219,11 @@ static void read_comments(record_file *file)
 mopla_status records_open(mopla_context *ctx, const char *path, const char *expected_format,
                           record_file *file)
 {
-    file->copy = NULL;
-    file->has_banner = false;
+    *file = (record_file){0};
     PASS(text_open(ctx, path, expected_format, &file->text));
     PASS(HOST_NEW(ctx, READ_BYTES + 1, &file->copy));
     read_comments(file);
-    const char *separator = "\t;,|";
-    while (*separator && !suits_sample(file, *separator))
-        separator++;
-    if (!*separator)
-        records_use_separator(file, ' ');
+    records_judge_separator(file);
     return MOPLA_OK;
 }
 
@@ -190,6 +231,29 @@ void records_close(record_file *file)
 {
     host_release(file->text.ctx, file->copy);
     text_close(&file->text);
+}
+
+void records_drop_margin(record_file *file)
+{
+    int margin = RECORD_FIELDS;
+    for (const record *r = file->sample; r < file->sample + file->sampled; r++)
+        for (int k = 0; k < margin && r->count > 1; k++)
+            margin = r->fields[k].length > 0 ? k : margin;
+    if (margin == 0 || margin == RECORD_FIELDS || file->separator == ' ')
+        return;
+    file->margin = margin;
+    records_use_separator(file, file->separator);
+}
+
+bool records_share_a_name(const record_file *file, const record *first, int column, int other_column)
+{
+    const record *end = file->sample + file->sampled;
+    for (const record *a = first; a < end; a++)
+        for (const record *b = first; b < end && a->count > column; b++)
+            if (b->count > other_column && a->fields[column].length > 0 &&
+                strcmp(a->fields[column].text, b->fields[other_column].text) == 0)
+                return true;
+    return false;
 }
 
 int record_find_word(const record *r, const char *words, int otherwise)

@@ -68,6 +68,42 @@ static const struct {
     {"from to\nto from\n", "n", "from>to|to>from"},
     {"1 2 3 4 5 6 7 8 9 1 2 3 4 5 6 7 8 9\n10\n2 1\n", "a",
      "1>2|1>3|1>4|1>5|1>6|1>7|1>8|1>9|1>1|1>2|1>3|1>4|1>5|1>6|1>7|1>8|1>9|2>1"},
+    {"a b {'weight': 2, 'kind': 'x'}\nb c {}\n", "", "a>b|b>c"},
+    {"a b {'kind': 'x;y', 'more': {'a': 1, 'b': 2}}\n", "", "a>b"},
+    {"New York,Boston,{'weight': 2, 'kind': 'x'}\n", "", "New York>Boston"},
+    {"a, b, {'weight': 2}\n", "", "a>b"},
+    {"{1-2},{3-4}\n", "", "{1-2}>{3-4}"},
+    {"(0, 0) (0, 1) {}\n(0, 1) (1, (2, 3)) {'weight': 1}\n", "", "(0, 0)>(0, 1)|(0, 1)>(1, (2, 3))"},
+    {"(0, 0) (0, 1) 2.5\n", "w", "(0, 0)>(0, 1):2.5"},
+    {"a (0, 1)\n", "", "a>(0, 1)"},
+    {"\"Smith, J\" \"Lee, K\"\n", "", "Smith, J>Lee, K"},
+    {"Dwayne \"Rock\" Johnson,5\" disk\n", "", "Dwayne \"Rock\" Johnson>5\" disk"},
+    {" source target\n0 5 6\n1 6 7\n", "", "5>6|6>7"},
+    {"(0, 0),(0, 1)\n", "", "(0, 0)>(0, 1)"},
+    {"(0, 0) (1, 0) (0, 1)\n(1, 0)\n", "a", "(0, 0)>(1, 0)|(0, 0)>(0, 1)"},
+    {"(+)-menthol,(old) name\n", "", "(+)-menthol>(old) name"},
+    {"Smith,J Lee,K\nLee,K Kim,S\n", "", "Smith,J>Lee,K|Lee,K>Kim,S"},
+    {"Smith,J Lee,K {}\n", "", "Smith,J>Lee,K"},
+    {"0,0 0,1 2\n0,1 1,1 3\n", "w", "0,0>0,1:2|0,1>1,1:3"},
+    {"gi|1 gi|2\ngi|2 gi|3\n", "", "gi|1>gi|2|gi|2>gi|3"},
+    {"a b 0,5\nb c 1,25\n", "w", "a>b:0.5|b>c:1.25"},
+    {"Paris,Ann Lee,3\nRome,Bob Ray,4\n", "w", "Paris>Ann Lee:3|Rome>Bob Ray:4"},
+    {"Ann Lee,Bob Ray,friend\n", "", "Ann Lee>Bob Ray"},
+    {"Smith,J Lee,K\n", "c", "J Lee>K"},
+    {"a b friend\nb c foe\n", "", "a>b|b>c"},
+    {"1 2 friend\n3 4 old foe\n", "", "1>2|3>4"},
+    {"a b 2024-01-05T10:00\nc d 2024-01-06T11:00\n", "", "a>b|c>d"},
+    {"\"a\" \"New York\" \"visits\"\n", "", "a>New York"},
+    {"from to type\na b friend\n", "", "a>b"},
+    {"1\t2\n2 3\n3\t1\n", "", "1>2|2>3|3>1"},
+    {"1\t2\t5\n2\t3 6\n3\t1\t7\n", "w", "1>2:5|2>3:6|3>1:7"},
+    {"a\tb\t5\nb c\t6\nNew York\ta\n", "", "a>b|b>c|New York>a"},
+    {",1,2\n,2,3\n", "", "1>2|2>3"},
+    {"Links\n;;who;whom;times\n;;ann;bob;2\n", "w", "ann>bob:2"},
+    {"\"\",\"a\",\"b\"\n", "", "a>b"},
+    {",1,2\nx,2,3\n", "c", "1>2|2>3"},
+    {"followed,follower\nbob,cy\n", "", "cy>bob"},
+    {"Source,Target,Type\n1,2,Undirected\n2,3,Undirected\n", "", "1=2|2=3"},
     {BANNER "real symmetric\n3 3 2\n2 1 -4\n2 1 5\n", "", "2=1|2=1"},
     {"A title\n" BANNER "integer general\n3 3 1\n2 3 4\n", "w", "2>3:4"},
 };
@@ -97,6 +133,20 @@ static const struct {
     {"Table 1\n1 2\n2 3\n3 1\n", "", "line 1: 'Table' and '1' may be a title or an edge"},
     {"u v\nw x\nx u\n", "", "line 1: the line looks like a header, but 'u' is also a node"},
     {"a,b\nb,\"c\nd\"\n", "", "line 2: a quote is not closed"},
+    {"Smith,J Lee,K\n", "", "line 1: either ',' or the spaces may separate the nodes"},
+    {"Smith, J Lee, K\nLee, K Kim, S\n", "", "line 1: either ','"},
+    {"a b x,y\nb c z,y\n", "", "line 1: either ','"},
+    {"(1, 2)\n(2, 3)\n", "", "line 1: the line is short"},
+    {"New York Boston\nBoston Los Angeles\n", "", "line 1: 'Boston' would be ignored"},
+    {"Boston Chicago\nNew York Boston\n", "", "line 2: 'Boston' would be ignored"},
+    {"from to\nNew York Boston\n", "", "line 2: 'Boston' would be ignored"},
+    {"Moon Apollo 11 {}\n", "", "line 1: '11' would be ignored"},
+    {"a pp b\nb pp c\nc pp a\n", "", "line 1: 'b' would be ignored"},
+    {"0,a,b\n1,b,c\n", "", "line 1: column 3, which has 'b', may hold an end"},
+    {"id,left,right\n1,5,6\n2,6,5\n", "", "line 2: column 3"},
+    {"1\t2\t5\n2\t3\t1 234\n", "w", "line 2: '1 234' is not a number"},
+    {"source,target\n#ai,#ml\nbob,#ai\n", "", "line 2: this may be a comment or an edge"},
+    {"Source,Target,Type\n1,2,Directed\n2,3,Undirected\n", "", "line 3: this edge is undirected"},
     {"% bip unweighted\n1 1\n", "", "bipartite"},
     {BANNER "real general\n2 2 1\n1 2 -3\n", "w", "line 3: the weight -3 is negative"},
     {BANNER "pattern general\n2 2 1\n1 2\n", "w", "no weights"},
@@ -119,12 +169,10 @@ static const struct {
 } doubts[] = {
     {"ann,bob\n# a comment\nbob,cy\ncy,ann\n", NULL},
     {"1 2\n#2 3\n3 1\n", NULL},
-    {"follower,followed\nbob,cy\ncy,ann\n", "'follower'"},
-    {"source,target\n#ai,#ml\nbob,#ai\n", "line 2 was skipped as a comment"},
-    {"id,follower,followed\n1,5,6\n2,6,5\n", "columns 1 and 2"},
-    {"a pp b\nb pp c\nc pp a\n", "columns 1 and 2"},
-    {"Source,Target,Type\n1,2,Undirected\n", "line 2 calls its edge undirected"},
-    {"New York Boston\nBoston Chicago\n", "names with spaces"},
+    {"fan,idol\nbob,cy\ncy,ann\n", "'fan'"},
+    {"source,target\n#ann,bob\nbob,cy\n", "line 2 was skipped as a comment"},
+    {"left,right,year\n1,5,6\n5,6,5\n", "columns 1 and 2"},
+    {"a b friend\nb c foe\n", "columns 1 and 2"},
     {"ann,bob\nbob,cy\ncy,ann\nANN,bob\n", "'ann' and 'ANN' were taken for two nodes"},
 };
 
@@ -151,6 +199,42 @@ START_TEST(a_long_list_keeps_every_id)
                        k << 40 &&
                    ((const int32_t *)graph.edges->to)[k] == (k + 1) % COUNT,
                "edge %ld", k);
+}
+
+static const struct {
+    const char *usual, *late, *words;
+} late_lines[] = {
+    {"1\t2\n", "7 8\n", NULL},
+    {"a b\n", "New York b\n", "line 101: 'b' would be ignored"},
+    {"a a likes\n", "New York a likes\n", "line 101: 'a' would be ignored"},
+    {",1,2\n", "7,8,9\n", "line 101: the line starts in a column"},
+};
+
+START_TEST(a_line_after_the_sample_is_judged_alike)
+{
+    FILE *file = fopen("graph", "w");
+    for (int k = 0; k <= 100; k++)
+        fputs(k < 100 ? late_lines[_i].usual : late_lines[_i].late, file);
+    ck_assert(fclose(file) == 0);
+    mopla_edges *edges;
+    if (late_lines[_i].words)
+        FAILS(mopla_edges_read(ctx, "graph", NULL, &edges, NULL), MOPLA_INVALID_INPUT, late_lines[_i].words);
+    else
+        ck_assert_str_eq(spelled(graph_from("graph", reading(""))) + 400, "7>8");
+}
+
+/* As pandas writes them with no header; a weighted path; and a weighted tree. */
+START_TEST(row_numbers_are_not_taken_for_nodes)
+{
+    FILE *file = fopen("graph", "w");
+    for (int k = 0; k < 20; k++)
+        fprintf(file, "%d,%d,%d\n", k, _i == 1 ? k + 1 : k / 2, k % 7);
+    ck_assert(fclose(file) == 0);
+    mopla_edges *edges;
+    if (_i == 0)
+        FAILS(mopla_edges_read(ctx, "graph", NULL, &edges, NULL), MOPLA_INVALID_INPUT, "line 1: column 3");
+    else
+        ck_assert_int_eq(graph_from("graph", reading(_i == 1 ? "" : "w")).edges->nodes, _i == 1 ? 21 : 20);
 }
 
 START_TEST(written_edges_read_back)
@@ -196,6 +280,9 @@ TEST_FILE(host, edges)
     tcase_add_loop_test(tests, a_fault_is_named_with_its_line, 0, sizeof refusals / sizeof *refusals);
     tcase_add_loop_test(tests, a_doubt_is_remarked_on, 0, sizeof doubts / sizeof *doubts);
     tcase_add_loop_test(tests, a_long_list_keeps_every_id, 0, 2);
+    tcase_add_loop_test(tests, a_line_after_the_sample_is_judged_alike, 0,
+                        sizeof late_lines / sizeof *late_lines);
+    tcase_add_loop_test(tests, row_numbers_are_not_taken_for_nodes, 0, 3);
     tcase_add_loop_test(tests, written_edges_read_back, 0, 2);
     tcase_add_test(tests, values_are_matched_to_nodes_by_id);
 }
