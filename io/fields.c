@@ -10,14 +10,18 @@ static bool is_separator(char c)
     return (unsigned char)c <= ' ' || c == ';' || c == '"' || c == '|';
 }
 
-/* A spreadsheet's errors start as comments do, but stand for values. */
-static bool starts_comment(const char *c)
+bool is_spreadsheet_error(const char *c)
 {
     static const char *const errors[] = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"};
     for (size_t k = 0; *c == '#' && k < sizeof errors / sizeof *errors; k++)
         if (starts_with_word(c, errors[k]))
-            return false;
-    return *c == '%' || *c == '#';
+            return true;
+    return false;
+}
+
+static bool starts_comment(const char *c)
+{
+    return (*c == '%' || *c == '#') && !is_spreadsheet_error(c);
 }
 
 static void split_at(text_file *text, bool commas)

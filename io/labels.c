@@ -42,7 +42,7 @@ static label parse(const mopla_labels *labels, field id)
     if (i < id.length) {
         char *stop;
         const double number = fabs(strtod_l(id.text, &stop, labels->c_locale));
-        if ((id.text[i] != '.' && strncmp(id.text + i, "e+", 2) != 0) || stop != id.text + id.length ||
+        if ((id.text[i] != '.' && !starts_with_word(id.text + i, "e+")) || stop != id.text + id.length ||
             number != floor(number) || number >= 0x1p53)
             return name_label(id);
         size = (uint64_t)number;

@@ -172,6 +172,11 @@ mopla_status records_next(record_file *file, int64_t skipped, record *r)
         cut_attributes(line, r);
         if (text->line_number > skipped && !is_excels_hint)
             split(line, file->usual_numbers && lacks_a_tab(file, line) ? ' ' : file->separator, true, r);
+        if (text->line_number > skipped &&
+            (is_spreadsheet_error(mark) ||
+             (r->count > 1 && r->has_marked_name && is_spreadsheet_error(r->fields[1].text))))
+            return TEXT_ERROR(text,
+                              "a spreadsheet's error, such as #N/A, is in the place of a node or a weight");
         if (r->count > 0 && r->unclosed)
             return TEXT_ERROR(text, "a quote is not closed; a name cannot hold a line break");
         if (r->count == 1 && r->quoted && r->fields[0].text[0] == '#' && r->fields[0].text[1] == ' ')

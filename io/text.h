@@ -64,6 +64,9 @@ mopla_status text_integer(text_file *text, field f, const char *meaning, int64_t
 /* As in 1,234: up to three digits, the first not 0, then the mark and three more. */
 bool may_mark_thousands(field number, char mark);
 
+/* Such as #N/A, which starts as a comment does but stands for a value. */
+bool is_spreadsheet_error(const char *text);
+
 bool field_is(field f, const char *word);
 
 /* For "%.*s": a field cut to a length that suits a message. */
