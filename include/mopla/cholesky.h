@@ -40,8 +40,8 @@ typedef int (*mopla_work_monitor)(void *user, double done);
 
 typedef struct mopla_cholesky_options {
     size_t size;
-    /** ||A - L L'||_F <= accuracy ||A||_F, from 0 to below 1. With 0, or below what FP64 can give, L is FP64.
-     *  -1 is the plan's for "factor", or else 1e-9. */
+    /** ||A - L L'||_F <= accuracy ||A||_F, for A as it is and scaled to a unit diagonal. From 0 to below 1.
+     *  With 0, or below what FP64 can give, L is FP64. -1 is the plan's for "factor", or else 1e-9. */
     double accuracy;
     mopla_arithmetic arithmetic;
     mopla_conversion conversion;
@@ -66,7 +66,8 @@ MOPLA_API void mopla_cholesky_options_init(mopla_cholesky_options *options, size
  *  and mopla_apply_columns solve with it, and mopla_refine makes those solutions exact.
  *
  *  If rounding loses definiteness or misses the accuracy, it starts again at a tighter one, ending in FP64,
- *  and its info says so. No shift is ever added. MOPLA_NOT_DEFINITE names the pivot that failed in FP64. */
+ *  and its info says so. No shift is ever added. MOPLA_NOT_DEFINITE names the pivot that failed in FP64.
+ *  Whether A is singular to working precision is for mopla_refine to say. */
 MOPLA_API mopla_status mopla_cholesky_create(mopla_operator *A, const mopla_cholesky_options *options,
                                              mopla_operator **factor);
 
