@@ -87,6 +87,23 @@ static int read_input(const invocation *run, const geo_request *request, geo_out
                : complain(EXIT_RESOURCE, "out of memory");
 }
 
+/* The log-likelihood comes with these by the way, so one that cannot be had is only left out. */
+static mopla_status compute_at_targets(const geo_request *request, geo_outcome *o)
+{
+    const mopla_sites *targets = &o->targets.sites;
+    if (o->inaccurate)
+        o->likelihood.log_likelihood = NAN;
+    const mopla_status status =
+        request->action == PREDICT
+            ? mopla_geo_predict(o->geo, &o->covariance, targets, o->values, o->variances)
+            : mopla_geo_simulate_conditional(o->geo, &o->covariance, targets, (uint64_t)request->seed,
+                                             request->replicas, o->values);
+    for (int64_t i = 0; o->variances && request->noisy && i < targets->count; i++)
+        o->variances[i] += o->covariance.nugget;
+    o->inaccurate = status == MOPLA_NOT_CONVERGED;
+    return status;
+}
+
 static mopla_status compute_with_data(mopla_context *ctx, const geo_request *request, watch *w,
                                       geo_outcome *o)
 {
@@ -100,15 +117,12 @@ static mopla_status compute_with_data(mopla_context *ctx, const geo_request *req
         fitted = mopla_geo_fit(o->geo, &o->covariance, &options, &o->fit);
         TRY(fitted == MOPLA_NOT_CONVERGED ? MOPLA_OK : fitted);
     }
-    TRY(mopla_geo_likelihood(o->geo, &o->covariance, &o->likelihood));
-    if (request->action == PREDICT)
-        TRY(mopla_geo_predict(o->geo, &o->covariance, &o->targets.sites, o->values, o->variances));
-    for (int64_t i = 0; request->action == PREDICT && request->noisy && i < o->targets.sites.count; i++)
-        o->variances[i] += o->covariance.nugget;
-    if (request->action == SIMULATE)
-        TRY(mopla_geo_simulate_conditional(o->geo, &o->covariance, &o->targets.sites, (uint64_t)request->seed,
-                                           request->replicas, o->values));
-    return fitted;
+    status = mopla_geo_likelihood(o->geo, &o->covariance, &o->likelihood);
+    o->inaccurate = status == MOPLA_NOT_CONVERGED;
+    TRY(o->inaccurate ? MOPLA_OK : status);
+    if (o->values)
+        TRY(compute_at_targets(request, o));
+    return o->inaccurate ? MOPLA_NOT_CONVERGED : fitted;
 done:
     o->likelihood.log_likelihood = o->likelihood.error = NAN;
     return status;
@@ -148,11 +162,11 @@ static int draw(const invocation *run, const geo_request *request, const geo_out
     return plot_values(run, request->plot, title, &v);
 }
 
-/* A fit that ran out of evaluations is reported and saved too. */
+/* A model that did not converge is reported and saved too, since it can say so. A table of values cannot. */
 static int deliver(const invocation *run, geo_request *request, geo_outcome *o)
 {
-    const bool has_result = o->status == MOPLA_OK || o->status == MOPLA_NOT_CONVERGED;
-    if (!has_result && run->json && o->status == MOPLA_NOT_DEFINITE)
+    const bool has_result = o->status == MOPLA_OK || (o->status == MOPLA_NOT_CONVERGED && !o->values);
+    if (!has_result && run->json && (o->status == MOPLA_NOT_DEFINITE || o->inaccurate))
         print_geo_json(run, request, o);
     const int exit_status = conclude(run, o->status);
     if (!has_result)
@@ -229,7 +243,7 @@ int geo_command(int argc, char **argv)
         {"max-evaluations", "N", FLAG_COUNT, &r.max_evaluations, "of the likelihood, in a fit (1000)", 1,
          1000000},
         {"accuracy", "X", FLAG_NUMBER, &r.cholesky.accuracy,
-         .help = "the factor's backward error; 0 for FP64 (1e-9)"},
+         .help = "the factor's backward error; 0 for FP64 (whatever keeps the results right)"},
         {"arithmetic", ARITHMETICS, FLAG_CHOICE, &r.arithmetic,
          .help = "of dense tiles; low-rank ones use fp64 (fp64)"},
         {"tiles", TILE_KINDS, FLAG_CHOICE, &r.tiles, .help = "of the factor (auto: whichever is faster)"},

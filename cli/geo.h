@@ -42,6 +42,7 @@ static inline int64_t used_columns(const site_table *t) /* but for the value's *
 
 typedef struct geo_outcome {
     mopla_status status;
+    bool inaccurate; /* it is MOPLA_NOT_CONVERGED as even FP64 cannot give the automatic accuracy */
     site_table data, targets;
     mopla_geo *geo;
     mopla_covariance covariance;

@@ -58,7 +58,9 @@ void print_geo_summary(FILE *stream, const invocation *run, const geo_request *r
 {
     if (outcome->data.table)
         print_data(stream, request, &outcome->data);
-    if (outcome->geo)
+    if (outcome->geo && isnan(outcome->likelihood.log_likelihood))
+        fputs("no log-likelihood, as even FP64 cannot give it to within 0.01", stream);
+    else if (outcome->geo)
         fprintf(stream, "log-likelihood %.6f, with a rounding error of about %.0e",
                 outcome->likelihood.log_likelihood, outcome->likelihood.error);
     if (request->action == FIT)
@@ -72,6 +74,8 @@ void print_geo_summary(FILE *stream, const invocation *run, const geo_request *r
     if (outcome->geo) {
         print_mean(stream, request, outcome);
         print_factor(stream, mopla_geo_factor(outcome->geo));
+        fprintf(stream, "  accuracy        %g\n",
+                summarise_factor(mopla_geo_factor(outcome->geo)).report.accuracy);
     }
     print_traffic(stream, 16, outcome->sent);
     fprintf(stream, "  time            %.3g s (%s)\n", outcome->setup_seconds + outcome->solve_seconds,
@@ -89,7 +93,8 @@ void print_geo_warnings(const geo_request *request, const geo_outcome *outcome)
             complain(EXIT_DONE, "warning: the %s ended on the %s bound of its search; --%s would fix it",
                      parameter_names[p], outcome->fit.on_bound[p] < 0 ? "lower" : "upper",
                      parameter_names[p]);
-    if (outcome->likelihood.error > notable_error)
+    if (outcome->likelihood.error > notable_error && !outcome->inaccurate &&
+        !isnan(outcome->likelihood.log_likelihood))
         complain(EXIT_DONE,
                  "warning: rounding may have moved the log-likelihood by %.1g: use a smaller --accuracy, or "
                  "a larger nugget",
@@ -100,6 +105,7 @@ void print_geo_json(const invocation *run, const geo_request *request, const geo
 {
     const bool succeeded = outcome->status == MOPLA_OK;
     const char *status = succeeded                                ? "converged"
+                         : outcome->inaccurate                    ? "inaccurate"
                          : outcome->status == MOPLA_NOT_CONVERGED ? "limit reached"
                                                                   : mopla_status_name(outcome->status);
     json_t *buffers = json_object();

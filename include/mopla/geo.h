@@ -1,6 +1,12 @@
 /** Gaussian-process geostatistics on the tile Cholesky: likelihood, fitting, kriging and simulation.
  *
- *  Every array here is in host memory and in the caller's order, on any device. */
+ *  Every array here is in host memory and in the caller's order, on any device.
+ *
+ *  Unless the options or the context's plan name an accuracy, it is automatic: a log-likelihood is within
+ * 0.01, a mean within 0.01 of its predictive deviation, and a variance within 1%. Each call estimates its
+ * result's error, and factors more tightly until that holds. If even FP64 cannot give it, the call returns
+ *  MOPLA_NOT_CONVERGED with the results that it has. An accuracy that is named is the factor's, as in
+ *  cholesky.h, and the results are not checked. */
 #ifndef MOPLA_GEO_H
 #define MOPLA_GEO_H
 
@@ -85,7 +91,7 @@ MOPLA_API void mopla_geo_destroy(mopla_geo *geo);
 typedef struct mopla_likelihood {
     size_t size;
     double log_likelihood;
-    double error; /**< the estimated size of what the factor's rounding does to it */
+    double error; /**< the estimated size of what rounding does to it; automatic accuracy adds a margin */
     int64_t terms;
     /** Of the mean, by generalised least squares, with their standard errors at this covariance. The arrays
      *  are lent until the next likelihood. */
@@ -151,12 +157,16 @@ typedef struct mopla_fit_report {
     }
 
 /** Replace each NaN of the covariance by its maximum-likelihood estimate. On MOPLA_NOT_CONVERGED they are the
- *  best that was found; on any other failure the covariance is unchanged. options and report may be NULL. */
+ *  best that was found; on any other failure the covariance is unchanged. options and report may be NULL.
+ *  Later calls on the data start from the automatic accuracy that the fit needed. */
 MOPLA_API mopla_status mopla_geo_fit(mopla_geo *geo, mopla_covariance *covariance,
                                      const mopla_fit_options *options, mopla_fit_report *report);
 
 /** Kriging. The variances are of the field without the nugget, and include the uncertainty of the fitted
- *  mean. They are nearly all of the work, and may be NULL. */
+ *  mean. They are nearly all of the work, and may be NULL.
+ *
+ *  Without a nugget, a target at a site gets that site's value. Within a hundredth of the sites' spacing from
+ *  one, the automatic accuracy counts a variance as at least 1e-12 of the model's. */
 MOPLA_API mopla_status mopla_geo_predict(mopla_geo *geo, const mopla_covariance *covariance,
                                          const mopla_sites *targets, double *means, double *variances);
 

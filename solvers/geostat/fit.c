@@ -17,7 +17,8 @@ typedef struct search {
     bool turned;               /* or else they are steps from the origin along these */
     estimate origin, direction[PARAMETERS];
     estimate lowest, highest;
-    double worst; /* the least log-likelihood so far */
+    double worst;      /* the least log-likelihood so far */
+    double best_error; /* under the automatic accuracy, that of the best log-likelihood */
     bool met_singular, best_has_low_rank;
     mopla_status status;
 } search;
@@ -32,6 +33,11 @@ mopla_covariance fit_covariance(const fitting *f, const estimate *e)
     return c;
 }
 
+static evaluation evaluation_of(const mopla_geo *geo)
+{
+    return (evaluation){geo->factor->report.log_determinant, geo->squares};
+}
+
 mopla_status fit_evaluate(fitting *f, const estimate *e, evaluation *result)
 {
     mopla_context *ctx = f->geo->ctx;
@@ -43,7 +49,31 @@ mopla_status fit_evaluate(fitting *f, const estimate *e, evaluation *result)
     const mopla_covariance c = fit_covariance(f, e);
     f->report.evaluations++;
     PASS(geo_evaluate(f->geo, &c));
-    *result = (evaluation){f->geo->factor->report.log_determinant, f->geo->squares};
+    *result = evaluation_of(f->geo);
+    return MOPLA_OK;
+}
+
+/* The log-likelihood with the present factor, at e's variance or else at the best one, which e then gets. */
+static double profile(const fitting *f, estimate *e)
+{
+    const evaluation v = evaluation_of(f->geo);
+    if (f->profiled)
+        e->log[VARIANCE] = log(v.squares / (double)f->geo->n);
+    return fit_log_likelihood(f, e, &v);
+}
+
+/* Only a point that would become the best has to be right, and only to a tenth of what it gains: a poor one
+ * on the way may need far more accuracy than the peak does. */
+static mopla_status confirm(fitting *f, estimate *e, double slack, double *log_likelihood, double *error)
+{
+    for (double excess; *log_likelihood > f->report.log_likelihood - slack; *log_likelihood = profile(f, e)) {
+        const double gain = slack > 0 ? 0 : *log_likelihood - f->report.log_likelihood;
+        PASS(geo_judge_likelihood(f->geo, fit_covariance(f, e).variance, fmax(ALLOWED_ERROR, gain / 10),
+                                  error, &excess));
+        if (excess == 0)
+            break;
+        PASS(geo_tighten(f->geo, excess));
+    }
     return MOPLA_OK;
 }
 
@@ -51,18 +81,23 @@ mopla_status fit_evaluate(fitting *f, const estimate *e, evaluation *result)
 static mopla_status try_estimate(search *s, estimate e, double slack, double *log_likelihood)
 {
     fitting *f = s->f;
+    mopla_geo *geo = f->geo;
     evaluation v;
     PASS(fit_evaluate(f, &e, &v));
-    if (f->profiled)
-        e.log[VARIANCE] = log(v.squares / (double)f->geo->n);
-    *log_likelihood = fit_log_likelihood(f, &e, &v);
-    s->worst = fmin(s->worst, *log_likelihood);
-    if (*log_likelihood > f->report.log_likelihood - slack) {
+    double found = profile(f, &e), error = 0;
+    if (geo->automatic)
+        PASS(confirm(f, &e, slack, &found, &error));
+    *log_likelihood = found;
+    s->worst = fmin(s->worst, found);
+    if (found > f->report.log_likelihood - slack) {
         f->best = e;
-        f->at_best = v;
-        f->report.log_likelihood = *log_likelihood;
-        f->noise = f->geo->factor->report.log_determinant_error;
-        s->best_has_low_rank = f->geo->factor->report.low_rank_tiles > 0;
+        f->at_best = evaluation_of(geo);
+        f->report.log_likelihood = found;
+        f->noise = geo->factor->report.log_determinant_error;
+        s->best_error = error;
+        s->best_has_low_rank = geo->factor->report.low_rank_tiles > 0;
+        if (geo->automatic)
+            geo->options.accuracy = geo->factor->report.accuracy;
     }
     return MOPLA_OK;
 }
@@ -151,24 +186,12 @@ static mopla_status set_up(search *s)
     return MOPLA_OK;
 }
 
-/* The geometric mean of the distances between sites that follow each other, and so are near. */
-static double log_spacing(const mopla_geo *geo)
-{
-    double sum = 0, count = 0;
-    for (const located *p = geo->places + 1; p < geo->places + geo->n; p++)
-        if (!same_position(p - 1, p)) {
-            sum += log(extent_of(2, p - 1));
-            count++;
-        }
-    return sum / count;
-}
-
 /* A field of short range looks like noise from a long one, where the search would then stay. So ranges are
  * tried down to the sites' spacing, and further while the covariance is singular. */
 static mopla_status find_start(search *s)
 {
     fitting *f = s->f;
-    const double shortest = f->free[RANGE] ? log_spacing(f->geo) - 1 : 0;
+    const double shortest = f->free[RANGE] ? log_spacing(f->geo->n, f->geo->places) - 1 : 0;
     for (estimate e = f->best;;) {
         double log_likelihood;
         const mopla_status status = try_estimate(s, e, 0, &log_likelihood);
@@ -249,6 +272,8 @@ static mopla_status start_from_subsample(search *s)
     double log_likelihood;
     if (status == MOPLA_OK && !part.report.on_bound[RANGE] && part.report.on_bound[NUGGET] <= 0)
         follow_subsample(s, &part);
+    if (s->turned && f->geo->automatic)
+        f->geo->options.accuracy = part.geo->options.accuracy;
     mopla_geo_destroy(part.geo);
     if (s->turned)
         status = try_estimate(s, s->origin, 0, &log_likelihood);
@@ -288,6 +313,21 @@ static mopla_status climb_more_accurately(search *s)
     return status == MOPLA_OK ? reach_top(s) : status == MOPLA_NOT_DEFINITE ? MOPLA_OK : status;
 }
 
+/* The best may have been kept for a large gain, and its error may have hidden better ones. */
+static mopla_status climb_until_right(search *s)
+{
+    fitting *f = s->f;
+    while (s->best_error > ALLOWED_ERROR) {
+        double log_likelihood;
+        PASS(try_estimate(s, f->best, INFINITY, &log_likelihood));
+        if (s->best_error > ALLOWED_ERROR)
+            break;
+        s->turned = false;
+        PASS(reach_top(s));
+    }
+    return MOPLA_OK;
+}
+
 static mopla_status maximise(fitting *f)
 {
     search s = {.f = f, .worst = INFINITY};
@@ -297,11 +337,17 @@ static mopla_status maximise(fitting *f)
     if (f->report.log_likelihood == -INFINITY)
         PASS(find_start(&s));
     PASS(reach_top(&s));
-    if (s.count > 0 && s.best_has_low_rank && f->noise > tolerable_noise) {
+    if (f->geo->automatic) {
+        PASS(climb_until_right(&s));
+    } else if (s.count > 0 && s.best_has_low_rank && f->noise > tolerable_noise) {
         s.turned = false;
         PASS(climb_more_accurately(&s));
     }
     PASS(find_bounds(&s));
+    if (s.best_error > ALLOWED_ERROR) {
+        const mopla_covariance best = fit_covariance(f, &f->best);
+        return beyond_fp64(f->geo->ctx, &best, "the log-likelihood of the best fit to within 0.01");
+    }
     return f->options.standard_errors ? fit_standard_errors(f) : MOPLA_OK;
 }
 
@@ -331,9 +377,10 @@ mopla_status mopla_geo_fit(mopla_geo *geo, mopla_covariance *covariance, const m
     f.free[NUGGET] = isnan(f.given.nugget);
     f.profiled = f.free[VARIANCE] && (f.free[NUGGET] || f.given.nugget == 0);
 
-    const double accuracy = geo->options.accuracy;
+    geo->options.accuracy = geo->first_accuracy;
     const mopla_status status = maximise(&f);
-    geo->options.accuracy = accuracy;
+    if (!geo->automatic)
+        geo->options.accuracy = geo->first_accuracy;
     if (status == MOPLA_OK || status == MOPLA_NOT_CONVERGED) {
         const mopla_covariance best = fit_covariance(&f, &f.best);
         PASS(sized_write(ctx, "mopla_covariance", &best, covariance));

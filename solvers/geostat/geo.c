@@ -1,5 +1,4 @@
-/* Data sets and their likelihood, -(n log 2 pi + log det C + r' C^-1 r) / 2, with the mean by generalised
- * least squares. */
+/* Data sets, their factor, and their mean by generalised least squares. */
 #include "solvers/geostat/geo.h"
 
 #include <float.h>
@@ -25,17 +24,6 @@ void geo_terms(const mopla_geo *geo, const mopla_sites *sites, int64_t i, double
                                     : 1;
         terms[k] = term - geo->centre[k];
     }
-}
-
-mopla_status geo_read_targets(const mopla_geo *geo, const mopla_sites *given, mopla_sites *targets)
-{
-    PASS(sites_read_together(geo->ctx, "target", given, targets));
-    if (targets->dimensions != geo->shape.dimensions || !targets->on_sphere != !geo->shape.on_sphere ||
-        targets->covariate_count != geo->shape.covariate_count)
-        return INVALID(
-            geo->ctx, "the targets must have the data's %d coordinate(s)%s and %" PRId64 " covariate(s)",
-            geo->shape.dimensions, geo->shape.on_sphere ? " on the sphere" : "", geo->shape.covariate_count);
-    return MOPLA_OK;
 }
 
 static mopla_status refuse_term(const mopla_geo *geo, int term)
@@ -126,7 +114,8 @@ static mopla_status create(mopla_context *ctx, const mopla_sites *given, const d
     if (geo->terms > geo->n)
         TRY(INVALID(ctx, "the mean has %d terms, which %" PRId64 " site(s) cannot fit: use a simpler mean",
                     geo->terms, geo->n));
-    TRY(cholesky_read_options(ctx, options, &geo->options));
+    TRY(accuracy_read_options(ctx, options, &geo->options, &geo->automatic));
+    geo->first_accuracy = geo->options.accuracy;
     TRY(settle(ctx, order_sites(geo, &sites)));
     TRY(build_design(geo, &sites, values));
     *created = geo;
@@ -143,6 +132,8 @@ mopla_status mopla_geo_create(mopla_context *ctx, const mopla_sites *sites, cons
     if (status == MOPLA_OK)
         status = context_check_same_array(ctx, "values and mean", (*created)->n * ((*created)->terms + 1),
                                           (*created)->design);
+    if (status == MOPLA_OK)
+        status = CHECK_SAME(ctx, "accuracy", (*created)->automatic);
     if (status != MOPLA_OK && created) {
         mopla_geo_destroy(*created);
         *created = NULL;
@@ -154,6 +145,8 @@ void geo_drop_factor(mopla_geo *geo)
 {
     mopla_operator_destroy((mopla_operator *)geo->factor);
     geo->factor = NULL;
+    geo->sensitivity.known = false;
+    weights_release(geo->ctx, &geo->weights);
 }
 
 void mopla_geo_destroy(mopla_geo *geo)
@@ -170,32 +163,33 @@ void mopla_geo_destroy(mopla_geo *geo)
     mopla_context_destroy(ctx);
 }
 
-mopla_status geo_whiten(const mopla_geo *geo, int64_t count, double *columns)
-{
-    mopla_context *ctx = geo->ctx;
-    mopla_status status;
-    const size_t bytes = (size_t)(geo->n * count) * sizeof *columns;
-    double *B = NULL;
-    TRY(context_agree(ctx, DEVICE_NEW(ctx, geo->n * count, &B)));
-    TRY(context_agree(ctx, ctx->backend->memory->upload(ctx, columns, B, bytes)));
-    TRY(mopla_cholesky_solve_triangle(&geo->factor->base, false, count, B, geo->n));
-    TRY(context_agree(ctx, ctx->backend->memory->download(ctx, B, columns, bytes)));
-done:
-    device_release(ctx, B);
-    return status;
-}
-
-static mopla_status factor_and_regress(mopla_geo *geo, const mopla_covariance *c)
+static mopla_status factor_and_regress(mopla_geo *geo, double accuracy)
 {
     regression *whitened = &geo->whitened;
-    PASS(covariance_matrix_factor(geo->A, c, &geo->options, &geo->factor));
+    mopla_cholesky_options options = geo->options;
+    options.accuracy = accuracy;
+    PASS(covariance_matrix_factor(geo->A, &geo->factored, &options, &geo->factor));
     memcpy(whitened->Q, geo->design, (size_t)(geo->n * (geo->terms + 1)) * sizeof *geo->design);
-    PASS(geo_whiten(geo, geo->terms + 1, whitened->Q));
+    PASS(columns_solve(geo->factor, false, geo->terms + 1, whitened->Q));
     const int dependent = regression_factor(whitened);
     if (dependent >= 0)
         return refuse_term(geo, dependent);
     geo->squares = regression_solve(whitened, whitened->Q + geo->n * geo->terms, geo->coefficients);
     return MOPLA_OK;
+}
+
+static mopla_status factor_afresh(mopla_geo *geo, double accuracy)
+{
+    geo_drop_factor(geo);
+    const mopla_status status = factor_and_regress(geo, accuracy);
+    if (status != MOPLA_OK)
+        geo_drop_factor(geo);
+    return status;
+}
+
+mopla_status geo_tighten(mopla_geo *geo, double excess)
+{
+    return factor_afresh(geo, tighter_accuracy(geo->factor, excess));
 }
 
 /* A ratio that has been through a change of scale may be off in its last bits. */
@@ -216,46 +210,8 @@ mopla_status geo_evaluate(mopla_geo *geo, const mopla_covariance *c)
             geo->duplicate[0] + 1, geo->duplicate[1] + 1);
     if (geo->factor && same_but_for_scale(&geo->factored, c))
         return MOPLA_OK;
-    geo_drop_factor(geo);
     geo->factored = *c;
-    const mopla_status status = factor_and_regress(geo, c);
-    if (status != MOPLA_OK)
-        geo_drop_factor(geo);
-    return status;
-}
-
-/* Each coefficient of the caller's terms is a combination of the centred ones. */
-static void describe_mean(mopla_geo *geo, double variance, mopla_likelihood *result)
-{
-    result->terms = geo->terms;
-    result->coefficients = geo->lent_coefficients;
-    result->coefficient_errors = geo->lent_errors;
-    for (int k = 0; k < geo->terms; k++) {
-        double combination[MAX_TERMS];
-        for (int j = 0; j < geo->terms; j++)
-            combination[j] = (j == k) - (k == 0 ? geo->centre[j] : 0);
-        geo->lent_coefficients[k] = host_dot(geo->terms, combination, geo->trend) +
-                                    host_dot(geo->terms, combination, geo->coefficients);
-        regression_whiten(&geo->whitened, combination);
-        geo->lent_errors[k] = sqrt(variance * host_dot(geo->terms, combination, combination));
-    }
-}
-
-mopla_status mopla_geo_likelihood(mopla_geo *geo, const mopla_covariance *given, mopla_likelihood *likelihood)
-{
-    if (!geo)
-        return MOPLA_INVALID_INPUT;
-    mopla_covariance c;
-    mopla_likelihood result = MOPLA_LIKELIHOOD_INIT;
-    PASS(context_agree(geo->ctx, covariance_read(geo->ctx, given, false, &c)));
-    PASS(context_agree(geo->ctx, sized_write(geo->ctx, "mopla_likelihood", &result, likelihood)));
-    PASS(geo_evaluate(geo, &c));
-    const mopla_cholesky_info *report = &geo->factor->report;
-    result.log_likelihood = log_likelihood_of(geo->n, report->log_determinant, geo->squares, c.variance);
-    /* The whitened residuals are like the probes, times their mean square. */
-    result.error = report->log_determinant_error * (1 + geo->squares / c.variance / (double)geo->n) / 2;
-    describe_mean(geo, c.variance, &result);
-    return sized_write(geo->ctx, "mopla_likelihood", &result, likelihood);
+    return factor_afresh(geo, geo->options.accuracy);
 }
 
 const mopla_operator *mopla_geo_factor(const mopla_geo *geo)

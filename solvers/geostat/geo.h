@@ -3,12 +3,23 @@
 #ifndef MOPLA_SOLVERS_GEOSTAT_GEO_H
 #define MOPLA_SOLVERS_GEOSTAT_GEO_H
 
-#include "solvers/geostat/covariance.h"
+#include "solvers/geostat/columns.h"
 #include "solvers/geostat/regression.h"
+#include "solvers/geostat/weights.h"
+
+/* What the log-likelihood's error follows from, at any variance. a is C^-1 times the residual. */
+typedef struct sensitivity {
+    bool known;
+    double inverse_trace;  /* of C */
+    double weight_squares; /* a' a */
+    double squares_error;  /* the deviation of a' E a */
+} sensitivity;
 
 struct mopla_geo {
     mopla_context *ctx;
-    mopla_cholesky_options options;
+    mopla_cholesky_options options; /* a fit leaves the automatic accuracy at what it needed */
+    bool automatic;
+    double first_accuracy;
     mopla_sites shape; /* without its arrays */
     mopla_mean mean;
     int64_t n;
@@ -28,6 +39,8 @@ struct mopla_geo {
     cholesky *factor;
     regression whitened; /* its Q has one more column: the residual */
     double coefficients[MAX_TERMS], squares;
+    sensitivity sensitivity; /* these two are made when they are first needed */
+    kriging_weights weights;
 
     double lent_coefficients[MAX_TERMS], lent_errors[MAX_TERMS]; /* of the caller's terms */
 };
@@ -35,28 +48,24 @@ struct mopla_geo {
 /* The centred terms of the mean at the caller's site i. */
 void geo_terms(const mopla_geo *geo, const mopla_sites *sites, int64_t i, double *terms);
 
-/* Read a caller's targets, which must be of the data's kind. */
-mopla_status geo_read_targets(const mopla_geo *geo, const mopla_sites *given, mopla_sites *targets);
-
 /* Bring the state to a checked covariance. A change of scale alone costs nothing. */
 mopla_status geo_evaluate(mopla_geo *geo, const mopla_covariance *c);
 
 /* The next evaluation factors afresh. */
 void geo_drop_factor(mopla_geo *geo);
 
-/* columns = L^-1 columns, on the host. */
-mopla_status geo_whiten(const mopla_geo *geo, int64_t count, double *columns);
+/* Factor the same covariance more tightly, as a result's error was `excess` times what is allowed. */
+mopla_status geo_tighten(mopla_geo *geo, double excess);
 
 static inline double log_likelihood_of(int64_t n, double log_determinant, double squares, double variance)
 {
     return -((double)n * log(2 * M_PI * variance) + log_determinant + squares / variance) / 2;
 }
 
-/* kriging.c. Predict from `count` columns of whitened residuals at once, each with its own coefficients of
- * the centred terms. `means` has a column of targets for each. The variances, over the model's, may be NULL.
- */
-mopla_status geo_krige(const mopla_geo *geo, const mopla_sites *targets, int64_t count,
-                       const double *residuals, const double *coefficients, double *means, double *variances);
+/* likelihood.c. Estimate the log-likelihood's error with the present factor. *excess is for geo_tighten, or 0
+ * if the error is within `allowed` or no tighter factor would bring it there. */
+mopla_status geo_judge_likelihood(mopla_geo *geo, double variance, double allowed, double *error,
+                                  double *excess);
 
 /* subsample.c. *part is NULL if there are too few sites, or a part would not do. */
 mopla_status geo_subsample(const mopla_geo *geo, mopla_geo **part);

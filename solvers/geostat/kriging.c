@@ -4,20 +4,9 @@
  *     mean = x' beta + v' e,    variance / sigma^2 = 1 - v' v + ||R'^-1 x - Q' v||^2.
  *
  * Without variances, v' e is k' L'^-1 e, which needs no solve for each target. */
-#include "core/memory.h"
-#include "solvers/geostat/geo.h"
+#include "solvers/geostat/kriging.h"
 
-typedef struct kriging {
-    const mopla_geo *geo;
-    const tiling *t;
-    covariance_block block;
-    bool with_variances;
-    tile V;       /* n x the batch */
-    tile weights; /* n x (the residuals, and with variances Q) */
-    tile sums;    /* weights' V, and after it each column's squares */
-    int strips;
-    double *fetched;
-} kriging;
+#include "core/memory.h"
 
 static mopla_status fill_band(void *data, int64_t i, int worker)
 {
@@ -47,19 +36,29 @@ static mopla_status sum_strip(void *data, int64_t strip, int worker)
     return MOPLA_OK;
 }
 
-/* Leave the sums of the next `count` targets on the host. */
-static mopla_status sum_batch(kriging *k, int64_t count)
+/* Leave the batch's sums on the host. */
+static mopla_status sum_batch(kriging *k)
 {
     mopla_context *ctx = k->t->ctx;
-    k->V.cols = k->sums.cols = (int)count;
-    k->strips = (int)min64(count, k->t->traits.workers);
     PASS(tiling_batch(k->t, k->t->count, fill_band, k));
     if (k->with_variances)
         PASS(triangle_solve(&k->geo->factor->L, false, &k->V));
     PASS(tiling_batch(k->t, k->strips, sum_strip, k));
-    k->block.cols.x += count;
     return ctx->backend->memory->download(ctx, k->sums.data, k->fetched,
-                                          (size_t)((k->sums.rows + 1) * count) * sizeof(double));
+                                          (size_t)(k->sums.rows + 1) * (size_t)k->sums.cols * sizeof(double));
+}
+
+mopla_status kriging_sum(kriging *k, int64_t first)
+{
+    mopla_context *ctx = k->t->ctx;
+    const int64_t m = k->targets->sites.count, count = min64(k->batch, m - first);
+    PASS(cholesky_announce(ctx, &k->geo->options, (double)first / (double)m));
+    k->first = first;
+    k->end = first + count;
+    k->block.cols = (points){k->all.x + first, k->all.stride};
+    k->V.cols = k->sums.cols = (int)count;
+    k->strips = (int)min64(count, k->t->traits.workers);
+    return context_agree(ctx, sum_batch(k));
 }
 
 static double variance_of(const mopla_geo *geo, double *terms, const double *projections, double squares)
@@ -71,12 +70,39 @@ static double variance_of(const mopla_geo *geo, double *terms, const double *pro
     return fmax(variance, 0);
 }
 
-/* A batch is about a column of tiles, which is as much as the factorisation had as workspace. */
-static mopla_status prepare(kriging *k, int64_t batch, int64_t count, const double *residuals)
+/* Where the field is known, only the terms' differences from the site's are uncertain. */
+static double variance_at_site(const mopla_geo *geo, double *terms)
+{
+    regression_whiten(&geo->whitened, terms);
+    return host_dot(geo->terms, terms, terms);
+}
+
+/* With the nugget tau, C is at least k k' + tau I, which bounds the variance by tau / (k' k + tau). */
+kriged kriging_finish(const kriging *k, int64_t target)
+{
+    const mopla_geo *geo = k->geo;
+    const int64_t site = k->targets->neighbours[target].site;
+    const double squares = squares_after(&k->sums, k->fetched)[target - k->first], tau = geo->A->whole.nugget;
+    double terms[MAX_TERMS], *sums = k->fetched + (target - k->first) * k->sums.rows;
+    geo_terms(geo, &k->targets->sites, target, terms);
+    const double trend = host_dot(geo->terms, terms, geo->trend);
+    for (int j = 0; j < geo->terms && site >= 0; j++)
+        terms[j] -= geo->design[site + j * geo->n];
+    for (int64_t column = 0; column < k->count; column++)
+        sums[column] = host_dot(geo->terms, terms, k->coefficients + column * geo->terms) +
+                       (site < 0 ? sums[column] : 0);
+    return (kriged){trend, sums,
+                    site >= 0           ? variance_at_site(geo, terms)
+                    : k->with_variances ? variance_of(geo, terms, sums + k->count, squares)
+                    : tau > 0           ? tau / (squares + tau)
+                                        : 0};
+}
+
+static mopla_status prepare(kriging *k, const double *residuals)
 {
     const mopla_geo *geo = k->geo;
     mopla_context *ctx = geo->ctx;
-    const int64_t n = geo->n, width = count + (k->with_variances ? geo->terms : 0);
+    const int64_t n = geo->n, batch = k->batch, width = k->count + (k->with_variances ? geo->terms : 0);
     double *memory;
     PASS(context_agree(ctx, HOST_NEW(ctx, (width + 1) * batch, &k->fetched)));
     const mopla_status status = DEVICE_NEW(ctx, n * (batch + width) + (width + 1) * batch, &memory);
@@ -85,70 +111,37 @@ static mopla_status prepare(kriging *k, int64_t batch, int64_t count, const doub
     k->weights = tile_of_doubles(memory + n * batch, n, width, n);
     k->sums = tile_of_doubles(memory + n * (batch + width), width, batch, width);
     PASS(context_agree(ctx, ctx->backend->memory->upload(ctx, residuals, k->weights.data,
-                                                         (size_t)(n * count) * sizeof(double))));
+                                                         (size_t)(n * k->count) * sizeof(double))));
     if (!k->with_variances)
         return triangle_solve(&geo->factor->L, true, &k->weights);
-    return ctx->backend->memory->upload(ctx, geo->whitened.Q, tile_column(&k->weights, count).data,
+    return ctx->backend->memory->upload(ctx, geo->whitened.Q, tile_column(&k->weights, k->count).data,
                                         (size_t)(n * geo->terms) * sizeof(double));
 }
 
-mopla_status geo_krige(const mopla_geo *geo, const mopla_sites *targets, int64_t count,
-                       const double *residuals, const double *coefficients, double *means, double *variances)
+/* A batch is about a column of tiles, which is as much as the factorisation had as workspace. */
+mopla_status kriging_begin(kriging *k, const mopla_geo *geo, const target_set *targets,
+                           const kriging_weights *w, int64_t count, bool with_variances)
 {
     mopla_context *ctx = geo->ctx;
-    mopla_status status;
-    kriging k = {
-        .geo = geo, .t = &geo->factor->L.tiling, .block = geo->A->whole, .with_variances = variances};
-    const int64_t m = targets->count, batch = min64(m, geo->factor->low_rank ? 256 : max64(k.t->size, 256));
-    located *places = NULL;
-    points all = {0};
-    PASS(CHECK_SAME(ctx, "choice of variances or none", k.with_variances));
-    TRY(context_agree(ctx, HOST_NEW(ctx, m, &places)));
-    sites_locate(targets, places);
-    TRY(context_agree(ctx, points_create(ctx, m, places, &all)));
-    k.block.cols = all;
-    k.block.nugget = 0;
-    TRY(context_agree(ctx, prepare(&k, batch, count, residuals)));
-    for (int64_t i = 0; i < m; i++) {
-        if (i % batch == 0) {
-            TRY(cholesky_announce(ctx, &geo->options, (double)i / (double)m));
-            TRY(context_agree(ctx, sum_batch(&k, min64(batch, m - i))));
-        }
-        const double *sums = k.fetched + i % batch * k.sums.rows;
-        double terms[MAX_TERMS];
-        geo_terms(geo, targets, i, terms);
-        for (int64_t column = 0; column < count; column++)
-            means[i + column * m] =
-                host_dot(geo->terms, terms, geo->trend) +
-                (host_dot(geo->terms, terms, coefficients + column * geo->terms) + sums[column]);
-        if (variances)
-            variances[i] =
-                variance_of(geo, terms, sums + count, squares_after(&k.sums, k.fetched)[i % batch]);
-    }
-done:
-    host_release(ctx, places);
-    host_release(ctx, k.fetched);
-    device_release(ctx, all.x);
-    device_release(ctx, k.V.data);
-    return settle_together(ctx, status);
+    const tiling *t = &geo->factor->L.tiling;
+    const int64_t m = targets->sites.count;
+    *k = (kriging){.geo = geo,
+                   .targets = targets,
+                   .coefficients = w->coefficients,
+                   .count = count,
+                   .with_variances = with_variances,
+                   .batch = min64(m, geo->factor->low_rank ? 256 : max64(t->size, 256)),
+                   .t = t,
+                   .block = geo->A->whole};
+    k->block.nugget = 0;
+    PASS(context_agree(ctx, points_create(ctx, m, targets->places, &k->all)));
+    return context_agree(ctx, prepare(k, w->residuals));
 }
 
-mopla_status mopla_geo_predict(mopla_geo *geo, const mopla_covariance *given,
-                               const mopla_sites *given_targets, double *means, double *variances)
+void kriging_end(kriging *k)
 {
-    if (!geo)
-        return MOPLA_INVALID_INPUT;
-    mopla_covariance c;
-    mopla_sites targets;
-    PASS(context_agree(geo->ctx, covariance_read(geo->ctx, given, false, &c)));
-    PASS(context_agree(geo->ctx, geo_read_targets(geo, given_targets, &targets)));
-    PASS(context_agree(geo->ctx, means || targets.count == 0
-                                     ? MOPLA_OK
-                                     : INVALID(geo->ctx, "the place for the means is NULL")));
-    PASS(geo_evaluate(geo, &c));
-    PASS(geo_krige(geo, &targets, 1, geo->whitened.Q + geo->n * geo->terms, geo->coefficients, means,
-                   variances));
-    for (int64_t i = 0; variances && i < targets.count; i++)
-        variances[i] *= c.variance;
-    return MOPLA_OK;
+    mopla_context *ctx = k->geo->ctx;
+    host_release(ctx, k->fetched);
+    device_release(ctx, k->all.x);
+    device_release(ctx, k->V.data);
 }

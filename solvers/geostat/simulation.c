@@ -3,7 +3,7 @@
 #include "core/memory.h"
 #include "core/random.h"
 #include "dense/plan.h"
-#include "solvers/geostat/geo.h"
+#include "solvers/geostat/kriging.h"
 
 /* Without a nugget, sites in one place have one value: keep one of each, and note it for the others. */
 static int64_t merge_duplicates(int64_t count, bool merge, located *places, int64_t *kept_as)
@@ -22,26 +22,34 @@ static int64_t merge_duplicates(int64_t count, bool merge, located *places, int6
 /* fields = L e, on the host. */
 static mopla_status draw(cholesky *factor, uint64_t seed, int64_t replicas, double *fields)
 {
-    mopla_context *ctx = factor->base.ctx;
-    const int64_t n = factor->base.info.rows, entries = n * replicas;
-    mopla_status status;
-    double *memory = NULL;
-    for (int64_t k = 0; k < entries; k++)
+    const int64_t n = factor->base.info.rows;
+    for (int64_t k = 0; k < n * replicas; k++)
         fields[k] = random_normal(random_mix(seed) + 1 + (uint64_t)(k / n), k % n);
-    TRY(context_agree(ctx, DEVICE_NEW(ctx, 2 * entries, &memory)));
-    TRY(context_agree(ctx,
-                      ctx->backend->memory->upload(ctx, fields, memory, (size_t)entries * sizeof *fields)));
-    TRY(mopla_cholesky_multiply(&factor->base, false, replicas, memory, n, memory + entries, n));
-    TRY(context_agree(ctx, ctx->backend->memory->download(ctx, memory + entries, fields,
-                                                          (size_t)entries * sizeof *fields)));
-done:
-    device_release(ctx, memory);
-    return status;
+    return columns_multiply(factor, false, replicas, fields);
+}
+
+/* Any combination of a field's values has its variance to within the norm of C^-1 E, which is what the
+ * factor's probes measure. Beyond FP64 a field is still one of a covariance that is right to its last bits.
+ */
+static mopla_status factor_for_fields(covariance_matrix *A, const mopla_covariance *c,
+                                      mopla_cholesky_options options, bool automatic, cholesky **factor)
+{
+    for (;;) {
+        PASS(covariance_matrix_factor(A, c, &options, factor));
+        const double excess =
+            largest_error(A->base.ctx, (*factor)->report.log_determinant_error / ALLOWED_ERROR);
+        if (!automatic || !is_rounded(*factor) || excess <= 1)
+            return MOPLA_OK;
+        options.accuracy = tighter_accuracy(*factor, excess);
+        mopla_operator_destroy(&(*factor)->base);
+        *factor = NULL;
+    }
 }
 
 /* Fields at places whose indices run from 0 to count - 1, by those. The places are overwritten. */
 static mopla_status simulate(mopla_context *ctx, int64_t count, located *places, const mopla_covariance *c,
-                             mopla_cholesky_options options, uint64_t seed, int64_t replicas, double *values)
+                             mopla_cholesky_options options, bool automatic, uint64_t seed, int64_t replicas,
+                             double *values)
 {
     mopla_status status;
     int64_t *kept_as = NULL, tile_size = 0;
@@ -50,6 +58,7 @@ static mopla_status simulate(mopla_context *ctx, int64_t count, located *places,
     cholesky *factor = NULL;
     PASS(CHECK_SAME(ctx, "seed and number of replicas", (double)(seed >> 32), (uint32_t)seed,
                     (double)replicas));
+    PASS(CHECK_SAME(ctx, "accuracy", automatic));
     PASS(covariance_check_same(ctx, c));
     TRY(context_agree(ctx, HOST_NEW(ctx, count, &kept_as)));
     const int64_t n = merge_duplicates(count, c->nugget == 0, places, kept_as);
@@ -57,7 +66,7 @@ static mopla_status simulate(mopla_context *ctx, int64_t count, located *places,
     sort_by_boxes(n, tile_size, places);
     TRY(context_agree(ctx, HOST_NEW(ctx, n * replicas, &fields)));
     TRY(context_agree(ctx, covariance_matrix_create(ctx, n, places, &A)));
-    TRY(covariance_matrix_factor(A, c, &options, &factor));
+    TRY(factor_for_fields(A, c, options, automatic, &factor));
     TRY(draw(factor, seed, replicas, fields));
     for (int64_t r = 0; r < replicas; r++) {
         for (int64_t k = 0; k < n; k++)
@@ -89,42 +98,61 @@ mopla_status mopla_geo_simulate(mopla_context *ctx, const mopla_sites *given,
     mopla_sites sites;
     mopla_covariance c;
     mopla_cholesky_options options;
+    bool automatic = false;
     mopla_status status;
     located *places = NULL;
     PASS(sites_read_together(ctx, "site", given, &sites));
     PASS(context_agree(ctx, covariance_read(ctx, parameters, false, &c)));
-    PASS(context_agree(ctx, cholesky_read_options(ctx, given_options, &options)));
+    PASS(context_agree(ctx, accuracy_read_options(ctx, given_options, &options, &automatic)));
     PASS(context_agree(ctx, check_request(ctx, sites.count, replicas, values)));
     TRY(context_agree(ctx, HOST_NEW(ctx, sites.count, &places)));
     sites_locate(&sites, places);
-    TRY(simulate(ctx, sites.count, places, &c, options, seed, replicas, values));
+    TRY(simulate(ctx, sites.count, places, &c, options, automatic, seed, replicas, values));
 done:
     host_release(ctx, places);
     return status;
 }
 
 /* Given joint fields, with the targets first. */
-static mopla_status condition(mopla_geo *geo, const mopla_sites *targets, int64_t replicas,
-                              const double *joint, double *values)
+static mopla_status condition(mopla_geo *geo, const mopla_covariance *c, const target_set *targets,
+                              int64_t replicas, const double *joint, double *values)
 {
     mopla_context *ctx = geo->ctx;
-    const int64_t n = geo->n, m = targets->count;
+    const int64_t n = geo->n, m = targets->sites.count;
     mopla_status status;
     double *misses = NULL;
-    TRY(context_agree(ctx, HOST_NEW(ctx, (n + geo->terms) * replicas, &misses)));
-    double *coefficients = misses + n * replicas;
+    TRY(context_agree(ctx, HOST_NEW(ctx, n * replicas, &misses)));
     for (int64_t r = 0; r < replicas; r++)
         for (int64_t i = 0; i < n; i++)
             misses[r * n + i] = geo->design[n * geo->terms + i] - joint[r * (m + n) + m + i];
-    TRY(geo_whiten(geo, replicas, misses));
-    for (int64_t r = 0; r < replicas; r++)
-        regression_solve(&geo->whitened, misses + r * n, coefficients + r * geo->terms);
-    TRY(geo_krige(geo, targets, replicas, misses, coefficients, values, NULL));
-    for (int64_t r = 0; r < replicas; r++)
+    status = geo_predict(geo, c, targets, replicas, misses, values, NULL);
+    for (int64_t r = 0; r < replicas && (status == MOPLA_OK || status == MOPLA_NOT_CONVERGED); r++)
         for (int64_t i = 0; i < m; i++)
             values[r * m + i] += joint[r * (m + n) + i];
 done:
     host_release(ctx, misses);
+    return status;
+}
+
+static mopla_status simulate_at_targets(mopla_geo *geo, const mopla_covariance *c, const target_set *targets,
+                                        uint64_t seed, int64_t replicas, double *values)
+{
+    mopla_context *ctx = geo->ctx;
+    const int64_t m = targets->sites.count, both = m + geo->n;
+    mopla_status status;
+    located *places = NULL;
+    double *joint = NULL;
+    TRY(context_agree(ctx, HOST_NEW(ctx, both, &places)));
+    TRY(context_agree(ctx, HOST_NEW(ctx, both * replicas, &joint)));
+    for (int64_t i = 0; i < both; i++) {
+        places[i] = i < m ? targets->places[i] : geo->places[i - m];
+        places[i].index = i;
+    }
+    TRY(simulate(ctx, both, places, c, geo->options, geo->automatic, seed, replicas, joint));
+    TRY(condition(geo, c, targets, replicas, joint, values));
+done:
+    host_release(ctx, places);
+    host_release(ctx, joint);
     return status;
 }
 
@@ -135,29 +163,17 @@ mopla_status mopla_geo_simulate_conditional(mopla_geo *geo, const mopla_covarian
     if (!geo)
         return MOPLA_INVALID_INPUT;
     mopla_context *ctx = geo->ctx;
-    mopla_sites targets;
-    mopla_covariance c;
-    PASS(context_agree(ctx, covariance_read(ctx, parameters, false, &c)));
-    PASS(context_agree(ctx, geo_read_targets(geo, given, &targets)));
-    const int64_t m = targets.count, both = m + geo->n;
-    PASS(context_agree(ctx, check_request(ctx, m > 0 ? both : 0, replicas, values)));
-    PASS(geo_evaluate(geo, &c));
-    if (m == 0 || replicas == 0)
-        return MOPLA_OK;
     mopla_status status;
-    located *places = NULL;
-    double *joint = NULL;
-    TRY(context_agree(ctx, HOST_NEW(ctx, both, &places)));
-    TRY(context_agree(ctx, HOST_NEW(ctx, both * replicas, &joint)));
-    sites_locate(&targets, places);
-    for (int64_t i = 0; i < geo->n; i++) {
-        places[m + i] = geo->places[i];
-        places[m + i].index = m + i;
-    }
-    TRY(simulate(ctx, both, places, &c, geo->options, seed, replicas, joint));
-    TRY(condition(geo, &targets, replicas, joint, values));
+    mopla_covariance c;
+    target_set targets;
+    PASS(context_agree(ctx, covariance_read(ctx, parameters, false, &c)));
+    TRY(targets_read(geo, &c, given, &targets));
+    const int64_t m = targets.sites.count;
+    TRY(context_agree(ctx, check_request(ctx, m > 0 ? m + geo->n : 0, replicas, values)));
+    TRY(geo_evaluate(geo, &c));
+    if (m > 0 && replicas > 0)
+        TRY(simulate_at_targets(geo, &c, &targets, seed, replicas, values));
 done:
-    host_release(ctx, places);
-    host_release(ctx, joint);
+    targets_release(ctx, &targets);
     return status;
 }

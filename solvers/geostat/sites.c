@@ -125,6 +125,22 @@ double extent_of(int64_t count, const located *places)
                  spread_along(count, places, 2));
 }
 
+double distance_between(const located *a, const located *b)
+{
+    return hypot(hypot(a->at[0] - b->at[0], a->at[1] - b->at[1]), a->at[2] - b->at[2]);
+}
+
+double log_spacing(int64_t count, const located *places)
+{
+    double sum = 0, steps = 0;
+    for (const located *p = places + 1; p < places + count; p++)
+        if (!same_position(p - 1, p)) {
+            sum += log(distance_between(p - 1, p));
+            steps++;
+        }
+    return sum / steps;
+}
+
 void sort_by_boxes(int64_t count, int64_t tile_size, located *places)
 {
     if (count < 2)

@@ -28,6 +28,12 @@ void sort_by_boxes(int64_t count, int64_t tile_size, located *places);
 /* The diagonal of the box around them. */
 double extent_of(int64_t count, const located *places);
 
+double distance_between(const located *a, const located *b);
+
+/* The mean logarithm of the distances between sites that follow each other, and so in k-d order are near. NaN
+ * if all are in one place. */
+double log_spacing(int64_t count, const located *places);
+
 /* In back-end memory; free p->x. */
 mopla_status points_create(mopla_context *ctx, int64_t count, const located *places, points *p);
 

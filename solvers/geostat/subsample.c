@@ -25,7 +25,8 @@ mopla_status geo_subsample(const mopla_geo *geo, mopla_geo **part)
             terms[k * geo->terms + term] = geo->design[i + term * geo->n];
     }
     const mopla_sites sites = {sizeof sites, count, 3, false, at, geo->terms, terms};
-    status = mopla_geo_create(ctx, &sites, values, MOPLA_MEAN_ZERO, &geo->options, part);
+    TRY(mopla_geo_create(ctx, &sites, values, MOPLA_MEAN_ZERO, &geo->options, part));
+    (*part)->automatic = geo->automatic;
 done:
     host_release(ctx, at);
     return status == MOPLA_INVALID_INPUT ? MOPLA_OK : status; /* such as a covariate that is constant there */

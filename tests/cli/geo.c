@@ -50,6 +50,27 @@ START_TEST(noisy_predictions_add_the_nugget)
     EXPECT_NEAR(written("b.csv", 0, "mean_given"), 1.6, 1e-14);
 }
 
+START_TEST(only_an_accuracy_that_nobody_names_is_checked)
+{
+    write_file("d.csv", "x,v\n0,1\n1e-7,2\n");
+    ck_assert(strstr(expect_exit("geo loglik d.csv --kernel sqexp --json" BASE, 1).out, "\"inaccurate\""));
+    expect_exit("geo loglik d.csv --kernel sqexp --accuracy 0" BASE, 0);
+#define SMOOTH " --variance 1 --range 1 --smoothness 1.5 --tiles low-rank --tile-size 32"
+    expect_exit("geo simulate --sites 96 --dimensions 1 --out f.csv" SMOOTH, 0);
+    write_file("plan.yaml", "version: 1\nbuffers:\n  factor: {tolerance: 1e-9}\n");
+    ck_assert(printed("geo loglik f.csv --json" SMOOTH, "accuracy") < 1e-9);
+    ck_assert(printed("geo loglik f.csv --json --accuracy 1e-9" SMOOTH, "accuracy") == 1e-9);
+    ck_assert(printed("geo loglik f.csv --json --plan plan.yaml" SMOOTH, "accuracy") == 1e-9);
+}
+
+/* The log-likelihood is near -1e16, whose last bit is 2. */
+START_TEST(predictions_do_not_need_the_likelihood)
+{
+    write_file("d.csv", "x,v\n0,1e8\n1,-1e8\n");
+    ck_assert(
+        strstr(expect_exit("geo predict d.csv --sites 2 --json" BASE, 0).out, "\"log_likelihood\": null"));
+}
+
 START_TEST(targets_find_their_columns_without_the_datas_names)
 {
     write_file("d.csv", "5,9,1\n6,9,2\n");
@@ -124,6 +145,8 @@ static const struct {
     {"x,v\n0,1\n", "loglik d.csv --variance -1", 2, "--variance takes"},
     {"x,v\n0,1\n", "loglik d.csv --accuracy 2" BASE, 2, "accuracy is 2"},
     {"x,v\n0,1\n1e-9,2\n", "loglik d.csv --kernel sqexp" BASE, 1, "without a nugget"},
+    {"x,v\n0,1\n1e-7,2\n", "predict d.csv --kernel sqexp --sites 2" BASE, 1,
+     "even FP64 cannot give the means"},
     {"x,v\n0,5\n1,5\n2,5\n", "fit d.csv", 2, "degenerate"},
     {"x,v\n0,1\n", "predict d.csv --model d.csv", 2, "not a model"},
     {"{\"format\": \"mopla-geo-model\", \"version\": 2}", "simulate --sites 4 --model d.csv", 2,
@@ -178,6 +201,8 @@ TEST_FILE(command, geo_command)
 {
     tcase_add_test(tests, rows_with_gaps_are_skipped_and_the_order_is_the_callers);
     tcase_add_test(tests, noisy_predictions_add_the_nugget);
+    tcase_add_test(tests, only_an_accuracy_that_nobody_names_is_checked);
+    tcase_add_test(tests, predictions_do_not_need_the_likelihood);
     tcase_add_loop_test(tests, targets_find_their_columns_without_the_datas_names, 0, 2);
     tcase_add_test(tests, a_grid_on_the_sphere_crosses_the_date_line);
     tcase_add_test(tests, a_saved_fit_feeds_the_other_actions);

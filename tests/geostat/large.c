@@ -1,5 +1,5 @@
 /* What only thousands of sites bring about. */
-#include "tests/support.h"
+#include "tests/geostat/reference.h"
 
 static mopla_tiles chosen_for(int64_t n, int dimensions, double accuracy)
 {
@@ -65,6 +65,14 @@ START_TEST(a_fit_tightens_low_rank_tiles_whose_noise_hides_the_peak)
     mopla_geo_destroy(whole);
 }
 
+/* Low-rank tiles at 1e-9 put means several deviations off here. */
+START_TEST(a_smooth_field_of_thousands_of_sites_is_predicted_rightly)
+{
+    const field_problem p = drawn_field(2000, 500, matern(1, 0.2, 2.5, 0));
+    const field_answer reference = reference_answer(&p), found = answer_with(&p, NULL);
+    ck_assert(is_as_promised(errors_against(&reference, &found, 500)));
+}
+
 TEST_FILE(convergence, large)
 {
     if (getenv("MOPLA_TEST_SMALL") || strcmp(target.device ? target.device : "cpu", "cpu") != 0) {
@@ -72,6 +80,7 @@ TEST_FILE(convergence, large)
         return;
     }
     tcase_add_test(tests, automatic_tiles_follow_the_ranks);
+    tcase_add_test(tests, a_smooth_field_of_thousands_of_sites_is_predicted_rightly);
     tcase_add_test(tests, a_fit_tightens_low_rank_tiles_whose_noise_hides_the_peak);
     tcase_add_test(tests, a_large_fit_takes_few_evaluations_of_all_the_sites);
 }

@@ -1,7 +1,7 @@
 /* mpiexec -n P*Q mopla_tests_mpi P Q DEVICE */
 #include "tests/mpi/ranks.h"
 
-enum { MOST_TESTS = 48 };
+enum { MOST_TESTS = 64 };
 
 int rank, ranks;
 mopla_mpi_options grid = MOPLA_MPI_OPTIONS_INIT;
@@ -58,6 +58,7 @@ int main(int argc, char **argv)
 
     Suite *suite = suite_create("mpi");
     add_dense_tests(suite);
+    add_geo_tests(suite);
     add_sparse_tests(suite);
     add_least_squares_tests(suite);
     add_graph_tests(suite);

@@ -38,6 +38,7 @@ mopla_mpi_info described(void);
 /* One to a case, so that a failure on one rank can end the others. */
 void add_test(Suite *suite, const TTest *test);
 void add_dense_tests(Suite *suite);
+void add_geo_tests(Suite *suite);
 void add_sparse_tests(Suite *suite);
 void add_least_squares_tests(Suite *suite);
 void add_graph_tests(Suite *suite);

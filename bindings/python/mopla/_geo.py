@@ -54,7 +54,11 @@ class GaussianProcess:
 
     `kernel` is "matern", whose length_scale in scikit-learn is range * sqrt(2 * smoothness), or "sqexp",
     whose length_scale is range / sqrt(2). `mean` is "zero", "constant" or "linear". With `lonlat` the
-    coordinates are degrees, and the range is in km. `accuracy`, `arithmetic` and `tiles` are `cholesky`'s.
+    coordinates are degrees, and the range is in km. `arithmetic` and `tiles` are `cholesky`'s.
+
+    The log-likelihood is within 0.01, means are within 0.01 of their standard deviations, and variances within
+    1%. Where even FP64 cannot give that, `predict` raises NumericalError, and `fit` warns and sets
+    `log_likelihood_` to NaN. An `accuracy` is instead the factor's, as in `cholesky`, with no such check.
     """
 
     kernel: str = "matern"
@@ -65,7 +69,7 @@ class GaussianProcess:
     nugget: float | None = None
     mean: str = "constant"
     lonlat: bool = False
-    accuracy: float = 1e-9
+    accuracy: float | None = None
     arithmetic: str = "fp64"
     tiles: str = "auto"
     device: str = "cpu"
@@ -145,7 +149,9 @@ class Model:
         if self.opened is None:
             s = self.settings
             context = Context(s.device, s.threads)
-            options = cholesky_options(context, s.accuracy, s.arithmetic, s.tiles)
+            options = cholesky_options(
+                context, -1 if s.accuracy is None else s.accuracy, s.arithmetic, s.tiles
+            )
             data = (self.describe(self.sites), self.values.ctypes, choice(s.mean, "mean", MEANS))
             self.opened = context, context.create("geo", "geo_create", context.handle, *data, options)
         return self.opened
@@ -157,12 +163,13 @@ class Model:
         options = mopla_fit_options(standard_errors=False)
         with context.long_work():
             message = context.call("geo_fit", geo, covariance, options, None, allowing=Status.NOT_CONVERGED)
-            context.call("geo_likelihood", geo, covariance, likelihood)
-        if message is not None:
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            doubt = context.call("geo_likelihood", geo, covariance, likelihood, allowing=Status.NOT_CONVERGED)
+        if complaint := message or doubt:
+            warnings.warn(complaint, ConvergenceWarning, stacklevel=3)
         self.parameters = [getattr(covariance, name) for name in PARAMETERS]
         coefficients = ctypes.cast(likelihood.coefficients, ctypes.POINTER(ctypes.c_double))
-        return likelihood.log_likelihood, np.array([coefficients[k] for k in range(likelihood.terms)])
+        log_likelihood = math.nan if doubt else likelihood.log_likelihood
+        return log_likelihood, np.array([coefficients[k] for k in range(likelihood.terms)])
 
     def predict(self, targets: Array, with_variances: bool) -> tuple[Array, Array | None]:
         context, geo = self.open()

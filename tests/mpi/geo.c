@@ -1,0 +1,34 @@
+/* The geostatistics' own decisions, which every rank must take alike. */
+#include "tests/geostat/reference.h"
+#include "tests/mpi/ranks.h"
+
+enum { SITES = 100, TARGETS = 20 };
+
+START_TEST(ranks_tighten_together_until_the_results_are_right)
+{
+    const field_problem p = drawn_field(SITES, TARGETS, matern(1, 1, 2.5, 0));
+    const field_answer reference = reference_answer(&p);
+    mopla_cholesky_options options = low_rank_at(1e-9, SITES / 2);
+    use_ranks(0);
+    const field_answer named = answer_with(&p, &options);
+    ck_assert(!is_as_promised(errors_against(&reference, &named, TARGETS)));
+    options.accuracy = -1;
+    const field_answer found = answer_with(&p, &options);
+    ck_assert(is_as_promised(errors_against(&reference, &found, TARGETS)));
+    expect_same_on_all(found.means, TARGETS * sizeof *found.means);
+}
+
+START_TEST(ranks_fail_together_beyond_fp64)
+{
+    const mopla_sites sites = mopla_sites_from(2, 1, VECTOR(0, 1e-7));
+    const mopla_covariance c = squared_exponential(1, 1, 0);
+    use_ranks(0);
+    ALL_FAIL(mopla_geo_likelihood(geo_of(sites, VECTOR(1, 2), MOPLA_MEAN_ZERO), &c, NULL),
+             MOPLA_NOT_CONVERGED, "even FP64");
+}
+
+void add_geo_tests(Suite *suite)
+{
+    add_test(suite, ranks_tighten_together_until_the_results_are_right);
+    add_test(suite, ranks_fail_together_beyond_fp64);
+}
