@@ -33,11 +33,20 @@ typedef struct site_table {
     mopla_sites sites;
     double *coordinates, *covariates, *values;
     int64_t *rows, skipped;
+    double west; /* of data on the sphere: see mopla_sites_find_west */
 } site_table;
 
 static inline int64_t used_columns(const site_table *t) /* but for the value's */
 {
     return t->sites.dimensions + t->sites.covariate_count;
+}
+
+/* A coordinate of site i, with a longitude counted from `west` unless that is NaN. */
+static inline double coordinate_from(double west, const mopla_sites *sites, int64_t i, int axis)
+{
+    const double *at = sites->coordinates + i * sites->dimensions;
+    return sites->on_sphere && axis == 0 && !isnan(west) ? mopla_longitude_from(west, at[0], at[1])
+                                                         : at[axis];
 }
 
 typedef struct geo_outcome {

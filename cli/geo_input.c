@@ -69,7 +69,9 @@ int read_data(const invocation *run, const geo_request *request, site_table *dat
 {
     PASS_EXIT(open_table(run, request->data, data));
     PASS_EXIT(choose_columns(run, request, true, data));
-    return take_rows(run, request, true, data);
+    PASS_EXIT(take_rows(run, request, true, data));
+    return request->lonlat ? conclude(run, mopla_sites_find_west(run->ctx, &data->sites, &data->west))
+                           : EXIT_DONE;
 }
 
 int read_targets(const invocation *run, const geo_request *request, const char *path, const site_table *like,
@@ -84,13 +86,11 @@ typedef struct span {
     double lowest, width;
 } span;
 
-/* With `eastward`, of longitudes taken from 0 to 360. */
-static span span_of(const mopla_sites *sites, int axis, bool eastward)
+static span span_of(const site_table *data, int axis)
 {
     double lowest = INFINITY, highest = -INFINITY;
-    for (int64_t i = 0; i < sites->count; i++) {
-        const double given = sites->coordinates[i * sites->dimensions + axis],
-                     at = eastward ? fmod(given + 720, 360) : given;
+    for (int64_t i = 0; i < data->sites.count; i++) {
+        const double at = coordinate_from(data->west, &data->sites, i, axis);
         lowest = fmin(lowest, at);
         highest = fmax(highest, at);
     }
@@ -118,9 +118,7 @@ int make_targets(const invocation *run, const geo_request *request, const site_t
                                                  request->action == PREDICT ? 0 : 0.4,
                                                  (uint64_t)request->seed, t->coordinates)));
     for (int axis = 0; axis < dimensions && around->table; axis++) {
-        span box = span_of(&around->sites, axis, false);
-        const span turned = span_of(&around->sites, axis, axis == 0 && request->lonlat);
-        box = turned.width < box.width - 1 ? turned : box; /* across the date line */
+        const span box = span_of(around, axis);
         for (int64_t i = 0; i < count; i++)
             t->coordinates[i * dimensions + axis] =
                 box.lowest + box.width * t->coordinates[i * dimensions + axis];

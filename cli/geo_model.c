@@ -63,6 +63,8 @@ json_t *model_json(const geo_request *request, const geo_outcome *outcome)
                              numbers_json(likelihood->coefficients, likelihood->terms), "coefficient_errors",
                              numbers_json(likelihood->coefficient_errors, likelihood->terms)));
     }
+    if (data->table && request->lonlat && request->mean == MOPLA_MEAN_LINEAR)
+        json_object_set_new(model, "west", json_real(data->west));
     return model;
 }
 
@@ -176,7 +178,9 @@ int load_model(geo_request *request)
 
 int add_saved_mean(const geo_request *request, const mopla_sites *sites, double *values)
 {
-    const json_t *coefficients = json_object_get(request->saved, "coefficients");
+    const json_t *coefficients = json_object_get(request->saved, "coefficients"),
+                 *saved_west = json_object_get(request->saved, "west");
+    const double west = json_is_number(saved_west) ? json_number_value(saved_west) : NAN;
     const size_t constant = request->mean != MOPLA_MEAN_ZERO,
                  slopes = request->mean == MOPLA_MEAN_LINEAR ? (size_t)sites->dimensions : 0;
     const size_t terms = constant + slopes + (size_t)sites->covariate_count;
@@ -190,7 +194,7 @@ int add_saved_mean(const geo_request *request, const mopla_sites *sites, double 
             const double term =
                 k < constant ? 1
                 : k < constant + slopes
-                    ? sites->coordinates[i * slopes + k - constant]
+                    ? coordinate_from(west, sites, (int64_t)i, (int)(k - constant))
                     : sites->covariates[i * (size_t)sites->covariate_count + k - constant - slopes];
             values[v] += json_number_value(json_array_get(coefficients, k)) * term;
         }

@@ -49,6 +49,8 @@ static void print_mean(FILE *stream, const geo_request *request, const geo_outco
                 likelihood->coefficient_errors[k]);
         if (k > 0 || request->mean == MOPLA_MEAN_ZERO)
             fprintf(stream, " times %s", column_label(data, first_column + k).text);
+        if (k == 1 && request->lonlat && request->mean == MOPLA_MEAN_LINEAR)
+            fprintf(stream, " (from %g to %g)", data->west, data->west + 360);
     }
     fputc('\n', stream);
 }

@@ -46,6 +46,14 @@ MOPLA_API mopla_status mopla_sites_order(mopla_context *ctx, const mopla_sites *
 MOPLA_API mopla_status mopla_sites_find_duplicates(mopla_context *ctx, const mopla_sites *sites,
                                                    int64_t *first);
 
+/** For sites on the sphere, the longitude from which a linear mean counts eastward. It is in the middle of
+ * the widest stretch without sites, which is the date line's unless another is over 15 degrees wider; and it
+ * is written so that the first site's longitude stays as it was given. */
+MOPLA_API mopla_status mopla_sites_find_west(mopla_context *ctx, const mopla_sites *sites, double *west);
+
+/** The same longitude, from `west` up to west + 360. A pole's is the middle one. */
+MOPLA_API double mopla_longitude_from(double west, double longitude, double latitude);
+
 typedef enum mopla_kernel {
     MOPLA_KERNEL_MATERN = 0,         /**< 2^(1 - nu) / Gamma(nu) x^nu K_nu(x), where x = distance / range */
     MOPLA_KERNEL_SQUARED_EXPONENTIAL /**< exp(-x^2) */
@@ -72,7 +80,8 @@ MOPLA_API void mopla_covariance_init(mopla_covariance *covariance, size_t size);
 MOPLA_API mopla_status mopla_covariance_create(mopla_context *ctx, const mopla_sites *sites,
                                                const mopla_covariance *covariance, mopla_operator **A);
 
-/** The mean is a linear combination of its terms: 1, then the coordinates, then any covariates. */
+/** The mean is a linear combination of its terms: 1, then the coordinates, then any covariates. On the
+ *  sphere the longitude is mopla_longitude_from's, for the data's mopla_sites_find_west. */
 typedef enum mopla_mean {
     MOPLA_MEAN_ZERO = 0, /**< the covariates alone */
     MOPLA_MEAN_CONSTANT,

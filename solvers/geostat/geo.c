@@ -14,13 +14,18 @@ static int position_terms(const mopla_geo *geo)
                                               : 1 + geo->shape.dimensions;
 }
 
+static double coordinate_term(const mopla_geo *geo, const double *at, int axis)
+{
+    return geo->shape.on_sphere && axis == 0 ? mopla_longitude_from(geo->west, at[0], at[1]) : at[axis];
+}
+
 void geo_terms(const mopla_geo *geo, const mopla_sites *sites, int64_t i, double *terms)
 {
     const int first_covariate = position_terms(geo);
     for (int k = 0; k < geo->terms; k++) {
         const double term = k >= first_covariate
                                 ? sites->covariates[i * sites->covariate_count + k - first_covariate]
-                            : k > 0 ? sites->coordinates[i * sites->dimensions + k - 1]
+                            : k > 0 ? coordinate_term(geo, sites->coordinates + i * sites->dimensions, k - 1)
                                     : 1;
         terms[k] = term - geo->centre[k];
     }
@@ -117,6 +122,8 @@ static mopla_status create(mopla_context *ctx, const mopla_sites *given, const d
     TRY(accuracy_read_options(ctx, options, &geo->options, &geo->automatic));
     geo->first_accuracy = geo->options.accuracy;
     TRY(settle(ctx, order_sites(geo, &sites)));
+    if (sites.on_sphere && mean == MOPLA_MEAN_LINEAR)
+        TRY(sites_find_west(ctx, &sites, &geo->west));
     TRY(build_design(geo, &sites, values));
     *created = geo;
     geo = NULL;

@@ -30,6 +30,7 @@ struct mopla_geo {
     /* The mean's terms are centred, and the values are kept less their ordinary least-squares fit, so that
      * large offsets cost no digits. */
     int terms;
+    double west; /* from which a linear mean on the sphere counts longitudes */
     double centre[MAX_TERMS], trend[MAX_TERMS];
     double *design; /* n x terms, and then the values */
     double scatter; /* their root mean square; 0 if the mean explains them */

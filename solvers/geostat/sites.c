@@ -1,5 +1,6 @@
 #include "solvers/geostat/sites.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -64,10 +65,18 @@ mopla_status sites_read_together(mopla_context *ctx, const char *what, const mop
                                     sites->covariates);
 }
 
+/* From -180 to 180. 190.1 is rounded more coarsely than -169.9, so the decimals that it stands for are
+ * restored. */
+static double turn_longitude(double longitude)
+{
+    const double turned = remainder(longitude, 360), decimal = round(turned * 1e12) / 1e12;
+    return turned != longitude && fabs(decimal - turned) <= DBL_EPSILON * fabs(longitude) ? decimal : turned;
+}
+
 /* One place has one position, whichever way its longitude is written, and at the poles too. */
 static void locate_on_sphere(double longitude, double latitude, double at[3])
 {
-    const double turned = remainder(longitude, 360), east = (turned == -180 ? 180 : turned) * M_PI / 180,
+    const double turned = turn_longitude(longitude), east = (turned == -180 ? 180 : turned) * M_PI / 180,
                  north = latitude * M_PI / 180;
     const double from_axis = fabs(latitude) == 90 ? 0 : earth_radius * cos(north);
     at[0] = from_axis * cos(east);

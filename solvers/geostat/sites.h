@@ -18,6 +18,9 @@ mopla_status sites_read_together(mopla_context *ctx, const char *what, const mop
 
 void sites_locate(const mopla_sites *sites, located *places);
 
+/* longitude.c */
+mopla_status sites_find_west(mopla_context *ctx, const mopla_sites *sites, double *west);
+
 /* By position and then by index, which puts duplicates side by side. */
 void sort_by_position(int64_t count, located *places);
 bool same_position(const located *a, const located *b);

@@ -87,6 +87,23 @@ START_TEST(a_grid_on_the_sphere_crosses_the_date_line)
     ck_assert(strstr(expect_exit("geo loglik d.csv" BASE, 0).err, "--lonlat"));
 }
 
+/* The values are a tenth of the longitude, from 150 to 210. */
+START_TEST(a_saved_mean_and_a_grid_go_on_across_the_date_line)
+{
+    write_file("d.csv", _i ? "lon,lat,v\n-150,0,21\n150,5,15\n170,-20,17\n"
+                           : "lon,lat,v\n210,0,21\n150,5,15\n530,-20,17\n");
+    write_file("at.csv", "lon,lat\n190,-10\n-170,-10\n");
+    expect_exit("geo loglik d.csv --lonlat --mean linear --variance 1e-10 --range 1 --out m.json", 0);
+    expect_exit("geo predict d.csv --model m.json --at at.csv --out p.csv", 0);
+    expect_exit("geo simulate --model m.json --at at.csv --out s.csv", 0);
+    for (int row = 0; row < 2; row++) {
+        EXPECT_NEAR(written("p.csv", row, "mean"), 19, 1e-12);
+        EXPECT_NEAR(written("s.csv", row, "value"), 19, 6 * sqrt(1e-10));
+    }
+    expect_exit("geo predict d.csv --model m.json --sites 4 --out p.csv", 0);
+    EXPECT_NEAR(written("p.csv", 1, "mean"), 19.5, 1e-12);
+}
+
 START_TEST(a_saved_fit_feeds_the_other_actions)
 {
     expect_exit("geo simulate --sites 36 --variance 2 --range 0.3 --nugget 0.1 --out d.csv", 0);
@@ -205,6 +222,7 @@ TEST_FILE(command, geo_command)
     tcase_add_test(tests, predictions_do_not_need_the_likelihood);
     tcase_add_loop_test(tests, targets_find_their_columns_without_the_datas_names, 0, 2);
     tcase_add_test(tests, a_grid_on_the_sphere_crosses_the_date_line);
+    tcase_add_loop_test(tests, a_saved_mean_and_a_grid_go_on_across_the_date_line, 0, 2);
     tcase_add_test(tests, a_saved_fit_feeds_the_other_actions);
     tcase_add_test(tests, a_plain_simulation_has_the_models_mean);
     tcase_add_loop_test(tests, a_failure_says_what_to_change_and_leaves_no_file, 0,

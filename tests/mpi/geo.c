@@ -27,8 +27,21 @@ START_TEST(ranks_fail_together_beyond_fp64)
              MOPLA_NOT_CONVERGED, "even FP64");
 }
 
+/* The values are a tenth of the longitude, from 150 to 210. */
+START_TEST(ranks_predict_alike_across_the_date_line)
+{
+    const mopla_sites sites = {sizeof sites, 3, 2, true, VECTOR(-150, 0, 150, 5, 170, -20), 0, NULL},
+                      targets = {sizeof targets, 2, 2, true, VECTOR(190, -10, -170, -10), 0, NULL};
+    const mopla_covariance c = matern(1, 1000, 0.5, 0);
+    double means[2];
+    use_ranks(0);
+    OK(mopla_geo_predict(geo_of(sites, VECTOR(21, 15, 17), MOPLA_MEAN_LINEAR), &c, &targets, means, NULL));
+    expect_close(2, means, VECTOR(19, 19), 1e-12);
+}
+
 void add_geo_tests(Suite *suite)
 {
     add_test(suite, ranks_tighten_together_until_the_results_are_right);
     add_test(suite, ranks_fail_together_beyond_fp64);
+    add_test(suite, ranks_predict_alike_across_the_date_line);
 }
