@@ -70,10 +70,10 @@ static int settle_model(geo_request *r, mopla_covariance *c)
 static int read_input(const invocation *run, const geo_request *request, geo_outcome *outcome)
 {
     const bool conditioned = is_conditioned(request);
-    if (conditioned)
+    if (conditioned) {
         PASS_EXIT(read_data(run, request, &outcome->data));
-    if (conditioned && outcome->covariance.nugget == 0)
-        PASS_EXIT(refuse_duplicates(run, &outcome->data));
+        PASS_EXIT(settle_repeats(run, request, outcome->covariance.nugget, &outcome->data));
+    }
     if (request->action != PREDICT && request->action != SIMULATE)
         return EXIT_DONE;
     const char *sites = conditioned || request->at ? request->at : request->data;

@@ -19,6 +19,7 @@ typedef struct geo_request {
     const char *coords, *value, *covariates;
     int kernel, mean, arithmetic, tiles;
     bool lonlat, noisy;
+    bool without_repeats;          /* as the model was fitted */
     double parameters[PARAMETERS]; /* NaN where not given */
     int64_t sites, dimensions, seed, replicas, max_evaluations;
     mopla_cholesky_options cholesky;
@@ -32,8 +33,8 @@ typedef struct site_table {
     int64_t columns[MAX_USED]; /* the coordinates, the covariates, and the value */
     mopla_sites sites;
     double *coordinates, *covariates, *values;
-    int64_t *rows, skipped;
-    double west; /* of data on the sphere: see mopla_sites_find_west */
+    int64_t *rows, skipped, repeats; /* the last two count the rows that were left out */
+    double west;                     /* of data on the sphere: see mopla_sites_find_west */
 } site_table;
 
 static inline int64_t used_columns(const site_table *t) /* but for the value's */
@@ -70,8 +71,11 @@ int read_targets(const invocation *run, const geo_request *request, const char *
                  site_table *targets);
 int make_targets(const invocation *run, const geo_request *request, const site_table *around,
                  site_table *targets);
-int refuse_duplicates(const invocation *run, const site_table *data);
 void site_table_release(site_table *t);
+
+/* geo_repeats.c. Leave out repeated rows if the nugget is NaN, or the model's fit did; without a nugget,
+ * refuse two sites in one place. */
+int settle_repeats(const invocation *run, const geo_request *request, double nugget, site_table *data);
 
 /* geo_columns.c. Set t->columns and the shape of t->sites: by the request, or to match the data's. */
 int choose_columns(const invocation *run, const geo_request *request, bool with_values, site_table *t);

@@ -126,24 +126,6 @@ int make_targets(const invocation *run, const geo_request *request, const site_t
     return EXIT_DONE;
 }
 
-int refuse_duplicates(const invocation *run, const site_table *data)
-{
-    int64_t *first = calloc((size_t)data->sites.count, sizeof *first);
-    int exit_status = first ? conclude(run, mopla_sites_find_duplicates(run->ctx, &data->sites, first))
-                            : complain(EXIT_RESOURCE, "out of memory");
-    for (int64_t i = 0; first && i < data->sites.count && exit_status == EXIT_DONE; i++)
-        if (first[i] != i) {
-            const int64_t a = data->rows[first[i]], b = data->rows[i];
-            exit_status = complain(EXIT_BAD_INPUT,
-                                   "%s: rows %" PRId64 " and %" PRId64 " (lines %" PRId64 " and %" PRId64
-                                   ") are duplicate sites: give --nugget above 0, or keep one of them",
-                                   data->path, a + 1, b + 1, mopla_table_line(data->table, a),
-                                   mopla_table_line(data->table, b));
-        }
-    free(first);
-    return exit_status;
-}
-
 void site_table_release(site_table *t)
 {
     mopla_table_destroy(t->table);

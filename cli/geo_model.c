@@ -63,6 +63,7 @@ json_t *model_json(const geo_request *request, const geo_outcome *outcome)
                              numbers_json(likelihood->coefficients, likelihood->terms), "coefficient_errors",
                              numbers_json(likelihood->coefficient_errors, likelihood->terms)));
     }
+    json_object_set_new(model, "repeated_rows", json_integer(data->repeats));
     if (data->table && request->lonlat && request->mean == MOPLA_MEAN_LINEAR)
         json_object_set_new(model, "west", json_real(data->west));
     return model;
@@ -160,6 +161,7 @@ int load_model(geo_request *request)
     PASS_EXIT(take_choice(request, "mean", MEANS, mean, &request->mean));
     request->value = request->value ? request->value : value;
     request->lonlat |= lonlat;
+    request->without_repeats = json_number_value(json_object_get(model, "repeated_rows")) > 0;
     if (json_is_false(json_object_get(model, "converged")))
         complain(EXIT_DONE, "warning: the fit in %s had not converged", request->model);
     for (int p = 0; p < PARAMETERS; p++) {

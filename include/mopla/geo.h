@@ -46,6 +46,12 @@ MOPLA_API mopla_status mopla_sites_order(mopla_context *ctx, const mopla_sites *
 MOPLA_API mopla_status mopla_sites_find_duplicates(mopla_context *ctx, const mopla_sites *sites,
                                                    int64_t *first);
 
+/** first[i] is the first site of which site i is a copy, with the same position, value and covariates: i
+ *  itself unless it is one. Ties are not copies where the values are coarse enough to explain them: where at
+ *  least half as many measurements in one place differ by the least step between any two values. */
+MOPLA_API mopla_status mopla_sites_find_repeats(mopla_context *ctx, const mopla_sites *sites,
+                                                const double *values, int64_t *first);
+
 /** For sites on the sphere, the longitude from which a linear mean counts eastward. It is in the middle of
  * the widest stretch without sites, which is the date line's unless another is over 15 degrees wider; and it
  * is written so that the first site's longitude stays as it was given. */
@@ -167,7 +173,10 @@ typedef struct mopla_fit_report {
 
 /** Replace each NaN of the covariance by its maximum-likelihood estimate. On MOPLA_NOT_CONVERGED they are the
  *  best that was found; on any other failure the covariance is unchanged. options and report may be NULL.
- *  Later calls on the data start from the automatic accuracy that the fit needed. */
+ *  Later calls on the data start from the automatic accuracy that the fit needed.
+ *
+ *  The nugget cannot be estimated from data with copies (mopla_sites_find_repeats): the message names them.
+ */
 MOPLA_API mopla_status mopla_geo_fit(mopla_geo *geo, mopla_covariance *covariance,
                                      const mopla_fit_options *options, mopla_fit_report *report);
 

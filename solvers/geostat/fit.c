@@ -375,6 +375,10 @@ mopla_status mopla_geo_fit(mopla_geo *geo, mopla_covariance *covariance, const m
     f.free[RANGE] = isnan(f.given.range);
     f.free[SMOOTHNESS] = isnan(f.given.smoothness) && f.given.kernel == MOPLA_KERNEL_MATERN;
     f.free[NUGGET] = isnan(f.given.nugget);
+    if (f.free[NUGGET] && *geo->repeats)
+        return INVALID(
+            ctx, "repeated rows would take the nugget to 0: site %s. Leave them out, or give the nugget",
+            geo->repeats);
     f.profiled = f.free[VARIANCE] && (f.free[NUGGET] || f.given.nugget == 0);
 
     geo->options.accuracy = geo->first_accuracy;

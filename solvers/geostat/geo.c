@@ -92,11 +92,7 @@ static mopla_status check_data(mopla_context *ctx, const mopla_sites *sites, con
         return INVALID(ctx, "there are no data: a site with a value is the least");
     if ((unsigned)mean > MOPLA_MEAN_LINEAR)
         return INVALID(ctx, "%d is not a mean", (int)mean);
-    for (int64_t i = 0; i < sites->count; i++)
-        if (!(fabs(values[i]) <= 1e70))
-            return INVALID(ctx, "value %" PRId64 " is %g, which is not a number within 1e70", i + 1,
-                           values[i]);
-    return MOPLA_OK;
+    return sites_check_values(ctx, sites, values);
 }
 
 static mopla_status create(mopla_context *ctx, const mopla_sites *given, const double *values,
@@ -122,6 +118,8 @@ static mopla_status create(mopla_context *ctx, const mopla_sites *given, const d
     TRY(accuracy_read_options(ctx, options, &geo->options, &geo->automatic));
     geo->first_accuracy = geo->options.accuracy;
     TRY(settle(ctx, order_sites(geo, &sites)));
+    if (geo->duplicate[0] >= 0)
+        TRY(sites_name_repeats(ctx, &sites, values, geo->repeats));
     if (sites.on_sphere && mean == MOPLA_MEAN_LINEAR)
         TRY(sites_find_west(ctx, &sites, &geo->west));
     TRY(build_design(geo, &sites, values));

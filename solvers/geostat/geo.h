@@ -25,6 +25,7 @@ struct mopla_geo {
     int64_t n;
     located *places;
     int64_t duplicate[2]; /* the caller's indices of two sites in one place; or -1 */
+    char repeats[REPEAT_NAME_BYTES];
     covariance_matrix *A;
 
     /* The mean's terms are centred, and the values are kept less their ordinary least-squares fit, so that

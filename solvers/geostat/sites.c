@@ -65,6 +65,15 @@ mopla_status sites_read_together(mopla_context *ctx, const char *what, const mop
                                     sites->covariates);
 }
 
+mopla_status sites_check_values(mopla_context *ctx, const mopla_sites *sites, const double *values)
+{
+    for (int64_t i = 0; i < sites->count; i++)
+        if (!(fabs(values[i]) <= 1e70))
+            return INVALID(ctx, "value %" PRId64 " is %g, which is not a number within 1e70", i + 1,
+                           values[i]);
+    return MOPLA_OK;
+}
+
 /* From -180 to 180. 190.1 is rounded more coarsely than -169.9, so the decimals that it stands for are
  * restored. */
 static double turn_longitude(double longitude)

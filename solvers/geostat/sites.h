@@ -18,6 +18,13 @@ mopla_status sites_read_together(mopla_context *ctx, const char *what, const mop
 
 void sites_locate(const mopla_sites *sites, located *places);
 
+mopla_status sites_check_values(mopla_context *ctx, const mopla_sites *sites, const double *values);
+
+/* repeats.c. As "7 repeats 3, 8 repeats 3", or "" if none does. */
+enum { REPEAT_NAME_BYTES = 288 };
+mopla_status sites_name_repeats(mopla_context *ctx, const mopla_sites *sites, const double *values,
+                                char names[REPEAT_NAME_BYTES]);
+
 /* longitude.c */
 mopla_status sites_find_west(mopla_context *ctx, const mopla_sites *sites, double *west);
 

@@ -122,6 +122,18 @@ START_TEST(a_saved_fit_feeds_the_other_actions)
     ck_assert(strstr(expect_exit("geo fit d.csv --out ./d.csv", 2).err, "is an input"));
 }
 
+START_TEST(a_fit_and_its_model_leave_out_repeated_rows)
+{
+    expect_exit("geo simulate --sites 36 --variance 2 --range 0.3 --nugget 0.5 --out d.csv && "
+                "sed '3p; 9p' d.csv >twice.csv",
+                0);
+    const double best = printed("geo fit d.csv --smoothness 0.5 --range 0.3 --json", "log_likelihood");
+    const run result = expect_exit("geo fit twice.csv --smoothness 0.5 --range 0.3 --out m.json", 0);
+    ck_assert(strstr(result.err, "left out 2 repeated rows of twice.csv: line 4 repeats 3, 11 repeats 10"));
+    EXPECT_NEAR(printed("geo loglik twice.csv --model m.json --json", "log_likelihood"), best, 1e-9);
+    ck_assert(printed("geo loglik twice.csv --nugget 0.5 --json" BASE, "points") == 38);
+}
+
 /* This is version 1 of the file, which must always load. */
 START_TEST(a_plain_simulation_has_the_models_mean)
 {
@@ -224,6 +236,7 @@ TEST_FILE(command, geo_command)
     tcase_add_test(tests, a_grid_on_the_sphere_crosses_the_date_line);
     tcase_add_loop_test(tests, a_saved_mean_and_a_grid_go_on_across_the_date_line, 0, 2);
     tcase_add_test(tests, a_saved_fit_feeds_the_other_actions);
+    tcase_add_test(tests, a_fit_and_its_model_leave_out_repeated_rows);
     tcase_add_test(tests, a_plain_simulation_has_the_models_mean);
     tcase_add_loop_test(tests, a_failure_says_what_to_change_and_leaves_no_file, 0,
                         sizeof failures / sizeof *failures);

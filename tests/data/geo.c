@@ -86,12 +86,32 @@ START_TEST(the_meuse_fit_reaches_the_reference)
     EXPECT_NEAR(likelihood_of(geo, c).coefficients[0], ANSWER("mean"), 0.01);
 }
 
+START_TEST(meuse_with_repeated_rows_is_refused_until_they_are_left_out)
+{
+    mopla_table *data = table_of("meuse.csv");
+    double at[2 * 160], values[160];
+    int64_t first[160];
+    for (int i = 0; i < 160; i++) {
+        at[2 * i] = number_at(data, i % 155, "x");
+        at[2 * i + 1] = number_at(data, i % 155, "y");
+        values[i] = number_at(data, i % 155, "logzinc");
+    }
+    const mopla_sites sites = mopla_sites_from(160, 2, at);
+    mopla_covariance c = MOPLA_COVARIANCE_INIT;
+    FAILS(mopla_geo_fit(geo_of(sites, values, MOPLA_MEAN_CONSTANT), &c, NULL, NULL), MOPLA_INVALID_INPUT,
+          "site 156 repeats 1, 157 repeats 2, 158 repeats 3, 159 repeats 4, 160 repeats 5.");
+    OK(mopla_sites_find_repeats(ctx, &sites, values, first));
+    for (int i = 0; i < 160; i++)
+        ck_assert_int_eq(first[i], i % 155);
+}
+
 TEST_FILE(data, geo_data)
 {
     const bool small = getenv("MOPLA_TEST_SMALL");
     tcase_add_loop_test(tests, likelihoods_and_predictions_match_the_references, 0, small ? 6 : 24);
     tcase_add_loop_test(tests, real_sites_keep_the_backward_error_with_low_rank_tiles, 0, small ? 0 : 2);
     tcase_add_test(tests, the_meuse_fit_reaches_the_reference);
+    tcase_add_test(tests, meuse_with_repeated_rows_is_refused_until_they_are_left_out);
     if (small)
         puts("skipped: the spatial data sets other than meuse, as MOPLA_TEST_SMALL is set");
 }

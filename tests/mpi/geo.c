@@ -39,9 +39,18 @@ START_TEST(ranks_predict_alike_across_the_date_line)
     expect_close(2, means, VECTOR(19, 19), 1e-12);
 }
 
+START_TEST(ranks_refuse_repeated_rows_together)
+{
+    mopla_covariance c = MOPLA_COVARIANCE_INIT;
+    use_ranks(0);
+    mopla_geo *geo = geo_of(mopla_sites_from(4, 1, VECTOR(0, 1, 2, 1)), VECTOR(1, 2, 4, 2), MOPLA_MEAN_ZERO);
+    ALL_FAIL(mopla_geo_fit(geo, &c, NULL, NULL), MOPLA_INVALID_INPUT, "site 4 repeats 2");
+}
+
 void add_geo_tests(Suite *suite)
 {
     add_test(suite, ranks_tighten_together_until_the_results_are_right);
     add_test(suite, ranks_fail_together_beyond_fp64);
     add_test(suite, ranks_predict_alike_across_the_date_line);
+    add_test(suite, ranks_refuse_repeated_rows_together);
 }

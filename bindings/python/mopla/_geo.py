@@ -7,7 +7,7 @@ import warnings
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ._context import Context, Handle
 from ._dense import cholesky_options
@@ -33,6 +33,7 @@ class mopla_fit_options(Struct):
 
 
 declare(
+    sites_find_repeats="int pointer pointer pointer pointer",
     geo_create="int pointer pointer pointer int pointer pointer",
     geo_fit="int pointer pointer pointer pointer",
     geo_likelihood="int pointer pointer pointer",
@@ -42,6 +43,7 @@ declare(
 PARAMETERS = ("variance", "range", "smoothness", "nugget")
 KERNELS = ("matern", "sqexp")
 MEANS = ("zero", "constant", "linear")
+MOST_NAMED = 8
 
 
 @dataclasses.dataclass(eq=False)
@@ -56,9 +58,12 @@ class GaussianProcess:
     whose length_scale is range / sqrt(2). `mean` is "zero", "constant" or "linear". With `lonlat` the
     coordinates are degrees, and the range is in km. `arithmetic` and `tiles` are `cholesky`'s.
 
-    The log-likelihood is within 0.01, means are within 0.01 of their standard deviations, and variances within
-    1%. Where even FP64 cannot give that, `predict` raises NumericalError, and `fit` warns and sets
+    The log-likelihood is within 0.01, means are within 0.01 of their standard deviations, and variances
+    within 1%. Where even FP64 cannot give that, `predict` raises NumericalError, and `fit` warns and sets
     `log_likelihood_` to NaN. An `accuracy` is instead the factor's, as in `cholesky`, with no such check.
+
+    A fit of the nugget leaves out rows that repeat others, with a warning, and lists them in
+    `repeated_rows_`.
     """
 
     kernel: str = "matern"
@@ -79,6 +84,7 @@ class GaussianProcess:
         """X has a row for each site, and y its measurement. Both are copied."""
         sites = coordinates_of(X).copy()
         model = Model(dataclasses.replace(self), sites, real_vector(y, "y", len(sites)).copy())
+        self.repeated_rows_ = model.leave_out_repeats() if self.nugget is None else np.empty(0, np.int64)
         self.log_likelihood_, self.coef_ = model.fit()
         self.variance_, self.range_, self.smoothness_, self.nugget_ = model.parameters
         self.n_features_in_ = sites.shape[1]
@@ -144,6 +150,20 @@ class Model:
     def covariance(self) -> mopla_covariance:
         kernel = choice(self.settings.kernel, "kernel", KERNELS)
         return mopla_covariance(kernel=kernel, **dict(zip(PARAMETERS, self.parameters, strict=True)))
+
+    def leave_out_repeats(self) -> NDArray[np.int64]:
+        """Returns their rows."""
+        context, first = Context("cpu", 1), np.empty(len(self.sites), np.int64)
+        data = (self.describe(self.sites), self.values.ctypes)
+        context.call("sites_find_repeats", context.handle, *data, first.ctypes)
+        kept = first == np.arange(len(first))
+        self.sites, self.values = self.sites[kept], self.values[kept]
+        repeats = np.flatnonzero(~kept)
+        if len(repeats):
+            names = ", ".join(f"{row} repeats {first[row]}" for row in repeats[:MOST_NAMED])
+            rest = ", and so on" if len(repeats) > MOST_NAMED else ""
+            warnings.warn(f"left out {len(repeats)} repeated row(s): row {names}{rest}", stacklevel=3)
+        return repeats
 
     def open(self) -> tuple[Context, Handle]:
         if self.opened is None:
