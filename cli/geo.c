@@ -22,6 +22,8 @@ static int check_request(const invocation *run, const geo_request *request)
         return complain(EXIT_BAD_INPUT, "give either --at or --sites");
     if (request->replicas > 1 && request->action != SIMULATE)
         return complain(EXIT_BAD_INPUT, "--replicas is for simulate");
+    if (request->lonlat && request->planar)
+        return complain(EXIT_BAD_INPUT, "give either --lonlat or --planar");
     if (request->model && request->action == FIT)
         return complain(EXIT_BAD_INPUT, "fit writes a model with --out; --model is for the other actions");
     if (is_standard_stream(request->data) + is_standard_stream(request->at) +
@@ -67,7 +69,7 @@ static int settle_model(geo_request *r, mopla_covariance *c)
     return EXIT_DONE;
 }
 
-static int read_input(const invocation *run, const geo_request *request, geo_outcome *outcome)
+static int read_input(const invocation *run, geo_request *request, geo_outcome *outcome)
 {
     const bool conditioned = is_conditioned(request);
     if (conditioned) {
@@ -222,7 +224,9 @@ int geo_command(int argc, char **argv)
          .help = "the coordinates' columns, by name or number (x,y or lon,lat)"},
         {"value", "NAME", FLAG_TEXT, &r.value, .help = "the measurements' column (the only other one)"},
         {"lonlat", "", FLAG_SWITCH, &r.lonlat,
-         .help = "the coordinates are degrees on the Earth, and the range is in km"},
+         .help = "the coordinates are degrees on the Earth, and the range is in km (if named lon and lat)"},
+        {"planar", "", FLAG_SWITCH, &r.planar,
+         .help = "they are on a plane, whatever their columns are called"},
         {"kernel", KERNELS, FLAG_CHOICE, &r.kernel, .help = "(matern)"},
         {"variance", "X", FLAG_NUMBER, &r.parameters[0],
          .help = "fit holds each of these four that is given"},

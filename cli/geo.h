@@ -18,7 +18,7 @@ typedef struct geo_request {
     const char *data, *at, *model, *out, *plot;
     const char *coords, *value, *covariates;
     int kernel, mean, arithmetic, tiles;
-    bool lonlat, noisy;
+    bool lonlat, planar, noisy;
     bool without_repeats;          /* as the model was fitted */
     double parameters[PARAMETERS]; /* NaN where not given */
     int64_t sites, dimensions, seed, replicas, max_evaluations;
@@ -66,8 +66,8 @@ typedef struct geo_outcome {
 /* Those that return an int return an exit status. */
 
 /* geo_input.c. The targets take their columns' names from `like`, if that has a table. */
-int read_data(const invocation *run, const geo_request *request, site_table *data);
-int read_targets(const invocation *run, const geo_request *request, const char *path, const site_table *like,
+int read_data(const invocation *run, geo_request *request, site_table *data);
+int read_targets(const invocation *run, geo_request *request, const char *path, const site_table *like,
                  site_table *targets);
 int make_targets(const invocation *run, const geo_request *request, const site_table *around,
                  site_table *targets);
@@ -83,6 +83,11 @@ int match_columns(const invocation *run, const site_table *like, site_table *t);
 
 /* The name of column k of t->columns, or failing that its number. */
 short_text column_label(const site_table *t, int64_t k);
+
+/* geo_sphere.c. Set request->lonlat: by the names of t's coordinates, which may change places; or by a model.
+ */
+int settle_sphere(geo_request *request, site_table *t);
+int take_saved_sphere(geo_request *request, bool saved_lonlat);
 
 /* geo_model.c */
 int load_model(geo_request *request);

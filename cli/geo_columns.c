@@ -1,7 +1,6 @@
 /* Which columns of a table are the coordinates, the covariates and the value. */
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 
 #include "cli/geo.h"
 
@@ -69,9 +68,9 @@ static bool has_header(const mopla_table *table)
 static int64_t find_usual(const mopla_table *table, const int64_t *taken, int64_t taken_count, int64_t most,
                           int64_t columns[3])
 {
-    static const char *const usual[][3] = {{"x", "y", "z"},   {"lon", "lat"},
-                                           {"long", "lat"},   {"longitude", "latitude"},
-                                           {"east", "north"}, {"easting", "northing"}};
+    static const char *const usual[][3] = {
+        {"x", "y", "z"},           {"lon", "lat"},    {"long", "lat"},        {"lng", "lat"},
+        {"longitude", "latitude"}, {"east", "north"}, {"easting", "northing"}};
     for (size_t u = 0; u < sizeof usual / sizeof *usual; u++) {
         int64_t count = 0;
         while (count < (most < 3 ? 2 : 3) && usual[u][count] &&
@@ -111,21 +110,6 @@ static int guess_coordinates(const site_table *t, const int64_t *taken, int64_t 
                         "%s: say which columns are the coordinates, as in --coords x,y or --coords 1,2",
                         t->path);
     memcpy(columns, others, (size_t)(*count = spare) * sizeof *others);
-    return EXIT_DONE;
-}
-
-static int check_degrees(const geo_request *request, const site_table *t)
-{
-    const char *first = mopla_table_name(t->table, t->columns[0]),
-               *second = mopla_table_name(t->table, t->columns[1]);
-    if (t->sites.dimensions == 2 && request->lonlat && strncasecmp(first, "lat", 3) == 0 &&
-        strncasecmp(second, "lon", 3) == 0)
-        return complain(EXIT_BAD_INPUT, "--lonlat takes the longitude first: use --coords %s,%s", second,
-                        first);
-    if (t->sites.dimensions == 2 && !request->lonlat && !request->model && strncasecmp(first, "lon", 3) == 0)
-        complain(EXIT_DONE,
-                 "warning: %s and %s are taken as plane coordinates; --lonlat puts them on the sphere", first,
-                 second);
     return EXIT_DONE;
 }
 
@@ -175,7 +159,7 @@ int choose_columns(const invocation *run, const geo_request *request, bool with_
             "the measurements' column is also a coordinate or a covariate: --value picks another");
     t->sites.dimensions = (int)dimensions;
     t->sites.covariate_count = covariates;
-    return check_degrees(request, t);
+    return EXIT_DONE;
 }
 
 /* By the data's names. Where either table has none: by the usual names, or else by position, in a table that

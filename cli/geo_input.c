@@ -41,11 +41,10 @@ static int take_rows(const invocation *run, const geo_request *request, bool wit
             whole &= !isnan(*place);
         }
         if (whole && request->lonlat && fabs(t->coordinates[2 * i + 1]) > 90)
-            return complain(
-                EXIT_BAD_INPUT,
-                "%s, line %" PRId64
-                ": %g is not a latitude; --lonlat takes degrees, and --coords the longitude first",
-                t->path, mopla_table_line(t->table, row), t->coordinates[2 * i + 1]);
+            return complain(EXIT_BAD_INPUT,
+                            "%s, line %" PRId64 ": %g is not a latitude; the sphere takes degrees, with the "
+                            "longitude first, and --planar any unit",
+                            t->path, mopla_table_line(t->table, row), t->coordinates[2 * i + 1]);
         t->rows[i] = row;
         *(whole ? &t->sites.count : &t->skipped) += 1;
     }
@@ -65,20 +64,23 @@ static int open_table(const invocation *run, const char *path, site_table *t)
                                           : complain(EXIT_BAD_INPUT, "%s has no rows of data", t->path);
 }
 
-int read_data(const invocation *run, const geo_request *request, site_table *data)
+int read_data(const invocation *run, geo_request *request, site_table *data)
 {
     PASS_EXIT(open_table(run, request->data, data));
     PASS_EXIT(choose_columns(run, request, true, data));
+    PASS_EXIT(settle_sphere(request, data));
     PASS_EXIT(take_rows(run, request, true, data));
     return request->lonlat ? conclude(run, mopla_sites_find_west(run->ctx, &data->sites, &data->west))
                            : EXIT_DONE;
 }
 
-int read_targets(const invocation *run, const geo_request *request, const char *path, const site_table *like,
+int read_targets(const invocation *run, geo_request *request, const char *path, const site_table *like,
                  site_table *targets)
 {
     PASS_EXIT(open_table(run, path, targets));
     PASS_EXIT(like->table ? match_columns(run, like, targets) : choose_columns(run, request, false, targets));
+    if (!like->table)
+        PASS_EXIT(settle_sphere(request, targets));
     return take_rows(run, request, false, targets);
 }
 

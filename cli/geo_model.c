@@ -160,7 +160,7 @@ int load_model(geo_request *request)
     PASS_EXIT(take_choice(request, "kernel", KERNELS, kernel, &request->kernel));
     PASS_EXIT(take_choice(request, "mean", MEANS, mean, &request->mean));
     request->value = request->value ? request->value : value;
-    request->lonlat |= lonlat;
+    PASS_EXIT(take_saved_sphere(request, lonlat));
     request->without_repeats = json_number_value(json_object_get(model, "repeated_rows")) > 0;
     if (json_is_false(json_object_get(model, "converged")))
         complain(EXIT_DONE, "warning: the fit in %s had not converged", request->model);

@@ -5,7 +5,7 @@ set -euo pipefail
 mopla=$1 data=$2
 
 zcat -f "$data" | awk -F, 'NR == 1 || ($3 == "NA" && $4 != "NA")' >held-out.csv
-"$mopla" geo fit "$data" --coords Lon,Lat --value MaskTemp --mean linear --smoothness 0.5 --nugget 0 \
+"$mopla" geo fit "$data" --coords Lon,Lat --planar --value MaskTemp --mean linear --smoothness 0.5 --nugget 0 \
     --accuracy 1e-7 --out fit.json
 "$mopla" geo predict "$data" --model fit.json --accuracy 1e-7 --at held-out.csv --noisy --out predictions.csv --plot map.png
 

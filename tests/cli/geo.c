@@ -84,7 +84,32 @@ START_TEST(a_grid_on_the_sphere_crosses_the_date_line)
     write_file("d.csv", "lon,lat,v\n179,0,1\n-179,1,2\n");
     expect_exit("geo predict d.csv --lonlat --sites 4 --out p.csv" BASE, 0);
     ck_assert(written("p.csv", 0, "lon") == 179.5 && written("p.csv", 1, "lon") == 180.5);
-    ck_assert(strstr(expect_exit("geo loglik d.csv" BASE, 0).err, "--lonlat"));
+}
+
+/* The best correlation is 0.8, as in the fit's own test. The sites are 60 degrees apart, which is one radius.
+ */
+START_TEST(degrees_are_on_the_sphere_unless_the_flags_or_the_model_say_not)
+{
+    write_file("d.csv", _i ? "Lat_dd,decimalLongitude,v\n0,10,1\n0,70,2\n" : "lon,lat,v\n10,0,1\n70,0,2\n");
+#define FIT_TWO "geo fit d.csv --coords 1,2 --mean zero --smoothness 0.5 --nugget 0 --json"
+    EXPECT_NEAR(printed(FIT_TWO " --out sphere.json", "range") / 6371, -1 / log(0.8), 2e-3);
+    EXPECT_NEAR(printed(FIT_TWO " --planar --out plane.json", "range") / 60, -1 / log(0.8), 2e-3);
+    const double best = -log(2 * M_PI * 1.5) - 1;
+    EXPECT_NEAR(printed("geo loglik d.csv --model sphere.json --json", "log_likelihood"), best, 1e-7);
+    EXPECT_NEAR(printed("geo loglik d.csv --model plane.json --json", "log_likelihood"), best, 1e-7);
+    EXPECT_NEAR(printed("geo loglik d.csv --model sphere.json --planar --range 60 --variance 1 --json",
+                        "log_likelihood"),
+                -3.8055463161098, 1e-12);
+    ck_assert(
+        strstr(expect_exit("geo loglik d.csv --model sphere.json --planar", 2).err, "give --range too"));
+    ck_assert(strstr(expect_exit("geo loglik d.csv --model plane.json --lonlat", 2).err, "give --range too"));
+}
+
+START_TEST(names_that_only_begin_like_degrees_are_on_a_plane)
+{
+    write_file("d.csv", "longer,lateral,v\n0,0,1\n1,0,2\n");
+    EXPECT_NEAR(printed("geo loglik d.csv --coords 1,2 --json" BASE, "log_likelihood"), -3.8055463161098,
+                1e-12);
 }
 
 /* The values are a tenth of the longitude, from 150 to 210. */
@@ -159,6 +184,11 @@ static const struct {
      "rows 1 and 4 (lines 2 and 5) are duplicate sites: give --nugget"},
     {"x,y,a,b\n0,1,2,3\n", "loglik d.csv" BASE, 2, "which column has the measurements"},
     {"lon,lat,v\n10,100,1\n", "loglik d.csv --lonlat" BASE, 2, "line 2: 100 is not a latitude"},
+    {"lon,lat,v\n10,10,1\n", "loglik d.csv" BASE, 2, "--lonlat for km on the sphere, or --planar"},
+    {"lng,lat\n10,10\n", "simulate d.csv" BASE, 2, "--lonlat for km on the sphere, or --planar"},
+    {"lon,lat,v\n10,10,1\n", "loglik d.csv --lonlat --planar" BASE, 2, "either --lonlat or --planar"},
+    {"long,lat,v\n5e5,2e5,1\n", "fit d.csv", 2, "--planar"},
+    {"lon,lat,z,v\n10,10,5,1\n", "fit d.csv --coords 1,2,3", 2, "no third coordinate"},
     {"ID,a,b,zinc\n1,2,3,4\n", "loglik d.csv" BASE, 2, "which columns are the coordinates"},
     {"lat,lon,v\n1,2,3\n", "loglik d.csv --coords lat,lon --lonlat" BASE, 2, "--coords lon,lat"},
     {"x,y,v\n0,1,<0.5\n1,1,<0.5\n", "loglik d.csv" BASE, 2, "'<0.5' is not a number"},
@@ -234,6 +264,8 @@ TEST_FILE(command, geo_command)
     tcase_add_test(tests, predictions_do_not_need_the_likelihood);
     tcase_add_loop_test(tests, targets_find_their_columns_without_the_datas_names, 0, 2);
     tcase_add_test(tests, a_grid_on_the_sphere_crosses_the_date_line);
+    tcase_add_loop_test(tests, degrees_are_on_the_sphere_unless_the_flags_or_the_model_say_not, 0, 2);
+    tcase_add_test(tests, names_that_only_begin_like_degrees_are_on_a_plane);
     tcase_add_loop_test(tests, a_saved_mean_and_a_grid_go_on_across_the_date_line, 0, 2);
     tcase_add_test(tests, a_saved_fit_feeds_the_other_actions);
     tcase_add_test(tests, a_fit_and_its_model_leave_out_repeated_rows);

@@ -33,6 +33,13 @@ on 3 0 geo predict field.csv --sites 9 "${model[@]}" --out together.csv
 once out 'ranks +3 x 1, which sent'
 paste -d, alone.csv together.csv | awk -F, 'NR > 1 {e += ($3 - $7) ^ 2 + ($4 - $8) ^ 2} END {exit !(NR == 10 && NF == 8 && e < 1e-20)}'
 
+printf '%s\n' lon,lat,v 10,0,1 70,0,2 70,0,2 -30,5,1.5 >degrees.csv
+on 2 0 geo fit degrees.csv --smoothness 0.5 --json
+once out '"lonlat": true'
+once err 'line 4 repeats 3'
+on 2 2 geo loglik degrees.csv "${model[@]}"
+once err 'or --planar'
+
 on 2 2 geo loglik - "${model[@]}"
 once err 'reaches only one rank'
 on 2 2 linpack --size 9 --grid 2x2

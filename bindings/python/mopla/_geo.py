@@ -3,6 +3,7 @@
 import ctypes
 import dataclasses
 import math
+import re
 import warnings
 from typing import Any
 
@@ -44,6 +45,8 @@ PARAMETERS = ("variance", "range", "smoothness", "nugget")
 KERNELS = ("matern", "sqexp")
 MEANS = ("zero", "constant", "linear")
 MOST_NAMED = 8
+LONGITUDE = "longitude|(?<![a-z])(lon|long|lng)(?![a-z])"
+LATITUDE = "latitude|(?<![a-z])lat(?![a-z])"
 
 
 @dataclasses.dataclass(eq=False)
@@ -56,7 +59,11 @@ class GaussianProcess:
 
     `kernel` is "matern", whose length_scale in scikit-learn is range * sqrt(2 * smoothness), or "sqexp",
     whose length_scale is range / sqrt(2). `mean` is "zero", "constant" or "linear". With `lonlat` the
-    coordinates are degrees, and the range is in km. `arithmetic` and `tiles` are `cholesky`'s.
+    coordinates are degrees, and the range is in km; left as None, it holds if X's columns are named so, as
+    lon and lat. `arithmetic` and `tiles` are `cholesky`'s.
+
+    If X's columns have names, as a DataFrame's do, `feature_names_in_` keeps them and `predict` requires
+    the same.
 
     The log-likelihood is within 0.01, means are within 0.01 of their standard deviations, and variances
     within 1%. Where even FP64 cannot give that, `predict` raises NumericalError, and `fit` warns and sets
@@ -73,7 +80,7 @@ class GaussianProcess:
     smoothness: float | None = None
     nugget: float | None = None
     mean: str = "constant"
-    lonlat: bool = False
+    lonlat: bool | None = None
     accuracy: float | None = None
     arithmetic: str = "fp64"
     tiles: str = "auto"
@@ -82,12 +89,23 @@ class GaussianProcess:
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> "GaussianProcess":
         """X has a row for each site, and y its measurement. Both are copied."""
-        sites = coordinates_of(X).copy()
-        model = Model(dataclasses.replace(self), sites, real_vector(y, "y", len(sites)).copy())
+        sites, names = coordinates_of(X).copy(), names_of(X)
+        lonlat, latitude_first = choose_sphere(self, names)
+        values = real_vector(y, "y", len(sites)).copy()
+        model = Model(
+            dataclasses.replace(self, lonlat=lonlat),
+            sites[:, ::-1].copy() if latitude_first else sites,
+            values,
+        )
         self.repeated_rows_ = model.leave_out_repeats() if self.nugget is None else np.empty(0, np.int64)
         self.log_likelihood_, self.coef_ = model.fit()
         self.variance_, self.range_, self.smoothness_, self.nugget_ = model.parameters
         self.n_features_in_ = sites.shape[1]
+        if latitude_first and self.mean == "linear":
+            self.coef_ = self.coef_[[0, 2, 1]]
+        vars(self).pop("feature_names_in_", None)
+        if names is not None:
+            self.feature_names_in_ = np.array(names, dtype=object)
         self._model = model
         return self
 
@@ -95,7 +113,12 @@ class GaussianProcess:
         """The kriging means; and their standard deviations, which leave the nugget out."""
         if not hasattr(self, "_model"):
             raise InputError("call fit before predict")
-        means, variances = self._model.predict(coordinates_of(X), return_std)
+        fitted = list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
+        check_names(fitted, names_of(X))
+        targets = coordinates_of(X)
+        if choose_sphere(self._model.settings, fitted)[1]:
+            targets = targets[:, ::-1].copy()
+        means, variances = self._model.predict(targets, return_std)
         return means if variances is None else (means, np.sqrt(variances))
 
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
@@ -126,6 +149,53 @@ def coordinates_of(X: ArrayLike) -> Array:
             f"X has the shape {array.shape}, but needs a row of 1 to 3 coordinates for each site"
         )
     return array
+
+
+def names_of(X: object) -> list[str] | None:
+    """As in scikit-learn, a table's labels are names only if all are strings."""
+    labels = list(getattr(X, "columns", ()))
+    names = [label for label in labels if isinstance(label, str)]
+    if 0 < len(names) < len(labels):
+        raise TypeError("Feature names are only supported if all input features have string names")
+    return names or None
+
+
+def check_names(fitted: list[str] | None, given: list[str] | None) -> None:
+    """The messages begin as scikit-learn's do, so that the same filters and matches serve."""
+    if fitted == given:
+        return
+    if fitted is None:
+        warnings.warn(
+            "X has feature names, but GaussianProcess was fitted without feature names", stacklevel=3
+        )
+    elif given is None:
+        warnings.warn(
+            "X does not have valid feature names, but GaussianProcess was fitted with feature names",
+            stacklevel=3,
+        )
+    else:
+        raise InputError(
+            "The feature names should match those that were passed during fit.\n"
+            f"They were {fitted}, in that order, but X has {given}"
+        )
+
+
+def choose_sphere(settings: GaussianProcess, names: list[str] | None) -> tuple[bool, bool]:
+    """Whether the coordinates are on the sphere, and then whether the latitude comes first."""
+    east, north = (
+        next((axis for axis, name in enumerate(names or ()) if re.search(pattern, name.lower())), None)
+        for pattern in (LONGITUDE, LATITUDE)
+    )
+    if names is None or east is None or north is None or east == north:
+        return bool(settings.lonlat), False
+    if settings.lonlat is None and (settings.range is not None or len(names) > 2):
+        doubt = "the sphere has no third coordinate" if len(names) > 2 else "the range's unit is in doubt"
+        raise InputError(
+            f"{names[east]} and {names[north]} look like degrees, and {doubt}: give lonlat=True for km on "
+            "the sphere, or lonlat=False for a plane"
+        )
+    lonlat = settings.lonlat is None or bool(settings.lonlat)
+    return lonlat, lonlat and east > north
 
 
 class Model:

@@ -11,6 +11,16 @@ import mopla
 FIXED = {"variance": 1, "range": 0.3, "smoothness": 0.5, "nugget": 0.1}
 
 
+class Frame:
+    """As much of a DataFrame as is used."""
+
+    def __init__(self, rows, *columns):
+        self.rows, self.columns = np.asarray(rows, float), columns
+
+    def __array__(self, dtype=None, copy=None):
+        return self.rows
+
+
 @pytest.fixture
 def field():
     random = np.random.default_rng(0)
@@ -43,3 +53,35 @@ def test_a_fit_of_the_nugget_leaves_out_repeated_rows(field):
     assert model.nugget_ == clean.nugget_ and list(model.repeated_rows_) == [20, 21]
     assert_allclose(pickle.loads(pickle.dumps(model)).predict(X), clean.predict(X), rtol=1e-12)
     assert len(mopla.GaussianProcess(**FIXED).fit(X[rows], y[rows]).repeated_rows_) == 0
+
+
+def test_columns_are_held_to_their_names(field):
+    X, y = field
+    model = mopla.GaussianProcess(**FIXED).fit(Frame(X, "x", "y"), y)
+    assert list(model.feature_names_in_) == ["x", "y"]
+    expected = model.predict(Frame(X, "x", "y"))
+    for names in (("y", "x"), ("x", "z")):
+        with pytest.raises(ValueError, match="feature names should match"):
+            model.predict(Frame(X, *names))
+    with pytest.warns(UserWarning, match="does not have valid feature names"):
+        assert_allclose(model.predict(X), expected, rtol=0)
+    assert not hasattr(model.fit(Frame(X, 0, 1), y), "feature_names_in_")
+    with pytest.warns(UserWarning, match="fitted without feature names"):
+        model.predict(Frame(X, "x", "y"))
+    with pytest.raises(TypeError, match="string names"):
+        model.fit(Frame(X, "x", 1), y)
+
+
+def test_columns_named_as_degrees_are_on_the_sphere_in_either_order(field):
+    X, y = 50 * field[0], field[1]
+    model = mopla.GaussianProcess(smoothness=0.5, nugget=0.1, mean="linear")
+    sphere = mopla.GaussianProcess(**model.get_params() | {"lonlat": True}).fit(X, y)
+    swapped = Frame(X[:, ::-1], "Latitude", "lon_dd")
+    assert model.fit(Frame(X, "lon", "lat"), y).range_ == sphere.range_
+    assert model.fit(swapped, y).range_ == sphere.range_
+    assert_allclose(model.coef_, sphere.coef_[[0, 2, 1]], rtol=0)
+    assert_allclose(model.predict(swapped), sphere.predict(X), rtol=0)
+    with pytest.raises(mopla.InputError, match="lonlat=True"):
+        model.set_params(range=10).fit(swapped, y)
+    plane = mopla.GaussianProcess(**model.get_params()).fit(X[:, ::-1], y)
+    assert model.set_params(lonlat=False).fit(swapped, y).log_likelihood_ == plane.log_likelihood_
