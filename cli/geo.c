@@ -26,21 +26,11 @@ static int check_request(const invocation *run, const geo_request *request)
         return complain(EXIT_BAD_INPUT, "give either --lonlat or --planar");
     if (request->model && request->action == FIT)
         return complain(EXIT_BAD_INPUT, "fit writes a model with --out; --model is for the other actions");
-    if (is_standard_stream(request->data) + is_standard_stream(request->at) +
-            is_standard_stream(request->model) >
-        1)
-        return complain(EXIT_BAD_INPUT, "only one file can come from standard input");
-    PASS_EXIT(check_readable_by_all(request->data));
-    PASS_EXIT(check_readable_by_all(request->at));
-    PASS_EXIT(check_readable_by_all(request->model));
-    if (run->json && is_standard_stream(request->out))
-        return complain(EXIT_BAD_INPUT, "--json and --out - cannot share standard output");
-    if (is_same_file(request->out, request->data) || is_same_file(request->out, request->at) ||
-        is_same_file(request->out, request->model))
-        return complain(EXIT_BAD_INPUT, "--out would replace %s, which is an input: choose another name",
-                        request->out);
-    PASS_EXIT(check_plot_path(request->plot, request->out));
-    return check_writable(request->out);
+    const char *inputs[] = {request->data, request->at, request->model},
+               *outputs[] = {request->out, request->plot};
+    PASS_EXIT(
+        check_files(run, inputs, sizeof inputs / sizeof *inputs, outputs, sizeof outputs / sizeof *outputs));
+    return check_plot_path(request->plot, NULL);
 }
 
 /* The flags, then the model, then the defaults. A fit estimates whatever is still open. */
