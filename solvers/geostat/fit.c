@@ -173,8 +173,9 @@ static mopla_status set_up(search *s)
         return INVALID(
             geo->ctx,
             "the data are degenerate: all the sites are in one place, so fix the range and the smoothness");
+    const double shortest = fmin(1e-5 * extent, exp(log_spacing(geo->n, geo->places)) / 100);
     const double start[] = {variance, extent / 10, 0.75, 0.1},
-                 least[] = {1e-8 * variance, 1e-5 * extent, 0.05, 1e-8},
+                 least[] = {1e-8 * variance, shortest, 0.05, 1e-8},
                  most[] = {1e8 * variance, 1e3 * extent, 10, 1e4};
     for (int p = 0; p < PARAMETERS; p++) {
         f->best.log[p] = log(start[p]);

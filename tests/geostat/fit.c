@@ -94,6 +94,16 @@ START_TEST(a_short_range_is_not_taken_for_noise)
     ck_assert_double_ge(fitted(geo, &c).log_likelihood, likelihood_of(geo, truth).log_likelihood);
 }
 
+/* The far site is uncorrelated, and has the mean square of the others, whose best correlation stays 0.8. */
+START_TEST(a_far_site_does_not_bound_the_range)
+{
+    mopla_covariance c = matern(NAN, NAN, 0.5, 0);
+    const mopla_sites sites = mopla_sites_from(5, 1, VECTOR(0, 1, 1e3, 1e3 + 1, 1e7));
+    const mopla_fit_report report = fitted(geo_of(sites, VECTOR(1, 2, 2, 1, sqrt(2.5)), MOPLA_MEAN_ZERO), &c);
+    EXPECT_NEAR(c.range, -1 / log(0.8), 2e-3);
+    ck_assert(report.on_bound[MOPLA_PARAMETER_RANGE] == 0);
+}
+
 static int stop_at_five(void *last, int64_t evaluations, const mopla_covariance *best, double log_likelihood)
 {
     EXPECT(log_likelihood >= *(double *)last && best->range > 0, "evaluation %d", (int)evaluations);
@@ -123,5 +133,6 @@ TEST_FILE(dense, fit)
     tcase_add_test(tests, an_estimate_on_a_bound_says_so);
     tcase_add_test(tests, a_fit_steps_around_singular_covariances);
     tcase_add_test(tests, a_short_range_is_not_taken_for_noise);
+    tcase_add_test(tests, a_far_site_does_not_bound_the_range);
     tcase_add_test(tests, a_limit_keeps_the_best_and_a_cancellation_changes_nothing);
 }
