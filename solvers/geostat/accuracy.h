@@ -10,7 +10,7 @@
 /* In a log-likelihood; in a mean, over its predictive deviation; and in a variance, over itself. */
 #define ALLOWED_ERROR 0.01
 
-/* What FP64 leaves in an entry of C, by its table and its factorisation. */
+/* What FP64 may leave in an entry of C, by its table and its factorisation: a few units in the last place. */
 #define ENTRY_ERROR 1e-15
 
 /* Columns of standard normal numbers z, for which the mean of ||B z||^2 is ||B||_F^2. */
