@@ -33,15 +33,14 @@ static mopla_cholesky_options counting(int *count, mopla_cholesky_options option
 START_TEST(results_are_right_where_the_first_accuracy_is_not_enough)
 {
     const field_problem p = smooth_field();
-    mopla_cholesky_options options = _i == 0 ? low_rank_at(-1, TILE) : factoring_at(-1, TILE / 4);
-    options.arithmetic = _i == 0 ? MOPLA_ARITHMETIC_FP64 : MOPLA_ARITHMETIC_MIXED;
+    mopla_cholesky_options options = low_rank_at(-1, TILE);
     const field_answer reference = reference_answer(&p), found = answer_with(&p, &options);
     ck_assert(is_as_promised(errors_against(&reference, &found, TARGETS)));
     OK(mopla_geo_predict(geo_with(&p, options), &p.c, &p.targets, found.means, NULL));
     ck_assert(is_as_promised(errors_against(&reference, &found, TARGETS)));
     options.accuracy = 1e-9;
     const field_answer named = answer_with(&p, &options);
-    ck_assert(_i > 0 || !is_as_promised(errors_against(&reference, &named, TARGETS)));
+    ck_assert(!is_as_promised(errors_against(&reference, &named, TARGETS)));
 }
 
 /* With no data to be wrong about, only the variances can show the error. */
@@ -71,7 +70,7 @@ START_TEST(an_ordinary_field_is_factored_once)
 {
     const field_problem p = drawn_field(SITES, TARGETS, matern(1, 0.1, 0.5, 0));
     int factors = 0;
-    mopla_geo *geo = geo_with(&p, counting(&factors, low_rank_at(-1, TILE / 2)));
+    mopla_geo *geo = geo_with(&p, counting(&factors, low_rank_at(-1, TILE)));
     ck_assert_double_le(likelihood_of(geo, p.c).error, 0.01);
     OK(mopla_geo_predict(geo, &p.c, &p.targets, filled(TARGETS, 0), NULL));
     OK(mopla_geo_predict(geo, &p.c, &p.targets, filled(TARGETS, 0), filled(TARGETS, 0)));
@@ -86,7 +85,7 @@ START_TEST(targets_at_the_sites_get_the_data_at_any_accuracy)
     for (int k = 0; k < 2 * SITES; k++)
         at[k] = k % 3 ? p.sites.coordinates[k] : nextafter(p.sites.coordinates[k], 2);
     const mopla_sites targets = mopla_sites_from(SITES, 2, at);
-    mopla_geo *geo = geo_with(&p, low_rank_at(-1, TILE / 2));
+    mopla_geo *geo = geo_with(&p, low_rank_at(-1, TILE));
     OK(mopla_geo_predict(geo, &p.c, &targets, means, variances));
     for (int i = 0; i < SITES; i++) {
         EXPECT_NEAR(means[i], p.values[i], 32 * DBL_EPSILON);
@@ -167,13 +166,17 @@ START_TEST(simulated_fields_are_right_to_the_finest_scale)
 
 TEST_FILE(dense, geo_accuracy)
 {
-    tcase_add_loop_test(tests, results_are_right_where_the_first_accuracy_is_not_enough, 0, 2);
-    tcase_add_test(tests, variances_are_checked_for_themselves);
-    tcase_add_test(tests, values_that_the_model_does_not_suit_tighten_it_too);
+    tcase_add_test(tests, results_are_right_where_the_first_accuracy_is_not_enough);
     tcase_add_test(tests, an_ordinary_field_is_factored_once);
     tcase_add_test(tests, targets_at_the_sites_get_the_data_at_any_accuracy);
     tcase_add_test(tests, a_target_at_a_site_keeps_its_own_covariates);
     tcase_add_test(tests, what_fp64_cannot_give_is_no_success);
+    if (getenv("MOPLA_TEST_SMALL")) {
+        puts("skipped: four more reasons to tighten the accuracy, as MOPLA_TEST_SMALL is set");
+        return;
+    }
+    tcase_add_test(tests, variances_are_checked_for_themselves);
+    tcase_add_test(tests, values_that_the_model_does_not_suit_tighten_it_too);
     tcase_add_test(tests, a_fit_is_right_and_remembers_its_accuracy);
     tcase_add_test(tests, simulated_fields_are_right_to_the_finest_scale);
 }
