@@ -66,13 +66,15 @@ static double profile(const fitting *f, estimate *e)
  * on the way may need far more accuracy than the peak does. */
 static mopla_status confirm(fitting *f, estimate *e, double slack, double *log_likelihood, double *error)
 {
-    for (double excess; *log_likelihood > f->report.log_likelihood - slack; *log_likelihood = profile(f, e)) {
+    while (*log_likelihood > f->report.log_likelihood - slack) {
+        double excess;
         const double gain = slack > 0 ? 0 : *log_likelihood - f->report.log_likelihood;
         PASS(geo_judge_likelihood(f->geo, fit_covariance(f, e).variance, fmax(ALLOWED_ERROR, gain / 10),
                                   error, &excess));
         if (excess == 0)
             break;
         PASS(geo_tighten(f->geo, excess));
+        *log_likelihood = profile(f, e);
     }
     return MOPLA_OK;
 }

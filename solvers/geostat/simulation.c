@@ -82,12 +82,14 @@ done:
     return status;
 }
 
-static mopla_status check_request(mopla_context *ctx, int64_t count, int64_t replicas, const double *values)
+/* The work takes `copies` of all the fields. */
+static mopla_status check_request(mopla_context *ctx, int64_t count, int64_t replicas, double copies,
+                                  const double *values)
 {
     if (replicas < 0 || replicas > INT32_MAX || (!values && count > 0 && replicas > 0))
         return INVALID(ctx, "a simulation needs 0 to %d replicas, and a place for their values", INT32_MAX);
     return host_check_capacity(ctx, "the simulation",
-                               4.0 * (double)count * (double)replicas * sizeof(double));
+                               copies * (double)count * (double)replicas * sizeof(double));
 }
 
 mopla_status mopla_geo_simulate(mopla_context *ctx, const mopla_sites *given,
@@ -104,7 +106,7 @@ mopla_status mopla_geo_simulate(mopla_context *ctx, const mopla_sites *given,
     PASS(sites_read_together(ctx, "site", given, &sites));
     PASS(context_agree(ctx, covariance_read(ctx, parameters, false, &c)));
     PASS(context_agree(ctx, accuracy_read_options(ctx, given_options, &options, &automatic)));
-    PASS(context_agree(ctx, check_request(ctx, sites.count, replicas, values)));
+    PASS(context_agree(ctx, check_request(ctx, sites.count, replicas, 4, values)));
     TRY(context_agree(ctx, HOST_NEW(ctx, sites.count, &places)));
     sites_locate(&sites, places);
     TRY(simulate(ctx, sites.count, places, &c, options, automatic, seed, replicas, values));
@@ -169,7 +171,8 @@ mopla_status mopla_geo_simulate_conditional(mopla_geo *geo, const mopla_covarian
     PASS(context_agree(ctx, covariance_read(ctx, parameters, false, &c)));
     TRY(targets_read(geo, &c, given, &targets));
     const int64_t m = targets.sites.count;
-    TRY(context_agree(ctx, check_request(ctx, m > 0 ? m + geo->n : 0, replicas, values)));
+    TRY(context_agree(ctx,
+                      check_request(ctx, m > 0 ? m + geo->n : 0, replicas, geo->automatic ? 6 : 4, values)));
     TRY(geo_evaluate(geo, &c));
     if (m > 0 && replicas > 0)
         TRY(simulate_at_targets(geo, &c, &targets, seed, replicas, values));
