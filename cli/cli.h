@@ -131,6 +131,10 @@ bool is_flag_of(const command_usage *usage, const char *word, bool *is_switch);
 const invocation *trial_invocation(void); /* NULL outside a trial */
 double trial_time_limit(const invocation *run);
 
+/* Tune's own outputs, which its command's inputs must not be. Each may be NULL. */
+enum { TUNE_OUTPUTS = 2 };
+const char *trial_output(const invocation *run, size_t index);
+
 /* In place of a trial's output: the first rank's n numbers, to compare in the 1- or 2-norm. An exit status.
  */
 int trial_answer(const invocation *run, mopla_status status, double seconds, int64_t n, const double *answer,
@@ -138,8 +142,9 @@ int trial_answer(const invocation *run, mopla_status status, double seconds, int
 
 /* files.c */
 
-/* Also if it does not exist yet. Either may be NULL. */
-bool is_same_file(const char *a, const char *b);
+/* For a list of inputs: `--x0 FILE --out FILE` is an update, and the one case in which a result replaces one.
+ */
+const char *start_unless_updated(const char *start, const char *out);
 
 /* Refuse, before any work, names that clash or cannot be written. Any may be NULL. Returns an exit status. */
 int check_files(const invocation *run, const char *const *inputs, size_t input_count,
@@ -282,7 +287,7 @@ void add_refinement_json(json_t *object, const mopla_refine_report *report);
 
 /* plot.c. Those that return an int return an exit status. */
 
-int check_plot_path(const char *path, const char *other_output);
+int check_plot_path(const char *path);
 FILE *plot_begin(const char *path, const char *title, int width,
                  int height); /* a script, or NULL after complaining */
 void write_quoted(FILE *script, const char *text);

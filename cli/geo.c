@@ -30,7 +30,7 @@ static int check_request(const invocation *run, const geo_request *request)
                *outputs[] = {request->out, request->plot};
     PASS_EXIT(
         check_files(run, inputs, sizeof inputs / sizeof *inputs, outputs, sizeof outputs / sizeof *outputs));
-    return check_plot_path(request->plot, NULL);
+    return check_plot_path(request->plot);
 }
 
 /* The flags, then the model, then the defaults. A fit estimates whatever is still open. */

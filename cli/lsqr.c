@@ -23,7 +23,7 @@ static int check_request(const invocation *run, const lsqr_request *r)
 {
     if (run->trial && r->checkpoint)
         return complain(EXIT_BAD_INPUT, "tune starts each run afresh, and so takes no --checkpoint");
-    const char *const inputs[] = {run->operand, r->rhs, r->x0};
+    const char *const inputs[] = {run->operand, r->rhs, start_unless_updated(r->x0, r->out)};
     const char *const outputs[] = {r->out, r->errors_out, r->checkpoint, r->plot};
     if (!run->operand == !r->problem)
         return complain(EXIT_BAD_INPUT,
@@ -37,7 +37,7 @@ static int check_request(const invocation *run, const lsqr_request *r)
         return complain(EXIT_BAD_INPUT, "--discard-exact needs a --storage format");
     PASS_EXIT(
         check_files(run, inputs, sizeof inputs / sizeof *inputs, outputs, sizeof outputs / sizeof *outputs));
-    return check_plot_path(r->plot, NULL);
+    return check_plot_path(r->plot);
 }
 
 /* Numbers from 1, between commas or spaces. */

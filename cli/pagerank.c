@@ -39,9 +39,10 @@ static int check_request(const invocation *run, pagerank_request *request)
         return complain(EXIT_BAD_INPUT, "--weighted, --columns, --adjacency and --header are for a file");
     if (request->ranking.fixed_iterations >= 0 && request->ranking.max_iterations >= 0)
         return complain(EXIT_BAD_INPUT, "give --iterations or --max-iter, not both");
-    PASS_EXIT(check_plot_path(request->plot, request->out));
-    return check_files(run, (const char *[]){run->operand, request->personalize, request->x0}, 3,
-                       &request->out, 1);
+    PASS_EXIT(check_plot_path(request->plot));
+    const char *const inputs[] = {run->operand, request->personalize,
+                                  start_unless_updated(request->x0, request->out)};
+    return check_files(run, inputs, 3, (const char *[]){request->out, request->plot}, 2);
 }
 
 static mopla_status load_graph(const invocation *run, const pagerank_request *request, ranking_job *job,

@@ -19,13 +19,11 @@ static const char *terminal_for(const char *path)
     return extension && strcasecmp(extension, ".png") == 0 ? "pngcairo" : NULL;
 }
 
-int check_plot_path(const char *path, const char *other_output)
+int check_plot_path(const char *path)
 {
-    if (path && other_output && strcmp(path, other_output) == 0)
-        return complain(EXIT_BAD_INPUT, "--plot and --out both name %s", path);
     if (path && !terminal_for(path))
         return complain(EXIT_BAD_INPUT, "--plot takes a name that ends in .svg or .png, not '%s'", path);
-    return check_writable(path);
+    return EXIT_DONE;
 }
 
 /* Within single quotes gnuplot substitutes nothing, and only a quote or a line's end can get out. */

@@ -45,8 +45,10 @@ static int check_request(const invocation *run, const solve_request *request)
     if (request->method != MOPLA_METHOD_AUTO && request->method != MOPLA_METHOD_GMRES &&
         (solver->restart != defaults.restart || solver->basis_storage != defaults.basis_storage))
         return complain(EXIT_BAD_INPUT, "--restart and --basis-storage are for --method gmres");
-    PASS_EXIT(check_plot_path(request->plot, request->out));
-    return check_files(run, (const char *[]){run->operand, request->rhs, request->x0}, 3, &request->out, 1);
+    PASS_EXIT(check_plot_path(request->plot));
+    const char *const inputs[] = {run->operand, request->rhs,
+                                  start_unless_updated(request->x0, request->out)};
+    return check_files(run, inputs, 3, (const char *[]){request->out, request->plot}, 2);
 }
 
 static mopla_status load_vectors(mopla_context *ctx, const solve_request *request, linear_system *s)

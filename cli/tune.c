@@ -12,6 +12,7 @@ struct trial {
     int (*command)(int argc, char **argv);
     int argc;
     char **argv, **scratch_argv;
+    const char *outputs[TUNE_OUTPUTS];
     int64_t runs;
     bool shows_progress;
     double *reference;
@@ -41,6 +42,11 @@ const invocation *trial_invocation(void)
 double trial_time_limit(const invocation *run)
 {
     return run->trial ? run->trial->measures->time_limit : INFINITY;
+}
+
+const char *trial_output(const invocation *run, size_t index)
+{
+    return run->trial->outputs[index];
 }
 
 static double relative_error(int64_t n, const double *answer, const double *reference, int norm)
@@ -92,20 +98,22 @@ static mopla_status run_command(void *user, mopla_trial *measures)
     return t->exit_status == EXIT_DONE ? t->status : MOPLA_CANCELLED;
 }
 
-/* It may replace the plan that it starts from; but not the solution, if `tune` was put before an old command.
- */
-static int check_plan_path(const invocation *run, const char *out)
+/* The plan must not replace the solution, if `tune` was put before an old command. */
+static int check_outputs(const invocation *run, const trial *t)
 {
+    const char *out = t->outputs[0];
     if (out && (strcasestr(out, ".mtx") || strcasestr(out, ".csv") || strcasestr(out, ".json")))
         return complain(EXIT_BAD_INPUT, "tune's --out is a plan, such as plan.yaml, and %s looks like data",
                         out);
-    return check_files(&(invocation){.json = run->json}, NULL, 0, &out, 1);
+    PASS_EXIT(check_plot_path(t->outputs[1]));
+    return check_files(run, NULL, 0, t->outputs, TUNE_OUTPUTS);
 }
 
 static int tune(const invocation *run, const tune_request *request, trial *t)
 {
-    PASS_EXIT(ranks_agree(check_plot_path(request->plot, request->out)));
-    PASS_EXIT(ranks_agree(check_plan_path(run, request->out)));
+    t->outputs[0] = request->out;
+    t->outputs[1] = request->plot;
+    PASS_EXIT(ranks_agree(check_outputs(run, t)));
     t->run = *run;
     t->run.quiet = true;
     t->run.json = false;
