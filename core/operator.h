@@ -57,8 +57,7 @@ struct mopla_operator {
     double *images;     /* without those: room for A x and A' u, once sweeps are prepared */
     bool fills_in; /* a CSR whose tiles cannot speak for its factor's: mostly zeros, or spread over ranks */
     tile resident; /* a general dense matrix's own array, if kernels can read that in place */
-    const struct equilibration *scaling; /* of factors that have one */
-    mopla_fallback fallback;             /* why they were widened */
+    mopla_fallback fallback; /* why they were widened */
 };
 
 /* A zeroed struct of `bytes` with its mopla_operator filled in, or NULL. */

@@ -4,7 +4,7 @@
 #include <cusolverDn.h>
 
 #include "core/memory.h"
-#include "cuda/tile_sizes.h"
+#include "cuda/kernels.h"
 
 enum { QUEUES = 4 };
 

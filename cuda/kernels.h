@@ -79,6 +79,10 @@ ENTRY(tile, scale, cuda_scale_tile);
 ENTRY(tile, move_rows, cuda_move_rows);
 ENTRY(tile, randomise, cuda_randomise_tile);
 
+/* tile_sizes.cu */
+ENTRY(tile, take_sizes, cuda_take_sizes);
+ENTRY(tile, sift, cuda_sift);
+
 /* dense.c */
 extern const tile_kernels cuda_tiles;
 void cuda_stop_dense(mopla_context *ctx);

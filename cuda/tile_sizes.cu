@@ -1,6 +1,5 @@
 /* The tile kernels with which refinement judges each equation by the sizes of its own terms. */
-#include "cuda/tile_sizes.h"
-
+#include "cuda/kernels.h"
 #include "cuda/tile.cuh"
 
 static __global__ void take_sizes_kernel(tile from, size_floor floor, tile to)

@@ -25,7 +25,7 @@ MOPLA_API void mopla_csr_destroy(mopla_csr *csr);
 /** Read exactly n values, from Matrix Market or one number a line. On failure `values` is unchanged. */
 MOPLA_API mopla_status mopla_vector_read(mopla_context *ctx, const char *path, int64_t n, double *values);
 
-/** Write n finite values as a Matrix Market array. */
+/** Write n values as a Matrix Market array. An infinity is written as inf, and a NaN is refused. */
 MOPLA_API mopla_status mopla_vector_write(mopla_context *ctx, const char *path, int64_t n,
                                           const double *values);
 
