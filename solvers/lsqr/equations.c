@@ -48,28 +48,45 @@ done:
     return status;
 }
 
+/* Keep the trial's iterate as the solve's own, so that a checkpoint from the monitor has it. */
+static int follow_trial(void *user, const mopla_progress *progress)
+{
+    mopla_lsqr *lsqr = user;
+    const mopla_lsqr *inner = lsqr->guard.equilibrated;
+    vector_copy(lsqr->ctx, lsqr->n, inner->v.x, lsqr->v.x);
+    lsqr->state.iteration = inner->state.iteration;
+    return lsqr->options.monitor(lsqr->options.monitor_user, progress);
+}
+
+/* A solve that has not yet acted on a check is still in its trial, also after a checkpoint. Its `best` is
+ * then the caller's start. */
 mopla_status lsqr_try_equilibrated(lsqr_run *run)
 {
     mopla_lsqr *lsqr = run->lsqr, *inner = lsqr->guard.equilibrated;
-    if (!may_gain(lsqr) || lsqr->state.damp > 0 || lsqr->state.started || lsqr->state.iteration > 0)
+    lsqr_state *s = &lsqr->state;
+    if (!may_gain(lsqr) || s->damp > 0 || s->started || s->checked_at > 0)
         return MOPLA_OK;
     double *b = lsqr->guard.terms;
     vector_divide(lsqr->ctx, lsqr->m, run->b, lsqr->guard.sizes, b);
     inner->options = lsqr->options;
     inner->options.atol /= 8;
     inner->options.btol /= 8;
+    inner->options.monitor = lsqr->options.monitor ? follow_trial : NULL;
+    inner->options.monitor_user = lsqr;
     lsqr_reset(inner);
     PASS(lsqr_measure_rhs(inner, b));
     PASS(lsqr_measure_columns(inner));
     if (inner->state.column_spread > UNLIKE_COLUMNS) /* it was the columns that made the rows uneven */
         return MOPLA_OK;
-    lsqr_scale(inner, lsqr->state.scaled);
+    lsqr_scale(inner, s->scaled);
+    inner->state.iteration = s->iteration;
     vector_copy(lsqr->ctx, lsqr->n, lsqr->v.x, inner->v.x);
     lsqr_run trial = {.lsqr = inner, .b = b, .x = run->x, .inner = true};
     PASS(lsqr_steer(&trial));
     run->cancellation.carried = trial.stop == MOPLA_STOP_CANCELLED;
-    if (trial.rule == MOPLA_RULE_RESIDUAL || trial.stop == MOPLA_STOP_LIMIT)
-        vector_copy(lsqr->ctx, lsqr->n, run->x, lsqr->v.x);
-    lsqr->state.iteration = trial.stop == MOPLA_STOP_CANCELLED ? 0 : inner->state.iteration;
+    const bool kept =
+        trial.rule == MOPLA_RULE_RESIDUAL || trial.stop == MOPLA_STOP_LIMIT || run->cancellation.carried;
+    vector_copy(lsqr->ctx, lsqr->n, kept ? run->x : lsqr->best, lsqr->v.x);
+    s->iteration = kept ? inner->state.iteration : 0;
     return MOPLA_OK;
 }

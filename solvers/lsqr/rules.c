@@ -99,14 +99,17 @@ static lsqr_norms as_given(const lsqr_run *run)
     return norms;
 }
 
-/* A column with a large offset, as of years or their squares, keeps what matters in its low digits. So unlike
- * columns are held to a tighter tolerance than a loose one that was asked, down to the default. */
+/* A column with a large offset, as of years or their squares, keeps what matters in its low digits, and
+ * SciPy's default of 1e-6 misses it. Such a column shows in unlike norms or in a large condition estimate,
+ * and then Mopla's own default takes over. A still looser atol is deliberate, and stays. */
 static double column_atol(const mopla_lsqr *lsqr)
 {
+    const lsqr_state *s = &lsqr->state;
     const double atol = lsqr->options.atol, usual = (mopla_lsqr_options)MOPLA_LSQR_OPTIONS_INIT.atol;
-    return SLACK * (lsqr->state.column_spread > UNLIKE_COLUMNS
-                        ? fmax(atol / UNLIKE_COLUMNS, fmin(atol, usual))
-                        : atol);
+    const bool delicate = s->column_spread > UNLIKE_COLUMNS || s->condition > 30 * (double)lsqr->cols.total;
+    const bool may_tighten =
+        lsqr->rows.total > lsqr->cols.total && s->iteration < lsqr->options.max_iterations;
+    return SLACK * (delicate && may_tighten && atol <= 1e-6 ? fmin(atol, usual) : atol);
 }
 
 /* Rounding can decide the first rule only if atol is below it. Then u serves for a compensated residual, and
@@ -206,12 +209,9 @@ mopla_status lsqr_judge(lsqr_run *run)
         PASS(compensate(run, &by_columns));
     by_columns.residual = run->checked.residual;
     const rule_excess own = excess_of(run, &run->checked, atol, btol);
-    rule_excess all = own;
-    if (lsqr->state.scale == MOPLA_SCALING_NONE) {
-        const lsqr_norms given = as_given(run);
-        all = worse(excess_of(run, &given, atol, btol),
-                    excess_of(run, &by_columns, column_atol(lsqr), SLACK * btol));
-    }
+    const lsqr_norms asked = lsqr->state.scale == MOPLA_SCALING_NONE ? as_given(run) : run->checked;
+    rule_excess all = worse(excess_of(run, &asked, atol, btol),
+                            excess_of(run, &by_columns, column_atol(lsqr), SLACK * btol));
     if (lsqr->guard.spread > UNEVEN_ROWS && rule_met(all) != MOPLA_RULE_NONE) {
         double light;
         PASS(guard_light_rows(run, &light));

@@ -145,11 +145,11 @@ static bool should_scale(const lsqr_run *run, bool stalled)
 {
     const mopla_lsqr *lsqr = run->lsqr;
     const double conlim = lsqr->options.conlim;
-    const bool unlike = lsqr->state.column_spread > UNLIKE_COLUMNS;
-    const bool stuck =
-        !lsqr->state.narrow && ((stalled && (unlike || run->shortfall > 0)) ||
-                                (is_ill_conditioned(lsqr) && (conlim == 0 || conlim >= 1e8) && unlike));
-    return may_scale(lsqr) && (stuck || has_crawled(lsqr) || (unlike && run->shortfall > 0));
+    const bool may_help = lsqr->state.column_spread > UNLIKE_COLUMNS || run->shortfall > 0;
+    const bool at_limit = is_ill_conditioned(lsqr) && (conlim == 0 || conlim >= 1e8);
+    const bool stuck = !lsqr->state.narrow && may_help && (stalled || at_limit);
+    const bool far = lsqr->state.column_spread > FAR_SPREAD && lsqr->rows.total >= lsqr->cols.total;
+    return may_scale(lsqr) && (stuck || has_crawled(lsqr) || (far && run->shortfall > 0));
 }
 
 /* Act on a check that has failed. */

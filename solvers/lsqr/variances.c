@@ -28,6 +28,7 @@ mopla_status analysis_begin(const mopla_lsqr *solved, analysis *a)
     mopla_lsqr_options options = solved->options;
     options.damp = solved->state.damp;
     options.conlim = options.conlim > 0 ? fmax(options.conlim, least_conlim) : 0;
+    options.max_iterations = max64(options.max_iterations, iteration_limit(-1, solved->cols.total));
     options.scale = MOPLA_SCALING_COLUMNS;
     *a = (analysis){.nullity = NAN};
     PASS(lsqr_create(solved->A, &options, &a->lsqr));

@@ -70,16 +70,53 @@ START_TEST(columns_in_like_units_keep_the_shortest_solution)
 
 START_TEST(squared_years_are_fitted_at_a_loose_tolerance)
 {
+    const double unit = pow(10, _i);
     double rows[30];
     for (int k = 0; k < 30; k++)
-        rows[k] = pow(2015 + (int)(k / 3), k % 3);
+        rows[k] = pow((2015 + (int)(k / 3)) / unit, k % 3);
     mopla_lsqr_options options = lsqr_defaults();
     options.atol = options.btol = 1e-6;
     const lsqr_outcome result = lsqr_from(packed(from_dense(10, 3, rows), MOPLA_AUTO), options,
                                           VECTOR(3, 5, 4, 8, 9, 13, 15, 21, 24, 30), NULL);
     OK(result.status);
     /* The orthogonal quadratic is 6, 2, -1, -3, -4, -4, -3, -1, 2, 6. The scaled condition number is 2e6. */
-    EXPECT_NEAR(result.x[2], 74.0 / 132 / 2, 1e-3);
+    EXPECT_NEAR(result.x[2] / (unit * unit), 74.0 / 132 / 2, 1e-3);
+}
+
+/* The shortest solution is A' y for some y, so two columns that are multiples have x in the same ratio. */
+START_TEST(one_small_column_does_not_cost_a_wide_matrix_its_shortest_solution)
+{
+    const int m = 20, n = 60;
+    double *rows = random_values(m * n);
+    for (int i = 0; i < m; i++)
+        rows[i * n] = 1e-4 * rows[i * n + 1];
+    mopla_lsqr_options options = lsqr_defaults();
+    options.atol = options.btol = 1e-6;
+    const lsqr_outcome result =
+        lsqr_from(packed(from_dense(m, n, rows), MOPLA_AUTO), options, random_values(m), NULL);
+    OK(result.status);
+    EXPECT_NEAR(result.x[0], 1e-4 * result.x[1], 1e-14);
+}
+
+START_TEST(equations_in_unlike_units_go_on_from_a_checkpoint)
+{
+    const int n = 30;
+    matrix *T = matrix_new(n, n, 3 * n);
+    for (int i = 0; i < n; i++)
+        for (int j = i > 0 ? i - 1 : 0; j <= i + 1 && j < n; j++)
+            matrix_add(T, i, j, (i % 3 ? 1 : 1e-12) * (i == j ? 3 : -1));
+    const mopla_csr *csr = matrix_done(T);
+    const double *b = reference_product(csr, filled(n, 1), false);
+    mopla_lsqr_options options = lsqr_defaults();
+    options.max_iterations = 5;
+    const lsqr_outcome begun = lsqr_from(packed(csr, MOPLA_AUTO), options, b, NULL);
+    ck_assert(begun.report.stop == MOPLA_STOP_LIMIT && begun.report.iterations == 5);
+    OK(mopla_lsqr_save(begun.lsqr, "state"));
+    double *x = on_device(n, filled(n, NAN));
+    OK(mopla_lsqr_set_options(begun.lsqr, NULL));
+    OK(mopla_lsqr_resume(begun.lsqr, "state", on_device(n, b), x, NULL));
+    for (int j = 0; j < n; j++)
+        EXPECT_NEAR(on_host(n, x)[j], 1, 1e-8);
 }
 
 TEST_FILE(kernels, lsqr_rules)
@@ -89,5 +126,7 @@ TEST_FILE(kernels, lsqr_rules)
     tcase_add_loop_test(tests, a_huge_row_does_not_hide_the_others_from_lsqr, 0, 3);
     tcase_add_loop_test(tests, a_heavy_constraint_is_solved_or_named, 0, 3);
     tcase_add_loop_test(tests, columns_in_like_units_keep_the_shortest_solution, 0, 2);
-    tcase_add_test(tests, squared_years_are_fitted_at_a_loose_tolerance);
+    tcase_add_loop_test(tests, squared_years_are_fitted_at_a_loose_tolerance, 0, 5);
+    tcase_add_test(tests, one_small_column_does_not_cost_a_wide_matrix_its_shortest_solution);
+    tcase_add_test(tests, equations_in_unlike_units_go_on_from_a_checkpoint);
 }

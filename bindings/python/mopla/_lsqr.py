@@ -78,7 +78,9 @@ def lsqr(
     r2norm = math.hypot(r.residual_norm, damp * r.solution_norm)
     if calc_var:
         with context.long_work(), context.vector(var, written=True) as errors_at:
-            context.call("lsqr_unit_errors", solver, errors_at)
+            message = context.call("lsqr_unit_errors", solver, errors_at, allowing=Status.NOT_CONVERGED)
+        report_shortfall(message, Stop.LIMIT, 2)
+        var = var if message is None else np.full(n, np.nan)
     istop = ISTOPS.get(r.stop, r.rule if r.iterations or r.solution_norm else 0)
     norms = (r.residual_norm, r2norm, r.matrix_norm, r.condition_estimate, r.normal_residual_norm)
     if centre is not None:
