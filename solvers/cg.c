@@ -257,8 +257,8 @@ static mopla_status check(cg *c, event e)
     PASS(solve_check(s, (e == LIMIT || e == CANCELLED) && s->stalls == 0, c->z));
     if (!solve_announce(s, s->checked, true))
         e = CANCELLED;
-    if (solve_has_converged(s)) {
-        s->report.stop = MOPLA_STOP_CONVERGED;
+    if (solve_verdict(s) != STILL_RUNNING) {
+        s->report.stop = solve_verdict(s);
     } else if (!isfinite(s->checked)) {
         s->report.stop = MOPLA_STOP_BREAKDOWN;
         if (e != BREAKDOWN)

@@ -16,7 +16,11 @@ mopla_status solve_take_weights(solve *s)
     s->M = s->M ? s->M : W->scaling;
     s->best = INFINITY;
     s->stalls = 0;
-    return weights_begin(W, s->b, s->b_norm, s->tolerance);
+    /* An atol has the units of the equations as given. Beside a huge b it would ask the others for too much.
+     */
+    const double rtol = s->solver->options.rtol, usual = (mopla_solver_options)MOPLA_SOLVER_OPTIONS_INIT.rtol;
+    const double relative = s->tolerance > rtol * s->b_norm ? fmax(s->tolerance / s->b_norm, usual) : rtol;
+    return weights_begin(W, s->b, s->b_norm, s->tolerance, relative);
 }
 
 /* In compensated arithmetic wherever rounding could decide the test. */
@@ -80,9 +84,11 @@ bool solve_is_acceptable(const solve *s)
     return s->report.residual_norm <= s->tolerance && s->best <= WEIGHT_SLACK * s->tolerance;
 }
 
-bool solve_has_converged(const solve *s)
+mopla_stop solve_verdict(const solve *s)
 {
-    return s->checked <= s->tolerance || (s->reweighed && solve_is_acceptable(s));
+    if (s->checked <= s->tolerance) /* the weights leave out rounding that the test as given cannot pass */
+        return solve_is_acceptable(s) ? MOPLA_STOP_CONVERGED : MOPLA_STOP_STAGNATED;
+    return s->reweighed && solve_is_acceptable(s) ? MOPLA_STOP_CONVERGED : STILL_RUNNING;
 }
 
 void solve_rescale(solve *s, bool anew, const double *residual, double *r)
@@ -164,10 +170,10 @@ mopla_status solve_conclude(solve *s, mopla_stop pending, double *residual)
 {
     PASS(solve_check(s, false, residual));
     const bool wanted = solve_announce(s, s->checked, true);
-    s->report.stop = solve_has_converged(s)  ? MOPLA_STOP_CONVERGED
-                     : !isfinite(s->checked) ? solve_overflowed(s)
-                     : wanted                ? pending
-                                             : MOPLA_STOP_CANCELLED;
+    s->report.stop = solve_verdict(s) != STILL_RUNNING ? solve_verdict(s)
+                     : !isfinite(s->checked)           ? solve_overflowed(s)
+                     : wanted                          ? pending
+                                                       : MOPLA_STOP_CANCELLED;
     return MOPLA_OK;
 }
 

@@ -155,7 +155,7 @@ mopla_status method_run(solve *s)
     }
     const bool stuck = report->stop == MOPLA_STOP_STAGNATED ||
                        (report->stop == MOPLA_STOP_BREAKDOWN && solver->method != MOPLA_METHOD_CG);
-    if (!stuck || s->weights || !feels_units(solver) || weights_spread(&solver->weights) <= FAR_SPREAD ||
+    if (!stuck || s->weights || weights_spread(&solver->weights) <= FAR_SPREAD ||
         report->iterations >= solver->options.max_iterations)
         return MOPLA_OK;
     PASS(solve_take_weights(s));

@@ -99,6 +99,13 @@ mopla_status rows_measure(mopla_operator *A, double *sizes, double *image, doubl
     return MOPLA_OK;
 }
 
+mopla_status rows_find_least_share(mopla_operator *A, double *sizes, double *work, double *share)
+{
+    double largest;
+    pass_rows(A, &(row_pass){.largest = sizes, .share = work, .by_least = true});
+    return vector_range(A->ctx, A->info.rows, work, &largest, share);
+}
+
 void rows_invert_diagonal(mopla_operator *A, double *sizes, double *inverse)
 {
     if (has_entries(A)) {

@@ -38,6 +38,9 @@ static inline double unit_near(double norm)
 mopla_status rows_measure(mopla_operator *A, double *sizes, double *image, double *probe,
                           row_summary *summary);
 
+/* The least ratio of an entry that is not zero to its row's size, for an A with entries. */
+mopla_status rows_find_least_share(mopla_operator *A, double *sizes, double *work, double *share);
+
 /* The inverse of the diagonal of a square A; or of a row's size, where its diagonal is zero or unknown. */
 void rows_invert_diagonal(mopla_operator *A, double *sizes, double *inverse);
 

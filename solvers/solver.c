@@ -195,8 +195,8 @@ static mopla_status run(solve *s)
     if (!isfinite(s->checked)) {
         s->report.stop = MOPLA_STOP_BREAKDOWN;
         context_set_message(ctx, "the residual of the starting vector is not finite");
-    } else if (solve_has_converged(s)) {
-        s->report.stop = MOPLA_STOP_CONVERGED;
+    } else if (solve_verdict(s) != STILL_RUNNING) {
+        s->report.stop = solve_verdict(s);
     } else if (!wanted || solver->options.max_iterations == 0) {
         s->report.stop = wanted ? MOPLA_STOP_LIMIT : MOPLA_STOP_CANCELLED;
     } else {
@@ -255,7 +255,7 @@ mopla_status mopla_solve(mopla_solver *solver, const double *b, double *x, mopla
     method_describe(solver, &s.report);
     if (isfinite(s.report.residual_norm)) {
         s.report.relative_residual = s.b_norm > 0 ? s.report.residual_norm / s.b_norm : 0;
-        s.report.equilibrated_residual = s.b_norm > 0 ? s.best / s.b_norm : 0;
+        s.report.equilibrated_residual = s.b_norm > 0 ? fmax(s.best, s.report.residual_norm) / s.b_norm : 0;
     }
     if (status != MOPLA_OK)
         s.report.stop = MOPLA_STOP_ERROR;

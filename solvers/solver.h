@@ -87,9 +87,9 @@ mopla_status solver_create(mopla_operator *A, mopla_operator *M, const mopla_sol
  * solve_rescale. */
 mopla_status solve_check(solve *s, bool keep, double *residual);
 
-/* Whether x will do, if the solve can go no further; and whether the last check ends it. */
+/* Whether x will do, if the solve can go no further; and how the last check ends it, if it does. */
 bool solve_is_acceptable(const solve *s);
-bool solve_has_converged(const solve *s);
+mopla_stop solve_verdict(const solve *s);
 
 /* Weigh the residuals of all later checks. */
 mopla_status solve_take_weights(solve *s);

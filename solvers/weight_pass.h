@@ -23,6 +23,7 @@ typedef enum weight_stage {
 typedef struct weight_rule {
     double per_size, per_root, most, per_terms, floor[2];
     double negligible; /* a residual is set to 0 if it is rounding noise, and weighs less than this */
+    double hopeless;   /* or more than this: no iteration can mend it, and it must not outweigh the rest */
 } weight_rule;
 
 typedef struct weight_pass {
@@ -50,10 +51,11 @@ MOPLA_INLINE double weight_form(const weight_pass *p, int64_t i)
 {
     const double terms = p->to[i], weight = weight_for(&p->rule, p->by[i], terms, p->from[i]),
                  r = fabs(p->residual[i]);
-    if (r <= DBL_EPSILON * terms && weight * r < p->rule.negligible)
+    const bool is_noise = r <= DBL_EPSILON * terms, is_hopeless = is_noise && r > p->rule.hopeless;
+    if (is_hopeless || (is_noise && weight * r < p->rule.negligible))
         p->residual[i] = 0;
     p->to[i] = weight;
-    return (p->scale * r * weight) * (p->scale * r * weight);
+    return is_hopeless ? 0 : (p->scale * r * weight) * (p->scale * r * weight);
 }
 
 /* Returns the row's term of the stage's sum. */

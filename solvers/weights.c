@@ -69,7 +69,12 @@ mopla_status weights_prepare(equation_weights *W, bool has_preconditioner, doubl
     if (W->revision == A->revision && owns_entries(A))
         return MOPLA_OK;
     PASS(rows_measure(A, work[0], work[1], work[2], &W->rows));
-    W->few = has_entries(A) && A->info.total_rows <= FEW_EQUATIONS;
+    double least = 1;
+    if (has_entries(A) && A->info.total_rows <= FEW_EQUATIONS) {
+        PASS(rows_find_least_share(A, work[0], work[1], &least));
+        least /= W->rows.spread;
+    }
+    W->entry_spread = fmax(1, 1 / least);
     const bool scales = !has_preconditioner && weights_spread(W) > FAR_SPREAD;
     if (!scales) {
         mopla_operator_destroy(W->scaling);
@@ -115,19 +120,22 @@ static mopla_status equilibrated_norm(const equation_weights *W, weight_stage st
     return vector_norm(ctx, n, W->weights, norm);
 }
 
-mopla_status weights_begin(equation_weights *W, const double *b, double b_norm, double tolerance)
+mopla_status weights_begin(equation_weights *W, const double *b, double b_norm, double tolerance,
+                           double relative)
 {
     const double root_n = sqrt((double)W->A->info.total_rows);
     const bool unlike = has_unlike_unknowns(W);
+    const double scale = relative > 0 ? tolerance / relative : b_norm;
     double by_size, by_root;
     PASS(equilibrated_norm(W, WEIGHTS_DIVIDE, b, &by_size));
     PASS(equilibrated_norm(W, WEIGHTS_DIVIDE_ROOT, b, &by_root));
     W->x_scale = by_size / root_n;
-    W->rule = (weight_rule){.per_size = by_size > 0 ? b_norm / by_size : 0,
-                            .per_root = by_root > 0 ? b_norm / by_root : 0,
+    W->rule = (weight_rule){.per_size = by_size > 0 ? scale / by_size : 0,
+                            .per_root = by_root > 0 ? scale / by_root : 0,
                             .most = unlike ? tolerance / (16 * DBL_EPSILON * root_n) : INFINITY,
-                            .per_terms = unlike || has_entries(W->A) ? b_norm / root_n : 0,
-                            .negligible = tolerance / (8 * root_n)};
+                            .per_terms = unlike || has_entries(W->A) ? scale / root_n : 0,
+                            .negligible = tolerance / (8 * root_n),
+                            .hopeless = tolerance > 0 ? 1024 * tolerance : INFINITY};
     return MOPLA_OK;
 }
 
@@ -166,7 +174,7 @@ mopla_status weights_measure(equation_weights *W, const double *b, const double 
     weight_pass pass = {WEIGHTS_FORM, 1 / unit, b, W->sizes, W->weights, W->rule, residual};
     /* A share compares neighbours, and across the whole matrix the units can be further apart. */
     pass.rule.floor[0] = least_share(W) * least_share(W) * fmax(x_size, W->x_scale);
-    pass.rule.floor[1] = pass.rule.floor[0] * (W->few ? 0x1p-100 : 1);
+    pass.rule.floor[1] = pass.rule.floor[0] / fmin(W->entry_spread * W->entry_spread, 0x1p100);
     pass.rule.negligible *= clean;
     ctx->backend->vector->pass_weights(ctx, n, &pass, ctx->scalars);
     return fetch_norm(ctx, unit, &norms->weighted);

@@ -1,8 +1,8 @@
 /* Weights that keep the units of equations and unknowns from fooling the stopping test.
  *
- * With tau = tolerance / ||b||, row sizes s and terms t = |A| |x| + |b|, ||weights r|| <= tolerance implies
+ * With a relative tolerance tau, row sizes s and terms t = |A| |x| + |b|, ||weights r|| <= tolerance implies
  *
- *     ||r|| <= tau ||b||                                 as given
+ *     ||r|| <= tolerance                                 as given
  *     ||r / s|| <= tau ||b / s||                         whatever the equations' units
  *     ||r / sqrt(s)|| <= tau ||b / sqrt(s)||             the same for the blocks of a symmetric matrix
  *     root mean square of r / t <= tau                   whatever the unknowns' units too
@@ -22,8 +22,9 @@ typedef struct equation_weights {
     mopla_operator *A;
     int64_t revision; /* of A, when its rows were measured */
     row_summary rows;
-    bool few; /* equations, which may show nothing of their units, and cost little to solve each to its own
-                 scale */
+    /* The largest entry over the least, for a system of few equations; otherwise 1. So few may show their
+     * units in no other way, and cost little to solve more closely. */
+    double entry_spread;
     double *sizes, *weights, *probe;
     mopla_operator *scaling; /* the inverse diagonal, for a far uneven A with no preconditioner; or NULL */
     weight_rule rule;        /* for the present b */
@@ -48,11 +49,12 @@ enum { WEIGHT_SLACK = 8, FEW_EQUATIONS = 64 };
 
 static inline bool weights_are_needed(const equation_weights *W)
 {
-    return weights_spread(W) > WEIGHT_SLACK || W->few;
+    return weights_spread(W) > WEIGHT_SLACK || W->entry_spread > WEIGHT_SLACK;
 }
 
-/* Set the rule for this right-hand side. */
-mopla_status weights_begin(equation_weights *W, const double *b, double b_norm, double tolerance);
+/* Set the rule for this right-hand side, and for tau = relative. */
+mopla_status weights_begin(equation_weights *W, const double *b, double b_norm, double tolerance,
+                           double relative);
 
 typedef struct weighed_norms {
     double plain, weighted;

@@ -13,6 +13,7 @@ typedef struct row_pass {
 
     double *largest; /* is raised to the largest magnitude in the row */
     double *share;   /* the diagonal's magnitude over that; without a diagonal, the least entry's */
+    bool by_least;   /* the share is always the least entry's */
     double *inverse; /* of the diagonal; without one, of the largest magnitude */
 
     /* -= A x, as if in twice FP64's precision (Ogita, Rump and Oishi 2005). If `rest` is given, it takes what
@@ -68,7 +69,8 @@ MOPLA_INLINE void row_pass_end(const row_pass *p, const row_totals *t, int64_t r
         return;
     const double largest = p->largest[i] = t->largest > p->largest[i] ? t->largest : p->largest[i];
     if (p->share)
-        p->share[i] = t->terms == 0 ? 1 : (t->diagonal != 0 ? fabs(t->diagonal) : t->least) / largest;
+        p->share[i] =
+            t->terms == 0 ? 1 : (t->diagonal != 0 && !p->by_least ? fabs(t->diagonal) : t->least) / largest;
     if (p->inverse)
         p->inverse[i] = largest == 0 ? 1 : 1 / (t->diagonal != 0 ? t->diagonal : largest);
 }

@@ -73,6 +73,29 @@ START_TEST(boundary_rows_give_the_condensed_systems_accuracy)
         EXPECT_NEAR(x[i], 1 + i * (2.0 * n - 1 - i) / (2.0 * n * n), options.rtol * n * n);
 }
 
+/* A penalty row's residual is its neighbour's force, which no double for x[0] can cancel. */
+START_TEST(an_absolute_tolerance_beside_a_huge_row_gives_the_answer)
+{
+    const int n = 70;
+    double *b = filled(n, 0), *x = filled(n, 0);
+    mopla_operator *A = packed(held_chain(n, _i ? PENALTY : CONDENSED, b), MOPLA_AUTO);
+    mopla_solver_options options = using_method(MOPLA_METHOD_AUTO);
+    options.rtol = 0;
+    options.atol = 1e-2;
+    const outcome result = solved(A, blocks_of(A, 0, MOPLA_AUTO), &options, b, x);
+    ck_assert(result.report.stop == (_i ? MOPLA_STOP_STAGNATED : MOPLA_STOP_CONVERGED));
+    EXPECT_NEAR(x[n - 1], 1 + (n - 1.0) / (2 * n), 1e-10 * n * n);
+}
+
+START_TEST(a_small_even_system_is_judged_as_given)
+{
+    mopla_solver_options options = using_method(MOPLA_METHOD_CG);
+    options.rtol = 0.3;
+    const outcome result = solved(packed(SQUARE(3, 4, -1, 0, -1, 4, -1, 0, -1, 4), MOPLA_AUTO), NULL,
+                                  &options, VECTOR(1, 1e-9, 1e-18), filled(3, 0));
+    ck_assert(result.status == MOPLA_OK && result.report.iterations == 1);
+}
+
 /* In exact arithmetic: each product is split in two, and the parts are summed in long double. */
 static double exact_residual(const mopla_csr *csr, const double *b, const double *x)
 {
@@ -181,6 +204,8 @@ TEST_FILE(kernels, weights)
     tcase_add_loop_test(tests, boundary_rows_give_the_condensed_systems_accuracy, 0, 6);
     tcase_add_loop_test(tests, a_success_holds_in_exact_arithmetic, MOPLA_METHOD_CG, MOPLA_METHOD_RELAX);
     tcase_add_loop_test(tests, cg_on_a_nearly_symmetric_matrix_solves_that_matrix, 0, 2);
+    tcase_add_loop_test(tests, an_absolute_tolerance_beside_a_huge_row_gives_the_answer, 0, 2);
+    tcase_add_test(tests, a_small_even_system_is_judged_as_given);
     tcase_add_test(tests, new_values_are_measured_again);
     tcase_add_loop_test(tests, a_monitor_can_read_the_iterate, MOPLA_METHOD_CG, METHODS);
 }
