@@ -47,8 +47,9 @@ MOPLA_API mopla_status mopla_sites_find_duplicates(mopla_context *ctx, const mop
                                                    int64_t *first);
 
 /** first[i] is the first site of which site i is a copy, with the same position, value and covariates: i
- *  itself unless it is one. Ties are not copies where the values are coarse enough to explain them: where at
- *  least half as many measurements in one place differ by the least step between any two values. */
+ *  itself unless it is one. If no place has two different values, all such sites are copies. Otherwise only
+ *  those whose value occurs at no other place are, and only if they are over twice as many as the differences
+ *  within places. */
 MOPLA_API mopla_status mopla_sites_find_repeats(mopla_context *ctx, const mopla_sites *sites,
                                                 const double *values, int64_t *first);
 

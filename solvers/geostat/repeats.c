@@ -1,7 +1,6 @@
-/* Rows that repeat others. Two equal measurements in one place say that there is no noise, and the likelihood
- * grows without bound as the nugget falls. So copies must be told from ties, which coarse values have by
- * chance. Ties come with about twice as many measurements that differ by one step of the values; copies do
- * not. */
+/* Rows that repeat others. If no place has two different values, equal ones say that there is no noise, and
+ * the likelihood grows without bound as the nugget falls: they are all copies. Otherwise they are
+ * measurements, unless those that chance cannot explain are enough to spoil the nugget. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,6 +9,9 @@
 #include "solvers/geostat/sites.h"
 
 enum { MOST_NAMED = 8 };
+
+/* More than this many for each difference would cut the measured noise to under a third. */
+enum { MOST_COPIES = 2 };
 
 typedef struct rows {
     const mopla_sites *sites;
@@ -27,17 +29,23 @@ static int compare_values(const void *left, const void *right, void *data)
     return compare_numbers(values[((const located *)left)->index], values[((const located *)right)->index]);
 }
 
-static int compare_contents(const located *a, const located *b, rows *r)
+static int compare_covariates(const located *a, const located *b, const rows *r)
 {
     const int64_t covariates = r->sites->covariate_count;
     int order = 0;
-    for (int axis = 0; axis < 3 && order == 0; axis++)
-        order = compare_numbers(a->at[axis], b->at[axis]);
-    order = order ? order : compare_values(a, b, r);
     for (int64_t k = 0; k < covariates && order == 0; k++)
         order = compare_numbers(r->sites->covariates[a->index * covariates + k],
                                 r->sites->covariates[b->index * covariates + k]);
     return order;
+}
+
+static int compare_contents(const located *a, const located *b, rows *r)
+{
+    int order = 0;
+    for (int axis = 0; axis < 3 && order == 0; axis++)
+        order = compare_numbers(a->at[axis], b->at[axis]);
+    order = order ? order : compare_values(a, b, r);
+    return order ? order : compare_covariates(a, b, r);
 }
 
 static int compare_rows(const void *left, const void *right, void *data)
@@ -47,14 +55,32 @@ static int compare_rows(const void *left, const void *right, void *data)
     return order ? order : (a->index > b->index) - (a->index < b->index);
 }
 
-static double least_step(rows *r, located *places)
+/* Between the values in one place, of sorted rows. Each covariate can explain one away. */
+static int64_t count_differences(rows *r, const located *places)
 {
-    double step = INFINITY;
-    qsort_r(places, (size_t)r->sites->count, sizeof *places, compare_values, r);
+    int64_t plain = 0, with_covariates = 0;
     for (const located *p = places + 1; p < places + r->sites->count; p++)
-        if (r->values[p->index] > r->values[p[-1].index])
-            step = fmin(step, r->values[p->index] - r->values[p[-1].index]);
-    return step;
+        if (same_position(p - 1, p) && compare_values(p - 1, p, r) != 0)
+            *(compare_covariates(p - 1, p, r) == 0 ? &plain : &with_covariates) += 1;
+    return plain + max64(0, with_covariates - r->sites->covariate_count);
+}
+
+/* A value that also occurs in another place ties by chance. Returns how many copies are left. */
+static int64_t keep_chance_ties(rows *r, located *places, int64_t *first)
+{
+    const located *end = places + r->sites->count;
+    int64_t copies = 0;
+    qsort_r(places, (size_t)r->sites->count, sizeof *places, compare_values, r);
+    for (const located *p = places, *next; p < end;) {
+        bool elsewhere = false;
+        for (next = p + 1; next < end && compare_values(p, next, r) == 0; next++)
+            elsewhere |= !same_position(p, next);
+        for (; p < next; p++) {
+            first[p->index] = elsewhere ? p->index : first[p->index];
+            copies += first[p->index] != p->index;
+        }
+    }
+    return copies;
 }
 
 static mopla_status find_repeats(mopla_context *ctx, const mopla_sites *sites, const double *values,
@@ -62,21 +88,15 @@ static mopla_status find_repeats(mopla_context *ctx, const mopla_sites *sites, c
 {
     rows r = {sites, values};
     located *places;
-    int64_t ties = 0, near_ties = 0;
     PASS(HOST_NEW(ctx, sites->count, &places));
     sites_locate(sites, places);
-    const double step = least_step(&r, places);
     qsort_r(places, (size_t)sites->count, sizeof *places, compare_rows, &r);
-    for (const located *p = places; p < places + sites->count; p++) {
-        const bool follows = p > places && same_position(p - 1, p),
-                   tie = follows && compare_contents(p - 1, p, &r) == 0;
-        const double rise = follows ? values[p->index] - values[p[-1].index] : 0;
-        first[p->index] = tie ? first[p[-1].index] : p->index;
-        ties += tie;
-        near_ties += rise > 0 && rise < 1.5 * step;
-    }
-    for (int64_t i = 0; i < sites->count && ties <= 2 * near_ties; i++)
-        first[i] = i;
+    for (const located *p = places; p < places + sites->count; p++)
+        first[p->index] = p > places && compare_contents(p - 1, p, &r) == 0 ? first[p[-1].index] : p->index;
+    const int64_t differences = count_differences(&r, places);
+    if (differences > 0 && keep_chance_ties(&r, places, first) <= MOST_COPIES * differences)
+        for (int64_t i = 0; i < sites->count; i++)
+            first[i] = i;
     host_release(ctx, places);
     return MOPLA_OK;
 }
