@@ -34,7 +34,8 @@ typedef struct site_table {
     mopla_sites sites;
     double *coordinates, *covariates, *values;
     int64_t *rows, skipped, repeats; /* the last two count the rows that were left out */
-    double west;                     /* of data on the sphere: see mopla_sites_find_west */
+    /* On the sphere: where a linear mean counts longitudes from; for a grid, where they are written from. */
+    double west;
 } site_table;
 
 static inline int64_t used_columns(const site_table *t) /* but for the value's */

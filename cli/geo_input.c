@@ -99,6 +99,18 @@ static span span_of(const site_table *data, int axis)
     return (span){lowest, highest - lowest};
 }
 
+/* -180 or 0, if the data's longitudes are written from there; or NaN. */
+static double written_west(const site_table *data)
+{
+    double lowest = INFINITY, highest = -INFINITY;
+    for (int64_t i = 0; i < data->sites.count; i++) {
+        lowest = fmin(lowest, data->coordinates[2 * i]);
+        highest = fmax(highest, data->coordinates[2 * i]);
+    }
+    const double west = highest <= 180 ? -180 : 0;
+    return lowest >= west && highest <= west + 360 ? west : NAN;
+}
+
 /* On the unit box, or on the box around the data. Predictions go on a regular grid. */
 int make_targets(const invocation *run, const geo_request *request, const site_table *around, site_table *t)
 {
@@ -125,6 +137,7 @@ int make_targets(const invocation *run, const geo_request *request, const site_t
             t->coordinates[i * dimensions + axis] =
                 box.lowest + box.width * t->coordinates[i * dimensions + axis];
     }
+    t->west = request->lonlat ? written_west(around) : NAN;
     return EXIT_DONE;
 }
 

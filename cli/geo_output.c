@@ -73,7 +73,7 @@ static void write_table(FILE *file, const void *data)
             else if (targets->table)
                 write_cell(file, targets->table, targets->rows[i], column);
             else
-                write_number(file, targets->coordinates[i * columns + column]);
+                write_number(file, coordinate_from(targets->west, &targets->sites, i, (int)column));
         }
     }
     fputc('\n', file);

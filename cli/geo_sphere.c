@@ -5,40 +5,51 @@
 
 #include "cli/geo.h"
 
-/* The whole word anywhere, as in decimalLatitude, or a short one between other marks, as in lat_dd. */
+static bool continues_word(const char *c)
+{
+    const unsigned char before = (unsigned char)c[-1], here = (unsigned char)*c;
+    return isalpha(before) && isalpha(here) && !(islower(before) && isupper(here));
+}
+
+/* The whole word anywhere, as in decimalLatitude, or a short one by itself, as in lat_dd and LatDD. */
 static bool is_named(const char *name, const char *whole, const char *short_words)
 {
     for (const char *c = name; *c; c++) {
         short_text word = {""};
         size_t length = 0;
-        for (; isalpha((unsigned char)c[length]) && length + 1 < sizeof word.text; length++)
+        for (; (length == 0 || continues_word(c + length)) && length + 1 < sizeof word.text; length++)
             word.text[length] = c[length];
-        const bool starts_word = c == name || !isalpha((unsigned char)c[-1]);
+        const bool starts_word = c == name || !continues_word(c);
         if (strncasecmp(c, whole, strlen(whole)) == 0 ||
-            (starts_word && length > 0 && find_choice(short_words, word.text) >= 0))
+            (starts_word && find_choice(short_words, word.text) >= 0))
             return true;
     }
     return false;
 }
 
-/* The first of the coordinates with such a name, or -1. */
-static int find_axis(const site_table *t, const char *whole, const char *short_words)
+/* The first of the coordinates with such a name, or -1. Of known degrees, a name's start tells: latdd. */
+static int find_axis(const site_table *t, bool are_degrees, const char *whole, const char *short_words)
 {
-    for (int axis = 0; axis < t->sites.dimensions; axis++)
-        if (is_named(mopla_table_name(t->table, t->columns[axis]), whole, short_words))
+    for (int axis = 0; axis < t->sites.dimensions; axis++) {
+        const char *name = mopla_table_name(t->table, t->columns[axis]);
+        if (is_named(name, whole, short_words) || (are_degrees && strncasecmp(name, whole, 3) == 0))
             return axis;
+    }
     return -1;
 }
 
 int settle_sphere(geo_request *request, site_table *t)
 {
-    const int east = find_axis(t, "longitude", "lon|long|lng"), north = find_axis(t, "latitude", "lat");
+    const int east = find_axis(t, request->lonlat, "longitude", "lon|long|lng"),
+              north = find_axis(t, request->lonlat, "latitude", "lat");
     if (east < 0 || north < 0 || east == north)
         return EXIT_DONE;
     const int64_t columns[] = {t->columns[east], t->columns[north]};
     const char *longitude = mopla_table_name(t->table, columns[0]),
                *latitude = mopla_table_name(t->table, columns[1]);
-    if (request->lonlat && east > north)
+    if (request->lonlat && request->model && t->sites.dimensions == 2)
+        memcpy(t->columns, columns, sizeof columns);
+    else if (request->lonlat && east > north)
         return complain(EXIT_BAD_INPUT, "--lonlat takes the longitude first: use --coords %s,%s", longitude,
                         latitude);
     if (request->lonlat || request->planar || request->model)

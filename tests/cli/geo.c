@@ -83,7 +83,7 @@ START_TEST(a_grid_on_the_sphere_crosses_the_date_line)
 {
     write_file("d.csv", "lon,lat,v\n179,0,1\n-179,1,2\n");
     expect_exit("geo predict d.csv --lonlat --sites 4 --out p.csv" BASE, 0);
-    ck_assert(written("p.csv", 0, "lon") == 179.5 && written("p.csv", 1, "lon") == 180.5);
+    ck_assert(written("p.csv", 0, "lon") == 179.5 && written("p.csv", 1, "lon") == -179.5);
 }
 
 /* The best correlation is 0.8, as in the fit's own test. The sites are 60 degrees apart, which is one radius.
@@ -112,6 +112,20 @@ START_TEST(names_that_only_begin_like_degrees_are_on_a_plane)
                 1e-12);
 }
 
+START_TEST(a_model_takes_the_columns_that_its_fit_took)
+{
+    write_file("d.csv", "LatDD,LonDD,v\n0,10,1\n5,50,2\n-20,70,4\n");
+    const double best =
+        printed("geo fit d.csv --coords LatDD,LonDD --smoothness 0.5 --nugget 0.1 --variance 1 "
+                "--out m.json --json",
+                "log_likelihood");
+    ck_assert(strstr(read_file("m.json"), "\"lonlat\": true"));
+    EXPECT_NEAR(printed("geo loglik d.csv --coords LatDD,LonDD --model m.json --json", "log_likelihood"),
+                best, 1e-9);
+    expect_exit("geo predict d.csv --coords LatDD,LonDD --model m.json --sites 4 --out p.csv", 0);
+    EXPECT_NEAR(written("p.csv", 1, "LonDD"), 55, 1e-12);
+}
+
 /* The values are a tenth of the longitude, from 150 to 210. */
 START_TEST(a_saved_mean_and_a_grid_go_on_across_the_date_line)
 {
@@ -127,6 +141,7 @@ START_TEST(a_saved_mean_and_a_grid_go_on_across_the_date_line)
     }
     expect_exit("geo predict d.csv --model m.json --sites 4 --out p.csv", 0);
     EXPECT_NEAR(written("p.csv", 1, "mean"), 19.5, 1e-12);
+    EXPECT_NEAR(written("p.csv", 1, "lon"), _i ? -165 : 195, 1e-12);
 }
 
 START_TEST(a_saved_fit_feeds_the_other_actions)
@@ -190,6 +205,8 @@ static const struct {
     {"long,lat,v\n5e5,2e5,1\n", "fit d.csv", 2, "--planar"},
     {"lon,lat,z,v\n10,10,5,1\n", "fit d.csv --coords 1,2,3", 2, "no third coordinate"},
     {"ID,a,b,zinc\n1,2,3,4\n", "loglik d.csv" BASE, 2, "which columns are the coordinates"},
+    {"LatDD,LonDD,v\n1,2,3\n", "loglik d.csv --coords 1,2 --lonlat" BASE, 2, "--coords LonDD,LatDD"},
+    {"latdd,londd,v\n1,2,3\n", "loglik d.csv --coords 1,2 --lonlat" BASE, 2, "--coords londd,latdd"},
     {"lat,lon,v\n1,2,3\n", "loglik d.csv --coords lat,lon --lonlat" BASE, 2, "--coords lon,lat"},
     {"x,y,v\n0,1,<0.5\n1,1,<0.5\n", "loglik d.csv" BASE, 2, "'<0.5' is not a number"},
     {"x,y\n0,1\n", "loglik d.csv" BASE, 2, "which column has the measurements"},
@@ -267,6 +284,7 @@ TEST_FILE(command, geo_command)
     tcase_add_loop_test(tests, degrees_are_on_the_sphere_unless_the_flags_or_the_model_say_not, 0, 2);
     tcase_add_test(tests, names_that_only_begin_like_degrees_are_on_a_plane);
     tcase_add_loop_test(tests, a_saved_mean_and_a_grid_go_on_across_the_date_line, 0, 2);
+    tcase_add_test(tests, a_model_takes_the_columns_that_its_fit_took);
     tcase_add_test(tests, a_saved_fit_feeds_the_other_actions);
     tcase_add_test(tests, a_fit_and_its_model_leave_out_repeated_rows);
     tcase_add_test(tests, a_plain_simulation_has_the_models_mean);

@@ -182,8 +182,9 @@ def check_names(fitted: list[str] | None, given: list[str] | None) -> None:
 
 def choose_sphere(settings: GaussianProcess, names: list[str] | None) -> tuple[bool, bool]:
     """Whether the coordinates are on the sphere, and then whether the latitude comes first."""
+    words = [re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower() for name in names or ()]
     east, north = (
-        next((axis for axis, name in enumerate(names or ()) if re.search(pattern, name.lower())), None)
+        next((axis for axis, name in enumerate(words) if re.search(pattern, name)), None)
         for pattern in (LONGITUDE, LATITUDE)
     )
     if names is None or east is None or north is None or east == north:
