@@ -37,15 +37,18 @@ static double distortion_of(const prediction *p)
 
 /* A site's variance, given the others, is at least 1 / trace C^-1. A target is taken to have as much where it
  * is as far from them, and a variance falls at most as the square of the distance. */
-static double variance_to_judge_by(const prediction *p, const neighbour *near, double variance)
+static double variance_at_least(const prediction *p, const neighbour *near, const kriged *result)
 {
-    return fmax(variance, near->close ? least_variance : p->with_variances ? 0 : 1e-4 / p->w->inverse_trace);
+    const double tau = p->geo->A->whole.nugget, bound = p->with_variances && near->site < 0
+                                                            ? tau / ((double)p->geo->n + tau)
+                                                            : result->variance;
+    return fmax(bound, near->close ? least_variance : 1e-4 / p->w->inverse_trace);
 }
 
 static double excess_at(const prediction *p, const neighbour *near, const kriged *result)
 {
     const kriging_weights *w = p->w;
-    const double variance = variance_to_judge_by(p, near, result->variance),
+    const double variance = fmax(result->variance, near->close ? least_variance : 0),
                  weight_squares = probes_mean_square(1, result->predictions + w->probes),
                  all_squares = weight_squares + (near->site < 0);
     double mean_error = 0, variance_error = p->with_variances ? ENTRY_ERROR * all_squares : 0;
@@ -57,10 +60,15 @@ static double excess_at(const prediction *p, const neighbour *near, const kriged
             (w->corrections ? margin * fabs(result->predictions[w->corrections + column]) : 0);
         mean_error = isfinite(error + result->predictions[column]) ? fmax(mean_error, error) : INFINITY;
     }
-    /* Means alone need only know their deviations roughly. */
-    const double allowed = p->variances ? ALLOWED_ERROR : 0.5;
-    return fmax(mean_error / (ALLOWED_ERROR * sqrt(p->c->variance * variance)),
-                variance_error / (allowed * variance));
+    const double by_bound =
+        mean_error / (ALLOWED_ERROR * sqrt(p->c->variance * variance_at_least(p, near, result)));
+    if (!p->with_variances)
+        return by_bound;
+    /* Means alone need only know their deviations roughly, or a bound on them. */
+    const double allowed = p->variances ? ALLOWED_ERROR : 0.5,
+                 by_variance = fmax(mean_error / (ALLOWED_ERROR * sqrt(p->c->variance * variance)),
+                                    variance_error / (allowed * variance));
+    return p->variances ? by_variance : fmin(by_bound, by_variance);
 }
 
 static void take_batch(prediction *p, const kriging *k)

@@ -55,6 +55,18 @@ def test_a_fit_of_the_nugget_leaves_out_repeated_rows(field):
     assert len(mopla.GaussianProcess(**FIXED).fit(X[rows], y[rows]).repeated_rows_) == 0
 
 
+def test_means_that_pass_alone_pass_together():
+    x, targets = np.linspace(0, 10, 12), np.linspace(0, 10, 1000)
+    model = mopla.GaussianProcess("sqexp", nugget=0).fit(x[:, None], x * np.sin(x))
+    K, k = (np.exp(-(((at[:, None] - x) / model.range_) ** 2)) for at in (x, targets))
+    weights = np.linalg.solve(K, x * np.sin(x) - model.coef_[0])
+    rounding = len(x) * np.finfo(float).eps * np.abs(weights).sum()
+    # Both sides round their sums, and kriging's weights magnify that by less than 100.
+    assert_allclose(
+        model.predict(targets[:, None]), model.coef_[0] + k @ weights, rtol=0, atol=100 * rounding
+    )
+
+
 def test_columns_are_held_to_their_names(field):
     X, y = field
     model = mopla.GaussianProcess(**FIXED).fit(Frame(X, "x", "y"), y)
@@ -78,6 +90,7 @@ def test_columns_named_as_degrees_are_on_the_sphere_in_either_order(field):
     sphere = mopla.GaussianProcess(**model.get_params() | {"lonlat": True}).fit(X, y)
     swapped = Frame(X[:, ::-1], "Latitude", "lon_dd")
     assert model.fit(Frame(X, "lon", "lat"), y).range_ == sphere.range_
+    assert model.fit(Frame(X[:, ::-1], "LatDD", "gpsLon"), y).range_ == sphere.range_
     assert model.fit(swapped, y).range_ == sphere.range_
     assert_allclose(model.coef_, sphere.coef_[[0, 2, 1]], rtol=0)
     assert_allclose(model.predict(swapped), sphere.predict(X), rtol=0)
