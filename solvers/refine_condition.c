@@ -3,7 +3,8 @@
  * sum.
  *
  * Narrow factors belong to a nearby matrix, which is regular even if H is not. So their last solve is checked
- * against H itself, where a singular matrix leaves a residual that nothing removes. */
+ * against H itself, where a singular matrix leaves a residual that nothing removes. FP64 factors are
+ * as far from H if their pivots grew, so their large solutions are checked too. */
 #include "core/memory.h"
 #include "core/random.h"
 #include "dense/vector.h"
@@ -14,6 +15,9 @@ enum { MOST_ROUNDS = 5 };
 /* The 2-norm to which the check must bring the residual of a right-hand side with entries near 1. With a
  * singular matrix that has a part of about 1, or more, outside the range. */
 static const double checked_residual = 0x1p-9;
+
+/* An estimate from this size is checked, and is believed if H shows at least as much. */
+static const double large_condition = 0x1p26;
 
 typedef struct estimator {
     refinement *c;
@@ -45,6 +49,22 @@ static mopla_status solve(const estimator *s, bool transposed)
     return context_fetch(ctx, s->z, s->host, (size_t)n * sizeof *s->z);
 }
 
+/* ||z|| / ||H z|| bounds ||H^-1|| however wrong z is. It cannot reach 2^52, as H z is rounded, so where it is
+ * large the solution's own size stands. This spoils v and the host's copy of z. */
+static mopla_status check_size(const estimator *s, double *size)
+{
+    const refinement *c = s->c;
+    int64_t unused;
+    if (isinf(*size) || c->e->scaled_norm * *size < fmin(large_condition, c->options.max_condition))
+        return MOPLA_OK;
+    PASS(refine_scaled_multiply(c, s->z, s->v));
+    PASS(context_fetch(c->ctx, s->v, s->host, (size_t)c->t.n * sizeof *s->v));
+    const double image = largest_entry(s, &unused), bound = *size / image;
+    if (isfinite(image) && c->e->scaled_norm * bound < large_condition)
+        *size = fmin(*size, bound);
+    return MOPLA_OK;
+}
+
 /* A lower bound on the norm of the factors' inverse. The signs vary a little in size, so that no vector of
  * small integers is at right angles to them. */
 static mopla_status estimate_inverse(const estimator *s, double *norm)
@@ -56,7 +76,10 @@ static mopla_status estimate_inverse(const estimator *s, double *norm)
     for (int64_t round = 1, row = -1, next;; round++) {
         PASS(solve(s, false));
         const double before = *norm;
-        *norm = fmax(before, largest_entry(s, &next));
+        double size = largest_entry(s, &next);
+        if (!s->c->F->info.rounded)
+            PASS(check_size(s, &size));
+        *norm = fmax(before, size);
         if (next == row || !(*norm > 1.1 * before) || isinf(*norm) || round == MOST_ROUNDS)
             return MOPLA_OK;
         row = next;

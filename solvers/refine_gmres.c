@@ -57,11 +57,22 @@ static int watch(void *user, const mopla_progress *progress)
     return announce_work(c->ctx, c->options.monitor, c->options.monitor_user, 1) != MOPLA_OK;
 }
 
+static const operator_kind matrix_kind = {.apply = multiply, .release = release},
+                           inverse_kind = {.apply = precondition};
+
+mopla_status refine_scaled_multiply(const refinement *c, const double *x, double *y)
+{
+    mopla_operator *A = NULL;
+    mopla_status status = context_agree(c->ctx, create(c, &matrix_kind, &A));
+    if (status == MOPLA_OK)
+        status = multiply(A, WIDTH_EXACT, &(product){.x = x, .y = y});
+    mopla_operator_destroy(A);
+    return status;
+}
+
 mopla_status refine_scaled_gmres(refinement *c, double rtol, int64_t max_iterations, const double *b,
                                  double *x, mopla_report *report)
 {
-    static const operator_kind matrix_kind = {.apply = multiply, .release = release},
-                               inverse_kind = {.apply = precondition};
     mopla_status status;
     mopla_operator *A = NULL, *M = NULL;
     mopla_solver *solver = NULL;

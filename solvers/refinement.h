@@ -70,7 +70,12 @@ double refine_acceptable(const refinement *c);
 /* Make the factors again in FP64. */
 mopla_status refine_fall_back(refinement *c, mopla_fallback reason);
 
-/* refine_gmres.c. One cycle on R A C x = b, from x. Falling short of rtol is no failure. */
+/* refine_gmres.c */
+
+/* y = R A C x. */
+mopla_status refine_scaled_multiply(const refinement *c, const double *x, double *y);
+
+/* One cycle on R A C x = b, from x. Falling short of rtol is no failure. */
 mopla_status refine_scaled_gmres(refinement *c, double rtol, int64_t max_iterations, const double *b,
                                  double *x, mopla_report *report);
 

@@ -29,7 +29,7 @@ typedef struct mopla_refine_options {
     mopla_work_monitor monitor; /**< follows a fall-back, and is given 1 at each step */
     void *monitor_user;
     /** The condition estimate from which the matrix counts as singular. 0 is 2^52, where no digit of x is
-     * sure. With INFINITY none is made. */
+     *  sure. With INFINITY none is made. */
     double max_condition;
 } mopla_refine_options;
 
@@ -48,7 +48,7 @@ typedef struct mopla_refine_report {
     double backward_error; /**< ||b - A x|| / (||A|| ||x||) in the infinity norm; the most for any column */
     double relative_residual; /**< ||b - A x|| / ||b||, likewise */
     /** Of the equilibrated matrix, in the infinity norm: a lower bound, and usually a close one. 0 if none
-     * was made. */
+     *  was made. */
     double condition_estimate;
 } mopla_refine_report;
 
@@ -62,12 +62,12 @@ typedef struct mopla_refine_report {
  *
  *  Returns MOPLA_OK only if each column has ||b - A x|| <= max(4, sqrt(n)) 2^-53 ||A|| ||x|| in the infinity
  *  norm, and so have each row and the equilibrated system. Where good factors stall, n takes sqrt(n)'s place:
- *  that bounds the rounding of the residual itself. Each equation must also have |b - A x| <= (n + 2) 2^-52
- * |A| |x|, whatever its units; there an unknown counts as at least 2^-106 of the largest.
+ *  that bounds the rounding of the residual itself. Whatever its units, each equation must also have
+ *  |b - A x| <= (n + 2) 2^-52 |A| |x|; there an unknown counts as at least 2^-106 of the largest.
  *
  *  MOPLA_SINGULAR means that A is singular to working precision. If the report's backward error is finite, X
- *  then holds what the factors made of it. The first call with a set of factors makes the condition estimate,
- * even with no columns.
+ *  then holds what the factors made of it. The first call with a set of factors makes the condition
+ *  estimate, even with no columns.
  *
  *  A column that fails does not stop the others. MOPLA_OVERFLOW means that a solution is outside a double's
  *  range. A fall-back replaces the factors for later calls; if it fails they are unchanged. */

@@ -145,12 +145,29 @@ START_TEST(no_scale_is_lost_in_fp32)
 }
 
 /* Wilkinson's matrix doubles its last column at each step. */
-START_TEST(growth_past_the_formats_range_falls_back)
+static double *wilkinson(int64_t n)
 {
-    const int64_t n = _i ? 131 : 20;
     double *A = filled(n * n, 0);
     for (int64_t k = 0; k < n * n; k++)
         A[k] = k % n == k / n || k / n == n - 1 ? 1 : k % n > k / n ? -1 : 0;
+    return A;
+}
+
+/* Its condition number is n, and its last column is b. */
+START_TEST(growth_is_not_taken_for_singularity)
+{
+    const int64_t n = on_gpu() ? 120 : 200;
+    const lu_outcome result = lu_solved(n, wilkinson(n), filled(n, 1), WIDE(0));
+    OK(result.status);
+    ck_assert(result.report.condition_estimate <= (double)n);
+    for (int64_t i = 0; i < n; i++)
+        EXPECT_NEAR(result.x[i], i == n - 1, (double)n * DBL_EPSILON);
+}
+
+START_TEST(growth_past_the_formats_range_falls_back)
+{
+    const int64_t n = _i ? 131 : 20;
+    double *A = wilkinson(n);
     mopla_lu_options options = _i ? MIXED(64) : WIDE(4);
     options.storage = _i ? MOPLA_FP32 : MOPLA_FP16;
     if (_i) { /* the pivot overflows; in FP16 only the stored U does, which refinement finds */
@@ -362,6 +379,7 @@ TEST_FILE(dense, lu)
     tcase_add_loop_test(tests, every_condition_reaches_the_same_accuracy, 0, 16);
     tcase_add_test(tests, gmres_comes_before_the_fall_back_which_lasts);
     tcase_add_loop_test(tests, no_scale_is_lost_in_fp32, 0, sizeof cases / sizeof *cases);
+    tcase_add_test(tests, growth_is_not_taken_for_singularity);
     tcase_add_loop_test(tests, growth_past_the_formats_range_falls_back, 0, 2);
     tcase_add_loop_test(tests, the_units_of_an_unknown_do_not_sway_the_pivots, 0, 2);
     tcase_add_loop_test(tests, the_residuals_own_rounding_is_no_failure, 0, 2);
