@@ -1,7 +1,5 @@
 #include "io/edge_columns.h"
 
-#include <stdio.h>
-
 #include "core/words.h"
 
 /* The likeliest first: start and end may also be times. */
@@ -169,34 +167,28 @@ static bool is_word(field f)
     return f.length > 0 && !field_is_number(f) && !(f.text[0] >= '0' && f.text[0] <= '9');
 }
 
-static bool counts_rows(const record_file *file, const record *first, int column)
-{
-    const record *end = file->sample + file->sampled;
-    const int start = first->count > column && field_is(first->fields[column], "1");
-    for (const record *r = first; r < end; r++) {
-        char number[16];
-        snprintf(number, sizeof number, "%d", start + (int)(r - first));
-        if (r->count <= column || !field_is(r->fields[column], number))
-            return false;
-    }
-    return end - first > 1;
-}
-
-/* Row numbers that no header explains, before two columns of nodes. A weighted path looks much the same, but
- * its targets count up too. */
-static bool has_row_numbers(const record_file *file, const record *first, bool weighted)
+/* Row numbers before two columns of nodes: names that are not numbers, or whole numbers that the two share. A
+ * weighted path looks much the same, but its targets count up too. */
+static bool has_row_numbers(const record_file *file, const record *first, int column, bool weighted,
+                            int least_numbered)
 {
     const record *end = file->sample + file->sampled;
     int steps = 0, changes = 0;
-    if (end - first < LEAST_COUNTED_ROWS || !counts_rows(file, first, 0))
+    if (records_number_pairs(file, first, column))
+        return true;
+    if (end - first < least_numbered || !records_count_rows(file, first, column))
         return false;
     for (const record *r = first; r < end; r++) {
-        if (r->count < 3 + weighted || (int)strspn(r->fields[2].text, "0123456789") < r->fields[2].length)
+        if (r->count < column + 3 + weighted)
             return false;
-        steps += r > first && strcmp(r->fields[0].text, r[-1].fields[1].text) == 0;
-        changes += strcmp(r->fields[2].text, first->fields[2].text) != 0;
+        const field third = r->fields[column + 2];
+        if (field_is_number(third) && (int)strspn(third.text, "0123456789") < third.length)
+            return false;
+        steps += r > first && strcmp(r->fields[column].text, r[-1].fields[column + 1].text) == 0;
+        changes += strcmp(third.text, first->fields[column + 2].text) != 0;
     }
-    return 2 * steps < end - first && changes > 0 && records_share_a_name(file, first, 1, 2);
+    return 2 * steps < end - first && changes > 0 &&
+           records_share_a_name(file, first, column + 1, column + 2);
 }
 
 /* Another column, from 0, that is likelier to hold an end: it has the names of one, and the other has not.
@@ -206,7 +198,7 @@ static int find_likelier_end(const record_file *file, const record *first, const
     const int next = (int)max64(c->from, c->to) + 1;
     if (first->count <= next)
         return -1;
-    if (c->header && c->doubtful && counts_rows(file, first, c->from))
+    if (c->header && c->doubtful && has_row_numbers(file, first, c->from, false, 0))
         return next;
     return is_word(first->fields[next]) && !records_share_a_name(file, first, c->from, c->to) &&
                    (records_share_a_name(file, first, next, c->from) ||
@@ -226,11 +218,24 @@ static bool words_are_labels(const record_file *file, const record *first)
            !records_share_a_name(file, first, 2, 1);
 }
 
+static bool has_numbers(const record_file *file, const record *first, int column)
+{
+    for (const record *r = first; r < file->sample + file->sampled; r++)
+        if (r->count > column && field_is_number(r->fields[column]))
+            return true;
+    return false;
+}
+
+static bool may_be_name(const edge_columns *c, field f)
+{
+    return is_word(f) && !(c->has_values && field_is_among(f, "|na|n/a|nan|null|none|inf|+inf|infinity|"));
+}
+
 mopla_status edge_columns_check_names(text_file *text, const edge_columns *c, const record *line)
 {
     const int next = (int)max64(c->from, c->to) + 1;
     if (c->spaced_fields == 0 || line->count <= next || (line->quoted && !line->has_attributes) ||
-        (!line->has_attributes && (line->count < c->spaced_fields || !is_word(line->fields[next]))) ||
+        (!line->has_attributes && (line->count < c->spaced_fields || !may_be_name(c, line->fields[next]))) ||
         (field_is_number(line->fields[c->from]) && field_is_number(line->fields[c->to])))
         return MOPLA_OK;
     return TEXT_ERROR(
@@ -258,7 +263,7 @@ static mopla_status refuse_other_readings(record_file *file, const record *first
                     ? -1
                     : find_likelier_end(file, first, c);
     if (c->from + c->to == 1 && (!c->header || first->count > c->header->count) &&
-        has_row_numbers(file, first, weighted))
+        has_row_numbers(file, first, 0, weighted, LEAST_COUNTED_ROWS))
         other = 2;
     if (other < 0)
         return MOPLA_OK;
@@ -322,6 +327,7 @@ mopla_status edge_columns_find(record_file *file, const mopla_edges_options *opt
         columns->has_labels = words_are_labels(file, first);
         columns->spaced_fields = columns->has_labels ? first->count + 1 : 3;
     }
+    columns->has_values = has_numbers(file, first, (int)max64(columns->from, columns->to) + 1);
     PASS(refuse_ambiguous(file, first, !columns->header && options->header == MOPLA_HEADER_AUTO));
     return refuse_other_readings(file, first, options->weighted, columns);
 }

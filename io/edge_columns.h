@@ -15,6 +15,7 @@ typedef struct edge_columns {
     int spaced_fields;
     int kind;        /* Gephi's column of Directed and Undirected; or -1 */
     bool has_labels; /* a column of words after the ends is taken to describe the edges */
+    bool has_values; /* that column has numbers, so NA there is a missing one */
     bool doubtful;   /* other columns might be the ends as well */
     bool undirected; /* the file says so */
 } edge_columns;

@@ -126,16 +126,18 @@ static mopla_status reconsider_header(edge_reader *r)
 static mopla_status reconsider_comments(edge_reader *r)
 {
     text_file *text = &r->file.text;
-    if (!r->file.doubtful_line || !r->labels->names)
+    const int64_t line =
+        r->file.doubtful_line || !r->has_marked_name ? r->file.doubtful_line : r->file.opening_line;
+    if (!line || !r->labels->names)
         return MOPLA_OK;
-    text->line_number = r->file.doubtful_line;
+    text->line_number = line;
     if (r->has_marked_name)
         return TEXT_ERROR(
             text, "this may be a comment or an edge: put a space after the mark, or quotes around the name");
     labels_remark(r->labels,
                   "line %" PRId64
                   " was skipped as a comment: if it is an edge, put quotes around the name that starts it",
-                  r->file.doubtful_line);
+                  line);
     return MOPLA_OK;
 }
 
@@ -146,9 +148,12 @@ static mopla_status settle_direction(edge_reader *r)
     if (r->undirected == 0 || r->columns.undirected || r->options.columns[0])
         return MOPLA_OK;
     text->line_number = r->undirected_line;
-    return TEXT_ERROR(text,
-                      "this edge is undirected, but others are not: list it in both directions, or name the "
-                      "ends (--columns) to ignore the types");
+    /* The command reads the columns from this message. */
+    return TEXT_ERROR(
+        text,
+        "this edge is undirected, but others are not: list it in both directions, or ignore the "
+        "types (--columns %d,%d; for a file, --directed or --undirected will do)",
+        r->file.margin + r->columns.from + 1, r->file.margin + r->columns.to + 1);
 }
 
 static mopla_status read_list(edge_reader *r)

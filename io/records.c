@@ -1,5 +1,7 @@
 #include "io/records.h"
 
+#include <stdio.h>
+
 #include "core/memory.h"
 #include "core/words.h"
 #include "io/matrix_market.h"
@@ -134,6 +136,23 @@ static char *skip_margin(const record_file *file, char *c)
     return c;
 }
 
+/* On one of the first lines that has all its tabs. */
+static bool is_whole_name(const record_file *file, field f)
+{
+    for (const record *r = file->sample; r < file->sample + file->sampled; r++)
+        for (int k = 0; k < r->count && r->count == file->usual_count; k++)
+            if (r->fields[k].length == f.length && memcmp(r->fields[k].text, f.text, (size_t)f.length) == 0)
+                return true;
+    return false;
+}
+
+/* A space between two words may be within a name, and so may one between a word and a number: Apollo 11. */
+static bool space_can_part(const record_file *file, field left, field right)
+{
+    return field_is_number(left) ? field_is_number(right) || is_whole_name(file, right)
+                                 : field_is_number(right) && is_whole_name(file, left);
+}
+
 /* Whether it has the numbers and words of the file's usual line once spaces count as tabs, and too few
  * without. */
 static bool lacks_a_tab(const record_file *file, const char *c)
@@ -144,8 +163,13 @@ static bool lacks_a_tab(const record_file *file, const char *c)
     if (tabs + 1 >= file->usual_count)
         return false;
     uint32_t numbers = 0;
-    for (int length; count <= file->usual_count && *(c += strspn(c, " \t")); c += length)
-        numbers |= (uint32_t)field_is_number((field){c, length = (int)strcspn(c, " \t")}) << count++;
+    for (field last = {c, 0}; count <= file->usual_count && *(c += strspn(c, " \t")); c += last.length) {
+        const field f = {c, (int)strcspn(c, " \t")};
+        if (count > 0 && !memchr(last.text, '\t', (size_t)(c - last.text)) && !space_can_part(file, last, f))
+            return false;
+        numbers |= (uint32_t)field_is_number(f) << count++;
+        last = f;
+    }
     return count == file->usual_count && numbers == file->usual_numbers;
 }
 
@@ -163,9 +187,9 @@ mopla_status records_next(record_file *file, int64_t skipped, record *r)
         line = line ? line : text->line;
         const char *mark = line + strspn(line, " \t");
         file->has_begun |= skipped > 0 && text->line_number > skipped;
-        if (file->has_begun && !file->doubtful_line && (*mark == '#' || *mark == '%') && mark[1] &&
-            !strchr(" \t#%-=", mark[1]))
-            file->doubtful_line = text->line_number;
+        if (text->line_number > skipped && !file->doubtful_line && (*mark == '#' || *mark == '%') &&
+            mark[1] && !strchr(" \t#%-=", mark[1]))
+            *(file->has_begun ? &file->doubtful_line : &file->opening_line) = text->line_number;
         const bool is_excels_hint =
             text->line_number == 1 && starts_with_word(mark, "sep=") && strlen(mark) == 5;
         r->indented = *line == ' ';
@@ -205,7 +229,7 @@ void records_use_separator(record_file *file, char separator)
             break;
     file->text = real;
     file->has_begun = false;
-    file->doubtful_line = 0;
+    file->doubtful_line = file->opening_line = 0;
 }
 
 static void read_comments(record_file *file)
@@ -259,6 +283,29 @@ bool records_share_a_name(const record_file *file, const record *first, int colu
                 strcmp(a->fields[column].text, b->fields[other_column].text) == 0)
                 return true;
     return false;
+}
+
+bool records_count_rows(const record_file *file, const record *first, int column)
+{
+    const record *end = file->sample + file->sampled;
+    const int start = first->count > column && field_is(first->fields[column], "1");
+    for (const record *r = first; r < end; r++) {
+        char number[16];
+        snprintf(number, sizeof number, "%d", start + (int)(r - first));
+        if (r->count <= column || !field_is(r->fields[column], number))
+            return false;
+    }
+    return end - first > 1;
+}
+
+bool records_number_pairs(const record_file *file, const record *first, int column)
+{
+    const record *end = file->sample + file->sampled;
+    int pairs = 0;
+    for (const record *r = first; r < end; r++)
+        pairs += r->count > column + 2 && !field_is_number(r->fields[column + 1]) &&
+                 !field_is_number(r->fields[column + 2]);
+    return 2 * pairs > end - first && records_count_rows(file, first, column);
 }
 
 int record_find_word(const record *r, const char *words, int otherwise)

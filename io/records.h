@@ -31,6 +31,7 @@ typedef struct record_file {
     uint32_t usual_numbers;
     bool has_begun;        /* a record was read, or skipped */
     int64_t doubtful_line; /* the first comment since then that starts like a name, as #ai does; or 0 */
+    int64_t opening_line;  /* the last such comment before then, which is likelier to be a title; or 0 */
     /* Of the first lines. */
     char *copy;
     record sample[SAMPLE_RECORDS];
@@ -62,6 +63,12 @@ void records_continue(const record_file *file, record *r);
 
 /* Whether something in one column of the sample, from record `first` on, is also in the other. */
 bool records_share_a_name(const record_file *file, const record *first, int column, int other_column);
+
+/* Whether a column of the sample counts up from 0 or 1, from record `first` on. */
+bool records_count_rows(const record_file *file, const record *first, int column);
+
+/* Whether it does, and the next two columns mostly hold names that are not numbers. */
+bool records_number_pairs(const record_file *file, const record *first, int column);
 
 bool field_is_number(field f);
 

@@ -38,15 +38,24 @@ static int spaced_field(const record *r)
     return k;
 }
 
+/* 0 for a number. If case counts, words are like ann, York or USA. */
+static int shape_of(field f, bool by_case)
+{
+    bool has_lower = false;
+    for (int i = 0; i < f.length; i++)
+        has_lower |= f.text[i] >= 'a' && f.text[i] <= 'z';
+    return field_is_number(f) ? 0 : by_case && f.text[0] >= 'A' && f.text[0] <= 'Z' ? 2 + has_lower : 1;
+}
+
 /* As in "Smith,J Lee,K": a space parts two names with the same run of words and numbers. */
-static bool has_like_halves(const record *r)
+static bool has_like_halves(const record *r, bool by_case)
 {
     const int middle = spaced_field(r);
     if (middle == 0 || r->count != 2 * middle + 1 || r->fields[middle].text[0] == '(')
         return false;
     for (int k = 0; k <= middle; k++) {
         const char *right = k == 0 ? strchr(r->fields[middle].text, ' ') : r->fields[middle + k].text;
-        if (field_is_number(first_word(r->fields[k].text)) != field_is_number(first_word(right)))
+        if (shape_of(first_word(r->fields[k].text), by_case) != shape_of(first_word(right), by_case))
             return false;
     }
     return true;
@@ -58,12 +67,14 @@ static void weigh_against_blanks(record_file *file)
 {
     const char separator = file->separator;
     const record *halved = NULL;
+    bool may_halve = false;
     for (const record *r = file->sample; r < file->sample + file->sampled; r++) {
         if (r->quoted || spaced_field(r) == r->count)
             return;
-        halved = !halved && has_like_halves(r) ? r : halved;
+        halved = !halved && has_like_halves(r, true) ? r : halved;
+        may_halve |= has_like_halves(r, false);
     }
-    if (records_share_a_name(file, file->sample, 0, 1))
+    if (records_share_a_name(file, file->sample, 0, 1) || records_number_pairs(file, file->sample, 0))
         return;
     const int64_t line_number = (halved ? halved : file->sample)->line_number;
 
@@ -77,7 +88,7 @@ static void weigh_against_blanks(record_file *file)
             is_decimal &= !strchr(r->fields[k].text, separator) || field_is_number(r->fields[k]);
     }
     const bool connects = records_share_a_name(file, file->sample, 0, 1);
-    if (connects && (halved || (is_later && is_decimal)))
+    if (connects && (may_halve || (is_later && is_decimal)))
         return;
     const record *last = file->sample + file->sampled - 1;
     const bool connects_later =
