@@ -38,6 +38,11 @@ START_TEST(its_flags_change_the_scores)
     ck_assert(strstr(expect_exit("pagerank g --personalize seeds", 0).out, "1.0000000000  2\n"));
     ck_assert(strstr(expect_exit("pagerank g --undirected --weighted --damping 0.5 --iterations 1", 0).out,
                      "0.2916666667  2\n"));
+    write_file("g", "Type,Target,Source,Weight\nDirected,1,0,1\nUndirected,2,1,3\n");
+    ck_assert(strstr(expect_exit("pagerank g --undirected --weighted --damping 0.5 --iterations 1", 0).out,
+                     "0.2916666667  2\n"));
+    ck_assert(strstr(expect_exit("pagerank g --directed --personalize seeds", 0).out, "1.0000000000  2\n"));
+    ck_assert(strstr(expect_exit("pagerank g", 2).err, "--columns 3,2"));
 }
 
 static const struct {
