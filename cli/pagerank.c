@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 /* In the context's memory. */
 typedef struct ranking_job {
@@ -46,26 +45,6 @@ static int check_request(const invocation *run, pagerank_request *request)
     return check_files(run, inputs, 3, (const char *[]){request->out, request->plot}, 2);
 }
 
-/* Either flag settles a mixture of Gephi's types, which the reader ignores once the ends are named. Its
- * refusal names them. A pipe cannot be read again. */
-static mopla_status read_edges(const invocation *run, const pagerank_request *request,
-                               mopla_edges_options *options, mopla_edges **edges, pagerank_outcome *outcome)
-{
-    static const char advice[] = "ignore the types (--columns ";
-    const mopla_status status = mopla_edges_read(run->ctx, outcome->name, options, edges, &outcome->labels);
-    const char *ends = status == MOPLA_INVALID_INPUT ? strstr(mopla_context_message(run->ctx), advice) : NULL;
-    struct stat file;
-    if (!(request->directed || request->undirected) ||
-        ranks_sum(!ends || is_standard_stream(outcome->name) || stat(outcome->name, &file) != 0 ||
-                  !S_ISREG(file.st_mode)) > 0 ||
-        !ends)
-        return status;
-    char *comma;
-    options->columns[0] = strtol(ends + strlen(advice), &comma, 10);
-    options->columns[1] = strtol(comma + (*comma == ','), NULL, 10);
-    return mopla_edges_read(run->ctx, outcome->name, options, edges, &outcome->labels);
-}
-
 static mopla_status load_graph(const invocation *run, const pagerank_request *request, ranking_job *job,
                                pagerank_outcome *outcome)
 {
@@ -76,8 +55,9 @@ static mopla_status load_graph(const invocation *run, const pagerank_request *re
     options.adjacency = request->adjacency;
     memcpy(options.columns, request->chosen_columns, sizeof options.columns);
     options.header = (mopla_header)request->header;
+    options.ignore_types = request->directed || request->undirected;
     TRY(request->problem ? mopla_problem_generate_edges(run->ctx, outcome->name, &edges, &outcome->labels)
-                         : read_edges(run, request, &options, &edges, outcome));
+                         : mopla_edges_read(run->ctx, outcome->name, &options, &edges, &outcome->labels));
     if (*mopla_labels_remark(outcome->labels))
         complain(EXIT_DONE, "warning: %s, %s", outcome->name, mopla_labels_remark(outcome->labels));
     outcome->edges = ranks_sum(edges->count);

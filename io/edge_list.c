@@ -145,15 +145,11 @@ static mopla_status settle_direction(edge_reader *r)
 {
     text_file *text = &r->file.text;
     r->columns.undirected |= r->undirected > 0 && r->undirected == r->seen;
-    if (r->undirected == 0 || r->columns.undirected || r->options.columns[0])
+    if (r->undirected == 0 || r->columns.undirected || r->options.columns[0] || r->options.ignore_types)
         return MOPLA_OK;
     text->line_number = r->undirected_line;
-    /* The command reads the columns from this message. */
-    return TEXT_ERROR(
-        text,
-        "this edge is undirected, but others are not: list it in both directions, or ignore the "
-        "types (--columns %d,%d; for a file, --directed or --undirected will do)",
-        r->file.margin + r->columns.from + 1, r->file.margin + r->columns.to + 1);
+    return TEXT_ERROR(text, "this edge is undirected, but others are not: list it in both directions, or "
+                            "take all alike (--directed or --undirected)");
 }
 
 static mopla_status read_list(edge_reader *r)

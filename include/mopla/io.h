@@ -39,15 +39,13 @@ typedef struct mopla_edges_options {
     bool weighted;  /**< read weights: the third column, one named "weight", or a matrix's values */
     bool adjacency; /**< a line is a node and then all its targets */
     mopla_header header;
-    int64_t columns[3]; /**< of the source, the target and the weight, from 1 to 16; or 0 to find them */
+    int64_t columns[3];   /**< of the source, the target and the weight, from 1 to 16; or 0 to find them */
+    int64_t ignore_types; /**< 1 takes a mixture of Gephi's directed and undirected edges, all as directed */
 } mopla_edges_options;
 
-#define MOPLA_EDGES_OPTIONS_INIT                                      \
-    {                                                                 \
-        sizeof(mopla_edges_options), false, false, MOPLA_HEADER_AUTO, \
-        {                                                             \
-            0, 0, 0                                                   \
-        }                                                             \
+#define MOPLA_EDGES_OPTIONS_INIT                                                   \
+    {                                                                              \
+        sizeof(mopla_edges_options), false, false, MOPLA_HEADER_AUTO, {0, 0, 0}, 0 \
     }
 MOPLA_API void mopla_edges_options_init(mopla_edges_options *options, size_t size);
 

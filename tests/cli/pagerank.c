@@ -42,7 +42,7 @@ START_TEST(its_flags_change_the_scores)
     ck_assert(strstr(expect_exit("pagerank g --undirected --weighted --damping 0.5 --iterations 1", 0).out,
                      "0.2916666667  2\n"));
     ck_assert(strstr(expect_exit("pagerank g --directed --personalize seeds", 0).out, "1.0000000000  2\n"));
-    ck_assert(strstr(expect_exit("pagerank g", 2).err, "--columns 3,2"));
+    ck_assert(strstr(expect_exit("pagerank g", 2).err, "--directed or --undirected"));
 }
 
 static const struct {

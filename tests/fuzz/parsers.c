@@ -68,8 +68,12 @@ static void read_vector_file(void)
 static void read_graph(void)
 {
     for (int form = 0; form < 4; form++) {
-        const mopla_edges_options options = {
-            sizeof options, form == 1, form == 2, form == 3 ? MOPLA_HEADER_PRESENT : MOPLA_HEADER_AUTO, {0}};
+        const mopla_edges_options options = {sizeof options,
+                                             form == 1,
+                                             form == 2,
+                                             form == 3 ? MOPLA_HEADER_PRESENT : MOPLA_HEADER_AUTO,
+                                             {0},
+                                             0};
         mopla_edges *edges;
         mopla_labels *labels;
         if (!succeeds(mopla_edges_read(ctx, path, &options, &edges, &labels)))
