@@ -72,7 +72,9 @@ mopla_status weights_prepare(equation_weights *W, bool has_preconditioner, doubl
     double least = 1;
     if (has_entries(A) && A->info.total_rows <= FEW_EQUATIONS) {
         PASS(rows_find_least_share(A, work[0], work[1], &least));
-        least /= W->rows.spread;
+        least = least == 1 && W->rows.spread > 1
+                    ? 0
+                    : least / W->rows.spread; /* a diagonal matrix can hide any */
     }
     W->entry_spread = fmax(1, 1 / least);
     const bool scales = !has_preconditioner && weights_spread(W) > FAR_SPREAD;
