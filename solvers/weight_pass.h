@@ -43,8 +43,9 @@ MOPLA_INLINE double weight_for(const weight_rule *rule, double size, double term
         return 1;
     /* fmin and fmax drop the NaN of 0 / 0. The bound keeps the squares of weighted residuals in range. */
     const double by_size = fmin(fmax(rule->per_size / size, rule->per_root / sqrt(size)), rule->most / terms);
-    const double by_terms = terms > 0 ? rule->per_terms / (terms + rule->floor[b != 0] * size) : 0;
-    return fmin(fmax(1, fmax(by_size, by_terms)), 0x1p400);
+    const double by_terms =
+        terms > 0 ? rule->per_terms / (terms + (b != 0 ? rule->floor[1] : rule->floor[0]) * size) : 0;
+    return fmin(fmax(1.0, fmax(by_size, by_terms)), 0x1p400);
 }
 
 MOPLA_INLINE double weight_form(const weight_pass *p, int64_t i)
