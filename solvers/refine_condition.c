@@ -4,7 +4,7 @@
  *
  * Narrow factors belong to a nearby matrix, which is regular even if H is not. So their last solve is checked
  * against H itself, where a singular matrix leaves a residual that nothing removes. FP64 factors are
- * as far from H if their pivots grew, so their large solutions are checked too. */
+ * as far from H if their pivots grew, so their solutions are checked too. */
 #include "core/memory.h"
 #include "core/random.h"
 #include "dense/vector.h"
@@ -16,7 +16,7 @@ enum { MOST_ROUNDS = 5 };
  * singular matrix that has a part of about 1, or more, outside the range. */
 static const double checked_residual = 0x1p-9;
 
-/* An estimate from this size is checked, and is believed if H shows at least as much. */
+/* An estimate of this size or more is believed if H shows at least this much. */
 static const double large_condition = 0x1p26;
 
 typedef struct estimator {
@@ -55,7 +55,7 @@ static mopla_status check_size(const estimator *s, double *size)
 {
     const refinement *c = s->c;
     int64_t unused;
-    if (isinf(*size) || c->e->scaled_norm * *size < fmin(large_condition, c->options.max_condition))
+    if (isinf(*size))
         return MOPLA_OK;
     PASS(refine_scaled_multiply(c, s->z, s->v));
     PASS(context_fetch(c->ctx, s->v, s->host, (size_t)c->t.n * sizeof *s->v));
