@@ -46,9 +46,9 @@ if(CMAKE_C_FLAGS MATCHES "-fsanitize")
 else()
     mopla_test(convergence mopla_tests convergence cpu)
 endif()
-# OpenMP's threads spin, which is slow when tests share the cores.
+# OpenMP's threads would spin, which is slow when tests share the cores.
 get_directory_property(threaded_tests TESTS)
-set_tests_properties(${threaded_tests} PROPERTIES PROCESSORS 2)
+set_tests_properties(${threaded_tests} PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
 
 if(MOPLA_BUILD_COMMAND)
     file(GLOB command_cases CONFIGURE_DEPENDS cli/*.c)
