@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/cli.h"
+#include "cli/common/cli.h"
 
 static int write_known_vector(const invocation *run, const char *path, int64_t n,
                               __typeof__(mopla_problem_rhs) *fill)

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "cli/cli.h"
+#include "cli/common/cli.h"
 
 static json_t *list_gpus(mopla_context *ctx)
 {

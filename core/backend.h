@@ -6,21 +6,21 @@
 #ifndef MOPLA_CORE_BACKEND_H
 #define MOPLA_CORE_BACKEND_H
 
-#include "core/basis.h"
-#include "core/sweep.h"
-#include "core/tile.h"
+#include "core/operator/sweep.h"
+#include "core/operator/tile.h"
+#include "solvers/krylov/packed_columns.h"
 
 struct survey;        /* accessor/survey.h */
-struct csr_view;      /* sparse/csr_view.h */
-struct sliced;        /* sparse/sliced.h */
+struct csr_view;      /* sparse/csr/csr_view.h */
+struct sliced;        /* sparse/sliced/sliced.h */
 struct dense_blocks;  /* sparse/blocks.h */
 struct packed_blocks; /* sparse/blocks.h */
-struct jacobi_step;   /* sparse/jacobi_step.h */
-struct widening;      /* sparse/jacobi_step.h */
-struct arc_blocks;    /* graph/layout.h */
-struct pull;          /* graph/layout.h */
-struct node_pass;     /* graph/nodes.h */
-struct row_pass;      /* sparse/row_pass.h */
+struct jacobi_step;   /* solvers/precond/smoother/jacobi_step.h */
+struct widening;      /* solvers/precond/smoother/jacobi_step.h */
+struct arc_blocks;    /* sparse/graph/layout.h */
+struct pull;          /* sparse/graph/layout.h */
+struct node_pass;     /* solvers/pagerank/nodes.h */
+struct row_pass;      /* sparse/matrix/row_pass.h */
 struct weight_pass;   /* solvers/weight_pass.h */
 
 /* y = alpha A x + beta y. With beta = 0, y is not read. Then dot may be given, for *dot = x . y. Only a CPU's

@@ -20,7 +20,7 @@ typedef struct stop_ballot {
     struct stop_ballot *outer; /* of the solve that has called this one */
 } stop_ballot;
 
-struct route; /* core/route.h */
+struct route; /* core/distributed/route.h */
 
 /* One sending along a route, or back along it. */
 typedef struct trip {

@@ -2,7 +2,7 @@
 #ifndef MOPLA_CPU_KERNELS_H
 #define MOPLA_CPU_KERNELS_H
 
-#include "accessor/simd.h"
+#include "accessor/simd/simd.h"
 #include "core/parallel.h"
 
 #define PASTE(name, isa) name##_##isa

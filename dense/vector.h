@@ -3,7 +3,7 @@
 #ifndef MOPLA_DENSE_VECTOR_H
 #define MOPLA_DENSE_VECTOR_H
 
-#include "core/spread.h"
+#include "core/distributed/spread.h"
 
 void vector_zero(mopla_context *ctx, int64_t n, double *x);
 void vector_copy(mopla_context *ctx, int64_t n, const double *from, double *to);

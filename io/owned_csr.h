@@ -4,8 +4,8 @@
 
 #include <mopla/io.h>
 
-#include "core/spread.h"
-#include "sparse/rows.h"
+#include "core/distributed/spread.h"
+#include "sparse/csr/rows.h"
 
 /* The checks that begin every function which returns one; also sets *csr to NULL. */
 mopla_status owned_csr_check(mopla_context *ctx, const char *name, mopla_csr **csr);

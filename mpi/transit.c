@@ -1,6 +1,6 @@
 /* Messages between pairs of ranks: a route's trips, which run beside other work, and plain hand-overs. */
+#include "core/distributed/route.h"
 #include "core/memory.h"
-#include "core/route.h"
 #include "mpi/world.h"
 
 enum { TRIP_TAG, HAND_OVER_TAG };

@@ -2,8 +2,8 @@
 
 #include "accessor/survey.h"
 #include "dense/vector.h"
-#include "sparse/border.h"
-#include "sparse/row_pass.h"
+#include "sparse/matrix/border.h"
+#include "sparse/matrix/row_pass.h"
 
 enum { PROBES = 4, PROBE_STREAM = 200 };
 

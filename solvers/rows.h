@@ -3,9 +3,9 @@
 #ifndef MOPLA_SOLVERS_ROWS_H
 #define MOPLA_SOLVERS_ROWS_H
 
-#include "core/operator.h"
+#include "core/operator/operator.h"
 #include "solvers/weight_pass.h"
-#include "sparse/part.h"
+#include "sparse/matrix/part.h"
 
 enum { FAR_SPREAD = 1 << 20 }; /* of units that are too far apart to iterate in */
 

@@ -1,4 +1,5 @@
-/* The work on one equation's weight, shared with the back ends. solvers/weights.h says what weights are for.
+/* The work on one equation's weight, shared with the back ends. solvers/krylov/weights.h says what weights
+ * are for.
  */
 #ifndef MOPLA_SOLVERS_WEIGHT_PASS_H
 #define MOPLA_SOLVERS_WEIGHT_PASS_H

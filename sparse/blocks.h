@@ -4,7 +4,7 @@
 
 #include <mopla/jacobi.h>
 
-#include "sparse/sliced.h"
+#include "sparse/sliced/sliced.h"
 
 /* Diagonal blocks in FP64, by rows, during set-up. With start NULL they are the diagonal, and only entries is
  * used. Inversion leaves X in entries, such that the inverse of the block is diag(right) X diag(left). */

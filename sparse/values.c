@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "accessor/array.h"
-#include "accessor/plan.h"
+#include "accessor/plan/plan.h"
 #include "core/memory.h"
 
 static matrix_values plan_segments(const survey *s, mopla_format reading)

@@ -4,8 +4,8 @@
 
 #include <mopla/sparse.h>
 
-#include "sparse/part.h"
-#include "sparse/rows.h"
+#include "sparse/csr/rows.h"
+#include "sparse/matrix/part.h"
 
 mopla_status values_plan(mopla_context *ctx, const mopla_sparse_options *options, const survey *s,
                          int64_t entries, matrix_values *plan);

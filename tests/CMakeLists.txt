@@ -2,15 +2,15 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 
-add_library(mopla_test_support STATIC
-    covariances.c graphs.c job.c least_squares.c matrices.c patterns.c support.c systems.c)
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(mopla_test_support STATIC ${support_sources})
 mopla_settings(mopla_test_support)
 target_link_libraries(mopla_test_support PUBLIC mopla PkgConfig::CHECK Threads::Threads ZLIB::ZLIB)
 target_compile_options(mopla_test_support PUBLIC -Wno-pedantic) # Check's macros
 target_compile_definitions(mopla_test_support PRIVATE DEFAULT_TEST_DATA="${PROJECT_SOURCE_DIR}/../shared/data")
 
-file(GLOB case_sources CONFIGURE_DEPENDS
-    accessor/*.c core/*.c data/*.c dense/*.c geostat/*.c io/*.c properties/*.c solvers/*.c sparse/*.c)
+file(GLOB_RECURSE case_sources CONFIGURE_DEPENDS
+    accessor/*.c core/*.c data/*.c dense/*.c io/*.c properties/*.c solvers/*.c sparse/*.c)
 add_library(mopla_test_cases OBJECT ${case_sources})
 mopla_settings(mopla_test_cases)
 target_link_libraries(mopla_test_cases PUBLIC mopla_test_support LAPACK::LAPACK)

@@ -2,7 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 enum { EXIT_SKIPPED = 77 };
 

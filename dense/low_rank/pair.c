@@ -1,7 +1,7 @@
 #include "dense/low_rank/pair.h"
 
 #include "accessor/view.h"
-#include "dense/precision.h"
+#include "dense/tile/precision.h"
 
 static const mopla_format widths[VECTOR_WIDTHS] = {MOPLA_FP64, MOPLA_SEG48, MOPLA_FP32, MOPLA_FP16};
 

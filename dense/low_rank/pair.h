@@ -3,7 +3,7 @@
 #ifndef MOPLA_DENSE_LOW_RANK_PAIR_H
 #define MOPLA_DENSE_LOW_RANK_PAIR_H
 
-#include "dense/tiling.h"
+#include "dense/tile/tiling.h"
 
 typedef struct tile_pair {
     tile U, V;

@@ -4,9 +4,9 @@
 #include <inttypes.h>
 
 #include "accessor/array.h"
-#include "accessor/plan.h"
+#include "accessor/plan/plan.h"
 #include "core/memory.h"
-#include "dense/factors.h"
+#include "dense/tile/factors.h"
 
 enum { LEAST_FP16_ORDER = 8192 }; /* below it, tensor cores save less than their refinement costs */
 

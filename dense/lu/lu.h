@@ -8,7 +8,7 @@
 
 #include <mopla/lu.h>
 
-#include "dense/general.h"
+#include "dense/tile/general.h"
 
 typedef enum lu_place { ON_BACKEND, ON_CPU, PLACES } lu_place;
 

@@ -1,7 +1,7 @@
 /* Where the factors lie, and filling them with the equilibrated matrix. */
 #include "core/memory.h"
 #include "dense/lu/lu.h"
-#include "dense/symmetric.h"
+#include "dense/tile/symmetric.h"
 #include "dense/vector.h"
 
 static int64_t owned_columns(const tiling *t, int64_t before)

@@ -1,8 +1,8 @@
 #include "solvers/geostat/accuracy.h"
 
-#include "accessor/plan.h"
+#include "accessor/plan/plan.h"
 #include "core/random.h"
-#include "solvers/geostat/regression.h"
+#include "solvers/geostat/model/regression.h"
 
 enum { PROBE_STREAM = 1 << 30 };
 

@@ -5,7 +5,7 @@
 #ifndef MOPLA_SOLVERS_GEOSTAT_ACCURACY_H
 #define MOPLA_SOLVERS_GEOSTAT_ACCURACY_H
 
-#include "solvers/geostat/covariance.h"
+#include "solvers/geostat/model/covariance.h"
 
 /* In a log-likelihood; in a mean, over its predictive deviation; and in a variance, over itself. */
 #define ALLOWED_ERROR 0.01

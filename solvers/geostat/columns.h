@@ -2,7 +2,7 @@
 #ifndef MOPLA_SOLVERS_GEOSTAT_COLUMNS_H
 #define MOPLA_SOLVERS_GEOSTAT_COLUMNS_H
 
-#include "dense/cholesky.h"
+#include "dense/cholesky/cholesky.h"
 
 /* columns = L^-1 columns, or L'^-1 columns. */
 mopla_status columns_solve(cholesky *factor, bool transposed, int64_t count, double *columns);

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 #include "core/memory.h"
-#include "dense/plan.h"
+#include "dense/cholesky/plan.h"
 
 static int position_terms(const mopla_geo *geo)
 {

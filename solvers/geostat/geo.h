@@ -4,7 +4,7 @@
 #define MOPLA_SOLVERS_GEOSTAT_GEO_H
 
 #include "solvers/geostat/columns.h"
-#include "solvers/geostat/regression.h"
+#include "solvers/geostat/model/regression.h"
 #include "solvers/geostat/weights.h"
 
 /* What the log-likelihood's error follows from, at any variance. a is C^-1 times the residual. */

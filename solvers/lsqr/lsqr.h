@@ -5,11 +5,11 @@
 
 #include <mopla/lsqr.h>
 
-#include "core/operator.h"
+#include "core/operator/operator.h"
+#include "solvers/krylov/solver.h"
 #include "solvers/lanczos.h"
 #include "solvers/lsqr/columns.h"
 #include "solvers/rows.h"
-#include "solvers/solver.h"
 
 /* The true norms of one iterate. */
 typedef struct lsqr_norms {
@@ -18,7 +18,8 @@ typedef struct lsqr_norms {
     double plain_residual, plain_normal, plain_x; /* the report's: neither scaled nor in units */
 } lsqr_norms;
 
-/* With the vectors, all that a solve depends on. io/checkpoint_header.h lists what a checkpoint holds of it.
+/* With the vectors, all that a solve depends on. io/stored/checkpoint_header.h lists what a checkpoint holds
+ * of it.
  */
 typedef struct lsqr_state {
     /* The problem. */

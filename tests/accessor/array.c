@@ -1,4 +1,4 @@
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 static mopla_array *pack(int64_t n, const double *values, mopla_format format, double scale)
 {

@@ -1,4 +1,4 @@
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 static const mopla_format floating_16[] = {MOPLA_FP16, MOPLA_BF16, MOPLA_SEG16};
 

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 #define GENERAL "%%MatrixMarket matrix coordinate real general\n"
 

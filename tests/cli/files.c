@@ -1,5 +1,5 @@
 /* No result replaces an input, or another result. */
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 #define MAKE_INPUTS                                                                                      \
     "$mopla generate poisson:2 --out A.mtx --quiet && seq 8 >b.txt && printf '1 2\\n2 3\\n' >g.txt && "  \

@@ -1,7 +1,7 @@
 /* `mopla geo`, and `mopla solve --method cholesky`. */
 #include <jansson.h>
 
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 #define BASE " --variance 1 --range 1 --mean zero"
 

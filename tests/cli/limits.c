@@ -1,6 +1,6 @@
 /* Input past the limits of docs/limits.md. Much of it is endless, or would take far more memory than there
  * is. The files' own tests have the rest. */
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 #define MATRIX "echo '%%MatrixMarket matrix coordinate real general'; "
 #define MODEL " --variance 1 --range 1"

@@ -1,7 +1,7 @@
 /* `mopla lsqr`, run through a shell. */
 #include <jansson.h>
 
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 static void write_system(void)
 {

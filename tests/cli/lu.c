@@ -1,7 +1,7 @@
 /* `mopla solve --method lu` and `mopla linpack`, run through a shell. */
 #include <jansson.h>
 
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 #define LINPACK "$mopla linpack --device $device "
 

@@ -1,7 +1,7 @@
 /* `mopla pagerank`, run through a shell. */
 #include <jansson.h>
 
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 START_TEST(it_prints_and_writes_the_nodes_by_their_own_ids)
 {

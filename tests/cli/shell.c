@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <sys/wait.h>
 
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 const char *command_device;
 

@@ -1,5 +1,5 @@
 /* Files of format version 1, which every release must open. Those in tests/stored are never written again. */
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 static void use_stored_files(void)
 {

@@ -1,7 +1,7 @@
 /* `--plan` and `mopla tune`, run through a shell. */
 #include <jansson.h>
 
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 START_TEST(a_plan_decides_the_formats_and_its_idle_ids_get_a_warning)
 {

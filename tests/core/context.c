@@ -1,6 +1,6 @@
 #include <pthread.h>
 
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 static void expect_no_start(mopla_context_options options, mopla_status status, const char *words)
 {

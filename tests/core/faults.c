@@ -1,6 +1,6 @@
 /* Fails each allocation of a job in turn. tests/api.sh checks that the jobs reach every call that can fail.
  */
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 static const char *const problems[] = {"unstructured:200", "elasticity:2", "gaia:1", "rmat:2", "transport:2"};
 static const char *problem;

@@ -1,5 +1,5 @@
 /* The GPU against the CPU: the same packed bits, and the same answers to rounding. */
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 enum { GPU, CPU };
 

@@ -6,7 +6,7 @@
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 #define CUDA_OK(call) ck_assert_int_eq(call, cudaSuccess)
 

@@ -1,5 +1,5 @@
 /* What only the emulator can count or arrange. */
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 START_TEST(cg_seldom_waits_and_keeps_its_vectors_on_the_device)
 {

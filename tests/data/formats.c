@@ -1,5 +1,5 @@
 /* Matrix Market files from other projects, against the verdicts in their expected.tsv. */
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 static void expect_numbers(const char *name, const mopla_csr *csr, char *numbers)
 {

@@ -1,5 +1,5 @@
 /* Real nonsymmetric matrices, with b = A times ones. */
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 enum { MATRICES = 7 };
 

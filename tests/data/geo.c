@@ -1,5 +1,5 @@
 /* Real spatial data, against the answers in their expected.tsv and expected_mle.tsv. */
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 static mopla_table *table_of(const char *name)
 {

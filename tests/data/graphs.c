@@ -1,5 +1,5 @@
 /* Real graphs against their published scores, and the LDBC Graphalytics cases. */
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 static int64_t node_named(read_graph graph, const char *id)
 {

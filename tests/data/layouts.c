@@ -1,7 +1,7 @@
 /* Real patterns, which mix every kind of slice and block, through the product and a few iterations. */
 #include <glob.h>
 
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 START_TEST(real_matrices_multiply_and_iterate)
 {

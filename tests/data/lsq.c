@@ -1,5 +1,5 @@
 /* Real least-squares problems, against their minimum-norm solutions by SVD. */
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 enum { PROBLEMS = 5, NAME_BYTES = 64 };
 

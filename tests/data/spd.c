@@ -1,5 +1,5 @@
 /* Real positive definite matrices, with b = A 1. */
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 /* By the work of a solve. The last two have tests of their own. */
 static const char *const files[] = {

@@ -1,5 +1,5 @@
 /* Each kernel is held to the decoded data at FP64 accuracy, which narrow arithmetic would miss. */
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 /* Every format, then every reading of two and of four segments. */
 enum { OPERANDS = FORMATS_END + 6 };

@@ -1,5 +1,5 @@
 /* Fails each allocation of a dense job in turn. */
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 static const double places[] = {0, 1, 2.5, 3, 4.5, 6}, measured[] = {1, 2, 2, 1, 0, 1},
                     array[] = {4, 1, 1, 1, 4, 1, 1, 1, 4};

@@ -2,7 +2,7 @@
 #include <pthread.h>
 
 #include "core/context.h"
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 enum { ORDER = 150, TILE = 16, MOST_RANKS = 6 };
 

@@ -1,5 +1,5 @@
 /* The units of equations and unknowns change no answer and no verdict; and a singular matrix is a failure. */
-#include "tests/systems.h"
+#include "tests/support/systems.h"
 
 static mopla_cholesky_options tiles_of_kind(int kind, int64_t size)
 {

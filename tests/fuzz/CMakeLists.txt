@@ -1,5 +1,5 @@
 # With libFuzzer for scripts/fuzz. Otherwise a test, which replays the seeds and what the fuzzers have found.
-add_executable(mopla_fuzz parsers.c ../../cli/ranks_one.c)
+add_executable(mopla_fuzz parsers.c ../../cli/common/ranks_one.c)
 mopla_settings(mopla_fuzz)
 target_link_libraries(mopla_fuzz PRIVATE mopla_command_code)
 target_compile_definitions(mopla_fuzz PRIVATE STORED_FILES="${PROJECT_SOURCE_DIR}/tests/stored")

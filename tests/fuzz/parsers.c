@@ -7,8 +7,8 @@
 
 #include <zlib.h>
 
-#include "cli/geo.h"
-#include "cli/linpack.h"
+#include "cli/geo/geo.h"
+#include "cli/linpack/linpack.h"
 #include "tests/fuzz/parsers.h"
 
 /* $MOPLA_FUZZ's parser reads this file. */

@@ -1,4 +1,4 @@
-add_executable(mopla_tests_mpi dense.c failures.c geo.c graphs.c lsqr.c main.c shares.c sparse.c ../geostat/reference.c)
+add_executable(mopla_tests_mpi dense.c failures.c geo.c graphs.c lsqr.c main.c shares.c sparse.c ../solvers/geostat/reference.c)
 mopla_settings(mopla_tests_mpi)
 target_link_libraries(mopla_tests_mpi PRIVATE mopla_test_support mopla_mpi)
 

@@ -1,6 +1,6 @@
 /* The ranks give the answers of one process. */
 #include "tests/mpi/ranks.h"
-#include "tests/systems.h"
+#include "tests/support/systems.h"
 
 START_TEST(the_default_grid_is_squarest_and_gpus_are_taken_in_turn)
 {

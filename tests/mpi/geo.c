@@ -1,6 +1,6 @@
 /* The geostatistics' own decisions, which every rank must take alike. */
-#include "tests/geostat/reference.h"
 #include "tests/mpi/ranks.h"
+#include "tests/solvers/geostat/reference.h"
 
 enum { SITES = 200, TARGETS = 40 };
 

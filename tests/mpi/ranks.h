@@ -4,7 +4,7 @@
 
 #include <mopla/mpi.h>
 
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 extern int rank, ranks;
 extern mopla_mpi_options grid;

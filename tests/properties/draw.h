@@ -2,7 +2,7 @@
 #ifndef MOPLA_TESTS_PROPERTIES_DRAW_H
 #define MOPLA_TESTS_PROPERTIES_DRAW_H
 
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 typedef enum system_kind {
     DOMINANT_SYMMETRIC,

@@ -1,5 +1,5 @@
 /* Well-conditioned fields in random units, against the same fields in plain units and long double. */
-#include "tests/geostat/reference.h"
+#include "tests/solvers/geostat/reference.h"
 
 enum { BATCH = 200, TARGETS = 4, MOST_COVARIATES = 2 };
 

@@ -1,0 +1,216 @@
+/* Messages, exit statuses and small pieces of output. */
+#include <errno.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli/common/cli.h"
+
+static complaint last;
+static bool is_silent;
+
+void silence_warnings(bool silent)
+{
+    is_silent = silent;
+}
+
+int complain(int exit_status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(last.text, sizeof last.text, format, arguments);
+    va_end(arguments);
+    fflush(stdout);
+    if (ranks_is_first() && !(is_silent && exit_status == EXIT_DONE))
+        fprintf(stderr, "mopla: %s\n", last.text);
+    return exit_status;
+}
+
+complaint last_complaint(void)
+{
+    return last;
+}
+
+int exit_status_for(mopla_status status)
+{
+    switch (status) {
+    case MOPLA_OK:
+        return EXIT_DONE;
+    case MOPLA_NOT_CONVERGED:
+    case MOPLA_SINGULAR:
+    case MOPLA_NOT_DEFINITE:
+    case MOPLA_OVERFLOW:
+    case MOPLA_CALLBACK_FAILED:
+        return EXIT_NUMERICAL;
+    case MOPLA_INVALID_INPUT:
+    case MOPLA_NOT_SYMMETRIC:
+        return EXIT_BAD_INPUT;
+    case MOPLA_CANCELLED:
+        return EXIT_INTERRUPTED;
+    case MOPLA_OUT_OF_MEMORY:
+    case MOPLA_DEVICE_ERROR:
+    case MOPLA_CANNOT_WRITE:
+        break;
+    }
+    return EXIT_RESOURCE;
+}
+
+int conclude(const invocation *run, mopla_status status)
+{
+    return status == MOPLA_OK ? EXIT_DONE
+                              : complain(exit_status_for(status), "%s", mopla_context_message(run->ctx));
+}
+
+bool is_standard_stream(const char *path)
+{
+    return path && strcmp(path, "-") == 0;
+}
+
+int check_readable_by_all(const char *path)
+{
+    struct stat file;
+    const bool flows = is_standard_stream(path) ||
+                       (path && stat(path, &file) == 0 && (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode)));
+    if (flows && trial_invocation())
+        return complain(EXIT_BAD_INPUT,
+                        "tune reads its input for each run, so that cannot be standard input or a pipe");
+    return flows && ranks_count() > 1
+               ? complain(EXIT_BAD_INPUT,
+                          "standard input or a pipe reaches only one rank: name a file that all can read")
+               : EXIT_DONE;
+}
+
+int check_writable(const char *path)
+{
+    if (!path || is_standard_stream(path) || !ranks_is_first())
+        return EXIT_DONE;
+    char copy[PATH_MAX];
+    struct stat file;
+    snprintf(copy, sizeof copy, "%s", path);
+    const bool exists = stat(path, &file) == 0;
+    errno = *path ? EISDIR : ENOENT;
+    if (!*path || (exists && S_ISDIR(file.st_mode)) || access(exists ? path : dirname(copy), W_OK) != 0)
+        return complain(EXIT_RESOURCE, "cannot write %s: %s", path, strerror(errno));
+    return EXIT_DONE;
+}
+
+void print_json(json_t *object)
+{
+    json_dumpf(object, stdout, JSON_INDENT(2));
+    putchar('\n');
+    json_decref(object);
+}
+
+json_t *json_finite(double value)
+{
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *numbers_json(const double *values, int64_t count)
+{
+    json_t *list = json_array();
+    for (int64_t k = 0; k < count; k++)
+        json_array_append_new(list, json_finite(values[k]));
+    return list;
+}
+
+json_t *buffer_json(int64_t bytes, int64_t fp64_bytes, mopla_format_set formats)
+{
+    json_t *names = json_array();
+    for (mopla_format format = MOPLA_FP64; mopla_format_name(format); format++)
+        if (formats >> format & 1)
+            json_array_append_new(names, json_string(mopla_format_name(format)));
+    return json_pack("{sI sI so}", "bytes", (json_int_t)bytes, "fp64_bytes", (json_int_t)fp64_bytes,
+                     "formats", names);
+}
+
+json_t *operator_json(const mopla_operator_info *info)
+{
+    json_t *buffer = buffer_json(info->bytes, info->fp64_bytes, info->formats);
+    json_object_update_new(buffer, json_pack("{sI sI}", "entries", (json_int_t)info->entries,
+                                             "iteration_bytes", (json_int_t)info->iteration_bytes));
+    if (info->blocks > 0)
+        json_object_update_new(buffer, json_pack("{sI si}", "blocks", (json_int_t)info->blocks,
+                                                 "largest_block", info->largest_block));
+    return buffer;
+}
+
+json_t *solver_json(const invocation *run, const json_field *fields, size_t count, double setup_seconds,
+                    double solve_seconds, json_t *buffers)
+{
+    json_t *object = json_object();
+    for (size_t i = 0; i < count; i++)
+        json_object_set_new(object, fields[i].name, fields[i].value);
+    json_object_update_new(object,
+                           json_pack("{sf sf ss ss si so}", "setup_seconds", setup_seconds, "solve_seconds",
+                                     solve_seconds, "device", mopla_context_device(run->ctx),
+                                     "instruction_set", mopla_context_instruction_set(run->ctx), "threads",
+                                     mopla_context_threads(run->ctx), "buffers", buffers));
+    return object;
+}
+
+void print_traffic(FILE *stream, int label_width, traffic sent)
+{
+    if (ranks_use_mpi)
+        fprintf(stream, "  %-*s%d x %d, which sent %s in %" PRId64 " messages\n", label_width, "ranks",
+                sent.rows, sent.cols, bytes_text(sent.bytes).text, sent.messages);
+}
+
+void add_traffic_json(json_t *object, traffic sent)
+{
+    if (ranks_use_mpi)
+        json_object_set_new(object, "mpi",
+                            json_pack("{si si sI sI}", "p", sent.rows, "q", sent.cols, "bytes_sent",
+                                      (json_int_t)sent.bytes, "messages_sent", (json_int_t)sent.messages));
+}
+
+short_text bytes_text(int64_t bytes)
+{
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
+    double size = (double)bytes;
+    int unit = 0;
+    for (; size >= 999.5; unit++)
+        size /= 1000;
+    short_text result;
+    snprintf(result.text, sizeof result.text, "%.3g %s", size, units[unit]);
+    return result;
+}
+
+short_text device_text(mopla_context *ctx)
+{
+    short_text result;
+    mopla_gpu_info gpu = MOPLA_GPU_INFO_INIT;
+    const int index = mopla_context_gpu(ctx), threads = mopla_context_threads(ctx);
+    if (index >= 0 && mopla_gpu_describe(ctx, index, &gpu) == MOPLA_OK)
+        snprintf(result.text, sizeof result.text, "cuda:%d, %.64s", index, gpu.name);
+    else
+        snprintf(result.text, sizeof result.text, "%s, %s, %d thread%s", mopla_context_device(ctx),
+                 mopla_context_instruction_set(ctx), threads, threads == 1 ? "" : "s");
+    return result;
+}
+
+short_text formats_text(mopla_format_set formats)
+{
+    short_text result = {""};
+    for (mopla_format format = MOPLA_FP64; mopla_format_name(format); format++) {
+        const size_t used = strlen(result.text);
+        if (formats >> format & 1)
+            snprintf(result.text + used, sizeof result.text - used, "%s%s", used ? ", " : "",
+                     mopla_format_name(format));
+    }
+    return result;
+}
+
+double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}

@@ -1,0 +1,119 @@
+#include <inttypes.h>
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/common/cli.h"
+
+static volatile sig_atomic_t interrupted;
+
+static void note_interrupt(int signal_number)
+{
+    (void)signal_number;
+    interrupted = 1;
+}
+
+/* A signal ends the solve at its next iteration. A second Ctrl-C ends the process; but a scheduler and a
+ * wrapper may both send SIGTERM. */
+static void answer(int signal_number)
+{
+    const struct sigaction action = {.sa_handler = note_interrupt,
+                                     .sa_flags =
+                                         (int)(SA_RESTART | (signal_number == SIGINT ? SA_RESETHAND : 0))};
+    sigaction(signal_number, &action, NULL);
+}
+
+void watch_termination(void)
+{
+    answer(SIGTERM);
+}
+
+bool shows_progress(const invocation *run)
+{
+    return !run->quiet && isatty(STDERR_FILENO);
+}
+
+void watch_begin(watch *w, const invocation *run, bool keeps_history)
+{
+    *w = (watch){.shows_progress = shows_progress(run),
+                 .keeps_history = keeps_history,
+                 .shown_at = seconds_now(),
+                 .deadline = seconds_now() + trial_time_limit(run)};
+    answer(SIGINT);
+}
+
+static bool should_stop(const watch *w)
+{
+    return interrupted || (isfinite(w->deadline) && seconds_now() > w->deadline);
+}
+
+static void remember(watch *w, const mopla_progress *progress)
+{
+    if (w->length == w->capacity) {
+        mopla_progress *longer = reallocarray(w->history, 2 * w->capacity + 1024, sizeof *longer);
+        w->short_of_memory = !longer;
+        if (!longer)
+            return;
+        w->history = longer;
+        w->capacity = 2 * w->capacity + 1024;
+    }
+    w->history[w->length++] = *progress;
+}
+
+/* Five times a second at most. */
+static bool is_due(watch *w)
+{
+    if (!w->shows_progress || seconds_now() - w->shown_at < 0.2)
+        return false;
+    w->shown_at = seconds_now();
+    return w->shown = true;
+}
+
+static int watch_iteration(watch *w, const mopla_progress *progress, const char *measure)
+{
+    if (w->keeps_history && !w->short_of_memory)
+        remember(w, progress);
+    if (!is_due(w))
+        return should_stop(w);
+    fprintf(stderr, "\riteration %" PRId64 ": %s %.2e", progress->iteration, measure,
+            progress->relative_residual);
+    if (progress->relative_normal_residual > 0)
+        fprintf(stderr, ", normal residual %.2e", progress->relative_normal_residual);
+    fprintf(stderr, ", reading %s\033[K", mopla_format_name(progress->format));
+    return should_stop(w);
+}
+
+int watch_monitor(void *w, const mopla_progress *progress)
+{
+    return watch_iteration(w, progress, "residual");
+}
+
+int watch_ranking(void *w, const mopla_progress *progress)
+{
+    return watch_iteration(w, progress, "error bound");
+}
+
+int watch_work(void *user, double done)
+{
+    watch *w = user;
+    if (is_due(w))
+        fprintf(stderr, "\r%3.0f%%%s\033[K", 100 * done, w->fit);
+    return should_stop(w);
+}
+
+int watch_fit(void *user, int64_t evaluations, const mopla_covariance *best, double log_likelihood)
+{
+    watch *w = user;
+    snprintf(w->fit, sizeof w->fit, " of evaluation %" PRId64 "; best so far %.3f, at range %.4g",
+             evaluations + 1, log_likelihood, best->range);
+    return should_stop(w);
+}
+
+void watch_end(watch *w)
+{
+    signal(SIGINT, SIG_DFL);
+    if (w->shown)
+        fputs("\r\033[K", stderr);
+}

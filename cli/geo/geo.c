@@ -1,0 +1,280 @@
+#include "cli/geo/geo.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Without data, a simulation is plain. Then the file that was named, if any, gives its sites. */
+static bool is_conditioned(const geo_request *request)
+{
+    return request->action != SIMULATE || (request->data && (request->at || request->sites > 0));
+}
+
+static int check_request(const invocation *run, const geo_request *request)
+{
+    const bool has_targets = request->action == PREDICT || request->action == SIMULATE;
+    if (!request->data && request->action != SIMULATE)
+        return complain(EXIT_BAD_INPUT, "geo needs a table of data: see mopla geo --help");
+    if (!request->data && !request->at && request->sites == 0)
+        return complain(EXIT_BAD_INPUT, "geo simulate needs sites: --sites N, or a table of them");
+    if ((request->at || request->sites > 0) && !has_targets)
+        return complain(EXIT_BAD_INPUT, "--at and --sites are for predict and simulate");
+    if (request->at && request->sites > 0)
+        return complain(EXIT_BAD_INPUT, "give either --at or --sites");
+    if (request->replicas > 1 && request->action != SIMULATE)
+        return complain(EXIT_BAD_INPUT, "--replicas is for simulate");
+    if (request->lonlat && request->planar)
+        return complain(EXIT_BAD_INPUT, "give either --lonlat or --planar");
+    if (request->model && request->action == FIT)
+        return complain(EXIT_BAD_INPUT, "fit writes a model with --out; --model is for the other actions");
+    const char *inputs[] = {request->data, request->at, request->model},
+               *outputs[] = {request->out, request->plot};
+    PASS_EXIT(
+        check_files(run, inputs, sizeof inputs / sizeof *inputs, outputs, sizeof outputs / sizeof *outputs));
+    return check_plot_path(request->plot);
+}
+
+/* The flags, then the model, then the defaults. A fit estimates whatever is still open. */
+static int settle_model(geo_request *r, mopla_covariance *c)
+{
+    if (r->model)
+        PASS_EXIT(load_model(r));
+    r->kernel = r->kernel == NOT_GIVEN ? MOPLA_KERNEL_MATERN : r->kernel;
+    r->mean = r->mean == NOT_GIVEN ? MOPLA_MEAN_CONSTANT : r->mean;
+    r->cholesky.arithmetic = (mopla_arithmetic)r->arithmetic;
+    *c = (mopla_covariance){sizeof *c,        (mopla_kernel)r->kernel, r->parameters[0],
+                            r->parameters[1], r->parameters[2],        r->parameters[3]};
+    for (int p = 0; p < 3; p++)
+        if (r->parameters[p] == 0)
+            return complain(EXIT_BAD_INPUT, "--%s must be above 0", parameter_names[p]);
+    if (r->kernel != MOPLA_KERNEL_MATERN && !isnan(c->smoothness))
+        complain(EXIT_DONE,
+                 "warning: the squared exponential has no smoothness, so --smoothness is not used");
+    if (r->action == FIT)
+        return EXIT_DONE;
+    if (isnan(c->variance) || isnan(c->range))
+        return complain(EXIT_BAD_INPUT,
+                        "give --variance and --range, or a --model that geo fit --out has saved");
+    c->smoothness = isnan(c->smoothness) ? 0.5 : c->smoothness;
+    c->nugget = isnan(c->nugget) ? 0 : c->nugget;
+    return EXIT_DONE;
+}
+
+static int read_input(const invocation *run, geo_request *request, geo_outcome *outcome)
+{
+    const bool conditioned = is_conditioned(request);
+    if (conditioned) {
+        PASS_EXIT(read_data(run, request, &outcome->data));
+        PASS_EXIT(settle_repeats(run, request, outcome->covariance.nugget, &outcome->data));
+    }
+    if (request->action != PREDICT && request->action != SIMULATE)
+        return EXIT_DONE;
+    const char *sites = conditioned || request->at ? request->at : request->data;
+    PASS_EXIT(sites ? read_targets(run, request, sites, &outcome->data, &outcome->targets)
+                    : make_targets(run, request, &outcome->data, &outcome->targets));
+    const size_t count = (size_t)outcome->targets.sites.count;
+    outcome->values = calloc(count * (size_t)request->replicas + 1, sizeof(double));
+    outcome->variances = request->action == PREDICT ? calloc(count + 1, sizeof(double)) : NULL;
+    return outcome->values && (outcome->variances || request->action != PREDICT)
+               ? EXIT_DONE
+               : complain(EXIT_RESOURCE, "out of memory");
+}
+
+/* The log-likelihood comes with these by the way, so one that cannot be had is only left out. */
+static mopla_status compute_at_targets(const geo_request *request, geo_outcome *o)
+{
+    const mopla_sites *targets = &o->targets.sites;
+    if (o->inaccurate)
+        o->likelihood.log_likelihood = NAN;
+    const mopla_status status =
+        request->action == PREDICT
+            ? mopla_geo_predict(o->geo, &o->covariance, targets, o->values, o->variances)
+            : mopla_geo_simulate_conditional(o->geo, &o->covariance, targets, (uint64_t)request->seed,
+                                             request->replicas, o->values);
+    for (int64_t i = 0; o->variances && request->noisy && i < targets->count; i++)
+        o->variances[i] += o->covariance.nugget;
+    o->inaccurate = status == MOPLA_NOT_CONVERGED;
+    return status;
+}
+
+static mopla_status compute_with_data(mopla_context *ctx, const geo_request *request, watch *w,
+                                      geo_outcome *o)
+{
+    mopla_status status, fitted = MOPLA_OK;
+    const double start = seconds_now();
+    TRY(mopla_geo_create(ctx, &o->data.sites, o->data.values, (mopla_mean)request->mean, &request->cholesky,
+                         &o->geo));
+    o->setup_seconds = seconds_now() - start;
+    if (request->action == FIT) {
+        const mopla_fit_options options = {sizeof options, request->max_evaluations, true, watch_fit, w};
+        fitted = mopla_geo_fit(o->geo, &o->covariance, &options, &o->fit);
+        TRY(fitted == MOPLA_NOT_CONVERGED ? MOPLA_OK : fitted);
+    }
+    status = mopla_geo_likelihood(o->geo, &o->covariance, &o->likelihood);
+    o->inaccurate = status == MOPLA_NOT_CONVERGED;
+    TRY(o->inaccurate ? MOPLA_OK : status);
+    if (o->values)
+        TRY(compute_at_targets(request, o));
+    return o->inaccurate ? MOPLA_NOT_CONVERGED : fitted;
+done:
+    o->likelihood.log_likelihood = o->likelihood.error = NAN;
+    return status;
+}
+
+static void compute(const invocation *run, geo_request *request, geo_outcome *o)
+{
+    watch w;
+    watch_begin(&w, run, false);
+    request->cholesky.monitor = watch_work;
+    request->cholesky.monitor_user = &w;
+    const double start = seconds_now();
+    o->status = is_conditioned(request)
+                    ? compute_with_data(run->ctx, request, &w, o)
+                    : mopla_geo_simulate(run->ctx, &o->targets.sites, &o->covariance, &request->cholesky,
+                                         (uint64_t)request->seed, request->replicas, o->values);
+    o->solve_seconds = seconds_now() - start - o->setup_seconds;
+    request->cholesky.monitor_user = NULL;
+    watch_end(&w);
+}
+
+static int draw(const invocation *run, const geo_request *request, const geo_outcome *o)
+{
+    const site_table *named = o->data.table ? &o->data : &o->targets;
+    const char *title = named->table ? named->path : "simulated field";
+    if (!o->values)
+        return plot_precision(run, request->plot, title, mopla_geo_factor(o->geo));
+    short_text axes[3];
+    site_values v = {.sites = &o->targets.sites,
+                     .name = request->action == PREDICT ? "predicted mean" : "value",
+                     .values = o->values,
+                     .variances = o->variances};
+    for (int k = 0; k < v.sites->dimensions; k++) {
+        axes[k] = column_label(named, k);
+        v.axes[k] = axes[k].text;
+    }
+    return plot_values(run, request->plot, title, &v);
+}
+
+/* A model that did not converge is reported and saved too, since it can say so. A table of values cannot. */
+static int deliver(const invocation *run, geo_request *request, geo_outcome *o)
+{
+    const bool has_result = o->status == MOPLA_OK || (o->status == MOPLA_NOT_CONVERGED && !o->values);
+    if (!has_result && run->json && (o->status == MOPLA_NOT_DEFINITE || o->inaccurate))
+        print_geo_json(run, request, o);
+    const int exit_status = conclude(run, o->status);
+    if (!has_result)
+        return exit_status;
+    if (!o->geo)
+        PASS_EXIT(add_saved_mean(request, &o->targets.sites, o->values));
+    if (o->values && !request->out && !run->json && !request->plot)
+        request->out = "-";
+    if (request->out)
+        PASS_EXIT(o->values ? write_values(run, request, o) : save_model(run, request, o));
+    if (run->json)
+        print_geo_json(run, request, o);
+    else if (!run->quiet)
+        print_geo_summary(is_standard_stream(request->out) ? stderr : stdout, run, request, o);
+    print_geo_warnings(request, o);
+    if (request->plot)
+        PASS_EXIT(draw(run, request, o));
+    return exit_status;
+}
+
+static int prepare(const invocation *run, geo_request *request, geo_outcome *outcome)
+{
+    PASS_EXIT(check_request(run, request));
+    PASS_EXIT(settle_model(request, &outcome->covariance));
+    return read_input(run, request, outcome);
+}
+
+static int run_geo(const invocation *run, geo_request *request, geo_outcome *outcome)
+{
+    PASS_EXIT(ranks_agree(prepare(run, request, outcome)));
+    compute(run, request, outcome);
+    if (run->trial)
+        return trial_answer(run, outcome->status, outcome->setup_seconds + outcome->solve_seconds,
+                            outcome->values ? outcome->targets.sites.count * request->replicas : 1,
+                            outcome->values ? outcome->values : &outcome->likelihood.log_likelihood, 2);
+    outcome->sent = ranks_traffic(run->ctx);
+    return ranks_is_first() ? deliver(run, request, outcome) : EXIT_DONE;
+}
+
+int geo_command(int argc, char **argv)
+{
+    geo_request r = {.action = argc > 1 ? find_choice(ACTIONS, argv[1]) : NOT_GIVEN,
+                     .kernel = NOT_GIVEN,
+                     .mean = NOT_GIVEN,
+                     .parameters = {NAN, NAN, NAN, NAN},
+                     .dimensions = 2,
+                     .seed = 1,
+                     .replicas = 1,
+                     .max_evaluations = 1000,
+                     .cholesky = MOPLA_CHOLESKY_OPTIONS_INIT};
+    const flag flags[] = {
+        {"coords", "A[,B[,C]]", FLAG_TEXT, &r.coords,
+         .help = "the coordinates' columns, by name or number (x,y or lon,lat)"},
+        {"value", "NAME", FLAG_TEXT, &r.value, .help = "the measurements' column (the only other one)"},
+        {"lonlat", "", FLAG_SWITCH, &r.lonlat,
+         .help = "the coordinates are degrees on the Earth, and the range is in km (if named lon and lat)"},
+        {"planar", "", FLAG_SWITCH, &r.planar,
+         .help = "they are on a plane, whatever their columns are called"},
+        {"kernel", KERNELS, FLAG_CHOICE, &r.kernel, .help = "(matern)"},
+        {"variance", "X", FLAG_NUMBER, &r.parameters[0],
+         .help = "fit holds each of these four that is given"},
+        {"range", "X", FLAG_NUMBER, &r.parameters[1], .help = "in the coordinates' units"},
+        {"smoothness", "X", FLAG_NUMBER, &r.parameters[2], .help = "Matern's (0.5, except in fit)"},
+        {"nugget", "X", FLAG_NUMBER, &r.parameters[3],
+         .help = "the variance of the noise (0, except in fit)"},
+        {"mean", MEANS, FLAG_CHOICE, &r.mean, .help = "(constant)"},
+        {"covariates", "A,B,...", FLAG_TEXT, &r.covariates,
+         .help = "columns that are further terms of the mean"},
+        {"model", "FIT.json", FLAG_TEXT, &r.model, .help = "take all of the above from a saved fit"},
+        {"at", "SITES.csv", FLAG_TEXT, &r.at, .help = "where to predict or simulate"},
+        {"sites", "N", FLAG_COUNT, &r.sites, "or at N points of a grid (2500 for predict)", 1, 100000000},
+        {"dimensions", "N", FLAG_COUNT, &r.dimensions, "of that grid, where there are no data (2)", 1, 3},
+        {"noisy", "", FLAG_SWITCH, &r.noisy, .help = "add the nugget to the predicted variances"},
+        {"seed", "N", FLAG_COUNT, &r.seed, "(1)", 0, 1000000000000000},
+        {"replicas", "N", FLAG_COUNT, &r.replicas, "how many fields to simulate (1)", 1, 1000000},
+        {"max-evaluations", "N", FLAG_COUNT, &r.max_evaluations, "of the likelihood, in a fit (1000)", 1,
+         1000000},
+        {"accuracy", "X", FLAG_NUMBER, &r.cholesky.accuracy,
+         .help = "the factor's backward error; 0 for FP64 (whatever keeps the results right)"},
+        {"arithmetic", ARITHMETICS, FLAG_CHOICE, &r.arithmetic,
+         .help = "of dense tiles; low-rank ones use fp64 (fp64)"},
+        {"tiles", TILE_KINDS, FLAG_CHOICE, &r.tiles, .help = "of the factor (auto: whichever is faster)"},
+        {"tile-size", "N", FLAG_COUNT, &r.cholesky.tile_size, "(by the number of sites, and the device)", 1,
+         MOPLA_MAX_TILE_SIZE},
+        {"out", "FILE", FLAG_TEXT, &r.out,
+         .help = "the model, as JSON; or the values, as CSV (standard output)"},
+        {"plot", "FILE.svg|png", FLAG_TEXT, &r.plot,
+         .help = "the tiles' formats and ranks; or a map of the values"},
+        {0}};
+    const command_usage usage = {
+        "geo " ACTIONS " DATA.csv [FLAGS]",
+        "A Gaussian-process model of measurements at sites: its log-likelihood, its maximum-likelihood fit,\n"
+        "kriging, or random fields. simulate is conditional on DATA if --at or --sites says where; "
+        "otherwise\n"
+        "it is plain, at the sites of --sites, --at or DATA. Its values include the nugget's noise.",
+        "geo fit soil.csv --coords x,y --value zinc --out fit.json\n"
+        "         mopla geo predict soil.csv --model fit.json --out grid.csv --plot map.png",
+        .flags = flags, .ranks = TALL_GRID};
+    const bool has_action = r.action != NOT_GIVEN;
+    if (!has_action && !(argc == 2 && (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)))
+        return complain(EXIT_BAD_INPUT, "geo needs %s first: see mopla geo --help", ACTIONS);
+    argv[has_action] = argv[0];
+    invocation run;
+    int exit_status;
+    if (!invocation_begin(&run, &usage, argc - has_action, argv + has_action, &exit_status))
+        return exit_status;
+    r.data = run.operand;
+    r.cholesky.tiles = (mopla_tiles)r.tiles;
+    geo_outcome outcome = {.likelihood = {sizeof outcome.likelihood, NAN, .error = NAN},
+                           .fit = MOPLA_FIT_REPORT_INIT};
+    exit_status = run_geo(&run, &r, &outcome);
+    free(outcome.values);
+    free(outcome.variances);
+    mopla_geo_destroy(outcome.geo);
+    site_table_release(&outcome.data);
+    site_table_release(&outcome.targets);
+    json_decref(r.saved);
+    return invocation_end(&run, exit_status);
+}

@@ -1,0 +1,108 @@
+/* `mopla geo`: what was asked, the tables that it names, and what came of it. */
+#ifndef MOPLA_CLI_GEO_GEO_H
+#define MOPLA_CLI_GEO_GEO_H
+
+#include "cli/common/cli.h"
+
+#define ACTIONS "loglik|fit|predict|simulate"
+#define KERNELS "matern|sqexp"
+#define MEANS "zero|constant|linear"
+enum { LOGLIK, FIT, PREDICT, SIMULATE };
+enum { PARAMETERS = 4, MAX_USED = 3 + MOPLA_MAX_COVARIATES + 1, NOT_GIVEN = -1 };
+
+extern const char *const parameter_names[PARAMETERS];
+
+/* A saved model fills in what the flags leave open. */
+typedef struct geo_request {
+    int action;
+    const char *data, *at, *model, *out, *plot;
+    const char *coords, *value, *covariates;
+    int kernel, mean, arithmetic, tiles;
+    bool lonlat, planar, noisy;
+    bool without_repeats;          /* as the model was fitted */
+    double parameters[PARAMETERS]; /* NaN where not given */
+    int64_t sites, dimensions, seed, replicas, max_evaluations;
+    mopla_cholesky_options cholesky;
+    json_t *saved; /* the model, which owns the strings that came from it */
+} geo_request;
+
+/* The usable rows of a table; or synthetic sites, with no table. */
+typedef struct site_table {
+    const char *path;
+    mopla_table *table;
+    int64_t columns[MAX_USED]; /* the coordinates, the covariates, and the value */
+    mopla_sites sites;
+    double *coordinates, *covariates, *values;
+    int64_t *rows, skipped, repeats; /* the last two count the rows that were left out */
+    /* On the sphere: where a linear mean counts longitudes from; for a grid, where they are written from. */
+    double west;
+} site_table;
+
+static inline int64_t used_columns(const site_table *t) /* but for the value's */
+{
+    return t->sites.dimensions + t->sites.covariate_count;
+}
+
+/* A coordinate of site i, with a longitude counted from `west` unless that is NaN. */
+static inline double coordinate_from(double west, const mopla_sites *sites, int64_t i, int axis)
+{
+    const double *at = sites->coordinates + i * sites->dimensions;
+    return sites->on_sphere && axis == 0 && !isnan(west) ? mopla_longitude_from(west, at[0], at[1])
+                                                         : at[axis];
+}
+
+typedef struct geo_outcome {
+    mopla_status status;
+    bool inaccurate; /* it is MOPLA_NOT_CONVERGED as even FP64 cannot give the automatic accuracy */
+    site_table data, targets;
+    mopla_geo *geo;
+    mopla_covariance covariance;
+    mopla_likelihood likelihood; /* NaN if there is none */
+    mopla_fit_report fit;
+    double *values, *variances; /* at the targets */
+    double setup_seconds, solve_seconds;
+    traffic sent;
+} geo_outcome;
+
+/* Those that return an int return an exit status. */
+
+/* geo_input.c. The targets take their columns' names from `like`, if that has a table. */
+int read_data(const invocation *run, geo_request *request, site_table *data);
+int read_targets(const invocation *run, geo_request *request, const char *path, const site_table *like,
+                 site_table *targets);
+int make_targets(const invocation *run, const geo_request *request, const site_table *around,
+                 site_table *targets);
+void site_table_release(site_table *t);
+
+/* geo_repeats.c. Leave out repeated rows if the nugget is NaN, or the model's fit did; without a nugget,
+ * refuse two sites in one place. */
+int settle_repeats(const invocation *run, const geo_request *request, double nugget, site_table *data);
+
+/* geo_columns.c. Set t->columns and the shape of t->sites: by the request, or to match the data's. */
+int choose_columns(const invocation *run, const geo_request *request, bool with_values, site_table *t);
+int match_columns(const invocation *run, const site_table *like, site_table *t);
+
+/* The name of column k of t->columns, or failing that its number. */
+short_text column_label(const site_table *t, int64_t k);
+
+/* geo_sphere.c. Set request->lonlat: by the names of t's coordinates, which may change places; or by a model.
+ */
+int settle_sphere(geo_request *request, site_table *t);
+int take_saved_sphere(geo_request *request, bool saved_lonlat);
+
+/* geo_model.c */
+int load_model(geo_request *request);
+int save_model(const invocation *run, const geo_request *request, const geo_outcome *outcome);
+int add_saved_mean(const geo_request *request, const mopla_sites *sites, double *values);
+json_t *model_json(const geo_request *request, const geo_outcome *outcome);
+
+/* geo_output.c */
+int write_values(const invocation *run, const geo_request *request, const geo_outcome *outcome);
+
+/* geo_report.c */
+void print_geo_summary(FILE *stream, const invocation *run, const geo_request *request,
+                       const geo_outcome *outcome);
+void print_geo_json(const invocation *run, const geo_request *request, const geo_outcome *outcome);
+void print_geo_warnings(const geo_request *request, const geo_outcome *outcome);
+
+#endif

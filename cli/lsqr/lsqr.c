@@ -1,0 +1,365 @@
+#include "cli/lsqr/lsqr.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct lsqr_job {
+    const invocation *run;
+    const lsqr_request *request;
+    lsqr_outcome outcome;
+    int64_t m, n; /* this rank's lengths */
+    vector_share rows, cols;
+    double *host, *b, *x; /* the first carries a vector to and from files */
+    mopla_operator *A;
+    mopla_lsqr *lsqr;
+    watch w;
+    double saved_at;
+} lsqr_job;
+
+static int check_request(const invocation *run, const lsqr_request *r)
+{
+    if (run->trial && r->checkpoint)
+        return complain(EXIT_BAD_INPUT, "tune starts each run afresh, and so takes no --checkpoint");
+    const char *const inputs[] = {run->operand, r->rhs, start_unless_updated(r->x0, r->out)};
+    const char *const outputs[] = {r->out, r->errors_out, r->checkpoint, r->plot};
+    if (!run->operand == !r->problem)
+        return complain(EXIT_BAD_INPUT,
+                        "lsqr needs either a matrix file or --problem: see mopla lsqr --help");
+    if (is_standard_stream(r->checkpoint))
+        return complain(EXIT_BAD_INPUT, "--checkpoint needs a file, which is read as well as written");
+    if (r->layout == LAYOUT_RUNS && !r->problem)
+        return complain(EXIT_BAD_INPUT,
+                        "--layout runs is for --problem gaia:STARS: a file does not give its rows' shape");
+    if (r->discard_exact && r->matrix.storage == MOPLA_AUTO)
+        return complain(EXIT_BAD_INPUT, "--discard-exact needs a --storage format");
+    PASS_EXIT(
+        check_files(run, inputs, sizeof inputs / sizeof *inputs, outputs, sizeof outputs / sizeof *outputs));
+    return check_plot_path(r->plot);
+}
+
+/* Numbers from 1, between commas or spaces. */
+static int parse_unknowns(const char *list, int64_t n, lsqr_outcome *o)
+{
+    const size_t most = strlen(list) + 1;
+    o->chosen = calloc(most, sizeof *o->chosen);
+    o->chosen_values = calloc(2 * most, sizeof *o->chosen_values);
+    if (!o->chosen || !o->chosen_values)
+        return complain(EXIT_RESOURCE, "out of memory");
+    o->chosen_errors = o->chosen_values + most;
+    for (char *rest = (char *)list; *rest || o->chosen_count == 0; rest += strspn(rest, ", ")) {
+        const int64_t unknown = strtoll(rest, &rest, 10);
+        if (unknown < 1 || unknown > n || !strchr(", ", *rest))
+            return complain(EXIT_BAD_INPUT,
+                            "--exact-errors takes unknowns from 1 to %" PRId64 " between commas, not '%s'", n,
+                            list);
+        o->chosen_errors[o->chosen_count] = NAN;
+        o->chosen[o->chosen_count++] = unknown - 1;
+    }
+    return EXIT_DONE;
+}
+
+/* The run matrix is packed as it is generated, so its set-up time includes that. */
+static mopla_status load_matrix(lsqr_job *job)
+{
+    mopla_context *ctx = job->run->ctx;
+    const lsqr_request *request = job->request;
+    lsqr_outcome *o = &job->outcome;
+    mopla_status status;
+    mopla_problem_info problem = MOPLA_PROBLEM_INFO_INIT;
+    mopla_csr *csr = NULL;
+    if (request->problem)
+        TRY(mopla_problem_describe(ctx, request->problem, &problem));
+    o->known = problem.least_squares && !request->rhs;
+    o->as_runs = request->layout == LAYOUT_RUNS || (request->layout == LAYOUT_AUTO && problem.least_squares);
+    if (!o->as_runs)
+        TRY((request->problem ? mopla_problem_generate : mopla_csr_read)(ctx, o->name, &csr));
+    const double start = seconds_now();
+    TRY(o->as_runs ? mopla_problem_create_runs(ctx, o->name, &request->matrix, &job->A)
+                   : mopla_sparse_create(ctx, csr, &request->matrix, &job->A));
+    o->setup_seconds = seconds_now() - start;
+    TRY(mopla_operator_describe(job->A, &o->matrix));
+    job->m = o->matrix.rows;
+    job->n = o->matrix.cols;
+    job->rows = share_of_rows(&o->matrix);
+    job->cols = share_of_cols(&o->matrix);
+done:
+    mopla_csr_destroy(csr);
+    return status;
+}
+
+static mopla_status load_vectors(lsqr_job *job)
+{
+    mopla_context *ctx = job->run->ctx;
+    const lsqr_request *request = job->request;
+    mopla_status status;
+    TRY(create_vector(ctx, job->m, &job->b));
+    TRY(create_vector(ctx, job->n, &job->x));
+    if (request->x0)
+        TRY(read_vector(ctx, request->x0, job->cols, job->host, job->x));
+    if (request->rhs)
+        return read_vector(ctx, request->rhs, job->rows, job->host, job->b);
+    if (!job->outcome.known)
+        return multiply_ones(ctx, job->A, job->n, job->host, job->b);
+    for (int64_t first = 0, count; first < job->m && status == MOPLA_OK;
+         first += count) { /* so that most of `host` stays untouched */
+        count = job->m - first < 65536 ? job->m - first : 65536;
+        status = mopla_problem_rhs(ctx, request->problem, job->rows.first + first, count, job->host);
+        status = status == MOPLA_OK ? mopla_vector_upload(ctx, count, job->host, job->b + first) : status;
+    }
+    TRY(mopla_context_agree(ctx, status));
+done:
+    return status;
+}
+
+/* A checkpoint that cannot be written is no reason to lose the run. */
+static int monitor(void *user, const mopla_progress *progress)
+{
+    lsqr_job *job = user;
+    const lsqr_request *request = job->request;
+    bool due = seconds_now() - job->saved_at >= request->checkpoint_seconds;
+    if (request->checkpoint)
+        ranks_share(&due, sizeof due);
+    if (request->checkpoint && !progress->checked && due) {
+        conclude(job->run, mopla_lsqr_save(job->lsqr, request->checkpoint));
+        job->saved_at = seconds_now();
+    }
+    return watch_monitor(&job->w, progress);
+}
+
+static mopla_status solve(lsqr_job *job)
+{
+    const lsqr_request *request = job->request;
+    lsqr_outcome *o = &job->outcome;
+    mopla_lsqr_options options = request->solver;
+    options.monitor = monitor;
+    options.monitor_user = job;
+    mopla_status status;
+    TRY(load_vectors(job));
+    double start = seconds_now();
+    TRY(mopla_lsqr_create(job->A, &options, &job->lsqr));
+    o->setup_seconds += seconds_now() - start;
+
+    watch_begin(&job->w, job->run, request->plot != NULL);
+    if (request->checkpoint)
+        watch_termination();
+    job->saved_at = start = seconds_now();
+    bool resumes = request->checkpoint && access(request->checkpoint, F_OK) == 0;
+    ranks_share(&resumes, sizeof resumes);
+    if (resumes && request->x0)
+        complain(EXIT_DONE, "warning: going on from %s, and so not from %s", request->checkpoint,
+                 request->x0);
+    status = resumes ? mopla_lsqr_resume(job->lsqr, request->checkpoint, job->b, job->x, &o->report)
+                     : mopla_lsqr_solve(job->lsqr, job->b, job->x, &o->report);
+    o->solve_seconds = seconds_now() - start;
+    watch_end(&job->w);
+done:
+    return status;
+}
+
+/* Leaves x in the first rank's `host`. */
+static mopla_status examine_solution(lsqr_job *job)
+{
+    mopla_context *ctx = job->run->ctx;
+    lsqr_outcome *o = &job->outcome;
+    mopla_status status;
+    TRY(fetch_vector(ctx, job->cols, job->x, job->host));
+    for (int64_t k = 0; k < o->chosen_count; k++)
+        o->chosen_values[k] = job->host[o->chosen[k]];
+    double squares = 0, known;
+    for (int64_t j = 0; j < job->cols.total && o->known && ranks_is_first(); j++) {
+        TRY(mopla_problem_solution(ctx, o->name, j, 1, &known));
+        squares += (job->host[j] - known) * (job->host[j] - known);
+    }
+    o->known_error = o->known ? sqrt(squares / (double)job->cols.total) : NAN;
+done:
+    return status;
+}
+
+static mopla_status write_errors(lsqr_job *job)
+{
+    mopla_context *ctx = job->run->ctx;
+    mopla_status status;
+    TRY(mopla_lsqr_estimated_errors(job->lsqr, job->x));
+    TRY(fetch_vector(ctx, job->cols, job->x, job->host));
+    TRY(write_vector(ctx, job->request->errors_out, job->cols.total, job->host));
+done:
+    return status;
+}
+
+static mopla_status find_exact_errors(lsqr_job *job)
+{
+    lsqr_outcome *o = &job->outcome;
+    return mopla_lsqr_exact_errors(job->lsqr, o->chosen_count, o->chosen, o->chosen_errors);
+}
+
+/* The further solves show their progress and answer Ctrl-C, but are neither saved nor plotted. */
+static mopla_status watch_errors(lsqr_job *job, mopla_status (*find)(lsqr_job *job))
+{
+    lsqr_outcome *o = &job->outcome;
+    watch w;
+    mopla_lsqr_options options = job->request->solver;
+    options.monitor = watch_monitor;
+    options.monitor_user = &w;
+    watch_begin(&w, job->run, false);
+    mopla_status status = mopla_lsqr_set_options(job->lsqr, &options);
+    if (status == MOPLA_OK)
+        status = find(job);
+    watch_end(&w);
+    if (status != MOPLA_OK)
+        snprintf(o->message, sizeof o->message, "%s", mopla_context_message(job->run->ctx));
+    mopla_lsqr_describe_errors(job->lsqr, &o->errors);
+    return status;
+}
+
+static int worse(int exit_status, int other)
+{
+    return other > exit_status ? other : exit_status;
+}
+
+/* Each result is delivered whatever became of the others, since the solve may have taken days. */
+static int deliver(lsqr_job *job)
+{
+    const invocation *run = job->run;
+    const lsqr_request *request = job->request;
+    lsqr_outcome *o = &job->outcome;
+    const mopla_stop stop = o->report.stop;
+    const bool has_iterate = stop != MOPLA_STOP_ERROR && stop != MOPLA_STOP_BREAKDOWN,
+               saves = has_iterate && stop != MOPLA_STOP_CANCELLED;
+    snprintf(o->message, sizeof o->message, "%s",
+             o->status == MOPLA_OK ? "" : mopla_context_message(run->ctx));
+    int exit_status = EXIT_DONE;
+    if (has_iterate && request->checkpoint)
+        exit_status = conclude(run, mopla_lsqr_save(job->lsqr, request->checkpoint));
+    const bool resumable = has_iterate && request->checkpoint && exit_status == EXIT_DONE;
+    if (has_iterate)
+        PASS_EXIT(conclude(run, examine_solution(job)));
+    if (saves && request->out)
+        exit_status = worse(exit_status,
+                            conclude(run, write_vector(run->ctx, request->out, job->cols.total, job->host)));
+    if (o->status == MOPLA_OK && request->errors_out)
+        exit_status = worse(exit_status, conclude(run, watch_errors(job, write_errors)));
+    if (o->status == MOPLA_OK && o->chosen_count > 0)
+        exit_status = worse(exit_status, conclude(run, watch_errors(job, find_exact_errors)));
+    o->sent = ranks_traffic(run->ctx);
+    if (saves && request->plot && ranks_is_first())
+        exit_status = worse(exit_status, plot_convergence(run, request->plot, o->name, &job->w,
+                                                          request->solver.atol, PLOT_LEAST_SQUARES));
+
+    if (run->json && (stop != MOPLA_STOP_ERROR || o->status == MOPLA_OVERFLOW))
+        print_lsqr_json(run, request, o);
+    else if (stop != MOPLA_STOP_ERROR && !run->quiet)
+        print_lsqr_summary(
+            is_standard_stream(request->out) || is_standard_stream(request->errors_out) ? stderr : stdout,
+            run, request, o);
+    if (o->status == MOPLA_OK)
+        return exit_status;
+    exit_status = worse(exit_status, complain(exit_status_for(o->status), "%s", o->message));
+    if (saves && request->out)
+        complain(exit_status, "%s holds the best iterate, which has not converged", request->out);
+    if (saves && request->errors_out)
+        complain(exit_status, "%s was not written: standard errors need a solution", request->errors_out);
+    if (resumable && (stop == MOPLA_STOP_CANCELLED || stop == MOPLA_STOP_LIMIT))
+        complain(exit_status, "the same command%s goes on from %s",
+                 stop == MOPLA_STOP_LIMIT ? " with a higher --max-iter" : "", request->checkpoint);
+    return exit_status;
+}
+
+static int answer_trial(lsqr_job *job)
+{
+    const lsqr_outcome *o = &job->outcome;
+    const mopla_status status =
+        o->status == MOPLA_OK ? fetch_vector(job->run->ctx, job->cols, job->x, job->host) : o->status;
+    return trial_answer(job->run, status, o->setup_seconds + o->solve_seconds, job->cols.total, job->host, 2);
+}
+
+static int run_job(lsqr_job *job)
+{
+    job->outcome.status = load_matrix(job);
+    if (job->outcome.status != MOPLA_OK)
+        return job->run->trial ? answer_trial(job) : deliver(job);
+    if (job->request->exact_errors)
+        PASS_EXIT(ranks_agree(parse_unknowns(job->request->exact_errors, job->cols.total, &job->outcome)));
+    const int64_t m = job->request->rhs ? job->rows.total : job->m, n = job->cols.total;
+    job->host = calloc((size_t)(m > n ? m : n) + 1, sizeof *job->host);
+    PASS_EXIT(ranks_agree(job->host ? EXIT_DONE : complain(EXIT_RESOURCE, "out of memory")));
+    job->outcome.status = solve(job);
+    return job->run->trial ? answer_trial(job) : deliver(job);
+}
+
+static int least_squares(const invocation *run, const lsqr_request *request)
+{
+    lsqr_job job = {run, request,
+                    .outcome = {.name = request->problem ? request->problem : run->operand,
+                                .matrix = MOPLA_OPERATOR_INFO_INIT,
+                                .report = MOPLA_LSQR_REPORT_INIT,
+                                .errors = MOPLA_LSQR_ERRORS_INFO_INIT,
+                                .known_error = NAN}};
+    const int exit_status = run_job(&job);
+    free(job.w.history);
+    free(job.host);
+    free(job.outcome.chosen);
+    free(job.outcome.chosen_values);
+    mopla_vector_destroy(run->ctx, job.b);
+    mopla_vector_destroy(run->ctx, job.x);
+    mopla_lsqr_destroy(job.lsqr);
+    mopla_operator_destroy(job.A);
+    return exit_status;
+}
+
+int lsqr_command(int argc, char **argv)
+{
+    lsqr_request r = {
+        .checkpoint_seconds = 300, .matrix = MOPLA_SPARSE_OPTIONS_INIT, .solver = MOPLA_LSQR_OPTIONS_INIT};
+    const flag flags[] = {
+        {"problem", "NAME:SIZE", FLAG_TEXT, &r.problem, .help = "a generated problem, such as gaia:1000"},
+        {"rhs", "FILE", FLAG_TEXT, &r.rhs,
+         .help = "b, as Matrix Market or one number a line (gaia's own, or A times ones)"},
+        {"x0", "FILE", FLAG_TEXT, &r.x0, .help = "the starting vector (zero)"},
+        {"out", "FILE", FLAG_TEXT, &r.out, .help = "write x as a Matrix Market array"},
+        {"errors-out", "FILE", FLAG_TEXT, &r.errors_out,
+         .help = "write its standard errors; beyond 4096 unknowns, to 3% by 512 solves"},
+        {"exact-errors", "J,K,...", FLAG_TEXT, &r.exact_errors,
+         .help = "find these unknowns' exact standard errors, at a solve each"},
+        {"plot", "FILE.svg|png", FLAG_TEXT, &r.plot, .help = "draw the convergence history (needs gnuplot)"},
+        {"damp", "X", FLAG_NUMBER, &r.solver.damp, .help = "add damp^2 |x|^2 (0)"},
+        {"atol", "X", FLAG_NUMBER, &r.solver.atol, .help = "stop when |A' r| <= atol |A| |r| (1e-10)"},
+        {"btol", "X", FLAG_NUMBER, &r.solver.btol, .help = "or when |r| <= btol |b| + atol |A| |x| (1e-10)"},
+        {"conlim", "X", FLAG_NUMBER, &r.solver.conlim,
+         .help = "give up at this condition estimate; 0 for 2^52 (1e8)"},
+        {"max-iter", "N", FLAG_COUNT, &r.solver.max_iterations, "(20 n, and at least 200000)", 0,
+         1000000000000000},
+        {"scale", SCALINGS, FLAG_CHOICE, &r.scale,
+         .help = "give the columns norm 1, which often saves iterations (none)"},
+        {"checkpoint", "FILE", FLAG_TEXT, &r.checkpoint,
+         .help = "save the state there, and go on from it if it exists"},
+        {"checkpoint-every", "S", FLAG_NUMBER, &r.checkpoint_seconds,
+         .help = "seconds (300); also at the end, on Ctrl-C and on SIGTERM"},
+        {"storage", "auto|FORMAT", FLAG_FORMAT, &r.matrix.storage,
+         .help = "in which the iterations read A (auto)"},
+        {"discard-exact", "", FLAG_SWITCH, &r.discard_exact,
+         .help = "keep only that format, and solve for the rounded matrix"},
+        {"cache-bytes", "N", FLAG_COUNT, &r.matrix.cache_bytes,
+         "auto reads smaller matrices in full (16777216)", 0, 1000000000000000},
+        {"layout", LAYOUTS, FLAG_CHOICE, &r.layout,
+         .help = "in which A is given to the solver (runs for gaia)"},
+        {0}};
+    const command_usage usage = {
+        "lsqr MATRIX | --problem NAME:SIZE [FLAGS]",
+        "Minimise |b - A x| for a matrix of any shape and rank in a Matrix Market file, by LSQR. Of several\n"
+        "solutions it finds the shortest. Files may be gzipped, and - is standard input or output.",
+        "lsqr rays.mtx.gz --rhs delays.txt --scale columns --out x.mtx --checkpoint run.state",
+        .flags = flags, .ranks = SHARED_ROWS};
+    invocation run;
+    int exit_status;
+    if (!invocation_begin(&run, &usage, argc, argv, &exit_status))
+        return exit_status;
+    r.solver.scale = (mopla_scaling)r.scale;
+    r.matrix.discard_exact = r.discard_exact;
+    exit_status = ranks_agree(check_request(&run, &r));
+    if (exit_status == EXIT_DONE)
+        exit_status = least_squares(&run, &r);
+    return invocation_end(&run, exit_status);
+}

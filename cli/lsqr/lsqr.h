@@ -1,0 +1,41 @@
+/* `mopla lsqr`: what was asked and what came of it. */
+#ifndef MOPLA_CLI_LSQR_LSQR_H
+#define MOPLA_CLI_LSQR_LSQR_H
+
+#include "cli/common/cli.h"
+
+#define SCALINGS "none|columns"
+#define LAYOUTS "auto|runs|csr"
+enum { LAYOUT_AUTO, LAYOUT_RUNS, LAYOUT_CSR };
+
+typedef struct lsqr_request {
+    const char *problem, *rhs, *x0, *out, *errors_out, *exact_errors, *checkpoint, *plot;
+    int scale, layout;
+    bool discard_exact;
+    double checkpoint_seconds;
+    mopla_sparse_options matrix;
+    mopla_lsqr_options solver;
+} lsqr_request;
+
+typedef struct lsqr_outcome {
+    const char *name;
+    mopla_status status;
+    char message[1024];  /* the solve's */
+    bool as_runs, known; /* the second: b is a generated problem's, whose solution is known */
+    mopla_operator_info matrix;
+    mopla_lsqr_report report;
+    mopla_lsqr_errors_info errors;
+    double known_error; /* the root mean square of x less that solution */
+    int64_t chosen_count, *chosen;
+    double *chosen_values, *chosen_errors; /* the second is NaN until it is found */
+    traffic sent;
+    double setup_seconds, solve_seconds;
+} lsqr_outcome;
+
+/* lsqr_report.c */
+
+void print_lsqr_summary(FILE *stream, const invocation *run, const lsqr_request *request,
+                        const lsqr_outcome *outcome);
+void print_lsqr_json(const invocation *run, const lsqr_request *request, const lsqr_outcome *outcome);
+
+#endif

@@ -1,0 +1,114 @@
+/* The outcome of `mopla lsqr`, for a person and for a script. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "cli/lsqr/lsqr.h"
+
+static const char *rule_name(mopla_lsqr_rule rule)
+{
+    return rule == MOPLA_RULE_RESIDUAL ? "residual" : "normal residual";
+}
+
+void print_lsqr_summary(FILE *stream, const invocation *run, const lsqr_request *request,
+                        const lsqr_outcome *outcome)
+{
+    const mopla_lsqr_report *report = &outcome->report;
+    const mopla_operator_info *A = &outcome->matrix;
+    fprintf(stream, "%s: %" PRId64 " x %" PRId64 ", %" PRId64 " entries; b = %s\n", outcome->name,
+            A->total_rows, A->total_cols, A->entries,
+            request->rhs     ? request->rhs
+            : outcome->known ? "A times a known solution, plus noise"
+                             : "A times ones");
+    fprintf(stream, "%s after %" PRId64 " LSQR iteration%s", mopla_stop_name(report->stop),
+            report->iterations, report->iterations == 1 ? "" : "s");
+    if (report->resumed_at >= 0)
+        fprintf(stream, " (%" PRId64 " of them before the checkpoint)", report->resumed_at);
+    if (report->rule != MOPLA_RULE_NONE)
+        fprintf(stream, ", by the true %s", rule_name(report->rule));
+    fprintf(stream, "%s\n  norms           |b - A x| = %.9g, |A' r| = %.2e, |x| = %.9g\n",
+            report->rounded_matrix ? ", for the rounded matrix" : "", report->residual_norm,
+            report->normal_residual_norm, report->solution_norm);
+    if (!isnan(outcome->known_error))
+        fprintf(stream, "  known solution  %.2e away, in root mean square\n", outcome->known_error);
+    fprintf(stream, "  time            %.3g s set-up + %.3g s solve (%s)\n", outcome->setup_seconds,
+            outcome->solve_seconds, device_text(run->ctx).text);
+    print_traffic(stream, 16, outcome->sent);
+    fprintf(stream, "  matrix          %s%s (FP64 CSR %s); read as %s", bytes_text(A->bytes).text,
+            outcome->as_runs ? " in runs" : "", bytes_text(A->fp64_bytes).text,
+            formats_text(report->widened_at >= 0 ? A->iteration_formats : report->matrix_formats).text);
+    if (report->widened_at >= 0)
+        fprintf(stream, ", and in full after iteration %" PRId64, report->widened_at);
+    fputc('\n', stream);
+    if (report->condition_estimate > 0)
+        fprintf(stream, "  condition       about %.1e%s\n", report->condition_estimate,
+                report->scale == MOPLA_SCALING_NONE ? ""
+                : request->scale == MOPLA_SCALING_COLUMNS
+                    ? ", scaled"
+                    : ", after scaling the columns, whose units are unlike");
+    if (!isnan(outcome->errors.relative_error))
+        fprintf(stream, "  standard errors each to about %.1g%%, for rank %" PRId64 " and s = %.6g\n",
+                100 * outcome->errors.relative_error, outcome->errors.rank, outcome->errors.deviation);
+    for (int64_t k = 0; k < outcome->chosen_count; k++)
+        if (!isnan(outcome->chosen_errors[k]))
+            fprintf(stream, "  unknown %-7" PRId64 " %.9g, with an exact standard error of %.6g\n",
+                    outcome->chosen[k] + 1, outcome->chosen_values[k], outcome->chosen_errors[k]);
+}
+
+static json_t *chosen_json(const lsqr_outcome *outcome)
+{
+    json_t *list = json_array();
+    for (int64_t k = 0; k < outcome->chosen_count; k++)
+        if (!isnan(outcome->chosen_errors[k]))
+            json_array_append_new(list, json_pack("{sI sf so}", "unknown", (json_int_t)outcome->chosen[k] + 1,
+                                                  "value", outcome->chosen_values[k], "standard_error",
+                                                  json_finite(outcome->chosen_errors[k])));
+    return list;
+}
+
+static json_t *iteration_json(bool ran, int64_t iteration)
+{
+    return ran && iteration >= 0 ? json_integer(iteration) : json_null();
+}
+
+void print_lsqr_json(const invocation *run, const lsqr_request *request, const lsqr_outcome *outcome)
+{
+    const mopla_lsqr_report *report = &outcome->report;
+    const bool ran = report->stop != MOPLA_STOP_ERROR;
+    json_t *buffers = json_object();
+    if (ran) {
+        json_object_set_new(buffers, "matrix", operator_json(&outcome->matrix));
+        json_object_set_new(buffers, "workspace",
+                            buffer_json(report->workspace_bytes, report->workspace_bytes, 1 << MOPLA_FP64));
+    }
+    const json_field fields[] = {
+        {"status", json_string(ran ? mopla_stop_name(report->stop) : mopla_status_name(outcome->status))},
+        {"message", json_string(outcome->message)},
+        {"converged", json_boolean(outcome->status == MOPLA_OK)},
+        {"rule", report->rule != MOPLA_RULE_NONE ? json_string(rule_name(report->rule)) : json_null()},
+        {"rows", json_integer(outcome->matrix.total_rows)},
+        {"cols", json_integer(outcome->matrix.total_cols)},
+        {"layout", json_string(outcome->as_runs ? "runs" : "csr")},
+        {"rhs", json_string(request->rhs     ? "file"
+                            : outcome->known ? "generated"
+                                             : "A times ones")},
+        {"iterations", json_integer(report->iterations)},
+        {"residual_norm", json_finite(ran ? report->residual_norm : NAN)},
+        {"normal_residual_norm", json_finite(ran ? report->normal_residual_norm : NAN)},
+        {"solution_norm", json_finite(ran ? report->solution_norm : NAN)},
+        {"matrix_norm", json_finite(ran ? report->matrix_norm : NAN)},
+        {"condition_estimate", json_finite(report->iterations > 0 ? report->condition_estimate : NAN)},
+        {"known_solution_error", json_finite(outcome->known_error)},
+        {"scale", json_string(choice_name(SCALINGS, (int)report->scale).text)},
+        {"rank", outcome->errors.rank >= 0 ? json_integer(outcome->errors.rank) : json_null()},
+        {"errors_accuracy", json_finite(outcome->errors.relative_error)},
+        {"exact_errors", chosen_json(outcome)},
+        {"rounded_matrix", json_boolean(outcome->matrix.rounded)},
+        {"checks", json_integer(report->checks)},
+        {"widened_at", iteration_json(ran, report->widened_at)},
+        {"resumed_at", iteration_json(ran, report->resumed_at)},
+    };
+    json_t *object = solver_json(run, fields, sizeof fields / sizeof *fields, outcome->setup_seconds,
+                                 outcome->solve_seconds, buffers);
+    add_traffic_json(object, outcome->sent);
+    print_json(object);
+}

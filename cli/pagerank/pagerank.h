@@ -1,0 +1,40 @@
+/* `mopla pagerank`: what was asked and what came of it. */
+#ifndef MOPLA_CLI_PAGERANK_PAGERANK_H
+#define MOPLA_CLI_PAGERANK_PAGERANK_H
+
+#include "cli/common/cli.h"
+
+typedef struct pagerank_request {
+    const char *problem, *columns, *personalize, *x0, *out, *plot;
+    bool weighted, undirected, directed, adjacency;
+    int header;
+    int64_t top, chosen_columns[3];
+    mopla_graph_options graph;
+    mopla_pagerank_options ranking;
+} pagerank_request;
+
+typedef struct pagerank_outcome {
+    const char *name;
+    mopla_status status;
+    int64_t edges;
+    bool undirected;
+    mopla_labels *labels;
+    mopla_graph_info graph;
+    mopla_pagerank_report report;
+    double *scores;   /* all of them, on the first rank's host */
+    int32_t *ranking; /* the first nodes by falling score: all of them if they are to be written */
+    traffic sent;
+    double setup_seconds, solve_seconds;
+} pagerank_outcome;
+
+/* pagerank_report.c */
+
+/* False if there is no memory for the ranking. */
+bool rank_nodes(const pagerank_request *request, pagerank_outcome *outcome);
+void write_scores(FILE *file, const void *outcome);
+void print_pagerank_summary(FILE *stream, const invocation *run, const pagerank_request *request,
+                            const pagerank_outcome *outcome);
+void print_pagerank_json(const invocation *run, const pagerank_request *request,
+                         const pagerank_outcome *outcome);
+
+#endif

@@ -1,0 +1,134 @@
+/* The outcome of `mopla pagerank`, for a person, a script and a spreadsheet. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/pagerank/pagerank.h"
+
+static int compare_nodes(const void *left, const void *right, void *data)
+{
+    const int32_t a = *(const int32_t *)left, b = *(const int32_t *)right;
+    const double *scores = data;
+    return scores[a] != scores[b] ? (scores[a] < scores[b]) - (scores[a] > scores[b]) : (a > b) - (a < b);
+}
+
+static int64_t shown_nodes(const pagerank_request *request, const pagerank_outcome *outcome)
+{
+    return request->top < outcome->graph.nodes ? request->top : outcome->graph.nodes;
+}
+
+/* Candidates gather in twice the room that is wanted; each time that it fills, the lower half goes. */
+bool rank_nodes(const pagerank_request *request, pagerank_outcome *outcome)
+{
+    const int64_t n = outcome->graph.nodes, wanted = request->out ? n : shown_nodes(request, outcome),
+                  room = 2 * wanted < n ? 2 * wanted + 1 : n;
+    int32_t *ranking = outcome->ranking = malloc((size_t)room * sizeof *ranking);
+    double least = -1;
+    for (int64_t node = 0, count = 0; ranking && node < n; node++) {
+        if (outcome->scores[node] > least)
+            ranking[count++] = (int32_t)node;
+        if (count == room || node == n - 1) {
+            qsort_r(ranking, (size_t)count, sizeof *ranking, compare_nodes, outcome->scores);
+            least = outcome->scores[ranking[wanted > 0 ? wanted - 1 : 0]];
+            count = wanted;
+        }
+    }
+    return ranking != NULL;
+}
+
+void write_scores(FILE *file, const void *data)
+{
+    const pagerank_outcome *outcome = data;
+    fputs("node,score\n", file);
+    for (const int32_t *node = outcome->ranking; node < outcome->ranking + outcome->graph.nodes; node++) {
+        char room[MOPLA_NUMBER_ID_BYTES];
+        const char *id = mopla_labels_id(outcome->labels, *node, room);
+        if (id[0] == '-' && id[1] && !id[1 + strspn(id + 1, "0123456789")])
+            fputs(id, file);
+        else
+            write_text(file, id);
+        fprintf(file, ",%.17g\n", outcome->scores[*node]);
+    }
+}
+
+/* Control characters in a name must not reach a terminal. */
+static void print_id(FILE *stream, const char *id)
+{
+    for (; *id; id++)
+        fputc((unsigned char)*id < ' ' || *id == 127 ? '?' : *id, stream);
+}
+
+static const char *status_of(const pagerank_outcome *outcome)
+{
+    return outcome->status == MOPLA_OK && outcome->report.stop == MOPLA_STOP_LIMIT
+               ? "stopped as asked"
+               : mopla_stop_name(outcome->report.stop);
+}
+
+void print_pagerank_summary(FILE *stream, const invocation *run, const pagerank_request *request,
+                            const pagerank_outcome *outcome)
+{
+    const mopla_pagerank_report *report = &outcome->report;
+    const mopla_graph_info *graph = &outcome->graph;
+    fprintf(stream, "%s: %" PRId64 " nodes, %" PRId64 " %s%s edges, %" PRId64 " sinks\n", outcome->name,
+            graph->nodes, outcome->edges, request->weighted ? "weighted " : "",
+            outcome->undirected ? "undirected" : "directed", graph->sinks);
+    fprintf(stream, "%s after %" PRId64 " sweep%s: L1 error at most %.2e\n", status_of(outcome),
+            report->iterations, report->iterations == 1 ? "" : "s", report->error_bound);
+    fprintf(stream, "  time    %.3g s set-up + %.3g s solve (%s)\n", outcome->setup_seconds,
+            outcome->solve_seconds, device_text(run->ctx).text);
+    print_traffic(stream, 8, outcome->sent);
+    fprintf(stream, "  graph   %s (FP64 CSR %s), and %s of workspace\n", bytes_text(graph->bytes).text,
+            bytes_text(graph->fp64_bytes).text, bytes_text(report->workspace_bytes).text);
+    if (report->iterations > report->checks)
+        fprintf(stream, "  sweeps  %" PRId64 " in %s, and %" PRId64 " in fp64\n",
+                report->iterations - report->checks,
+                formats_text(report->formats & ~((mopla_format_set)1 << MOPLA_FP64)).text, report->checks);
+    for (int64_t k = 0; k < shown_nodes(request, outcome); k++) {
+        fprintf(stream, "%s%6" PRId64 "  %.10f  ", k == 0 ? "\n  rank  score         node\n" : "", k + 1,
+                outcome->scores[outcome->ranking[k]]);
+        char room[MOPLA_NUMBER_ID_BYTES];
+        print_id(stream, mopla_labels_id(outcome->labels, outcome->ranking[k], room));
+        fputc('\n', stream);
+    }
+}
+
+void print_pagerank_json(const invocation *run, const pagerank_request *request,
+                         const pagerank_outcome *outcome)
+{
+    const mopla_pagerank_report *report = &outcome->report;
+    const mopla_graph_info *graph = &outcome->graph;
+    json_t *top = json_array();
+    for (int64_t k = 0; k < shown_nodes(request, outcome); k++) {
+        char room[MOPLA_NUMBER_ID_BYTES];
+        json_t *id = json_string(mopla_labels_id(outcome->labels, outcome->ranking[k], room));
+        if (!id)
+            complain(EXIT_DONE,
+                     "warning: the name at rank %" PRId64
+                     " is not UTF-8, and so is null; --out keeps its bytes",
+                     k + 1);
+        json_array_append_new(
+            top, json_pack("{so? sf}", "node", id, "score", outcome->scores[outcome->ranking[k]]));
+    }
+    json_t *buffers = json_pack(
+        "{so so}", "graph", buffer_json(graph->bytes, graph->fp64_bytes, graph->weight_formats), "workspace",
+        buffer_json(report->workspace_bytes, report->workspace_bytes, report->formats));
+    const json_field fields[] = {
+        {"status", json_string(status_of(outcome))},
+        {"message", json_string(outcome->status == MOPLA_OK ? "" : mopla_context_message(run->ctx))},
+        {"converged", json_boolean(report->stop == MOPLA_STOP_CONVERGED)},
+        {"nodes", json_integer(graph->nodes)},
+        {"edges", json_integer(outcome->edges)},
+        {"arcs", json_integer(graph->arcs)},
+        {"sinks", json_integer(graph->sinks)},
+        {"undirected", json_boolean(outcome->undirected)},
+        {"iterations", json_integer(report->iterations)},
+        {"checks", json_integer(report->checks)},
+        {"error_bound", json_finite(report->error_bound)},
+        {"top", top},
+    };
+    json_t *object = solver_json(run, fields, sizeof fields / sizeof *fields, outcome->setup_seconds,
+                                 outcome->solve_seconds, buffers);
+    add_traffic_json(object, outcome->sent);
+    print_json(object);
+}

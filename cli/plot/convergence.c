@@ -1,0 +1,106 @@
+/* The residual by iteration. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "cli/common/cli.h"
+
+static const struct {
+    const char *step, *measure, *checked;
+} wordings[] = {
+    [PLOT_SOLVE] = {"iteration", "relative residual", "true residual"},
+    [PLOT_LEAST_SQUARES] = {"iteration", "relative normal residual, and residual", "true normal residual"},
+    [PLOT_RANKING] = {"sweep", "bound on the L1 error", "checked in fp64"},
+};
+
+static void write_point(FILE *script, const mopla_progress *p, bool normal)
+{
+    const double value = normal ? p->relative_normal_residual : p->relative_residual;
+    if (isfinite(value))
+        fprintf(script, "%" PRId64 " %g\n", p->iteration, fmax(value, 1e-18));
+}
+
+/* A data block of the iterations that read this format, each joined to the point before it. False if none
+ * did. */
+static bool write_steps(FILE *script, const watch *w, plot_kind kind, mopla_format format)
+{
+    const mopla_progress *previous = NULL, *written = NULL;
+    fprintf(script, "$%s << END\n", mopla_format_name(format));
+    for (const mopla_progress *p = w->history; p < w->history + w->length; previous = p++) {
+        if (p->format != format || (previous && p->iteration == previous->iteration && written != previous))
+            continue;
+        if (previous && written != previous) {
+            fputc('\n', script);
+            write_point(script, previous, kind == PLOT_LEAST_SQUARES);
+        }
+        write_point(script, written = p, kind == PLOT_LEAST_SQUARES);
+    }
+    fputs("END\n", script);
+    return written != NULL;
+}
+
+static void write_points(FILE *script, const char *name, const watch *w, bool normal, bool checked)
+{
+    fprintf(script, "$%s << END\n", name);
+    for (const mopla_progress *p = w->history; p < w->history + w->length; p++)
+        if (p->checked || !checked)
+            write_point(script, p, normal);
+    fputs("END\n", script);
+}
+
+static void mark_widening(FILE *script, const watch *w)
+{
+    const mopla_progress *widened = w->history, *end = w->history + w->length;
+    while (widened < end && widened->format != MOPLA_FP64)
+        widened++;
+    if (widened > w->history && widened < end)
+        fprintf(script,
+                "set arrow from %" PRId64 ", graph 0 to %" PRId64 ", graph 1 nohead dashtype 3\n"
+                "set label 'widened after %" PRId64 "' at %" PRId64 ", graph 0.04 offset 0.5, 0\n",
+                widened[-1].iteration, widened[-1].iteration, widened[-1].iteration, widened[-1].iteration);
+}
+
+static void write_script(FILE *script, const watch *w, double tolerance, plot_kind kind)
+{
+    static const char *const colours[] = {"#56b4e9", "#0072b2", "#cc79a7", "#d55e00"}; /* by 16 bits */
+    fprintf(script,
+            "set logscale y\nset format y '%%.0e'\nset offsets 0, 0, graph 0.03, graph 0.03\n"
+            "set grid\nset key top right opaque\nset xlabel '%s'\nset ylabel '%s'\n"
+            "set xrange [%" PRId64 ":%g]\n",
+            wordings[kind].step, wordings[kind].measure, w->history->iteration,
+            1.02 * (double)w->history[w->length - 1].iteration + 1);
+    if (kind != PLOT_RANKING)
+        mark_widening(script, w);
+    mopla_format_set read = 0;
+    for (mopla_format format = MOPLA_FP64; mopla_format_name(format); format++)
+        read |= (mopla_format_set)write_steps(script, w, kind, format) << format;
+    write_points(script, "checked", w, kind == PLOT_LEAST_SQUARES, true);
+    if (kind == PLOT_LEAST_SQUARES)
+        write_points(script, "residual", w, false, false);
+
+    fputs("plot ", script);
+    for (int bits = 16; bits <= 64; bits += 16)
+        for (mopla_format format = MOPLA_FP64; mopla_format_name(format); format++)
+            if (read >> format & 1 && mopla_format_bits(format) == bits)
+                fprintf(script, "$%s with lines linewidth 2.5 linecolor '%s' title 'reading %s', ",
+                        mopla_format_name(format), colours[bits / 16 - 1], mopla_format_name(format));
+    fprintf(script, "$checked with points pointtype 7 pointsize 0.6 linecolor 'black' title '%s'",
+            wordings[kind].checked);
+    if (kind == PLOT_LEAST_SQUARES)
+        fputs(", $residual with lines linewidth 2 linecolor '#009e73' title 'residual over |b|'", script);
+    if (tolerance > 0)
+        fprintf(script, ", %.17e dashtype 2 linecolor 'gray40' title 'tolerance'", tolerance);
+    fputc('\n', script);
+}
+
+int plot_convergence(const invocation *run, const char *path, const char *title, const watch *w,
+                     double tolerance, plot_kind kind)
+{
+    if (w->short_of_memory || w->length == 0)
+        return complain(EXIT_RESOURCE, "cannot draw %s: %s", path,
+                        w->short_of_memory ? "the history did not fit in memory" : "nothing was iterated");
+    FILE *script = plot_begin(path, title, 900, 540);
+    if (!script)
+        return EXIT_RESOURCE;
+    write_script(script, w, tolerance, kind);
+    return plot_end(run, script, path);
+}

@@ -1,0 +1,112 @@
+/* The outcome of `mopla solve`, for a person and for a script. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "cli/solve/solve.h"
+
+static void print_bytes(FILE *stream, const mopla_operator_info *info, const char *reference)
+{
+    fprintf(stream, "%s (%s %s)", bytes_text(info->bytes).text, reference, bytes_text(info->fp64_bytes).text);
+}
+
+void print_solve_summary(FILE *stream, const invocation *run, const solve_request *request,
+                         const solve_outcome *outcome)
+{
+    const mopla_report *report = &outcome->report;
+    const mopla_operator_info *A = &outcome->matrix, *M = &outcome->preconditioner;
+    fprintf(stream, "%s: %" PRId64 " unknowns, %" PRId64 " entries; b = %s\n", outcome->name, A->total_rows,
+            A->entries, request->rhs ? request->rhs : "A times ones");
+    fprintf(stream, "%s after %" PRId64 " %s %s%s: true relative residual %.2e\n",
+            mopla_stop_name(report->stop), report->iterations,
+            outcome->factor ? "refinement" : mopla_method_name(report->method),
+            outcome->factor                        ? "step"
+            : report->method == MOPLA_METHOD_RELAX ? "sweep"
+                                                   : "iteration",
+            report->iterations == 1 ? "" : "s", report->relative_residual);
+    if (request->method == MOPLA_METHOD_AUTO && report->method == MOPLA_METHOD_GMRES)
+        fprintf(stream, "  method          GMRES, as the matrix is not symmetric and positive definite\n");
+    fprintf(stream, "  time            %.3g s set-up + %.3g s solve (%s)\n", outcome->setup_seconds,
+            outcome->solve_seconds, device_text(run->ctx).text);
+    print_traffic(stream, 16, outcome->sent);
+    if (outcome->factor) {
+        (request->method == METHOD_LU ? print_lu : print_factor)(stream, outcome->factor);
+        print_refinement(stream, &outcome->refinement);
+        return;
+    }
+    fprintf(stream, "  matrix          ");
+    print_bytes(stream, A, "FP64 CSR");
+    fprintf(stream, "; an iteration reads %s as %s", bytes_text(A->iteration_bytes).text,
+            formats_text(A->iteration_formats).text);
+    if (report->widened_at >= 0)
+        fprintf(stream, ", and all of it after iteration %" PRId64, report->widened_at);
+    else if (report->matrix_formats != A->iteration_formats)
+        fprintf(stream, "; some slices came to read %s",
+                formats_text(report->matrix_formats & ~A->iteration_formats).text);
+    if (report->restart > 0)
+        fprintf(stream, "\n  basis           %s; %" PRId64 " vectors as %s",
+                bytes_text(report->basis_bytes).text, report->restart,
+                formats_text(report->basis_formats).text);
+    fprintf(stream, "\n  preconditioner  ");
+    if (!M->formats) {
+        fprintf(stream, "none\n");
+    } else {
+        print_bytes(stream, M, "FP64");
+        if (M->largest_block > 1)
+            fprintf(stream, "; %" PRId64 " block%s of up to %d rows", M->blocks, M->blocks == 1 ? "" : "s",
+                    M->largest_block);
+        else
+            fprintf(stream, "; the diagonal");
+        fprintf(stream, " as %s\n", formats_text(M->formats).text);
+    }
+    if (report->condition_estimate > 0)
+        fprintf(stream, "  condition       at least %.1e%s\n", report->condition_estimate,
+                M->formats ? ", preconditioned" : "");
+}
+
+void print_solve_json(const invocation *run, const solve_request *request, const solve_outcome *outcome)
+{
+    const mopla_report *report = &outcome->report;
+    const bool ran = report->stop != MOPLA_STOP_ERROR;
+    json_t *buffers = json_object();
+    const bool has_basis = report->restart > 0 && !outcome->factor;
+    if (outcome->matrix.formats)
+        json_object_set_new(buffers, "matrix", operator_json(&outcome->matrix));
+    if (outcome->preconditioner.formats)
+        json_object_set_new(buffers, "preconditioner", operator_json(&outcome->preconditioner));
+    if (ran)
+        json_object_set_new(buffers, "workspace",
+                            buffer_json(report->workspace_bytes, report->workspace_bytes, 1 << MOPLA_FP64));
+    if (has_basis)
+        json_object_set_new(buffers, "basis",
+                            buffer_json(report->basis_bytes, 8 * report->restart * outcome->matrix.total_rows,
+                                        report->basis_formats));
+    const json_field fields[] = {
+        {"status", json_string(ran ? mopla_stop_name(report->stop) : mopla_status_name(outcome->status))},
+        {"message", json_string(outcome->status == MOPLA_OK ? ""
+                                : *outcome->message         ? outcome->message
+                                                            : mopla_context_message(run->ctx))},
+        {"converged", json_boolean(outcome->status == MOPLA_OK)},
+        {"method",
+         json_string(
+             choice_name(METHODS, ran && !outcome->factor ? (int)report->method : request->method).text)},
+        {"rows", json_integer(outcome->matrix.total_rows)},
+        {"rhs", json_string(request->rhs ? "file" : "A times ones")},
+        {"iterations", json_integer(report->iterations)},
+        {"relative_residual", json_finite(ran ? report->relative_residual : NAN)},
+        {"equilibrated_residual", json_finite(ran && !outcome->factor ? report->equilibrated_residual : NAN)},
+        {"residual_norm", json_finite(ran ? report->residual_norm : NAN)},
+        {"condition_estimate",
+         json_finite(report->condition_estimate > 0 && !outcome->factor ? report->condition_estimate : NAN)},
+        {"restart", has_basis ? json_integer(report->restart) : json_null()},
+        {"checks", json_integer(report->checks)},
+        {"widened_at", ran && report->widened_at >= 0 ? json_integer(report->widened_at) : json_null()},
+    };
+    json_t *object = solver_json(run, fields, sizeof fields / sizeof *fields, outcome->setup_seconds,
+                                 outcome->solve_seconds, buffers);
+    if (outcome->factor) {
+        (request->method == METHOD_LU ? add_lu_json : add_factor_json)(object, buffers, outcome->factor);
+        add_refinement_json(object, &outcome->refinement);
+    }
+    add_traffic_json(object, outcome->sent);
+    print_json(object);
+}

@@ -1,0 +1,64 @@
+/* `mopla solve`: what was asked and what came of it. */
+#ifndef MOPLA_CLI_SOLVE_SOLVE_H
+#define MOPLA_CLI_SOLVE_SOLVE_H
+
+#include <stdio.h>
+
+#include "cli/common/cli.h"
+
+/* Those of mopla_method come first, in its order. */
+#define METHODS "auto|cg|gmres|bicgstab|relax|cholesky|lu"
+enum { METHOD_CHOLESKY = MOPLA_METHOD_RELAX + 1, METHOD_LU };
+
+#define PRECONDITIONERS "none|jacobi|block-jacobi"
+enum { PRECONDITIONER_UNSAID = -1, PRECONDITIONER_NONE, PRECONDITIONER_JACOBI, PRECONDITIONER_BLOCK_JACOBI };
+
+typedef struct solve_request {
+    const char *problem, *rhs, *x0, *out, *plot;
+    int method, preconditioner, tiles;
+    bool has_tolerance, has_preconditioner; /* that was asked for by name */
+    lu_flags dense;
+    int64_t max_block;
+    mopla_sparse_options matrix;
+    mopla_block_jacobi_options blocks;
+    mopla_solver_options solver;
+    mopla_cholesky_options cholesky;
+    mopla_lu_options lu;
+} solve_request;
+
+static inline bool is_dense(const solve_request *request)
+{
+    return request->method >= METHOD_CHOLESKY;
+}
+
+typedef struct solve_outcome {
+    const char *name;
+    mopla_status status;
+    mopla_operator_info matrix, preconditioner;
+    mopla_report report;
+    const mopla_operator *factor; /* or NULL */
+    mopla_refine_report refinement;
+    char message[256]; /* in place of the context's; a warning, if the status is good */
+    traffic sent;
+    double setup_seconds, solve_seconds;
+} solve_outcome;
+
+/* The system, with `host` to carry a whole vector to and from files. */
+typedef struct linear_system {
+    vector_share share;
+    double *host, *b, *x;
+    mopla_operator *A, *M;
+    mopla_solver *solver;
+} linear_system;
+
+/* solve_dense.c. Factor csr as a dense matrix, into s->M, and refine. */
+mopla_status solve_densely(mopla_context *ctx, const solve_request *request, const mopla_csr *csr,
+                           linear_system *s, watch *w, solve_outcome *outcome);
+
+/* solve_report.c */
+
+void print_solve_summary(FILE *stream, const invocation *run, const solve_request *request,
+                         const solve_outcome *outcome);
+void print_solve_json(const invocation *run, const solve_request *request, const solve_outcome *outcome);
+
+#endif

@@ -1,0 +1,123 @@
+/* What each kind of operator supplies. A kind's own struct begins with a mopla_operator. */
+#ifndef MOPLA_CORE_OPERATOR_OPERATOR_H
+#define MOPLA_CORE_OPERATOR_OPERATOR_H
+
+#include <mopla/refine.h>
+
+#include "core/distributed/spread.h"
+
+/* How an operator's y and x are spread over the processes. */
+typedef struct operator_spread {
+    spread rows, cols;
+    bool square; /* and x is split as y is */
+} operator_spread;
+
+typedef struct operator_kind {
+    /* Unless a kind `scales`, it is asked only for alpha = 1 and beta = 0; unless it `dots`, for no dot. */
+    mopla_status (*apply)(mopla_operator *A, read_width width, const product *p);
+    bool scales, dots;
+    bool streams; /* its sweep has few enough scattered updates to be bound by the bytes that it reads */
+    /* The rest may be NULL. */
+    mopla_status (*apply_transposed)(mopla_operator *A, read_width width, const product *p); /* y = A' x */
+    /* In place of the back end's own, for a kind that stores rows. */
+    mopla_status (*prepare_sweeps)(mopla_operator *A);
+    void (*sweep)(mopla_operator *A, read_width width, const sweep *s);
+    /* False if it leaves both the advance and the product undone. */
+    bool (*advance)(mopla_operator *A, read_width width, const new_direction *d, double *dot);
+    void (*descend)(mopla_operator *M, const descent *d);
+    /* Y = A X in one pass. X and Y are n by the same number of columns. */
+    mopla_status (*apply_columns)(mopla_operator *A, const tile *X, const tile *Y);
+    /* Within a batch's task, fill T, which has no gaps, with the entries from (first_row, first_col). Unless
+     * the kind is `general`, A is symmetric and only those on and below the diagonal count. */
+    mopla_status (*fill)(mopla_operator *A, int64_t first_row, int64_t first_col, const tile *T);
+    bool general;
+    /* On every process, before it fills tiles of this size. After that it can fill only its own. */
+    mopla_status (*deal)(mopla_operator *A, int64_t tile_size, process_grid grid);
+    /* Of factors: make them again from A, in FP64. On failure they are unchanged. */
+    mopla_status (*widen)(mopla_operator *factors, mopla_operator *A, mopla_work_monitor monitor, void *user);
+    /* Add the entries that lie in these diagonal blocks to them. */
+    void (*extract_blocks)(const mopla_operator *A, const struct dense_blocks *blocks);
+    /* `work` is four vectors. */
+    mopla_status (*check_symmetry)(mopla_operator *A, double *const work[4]);
+    void (*release)(mopla_operator *A);
+} operator_kind;
+
+struct mopla_operator {
+    const operator_kind *kind;
+    mopla_context *ctx;
+    int64_t references;
+    int64_t revision; /* counts changes of its values */
+    mopla_operator_info info;
+    operator_spread spread;
+    uint8_t
+        *repeats;   /* with extract_blocks, on the host: whether each row has the pattern of the one before */
+    bool lossy;     /* the narrow width differs from the exact one */
+    bool may_widen; /* and a solver is free to leave it */
+    stored_rows stored; /* has no parts unless the kind stores rows */
+    double *images;     /* without those: room for A x and A' u, once sweeps are prepared */
+    bool fills_in; /* a CSR whose tiles cannot speak for its factor's: mostly zeros, or spread over ranks */
+    tile resident; /* a general dense matrix's own array, if kernels can read that in place */
+    mopla_fallback fallback; /* why they were widened */
+};
+
+/* A zeroed struct of `bytes` with its mopla_operator filled in, or NULL. */
+void *operator_allocate(mopla_context *ctx, const operator_kind *kind, size_t bytes, int64_t rows,
+                        int64_t cols);
+/* The same for one whose vectors are not whole on every process. */
+void *operator_allocate_spread(mopla_context *ctx, const operator_kind *kind, size_t bytes,
+                               operator_spread layout);
+mopla_operator *operator_retain(mopla_operator *A);
+
+/* On every process: turn the info's counts for its own part into those of the whole. */
+void operator_total_storage(mopla_operator *A);
+
+/* Refuse a matrix that `what` cannot take: on a grid, a dense one; and one that is not square. */
+mopla_status operator_check_split(const mopla_operator *A, const char *what);
+mopla_status operator_check_square(const mopla_operator *A, const char *what);
+
+/* For the end of a function that makes *A on every process: if any has failed, all destroy theirs. */
+mopla_status operator_agree(mopla_context *ctx, mopla_status status, mopla_operator **A);
+
+/* The format in which A is read at this width; MOPLA_AUTO for a callback. */
+mopla_format operator_format(const mopla_operator *A, read_width width);
+
+/* y = A x and, unless dot is NULL, *dot = x . y: in one pass where the kind can. Local sums, as in descend.
+ */
+mopla_status operator_apply(mopla_operator *A, read_width width, const double *x, double *y, double *dot);
+
+/* Advance, and then z = A p with *dot = p . z. */
+mopla_status operator_advance(mopla_operator *A, read_width width, const new_direction *d, double *dot);
+
+/* The descent of core/backend.h with any preconditioner. */
+mopla_status operator_descend(mopla_operator *M, const descent *d);
+
+/* Take what sweeps need, for the rest of A's life. Fails if A has no transpose. */
+mopla_status operator_prepare_sweeps(mopla_operator *A);
+int64_t operator_sweep_bytes(const mopla_operator *A);
+
+/* One pass where A stores rows. Otherwise `from` is needed unless keep = 0, and `squared` is not offered.
+ * Local sums, also in the image's shared columns. */
+mopla_status operator_sweep(mopla_operator *A, read_width width, const sweep *s);
+
+/* On every process, the squared norms of the columns of scale A: exact where A stores each entry once, and
+ * otherwise estimated by random probes in `work` and `image`, which have A's rows and columns. */
+mopla_status operator_column_squares(mopla_operator *A, double scale, double *work, double *image,
+                                     double *squares);
+
+/* Check a caller's vectors for a product from x to y. */
+mopla_status check_product(mopla_context *ctx, int64_t x_length, const double *x, int64_t y_length,
+                           const double *y);
+
+/* For a kind that has apply_columns. */
+mopla_status apply_as_column(mopla_operator *A, read_width width, const product *p);
+
+/* Check a caller's array in back-end memory, and describe it. */
+mopla_status check_columns(mopla_context *ctx, const char *name, int64_t rows, int64_t columns,
+                           const double *array, int64_t leading, tile *T);
+mopla_status check_apart(mopla_context *ctx, const tile *X, const tile *Y);
+
+/* Both of those, for a product on all processes. */
+mopla_status check_operands(const mopla_operator *A, int64_t columns, const double *X, int64_t ldx,
+                            const double *Y, int64_t ldy, tile *from, tile *to);
+
+#endif

@@ -1,0 +1,117 @@
+/* Products with the transpose: a sweep over stored rows, or else the kind's two products in turn. */
+#include "core/memory.h"
+#include "core/operator/operator.h"
+
+mopla_status operator_prepare_sweeps(mopla_operator *A)
+{
+    mopla_context *ctx = A->ctx;
+    if (!A->stored.parts && !A->kind->apply_transposed)
+        return INVALID(
+            ctx,
+            "the operator has no transpose: use a sparse matrix, or mopla_operator_create_with_transpose");
+    if (!A->stored.parts)
+        return A->images ? MOPLA_OK : DEVICE_NEW(ctx, A->info.rows + A->info.cols + 1, &A->images);
+    const mopla_status status = A->stored.plan ? MOPLA_OK : ctx->backend->sweep->plan(ctx, &A->stored);
+    if (status != MOPLA_OK)
+        ctx->backend->sweep->forget(ctx, &A->stored);
+    return status == MOPLA_OK && A->kind->prepare_sweeps ? A->kind->prepare_sweeps(A) : status;
+}
+
+int64_t operator_sweep_bytes(const mopla_operator *A)
+{
+    return A->images ? (A->info.rows + A->info.cols + 1) * (int64_t)sizeof *A->images : A->stored.plan_bytes;
+}
+
+static void combine(mopla_context *ctx, int64_t n, double alpha, const double *x, double beta, double *y)
+{
+    const mopla_view view = view_of_doubles(x);
+    ctx->backend->vector->axpby(ctx, n, alpha, &view, beta, y);
+}
+
+static mopla_status sweep_by_products(mopla_operator *A, read_width width, const sweep *s)
+{
+    mopla_context *ctx = A->ctx;
+    const int64_t m = A->info.rows, n = A->info.cols;
+    double *Ax = A->images, *image = Ax + m + m % 2; /* the caller's kernels may want 16-byte alignment */
+    double *u = s->u ? s->u : Ax;
+    if (s->x)
+        PASS(operator_apply(A, width, s->x, Ax, NULL));
+    if (!s->x && s->keep == 0) {
+        ctx->backend->vector->fill(ctx, m, 0, u);
+    } else if (!s->x || s->keep == 0) {
+        combine(ctx, m, s->x ? s->alpha : s->keep, s->x ? Ax : s->from, 0, u);
+    } else if (u == s->from) {
+        combine(ctx, m, s->alpha, Ax, s->keep, u);
+    } else {
+        combine(ctx, m, s->keep, s->from, s->alpha, Ax);
+        if (u != Ax)
+            combine(ctx, m, 1, Ax, 0, u);
+    }
+    if (s->squares)
+        ctx->backend->vector->sum_squares(ctx, m, 1, u, s->squares);
+    if (!s->image)
+        return MOPLA_OK;
+    PASS(A->kind->apply_transposed(A, width, &(product){.alpha = 1, .x = u, .y = image}));
+    combine(ctx, n, 1, image, 1, s->image);
+    return MOPLA_OK;
+}
+
+mopla_status operator_sweep(mopla_operator *A, read_width width, const sweep *s)
+{
+    if (!A->stored.parts)
+        return sweep_by_products(A, width, s);
+    if (A->kind->sweep)
+        A->kind->sweep(A, width, s);
+    else
+        A->ctx->backend->sweep->run(A->ctx, &A->stored, width, s);
+    return MOPLA_OK;
+}
+
+/* A sweep whose image comes out whole, having started as zero in the shared columns of all ranks but one. */
+static mopla_status sweep_together(mopla_operator *A, const sweep *s)
+{
+    const spread cols = A->spread.cols;
+    PASS(operator_sweep(A, WIDTH_EXACT, s));
+    if (A->stored.parts && cols.shared > 0)
+        A->ctx->communicator->sum(A->ctx, s->image + cols.own, cols.shared);
+    return MOPLA_OK;
+}
+
+mopla_status operator_column_squares(mopla_operator *A, double scale, double *work, double *image,
+                                     double *squares)
+{
+    enum { PROBES = 16 };
+    mopla_context *ctx = A->ctx;
+    const int64_t n = A->info.cols;
+    ctx->backend->memory->zero(ctx, squares, (size_t)n * sizeof *squares);
+    if (A->stored.parts && !A->stored.may_repeat)
+        return sweep_together(A, &(sweep){.keep = scale, .image = squares, .squared = true});
+    const mopla_view itself = view_of_doubles(image);
+    const double keep = scale / sqrt(PROBES * 7.0 / 12); /* a probe's entries have that mean square */
+    for (int probe = 0; probe < PROBES; probe++) {
+        ctx->backend->vector->randomise(ctx, A->info.rows, (uint64_t)probe, A->info.first_row, NULL, work);
+        ctx->backend->vector->fill(ctx, n, 0, image);
+        PASS(operator_sweep(A, WIDTH_EXACT, &(sweep){.keep = keep, .from = work, .image = image}));
+        ctx->communicator->sum(ctx, image + A->spread.cols.own, A->spread.cols.shared);
+        ctx->backend->vector->diagonal_apply(ctx, n, &itself, image, image);
+        combine(ctx, n, 1, image, 1, squares);
+    }
+    return MOPLA_OK;
+}
+
+mopla_status mopla_apply_transposed(mopla_operator *A, double alpha, const double *x, double beta, double *y)
+{
+    if (!A)
+        return MOPLA_INVALID_INPUT;
+    mopla_context *ctx = A->ctx;
+    PASS(context_agree(ctx, check_product(ctx, A->info.rows, x, A->info.cols, y)));
+    PASS(context_agree(ctx, operator_prepare_sweeps(A)));
+    const int64_t n = A->info.cols, kept = beta == 0         ? 0
+                                           : A->stored.parts ? spread_counted(ctx, A->spread.cols)
+                                                             : n;
+    if (kept > 0)
+        combine(ctx, kept, beta, y, 0, y);
+    if (kept < n)
+        ctx->backend->vector->fill(ctx, n - kept, 0, y + kept);
+    return settle_together(ctx, sweep_together(A, &(sweep){.keep = alpha, .from = x, .image = y}));
+}

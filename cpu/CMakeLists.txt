@@ -1,0 +1,30 @@
+set(host_sources choose.c dense/blas.c memory.c)
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+list(REMOVE_ITEM kernel_sources ${host_sources})
+target_sources(mopla PRIVATE ${host_sources})
+
+set(MOPLA_SANITIZED_KERNELS "" CACHE STRING "To save time, the one instruction set whose kernels get the sanitizers")
+
+# The same kernel files, once for each instruction set. cpu/choose.c picks among them at run time.
+function(mopla_kernels isa)
+    add_library(mopla_${isa} OBJECT ${kernel_sources})
+    mopla_settings(mopla_${isa})
+    string(TOUPPER ${isa} upper)
+    target_compile_definitions(mopla_${isa} PRIVATE ISA=${isa} ISA_${upper})
+    target_compile_options(mopla_${isa} PRIVATE -fopenmp-simd ${ARGN})
+    if(MOPLA_SANITIZED_KERNELS AND NOT isa STREQUAL MOPLA_SANITIZED_KERNELS)
+        target_compile_options(mopla_${isa} PRIVATE -fno-sanitize=all -g0)
+    elseif(CMAKE_C_FLAGS MATCHES "-fsanitize=address")
+        # It would keep every inlined vector in memory, which takes minutes to compile.
+        target_compile_options(mopla_${isa} PRIVATE -fno-sanitize-address-use-after-scope)
+    endif()
+    target_sources(mopla PRIVATE $<TARGET_OBJECTS:mopla_${isa}>)
+endfunction()
+
+mopla_kernels(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+    mopla_kernels(avx2 -mavx2 -mfma -mf16c)
+    mopla_kernels(avx512 -mavx512f -mavx2 -mfma -mf16c)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+    mopla_kernels(neon)
+endif()

@@ -1,0 +1,133 @@
+#include "cpu/dense/blas.h"
+
+#include <omp.h>
+
+#include <mopla/lu.h>
+
+/* The Fortran interface with 32-bit integers, which every vendor has. Each character's length follows last.
+ */
+void dgemm_(const char *, const char *, const int *, const int *, const int *, const double *, const double *,
+            const int *, const double *, const int *, const double *, double *, const int *, size_t, size_t);
+void sgemm_(const char *, const char *, const int *, const int *, const int *, const float *, const float *,
+            const int *, const float *, const int *, const float *, float *, const int *, size_t, size_t);
+void dsyrk_(const char *, const char *, const int *, const int *, const double *, const double *, const int *,
+            const double *, double *, const int *, size_t, size_t);
+void dtrsm_(const char *, const char *, const char *, const char *, const int *, const int *, const double *,
+            const double *, const int *, double *, const int *, size_t, size_t, size_t, size_t);
+void strsm_(const char *, const char *, const char *, const char *, const int *, const int *, const float *,
+            const float *, const int *, float *, const int *, size_t, size_t, size_t, size_t);
+void dgemv_(const char *, const int *, const int *, const double *, const double *, const int *,
+            const double *, const int *, const double *, double *, const int *, size_t);
+void dgetrf_(const int *, const int *, double *, const int *, int *, int *);
+void sgetrf_(const int *, const int *, float *, const int *, int *, int *);
+void dpotrf_(const char *, const int *, double *, const int *, int *, size_t);
+
+__attribute__((weak)) const char *openblas_get_config(void);
+__attribute__((weak)) int openblas_get_parallel(void);
+__attribute__((weak)) int openblas_get_num_threads(void);
+__attribute__((weak)) void openblas_set_num_threads(int);
+
+enum { OPENBLAS_OWN_THREADS = 1 };
+
+const char *mopla_blas_name(void)
+{
+    return openblas_get_config ? openblas_get_config() : "not OpenBLAS";
+}
+
+mopla_status cpu_begin_tiles(mopla_context *ctx, tile_traits *traits)
+{
+    *traits = (tile_traits){.workers = ctx->threads,
+                            .tile_size = 504,
+                            .lu_block = 512,
+                            .least_strip = 120,
+                            .narrowest = MOPLA_CLASS_FP32};
+    return MOPLA_OK;
+}
+
+/* Each task has one core, so BLAS must start no threads of its own. */
+mopla_status cpu_batch(mopla_context *ctx, int64_t count, batch_task task, void *job)
+{
+    const int blas_threads = openblas_get_parallel && openblas_get_parallel() == OPENBLAS_OWN_THREADS
+                                 ? openblas_get_num_threads()
+                                 : 1;
+    if (blas_threads > 1)
+        openblas_set_num_threads(1);
+    mopla_status status = MOPLA_OK;
+#pragma omp parallel num_threads(count > 1 ? ctx->threads : 1)
+    {
+        omp_set_num_threads(1); /* for this region only */
+#pragma omp single
+        for (int64_t index = 0; index < count; index++) {
+#pragma omp task
+            {
+                const mopla_status result = task(job, index, omp_get_thread_num());
+                if (result != MOPLA_OK) {
+#pragma omp atomic write
+                    status = result;
+                }
+            }
+        }
+    }
+    if (blas_threads > 1)
+        openblas_set_num_threads(blas_threads);
+    return status;
+}
+
+void cpu_multiply_tiles(mopla_context *ctx, const tile_product *p)
+{
+    (void)ctx;
+    const char *on_A = p->transpose_A ? "T" : "N", *on_B = p->transpose_B ? "T" : "N";
+    const int inner = p->transpose_A ? p->A.rows : p->A.cols;
+    const int lda = (int)p->A.leading, ldb = (int)p->B.leading, ldc = (int)p->C.leading;
+    if (p->C.format == MOPLA_FP64 && p->C.cols == 1 && !p->transpose_B && inner > 0 &&
+        p->beta == 1) /* GEMM would pack A first */
+        dgemv_(on_A, &p->A.rows, &p->A.cols, &p->alpha, p->A.data, &lda, p->B.data, &(int){1}, &p->beta,
+               p->C.data, &(int){1}, 1);
+    else if (p->C.format == MOPLA_FP64)
+        dgemm_(on_A, on_B, &p->C.rows, &p->C.cols, &inner, &p->alpha, p->A.data, &lda, p->B.data, &ldb,
+               &p->beta, p->C.data, &ldc, 1, 1);
+    else
+        sgemm_(on_A, on_B, &p->C.rows, &p->C.cols, &inner, &(float){(float)p->alpha}, p->A.data, &lda,
+               p->B.data, &ldb, &(float){(float)p->beta}, p->C.data, &ldc, 1, 1);
+}
+
+void cpu_subtract_square(mopla_context *ctx, const tile *A, const tile *D)
+{
+    (void)ctx;
+    dsyrk_("L", "N", &D->rows, &A->cols, &(double){-1}, A->data, &(int){(int)A->leading}, &(double){1},
+           D->data, &(int){(int)D->leading}, 1, 1);
+}
+
+mopla_status cpu_factor_tile(mopla_context *ctx, const tile *D, int *failed_pivot)
+{
+    (void)ctx;
+    dpotrf_("L", &D->rows, D->data, &(int){(int)D->leading}, failed_pivot, 1);
+    return MOPLA_OK;
+}
+
+mopla_status cpu_factor_panel(mopla_context *ctx, const tile *P, int64_t *pivots)
+{
+    (void)ctx;
+    int found[MOPLA_MAX_LU_BLOCK + 1];
+    if (P->format == MOPLA_FP64)
+        dgetrf_(&P->rows, &P->cols, P->data, &(int){(int)P->leading}, found + 1, found);
+    else
+        sgetrf_(&P->rows, &P->cols, P->data, &(int){(int)P->leading}, found + 1, found);
+    for (int j = 0; j <= P->cols; j++)
+        pivots[j] = found[j];
+    return MOPLA_OK;
+}
+
+void cpu_solve_tile(mopla_context *ctx, triangle_use use, const tile *L, const tile *B)
+{
+    (void)ctx;
+    const char *side = use == RIGHT_TRANSPOSED ? "R" : "L", *part = is_upper(use) ? "U" : "L",
+               *on_L = is_transposed(use) ? "T" : "N", *diagonal = has_unit_diagonal(use) ? "U" : "N";
+    const int ldl = (int)L->leading, ldb = (int)B->leading;
+    if (B->format == MOPLA_FP64)
+        dtrsm_(side, part, on_L, diagonal, &B->rows, &B->cols, &(double){1}, L->data, &ldl, B->data, &ldb, 1,
+               1, 1, 1);
+    else
+        strsm_(side, part, on_L, diagonal, &B->rows, &B->cols, &(float){1}, L->data, &ldl, B->data, &ldb, 1,
+               1, 1, 1);
+}

@@ -1,0 +1,167 @@
+/* The tile kernels that read and write entries themselves. Each runs on its task's one thread. */
+#include "cpu/dense/blas.h"
+#include "cpu/kernels.h"
+#include "solvers/geostat/model/correlation.h"
+
+enum { CHUNK = 256 }; /* rows at a time, on the stack */
+
+/* y = alpha x + beta y. */
+MOPLA_INLINE void add_column(mopla_format format, int planes, double alpha, const tile *from, int col,
+                             int first, int count, double beta, double *y)
+{
+    const mopla_view x = tile_column(from, col);
+    prefetch_later_column(from, col, first, count);
+    axpby_span(format, planes, alpha, &x, first, first + count, beta, y);
+}
+
+static void add_rows(double alpha, const tile *from, int col, int first, int count, double beta, double *y)
+{
+    const mopla_view x = tile_column(from, col);
+    DISPATCH(&x, add_column, alpha, from, col, first, count, beta, y);
+}
+
+static void add(mopla_context *ctx, double alpha, const tile *from, double beta, const tile *to)
+{
+    (void)ctx;
+    for (int col = 0; col < to->cols; col++)
+        add_rows(alpha, from, col, 0, to->rows, beta, tile_column(to, col).data);
+}
+
+/* The hardware rounds to fp32 as the codec does, and the compiler can vectorise that. */
+MOPLA_INLINE void store_rows(mopla_format format, int planes, const mopla_view to, int first, int count,
+                             const double *values)
+{
+    (void)planes;
+    for (int i = 0; i < count; i++)
+        if (format == MOPLA_FP32)
+            ((float *)to.data)[first + i] = (float)values[i];
+        else
+            mopla_store_code(format, to.data, first + i, mopla_encode(format, values[i]));
+}
+
+static void convert(mopla_context *ctx, const tile *from, const tile *to)
+{
+    if (to->format == from->format && to->scale == from->scale) {
+        for (int col = 0; col < to->cols; col++)
+            memmove(tile_column(to, col).data, tile_column(from, col).data,
+                    (size_t)to->rows * (size_t)mopla_codec_bytes(to->format));
+        return;
+    }
+    if (to->format == MOPLA_FP64) {
+        add(ctx, 1, from, 0, to);
+        return;
+    }
+    double values[CHUNK] = {0};
+    for (int col = 0; col < to->cols; col++) {
+        const mopla_view column = tile_column(to, col);
+        if (from->format == MOPLA_FP64 && to->scale == 1) {
+            DISPATCH(&column, store_rows, column, 0, to->rows, tile_column(from, col).data);
+            continue;
+        }
+        for (int first = 0; first < to->rows; first += CHUNK) {
+            const int count = (int)min64(CHUNK, to->rows - first);
+            add_rows(1 / to->scale, from, col, first, count, 0, values);
+            DISPATCH(&column, store_rows, column, first, count, values);
+        }
+    }
+}
+
+static void set_upper(mopla_context *ctx, const tile *D, bool mirrored)
+{
+    (void)ctx;
+    double *entries = D->data;
+    for (int64_t j = 1; j < D->cols; j++)
+        for (int64_t i = 0; i < j; i++)
+            entries[i + j * D->leading] = mirrored ? entries[j + i * D->leading] : 0;
+}
+
+static void measure(mopla_context *ctx, const tile *T, double scale, double *squares)
+{
+    (void)ctx;
+    for (int col = 0; col < T->cols; col++)
+        squares[col] = squares_span(scale, tile_column(T, col).data, T->rows);
+}
+
+static void take_sizes(mopla_context *ctx, const tile *from, const size_floor *given, const tile *to)
+{
+    (void)ctx;
+    const size_floor floor = *given;
+    for (int col = 0, rows = to->rows; col < to->cols; col++) {
+        const double *entries = tile_column(from, col).data;
+        double *sizes = tile_column(to, col).data;
+        for (int row = 0; row < rows; row++)
+            sizes[row] = floored_size(entries[row], &floor, row);
+    }
+}
+
+static void sift(mopla_context *ctx, const tile *T, double tolerance, const tile *sizes)
+{
+    (void)ctx;
+    for (int col = 0, rows = T->rows; col < T->cols; col++) {
+        const double *entries = tile_column(T, col).data;
+        double *results = tile_column(sizes, col).data;
+        for (int row = 0; row < rows; row++)
+            results[row] = sifted(entries[row], results[row], tolerance);
+    }
+}
+
+/* Turn LANES values of s into covariances, with correlation_at's bits. False if one is outside the table. */
+MOPLA_INLINE bool look_up_lanes(const covariance_block *block, double *entries)
+{
+    int64_t at[LANES];
+    double places[LANES];
+    uint64_t outside = 0;
+    for (int lane = 0; lane < LANES; lane++) {
+        const int64_t piece = correlation_piece(entries[lane]);
+        outside |= (uint64_t)(piece | (block->correlation.pieces - 1 - piece));
+        at[lane] = piece * COEFFICIENTS;
+        places[lane] = correlation_place(entries[lane]);
+    }
+    if (outside >> 63)
+        return false;
+    vec value = vec_gather(block->correlation.table + COEFFICIENTS - 1, at);
+#pragma GCC unroll 8
+    for (int power = COEFFICIENTS - 2; power >= 0; power--)
+        value = vec_add(vec_mul(value, vec_load(places)), vec_gather(block->correlation.table + power, at));
+    vec_store(entries, vec_mul(vec_splat(block->variance), value));
+    return true;
+}
+
+static void covariance(mopla_context *ctx, const covariance_block *given, const tile *T)
+{
+    (void)ctx;
+    const covariance_block block = *given;
+    for (int col = 0, rows = T->rows; col < T->cols; col++) {
+        double *restrict entries = tile_column(T, col).data;
+        for (int row = 0; row < rows; row++)
+            entries[row] = covariance_distance(&block, row, col);
+        for (int first = 0; first < rows; first += LANES)
+            if (first + LANES > rows || !look_up_lanes(&block, entries + first))
+                for (int row = first; row < first + LANES && row < rows; row++)
+                    entries[row] = block.variance * correlation_at(&block.correlation, entries[row]);
+        if (col + block.nugget_offset >= 0 && col + block.nugget_offset < rows)
+            entries[col + block.nugget_offset] += block.nugget;
+    }
+}
+
+const tile_kernels ISA_NAME(cpu_tiles) = {
+    .begin = cpu_begin_tiles,
+    .batch = cpu_batch,
+    .convert = convert,
+    .add = add,
+    .multiply = cpu_multiply_tiles,
+    .subtract_square = cpu_subtract_square,
+    .factor = cpu_factor_tile,
+    .factor_panel = cpu_factor_panel,
+    .solve = cpu_solve_tile,
+    .set_upper = set_upper,
+    .measure = measure,
+    .covariance = covariance,
+    .bound_rows = ISA_NAME(cpu_bound_rows),
+    .bound_columns = ISA_NAME(cpu_bound_columns),
+    .scale = ISA_NAME(cpu_scale_tile),
+    .take_sizes = take_sizes,
+    .sift = sift,
+    .move_rows = ISA_NAME(cpu_move_rows),
+    .randomise = ISA_NAME(cpu_randomise_tile),
+};

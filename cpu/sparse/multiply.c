@@ -1,0 +1,217 @@
+/* y = alpha A x + beta y for the packed matrix. A step of a slice is one load of x for all its lanes, and one
+ * widening load and FMA for each row of the group.
+ *
+ * Where x has yet to be advanced, each thread first does the two ends of its share of rows, which its
+ * neighbours read. It does the rest just ahead of the band, so that those streams arrive while the core is
+ * busy. */
+#include "cpu/sparse/slices.h"
+
+enum { FRONT_STRIDE = 4 * LANES, LEAST_TASKS = 2 /* that are worth waking a thread for */ };
+
+typedef struct multiply_job {
+    sliced pattern;
+    mopla_view values;
+    const uint32_t *shift;
+    product p;
+    double step, turn; /* of p.first */
+    int shares;
+    int64_t tasks, task_work;
+    double *dots; /* of each task, whose size does not depend on the threads */
+} multiply_job;
+
+/* Entries that are still to be advanced; `next` is INT64_MAX once there are none. */
+typedef struct front {
+    int64_t next, end;
+} front;
+
+typedef struct partial_dot {
+    vec adjacent;
+    double others;
+} partial_dot;
+
+/* Sorted rows hide that y and the shift are streams. */
+MOPLA_INLINE void prefetch_results(const multiply_job *job, const slice *s)
+{
+    const int64_t row =
+        (int64_t)s->panel_row + 2 * PANEL_ROWS + (s - job->pattern.slices) % (PANEL_ROWS / LANES) * LANES;
+    __builtin_prefetch(bytes_on(job->p.y, row * (int64_t)sizeof *job->p.y), 1, 3);
+    if (job->shift)
+        __builtin_prefetch(bytes_on(job->shift, row * (int64_t)sizeof *job->shift), 0, 3);
+}
+
+__attribute__((noinline, cold)) static double sum_without_zeros(const multiply_job *job, const slice *s,
+                                                                int lane, int member)
+{
+    const slice_row r = slice_row_at(&job->pattern, s, lane, member);
+    return slice_row_sum_without_zeros(job->values.format, job->values.planes, &r, &job->values, job->p.x);
+}
+
+/* Write the slice's rows from their sums, and return their share of x . y. */
+__attribute__((noinline)) static double finish_slice(const multiply_job *job, const slice *s,
+                                                     double sums[][LANES])
+{
+    const product p = job->p;
+    const uint32_t *shift = job->shift;
+    const int64_t first = s->panel_row;
+    if (s->folded)
+        sums[0][0] = vec_sum(vec_load(sums[0]));
+    double dot = 0;
+    for (int member = 0, group = s->group, lanes = s->lanes; member < group; member++)
+        for (int lane = 0; lane < lanes; lane++) {
+            const int64_t row = first + s->row[lane] + member;
+            double sum = sums[member][lane];
+            if (shift)
+                sum += mopla_decode(MOPLA_SEG32, shift[row]) * p.x[row];
+            if (isnan(sum))
+                sum = sum_without_zeros(job, s, lane, member);
+            p.y[row] = sum = product_result(&p, sum, row);
+            if (p.dot)
+                dot += p.x[row] * sum;
+        }
+    return dot;
+}
+
+/* The same for eight adjacent rows, in the usual case. False if it is not that. */
+MOPLA_INLINE bool finish_adjacent(const multiply_job *job, int64_t first, vec sum, vec *dot)
+{
+    const product *p = &job->p;
+    if (job->shift)
+        sum = vec_fma(vec_widen(MOPLA_SEG32, job->shift + first), vec_load(p->x + first), sum);
+    if (p->beta != 0 || vec_has_nan(sum))
+        return false;
+    sum = vec_mul(vec_splat(p->alpha), sum);
+    if (p->dot)
+        *dot = vec_fma(vec_load(p->x + first), sum, *dot);
+    vec_store(p->y + first, sum);
+    return true;
+}
+
+MOPLA_INLINE void multiply_slice(column_kind columns, int group, mopla_format format, int planes,
+                                 const multiply_job *job, const mopla_view *values, const slice *s,
+                                 partial_dot *dot)
+{
+    vec sums[MAX_GROUP];
+    sum_slice(format, planes, columns, group, &job->pattern, values, s, job->p.x, sums);
+    if (columns == COLUMNS_STRIDED && group == 1 && finish_adjacent(job, s->base, sums[0], &dot->adjacent))
+        return;
+    double finished[MAX_GROUP][LANES];
+#pragma GCC unroll 3
+    for (int member = 0; member < group; member++)
+        vec_store(finished[member], sums[member]);
+    dot->others += finish_slice(job, s, finished);
+}
+
+MOPLA_INLINE void multiply_run(mopla_format format, int planes, const multiply_job *job,
+                               const mopla_view *values, const slice *s, partial_dot *dot)
+{
+    vec sums[RUN];
+    sum_run(format, planes, &job->pattern, values, s, job->p.x, sums);
+#pragma GCC unroll 4
+    for (int k = 0; k < RUN; k++) {
+        if (finish_adjacent(job, s[k].base, sums[k], &dot->adjacent))
+            continue;
+        double finished[1][LANES];
+        vec_store(finished[0], sums[k]);
+        dot->others += finish_slice(job, s + k, finished);
+    }
+}
+
+__attribute__((noinline)) static void advance_to(const multiply_job *job, front *f, int64_t wanted)
+{
+    const new_direction *d = &job->p.first->d;
+    const int64_t end = min64(f->end, (wanted + FRONT_STRIDE - 1) / FRONT_STRIDE * FRONT_STRIDE);
+    advance_entries(job->step, job->turn, d->z, d->p, d->x, f->next, end);
+    f->next = end < f->end ? end : INT64_MAX;
+}
+
+MOPLA_INLINE double multiply_slices(mopla_format format, int planes, const multiply_job *job, int64_t begin,
+                                    int64_t end, front *f)
+{
+    const mopla_view values = job->values;
+    const int64_t lead = sliced_reach(&job->pattern) + PANEL_ROWS;
+    partial_dot dot = {vec_splat(0), 0};
+    int64_t cursor = 0;
+    for (const slice *s = job->pattern.slices + begin, *last = job->pattern.slices + end; s < last; s++) {
+        if (s->panel_row + lead + s->row[0] > f->next)
+            advance_to(job, f, s->panel_row + lead + s->row[0]);
+        if (JOINS_STEPS && format != MOPLA_AUTO && last - s >= RUN && starts_run(s)) {
+            multiply_run(format, planes, job, &values, s, &dot);
+            s += RUN - 1;
+            continue;
+        }
+        if (s->columns == COLUMNS_NARROW) {
+            cursor = f->next < INT64_MAX ? 0 : prefetch_band(s, job->p.x, cursor);
+            prefetch_results(job, s);
+        }
+        DISPATCH_SLICE(s, multiply_slice, format, planes, job, &values, s, &dot);
+    }
+    return vec_sum(dot.adjacent) + dot.others;
+}
+
+static int64_t first_task(const multiply_job *job, int64_t share)
+{
+    return job->tasks * share / job->shares;
+}
+
+/* Where the entries that a share advances begin; or the point this far from there, in whole vectors. */
+static int64_t share_edge(const multiply_job *job, int64_t share, int64_t offset)
+{
+    const advance_span *span = job->p.first;
+    const int64_t i = slice_at(&job->pattern, first_task(job, share) * job->task_work);
+    if (share == 0 && offset == 0)
+        return span->begin;
+    if (i == job->pattern.slice_count)
+        return span->end;
+    const int64_t row = job->pattern.slices[i].panel_row + offset + (offset > 0 ? LANES - 1 : 0);
+    return max64(span->begin, min64(span->end, row / LANES * LANES));
+}
+
+/* Of a share's entries, those that no other share reads. */
+static front inner_entries(const multiply_job *job, int64_t share)
+{
+    const int64_t reach = sliced_reach(&job->pattern),
+                  next = min64(share_edge(job, share, reach), share_edge(job, share + 1, 0));
+    return (front){next, max64(next, share_edge(job, share + 1, -reach))};
+}
+
+static void advance_ends(const void *data, parallel_task *task)
+{
+    const multiply_job *job = data;
+    const front inner = inner_entries(job, task->begin);
+    advance_to(job, &(front){share_edge(job, task->begin, 0), inner.next}, inner.next);
+    advance_to(job, &(front){inner.end, share_edge(job, task->begin + 1, 0)}, job->p.first->end);
+}
+
+static void multiply_share(const void *data, parallel_task *task)
+{
+    const multiply_job *job = data;
+    front f = job->p.first ? inner_entries(job, task->begin) : (front){INT64_MAX, 0};
+    int64_t t = first_task(job, task->begin), begin = slice_at(&job->pattern, t * job->task_work);
+    for (; t < first_task(job, task->begin + 1); t++) {
+        const int64_t end = slice_after(&job->pattern, begin, (t + 1) * job->task_work);
+        DISPATCH_COMMON(&job->values, job->dots[t] = multiply_slices, job, begin, end, &f);
+        begin = end;
+    }
+    if (f.next < f.end)
+        advance_to(job, &f, f.end);
+}
+
+void ISA_NAME(cpu_multiply)(mopla_context *ctx, const sliced *rows, const mopla_view *values,
+                            const uint32_t *shift, const product *p)
+{
+    double dots[MAX_TASKS], dot = 0;
+    multiply_job job = {*rows,       *values, shift, *p, .task_work = task_span(sliced_work(rows), TASK_WORK),
+                        .dots = dots};
+    job.tasks = max64(1, divide_up(sliced_work(rows), job.task_work));
+    job.shares = (int)max64(1, min64(ctx->threads, job.tasks / LEAST_TASKS));
+    if (p->first) {
+        job.step = quotient_value(p->first->d.step);
+        job.turn = quotient_value(p->first->d.turn);
+        parallel_for(ctx, job.shares, 1, advance_ends, &job);
+    }
+    parallel_for(ctx, job.shares, 1, multiply_share, &job);
+    for (int64_t t = 0; t < job.tasks; t++)
+        dot += dots[t];
+    if (p->dot)
+        *p->dot = rows->first_row > 0 ? *p->dot + dot : dot;
+}

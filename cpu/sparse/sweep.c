@@ -1,0 +1,194 @@
+/* The sweep's threads. Each takes a fixed share of the rows. The first adds to the image itself, and the
+ * others to windows of their own, which cover only the columns that they reach and are merged afterwards. */
+#include "cpu/sparse/sweep.h"
+
+#include "core/memory.h"
+#include "solvers/lsqr/columns.h"
+
+enum { LEAST_SHARE = 2048 }; /* in steps */
+
+/* Not a measure of work, which new values may change. */
+typedef struct place {
+    int64_t part, unit;
+} place;
+
+typedef struct share {
+    place begin, end;
+    column_span windows[WINDOWS];
+    double *images[WINDOWS];
+} share;
+
+typedef struct sweep_plan {
+    int count;
+    double *sums; /* the windows' memory: zero between sweeps */
+    share shares[];
+} sweep_plan;
+
+typedef struct sweep_job {
+    const stored_rows *A;
+    read_width width;
+    const sweep *s;
+} sweep_job;
+
+static const layout_kernels *layout_of(const matrix_part *part)
+{
+    return part->layout == LAYOUT_SLICED ? &ISA_NAME(sliced_layout)
+           : part->layout == LAYOUT_RUNS ? &ISA_NAME(runs_layout)
+                                         : &ISA_NAME(csr_layout);
+}
+
+/* The first unit that starts at or after this much of all the parts' work. */
+static place place_at(const stored_rows *A, int64_t work)
+{
+    for (int64_t i = 0; i < A->part_count; i++) {
+        const layout_kernels *layout = layout_of(&A->parts[i]);
+        if (work < layout->work(&A->parts[i]))
+            return (place){i, layout->unit_at(&A->parts[i], work)};
+        work -= layout->work(&A->parts[i]);
+    }
+    return (place){A->part_count, 0};
+}
+
+static unit_range units_of(const share *mine, const stored_rows *A, int64_t i)
+{
+    const matrix_part *part = &A->parts[i];
+    if (i < mine->begin.part || i > mine->end.part)
+        return (unit_range){part, 0, 0};
+    const layout_kernels *layout = layout_of(part);
+    return (unit_range){part, i == mine->begin.part ? mine->begin.unit : 0,
+                        i == mine->end.part ? mine->end.unit : layout->unit_at(part, layout->work(part))};
+}
+
+static void reach_task(const void *data, parallel_task *task)
+{
+    const stored_rows *A = data;
+    share *mine = &((sweep_plan *)A->plan)->shares[task->begin];
+    for (int w = 0; w < WINDOWS; w++)
+        mine->windows[w] = (column_span){A->cols, 0};
+    for (int64_t i = 0; i < A->part_count && task->begin > 0; i++) {
+        const unit_range units = units_of(mine, A, i);
+        layout_of(units.part)->reach(&units, mine->windows);
+    }
+}
+
+/* In whole cache lines, so that no two threads write to one. */
+static int64_t window_length(column_span span)
+{
+    return divide_up(max64(span.end - span.begin, 0), LANES) * LANES;
+}
+
+/* Returns the length of all the windows. */
+static int64_t divide_work(mopla_context *ctx, const stored_rows *A, int64_t work)
+{
+    sweep_plan *plan = A->plan;
+    for (int i = 0; i < plan->count; i++)
+        plan->shares[i] = (share){.begin = place_at(A, work * i / plan->count),
+                                  .end = place_at(A, work * (i + 1) / plan->count)};
+    parallel_for(ctx, plan->count, 1, reach_task, A);
+    int64_t length = 0;
+    for (int i = 0; i < plan->count * WINDOWS; i++)
+        length += window_length(plan->shares[i / WINDOWS].windows[i % WINDOWS]);
+    return length;
+}
+
+static mopla_status make_plan(mopla_context *ctx, stored_rows *A)
+{
+    int64_t work = 0, length;
+    for (int64_t i = 0; i < A->part_count; i++)
+        work += layout_of(&A->parts[i])->work(&A->parts[i]);
+    const int most = (int)max64(1, min64(min64(ctx->threads, MAX_TASKS), work / LEAST_SHARE));
+    sweep_plan *plan = A->plan = host_allocate(ctx, 1, sizeof *plan + (size_t)most * sizeof(share));
+    if (!plan)
+        return MOPLA_OUT_OF_MEMORY;
+    *plan = (sweep_plan){.count = most};
+    /* Past half the matrix's length, merging the windows costs more than their threads save. */
+    while ((length = divide_work(ctx, A, work)) > work * LANES / 2)
+        plan->count = plan->count * 3 / 4;
+    PASS(HOST_NEW(ctx, length, &plan->sums));
+    A->plan_bytes = length * (int64_t)sizeof *plan->sums;
+    cpu_memory.zero(ctx, plan->sums, (size_t)A->plan_bytes);
+    double *next = plan->sums;
+    for (share *mine = plan->shares; mine < plan->shares + plan->count; mine++)
+        for (int w = 0; w < WINDOWS; next += window_length(mine->windows[w++]))
+            mine->images[w] = bytes_on(next, -mine->windows[w].begin * (int64_t)sizeof *next);
+    return MOPLA_OK;
+}
+
+static void forget_plan(mopla_context *ctx, stored_rows *A)
+{
+    if (A->plan)
+        host_release(ctx, ((sweep_plan *)A->plan)->sums);
+    host_release(ctx, A->plan);
+    A->plan = NULL;
+}
+
+static void share_task(const void *data, parallel_task *task)
+{
+    const sweep_job *job = data;
+    share mine = ((const sweep_plan *)job->A->plan)->shares[task->begin];
+    for (int w = 0; w < WINDOWS && task->begin == 0; w++)
+        mine.images[w] = job->s->image;
+    for (int64_t i = 0; i < job->A->part_count; i++) {
+        const unit_range units = units_of(&mine, job->A, i);
+        task->sums[0] +=
+            layout_of(units.part)->run(&units, part_values(units.part, job->width), job->s, mine.images);
+    }
+}
+
+static void merge_task(const void *data, parallel_task *task)
+{
+    const sweep_job *job = data;
+    const sweep_plan *plan = job->A->plan;
+    double *image = job->s->image;
+    for (const share *other = plan->shares + 1; other < plan->shares + plan->count; other++)
+        for (int w = 0; w < WINDOWS; w++) {
+            double *sums = other->images[w];
+            const int64_t end = min64(task->end, other->windows[w].end);
+            for (int64_t j = max64(task->begin, other->windows[w].begin); j < end; j++) {
+                image[j] += sums[j];
+                sums[j] = 0;
+            }
+        }
+}
+
+static void run(mopla_context *ctx, const stored_rows *A, read_width width, const sweep *s)
+{
+    const sweep_job job = {A, width, s};
+    const int shares = ((const sweep_plan *)A->plan)->count;
+    parallel_sum(ctx, shares, 1, share_task, &job, s->squares, s->squares ? 1 : 0);
+    if (s->image && shares > 1)
+        parallel_for(ctx, A->cols, VECTOR_GRAIN, merge_task, &job);
+}
+
+MOPLA_INLINE void pass_span(column_stage stage, const column_pass pass, parallel_task *task)
+{
+    const double beta = column_beta(&pass);
+    double sums[COLUMN_SUMS] = {0};
+    for (int64_t j = task->begin, end = task->end; j < end; j++)
+        column_step(stage, &pass, j, beta, sums);
+    memcpy(task->sums, sums, sizeof sums);
+}
+
+static void pass_task(const void *data, parallel_task *task)
+{
+    const column_pass *pass = data;
+    if (pass->stage == STAGE_ADVANCE)
+        pass_span(STAGE_ADVANCE, *pass, task);
+    else if (pass->stage == STAGE_DIRECT)
+        pass_span(STAGE_DIRECT, *pass, task);
+    else
+        pass_span(pass->stage, *pass, task);
+}
+
+static void pass_columns(mopla_context *ctx, int64_t n, const column_pass *pass, double *sums)
+{
+    _Static_assert((int)COLUMN_SUMS <= (int)TASK_SUMS, "a task holds a pass's sums");
+    parallel_sum(ctx, n, VECTOR_GRAIN, pass_task, pass, sums, COLUMN_SUMS);
+}
+
+const sweep_kernels ISA_NAME(cpu_sweep) = {
+    .plan = make_plan,
+    .forget = forget_plan,
+    .run = run,
+    .pass_columns = pass_columns,
+};

@@ -1,0 +1,281 @@
+/* For random signs z, the mean of ||E z||^2 is ||E||_F^2, and that of z' A^-1 E z is the first-order change
+ * that E makes in log det A (Hutchinson 1989). */
+#include "dense/cholesky/appraisal.h"
+
+#include <inttypes.h>
+
+#include "accessor/survey.h"
+#include "core/memory.h"
+#include "core/random.h"
+#include "dense/vector.h"
+
+enum { PROBES = 4, SAMPLED_TILES = 64 };
+
+/* One tile of A, in the first worker's scratch. */
+typedef struct lone_tile {
+    const tiling *t;
+    mopla_operator *A;
+    int64_t i, j;
+    tile T;
+    double *diagonal; /* if not NULL, gets the tile's */
+} lone_tile;
+
+static mopla_status fill_lone_tile(void *data, int64_t index, int worker)
+{
+    (void)index, (void)worker;
+    const lone_tile *job = data;
+    PASS(symmetric_fill(job->t, job->A, job->i, job->j, &job->T));
+    const tile along = tile_of_doubles(job->T.data, 1, job->T.cols, job->T.leading + 1),
+               kept = tile_of_doubles(job->diagonal, 1, job->T.cols, 1);
+    if (job->diagonal)
+        job->t->kernels->convert(job->t->ctx, &along, &kept);
+    return MOPLA_OK;
+}
+
+/* Sizes are in the order of their bits. */
+static double largest_of_all(mopla_context *ctx, double size)
+{
+    return mopla_codec_double_of(
+        (uint64_t)context_tally(ctx, TALLY_MOST, (int64_t)mopla_codec_bits_of(fabs(size))));
+}
+
+/* Survey a tile, and refuse an entry that is not finite. */
+static mopla_status survey_tile(const tiling *t, mopla_operator *A, int64_t i, int64_t j, double *diagonal,
+                                survey *s)
+{
+    lone_tile job = {t, A, i, j, tiling_tile(t, i, j, t->scratch), diagonal};
+    PASS(explain_fills(A, tiling_batch(t, 1, fill_lone_tile, &job)));
+    PASS(survey_device(t->ctx, (int64_t)job.T.rows * job.T.cols, job.T.data, s));
+    if (survey_is_finite(s))
+        return MOPLA_OK;
+    return INVALID(t->ctx, "the entry in row %" PRId64 ", column %" PRId64 " is NaN or infinite",
+                   i * t->size + s->first_nonfinite % job.T.rows + 1,
+                   j * t->size + s->first_nonfinite / job.T.rows + 1);
+}
+
+static double unit_for(double largest)
+{
+    return largest > 0 ? ldexp(1, (int)max64(ilogb(largest), -1022) / 2 * 2) : 1;
+}
+
+mopla_status appraise_first_tile(const tiling *t, mopla_operator *A, double *unit, double *norm)
+{
+    mopla_context *ctx = t->ctx;
+    survey s;
+    PASS(survey_tile(t, A, 0, 0, NULL, &s));
+    *unit = unit_for(survey_magnitude(&s));
+    ctx->backend->vector->sum_squares(ctx, t->size * t->size, 1 / *unit, t->scratch, ctx->scalars);
+    PASS(ctx->backend->memory->download(ctx, ctx->scalars, norm, sizeof *norm));
+    *norm = sqrt(*norm);
+    return MOPLA_OK;
+}
+
+static double room_of(mopla_context *ctx)
+{
+    return (double)host_capacity() + (double)(ctx->module ? ctx->backend->memory->free_bytes(ctx) : 0);
+}
+
+static double entries_of_process(const tiling *t)
+{
+    return (double)t->n * (double)t->n / 2 / context_ranks(t->ctx);
+}
+
+bool appraise_is_small(const tiling *t)
+{
+    return !context_tally(t->ctx, TALLY_MOST, entries_of_process(t) * sizeof(double) > room_of(t->ctx));
+}
+
+/* L's tiles fall off faster than A's, so it is refused only if four fifths of an estimate would not fit. */
+mopla_status appraise_room(const tiling *t, double bytes, double accuracy)
+{
+    const double room = room_of(t->ctx);
+    if (bytes * 0.8 <= room)
+        return MOPLA_OK;
+    return FAILURE(t->ctx, MOPLA_OUT_OF_MEMORY,
+                   "the factor of order %" PRId64
+                   " needs about %.0f GB at accuracy %g, and there are %.0f GB: use a smaller problem, a "
+                   "looser accuracy or more memory",
+                   t->n, bytes / 1e9, accuracy, room / 1e9);
+}
+
+/* The size of a tile's largest entry, on every process. */
+static mopla_status find_largest(const tiling *t, mopla_operator *A, int64_t i, int64_t j, double *largest)
+{
+    survey s = survey_empty();
+    PASS(context_agree(t->ctx, owns(t, i, j) ? survey_tile(t, A, i, j, NULL, &s) : MOPLA_OK));
+    *largest = largest_of_all(t->ctx, survey_magnitude(&s));
+    return MOPLA_OK;
+}
+
+/* The bytes of the factor, were each tile's entries all as large as its largest in A, and ||A||_F likewise.
+ */
+mopla_status appraise_fit(const tiling *t, mopla_operator *A, double accuracy)
+{
+    const double entries = entries_of_process(t);
+    double largest[SAMPLED_TILES + 1], squares = 0, bytes = 0;
+    if (appraise_is_small(t) || t->count < 2)
+        return MOPLA_OK;
+    for (int k = 0; k <= SAMPLED_TILES; k++) { /* the last is on the diagonal */
+        const int64_t a = (int64_t)(random_uniform(1, k) * (double)t->count);
+        const int64_t b = k == SAMPLED_TILES
+                              ? a
+                              : (a + 1 + (int64_t)(random_uniform(2, k) * (double)(t->count - 1))) % t->count;
+        PASS(find_largest(t, A, max64(a, b), min64(a, b), &largest[k]));
+    }
+    for (int k = 0; k <= SAMPLED_TILES; k++)
+        squares += pow(largest[k] / largest[SAMPLED_TILES], 2) /
+                   (k < SAMPLED_TILES ? SAMPLED_TILES : (double)t->count);
+    for (int k = 0; k < SAMPLED_TILES; k++)
+        bytes +=
+            entries / SAMPLED_TILES *
+            mopla_codec_bytes(format_within(largest[k] / largest[SAMPLED_TILES], accuracy * sqrt(squares)));
+    return appraise_room(t, bytes, accuracy);
+}
+
+mopla_status appraise_diagonal(const tiling *t, mopla_operator *A, double *diagonal, double *unit)
+{
+    mopla_context *ctx = t->ctx;
+    mopla_status status;
+    double largest = 0, *gathered = NULL;
+    TRY(context_agree(ctx, DEVICE_NEW(ctx, t->n, &gathered)));
+    vector_zero(ctx, t->n, gathered);
+    for (int64_t i = 0; i < t->count && status == MOPLA_OK; i++) {
+        survey s = survey_empty();
+        status = owns(t, i, i) ? survey_tile(t, A, i, i, gathered + i * t->size, &s) : MOPLA_OK;
+        largest = fmax(largest, survey_magnitude(&s));
+    }
+    TRY(context_agree(ctx, status));
+    *unit = unit_for(largest_of_all(ctx, largest));
+    ctx->communicator->sum(ctx, gathered, t->n);
+    TRY(context_fetch(ctx, gathered, diagonal, (size_t)t->n * sizeof *diagonal));
+done:
+    device_release(ctx, gathered);
+    return status;
+}
+
+enum { SIGNS, IMAGES, WORK, ERRORS, WEIGHTS };
+
+static tile probe_block(const tiling *t, const appraisal *a, int block, int blocks)
+{
+    return tile_of_doubles(a->probes + block * a->probe_count * t->n, t->n, blocks * a->probe_count, t->n);
+}
+
+/* The signs are scaled so that H Z is in range. */
+static mopla_status prepare(const tiling *t, const double *weights, appraisal *a)
+{
+    mopla_context *ctx = t->ctx;
+    a->probe_count = weights ? 2 * PROBES : PROBES;
+    const int64_t entries = WEIGHTS * a->probe_count * t->n;
+    PASS(HOST_NEW(ctx, triangle_index(t->count, 0), &a->tile_norms));
+    PASS(HOST_NEW(ctx, entries + t->n, &a->probes));
+    for (int64_t i = 0; i < entries; i++)
+        a->probes[i] = (random_uniform(3, i) < 0.5 ? -1 : 1) / sqrt(a->unit) *
+                       (weights && i >= PROBES * t->n ? weights[i % t->n] : 1);
+    for (int64_t i = 0; i < t->n; i++)
+        a->probes[entries + i] = weights ? weights[i] : 1;
+    return MOVE_TO_DEVICE(ctx, entries + t->n, &a->probes);
+}
+
+static double least_weight(const tiling *t, const double *weights, int64_t i)
+{
+    double least = 1;
+    for (int row = 0; row < tiling_rows(t, i); row++)
+        least = fmin(least, weights[i * t->size + row]);
+    return least;
+}
+
+/* A lower bound on ||W H W||_F. No weight is above 1, so an error is no larger there than in H. */
+static double weighted_norm(const tiling *t, const diagonal_scaling *s, const appraisal *a)
+{
+    double squares = 0;
+    for (int64_t i = 0; i < t->count; i++) {
+        const double weight = least_weight(t, s->weights, i);
+        for (int64_t j = 0; j <= i; j++)
+            squares += (i == j ? 1 : 2) *
+                       pow(a->tile_norms[triangle_index(i, j)] * weight * least_weight(t, s->weights, j), 2);
+    }
+    return fmax(sqrt(squares), s->diagonal_norm);
+}
+
+mopla_status appraise_matrix(const tiling *t, mopla_operator *A, mopla_operator *H, const diagonal_scaling *s,
+                             appraisal *a)
+{
+    *a = (appraisal){.unit = s->unit};
+    PASS(context_agree(t->ctx, prepare(t, s->weights, a)));
+    const tile Z = probe_block(t, a, SIGNS, 1), HZ = probe_block(t, a, IMAGES, 1);
+    PASS(symmetric_multiply(t, H, &Z, &HZ, a->unit, a->tile_norms));
+    for (int64_t j = 0; j < t->count; j++)
+        for (int64_t i = j; i < t->count; i++) {
+            const double norm = a->tile_norms[triangle_index(i, j)];
+            double largest;
+            if (!isfinite(norm)) {
+                PASS(find_largest(t, A, i, j, &largest));
+                return FAILURE(
+                    t->ctx, MOPLA_NOT_DEFINITE,
+                    "the matrix is not positive definite: an entry of %g is far above its diagonal", largest);
+            }
+            a->norm += (i == j ? 1 : 2) * norm * norm;
+        }
+    a->norm = sqrt(a->norm);
+    a->safe_norm = fmin(a->norm / s->spread, s->weights ? weighted_norm(t, s, a) : INFINITY);
+    return MOPLA_OK;
+}
+
+void appraisal_release(mopla_context *ctx, appraisal *a)
+{
+    host_release(ctx, a->tile_norms);
+    device_release(ctx, a->probes);
+}
+
+/* Every process has all of x and y. */
+static mopla_status local_dot(mopla_context *ctx, int64_t n, const double *x, const double *y, double *result)
+{
+    const mopla_view view = view_of_doubles(x);
+    ctx->backend->vector->dot(ctx, n, &view, y, ctx->scalars);
+    return ctx->backend->memory->download(ctx, ctx->scalars, result, sizeof *result);
+}
+
+/* The norm of the weighted probes of a block, whose rows are weighted too. It takes the workspace. */
+static mopla_status weigh(const tiling *t, const appraisal *a, int block, double *norm)
+{
+    const tile from = tile_part(probe_block(t, a, block, 1), 0, PROBES, t->n, PROBES),
+               to = tile_part(probe_block(t, a, WORK, 1), 0, 0, t->n, PROBES);
+    PASS(tall_scale(t, &from, probe_block(t, a, WEIGHTS, 0).data, &to));
+    PASS(local_dot(t->ctx, PROBES * t->n, to.data, to.data, norm));
+    *norm = sqrt(*norm);
+    return MOPLA_OK;
+}
+
+mopla_status appraise_factor(const triangle *L, const appraisal *a, mopla_cholesky_info *report,
+                             double *scaled_error)
+{
+    const tiling *t = &L->tiling;
+    mopla_context *ctx = t->ctx;
+    const tile Z = probe_block(t, a, SIGNS, 1), HZ = probe_block(t, a, IMAGES, 1),
+               work = probe_block(t, a, WORK, 1), EZ = probe_block(t, a, ERRORS, 1),
+               both = probe_block(t, a, WORK, 2);
+    const double root = sqrt(a->unit);
+    double squares, effects = 0;
+    PASS(triangle_multiply(L, true, &Z, &work));
+    PASS(triangle_multiply(L, false, &work, &EZ));
+    vector_axpby(ctx, a->probe_count * t->n, 1 / root, HZ.data, -1 / root, EZ.data);
+    PASS(local_dot(ctx, PROBES * t->n, EZ.data, EZ.data, &squares));
+    report->backward_error = *scaled_error = sqrt(squares / PROBES) / a->norm;
+    if (a->probe_count > PROBES) {
+        double error, size;
+        PASS(weigh(t, a, ERRORS, &error));
+        PASS(weigh(t, a, IMAGES, &size));
+        report->backward_error = error / size;
+    }
+
+    vector_axpby(ctx, PROBES * t->n, root, EZ.data, 0, EZ.data);
+    vector_axpby(ctx, PROBES * t->n, a->unit, Z.data, 0, work.data);
+    PASS(triangle_solve(L, false, &both));
+    for (int probe = 0; probe < PROBES; probe++) {
+        double effect;
+        PASS(local_dot(ctx, t->n, tile_column(&work, probe).data, tile_column(&EZ, probe).data, &effect));
+        effects += effect * effect;
+    }
+    report->log_determinant_error = sqrt(effects / PROBES);
+    return MOPLA_OK;
+}

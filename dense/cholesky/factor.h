@@ -1,0 +1,108 @@
+/* One attempt at the tile Cholesky factorisation, and what its files share. */
+#ifndef MOPLA_DENSE_CHOLESKY_FACTOR_H
+#define MOPLA_DENSE_CHOLESKY_FACTOR_H
+
+#include "dense/cholesky/triangle.h"
+#include "dense/low_rank/compress.h"
+
+/* A tile of the current column, in FP64 in the panel. */
+typedef struct target {
+    int64_t i;
+    double *data; /* NULL if it is dropped already */
+    int rank;     /* 0 if it is dense */
+} target;
+
+/* Of a tile of row k: its first byte among the arrivals, and its first entry in each class's memory. */
+typedef struct row_place {
+    int64_t arrival, entry;
+} row_place;
+
+/* A column's measures are in runs of a tile's size: the squares of D_k's columns, the diagonal of L_kk, and
+ * then one run for each target. */
+enum { DIAGONAL_MEASURES = 2 };
+
+typedef struct factoring {
+    triangle *L;
+    const tiling *t;
+    mopla_operator *A;
+    const mopla_cholesky_options *options;
+    mopla_cholesky_info *report;
+    double unit;           /* an even power of two near A's largest entry; the next two are over it */
+    const double *A_norms; /* of its tiles, by triangle_index */
+    double allowed;        /* each tile's error from its storage, and as much again from narrow arithmetic */
+    mopla_class narrowest;
+    bool low_rank;
+    int64_t device_limit;
+
+    /* The outcome. */
+    bool rounded;         /* something was narrower than FP64, or dropped */
+    int64_t failed_pivot; /* counted from 1; or 0 */
+
+    /* The current column, and its workspace. */
+    int64_t k;
+    double *panel; /* for the targets */
+    int64_t panel_used;
+    compressor compressor;
+    double *pivot_tile; /* L_kk, where another process owns it */
+    char *row_memory[CLASSES], *row_arrivals;
+    tile
+        *row[CLASSES]; /* L_kj for each j, in each class's operands; the two fp16 classes share the first's */
+    tile_pair *row_pairs; /* in their place, for low-rank tiles */
+    row_place *row_places;
+    bool class_in_use[CLASSES];
+    target *targets; /* the process's, below the diagonal */
+    int64_t target_count;
+    int64_t *descriptions;      /* of the column's tiles, as words */
+    double *measures, *fetched; /* on the device and the host */
+    int *pivot_status;
+} factoring;
+
+static inline tile_pair target_pair(const factoring *f, const target *made)
+{
+    return pair_at(made->data, tiling_rows(f->t, made->i), tiling_rows(f->t, f->k), made->rank);
+}
+
+/* L_kk, on the processes of column k. */
+static inline tile pivot_tile(const factoring *f)
+{
+    return owns_row(f->t, f->k) ? triangle_diagonal(f->L, f->k)
+                                : tiling_tile(f->t, f->k, f->k, f->pivot_tile);
+}
+
+/* factor.c. Fill L from A, or stop at a failed pivot. The caller sets the fields before the outcome. */
+mopla_status factor_run(factoring *f);
+
+/* update.c. The class of each tile's updates, as far as A can tell. */
+void update_plan_classes(factoring *f);
+
+/* Settle column k's classes, and bring row k to every process in the formats that they need. */
+mopla_status update_prepare(factoring *f);
+
+/* The tasks that leave this process's share of A_ik - sum L_ij L_kj' in the panel. */
+int64_t update_task_count(const factoring *f);
+mopla_status update_task(const factoring *f, int64_t index, int worker);
+
+/* The format for a second copy of tile (i, j), to be streamed to the updates that will read it. */
+mopla_format update_travel_format(const factoring *f, int64_t i, int64_t j);
+
+/* Bounds on the norm of L_ij L_kj', and of every partial sum of those. */
+double update_size_of_term(const triangle *L, int64_t i, int64_t k, int64_t j);
+double update_size_of_terms(const triangle *L, int64_t i, int64_t k);
+
+/* For the report: a tile goes to another process, or is read for this format from where it lies. */
+void update_count_sent(factoring *f, int64_t i, int64_t j, mopla_format sent);
+void update_count_read(factoring *f, int64_t i, int64_t j, mopla_format format);
+
+/* row.c */
+mopla_status row_bring(factoring *f);
+
+/* low_rank/update.c. In place of update_task, for one target. */
+mopla_status update_compressed(factoring *f, int64_t index, int worker);
+
+/* finish.c. A task for each target; then every process learns the column's formats; then another such task.
+ */
+mopla_status finish_solve(void *factoring, int64_t index, int worker);
+void finish_describe(factoring *f);
+mopla_status finish_store(void *factoring, int64_t index, int worker);
+
+#endif

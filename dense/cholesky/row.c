@@ -1,0 +1,104 @@
+/* Bringing row k of L to the updates of column k: it goes down the process columns packed, in one message,
+ * and is converted once for the whole column. */
+#include "dense/cholesky/factor.h"
+
+/* Row k's dense tiles are all read by the same updates. One that is wider than the widest of those is
+ * narrowed before it is sent. */
+static mopla_format row_format(const factoring *f, int64_t j)
+{
+    mopla_class widest = MOPLA_CLASS_FP64;
+    while (!f->class_in_use[widest] && widest < MOPLA_CLASS_FP16_FP32)
+        widest++;
+    const mopla_format stored = triangle_at(f->L, f->k, j)->format, needed = class_operands(widest);
+    return f->options->conversion == MOPLA_CONVERSION_AUTO && is_narrower(needed, stored) ? needed : stored;
+}
+
+static bool is_in_row(const factoring *f, int64_t j)
+{
+    return owns_col(f->t, j) && triangle_at(f->L, f->k, j)->format != MOPLA_AUTO;
+}
+
+static tile arrival_of(const factoring *f, int64_t j)
+{
+    return triangle_tile_as(f->L, f->k, j, row_format(f, j), f->row_arrivals + f->row_places[j].arrival);
+}
+
+static mopla_status stage_for_sending(void *data, int64_t j, int worker)
+{
+    const factoring *f = data;
+    if (!is_in_row(f, j))
+        return MOPLA_OK;
+    const tile slot = arrival_of(f, j);
+    if (triangle_at(f->L, f->k, j)->pair.rank > 0) {
+        f->t->ctx->backend->memory->copy(f->t->ctx, triangle_at(f->L, f->k, j)->data, slot.data,
+                                         (size_t)triangle_bytes(f->L, f->k, j, slot.format));
+        return MOPLA_OK;
+    }
+    const tile read = triangle_read(f->L, f->k, j, 0, slot.rows, slot.format, slot.data, worker);
+    if (read.data != slot.data)
+        f->t->kernels->convert(f->t->ctx, &read, &slot);
+    return MOPLA_OK;
+}
+
+static void convert_pair(const factoring *f, int64_t j, int worker)
+{
+    const packed_pair *packed = &triangle_at(f->L, f->k, j)->pair;
+    tile_pair *pair = &f->row_pairs[j];
+    *pair = pair_at((double *)f->row_memory[MOPLA_CLASS_FP64] + f->row_places[j].entry,
+                    tiling_rows(f->t, f->k), (int)f->t->size, packed->rank);
+    if (f->t->grid.rows > 1)
+        pair_unpack(f->t, packed, arrival_of(f, j).data, pair);
+    else
+        triangle_read_pair(f->L, f->k, j, pair, worker);
+}
+
+static void convert_dense(const factoring *f, int64_t j, int worker)
+{
+    const tiling *t = f->t;
+    const tile source = t->grid.rows > 1
+                            ? arrival_of(f, j)
+                            : triangle_read(f->L, f->k, j, 0, tiling_rows(t, f->k), row_format(f, j),
+                                            tiling_scratch(t, worker, SCRATCH_OPERAND), worker);
+    const bool stays = source.data != tiling_scratch(t, worker, SCRATCH_OPERAND);
+    for (mopla_class c = MOPLA_CLASS_FP64; c <= f->narrowest; c++) {
+        if (!f->class_in_use[c])
+            continue;
+        const mopla_format format = class_operands(c);
+        const bool serves = stays && source.format == format;
+        f->row[c][j] =
+            serves ? source
+                   : triangle_tile_as(f->L, f->k, j, format,
+                                      f->row_memory[c] + f->row_places[j].entry * mopla_codec_bytes(format));
+        if (!serves)
+            t->kernels->convert(t->ctx, &source, &f->row[c][j]);
+    }
+}
+
+static mopla_status convert_row_tile(void *data, int64_t j, int worker)
+{
+    const factoring *f = data;
+    if (is_in_row(f, j))
+        (triangle_at(f->L, f->k, j)->pair.rank > 0 ? convert_pair : convert_dense)(f, j, worker);
+    return MOPLA_OK;
+}
+
+mopla_status row_bring(factoring *f)
+{
+    const tiling *t = f->t;
+    row_place next = {0};
+    for (int64_t j = 0; j < f->k; j++) {
+        if (!is_in_row(f, j))
+            continue;
+        const int rank = triangle_at(f->L, f->k, j)->pair.rank;
+        f->row_places[j] = next;
+        next.arrival += divide_up(triangle_bytes(f->L, f->k, j, row_format(f, j)), 16) * 16;
+        next.entry += rank > 0 ? pair_entries(tiling_rows(t, f->k), (int)t->size, rank) : slot_entries(t);
+        update_count_read(f, f->k, j, row_format(f, j));
+        if (!owns_row(t, f->k))
+            update_count_sent(f, f->k, j, row_format(f, j));
+    }
+    if (t->grid.rows > 1 && owns_row(t, f->k))
+        PASS(tiling_batch(t, f->k, stage_for_sending, f));
+    tiling_broadcast_down_column(t, f->row_arrivals, next.arrival, f->k);
+    return tiling_batch(t, f->k, convert_row_tile, f);
+}

@@ -1,0 +1,133 @@
+/* Solving with a triangle, and multiplying by it. Each reads every tile once, for all the columns. */
+#include "core/memory.h"
+#include "dense/cholesky/triangle.h"
+
+typedef struct substitution {
+    const triangle *L;
+    bool transposed;
+    tile X, Y;
+    int64_t k; /* the band that a solve has reached */
+    int strips;
+} substitution;
+
+/* Y += alpha U (V' X), for as many columns at a time as the scratch has room for. */
+static void add_pair_product(const tiling *t, double alpha, tile U, tile V, tile X, tile Y, int worker)
+{
+    for (int64_t first = 0, most = t->size * t->size / U.cols; first < Y.cols; first += most) {
+        const int64_t cols = min64(most, Y.cols - first);
+        const tile weights = tile_of_doubles(tiling_scratch(t, worker, SCRATCH_SUMS), U.cols, cols, U.cols);
+        tiling_multiply(t,
+                        (tile_product){V, tile_part(X, 0, first, X.rows, cols), weights, true, .alpha = 1});
+        tiling_add_product(t, alpha, U, false, weights, tile_part(Y, 0, first, Y.rows, cols));
+    }
+}
+
+/* Band `to` of Y += alpha T times band `from` of X, where T is that tile of L, or of L'. */
+static void add_tile_product(const substitution *s, double alpha, int64_t to, int64_t from, int worker)
+{
+    const tiling *t = &s->L->tiling;
+    const int64_t i = s->transposed ? from : to, j = s->transposed ? to : from;
+    if (!owns(t, i, j) || triangle_at(s->L, i, j)->format == MOPLA_AUTO)
+        return;
+    const tile X = tiling_band(t, &s->X, from), Y = tiling_band(t, &s->Y, to);
+    const int rank = triangle_at(s->L, i, j)->pair.rank;
+    if (rank > 0) {
+        const tile_pair pair =
+            pair_at(tiling_scratch(t, worker, SCRATCH_OPERAND), tiling_rows(t, i), (int)t->size, rank);
+        triangle_read_pair(s->L, i, j, &pair, worker);
+        add_pair_product(t, alpha, s->transposed ? pair.V : pair.U, s->transposed ? pair.U : pair.V, X, Y,
+                         worker);
+        return;
+    }
+    const tile T = i == j ? triangle_diagonal(s->L, i)
+                          : triangle_read(s->L, i, j, 0, tiling_rows(t, i), MOPLA_FP64,
+                                          tiling_scratch(t, worker, SCRATCH_OPERAND), worker);
+    tiling_add_product(t, alpha, T, s->transposed, X, Y);
+}
+
+static mopla_status multiply_band(void *data, int64_t index, int worker)
+{
+    const substitution *s = data;
+    const int64_t count = s->L->tiling.count,
+                  band = s->transposed ? index : count - 1 - index; /* longest first */
+    for (int64_t from = s->transposed ? band : 0; from < (s->transposed ? count : band + 1); from++)
+        add_tile_product(s, 1, band, from, worker);
+    return MOPLA_OK;
+}
+
+static mopla_status multiply_tiles(const triangle *L, bool transposed, const tile *X, const tile *Y)
+{
+    tall_zero(&L->tiling, Y);
+    PASS(tiling_batch(&L->tiling, L->tiling.count, multiply_band,
+                      &(substitution){L, transposed, *X, *Y, 0, 0}));
+    tall_sum(&L->tiling, Y);
+    return MOPLA_OK;
+}
+
+static mopla_status multiply_scaled_copy(const triangle *L, const tile *X, const tile *Y)
+{
+    const tiling *t = &L->tiling;
+    mopla_status status;
+    double *memory = NULL;
+    TRY(context_agree(t->ctx, DEVICE_NEW(t->ctx, t->n * X->cols, &memory)));
+    const tile scaled = tile_of_doubles(memory, t->n, X->cols, t->n);
+    TRY(tall_scale(t, X, L->scales + t->n, &scaled));
+    TRY(multiply_tiles(L, true, &scaled, Y));
+done:
+    device_release(t->ctx, memory);
+    return status;
+}
+
+mopla_status triangle_multiply(const triangle *L, bool transposed, const tile *X, const tile *Y)
+{
+    if (Y->cols == 0)
+        return MOPLA_OK;
+    if (L->scales && transposed)
+        return multiply_scaled_copy(L, X, Y);
+    PASS(multiply_tiles(L, transposed, X, Y));
+    return L->scales ? tall_scale(&L->tiling, Y, L->scales + L->tiling.n, Y) : MOPLA_OK;
+}
+
+static mopla_status solve_strip(void *data, int64_t strip, int worker)
+{
+    (void)worker;
+    const substitution *s = data;
+    const tiling *t = &s->L->tiling;
+    const int64_t first = strip * s->Y.cols / s->strips, end = (strip + 1) * s->Y.cols / s->strips;
+    const tile D = triangle_diagonal(s->L, s->k),
+               B = tile_part(tiling_band(t, &s->Y, s->k), 0, first, D.rows, end - first);
+    t->kernels->solve(t->ctx, s->transposed ? LEFT_TRANSPOSED : LEFT_PLAIN, &D, &B);
+    return MOPLA_OK;
+}
+
+static mopla_status update_band(void *data, int64_t index, int worker)
+{
+    const substitution *s = data;
+    add_tile_product(s, -1, s->transposed ? s->k - 1 - index : s->k + 1 + index, s->k, worker);
+    return MOPLA_OK;
+}
+
+/* On a grid, B's unsolved bands are the sum of what the processes hold. A band is summed, solved by the
+ * diagonal's owner, and summed again, with zeros from the others, to share it. */
+mopla_status triangle_solve(const triangle *L, bool transposed, const tile *B)
+{
+    const tiling *t = &L->tiling;
+    substitution s = {
+        L, transposed, *B, *B, 0, (int)max64(1, min64(t->traits.workers, B->cols / t->traits.least_strip))};
+    if (L->scales && !transposed)
+        PASS(tall_scale(t, B, L->scales, B));
+    if (!owns(t, 0, 0))
+        tall_zero(t, B);
+    for (int64_t step = 0; step < t->count && B->cols > 0; step++) {
+        s.k = transposed ? t->count - 1 - step : step;
+        const tile band = tiling_band(t, B, s.k);
+        tall_sum(t, &band);
+        if (owns(t, s.k, s.k))
+            PASS(tiling_batch(t, s.strips, solve_strip, &s));
+        else
+            tall_zero(t, &band);
+        tall_sum(t, &band);
+        PASS(tiling_batch(t, t->count - 1 - step, update_band, &s));
+    }
+    return L->scales && transposed ? tall_scale(t, B, L->scales, B) : MOPLA_OK;
+}

@@ -1,0 +1,102 @@
+/* A lower triangular tile matrix: FP64 on the diagonal, and below it a format for each tile, or a low-rank
+ * pair. */
+#ifndef MOPLA_DENSE_CHOLESKY_TRIANGLE_H
+#define MOPLA_DENSE_CHOLESKY_TRIANGLE_H
+
+#include "dense/low_rank/pair.h"
+#include "dense/tile/precision.h"
+#include "dense/tile/symmetric.h"
+
+/* Every process knows every tile's description, and has the data of its own. */
+typedef struct stored_tile {
+    void *data;
+    void *travel_data; /* a narrower copy of a tile on the host, while the matrix is being made; or NULL */
+    double norm;
+    mopla_format format; /* MOPLA_AUTO if it was dropped */
+    mopla_format travel_format;
+    mopla_class arithmetic;
+    packed_pair pair; /* of rank 0 in a dense tile; otherwise the format is its widest */
+} stored_tile;
+
+/* The tiles of a column share an allocation, which may be on the host of a GPU. */
+typedef struct stored_column {
+    char *memory, *travel_memory;
+    bool on_host;
+} stored_column;
+
+typedef struct triangle {
+    tiling tiling;
+    stored_tile *tiles; /* by triangle_index */
+    stored_column *columns;
+    double *diagonal; /* a tile for each of the process's rows. Its own hold L; the others are workspace */
+    /* In back-end memory: powers of two S, and then their inverses. The tiles hold S L. NULL if they hold L.
+     */
+    double *scales;
+    int64_t bytes, host_bytes; /* over all processes */
+    int64_t device_bytes;      /* of this process's tiles below the diagonal */
+} triangle;
+
+/* Complete an L that is zero but for its tiling, with no tiles below the diagonal yet. Release L whether or
+ * not this succeeds. */
+mopla_status triangle_create(triangle *L);
+void triangle_release(triangle *L);
+
+/* Make room for column j, whose formats are set: on the device while L->device_bytes stays within `limit`. */
+mopla_status triangle_allocate_column(triangle *L, int64_t j, int64_t limit);
+void triangle_drop_travel_copies(triangle *L);
+void triangle_clear(triangle *L); /* back to no tiles */
+
+static inline stored_tile *triangle_at(const triangle *L, int64_t i, int64_t j)
+{
+    return &L->tiles[triangle_index(i, j)];
+}
+
+/* Room for any tile, in whole cache lines. */
+static inline int64_t slot_entries(const tiling *t)
+{
+    return divide_up(t->size * t->size, 8) * 8;
+}
+
+/* A slot for each of the process's rows from tile row i. */
+static inline int64_t panel_entries(const tiling *t, int64_t i)
+{
+    return divide_up(t->count - i, t->grid.rows) * slot_entries(t);
+}
+
+static inline tile triangle_diagonal(const triangle *L, int64_t i)
+{
+    return tiling_tile(&L->tiling, i, i, L->diagonal + i / L->tiling.grid.rows * slot_entries(&L->tiling));
+}
+
+/* Tile (i, j) as it would lie at `memory` in this format. */
+tile triangle_tile_as(const triangle *L, int64_t i, int64_t j, mopla_format format, void *memory);
+
+static inline int64_t tile_bytes(const tile *T)
+{
+    return (int64_t)T->rows * T->cols * mopla_codec_bytes(T->format);
+}
+
+/* Of tile (i, j) as it is stored, or if it is dense in this format. */
+int64_t triangle_bytes(const triangle *L, int64_t i, int64_t j, mopla_format format);
+
+/* The format in which triangle_read would fetch a tile from the host, for a reader of this one. */
+mopla_format triangle_fetched_format(const stored_tile *stored, mopla_format reader);
+
+/* The rest are for tasks. Store an FP64 tile in a column that has room, and round `from` itself to what was
+ * stored. */
+void triangle_write(const triangle *L, int64_t i, int64_t j, const tile *from, int worker);
+
+/* `rows` rows of tile (i, j) from `first`, on the device and in `format`: where they lie, or else at
+ * `memory`. */
+tile triangle_read(const triangle *L, int64_t i, int64_t j, int first, int rows, mopla_format format,
+                   void *memory, int worker);
+
+/* The same two for a low-rank tile, in FP64. */
+void triangle_write_pair(const triangle *L, int64_t i, int64_t j, const tile_pair *from, int worker);
+void triangle_read_pair(const triangle *L, int64_t i, int64_t j, const tile_pair *to, int worker);
+
+/* substitute.c. B = L^-1 B or L'^-1 B, and Y = L X or L' X, for columns that are whole on every process. */
+mopla_status triangle_solve(const triangle *L, bool transposed, const tile *B);
+mopla_status triangle_multiply(const triangle *L, bool transposed, const tile *X, const tile *Y);
+
+#endif

@@ -1,0 +1,53 @@
+#include "dense/tile/view.h"
+
+#include "dense/tile/general.h"
+#include "dense/tile/symmetric.h"
+
+static mopla_status fill_scaled(mopla_operator *base, int64_t first_row, int64_t first_col, const tile *T)
+{
+    const dense_view *view = (const dense_view *)base;
+    PASS(view->A->kind->fill(view->A, first_row, first_col, T));
+    base->ctx->backend->tiles->scale(base->ctx, T, view->scales + first_row, view->scales + first_col, T);
+    return MOPLA_OK;
+}
+
+static mopla_status fill_sizes(mopla_operator *base, int64_t first_row, int64_t first_col, const tile *T)
+{
+    mopla_operator *A = ((const dense_view *)base)->A;
+    tile entries = *T;
+    if (A->kind->general && A->resident.data)
+        entries = tile_part(A->resident, first_row, first_col, T->rows, T->cols);
+    else
+        PASS(A->kind->fill(A, first_row, first_col, T));
+    base->ctx->backend->tiles->take_sizes(base->ctx, &entries, &(size_floor){0}, T);
+    return MOPLA_OK;
+}
+
+static mopla_status deal(mopla_operator *base, int64_t tile_size, process_grid grid)
+{
+    mopla_operator *A = ((const dense_view *)base)->A;
+    return A->kind->deal ? A->kind->deal(A, tile_size, grid) : MOPLA_OK;
+}
+
+static dense_view view_of(const operator_kind *kind, mopla_operator *A, const double *scales)
+{
+    return (dense_view){{kind, A->ctx, .info = A->info, .fills_in = A->fills_in}, A, scales};
+}
+
+dense_view view_scaled(mopla_operator *A, const double *scales)
+{
+    static const operator_kind kind = {.fill = fill_scaled, .deal = deal};
+    return view_of(&kind, A, scales);
+}
+
+dense_view view_sizes(mopla_operator *A)
+{
+    static const operator_kind symmetric = {.apply_columns = symmetric_apply_columns,
+                                            .fill = fill_sizes,
+                                            .deal = deal},
+                               general = {.apply_columns = general_apply_columns,
+                                          .fill = fill_sizes,
+                                          .deal = deal,
+                                          .general = true};
+    return view_of(A->kind->general ? &general : &symmetric, A, NULL);
+}

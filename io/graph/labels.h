@@ -1,0 +1,34 @@
+/* The ids that a file gives its nodes, and finding a node by its id. */
+#ifndef MOPLA_IO_GRAPH_LABELS_H
+#define MOPLA_IO_GRAPH_LABELS_H
+
+#include <mopla/io.h>
+
+#include "io/text/text.h"
+
+struct mopla_labels {
+    mopla_context *ctx;
+    int64_t count, capacity;
+    uint64_t *key; /* a number's size, or a name's place in `names`. NULL if nodes are counted from 1 */
+    uint8_t *kind;
+    char *names;
+    int64_t names_used, names_capacity;
+    int32_t *slots; /* a hash table of nodes, or NULL while nobody looks for any */
+    int64_t slot_count;
+    locale_t c_locale;
+    char remark[MESSAGE_BYTES];
+};
+
+/* With the nodes 1 to count; or with none, to be added. Destroy them in any case. */
+mopla_status labels_create(mopla_context *ctx, int64_t count, mopla_labels **labels);
+
+/* *node is -1 if the id is unknown, unless `add` makes it a new node. */
+mopla_status labels_find(mopla_labels *labels, field id, bool add, int32_t *node);
+
+/* Leave a remark, unless there is one. */
+__attribute__((format(printf, 2, 3))) void labels_remark(mopla_labels *labels, const char *format, ...);
+
+/* Give back what only finding and adding need. */
+mopla_status labels_shrink(mopla_labels *labels);
+
+#endif

@@ -1,0 +1,21 @@
+/* A mopla_edges whose arrays belong to the library. */
+#ifndef MOPLA_IO_GRAPH_OWNED_EDGES_H
+#define MOPLA_IO_GRAPH_OWNED_EDGES_H
+
+#include <mopla/io.h>
+
+#include "sparse/csr/rows.h"
+
+/* The checks that begin every function which returns one; also sets *edges and any *labels to NULL. */
+mopla_status owned_edges_check(mopla_context *ctx, const char *name, mopla_edges **edges,
+                               mopla_labels **labels);
+
+/* A row is a source. On success the arrays have moved, and *arcs is empty. */
+mopla_status owned_edges_create(mopla_context *ctx, int64_t nodes, bool undirected, triplets *arcs,
+                                mopla_edges **edges);
+
+/* For the end of a function that makes them on every process: if any has failed, all destroy theirs. */
+mopla_status owned_edges_agree(mopla_context *ctx, mopla_status status, mopla_edges **edges,
+                               mopla_labels **labels);
+
+#endif

@@ -1,0 +1,21 @@
+/* Reading Matrix Market (Boisvert, Pozo and Remington 1996). */
+#ifndef MOPLA_IO_MATRIX_MATRIX_MARKET_H
+#define MOPLA_IO_MATRIX_MATRIX_MARKET_H
+
+#include "io/text/text.h"
+#include "sparse/csr/rows.h"
+
+enum { MAX_LINES_ABOVE_BANNER = 100 };
+
+bool is_matrix_market_banner(const char *line);
+
+/* Read the rest of a file whose current line is the banner. With `shares`, only this process's rows are kept.
+ * Release A whether or not this succeeds. */
+mopla_status matrix_market_read(text_file *text, bool shares, csr_rows *A);
+
+/* The same for a graph, with values only if it is `weighted`. Parallel edges are kept apart. The processes
+ * keep an edge each in turn. */
+mopla_status matrix_market_read_graph(text_file *text, bool weighted, triplets *arcs, int64_t *nodes,
+                                      bool *undirected);
+
+#endif

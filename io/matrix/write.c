@@ -1,0 +1,108 @@
+/* Writing Matrix Market. Seventeen digits read back as the same double. */
+#include <inttypes.h>
+
+#include <mopla/io.h>
+
+#include "io/output.h"
+#include "sparse/csr/rows.h"
+#include "sparse/graph/arcs.h"
+
+typedef struct matrix_contents {
+    const csr_rows *A;
+    bool symmetric;
+} matrix_contents;
+
+static mopla_status write_matrix(gzFile file, const void *data)
+{
+    const matrix_contents *contents = data;
+    const csr_rows *A = contents->A;
+    int64_t entries = 0;
+    for (int64_t row = 0; row < A->rows; row++)
+        for (int64_t e = A->start[row]; e < A->start[row + 1]; e++)
+            entries += !contents->symmetric || A->column[e] <= row;
+    gzprintf(file, "%%%%MatrixMarket matrix coordinate real %s\n%" PRId64 " %" PRId64 " %" PRId64 "\n",
+             contents->symmetric ? "symmetric" : "general", A->rows, A->cols, entries);
+    for (int64_t row = 0; row < A->rows; row++)
+        for (int64_t e = A->start[row]; e < A->start[row + 1]; e++)
+            if ((!contents->symmetric || A->column[e] <= row) &&
+                gzprintf(file, "%" PRId64 " %d %.17g\n", row + 1, A->column[e] + 1, A->value[e]) <= 0)
+                return MOPLA_OK;
+    return MOPLA_OK;
+}
+
+mopla_status mopla_csr_write(mopla_context *ctx, const char *path, const mopla_csr *csr)
+{
+    if (!context_is_usable(ctx))
+        return MOPLA_INVALID_INPUT;
+    if (!path)
+        return INVALID(ctx, "the path is NULL");
+    mopla_status status;
+    csr_rows A;
+    survey values;
+    TRY(rows_import(ctx, csr, 0, &A, &values));
+    TRY(output_write(ctx, path, write_matrix, &(matrix_contents){&A, rows_are_symmetric(ctx, &A)}));
+done:
+    rows_release(ctx, &A);
+    return status;
+}
+
+/* An undirected edge goes in the lower triangle. */
+static mopla_status write_edges(gzFile file, const void *data)
+{
+    const mopla_edges *edges = data;
+    gzprintf(file, "%%%%MatrixMarket matrix coordinate %s %s\n%" PRId64 " %" PRId64 " %" PRId64 "\n",
+             edges->weight ? "real" : "pattern", edges->undirected ? "symmetric" : "general", edges->nodes,
+             edges->nodes, edges->count);
+    for (int64_t k = 0; k < edges->count; k++) {
+        const int64_t from = index_at(edges->from, edges->index_bits, k) - edges->base + 1,
+                      to = index_at(edges->to, edges->index_bits, k) - edges->base + 1;
+        const bool turned = edges->undirected && from < to;
+        gzprintf(file, "%" PRId64 " %" PRId64, turned ? to : from, turned ? from : to);
+        if ((edges->weight ? gzprintf(file, " %.17g\n", edges->weight[k]) : gzputs(file, "\n")) <= 0)
+            break;
+    }
+    return MOPLA_OK;
+}
+
+mopla_status mopla_edges_write(mopla_context *ctx, const char *path, const mopla_edges *edges)
+{
+    if (!context_is_usable(ctx))
+        return MOPLA_INVALID_INPUT;
+    if (!path)
+        return INVALID(ctx, "the path is NULL");
+    mopla_status status;
+    arc_list list;
+    TRY(arcs_from_edges(ctx, edges, &list));
+    TRY(arcs_check(ctx, &list));
+    TRY(output_write(ctx, path, write_edges, &list.edges));
+done:
+    arcs_release(ctx, &list);
+    return status;
+}
+
+typedef struct vector_contents {
+    int64_t n;
+    const double *values;
+} vector_contents;
+
+static mopla_status write_vector(gzFile file, const void *data)
+{
+    const vector_contents *contents = data;
+    gzprintf(file, "%%%%MatrixMarket matrix array real general\n%" PRId64 " 1\n", contents->n);
+    for (int64_t i = 0; i < contents->n; i++)
+        if (gzprintf(file, "%.17g\n", contents->values[i]) <= 0)
+            break;
+    return MOPLA_OK;
+}
+
+mopla_status mopla_vector_write(mopla_context *ctx, const char *path, int64_t n, const double *values)
+{
+    if (!context_is_usable(ctx))
+        return MOPLA_INVALID_INPUT;
+    if (!path || n < 0 || (!values && n > 0))
+        return INVALID(ctx, "writing a vector needs a path, a length of 0 or more and the values");
+    for (int64_t i = 0; i < n; i++)
+        if (isnan(values[i]))
+            return INVALID(ctx, "entry %" PRId64 " of the vector is NaN", i + 1);
+    return output_write(ctx, path, write_vector, &(vector_contents){n, values});
+}

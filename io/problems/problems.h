@@ -1,0 +1,32 @@
+/* The generated problems. */
+#ifndef MOPLA_IO_PROBLEMS_PROBLEMS_H
+#define MOPLA_IO_PROBLEMS_PROBLEMS_H
+
+#include <mopla/runs.h>
+
+#include "core/distributed/spread.h"
+#include "sparse/csr/rows.h"
+
+/* Each fills A, whose rows and cols are set, with the problem's rows from `first`. */
+mopla_status generate_diffusion(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A);
+mopla_status generate_elasticity(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A);
+mopla_status generate_poisson(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A);
+mopla_status generate_unstructured(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A);
+mopla_status generate_gaia(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A);
+mopla_status generate_transport(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A);
+mopla_status generate_rmat(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A);
+
+double rmat_nodes(double scale);
+/* This process's share of the arcs. */
+mopla_status rmat_arcs(mopla_context *ctx, int64_t size, triplets *arcs);
+
+double gaia_rows(double stars);
+int64_t gaia_cols(int64_t stars);
+/* This process has whole stars, and the last one the constraints too. */
+spread gaia_share(mopla_context *ctx, int64_t stars);
+mopla_status gaia_create_runs(mopla_context *ctx, int64_t size, const mopla_sparse_options *options,
+                              mopla_operator **A);
+double gaia_solution(int64_t column);
+void gaia_rhs(mopla_context *ctx, int64_t size, int64_t first, int64_t count, double *b);
+
+#endif

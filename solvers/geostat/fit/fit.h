@@ -1,0 +1,53 @@
+/* The likelihood as a function of the logarithms of the parameters. */
+#ifndef MOPLA_SOLVERS_GEOSTAT_FIT_FIT_H
+#define MOPLA_SOLVERS_GEOSTAT_FIT_FIT_H
+
+#include "solvers/geostat/geo.h"
+
+enum { VARIANCE, RANGE, SMOOTHNESS, NUGGET, PARAMETERS }; /* as in mopla_parameter */
+
+/* The logarithms of the variance, the range, the smoothness, and the nugget over the variance. */
+typedef struct estimate {
+    double log[PARAMETERS];
+} estimate;
+
+/* What one factorisation says, which holds for any variance. */
+typedef struct evaluation {
+    double log_determinant, squares;
+} evaluation;
+
+/* Directions along which the log-likelihood curves independently, with those curvatures. */
+typedef struct conjugate_basis {
+    int count;
+    estimate direction[PARAMETERS];
+    double curvature[PARAMETERS];
+    bool first_is_scale; /* a step along the first direction needs no new factor */
+} conjugate_basis;
+
+typedef struct fitting {
+    mopla_geo *geo;
+    mopla_fit_options options;
+    mopla_covariance given;
+    bool free[PARAMETERS];
+    bool profiled; /* the variance is free and only a scale, so that its best value has a formula */
+    estimate best;
+    evaluation at_best;
+    double noise;          /* the log-likelihood's rounding error there */
+    conjugate_basis basis; /* as far as it is known, of the parameters that are free and not on a bound */
+    mopla_fit_report report;
+} fitting;
+
+mopla_covariance fit_covariance(const fitting *f, const estimate *e);
+
+/* Factor for e, and count it. */
+mopla_status fit_evaluate(fitting *f, const estimate *e, evaluation *result);
+
+static inline double fit_log_likelihood(const fitting *f, const estimate *e, const evaluation *v)
+{
+    return log_likelihood_of(f->geo->n, v->log_determinant, v->squares, fit_covariance(f, e).variance);
+}
+
+/* information.c. Set the basis and the report's standard errors, at f->best. */
+mopla_status fit_standard_errors(fitting *f);
+
+#endif

@@ -1,0 +1,118 @@
+/* Standard errors from the observed information: minus the log-likelihood's second differences.
+ *
+ * The likelihood is a narrow, curved ridge. Differences along the axes err by more than its curvature along
+ * that ridge, so they only serve to find conjugate directions, along which it is measured again. For such
+ * directions d, with curvatures c, the inverse of the information is the sum of d d' / c. */
+#include "solvers/geostat/fit/fit.h"
+
+enum { MAX_ROUNDS = 4 };
+static const double longest_step = 0.5; /* in a logarithm */
+
+/* The curvature along directions p and q together, or along one if they are the same. alone[side] keeps the
+ * evaluations along p, which also serve when a mere scale moves with it. */
+static mopla_status measure_along(fitting *f, const conjugate_basis *b, int p, int q, evaluation alone[2],
+                                  double *curvature)
+{
+    *curvature = 0;
+    for (int side = 0; side < 2; side++) {
+        estimate e = f->best;
+        for (int k = 0; k < PARAMETERS; k++)
+            e.log[k] += (side ? 1 : -1) * (b->direction[p].log[k] + (p == q ? 0 : b->direction[q].log[k]));
+        evaluation v = p == 0 ? f->at_best : alone[side];
+        if (!(q == 0 && b->first_is_scale))
+            PASS(fit_evaluate(f, &e, &v));
+        if (p == q)
+            alone[side] = v;
+        *curvature += f->report.log_likelihood - fit_log_likelihood(f, &e, &v);
+    }
+    return MOPLA_OK;
+}
+
+/* The lower triangle of the information, in the basis. */
+static mopla_status measure(fitting *f, const conjugate_basis *b, double H[PARAMETERS][PARAMETERS])
+{
+    for (int p = 0; p < b->count; p++) {
+        evaluation alone[2] = {0};
+        for (int q = p; q >= 0; q--) {
+            PASS(measure_along(f, b, p, q, alone, &H[p][q]));
+            if (q < p)
+                H[p][q] = (H[p][q] - H[p][p] - H[q][q]) / 2;
+        }
+    }
+    return MOPLA_OK;
+}
+
+/* Towards the curvature `wanted`. Returns the factor. */
+static double stretch_direction(conjugate_basis *b, int p, double curvature, double wanted)
+{
+    double length = 0;
+    for (int k = 0; k < PARAMETERS; k++)
+        length = fmax(length, fabs(b->direction[p].log[k]));
+    const double stretch = fmin(sqrt(wanted / curvature), longest_step / length);
+    b->curvature[p] = curvature * stretch * stretch;
+    for (int k = 0; k < PARAMETERS; k++)
+        b->direction[p].log[k] *= stretch;
+    return stretch;
+}
+
+/* Make the directions conjugate, by elimination, and stretch each towards the curvature `wanted`. True if
+ * they were nearly so already, and well above the noise. */
+static bool conjugate(conjugate_basis *b, double H[PARAMETERS][PARAMETERS], double wanted, double noise)
+{
+    bool settled = true;
+    for (int p = 0; p < b->count; p++)
+        b->curvature[p] = H[p][p];
+    for (int p = 0; p < b->count; p++) {
+        const double pivot = fmax(fabs(H[p][p]), noise), before = b->curvature[p];
+        for (int later = p + 1; later < b->count; later++) {
+            for (int q = p + 1; q <= later; q++)
+                H[later][q] -= H[later][p] * H[q][p] / pivot;
+            for (int k = 0; k < PARAMETERS; k++)
+                b->direction[later].log[k] -= H[later][p] / pivot * b->direction[p].log[k];
+        }
+        const double stretch = stretch_direction(b, p, pivot, wanted);
+        settled &= H[p][p] > fmax(before / 4, 4 * noise) && stretch > 0.3 && stretch < 3;
+    }
+    return settled;
+}
+
+static void report_errors(fitting *f, const conjugate_basis *b)
+{
+    const mopla_covariance c = fit_covariance(f, &f->best);
+    const double values[] = {c.variance, c.range, c.smoothness, c.nugget};
+    for (int k = 0; k < PARAMETERS; k++) {
+        double variance = 0;
+        for (int p = 0; p < b->count; p++) { /* the nugget's logarithm is the ratio's plus the variance's */
+            const double *d = b->direction[p].log, moved = d[k] + (k == NUGGET ? d[VARIANCE] : 0);
+            variance += moved * moved / b->curvature[p];
+        }
+        if (f->free[k] && !f->report.on_bound[k])
+            f->report.standard_errors[k] = values[k] * sqrt(variance);
+    }
+}
+
+/* Steps of this curvature balance the likelihood's noise against its quartic terms. */
+mopla_status fit_standard_errors(fitting *f)
+{
+    const double noise = fmax(f->noise, 1e-12), wanted = fmin(fmax(2 * sqrt(noise), 1e-3), 1);
+    conjugate_basis b = f->basis;
+    for (int p = 0; p < b.count; p++)
+        stretch_direction(&b, p, b.curvature[p], wanted);
+    for (int k = 0; k < PARAMETERS && f->basis.count == 0; k++)
+        if (f->free[k] && !f->report.on_bound[k])
+            b.direction[b.count++].log[k] = fmin(sqrt(2 * wanted / (double)f->geo->n), longest_step);
+    b.first_is_scale = f->profiled;
+    f->basis = (conjugate_basis){0};
+    for (int round = 0; round < MAX_ROUNDS; round++) {
+        double H[PARAMETERS][PARAMETERS];
+        const mopla_status status = measure(f, &b, H);
+        if (status != MOPLA_OK)
+            return status == MOPLA_NOT_DEFINITE ? MOPLA_OK : status;
+        if (conjugate(&b, H, wanted, noise)) {
+            f->basis = b;
+            report_errors(f, &b);
+            break;
+        }
+    }
+    return MOPLA_OK;
+}

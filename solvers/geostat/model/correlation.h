@@ -1,0 +1,75 @@
+/* The correlation as a table, and the covariance of two sets of points from it, shared with the back ends.
+ *
+ * The table is in s = (distance / range)^2, which spares a square root. Each octave of s is cut into PIECES,
+ * which the leading bits of s index, and each piece is one cache line of a polynomial's coefficients. */
+#ifndef MOPLA_SOLVERS_GEOSTAT_MODEL_CORRELATION_H
+#define MOPLA_SOLVERS_GEOSTAT_MODEL_CORRELATION_H
+
+#include <mopla/geo.h>
+
+#include "core/context.h"
+
+enum { PIECE_BITS = 4, PIECES = 1 << PIECE_BITS, COEFFICIENTS = 8, FIRST_OCTAVE = -60, OCTAVES = 80 };
+
+typedef struct correlation {
+    double *table;  /* in back-end memory */
+    int64_t pieces; /* past these it is below 1e-22, and is taken as zero */
+    double cusp;    /* before the table it is 1 - cusp s^smoothness */
+    double smoothness;
+    mopla_kernel kernel;
+} correlation;
+
+/* Points in three dimensions: all the x, then `stride` on all the y, then the z. */
+typedef struct points {
+    double *x;
+    int64_t stride;
+} points;
+
+typedef struct covariance_block {
+    struct correlation correlation;
+    points rows, cols;
+    double inverse_range, variance, nugget;
+    int64_t nugget_offset; /* it is added where row - col is this */
+} covariance_block;
+
+/* Negative before the table. */
+MOPLA_INLINE int64_t correlation_piece(double s)
+{
+    return (int64_t)(mopla_codec_bits_of(s) >> (52 - PIECE_BITS)) - (1023 + FIRST_OCTAVE) * PIECES;
+}
+
+/* Where s lies in its piece, from -1 to 1: its other bits, as a number from 2 to 4, less 3. */
+MOPLA_INLINE double correlation_place(double s)
+{
+    return mopla_codec_double_of(mopla_codec_bits_of(s) << (12 + PIECE_BITS) >> 12 | (uint64_t)1 << 62) - 3;
+}
+
+MOPLA_INLINE double correlation_at(const correlation *c, double s)
+{
+    const int64_t piece = correlation_piece(s);
+    if ((uint64_t)piece >= (uint64_t)c->pieces)
+        return piece >= 0 ? 0 : s > 0 ? 1 - c->cusp * pow(s, c->smoothness) : 1;
+    const double *a = c->table + piece * COEFFICIENTS, t = correlation_place(s);
+    double value = a[COEFFICIENTS - 1];
+    for (int power = COEFFICIENTS - 2; power >= 0; power--)
+        value = value * t + a[power];
+    return value;
+}
+
+/* s, from differences: expanded squares would cancel. */
+MOPLA_INLINE double covariance_distance(const covariance_block *b, int row, int col)
+{
+    double s = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        const double difference =
+            (b->rows.x[axis * b->rows.stride + row] - b->cols.x[axis * b->cols.stride + col]) *
+            b->inverse_range;
+        s += difference * difference;
+    }
+    return s;
+}
+
+/* Make c, which starts zeroed, the table for this kernel, unless it is already. Free c->table afterwards. */
+mopla_status correlation_update(mopla_context *ctx, mopla_kernel kernel, double smoothness, correlation *c);
+
+#endif

@@ -1,0 +1,147 @@
+/* Universal kriging, for a batch of targets at a time. With k their correlations with the data, v = L^-1 k, Q
+ * R the whitened design, e the whitened residual and x the targets' terms,
+ *
+ *     mean = x' beta + v' e,    variance / sigma^2 = 1 - v' v + ||R'^-1 x - Q' v||^2.
+ *
+ * Without variances, v' e is k' L'^-1 e, which needs no solve for each target. */
+#include "solvers/geostat/predict/kriging.h"
+
+#include "core/memory.h"
+
+static mopla_status fill_band(void *data, int64_t i, int worker)
+{
+    (void)worker;
+    const kriging *k = data;
+    covariance_block block = k->block;
+    const tile band = tiling_band(k->t, &k->V, i);
+    block.rows.x += i * k->t->size;
+    k->t->kernels->covariance(k->t->ctx, &block, &band);
+    return MOPLA_OK;
+}
+
+static double *squares_after(const tile *sums, double *memory)
+{
+    return memory + (int64_t)sums->rows * sums->cols;
+}
+
+static mopla_status sum_strip(void *data, int64_t strip, int worker)
+{
+    (void)worker;
+    const kriging *k = data;
+    const int64_t first = strip * k->V.cols / k->strips, cols = (strip + 1) * k->V.cols / k->strips - first;
+    const tile V = tile_part(k->V, 0, first, k->V.rows, cols),
+               sums = tile_part(k->sums, 0, first, k->sums.rows, cols);
+    k->t->kernels->multiply(k->t->ctx, &(tile_product){k->weights, V, sums, true, false, 1, 0, false});
+    k->t->kernels->measure(k->t->ctx, &V, 1, squares_after(&k->sums, k->sums.data) + first);
+    return MOPLA_OK;
+}
+
+/* Leave the batch's sums on the host. */
+static mopla_status sum_batch(kriging *k)
+{
+    mopla_context *ctx = k->t->ctx;
+    PASS(tiling_batch(k->t, k->t->count, fill_band, k));
+    if (k->with_variances)
+        PASS(triangle_solve(&k->geo->factor->L, false, &k->V));
+    PASS(tiling_batch(k->t, k->strips, sum_strip, k));
+    return ctx->backend->memory->download(ctx, k->sums.data, k->fetched,
+                                          (size_t)(k->sums.rows + 1) * (size_t)k->sums.cols * sizeof(double));
+}
+
+mopla_status kriging_sum(kriging *k, int64_t first)
+{
+    mopla_context *ctx = k->t->ctx;
+    const int64_t m = k->targets->sites.count, count = min64(k->batch, m - first);
+    PASS(cholesky_announce(ctx, &k->geo->options, (double)first / (double)m));
+    k->first = first;
+    k->end = first + count;
+    k->block.cols = (points){k->all.x + first, k->all.stride};
+    k->V.cols = k->sums.cols = (int)count;
+    k->strips = (int)min64(count, k->t->traits.workers);
+    return context_agree(ctx, sum_batch(k));
+}
+
+static double variance_of(const mopla_geo *geo, double *terms, const double *projections, double squares)
+{
+    double variance = 1 - squares;
+    regression_whiten(&geo->whitened, terms);
+    for (int j = 0; j < geo->terms; j++)
+        variance += (terms[j] - projections[j]) * (terms[j] - projections[j]);
+    return fmax(variance, 0);
+}
+
+/* Where the field is known, only the terms' differences from the site's are uncertain. */
+static double variance_at_site(const mopla_geo *geo, double *terms)
+{
+    regression_whiten(&geo->whitened, terms);
+    return host_dot(geo->terms, terms, terms);
+}
+
+/* With the nugget tau, C is at least k k' + tau I, which bounds the variance by tau / (k' k + tau). */
+kriged kriging_finish(const kriging *k, int64_t target)
+{
+    const mopla_geo *geo = k->geo;
+    const int64_t site = k->targets->neighbours[target].site;
+    const double squares = squares_after(&k->sums, k->fetched)[target - k->first], tau = geo->A->whole.nugget;
+    double terms[MAX_TERMS], *sums = k->fetched + (target - k->first) * k->sums.rows;
+    geo_terms(geo, &k->targets->sites, target, terms);
+    const double trend = host_dot(geo->terms, terms, geo->trend);
+    for (int j = 0; j < geo->terms && site >= 0; j++)
+        terms[j] -= geo->design[site + j * geo->n];
+    for (int64_t column = 0; column < k->count; column++)
+        sums[column] = host_dot(geo->terms, terms, k->coefficients + column * geo->terms) +
+                       (site < 0 ? sums[column] : 0);
+    return (kriged){trend, sums,
+                    site >= 0           ? variance_at_site(geo, terms)
+                    : k->with_variances ? variance_of(geo, terms, sums + k->count, squares)
+                    : tau > 0           ? tau / (squares + tau)
+                                        : 0};
+}
+
+static mopla_status prepare(kriging *k, const double *residuals)
+{
+    const mopla_geo *geo = k->geo;
+    mopla_context *ctx = geo->ctx;
+    const int64_t n = geo->n, batch = k->batch, width = k->count + (k->with_variances ? geo->terms : 0);
+    double *memory;
+    PASS(context_agree(ctx, HOST_NEW(ctx, (width + 1) * batch, &k->fetched)));
+    const mopla_status status = DEVICE_NEW(ctx, n * (batch + width) + (width + 1) * batch, &memory);
+    k->V = tile_of_doubles(memory, n, batch, n);
+    PASS(context_agree(ctx, status));
+    k->weights = tile_of_doubles(memory + n * batch, n, width, n);
+    k->sums = tile_of_doubles(memory + n * (batch + width), width, batch, width);
+    PASS(context_agree(ctx, ctx->backend->memory->upload(ctx, residuals, k->weights.data,
+                                                         (size_t)(n * k->count) * sizeof(double))));
+    if (!k->with_variances)
+        return triangle_solve(&geo->factor->L, true, &k->weights);
+    return ctx->backend->memory->upload(ctx, geo->whitened.Q, tile_column(&k->weights, k->count).data,
+                                        (size_t)(n * geo->terms) * sizeof(double));
+}
+
+/* A batch is about a column of tiles, which is as much as the factorisation had as workspace. */
+mopla_status kriging_begin(kriging *k, const mopla_geo *geo, const target_set *targets,
+                           const kriging_weights *w, int64_t count, bool with_variances)
+{
+    mopla_context *ctx = geo->ctx;
+    const tiling *t = &geo->factor->L.tiling;
+    const int64_t m = targets->sites.count;
+    *k = (kriging){.geo = geo,
+                   .targets = targets,
+                   .coefficients = w->coefficients,
+                   .count = count,
+                   .with_variances = with_variances,
+                   .batch = min64(m, geo->factor->low_rank ? 256 : max64(t->size, 256)),
+                   .t = t,
+                   .block = geo->A->whole};
+    k->block.nugget = 0;
+    PASS(context_agree(ctx, points_create(ctx, m, targets->places, &k->all)));
+    return context_agree(ctx, prepare(k, w->residuals));
+}
+
+void kriging_end(kriging *k)
+{
+    mopla_context *ctx = k->geo->ctx;
+    host_release(ctx, k->fetched);
+    device_release(ctx, k->all.x);
+    device_release(ctx, k->V.data);
+}

@@ -1,0 +1,295 @@
+/* Preconditioned conjugate gradients, in three passes an iteration, of which a banded matrix joins the first
+ * two:
+ *
+ *     x += alpha p,  p = z + beta p             beta = rho / previous rho
+ *     q = A p,  curvature = p . q
+ *     r -= alpha q,  z = M r,  rho = r . z      alpha = previous rho / curvature; z takes q's place
+ *
+ * While A is read narrow, r is replaced by the true residual each time that it has fallen well below its
+ * peak, and the search direction is kept (reliable updates; Clark et al. 2010). At full width that would only
+ * cost iterations, so r is checked when it claims success. */
+#include <float.h>
+#include <inttypes.h>
+
+#include "dense/vector.h"
+#include "solvers/krylov/solver.h"
+#include "solvers/lanczos.h"
+
+static const double reliable_fall = 0.1;
+
+/* The reductions of one iteration. A ring of them stays in back-end memory until the host needs them. */
+typedef struct reductions {
+    double curvature, rho, squares, weighted_squares;
+} reductions;
+
+enum { RING = MAX_QUEUED_ITERATIONS + 2, WEIGHING_PERIOD = 4 };
+_Static_assert(RING * sizeof(reductions) <= WORK_SCALARS * sizeof(double), "the ring fits the workspace");
+
+typedef struct cg {
+    solve *s;
+    mopla_context *ctx;
+    int64_t n;
+    double *r, *z, *p;
+    reductions *ring, fetched[RING];
+    int64_t restarted, checked;    /* the iterations after which p was dropped, and r replaced */
+    double step;                   /* the last alpha: the correction takes each step one iteration late */
+    double residual, peak, target; /* the recurrence's: now, since the check, and for the next check */
+    double weighting;              /* the weighted norm over the plain one, when last measured */
+    patience waiting;
+    double first_residual;
+    lanczos spectrum;
+    double judged_condition;
+    bool too_narrow;
+} cg;
+
+static int slot(int64_t iteration)
+{
+    return (int)((iteration + RING) % RING);
+}
+
+/* The weighted norm takes a pass of its own, so it is measured only now and then. */
+static bool is_weighed(const cg *c, int64_t k)
+{
+    return c->s->weights && (k % WEIGHING_PERIOD == 0 || k - c->restarted < 2 * (int64_t)WEIGHING_PERIOD);
+}
+
+static mopla_status descend(cg *c, int64_t k, quotient step)
+{
+    const descent d = {step, c->r, c->z, &c->ring[slot(k)].rho};
+    if (c->s->M)
+        PASS(operator_descend(c->s->M, &d));
+    else
+        c->ctx->backend->vector->diagonal_descend(c->ctx, c->n, NULL, &d);
+    if (is_weighed(c, k))
+        weights_sum_squares(&c->s->solver->weights, 1, c->r, &c->ring[slot(k)].weighted_squares);
+    c->ctx->communicator->sum(c->ctx, d.sums, 2 + is_weighed(c, k));
+    return MOPLA_OK;
+}
+
+/* Issue iteration k, without waiting for it. */
+static mopla_status iterate(cg *c, int64_t k)
+{
+    reductions *now = &c->ring[slot(k)], *last = &c->ring[slot(k - 1)], *before = &c->ring[slot(k - 2)];
+    const quotient none = {0}, last_step = {&before->rho, &last->curvature},
+                   turn = {&last->rho, &before->rho};
+    const new_direction d = {k - 1 > c->checked ? last_step : none, k - 1 > c->restarted ? turn : none, c->z,
+                             c->p, c->s->correction};
+    PASS(operator_advance(c->s->solver->A, c->s->width, &d, &now->curvature));
+    c->ctx->communicator->sum(c->ctx, &now->curvature, 1);
+    return descend(c, k, (quotient){&last->rho, &now->curvature});
+}
+
+/* In rising order of precedence. */
+typedef enum event { NOTHING, CHECK_DUE, HOPELESS, LIMIT, BREAKDOWN, CANCELLED } event;
+
+static event explain_breakdown(const cg *c, int64_t k)
+{
+    const double rho = c->fetched[slot(k - 1)].rho, curvature = c->fetched[slot(k)].curvature;
+    const char *cause = !isfinite(rho) ? "the preconditioner gave a value that is not finite"
+                        : rho <= 0 ? "the preconditioner is not positive definite, which for a Jacobi one "
+                                     "means that the matrix is not"
+                        : !isfinite(curvature) ? "the matrix gave a value that is not finite"
+                        : curvature > 0        ? "the step is too long for a double"
+                        : curvature == 0
+                            ? "the matrix is not positive definite, or is so small that products underflow"
+                            : "the matrix is not positive definite";
+    context_set_message(c->ctx, "CG broke down at iteration %" PRId64 ": %s", k, cause);
+    return BREAKDOWN;
+}
+
+static bool looks_singular(const cg *c)
+{
+    return c->spectrum.greatest_condition > 1 / DBL_EPSILON;
+}
+
+/* Rounding A perturbs the system by about the condition number times the roundoff. A smaller perturbation
+ * still undoes superlinear convergence, which can double the iterations; the rougher the steps, the more
+ * there is to undo. Once the condition estimate has settled, much of the work is done, and a restart would
+ * lose more than it could save. */
+static void judge_narrow_reading(cg *c)
+{
+    const double condition = c->spectrum.greatest_condition;
+    if (condition < 1.25 * c->judged_condition)
+        return;
+    c->judged_condition = condition;
+    const double perturbation =
+        condition * mopla_format_roundoff(operator_format(c->s->solver->A, c->s->width));
+    c->too_narrow |= perturbation > 0.125 || perturbation * c->spectrum.roughness > 1.5e-3;
+}
+
+/* Take note of iteration k, whose reductions were fetched. */
+static event review(cg *c, int64_t k)
+{
+    solve *s = c->s;
+    const reductions *now = &c->fetched[slot(k)], *last = &c->fetched[slot(k - 1)],
+                     *before = &c->fetched[slot(k - 2)];
+    c->step = quotient_value((quotient){&last->rho, &now->curvature});
+    if (c->step == 0)
+        return explain_breakdown(c, k);
+    s->report.iterations = k;
+    lanczos_add(&c->spectrum, c->step, k - 1 > c->restarted ? last->rho / before->rho : 0);
+    s->report.condition_estimate = c->spectrum.greatest_condition;
+    judge_narrow_reading(c);
+    if (is_weighed(c, k) && now->squares > 0)
+        c->weighting = sqrt(now->weighted_squares / now->squares);
+    c->residual = sqrt(now->squares) * c->weighting * s->unit;
+    c->peak = fmax(c->peak, c->residual);
+    /* The residual may rise for any number of iterations and then fall; but not if the matrix is singular. */
+    const bool hopeless = patience_runs_out(&c->waiting, s, c->residual) && looks_singular(c);
+    if (!solve_announce(s, c->residual, false))
+        return CANCELLED;
+    if (k >= s->solver->options.max_iterations)
+        return LIMIT;
+    if (c->residual <= c->target || (solve_is_lossy(s) && c->residual <= reliable_fall * c->peak))
+        return CHECK_DUE;
+    if (solve_may_widen(s) && c->too_narrow)
+        return CHECK_DUE;
+    if (looks_singular(c) && k > 2 * c->checked + PATIENCE) /* the recurrence may be fiction by now */
+        return CHECK_DUE;
+    return hopeless ? HOPELESS : NOTHING;
+}
+
+/* Iterate until something calls for a check. A back end that runs ahead may go a few iterations past that. */
+static mopla_status run_until_event(cg *c, event *result)
+{
+    for (*result = NOTHING; *result == NOTHING;) {
+        const int64_t done = c->s->report.iterations,
+                      end = done + solve_batch_length(c->s, c->first_residual, c->residual, c->target);
+        for (int64_t k = done + 1; k <= end; k++)
+            PASS(iterate(c, k));
+        PASS(context_fetch(c->ctx, c->ring, c->fetched, sizeof c->fetched));
+        c->s->pending_step =
+            quotient_value((quotient){&c->fetched[slot(end - 1)].rho, &c->fetched[slot(end)].curvature});
+        for (int64_t k = done + 1; k <= end; k++) {
+            const event next = review(c, k);
+            if (next == BREAKDOWN) { /* after a call for a check, it may only mean that r has reached zero */
+                *result = *result == NOTHING ? BREAKDOWN : *result;
+                break;
+            }
+            *result = next > *result ? next : *result;
+        }
+    }
+    return MOPLA_OK;
+}
+
+/* Go on from the true residual, which a check has left in z. `gap` is how far the recurrence had drifted from
+ * it. */
+static mopla_status resume(cg *c, bool restart, double gap)
+{
+    solve *s = c->s;
+    const int64_t k = s->report.iterations;
+    solve_rescale(s, restart, c->z, c->r);
+    c->checked = k;
+    c->restarted = restart ? k : c->restarted;
+    c->residual = c->peak = s->checked;
+    /* Aim below the tolerance by the drift to be expected, but look again before FP64 runs out of digits; and
+     * soon, if the last cycle ended in noise. */
+    const double allowance = solve_is_lossy(s) ? 0 : fmin(gap, s->tolerance / 2);
+    c->target = fmax(s->tolerance - allowance, s->checked * (restart && s->stalls > 0 ? 0.1 : DBL_EPSILON));
+    PASS(descend(c, k, (quotient){0}));
+    if (restart || !s->weights)
+        return MOPLA_OK;
+    /* A gap that is small in the weighted norm can be large in M's, and would then spoil the directions. */
+    reductions now;
+    PASS(context_fetch(c->ctx, &c->ring[slot(k)], &now, sizeof now));
+    c->restarted = now.rho <= 2 * c->fetched[slot(k)].rho ? c->restarted : k;
+    c->weighting = now.squares > 0 ? s->checked / s->unit / sqrt(now.squares) : 1;
+    return MOPLA_OK;
+}
+
+static mopla_stop stop_for(event e)
+{
+    return e == BREAKDOWN   ? MOPLA_STOP_BREAKDOWN
+           : e == LIMIT     ? MOPLA_STOP_LIMIT
+           : e == CANCELLED ? MOPLA_STOP_CANCELLED
+                            : MOPLA_STOP_STAGNATED;
+}
+
+/* Between the recurrence's residual, which is overwritten, and the true one. The check may have changed the
+ * weights. */
+static mopla_status measure_gap(cg *c, double *gap)
+{
+    const solve *s = c->s;
+    const equation_weights *W = &s->solver->weights;
+    if (s->weights) {
+        PASS(weights_norm(W, c->r, s->checked / s->unit, &c->residual));
+        c->residual *= s->unit;
+    }
+    vector_axpby(c->ctx, c->n, 1, c->z, -s->unit, c->r);
+    return s->weights ? weights_norm(W, c->r, s->checked, gap) : vector_norm(c->ctx, c->n, c->r, gap);
+}
+
+/* After a check that did not end the solve: widen, give up or go on. */
+static mopla_status reconsider(cg *c, event e)
+{
+    solve *s = c->s;
+    if (s->reweighed)
+        c->waiting = patience_from(s);
+    if (s->reweighed && s->M != s->solver->M) {
+        c->spectrum = (lanczos){0};
+        return resume(c, true, 0);
+    }
+    double gap;
+    PASS(measure_gap(c, &gap));
+    const bool gaining = solve_is_gaining(s, c->residual, gap) && !(s->stalls > 0 && looks_singular(c));
+    if (solve_may_widen(s) &&
+        (e != CHECK_DUE || !gaining || !(gap <= reliable_fall * c->residual) || c->too_narrow)) {
+        /* Restarting loses at most the iterations so far. A direction built on the rounded matrix can cost
+         * several times the whole solve. */
+        solve_widen(s);
+        c->spectrum = (lanczos){0};
+        c->waiting = patience_from(s);
+        return resume(c, true, 0);
+    }
+    if (!gaining) {
+        s->report.stop = MOPLA_STOP_STAGNATED;
+        return MOPLA_OK;
+    }
+    return resume(c, c->step == 0 || !(gap <= c->residual), gap);
+}
+
+/* Check the true residual after an event. Either sets the report's stop, or leaves all ready to go on. */
+static mopla_status check(cg *c, event e)
+{
+    solve *s = c->s;
+    if (c->step != 0)
+        vector_axpby(c->ctx, c->n, c->step, c->p, 1, s->correction);
+    PASS(solve_check(s, (e == LIMIT || e == CANCELLED) && s->stalls == 0, c->z));
+    if (!solve_announce(s, s->checked, true))
+        e = CANCELLED;
+    if (solve_verdict(s) != STILL_RUNNING) {
+        s->report.stop = solve_verdict(s);
+    } else if (!isfinite(s->checked)) {
+        s->report.stop = MOPLA_STOP_BREAKDOWN;
+        if (e != BREAKDOWN)
+            context_set_message(c->ctx, "CG broke down: the iterate or its residual is not finite");
+    } else if (e == CHECK_DUE || ((e == BREAKDOWN || e == HOPELESS) && solve_may_widen(s))) {
+        return reconsider(c, e);
+    } else {
+        s->report.stop = stop_for(e);
+    }
+    return MOPLA_OK;
+}
+
+mopla_status cg_solve(solve *s)
+{
+    mopla_solver *solver = s->solver;
+    cg c = {.s = s,
+            .ctx = solver->ctx,
+            .n = solver->n,
+            .r = solver->vectors[1],
+            .z = solver->vectors[2],
+            .p = solver->vectors[3],
+            .ring = (reductions *)solver->scalars,
+            .weighting = 1,
+            .first_residual = s->checked,
+            .waiting = patience_from(s)};
+    s->pending = c.p;
+    PASS(resume(&c, true, 0));
+    while (s->report.stop == STILL_RUNNING) {
+        event e;
+        PASS(run_until_event(&c, &e));
+        PASS(check(&c, e));
+    }
+    return MOPLA_OK;
+}

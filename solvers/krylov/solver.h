@@ -1,0 +1,201 @@
+/* What the methods share: the solver's workspace, and the state of one solve. */
+#ifndef MOPLA_SOLVERS_KRYLOV_SOLVER_H
+#define MOPLA_SOLVERS_KRYLOV_SOLVER_H
+
+#include <mopla/solver.h>
+
+#include "core/operator/operator.h"
+#include "solvers/krylov/basis.h"
+#include "solvers/krylov/weights.h"
+#include "solvers/precond/smoother/relaxation.h"
+
+enum { MOST_VECTORS = 7, WORK_SCALARS = 3 * (MAX_PIECES + 1) };
+
+#define STILL_RUNNING MOPLA_STOP_ERROR
+
+struct mopla_solver {
+    mopla_context *ctx;
+    mopla_operator *A, *M; /* M may be NULL */
+    mopla_solver_options options;
+    int64_t n, order;         /* this process's rows, and those of all */
+    mopla_method method;      /* for which the workspace is ready */
+    int64_t checked_revision; /* of A, when its symmetry was last tested */
+    struct solve *running;    /* or NULL */
+    bool weighs;              /* false for an inner solve, whose caller judges the result */
+    bool symmetric;
+    bool indefinite; /* CG has broken down on it since */
+    double *vectors[MOST_VECTORS];
+    double *scalars;
+    krylov_basis basis;
+    basis_shape first_shape; /* from which that has grown */
+    relaxation relaxation;
+    equation_weights weights;
+};
+
+/* Make b the context's ballot, for the length of a solve. */
+static inline void ballot_open(mopla_context *ctx, stop_ballot *b)
+{
+    *b = (stop_ballot){.outer = ctx->ballot};
+    ctx->ballot = b;
+}
+
+static inline void ballot_close(mopla_context *ctx, const stop_ballot *b)
+{
+    ctx->ballot = b->outer;
+}
+
+/* Call the monitor, unless it is NULL or all processes have heard of a wish to cancel. Until then all their
+ * monitors get the same calls, so that they can send messages of their own. */
+void ballot_announce(mopla_context *ctx, stop_ballot *b, mopla_monitor monitor, void *user,
+                     const mopla_progress *progress);
+
+/* One solve. Methods leave x alone and gather a correction; only a check of the true residual moves x. They
+ * work in units of a power of two near the residual's norm, so that their squares stay in range.
+ *
+ * A solve begins on the equations as given. Where rows are uneven, it goes on with weights once it has met
+ * the tolerance without them, or cannot. From then on every residual norm here is the weighted one. */
+typedef struct solve {
+    mopla_solver *solver;
+    const double *b;
+    double *x;
+    double *correction; /* the iterate is x + unit * (correction + pending_step * pending) */
+    double unit;
+    const double *pending;
+    double pending_step;
+    bool at_check;         /* the correction is the iterate itself */
+    mopla_operator *M;     /* the caller's, the weights' scaling, or NULL */
+    const double *weights; /* or NULL */
+    bool reweighed;        /* the last check was the first with weights */
+    double b_norm, tolerance;
+    read_width width;    /* at which the iterations read A */
+    mopla_format format; /* the narrowest in which they do */
+    double checked;      /* the true residual of the iterate, at the last check */
+    double best;         /* and that of x */
+    double milestone;    /* the true residual when it last halved */
+    stop_ballot cancellation;
+    int stalls;          /* checks since then at which it should have */
+    mopla_report report; /* its residual is that of x */
+} solve;
+
+/* For an inner solve, which has no weights. It also runs on a grid: there each process has whole vectors, so
+ * that all norms come out too large by one factor. */
+mopla_status solver_create(mopla_operator *A, mopla_operator *M, const mopla_solver_options *given,
+                           mopla_solver **created);
+
+/* Put the iterate's true residual in `residual`, unscaled, and its norm in s->checked. x takes the iterate if
+ * that is better than its own, or if `keep` and it is finite. The correction is then unscaled too: see
+ * solve_rescale. */
+mopla_status solve_check(solve *s, bool keep, double *residual);
+
+/* Whether x will do, if the solve can go no further; and how the last check ends it, if it does. */
+bool solve_is_acceptable(const solve *s);
+mopla_stop solve_verdict(const solve *s);
+
+/* Weigh the residuals of all later checks. */
+mopla_status solve_take_weights(solve *s);
+
+/* After a check, bring the correction back to units, and copy `residual` to r in them. `anew` picks new
+ * units. */
+void solve_rescale(solve *s, bool anew, const double *residual, double *r);
+
+/* r = weights r. */
+static inline void solve_weigh(const solve *s, double *r)
+{
+    if (s->weights)
+        vector_multiply(s->solver->ctx, s->solver->n, r, s->weights, r);
+}
+
+/* *direction = M (r / weights), which is r itself or is put in z. `work` is another vector. */
+mopla_status solve_precondition(const solve *s, const double *r, double *work, double *z,
+                                const double **direction);
+
+/* Count a check, given what the recurrence expected and how far off it was. False once the solve has
+ * stagnated. */
+bool solve_is_gaining(solve *s, double expected, double gap);
+
+/* Tell the monitor. False once it has cancelled. */
+bool solve_announce(solve *s, double residual, bool checked);
+
+/* Count and announce an iteration, and return what ends the solve there, if anything. */
+mopla_stop solve_count(solve *s, double residual);
+
+/* Leave the message for an iteration that made a NaN or an infinity, and return its stop. */
+mopla_stop solve_overflowed(const solve *s);
+
+/* Check and announce the iterate, and set the report's stop: to `pending`, unless the check decides. */
+mopla_status solve_conclude(solve *s, mopla_stop pending, double *residual);
+
+/* After a restart, the residual at which to check: the tolerance; but before FP64 runs out of digits, and
+ * soon if the last cycle ended in noise. */
+double solve_target(const solve *s);
+
+/* How many iterations to issue before looking at them: as many as the back end likes, but no more than the
+ * target needs at twice the mean rate so far, since those past it would be wasted. */
+int64_t solve_batch_length(const solve *s, double first_residual, double residual, double target);
+
+/* A recurrence's least residual so far. */
+typedef struct patience {
+    double least;
+    int64_t least_at;
+} patience;
+
+enum { PATIENCE = 1000 }; /* iterations that any run may spend without gain */
+
+static inline patience patience_from(const solve *s)
+{
+    return (patience){INFINITY, s->report.iterations};
+}
+
+/* Take note of an iteration. True once half of the run has passed without a new least residual. */
+bool patience_runs_out(patience *p, const solve *s, double residual);
+
+/* From now on, read all of A's bits. */
+void solve_widen(solve *s);
+
+static inline bool solve_is_lossy(const solve *s)
+{
+    return s->width == WIDTH_NARROW && s->solver->A->lossy;
+}
+
+static inline bool solve_may_widen(const solve *s)
+{
+    return s->width == WIDTH_NARROW && s->solver->A->may_widen;
+}
+
+/* Of A as the iterations read it. */
+static inline double solve_roundoff(const solve *s)
+{
+    return mopla_format_roundoff(solve_is_lossy(s) ? s->format : MOPLA_FP64);
+}
+
+/* Check a caller's b, and where its x is. */
+mopla_status check_system(mopla_context *ctx, spread b_spread, const double *b, spread x_spread,
+                          const double *x);
+
+static inline int64_t iteration_limit(int64_t asked, int64_t n)
+{
+    return asked >= 0 ? asked : max64(200000, 20 * min64(n, INT64_MAX / 20));
+}
+
+/* methods.c */
+
+/* Settle on the method for these options and A's present values, and take its workspace. */
+mopla_status method_prepare(mopla_solver *solver, const mopla_solver_options *options);
+void method_release(mopla_solver *solver);
+void method_describe(const mopla_solver *solver, mopla_report *report);
+
+/* Whether rounding would leave it no chance on the equations as given. */
+bool method_starts_weighted(const mopla_solver *solver);
+
+/* Run it from a checked x, whose residual is in vectors[2]. */
+mopla_status method_run(solve *s);
+
+basis_shape gmres_first_shape(const mopla_solver *solver, const mopla_solver_options *options);
+
+/* Each sets s->report.stop, and on a breakdown the message. A status is for failures outside the method. */
+mopla_status cg_solve(solve *s);
+mopla_status gmres_solve(solve *s);
+mopla_status bicgstab_solve(solve *s);
+mopla_status relax_solve(solve *s);
+
+#endif

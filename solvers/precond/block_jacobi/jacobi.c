@@ -1,0 +1,182 @@
+/* z = D^-1 r, where D is the block diagonal of A, as an operator. */
+#include "accessor/array.h"
+#include "accessor/plan/plan.h"
+#include "core/memory.h"
+#include "solvers/precond/block_jacobi/bundles.h"
+
+/* One of the two is in use: the diagonal if the partition lists no blocks. */
+typedef struct jacobi_inverse {
+    mopla_view diagonal;
+    inverse_blocks blocks;
+} jacobi_inverse;
+
+typedef struct jacobi {
+    mopla_operator base;
+    mopla_operator *A;
+    mopla_block_jacobi_options options;
+    partition partition;
+    jacobi_inverse inverse;
+} jacobi;
+
+static mopla_status apply(mopla_operator *base, read_width width, const product *p)
+{
+    (void)width;
+    const jacobi *M = (const jacobi *)base;
+    const backend *kernels = base->ctx->backend;
+    if (M->partition.start)
+        kernels->sparse->blocks_apply(base->ctx, &M->inverse.blocks.packed, p->x, p->y);
+    else
+        kernels->vector->diagonal_apply(base->ctx, base->info.rows, &M->inverse.diagonal, p->x, p->y);
+    return MOPLA_OK;
+}
+
+static void descend(mopla_operator *base, const descent *d)
+{
+    const jacobi *M = (const jacobi *)base;
+    const backend *kernels = base->ctx->backend;
+    if (M->partition.start)
+        kernels->sparse->blocks_descend(base->ctx, &M->inverse.blocks.packed, d);
+    else
+        kernels->vector->diagonal_descend(base->ctx, base->info.rows, &M->inverse.diagonal, d);
+}
+
+static void release_inverse(mopla_context *ctx, jacobi_inverse *inverse)
+{
+    device_release(ctx, inverse->diagonal.data);
+    inverse_blocks_release(ctx, &inverse->blocks);
+}
+
+static void release(mopla_operator *base)
+{
+    jacobi *M = (jacobi *)base;
+    release_inverse(base->ctx, &M->inverse);
+    host_release(base->ctx, M->partition.start);
+    mopla_operator_destroy(M->A);
+}
+
+static const operator_kind jacobi_kind = {.apply = apply, .descend = descend, .release = release};
+
+const mopla_view *jacobi_diagonal(const mopla_operator *M)
+{
+    return &((const jacobi *)M)->inverse.diagonal;
+}
+
+static mopla_status invert_diagonal(const jacobi *M, mopla_view *view)
+{
+    mopla_context *ctx = M->base.ctx;
+    const int64_t n = M->base.info.rows;
+    mopla_status status;
+    double *wide = NULL;
+    char *data;
+    survey s;
+    TRY(DEVICE_NEW(ctx, n, &wide));
+    matrix_extract_diagonal(M->A, wide);
+    ctx->backend->vector->invert(ctx, n, wide);
+    TRY(survey_device(ctx, n, wide, &s));
+    if (!survey_is_finite(&s))
+        TRY(refuse_singular(M->A, s.first_nonfinite, s.first_nonfinite + 1));
+
+    mopla_format format = M->options.storage;
+    if (format == MOPLA_AUTO)
+        format = mopla_format_roundoff(MOPLA_SEG32) < M->options.accuracy ? MOPLA_SEG32 : MOPLA_FP64;
+    *view = view_packed(survey_fits(&s, format, 1) ? format : MOPLA_FP64, n, 1);
+    TRY(DEVICE_NEW(ctx, view_bytes(view), &data));
+    view->data = data;
+    ctx->backend->vector->pack(ctx, n, wide, view);
+    TRY(ctx->backend->memory->wait(ctx));
+done:
+    device_release(ctx, wide);
+    return status;
+}
+
+static void describe_storage(jacobi *M)
+{
+    mopla_context *ctx = M->base.ctx;
+    mopla_operator_info *info = &M->base.info;
+    const bool listed = M->partition.start != NULL;
+    info->blocks = M->partition.count;
+    info->largest_block = (int)context_tally(ctx, TALLY_MOST, M->partition.largest);
+    info->entries = M->partition.entries;
+    info->fp64_bytes = info->entries * (int64_t)sizeof(double);
+    info->iteration_bytes = listed ? M->inverse.blocks.bytes : view_bytes(&M->inverse.diagonal);
+    info->bytes = info->iteration_bytes + (listed ? (info->blocks + 1) * (int64_t)sizeof(int32_t) : 0);
+    info->formats = listed ? M->inverse.blocks.formats : format_set_of(M->inverse.diagonal.format);
+    const bool counts = info->rows > 0 || info->total_rows == 0;
+    info->iteration_formats = info->formats =
+        (mopla_format_set)context_tally(ctx, TALLY_BITS, counts ? (int64_t)info->formats : 0);
+    operator_total_storage(&M->base);
+}
+
+mopla_status mopla_block_jacobi_refresh(mopla_operator *base)
+{
+    if (!base)
+        return MOPLA_INVALID_INPUT;
+    mopla_context *ctx = base->ctx;
+    if (base->kind != &jacobi_kind)
+        return INVALID(ctx, "only a Jacobi or block-Jacobi preconditioner can be refreshed");
+    jacobi *M = (jacobi *)base;
+    mopla_status status;
+    jacobi_inverse other = {0};
+    TRY(context_agree(ctx, M->partition.start
+                               ? inverse_blocks_create(M->A, &M->partition, &M->options, &other.blocks)
+                               : invert_diagonal(M, &other.diagonal)));
+    const jacobi_inverse fresh = other;
+    other = M->inverse;
+    M->inverse = fresh;
+    base->revision++;
+    describe_storage(M);
+done:
+    release_inverse(ctx, &other);
+    return status;
+}
+
+static mopla_status read_options(mopla_operator *A, const mopla_block_jacobi_options *given,
+                                 mopla_block_jacobi_options *options)
+{
+    mopla_context *ctx = A->ctx;
+    PASS(sized_read(ctx, "mopla_block_jacobi_options", given, options));
+    if (!A->kind->extract_blocks)
+        return INVALID(ctx, "block-Jacobi needs a sparse matrix, not a callback or a preconditioner");
+    PASS(operator_check_square(A, "block-Jacobi"));
+    if (options->max_block < 0 || options->max_block > MOPLA_MAX_JACOBI_BLOCK)
+        return INVALID(ctx, "max_block is %d, but a block has 1 to %d rows", options->max_block,
+                       MOPLA_MAX_JACOBI_BLOCK);
+    if (!(options->accuracy > 0 && options->accuracy < 1))
+        return INVALID(ctx, "the blocks' accuracy is %g, but must be above 0 and below 1", options->accuracy);
+    options->storage = plan_storage(ctx, ID_PRECONDITIONER, options->storage);
+    return check_format(ctx, options->storage);
+}
+
+void mopla_block_jacobi_options_init(mopla_block_jacobi_options *options, size_t size)
+{
+    const mopla_block_jacobi_options defaults = MOPLA_BLOCK_JACOBI_OPTIONS_INIT;
+    sized_init(&defaults, options, size);
+}
+
+mopla_status mopla_block_jacobi_create(mopla_operator *A, const mopla_block_jacobi_options *given,
+                                       mopla_operator **created)
+{
+    mopla_context *ctx = A ? A->ctx : NULL;
+    PASS(BEGIN_TOGETHER(ctx, "preconditioner", created));
+    mopla_block_jacobi_options options = MOPLA_BLOCK_JACOBI_OPTIONS_INIT;
+    PASS(context_agree(ctx, read_options(A, given, &options)));
+    PASS(CHECK_SAME(ctx, "options for block-Jacobi", options.max_block, options.storage, options.accuracy));
+    mopla_status status;
+    jacobi *M = operator_allocate_spread(ctx, &jacobi_kind, sizeof *M, A->spread);
+    TRY(context_agree(ctx, M ? partition_create(A, &options, &M->partition) : MOPLA_OUT_OF_MEMORY));
+    M->A = operator_retain(A);
+    M->options = options;
+    M->options.block_start = NULL;
+    TRY(mopla_block_jacobi_refresh(&M->base));
+    *created = operator_retain(&M->base);
+done:
+    mopla_operator_destroy((mopla_operator *)M);
+    return status;
+}
+
+mopla_status mopla_jacobi_create(mopla_operator *A, mopla_operator **M)
+{
+    mopla_block_jacobi_options options = MOPLA_BLOCK_JACOBI_OPTIONS_INIT;
+    options.max_block = 1;
+    return mopla_block_jacobi_create(A, &options, M);
+}

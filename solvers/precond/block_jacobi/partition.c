@@ -1,0 +1,106 @@
+#include "solvers/precond/block_jacobi/partition.h"
+
+#include <inttypes.h>
+
+#include "core/memory.h"
+#include "core/parallel.h"
+
+static void count_task(const void *repeats, parallel_task *task)
+{
+    int64_t count = 0;
+    for (int64_t row = task->begin; row < task->end; row++)
+        count += ((const uint8_t *)repeats)[row];
+    task->sums[0] = (double)count;
+}
+
+int64_t count_repeated_rows(const mopla_operator *A)
+{
+    double count;
+    parallel_sum(A->ctx, A->info.rows, 65536, count_task, A->repeats, &count, 1);
+    return (int64_t)count;
+}
+
+/* A block of s rows adds about s 16-bit entries to each row's work, and a natural block saves at best a few
+ * times the iterations. So it may be as large as a mean row is long, which adds half to the product's bytes.
+ */
+static int affordable_size(const mopla_operator *A)
+{
+    const int64_t mean_length = divide_up(A->info.entries, max64(A->info.total_rows, 1));
+    return (int)max64(1, min64(mean_length, MOPLA_MAX_JACOBI_BLOCK));
+}
+
+/* Cut at the ends of natural blocks, and evenly within those above the limit. With `merge`, a block takes in
+ * its neighbours for as long as they fit. Returns the count; start may be NULL. */
+static int64_t cut_blocks(const mopla_operator *A, int limit, bool merge, int32_t *start)
+{
+    const int64_t n = A->info.rows;
+    int64_t count = 0, open = 0;
+    for (int64_t row = 0, end; row < n; row = end) {
+        for (end = row + 1; end < n && A->repeats[end];)
+            end++;
+        for (int64_t pieces = end - row <= limit ? 1 : divide_up(end - row, limit); pieces > 0; pieces--) {
+            const int64_t size = pieces == 1 ? end - row : divide_up(end - row, pieces);
+            if (count == 0 || !merge || row + size - open > limit) {
+                open = row;
+                if (start)
+                    start[count] = (int32_t)row;
+                count++;
+            }
+            row += size;
+        }
+    }
+    return count;
+}
+
+static mopla_status copy_given(mopla_context *ctx, int64_t n, const mopla_block_jacobi_options *options,
+                               partition *blocks)
+{
+    const int64_t *start = options->block_start;
+    blocks->count = options->blocks;
+    if (blocks->count < 0 || blocks->count > n || start[0] != 0 || start[blocks->count] != n)
+        return INVALID(ctx, "block_start must run from 0 to %" PRId64 " in blocks + 1 numbers", n);
+    PASS(HOST_NEW(ctx, blocks->count + 1, &blocks->start));
+    for (int64_t b = 0; b < blocks->count; b++) {
+        if (start[b + 1] <= start[b] || start[b + 1] > start[b] + MOPLA_MAX_JACOBI_BLOCK)
+            return INVALID(
+                ctx, "block %" PRId64 " runs from %" PRId64 " to %" PRId64 ", but a block has 1 to %d rows",
+                b + 1, start[b], start[b + 1], MOPLA_MAX_JACOBI_BLOCK);
+        blocks->start[b] = (int32_t)start[b];
+    }
+    return MOPLA_OK;
+}
+
+mopla_status partition_create(const mopla_operator *A, const mopla_block_jacobi_options *options,
+                              partition *blocks)
+{
+    mopla_context *ctx = A->ctx;
+    const int64_t n = A->info.rows;
+    const bool merge = options->max_block > 0;
+    int limit = merge ? options->max_block : affordable_size(A);
+    *blocks = (partition){0};
+    if (options->block_start) {
+        PASS(copy_given(ctx, n, options, blocks));
+    } else {
+        blocks->count = merge || 4 * count_repeated_rows(A) >= n ? cut_blocks(A, limit, merge, NULL) : n;
+        /* Blocks cost twice as much as a bare diagonal even where they have one row, so a few do not pay. */
+        if (!merge && 4 * blocks->count > 3 * n) {
+            limit = 1;
+            blocks->count = n;
+        }
+        /* A bare diagonal needs a format with the range of a double; the others need each block's scaling. */
+        if (blocks->count == n &&
+            (options->storage == MOPLA_AUTO || !mopla_codec_is_scaled(options->storage))) {
+            *blocks = (partition){.count = n, .entries = n, .largest = n > 0};
+            return MOPLA_OK;
+        }
+        PASS(HOST_NEW(ctx, blocks->count + 1, &blocks->start));
+        cut_blocks(A, limit, merge, blocks->start);
+    }
+    blocks->start[blocks->count] = (int32_t)n;
+    for (int64_t b = 0; b < blocks->count; b++) {
+        const int64_t size = blocks->start[b + 1] - blocks->start[b];
+        blocks->entries += size * size;
+        blocks->largest = (int)max64(blocks->largest, size);
+    }
+    return MOPLA_OK;
+}

@@ -1,0 +1,20 @@
+/* Choosing the diagonal blocks. */
+#ifndef MOPLA_SOLVERS_PRECOND_BLOCK_JACOBI_PARTITION_H
+#define MOPLA_SOLVERS_PRECOND_BLOCK_JACOBI_PARTITION_H
+
+#include "sparse/matrix/matrix.h"
+
+/* In host memory. */
+typedef struct partition {
+    int64_t count, entries;
+    int largest;
+    int32_t *start; /* count + 1 rows; NULL if every block is one row and need not be listed */
+} partition;
+
+mopla_status partition_create(const mopla_operator *A, const mopla_block_jacobi_options *options,
+                              partition *blocks);
+
+/* Of this process's rows, those that have the pattern of the row before. */
+int64_t count_repeated_rows(const mopla_operator *A);
+
+#endif

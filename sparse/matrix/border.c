@@ -1,0 +1,168 @@
+#include "sparse/matrix/border.h"
+
+#include <inttypes.h>
+
+#include "core/memory.h"
+#include "dense/vector.h"
+
+static mopla_status list_rows(mopla_context *ctx, const triplets *far, border *b)
+{
+    for (int64_t e = 0; e < far->count; e++)
+        b->rows += e == 0 || far->row[e] != far->row[e - 1];
+    PASS(HOST_NEW(ctx, b->rows, &b->listed));
+    for (int64_t e = 0, k = 0; e < far->count; e++)
+        if (e == 0 || far->row[e] != far->row[e - 1])
+            b->listed[k++] = far->row[e];
+    PASS(DEVICE_NEW(ctx, b->rows, &b->places));
+    return ctx->backend->memory->upload(ctx, b->listed, b->places, (size_t)b->rows * sizeof *b->places);
+}
+
+mopla_status border_assemble(const sparse_matrix *A, triplets *far, csr_rows *rows, survey *values)
+{
+    mopla_context *ctx = A->base.ctx;
+    const border *b = A->border;
+    for (int64_t e = 0, k = 0; e < far->count; e++) {
+        while (k < b->rows && b->listed[k] < far->row[e])
+            k++;
+        if (k == b->rows || b->listed[k] != far->row[e])
+            return INVALID(ctx, "row %" PRId64 ", column %" PRId64 " is not in the matrix's pattern",
+                           A->base.info.first_row + far->row[e] + 1, A->ghosts.entries[far->column[e]] + 1);
+        far->row[e] = (int32_t)k;
+        far->column[e] = b->order[far->column[e]];
+    }
+    PASS(rows_assemble(ctx, b->rows, A->ghosts.count, far, 0, rows));
+    return rows_survey_sums(ctx, rows, values);
+}
+
+static mopla_status pack(sparse_matrix *A)
+{
+    mopla_context *ctx = A->base.ctx;
+    border *b = A->border;
+    mopla_status status;
+    csr_rows rows = {0};
+    survey values;
+    TRY(list_rows(ctx, &A->far.list, b));
+    TRY(border_assemble(A, &A->far.list, &rows, &values));
+    TRY(matrix_add_border(A, &rows, &values));
+    b->stored = (stored_rows){A->parts + A->part_count, 1, .cols = rows.cols};
+    TRY(DEVICE_NEW(ctx, rows.cols, &b->ghosts));
+    TRY(DEVICE_NEW(ctx, rows.rows, &b->sums));
+done:
+    rows_release(ctx, &rows);
+    return status;
+}
+
+static mopla_status begin(sparse_matrix *A)
+{
+    PASS(HOST_NEW(A->base.ctx, 1, &A->border));
+    *A->border = (border){0};
+    return HOST_NEW(A->base.ctx, A->ghosts.count, &A->border->order);
+}
+
+static void find_unsent(border *b, int64_t n)
+{
+    const int64_t middle = n / 2 / LANES * LANES;
+    b->unsent_end = n;
+    for (int64_t k = 0; k < b->halo.requests.received; k++) {
+        const int64_t place = b->halo.places[k] / LANES * LANES;
+        if (place < middle)
+            b->unsent_begin = max64(b->unsent_begin, place + LANES);
+        else
+            b->unsent_end = min64(b->unsent_end, place);
+    }
+}
+
+mopla_status border_create(sparse_matrix *A)
+{
+    mopla_context *ctx = A->base.ctx;
+    if (context_tally(ctx, TALLY_MOST, A->far.list.count) == 0)
+        return MOPLA_OK;
+    PASS(context_agree(ctx, begin(A)));
+    PASS(halo_create(ctx, A->base.spread.cols, &A->ghosts, NULL, NULL, A->border->order, &A->border->halo));
+    if (!ctx->module)
+        find_unsent(A->border, A->base.spread.cols.own);
+    const mopla_status status = context_agree(ctx, pack(A));
+    triplets_release(ctx, &A->far.list);
+    return status;
+}
+
+void border_release(sparse_matrix *A)
+{
+    mopla_context *ctx = A->base.ctx;
+    border *b = A->border;
+    triplets_release(ctx, &A->far.list);
+    ghosts_release(ctx, &A->ghosts);
+    if (!b)
+        return;
+    ctx->backend->sweep->forget(ctx, &b->stored);
+    halo_release(ctx, &b->halo);
+    void *const on_device[] = {b->places, b->ghosts, b->sums, b->spare};
+    for (size_t i = 0; i < sizeof on_device / sizeof *on_device; i++)
+        device_release(ctx, on_device[i]);
+    host_release(ctx, b->listed);
+    host_release(ctx, b->order);
+    host_release(ctx, b);
+}
+
+int64_t border_bytes(const sparse_matrix *A)
+{
+    const border *b = A->border;
+    return b ? halo_bytes(&b->halo) + 16 * b->rows + 20 * A->ghosts.count + 4 * A->ghosts.slot_count : 0;
+}
+
+void border_start(const sparse_matrix *A, const double *x)
+{
+    if (A->border)
+        halo_start(A->base.ctx, &A->border->halo, MOPLA_FP64, x, A->border->ghosts);
+}
+
+void border_finish(const sparse_matrix *A, read_width width, const product *p)
+{
+    mopla_context *ctx = A->base.ctx;
+    const border *b = A->border;
+    if (!b)
+        return;
+    halo_finish(ctx, &b->halo);
+    ctx->backend->sparse->multiply(ctx, &b->stored.parts->pattern, part_values(b->stored.parts, width), NULL,
+                                   &(product){.alpha = 1, .x = b->ghosts, .y = b->sums});
+    ctx->backend->vector->scatter(ctx, b->rows, b->places, b->sums, p);
+}
+
+mopla_status border_prepare_sweeps(mopla_operator *A)
+{
+    mopla_context *ctx = A->ctx;
+    border *b = ((sparse_matrix *)A)->border;
+    if (!b || b->spare)
+        return MOPLA_OK;
+    ctx->backend->sweep->forget(ctx, &b->stored);
+    PASS(ctx->backend->sweep->plan(ctx, &b->stored));
+    return DEVICE_NEW(ctx, A->info.rows, &b->spare);
+}
+
+/* The other parts need all of u_i before they can add to the image, so the border's terms go first. */
+void border_sweep(mopla_operator *base, read_width width, const sweep *given)
+{
+    mopla_context *ctx = base->ctx;
+    const sparse_matrix *A = (const sparse_matrix *)base;
+    const border *b = A->border;
+    sweep s = *given;
+    s.u = b && !s.u ? b->spare : s.u;
+    if (b && s.x) {
+        border_start(A, s.x);
+        if (s.keep != 0 && s.from)
+            vector_axpby(ctx, base->info.rows, s.keep, s.from, 0, s.u);
+        else
+            ctx->backend->vector->fill(ctx, base->info.rows, s.keep, s.u);
+        border_finish(A, width, &(product){.alpha = s.alpha, .y = s.u});
+        s.keep = 1;
+        s.from = s.u;
+    }
+    ctx->backend->sweep->run(ctx, &base->stored, width, &s);
+    if (!b || !s.image)
+        return;
+    ctx->backend->vector->gather(ctx, b->rows, b->places, MOPLA_FP64, s.u, b->sums);
+    vector_zero(ctx, b->stored.cols, b->ghosts);
+    ctx->backend->sweep->run(ctx, &b->stored, width,
+                             &(sweep){.keep = 1, .from = b->sums, .image = b->ghosts, .squared = s.squared});
+    halo_add_to_owners(ctx, &b->halo, b->ghosts, s.image);
+}

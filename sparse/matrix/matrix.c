@@ -1,0 +1,364 @@
+#include "sparse/matrix/matrix.h"
+
+#include <inttypes.h>
+
+#include "accessor/array.h"
+#include "accessor/plan/plan.h"
+#include "core/memory.h"
+#include "dense/vector.h"
+#include "sparse/matrix/border.h"
+#include "sparse/sliced/mirror.h"
+#include "sparse/sliced/pattern.h"
+
+static mopla_status multiply(mopla_operator *base, read_width width, const product *p)
+{
+    const sparse_matrix *A = (const sparse_matrix *)base;
+    border_start(A, p->x);
+    for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++)
+        base->ctx->backend->sparse->multiply(base->ctx, &part->pattern, part_values(part, width),
+                                             width == WIDTH_NARROW ? A->shift : NULL, p);
+    border_finish(A, width, p);
+    return MOPLA_OK;
+}
+
+static int64_t expected_entries(const sparse_matrix *A)
+{
+    return context_ranks(A->base.ctx) * max64(A->entries, A->expected_entries);
+}
+
+/* In the cache mirrors and a joint pass would only be slower, and a GPU's kernels have neither. */
+static bool is_large_on_a_cpu(const sparse_matrix *A)
+{
+    return !A->base.ctx->module && A->base.spread.square &&
+           expected_entries(A) * (int64_t)sizeof(double) >= A->options.cache_bytes;
+}
+
+static void advance_now(mopla_context *ctx, const new_direction *d, int64_t begin, int64_t end)
+{
+    ctx->backend->vector->advance(ctx, end - begin, d->step, d->turn, d->z + begin, d->p + begin,
+                                  d->x + begin);
+}
+
+/* The entries that other processes need go first. Each part then advances the rest as far as it reads. */
+static bool advance_and_multiply(mopla_operator *base, read_width width, const new_direction *d, double *dot)
+{
+    const sparse_matrix *A = (const sparse_matrix *)base;
+    const int64_t n = base->info.rows;
+    int64_t reach = 0;
+    for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++)
+        reach = max64(reach, sliced_reach(&part->pattern));
+    if (!is_large_on_a_cpu(A) || 4 * reach > n)
+        return false;
+    advance_span span = {*d, .end = A->border ? A->border->unsent_begin : 0};
+    const int64_t end = A->border ? A->border->unsent_end : n;
+    const product p = {1, d->p, 0, d->z, dot, &span};
+    advance_now(base->ctx, d, 0, span.end);
+    advance_now(base->ctx, d, end, n);
+    border_start(A, d->p);
+    for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++) {
+        const sliced *rows = &part->pattern;
+        span.begin = span.end;
+        span.end =
+            max64(span.begin,
+                  min64(end, divide_up(rows->first_row + rows->rows + sliced_reach(rows), LANES) * LANES));
+        base->ctx->backend->sparse->multiply(base->ctx, rows, part_values(part, width),
+                                             width == WIDTH_NARROW ? A->shift : NULL, &p);
+    }
+    border_finish(A, width, &p);
+    return true;
+}
+
+static void extract_blocks(const mopla_operator *base, const dense_blocks *blocks)
+{
+    const sparse_matrix *A = (const sparse_matrix *)base;
+    for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++)
+        base->ctx->backend->sparse->extract_blocks(base->ctx, &part->pattern, &part->values.exact, blocks);
+}
+
+static void release_part(mopla_context *ctx, matrix_part *part)
+{
+    if (part->layout == LAYOUT_RUNS) {
+        device_release(ctx, part->runs.pieces);
+        device_release(ctx, part->runs.indices);
+    } else {
+        device_release(ctx, part->pattern.slices);
+        device_release(ctx, part->pattern.indices);
+    }
+    values_release(ctx, &part->values);
+}
+
+void matrix_release(mopla_operator *base)
+{
+    sparse_matrix *A = (sparse_matrix *)base;
+    border_release(A);
+    for (int64_t i = 0; i < A->all_parts; i++)
+        release_part(base->ctx, &A->parts[i]);
+    device_release(base->ctx, A->shift);
+    host_release(base->ctx, A->parts);
+}
+
+const operator_kind sparse_kind = {.apply = multiply,
+                                   .scales = true,
+                                   .dots = true,
+                                   .prepare_sweeps = border_prepare_sweeps,
+                                   .sweep = border_sweep,
+                                   .advance = advance_and_multiply,
+                                   .extract_blocks = extract_blocks,
+                                   .check_symmetry = matrix_check_symmetry,
+                                   .release = matrix_release};
+
+sparse_matrix *as_sparse_matrix(mopla_operator *A)
+{
+    return A->kind == &sparse_kind ? (sparse_matrix *)A : NULL;
+}
+
+void matrix_extract_blocks(const mopla_operator *A, const dense_blocks *blocks, int64_t entries)
+{
+    vector_zero(A->ctx, entries, blocks->entries);
+    A->kind->extract_blocks(A, blocks);
+}
+
+void matrix_extract_diagonal(const mopla_operator *A, double *diagonal)
+{
+    matrix_extract_blocks(A, &(dense_blocks){.entries = diagonal}, A->info.rows);
+}
+
+void mopla_sparse_options_init(mopla_sparse_options *options, size_t size)
+{
+    const mopla_sparse_options defaults = MOPLA_SPARSE_OPTIONS_INIT;
+    sized_init(&defaults, options, size);
+}
+
+static mopla_status read_options(mopla_context *ctx, int64_t rows, int64_t cols,
+                                 const mopla_sparse_options *given, mopla_sparse_options *options)
+{
+    PASS(sized_read(ctx, "mopla_sparse_options", given, options));
+    PASS(check_format(ctx, options->storage));
+    options->storage = plan_storage(ctx, ID_MATRIX, options->storage);
+    if (options->discard_exact && options->storage == MOPLA_AUTO)
+        return INVALID(ctx, "discard_exact needs a named storage format");
+    PASS(check_dimensions(ctx, rows, context_is_alone(ctx) ? cols : min64(cols, MAX_DIMENSION)));
+    if (options->own_cols < -1 || options->own_cols > min64(cols, MAX_DIMENSION))
+        return INVALID(ctx, "own_cols is %" PRId64 ", but must be 0 to %" PRId64 ", or -1", options->own_cols,
+                       min64(cols, MAX_DIMENSION));
+    return MOPLA_OK;
+}
+
+static mopla_status find_spread(mopla_context *ctx, const operator_kind *kind, int64_t rows, int64_t cols,
+                                int64_t own_cols, operator_spread *s)
+{
+    s->rows = spread_of_shares(ctx, rows);
+    s->cols = spread_of_shares(ctx, context_is_alone(ctx)                           ? cols
+                                    : own_cols >= 0                                 ? own_cols
+                                    : kind == &sparse_kind && s->rows.total == cols ? rows
+                                                                                    : 0);
+    s->cols.shared = cols - s->cols.total;
+    s->cols.total = cols;
+    s->square = spreads_match(ctx, s->rows, s->cols);
+    if (s->cols.shared < 0)
+        return INVALID(ctx, "the ranks own %" PRId64 " columns, but the matrix has %" PRId64,
+                       cols - s->cols.shared, cols);
+    if (spread_length(s->cols) > MAX_DIMENSION)
+        return INVALID(ctx,
+                       "a rank would have %" PRId64
+                       " entries of x, and the limit is %d: share them out with own_cols",
+                       spread_length(s->cols), MAX_DIMENSION);
+    return MOPLA_OK;
+}
+
+mopla_status matrix_begin(mopla_context *ctx, const operator_kind *kind, int64_t rows, int64_t cols,
+                          const mopla_sparse_options *given, sparse_matrix **A)
+{
+    mopla_sparse_options options = MOPLA_SPARSE_OPTIONS_INIT;
+    operator_spread layout;
+    PASS(context_agree(ctx, read_options(ctx, rows, cols, given, &options)));
+    PASS(CHECK_SAME(ctx, "number of columns, which is that of the whole matrix", (double)cols));
+    PASS(CHECK_SAME(ctx, "options for a matrix", options.storage, !options.discard_exact,
+                    (double)options.cache_bytes));
+    PASS(context_agree(ctx, find_spread(ctx, kind, rows, cols, options.own_cols, &layout)));
+    *A = operator_allocate_spread(ctx, kind, sizeof **A, layout);
+    PASS(context_agree(ctx, *A ? MOPLA_OK : MOPLA_OUT_OF_MEMORY));
+    (*A)->options = options;
+    (*A)->values = survey_empty();
+    (*A)->ghosts.total = cols;
+    return kind->extract_blocks ? context_agree(ctx, HOST_NEW(ctx, rows, &(*A)->base.repeats)) : MOPLA_OK;
+}
+
+splitting matrix_splitting(sparse_matrix *A, far_entries *replacing)
+{
+    return (splitting){A->base.spread.cols, A->base.info.first_row, &A->ghosts,
+                       !replacing && A->base.kind == &sparse_kind, replacing ? replacing : &A->far};
+}
+
+mopla_status matrix_add_part(sparse_matrix *A, part_layout layout, matrix_part **part)
+{
+    PASS(HOST_RESIZE(A->base.ctx, A->all_parts, A->all_parts + 1, &A->parts));
+    *part = memset(&A->parts[A->all_parts++], 0, sizeof **part);
+    (*part)->layout = layout;
+    A->part_count += !A->border;
+    return MOPLA_OK;
+}
+
+mopla_status matrix_count_rows(sparse_matrix *A, int64_t rows, int64_t entries, const survey *values,
+                               matrix_values *plan)
+{
+    survey_merge(&A->values, values);
+    A->rows_packed += rows;
+    A->entries += entries;
+    return values_plan(A->base.ctx, &A->options, &A->values, expected_entries(A), plan);
+}
+
+/* `repeats` is NULL if they are not kept. */
+static mopla_status add_sliced(sparse_matrix *A, const row_run *run, const matrix_values *plan,
+                               uint8_t *repeats)
+{
+    mopla_context *ctx = A->base.ctx;
+    mopla_status status;
+    const csr_view view = rows_view(run->rows, run->first_row);
+    sliced host = {0};
+    matrix_part *part;
+    uint8_t *unwanted = NULL;
+    TRY(matrix_add_part(A, LAYOUT_SLICED, &part));
+    if (!repeats)
+        TRY(HOST_NEW(ctx, run->rows->rows, &unwanted));
+    TRY(pattern_create(ctx, run, unwanted ? unwanted : repeats, &host));
+    if (repeats && is_large_on_a_cpu(A))
+        TRY(mirror_pattern(ctx, run, &host));
+    slice *const tried = host.slices;
+    status = mirror_pack(ctx, plan, &host, &view, &part->values);
+    host_release(ctx, tried != host.slices ? tried : NULL);
+    TRY(status);
+    TRY(pattern_move_to_device(ctx, &host, &part->pattern));
+done:
+    host_release(ctx, unwanted);
+    host_release(ctx, host.slices);
+    host_release(ctx, host.indices);
+    return status;
+}
+
+mopla_status matrix_add_rows(sparse_matrix *A, const csr_rows *rows, const survey *values)
+{
+    const row_run run = {rows, A->rows_packed};
+    matrix_values plan;
+    PASS(matrix_count_rows(A, rows->rows, rows_entries(rows), values, &plan));
+    return add_sliced(A, &run, &plan, A->base.repeats ? A->base.repeats + run.first_row : NULL);
+}
+
+mopla_status matrix_add_border(sparse_matrix *A, const csr_rows *rows, const survey *values)
+{
+    matrix_values plan;
+    PASS(matrix_count_rows(A, 0, rows_entries(rows), values, &plan));
+    return add_sliced(A, &(row_run){rows, 0}, &plan, NULL);
+}
+
+static int64_t pattern_bytes(const matrix_part *part)
+{
+    const run_pattern *runs = &part->runs;
+    return part->layout == LAYOUT_RUNS
+               ? (runs->quads + runs->singles) * (int64_t)sizeof(run_piece) +
+                     run_blocks(runs) * runs->block_index_bytes
+               : part->pattern.slice_count * (int64_t)sizeof(slice) + part->pattern.index_bytes;
+}
+
+void matrix_describe_storage(sparse_matrix *A)
+{
+    mopla_operator_info *info = &A->base.info;
+    const matrix_values *values = &A->parts[0].values;
+    const mopla_format exact = view_reading(&values->exact), narrow = view_reading(&values->narrow);
+    A->base.lossy = exact != narrow;
+    A->base.may_widen = A->base.lossy && A->options.storage == MOPLA_AUTO;
+    info->formats = format_set_of(exact) | format_set_of(narrow);
+    info->iteration_formats = format_set_of(narrow);
+    info->rounded = values->rounded;
+    info->entries = A->entries;
+    info->fp64_bytes = plain_csr_bytes(info);
+    info->iteration_bytes = A->shift ? info->rows * (int64_t)sizeof *A->shift : 0;
+    info->bytes = info->iteration_bytes + border_bytes(A) +
+                  (A->base.repeats ? info->rows * (int64_t)sizeof *A->base.repeats : 0);
+    for (const matrix_part *part = A->parts; part < A->parts + A->all_parts; part++) {
+        const int64_t pattern = pattern_bytes(part), narrow_bytes = view_bytes(&part->values.narrow);
+        info->bytes += pattern + view_bytes(&part->values.exact) + (values->copied ? narrow_bytes : 0);
+        info->iteration_bytes += pattern + narrow_bytes;
+    }
+    operator_total_storage(&A->base);
+}
+
+/* Early parts were packed on early evidence. One plan for all keeps a_ij and a_ji rounded alike. */
+static mopla_status follow_one_plan(sparse_matrix *A)
+{
+    mopla_context *ctx = A->base.ctx;
+    matrix_values plan;
+    survey_together(ctx, &A->values);
+    PASS(values_plan(ctx, &A->options, &A->values, context_tally(ctx, TALLY_SUM, A->entries), &plan));
+    for (matrix_part *part = A->parts; part < A->parts + A->all_parts; part++)
+        PASS(values_convert(ctx, &plan, part_value_count(part), &part->values));
+    return MOPLA_OK;
+}
+
+mopla_status matrix_end(sparse_matrix *A)
+{
+    mopla_context *ctx = A->base.ctx;
+    PASS(border_create(A));
+    PASS(context_agree(ctx, follow_one_plan(A)));
+    A->base.stored = (stored_rows){A->parts, A->part_count, .cols = A->base.info.cols};
+    PASS(matrix_keep_row_sums(A));
+    matrix_describe_storage(A);
+    return settle_together(ctx, MOPLA_OK);
+}
+
+static mopla_status pack_whole(mopla_context *ctx, const mopla_csr *csr, const mopla_sparse_options *options,
+                               sparse_matrix **A)
+{
+    mopla_status status;
+    csr_rows rows;
+    survey values;
+    TRY(rows_import(ctx, csr, 0, &rows, &values));
+    TRY(matrix_begin(ctx, &sparse_kind, rows.rows, rows.cols, options, A));
+    TRY(matrix_add_rows(*A, &rows, &values));
+done:
+    rows_release(ctx, &rows);
+    return status;
+}
+
+/* A part at a time, since splitting copies the rows. */
+static mopla_status pack_share(sparse_matrix *A, const mopla_csr *csr)
+{
+    mopla_context *ctx = A->base.ctx;
+    const splitting s = matrix_splitting(A, NULL);
+    checked_csr given;
+    mopla_status status = csr_check(ctx, csr, s.first_row, &given);
+    for (int64_t begin = 0, end = 0; status == MOPLA_OK && (end < given.csr.rows || A->part_count == 0);
+         begin = end) {
+        csr_rows rows;
+        survey values;
+        while (end < given.csr.rows && given.start[end] - given.start[begin] < PART_ENTRIES)
+            end = min64(end + PANEL_ROWS, given.csr.rows);
+        A->expected_entries = given.start[given.csr.rows];
+        status = rows_split(ctx, &s, &given, 0, begin, end, &rows, &values);
+        status = status == MOPLA_OK ? matrix_add_rows(A, &rows, &values) : status;
+        rows_release(ctx, &rows);
+    }
+    csr_release_checked(ctx, &given);
+    return status;
+}
+
+mopla_status mopla_sparse_create(mopla_context *ctx, const mopla_csr *csr,
+                                 const mopla_sparse_options *options, mopla_operator **created)
+{
+    PASS(BEGIN_TOGETHER(ctx, "matrix", created));
+    mopla_status status;
+    sparse_matrix *A = NULL;
+    mopla_csr share;
+    if (context_is_alone(ctx)) {
+        TRY(pack_whole(ctx, csr, options, &A));
+    } else {
+        TRY(context_agree(ctx, csr_read_description(ctx, csr, &share)));
+        TRY(matrix_begin(ctx, &sparse_kind, share.rows, share.cols, options, &A));
+        TRY(context_agree(ctx, pack_share(A, &share)));
+    }
+    TRY(matrix_end(A));
+    *created = operator_retain(&A->base);
+done:
+    mopla_operator_destroy((mopla_operator *)A);
+    return status;
+}

@@ -1,0 +1,33 @@
+/* Consecutive rows of a matrix in back-end memory, in any of the layouts. Shared with the back ends. */
+#ifndef MOPLA_SPARSE_MATRIX_PART_H
+#define MOPLA_SPARSE_MATRIX_PART_H
+
+#include "sparse/csr/csr_view.h"
+#include "sparse/runs/runs.h"
+
+/* Without data, this is a plan for storage of any length. */
+typedef struct matrix_values {
+    mopla_view exact;  /* all that is kept */
+    mopla_view narrow; /* what iterations read: exact, its leading planes, or a copy */
+    bool copied;       /* narrow has its own data */
+    bool rounded;      /* even `exact` has lost bits */
+} matrix_values;
+
+typedef enum part_layout { LAYOUT_SLICED, LAYOUT_RUNS, LAYOUT_CSR } part_layout;
+
+typedef struct matrix_part {
+    part_layout layout;
+    union {
+        sliced pattern;
+        run_pattern runs;
+        csr_view csr; /* has the values too */
+    };
+    matrix_values values;
+} matrix_part;
+
+static inline const mopla_view *part_values(const matrix_part *part, read_width width)
+{
+    return width == WIDTH_NARROW ? &part->values.narrow : &part->values.exact;
+}
+
+#endif

@@ -1,0 +1,179 @@
+/* New values for a packed matrix's pattern, from host or GPU memory. */
+#include <inttypes.h>
+
+#include "core/memory.h"
+#include "sparse/csr/resident.h"
+#include "sparse/matrix/border.h"
+#include "sparse/sliced/mirror.h"
+
+static void swap_values(sparse_matrix *A, matrix_part *other)
+{
+    for (int64_t i = 0; i < A->all_parts; i++) {
+        const matrix_part held = A->parts[i];
+        A->parts[i] = other[i];
+        other[i] = held;
+    }
+}
+
+/* Exchange each part's values with `other`'s, or on failure change nothing. */
+static mopla_status adopt_values(sparse_matrix *A, matrix_part *other)
+{
+    uint32_t *old_shift = A->shift;
+    A->shift = NULL;
+    swap_values(A, other);
+    const mopla_status status = settle_together(A->base.ctx, matrix_keep_row_sums(A));
+    if (status != MOPLA_OK) {
+        device_release(A->base.ctx, A->shift);
+        swap_values(A, other);
+        A->shift = old_shift;
+        return status;
+    }
+    device_release(A->base.ctx, old_shift);
+    A->base.revision++;
+    matrix_describe_storage(A);
+    return MOPLA_OK;
+}
+
+/* The rows are on the host, and the pattern on a GPU. */
+static mopla_status pack_with_fetched_pattern(mopla_context *ctx, const matrix_values *plan,
+                                              const sliced *pattern, const csr_view *rows,
+                                              matrix_values *values)
+{
+    mopla_status status;
+    const memory_kernels *memory = ctx->backend->memory;
+    sliced host = *pattern;
+    host.indices = NULL;
+    TRY(HOST_NEW(ctx, host.slice_count, &host.slices));
+    TRY(HOST_NEW(ctx, host.index_bytes, &host.indices));
+    TRY(memory->download(ctx, pattern->slices, host.slices, (size_t)host.slice_count * sizeof(slice)));
+    TRY(memory->download(ctx, pattern->indices, host.indices, (size_t)host.index_bytes));
+    TRY(values_pack(ctx, plan, &host, rows, ON_HOST, values));
+done:
+    host_release(ctx, host.slices);
+    host_release(ctx, host.indices);
+    return status;
+}
+
+static mopla_status check_size(const sparse_matrix *A, int64_t rows, int64_t cols)
+{
+    const mopla_operator_info *info = &A->base.info;
+    if (rows != info->rows || cols != info->total_cols)
+        return INVALID(A->base.ctx,
+                       "the new values are %" PRId64 " x %" PRId64 ", but the matrix is %" PRId64
+                       " x %" PRId64,
+                       rows, cols, info->rows, info->total_cols);
+    return MOPLA_OK;
+}
+
+/* `rows` has the border's after the others. The new parts share A's patterns, unless they lose their mirrors.
+ */
+static mopla_status pack_parts(const sparse_matrix *A, const csr_view *rows, const survey *values,
+                               memory_place place, matrix_part **packed)
+{
+    mopla_context *ctx = A->base.ctx;
+    matrix_values plan;
+    PASS(values_plan(ctx, &A->options, values, A->base.info.entries, &plan));
+    PASS(HOST_NEW(ctx, A->all_parts, packed));
+    for (int64_t i = 0; i < A->all_parts; i++)
+        (*packed)[i] = (matrix_part){LAYOUT_SLICED, .pattern = A->parts[i].pattern};
+    for (int64_t i = 0; i < A->all_parts; i++) {
+        matrix_part *part = *packed + i;
+        const csr_view *own = rows + (i == A->part_count);
+        PASS(!ctx->module       ? mirror_pack(ctx, &plan, &part->pattern, own, &part->values)
+             : place == ON_HOST ? pack_with_fetched_pattern(ctx, &plan, &part->pattern, own, &part->values)
+                                : values_pack(ctx, &plan, &part->pattern, own, place, &part->values));
+    }
+    return MOPLA_OK;
+}
+
+static mopla_status replace(sparse_matrix *A, const csr_view *rows, const survey *values, memory_place place)
+{
+    mopla_context *ctx = A->base.ctx;
+    mopla_status status;
+    matrix_part *spare = NULL;
+    TRY(context_agree(ctx, pack_parts(A, rows, values, place, &spare)));
+    TRY(adopt_values(A, spare));
+done:
+    for (int64_t i = 0; spare && i < A->all_parts; i++) {
+        values_release(ctx, &spare[i].values);
+        if (spare[i].pattern.slices != A->parts[i].pattern.slices)
+            host_release(ctx, spare[i].pattern.slices);
+    }
+    host_release(ctx, spare);
+    return status;
+}
+
+/* MOPLA_INVALID_INPUT means only that the host must take over: to convert the rows, or to name the fault. */
+static mopla_status replace_on_gpu(sparse_matrix *A, const mopla_csr *csr)
+{
+    resident_csr arrays;
+    mopla_status status = resident_inspect(A->base.ctx, csr, &arrays);
+    if (status == MOPLA_OK)
+        status = check_size(A, arrays.view.rows, arrays.view.cols);
+    if (status == MOPLA_OK)
+        status = arrays.sorted ? replace(A, &arrays.view, &arrays.values, ON_THIS_GPU) : MOPLA_INVALID_INPUT;
+    host_release(A->base.ctx, arrays.repeats);
+    return status;
+}
+
+static mopla_status replace_on_host(sparse_matrix *A, const mopla_csr *csr)
+{
+    csr_rows rows;
+    survey values;
+    mopla_status status = rows_import(A->base.ctx, csr, 0, &rows, &values);
+    if (status == MOPLA_OK && (status = check_size(A, rows.rows, rows.cols)) == MOPLA_OK) {
+        const csr_view view = rows_view(&rows, 0);
+        status = replace(A, &view, &values, ON_HOST);
+    }
+    rows_release(A->base.ctx, &rows);
+    return status;
+}
+
+static mopla_status split_values(sparse_matrix *A, const mopla_csr *csr, csr_rows rows[2], survey *values)
+{
+    mopla_context *ctx = A->base.ctx;
+    mopla_status status;
+    far_entries far = {0};
+    const splitting s = matrix_splitting(A, &far);
+    checked_csr given;
+    survey of_border = survey_empty();
+    TRY(csr_check(ctx, csr, s.first_row, &given));
+    TRY(check_size(A, given.csr.rows, given.csr.cols));
+    TRY(rows_split(ctx, &s, &given, 0, 0, given.csr.rows, &rows[0], values));
+    if (far.list.count > 0 || A->border)
+        TRY(A->border ? border_assemble(A, &far.list, &rows[1], &of_border) : refuse_stray_entry(ctx));
+    survey_merge(values, &of_border);
+done:
+    csr_release_checked(ctx, &given);
+    triplets_release(ctx, &far.list);
+    return status;
+}
+
+static mopla_status replace_share(sparse_matrix *A, const mopla_csr *csr)
+{
+    mopla_context *ctx = A->base.ctx;
+    mopla_status status;
+    csr_rows rows[2] = {0};
+    survey values;
+    TRY(context_agree(ctx, split_values(A, csr, rows, &values)));
+    survey_together(ctx, &values);
+    const csr_view views[] = {rows_view(&rows[0], 0), rows_view(&rows[A->border != NULL], 0)};
+    TRY(replace(A, views, &values, ON_HOST));
+done:
+    rows_release(ctx, &rows[0]);
+    rows_release(ctx, &rows[1]);
+    return status;
+}
+
+mopla_status mopla_sparse_replace_values(mopla_operator *base, const mopla_csr *csr)
+{
+    if (!base)
+        return MOPLA_INVALID_INPUT;
+    sparse_matrix *A = as_sparse_matrix(base);
+    if (!A)
+        return INVALID(base->ctx, "only a packed sparse matrix has values to replace");
+    if (!context_is_alone(base->ctx))
+        return replace_share(A, csr);
+    const mopla_status status = base->ctx->module ? replace_on_gpu(A, csr) : MOPLA_INVALID_INPUT;
+    return status == MOPLA_INVALID_INPUT ? replace_on_host(A, csr) : status;
+}

@@ -1,0 +1,45 @@
+/* Where rows sum to almost nothing, as in a Laplacian, the slowest modes are nearly constant, and rounding
+ * the values disturbs them most: it costs CG an eighth more iterations. Adding what each row lost to its
+ * diagonal wins those back, for four bytes a row (five significant bits win nothing). With several unknowns
+ * at a node the slow modes are others, and it gains nothing. */
+#include "core/memory.h"
+#include "dense/vector.h"
+#include "solvers/precond/block_jacobi/partition.h"
+#include "sparse/matrix/matrix.h"
+
+static bool may_gain(const sparse_matrix *A)
+{
+    const matrix_values *values = &A->parts[0].values;
+    if (A->options.storage != MOPLA_AUTO || values->narrow.planes == values->exact.planes ||
+        !A->base.spread.square || !A->base.repeats)
+        return false;
+    return 4 * context_tally(A->base.ctx, TALLY_SUM, count_repeated_rows(&A->base)) < A->base.info.total_rows;
+}
+
+mopla_status matrix_keep_row_sums(sparse_matrix *A)
+{
+    if (!may_gain(A))
+        return MOPLA_OK;
+    mopla_context *ctx = A->base.ctx;
+    const int64_t n = A->base.info.rows;
+    mopla_status status;
+    double *ones = NULL, *sums = NULL, diagonal_norm, sums_norm;
+    TRY(context_agree(ctx, DEVICE_NEW(ctx, n, &ones)));
+    TRY(context_agree(ctx, DEVICE_NEW(ctx, n, &sums)));
+    matrix_extract_diagonal(&A->base, sums);
+    TRY(vector_norm(ctx, n, sums, &diagonal_norm));
+    ctx->backend->vector->fill(ctx, n, 1, ones);
+    TRY(operator_apply(&A->base, WIDTH_EXACT, ones, sums, NULL));
+    TRY(vector_norm(ctx, n, sums, &sums_norm));
+    if (sums_norm < diagonal_norm / 2) {
+        mopla_view shift = view_packed(MOPLA_SEG32, n, 1);
+        TRY(A->base.kind->apply(&A->base, WIDTH_NARROW, &(product){-1, ones, 1, sums, .dot = NULL}));
+        TRY(context_agree(ctx, DEVICE_NEW(ctx, shift.plane_stride, &A->shift)));
+        shift.data = A->shift;
+        ctx->backend->vector->pack(ctx, n, sums, &shift);
+    }
+done:
+    device_release(ctx, ones);
+    device_release(ctx, sums);
+    return status;
+}

@@ -1,0 +1,38 @@
+/* A is symmetric if u . A v = v . A u for random u and v. That takes two products and no transpose, wherever
+ * the values are. Scaling u and v by the diagonal gives every entry a voice, however the unknowns are scaled.
+ */
+#include "dense/vector.h"
+#include "sparse/matrix/matrix.h"
+
+/* Far above the rounding of an assembly, or of a file with seven digits; CG does not notice less. */
+static const double tolerance = 1e-6;
+
+mopla_status matrix_check_symmetry(mopla_operator *A, double *const work[4])
+{
+    mopla_context *ctx = A->ctx;
+    const int64_t n = A->info.rows;
+    double *u = work[0], *v = work[1], *image = work[2], *diagonal = work[3];
+    matrix_extract_diagonal(A, diagonal);
+    ctx->backend->vector->randomise(ctx, n, 1, A->info.first_row, diagonal, u);
+    ctx->backend->vector->randomise(ctx, n, 2, A->info.first_row, diagonal, v);
+
+    /* Each side is a sum of n terms of random sign, so its natural size is their 2-norm. */
+    double sides[2], size = 0;
+    for (int side = 0; side < 2; side++) {
+        const mopla_view left = view_of_doubles(side ? v : u);
+        double terms;
+        PASS(operator_apply(A, WIDTH_EXACT, side ? u : v, image, NULL));
+        PASS(vector_dot(ctx, n, left.data, image, &sides[side]));
+        ctx->backend->vector->diagonal_apply(ctx, n, &left, image, image);
+        PASS(vector_norm(ctx, n, image, &terms));
+        size += terms;
+    }
+    const double difference = fabs(sides[0] - sides[1]);
+    if (difference > tolerance * size)
+        return FAILURE(ctx, MOPLA_NOT_SYMMETRIC,
+                       "the matrix is not symmetric, which CG and Cholesky need (it differs from its "
+                       "transpose by about %.0e of its size); if it is one triangle of a symmetric matrix, "
+                       "declare it so",
+                       difference / size);
+    return MOPLA_OK;
+}

@@ -1,0 +1,58 @@
+/* The shape that a run matrix's rows share, and packing rows of that shape. */
+#ifndef MOPLA_SPARSE_RUNS_SHAPE_H
+#define MOPLA_SPARSE_RUNS_SHAPE_H
+
+#include <mopla/runs.h>
+
+#include "core/distributed/spread.h"
+#include "sparse/values.h"
+
+/* One of a row's indices, whose runs end `reach` columns after it. */
+typedef struct shape_index {
+    int64_t reach;
+    int section;
+} shape_index;
+
+/* A piece starts `offset` columns after one of the row's indices, and at one of its values. */
+typedef struct shape_piece {
+    int index, offset, value;
+} shape_piece;
+
+typedef struct row_shape {
+    spread cols;
+    int index_count, width, quads, singles;
+    shape_index *indices;
+    shape_piece *pieces;
+} row_shape;
+
+/* Rows on the host that wait to be packed: indices row by row, and values already in their blocks. */
+typedef struct staged_rows {
+    int64_t count;
+    int32_t *indices;
+    double *values;
+} staged_rows;
+
+/* Release the shape whether or not this succeeds. */
+mopla_status shape_create(mopla_context *ctx, spread cols, int64_t count, const mopla_section *sections,
+                          row_shape *shape);
+void shape_release(mopla_context *ctx, row_shape *shape);
+
+/* A caller's rows, as mopla_run_builder_append has them. */
+typedef struct given_rows {
+    int64_t count;
+    const int64_t *indices;
+    const double *values;
+} given_rows;
+
+/* Messages number the rows from first_row. */
+mopla_status shape_check_rows(mopla_context *ctx, const row_shape *shape, int64_t first_row,
+                              const given_rows *rows);
+void shape_stage_rows(mopla_context *ctx, const row_shape *shape, const given_rows *rows,
+                      staged_rows *staged);
+
+/* Give the staged rows a pattern in back-end memory, and fill up their last block. On failure the caller
+ * releases what the pattern holds. */
+mopla_status shape_pack_indices(mopla_context *ctx, const row_shape *shape, int64_t first_row,
+                                const staged_rows *staged, run_pattern *runs);
+
+#endif

@@ -1,0 +1,16 @@
+/* Storing a symmetric matrix's strided slices as one triangle. It is all on the host. */
+#ifndef MOPLA_SPARSE_SLICED_MIRROR_H
+#define MOPLA_SPARSE_SLICED_MIRROR_H
+
+#include "sparse/sliced/panel.h"
+#include "sparse/values.h"
+
+/* Turn the steps below the diagonal into mirrors, if the values look symmetric and that saves enough. */
+mopla_status mirror_pattern(mopla_context *ctx, const row_run *run, sliced *pattern);
+
+/* values_pack, for a pattern that may have mirrors. If the values are not symmetric after all, the pattern
+ * gets new slices that have none, and the caller frees the old ones. */
+mopla_status mirror_pack(mopla_context *ctx, const matrix_values *plan, sliced *pattern, const csr_view *rows,
+                         matrix_values *values);
+
+#endif

@@ -1,0 +1,28 @@
+/* Cutting one panel of rows into slices. */
+#ifndef MOPLA_SPARSE_SLICED_PANEL_H
+#define MOPLA_SPARSE_SLICED_PANEL_H
+
+#include "sparse/csr/rows.h"
+#include "sparse/sliced/sliced.h"
+
+/* Some rows of a matrix: row i of `rows` is the matrix's first_row + i. */
+typedef struct row_run {
+    const csr_rows *rows;
+    int64_t first_row;
+} row_run;
+
+typedef struct panel_size {
+    int64_t slices, index_units, value_units, bandwidth;
+} panel_size;
+
+/* Describe the slices of a panel, with starts counted from the panel's own. `slices` has room for one a row.
+ * Also sets repeats[i], for each row i of the panel in `run`, to whether it has the pattern of the row
+ * before. */
+panel_size panel_plan(const row_run *run, int64_t panel, uint8_t *repeats, slice *slices);
+
+/* Write the column indices of a planned slice, padded to whole units. */
+void slice_write_indices(const row_run *run, const slice *s, char *indices);
+
+int64_t slice_index_units(const slice *s);
+
+#endif

@@ -1,0 +1,41 @@
+/* The checks of the automatic accuracy, and the questions about sites, with each allocation failing in turn.
+ */
+#include "tests/support/support.h"
+
+/* The values are so far from the model that the first factor will not do. */
+static mopla_status predict_and_tighten(job *j)
+{
+    const mopla_sites sites = mopla_sites_from(4, 1, VECTOR(0, 1, 3.2, 4)),
+                      between = mopla_sites_from(1, 1, VECTOR(2));
+    const mopla_cholesky_options options = factoring_at(-1, 2);
+    const mopla_covariance c = squared_exponential(1, 1, 0);
+    double mean, variance;
+    STEP(job_begin(j));
+    STEP(mopla_geo_create(j->ctx, &sites, VECTOR(1e4, -2e4, 3e4, 1e4), MOPLA_MEAN_ZERO, &options, &j->geo));
+    STEP(mopla_geo_predict(j->geo, &c, &between, &mean, &variance));
+    STEP(mopla_geo_likelihood(j->geo, &c, NULL));
+    EXPECT(report_of(mopla_geo_factor(j->geo)).accuracy < 1e-9, "nothing was tightened");
+    return MOPLA_OK;
+}
+
+static mopla_status examine_sites(job *j)
+{
+    const mopla_sites sites = {sizeof sites, 4, 2, true, VECTOR(170, 0, 190, 1, 185, 7, -170, 1), 0, NULL};
+    const double values[] = {1, 2, 4, 2};
+    int64_t first[4];
+    double west;
+    STEP(job_begin(j));
+    STEP(mopla_sites_find_west(j->ctx, &sites, &west));
+    STEP(mopla_sites_find_repeats(j->ctx, &sites, values, first));
+    return mopla_geo_create(j->ctx, &sites, values, MOPLA_MEAN_LINEAR, NULL, &j->geo);
+}
+
+START_TEST(each_failed_allocation_is_reported_and_leaks_nothing)
+{
+    expect_clean_failures(_i ? examine_sites : predict_and_tighten, 10);
+}
+
+TEST_FILE(dense, geo_faults)
+{
+    tcase_add_loop_test(tests, each_failed_allocation_is_reported_and_leaks_nothing, 0, 2);
+}

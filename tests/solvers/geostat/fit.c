@@ -1,0 +1,138 @@
+#include "tests/support/support.h"
+
+enum { SITES = 50 };
+
+static mopla_fit_report fitted(mopla_geo *geo, mopla_covariance *c)
+{
+    mopla_fit_report report = MOPLA_FIT_REPORT_INIT;
+    OK(mopla_geo_fit(geo, c, NULL, &report));
+    return report;
+}
+
+static mopla_geo *simulated(mopla_covariance truth)
+{
+    const mopla_sites sites = scattered_sites(SITES, 1, false);
+    double *values = filled(SITES, 0);
+    OK(mopla_geo_simulate(ctx, &sites, &truth, NULL, 3, 1, values));
+    return geo_of(sites, values, MOPLA_MEAN_CONSTANT);
+}
+
+/* The best correlation is 2 y0 y1 / (y0^2 + y1^2) = 0.8. */
+START_TEST(the_fit_follows_the_units)
+{
+    const double unit = _i ? 1e6 : 1;
+    mopla_covariance c = matern(NAN, NAN, 0.5, 0);
+    const mopla_fit_report report =
+        fitted(geo_of(mopla_sites_from(2, 1, VECTOR(0, unit)), VECTOR(1, 2), MOPLA_MEAN_ZERO), &c);
+    EXPECT_NEAR(c.range / unit, -1 / log(0.8), 2e-3);
+    EXPECT_NEAR(report.log_likelihood, -log(2 * M_PI * 1.5) - 1, 1e-7);
+    ck_assert(c.smoothness == 0.5 && c.nugget == 0 && isnan(report.standard_errors[2]));
+}
+
+/* Each standard error is checked by its meaning: with that parameter held half of one away in its logarithm,
+ * the others fitted again lose 1/8, to within the likelihood's skew. */
+START_TEST(estimates_are_maxima_and_standard_errors_their_curvature)
+{
+    mopla_geo *geo = simulated(squared_exponential(3, 0.08, 0.3));
+    const mopla_covariance open = squared_exponential(_i == 1 ? 3 : NAN, NAN, _i == 2 ? 0.3 : NAN);
+    mopla_covariance best = open;
+    const mopla_fit_report report = fitted(geo, &best);
+    EXPECT_NEAR(likelihood_of(geo, best).log_likelihood, report.log_likelihood, 1e-9);
+    const int p = _i == 2 ? 0 : 3;
+    double loss = 0;
+    for (int sign = -1; sign <= 1; sign += 2) {
+        mopla_covariance held = open;
+        const double value = p == 0 ? best.variance : best.nugget;
+        *(p == 0 ? &held.variance : &held.nugget) = value * exp(sign * report.standard_errors[p] / value / 2);
+        const double lost = report.log_likelihood - fitted(geo, &held).log_likelihood;
+        ck_assert(lost > 0);
+        loss += lost / 2;
+    }
+    EXPECT_NEAR(loss, 0.125, 0.0125);
+}
+
+/* Variance, range and smoothness trade against each other along a narrow ridge. */
+START_TEST(standard_errors_hold_on_a_ridge)
+{
+    mopla_geo *geo = simulated(matern(1, 0.05, 2.5, 0));
+    mopla_covariance best = matern(NAN, NAN, NAN, 0);
+    const mopla_fit_report report = fitted(geo, &best);
+    double loss = 0;
+    for (int sign = -1; sign <= 1; sign += 2) {
+        const double moved = sign * report.standard_errors[MOPLA_PARAMETER_SMOOTHNESS] / best.smoothness / 2;
+        mopla_covariance held = matern(NAN, NAN, best.smoothness * exp(moved), 0);
+        loss += (report.log_likelihood - fitted(geo, &held).log_likelihood) / 2;
+    }
+    EXPECT_NEAR(loss, 0.125, 0.0125);
+}
+
+START_TEST(an_estimate_on_a_bound_says_so)
+{
+    mopla_covariance c = matern(NAN, NAN, 0.5, NAN);
+    const mopla_fit_report report = fitted(simulated(matern(1, 0.1, 1.5, 0)), &c);
+    ck_assert(report.on_bound[3] == -1 && c.nugget < 1e-7 * c.variance && isnan(report.standard_errors[3]));
+    ck_assert(report.on_bound[1] == 0 && report.standard_errors[1] > 0);
+}
+
+START_TEST(a_fit_steps_around_singular_covariances)
+{
+    mopla_geo *geo = simulated(squared_exponential(1, 0.05, 0));
+    mopla_covariance c = squared_exponential(NAN, NAN, 0);
+    ck_assert_double_ge(fitted(geo, &c).log_likelihood,
+                        likelihood_of(geo, squared_exponential(1, 0.05, 0)).log_likelihood);
+    EXPECT_NEAR(c.range, 0.05, 0.005);
+}
+
+START_TEST(a_short_range_is_not_taken_for_noise)
+{
+    const mopla_sites sites = scattered_sites(300, 1, false);
+    const mopla_covariance truth = squared_exponential(1, 0.0025, 0.05);
+    mopla_covariance c = squared_exponential(NAN, NAN, NAN);
+    double *values = filled(300, 0);
+    OK(mopla_geo_simulate(ctx, &sites, &truth, NULL, 2, 1, values));
+    mopla_geo *geo = geo_of(sites, values, MOPLA_MEAN_CONSTANT);
+    ck_assert_double_ge(fitted(geo, &c).log_likelihood, likelihood_of(geo, truth).log_likelihood);
+}
+
+/* The far site is uncorrelated, and has the mean square of the others, whose best correlation stays 0.8. */
+START_TEST(a_far_site_does_not_bound_the_range)
+{
+    mopla_covariance c = matern(NAN, NAN, 0.5, 0);
+    const mopla_sites sites = mopla_sites_from(5, 1, VECTOR(0, 1, 1e3, 1e3 + 1, 1e7));
+    const mopla_fit_report report = fitted(geo_of(sites, VECTOR(1, 2, 2, 1, sqrt(2.5)), MOPLA_MEAN_ZERO), &c);
+    EXPECT_NEAR(c.range, -1 / log(0.8), 2e-3);
+    ck_assert(report.on_bound[MOPLA_PARAMETER_RANGE] == 0);
+}
+
+static int stop_at_five(void *last, int64_t evaluations, const mopla_covariance *best, double log_likelihood)
+{
+    EXPECT(log_likelihood >= *(double *)last && best->range > 0, "evaluation %d", (int)evaluations);
+    *(double *)last = log_likelihood;
+    return evaluations == 5;
+}
+
+START_TEST(a_limit_keeps_the_best_and_a_cancellation_changes_nothing)
+{
+    mopla_geo *geo = simulated(matern(1, 0.1, 1, 0.1));
+    mopla_covariance c = MOPLA_COVARIANCE_INIT;
+    double last = -INFINITY;
+    mopla_fit_options options = {sizeof options, 8, true, stop_at_five, &last};
+    mopla_fit_report report = MOPLA_FIT_REPORT_INIT;
+    FAILS(mopla_geo_fit(geo, &c, &options, &report), MOPLA_CANCELLED, "cancelled");
+    ck_assert(isnan(c.range) && report.evaluations == 5);
+    options.monitor = NULL;
+    FAILS(mopla_geo_fit(geo, &c, &options, &report), MOPLA_NOT_CONVERGED, "after 8 evaluations");
+    EXPECT_NEAR(likelihood_of(geo, c).log_likelihood, report.log_likelihood, 1e-9);
+}
+
+TEST_FILE(dense, fit)
+{
+    tcase_add_loop_test(tests, the_fit_follows_the_units, 0, 2);
+    tcase_add_loop_test(tests, estimates_are_maxima_and_standard_errors_their_curvature, 0, 3);
+    tcase_add_test(tests, standard_errors_hold_on_a_ridge);
+    tcase_add_test(tests, an_estimate_on_a_bound_says_so);
+    tcase_add_test(tests, a_fit_steps_around_singular_covariances);
+    tcase_add_test(tests, a_short_range_is_not_taken_for_noise);
+    tcase_add_test(tests, a_far_site_does_not_bound_the_range);
+    tcase_add_test(tests, a_limit_keeps_the_best_and_a_cancellation_changes_nothing);
+}
