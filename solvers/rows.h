@@ -4,6 +4,7 @@
 #define MOPLA_SOLVERS_ROWS_H
 
 #include "core/operator/operator.h"
+#include "solvers/system.h"
 #include "solvers/weight_pass.h"
 #include "sparse/matrix/part.h"
 
@@ -24,12 +25,6 @@ static inline bool has_entries(const mopla_operator *A)
 static inline bool owns_entries(const mopla_operator *A)
 {
     return has_entries(A) && A->stored.parts->layout != LAYOUT_CSR;
-}
-
-/* A power of two near a positive norm, whose reciprocal is normal too. */
-static inline double unit_near(double norm)
-{
-    return ldexp(1, (int)max64(-1000, min64(ilogb(norm), 1000)));
 }
 
 /* Put each row's size, which is its largest magnitude, in `sizes`. The work vectors are as for

@@ -34,7 +34,7 @@ mopla_status values_plan(mopla_context *ctx, const mopla_sparse_options *options
     return MOPLA_OK;
 }
 
-static matrix_values sized_for(const matrix_values *plan, int64_t count)
+matrix_values values_sized_for(const matrix_values *plan, int64_t count)
 {
     matrix_values values = *plan;
     values.exact.plane_stride = values.narrow.plane_stride = view_packed(MOPLA_FP64, count, 1).plane_stride;
@@ -48,67 +48,6 @@ void values_release(mopla_context *ctx, matrix_values *values)
     *values = (matrix_values){0};
 }
 
-mopla_status refuse_stray_entry(mopla_context *ctx)
-{
-    return INVALID(ctx, "an entry is not in the matrix's pattern");
-}
-
-/* After packing has met one, find a stray entry again, to name it. */
-static mopla_status refuse_stray(mopla_context *ctx, const sliced *pattern, const csr_view *rows)
-{
-    for (const slice *s = pattern->slices; s < pattern->slices + pattern->slice_count; s++)
-        for (int i = 0; i < s->lanes * s->group; i++) {
-            const slice_row r = slice_row_at(pattern, s, i / s->group, i % s->group);
-            for (int64_t e = csr_start(rows, r.row); e < csr_start(rows, r.row + 1); e++) {
-                const int64_t column = csr_column(rows, e), k = slice_row_find(&r, column);
-                if (k == r.length || slice_row_column(&r, k) != column)
-                    return INVALID(ctx, "row %" PRId64 ", column %" PRId64 " is not in the matrix's pattern",
-                                   r.row + 1, column + 1);
-            }
-        }
-    return MOPLA_OK;
-}
-
-static mopla_status pack_on_host(mopla_context *ctx, const sliced *pattern, const csr_view *rows,
-                                 mopla_view *view)
-{
-    double strays;
-    mopla_view staged = *view;
-    if (!(staged.data = host_allocate(ctx, view_bytes(view), 1)))
-        return MOPLA_OUT_OF_MEMORY;
-    ctx->host->csr->pack(ctx, rows, pattern, &staged, &strays);
-    if (strays > 0) {
-        host_release(ctx, staged.data);
-        return context_is_alone(ctx) ? refuse_stray(ctx, pattern, rows) : refuse_stray_entry(ctx);
-    }
-    PASS(move_to_device(ctx, view_bytes(view), &staged.data));
-    view->data = staged.data;
-    return MOPLA_OK;
-}
-
-static mopla_status pack_on_device(mopla_context *ctx, const sliced *pattern, const csr_view *rows,
-                                   mopla_view *view)
-{
-    double strays;
-    if (!(view->data = device_allocate(ctx, view_bytes(view), 1)))
-        return MOPLA_OUT_OF_MEMORY;
-    ctx->backend->csr->pack(ctx, rows, pattern, view, ctx->scalars);
-    PASS(ctx->backend->memory->download(ctx, ctx->scalars, &strays, sizeof strays));
-    return strays > 0 ? refuse_stray_entry(ctx) : MOPLA_OK;
-}
-
-mopla_status values_pack(mopla_context *ctx, const matrix_values *plan, const sliced *pattern,
-                         const csr_view *rows, memory_place place, matrix_values *values)
-{
-    __typeof__(pack_on_host) *pack = place == ON_HOST ? pack_on_host : pack_on_device;
-    *values = sized_for(plan, pattern->value_count);
-    PASS(pack(ctx, pattern, rows, &values->exact));
-    if (values->copied)
-        return pack(ctx, pattern, rows, &values->narrow);
-    values->narrow.data = values->exact.data;
-    return MOPLA_OK;
-}
-
 static mopla_status pack_array(mopla_context *ctx, int64_t count, const double *array, mopla_view *view)
 {
     if (!(view->data = host_allocate(ctx, view_bytes(view), 1)))
@@ -120,7 +59,7 @@ static mopla_status pack_array(mopla_context *ctx, int64_t count, const double *
 mopla_status values_pack_array(mopla_context *ctx, const matrix_values *plan, int64_t count,
                                const double *array, matrix_values *values)
 {
-    *values = sized_for(plan, count);
+    *values = values_sized_for(plan, count);
     PASS(pack_array(ctx, count, array, &values->exact));
     if (values->copied)
         return pack_array(ctx, count, array, &values->narrow);
@@ -149,7 +88,7 @@ mopla_status values_convert(mopla_context *ctx, const matrix_values *plan, int64
     if (same_encoding(&plan->exact, &values->exact) && same_encoding(&plan->narrow, &values->narrow))
         return MOPLA_OK;
     mopla_status status;
-    matrix_values other = sized_for(plan, count);
+    matrix_values other = values_sized_for(plan, count);
     double *wide = NULL;
     TRY(DEVICE_NEW(ctx, count, &wide));
     ctx->backend->vector->unpack(ctx, count, &values->exact, wide);

@@ -4,17 +4,24 @@
 
 #include <mopla/sparse.h>
 
-#include "sparse/csr/rows.h"
-#include "sparse/matrix/part.h"
+#include "accessor/survey.h"
+#include "accessor/view.h"
+
+/* Without data, this is a plan for storage of any length. */
+typedef struct matrix_values {
+    mopla_view exact;  /* all that is kept */
+    mopla_view narrow; /* what iterations read: exact, its leading planes, or a copy */
+    bool copied;       /* narrow has its own data */
+    bool rounded;      /* even `exact` has lost bits */
+} matrix_values;
 
 mopla_status values_plan(mopla_context *ctx, const mopla_sparse_options *options, const survey *s,
                          int64_t entries, matrix_values *plan);
 
-/* Pack sorted rows in the place where they and the pattern are. The values end in back-end memory. */
-mopla_status values_pack(mopla_context *ctx, const matrix_values *plan, const sliced *pattern,
-                         const csr_view *rows, memory_place place, matrix_values *values);
+/* That storage for `count` values, still without data. */
+matrix_values values_sized_for(const matrix_values *plan, int64_t count);
 
-/* The same for an array on the host that is in the order of the layout already. */
+/* Pack an array on the host that is already in the order of its layout. The values end in back-end memory. */
 mopla_status values_pack_array(mopla_context *ctx, const matrix_values *plan, int64_t count,
                                const double *array, matrix_values *values);
 
@@ -23,8 +30,5 @@ mopla_status values_convert(mopla_context *ctx, const matrix_values *plan, int64
                             matrix_values *values);
 
 void values_release(mopla_context *ctx, matrix_values *values);
-
-/* The refusal of an entry that a pattern lacks, where it cannot be named. */
-mopla_status refuse_stray_entry(mopla_context *ctx);
 
 #endif

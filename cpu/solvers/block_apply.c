@@ -1,6 +1,6 @@
 /* z = M r for block-Jacobi, a block to each SIMD lane. */
 #include "cpu/kernels.h"
-#include "sparse/blocks.h"
+#include "solvers/precond/block_jacobi/packed_blocks.h"
 
 typedef struct apply_job {
     const packed_blocks *M;

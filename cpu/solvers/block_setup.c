@@ -5,6 +5,7 @@
 #define TEAM_INLINE MOPLA_INLINE
 #define TEAM_SYNC(team) ((void)(team))
 #include "solvers/precond/block_jacobi/block_inverse.h"
+#include "sparse/sliced/entries.h"
 
 typedef struct setup_job {
     const dense_blocks *dense;

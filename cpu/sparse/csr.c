@@ -1,6 +1,7 @@
 /* The kernels on a caller's own CSR arrays. */
 #include "cpu/kernels.h"
 #include "sparse/csr/csr_view.h"
+#include "sparse/sliced/entries.h"
 
 enum { ROW_GRAIN = 256, SLICE_GRAIN = 64 };
 

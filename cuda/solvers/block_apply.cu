@@ -2,7 +2,7 @@
  * their rows, so that it reads each column's entries in order. */
 #include "cuda/load.cuh"
 #include "cuda/reduce.cuh"
-#include "sparse/blocks.h"
+#include "solvers/precond/block_jacobi/packed_blocks.h"
 
 enum { ROWS_AT_ONCE = WARP / LANES, SMALL_BLOCK = 2 * ROWS_AT_ONCE };
 

@@ -5,6 +5,7 @@
 #define TEAM_INLINE DEVICE_INLINE
 #define TEAM_SYNC(team) __syncwarp(team_mask((team).size))
 #include "solvers/precond/block_jacobi/block_inverse.h"
+#include "sparse/sliced/entries.h"
 
 static __global__ void extract_kernel(sliced pattern, mopla_view values, dense_blocks blocks)
 {

@@ -1,6 +1,7 @@
 /* The kernels on a caller's own CSR arrays, a thread to a row. */
 #include "cuda/reduce.cuh"
 #include "sparse/csr/csr_view.h"
+#include "sparse/sliced/entries.h"
 
 static __global__ void inspect_kernel(csr_view A, uint8_t *traits)
 {

@@ -19,21 +19,6 @@ typedef struct header {
     int64_t rows, cols, entries;
 } header;
 
-static const char *after_banner_word(const char *line)
-{
-    static const char word[] = "MatrixMarket";
-    line += strspn(line, " \t\"");
-    const size_t percents = strspn(line, "%");
-    if (percents == 0 || !starts_with_word(line + percents, word))
-        return NULL;
-    return line + percents + strlen(word);
-}
-
-bool is_matrix_market_banner(const char *line)
-{
-    return after_banner_word(line) != NULL;
-}
-
 static mopla_status read_banner(text_file *text, header *h)
 {
     text->line += after_banner_word(text->line) - text->line;

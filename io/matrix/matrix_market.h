@@ -2,12 +2,9 @@
 #ifndef MOPLA_IO_MATRIX_MATRIX_MARKET_H
 #define MOPLA_IO_MATRIX_MATRIX_MARKET_H
 
+#include "io/text/banner.h"
 #include "io/text/text.h"
 #include "sparse/csr/rows.h"
-
-enum { MAX_LINES_ABOVE_BANNER = 100 };
-
-bool is_matrix_market_banner(const char *line);
 
 /* Read the rest of a file whose current line is the banner. With `shares`, only this process's rows are kept.
  * Release A whether or not this succeeds. */

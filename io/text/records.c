@@ -4,7 +4,7 @@
 
 #include "core/memory.h"
 #include "core/words.h"
-#include "io/matrix/matrix_market.h"
+#include "io/text/banner.h"
 
 enum { LONGEST_GROUP = 256 }; /* in bytes, so that a line of open brackets is not read again for each */
 

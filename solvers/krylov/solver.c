@@ -150,19 +150,6 @@ static mopla_report blank_report(const mopla_solver *solver)
                           .rounded_matrix = A->rounded};
 }
 
-mopla_status check_system(mopla_context *ctx, spread b_spread, const double *b, spread x_spread,
-                          const double *x)
-{
-    const int64_t rows = spread_length(b_spread), cols = spread_length(x_spread);
-    if ((rows > 0 && !b) || (cols > 0 && !x))
-        return INVALID(ctx, "a solve needs both b and x, and one is NULL");
-    if (vectors_overlap(b, rows, x, cols))
-        return INVALID(ctx, "b and x of a solve overlap");
-    PASS(CHECK_ON_DEVICE(ctx, "b", rows, b));
-    PASS(CHECK_ON_DEVICE(ctx, "x", cols, x));
-    return vector_check_finite(ctx, "the right-hand side", b_spread, b);
-}
-
 static mopla_status check_vectors(mopla_solver *solver, const double *b, const double *x)
 {
     PASS(check_system(solver->ctx, solver->A->spread.rows, b, solver->A->spread.cols, x));

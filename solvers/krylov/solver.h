@@ -5,13 +5,13 @@
 #include <mopla/solver.h>
 
 #include "core/operator/operator.h"
+#include "solvers/cancel.h"
 #include "solvers/krylov/basis.h"
 #include "solvers/krylov/weights.h"
 #include "solvers/precond/smoother/relaxation.h"
+#include "solvers/system.h"
 
 enum { MOST_VECTORS = 7, WORK_SCALARS = 3 * (MAX_PIECES + 1) };
-
-#define STILL_RUNNING MOPLA_STOP_ERROR
 
 struct mopla_solver {
     mopla_context *ctx;
@@ -31,23 +31,6 @@ struct mopla_solver {
     relaxation relaxation;
     equation_weights weights;
 };
-
-/* Make b the context's ballot, for the length of a solve. */
-static inline void ballot_open(mopla_context *ctx, stop_ballot *b)
-{
-    *b = (stop_ballot){.outer = ctx->ballot};
-    ctx->ballot = b;
-}
-
-static inline void ballot_close(mopla_context *ctx, const stop_ballot *b)
-{
-    ctx->ballot = b->outer;
-}
-
-/* Call the monitor, unless it is NULL or all processes have heard of a wish to cancel. Until then all their
- * monitors get the same calls, so that they can send messages of their own. */
-void ballot_announce(mopla_context *ctx, stop_ballot *b, mopla_monitor monitor, void *user,
-                     const mopla_progress *progress);
 
 /* One solve. Methods leave x alone and gather a correction; only a check of the true residual moves x. They
  * work in units of a power of two near the residual's norm, so that their squares stay in range.
@@ -166,15 +149,6 @@ static inline bool solve_may_widen(const solve *s)
 static inline double solve_roundoff(const solve *s)
 {
     return mopla_format_roundoff(solve_is_lossy(s) ? s->format : MOPLA_FP64);
-}
-
-/* Check a caller's b, and where its x is. */
-mopla_status check_system(mopla_context *ctx, spread b_spread, const double *b, spread x_spread,
-                          const double *x);
-
-static inline int64_t iteration_limit(int64_t asked, int64_t n)
-{
-    return asked >= 0 ? asked : max64(200000, 20 * min64(n, INT64_MAX / 20));
 }
 
 /* methods.c */

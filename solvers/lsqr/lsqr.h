@@ -6,10 +6,11 @@
 #include <mopla/lsqr.h>
 
 #include "core/operator/operator.h"
-#include "solvers/krylov/solver.h"
+#include "solvers/cancel.h"
 #include "solvers/lanczos.h"
 #include "solvers/lsqr/columns.h"
 #include "solvers/rows.h"
+#include "solvers/system.h"
 
 /* The true norms of one iterate. */
 typedef struct lsqr_norms {

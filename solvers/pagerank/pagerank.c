@@ -15,8 +15,9 @@
 
 #include "accessor/survey.h"
 #include "core/memory.h"
-#include "solvers/krylov/solver.h"
+#include "solvers/cancel.h"
 #include "solvers/pagerank/nodes.h"
+#include "solvers/system.h"
 #include "sparse/graph/graph.h"
 
 /* What a sweep's own rounding may hide of the residual. */

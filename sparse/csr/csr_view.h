@@ -74,19 +74,4 @@ MOPLA_INLINE void csr_extract_row(const csr_view *A, int64_t row, const dense_bl
     }
 }
 
-/* Store a sorted row over the zeros of its place in a slice. False if that lacks one of its columns. */
-MOPLA_INLINE bool csr_pack_row(mopla_format format, int planes, const csr_view *A, const slice_row *r,
-                               const mopla_view *values)
-{
-    int64_t e = csr_start(A, r->row);
-    const int64_t end = csr_start(A, r->row + 1);
-    for (int64_t k = 0; k < r->length && e < end; k++)
-        if (slice_row_column(r, k) == csr_column(A, e)) {
-            if (k >= r->mirrored)
-                mopla_store(format, planes, values, slice_row_value(r, k), A->value[e]);
-            e++;
-        }
-    return e == end;
-}
-
 #endif

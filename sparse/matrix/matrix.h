@@ -4,7 +4,9 @@
 
 #include "core/operator/operator.h"
 #include "sparse/blocks.h"
+#include "sparse/csr/rows.h"
 #include "sparse/csr/split.h"
+#include "sparse/matrix/part.h"
 #include "sparse/values.h"
 
 enum { PART_ENTRIES = 1 << 22 }; /* 50 MB of CSR */
@@ -74,6 +76,9 @@ static inline int64_t plain_csr_bytes(const mopla_operator_info *info)
 /* Fill the blocks' `entries` values from A, which is of any kind that can extract blocks. */
 void matrix_extract_blocks(const mopla_operator *A, const dense_blocks *blocks, int64_t entries);
 void matrix_extract_diagonal(const mopla_operator *A, double *diagonal);
+
+/* Of this process's rows, those that have the pattern of the row before. */
+int64_t count_repeated_rows(const mopla_operator *A);
 
 /* jacobi.c: of a preconditioner whose blocks have one row. */
 const mopla_view *jacobi_diagonal(const mopla_operator *M);

@@ -4,14 +4,8 @@
 
 #include "sparse/csr/csr_view.h"
 #include "sparse/runs/runs.h"
-
-/* Without data, this is a plan for storage of any length. */
-typedef struct matrix_values {
-    mopla_view exact;  /* all that is kept */
-    mopla_view narrow; /* what iterations read: exact, its leading planes, or a copy */
-    bool copied;       /* narrow has its own data */
-    bool rounded;      /* even `exact` has lost bits */
-} matrix_values;
+#include "sparse/sliced/sliced.h"
+#include "sparse/values.h"
 
 typedef enum part_layout { LAYOUT_SLICED, LAYOUT_RUNS, LAYOUT_CSR } part_layout;
 

@@ -3,9 +3,24 @@
  * diagonal wins those back, for four bytes a row (five significant bits win nothing). With several unknowns
  * at a node the slow modes are others, and it gains nothing. */
 #include "core/memory.h"
+#include "core/parallel.h"
 #include "dense/vector.h"
-#include "solvers/precond/block_jacobi/partition.h"
 #include "sparse/matrix/matrix.h"
+
+static void count_task(const void *repeats, parallel_task *task)
+{
+    int64_t count = 0;
+    for (int64_t row = task->begin; row < task->end; row++)
+        count += ((const uint8_t *)repeats)[row];
+    task->sums[0] = (double)count;
+}
+
+int64_t count_repeated_rows(const mopla_operator *A)
+{
+    double count;
+    parallel_sum(A->ctx, A->info.rows, 65536, count_task, A->repeats, &count, 1);
+    return (int64_t)count;
+}
 
 static bool may_gain(const sparse_matrix *A)
 {

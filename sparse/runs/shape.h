@@ -5,6 +5,8 @@
 #include <mopla/runs.h>
 
 #include "core/distributed/spread.h"
+#include "sparse/csr/rows.h"
+#include "sparse/runs/runs.h"
 #include "sparse/values.h"
 
 /* One of a row's indices, whose runs end `reach` columns after it. */

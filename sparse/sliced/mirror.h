@@ -2,8 +2,8 @@
 #ifndef MOPLA_SPARSE_SLICED_MIRROR_H
 #define MOPLA_SPARSE_SLICED_MIRROR_H
 
+#include "sparse/sliced/pack.h"
 #include "sparse/sliced/panel.h"
-#include "sparse/values.h"
 
 /* Turn the steps below the diagonal into mirrors, if the values look symmetric and that saves enough. */
 mopla_status mirror_pattern(mopla_context *ctx, const row_run *run, sliced *pattern);

@@ -7,7 +7,7 @@
 #ifndef MOPLA_SOLVERS_PRECOND_BLOCK_JACOBI_BLOCK_INVERSE_H
 #define MOPLA_SOLVERS_PRECOND_BLOCK_JACOBI_BLOCK_INVERSE_H
 
-#include "sparse/blocks.h"
+#include "solvers/precond/block_jacobi/packed_blocks.h"
 
 /* Matrices here are n x n by rows, with n at most MOPLA_MAX_JACOBI_BLOCK. */
 typedef struct team {

@@ -2,6 +2,7 @@
 #ifndef MOPLA_SOLVERS_PRECOND_BLOCK_JACOBI_BUNDLES_H
 #define MOPLA_SOLVERS_PRECOND_BLOCK_JACOBI_BUNDLES_H
 
+#include "solvers/precond/block_jacobi/packed_blocks.h"
 #include "solvers/precond/block_jacobi/partition.h"
 
 typedef struct inverse_blocks {

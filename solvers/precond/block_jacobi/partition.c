@@ -3,22 +3,6 @@
 #include <inttypes.h>
 
 #include "core/memory.h"
-#include "core/parallel.h"
-
-static void count_task(const void *repeats, parallel_task *task)
-{
-    int64_t count = 0;
-    for (int64_t row = task->begin; row < task->end; row++)
-        count += ((const uint8_t *)repeats)[row];
-    task->sums[0] = (double)count;
-}
-
-int64_t count_repeated_rows(const mopla_operator *A)
-{
-    double count;
-    parallel_sum(A->ctx, A->info.rows, 65536, count_task, A->repeats, &count, 1);
-    return (int64_t)count;
-}
 
 /* A block of s rows adds about s 16-bit entries to each row's work, and a natural block saves at best a few
  * times the iterations. So it may be as large as a mean row is long, which adds half to the product's bytes.

@@ -14,7 +14,4 @@ typedef struct partition {
 mopla_status partition_create(const mopla_operator *A, const mopla_block_jacobi_options *options,
                               partition *blocks);
 
-/* Of this process's rows, those that have the pattern of the row before. */
-int64_t count_repeated_rows(const mopla_operator *A);
-
 #endif

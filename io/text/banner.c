@@ -1,0 +1,20 @@
+#include "io/text/banner.h"
+
+#include <string.h>
+
+#include "core/words.h"
+
+const char *after_banner_word(const char *line)
+{
+    static const char word[] = "MatrixMarket";
+    line += strspn(line, " \t\"");
+    const size_t percents = strspn(line, "%");
+    if (percents == 0 || !starts_with_word(line + percents, word))
+        return NULL;
+    return line + percents + strlen(word);
+}
+
+bool is_matrix_market_banner(const char *line)
+{
+    return after_banner_word(line) != NULL;
+}
