@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "accessor/kernels.h"
 #include "core/memory.h"
 
 mopla_status check_format(mopla_context *ctx, mopla_format format)
@@ -59,7 +60,7 @@ static mopla_status create(mopla_array draft, const double *values, mopla_array 
     char *data = NULL;
     TRY(DEVICE_NEW(ctx, view_bytes(&draft.view), &data));
     draft.view.data = data;
-    ctx->backend->vector->pack(ctx, draft.length, values, &draft.view);
+    ctx->backend->arrays->pack(ctx, draft.length, values, &draft.view);
     TRY(ctx->backend->memory->wait(ctx));
     TRY(HOST_NEW(ctx, 1, array));
     **array = draft;
@@ -134,6 +135,6 @@ mopla_status mopla_array_unpack(const mopla_array *array, mopla_format reading, 
     if (!values && array->length > 0)
         return INVALID(ctx, "there is nowhere to unpack to: values is NULL");
     PASS(CHECK_ON_DEVICE(ctx, "values", array->length, values));
-    ctx->backend->vector->unpack(ctx, array->length, &view, values);
+    ctx->backend->arrays->unpack(ctx, array->length, &view, values);
     return ctx->backend->memory->wait(ctx);
 }

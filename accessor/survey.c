@@ -2,6 +2,7 @@
 
 #include <float.h>
 
+#include "accessor/kernels.h"
 #include "core/parallel.h"
 
 typedef struct survey_job {
@@ -30,7 +31,7 @@ survey survey_host(const mopla_context *ctx, int64_t n, const double *values)
 mopla_status survey_device(mopla_context *ctx, int64_t n, const double *values, survey *result)
 {
     _Static_assert(sizeof(survey) <= CONTEXT_SCALARS * sizeof(double), "a survey fits the context's scalars");
-    ctx->backend->vector->survey(ctx, n, values, (survey *)ctx->scalars);
+    ctx->backend->arrays->survey(ctx, n, values, (survey *)ctx->scalars);
     return ctx->backend->memory->download(ctx, ctx->scalars, result, sizeof *result);
 }
 

@@ -75,6 +75,19 @@ static inline mopla_format_set format_set_of(mopla_format format)
         kernel(MOPLA_AUTO, (view)->planes, __VA_ARGS__);         \
     } while (0)
 
+/* Call kernel(format, arguments...) with a constant format whose codes are as wide as this one's. */
+#define DISPATCH_WIDTH(format, kernel, ...)      \
+    do {                                         \
+        if (mopla_codec_bytes(format) == 8)      \
+            kernel(MOPLA_FP64, __VA_ARGS__);     \
+        else if (mopla_codec_bytes(format) == 4) \
+            kernel(MOPLA_SEG32, __VA_ARGS__);    \
+        else if (mopla_codec_bytes(format) == 2) \
+            kernel(MOPLA_SEG16, __VA_ARGS__);    \
+        else                                     \
+            kernel(MOPLA_SEG48, __VA_ARGS__);    \
+    } while (0)
+
 /* `(view, kernel, arguments...)` travels through the format list as one argument. */
 #define DISPATCH_UNPACK(...) __VA_ARGS__
 #define DISPATCH_ROTATED(FORMAT, view, ...) DISPATCH_CASE(view, FORMAT, 1, __VA_ARGS__)

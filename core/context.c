@@ -45,7 +45,7 @@ static mopla_status choose_backend(mopla_context *ctx, const mopla_context_optio
         return INVALID(ctx, "unknown device '%s': the choices are cpu, cuda and cuda:N", options->device);
     PASS(module_load(ctx, &ctx->module));
     PASS(ctx->module->start(ctx, index, options->stream));
-    ctx->backend = &ctx->module->kernels;
+    ctx->backend = ctx->module->kernels;
     return MOPLA_OK;
 }
 

@@ -20,7 +20,7 @@ typedef struct gpu_module {
     /* Call the caller's function with the context's GPU current. */
     int (*call_back)(mopla_context *ctx, mopla_apply_function function, void *user, const double *x,
                      double *y);
-    backend kernels;
+    const backend *kernels;
 } gpu_module;
 
 /* The module's one export. NULL if it is of another version. */

@@ -2,8 +2,23 @@
 #ifndef MOPLA_CPU_KERNELS_H
 #define MOPLA_CPU_KERNELS_H
 
+#include "accessor/kernels.h"
 #include "accessor/simd/simd.h"
+#include "core/operator/sweep.h"
 #include "core/parallel.h"
+#include "dense/kernels.h"
+#include "dense/tile/kernels.h"
+#include "solvers/geostat/model/kernels.h"
+#include "solvers/kernels.h"
+#include "solvers/krylov/kernels.h"
+#include "solvers/lsqr/kernels.h"
+#include "solvers/pagerank/kernels.h"
+#include "solvers/precond/block_jacobi/kernels.h"
+#include "solvers/precond/smoother/kernels.h"
+#include "sparse/csr/kernels.h"
+#include "sparse/graph/kernels.h"
+#include "sparse/matrix/kernels.h"
+#include "sparse/sliced/kernels.h"
 
 #define PASTE(name, isa) name##_##isa
 #define WITH_SUFFIX(name, isa) PASTE(name, isa)
@@ -11,46 +26,44 @@
 
 enum { VECTOR_GRAIN = 2048, VECTOR_AHEAD = 1024 /* bytes */ };
 
+/* Declare `function` with the type of an entry of the back-end table. */
+#define ENTRY(part, entry, function) __typeof__(*((part##_kernels *)NULL)->entry) ISA_NAME(function)
+
+ENTRY(arrays, survey, cpu_survey);
+ENTRY(arrays, pack, cpu_pack);
+ENTRY(arrays, unpack, cpu_unpack);
+ENTRY(dense, gemv, cpu_gemv);
+ENTRY(sliced, multiply, cpu_multiply);
+ENTRY(sliced, extract_blocks, cpu_extract_blocks);
+ENTRY(sliced, pack, cpu_csr_pack);
+ENTRY(rows, pass_rows, cpu_pass_rows);
+ENTRY(graph, pull, cpu_pull);
+ENTRY(weights, pass_weights, cpu_pass_weights);
+ENTRY(jacobi, invert_blocks, cpu_invert_blocks);
+ENTRY(jacobi, pack_blocks, cpu_pack_blocks);
+ENTRY(jacobi, blocks_descend, cpu_blocks_descend);
+ENTRY(jacobi, blocks_apply, cpu_blocks_apply);
+ENTRY(smoother, relax, cpu_relax);
+ENTRY(smoother, widen_slices, cpu_widen_slices);
+ENTRY(smoother, relax_image, cpu_relax_image);
+ENTRY(krylov, project, cpu_project);
+ENTRY(krylov, combine, cpu_combine);
+ENTRY(lsqr, pass_columns, cpu_pass_columns);
+ENTRY(pagerank, pass_nodes, cpu_pass_nodes);
+ENTRY(geostat, covariance, cpu_covariance);
+ENTRY(tile, bound_rows, cpu_bound_rows);
+ENTRY(tile, bound_columns, cpu_bound_columns);
+ENTRY(tile, scale, cpu_scale_tile);
+ENTRY(tile, move_rows, cpu_move_rows);
+ENTRY(tile, randomise, cpu_randomise_tile);
+
+/* The tables that stand in the files of their kernels, and the whole. */
 extern const memory_kernels cpu_memory;
 extern const vector_kernels ISA_NAME(cpu_vector);
 extern const csr_kernels ISA_NAME(cpu_csr);
 extern const sweep_kernels ISA_NAME(cpu_sweep);
-extern const dense_kernels ISA_NAME(cpu_dense);
 extern const tile_kernels ISA_NAME(cpu_tiles);
-extern const graph_kernels ISA_NAME(cpu_graph);
 extern const backend ISA_NAME(cpu_backend);
-
-void ISA_NAME(cpu_multiply)(mopla_context *ctx, const struct sliced *rows, const mopla_view *values,
-                            const uint32_t *shift, const product *p);
-void ISA_NAME(cpu_extract_blocks)(mopla_context *ctx, const struct sliced *rows, const mopla_view *values,
-                                  const struct dense_blocks *blocks);
-void ISA_NAME(cpu_invert_blocks)(mopla_context *ctx, const struct dense_blocks *blocks, mopla_format storage,
-                                 double accuracy);
-void ISA_NAME(cpu_pack_blocks)(mopla_context *ctx, const struct dense_blocks *from,
-                               const struct packed_blocks *to);
-void ISA_NAME(cpu_blocks_descend)(mopla_context *ctx, const struct packed_blocks *M, const descent *d);
-void ISA_NAME(cpu_blocks_apply)(mopla_context *ctx, const struct packed_blocks *M, const double *r,
-                                double *z);
-
-void ISA_NAME(cpu_relax)(mopla_context *ctx, const struct sliced *rows, const mopla_view *values,
-                         const uint8_t *planes, const struct jacobi_step *step);
-void ISA_NAME(cpu_widen_slices)(mopla_context *ctx, const struct sliced *rows, uint8_t *planes,
-                                const struct widening *w);
-void ISA_NAME(cpu_relax_image)(mopla_context *ctx, int64_t n, const int32_t *rows,
-                               const struct jacobi_step *step);
-void ISA_NAME(cpu_pass_rows)(mopla_context *ctx, const struct matrix_part *part, const struct row_pass *pass);
-void ISA_NAME(cpu_pass_weights)(mopla_context *ctx, int64_t n, const struct weight_pass *pass, double *sum);
-void ISA_NAME(cpu_project)(mopla_context *ctx, const packed_columns *V, const projection *p);
-void ISA_NAME(cpu_combine)(mopla_context *ctx, const packed_columns *V, const column_mix *c);
-
-void ISA_NAME(cpu_bound_rows)(mopla_context *ctx, const tile *T, const double *column_scale, double *maxima,
-                              double *sums);
-void ISA_NAME(cpu_bound_columns)(mopla_context *ctx, const tile *T, const double *row_scale, double *maxima);
-void ISA_NAME(cpu_scale_tile)(mopla_context *ctx, const tile *from, const double *row_scale,
-                              const double *column_scale, const tile *to);
-void ISA_NAME(cpu_move_rows)(mopla_context *ctx, const tile *from, const tile *to, const row_move *moves,
-                             int count);
-void ISA_NAME(cpu_randomise_tile)(mopla_context *ctx, int64_t first, int64_t stride, const tile *T);
 
 /* An address that may be outside its array, which pointer arithmetic may not give. */
 MOPLA_INLINE void *bytes_on(const void *position, int64_t bytes)

@@ -3,18 +3,49 @@
 #define QUOTE(name) #name
 #define NAME_OF(isa) QUOTE(isa)
 
-static const sparse_kernels cpu_sparse = {
+static const arrays_kernels arrays_table = {
+    .survey = ISA_NAME(cpu_survey),
+    .pack = ISA_NAME(cpu_pack),
+    .unpack = ISA_NAME(cpu_unpack),
+};
+
+static const dense_kernels dense_table = {.gemv = ISA_NAME(cpu_gemv)};
+
+static const sliced_kernels sliced_table = {
     .multiply = ISA_NAME(cpu_multiply),
     .extract_blocks = ISA_NAME(cpu_extract_blocks),
+    .pack = ISA_NAME(cpu_csr_pack),
+};
+
+static const rows_kernels rows_table = {.pass_rows = ISA_NAME(cpu_pass_rows)};
+
+static const graph_kernels graph_table = {.pull = ISA_NAME(cpu_pull)};
+
+static const weights_kernels weights_table = {.pass_weights = ISA_NAME(cpu_pass_weights)};
+
+static const jacobi_kernels jacobi_table = {
     .invert_blocks = ISA_NAME(cpu_invert_blocks),
     .pack_blocks = ISA_NAME(cpu_pack_blocks),
     .blocks_descend = ISA_NAME(cpu_blocks_descend),
     .blocks_apply = ISA_NAME(cpu_blocks_apply),
+};
+
+static const smoother_kernels smoother_table = {
     .relax = ISA_NAME(cpu_relax),
     .widen_slices = ISA_NAME(cpu_widen_slices),
     .relax_image = ISA_NAME(cpu_relax_image),
-    .pass_rows = ISA_NAME(cpu_pass_rows),
 };
+
+static const krylov_kernels krylov_table = {
+    .project = ISA_NAME(cpu_project),
+    .combine = ISA_NAME(cpu_combine),
+};
+
+static const lsqr_kernels lsqr_table = {.pass_columns = ISA_NAME(cpu_pass_columns)};
+
+static const pagerank_kernels pagerank_table = {.pass_nodes = ISA_NAME(cpu_pass_nodes)};
+
+static const geostat_kernels geostat_table = {.covariance = ISA_NAME(cpu_covariance)};
 
 const backend ISA_NAME(cpu_backend) = {
     .device = "cpu",
@@ -22,10 +53,19 @@ const backend ISA_NAME(cpu_backend) = {
     .queued_iterations = 1,
     .memory = &cpu_memory,
     .vector = &ISA_NAME(cpu_vector),
-    .sparse = &cpu_sparse,
     .csr = &ISA_NAME(cpu_csr),
     .sweep = &ISA_NAME(cpu_sweep),
-    .dense = &ISA_NAME(cpu_dense),
     .tiles = &ISA_NAME(cpu_tiles),
-    .graph = &ISA_NAME(cpu_graph),
+    .arrays = &arrays_table,
+    .dense = &dense_table,
+    .sliced = &sliced_table,
+    .rows = &rows_table,
+    .graph = &graph_table,
+    .weights = &weights_table,
+    .jacobi = &jacobi_table,
+    .smoother = &smoother_table,
+    .krylov = &krylov_table,
+    .lsqr = &lsqr_table,
+    .pagerank = &pagerank_table,
+    .geostat = &geostat_table,
 };

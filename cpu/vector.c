@@ -13,7 +13,7 @@ typedef struct vector_job {
     int64_t first;
 } vector_job;
 
-static void survey_vector(mopla_context *ctx, int64_t n, const double *x, survey *result)
+void ISA_NAME(cpu_survey)(mopla_context *ctx, int64_t n, const double *x, survey *result)
 {
     *result = survey_host(ctx, n, x);
 }
@@ -30,7 +30,7 @@ static void pack_task(const void *data, parallel_task *task)
     DISPATCH(&job->view, pack_span, *job, task);
 }
 
-static void pack(mopla_context *ctx, int64_t n, const double *x, const mopla_view *to)
+void ISA_NAME(cpu_pack)(mopla_context *ctx, int64_t n, const double *x, const mopla_view *to)
 {
     parallel_for(ctx, n, VECTOR_GRAIN, pack_task, &(vector_job){.view = *to, .in = x});
 }
@@ -51,7 +51,7 @@ static void unpack_task(const void *data, parallel_task *task)
     DISPATCH(&job->view, unpack_span, *job, task);
 }
 
-static void unpack(mopla_context *ctx, int64_t n, const mopla_view *from, double *x)
+void ISA_NAME(cpu_unpack)(mopla_context *ctx, int64_t n, const mopla_view *from, double *x)
 {
     parallel_for(ctx, n, VECTOR_GRAIN, unpack_task, &(vector_job){.view = *from, .out = x});
 }
@@ -255,9 +255,6 @@ static void diagonal_apply(mopla_context *ctx, int64_t n, const mopla_view *diag
 }
 
 const vector_kernels ISA_NAME(cpu_vector) = {
-    .survey = survey_vector,
-    .pack = pack,
-    .unpack = unpack,
     .axpby = axpby,
     .dot = dot,
     .sum_squares = sum_squares,
@@ -269,5 +266,4 @@ const vector_kernels ISA_NAME(cpu_vector) = {
     .advance = advance,
     .diagonal_descend = diagonal_descend,
     .diagonal_apply = diagonal_apply,
-    .pass_weights = ISA_NAME(cpu_pass_weights),
 };

@@ -121,84 +121,12 @@ static int call_back(mopla_context *ctx, mopla_apply_function function, void *us
     return code;
 }
 
-static const vector_kernels cuda_vector = {
-    .survey = cuda_survey,
-    .pack = cuda_pack,
-    .unpack = cuda_unpack,
-    .axpby = cuda_axpby,
-    .dot = cuda_dot,
-    .sum_squares = cuda_sum_squares,
-    .fill = cuda_fill,
-    .invert = cuda_invert,
-    .randomise = cuda_randomise,
-    .gather = cuda_gather,
-    .scatter = cuda_scatter,
-    .advance = cuda_advance,
-    .diagonal_descend = cuda_diagonal_descend,
-    .diagonal_apply = cuda_diagonal_apply,
-    .pass_weights = cuda_pass_weights,
-};
-
-static const sparse_kernels cuda_sparse = {
-    .multiply = cuda_multiply,
-    .extract_blocks = cuda_extract_blocks,
-    .invert_blocks = cuda_invert_blocks,
-    .pack_blocks = cuda_pack_blocks,
-    .blocks_descend = cuda_blocks_descend,
-    .blocks_apply = cuda_blocks_apply,
-    .relax = cuda_relax,
-    .widen_slices = cuda_widen_slices,
-    .relax_image = cuda_relax_image,
-    .pass_rows = cuda_pass_rows,
-};
-
-static const csr_kernels cuda_csr = {
-    .inspect = cuda_csr_inspect,
-    .prepare = cuda_csr_prepare,
-    .forget = cuda_csr_forget,
-    .multiply = cuda_csr_multiply,
-    .extract_blocks = cuda_csr_extract_blocks,
-    .pack = cuda_csr_pack,
-};
-
-/* Atomic additions need no plan. */
-static mopla_status plan_sweeps(mopla_context *ctx, stored_rows *A)
-{
-    (void)ctx, (void)A;
-    return MOPLA_OK;
-}
-
-static void forget_sweeps(mopla_context *ctx, stored_rows *A)
-{
-    (void)ctx, (void)A;
-}
-
-static const sweep_kernels cuda_sweeps = {
-    .plan = plan_sweeps,
-    .forget = forget_sweeps,
-    .run = cuda_sweep,
-    .pass_columns = cuda_pass_columns,
-};
-
-static const dense_kernels cuda_dense = {.gemv = cuda_gemv, .project = cuda_project, .combine = cuda_combine};
-
-static const graph_kernels cuda_graph = {.pull = cuda_pull, .pass_nodes = cuda_pass_nodes};
-
 static const gpu_module module = {
     .describe = describe,
     .start = start,
     .stop = stop,
     .call_back = call_back,
-    .kernels = {.device = "cuda",
-                .queued_iterations = 8,
-                .memory = &cuda_memory,
-                .vector = &cuda_vector,
-                .sparse = &cuda_sparse,
-                .csr = &cuda_csr,
-                .sweep = &cuda_sweeps,
-                .dense = &cuda_dense,
-                .tiles = &cuda_tiles,
-                .graph = &cuda_graph},
+    .kernels = &cuda_backend,
 };
 
 const gpu_module *mopla_cuda_module(int version)

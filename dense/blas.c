@@ -3,6 +3,7 @@
 
 #include "accessor/array.h"
 #include "core/memory.h"
+#include "dense/kernels.h"
 
 mopla_status mopla_dot(const mopla_array *x, mopla_format reading, const double *y, double *result)
 {

@@ -2,14 +2,16 @@
 
 #include "accessor/survey.h"
 #include "dense/vector.h"
+#include "solvers/kernels.h"
 #include "sparse/matrix/border.h"
+#include "sparse/matrix/kernels.h"
 #include "sparse/matrix/row_pass.h"
 
 enum { PROBES = 4, PROBE_STREAM = 200 };
 
 void vector_divide(mopla_context *ctx, int64_t n, const double *from, const double *by, double *to)
 {
-    ctx->backend->vector->pass_weights(
+    ctx->backend->weights->pass_weights(
         ctx, n, &(weight_pass){WEIGHTS_DIVIDE, .from = from, .by = by, .to = to}, NULL);
 }
 
@@ -32,8 +34,8 @@ mopla_status vector_range(mopla_context *ctx, int64_t n, const double *x, double
 
 static void add_magnitudes(const mopla_operator *A, double scale, const double *from, double *to)
 {
-    A->ctx->backend->vector->pass_weights(A->ctx, A->info.rows,
-                                          &(weight_pass){WEIGHTS_ADD_SIZE, scale, from, .to = to}, NULL);
+    A->ctx->backend->weights->pass_weights(A->ctx, A->info.rows,
+                                           &(weight_pass){WEIGHTS_ADD_SIZE, scale, from, .to = to}, NULL);
 }
 
 /* The border goes first, so that the pass over a row's own part ends with the whole row's results. */
@@ -47,12 +49,12 @@ static void pass_rows(mopla_operator *A, const row_pass *pass)
         halo_finish(ctx, &b->halo);
     }
     if (b)
-        ctx->backend->sparse->pass_rows(ctx, b->stored.parts,
-                                        &(row_pass){b->places, pass->x ? b->ghosts : NULL, pass->terms,
-                                                    pass->largest, .residual = pass->residual,
-                                                    .rest = pass->residual ? b->sums : NULL});
+        ctx->backend->rows->pass_rows(ctx, b->stored.parts,
+                                      &(row_pass){b->places, pass->x ? b->ghosts : NULL, pass->terms,
+                                                  pass->largest, .residual = pass->residual,
+                                                  .rest = pass->residual ? b->sums : NULL});
     for (int64_t i = 0; i < A->stored.part_count; i++)
-        ctx->backend->sparse->pass_rows(ctx, &A->stored.parts[i], pass);
+        ctx->backend->rows->pass_rows(ctx, &A->stored.parts[i], pass);
     if (b && pass->residual)
         ctx->backend->vector->scatter(ctx, b->rows, b->places, b->sums,
                                       &(product){.alpha = 1, .y = pass->residual});

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "accessor/array.h"
+#include "accessor/kernels.h"
 #include "accessor/plan/plan.h"
 #include "core/memory.h"
 
@@ -52,7 +53,7 @@ static mopla_status pack_array(mopla_context *ctx, int64_t count, const double *
 {
     if (!(view->data = host_allocate(ctx, view_bytes(view), 1)))
         return MOPLA_OUT_OF_MEMORY;
-    ctx->host->vector->pack(ctx, count, array, view);
+    ctx->host->arrays->pack(ctx, count, array, view);
     return move_to_device(ctx, view_bytes(view), &view->data);
 }
 
@@ -77,7 +78,7 @@ static mopla_status repack_view(mopla_context *ctx, int64_t count, const double 
     view->data = device_allocate(ctx, view_bytes(view), 1);
     if (!view->data)
         return MOPLA_OUT_OF_MEMORY;
-    ctx->backend->vector->pack(ctx, count, wide, view);
+    ctx->backend->arrays->pack(ctx, count, wide, view);
     return MOPLA_OK;
 }
 
@@ -91,7 +92,7 @@ mopla_status values_convert(mopla_context *ctx, const matrix_values *plan, int64
     matrix_values other = values_sized_for(plan, count);
     double *wide = NULL;
     TRY(DEVICE_NEW(ctx, count, &wide));
-    ctx->backend->vector->unpack(ctx, count, &values->exact, wide);
+    ctx->backend->arrays->unpack(ctx, count, &values->exact, wide);
     TRY(repack_view(ctx, count, wide, &other.exact));
     if (other.copied)
         TRY(repack_view(ctx, count, wide, &other.narrow));

@@ -1,6 +1,7 @@
 /* The caller's arrays, in the plan's formats. */
 #include <mopla/buffer.h>
 
+#include "accessor/kernels.h"
 #include "accessor/plan/plan.h"
 #include "accessor/view.h"
 #include "core/memory.h"
@@ -158,6 +159,6 @@ mopla_status mopla_buffer_unpack(mopla_buffer *buffer, double *values)
     PASS(view_beside(buffer, values, &view));
     mopla_view packed = view_packed(view.format, view.length, view.scale);
     packed.data = view.data;
-    buffer->ctx->host->vector->unpack(buffer->ctx, view.length, &packed, values);
+    buffer->ctx->host->arrays->unpack(buffer->ctx, view.length, &packed, values);
     return mopla_plan_check(buffer->ctx);
 }

@@ -5,6 +5,10 @@
 #include <mopla/refine.h>
 
 #include "core/distributed/spread.h"
+#include "core/operator/sweep.h"
+#include "core/operator/tile.h"
+
+struct dense_blocks; /* sparse/blocks.h */
 
 /* How an operator's y and x are spread over the processes. */
 typedef struct operator_spread {

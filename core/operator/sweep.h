@@ -3,9 +3,9 @@
 #define MOPLA_CORE_OPERATOR_SWEEP_H
 
 #include <mopla/codec.h>
+#include <mopla/context.h>
 
 struct matrix_part; /* sparse/matrix/part.h */
-struct column_pass; /* solvers/lsqr/columns.h */
 
 typedef enum read_width { WIDTH_NARROW, WIDTH_EXACT } read_width;
 
@@ -47,8 +47,6 @@ typedef struct sweep_kernels {
     mopla_status (*plan)(mopla_context *ctx, stored_rows *A);
     void (*forget)(mopla_context *ctx, stored_rows *A);
     void (*run)(mopla_context *ctx, const stored_rows *A, read_width width, const sweep *s);
-    /* LSQR's work between two sweeps. */
-    void (*pass_columns)(mopla_context *ctx, int64_t n, const struct column_pass *pass, double *sums);
 } sweep_kernels;
 
 #endif

@@ -3,6 +3,7 @@
 #define MOPLA_CPU_DENSE_BLAS_H
 
 #include "core/context.h"
+#include "dense/tile/kernels.h"
 
 mopla_status cpu_begin_tiles(mopla_context *ctx, tile_traits *traits);
 mopla_status cpu_batch(mopla_context *ctx, int64_t count, batch_task task, void *job);

@@ -32,7 +32,7 @@ static void transposed_task(const void *data, parallel_task *task)
     DISPATCH(&job->A, dot_columns, *job, task->begin, task->end);
 }
 
-static void gemv(mopla_context *ctx, const gemv_shape *shape, const mopla_view *A, const product *p)
+void ISA_NAME(cpu_gemv)(mopla_context *ctx, const gemv_shape *shape, const mopla_view *A, const product *p)
 {
     const gemv_job job = {*shape, *A, *p};
     if (shape->transposed) {
@@ -43,6 +43,3 @@ static void gemv(mopla_context *ctx, const gemv_shape *shape, const mopla_view *
         parallel_for(ctx, shape->rows, max64(128, min64(share, 4096)), plain_task, &job);
     }
 }
-
-const dense_kernels ISA_NAME(cpu_dense) = {
-    .gemv = gemv, .project = ISA_NAME(cpu_project), .combine = ISA_NAME(cpu_combine)};

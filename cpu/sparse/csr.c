@@ -89,8 +89,8 @@ static void pack_task(const void *data, parallel_task *task)
     DISPATCH_COMMON(&job->values, pack_slices, *job, task);
 }
 
-static void pack(mopla_context *ctx, const csr_view *A, const sliced *pattern, const mopla_view *values,
-                 double *strays)
+void ISA_NAME(cpu_csr_pack)(mopla_context *ctx, const csr_view *A, const sliced *pattern,
+                            const mopla_view *values, double *strays)
 {
     parallel_sum(ctx, pattern->slice_count, SLICE_GRAIN, pack_task,
                  &(csr_job){*A, .pattern = pattern, .values = *values}, strays, 1);
@@ -102,5 +102,4 @@ const csr_kernels ISA_NAME(cpu_csr) = {
     .forget = forget,
     .multiply = multiply,
     .extract_blocks = extract_blocks,
-    .pack = pack,
 };

@@ -1,7 +1,6 @@
-/* PageRank's sweep and its pass over the nodes. A sweep streams 4 bytes an arc, and any weights; but its cost
+/* PageRank's sweep. A sweep streams 4 bytes an arc, and any weights; but its cost
  * is the scattered reads of the shares. */
 #include "cpu/kernels.h"
-#include "solvers/pagerank/nodes.h"
 #include "sparse/graph/layout.h"
 
 enum {
@@ -95,7 +94,7 @@ static void join_task(const void *data, parallel_task *task)
 }
 
 /* Pieces and slices differ in what a step costs, so the threads share each kind by itself. */
-static void pull_arcs(mopla_context *ctx, const arc_blocks *arcs, const pull *p)
+void ISA_NAME(cpu_pull)(mopla_context *ctx, const arc_blocks *arcs, const pull *p)
 {
     const pull_job pieces = {*arcs, *p, 0, arcs->pieces},
                    slices = {*arcs, *p, arcs->pieces, arcs->pieces + arcs->slices};
@@ -103,35 +102,3 @@ static void pull_arcs(mopla_context *ctx, const arc_blocks *arcs, const pull *p)
     parallel_for(ctx, arcs->hubs, VECTOR_GRAIN, join_task, &pieces);
     parallel_for(ctx, work_before(&slices, slices.end), TASK_STEPS, pull_task, &slices);
 }
-
-/* Short sums: the scores of many nodes are equal, so that their rounding errors do not cancel. */
-MOPLA_INLINE void step_nodes(mopla_format format, int planes, node_stage stage, const node_pass pass,
-                             parallel_task *task)
-{
-    (void)planes;
-    for (int64_t begin = task->begin; begin < task->end; begin += 128) {
-        double sums[NODE_SUMS] = {0};
-        for (int64_t i = begin, end = min64(begin + 128, task->end); i < end; i++)
-            node_step(format, stage, &pass, i, sums);
-        for (int k = 0; k < NODE_SUMS; k++)
-            task->sums[k] += sums[k];
-    }
-}
-
-static void node_task(const void *data, parallel_task *task)
-{
-    const node_pass *pass = data;
-    if (pass->stage == NODES_CORRECT)
-        DISPATCH_SHARES(&pass->shares, step_nodes, NODES_CORRECT, *pass, task);
-    else if (pass->stage == NODES_RENEW)
-        DISPATCH_SHARES(&pass->shares, step_nodes, NODES_RENEW, *pass, task);
-    else
-        step_nodes(MOPLA_FP64, 1, pass->stage, *pass, task);
-}
-
-static void pass_nodes(mopla_context *ctx, int64_t n, const node_pass *pass, double *sums)
-{
-    parallel_sum(ctx, n, VECTOR_GRAIN, node_task, pass, sums, NODE_SUMS);
-}
-
-const graph_kernels ISA_NAME(cpu_graph) = {.pull = pull_arcs, .pass_nodes = pass_nodes};

@@ -233,7 +233,6 @@ const tile_kernels cuda_tiles = {
     .solve = solve,
     .set_upper = cuda_set_upper,
     .measure = cuda_measure_tile,
-    .covariance = cuda_covariance,
     .bound_rows = cuda_bound_rows,
     .bound_columns = cuda_bound_columns,
     .scale = cuda_scale_tile,

@@ -2,7 +2,6 @@
 #include "cuda/dense/tile.cuh"
 #include "cuda/load.cuh"
 #include "cuda/reduce.cuh"
-#include "solvers/geostat/model/correlation.h"
 
 enum { IN_FLIGHT = 4 };
 
@@ -82,19 +81,4 @@ static __global__ void measure_kernel(tile T, double scale, double *squares)
 void cuda_measure_tile(mopla_context *ctx, const tile *T, double scale, double *squares)
 {
     launch_by_columns(ctx, measure_kernel, T, *T, scale, squares);
-}
-
-static __global__ void covariance_kernel(covariance_block block, tile T)
-{
-    FOR_GRID (col, T.cols, BLOCK)
-        FOR_ROWS (row, T.rows)
-            static_cast<double *>(T.data)[row + col * T.leading] =
-                block.variance *
-                    correlation_at(&block.correlation, covariance_distance(&block, row, (int)col)) +
-                (row - col == block.nugget_offset ? block.nugget : 0);
-}
-
-void cuda_covariance(mopla_context *ctx, const covariance_block *block, const tile *T)
-{
-    launch_by_columns(ctx, covariance_kernel, T, *block, *T);
 }

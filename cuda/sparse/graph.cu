@@ -1,12 +1,9 @@
-/* PageRank's sweep and its pass over the nodes. A warp takes a piece of a hub, and a thread any other row. */
+/* PageRank's sweep. A warp takes a piece of a hub, and a thread any other row. */
 #include "cuda/load.cuh"
 #include "cuda/reduce.cuh"
-#include "solvers/pagerank/nodes.h"
 #include "sparse/graph/layout.h"
 
 enum { IN_FLIGHT = 4 };
-
-using node_sums = sum_array<NODE_SUMS>;
 
 DEVICE_INLINE double weight_at(const mopla_view &weights, int64_t at)
 {
@@ -71,22 +68,4 @@ void cuda_pull(mopla_context *ctx, const arc_blocks *arcs, const pull *p)
     }
     DISPATCH_SHARES(&p->shares, CHOOSE_KERNEL, kernel, slices_kernel);
     launch(ctx, kernel, blocks_for(ctx, arcs->nodes - arcs->hubs), BLOCK, *arcs, *p);
-}
-
-template <mopla_format format, int planes>
-static __global__ void nodes_kernel(int64_t n, node_pass pass, node_sums *partials)
-{
-    node_sums sums = {};
-    FOR_GRID (i, n, 1)
-        node_step(format, pass.stage, &pass, i, sums.at);
-    leave_partial(sums, partials);
-}
-
-void cuda_pass_nodes(mopla_context *ctx, int64_t n, const node_pass *pass, double *sums)
-{
-    void (*kernel)(int64_t, node_pass, node_sums *);
-    DISPATCH_SHARES(&pass->shares, CHOOSE_KERNEL, kernel, nodes_kernel);
-    const int blocks = reducing_blocks_for(ctx, n);
-    launch(ctx, kernel, blocks, BLOCK, n, *pass, partials_of<node_sums>(ctx));
-    merge_partials(ctx, blocks, reinterpret_cast<node_sums *>(sums));
 }

@@ -2,7 +2,6 @@
  * the cache, and neighbours with one column merge their terms before an atomic addition. */
 #include "cuda/load.cuh"
 #include "cuda/reduce.cuh"
-#include "solvers/lsqr/columns.h"
 #include "sparse/matrix/part.h"
 
 /* Every thread of a team calls this. Add `count` terms to the image from `column`, unless that is negative.
@@ -197,22 +196,4 @@ void cuda_sweep(mopla_context *ctx, const stored_rows *A, read_width width, cons
         if (s->squares)
             merge_partials(ctx, blocks, s->squares, i > 0);
     }
-}
-
-using column_sums = sum_array<COLUMN_SUMS>;
-
-static __global__ void columns_kernel(int64_t n, column_pass pass, column_sums *partials)
-{
-    const double beta = column_beta(&pass);
-    column_sums sums = {};
-    FOR_GRID (j, n, 1)
-        column_step(pass.stage, &pass, j, beta, sums.at);
-    leave_partial(sums, partials);
-}
-
-void cuda_pass_columns(mopla_context *ctx, int64_t n, const column_pass *pass, double *sums)
-{
-    const int blocks = reducing_blocks_for(ctx, n);
-    launch(ctx, columns_kernel, blocks, BLOCK, n, *pass, partials_of<column_sums>(ctx));
-    merge_partials(ctx, blocks, reinterpret_cast<column_sums *>(sums));
 }

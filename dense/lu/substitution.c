@@ -3,6 +3,7 @@
  *
  * A solve with the transpose undoes the same steps in reverse. It reads the same block columns, so each band
  * takes the terms of all the solved ones at once, and B stays whole on every process. */
+#include "dense/kernels.h"
 #include "dense/lu/lu.h"
 
 typedef struct substitution {

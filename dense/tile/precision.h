@@ -5,6 +5,7 @@
 #define MOPLA_DENSE_TILE_PRECISION_H
 
 #include "core/context.h"
+#include "dense/tile/kernels.h"
 
 enum { CLASSES = MOPLA_CLASS_FP16 + 1 };
 

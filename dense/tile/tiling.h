@@ -3,6 +3,7 @@
 #define MOPLA_DENSE_TILE_TILING_H
 
 #include "core/operator/operator.h"
+#include "dense/tile/kernels.h"
 
 typedef struct tiling {
     mopla_context *ctx;

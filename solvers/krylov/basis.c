@@ -7,6 +7,7 @@
 #include "accessor/view.h"
 #include "core/memory.h"
 #include "dense/vector.h"
+#include "solvers/krylov/kernels.h"
 
 /* Of w's square. Pythagoras gives a remainder of this size to ten digits. */
 static const double least_remainder = 1e-6;
@@ -63,7 +64,7 @@ mopla_status basis_combine(const krylov_basis *basis, packed_columns *columns, c
         taken.count = 0;
     }
     c.weights = basis->weights;
-    ctx->backend->dense->combine(ctx, &taken, &c);
+    ctx->backend->krylov->combine(ctx, &taken, &c);
     columns->count += c.append;
     return MOPLA_OK;
 }
@@ -72,7 +73,7 @@ static mopla_status project(const krylov_basis *basis, const double *w, const do
 {
     mopla_context *ctx = basis->ctx;
     const int sums = projection_sums(basis->V.count);
-    ctx->backend->dense->project(ctx, &basis->V, &(projection){w, v, basis->sums, basis->partials});
+    ctx->backend->krylov->project(ctx, &basis->V, &(projection){w, v, basis->sums, basis->partials});
     ctx->communicator->sum(ctx, basis->sums, sums);
     return context_fetch(ctx, basis->sums, basis->fetched, (size_t)sums * sizeof(double));
 }

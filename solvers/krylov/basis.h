@@ -3,6 +3,7 @@
 #define MOPLA_SOLVERS_KRYLOV_BASIS_H
 
 #include "core/context.h"
+#include "solvers/krylov/packed_columns.h"
 
 typedef struct basis_shape {
     mopla_format format;

@@ -9,6 +9,7 @@
 #include <float.h>
 
 #include "dense/vector.h"
+#include "solvers/krylov/kernels.h"
 #include "solvers/krylov/solver.h"
 
 static const double least_cosine = 0.01;
@@ -31,7 +32,7 @@ static mopla_status measure(const bicgstab *c, const double *x, const double *y,
     mopla_context *ctx = c->ctx;
     const packed_columns column = {view_of_doubles(y), c->n, c->n, 1};
     double *on_device = c->s->solver->scalars, fetched[3];
-    ctx->backend->dense->project(ctx, &column, &(projection){x, x, on_device, on_device + 3});
+    ctx->backend->krylov->project(ctx, &column, &(projection){x, x, on_device, on_device + 3});
     ctx->communicator->sum(ctx, on_device, 3);
     PASS(context_fetch(ctx, on_device, fetched, sizeof fetched));
     sums[0] = sqrt(fetched[2]);

@@ -2,6 +2,7 @@
 
 #include "core/memory.h"
 #include "dense/vector.h"
+#include "solvers/kernels.h"
 
 /* Estimates of a function's rows scatter by less than this. */
 enum { ESTIMATED_SPREAD = 1 << 12 };
@@ -117,7 +118,7 @@ static mopla_status equilibrated_norm(const equation_weights *W, weight_stage st
 {
     mopla_context *ctx = W->A->ctx;
     const int64_t n = W->A->info.rows;
-    ctx->backend->vector->pass_weights(
+    ctx->backend->weights->pass_weights(
         ctx, n, &(weight_pass){stage, .from = b, .by = W->sizes, .to = W->weights}, NULL);
     return vector_norm(ctx, n, W->weights, norm);
 }
@@ -178,15 +179,15 @@ mopla_status weights_measure(equation_weights *W, const double *b, const double 
     pass.rule.floor[0] = least_share(W) * least_share(W) * fmax(x_size, W->x_scale);
     pass.rule.floor[1] = pass.rule.floor[0] / fmin(W->entry_spread * W->entry_spread, 0x1p100);
     pass.rule.negligible *= clean;
-    ctx->backend->vector->pass_weights(ctx, n, &pass, ctx->scalars);
+    ctx->backend->weights->pass_weights(ctx, n, &pass, ctx->scalars);
     return fetch_norm(ctx, unit, &norms->weighted);
 }
 
 void weights_sum_squares(const equation_weights *W, double scale, const double *r, double *sum)
 {
     mopla_context *ctx = W->A->ctx;
-    ctx->backend->vector->pass_weights(ctx, W->A->info.rows,
-                                       &(weight_pass){WEIGHTS_SQUARES, scale, r, .by = W->weights}, sum);
+    ctx->backend->weights->pass_weights(ctx, W->A->info.rows,
+                                        &(weight_pass){WEIGHTS_SQUARES, scale, r, .by = W->weights}, sum);
 }
 
 mopla_status weights_norm(const equation_weights *W, const double *r, double near, double *norm)

@@ -10,6 +10,7 @@
  * equations, whose residual tau v can be replaced by the true one at any time. */
 
 #include "dense/vector.h"
+#include "solvers/lsqr/kernels.h"
 #include "solvers/lsqr/lsqr.h"
 
 column_pass lsqr_pass_of(const mopla_lsqr *lsqr, column_stage stage)
@@ -41,7 +42,7 @@ static column_pass skip_columns(column_pass pass, int64_t count)
 mopla_status lsqr_pass(mopla_lsqr *lsqr, column_pass pass, lsqr_sums *fetched)
 {
     mopla_context *ctx = lsqr->ctx;
-    const sweep_kernels *kernels = ctx->backend->sweep;
+    const lsqr_kernels *kernels = ctx->backend->lsqr;
     kernels->pass_columns(ctx, lsqr->counted, &pass, fetched ? lsqr->sums->after : lsqr->sums->before);
     if (lsqr->counted < lsqr->n) {
         pass = skip_columns(pass, lsqr->counted);

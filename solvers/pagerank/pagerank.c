@@ -16,9 +16,11 @@
 #include "accessor/survey.h"
 #include "core/memory.h"
 #include "solvers/cancel.h"
+#include "solvers/pagerank/kernels.h"
 #include "solvers/pagerank/nodes.h"
 #include "solvers/system.h"
 #include "sparse/graph/graph.h"
+#include "sparse/graph/kernels.h"
 
 /* What a sweep's own rounding may hide of the residual. */
 static const double sweep_roundoff = 4 * DBL_EPSILON;
@@ -49,7 +51,7 @@ static mopla_status pass_nodes(const ranking *c, node_pass pass, double sums[NOD
     pass.degree = c->graph->degree;
     pass.landing = c->landing;
     pass.shares = c->shares;
-    ctx->backend->graph->pass_nodes(ctx, c->graph->arcs.nodes, &pass, ctx->scalars);
+    ctx->backend->pagerank->pass_nodes(ctx, c->graph->arcs.nodes, &pass, ctx->scalars);
     ctx->communicator->sum(ctx, ctx->scalars, NODE_SUMS);
     return context_fetch(ctx, ctx->scalars, sums, NODE_SUMS * sizeof *sums);
 }

@@ -1,6 +1,7 @@
 #include "sparse/csr/resident.h"
 
 #include "core/memory.h"
+#include "sparse/csr/kernels.h"
 
 /* The import names a fault's row and cause. That it copies the arrays no longer matters. */
 static mopla_status refuse(mopla_context *ctx, const mopla_csr *csr)

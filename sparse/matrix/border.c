@@ -4,6 +4,7 @@
 
 #include "core/memory.h"
 #include "dense/vector.h"
+#include "sparse/sliced/kernels.h"
 
 static mopla_status list_rows(mopla_context *ctx, const triplets *far, border *b)
 {
@@ -123,7 +124,7 @@ void border_finish(const sparse_matrix *A, read_width width, const product *p)
     if (!b)
         return;
     halo_finish(ctx, &b->halo);
-    ctx->backend->sparse->multiply(ctx, &b->stored.parts->pattern, part_values(b->stored.parts, width), NULL,
+    ctx->backend->sliced->multiply(ctx, &b->stored.parts->pattern, part_values(b->stored.parts, width), NULL,
                                    &(product){.alpha = 1, .x = b->ghosts, .y = b->sums});
     ctx->backend->vector->scatter(ctx, b->rows, b->places, b->sums, p);
 }

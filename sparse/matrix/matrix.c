@@ -7,6 +7,7 @@
 #include "core/memory.h"
 #include "dense/vector.h"
 #include "sparse/matrix/border.h"
+#include "sparse/sliced/kernels.h"
 #include "sparse/sliced/mirror.h"
 #include "sparse/sliced/pattern.h"
 
@@ -15,7 +16,7 @@ static mopla_status multiply(mopla_operator *base, read_width width, const produ
     const sparse_matrix *A = (const sparse_matrix *)base;
     border_start(A, p->x);
     for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++)
-        base->ctx->backend->sparse->multiply(base->ctx, &part->pattern, part_values(part, width),
+        base->ctx->backend->sliced->multiply(base->ctx, &part->pattern, part_values(part, width),
                                              width == WIDTH_NARROW ? A->shift : NULL, p);
     border_finish(A, width, p);
     return MOPLA_OK;
@@ -61,7 +62,7 @@ static bool advance_and_multiply(mopla_operator *base, read_width width, const n
         span.end =
             max64(span.begin,
                   min64(end, divide_up(rows->first_row + rows->rows + sliced_reach(rows), LANES) * LANES));
-        base->ctx->backend->sparse->multiply(base->ctx, rows, part_values(part, width),
+        base->ctx->backend->sliced->multiply(base->ctx, rows, part_values(part, width),
                                              width == WIDTH_NARROW ? A->shift : NULL, &p);
     }
     border_finish(A, width, &p);
@@ -72,7 +73,7 @@ static void extract_blocks(const mopla_operator *base, const dense_blocks *block
 {
     const sparse_matrix *A = (const sparse_matrix *)base;
     for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++)
-        base->ctx->backend->sparse->extract_blocks(base->ctx, &part->pattern, &part->values.exact, blocks);
+        base->ctx->backend->sliced->extract_blocks(base->ctx, &part->pattern, &part->values.exact, blocks);
 }
 
 static void release_part(mopla_context *ctx, matrix_part *part)

@@ -2,6 +2,7 @@
 #ifndef MOPLA_SPARSE_MATRIX_PART_H
 #define MOPLA_SPARSE_MATRIX_PART_H
 
+#include "core/operator/sweep.h"
 #include "sparse/csr/csr_view.h"
 #include "sparse/runs/runs.h"
 #include "sparse/sliced/sliced.h"

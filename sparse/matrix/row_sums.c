@@ -2,6 +2,7 @@
  * the values disturbs them most: it costs CG an eighth more iterations. Adding what each row lost to its
  * diagonal wins those back, for four bytes a row (five significant bits win nothing). With several unknowns
  * at a node the slow modes are others, and it gains nothing. */
+#include "accessor/kernels.h"
 #include "core/memory.h"
 #include "core/parallel.h"
 #include "dense/vector.h"
@@ -51,7 +52,7 @@ mopla_status matrix_keep_row_sums(sparse_matrix *A)
         TRY(A->base.kind->apply(&A->base, WIDTH_NARROW, &(product){-1, ones, 1, sums, .dot = NULL}));
         TRY(context_agree(ctx, DEVICE_NEW(ctx, shift.plane_stride, &A->shift)));
         shift.data = A->shift;
-        ctx->backend->vector->pack(ctx, n, sums, &shift);
+        ctx->backend->arrays->pack(ctx, n, sums, &shift);
     }
 done:
     device_release(ctx, ones);

@@ -1,5 +1,6 @@
 /* The caller's CSR arrays as an operator. */
 #include "core/memory.h"
+#include "sparse/csr/kernels.h"
 #include "sparse/csr/resident.h"
 #include "sparse/matrix/matrix.h"
 

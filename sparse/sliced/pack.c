@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/memory.h"
+#include "sparse/sliced/kernels.h"
 
 mopla_status refuse_stray_entry(mopla_context *ctx)
 {
@@ -32,7 +33,7 @@ static mopla_status pack_on_host(mopla_context *ctx, const sliced *pattern, cons
     mopla_view staged = *view;
     if (!(staged.data = host_allocate(ctx, view_bytes(view), 1)))
         return MOPLA_OUT_OF_MEMORY;
-    ctx->host->csr->pack(ctx, rows, pattern, &staged, &strays);
+    ctx->host->sliced->pack(ctx, rows, pattern, &staged, &strays);
     if (strays > 0) {
         host_release(ctx, staged.data);
         return context_is_alone(ctx) ? refuse_stray(ctx, pattern, rows) : refuse_stray_entry(ctx);
@@ -48,7 +49,7 @@ static mopla_status pack_on_device(mopla_context *ctx, const sliced *pattern, co
     double strays;
     if (!(view->data = device_allocate(ctx, view_bytes(view), 1)))
         return MOPLA_OUT_OF_MEMORY;
-    ctx->backend->csr->pack(ctx, rows, pattern, view, ctx->scalars);
+    ctx->backend->sliced->pack(ctx, rows, pattern, view, ctx->scalars);
     PASS(ctx->backend->memory->download(ctx, ctx->scalars, &strays, sizeof strays));
     return strays > 0 ? refuse_stray_entry(ctx) : MOPLA_OK;
 }

@@ -1,6 +1,7 @@
 #include "solvers/geostat/model/covariance.h"
 
 #include "core/memory.h"
+#include "solvers/geostat/model/kernels.h"
 
 enum { MAX_SMOOTHNESS = 1000 };
 
@@ -36,7 +37,7 @@ static mopla_status fill(mopla_operator *base, int64_t first_row, int64_t first_
     block.rows.x += first_row;
     block.cols.x += first_col;
     block.nugget_offset = first_col - first_row;
-    base->ctx->backend->tiles->covariance(base->ctx, &block, T);
+    base->ctx->backend->geostat->covariance(base->ctx, &block, T);
     return MOPLA_OK;
 }
 

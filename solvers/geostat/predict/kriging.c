@@ -7,6 +7,7 @@
 #include "solvers/geostat/predict/kriging.h"
 
 #include "core/memory.h"
+#include "solvers/geostat/model/kernels.h"
 
 static mopla_status fill_band(void *data, int64_t i, int worker)
 {
@@ -15,7 +16,7 @@ static mopla_status fill_band(void *data, int64_t i, int worker)
     covariance_block block = k->block;
     const tile band = tiling_band(k->t, &k->V, i);
     block.rows.x += i * k->t->size;
-    k->t->kernels->covariance(k->t->ctx, &block, &band);
+    k->t->ctx->backend->geostat->covariance(k->t->ctx, &block, &band);
     return MOPLA_OK;
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/memory.h"
+#include "solvers/precond/block_jacobi/kernels.h"
 
 /* Large enough to fill most lanes, and small enough for r and z to stay in the first two caches. */
 enum { WINDOW_ROWS = 2048 };
@@ -132,14 +133,14 @@ mopla_status inverse_blocks_create(const mopla_operator *A, const partition *blo
     uint8_t *format = NULL;
     TRY(create_dense(ctx, blocks, &dense));
     matrix_extract_blocks(A, &dense, blocks->entries);
-    ctx->backend->sparse->invert_blocks(ctx, &dense, options->storage, options->accuracy);
+    ctx->backend->jacobi->invert_blocks(ctx, &dense, options->storage, options->accuracy);
     TRY(HOST_NEW(ctx, blocks->count, &format));
     TRY(ctx->backend->memory->download(ctx, dense.format, format, (size_t)blocks->count));
     for (int64_t b = 0; b < blocks->count; b++)
         if (format[b] == MOPLA_AUTO)
             TRY(refuse_singular(A, blocks->start[b], blocks->start[b + 1]));
     TRY(lay_out(ctx, blocks, format, inverse));
-    ctx->backend->sparse->pack_blocks(ctx, &dense, &inverse->packed);
+    ctx->backend->jacobi->pack_blocks(ctx, &dense, &inverse->packed);
     TRY(ctx->backend->memory->wait(ctx));
 done:
     host_release(ctx, format);

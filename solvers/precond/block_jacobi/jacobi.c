@@ -1,8 +1,10 @@
 /* z = D^-1 r, where D is the block diagonal of A, as an operator. */
 #include "accessor/array.h"
+#include "accessor/kernels.h"
 #include "accessor/plan/plan.h"
 #include "core/memory.h"
 #include "solvers/precond/block_jacobi/bundles.h"
+#include "solvers/precond/block_jacobi/kernels.h"
 
 /* One of the two is in use: the diagonal if the partition lists no blocks. */
 typedef struct jacobi_inverse {
@@ -24,7 +26,7 @@ static mopla_status apply(mopla_operator *base, read_width width, const product 
     const jacobi *M = (const jacobi *)base;
     const backend *kernels = base->ctx->backend;
     if (M->partition.start)
-        kernels->sparse->blocks_apply(base->ctx, &M->inverse.blocks.packed, p->x, p->y);
+        kernels->jacobi->blocks_apply(base->ctx, &M->inverse.blocks.packed, p->x, p->y);
     else
         kernels->vector->diagonal_apply(base->ctx, base->info.rows, &M->inverse.diagonal, p->x, p->y);
     return MOPLA_OK;
@@ -35,7 +37,7 @@ static void descend(mopla_operator *base, const descent *d)
     const jacobi *M = (const jacobi *)base;
     const backend *kernels = base->ctx->backend;
     if (M->partition.start)
-        kernels->sparse->blocks_descend(base->ctx, &M->inverse.blocks.packed, d);
+        kernels->jacobi->blocks_descend(base->ctx, &M->inverse.blocks.packed, d);
     else
         kernels->vector->diagonal_descend(base->ctx, base->info.rows, &M->inverse.diagonal, d);
 }
@@ -82,7 +84,7 @@ static mopla_status invert_diagonal(const jacobi *M, mopla_view *view)
     *view = view_packed(survey_fits(&s, format, 1) ? format : MOPLA_FP64, n, 1);
     TRY(DEVICE_NEW(ctx, view_bytes(view), &data));
     view->data = data;
-    ctx->backend->vector->pack(ctx, n, wide, view);
+    ctx->backend->arrays->pack(ctx, n, wide, view);
     TRY(ctx->backend->memory->wait(ctx));
 done:
     device_release(ctx, wide);

@@ -2,6 +2,7 @@
 
 #include "core/memory.h"
 #include "dense/vector.h"
+#include "solvers/precond/smoother/kernels.h"
 #include "sparse/matrix/border.h"
 
 mopla_status check_omega(mopla_context *ctx, double omega)
@@ -104,7 +105,7 @@ mopla_status relaxation_sweep(const relaxation *R, read_width width, jacobi_step
     step.inverse = *jacobi_diagonal(R->diagonal);
     if (!A) {
         PASS(operator_apply(R->A, width, step.x, step.next, NULL));
-        ctx->backend->sparse->relax_image(ctx, R->A->info.rows, NULL, &step);
+        ctx->backend->smoother->relax_image(ctx, R->A->info.rows, NULL, &step);
         return MOPLA_OK;
     }
     const uint8_t *planes = width == WIDTH_NARROW && has_widened(R) ? R->planes : NULL;
@@ -113,12 +114,12 @@ mopla_status relaxation_sweep(const relaxation *R, read_width width, jacobi_step
         width == WIDTH_NARROW && !R->planes ? A->shift : NULL; /* it is for slices that never widen */
     border_start(A, step.x);
     for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++) {
-        ctx->backend->sparse->relax(ctx, &part->pattern, part_values(part, width), planes, &step);
+        ctx->backend->smoother->relax(ctx, &part->pattern, part_values(part, width), planes, &step);
         planes = planes ? planes + part->pattern.slice_count : NULL;
     }
     if (A->border) {
         border_finish(A, planes ? WIDTH_EXACT : width, &(product){.alpha = 1, .y = step.next});
-        ctx->backend->sparse->relax_image(ctx, A->border->rows, A->border->places, &step);
+        ctx->backend->smoother->relax_image(ctx, A->border->rows, A->border->places, &step);
     }
     return MOPLA_OK;
 }
@@ -137,7 +138,7 @@ mopla_status relaxation_widen(relaxation *R, widening w, bool *widened)
     w.most_planes = values->exact.planes;
     w.slices = ctx->scalars;
     for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++) {
-        ctx->backend->sparse->widen_slices(ctx, &part->pattern, planes, &w);
+        ctx->backend->smoother->widen_slices(ctx, &part->pattern, planes, &w);
         planes += part->pattern.slice_count;
     }
     ctx->communicator->sum(ctx, w.slices, MAX_PLANES);

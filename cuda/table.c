@@ -1,0 +1,108 @@
+/* The back-end table on a GPU. */
+#include "cuda/kernels.h"
+
+static const vector_kernels cuda_vector = {
+    .axpby = cuda_axpby,
+    .dot = cuda_dot,
+    .sum_squares = cuda_sum_squares,
+    .fill = cuda_fill,
+    .invert = cuda_invert,
+    .randomise = cuda_randomise,
+    .gather = cuda_gather,
+    .scatter = cuda_scatter,
+    .advance = cuda_advance,
+    .diagonal_descend = cuda_diagonal_descend,
+    .diagonal_apply = cuda_diagonal_apply,
+};
+
+static const csr_kernels cuda_csr = {
+    .inspect = cuda_csr_inspect,
+    .prepare = cuda_csr_prepare,
+    .forget = cuda_csr_forget,
+    .multiply = cuda_csr_multiply,
+    .extract_blocks = cuda_csr_extract_blocks,
+};
+
+/* Atomic additions need no plan. */
+static mopla_status plan_sweeps(mopla_context *ctx, stored_rows *A)
+{
+    (void)ctx, (void)A;
+    return MOPLA_OK;
+}
+
+static void forget_sweeps(mopla_context *ctx, stored_rows *A)
+{
+    (void)ctx, (void)A;
+}
+
+static const sweep_kernels cuda_sweeps = {
+    .plan = plan_sweeps,
+    .forget = forget_sweeps,
+    .run = cuda_sweep,
+};
+
+static const arrays_kernels arrays_table = {
+    .survey = cuda_survey,
+    .pack = cuda_pack,
+    .unpack = cuda_unpack,
+};
+
+static const dense_kernels dense_table = {.gemv = cuda_gemv};
+
+static const sliced_kernels sliced_table = {
+    .multiply = cuda_multiply,
+    .extract_blocks = cuda_extract_blocks,
+    .pack = cuda_csr_pack,
+};
+
+static const rows_kernels rows_table = {.pass_rows = cuda_pass_rows};
+
+static const graph_kernels graph_table = {.pull = cuda_pull};
+
+static const weights_kernels weights_table = {.pass_weights = cuda_pass_weights};
+
+static const jacobi_kernels jacobi_table = {
+    .invert_blocks = cuda_invert_blocks,
+    .pack_blocks = cuda_pack_blocks,
+    .blocks_descend = cuda_blocks_descend,
+    .blocks_apply = cuda_blocks_apply,
+};
+
+static const smoother_kernels smoother_table = {
+    .relax = cuda_relax,
+    .widen_slices = cuda_widen_slices,
+    .relax_image = cuda_relax_image,
+};
+
+static const krylov_kernels krylov_table = {
+    .project = cuda_project,
+    .combine = cuda_combine,
+};
+
+static const lsqr_kernels lsqr_table = {.pass_columns = cuda_pass_columns};
+
+static const pagerank_kernels pagerank_table = {.pass_nodes = cuda_pass_nodes};
+
+static const geostat_kernels geostat_table = {.covariance = cuda_covariance};
+
+const backend cuda_backend = {
+    .device = "cuda",
+    .queued_iterations = 8,
+    .memory = &cuda_memory,
+    .vector = &cuda_vector,
+    .csr = &cuda_csr,
+    .sweep = &cuda_sweeps,
+    .tiles = &cuda_tiles,
+    .arrays = &arrays_table,
+    .dense = &dense_table,
+    .sliced = &sliced_table,
+    .rows = &rows_table,
+    .graph = &graph_table,
+    .weights = &weights_table,
+    .jacobi = &jacobi_table,
+    .smoother = &smoother_table,
+    .krylov = &krylov_table,
+    .lsqr = &lsqr_table,
+    .pagerank = &pagerank_table,
+    .geostat = &geostat_table,
+};

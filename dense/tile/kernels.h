@@ -1,0 +1,133 @@
+/* The back end's kernels for tiles. */
+#ifndef MOPLA_DENSE_TILE_KERNELS_H
+#define MOPLA_DENSE_TILE_KERNELS_H
+
+#include <float.h>
+#include <mopla/cholesky.h>
+
+#include "core/operator/tile.h"
+
+/* C = alpha A B + beta C, with either factor transposed. With beta = 0, C is not read. The formats give the
+ * class: all fp64; all fp32; fp16 into fp32; or all fp16. The tiles' scales are ignored. */
+typedef struct tile_product {
+    tile A, B, C;
+    bool transpose_A, transpose_B;
+    double alpha, beta;
+    bool tf32; /* a GPU may round fp32 inputs to that */
+} tile_product;
+
+/* B = L^-1 B, L'^-1 B, or B L'^-1; the first two with ones for L's diagonal; and B = U^-1 B or U'^-1 B. */
+typedef enum triangle_use {
+    LEFT_PLAIN,
+    LEFT_TRANSPOSED,
+    RIGHT_TRANSPOSED,
+    LEFT_UNIT_LOWER,
+    LEFT_UNIT_LOWER_TRANSPOSED,
+    LEFT_UPPER,
+    LEFT_UPPER_TRANSPOSED
+} triangle_use;
+
+static inline bool is_transposed(triangle_use use)
+{
+    return use != LEFT_PLAIN && use != LEFT_UNIT_LOWER && use != LEFT_UPPER;
+}
+
+static inline bool is_upper(triangle_use use)
+{
+    return use == LEFT_UPPER || use == LEFT_UPPER_TRANSPOSED;
+}
+
+static inline bool has_unit_diagonal(triangle_use use)
+{
+    return use == LEFT_UNIT_LOWER || use == LEFT_UNIT_LOWER_TRANSPOSED;
+}
+
+typedef struct row_move {
+    int32_t from, to;
+} row_move;
+
+/* The least size that an entry in row i counts as having: factor scale_i, but no more than `most`. */
+typedef struct size_floor {
+    const double *scale; /* NULL for no floor */
+    double factor, most;
+} size_floor;
+
+MOPLA_INLINE double floored_size(double value, const size_floor *floor, int row)
+{
+    return floor->scale
+               ? fmax(fmax(fabs(value), DBL_MIN), fmin(floor->factor * floor->scale[row], floor->most))
+               : fabs(value);
+}
+
+/* Zero if the value is negligible beside this size, allowing for underflow. A NaN is not. */
+MOPLA_INLINE double sifted(double value, double size, double tolerance)
+{
+    return fabs(value) <= tolerance * (size + DBL_MIN) ? 0 : value;
+}
+
+enum { LINPACK_STREAM = 200 };
+
+/* So that a row's sum cannot overflow. */
+#define ROW_SUM_SCALE 0x1p-24
+
+/* Tasks of one batch may run at once, in any order. Those with one `worker` never do, so it can index
+ * scratch. */
+typedef mopla_status (*batch_task)(void *job, int64_t index, int worker);
+
+typedef struct tile_traits {
+    int workers;
+    int tile_size;   /* the largest that is worth having */
+    int lu_block;    /* the same for the columns that LU takes at a step */
+    int least_strip; /* the fewest rows that a product is worth splitting into */
+    mopla_class narrowest;
+} tile_traits;
+
+/* The kernels are called from tasks, and run in order within one. Tiles are FP64 unless it says otherwise. */
+typedef struct tile_kernels {
+    /* Call this first: it may have libraries to start. */
+    mopla_status (*begin)(mopla_context *ctx, tile_traits *traits);
+    /* Run tasks 0 to count - 1, after all earlier work and before all later. Returns a task's failure. */
+    mopla_status (*batch)(mopla_context *ctx, int64_t count, batch_task task, void *job);
+
+    /* Between any two formats, rounding once. */
+    void (*convert)(mopla_context *ctx, const tile *from, const tile *to);
+    /* to = alpha from + beta to, from any format. With beta = 0, `to` is not read. */
+    void (*add)(mopla_context *ctx, double alpha, const tile *from, double beta, const tile *to);
+    void (*multiply)(mopla_context *ctx, const tile_product *p);
+    /* The lower triangle of D -= A A'. */
+    void (*subtract_square)(mopla_context *ctx, const tile *A, const tile *D);
+    /* Cholesky, of the lower triangle. *failed_pivot counts from 1, and is 0 if none failed; NaN may pass. At
+     * most one in a batch. The status is for its workspace. */
+    mopla_status (*factor)(mopla_context *ctx, const tile *D, int *failed_pivot);
+    /* LU with partial pivoting of a tall fp64 or fp32 panel, likewise. pivots[0], which is 0 before, becomes
+     * the first zero pivot; pivots[j] is the row that row j was exchanged with. All count from 1. */
+    mopla_status (*factor_panel)(mopla_context *ctx, const tile *P, int64_t *pivots);
+    /* Both are fp64, or both fp32. */
+    void (*solve)(mopla_context *ctx, triangle_use use, const tile *L, const tile *B);
+    /* Set the entries above the diagonal: to their mirror images, or to zero. */
+    void (*set_upper)(mopla_context *ctx, const tile *D, bool mirrored);
+    /* squares[j] = the sum of (scale T_ij)^2 over column j. */
+    void (*measure)(mopla_context *ctx, const tile *T, double scale, double *squares);
+    /* Raise maxima to the sizes of the entries in each row, and add those times ROW_SUM_SCALE to sums. The
+     * columns are scaled unless column_scale is NULL. T is finite. */
+    void (*bound_rows)(mopla_context *ctx, const tile *T, const double *column_scale, double *maxima,
+                       double *sums);
+    /* The same maxima for each column, with the rows scaled unless row_scale is NULL. A NaN counts as
+     * infinite. */
+    void (*bound_columns)(mopla_context *ctx, const tile *T, const double *row_scale, double *maxima);
+    /* to_ij = (from_ij column_scale_j) row_scale_i. column_scale may be NULL, and `to` may be `from`. */
+    void (*scale)(mopla_context *ctx, const tile *from, const double *row_scale, const double *column_scale,
+                  const tile *to);
+    /* to = the floored_size of each entry of `from`, which it may be. */
+    void (*take_sizes)(mopla_context *ctx, const tile *from, const size_floor *floor, const tile *to);
+    /* Replace each of `sizes` by that entry of T, sifted against it. */
+    void (*sift)(mopla_context *ctx, const tile *T, double tolerance, const tile *sizes);
+    /* Copy rows between tiles of any one format, in all of from's columns. All are read before any is
+     * written. */
+    void (*move_rows)(mopla_context *ctx, const tile *from, const tile *to, const row_move *moves, int count);
+    /* T_ij = random_uniform(LINPACK_STREAM, first + i + j stride) - 1/2. This alone may be called outside a
+     * batch. */
+    void (*randomise)(mopla_context *ctx, int64_t first, int64_t stride, const tile *T);
+} tile_kernels;
+
+#endif

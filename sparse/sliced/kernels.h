@@ -1,0 +1,21 @@
+/* The back end's kernels for the packed layout. */
+#ifndef MOPLA_SPARSE_SLICED_KERNELS_H
+#define MOPLA_SPARSE_SLICED_KERNELS_H
+
+#include "sparse/csr/csr_view.h"
+#include "sparse/sliced/sliced.h"
+
+typedef struct sliced_kernels {
+    /* The product with a run of rows, plus the seg32 diagonal `shift` unless that is NULL. p and shift are
+     * for the whole matrix. Adds to *p->dot unless the run is the first. */
+    void (*multiply)(mopla_context *ctx, const sliced *rows, const mopla_view *values, const uint32_t *shift,
+                     const product *p);
+    /* Copy the entries of these rows that lie in diagonal blocks into the zeroed blocks. */
+    void (*extract_blocks)(mopla_context *ctx, const sliced *rows, const mopla_view *values,
+                           const dense_blocks *blocks);
+    /* Pack sorted rows into a pattern's values. *strays counts the rows with an entry that it lacks. */
+    void (*pack)(mopla_context *ctx, const csr_view *A, const sliced *pattern, const mopla_view *values,
+                 double *strays);
+} sliced_kernels;
+
+#endif
