@@ -41,11 +41,11 @@ void survey_together(mopla_context *ctx, survey *s)
     int64_t bounds[] = {(int64_t)mopla_codec_bits_of(fabs(s->lowest)),
                         (int64_t)mopla_codec_bits_of(fabs(s->highest)),
                         -(int64_t)mopla_codec_bits_of(s->least_magnitude)};
-    ctx->communicator->tally(ctx, TALLY_MOST, bounds, 3);
+    ctx->communicator->allreduce(ctx, REDUCE_MAX, bounds, 3);
     s->lowest = 0 - mopla_codec_double_of((uint64_t)bounds[0]);
     s->highest = mopla_codec_double_of((uint64_t)bounds[1]);
     s->least_magnitude = mopla_codec_double_of((uint64_t)-bounds[2]);
-    s->bits = (uint64_t)context_tally(ctx, TALLY_BITS, (int64_t)s->bits);
+    s->bits = (uint64_t)context_allreduce(ctx, REDUCE_OR, (int64_t)s->bits);
 }
 
 bool survey_fits(const survey *s, mopla_format format, double scale)

@@ -12,17 +12,17 @@ static void keep_sum(mopla_context *ctx, double *values, int64_t count, int to)
     (void)ctx, (void)values, (void)count, (void)to;
 }
 
-static void tally_alone(mopla_context *ctx, tally_kind kind, int64_t *values, int count)
+static void allreduce_alone(mopla_context *ctx, reduction kind, int64_t *values, int count)
 {
     (void)ctx;
-    for (int k = 0; k < count && kind == TALLY_BEFORE; k++)
+    for (int k = 0; k < count && kind == REDUCE_EXSCAN; k++)
         values[k] = 0;
 }
 
-static bool keep_wish(mopla_context *ctx, bool wish, bool is_last)
+static bool keep_local_cancel(mopla_context *ctx, bool local, bool is_last)
 {
     (void)ctx, (void)is_last;
-    return wish;
+    return local;
 }
 
 static mopla_status keep_status(mopla_context *ctx, mopla_status status)
@@ -54,8 +54,8 @@ static void stay(mopla_context *ctx)
 
 const communicator single_process = {.sum = keep_values,
                                      .maximum = keep_values,
-                                     .tally = tally_alone,
-                                     .vote_ahead = keep_wish,
+                                     .allreduce = allreduce_alone,
+                                     .poll_cancel = keep_local_cancel,
                                      .grid = grid_of_one,
                                      .sum_along_row = keep_sum,
                                      .broadcast_down_column = keep_bytes,
@@ -73,7 +73,7 @@ mopla_status context_check_same(mopla_context *ctx, const char *what, int count,
         bounds[k] = (int64_t)mopla_codec_bits_of(values[k] + 0.0); /* -0 becomes 0 */
         bounds[count + k] = ~bounds[k];
     }
-    ctx->communicator->tally(ctx, TALLY_MOST, bounds, 2 * count);
+    ctx->communicator->allreduce(ctx, REDUCE_MAX, bounds, 2 * count);
     for (int k = 0; k < count; k++)
         if (bounds[k] != ~bounds[count + k])
             return INVALID(ctx, "all ranks must give the same %s", what);

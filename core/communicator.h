@@ -10,25 +10,25 @@ typedef struct process_grid {
 } process_grid;
 
 /* The last is the sum over the lower ranks. */
-typedef enum tally_kind { TALLY_SUM, TALLY_MOST, TALLY_BITS, TALLY_BEFORE } tally_kind;
+typedef enum reduction { REDUCE_SUM, REDUCE_MAX, REDUCE_OR, REDUCE_EXSCAN } reduction;
 
 /* A solve's wish to stop. While it is the context's ballot, short sums carry it. */
-typedef struct stop_ballot {
-    bool wish;                 /* this process's */
-    bool heard;                /* any process's, as of the last such sum */
-    bool carried;              /* and the solve has taken note */
-    struct stop_ballot *outer; /* of the solve that has called this one */
-} stop_ballot;
+typedef struct cancel_request {
+    bool local;                   /* this process's */
+    bool global;                  /* any process's, as of the last such sum */
+    bool acknowledged;            /* and the solve has taken note */
+    struct cancel_request *outer; /* of the solve that has called this one */
+} cancel_request;
 
-struct route; /* core/distributed/route.h */
+struct comm_pattern; /* core/distributed/comm_pattern.h */
 
-/* One sending along a route, or back along it. */
-typedef struct trip {
+/* One sending along a pattern, or back along it. */
+typedef struct comm_transfer {
     const void *from;
     void *to;
     int item_bytes;
     bool back, on_host;
-} trip;
+} comm_transfer;
 
 /* Every process that an entry concerns calls it, in the same order, from the thread that called Mopla. */
 typedef struct communicator {
@@ -36,10 +36,10 @@ typedef struct communicator {
      * shows at the next agreement. */
     void (*sum)(mopla_context *ctx, double *values, int64_t count);
     void (*maximum)(mopla_context *ctx, double *values, int64_t count);
-    void (*tally)(mopla_context *ctx, tally_kind kind, int64_t *values, int count); /* on the host */
+    void (*allreduce)(mopla_context *ctx, reduction kind, int64_t *values, int count); /* on the host */
     /* Whether any process wished to stop at the vote before, which has travelled meanwhile. The last vote
      * waits for its own answer. */
-    bool (*vote_ahead)(mopla_context *ctx, bool wish, bool is_last);
+    bool (*poll_cancel)(mopla_context *ctx, bool local, bool is_last);
     process_grid (*grid)(mopla_context *ctx);
     /* A sum over this one's row of the grid, for one of them; and copies from one of its column or row. */
     void (*sum_along_row)(mopla_context *ctx, double *values, int64_t count, int to_col);
@@ -56,15 +56,15 @@ typedef struct communicator {
     void (*leave)(mopla_context *ctx);
 
     /* The rest are only for several processes. Bytes on the host, between two ranks that both call it. */
-    void (*hand_over)(mopla_context *ctx, void *memory, int64_t bytes, int from, int to);
+    void (*send_recv)(mopla_context *ctx, void *memory, int64_t bytes, int from, int to);
     void (*broadcast)(mopla_context *ctx, void *memory, int64_t bytes, int from); /* in back-end memory */
     /* A number to each rank, and one from each. */
-    void (*trade)(mopla_context *ctx, const int64_t *to_each, int64_t *from_each);
-    /* Each opens and closes its end alone. Trips allocate nothing, and a route has one at a time. */
-    mopla_status (*open_route)(mopla_context *ctx, bool on_host, struct route *r);
-    void (*close_route)(mopla_context *ctx, struct route *r);
-    void (*start_trip)(mopla_context *ctx, const struct route *r, const trip *t);
-    void (*finish_trip)(mopla_context *ctx, const struct route *r);
+    void (*alltoall)(mopla_context *ctx, const int64_t *to_each, int64_t *from_each);
+    /* Each opens and closes its end alone. Transfers allocate nothing, and a pattern has one at a time. */
+    mopla_status (*open_pattern)(mopla_context *ctx, bool on_host, struct comm_pattern *r);
+    void (*close_pattern)(mopla_context *ctx, struct comm_pattern *r);
+    void (*comm_begin)(mopla_context *ctx, const struct comm_pattern *r, const comm_transfer *t);
+    void (*comm_end)(mopla_context *ctx, const struct comm_pattern *r);
 } communicator;
 
 extern const communicator single_process;

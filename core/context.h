@@ -17,8 +17,8 @@ struct mopla_context {
     struct gpu *gpu;                 /* the module's own */
     int gpu_index;
     const struct communicator *communicator;
-    stop_ballot *ballot; /* or NULL */
-    struct world *world; /* libmopla_mpi's own */
+    cancel_request *cancel; /* or NULL */
+    struct world *world;    /* libmopla_mpi's own */
     int threads;
     void *(*allocate)(void *user, size_t bytes, size_t alignment);
     void (*release)(void *user, void *memory);
@@ -66,7 +66,7 @@ __attribute__((format(printf, 2, 3))) void context_set_message(mopla_context *ct
     } while (0)
 
 /* For the end of a public function that may fail with kernels still queued on the caller's arrays. */
-static inline mopla_status settle(mopla_context *ctx, mopla_status status)
+static inline mopla_status synchronize(mopla_context *ctx, mopla_status status)
 {
     const mopla_status waited = ctx->backend->memory->wait(ctx);
     return waited != MOPLA_OK ? waited : status;
@@ -97,9 +97,9 @@ static inline bool context_is_alone(mopla_context *ctx)
     return context_ranks(ctx) == 1;
 }
 
-static inline int64_t context_tally(mopla_context *ctx, tally_kind kind, int64_t value)
+static inline int64_t context_allreduce(mopla_context *ctx, reduction kind, int64_t value)
 {
-    ctx->communicator->tally(ctx, kind, &value, 1);
+    ctx->communicator->allreduce(ctx, kind, &value, 1);
     return value;
 }
 
@@ -131,9 +131,9 @@ mopla_status context_check_same_array(mopla_context *ctx, const char *what, int6
                                       const double *array); /* on the host */
 
 /* For the end of a public function that all processes call. */
-static inline mopla_status settle_together(mopla_context *ctx, mopla_status status)
+static inline mopla_status synchronize_all(mopla_context *ctx, mopla_status status)
 {
-    return context_agree(ctx, settle(ctx, status));
+    return context_agree(ctx, synchronize(ctx, status));
 }
 
 /* Copy a caller's struct over our defaults, or ours into the caller's, as far as the caller's size goes. The

@@ -35,17 +35,17 @@ mopla_status vector_dot(mopla_context *ctx, int64_t n, const double *x, const do
     return fetch_sum(ctx, result);
 }
 
-void vector_randomise(mopla_context *ctx, spread s, uint64_t stream, double *x)
+void vector_randomise(mopla_context *ctx, distribution s, uint64_t stream, double *x)
 {
     ctx->backend->vector->randomise(ctx, s.own, stream, s.first, NULL, x);
     if (s.shared > 0)
         ctx->backend->vector->randomise(ctx, s.shared, stream, s.total - s.shared, NULL, x + s.own);
 }
 
-mopla_status vector_entry(mopla_context *ctx, spread s, const double *x, int64_t i, double *result)
+mopla_status vector_entry(mopla_context *ctx, distribution s, const double *x, int64_t i, double *result)
 {
-    const int64_t place = spread_place(s, i);
-    if (place >= 0 && place < spread_counted(ctx, s))
+    const int64_t place = distribution_place(s, i);
+    if (place >= 0 && place < distribution_counted(ctx, s))
         vector_copy(ctx, 1, x + place, ctx->scalars);
     else
         vector_zero(ctx, 1, ctx->scalars);
@@ -67,13 +67,13 @@ mopla_status vector_norm(mopla_context *ctx, int64_t n, const double *x, double 
     return MOPLA_OK;
 }
 
-mopla_status vector_check_finite(mopla_context *ctx, const char *name, spread layout, const double *x)
+mopla_status vector_check_finite(mopla_context *ctx, const char *name, distribution layout, const double *x)
 {
     survey s;
-    PASS(survey_device(ctx, spread_length(layout), x, &s));
+    PASS(survey_device(ctx, distribution_length(layout), x, &s));
     if (!survey_is_finite(&s))
         return INVALID(ctx, "entry %" PRId64 " of %s is NaN or infinite",
-                       spread_entry(layout, s.first_nonfinite) + 1, name);
+                       distribution_entry(layout, s.first_nonfinite) + 1, name);
     return MOPLA_OK;
 }
 

@@ -3,7 +3,7 @@
 #ifndef MOPLA_DENSE_VECTOR_H
 #define MOPLA_DENSE_VECTOR_H
 
-#include "core/distributed/spread.h"
+#include "core/distributed/distribution.h"
 
 void vector_zero(mopla_context *ctx, int64_t n, double *x);
 void vector_copy(mopla_context *ctx, int64_t n, const double *from, double *to);
@@ -14,15 +14,15 @@ void vector_axpby(mopla_context *ctx, int64_t n, double alpha, const double *x, 
 mopla_status vector_dot(mopla_context *ctx, int64_t n, const double *x, const double *y, double *result);
 
 /* The probes of core/random.h, by each entry's place in the whole. */
-void vector_randomise(mopla_context *ctx, spread s, uint64_t stream, double *x);
+void vector_randomise(mopla_context *ctx, distribution s, uint64_t stream, double *x);
 
 /* Entry i of the whole, on every process. */
-mopla_status vector_entry(mopla_context *ctx, spread s, const double *x, int64_t i, double *result);
+mopla_status vector_entry(mopla_context *ctx, distribution s, const double *x, int64_t i, double *result);
 
 /* The 2-norm, also where the squares would overflow or underflow. */
 mopla_status vector_norm(mopla_context *ctx, int64_t n, const double *x, double *result);
 
 /* Refuse a vector with a NaN or an infinity, naming the entry. */
-mopla_status vector_check_finite(mopla_context *ctx, const char *name, spread layout, const double *x);
+mopla_status vector_check_finite(mopla_context *ctx, const char *name, distribution layout, const double *x);
 
 #endif

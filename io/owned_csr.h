@@ -4,7 +4,7 @@
 
 #include <mopla/io.h>
 
-#include "core/distributed/spread.h"
+#include "core/distributed/distribution.h"
 #include "sparse/csr/rows.h"
 
 /* The checks that begin every function which returns one; also sets *csr to NULL. */
@@ -12,10 +12,10 @@ mopla_status owned_csr_check(mopla_context *ctx, const char *name, mopla_csr **c
 
 /* A process's share of the rows that are read or generated. The larger it is, the more sizes of block it
  * keeps whole. */
-static inline spread share_of_rows(mopla_context *ctx, int64_t rows)
+static inline distribution share_of_rows(mopla_context *ctx, int64_t rows)
 {
     const int64_t each = rows / context_ranks(ctx);
-    return spread_evenly(ctx, rows, each >= 100000 ? 3360 : each >= 500 ? 120 : 6);
+    return distribution_even(ctx, rows, each >= 100000 ? 3360 : each >= 500 ? 120 : 6);
 }
 
 /* For the end of a function that makes *csr on every process: if any has failed, all destroy theirs. */

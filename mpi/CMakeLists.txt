@@ -1,4 +1,4 @@
-add_library(mopla_mpi SHARED communicator.c context.c team.c transit.c ../core/memory.c ../core/message.c ../core/sized.c)
+add_library(mopla_mpi SHARED communicator.c context.c requests.c subcomm.c ../core/memory.c ../core/message.c ../core/sized.c)
 add_library(mopla::mpi ALIAS mopla_mpi)
 mopla_settings(mopla_mpi)
 # A user of the installed package finds and links the same MPI, so that those who do without need none.

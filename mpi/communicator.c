@@ -8,7 +8,7 @@ enum { EVERY_RANK = -1, LARGEST_REDUCTION = 1 << 22 }; /* MPI takes as much memo
 
 /* A reduction to the root, or with MPI_OP_NULL a broadcast from it. */
 typedef struct exchange {
-    const team *team;
+    const subcomm *subcomm;
     MPI_Op operation;
     int root;
 } exchange;
@@ -25,12 +25,12 @@ void world_note(mopla_context *ctx, mopla_status status)
 static mopla_status exchange_piece(mopla_context *ctx, const exchange *e, void *memory, int bytes)
 {
     if (e->operation == MPI_OP_NULL)
-        return team_broadcast(ctx, e->team, memory, bytes, e->root);
+        return subcomm_broadcast(ctx, e->subcomm, memory, bytes, e->root);
     if (e->root != EVERY_RANK)
-        return team_sum_to(ctx, e->team, memory, bytes / (int)sizeof(double), e->root);
+        return subcomm_sum_to(ctx, e->subcomm, memory, bytes / (int)sizeof(double), e->root);
     if (e->operation == MPI_BOR)
-        return team_reduce(ctx, e->team, memory, bytes, MPI_BYTE, MPI_BOR);
-    return team_reduce(ctx, e->team, memory, bytes / (int)sizeof(double), MPI_DOUBLE, e->operation);
+        return subcomm_reduce(ctx, e->subcomm, memory, bytes, MPI_BYTE, MPI_BOR);
+    return subcomm_reduce(ctx, e->subcomm, memory, bytes / (int)sizeof(double), MPI_DOUBLE, e->operation);
 }
 
 /* A rank whose device has failed still takes part, or the others would wait for ever. */
@@ -38,10 +38,10 @@ static void run(mopla_context *ctx, exchange e, void *memory, int64_t bytes)
 {
     const world *w = ctx->world;
     const memory_kernels *kernels = ctx->backend->memory;
-    const bool reduces = e.operation != MPI_OP_NULL, is_root = e.team->rank == e.root,
+    const bool reduces = e.operation != MPI_OP_NULL, is_root = e.subcomm->rank == e.root,
                sends = reduces || is_root, receives = reduces ? is_root || e.root == EVERY_RANK : !is_root;
     const int64_t most = reduces ? min64(w->largest_message, LARGEST_REDUCTION) : w->largest_message;
-    for (int64_t first = 0; first < bytes && e.team->size > 1; first += most) {
+    for (int64_t first = 0; first < bytes && e.subcomm->size > 1; first += most) {
         char *piece = (char *)memory + first;
         const int length = (int)min64(most, bytes - first);
         if (w->stage && sends)
@@ -57,44 +57,44 @@ static void sum(mopla_context *ctx, double *values, int64_t count)
 {
     world *w = ctx->world;
     const size_t bytes = (size_t)count * sizeof *values;
-    if (count == 0 || count > SHORT_SUM || !ctx->ballot || w->all.size == 1) {
+    if (count == 0 || count > SHORT_SUM || !ctx->cancel || w->all.size == 1) {
         run(ctx, (exchange){&w->all, MPI_SUM, EVERY_RANK}, values, (int64_t)bytes);
         return;
     }
     world_note(ctx, ctx->backend->memory->download(ctx, values, w->short_sum, bytes));
-    w->short_sum[count] = ctx->ballot->wish;
+    w->short_sum[count] = ctx->cancel->local;
     for (int64_t first = 0, most = w->largest_message / 8; first <= count; first += most)
-        world_note(ctx, team_reduce(ctx, &w->all, w->short_sum + first, (int)min64(most, count + 1 - first),
-                                    MPI_DOUBLE, MPI_SUM));
-    ctx->ballot->heard = w->short_sum[count] > 0;
+        world_note(ctx, subcomm_reduce(ctx, &w->all, w->short_sum + first,
+                                       (int)min64(most, count + 1 - first), MPI_DOUBLE, MPI_SUM));
+    ctx->cancel->global = w->short_sum[count] > 0;
     world_note(ctx, ctx->backend->memory->upload(ctx, w->short_sum, values, bytes));
 }
 
-static void tally(mopla_context *ctx, tally_kind kind, int64_t *values, int count)
+static void allreduce(mopla_context *ctx, reduction kind, int64_t *values, int count)
 {
-    const team *all = &ctx->world->all;
-    MPI_Op operation = kind == TALLY_SUM ? MPI_SUM : kind == TALLY_MOST ? MPI_MAX : MPI_BOR;
-    world_note(ctx, kind == TALLY_BEFORE ? team_sum_before(ctx, all, values, count)
-                                         : team_reduce(ctx, all, values, count, MPI_INT64_T, operation));
+    const subcomm *all = &ctx->world->all;
+    MPI_Op operation = kind == REDUCE_SUM ? MPI_SUM : kind == REDUCE_MAX ? MPI_MAX : MPI_BOR;
+    world_note(ctx, kind == REDUCE_EXSCAN ? subcomm_exscan(ctx, all, values, count)
+                                          : subcomm_reduce(ctx, all, values, count, MPI_INT64_T, operation));
 }
 
-static bool vote_ahead(mopla_context *ctx, bool wish, bool is_last)
+static bool poll_cancel(mopla_context *ctx, bool local, bool is_last)
 {
     world *w = ctx->world;
     if (w->is_voting)
         world_note(ctx, request_finish(ctx, &w->voting));
-    const bool heard = w->is_voting && w->vote;
-    w->vote = wish;
+    const bool global = w->is_voting && w->cancel_poll;
+    w->cancel_poll = local;
     w->is_voting = !is_last;
     if (is_last)
-        return context_tally(ctx, TALLY_MOST, wish);
-    world_note(ctx, team_start_most(ctx, &w->all, &w->vote, &w->voting));
-    return heard;
+        return context_allreduce(ctx, REDUCE_MAX, local);
+    world_note(ctx, subcomm_start_max(ctx, &w->all, &w->cancel_poll, &w->voting));
+    return global;
 }
 
-static void trade(mopla_context *ctx, const int64_t *to_each, int64_t *from_each)
+static void alltoall(mopla_context *ctx, const int64_t *to_each, int64_t *from_each)
 {
-    world_note(ctx, team_trade(ctx, &ctx->world->all, to_each, from_each));
+    world_note(ctx, subcomm_alltoall(ctx, &ctx->world->all, to_each, from_each));
 }
 
 static void maximum(mopla_context *ctx, double *values, int64_t count)
@@ -126,8 +126,8 @@ static void broadcast_along_row(mopla_context *ctx, void *memory, int64_t bytes,
         return;
     }
     world_note(ctx, ctx->backend->memory->wait(ctx));
-    world_note(ctx, team_start_broadcast(ctx, &w->row, memory, (int)bytes, from_col,
-                                         &w->broadcasts[w->broadcasting++]));
+    world_note(ctx, subcomm_start_broadcast(ctx, &w->row, memory, (int)bytes, from_col,
+                                            &w->broadcasts[w->broadcasting++]));
 }
 
 static void finish_along_row(mopla_context *ctx)
@@ -153,7 +153,7 @@ static mopla_status agree(mopla_context *ctx, mopla_status status)
     if (w->failure != MOPLA_OK)
         status = FAILURE(ctx, w->failure, "%s", w->cause);
     w->failure = MOPLA_OK;
-    return team_agree(ctx, &w->all, status);
+    return subcomm_agree(ctx, &w->all, status);
 }
 
 static void leave(mopla_context *ctx)
@@ -166,8 +166,8 @@ static void leave(mopla_context *ctx)
 
 const communicator mpi_communicator = {.sum = sum,
                                        .maximum = maximum,
-                                       .tally = tally,
-                                       .vote_ahead = vote_ahead,
+                                       .allreduce = allreduce,
+                                       .poll_cancel = poll_cancel,
                                        .grid = grid,
                                        .sum_along_row = sum_along_row,
                                        .broadcast_down_column = broadcast_down_column,
@@ -176,10 +176,10 @@ const communicator mpi_communicator = {.sum = sum,
                                        .merge_down_column = merge_down_column,
                                        .agree = agree,
                                        .leave = leave,
-                                       .hand_over = transit_hand_over,
+                                       .send_recv = requests_send_recv,
                                        .broadcast = broadcast,
-                                       .trade = trade,
-                                       .open_route = transit_open,
-                                       .close_route = transit_close,
-                                       .start_trip = transit_start,
-                                       .finish_trip = transit_finish};
+                                       .alltoall = alltoall,
+                                       .open_pattern = requests_open,
+                                       .close_pattern = requests_close,
+                                       .comm_begin = requests_start,
+                                       .comm_end = requests_finish};

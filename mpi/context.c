@@ -21,7 +21,7 @@ typedef struct start {
     world w;
 } start;
 
-static mopla_status count_members(start *s, int code, team *t)
+static mopla_status count_members(start *s, int code, subcomm *t)
 {
     PASS(check_mpi(&s->notes, code));
     MPI_Comm_size(t->comm, &t->size);
@@ -92,12 +92,12 @@ static int count_gpus(void)
 
 static mopla_status share_node(start *s)
 {
-    team node;
+    subcomm node;
     PASS(count_members(
         s, MPI_Comm_split_type(s->w.all.comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node.comm), &node));
     cpu_set_t cores = {0};
     sched_getaffinity(0, sizeof cores, &cores);
-    const mopla_status merged = team_reduce(&s->notes, &node, &cores, sizeof cores, MPI_BYTE, MPI_BOR);
+    const mopla_status merged = subcomm_reduce(&s->notes, &node, &cores, sizeof cores, MPI_BYTE, MPI_BOR);
     MPI_Comm_free(&node.comm);
     PASS(merged);
     const bool takes_turns = s->options.device && same_word(s->options.device, "cuda") && !s->options.stream;
@@ -109,7 +109,7 @@ static mopla_status share_node(start *s)
     int threads = omp_get_max_threads();
     if (!getenv("OMP_NUM_THREADS"))
         threads = (int)min64(threads, max64(1, CPU_COUNT(&cores) / node.size));
-    PASS(team_reduce(&s->notes, &s->w.all, &threads, 1, MPI_INT, MPI_MIN));
+    PASS(subcomm_reduce(&s->notes, &s->w.all, &threads, 1, MPI_INT, MPI_MIN));
     s->options.threads = s->options.threads != 0 ? s->options.threads : threads;
     return MOPLA_OK;
 }
@@ -140,7 +140,7 @@ static mopla_status check_alike(start *s, const mopla_context *ctx)
              mopla_context_device(ctx), mopla_context_instruction_set(ctx), ctx->threads, s->mpi.grid_rows,
              s->mpi.grid_cols, s->w.largest_message);
     memcpy(first, own, sizeof first);
-    PASS(team_broadcast(&s->notes, &s->w.all, first, sizeof first, 0));
+    PASS(subcomm_broadcast(&s->notes, &s->w.all, first, sizeof first, 0));
     return strcmp(own, first) == 0
                ? MOPLA_OK
                : INVALID(&s->notes, "the context has %s, but must match rank 0's %s", own, first);
@@ -150,10 +150,10 @@ static mopla_status start_together(start *s, const mopla_context_options *option
                                    const mopla_mpi_options *mpi, mopla_context **ctx)
 {
     world *w = &s->w;
-    PASS(team_agree(&s->notes, &w->all, read_options(s, options, mpi)));
+    PASS(subcomm_agree(&s->notes, &w->all, read_options(s, options, mpi)));
     PASS(share_node(s));
-    PASS(team_agree(&s->notes, &w->all, create_own(s, ctx)));
-    PASS(team_agree(&s->notes, &w->all, check_alike(s, *ctx)));
+    PASS(subcomm_agree(&s->notes, &w->all, create_own(s, ctx)));
+    PASS(subcomm_agree(&s->notes, &w->all, check_alike(s, *ctx)));
     const int row = w->all.rank / s->mpi.grid_cols, col = w->all.rank % s->mpi.grid_cols;
     PASS(count_members(s, MPI_Comm_split(w->all.comm, row, col, &w->row.comm), &w->row));
     return count_members(s, MPI_Comm_split(w->all.comm, col, row, &w->column.comm), &w->column);
@@ -203,7 +203,7 @@ mopla_status mopla_mpi_describe(mopla_context *ctx, mopla_mpi_info *result)
         return INVALID(ctx, "the context is not from mopla_mpi_context_create");
     const int64_t own[] = {w->traffic[0], w->traffic[1]};
     int64_t all[] = {own[0], own[1]};
-    PASS(team_reduce(ctx, &w->all, all, 2, MPI_INT64_T, MPI_SUM));
+    PASS(subcomm_reduce(ctx, &w->all, all, 2, MPI_INT64_T, MPI_SUM));
     memcpy(w->traffic, own, sizeof own); /* asking adds nothing */
     const mopla_mpi_info report = {sizeof report, w->all.rank, w->column.size, w->row.size, all[0], all[1]};
     return sized_write(ctx, "mopla_mpi_info", &report, result);

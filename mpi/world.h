@@ -7,20 +7,20 @@
 
 #include "core/context.h"
 
-typedef struct team {
+typedef struct subcomm {
     MPI_Comm comm;
     int size, rank;
-} team;
+} subcomm;
 
-enum { SHORT_SUM = 4096 }; /* the most values in a sum that carries a ballot */
+enum { SHORT_SUM = 4096 }; /* the most values in a sum that carries a request to cancel */
 
 typedef struct world {
-    team all, row, column;
+    subcomm all, row, column;
     int64_t largest_message;
-    void *stage; /* pinned memory for one message; NULL where MPI reads the back end's own */
-    int64_t
-        traffic[2]; /* bytes and messages, that this rank has sent, or has counted for a team that it leads */
-    int vote;
+    void *stage;        /* pinned memory for one message; NULL where MPI reads the back end's own */
+    int64_t traffic[2]; /* bytes and messages, that this rank has sent, or has counted for a subcommunicator
+                           that it leads */
+    int cancel_poll;
     MPI_Request voting, broadcasts[2];
     bool is_voting;
     int broadcasting;
@@ -39,26 +39,27 @@ mopla_status check_mpi(mopla_context *ctx, int code);
 void world_note(mopla_context *ctx, mopla_status status);
 
 /* Operations that run until their request is finished. */
-mopla_status team_start_most(mopla_context *ctx, const team *t, int *value, MPI_Request *request);
-mopla_status team_start_broadcast(mopla_context *ctx, const team *t, void *memory, int bytes, int from,
-                                  MPI_Request *request);
+mopla_status subcomm_start_max(mopla_context *ctx, const subcomm *t, int *value, MPI_Request *request);
+mopla_status subcomm_start_broadcast(mopla_context *ctx, const subcomm *t, void *memory, int bytes, int from,
+                                     MPI_Request *request);
 mopla_status request_finish(mopla_context *ctx, MPI_Request *request);
 
 /* On host memory, in one message. These wait, and leave the core to others if that takes long. */
-mopla_status team_reduce(mopla_context *ctx, const team *t, void *memory, int count, MPI_Datatype type,
-                         MPI_Op operation);
-mopla_status team_sum_to(mopla_context *ctx, const team *t, double *values, int count, int to);
-mopla_status team_broadcast(mopla_context *ctx, const team *t, void *memory, int bytes, int from);
-mopla_status team_sum_before(mopla_context *ctx, const team *t, int64_t *values, int count);
-mopla_status team_trade(mopla_context *ctx, const team *t, const int64_t *to_each, int64_t *from_each);
-mopla_status team_agree(mopla_context *ctx, const team *t, mopla_status status);
+mopla_status subcomm_reduce(mopla_context *ctx, const subcomm *t, void *memory, int count, MPI_Datatype type,
+                            MPI_Op operation);
+mopla_status subcomm_sum_to(mopla_context *ctx, const subcomm *t, double *values, int count, int to);
+mopla_status subcomm_broadcast(mopla_context *ctx, const subcomm *t, void *memory, int bytes, int from);
+mopla_status subcomm_exscan(mopla_context *ctx, const subcomm *t, int64_t *values, int count);
+mopla_status subcomm_alltoall(mopla_context *ctx, const subcomm *t, const int64_t *to_each,
+                              int64_t *from_each);
+mopla_status subcomm_agree(mopla_context *ctx, const subcomm *t, mopla_status status);
 
 /* transit.c: entries of the communicator. */
-mopla_status transit_open(mopla_context *ctx, bool on_host, struct route *r);
-void transit_close(mopla_context *ctx, struct route *r);
-void transit_start(mopla_context *ctx, const struct route *r, const trip *given);
-void transit_finish(mopla_context *ctx, const struct route *r);
-void transit_hand_over(mopla_context *ctx, void *memory, int64_t bytes, int from, int to);
+mopla_status requests_open(mopla_context *ctx, bool on_host, struct comm_pattern *r);
+void requests_close(mopla_context *ctx, struct comm_pattern *r);
+void requests_start(mopla_context *ctx, const struct comm_pattern *r, const comm_transfer *given);
+void requests_finish(mopla_context *ctx, const struct comm_pattern *r);
+void requests_send_recv(mopla_context *ctx, void *memory, int64_t bytes, int from, int to);
 
 /* Free the communicators. */
 void world_release(world *w);

@@ -1,12 +1,12 @@
 #include "solvers/cancel.h"
 
-void ballot_announce(mopla_context *ctx, stop_ballot *b, mopla_monitor monitor, void *user,
-                     const mopla_progress *progress)
+void call_monitor(mopla_context *ctx, cancel_request *b, mopla_monitor monitor, void *user,
+                  const mopla_progress *progress)
 {
-    if (b->carried)
+    if (b->acknowledged)
         return;
     if (monitor)
-        b->wish |= monitor(user, progress) != 0;
-    b->carried =
-        progress->checked || context_is_alone(ctx) ? context_tally(ctx, TALLY_MOST, b->wish) : b->heard;
+        b->local |= monitor(user, progress) != 0;
+    b->acknowledged =
+        progress->checked || context_is_alone(ctx) ? context_allreduce(ctx, REDUCE_MAX, b->local) : b->global;
 }

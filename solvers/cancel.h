@@ -7,20 +7,20 @@
 #include "core/context.h"
 
 /* Make b the context's ballot, for the length of a solve. */
-static inline void ballot_open(mopla_context *ctx, stop_ballot *b)
+static inline void cancel_begin(mopla_context *ctx, cancel_request *b)
 {
-    *b = (stop_ballot){.outer = ctx->ballot};
-    ctx->ballot = b;
+    *b = (cancel_request){.outer = ctx->cancel};
+    ctx->cancel = b;
 }
 
-static inline void ballot_close(mopla_context *ctx, const stop_ballot *b)
+static inline void cancel_end(mopla_context *ctx, const cancel_request *b)
 {
-    ctx->ballot = b->outer;
+    ctx->cancel = b->outer;
 }
 
 /* Call the monitor, unless it is NULL or all processes have heard of a wish to cancel. Until then all their
  * monitors get the same calls, so that they can send messages of their own. */
-void ballot_announce(mopla_context *ctx, stop_ballot *b, mopla_monitor monitor, void *user,
-                     const mopla_progress *progress);
+void call_monitor(mopla_context *ctx, cancel_request *b, mopla_monitor monitor, void *user,
+                  const mopla_progress *progress);
 
 #endif

@@ -25,7 +25,7 @@ mopla_status vector_range(mopla_context *ctx, int64_t n, const double *x, double
 {
     survey s;
     PASS(context_agree_on_gpu(ctx, survey_device(ctx, n, x, &s)));
-    const bool finite = !context_tally(ctx, TALLY_MOST, !survey_is_finite(&s));
+    const bool finite = !context_allreduce(ctx, REDUCE_MAX, !survey_is_finite(&s));
     survey_together(ctx, &s);
     *largest = finite ? survey_magnitude(&s) : NAN;
     *least = s.least_magnitude;
@@ -68,7 +68,7 @@ mopla_status rows_estimate_terms(mopla_operator *A, const double *b, const doubl
     if (b)
         add_magnitudes(A, 1, b, terms);
     for (int k = 0; k < PROBES; k++) {
-        vector_randomise(ctx, A->spread.cols, (uint64_t)(PROBE_STREAM + k), probe);
+        vector_randomise(ctx, A->distribution.cols, (uint64_t)(PROBE_STREAM + k), probe);
         if (x)
             vector_multiply(ctx, A->info.cols, probe, x, probe);
         PASS(operator_apply(A, WIDTH_EXACT, probe, image, NULL));

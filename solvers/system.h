@@ -4,13 +4,13 @@
 
 #include <mopla/solver.h>
 
-#include "core/distributed/spread.h"
+#include "core/distributed/distribution.h"
 
 #define STILL_RUNNING MOPLA_STOP_ERROR /* the stop of a solve that has not ended */
 
 /* Check a caller's b, and where its x is. */
-mopla_status check_system(mopla_context *ctx, spread b_spread, const double *b, spread x_spread,
-                          const double *x);
+mopla_status check_system(mopla_context *ctx, distribution b_distribution, const double *b,
+                          distribution x_distribution, const double *x);
 
 static inline int64_t iteration_limit(int64_t asked, int64_t n)
 {

@@ -99,7 +99,7 @@ static mopla_status merge_ranks(mopla_context *ctx)
         int64_t signed_marks[2 * PLAN_ROWS];
         for (int k = 0; k < 2 * plan->count; k++)
             signed_marks[k] = (int64_t)(plan->marks[side][k / 2][k % 2] ^ top_bit);
-        ctx->communicator->tally(ctx, TALLY_MOST, signed_marks, 2 * plan->count);
+        ctx->communicator->allreduce(ctx, REDUCE_MAX, signed_marks, 2 * plan->count);
         for (int k = 0; k < 2 * plan->count; k++)
             plan->marks[side][k / 2][k % 2] = (uint64_t)signed_marks[k] ^ top_bit;
     }

@@ -94,7 +94,7 @@ static void apply(const mopla_tuning *t, const candidate *c)
 static double greatest(mopla_context *ctx, double value)
 {
     const uint64_t bits = mopla_codec_bits_of(value >= 0 ? fabs(value) : INFINITY);
-    return mopla_codec_double_of((uint64_t)context_tally(ctx, TALLY_MOST, (int64_t)bits));
+    return mopla_codec_double_of((uint64_t)context_allreduce(ctx, REDUCE_MAX, (int64_t)bits));
 }
 
 /* *outcome is the work's. The status is for what ends the tuning. */
@@ -253,7 +253,7 @@ static mopla_status list_ids(mopla_tuning *t)
 {
     mopla_context *ctx = t->ctx;
     for (plan_row *row = ctx->plan->rows; row < ctx->plan->rows + ctx->plan->count; row++)
-        if (context_tally(ctx, TALLY_MOST, row->used))
+        if (context_allreduce(ctx, REDUCE_MAX, row->used))
             t->ids[t->id_count++] = (tuned_id){row,
                                                !plan_is_solvers(ctx, row) ? for_callers
                                                : row->is_accuracy         ? for_cholesky

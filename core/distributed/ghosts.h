@@ -1,5 +1,5 @@
-/* Ghosts are the entries of a spread vector that a process reads but does not own. This table numbers them as
- * they are met. */
+/* Ghosts are the entries of a distributed vector that a process reads but does not own. This table numbers
+ * them as they are met. */
 #ifndef MOPLA_CORE_DISTRIBUTED_GHOSTS_H
 #define MOPLA_CORE_DISTRIBUTED_GHOSTS_H
 

@@ -2,21 +2,21 @@
 #ifndef MOPLA_CORE_DISTRIBUTED_HALO_H
 #define MOPLA_CORE_DISTRIBUTED_HALO_H
 
+#include "core/distributed/comm_pattern.h"
+#include "core/distributed/distribution.h"
 #include "core/distributed/ghosts.h"
-#include "core/distributed/route.h"
-#include "core/distributed/spread.h"
 
 typedef struct halo {
-    route requests;  /* from the ghosts to their owners */
-    int32_t *places; /* in back-end memory: of the entries that others have asked for */
+    comm_pattern requests; /* from the ghosts to their owners */
+    int32_t *places;       /* in back-end memory: of the entries that others have asked for */
     double *outbox;
 } halo;
 
 /* Put the ghosts in order: by their owners, and then as in the vector or, given how often each is read, the
  * busiest first. order[k] becomes the place of ghost k. Own entry i lies at place_of[i], unless that is NULL.
  * Release the halo in any case. */
-mopla_status halo_create(mopla_context *ctx, spread vector, const ghost_table *ghosts, const uint32_t *reads,
-                         const int32_t *place_of, int32_t *order, halo *h);
+mopla_status halo_create(mopla_context *ctx, distribution vector, const ghost_table *ghosts,
+                         const uint32_t *reads, const int32_t *place_of, int32_t *order, halo *h);
 void halo_release(mopla_context *ctx, halo *h);
 
 static inline int64_t halo_bytes(const halo *h)

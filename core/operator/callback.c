@@ -54,9 +54,10 @@ mopla_status mopla_operator_create_with_transpose(mopla_context *ctx, int64_t ro
     PASS(BEGIN_TOGETHER(ctx, "operator", A));
     PASS(context_agree(ctx, check_arguments(ctx, rows, cols, apply)));
     PASS(CHECK_SAME(ctx, "functions", !apply_transposed));
-    const spread y = spread_of_shares(ctx, rows), x = spread_of_shares(ctx, cols);
-    callback *self = operator_allocate_spread(ctx, apply_transposed ? &both_ways : &one_way, sizeof *self,
-                                              (operator_spread){y, x, spreads_match(ctx, y, x)});
+    const distribution y = distribution_of_shares(ctx, rows), x = distribution_of_shares(ctx, cols);
+    callback *self =
+        operator_allocate_distributed(ctx, apply_transposed ? &both_ways : &one_way, sizeof *self,
+                                      (operator_distribution){y, x, distributions_match(ctx, y, x)});
     if (self) {
         self->apply = apply;
         self->apply_transposed = apply_transposed;

@@ -5,8 +5,8 @@
 
 #include "core/memory.h"
 
-void *operator_allocate_spread(mopla_context *ctx, const operator_kind *kind, size_t bytes,
-                               operator_spread layout)
+void *operator_allocate_distributed(mopla_context *ctx, const operator_kind *kind, size_t bytes,
+                                    operator_distribution layout)
 {
     mopla_operator *A = host_allocate(ctx, 1, bytes);
     if (!A)
@@ -16,22 +16,23 @@ void *operator_allocate_spread(mopla_context *ctx, const operator_kind *kind, si
     A->ctx = context_retain(ctx);
     A->references = 1;
     A->info = (mopla_operator_info){.size = sizeof A->info,
-                                    .rows = spread_length(layout.rows),
-                                    .cols = spread_length(layout.cols),
+                                    .rows = distribution_length(layout.rows),
+                                    .cols = distribution_length(layout.cols),
                                     .total_rows = layout.rows.total,
                                     .total_cols = layout.cols.total,
                                     .first_row = layout.rows.first,
                                     .first_col = layout.cols.first,
                                     .shared_cols = layout.cols.shared};
-    A->spread = layout;
+    A->distribution = layout;
     return A;
 }
 
 void *operator_allocate(mopla_context *ctx, const operator_kind *kind, size_t bytes, int64_t rows,
                         int64_t cols)
 {
-    return operator_allocate_spread(
-        ctx, kind, bytes, (operator_spread){spread_whole(ctx, rows), spread_whole(ctx, cols), rows == cols});
+    return operator_allocate_distributed(
+        ctx, kind, bytes,
+        (operator_distribution){distribution_whole(ctx, rows), distribution_whole(ctx, cols), rows == cols});
 }
 
 void operator_total_storage(mopla_operator *A)
@@ -43,18 +44,19 @@ void operator_total_storage(mopla_operator *A)
     int64_t sums[sizeof counts / sizeof *counts];
     for (size_t k = 0; k < sizeof counts / sizeof *counts; k++)
         sums[k] = *counts[k];
-    ctx->communicator->tally(ctx, TALLY_SUM, sums, sizeof sums / sizeof *sums);
+    ctx->communicator->allreduce(ctx, REDUCE_SUM, sums, sizeof sums / sizeof *sums);
     for (size_t k = 0; k < sizeof counts / sizeof *counts; k++)
         *counts[k] = sums[k];
 }
 
 mopla_status operator_check_split(const mopla_operator *A, const char *what)
 {
-    return A->spread.rows.shared == 0 ? MOPLA_OK
-                                      : INVALID(A->ctx,
-                                                "on several ranks %s needs a matrix that is split by rows: "
-                                                "solve with a dense one by mopla_refine",
-                                                what);
+    return A->distribution.rows.shared == 0
+               ? MOPLA_OK
+               : INVALID(A->ctx,
+                         "on several ranks %s needs a matrix that is split by rows: "
+                         "solve with a dense one by mopla_refine",
+                         what);
 }
 
 mopla_status operator_check_square(const mopla_operator *A, const char *what)
@@ -63,8 +65,9 @@ mopla_status operator_check_square(const mopla_operator *A, const char *what)
     if (info->total_rows != info->total_cols)
         return INVALID(A->ctx, "the matrix is %" PRId64 " x %" PRId64 ", and %s needs a square one",
                        info->total_rows, info->total_cols, what);
-    return A->spread.square ? MOPLA_OK
-                            : INVALID(A->ctx, "%s needs each rank to own as many columns as rows", what);
+    return A->distribution.square
+               ? MOPLA_OK
+               : INVALID(A->ctx, "%s needs each rank to own as many columns as rows", what);
 }
 
 mopla_operator *operator_retain(mopla_operator *A)
@@ -173,7 +176,7 @@ static mopla_status apply_checked(mopla_operator *A, read_width width, const pro
     if (!A)
         return MOPLA_INVALID_INPUT;
     PASS(context_agree(A->ctx, check_product(A->ctx, A->info.cols, p->x, A->info.rows, p->y)));
-    return settle_together(A->ctx, apply_scaled(A, width, p));
+    return synchronize_all(A->ctx, apply_scaled(A, width, p));
 }
 
 mopla_status mopla_apply(mopla_operator *A, double alpha, const double *x, double beta, double *y)
@@ -244,7 +247,7 @@ mopla_status mopla_apply_columns(mopla_operator *A, int64_t columns, double alph
     if (A->kind->apply_columns && alpha == 1 && beta == 0) {
         tile from, to;
         PASS(check_operands(A, columns, X, ldx, Y, ldy, &from, &to));
-        return settle_together(A->ctx, A->kind->apply_columns(A, &from, &to));
+        return synchronize_all(A->ctx, A->kind->apply_columns(A, &from, &to));
     }
     PASS(CHECK_SAME(A->ctx, "number of columns", (double)columns));
     for (int64_t j = 0; j < columns; j++)

@@ -4,17 +4,17 @@
 
 #include <mopla/refine.h>
 
-#include "core/distributed/spread.h"
+#include "core/distributed/distribution.h"
 #include "core/operator/sweep.h"
 #include "core/operator/tile.h"
 
 struct dense_blocks; /* sparse/blocks.h */
 
-/* How an operator's y and x are spread over the processes. */
-typedef struct operator_spread {
-    spread rows, cols;
+/* How an operator's y and x are distributed over the processes. */
+typedef struct operator_distribution {
+    distribution rows, cols;
     bool square; /* and x is split as y is */
-} operator_spread;
+} operator_distribution;
 
 typedef struct operator_kind {
     /* Unless a kind `scales`, it is asked only for alpha = 1 and beta = 0; unless it `dots`, for no dot. */
@@ -36,7 +36,7 @@ typedef struct operator_kind {
     mopla_status (*fill)(mopla_operator *A, int64_t first_row, int64_t first_col, const tile *T);
     bool general;
     /* On every process, before it fills tiles of this size. After that it can fill only its own. */
-    mopla_status (*deal)(mopla_operator *A, int64_t tile_size, process_grid grid);
+    mopla_status (*distribute)(mopla_operator *A, int64_t tile_size, process_grid grid);
     /* Of factors: make them again from A, in FP64. On failure they are unchanged. */
     mopla_status (*widen)(mopla_operator *factors, mopla_operator *A, mopla_work_monitor monitor, void *user);
     /* Add the entries that lie in these diagonal blocks to them. */
@@ -52,7 +52,7 @@ struct mopla_operator {
     int64_t references;
     int64_t revision; /* counts changes of its values */
     mopla_operator_info info;
-    operator_spread spread;
+    operator_distribution distribution;
     uint8_t
         *repeats;   /* with extract_blocks, on the host: whether each row has the pattern of the one before */
     bool lossy;     /* the narrow width differs from the exact one */
@@ -68,8 +68,8 @@ struct mopla_operator {
 void *operator_allocate(mopla_context *ctx, const operator_kind *kind, size_t bytes, int64_t rows,
                         int64_t cols);
 /* The same for one whose vectors are not whole on every process. */
-void *operator_allocate_spread(mopla_context *ctx, const operator_kind *kind, size_t bytes,
-                               operator_spread layout);
+void *operator_allocate_distributed(mopla_context *ctx, const operator_kind *kind, size_t bytes,
+                                    operator_distribution layout);
 mopla_operator *operator_retain(mopla_operator *A);
 
 /* On every process: turn the info's counts for its own part into those of the whole. */

@@ -70,7 +70,7 @@ mopla_status operator_sweep(mopla_operator *A, read_width width, const sweep *s)
 /* A sweep whose image comes out whole, having started as zero in the shared columns of all ranks but one. */
 static mopla_status sweep_together(mopla_operator *A, const sweep *s)
 {
-    const spread cols = A->spread.cols;
+    const distribution cols = A->distribution.cols;
     PASS(operator_sweep(A, WIDTH_EXACT, s));
     if (A->stored.parts && cols.shared > 0)
         A->ctx->communicator->sum(A->ctx, s->image + cols.own, cols.shared);
@@ -92,7 +92,7 @@ mopla_status operator_column_squares(mopla_operator *A, double scale, double *wo
         ctx->backend->vector->randomise(ctx, A->info.rows, (uint64_t)probe, A->info.first_row, NULL, work);
         ctx->backend->vector->fill(ctx, n, 0, image);
         PASS(operator_sweep(A, WIDTH_EXACT, &(sweep){.keep = keep, .from = work, .image = image}));
-        ctx->communicator->sum(ctx, image + A->spread.cols.own, A->spread.cols.shared);
+        ctx->communicator->sum(ctx, image + A->distribution.cols.own, A->distribution.cols.shared);
         ctx->backend->vector->diagonal_apply(ctx, n, &itself, image, image);
         combine(ctx, n, 1, image, 1, squares);
     }
@@ -107,11 +107,11 @@ mopla_status mopla_apply_transposed(mopla_operator *A, double alpha, const doubl
     PASS(context_agree(ctx, check_product(ctx, A->info.rows, x, A->info.cols, y)));
     PASS(context_agree(ctx, operator_prepare_sweeps(A)));
     const int64_t n = A->info.cols, kept = beta == 0         ? 0
-                                           : A->stored.parts ? spread_counted(ctx, A->spread.cols)
+                                           : A->stored.parts ? distribution_counted(ctx, A->distribution.cols)
                                                              : n;
     if (kept > 0)
         combine(ctx, kept, beta, y, 0, y);
     if (kept < n)
         ctx->backend->vector->fill(ctx, n - kept, 0, y + kept);
-    return settle_together(ctx, sweep_together(A, &(sweep){.keep = alpha, .from = x, .image = y}));
+    return synchronize_all(ctx, sweep_together(A, &(sweep){.keep = alpha, .from = x, .image = y}));
 }

@@ -96,8 +96,8 @@ MOPLA_INLINE vec multiply_block(mopla_format format, int planes, const runs_job 
 }
 
 /* Add the block's share of A' u to the image. */
-MOPLA_INLINE void spread_block(mopla_format format, int planes, const runs_job *job, const char *indices,
-                               int64_t value, vec u)
+MOPLA_INLINE void scatter_block(mopla_format format, int planes, const runs_job *job, const char *indices,
+                                int64_t value, vec u)
 {
     const run_piece *piece = job->runs.pieces;
     const bool squared = job->s.squared;
@@ -171,7 +171,7 @@ MOPLA_INLINE double sweep_blocks(mopla_format format, int planes, const runs_job
         const vec u = finish_block(&job.s, job.runs.first_row + row, job.runs.rows - row, sums);
         squares = vec_fma(u, u, squares);
         if (job.s.image)
-            spread_block(format, planes, &job, indices, value, u);
+            scatter_block(format, planes, &job, indices, value, u);
     }
     return vec_sum(squares);
 }

@@ -64,8 +64,8 @@ __attribute__((noinline)) static double finish_rows(const slices_job *job, const
 }
 
 /* For a u that may not be finite, which a zero must not carry into the image. */
-__attribute__((noinline, cold)) static void spread_without_zeros(const slices_job *job, const slice *s,
-                                                                 double u[][LANES])
+__attribute__((noinline, cold)) static void scatter_without_zeros(const slices_job *job, const slice *s,
+                                                                  double u[][LANES])
 {
     for (int i = 0; i < s->lanes * s->group; i++) {
         const slice_row r = slice_row_at(&job->pattern, s, i / s->group, i % s->group);
@@ -130,7 +130,7 @@ MOPLA_INLINE double sweep_slice(mopla_format format, int planes, column_kind col
     if (!job->s.image)
         return squares;
     if (!isfinite(squares)) {
-        spread_without_zeros(job, s, u);
+        scatter_without_zeros(job, s, u);
         return squares;
     }
     const bool squared = job->s.squared;

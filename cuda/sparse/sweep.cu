@@ -74,7 +74,7 @@ template <mopla_format format, int planes> struct run_row {
     }
 
     template <int length>
-    __device__ __forceinline__ void spread(int first, int end, const sweep &s, double u) const
+    __device__ __forceinline__ void scatter(int first, int end, const sweep &s, double u) const
     {
 #pragma unroll 1
         for (int k = first; k < end; k++) {
@@ -102,8 +102,8 @@ static __global__ void __launch_bounds__(BLOCK, planes ? 4 : 2)
                                              : 0;
         const double u = row.exists ? finish_row(s, sum, runs.first_row + i, squares) : 0;
         if (s.image) {
-            row.template spread<QUAD>(0, runs.quads, s, u);
-            row.template spread<1>(runs.quads, pieces, s, u);
+            row.template scatter<QUAD>(0, runs.quads, s, u);
+            row.template scatter<1>(runs.quads, pieces, s, u);
         }
     }
     leave_partial(squares, partials);

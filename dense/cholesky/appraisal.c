@@ -36,7 +36,7 @@ static mopla_status fill_lone_tile(void *data, int64_t index, int worker)
 static double largest_of_all(mopla_context *ctx, double size)
 {
     return mopla_codec_double_of(
-        (uint64_t)context_tally(ctx, TALLY_MOST, (int64_t)mopla_codec_bits_of(fabs(size))));
+        (uint64_t)context_allreduce(ctx, REDUCE_MAX, (int64_t)mopla_codec_bits_of(fabs(size))));
 }
 
 /* Survey a tile, and refuse an entry that is not finite. */
@@ -82,7 +82,7 @@ static double entries_of_process(const tiling *t)
 
 bool appraise_is_small(const tiling *t)
 {
-    return !context_tally(t->ctx, TALLY_MOST, entries_of_process(t) * sizeof(double) > room_of(t->ctx));
+    return !context_allreduce(t->ctx, REDUCE_MAX, entries_of_process(t) * sizeof(double) > room_of(t->ctx));
 }
 
 /* L's tiles fall off faster than A's, so it is refused only if four fifths of an estimate would not fit. */

@@ -120,8 +120,8 @@ static mopla_status plan(cholesky *F, mopla_operator *A)
     return context_agree(A->ctx, triangle_create(&F->L));
 }
 
-/* The diagonal can be read only once tiles are dealt. If it calls for scaling, the samples that chose them
- * were misleading. */
+/* The diagonal can be read only once tiles are distributed. If it calls for scaling, the samples that chose
+ * them were misleading. */
 static mopla_status factor(cholesky *F, mopla_operator *A)
 {
     mopla_status status;
@@ -248,7 +248,7 @@ mopla_status mopla_cholesky_create(mopla_operator *A, const mopla_cholesky_optio
     F->options = options;
     TRY(plan(F, A));
     F->report.accuracy = options.accuracy;
-    TRY(settle_together(ctx, n > 0 ? factor(F, A) : MOPLA_OK));
+    TRY(synchronize_all(ctx, n > 0 ? factor(F, A) : MOPLA_OK));
     describe_storage(F);
     *created = operator_retain(&F->base);
 done:
@@ -295,7 +295,7 @@ mopla_status mopla_cholesky_solve_triangle(mopla_operator *factor, bool transpos
     PASS(context_agree(factor->ctx,
                        check_columns(factor->ctx, "B", factor->info.rows, columns, B, ldb, &right)));
     PASS(CHECK_SAME(factor->ctx, "number of columns and transposition", (double)columns, transposed));
-    return settle_together(factor->ctx, triangle_solve(&F->L, transposed, &right));
+    return synchronize_all(factor->ctx, triangle_solve(&F->L, transposed, &right));
 }
 
 mopla_status mopla_cholesky_multiply(mopla_operator *factor, bool transposed, int64_t columns,
@@ -306,5 +306,5 @@ mopla_status mopla_cholesky_multiply(mopla_operator *factor, bool transposed, in
     PASS(as_cholesky(factor, &F));
     PASS(check_operands(factor, columns, X, ldx, Y, ldy, &from, &to));
     PASS(CHECK_SAME(factor->ctx, "transposition", transposed));
-    return settle_together(factor->ctx, triangle_multiply(&F->L, transposed, &from, &to));
+    return synchronize_all(factor->ctx, triangle_multiply(&F->L, transposed, &from, &to));
 }

@@ -59,7 +59,7 @@ void finish_describe(factoring *f)
             describe_tile(f, index, pivot_norm, &stored);
         memcpy(f->descriptions + (f->targets[index].i - k - 1) * WORDS, &stored, sizeof stored);
     }
-    t->ctx->communicator->tally(t->ctx, TALLY_BITS, f->descriptions, (int)(below * WORDS));
+    t->ctx->communicator->allreduce(t->ctx, REDUCE_OR, f->descriptions, (int)(below * WORDS));
     for (int64_t i = k + 1; i < t->count; i++) {
         stored_tile *stored =
             memcpy(triangle_at(f->L, i, k), f->descriptions + (i - k - 1) * WORDS, sizeof *stored);

@@ -30,9 +30,9 @@ static bool may_have_low_rank(mopla_context *ctx, int64_t n, const mopla_cholesk
     if (!ctx->module)
         return n >= LEAST_LOW_RANK_ORDER;
     /* A GPU waits for the host at each tile, so only a factor that would not fit is worth it. */
-    return context_tally(ctx, TALLY_MOST,
-                         2.5 * (double)n * (double)n / context_ranks(ctx) >
-                             (double)ctx->backend->memory->free_bytes(ctx));
+    return context_allreduce(ctx, REDUCE_MAX,
+                             2.5 * (double)n * (double)n / context_ranks(ctx) >
+                                 (double)ctx->backend->memory->free_bytes(ctx));
 }
 
 mopla_status plan_likely_size(mopla_context *ctx, int64_t n, const mopla_cholesky_options *options,
@@ -125,8 +125,8 @@ static mopla_status judge_low_rank(const tiling *t, mopla_operator *A, const mop
         return MOPLA_OK;
     PASS(context_agree(ctx, sample_ranks(&s, options->accuracy)));
     const tile_cost cost = low_rank_cost(&s);
-    *low_rank =
-        !chooses || context_tally(ctx, TALLY_MOST, cost.time < leeway * dense_time(t, options->arithmetic));
+    *low_rank = !chooses ||
+                context_allreduce(ctx, REDUCE_MAX, cost.time < leeway * dense_time(t, options->arithmetic));
     const double tiles = (double)triangle_index(t->count - 1, 0) / ranks;
     return *low_rank ? context_agree(ctx, appraise_room(t, diagonal + tiles * cost.bytes, options->accuracy))
                      : MOPLA_OK;
@@ -143,10 +143,10 @@ mopla_status plan_tiles(mopla_operator *A, const mopla_cholesky_options *options
             (process_grid){context_ranks(ctx), 1, context_rank(ctx), 0}; /* partial sums would be dense */
         PASS(judge_low_rank(t, A, options, low_rank));
         if (*low_rank)
-            return tiling_deal(t, A);
+            return tiling_distribute(t, A);
         tiling_release(t);
     }
     PASS(context_agree(ctx, tiling_create(ctx, n, options->tile_size, t)));
-    PASS(tiling_deal(t, A));
+    PASS(tiling_distribute(t, A));
     return context_agree(ctx, appraise_fit(t, A, options->accuracy));
 }

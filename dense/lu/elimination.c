@@ -16,7 +16,7 @@ static size_t lay_out(const lu_factors *F, lu_place place, char *memory, lu_work
 {
     const tiling *t = lu_tiling(F);
     const int64_t columns =
-        t->grid.rows > 1 ? dealt_before(t->count, t->grid.col, t->grid.cols) * t->size : 0;
+        t->grid.rows > 1 ? owned_before(t->count, t->grid.col, t->grid.cols) * t->size : 0;
     tile moves;
     size_t used = carve(&site->panel, memory, 0, t->n + 32, t->size, lu_arithmetic(F));
     used = carve(&site->diagonal, memory, used, t->size, t->size, lu_arithmetic(F));
@@ -76,7 +76,7 @@ static void release_workspace(lu_step *s)
 
 static int64_t blocks_from(const tiling *t, int64_t i)
 {
-    return dealt_before(t->count, t->grid.row, t->grid.rows) - dealt_before(i, t->grid.row, t->grid.rows);
+    return owned_before(t->count, t->grid.row, t->grid.rows) - owned_before(i, t->grid.row, t->grid.rows);
 }
 
 static void choose_columns(lu_worksite *site, int64_t first_block, int64_t end_block)
@@ -212,7 +212,7 @@ mopla_status lu_eliminate(lu_factors *F, const mopla_lu_options *options, bad_pi
     mopla_context *ctx = t->ctx;
     mopla_status status;
     lu_step s = {.F = F, .t = t, .k = -1};
-    bool wish = false, cancelled = false;
+    bool local = false, cancelled = false;
     *bad = (bad_pivot){0};
     TRY(context_agree(ctx, take_workspace(&s)));
     while (s.k + 1 < t->count && !cancelled) {
@@ -223,15 +223,15 @@ mopla_status lu_eliminate(lu_factors *F, const mopla_lu_options *options, bad_pi
             break;
         TRY(context_agree_on_gpu(ctx, take_panel(&s)));
         if (options->monitor)
-            wish |=
+            local |=
                 options->monitor(options->monitor_user, 1 - pow(1 - (double)s.k / (double)t->count, 3)) != 0;
-        cancelled = ctx->communicator->vote_ahead(ctx, wish, false);
+        cancelled = ctx->communicator->poll_cancel(ctx, local, false);
     }
 done:
     ctx->communicator->finish_along_row(ctx);
-    if (ctx->communicator->vote_ahead(ctx, wish, true) && status == MOPLA_OK)
+    if (ctx->communicator->poll_cancel(ctx, local, true) && status == MOPLA_OK)
         status = FAILURE(ctx, MOPLA_CANCELLED, "cancelled");
-    status = settle(ctx, status);
+    status = synchronize(ctx, status);
     release_workspace(&s);
     return status;
 }

@@ -120,7 +120,7 @@ static mopla_status widen(mopla_operator *base, mopla_operator *A, mopla_work_mo
     options.storage = MOPLA_FP64;
     options.monitor = monitor;
     options.monitor_user = user;
-    TRY(settle_together(A->ctx, factor(A, &options, &other, &bad)));
+    TRY(synchronize_all(A->ctx, factor(A, &options, &other, &bad)));
     if (bad.kind)
         TRY(refuse_pivot(A->ctx, bad));
     const lu_factors wide = other;
@@ -199,7 +199,7 @@ mopla_status mopla_lu_create(mopla_operator *A, const mopla_lu_options *given, m
     TRY(context_agree(ctx, M ? MOPLA_OK : MOPLA_OUT_OF_MEMORY));
     M->options = options;
     M->options.monitor = NULL;
-    TRY(settle_together(ctx, factor(A, &options, &M->factors, &bad)));
+    TRY(synchronize_all(ctx, factor(A, &options, &M->factors, &bad)));
     if (bad.kind && options.storage == MOPLA_FP64)
         TRY(refuse_pivot(ctx, bad));
     if (bad.kind) {

@@ -1,8 +1,8 @@
 /* LU factors on a process grid, and what the files that make and use them share.
  *
- * Blocks are dealt over the grid in turn, and each process keeps its own as one array. With a GPU it has two:
- * some columns of blocks, evenly spread, may belong to the host. A step's row exchanges reach only its own
- * columns and the later ones, so a solve makes them between its steps, as the factorisation did. */
+ * Blocks are distributed cyclically over the grid, and each process keeps its own as one array. With a GPU it
+ * has two: some columns of blocks, evenly spread, may belong to the host. A step's row exchanges reach only
+ * its own columns and the later ones, so a solve makes them between its steps, as the factorisation did. */
 #ifndef MOPLA_DENSE_LU_LU_H
 #define MOPLA_DENSE_LU_LU_H
 
@@ -35,8 +35,8 @@ static inline const tiling *lu_tiling(const lu_factors *F)
     return &F->sides[ON_BACKEND].t;
 }
 
-/* How many of blocks 0 to k - 1 are dealt to this place in the grid. */
-static inline int64_t dealt_before(int64_t k, int place, int places)
+/* How many of blocks 0 to k - 1 are distributed to this place in the grid. */
+static inline int64_t owned_before(int64_t k, int place, int places)
 {
     return (k + places - 1 - place) / places;
 }
@@ -46,7 +46,7 @@ static inline int64_t rows_before(const tiling *t, int64_t i)
 {
     const int64_t last = t->count - 1,
                   short_by = i > last && last >= 0 && owns_row(t, last) ? t->count * t->size - t->n : 0;
-    return dealt_before(min64(i, t->count), t->grid.row, t->grid.rows) * t->size - short_by;
+    return owned_before(min64(i, t->count), t->grid.row, t->grid.rows) * t->size - short_by;
 }
 
 /* storage.c */

@@ -6,7 +6,7 @@
 
 static int64_t owned_columns(const tiling *t, int64_t before)
 {
-    return dealt_before(min64(before, t->count), t->grid.col, t->grid.cols);
+    return owned_before(min64(before, t->count), t->grid.col, t->grid.cols);
 }
 
 static int64_t blocks_before(const lu_factors *F, lu_place place, int64_t j)
@@ -134,9 +134,9 @@ mopla_status lu_allocate(lu_factors *F, const mopla_lu_options *options)
                     report->host_bytes + 8 * (8 * t->n + tiling_scratch_entries(t));
     report->workspace_bytes =
         lu_workspace_bytes(F, ON_BACKEND) + (report->host_bytes > 0 ? lu_workspace_bytes(F, ON_CPU) : 0);
-    report->bytes = context_tally(t->ctx, TALLY_SUM, report->bytes);
-    report->host_bytes = context_tally(t->ctx, TALLY_SUM, report->host_bytes);
-    report->workspace_bytes = context_tally(t->ctx, TALLY_SUM, report->workspace_bytes);
+    report->bytes = context_allreduce(t->ctx, REDUCE_SUM, report->bytes);
+    report->host_bytes = context_allreduce(t->ctx, REDUCE_SUM, report->host_bytes);
+    report->workspace_bytes = context_allreduce(t->ctx, REDUCE_SUM, report->workspace_bytes);
     return MOPLA_OK;
 }
 
@@ -196,7 +196,7 @@ static mopla_status fill_columns(filling *f)
     const tiling *t = lu_tiling(f->F);
     for (f->j = t->grid.col; f->j < t->count; f->j += t->grid.cols) {
         PASS(explain_fills(
-            f->A, tiling_batch(t, dealt_before(t->count, t->grid.row, t->grid.rows), fill_block, f)));
+            f->A, tiling_batch(t, owned_before(t->count, t->grid.row, t->grid.rows), fill_block, f)));
         const tile column = lu_column(f->F, f->j);
         if (lu_place_of(f->F, f->j) == ON_CPU)
             t->ctx->backend->memory->copy(t->ctx, f->F->arrival.data, column.data, tile_extent(&column));

@@ -22,7 +22,7 @@ static tile in_format(const lu_worksite *site, tile T, mopla_format format, int 
 /* The process's block row `index` among those from block row `first`. */
 static int64_t block_row_from(const tiling *t, int64_t first, int64_t index)
 {
-    return t->grid.row + (dealt_before(first, t->grid.row, t->grid.rows) + index) * t->grid.rows;
+    return t->grid.row + (owned_before(first, t->grid.row, t->grid.rows) + index) * t->grid.rows;
 }
 
 static tile block_of_L(const lu_worksite *site, int64_t first_row, int64_t rows)

@@ -50,7 +50,7 @@ mopla_status general_apply_columns(mopla_operator *A, const tile *X, const tile 
     mopla_status status;
     tiling t;
     TRY(context_agree(A->ctx, tiling_create(A->ctx, A->info.rows, 0, &t)));
-    TRY(tiling_deal(&t, A));
+    TRY(tiling_distribute(&t, A));
     tall_zero(&t, Y);
     TRY(run_pass(&(pass){&t, A, *X, *Y, NULL, NULL}, multiply_band));
     tall_sum(&t, Y);
@@ -119,7 +119,7 @@ mopla_status equilibrate(const tiling *t, mopla_operator *A, equilibration *e)
     long double unused;
     pass p = {t, A, .bounds = NULL};
     *e = (equilibration){0};
-    PASS(tiling_deal(t, A));
+    PASS(tiling_distribute(t, A));
     mopla_status status = DEVICE_NEW(ctx, 4 * n, &e->rows);
     status = status == MOPLA_OK ? DEVICE_NEW(ctx, 4 * n, &p.bounds) : status;
     TRY(context_agree(ctx, status == MOPLA_OK ? HOST_NEW(ctx, 2 * n, &host) : status));

@@ -49,10 +49,10 @@ static mopla_status fill(mopla_operator *base, int64_t first_row, int64_t first_
     return MOPLA_OK;
 }
 
-static mopla_status deal(mopla_operator *base, int64_t tile_size, process_grid grid)
+static mopla_status distribute(mopla_operator *base, int64_t tile_size, process_grid grid)
 {
     const given *A = (const given *)base;
-    return A->source ? A->source->deal(A->user, tile_size, grid) : MOPLA_OK;
+    return A->source ? A->source->distribute(A->user, tile_size, grid) : MOPLA_OK;
 }
 
 static void release(mopla_operator *base)
@@ -67,13 +67,13 @@ static const operator_kind symmetric_kind = {.apply = apply_as_column,
                                              .apply_transposed = apply_as_column,
                                              .apply_columns = symmetric_apply_columns,
                                              .fill = fill,
-                                             .deal = deal,
+                                             .distribute = distribute,
                                              .release = release};
 
 static const operator_kind general_kind = {.apply = apply_as_column,
                                            .apply_columns = general_apply_columns,
                                            .fill = fill,
-                                           .deal = deal,
+                                           .distribute = distribute,
                                            .general = true,
                                            .release = release};
 

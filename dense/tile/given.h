@@ -6,7 +6,8 @@
 
 typedef struct entry_source {
     mopla_fill_function fill;
-    mopla_status (*deal)(void *user, int64_t tile_size, process_grid grid); /* as in an operator's kind */
+    mopla_status (*distribute)(void *user, int64_t tile_size,
+                               process_grid grid); /* as in an operator's kind */
     void (*release)(void *user);
 } entry_source;
 

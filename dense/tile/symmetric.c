@@ -93,7 +93,7 @@ mopla_status symmetric_multiply(const tiling *t, mopla_operator *A, const tile *
             norms[triangle_index(i, job.j)] = sqrt(sum_of(t->size, fetched + i * t->size));
     }
     if (norms) /* each is zero but on its owner */
-        ctx->communicator->tally(ctx, TALLY_BITS, (int64_t *)norms, (int)triangle_index(t->count, 0));
+        ctx->communicator->allreduce(ctx, REDUCE_OR, (int64_t *)norms, (int)triangle_index(t->count, 0));
     tall_sum(t, Y);
 done:
     device_release(ctx, memory);
@@ -107,7 +107,7 @@ mopla_status symmetric_apply_columns(mopla_operator *A, const tile *X, const til
         return MOPLA_OK;
     tiling t;
     mopla_status status = context_agree(A->ctx, tiling_create(A->ctx, A->info.rows, 0, &t));
-    if (status == MOPLA_OK && (status = tiling_deal(&t, A)) == MOPLA_OK)
+    if (status == MOPLA_OK && (status = tiling_distribute(&t, A)) == MOPLA_OK)
         status = symmetric_multiply(&t, A, X, Y, 1, NULL);
     tiling_release(&t);
     return status;
@@ -158,5 +158,5 @@ mopla_status mopla_symmetric_copy(mopla_operator *A, double *array, int64_t lda)
     TRY(tiling_batch(&t, t.count > 0, mirror_whole, &job));
 done:
     tiling_release(&t);
-    return settle(A->ctx, status);
+    return synchronize(A->ctx, status);
 }

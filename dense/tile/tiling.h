@@ -1,4 +1,5 @@
-/* How a matrix is cut into tiles and dealt over the process grid, and the scratch that its tasks share. */
+/* How a matrix is cut into tiles and distributed over the process grid, and the scratch that its tasks share.
+ */
 #ifndef MOPLA_DENSE_TILE_TILING_H
 #define MOPLA_DENSE_TILE_TILING_H
 
@@ -52,7 +53,7 @@ static inline int64_t tiling_scratch_entries(const tiling *t)
     return SCRATCH_TILES * t->traits.workers * t->size * t->size;
 }
 
-/* Tiles are dealt in turn over the grid's rows and columns. */
+/* Tiles are distributed cyclically over the grid's rows and columns. */
 static inline bool owns_row(const tiling *t, int64_t i)
 {
     return i % t->grid.rows == t->grid.row;
@@ -74,9 +75,9 @@ static inline mopla_status tiling_batch(const tiling *t, int64_t count, batch_ta
 }
 
 /* On every process, before it fills its tiles of A. */
-static inline mopla_status tiling_deal(const tiling *t, mopla_operator *A)
+static inline mopla_status tiling_distribute(const tiling *t, mopla_operator *A)
 {
-    return A->kind->deal ? A->kind->deal(A, t->size, t->grid) : MOPLA_OK;
+    return A->kind->distribute ? A->kind->distribute(A, t->size, t->grid) : MOPLA_OK;
 }
 
 static inline void tiling_multiply(const tiling *t, tile_product p)

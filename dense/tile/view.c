@@ -23,10 +23,10 @@ static mopla_status fill_sizes(mopla_operator *base, int64_t first_row, int64_t 
     return MOPLA_OK;
 }
 
-static mopla_status deal(mopla_operator *base, int64_t tile_size, process_grid grid)
+static mopla_status distribute(mopla_operator *base, int64_t tile_size, process_grid grid)
 {
     mopla_operator *A = ((const dense_view *)base)->A;
-    return A->kind->deal ? A->kind->deal(A, tile_size, grid) : MOPLA_OK;
+    return A->kind->distribute ? A->kind->distribute(A, tile_size, grid) : MOPLA_OK;
 }
 
 static dense_view view_of(const operator_kind *kind, mopla_operator *A, const double *scales)
@@ -36,7 +36,7 @@ static dense_view view_of(const operator_kind *kind, mopla_operator *A, const do
 
 dense_view view_scaled(mopla_operator *A, const double *scales)
 {
-    static const operator_kind kind = {.fill = fill_scaled, .deal = deal};
+    static const operator_kind kind = {.fill = fill_scaled, .distribute = distribute};
     return view_of(&kind, A, scales);
 }
 
@@ -44,10 +44,10 @@ dense_view view_sizes(mopla_operator *A)
 {
     static const operator_kind symmetric = {.apply_columns = symmetric_apply_columns,
                                             .fill = fill_sizes,
-                                            .deal = deal},
+                                            .distribute = distribute},
                                general = {.apply_columns = general_apply_columns,
                                           .fill = fill_sizes,
-                                          .deal = deal,
+                                          .distribute = distribute,
                                           .general = true};
     return view_of(A->kind->general ? &general : &symmetric, A, NULL);
 }

@@ -91,7 +91,7 @@ typedef struct reader {
     int64_t capacity;
     bool drops_values, wants_weights;
     int shares, turn;    /* how many processes share the entries; and the edges before this one's next */
-    spread rows;         /* that it keeps of a matrix; a graph's total is 0 */
+    distribution rows;   /* that it keeps of a matrix; a graph's total is 0 */
     int64_t row, column; /* from 1: of the entry being read */
     int64_t line_above, line_below; /* the first with an entry in each triangle */
 } reader;
@@ -131,9 +131,9 @@ static mopla_status keep_entry(reader *r, double value)
         r->turn = (r->turn > 0 ? r->turn : r->shares) - 1;
         return r->turn == 0 ? add_entry(r, row, column, value) : MOPLA_OK;
     }
-    if (spread_place(r->rows, row) >= 0)
+    if (distribution_place(r->rows, row) >= 0)
         PASS(add_entry(r, row - r->rows.first, column, value));
-    if (r->header.mirror != 0 && row != column && spread_place(r->rows, column) >= 0)
+    if (r->header.mirror != 0 && row != column && distribution_place(r->rows, column) >= 0)
         PASS(add_entry(r, column - r->rows.first, row, r->header.mirror * value));
     return MOPLA_OK;
 }
@@ -237,7 +237,7 @@ mopla_status matrix_market_read(text_file *text, bool shares, csr_rows *A)
     survey values;
     TRY(read_banner(text, &r.header));
     TRY(read_size(text, &r.header));
-    r.rows = shares ? share_of_rows(ctx, r.header.rows) : (spread){r.header.rows, .own = r.header.rows};
+    r.rows = shares ? share_of_rows(ctx, r.header.rows) : (distribution){r.header.rows, .own = r.header.rows};
     TRY(read_entries(&r));
     TRY(rows_assemble(ctx, r.rows.own, r.header.cols, &r.entries, r.shares > 1 ? 0 : r.header.mirror, A));
     if (rows_survey(ctx, A, r.rows.first, &values) != MOPLA_OK)

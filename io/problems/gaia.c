@@ -48,9 +48,9 @@ int64_t gaia_cols(int64_t stars)
     return gaia_of(stars).global + 1;
 }
 
-spread gaia_share(mopla_context *ctx, int64_t stars)
+distribution gaia_share(mopla_context *ctx, int64_t stars)
 {
-    spread rows = spread_evenly(ctx, STAR_ROWS * stars, STAR_ROWS);
+    distribution rows = distribution_even(ctx, STAR_ROWS * stars, STAR_ROWS);
     rows.total += CONSTRAINTS;
     rows.own += context_rank(ctx) == context_ranks(ctx) - 1 ? CONSTRAINTS : 0;
     return rows;
@@ -159,7 +159,8 @@ static void runs_task(const void *data, parallel_task *task)
         observe(&job->g, job->first + i, job->indices + i * INDICES, job->values + i * WIDTH);
 }
 
-static mopla_status append_rows(mopla_context *ctx, int64_t size, spread rows, mopla_run_builder *builder)
+static mopla_status append_rows(mopla_context *ctx, int64_t size, distribution rows,
+                                mopla_run_builder *builder)
 {
     mopla_status status;
     gaia_job job = {.g = gaia_of(size), .first = rows.first};
@@ -187,7 +188,7 @@ mopla_status gaia_create_runs(mopla_context *ctx, int64_t size, const mopla_spar
                               mopla_operator **A)
 {
     mopla_status status;
-    const spread rows = gaia_share(ctx, size);
+    const distribution rows = gaia_share(ctx, size);
     const mopla_section sections[] = {mopla_section_runs(1, STAR_UNKNOWNS, 0),
                                       mopla_section_runs(AXES, SPLINE, gaia_of(size).knots),
                                       mopla_section_listed(GROUPS), mopla_section_listed(1)};

@@ -124,7 +124,7 @@ done:
 }
 
 /* For a problem that can only be made whole. */
-static mopla_status keep_rows(mopla_context *ctx, spread rows, mopla_csr **csr)
+static mopla_status keep_rows(mopla_context *ctx, distribution rows, mopla_csr **csr)
 {
     const mopla_csr *whole = *csr;
     const int64_t *start = (const int64_t *)whole->row_start + rows.first, entries = start[rows.own] - *start;
@@ -149,7 +149,7 @@ static mopla_status generate_share(mopla_context *ctx, const char *name, mopla_c
     problem p;
     PASS(owned_csr_check(ctx, name, csr));
     PASS(parse(ctx, name, &p));
-    const spread rows = is_least_squares(&p) ? gaia_share(ctx, p.size) : share_of_rows(ctx, p.rows);
+    const distribution rows = is_least_squares(&p) ? gaia_share(ctx, p.size) : share_of_rows(ctx, p.rows);
     if (p.kind->generate != generate_unstructured || rows.own == p.rows)
         return mopla_problem_generate_rows(ctx, name, rows.first, rows.own, csr);
     PASS(mopla_problem_generate_rows(ctx, name, 0, p.rows, csr));

@@ -4,7 +4,7 @@
 
 #include <mopla/runs.h>
 
-#include "core/distributed/spread.h"
+#include "core/distributed/distribution.h"
 #include "sparse/csr/rows.h"
 
 /* Each fills A, whose rows and cols are set, with the problem's rows from `first`. */
@@ -23,7 +23,7 @@ mopla_status rmat_arcs(mopla_context *ctx, int64_t size, triplets *arcs);
 double gaia_rows(double stars);
 int64_t gaia_cols(int64_t stars);
 /* This process has whole stars, and the last one the constraints too. */
-spread gaia_share(mopla_context *ctx, int64_t stars);
+distribution gaia_share(mopla_context *ctx, int64_t stars);
 mopla_status gaia_create_runs(mopla_context *ctx, int64_t size, const mopla_sparse_options *options,
                               mopla_operator **A);
 double gaia_solution(int64_t column);

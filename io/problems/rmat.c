@@ -68,8 +68,8 @@ double rmat_nodes(double scale)
 }
 
 /* Those of these arcs that are from these rows, which are numbered from the first of them. */
-static mopla_status draw_arcs(mopla_context *ctx, int64_t size, spread among, int64_t first, int64_t rows,
-                              triplets *arcs)
+static mopla_status draw_arcs(mopla_context *ctx, int64_t size, distribution among, int64_t first,
+                              int64_t rows, triplets *arcs)
 {
     rmat_job job = {(int)size, among.first, first, rows, {0}, NULL};
     const int64_t drawn = among.own;
@@ -91,15 +91,15 @@ static mopla_status draw_arcs(mopla_context *ctx, int64_t size, spread among, in
 
 mopla_status rmat_arcs(mopla_context *ctx, int64_t size, triplets *arcs)
 {
-    return draw_arcs(ctx, size, spread_evenly(ctx, (int64_t)ARCS_PER_NODE << size, 1), 0, (int64_t)1 << size,
-                     arcs);
+    return draw_arcs(ctx, size, distribution_even(ctx, (int64_t)ARCS_PER_NODE << size, 1), 0,
+                     (int64_t)1 << size, arcs);
 }
 
 mopla_status generate_rmat(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A)
 {
     mopla_status status;
     triplets arcs = {0};
-    TRY(draw_arcs(ctx, size, (spread){.own = (int64_t)ARCS_PER_NODE << size}, first, A->rows, &arcs));
+    TRY(draw_arcs(ctx, size, (distribution){.own = (int64_t)ARCS_PER_NODE << size}, first, A->rows, &arcs));
     TRY(HOST_NEW(ctx, arcs.count, &arcs.value));
     ctx->host->vector->fill(ctx, arcs.count, 1, arcs.value);
     TRY(rows_assemble(ctx, A->rows, A->cols, &arcs, 0, A));

@@ -82,7 +82,7 @@ static void move_piece(transfer *t, int owner, double *piece, int64_t length)
     const memory_kernels *memory = ctx->backend->memory;
     const bool owns = context_rank(ctx) == owner;
     if (owner > 0)
-        ctx->communicator->hand_over(ctx, &length, sizeof length, owner, 0);
+        ctx->communicator->send_recv(ctx, &length, sizeof length, owner, 0);
     for (int64_t at = 0; at < length; at += CHUNK) {
         const size_t bytes = (size_t)min64(CHUNK, length - at) * sizeof *piece;
         if (t->reads)
@@ -90,7 +90,7 @@ static void move_piece(transfer *t, int owner, double *piece, int64_t length)
         else if (owns && t->status == MOPLA_OK)
             t->status = memory->download(ctx, piece + at, t->buffer, bytes);
         if (owner > 0)
-            ctx->communicator->hand_over(ctx, t->buffer, (int64_t)bytes, t->reads ? 0 : owner,
+            ctx->communicator->send_recv(ctx, t->buffer, (int64_t)bytes, t->reads ? 0 : owner,
                                          t->reads ? owner : 0);
         if (!t->reads)
             move_through_file(t, bytes);
@@ -105,7 +105,7 @@ static mopla_status move_vectors(transfer *t)
     mopla_context *ctx = lsqr->ctx;
     const int rank = context_rank(ctx);
     for (int i = 0; i <= SAVED_COLUMN_VECTORS; i++) {
-        const spread s = i < SAVED_COLUMN_VECTORS ? lsqr->cols : lsqr->rows;
+        const distribution s = i < SAVED_COLUMN_VECTORS ? lsqr->cols : lsqr->rows;
         double *vector = i < SAVED_COLUMN_VECTORS ? lsqr->vectors[i] : lsqr->u;
         if (t->reads && vector == lsqr->v.sizes) /* the file's are not used: they were measured again */
             vector = lsqr->v.image;
@@ -238,7 +238,7 @@ static mopla_status read_checkpoint(transfer *t, const double *b)
         header_1 h;
     } found = {{0}};
     PASS(context_agree(ctx, context_rank(ctx) == 0 ? read_header(t, &found.h) : MOPLA_OK));
-    ctx->communicator->tally(ctx, TALLY_BITS, found.words, sizeof found.words / sizeof *found.words);
+    ctx->communicator->allreduce(ctx, REDUCE_OR, found.words, sizeof found.words / sizeof *found.words);
     const header_1 h = found.h;
     lsqr_reset(lsqr);
     PASS(lsqr_measure_rhs(lsqr, b));

@@ -34,7 +34,7 @@ mopla_status accuracy_read_options(mopla_context *ctx, const mopla_cholesky_opti
 double largest_error(mopla_context *ctx, double error)
 {
     const uint64_t bits = mopla_codec_bits_of(isnan(error) ? INFINITY : fabs(error));
-    return mopla_codec_double_of((uint64_t)context_tally(ctx, TALLY_MOST, (int64_t)bits));
+    return mopla_codec_double_of((uint64_t)context_allreduce(ctx, REDUCE_MAX, (int64_t)bits));
 }
 
 /* A result's error goes as the backward error, which may be far below the accuracy that was asked. */

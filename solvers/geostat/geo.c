@@ -117,7 +117,7 @@ static mopla_status create(mopla_context *ctx, const mopla_sites *given, const d
                     geo->terms, geo->n));
     TRY(accuracy_read_options(ctx, options, &geo->options, &geo->automatic));
     geo->first_accuracy = geo->options.accuracy;
-    TRY(settle(ctx, order_sites(geo, &sites)));
+    TRY(synchronize(ctx, order_sites(geo, &sites)));
     if (geo->duplicate[0] >= 0)
         TRY(sites_name_repeats(ctx, &sites, values, geo->repeats));
     if (sites.on_sphere && mean == MOPLA_MEAN_LINEAR)

@@ -111,7 +111,7 @@ static mopla_status restart(bicgstab *c)
     solve_weigh(s, c->r);
     /* A residual that is orthogonal to its own image, as all are if A is skew, cannot be the shadow. */
     if (c->breakdowns > 0)
-        vector_randomise(c->ctx, s->solver->A->spread.rows, (uint64_t)c->breakdowns, c->shadow);
+        vector_randomise(c->ctx, s->solver->A->distribution.rows, (uint64_t)c->breakdowns, c->shadow);
     else
         vector_copy(c->ctx, c->n, c->r, c->shadow);
     PASS(measure(c, c->shadow, c->r, sums));

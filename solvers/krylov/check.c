@@ -134,8 +134,8 @@ bool solve_announce(solve *s, double residual, bool checked)
                                      checked,
                                      s->format,
                                      0};
-    ballot_announce(s->solver->ctx, &s->cancellation, options->monitor, options->monitor_user, &progress);
-    return !s->cancellation.carried;
+    call_monitor(s->solver->ctx, &s->cancellation, options->monitor, options->monitor_user, &progress);
+    return !s->cancellation.acknowledged;
 }
 
 mopla_stop solve_count(solve *s, double residual)

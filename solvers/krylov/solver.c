@@ -29,7 +29,8 @@ static mopla_status check_shapes(const mopla_operator *A, const mopla_operator *
     PASS(operator_check_square(A, "a solver"));
     if (M && M->ctx != ctx)
         return INVALID(ctx, "the matrix and the preconditioner belong to different contexts");
-    if (M && (M->info.rows != n || M->info.cols != n || M->spread.rows.shared != A->spread.rows.shared))
+    if (M && (M->info.rows != n || M->info.cols != n ||
+              M->distribution.rows.shared != A->distribution.rows.shared))
         return INVALID(ctx,
                        "the preconditioner is %" PRId64 " x %" PRId64 ", but the matrix has order %" PRId64,
                        M->info.rows, M->info.cols, n);
@@ -152,8 +153,8 @@ static mopla_report blank_report(const mopla_solver *solver)
 
 static mopla_status check_vectors(mopla_solver *solver, const double *b, const double *x)
 {
-    PASS(check_system(solver->ctx, solver->A->spread.rows, b, solver->A->spread.cols, x));
-    return vector_check_finite(solver->ctx, "the starting vector", solver->A->spread.cols, x);
+    PASS(check_system(solver->ctx, solver->A->distribution.rows, b, solver->A->distribution.cols, x));
+    return vector_check_finite(solver->ctx, "the starting vector", solver->A->distribution.cols, x);
 }
 
 /* Check the starting vector, leaving its residual in vectors[2], and run the method if that is not the
@@ -235,9 +236,9 @@ mopla_status mopla_solve(mopla_solver *solver, const double *b, double *x, mopla
                .report = blank_report(solver)};
     PASS(context_agree(solver->ctx, sized_write(solver->ctx, "mopla_report", &s.report, report)));
     solver->running = &s;
-    ballot_open(solver->ctx, &s.cancellation);
-    const mopla_status status = settle_together(solver->ctx, run(&s));
-    ballot_close(solver->ctx, &s.cancellation);
+    cancel_begin(solver->ctx, &s.cancellation);
+    const mopla_status status = synchronize_all(solver->ctx, run(&s));
+    cancel_end(solver->ctx, &s.cancellation);
     solver->running = NULL;
     method_describe(solver, &s.report);
     if (isfinite(s.report.residual_norm)) {
@@ -265,7 +266,7 @@ mopla_status mopla_solver_iterate(mopla_solver *solver, double *x)
         vector_axpby(ctx, n, s->pending_step, s->pending, 1, x);
     if (!s->at_check)
         vector_axpby(ctx, n, 1, s->x, s->unit, x);
-    return settle(ctx, MOPLA_OK);
+    return synchronize(ctx, MOPLA_OK);
 }
 
 mopla_status mopla_solve_columns(mopla_solver *solver, int64_t columns, const double *B, int64_t ldb,

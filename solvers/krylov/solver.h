@@ -55,7 +55,7 @@ typedef struct solve {
     double checked;      /* the true residual of the iterate, at the last check */
     double best;         /* and that of x */
     double milestone;    /* the true residual when it last halved */
-    stop_ballot cancellation;
+    cancel_request cancellation;
     int stalls;          /* checks since then at which it should have */
     mopla_report report; /* its residual is that of x */
 } solve;

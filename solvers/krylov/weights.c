@@ -60,7 +60,8 @@ static mopla_status take_memory(equation_weights *W, bool scales)
     if (!scales)
         return MOPLA_OK;
     if (!W->scaling)
-        W->scaling = operator_allocate_spread(A->ctx, &scaling_kind, sizeof(diagonal_scaling), A->spread);
+        W->scaling =
+            operator_allocate_distributed(A->ctx, &scaling_kind, sizeof(diagonal_scaling), A->distribution);
     return W->scaling ? take(W, &((diagonal_scaling *)W->scaling)->inverse) : MOPLA_OUT_OF_MEMORY;
 }
 

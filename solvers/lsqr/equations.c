@@ -38,7 +38,8 @@ mopla_status lsqr_prepare_equilibrated(mopla_lsqr *lsqr)
 {
     if (!may_gain(lsqr) || lsqr->guard.equilibrated)
         return MOPLA_OK;
-    equilibrated *A = operator_allocate_spread(lsqr->ctx, &equilibrated_kind, sizeof *A, lsqr->A->spread);
+    equilibrated *A =
+        operator_allocate_distributed(lsqr->ctx, &equilibrated_kind, sizeof *A, lsqr->A->distribution);
     mopla_status status;
     TRY(context_agree(lsqr->ctx, A ? MOPLA_OK : MOPLA_OUT_OF_MEMORY));
     A->owner = lsqr;
@@ -83,9 +84,9 @@ mopla_status lsqr_try_equilibrated(lsqr_run *run)
     vector_copy(lsqr->ctx, lsqr->n, lsqr->v.x, inner->v.x);
     lsqr_run trial = {.lsqr = inner, .b = b, .x = run->x, .inner = true};
     PASS(lsqr_steer(&trial));
-    run->cancellation.carried = trial.stop == MOPLA_STOP_CANCELLED;
+    run->cancellation.acknowledged = trial.stop == MOPLA_STOP_CANCELLED;
     const bool kept =
-        trial.rule == MOPLA_RULE_RESIDUAL || trial.stop == MOPLA_STOP_LIMIT || run->cancellation.carried;
+        trial.rule == MOPLA_RULE_RESIDUAL || trial.stop == MOPLA_STOP_LIMIT || run->cancellation.acknowledged;
     vector_copy(lsqr->ctx, lsqr->n, kept ? run->x : lsqr->best, lsqr->v.x);
     s->iteration = kept ? inner->state.iteration : 0;
     return MOPLA_OK;

@@ -46,7 +46,7 @@ static mopla_status solve_for_each(analysis *a, double *variances)
 {
     const mopla_lsqr *lsqr = a->lsqr;
     for (int64_t j = 0; j < lsqr->cols.total; j++) {
-        const int64_t place = spread_place(lsqr->cols, j);
+        const int64_t place = distribution_place(lsqr->cols, j);
         double null_square, variance = INFINITY;
         PASS(vector_entry(lsqr->ctx, lsqr->cols, a->null_squares, j, &null_square));
         if (null_square < UNDETERMINED_SQUARE)
@@ -90,7 +90,7 @@ static mopla_status find_all(mopla_lsqr *lsqr, bool with_deviation, double *erro
                   NULL));
     lsqr->errors.relative_error = error;
 done:
-    status = settle_together(lsqr->ctx, status);
+    status = synchronize_all(lsqr->ctx, status);
     analysis_end(&a);
     return status;
 }
@@ -142,7 +142,7 @@ mopla_status mopla_lsqr_exact_errors(mopla_lsqr *lsqr, int64_t count, const int6
             break;
     }
 done:
-    status = settle_together(ctx, status);
+    status = synchronize_all(ctx, status);
     analysis_end(&a);
     return status;
 }

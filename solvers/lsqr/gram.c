@@ -11,7 +11,7 @@ enum { BATCH = 256 };
 /* Put this process's share of a vector in its place in the whole, which is zero. */
 static void place_share(const mopla_lsqr *lsqr, const double *share, double *whole)
 {
-    const spread s = lsqr->cols;
+    const distribution s = lsqr->cols;
     vector_copy(lsqr->ctx, s.own, share, whole + s.first);
     vector_copy(lsqr->ctx, lsqr->counted - s.own, share + s.own, whole + s.total - s.shared);
 }
@@ -35,7 +35,7 @@ static mopla_status form_gram(const analysis *a, double *G)
         place_share(lsqr, image, G + j * n);
     }
     ctx->communicator->sum(ctx, G, n * n);
-    return settle_together(ctx, MOPLA_OK);
+    return synchronize_all(ctx, MOPLA_OK);
 }
 
 /* `columns` has room for a batch. */
@@ -51,7 +51,7 @@ static mopla_status invert_factor(const mopla_lsqr *lsqr, mopla_operator *L, dou
             ctx->backend->vector->fill(ctx, 1, 1, columns + k * n + first + k);
         PASS(mopla_cholesky_solve_triangle(L, false, count, columns, n));
         for (int64_t k = 0; k < count; k++) {
-            const int64_t place = spread_place(lsqr->cols, first + k);
+            const int64_t place = distribution_place(lsqr->cols, first + k);
             if (place >= 0)
                 ctx->backend->vector->sum_squares(ctx, n, 1, columns + k * n, variances + place);
         }

@@ -64,7 +64,7 @@ mopla_status lsqr_sweep(mopla_lsqr *lsqr, read_width width, const sweep *s)
 
 void lsqr_combine_columns(const mopla_lsqr *lsqr, double alpha, const double *x, double beta, double *y)
 {
-    const spread cols = lsqr->cols;
+    const distribution cols = lsqr->cols;
     vector_axpby(lsqr->ctx, cols.own, alpha, x, beta, y);
     if (cols.shared > 0)
         vector_axpby(lsqr->ctx, cols.shared, alpha, x + cols.own, beta, y + cols.own);

@@ -69,9 +69,9 @@ mopla_status lsqr_create(mopla_operator *A, const mopla_lsqr_options *options, m
                              .A = operator_retain(A),
                              .m = A->info.rows,
                              .n = A->info.cols,
-                             .rows = A->spread.rows,
-                             .cols = A->spread.cols,
-                             .counted = spread_counted(ctx, A->spread.cols),
+                             .rows = A->distribution.rows,
+                             .cols = A->distribution.cols,
+                             .counted = distribution_counted(ctx, A->distribution.cols),
                              .guard = {.revision = -1},
                              .misfit = NAN,
                              .errors = MOPLA_LSQR_ERRORS_INFO_INIT};
@@ -287,7 +287,7 @@ mopla_status lsqr_solve_from(mopla_lsqr *lsqr, lsqr_beginning begin, const void 
     lsqr->has_state = false;
     lsqr->misfit = lsqr->A_signature = NAN;
     lsqr->errors = (mopla_lsqr_errors_info)MOPLA_LSQR_ERRORS_INFO_INIT;
-    const mopla_status status = settle_together(ctx, begin_and_steer(&run, begin, data));
+    const mopla_status status = synchronize_all(ctx, begin_and_steer(&run, begin, data));
     lsqr->solving = false;
     lsqr->has_state = status == MOPLA_OK && run.stop != MOPLA_STOP_BREAKDOWN;
     PASS(status);

@@ -72,7 +72,7 @@ struct mopla_lsqr {
     mopla_operator *A;
     mopla_lsqr_options options;
     int64_t m, n; /* this process's lengths */
-    spread rows, cols;
+    distribution rows, cols;
     int64_t counted; /* of its columns, in a sum over all processes */
     double *u;
     union {
@@ -103,7 +103,7 @@ typedef struct lsqr_run {
     double
         shortfall;  /* the factor by which it fails the further tests, if it meets the iteration's own rule */
     bool rows_hide; /* and the row guard is why */
-    stop_ballot cancellation;
+    cancel_request cancellation;
     mopla_stop stop;
 } lsqr_run;
 

@@ -81,8 +81,7 @@ static void announce(lsqr_run *run, const lsqr_norms *norms, bool checked)
     const mopla_progress progress = {
         sizeof progress, s->iteration,      s->b_norm > 0 ? norms->residual / s->b_norm : 0,
         checked,         lsqr_format(lsqr), size > 0 ? norms->normal / size : 0};
-    ballot_announce(lsqr->ctx, &run->cancellation, lsqr->options.monitor, lsqr->options.monitor_user,
-                    &progress);
+    call_monitor(lsqr->ctx, &run->cancellation, lsqr->options.monitor, lsqr->options.monitor_user, &progress);
 }
 
 static bool is_finite(const lsqr_norms *norms)
@@ -192,7 +191,7 @@ static mopla_status steer(lsqr_run *run)
     mopla_lsqr *lsqr = run->lsqr;
     lsqr_state *s = &lsqr->state;
     while (run->stop == MOPLA_STOP_ERROR) {
-        const bool cut_short = run->cancellation.carried || s->iteration >= lsqr->options.max_iterations;
+        const bool cut_short = run->cancellation.acknowledged || s->iteration >= lsqr->options.max_iterations;
         if (!cut_short && !is_due(run)) {
             PASS(lsqr_iterate(run));
             const lsqr_norms claimed = recurrence_of(s);
@@ -207,8 +206,8 @@ static mopla_status steer(lsqr_run *run)
             run->stop = MOPLA_STOP_BREAKDOWN;
         else if (run->rule != MOPLA_RULE_NONE)
             run->stop = MOPLA_STOP_CONVERGED;
-        else if (cut_short || run->cancellation.carried)
-            run->stop = run->cancellation.carried ? MOPLA_STOP_CANCELLED : MOPLA_STOP_LIMIT;
+        else if (cut_short || run->cancellation.acknowledged)
+            run->stop = run->cancellation.acknowledged ? MOPLA_STOP_CANCELLED : MOPLA_STOP_LIMIT;
         else
             PASS(reconsider(run));
     }
@@ -221,10 +220,10 @@ static mopla_status steer(lsqr_run *run)
 
 mopla_status lsqr_steer(lsqr_run *run)
 {
-    const bool cancelled = run->cancellation.carried;
-    ballot_open(run->lsqr->ctx, &run->cancellation);
-    run->cancellation.carried = cancelled;
+    const bool cancelled = run->cancellation.acknowledged;
+    cancel_begin(run->lsqr->ctx, &run->cancellation);
+    run->cancellation.acknowledged = cancelled;
     const mopla_status status = steer(run);
-    ballot_close(run->lsqr->ctx, &run->cancellation);
+    cancel_end(run->lsqr->ctx, &run->cancellation);
     return status;
 }

@@ -56,7 +56,7 @@ void analysis_end(analysis *a)
 
 void set_unit_vector(const mopla_lsqr *lsqr, int64_t unknown, double value, double *x)
 {
-    const int64_t place = spread_place(lsqr->cols, unknown);
+    const int64_t place = distribution_place(lsqr->cols, unknown);
     vector_zero(lsqr->ctx, lsqr->n, x);
     if (place >= 0)
         lsqr->ctx->backend->vector->fill(lsqr->ctx, 1, value, x + place);
@@ -192,9 +192,10 @@ static mopla_status list_undetermined(const analysis *a, int64_t **flags, int64_
     TRY(context_fetch(ctx, a->null_squares, squares, (size_t)lsqr->n * sizeof *squares));
     memset(*flags, 0, (size_t)total * sizeof **flags);
     for (int64_t place = 0; place < lsqr->n; place++)
-        (*flags)[spread_entry(lsqr->cols, place)] = squares[place] >= UNDETERMINED_SQUARE;
+        (*flags)[distribution_entry(lsqr->cols, place)] = squares[place] >= UNDETERMINED_SQUARE;
     for (int64_t first = 0; first < total; first += INT32_MAX / 8)
-        ctx->communicator->tally(ctx, TALLY_MOST, *flags + first, (int)min64(total - first, INT32_MAX / 8));
+        ctx->communicator->allreduce(ctx, REDUCE_MAX, *flags + first,
+                                     (int)min64(total - first, INT32_MAX / 8));
     *count = 0;
     for (int64_t j = 0; j < total; j++)
         *count += (*flags)[j];

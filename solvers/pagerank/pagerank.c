@@ -41,7 +41,7 @@ typedef struct ranking {
     double drift;                /* of r, from reading the weights narrow */
     bool has_landing, has_start; /* a process with no nodes need not give the vectors */
     bool has_corrected;
-    stop_ballot cancellation;
+    cancel_request cancellation;
 } ranking;
 
 static mopla_status pass_nodes(const ranking *c, node_pass pass, double sums[NODE_SUMS])
@@ -172,7 +172,7 @@ static mopla_status sweep_once(ranking *c)
     c->report.formats |= format_set_of(format);
     const mopla_progress progress = {
         sizeof progress, c->report.iterations, error_bound(c, c->residual), format == MOPLA_FP64, format, 0};
-    ballot_announce(c->ctx, &c->cancellation, c->options.monitor, c->options.monitor_user, &progress);
+    call_monitor(c->ctx, &c->cancellation, c->options.monitor, c->options.monitor_user, &progress);
     return MOPLA_OK;
 }
 
@@ -207,7 +207,8 @@ static mopla_status steer(ranking *c, bool lagging)
     while (!takes_corrections(c) && c->narrow != MOPLA_FP64 &&
            expected < 2 * mopla_format_roundoff(c->narrow))
         c->narrow = next_segment(c);
-    const bool may_be_last = error_bound(c, expected) <= c->options.tolerance || c->cancellation.carried ||
+    const bool may_be_last = error_bound(c, expected) <= c->options.tolerance ||
+                             c->cancellation.acknowledged ||
                              c->report.iterations + 1 >= c->options.max_iterations;
     const mopla_format format =
         may_be_last || (takes_corrections(c) && expected < fmax(c->drift, sweep_roundoff)) ? MOPLA_FP64
@@ -228,7 +229,7 @@ static mopla_status iterate(ranking *c)
             report->error_bound = error_bound(c, c->residual);
             report->stop = report->error_bound <= c->options.tolerance && (last || !fixed)
                                ? MOPLA_STOP_CONVERGED
-                           : c->cancellation.carried                     ? MOPLA_STOP_CANCELLED
+                           : c->cancellation.acknowledged                ? MOPLA_STOP_CANCELLED
                            : last                                        ? MOPLA_STOP_LIMIT
                            : lagging && never_narrow && c->has_corrected ? MOPLA_STOP_STAGNATED
                                                                          : STILL_RUNNING;
@@ -278,7 +279,7 @@ static mopla_status take_workspace(ranking *c)
     const int64_t n = c->graph->arcs.nodes, pieces = c->graph->arcs.pieces,
                   shares = n + 1 + c->graph->halo.requests.sent;
     c->report.workspace_bytes =
-        context_tally(c->ctx, TALLY_SUM, n + shares + pieces + (c->has_landing ? n : 0)) *
+        context_allreduce(c->ctx, REDUCE_SUM, n + shares + pieces + (c->has_landing ? n : 0)) *
         (int64_t)sizeof(double);
     PASS(DEVICE_NEW(c->ctx, n, &c->p));
     PASS(DEVICE_NEW(c->ctx, shares, &c->share_room));
@@ -323,12 +324,12 @@ mopla_status mopla_pagerank(mopla_graph *graph, const mopla_pagerank_options *op
     PASS(context_agree(ctx, read_options(&c, options)));
     PASS(CHECK_SAME(ctx, "options for PageRank", c.options.damping, c.options.tolerance,
                     (double)c.options.max_iterations, c.options.fixed_iterations < 0));
-    c.has_landing = context_tally(ctx, TALLY_MOST, c.options.personalization != NULL);
-    c.has_start = context_tally(ctx, TALLY_MOST, c.options.start != NULL);
+    c.has_landing = context_allreduce(ctx, REDUCE_MAX, c.options.personalization != NULL);
+    c.has_start = context_allreduce(ctx, REDUCE_MAX, c.options.start != NULL);
     TRY(context_agree(ctx, take_workspace(&c)));
-    ballot_open(ctx, &c.cancellation);
-    status = settle_together(ctx, run(&c));
-    ballot_close(ctx, &c.cancellation);
+    cancel_begin(ctx, &c.cancellation);
+    status = synchronize_all(ctx, run(&c));
+    cancel_end(ctx, &c.cancellation);
     TRY(status);
     TRY(sized_write(ctx, "mopla_pagerank_report", &c.report, report));
     TRY(explain(&c));

@@ -75,5 +75,5 @@ mopla_status mopla_linpack_check(mopla_operator *A, const double *b, const doubl
 done:
     equilibration_release(ctx, &e);
     tiling_release(&t);
-    return settle_together(ctx, status);
+    return synchronize_all(ctx, status);
 }

@@ -204,7 +204,7 @@ mopla_status mopla_refine(mopla_operator *A, mopla_operator *F, const mopla_refi
     PASS(CHECK_SAME(ctx, "number of columns and options", (double)columns, (double)c.options.max_steps,
                     (double)c.options.max_gmres_iterations, c.options.fall_back, c.options.max_condition));
     verdict v = {MOPLA_OK, ""};
-    mopla_status status = settle_together(ctx, n > 0 ? refine(&c, &given, &wanted, &v) : MOPLA_OK);
+    mopla_status status = synchronize_all(ctx, n > 0 ? refine(&c, &given, &wanted, &v) : MOPLA_OK);
     device_release(ctx, c.memory);
     tiling_release(&c.t);
     if (status != MOPLA_OK || v.status == MOPLA_OVERFLOW)

@@ -14,7 +14,7 @@ static const double most_sensitivity = 0x1p36;
 
 typedef struct prober {
     refinement c; /* a copy, whose work stays out of the report */
-    tile sizes, terms, spread;
+    tile sizes, terms, growth;
     bool failed;
 } prober;
 
@@ -31,9 +31,9 @@ static mopla_status take_sizes(void *data, int64_t index, int worker)
     return MOPLA_OK;
 }
 
-/* spread = sizes + |A^-1| |A| sizes, with random signs in place of the worst. The solves are refined, since
+/* growth = sizes + |A^-1| |A| sizes, with random signs in place of the worst. The solves are refined, since
  * the factors' pivots were chosen in other units. */
-static mopla_status spread_sizes(prober *p)
+static mopla_status grow_sizes(prober *p)
 {
     refinement *c = &p->c;
     const int64_t entries = entries_of(&c->X);
@@ -41,7 +41,7 @@ static mopla_status spread_sizes(prober *p)
     tall_copy(&c->t, &p->sizes, &c->W);
     PASS(refine_size_terms(c));
     tall_copy(&c->t, &c->D, &p->terms);
-    tall_copy(&c->t, &p->sizes, &p->spread);
+    tall_copy(&c->t, &p->sizes, &p->growth);
     for (uint64_t probe = 0; probe < PROBES && !p->failed; probe++) {
         c->ctx->backend->vector->randomise(c->ctx, entries, probe, 0, NULL, c->B.data);
         c->ctx->backend->vector->diagonal_apply(c->ctx, entries, &terms, c->B.data, c->B.data);
@@ -49,7 +49,7 @@ static mopla_status spread_sizes(prober *p)
         for (int j = 0; j < c->X.cols; j++)
             p->failed |= c->unmet[j] || isinf(c->errors[j]);
         PASS(tiling_batch(&c->t, 1, take_sizes, c));
-        vector_axpby(c->ctx, entries, 1.0 / PROBES, c->X.data, 1, p->spread.data);
+        vector_axpby(c->ctx, entries, 1.0 / PROBES, c->X.data, 1, p->growth.data);
     }
     return MOPLA_OK;
 }
@@ -61,19 +61,19 @@ static mopla_status estimate(prober *p, const refinement *solved, double *sensit
     *sensitivity = 1;
     PASS(refine_size_unknowns(c));
     tall_copy(&c->t, &c->W, &p->sizes);
-    PASS(spread_sizes(p));
-    PASS(refine_measure_other(c, &p->spread, NULL));
+    PASS(grow_sizes(p));
+    PASS(refine_measure_other(c, &p->growth, NULL));
     for (int j = 0; j < c->X.cols; j++)
         if (size_of(solved, SIZE_X, j) > 0)
             *sensitivity = fmax(*sensitivity, size_of(c, SIZE_OTHER, j) / size_of(solved, SIZE_X, j));
     p->failed |= *sensitivity >= most_sensitivity;
 
-    tall_copy(&c->t, &p->spread, &p->sizes);
-    PASS(spread_sizes(p));
+    tall_copy(&c->t, &p->growth, &p->sizes);
+    PASS(grow_sizes(p));
     c->ctx->backend->vector->invert(c->ctx, entries_of(&p->sizes), p->sizes.data);
-    c->ctx->backend->vector->diagonal_apply(c->ctx, entries_of(&p->sizes), &inverse_sizes, p->spread.data,
-                                            p->spread.data);
-    PASS(refine_measure_other(c, &p->spread, NULL));
+    c->ctx->backend->vector->diagonal_apply(c->ctx, entries_of(&p->sizes), &inverse_sizes, p->growth.data,
+                                            p->growth.data);
+    PASS(refine_measure_other(c, &p->growth, NULL));
     for (int j = 0; j < c->X.cols; j++)
         *sensitivity = fmax(*sensitivity, size_of(c, SIZE_OTHER, j));
     if (p->failed || *sensitivity >= most_sensitivity)

@@ -1,7 +1,7 @@
 /* CSR as a dense operator. On several processes its entries move to the owners of their tiles. */
 #include <inttypes.h>
 
-#include "core/distributed/route.h"
+#include "core/distributed/comm_pattern.h"
 #include "core/memory.h"
 #include "dense/tile/given.h"
 #include "sparse/csr/rows.h"
@@ -10,7 +10,7 @@ typedef struct held_entries {
     mopla_context *ctx;
     csr_rows rows;
     int64_t first_row;
-    int64_t tile_size; /* by which they were dealt; or 0 */
+    int64_t tile_size; /* by which they were distributed; or 0 */
     process_grid grid;
 } held_entries;
 
@@ -76,34 +76,34 @@ static mopla_status assemble(mopla_context *ctx, int64_t n, int64_t count, const
     return status;
 }
 
-static mopla_status deal(void *user, int64_t tile_size, process_grid grid)
+static mopla_status distribute(void *user, int64_t tile_size, process_grid grid)
 {
     held_entries *held = user;
     mopla_context *ctx = held->ctx;
     if (context_is_alone(ctx) || (held->tile_size == tile_size && held->grid.rows == grid.rows))
         return MOPLA_OK;
     mopla_status status;
-    route r;
+    comm_pattern r;
     entry *leaving = NULL, *arrived = NULL;
     int64_t *next = NULL;
     csr_rows other = {0};
-    TRY(route_begin(ctx, &r));
+    TRY(comm_pattern_begin(ctx, &r));
     sort_out(held, tile_size, grid, r.out + 1, NULL);
-    TRY(route_connect(ctx, true, &r));
+    TRY(comm_pattern_connect(ctx, true, &r));
     TRY(context_agree(ctx, HOST_NEW(ctx, context_ranks(ctx), &next)));
     TRY(context_agree(ctx, HOST_NEW(ctx, r.sent, &leaving)));
     TRY(context_agree(ctx, HOST_NEW(ctx, r.received, &arrived)));
     sort_out(held, tile_size, grid, memcpy(next, r.out, (size_t)context_ranks(ctx) * sizeof *next), leaving);
-    route_carry(ctx, &r, false, sizeof *leaving, leaving, arrived);
+    comm_pattern_carry(ctx, &r, false, sizeof *leaving, leaving, arrived);
     host_release(ctx, leaving);
     leaving = NULL;
     TRY(context_agree(ctx, assemble(ctx, held->rows.cols, r.received, arrived, &other)));
-    const csr_rows dealt = other;
+    const csr_rows distributed = other;
     other = held->rows;
-    *held = (held_entries){ctx, dealt, 0, tile_size, grid};
+    *held = (held_entries){ctx, distributed, 0, tile_size, grid};
 done:
     rows_release(ctx, &other);
-    route_release(ctx, &r);
+    comm_pattern_release(ctx, &r);
     host_release(ctx, next);
     host_release(ctx, leaving);
     host_release(ctx, arrived);
@@ -121,12 +121,12 @@ static void release(void *user)
 
 static mopla_status wrap(mopla_context *ctx, const mopla_csr *given, bool general, mopla_operator **A)
 {
-    static const entry_source source = {fill, deal, release};
+    static const entry_source source = {fill, distribute, release};
     mopla_csr csr;
     PASS(BEGIN_TOGETHER(ctx, "matrix", A));
     PASS(context_agree(ctx, csr_read_description(ctx, given, &csr)));
     PASS(context_agree(ctx, csr_check_whole_rows(ctx, &csr)));
-    const spread rows = spread_of_shares(ctx, csr.rows);
+    const distribution rows = distribution_of_shares(ctx, csr.rows);
     mopla_status status;
     held_entries *held;
     survey values;
@@ -138,7 +138,8 @@ static mopla_status wrap(mopla_context *ctx, const mopla_csr *given, bool genera
                  ? INVALID(ctx, "the matrix is %" PRId64 " x %" PRId64 ", and a dense one must be square",
                            rows.total, csr.cols)
                  : rows_import(ctx, &csr, rows.first, &held->rows, &values)));
-    const bool sparse = context_tally(ctx, TALLY_SUM, rows_entries(&held->rows)) < csr.cols * csr.cols / 2;
+    const bool sparse =
+        context_allreduce(ctx, REDUCE_SUM, rows_entries(&held->rows)) < csr.cols * csr.cols / 2;
     PASS(given_create(ctx, csr.cols, general, &source, held, A));
     (*A)->fills_in = sparse || !context_is_alone(ctx);
     return MOPLA_OK;

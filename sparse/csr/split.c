@@ -28,12 +28,12 @@ static mopla_status add_far(mopla_context *ctx, const splitting *s, int64_t row,
 MOPLA_INLINE mopla_status split_entries(int bits, mopla_context *ctx, const splitting *s, const mopla_csr csr,
                                         const int64_t *start, int64_t first, const csr_rows near)
 {
-    const spread cols = s->cols;
+    const distribution cols = s->cols;
     int64_t kept = near.start[0] = 0;
     for (int64_t row = 0; row < near.rows; near.start[++row] = kept)
         for (int64_t e = start[row], end = start[row + 1]; e < end; e++) {
             const int64_t column = index_at(csr.column, bits, e) - csr.base,
-                          place = spread_place(cols, column);
+                          place = distribution_place(cols, column);
             if (!isfinite(csr.value[e]))
                 return INVALID(ctx, "the value in row %" PRId64 ", column %" PRId64 " is NaN or infinite",
                                s->first_row + first + row + 1, column + 1);
@@ -53,7 +53,7 @@ mopla_status rows_split(mopla_context *ctx, const splitting *s, const checked_cs
     const int64_t *start = block->start + begin, entries = block->start[end] - *start,
                   far = s->far->list.count;
     mopla_status status;
-    *near = (csr_rows){.rows = end - begin, .cols = spread_length(s->cols)};
+    *near = (csr_rows){.rows = end - begin, .cols = distribution_length(s->cols)};
     PASS(csr_check_whole_rows(ctx, &block->csr));
     PASS(HOST_NEW(ctx, near->rows + 1, &near->start));
     PASS(HOST_NEW(ctx, entries, &near->column));

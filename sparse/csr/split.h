@@ -1,9 +1,9 @@
-/* A process's rows of a spread matrix, split into the entries whose x it has and the others. */
+/* A process's rows of a distributed matrix, split into the entries whose x it has and the others. */
 #ifndef MOPLA_SPARSE_CSR_SPLIT_H
 #define MOPLA_SPARSE_CSR_SPLIT_H
 
+#include "core/distributed/distribution.h"
 #include "core/distributed/ghosts.h"
-#include "core/distributed/spread.h"
 #include "sparse/csr/rows.h"
 
 /* In the order of their rows, which count from the process's first. Columns are the ghosts' numbers. */
@@ -13,7 +13,7 @@ typedef struct far_entries {
 } far_entries;
 
 typedef struct splitting {
-    spread cols;
+    distribution cols;
     int64_t first_row; /* of the process, in the whole */
     ghost_table *ghosts;
     bool adds_ghosts; /* or else a column that is neither near nor among them is refused */

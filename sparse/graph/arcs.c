@@ -3,7 +3,7 @@
 #include <float.h>
 #include <inttypes.h>
 
-#include "core/distributed/spread.h"
+#include "core/distributed/distribution.h"
 #include "core/memory.h"
 #include "core/parallel.h"
 #include "sparse/csr/rows.h"
@@ -56,7 +56,7 @@ mopla_status arcs_from_csr(mopla_context *ctx, const mopla_csr *given, arc_list 
     *list = (arc_list){0};
     mopla_csr csr;
     PASS(context_agree(ctx, csr_read_description(ctx, given, &csr)));
-    const spread rows = spread_of_shares(ctx, csr.rows);
+    const distribution rows = distribution_of_shares(ctx, csr.rows);
     list->rows = rows.own;
     list->first_row = rows.first;
     if (rows.total != csr.cols)

@@ -6,7 +6,7 @@
 #include "accessor/array.h"
 #include "accessor/plan/plan.h"
 #include "core/memory.h"
-#include "sparse/graph/deal.h"
+#include "sparse/graph/distribute.h"
 
 void mopla_graph_options_init(mopla_graph_options *options, size_t size)
 {
@@ -80,7 +80,7 @@ void mopla_graph_destroy(mopla_graph *graph)
 }
 
 /* Give the ghosts their places after the padding's node, and learn what they send elsewhere. */
-static mopla_status join_ranks(mopla_graph *graph, const arc_list *list, spread nodes,
+static mopla_status join_ranks(mopla_graph *graph, const arc_list *list, distribution nodes,
                                const ghost_table *ghosts, node_tables *tables)
 {
     mopla_context *ctx = graph->ctx;
@@ -107,7 +107,7 @@ static mopla_status take_degrees(mopla_graph *graph, const arc_list *list, const
 }
 
 /* `ghosts` is NULL on one process. */
-static mopla_status assemble(mopla_graph *graph, const arc_list *list, spread nodes,
+static mopla_status assemble(mopla_graph *graph, const arc_list *list, distribution nodes,
                              const ghost_table *ghosts)
 {
     mopla_context *ctx = graph->ctx;
@@ -131,11 +131,11 @@ done:;
     return status;
 }
 
-static mopla_status assemble_share(mopla_graph *graph, const arc_list *given, spread nodes)
+static mopla_status assemble_share(mopla_graph *graph, const arc_list *given, distribution nodes)
 {
     ghost_table ghosts = {.total = nodes.total};
     arc_list own;
-    mopla_status status = arcs_deal(graph->ctx, given, nodes, &ghosts, &own);
+    mopla_status status = arcs_distribute(graph->ctx, given, nodes, &ghosts, &own);
     if (status == MOPLA_OK)
         status = assemble(graph, &own, nodes, &ghosts);
     arcs_release(graph->ctx, &own);
@@ -155,11 +155,11 @@ static mopla_status move_arrays(mopla_graph *graph, int *moved)
     return MOPLA_OK;
 }
 
-static void describe_whole(mopla_graph *graph, spread nodes)
+static void describe_whole(mopla_graph *graph, distribution nodes)
 {
     mopla_graph_info *info = &graph->info;
     int64_t counts[] = {info->arcs, info->sinks, info->hubs, info->bytes + halo_bytes(&graph->halo)};
-    graph->ctx->communicator->tally(graph->ctx, TALLY_SUM, counts, 4);
+    graph->ctx->communicator->allreduce(graph->ctx, REDUCE_SUM, counts, 4);
     *info = (mopla_graph_info){
         .size = sizeof *info,
         .nodes = nodes.total,
@@ -174,13 +174,13 @@ static void describe_whole(mopla_graph *graph, spread nodes)
         .own_nodes = nodes.own};
 }
 
-static mopla_status share_nodes(mopla_context *ctx, const arc_list *list, int64_t asked, spread *nodes)
+static mopla_status share_nodes(mopla_context *ctx, const arc_list *list, int64_t asked, distribution *nodes)
 {
     const int64_t total = list->edges.nodes;
-    *nodes = spread_of_shares(ctx, context_is_alone(ctx) ? total
-                                   : asked >= 0          ? asked
-                                   : list->row_start     ? list->rows
-                                                         : spread_evenly(ctx, total, 1).own);
+    *nodes = distribution_of_shares(ctx, context_is_alone(ctx) ? total
+                                         : asked >= 0          ? asked
+                                         : list->row_start     ? list->rows
+                                                               : distribution_even(ctx, total, 1).own);
     if (nodes->total != total)
         return INVALID(ctx, "the ranks own %" PRId64 " nodes, but the graph has %" PRId64, nodes->total,
                        total);
@@ -191,7 +191,7 @@ static mopla_status create(mopla_context *ctx, const arc_list *list, const mopla
                            mopla_graph **created)
 {
     mopla_graph_options options = MOPLA_GRAPH_OPTIONS_INIT;
-    spread nodes;
+    distribution nodes;
     PASS(context_agree(ctx, read_options(ctx, given, list->edges.nodes, &options)));
     PASS(CHECK_SAME(ctx, "number of nodes, direction of edges and storage for a graph",
                     (double)list->edges.nodes, !list->edges.undirected, options.storage));
@@ -203,7 +203,7 @@ static mopla_status create(mopla_context *ctx, const arc_list *list, const mopla
         *graph = (mopla_graph){.ctx = context_retain(ctx), .storage = options.storage};
     TRY(context_agree(ctx, graph ? arcs_check(ctx, list) : MOPLA_OUT_OF_MEMORY));
     TRY(context_is_alone(ctx) ? assemble(graph, list, nodes, NULL) : assemble_share(graph, list, nodes));
-    TRY(settle_together(ctx, move_arrays(graph, &moved)));
+    TRY(synchronize_all(ctx, move_arrays(graph, &moved)));
     describe_whole(graph, nodes);
     *created = graph;
 done:

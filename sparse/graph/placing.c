@@ -1,15 +1,15 @@
-/* Putting each arc in its target's row. A batch of arcs is first dealt into buckets by target, so that one
+/* Putting each arc in its target's row. A batch of arcs is first sorted into buckets by target, so that one
  * thread owns each row and finds its place in the cache. Rows keep the caller's order on any number of
  * threads. */
 #include "core/memory.h"
 #include "core/parallel.h"
 #include "sparse/graph/graph.h"
 
-enum { BATCHES = 8, DEALERS = 64, BUCKETS = 256, LEAST_DEAL = 4096, AHEAD = 16 };
+enum { BATCHES = 8, DEALERS = 64, BUCKETS = 256, LEAST_ROUND = 4096, AHEAD = 16 };
 
-typedef struct dealt_arc {
+typedef struct distributed_arc {
     int32_t source, target; /* by its new number, and by the caller's */
-} dealt_arc;
+} distributed_arc;
 
 typedef struct placing {
     const mopla_graph *graph;
@@ -18,7 +18,7 @@ typedef struct placing {
     int64_t first;            /* the batch's first edge */
     int64_t (*next)[BUCKETS]; /* for each dealer: its count, and then its place in the bucket */
     int64_t bucket_start[BUCKETS + 1];
-    dealt_arc *dealt;
+    distributed_arc *distributed;
     double *weights;
 } placing;
 
@@ -38,20 +38,20 @@ static void count_task(const void *data, parallel_task *task)
             counts[bucket_of(chunk.to[k])]++;
 }
 
-static void deal_task(const void *data, parallel_task *task)
+static void distribute_task(const void *data, parallel_task *task)
 {
     const placing *p = data;
     const int32_t *rank = p->tables->rank;
     const long double *totals = p->weights ? p->tables->totals : NULL;
     int64_t *next = p->next[task->index];
-    dealt_arc *dealt = p->dealt;
+    distributed_arc *distributed = p->distributed;
     arc_chunk chunk;
     for (int64_t edge = p->first + task->begin; arcs_read(p->list, &edge, p->first + task->end, &chunk);) {
         for (int k = 0; k < chunk.count; k++) /* a loop of its own has more loads in flight */
             chunk.from[k] = rank[chunk.from[k]];
         for (int k = 0; k < chunk.count; k++) {
             const int64_t at = next[bucket_of(chunk.to[k])]++;
-            dealt[at] = (dealt_arc){chunk.from[k], chunk.to[k]};
+            distributed[at] = (distributed_arc){chunk.from[k], chunk.to[k]};
             if (totals)
                 p->weights[at] = chunk.weight[k] > 0 ? (double)(chunk.weight[k] / totals[chunk.from[k]]) : 0;
         }
@@ -63,15 +63,15 @@ static void place_task(const void *data, parallel_task *task)
     const placing *p = data;
     const arc_blocks arcs = p->graph->arcs;
     const mopla_view weights = p->graph->weights;
-    const dealt_arc *dealt = p->dealt;
+    const distributed_arc *distributed = p->distributed;
     const int64_t first_sliced = arcs.first_step[arcs.pieces] * LANES;
     int64_t *place = p->tables->place;
     for (int64_t k = p->bucket_start[task->begin], end = p->bucket_start[task->end]; k < end; k++) {
         if (k + AHEAD < end)
-            __builtin_prefetch(arcs.source + place[dealt[k + AHEAD].target], 1);
-        const int64_t at = place[dealt[k].target];
-        place[dealt[k].target] = at + (at < first_sliced ? 1 : LANES);
-        arcs.source[at] = dealt[k].source;
+            __builtin_prefetch(arcs.source + place[distributed[k + AHEAD].target], 1);
+        const int64_t at = place[distributed[k].target];
+        place[distributed[k].target] = at + (at < first_sliced ? 1 : LANES);
+        arcs.source[at] = distributed[k].source;
         if (weights.data)
             mopla_store(weights.format, weights.planes, &weights, at, p->weights[k]);
     }
@@ -80,7 +80,7 @@ static void place_task(const void *data, parallel_task *task)
 static void place_batch(placing *p, int64_t edges)
 {
     const mopla_context *ctx = p->graph->ctx;
-    const int64_t grain = CHUNK_EDGES * divide_up(max64(LEAST_DEAL, divide_up(edges, DEALERS)), CHUNK_EDGES);
+    const int64_t grain = CHUNK_EDGES * divide_up(max64(LEAST_ROUND, divide_up(edges, DEALERS)), CHUNK_EDGES);
     const int dealers = parallel_for(ctx, edges, grain, count_task, p);
     int64_t at = 0;
     for (int bucket = 0; bucket < BUCKETS; bucket++) {
@@ -91,7 +91,7 @@ static void place_batch(placing *p, int64_t edges)
         }
         p->bucket_start[bucket + 1] = at;
     }
-    parallel_for(ctx, edges, grain, deal_task, p);
+    parallel_for(ctx, edges, grain, distribute_task, p);
     parallel_for(ctx, BUCKETS, 1, place_task, p);
 }
 
@@ -132,8 +132,8 @@ mopla_status graph_place_arcs(mopla_graph *graph, const arc_list *list, const no
     const int64_t edges = list->edges.count, batch = CHUNK_EDGES * (edges / (BATCHES * CHUNK_EDGES) + 1),
                   batch_arcs = list->edges.undirected ? 2 * batch : batch;
     TRY(HOST_NEW(ctx, (graph->steps + 1) * LANES, &graph->arcs.source));
-    TRY(HOST_NEW(ctx, min64(DEALERS, divide_up(batch, LEAST_DEAL)), &p.next));
-    TRY(HOST_NEW(ctx, batch_arcs, &p.dealt));
+    TRY(HOST_NEW(ctx, min64(DEALERS, divide_up(batch, LEAST_ROUND)), &p.next));
+    TRY(HOST_NEW(ctx, batch_arcs, &p.distributed));
     if (list->edges.weight)
         TRY(prepare_weights(graph, &p, batch_arcs));
     parallel_for(ctx, graph->steps * LANES, 16384, pad_task, &graph->arcs);
@@ -141,7 +141,7 @@ mopla_status graph_place_arcs(mopla_graph *graph, const arc_list *list, const no
         place_batch(&p, min64(batch, edges - p.first));
 done:
     host_release(ctx, p.next);
-    host_release(ctx, p.dealt);
+    host_release(ctx, p.distributed);
     host_release(ctx, p.weights);
     return status;
 }

@@ -76,12 +76,13 @@ static void find_unsent(border *b, int64_t n)
 mopla_status border_create(sparse_matrix *A)
 {
     mopla_context *ctx = A->base.ctx;
-    if (context_tally(ctx, TALLY_MOST, A->far.list.count) == 0)
+    if (context_allreduce(ctx, REDUCE_MAX, A->far.list.count) == 0)
         return MOPLA_OK;
     PASS(context_agree(ctx, begin(A)));
-    PASS(halo_create(ctx, A->base.spread.cols, &A->ghosts, NULL, NULL, A->border->order, &A->border->halo));
+    PASS(halo_create(ctx, A->base.distribution.cols, &A->ghosts, NULL, NULL, A->border->order,
+                     &A->border->halo));
     if (!ctx->module)
-        find_unsent(A->border, A->base.spread.cols.own);
+        find_unsent(A->border, A->base.distribution.cols.own);
     const mopla_status status = context_agree(ctx, pack(A));
     triplets_release(ctx, &A->far.list);
     return status;

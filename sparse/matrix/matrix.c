@@ -30,7 +30,7 @@ static int64_t expected_entries(const sparse_matrix *A)
 /* In the cache mirrors and a joint pass would only be slower, and a GPU's kernels have neither. */
 static bool is_large_on_a_cpu(const sparse_matrix *A)
 {
-    return !A->base.ctx->module && A->base.spread.square &&
+    return !A->base.ctx->module && A->base.distribution.square &&
            expected_entries(A) * (int64_t)sizeof(double) >= A->options.cache_bytes;
 }
 
@@ -145,25 +145,25 @@ static mopla_status read_options(mopla_context *ctx, int64_t rows, int64_t cols,
     return MOPLA_OK;
 }
 
-static mopla_status find_spread(mopla_context *ctx, const operator_kind *kind, int64_t rows, int64_t cols,
-                                int64_t own_cols, operator_spread *s)
+static mopla_status find_distribution(mopla_context *ctx, const operator_kind *kind, int64_t rows,
+                                      int64_t cols, int64_t own_cols, operator_distribution *s)
 {
-    s->rows = spread_of_shares(ctx, rows);
-    s->cols = spread_of_shares(ctx, context_is_alone(ctx)                           ? cols
-                                    : own_cols >= 0                                 ? own_cols
-                                    : kind == &sparse_kind && s->rows.total == cols ? rows
-                                                                                    : 0);
+    s->rows = distribution_of_shares(ctx, rows);
+    s->cols = distribution_of_shares(ctx, context_is_alone(ctx)                           ? cols
+                                          : own_cols >= 0                                 ? own_cols
+                                          : kind == &sparse_kind && s->rows.total == cols ? rows
+                                                                                          : 0);
     s->cols.shared = cols - s->cols.total;
     s->cols.total = cols;
-    s->square = spreads_match(ctx, s->rows, s->cols);
+    s->square = distributions_match(ctx, s->rows, s->cols);
     if (s->cols.shared < 0)
         return INVALID(ctx, "the ranks own %" PRId64 " columns, but the matrix has %" PRId64,
                        cols - s->cols.shared, cols);
-    if (spread_length(s->cols) > MAX_DIMENSION)
+    if (distribution_length(s->cols) > MAX_DIMENSION)
         return INVALID(ctx,
                        "a rank would have %" PRId64
                        " entries of x, and the limit is %d: share them out with own_cols",
-                       spread_length(s->cols), MAX_DIMENSION);
+                       distribution_length(s->cols), MAX_DIMENSION);
     return MOPLA_OK;
 }
 
@@ -171,13 +171,13 @@ mopla_status matrix_begin(mopla_context *ctx, const operator_kind *kind, int64_t
                           const mopla_sparse_options *given, sparse_matrix **A)
 {
     mopla_sparse_options options = MOPLA_SPARSE_OPTIONS_INIT;
-    operator_spread layout;
+    operator_distribution layout;
     PASS(context_agree(ctx, read_options(ctx, rows, cols, given, &options)));
     PASS(CHECK_SAME(ctx, "number of columns, which is that of the whole matrix", (double)cols));
     PASS(CHECK_SAME(ctx, "options for a matrix", options.storage, !options.discard_exact,
                     (double)options.cache_bytes));
-    PASS(context_agree(ctx, find_spread(ctx, kind, rows, cols, options.own_cols, &layout)));
-    *A = operator_allocate_spread(ctx, kind, sizeof **A, layout);
+    PASS(context_agree(ctx, find_distribution(ctx, kind, rows, cols, options.own_cols, &layout)));
+    *A = operator_allocate_distributed(ctx, kind, sizeof **A, layout);
     PASS(context_agree(ctx, *A ? MOPLA_OK : MOPLA_OUT_OF_MEMORY));
     (*A)->options = options;
     (*A)->values = survey_empty();
@@ -187,7 +187,7 @@ mopla_status matrix_begin(mopla_context *ctx, const operator_kind *kind, int64_t
 
 splitting matrix_splitting(sparse_matrix *A, far_entries *replacing)
 {
-    return (splitting){A->base.spread.cols, A->base.info.first_row, &A->ghosts,
+    return (splitting){A->base.distribution.cols, A->base.info.first_row, &A->ghosts,
                        !replacing && A->base.kind == &sparse_kind, replacing ? replacing : &A->far};
 }
 
@@ -290,7 +290,7 @@ static mopla_status follow_one_plan(sparse_matrix *A)
     mopla_context *ctx = A->base.ctx;
     matrix_values plan;
     survey_together(ctx, &A->values);
-    PASS(values_plan(ctx, &A->options, &A->values, context_tally(ctx, TALLY_SUM, A->entries), &plan));
+    PASS(values_plan(ctx, &A->options, &A->values, context_allreduce(ctx, REDUCE_SUM, A->entries), &plan));
     for (matrix_part *part = A->parts; part < A->parts + A->all_parts; part++)
         PASS(values_convert(ctx, &plan, part_value_count(part), &part->values));
     return MOPLA_OK;
@@ -304,7 +304,7 @@ mopla_status matrix_end(sparse_matrix *A)
     A->base.stored = (stored_rows){A->parts, A->part_count, .cols = A->base.info.cols};
     PASS(matrix_keep_row_sums(A));
     matrix_describe_storage(A);
-    return settle_together(ctx, MOPLA_OK);
+    return synchronize_all(ctx, MOPLA_OK);
 }
 
 static mopla_status pack_whole(mopla_context *ctx, const mopla_csr *csr, const mopla_sparse_options *options,

@@ -21,7 +21,7 @@ static mopla_status adopt_values(sparse_matrix *A, matrix_part *other)
     uint32_t *old_shift = A->shift;
     A->shift = NULL;
     swap_values(A, other);
-    const mopla_status status = settle_together(A->base.ctx, matrix_keep_row_sums(A));
+    const mopla_status status = synchronize_all(A->base.ctx, matrix_keep_row_sums(A));
     if (status != MOPLA_OK) {
         device_release(A->base.ctx, A->shift);
         swap_values(A, other);

@@ -27,9 +27,10 @@ static bool may_gain(const sparse_matrix *A)
 {
     const matrix_values *values = &A->parts[0].values;
     if (A->options.storage != MOPLA_AUTO || values->narrow.planes == values->exact.planes ||
-        !A->base.spread.square || !A->base.repeats)
+        !A->base.distribution.square || !A->base.repeats)
         return false;
-    return 4 * context_tally(A->base.ctx, TALLY_SUM, count_repeated_rows(&A->base)) < A->base.info.total_rows;
+    return 4 * context_allreduce(A->base.ctx, REDUCE_SUM, count_repeated_rows(&A->base)) <
+           A->base.info.total_rows;
 }
 
 mopla_status matrix_keep_row_sums(sparse_matrix *A)

@@ -38,7 +38,7 @@ static mopla_status prepare(mopla_run_builder *builder, int64_t section_count, c
 {
     mopla_context *ctx = builder->ctx;
     const int64_t rows = builder->A->base.info.rows;
-    PASS(shape_create(ctx, builder->A->base.spread.cols, section_count, sections, &builder->shape));
+    PASS(shape_create(ctx, builder->A->base.distribution.cols, section_count, sections, &builder->shape));
     PASS(check_memory(builder));
     const int width = builder->shape.width;
     const int64_t most = (ctx->module ? GPU_PART_VALUES : CPU_PART_VALUES) / max64(width, 1);

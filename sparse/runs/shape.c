@@ -41,7 +41,7 @@ static void add_section(row_shape *shape, const mopla_section *s, int section, i
     }
 }
 
-mopla_status shape_create(mopla_context *ctx, spread cols, int64_t count, const mopla_section *sections,
+mopla_status shape_create(mopla_context *ctx, distribution cols, int64_t count, const mopla_section *sections,
                           row_shape *shape)
 {
     *shape = (row_shape){.cols = cols};
@@ -82,7 +82,7 @@ typedef struct rows_job {
 } rows_job;
 
 /* Whether an index's runs lie among the process's own columns, or among the shared ones. */
-static bool is_near(spread cols, int64_t index, int64_t reach)
+static bool is_near(distribution cols, int64_t index, int64_t reach)
 {
     return (index >= cols.first && index <= cols.first + cols.own - reach) ||
            (index >= cols.total - cols.shared && index <= cols.total - reach);
@@ -152,7 +152,7 @@ static void stage_task(const void *data, parallel_task *task)
     const row_shape shape = *job->shape;
     int32_t *indices = job->staged->indices + job->staged->count * shape.index_count;
     for (int64_t k = task->begin * shape.index_count; k < task->end * shape.index_count; k++)
-        indices[k] = (int32_t)spread_place(shape.cols, job->rows->indices[k]);
+        indices[k] = (int32_t)distribution_place(shape.cols, job->rows->indices[k]);
     for (int64_t row = task->begin; row < task->end; row++)
         stage_values(&shape, job->rows->values + row * shape.width, job->staged->count + row,
                      job->staged->values);

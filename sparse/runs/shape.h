@@ -4,7 +4,7 @@
 
 #include <mopla/runs.h>
 
-#include "core/distributed/spread.h"
+#include "core/distributed/distribution.h"
 #include "sparse/csr/rows.h"
 #include "sparse/runs/runs.h"
 #include "sparse/values.h"
@@ -21,7 +21,7 @@ typedef struct shape_piece {
 } shape_piece;
 
 typedef struct row_shape {
-    spread cols;
+    distribution cols;
     int index_count, width, quads, singles;
     shape_index *indices;
     shape_piece *pieces;
@@ -35,7 +35,7 @@ typedef struct staged_rows {
 } staged_rows;
 
 /* Release the shape whether or not this succeeds. */
-mopla_status shape_create(mopla_context *ctx, spread cols, int64_t count, const mopla_section *sections,
+mopla_status shape_create(mopla_context *ctx, distribution cols, int64_t count, const mopla_section *sections,
                           row_shape *shape);
 void shape_release(mopla_context *ctx, row_shape *shape);
 

@@ -32,7 +32,7 @@ typedef struct slice {
     uint8_t columns; /* a column_kind */
     uint8_t group;
     uint8_t lanes : 4;  /* in use */
-    uint8_t folded : 4; /* one long row, dealt across all the lanes so that it pads no other; lanes is 1 */
+    uint8_t folded : 4; /* one long row, split across all the lanes so that it pads no other; lanes is 1 */
     uint8_t mirrored;   /* steps */
     uint8_t row[LANES]; /* each lane's first, from panel_row; an unused lane repeats lane 0 */
 } slice;

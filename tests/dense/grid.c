@@ -10,7 +10,7 @@ typedef struct rank {
     pthread_t thread;
     process_grid place;
     double posted[(ORDER + 2 * TILE) * (TILE + 1)];
-    int64_t tallied[256];
+    int64_t contributed[256];
     mopla_status status;
     char message[MESSAGE_BYTES];
     mopla_cholesky_info report;
@@ -29,7 +29,7 @@ static struct {
     mopla_lu_options lu;
 } problem;
 
-typedef enum reduction { SUM, MAXIMUM, BITS } reduction;
+typedef enum combining { SUM, MAXIMUM, BITS } combining;
 
 /* Some ranks, which are `stride` apart. */
 typedef struct team {
@@ -54,7 +54,7 @@ static team my_column(void)
 }
 
 /* Over the whole team, or else from its member `only`. */
-static void reduce(mopla_context *own, void *memory, int64_t bytes, reduction kind, team t, int only)
+static void reduce(mopla_context *own, void *memory, int64_t bytes, combining kind, team t, int only)
 {
     double result[sizeof me->posted / sizeof(double)] = {0};
     ck_assert((size_t)bytes <= sizeof result);
@@ -130,30 +130,30 @@ static void leave(mopla_context *own)
     (void)own;
 }
 
-static void tally(mopla_context *own, tally_kind kind, int64_t *values, int count)
+static void allreduce(mopla_context *own, reduction kind, int64_t *values, int count)
 {
     (void)own;
-    ck_assert(kind != TALLY_BEFORE && (size_t)count * sizeof *values <= sizeof me->tallied);
-    memcpy(me->tallied, values, (size_t)count * sizeof *values);
+    ck_assert(kind != REDUCE_EXSCAN && (size_t)count * sizeof *values <= sizeof me->contributed);
+    memcpy(me->contributed, values, (size_t)count * sizeof *values);
     pthread_barrier_wait(&everyone);
     for (const rank *r = ranks; r < ranks + me->place.rows * me->place.cols; r++)
         for (int k = 0; k < count && r != me; k++)
-            values[k] = kind == TALLY_SUM    ? values[k] + r->tallied[k]
-                        : kind == TALLY_BITS ? values[k] | r->tallied[k]
-                                             : max64(values[k], r->tallied[k]);
+            values[k] = kind == REDUCE_SUM  ? values[k] + r->contributed[k]
+                        : kind == REDUCE_OR ? values[k] | r->contributed[k]
+                                            : max64(values[k], r->contributed[k]);
     pthread_barrier_wait(&everyone);
 }
 
-static bool vote(mopla_context *own, bool wish, bool is_last)
+static bool poll_cancel(mopla_context *own, bool local, bool is_last)
 {
     (void)is_last;
-    return context_tally(own, TALLY_MOST, wish);
+    return context_allreduce(own, REDUCE_MAX, local);
 }
 
 static const communicator threads = {sum,
                                      maximum,
-                                     tally,
-                                     vote,
+                                     allreduce,
+                                     poll_cancel,
                                      grid,
                                      sum_along_row,
                                      broadcast_down_column,

@@ -116,7 +116,7 @@ static mopla_status create(mopla_context *ctx, const mopla_sites *given, const m
     PASS(HOST_NEW(ctx, sites.count, &places));
     sites_locate(&sites, places);
     TRY(covariance_matrix_create(ctx, sites.count, places, &A));
-    TRY(settle(ctx, covariance_matrix_set(A, &c)));
+    TRY(synchronize(ctx, covariance_matrix_set(A, &c)));
     *created = operator_retain(&A->base);
 done:
     mopla_operator_destroy((mopla_operator *)A);

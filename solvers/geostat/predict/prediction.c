@@ -110,7 +110,7 @@ static mopla_status predict_rest(prediction *p)
     }
 done:
     kriging_end(&k);
-    return settle_together(ctx, status);
+    return synchronize_all(ctx, status);
 }
 
 static mopla_status predict_until_right(prediction *p)

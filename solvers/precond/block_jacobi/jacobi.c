@@ -97,7 +97,7 @@ static void describe_storage(jacobi *M)
     mopla_operator_info *info = &M->base.info;
     const bool listed = M->partition.start != NULL;
     info->blocks = M->partition.count;
-    info->largest_block = (int)context_tally(ctx, TALLY_MOST, M->partition.largest);
+    info->largest_block = (int)context_allreduce(ctx, REDUCE_MAX, M->partition.largest);
     info->entries = M->partition.entries;
     info->fp64_bytes = info->entries * (int64_t)sizeof(double);
     info->iteration_bytes = listed ? M->inverse.blocks.bytes : view_bytes(&M->inverse.diagonal);
@@ -105,7 +105,7 @@ static void describe_storage(jacobi *M)
     info->formats = listed ? M->inverse.blocks.formats : format_set_of(M->inverse.diagonal.format);
     const bool counts = info->rows > 0 || info->total_rows == 0;
     info->iteration_formats = info->formats =
-        (mopla_format_set)context_tally(ctx, TALLY_BITS, counts ? (int64_t)info->formats : 0);
+        (mopla_format_set)context_allreduce(ctx, REDUCE_OR, counts ? (int64_t)info->formats : 0);
     operator_total_storage(&M->base);
 }
 
@@ -164,7 +164,7 @@ mopla_status mopla_block_jacobi_create(mopla_operator *A, const mopla_block_jaco
     PASS(context_agree(ctx, read_options(A, given, &options)));
     PASS(CHECK_SAME(ctx, "options for block-Jacobi", options.max_block, options.storage, options.accuracy));
     mopla_status status;
-    jacobi *M = operator_allocate_spread(ctx, &jacobi_kind, sizeof *M, A->spread);
+    jacobi *M = operator_allocate_distributed(ctx, &jacobi_kind, sizeof *M, A->distribution);
     TRY(context_agree(ctx, M ? partition_create(A, &options, &M->partition) : MOPLA_OUT_OF_MEMORY));
     M->A = operator_retain(A);
     M->options = options;

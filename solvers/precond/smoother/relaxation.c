@@ -43,7 +43,7 @@ mopla_status relaxation_create(mopla_operator *A, bool widens, relaxation *R)
     if (packed)
         PASS(context_agree(A->ctx, take_memory(packed, widens, R)));
     R->bytes = R->diagonal->info.bytes +
-               context_tally(A->ctx, TALLY_SUM, R->slice_count + (R->waiting ? A->info.rows : 0));
+               context_allreduce(A->ctx, REDUCE_SUM, R->slice_count + (R->waiting ? A->info.rows : 0));
     return MOPLA_OK;
 }
 

@@ -49,7 +49,7 @@ mopla_status mopla_smoother_create(mopla_operator *A, int sweeps, double omega, 
     PASS(CHECK_SAME(ctx, "sweeps and omega", sweeps, omega));
     const int64_t spare_bytes = (A->info.total_rows + 2) * (int64_t)sizeof(double);
     mopla_status status;
-    smoother *M = operator_allocate_spread(ctx, &smoother_kind, sizeof *M, A->spread);
+    smoother *M = operator_allocate_distributed(ctx, &smoother_kind, sizeof *M, A->distribution);
     TRY(context_agree(ctx, M ? DEVICE_NEW(ctx, A->info.rows + 2, &M->spare) : MOPLA_OUT_OF_MEMORY));
     M->sweeps = sweeps;
     M->omega = omega;

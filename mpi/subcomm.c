@@ -39,7 +39,7 @@ mopla_status request_finish(mopla_context *ctx, MPI_Request *request)
     return check_mpi(ctx, MPI_Test(request, &(int){0}, MPI_STATUS_IGNORE));
 }
 
-static void count_traffic(mopla_context *ctx, const team *t, int64_t bytes, int passes)
+static void count_traffic(mopla_context *ctx, const subcomm *t, int64_t bytes, int passes)
 {
     const int64_t messages = t->rank == 0 ? passes * (t->size - 1) : 0;
     if (ctx->world) {
@@ -49,8 +49,8 @@ static void count_traffic(mopla_context *ctx, const team *t, int64_t bytes, int 
 }
 
 /* The standard requires that all ranks receive identical results, and the solvers branch on them. */
-mopla_status team_reduce(mopla_context *ctx, const team *t, void *memory, int count, MPI_Datatype type,
-                         MPI_Op operation)
+mopla_status subcomm_reduce(mopla_context *ctx, const subcomm *t, void *memory, int count, MPI_Datatype type,
+                            MPI_Op operation)
 {
     MPI_Request request = MPI_REQUEST_NULL;
     int bytes = 0;
@@ -60,7 +60,7 @@ mopla_status team_reduce(mopla_context *ctx, const team *t, void *memory, int co
                   &request);
 }
 
-mopla_status team_sum_to(mopla_context *ctx, const team *t, double *values, int count, int to)
+mopla_status subcomm_sum_to(mopla_context *ctx, const subcomm *t, double *values, int count, int to)
 {
     MPI_Request request = MPI_REQUEST_NULL;
     count_traffic(ctx, t, count * (int64_t)sizeof *values, 1);
@@ -70,27 +70,27 @@ mopla_status team_sum_to(mopla_context *ctx, const team *t, double *values, int 
                   &request);
 }
 
-mopla_status team_broadcast(mopla_context *ctx, const team *t, void *memory, int bytes, int from)
+mopla_status subcomm_broadcast(mopla_context *ctx, const subcomm *t, void *memory, int bytes, int from)
 {
     MPI_Request request = MPI_REQUEST_NULL;
     count_traffic(ctx, t, bytes, 1);
     return finish(ctx, MPI_Ibcast(memory, bytes, MPI_BYTE, from, t->comm, &request), &request);
 }
 
-mopla_status team_start_most(mopla_context *ctx, const team *t, int *value, MPI_Request *request)
+mopla_status subcomm_start_max(mopla_context *ctx, const subcomm *t, int *value, MPI_Request *request)
 {
     count_traffic(ctx, t, sizeof *value, 2);
     return check_mpi(ctx, MPI_Iallreduce(MPI_IN_PLACE, value, 1, MPI_INT, MPI_MAX, t->comm, request));
 }
 
-mopla_status team_start_broadcast(mopla_context *ctx, const team *t, void *memory, int bytes, int from,
-                                  MPI_Request *request)
+mopla_status subcomm_start_broadcast(mopla_context *ctx, const subcomm *t, void *memory, int bytes, int from,
+                                     MPI_Request *request)
 {
     count_traffic(ctx, t, bytes, 1);
     return check_mpi(ctx, MPI_Ibcast(memory, bytes, MPI_BYTE, from, t->comm, request));
 }
 
-mopla_status team_sum_before(mopla_context *ctx, const team *t, int64_t *values, int count)
+mopla_status subcomm_exscan(mopla_context *ctx, const subcomm *t, int64_t *values, int count)
 {
     MPI_Request request = MPI_REQUEST_NULL;
     count_traffic(ctx, t, count * (int64_t)sizeof *values, 1);
@@ -102,7 +102,8 @@ mopla_status team_sum_before(mopla_context *ctx, const team *t, int64_t *values,
     return MOPLA_OK;
 }
 
-mopla_status team_trade(mopla_context *ctx, const team *t, const int64_t *to_each, int64_t *from_each)
+mopla_status subcomm_alltoall(mopla_context *ctx, const subcomm *t, const int64_t *to_each,
+                              int64_t *from_each)
 {
     MPI_Request request = MPI_REQUEST_NULL;
     count_traffic(ctx, t, sizeof *to_each, t->size);
@@ -110,11 +111,11 @@ mopla_status team_trade(mopla_context *ctx, const team *t, const int64_t *to_eac
                   &request);
 }
 
-mopla_status team_agree(mopla_context *ctx, const team *t, mopla_status status)
+mopla_status subcomm_agree(mopla_context *ctx, const subcomm *t, mopla_status status)
 {
     enum { FIRST_FAILED, ALL_FAILED };
     int votes[] = {status == MOPLA_OK ? t->size : t->rank, status != MOPLA_OK};
-    PASS(team_reduce(ctx, t, votes, 2, MPI_INT, MPI_MIN));
+    PASS(subcomm_reduce(ctx, t, votes, 2, MPI_INT, MPI_MIN));
     if (votes[FIRST_FAILED] == t->size)
         return MOPLA_OK;
     struct {
@@ -122,7 +123,7 @@ mopla_status team_agree(mopla_context *ctx, const team *t, mopla_status status)
         char message[MESSAGE_BYTES];
     } first = {.status = status};
     memcpy(first.message, ctx->message, sizeof first.message);
-    PASS(team_broadcast(ctx, t, &first, sizeof first, votes[FIRST_FAILED]));
+    PASS(subcomm_broadcast(ctx, t, &first, sizeof first, votes[FIRST_FAILED]));
     return votes[ALL_FAILED]
                ? FAILURE(ctx, first.status, "%s", first.message)
                : FAILURE(ctx, first.status, "on rank %d, %s", votes[FIRST_FAILED], first.message);
@@ -132,8 +133,8 @@ void world_release(world *w)
 {
     int finalized;
     MPI_Finalized(&finalized);
-    team *const teams[] = {&w->column, &w->row, &w->all};
+    subcomm *const subcomms[] = {&w->column, &w->row, &w->all};
     for (int k = 0; k < 3 && !finalized; k++)
-        if (teams[k]->size > 0)
-            MPI_Comm_free(&teams[k]->comm);
+        if (subcomms[k]->size > 0)
+            MPI_Comm_free(&subcomms[k]->comm);
 }

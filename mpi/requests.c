@@ -1,28 +1,29 @@
-/* Messages between pairs of ranks: a route's trips, which run beside other work, and plain hand-overs. */
-#include "core/distributed/route.h"
+/* Messages between pairs of ranks: a pattern's transfers, which run beside other work, and plain sends. */
+#include "core/distributed/comm_pattern.h"
 #include "core/memory.h"
 #include "mpi/world.h"
 
-enum { TRIP_TAG, HAND_OVER_TAG };
+enum { TRANSFER_TAG, SEND_RECV_TAG };
 
-typedef struct transit {
+typedef struct comm_requests {
     char *stage; /* pinned memory for both ends; NULL where MPI reads the back end's own */
-    /* Of the trip under way. */
+    /* Of the transfer under way. */
     const char *arrivals;
     void *destination; /* NULL if the arrivals are in place */
     size_t arriving_bytes;
     int pending;
     MPI_Request requests[];
-} transit;
+} comm_requests;
 
-mopla_status transit_open(mopla_context *ctx, bool on_host, route *r)
+mopla_status requests_open(mopla_context *ctx, bool on_host, comm_pattern *r)
 {
     const world *w = ctx->world;
     int64_t messages = 0;
     for (int k = 0; k < w->all.size; k++)
         messages += divide_up((r->out[k + 1] - r->out[k]) * LARGEST_ITEM, w->largest_message) +
                     divide_up((r->in[k + 1] - r->in[k]) * LARGEST_ITEM, w->largest_message);
-    transit *t = r->transit = host_allocate(ctx, 1, sizeof *t + (size_t)messages * sizeof(MPI_Request));
+    comm_requests *t = r->comm_requests =
+        host_allocate(ctx, 1, sizeof *t + (size_t)messages * sizeof(MPI_Request));
     if (!t)
         return MOPLA_OUT_OF_MEMORY;
     t->stage = NULL;
@@ -33,11 +34,11 @@ mopla_status transit_open(mopla_context *ctx, bool on_host, route *r)
     return MOPLA_OK;
 }
 
-void transit_close(mopla_context *ctx, route *r)
+void requests_close(mopla_context *ctx, comm_pattern *r)
 {
-    if (r->transit->stage)
-        ctx->backend->memory->release_staging(ctx, r->transit->stage);
-    host_release(ctx, r->transit);
+    if (r->comm_requests->stage)
+        ctx->backend->memory->release_staging(ctx, r->comm_requests->stage);
+    host_release(ctx, r->comm_requests);
 }
 
 static MPI_Request post(mopla_context *ctx, bool sends, char *memory, int bytes, int peer, int tag)
@@ -52,7 +53,7 @@ static MPI_Request post(mopla_context *ctx, bool sends, char *memory, int bytes,
     return request; // NOLINT(clang-analyzer-optin.mpi.MPI-Checker): the caller finishes it
 }
 
-static void post_all(mopla_context *ctx, transit *t, bool sends, const int64_t *starts, int item_bytes,
+static void post_all(mopla_context *ctx, comm_requests *t, bool sends, const int64_t *starts, int item_bytes,
                      char *memory)
 {
     const world *w = ctx->world;
@@ -60,12 +61,12 @@ static void post_all(mopla_context *ctx, transit *t, bool sends, const int64_t *
         for (int64_t at = starts[peer] * item_bytes, end = starts[peer + 1] * item_bytes; at < end;
              at += w->largest_message)
             t->requests[t->pending++] =
-                post(ctx, sends, memory + at, (int)min64(w->largest_message, end - at), peer, TRIP_TAG);
+                post(ctx, sends, memory + at, (int)min64(w->largest_message, end - at), peer, TRANSFER_TAG);
 }
 
-void transit_start(mopla_context *ctx, const route *r, const trip *given)
+void requests_start(mopla_context *ctx, const comm_pattern *r, const comm_transfer *given)
 {
-    transit *t = r->transit;
+    comm_requests *t = r->comm_requests;
     const memory_kernels *kernels = ctx->backend->memory;
     const size_t leaving_bytes = (size_t)(given->back ? r->received : r->sent) * (size_t)given->item_bytes;
     char *from = (char *)given->from, *to = given->to;
@@ -83,23 +84,23 @@ void transit_start(mopla_context *ctx, const route *r, const trip *given)
     post_all(ctx, t, true, given->back ? r->in : r->out, given->item_bytes, from);
 }
 
-void transit_finish(mopla_context *ctx, const route *r)
+void requests_finish(mopla_context *ctx, const comm_pattern *r)
 {
-    transit *t = r->transit;
+    comm_requests *t = r->comm_requests;
     for (int k = 0; k < t->pending; k++)
         world_note(ctx, request_finish(ctx, &t->requests[k]));
     if (t->destination)
         ctx->backend->memory->copy(ctx, t->arrivals, t->destination, t->arriving_bytes);
 }
 
-void transit_hand_over(mopla_context *ctx, void *memory, int64_t bytes, int from, int to)
+void requests_send_recv(mopla_context *ctx, void *memory, int64_t bytes, int from, int to)
 {
     const world *w = ctx->world;
     const bool sends = w->all.rank == from;
     for (int64_t at = 0; at < bytes && from != to; at += w->largest_message) {
         MPI_Request request =
             post(ctx, sends, (char *)memory + at, (int)min64(w->largest_message, bytes - at),
-                 sends ? to : from, HAND_OVER_TAG);
+                 sends ? to : from, SEND_RECV_TAG);
         world_note(ctx, request_finish(ctx, &request));
     }
 }

@@ -1,7 +1,7 @@
 /* The arcs go in rounds, through buffers that stay in the cache. */
-#include "sparse/graph/deal.h"
+#include "sparse/graph/distribute.h"
 
-#include "core/distributed/route.h"
+#include "core/distributed/comm_pattern.h"
 #include "core/memory.h"
 #include "sparse/csr/rows.h"
 
@@ -23,7 +23,7 @@ typedef struct mailbox {
 typedef struct dealing {
     mopla_context *ctx;
     const arc_list *given;
-    spread nodes;
+    distribution nodes;
     int ranks;
     int64_t *starts, *next;
     int64_t row; /* of a CSR: not after the round's first edge */
@@ -41,7 +41,7 @@ static int64_t round_edges(const dealing *d)
 
 MOPLA_INLINE void take(const dealing *d, arc a, int64_t *restrict next, char *restrict arcs)
 {
-    const int owner = spread_owner(d->starts, d->ranks, a.to);
+    const int owner = distribution_owner(d->starts, d->ranks, a.to);
     const int64_t at = next[owner]++;
     if (!arcs)
         return;
@@ -90,7 +90,7 @@ static mopla_status make_room(const dealing *d, int64_t count, mailbox *box)
 /* Arcs from ghosts are listed first and looked up after, so that neither loop has a branch to guess. */
 static mopla_status keep_chunk(dealing *d, const char *arcs, int count)
 {
-    const spread nodes = d->nodes;
+    const distribution nodes = d->nodes;
     const triplets kept = d->kept;
     int64_t sources[CHUNK_EDGES], places[CHUNK_EDGES];
     int far = 0;
@@ -120,25 +120,25 @@ static mopla_status keep_chunk(dealing *d, const char *arcs, int count)
                          MAX_DIMENSION);
 }
 
-static mopla_status deal_round(dealing *d, int64_t first)
+static mopla_status distribute_round(dealing *d, int64_t first)
 {
     mopla_context *ctx = d->ctx;
     mopla_status status;
-    route r;
-    TRY(route_begin(ctx, &r));
+    comm_pattern r;
+    TRY(comm_pattern_begin(ctx, &r));
     sort_out(d, first, first + round_edges(d), r.out + 1, NULL);
-    TRY(route_connect(ctx, true, &r));
+    TRY(comm_pattern_connect(ctx, true, &r));
     status = make_room(d, r.sent, &d->leaving);
     TRY(context_agree(ctx, status == MOPLA_OK ? make_room(d, r.received, &d->arrived) : status));
     memcpy(d->next, r.out, (size_t)d->ranks * sizeof *d->next);
     d->row = sort_out(d, first, first + round_edges(d), d->next, d->leaving.arcs);
-    route_carry(ctx, &r, false, d->arc_bytes, d->leaving.arcs, d->arrived.arcs);
+    comm_pattern_carry(ctx, &r, false, d->arc_bytes, d->leaving.arcs, d->arrived.arcs);
     for (int64_t k = 0; k < r.received && status == MOPLA_OK; k += CHUNK_EDGES)
         status = keep_chunk(d, d->arrived.arcs + (size_t)k * d->arc_bytes,
                             (int)min64(CHUNK_EDGES, r.received - k));
     status = context_agree(ctx, status);
 done:
-    route_release(ctx, &r);
+    comm_pattern_release(ctx, &r);
     return status;
 }
 
@@ -149,20 +149,20 @@ static mopla_status prepare(dealing *d, bool weighted)
     PASS(context_agree(ctx, weighted && !edges->weight && edges->count > 0
                                 ? INVALID(ctx, "the edges have no weights, but another rank's have")
                                 : HOST_NEW(ctx, d->ranks, &d->next)));
-    PASS(spread_list_starts(ctx, d->nodes, &d->starts));
+    PASS(distribution_list_starts(ctx, d->nodes, &d->starts));
     sort_out(d, 0, edges->count, memset(d->next, 0, (size_t)d->ranks * sizeof *d->next), NULL);
-    ctx->communicator->tally(ctx, TALLY_SUM, d->next, d->ranks);
+    ctx->communicator->allreduce(ctx, REDUCE_SUM, d->next, d->ranks);
     PASS(context_agree(ctx, triplets_resize(ctx, d->next[context_rank(ctx)], weighted, &d->kept)));
     PASS(context_agree(ctx, HOST_NEW(ctx, d->nodes.own, &d->waiting)));
     memset(d->waiting, 0, (size_t)d->nodes.own);
     return MOPLA_OK;
 }
 
-mopla_status arcs_deal(mopla_context *ctx, const arc_list *given, spread nodes, ghost_table *ghosts,
-                       arc_list *own)
+mopla_status arcs_distribute(mopla_context *ctx, const arc_list *given, distribution nodes,
+                             ghost_table *ghosts, arc_list *own)
 {
-    const bool weighted = context_tally(ctx, TALLY_MOST, given->edges.weight != NULL);
-    const int64_t most_edges = context_tally(ctx, TALLY_MOST, given->edges.count);
+    const bool weighted = context_allreduce(ctx, REDUCE_MAX, given->edges.weight != NULL);
+    const int64_t most_edges = context_allreduce(ctx, REDUCE_MAX, given->edges.count);
     dealing d = {ctx,
                  given,
                  nodes,
@@ -171,7 +171,7 @@ mopla_status arcs_deal(mopla_context *ctx, const arc_list *given, spread nodes, 
                  .ghosts = ghosts};
     mopla_status status = prepare(&d, weighted);
     for (int64_t first = 0; first < most_edges && status == MOPLA_OK; first += round_edges(&d))
-        status = deal_round(&d, first);
+        status = distribute_round(&d, first);
     *own =
         (arc_list){mopla_edges_from_int32(nodes.own, d.kept.count, d.kept.row, d.kept.column, d.kept.value),
                    .copies = {d.kept.row, d.kept.column, d.kept.value},
