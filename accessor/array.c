@@ -19,29 +19,29 @@ mopla_status check_floating_format(mopla_context *ctx, const char *user, mopla_f
     return MOPLA_OK;
 }
 
-mopla_status plan_packing(mopla_context *ctx, const survey *s, int64_t n, mopla_format format, double scale,
-                          mopla_view *view)
+mopla_status plan_packing(mopla_context *ctx, const value_stats *s, int64_t n, mopla_format format,
+                          double scale, mopla_view *view)
 {
     const char *name = mopla_format_name(format);
     int exponent;
     if (scale == 0)
-        scale = survey_scale(s, format);
+        scale = stats_scale(s, format);
     if (frexp(scale, &exponent) != 0.5)
         return INVALID(ctx, "the scale %g is not a power of two", scale);
     if (scale != 1 && !mopla_codec_is_scaled(format))
         return INVALID(ctx, "%s has the range of a double and takes no scale", name);
-    if (!survey_is_finite(s) && mopla_codec_exponent_bits(format) == 0)
+    if (!stats_is_finite(s) && mopla_codec_exponent_bits(format) == 0)
         return FAILURE(ctx, MOPLA_OVERFLOW, "value %" PRId64 " is not finite, which %s cannot hold",
                        s->first_nonfinite + 1, name);
-    if (!survey_fits(s, format, scale))
+    if (!stats_fits(s, format, scale))
         return FAILURE(ctx, MOPLA_OVERFLOW, "values from %g to %g overflow %s at scale %g", s->lowest,
                        s->highest, name, scale);
     *view = view_packed(format, n, scale);
     return MOPLA_OK;
 }
 
-static mopla_status survey_input(mopla_context *ctx, int64_t n, const double *values, mopla_array **array,
-                                 survey *s)
+static mopla_status stats_of_input(mopla_context *ctx, int64_t n, const double *values, mopla_array **array,
+                                   value_stats *s)
 {
     if (array)
         *array = NULL;
@@ -50,7 +50,7 @@ static mopla_status survey_input(mopla_context *ctx, int64_t n, const double *va
     if (!array || n < 0 || (!values && n > 0))
         return INVALID(ctx, "an array needs a length of 0 or more, its values and a place for its handle");
     PASS(CHECK_ON_DEVICE(ctx, "values", n, values));
-    return survey_device(ctx, n, values, s);
+    return stats_on_device(ctx, n, values, s);
 }
 
 static mopla_status create(mopla_array draft, const double *values, mopla_array **array)
@@ -74,25 +74,25 @@ done:
 mopla_status mopla_array_pack(mopla_context *ctx, int64_t n, const double *values, mopla_format format,
                               double scale, mopla_array **array)
 {
-    survey s;
+    value_stats s;
     mopla_view view;
-    PASS(survey_input(ctx, n, values, array, &s));
+    PASS(stats_of_input(ctx, n, values, array, &s));
     PASS(check_format(ctx, format));
     if (format == MOPLA_AUTO && scale != 0)
         return INVALID(ctx, "a scale needs a named format");
-    PASS(plan_packing(ctx, &s, n, format == MOPLA_AUTO ? survey_exact_format(&s) : format, scale, &view));
+    PASS(plan_packing(ctx, &s, n, format == MOPLA_AUTO ? stats_exact_format(&s) : format, scale, &view));
     return create((mopla_array){ctx, n, view, false}, values, array);
 }
 
 mopla_status mopla_array_segment(mopla_context *ctx, int64_t n, const double *values, int segments,
                                  mopla_array **array)
 {
-    survey s;
-    PASS(survey_input(ctx, n, values, array, &s));
+    value_stats s;
+    PASS(stats_of_input(ctx, n, values, array, &s));
     if (segments != 2 && segments != 4)
         return INVALID(ctx, "an array has 2 or 4 segments, not %d", segments);
     const mopla_view view = view_segmented(segments, n);
-    return create((mopla_array){ctx, n, view, !survey_heads_fit(&s, view.format)}, values, array);
+    return create((mopla_array){ctx, n, view, !stats_heads_fit(&s, view.format)}, values, array);
 }
 
 void mopla_array_destroy(mopla_array *array)

@@ -2,7 +2,7 @@
 #ifndef MOPLA_ACCESSOR_ARRAY_H
 #define MOPLA_ACCESSOR_ARRAY_H
 
-#include "accessor/survey.h"
+#include "accessor/value_stats.h"
 #include "accessor/view.h"
 
 struct mopla_array {
@@ -16,7 +16,7 @@ mopla_status check_format(mopla_context *ctx, mopla_format format);
 mopla_status check_floating_format(mopla_context *ctx, const char *user, mopla_format format); /* or auto */
 
 /* The layout for packing surveyed values, or MOPLA_OVERFLOW. A scale of 0 is chosen here. */
-mopla_status plan_packing(mopla_context *ctx, const survey *s, int64_t n, mopla_format format, double scale,
-                          mopla_view *view);
+mopla_status plan_packing(mopla_context *ctx, const value_stats *s, int64_t n, mopla_format format,
+                          double scale, mopla_view *view);
 
 #endif

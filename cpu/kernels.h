@@ -29,7 +29,7 @@ enum { VECTOR_GRAIN = 2048, VECTOR_AHEAD = 1024 /* bytes */ };
 /* Declare `function` with the type of an entry of the back-end table. */
 #define ENTRY(part, entry, function) __typeof__(*((part##_kernels *)NULL)->entry) ISA_NAME(function)
 
-ENTRY(arrays, survey, cpu_survey);
+ENTRY(arrays, value_stats, cpu_value_stats);
 ENTRY(arrays, pack, cpu_pack);
 ENTRY(arrays, unpack, cpu_unpack);
 ENTRY(dense, gemv, cpu_gemv);

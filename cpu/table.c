@@ -4,7 +4,7 @@
 #define NAME_OF(isa) QUOTE(isa)
 
 static const arrays_kernels arrays_table = {
-    .survey = ISA_NAME(cpu_survey),
+    .value_stats = ISA_NAME(cpu_value_stats),
     .pack = ISA_NAME(cpu_pack),
     .unpack = ISA_NAME(cpu_unpack),
 };

@@ -1,5 +1,5 @@
 /* Vector kernels. Each task copies its view and scalars into locals: a store might otherwise alias them. */
-#include "accessor/survey.h"
+#include "accessor/value_stats.h"
 #include "core/random.h"
 #include "cpu/kernels.h"
 
@@ -13,9 +13,9 @@ typedef struct vector_job {
     int64_t first;
 } vector_job;
 
-void ISA_NAME(cpu_survey)(mopla_context *ctx, int64_t n, const double *x, survey *result)
+void ISA_NAME(cpu_value_stats)(mopla_context *ctx, int64_t n, const double *x, value_stats *result)
 {
-    *result = survey_host(ctx, n, x);
+    *result = stats_on_host(ctx, n, x);
 }
 
 MOPLA_INLINE void pack_span(mopla_format format, int planes, const vector_job job, const parallel_task *task)

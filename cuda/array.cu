@@ -2,19 +2,19 @@
 #include "cuda/load.cuh"
 #include "cuda/reduce.cuh"
 
-static __global__ void survey_kernel(int64_t n, const double *x, survey *partials)
+static __global__ void stats_kernel(int64_t n, const double *x, value_stats *partials)
 {
-    survey s = survey_empty();
+    value_stats s = stats_empty();
     FOR_GRID (i, n, 1)
-        survey_add(&s, i, x[i]);
+        stats_add(&s, i, x[i]);
     leave_partial(s, partials);
 }
 
-void cuda_survey(mopla_context *ctx, int64_t n, const double *x, survey *result)
+void cuda_value_stats(mopla_context *ctx, int64_t n, const double *x, value_stats *result)
 {
     const int blocks = reducing_blocks_for(ctx, n);
-    launch(ctx, survey_kernel, blocks, BLOCK, n, x, partials_of<survey>(ctx));
-    merge_partials(ctx, blocks, result, false, survey_empty());
+    launch(ctx, stats_kernel, blocks, BLOCK, n, x, partials_of<value_stats>(ctx));
+    merge_partials(ctx, blocks, result, false, stats_empty());
 }
 
 DEVICE_INLINE void pack_items(mopla_format format, int planes, int64_t n, const double *x,

@@ -5,14 +5,14 @@
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 
-#include "accessor/survey.h"
+#include "accessor/value_stats.h"
 
 typedef struct gpu {
     cudaStream_t stream;            /* the caller's; or within a task, its queue's */
     struct dense_state *dense;      /* made when it is first needed */
     struct cusparseContext *sparse; /* made when it is first needed */
     int max_blocks;                 /* of any launch */
-    void *partials;                 /* a reduction's result from each block; none is larger than a survey */
+    void *partials; /* a reduction's result from each block; none is larger than a value_stats */
 
     /* Each call runs in our CUDA context, and then puts the caller's back. cudaSetDevice could not do that
      * for a caller who has none: it would start one on GPU 0. */

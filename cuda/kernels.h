@@ -29,7 +29,7 @@ extern "C" {
 extern const memory_kernels cuda_memory;
 extern const backend cuda_backend;
 
-ENTRY(arrays, survey, cuda_survey);
+ENTRY(arrays, value_stats, cuda_value_stats);
 ENTRY(arrays, pack, cuda_pack);
 ENTRY(arrays, unpack, cuda_unpack);
 ENTRY(vector, axpby, cuda_axpby);

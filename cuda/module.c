@@ -90,7 +90,7 @@ static mopla_status start(mopla_context *ctx, int index, void *stream)
     if (failure)
         return FAILURE(ctx, MOPLA_DEVICE_ERROR, "GPU %d cannot be started: %s", index, failure);
     g->max_blocks *= BLOCKS_PER_MULTIPROCESSOR;
-    if (!(g->partials = cuda_memory.allocate(ctx, (size_t)g->max_blocks * sizeof(survey))))
+    if (!(g->partials = cuda_memory.allocate(ctx, (size_t)g->max_blocks * sizeof(value_stats))))
         return MOPLA_OUT_OF_MEMORY;
 
     /* A first kernel shows at once if the module has no code for this GPU, or the stream is another's. */

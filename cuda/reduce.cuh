@@ -31,9 +31,9 @@ DEVICE_INLINE void merge(sum_pair &into, const sum_pair &other)
     into.rr += other.rr;
 }
 
-DEVICE_INLINE void merge(survey &into, const survey &other)
+DEVICE_INLINE void merge(value_stats &into, const value_stats &other)
 {
-    survey_merge(&into, &other);
+    stats_merge(&into, &other);
 }
 
 /* Every thread of the block calls this, with a barrier between two calls. True in the one thread whose
@@ -79,7 +79,7 @@ static __global__ void merge_partials_kernel(const T *partials, int count, T val
 
 template <typename T> static T *partials_of(const mopla_context *ctx)
 {
-    static_assert(sizeof(T) <= sizeof(survey), "the buffer has room for a survey from each block");
+    static_assert(sizeof(T) <= sizeof(value_stats), "the buffer has room for a survey from each block");
     return static_cast<T *>(ctx->gpu->partials);
 }
 

@@ -42,7 +42,7 @@ static const sweep_kernels cuda_sweeps = {
 };
 
 static const arrays_kernels arrays_table = {
-    .survey = cuda_survey,
+    .value_stats = cuda_value_stats,
     .pack = cuda_pack,
     .unpack = cuda_unpack,
 };

@@ -3,7 +3,7 @@
 #include <float.h>
 #include <inttypes.h>
 
-#include "accessor/survey.h"
+#include "accessor/value_stats.h"
 #include "core/memory.h"
 
 void vector_zero(mopla_context *ctx, int64_t n, double *x)
@@ -69,9 +69,9 @@ mopla_status vector_norm(mopla_context *ctx, int64_t n, const double *x, double 
 
 mopla_status vector_check_finite(mopla_context *ctx, const char *name, distribution layout, const double *x)
 {
-    survey s;
-    PASS(survey_device(ctx, distribution_length(layout), x, &s));
-    if (!survey_is_finite(&s))
+    value_stats s;
+    PASS(stats_on_device(ctx, distribution_length(layout), x, &s));
+    if (!stats_is_finite(&s))
         return INVALID(ctx, "entry %" PRId64 " of %s is NaN or infinite",
                        distribution_entry(layout, s.first_nonfinite) + 1, name);
     return MOPLA_OK;

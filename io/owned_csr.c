@@ -5,7 +5,7 @@
 typedef struct owned_csr {
     mopla_csr csr;
     mopla_context *ctx;
-    csr_rows rows;
+    host_csr rows;
 } owned_csr;
 
 mopla_status owned_csr_check(mopla_context *ctx, const char *name, mopla_csr **csr)
@@ -17,12 +17,12 @@ mopla_status owned_csr_check(mopla_context *ctx, const char *name, mopla_csr **c
     return name && csr ? MOPLA_OK : INVALID(ctx, "the matrix's name or the place for it is NULL");
 }
 
-mopla_status owned_csr_create(mopla_context *ctx, csr_rows *rows, mopla_csr **csr)
+mopla_status owned_csr_create(mopla_context *ctx, host_csr *rows, mopla_csr **csr)
 {
     owned_csr *owned;
     PASS(HOST_NEW(ctx, 1, &owned));
     *owned = (owned_csr){rows_as_csr(rows), context_retain(ctx), *rows};
-    *rows = (csr_rows){0};
+    *rows = (host_csr){0};
     *csr = &owned->csr;
     return MOPLA_OK;
 }

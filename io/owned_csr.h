@@ -5,7 +5,7 @@
 #include <mopla/io.h>
 
 #include "core/distributed/distribution.h"
-#include "sparse/csr/rows.h"
+#include "sparse/csr/host_csr.h"
 
 /* The checks that begin every function which returns one; also sets *csr to NULL. */
 mopla_status owned_csr_check(mopla_context *ctx, const char *name, mopla_csr **csr);
@@ -22,6 +22,6 @@ static inline distribution share_of_rows(mopla_context *ctx, int64_t rows)
 mopla_status owned_csr_agree(mopla_context *ctx, mopla_status status, mopla_csr **csr);
 
 /* On success the arrays have moved, and *rows is empty. */
-mopla_status owned_csr_create(mopla_context *ctx, csr_rows *rows, mopla_csr **csr);
+mopla_status owned_csr_create(mopla_context *ctx, host_csr *rows, mopla_csr **csr);
 
 #endif

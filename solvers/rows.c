@@ -1,10 +1,10 @@
 #include "solvers/rows.h"
 
-#include "accessor/survey.h"
+#include "accessor/value_stats.h"
 #include "dense/vector.h"
 #include "solvers/kernels.h"
-#include "sparse/matrix/border.h"
 #include "sparse/matrix/kernels.h"
+#include "sparse/matrix/off_diagonal.h"
 #include "sparse/matrix/row_pass.h"
 
 enum { PROBES = 4, PROBE_STREAM = 200 };
@@ -23,11 +23,11 @@ void vector_multiply(mopla_context *ctx, int64_t n, const double *from, const do
 
 mopla_status vector_range(mopla_context *ctx, int64_t n, const double *x, double *largest, double *least)
 {
-    survey s;
-    PASS(context_agree_on_gpu(ctx, survey_device(ctx, n, x, &s)));
-    const bool finite = !context_allreduce(ctx, REDUCE_MAX, !survey_is_finite(&s));
-    survey_together(ctx, &s);
-    *largest = finite ? survey_magnitude(&s) : NAN;
+    value_stats s;
+    PASS(context_agree_on_gpu(ctx, stats_on_device(ctx, n, x, &s)));
+    const bool finite = !context_allreduce(ctx, REDUCE_MAX, !stats_is_finite(&s));
+    stats_allreduce(ctx, &s);
+    *largest = finite ? stats_magnitude(&s) : NAN;
     *least = s.least_magnitude;
     return MOPLA_OK;
 }
@@ -38,14 +38,15 @@ static void add_magnitudes(const mopla_operator *A, double scale, const double *
                                            &(weight_pass){WEIGHTS_ADD_SIZE, scale, from, .to = to}, NULL);
 }
 
-/* The border goes first, so that the pass over a row's own part ends with the whole row's results. */
+/* The off-diagonal block goes first, so that the pass over a row's own part ends with the whole row's
+ * results. */
 static void pass_rows(mopla_operator *A, const row_pass *pass)
 {
     mopla_context *ctx = A->ctx;
     const sparse_matrix *packed = as_sparse_matrix(A);
-    const border *b = packed ? packed->border : NULL;
+    const off_diagonal *b = packed ? packed->off_diagonal : NULL;
     if (b && pass->x) {
-        border_start(packed, pass->x);
+        off_diagonal_start(packed, pass->x);
         halo_finish(ctx, &b->halo);
     }
     if (b)

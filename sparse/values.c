@@ -7,37 +7,37 @@
 #include "accessor/plan/plan.h"
 #include "core/memory.h"
 
-static matrix_values plan_segments(const survey *s, mopla_format reading)
+static matrix_values format_in_segments(const value_stats *s, mopla_format reading)
 {
-    matrix_values plan = {.exact = view_segmented(reading == MOPLA_SEG32 ? 2 : 4, 0)};
-    plan.narrow = plan.exact;
-    if (survey_heads_fit(s, plan.exact.format))
-        view_narrow_to(&plan.narrow, reading);
-    return plan;
+    matrix_values value_format = {.exact = view_segmented(reading == MOPLA_SEG32 ? 2 : 4, 0)};
+    value_format.narrow = value_format.exact;
+    if (stats_heads_fit(s, value_format.exact.format))
+        view_narrow_to(&value_format.narrow, reading);
+    return value_format;
 }
 
-mopla_status values_plan(mopla_context *ctx, const mopla_sparse_options *options, const survey *s,
-                         int64_t entries, matrix_values *plan)
+mopla_status values_choose_format(mopla_context *ctx, const mopla_sparse_options *options,
+                                  const value_stats *s, int64_t entries, matrix_values *value_format)
 {
     PASS(plan_check_matrix(ctx, s));
     const bool automatic = options->storage == MOPLA_AUTO;
-    const mopla_format format = automatic ? survey_exact_format(s) : options->storage;
-    const bool alone = options->discard_exact || survey_is_exact(s, format);
+    const mopla_format format = automatic ? stats_exact_format(s) : options->storage;
+    const bool alone = options->discard_exact || stats_is_exact(s, format);
     if (automatic && format == MOPLA_FP64 && entries * (int64_t)sizeof(double) >= options->cache_bytes) {
-        *plan = plan_segments(s, MOPLA_SEG32);
+        *value_format = format_in_segments(s, MOPLA_SEG32);
     } else if (!alone && !mopla_codec_is_scaled(format)) {
-        *plan = plan_segments(s, format);
+        *value_format = format_in_segments(s, format);
     } else {
-        *plan = (matrix_values){.copied = !alone, .rounded = alone && !survey_is_exact(s, format)};
-        PASS(plan_packing(ctx, s, 0, format, 0, &plan->narrow));
-        plan->exact = alone ? plan->narrow : view_packed(MOPLA_FP64, 0, 1);
+        *value_format = (matrix_values){.copied = !alone, .rounded = alone && !stats_is_exact(s, format)};
+        PASS(plan_packing(ctx, s, 0, format, 0, &value_format->narrow));
+        value_format->exact = alone ? value_format->narrow : view_packed(MOPLA_FP64, 0, 1);
     }
     return MOPLA_OK;
 }
 
-matrix_values values_sized_for(const matrix_values *plan, int64_t count)
+matrix_values values_sized_for(const matrix_values *value_format, int64_t count)
 {
-    matrix_values values = *plan;
+    matrix_values values = *value_format;
     values.exact.plane_stride = values.narrow.plane_stride = view_packed(MOPLA_FP64, count, 1).plane_stride;
     return values;
 }
@@ -57,10 +57,10 @@ static mopla_status pack_array(mopla_context *ctx, int64_t count, const double *
     return move_to_device(ctx, view_bytes(view), &view->data);
 }
 
-mopla_status values_pack_array(mopla_context *ctx, const matrix_values *plan, int64_t count,
+mopla_status values_pack_array(mopla_context *ctx, const matrix_values *value_format, int64_t count,
                                const double *array, matrix_values *values)
 {
-    *values = values_sized_for(plan, count);
+    *values = values_sized_for(value_format, count);
     PASS(pack_array(ctx, count, array, &values->exact));
     if (values->copied)
         return pack_array(ctx, count, array, &values->narrow);
@@ -82,14 +82,15 @@ static mopla_status repack_view(mopla_context *ctx, int64_t count, const double 
     return MOPLA_OK;
 }
 
-mopla_status values_convert(mopla_context *ctx, const matrix_values *plan, int64_t count,
+mopla_status values_convert(mopla_context *ctx, const matrix_values *value_format, int64_t count,
                             matrix_values *values)
 {
-    values->rounded = plan->rounded;
-    if (same_encoding(&plan->exact, &values->exact) && same_encoding(&plan->narrow, &values->narrow))
+    values->rounded = value_format->rounded;
+    if (same_encoding(&value_format->exact, &values->exact) &&
+        same_encoding(&value_format->narrow, &values->narrow))
         return MOPLA_OK;
     mopla_status status;
-    matrix_values other = values_sized_for(plan, count);
+    matrix_values other = values_sized_for(value_format, count);
     double *wide = NULL;
     TRY(DEVICE_NEW(ctx, count, &wide));
     ctx->backend->arrays->unpack(ctx, count, &values->exact, wide);

@@ -4,10 +4,10 @@
 
 #include <mopla/sparse.h>
 
-#include "accessor/survey.h"
+#include "accessor/value_stats.h"
 #include "accessor/view.h"
 
-/* Without data, this is a plan for storage of any length. */
+/* Without data, this is a format for storage of any length. */
 typedef struct matrix_values {
     mopla_view exact;  /* all that is kept */
     mopla_view narrow; /* what iterations read: exact, its leading planes, or a copy */
@@ -15,18 +15,18 @@ typedef struct matrix_values {
     bool rounded;      /* even `exact` has lost bits */
 } matrix_values;
 
-mopla_status values_plan(mopla_context *ctx, const mopla_sparse_options *options, const survey *s,
-                         int64_t entries, matrix_values *plan);
+mopla_status values_choose_format(mopla_context *ctx, const mopla_sparse_options *options,
+                                  const value_stats *s, int64_t entries, matrix_values *value_format);
 
 /* That storage for `count` values, still without data. */
-matrix_values values_sized_for(const matrix_values *plan, int64_t count);
+matrix_values values_sized_for(const matrix_values *value_format, int64_t count);
 
 /* Pack an array on the host that is already in the order of its layout. The values end in back-end memory. */
-mopla_status values_pack_array(mopla_context *ctx, const matrix_values *plan, int64_t count,
+mopla_status values_pack_array(mopla_context *ctx, const matrix_values *value_format, int64_t count,
                                const double *array, matrix_values *values);
 
-/* Bring `count` packed values to another plan, unless they follow it already. */
-mopla_status values_convert(mopla_context *ctx, const matrix_values *plan, int64_t count,
+/* Bring `count` packed values to another format, unless they follow it already. */
+mopla_status values_convert(mopla_context *ctx, const matrix_values *value_format, int64_t count,
                             matrix_values *values);
 
 void values_release(mopla_context *ctx, matrix_values *values);

@@ -29,9 +29,9 @@ static demand demand_of(const mopla_plan_entry *e, double lowest, double highest
     return d;
 }
 
-static survey survey_of(const demand *d, mopla_format format)
+static value_stats stats_of(const demand *d, mopla_format format)
 {
-    survey s = survey_empty();
+    value_stats s = stats_empty();
     s.lowest = fmin(d->lowest, 0);
     s.highest = fmax(d->highest, 0);
     /* Smaller values may be subnormal. */
@@ -72,13 +72,13 @@ static verdict try_format(const mopla_plan_entry *e, mopla_format format, encodi
     const double largest = largest_value(format, scale);
     const demand d =
         entry_has_range(e) ? demand_of(e, e->lowest, e->highest) : demand_of(e, -largest, largest);
-    const survey s = survey_of(&d, format);
+    const value_stats s = stats_of(&d, format);
     if (e->scale == 0 && entry_has_range(e))
-        scale = fmax(survey_scale(&s, format), DBL_MIN);
+        scale = fmax(stats_scale(&s, format), DBL_MIN);
     /* A stored value can be copied, though it was rounded to just outside the range. */
     *result = (encoding){format, scale, fmin(d.lowest, rounded(format, scale, d.lowest)),
                          fmax(d.highest, rounded(format, scale, d.highest))};
-    return !survey_fits(&s, format, scale)                             ? OVERFLOWS
+    return !stats_fits(&s, format, scale)                              ? OVERFLOWS
            : entry_has_tolerance(e) && !is_accurate(&d, format, scale) ? TOO_COARSE
                                                                        : SUITS;
 }

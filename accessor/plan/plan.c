@@ -235,9 +235,9 @@ double plan_accuracy(mopla_context *ctx, double otherwise)
 }
 
 /* A zero is an absent entry, and so is in any range. */
-mopla_status plan_check_matrix(mopla_context *ctx, const survey *values)
+mopla_status plan_check_matrix(mopla_context *ctx, const value_stats *values)
 {
-    if (!ctx->plan || survey_magnitude(values) == 0)
+    if (!ctx->plan || stats_magnitude(values) == 0)
         return MOPLA_OK;
     plan_row *row = &ctx->plan->rows[ID_MATRIX];
     const mopla_plan_entry entry = plan_entry_of(row);

@@ -3,7 +3,7 @@
 #define MOPLA_ACCESSOR_PLAN_PLAN_H
 
 #include "accessor/plan/choice.h"
-#include "accessor/survey.h"
+#include "accessor/value_stats.h"
 
 /* The first rows of every plan. */
 typedef enum solver_id { ID_MATRIX, ID_PRECONDITIONER, ID_BASIS, ID_FACTOR, ID_RANKS, SOLVER_IDS } solver_id;
@@ -68,7 +68,7 @@ mopla_status plan_encoding_of(mopla_context *ctx, const plan_row *row, encoding 
 /* For the solvers: `asked`, unless that is automatic and the plan has a say. */
 mopla_format plan_storage(mopla_context *ctx, solver_id id, mopla_format asked);
 double plan_accuracy(mopla_context *ctx, double otherwise);
-mopla_status plan_check_matrix(mopla_context *ctx, const survey *values);
+mopla_status plan_check_matrix(mopla_context *ctx, const value_stats *values);
 
 /* ranges.c. Where a row's buffers leave their marks. */
 mopla_status plan_marks_of(mopla_context *ctx, const plan_row *row, mopla_side side, uint64_t **marks);

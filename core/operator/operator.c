@@ -86,7 +86,7 @@ void mopla_operator_destroy(mopla_operator *A)
         A->kind->release(A);
     ctx->backend->sweep->forget(ctx, &A->stored);
     device_release(ctx, A->images);
-    host_release(ctx, A->repeats);
+    host_release(ctx, A->same_pattern);
     host_release(ctx, A);
     mopla_context_destroy(ctx);
 }

@@ -53,12 +53,12 @@ struct mopla_operator {
     int64_t revision; /* counts changes of its values */
     mopla_operator_info info;
     operator_distribution distribution;
-    uint8_t
-        *repeats;   /* with extract_blocks, on the host: whether each row has the pattern of the one before */
-    bool lossy;     /* the narrow width differs from the exact one */
-    bool may_widen; /* and a solver is free to leave it */
-    stored_rows stored; /* has no parts unless the kind stores rows */
-    double *images;     /* without those: room for A x and A' u, once sweeps are prepared */
+    uint8_t *same_pattern; /* with extract_blocks, on the host: whether each row has the pattern of the one
+                              before */
+    bool lossy;            /* the narrow width differs from the exact one */
+    bool may_widen;        /* and a solver is free to leave it */
+    stored_rows stored;    /* has no parts unless the kind stores rows */
+    double *images;        /* without those: room for A x and A' u, once sweeps are prepared */
     bool fills_in; /* a CSR whose tiles cannot speak for its factor's: mostly zeros, or spread over ranks */
     tile resident; /* a general dense matrix's own array, if kernels can read that in place */
     mopla_fallback fallback; /* why they were widened */

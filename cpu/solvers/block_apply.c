@@ -11,12 +11,12 @@ typedef struct apply_job {
 } apply_job;
 
 /* Lanes past b->lanes read their neighbours' codes. Lane 0 is written last, over what they make of them. */
-MOPLA_INLINE void apply_bundle(mopla_format format, int size, const bundle *b, const char *data,
-                               const double *r, double *z)
+MOPLA_INLINE void apply_batch(mopla_format format, int size, const block_batch *b, const char *data,
+                              const double *r, double *z)
 {
     const int64_t lanes = b->lanes;
     mopla_view entries = view_packed((mopla_format)b->format, 0, 1);
-    entries.data = (char *)data + bundle_scale_bytes(b);
+    entries.data = (char *)data + batch_scale_bytes(b);
     int64_t first_row[LANES];
     for (int lane = 0; lane < LANES; lane++)
         first_row[lane] = b->first_row[lane];
@@ -40,29 +40,29 @@ MOPLA_INLINE void apply_bundle(mopla_format format, int size, const bundle *b, c
 }
 
 /* Small fp16 blocks are the common ones, and have little work to hide a loop's overhead behind. */
-MOPLA_INLINE void apply_by_size(mopla_format format, int planes, const bundle *b, const char *data,
+MOPLA_INLINE void apply_by_size(mopla_format format, int planes, const block_batch *b, const char *data,
                                 const double *r, double *z)
 {
     (void)planes;
     if (format != MOPLA_FP16 || b->size > 3)
-        apply_bundle(format, b->size, b, data, r, z);
+        apply_batch(format, b->size, b, data, r, z);
     else if (b->size == 1)
-        apply_bundle(format, 1, b, data, r, z);
+        apply_batch(format, 1, b, data, r, z);
     else if (b->size == 2)
-        apply_bundle(format, 2, b, data, r, z);
+        apply_batch(format, 2, b, data, r, z);
     else
-        apply_bundle(format, 3, b, data, r, z);
+        apply_batch(format, 3, b, data, r, z);
 }
 
 static void apply_task(const void *data, parallel_task *task)
 {
     const apply_job job = *(const apply_job *)data;
     const mopla_view r = view_of_doubles(job.r), z = view_of_doubles(job.z);
-    for (const window *w = job.M->windows + task->begin; w < job.M->windows + task->end; w++) {
+    for (const row_range *w = job.M->ranges + task->begin; w < job.M->ranges + task->end; w++) {
         const int64_t first = w[0].first_row, end = w[1].first_row;
         if (job.step != 0)
             axpby_span(MOPLA_FP64, 1, -job.step, &z, first, end, 1, job.descending + first);
-        for (const bundle *b = job.M->bundles + w[0].first_bundle; b < job.M->bundles + w[1].first_bundle;
+        for (const block_batch *b = job.M->batches + w[0].first_batch; b < job.M->batches + w[1].first_batch;
              b++) {
             const mopla_view entries = view_packed((mopla_format)b->format, 0, 1);
             DISPATCH_COMMON(&entries, apply_by_size, b, job.M->data + b->offset, job.r, job.z);
@@ -76,11 +76,11 @@ static void apply_task(const void *data, parallel_task *task)
 
 void ISA_NAME(cpu_blocks_descend)(mopla_context *ctx, const packed_blocks *M, const descent *d)
 {
-    parallel_sum(ctx, M->window_count, 1, apply_task,
+    parallel_sum(ctx, M->range_count, 1, apply_task,
                  &(apply_job){M, d->r, d->z, d->r, quotient_value(d->step)}, d->sums, 2);
 }
 
 void ISA_NAME(cpu_blocks_apply)(mopla_context *ctx, const packed_blocks *M, const double *r, double *z)
 {
-    parallel_for(ctx, M->window_count, 1, apply_task, &(apply_job){M, r, z, NULL, 0});
+    parallel_for(ctx, M->range_count, 1, apply_task, &(apply_job){M, r, z, NULL, 0});
 }

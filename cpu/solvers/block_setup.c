@@ -62,25 +62,26 @@ void ISA_NAME(cpu_invert_blocks)(mopla_context *ctx, const dense_blocks *blocks,
                  &(setup_job){.dense = blocks, .storage = storage, .accuracy = accuracy});
 }
 
-MOPLA_INLINE void pack_bundle(mopla_format format, int planes, const setup_job *job, const bundle b)
+MOPLA_INLINE void pack_batch(mopla_format format, int planes, const setup_job *job, const block_batch b)
 {
     (void)planes;
     for (int lane = 0; lane < b.lanes; lane++)
         for (int i = 0; i < b.size; i++)
-            bundle_pack_row(format == MOPLA_AUTO ? (mopla_format)b.format : format, BY_ROWS, job->dense, &b,
-                            lane, i, job->packed->data + b.offset);
+            batch_pack_row(format == MOPLA_AUTO ? (mopla_format)b.format : format, BY_ROWS, job->dense, &b,
+                           lane, i, job->packed->data + b.offset);
 }
 
 static void pack_task(const void *data, parallel_task *task)
 {
     const setup_job *job = data;
-    for (const bundle *b = job->packed->bundles + task->begin; b < job->packed->bundles + task->end; b++) {
+    for (const block_batch *b = job->packed->batches + task->begin; b < job->packed->batches + task->end;
+         b++) {
         const mopla_view entries = view_packed((mopla_format)b->format, 0, 1);
-        DISPATCH_COMMON(&entries, pack_bundle, job, *b);
+        DISPATCH_COMMON(&entries, pack_batch, job, *b);
     }
 }
 
 void ISA_NAME(cpu_pack_blocks)(mopla_context *ctx, const dense_blocks *from, const packed_blocks *to)
 {
-    parallel_for(ctx, to->bundle_count, 8, pack_task, &(setup_job){.dense = from, .packed = to});
+    parallel_for(ctx, to->batch_count, 8, pack_task, &(setup_job){.dense = from, .packed = to});
 }

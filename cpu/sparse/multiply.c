@@ -101,13 +101,13 @@ MOPLA_INLINE void multiply_slice(column_kind columns, int group, mopla_format fo
     dot->others += finish_slice(job, s, finished);
 }
 
-MOPLA_INLINE void multiply_run(mopla_format format, int planes, const multiply_job *job,
-                               const mopla_view *values, const slice *s, partial_dot *dot)
+MOPLA_INLINE void multiply_unrolled(mopla_format format, int planes, const multiply_job *job,
+                                    const mopla_view *values, const slice *s, partial_dot *dot)
 {
-    vec sums[RUN];
-    sum_run(format, planes, &job->pattern, values, s, job->p.x, sums);
+    vec sums[UNROLLED_SLICES];
+    sum_unrolled(format, planes, &job->pattern, values, s, job->p.x, sums);
 #pragma GCC unroll 4
-    for (int k = 0; k < RUN; k++) {
+    for (int k = 0; k < UNROLLED_SLICES; k++) {
         if (finish_adjacent(job, s[k].base, sums[k], &dot->adjacent))
             continue;
         double finished[1][LANES];
@@ -134,9 +134,9 @@ MOPLA_INLINE double multiply_slices(mopla_format format, int planes, const multi
     for (const slice *s = job->pattern.slices + begin, *last = job->pattern.slices + end; s < last; s++) {
         if (s->panel_row + lead + s->row[0] > f->next)
             advance_to(job, f, s->panel_row + lead + s->row[0]);
-        if (JOINS_STEPS && format != MOPLA_AUTO && last - s >= RUN && starts_run(s)) {
-            multiply_run(format, planes, job, &values, s, &dot);
-            s += RUN - 1;
+        if (JOINS_STEPS && format != MOPLA_AUTO && last - s >= UNROLLED_SLICES && starts_unrolled(s)) {
+            multiply_unrolled(format, planes, job, &values, s, &dot);
+            s += UNROLLED_SLICES - 1;
             continue;
         }
         if (s->columns == COLUMNS_NARROW) {

@@ -6,8 +6,8 @@
 #include "sparse/sliced/sliced.h"
 
 enum {
-    RUN = 4,             /* slices */
-    RUN_WIDTH = 16,      /* steps, past which a run gains nothing */
+    UNROLLED_SLICES = 4, /* slices */
+    UNROLLED_WIDTH = 16, /* steps, past which a run gains nothing */
     FAR_MIRROR = 1024,   /* rows back, from where values may have left the nearest caches */
     SLICE_WORK = 4,      /* what finishing a slice costs, in steps */
     TASK_WORK = 1024,    /* in steps */
@@ -215,36 +215,38 @@ MOPLA_INLINE void sum_slice(mopla_format format, int planes, column_kind columns
     }
 }
 
-/* Whether RUN slices from this one are strided single rows in order, with one list. */
-MOPLA_INLINE bool starts_run(const slice *s)
+/* Whether UNROLLED_SLICES slices from this one are strided single rows in order, with one list. */
+MOPLA_INLINE bool starts_unrolled(const slice *s)
 {
-    bool alike = s->columns == COLUMNS_STRIDED && s->group == 1 && s->width <= RUN_WIDTH;
+    bool alike = s->columns == COLUMNS_STRIDED && s->group == 1 && s->width <= UNROLLED_WIDTH;
 #pragma GCC unroll 4
-    for (int k = 1; k < RUN; k++)
+    for (int k = 1; k < UNROLLED_SLICES; k++)
         alike = alike && s[k].index_start == s->index_start && s[k].base == s->base + k * LANES &&
                 s[k].columns == COLUMNS_STRIDED && s[k].group == 1;
     return alike;
 }
 
 /* sum_slice for each slice of a run. They share the work on the list, and hide each other's latency. */
-MOPLA_INLINE void sum_run(mopla_format format, int planes, const sliced *pattern, const mopla_view *values,
-                          const slice *s, const double *x, vec sums[RUN])
+MOPLA_INLINE void sum_unrolled(mopla_format format, int planes, const sliced *pattern,
+                               const mopla_view *values, const slice *s, const double *x,
+                               vec sums[UNROLLED_SLICES])
 {
     const char *indices = slice_indices(pattern, s);
     const int64_t width = s->width, mirrored = s->mirrored, length = (width - mirrored) * LANES;
     int64_t at = (int64_t)s->value_start * LANES, step = 0;
-    const int64_t pace = RUN * bytes_a_step(format, 1, s), most = RUN * LANES * mopla_codec_bytes(format);
+    const int64_t pace = UNROLLED_SLICES * bytes_a_step(format, 1, s),
+                  most = UNROLLED_SLICES * LANES * mopla_codec_bytes(format);
     const char *stream = code_address(format, values->data, at);
     x += s->base;
 #pragma GCC unroll 4
-    for (int k = 0; k < RUN; k++)
+    for (int k = 0; k < UNROLLED_SLICES; k++)
         sums[k] = vec_splat(0);
     for (; step < mirrored; step++) {
         const step_mirror m = slice_mirrors(s, indices)[step];
         const double *operands = x + step_origin(COLUMNS_STRIDED, indices, step);
         stream = prefetch_next(stream, pace, most);
 #pragma GCC unroll 4
-        for (int k = 0; k < RUN; k++) {
+        for (int k = 0; k < UNROLLED_SLICES; k++) {
             sums[k] = vec_fma(read_mirror(format, planes, 1, values, at + k * length, m, 0),
                               vec_load(operands + k * LANES), sums[k]);
         }
@@ -253,7 +255,7 @@ MOPLA_INLINE void sum_run(mopla_format format, int planes, const sliced *pattern
         const double *operands = x + step_origin(COLUMNS_STRIDED, indices, step);
         stream = prefetch_next(stream, pace, most);
 #pragma GCC unroll 4
-        for (int k = 0; k < RUN; k++) {
+        for (int k = 0; k < UNROLLED_SLICES; k++) {
             sums[k] = vec_fma(vec_read(format, planes, values, at + k * length),
                               vec_load(operands + k * LANES), sums[k]);
         }

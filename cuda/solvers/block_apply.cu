@@ -1,4 +1,4 @@
-/* z = M r for block-Jacobi. A warp takes a bundle: LANES threads across its blocks, by ROWS_AT_ONCE down
+/* z = M r for block-Jacobi. A warp takes a batch: LANES threads across its blocks, by ROWS_AT_ONCE down
  * their rows, so that it reads each column's entries in order. */
 #include "cuda/load.cuh"
 #include "cuda/reduce.cuh"
@@ -6,7 +6,7 @@
 
 enum { ROWS_AT_ONCE = WARP / LANES, SMALL_BLOCK = 2 * ROWS_AT_ONCE };
 
-/* A thread's part of a bundle: rows `first`, first + ROWS_AT_ONCE and so on, of the block in `lane`. */
+/* A thread's part of a batch: rows `first`, first + ROWS_AT_ONCE and so on, of the block in `lane`. */
 struct block_share {
     int size, lanes, lane, first;
     int first_row;
@@ -91,13 +91,13 @@ static __global__ void __launch_bounds__(BLOCK, rows == 1 ? 5 : 4)
     const int lane = (int)threadIdx.x % LANES;
     const double step = quotient_value(d.step);
     sum_pair sums = {0, 0};
-    FOR_GRID (index, M.bundle_count, WARP) {
-        const bundle *whole = M.bundles + index;
+    FOR_GRID (index, M.batch_count, WARP) {
+        const block_batch *whole = M.batches + index;
         const block_share b = {
             lane < whole->lanes ? whole->size : 0, whole->lanes,           lane,
             (int)threadIdx.x % WARP / LANES,       whole->first_row[lane], M.data + whole->offset,
             scaled[threadIdx.x / WARP] + lane};
-        const char *entries = b.data + bundle_scale_bytes(whole);
+        const char *entries = b.data + batch_scale_bytes(whole);
         const mopla_format format = (mopla_format)whole->format;
         stage_rows<rows>(b, d, step);
         __syncwarp();
@@ -119,7 +119,7 @@ static __global__ void __launch_bounds__(BLOCK, rows == 1 ? 5 : 4)
 
 void cuda_blocks_descend(mopla_context *ctx, const packed_blocks *M, const descent *d)
 {
-    const int blocks = blocks_for(ctx, M->bundle_count * WARP);
+    const int blocks = blocks_for(ctx, M->batch_count * WARP);
     launch(ctx,
            M->largest <= SMALL_BLOCK ? apply_kernel<1, SMALL_BLOCK> : apply_kernel<4, MOPLA_MAX_JACOBI_BLOCK>,
            blocks, BLOCK, *M, *d, partials_of<sum_pair>(ctx));

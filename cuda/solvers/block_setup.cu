@@ -50,14 +50,14 @@ void cuda_invert_blocks(mopla_context *ctx, const dense_blocks *blocks, mopla_fo
 static __global__ void pack_kernel(dense_blocks from, packed_blocks to)
 {
     const int lane = (int)threadIdx.x % LANES;
-    FOR_GRID (index, to.bundle_count, WARP) {
-        const bundle *b = to.bundles + index;
+    FOR_GRID (index, to.batch_count, WARP) {
+        const block_batch *b = to.batches + index;
         for (int i = (int)threadIdx.x % WARP / LANES; i < b->size && lane < b->lanes; i += WARP / LANES)
-            bundle_pack_row((mopla_format)b->format, BY_COLUMNS, &from, b, lane, i, to.data + b->offset);
+            batch_pack_row((mopla_format)b->format, BY_COLUMNS, &from, b, lane, i, to.data + b->offset);
     }
 }
 
 void cuda_pack_blocks(mopla_context *ctx, const dense_blocks *from, const packed_blocks *to)
 {
-    launch(ctx, pack_kernel, blocks_for(ctx, to->bundle_count * WARP), BLOCK, *from, *to);
+    launch(ctx, pack_kernel, blocks_for(ctx, to->batch_count * WARP), BLOCK, *from, *to);
 }

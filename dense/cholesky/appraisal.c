@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-#include "accessor/survey.h"
+#include "accessor/value_stats.h"
 #include "core/memory.h"
 #include "core/random.h"
 #include "dense/vector.h"
@@ -39,14 +39,14 @@ static double largest_of_all(mopla_context *ctx, double size)
         (uint64_t)context_allreduce(ctx, REDUCE_MAX, (int64_t)mopla_codec_bits_of(fabs(size))));
 }
 
-/* Survey a tile, and refuse an entry that is not finite. */
-static mopla_status survey_tile(const tiling *t, mopla_operator *A, int64_t i, int64_t j, double *diagonal,
-                                survey *s)
+/* Take the statistics of a tile, and refuse an entry that is not finite. */
+static mopla_status stats_of_tile(const tiling *t, mopla_operator *A, int64_t i, int64_t j, double *diagonal,
+                                  value_stats *s)
 {
     lone_tile job = {t, A, i, j, tiling_tile(t, i, j, t->scratch), diagonal};
     PASS(explain_fills(A, tiling_batch(t, 1, fill_lone_tile, &job)));
-    PASS(survey_device(t->ctx, (int64_t)job.T.rows * job.T.cols, job.T.data, s));
-    if (survey_is_finite(s))
+    PASS(stats_on_device(t->ctx, (int64_t)job.T.rows * job.T.cols, job.T.data, s));
+    if (stats_is_finite(s))
         return MOPLA_OK;
     return INVALID(t->ctx, "the entry in row %" PRId64 ", column %" PRId64 " is NaN or infinite",
                    i * t->size + s->first_nonfinite % job.T.rows + 1,
@@ -61,9 +61,9 @@ static double unit_for(double largest)
 mopla_status appraise_first_tile(const tiling *t, mopla_operator *A, double *unit, double *norm)
 {
     mopla_context *ctx = t->ctx;
-    survey s;
-    PASS(survey_tile(t, A, 0, 0, NULL, &s));
-    *unit = unit_for(survey_magnitude(&s));
+    value_stats s;
+    PASS(stats_of_tile(t, A, 0, 0, NULL, &s));
+    *unit = unit_for(stats_magnitude(&s));
     ctx->backend->vector->sum_squares(ctx, t->size * t->size, 1 / *unit, t->scratch, ctx->scalars);
     PASS(ctx->backend->memory->download(ctx, ctx->scalars, norm, sizeof *norm));
     *norm = sqrt(*norm);
@@ -101,9 +101,9 @@ mopla_status appraise_room(const tiling *t, double bytes, double accuracy)
 /* The size of a tile's largest entry, on every process. */
 static mopla_status find_largest(const tiling *t, mopla_operator *A, int64_t i, int64_t j, double *largest)
 {
-    survey s = survey_empty();
-    PASS(context_agree(t->ctx, owns(t, i, j) ? survey_tile(t, A, i, j, NULL, &s) : MOPLA_OK));
-    *largest = largest_of_all(t->ctx, survey_magnitude(&s));
+    value_stats s = stats_empty();
+    PASS(context_agree(t->ctx, owns(t, i, j) ? stats_of_tile(t, A, i, j, NULL, &s) : MOPLA_OK));
+    *largest = largest_of_all(t->ctx, stats_magnitude(&s));
     return MOPLA_OK;
 }
 
@@ -140,9 +140,9 @@ mopla_status appraise_diagonal(const tiling *t, mopla_operator *A, double *diago
     TRY(context_agree(ctx, DEVICE_NEW(ctx, t->n, &gathered)));
     vector_zero(ctx, t->n, gathered);
     for (int64_t i = 0; i < t->count && status == MOPLA_OK; i++) {
-        survey s = survey_empty();
-        status = owns(t, i, i) ? survey_tile(t, A, i, i, gathered + i * t->size, &s) : MOPLA_OK;
-        largest = fmax(largest, survey_magnitude(&s));
+        value_stats s = stats_empty();
+        status = owns(t, i, i) ? stats_of_tile(t, A, i, i, gathered + i * t->size, &s) : MOPLA_OK;
+        largest = fmax(largest, stats_magnitude(&s));
     }
     TRY(context_agree(ctx, status));
     *unit = unit_for(largest_of_all(ctx, largest));

@@ -7,7 +7,7 @@
 #include "core/memory.h"
 #include "core/random.h"
 #include "core/words.h"
-#include "sparse/csr/rows.h"
+#include "sparse/csr/host_csr.h"
 
 typedef enum label_kind { LABEL_NUMBER, LABEL_NEGATIVE, LABEL_NAME } label_kind;
 

@@ -4,7 +4,7 @@
 
 #include <mopla/io.h>
 
-#include "sparse/csr/rows.h"
+#include "sparse/csr/host_csr.h"
 
 /* The checks that begin every function which returns one; also sets *edges and any *labels to NULL. */
 mopla_status owned_edges_check(mopla_context *ctx, const char *name, mopla_edges **edges,

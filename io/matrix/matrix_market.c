@@ -229,18 +229,18 @@ static mopla_status read_entries(reader *r)
                : MOPLA_OK;
 }
 
-mopla_status matrix_market_read(text_file *text, bool shares, csr_rows *A)
+mopla_status matrix_market_read(text_file *text, bool shares, host_csr *A)
 {
     mopla_context *ctx = text->ctx;
     mopla_status status;
     reader r = {.text = text, .shares = shares ? context_ranks(ctx) : 1};
-    survey values;
+    value_stats values;
     TRY(read_banner(text, &r.header));
     TRY(read_size(text, &r.header));
     r.rows = shares ? share_of_rows(ctx, r.header.rows) : (distribution){r.header.rows, .own = r.header.rows};
     TRY(read_entries(&r));
     TRY(rows_assemble(ctx, r.rows.own, r.header.cols, &r.entries, r.shares > 1 ? 0 : r.header.mirror, A));
-    if (rows_survey(ctx, A, r.rows.first, &values) != MOPLA_OK)
+    if (rows_check_values(ctx, A, r.rows.first, &values) != MOPLA_OK)
         TRY(INVALID(ctx, "%s: %s", text->name, ctx->message));
 done:
     host_release(ctx, r.plain.lines);
@@ -311,7 +311,7 @@ static mopla_status read_share(mopla_context *ctx, const char *path, mopla_csr *
     PASS(owned_csr_check(ctx, path, csr));
     mopla_status status;
     text_file text;
-    csr_rows A = {0};
+    host_csr A = {0};
     TRY(text_open(ctx, path, "Matrix Market", &text));
     TRY(find_banner(&text));
     TRY(matrix_market_read(&text, true, &A));

@@ -4,11 +4,11 @@
 
 #include "io/text/banner.h"
 #include "io/text/text.h"
-#include "sparse/csr/rows.h"
+#include "sparse/csr/host_csr.h"
 
 /* Read the rest of a file whose current line is the banner. With `shares`, only this process's rows are kept.
  * Release A whether or not this succeeds. */
-mopla_status matrix_market_read(text_file *text, bool shares, csr_rows *A);
+mopla_status matrix_market_read(text_file *text, bool shares, host_csr *A);
 
 /* The same for a graph, with values only if it is `weighted`. Parallel edges are kept apart. The processes
  * keep an edge each in turn. */

@@ -36,7 +36,7 @@ static mopla_status refuse_length(const text_file *text, int64_t length, int64_t
 static mopla_status read_as_matrix(text_file *text, int64_t n, double *values)
 {
     mopla_status status;
-    csr_rows A = {0};
+    host_csr A = {0};
     TRY(matrix_market_read(text, false, &A));
     if (A.rows != 1 && A.cols != 1)
         TRY(INVALID(text->ctx, "%s is a %" PRId64 " x %" PRId64 " matrix, not a vector of %" PRId64,

@@ -4,18 +4,18 @@
 #include <mopla/io.h>
 
 #include "io/output.h"
-#include "sparse/csr/rows.h"
+#include "sparse/csr/host_csr.h"
 #include "sparse/graph/arcs.h"
 
 typedef struct matrix_contents {
-    const csr_rows *A;
+    const host_csr *A;
     bool symmetric;
 } matrix_contents;
 
 static mopla_status write_matrix(gzFile file, const void *data)
 {
     const matrix_contents *contents = data;
-    const csr_rows *A = contents->A;
+    const host_csr *A = contents->A;
     int64_t entries = 0;
     for (int64_t row = 0; row < A->rows; row++)
         for (int64_t e = A->start[row]; e < A->start[row + 1]; e++)
@@ -37,8 +37,8 @@ mopla_status mopla_csr_write(mopla_context *ctx, const char *path, const mopla_c
     if (!path)
         return INVALID(ctx, "the path is NULL");
     mopla_status status;
-    csr_rows A;
-    survey values;
+    host_csr A;
+    value_stats values;
     TRY(rows_import(ctx, csr, 0, &A, &values));
     TRY(output_write(ctx, path, write_matrix, &(matrix_contents){&A, rows_are_symmetric(ctx, &A)}));
 done:

@@ -112,7 +112,7 @@ static constraint constraint_at(const gaia *g, int64_t row)
 typedef struct gaia_job {
     gaia g;
     int64_t first;
-    const csr_rows *A;
+    const host_csr *A;
     int64_t *indices;
     double *values;
 } gaia_job;
@@ -138,7 +138,7 @@ static void csr_task(const void *data, parallel_task *task)
     }
 }
 
-mopla_status generate_gaia(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A)
+mopla_status generate_gaia(mopla_context *ctx, int64_t size, int64_t first, host_csr *A)
 {
     const gaia g = gaia_of(size);
     PASS(HOST_NEW(ctx, A->rows + 1, &A->start));
@@ -165,7 +165,7 @@ static mopla_status append_rows(mopla_context *ctx, int64_t size, distribution r
     mopla_status status;
     gaia_job job = {.g = gaia_of(size), .first = rows.first};
     const int64_t end = min64(rows.first + rows.own, job.g.observations), block = min64(BLOCK_ROWS, rows.own);
-    csr_rows last = {.rows = rows.first + rows.own - end, .cols = gaia_cols(size)};
+    host_csr last = {.rows = rows.first + rows.own - end, .cols = gaia_cols(size)};
     TRY(HOST_NEW(ctx, block * INDICES, &job.indices));
     TRY(HOST_NEW(ctx, block * WIDTH, &job.values));
     for (; job.first < end; job.first += block) {

@@ -21,7 +21,7 @@ typedef struct grid {
     double element[CORNERS][CORNERS][3]
                   [3]; /* [corner][corner][unknown][unknown]; bit d of a corner is its axis d */
     int64_t first;
-    csr_rows *A;
+    host_csr *A;
 } grid;
 
 /* The integral over the unit cube of dN_a/dx_i dN_b/dx_j, for trilinear shape functions N. */
@@ -136,7 +136,7 @@ static void fill_rows(const void *job, parallel_task *task)
 
 static mopla_status generate(mopla_context *ctx, const grid *g)
 {
-    csr_rows *A = g->A;
+    host_csr *A = g->A;
     PASS(HOST_NEW(ctx, A->rows + 1, &A->start));
     parallel_for(ctx, A->rows, 512, count_rows, g);
     A->start[0] = 0;
@@ -148,7 +148,7 @@ static mopla_status generate(mopla_context *ctx, const grid *g)
     return MOPLA_OK;
 }
 
-mopla_status generate_diffusion(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A)
+mopla_status generate_diffusion(mopla_context *ctx, int64_t size, int64_t first, host_csr *A)
 {
     static const double anisotropy[3] = {1, 0.7, 0.4};
     grid g = {
@@ -160,7 +160,7 @@ mopla_status generate_diffusion(mopla_context *ctx, int64_t size, int64_t first,
     return generate(ctx, &g);
 }
 
-mopla_status generate_elasticity(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A)
+mopla_status generate_elasticity(mopla_context *ctx, int64_t size, int64_t first, host_csr *A)
 {
     const double nu = 0.3, lambda = nu / ((1 + nu) * (1 - 2 * nu)), mu = 1 / (2 * (1 + nu));
     grid g = {
@@ -177,12 +177,12 @@ mopla_status generate_elasticity(mopla_context *ctx, int64_t size, int64_t first
     return generate(ctx, &g);
 }
 
-mopla_status generate_poisson(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A)
+mopla_status generate_poisson(mopla_context *ctx, int64_t size, int64_t first, host_csr *A)
 {
     return generate(ctx, &(grid){.nodes = {size, size, size}, .unknowns = 1, .first = first, .A = A});
 }
 
-mopla_status generate_transport(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A)
+mopla_status generate_transport(mopla_context *ctx, int64_t size, int64_t first, host_csr *A)
 {
     return generate(
         ctx, &(grid){.nodes = {size, size, size}, .unknowns = 1, .has_flow = true, .first = first, .A = A});

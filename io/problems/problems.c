@@ -29,7 +29,7 @@ typedef struct problem_kind {
     const char *name;
     double (*rows)(double size);
     double bytes_per_row; /* at the peak of generating it */
-    mopla_status (*generate)(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A);
+    mopla_status (*generate)(mopla_context *ctx, int64_t size, int64_t first, host_csr *A);
 } problem_kind;
 
 static const problem_kind kinds[] = {
@@ -115,7 +115,7 @@ mopla_status mopla_problem_generate_rows(mopla_context *ctx, const char *name, i
     PASS(check_range(ctx, name, "rows", p.rows, first, count));
     PASS(host_check_capacity(ctx, name, p.kind->bytes_per_row * (double)count));
     mopla_status status;
-    csr_rows A = {.rows = count, .cols = p.cols};
+    host_csr A = {.rows = count, .cols = p.cols};
     TRY(p.kind->generate(ctx, p.size, first, &A));
     TRY(owned_csr_create(ctx, &A, csr));
 done:
@@ -129,7 +129,7 @@ static mopla_status keep_rows(mopla_context *ctx, distribution rows, mopla_csr *
     const mopla_csr *whole = *csr;
     const int64_t *start = (const int64_t *)whole->row_start + rows.first, entries = start[rows.own] - *start;
     mopla_status status;
-    csr_rows A = {.rows = rows.own, .cols = whole->cols};
+    host_csr A = {.rows = rows.own, .cols = whole->cols};
     TRY(HOST_NEW(ctx, rows.own + 1, &A.start));
     TRY(HOST_NEW(ctx, entries, &A.column));
     TRY(HOST_NEW(ctx, entries, &A.value));

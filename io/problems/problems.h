@@ -5,16 +5,16 @@
 #include <mopla/runs.h>
 
 #include "core/distributed/distribution.h"
-#include "sparse/csr/rows.h"
+#include "sparse/csr/host_csr.h"
 
 /* Each fills A, whose rows and cols are set, with the problem's rows from `first`. */
-mopla_status generate_diffusion(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A);
-mopla_status generate_elasticity(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A);
-mopla_status generate_poisson(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A);
-mopla_status generate_unstructured(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A);
-mopla_status generate_gaia(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A);
-mopla_status generate_transport(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A);
-mopla_status generate_rmat(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A);
+mopla_status generate_diffusion(mopla_context *ctx, int64_t size, int64_t first, host_csr *A);
+mopla_status generate_elasticity(mopla_context *ctx, int64_t size, int64_t first, host_csr *A);
+mopla_status generate_poisson(mopla_context *ctx, int64_t size, int64_t first, host_csr *A);
+mopla_status generate_unstructured(mopla_context *ctx, int64_t size, int64_t first, host_csr *A);
+mopla_status generate_gaia(mopla_context *ctx, int64_t size, int64_t first, host_csr *A);
+mopla_status generate_transport(mopla_context *ctx, int64_t size, int64_t first, host_csr *A);
+mopla_status generate_rmat(mopla_context *ctx, int64_t size, int64_t first, host_csr *A);
 
 double rmat_nodes(double scale);
 /* This process's share of the arcs. */

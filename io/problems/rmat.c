@@ -95,7 +95,7 @@ mopla_status rmat_arcs(mopla_context *ctx, int64_t size, triplets *arcs)
                      (int64_t)1 << size, arcs);
 }
 
-mopla_status generate_rmat(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A)
+mopla_status generate_rmat(mopla_context *ctx, int64_t size, int64_t first, host_csr *A)
 {
     mopla_status status;
     triplets arcs = {0};

@@ -38,7 +38,7 @@ static void list_entries(const point_cloud *cloud, triplets *t)
 }
 
 /* Breadth first, with each node's new neighbours by rising degree. Point 0 is in a corner of the cube. */
-static void number_nodes(const csr_rows *graph, int32_t *queue, int32_t *number)
+static void number_nodes(const host_csr *graph, int32_t *queue, int32_t *number)
 {
     const int64_t n = graph->rows;
     for (int64_t i = 0; i < n; i++)
@@ -65,7 +65,7 @@ static void number_nodes(const csr_rows *graph, int32_t *queue, int32_t *number)
     }
 }
 
-mopla_status generate_unstructured(mopla_context *ctx, int64_t size, int64_t first, csr_rows *A)
+mopla_status generate_unstructured(mopla_context *ctx, int64_t size, int64_t first, host_csr *A)
 {
     if (first != 0 || A->rows != size)
         return INVALID(ctx, "unstructured:%" PRId64 " can only be generated whole", size);

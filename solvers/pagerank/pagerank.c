@@ -13,7 +13,7 @@
 #include <float.h>
 #include <inttypes.h>
 
-#include "accessor/survey.h"
+#include "accessor/value_stats.h"
 #include "core/memory.h"
 #include "solvers/cancel.h"
 #include "solvers/pagerank/kernels.h"
@@ -56,14 +56,14 @@ static mopla_status pass_nodes(const ranking *c, node_pass pass, double sums[NOD
     return context_fetch(ctx, ctx->scalars, sums, NODE_SUMS * sizeof *sums);
 }
 
-static mopla_status survey_given(const ranking *c, const char *name, const double *given, survey *s)
+static mopla_status stats_of_given(const ranking *c, const char *name, const double *given, value_stats *s)
 {
     const int64_t n = c->graph->arcs.nodes;
     if (!given && n > 0)
         return INVALID(c->ctx, "%s is NULL, but another rank gives one", name);
     PASS(CHECK_ON_DEVICE(c->ctx, name, n, given));
-    PASS(survey_device(c->ctx, n, given, s));
-    if (!survey_is_finite(s))
+    PASS(stats_on_device(c->ctx, n, given, s));
+    if (!stats_is_finite(s))
         return INVALID(c->ctx, "entry %" PRId64 " of %s is NaN or infinite",
                        c->graph->info.first_node + s->first_nonfinite + 1, name);
     return MOPLA_OK;
@@ -72,11 +72,11 @@ static mopla_status survey_given(const ranking *c, const char *name, const doubl
 static mopla_status import(const ranking *c, const char *name, bool is_given, const double *given,
                            double *vector, double *total)
 {
-    survey s = survey_empty();
+    value_stats s = stats_empty();
     double sums[NODE_SUMS];
     if (is_given) {
-        PASS(context_agree(c->ctx, survey_given(c, name, given, &s)));
-        survey_together(c->ctx, &s);
+        PASS(context_agree(c->ctx, stats_of_given(c, name, given, &s)));
+        stats_allreduce(c->ctx, &s);
         if (s.lowest < 0)
             return INVALID(c->ctx, "%s has the negative entry %g", name, s.lowest);
         if (s.highest == 0)

@@ -5,7 +5,7 @@
 
 #include <mopla/lu.h>
 
-#include "accessor/survey.h"
+#include "accessor/value_stats.h"
 #include "core/memory.h"
 #include "dense/tile/general.h"
 #include "dense/vector.h"
@@ -41,9 +41,9 @@ mopla_status mopla_linpack_create(mopla_context *ctx, int64_t n, double *b, mopl
 
 static mopla_status largest_entry(mopla_context *ctx, int64_t n, const double *x, double *largest)
 {
-    survey s;
-    PASS(survey_device(ctx, n, x, &s));
-    *largest = survey_is_finite(&s) ? survey_magnitude(&s) : INFINITY;
+    value_stats s;
+    PASS(stats_on_device(ctx, n, x, &s));
+    *largest = stats_is_finite(&s) ? stats_magnitude(&s) : INFINITY;
     return MOPLA_OK;
 }
 

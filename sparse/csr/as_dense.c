@@ -4,11 +4,11 @@
 #include "core/distributed/comm_pattern.h"
 #include "core/memory.h"
 #include "dense/tile/given.h"
-#include "sparse/csr/rows.h"
+#include "sparse/csr/host_csr.h"
 
 typedef struct held_entries {
     mopla_context *ctx;
-    csr_rows rows;
+    host_csr rows;
     int64_t first_row;
     int64_t tile_size; /* by which they were distributed; or 0 */
     process_grid grid;
@@ -36,7 +36,7 @@ static int fill(void *user, int64_t first_row, int64_t first_col, int rows, int 
                 int64_t leading)
 {
     const held_entries *held = user;
-    const csr_rows *A = &held->rows;
+    const host_csr *A = &held->rows;
     if (!holds(held, first_row, first_col, rows, cols))
         return 1;
     for (int j = 0; j < cols; j++)
@@ -52,7 +52,7 @@ static int fill(void *user, int64_t first_row, int64_t first_col, int rows, int 
 static void sort_out(const held_entries *held, int64_t tile_size, process_grid grid, int64_t *next,
                      entry *leaving)
 {
-    const csr_rows *A = &held->rows;
+    const host_csr *A = &held->rows;
     for (int64_t row = 0; row < A->rows; row++)
         for (int64_t e = A->start[row]; e < A->start[row + 1]; e++) {
             const int64_t at = next[owner_of(grid, tile_size, held->first_row + row, A->column[e])]++;
@@ -62,7 +62,7 @@ static void sort_out(const held_entries *held, int64_t tile_size, process_grid g
 }
 
 static mopla_status assemble(mopla_context *ctx, int64_t n, int64_t count, const entry *arrived,
-                             csr_rows *rows)
+                             host_csr *rows)
 {
     triplets list = {0};
     mopla_status status = triplets_resize(ctx, count, true, &list);
@@ -86,7 +86,7 @@ static mopla_status distribute(void *user, int64_t tile_size, process_grid grid)
     comm_pattern r;
     entry *leaving = NULL, *arrived = NULL;
     int64_t *next = NULL;
-    csr_rows other = {0};
+    host_csr other = {0};
     TRY(comm_pattern_begin(ctx, &r));
     sort_out(held, tile_size, grid, r.out + 1, NULL);
     TRY(comm_pattern_connect(ctx, true, &r));
@@ -98,7 +98,7 @@ static mopla_status distribute(void *user, int64_t tile_size, process_grid grid)
     host_release(ctx, leaving);
     leaving = NULL;
     TRY(context_agree(ctx, assemble(ctx, held->rows.cols, r.received, arrived, &other)));
-    const csr_rows distributed = other;
+    const host_csr distributed = other;
     other = held->rows;
     *held = (held_entries){ctx, distributed, 0, tile_size, grid};
 done:
@@ -129,7 +129,7 @@ static mopla_status wrap(mopla_context *ctx, const mopla_csr *given, bool genera
     const distribution rows = distribution_of_shares(ctx, csr.rows);
     mopla_status status;
     held_entries *held;
-    survey values;
+    value_stats values;
     if (HOST_NEW(ctx, 1, &held) == MOPLA_OK)
         *held = (held_entries){ctx, .first_row = rows.first};
     TRY(context_agree(

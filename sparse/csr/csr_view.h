@@ -29,7 +29,7 @@ MOPLA_INLINE int64_t csr_column(const csr_view *A, int64_t entry)
     return (int64_t)((uint64_t)index_at(A->column, A->column_bits, entry) - A->base);
 }
 
-enum { ROW_REPEATS = 1, ROW_UNSORTED = 2, ROW_INVALID = 4 };
+enum { ROW_SAME_PATTERN = 1, ROW_UNSORTED = 2, ROW_INVALID = 4 };
 
 /* Reads nothing outside the arrays, whatever they hold. A row with a duplicate counts as unsorted. */
 MOPLA_INLINE uint8_t csr_row_traits(const csr_view *A, int64_t row)
@@ -38,17 +38,17 @@ MOPLA_INLINE uint8_t csr_row_traits(const csr_view *A, int64_t row)
     if (begin < 0 || end < begin || end > A->entries || (row == 0 && begin > 0))
         return ROW_INVALID;
     const int64_t length = end - begin;
-    bool repeats = row > 0 && length > 0 && length <= begin && csr_start(A, row - 1) == begin - length;
+    bool same_pattern = row > 0 && length > 0 && length <= begin && csr_start(A, row - 1) == begin - length;
     bool sorted = true;
     for (int64_t e = begin, previous = -1; e < end; e++) {
         const int64_t column = csr_column(A, e);
         if (column < 0 || column >= A->cols)
             return ROW_INVALID;
         sorted &= column > previous;
-        repeats = repeats && column == csr_column(A, e - length);
+        same_pattern = same_pattern && column == csr_column(A, e - length);
         previous = column;
     }
-    return (repeats ? ROW_REPEATS : 0) | (sorted ? 0 : ROW_UNSORTED);
+    return (same_pattern ? ROW_SAME_PATTERN : 0) | (sorted ? 0 : ROW_UNSORTED);
 }
 
 MOPLA_INLINE double csr_row_sum(const csr_view *A, int64_t row, const double *x)

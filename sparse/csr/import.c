@@ -1,9 +1,9 @@
-/* From the caller's CSR, in any of its forms, to csr_rows. */
+/* From the caller's CSR, in any of its forms, to host_csr. */
 #include <inttypes.h>
 
 #include "core/memory.h"
 #include "core/parallel.h"
-#include "sparse/csr/rows.h"
+#include "sparse/csr/host_csr.h"
 
 enum { ROW_GRAIN = 1024 };
 
@@ -109,7 +109,7 @@ done:
 
 typedef struct column_job {
     const mopla_csr *csr;
-    const csr_rows *A;
+    const host_csr *A;
     bool demand_order;
 } column_job;
 
@@ -136,7 +136,7 @@ static int64_t find_bad_row(const void *data, int64_t begin, int64_t end)
 }
 
 static mopla_status check_indices(mopla_context *ctx, const mopla_csr *csr, int64_t first_row,
-                                  const csr_rows *A, bool *tidy)
+                                  const host_csr *A, bool *tidy)
 {
     *tidy = parallel_find(ctx, A->rows, ROW_GRAIN, find_bad_row, &(column_job){csr, A, true}) < 0;
     const int64_t row =
@@ -158,7 +158,7 @@ static void convert_columns(const void *data, parallel_task *task)
         job->A->column[e] = (int32_t)(index_at(job->csr->column, job->csr->column_bits, e) - job->csr->base);
 }
 
-static mopla_status import_entries(mopla_context *ctx, const mopla_csr *csr, bool will_change, csr_rows *A)
+static mopla_status import_entries(mopla_context *ctx, const mopla_csr *csr, bool will_change, host_csr *A)
 {
     const int64_t entries = rows_entries(A);
     A->borrowed_columns = !will_change && csr->column_bits == 32 && csr->base == 0;
@@ -179,11 +179,11 @@ static mopla_status import_entries(mopla_context *ctx, const mopla_csr *csr, boo
 }
 
 /* Replace one triangle by the whole matrix. */
-static mopla_status mirror_triangle(mopla_context *ctx, csr_rows *A)
+static mopla_status mirror_triangle(mopla_context *ctx, host_csr *A)
 {
     mopla_status status;
-    csr_rows triangle = *A;
-    *A = (csr_rows){0};
+    host_csr triangle = *A;
+    *A = (host_csr){0};
     triplets entries = {rows_entries(&triangle), NULL, triangle.column, triangle.value};
     int64_t above = -1, below = -1;
     TRY(HOST_NEW(ctx, entries.count, &entries.row));
@@ -220,7 +220,7 @@ mopla_status csr_check(mopla_context *ctx, const mopla_csr *given, int64_t first
     *checked = (checked_csr){0};
     PASS(csr_read_description(ctx, given, csr));
     PASS(csr_import_starts(ctx, csr, first_row, &checked->start));
-    const csr_rows outline = {csr->rows, csr->cols, .start = checked->start};
+    const host_csr outline = {csr->rows, csr->cols, .start = checked->start};
     if (rows_entries(&outline) > 0 && (!csr->column || !csr->value))
         return INVALID(ctx, "the CSR has entries, but its column or value is NULL");
     const void *value = csr->value;
@@ -237,15 +237,15 @@ void csr_release_checked(mopla_context *ctx, checked_csr *checked)
     host_release(ctx, checked->values);
 }
 
-mopla_status rows_import(mopla_context *ctx, const mopla_csr *given, int64_t first_row, csr_rows *A,
-                         survey *values)
+mopla_status rows_import(mopla_context *ctx, const mopla_csr *given, int64_t first_row, host_csr *A,
+                         value_stats *values)
 {
     mopla_status status;
     checked_csr c;
-    *A = (csr_rows){0};
+    *A = (host_csr){0};
     TRY(csr_check(ctx, given, first_row, &c));
     TRY(check_whole(ctx, &c.csr));
-    *A = (csr_rows){c.csr.rows, c.csr.cols, .start = c.start};
+    *A = (host_csr){c.csr.rows, c.csr.cols, .start = c.start};
     c.start = NULL;
     const bool triangle = c.csr.triangles == MOPLA_TRIANGLES_ONE;
     TRY(import_entries(ctx, &c.csr, !c.tidy && !triangle, A));
@@ -254,8 +254,8 @@ mopla_status rows_import(mopla_context *ctx, const mopla_csr *given, int64_t fir
     if (triangle)
         TRY(mirror_triangle(ctx, A));
     else if (!c.tidy)
-        TRY(rows_tidy(ctx, A));
-    TRY(rows_survey(ctx, A, first_row, values));
+        TRY(csr_sort_and_sum(ctx, A));
+    TRY(rows_check_values(ctx, A, first_row, values));
 done:
     csr_release_checked(ctx, &c);
     return status;

@@ -6,8 +6,8 @@
 /* The import names a fault's row and cause. That it copies the arrays no longer matters. */
 static mopla_status refuse(mopla_context *ctx, const mopla_csr *csr)
 {
-    csr_rows rows;
-    survey values;
+    host_csr rows;
+    value_stats values;
     const mopla_status status = rows_import(ctx, csr, 0, &rows, &values);
     rows_release(ctx, &rows);
     return status != MOPLA_OK ? status : INVALID(ctx, "the CSR arrays changed while they were being read");
@@ -50,18 +50,18 @@ mopla_status resident_inspect(mopla_context *ctx, const mopla_csr *given, reside
         TRY(INVALID(ctx, "one triangle cannot be used in place: mopla_sparse_create takes it"));
     TRY(find_arrays(ctx, &csr, &A->view));
     TRY(DEVICE_NEW(ctx, csr.rows, &traits));
-    TRY(HOST_NEW(ctx, csr.rows, &A->repeats));
+    TRY(HOST_NEW(ctx, csr.rows, &A->same_pattern));
     ctx->backend->csr->inspect(ctx, &A->view, traits);
-    TRY(ctx->backend->memory->download(ctx, traits, A->repeats, (size_t)csr.rows));
+    TRY(ctx->backend->memory->download(ctx, traits, A->same_pattern, (size_t)csr.rows));
     for (int64_t row = 0; row < csr.rows; row++) {
-        all |= A->repeats[row];
-        A->repeats[row] &= ROW_REPEATS;
+        all |= A->same_pattern[row];
+        A->same_pattern[row] &= ROW_SAME_PATTERN;
     }
     if (all & ROW_INVALID || (csr.rows == 0 && A->view.entries > 0))
         TRY(refuse(ctx, &csr));
     A->sorted = !(all & ROW_UNSORTED);
-    TRY(survey_device(ctx, A->view.entries, csr.value, &A->values));
-    if (!survey_is_finite(&A->values))
+    TRY(stats_on_device(ctx, A->view.entries, csr.value, &A->values));
+    if (!stats_is_finite(&A->values))
         TRY(refuse(ctx, &csr));
 done:
     device_release(ctx, traits);

@@ -2,14 +2,14 @@
 #ifndef MOPLA_SPARSE_CSR_RESIDENT_H
 #define MOPLA_SPARSE_CSR_RESIDENT_H
 
-#include "sparse/csr/rows.h"
+#include "sparse/csr/host_csr.h"
 
 typedef struct resident_csr {
     csr_view view;
-    survey values;
-    bool sorted; /* every row, and without duplicates */
-    uint8_t
-        *repeats; /* on the host, as in an operator; the caller's to free whether or not the call succeeds */
+    value_stats values;
+    bool sorted;           /* every row, and without duplicates */
+    uint8_t *same_pattern; /* on the host, as in an operator; the caller's to free whether or not the call
+                              succeeds */
 } resident_csr;
 
 mopla_status resident_inspect(mopla_context *ctx, const mopla_csr *csr, resident_csr *A);

@@ -6,7 +6,7 @@
 #include "core/distributed/distribution.h"
 #include "core/memory.h"
 #include "core/parallel.h"
-#include "sparse/csr/rows.h"
+#include "sparse/csr/host_csr.h"
 
 void arcs_release(mopla_context *ctx, arc_list *list)
 {

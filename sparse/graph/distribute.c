@@ -3,7 +3,7 @@
 
 #include "core/distributed/comm_pattern.h"
 #include "core/memory.h"
-#include "sparse/csr/rows.h"
+#include "sparse/csr/host_csr.h"
 
 enum { LEAST_ROUND = 1 << 15, EDGES_A_MESSAGE = 1024, AHEAD = 16 };
 

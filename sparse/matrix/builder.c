@@ -8,7 +8,7 @@
 struct mopla_sparse_builder {
     mopla_context *ctx;
     sparse_matrix *A; /* NULL once it was handed over, or lost */
-    csr_rows waiting;
+    host_csr waiting;
     int64_t row_capacity, entry_capacity;
 };
 
@@ -50,16 +50,17 @@ void mopla_sparse_builder_destroy(mopla_sparse_builder *builder)
 
 static mopla_status pack_waiting(mopla_sparse_builder *builder)
 {
-    const survey values = survey_host(builder->ctx, rows_entries(&builder->waiting), builder->waiting.value);
+    const value_stats values =
+        stats_on_host(builder->ctx, rows_entries(&builder->waiting), builder->waiting.value);
     PASS(matrix_add_rows(builder->A, &builder->waiting, &values));
     builder->waiting.rows = 0;
     return MOPLA_OK;
 }
 
-static mopla_status add_row(mopla_sparse_builder *builder, const csr_rows *block, int64_t row)
+static mopla_status add_row(mopla_sparse_builder *builder, const host_csr *block, int64_t row)
 {
     mopla_context *ctx = builder->ctx;
-    csr_rows *waiting = &builder->waiting;
+    host_csr *waiting = &builder->waiting;
     if (waiting->rows % PANEL_ROWS == 0 && rows_entries(waiting) >= PART_ENTRIES)
         PASS(pack_waiting(builder));
     const int64_t length = row_length(block, row), entries = rows_entries(waiting);
@@ -97,14 +98,14 @@ mopla_status matrix_check_block(const sparse_matrix *A, int64_t given, int64_t r
     return MOPLA_OK;
 }
 
-static mopla_status split_block(sparse_matrix *A, int64_t given, const mopla_csr *csr, csr_rows *block,
-                                survey *values)
+static mopla_status split_block(sparse_matrix *A, int64_t given, const mopla_csr *csr, host_csr *block,
+                                value_stats *values)
 {
     mopla_context *ctx = A->base.ctx;
     const splitting s = matrix_splitting(A, NULL);
     mopla_status status;
     checked_csr checked;
-    *block = (csr_rows){0};
+    *block = (host_csr){0};
     TRY(csr_check(ctx, csr, s.first_row + given, &checked));
     TRY(matrix_check_block(A, given, checked.csr.rows, checked.csr.cols));
     TRY(rows_split(ctx, &s, &checked, given, 0, checked.csr.rows, block, values));
@@ -113,8 +114,8 @@ done:
     return status;
 }
 
-mopla_status matrix_import_block(sparse_matrix *A, int64_t given, const mopla_csr *csr, csr_rows *block,
-                                 survey *values)
+mopla_status matrix_import_block(sparse_matrix *A, int64_t given, const mopla_csr *csr, host_csr *block,
+                                 value_stats *values)
 {
     if (!context_is_alone(A->base.ctx))
         return split_block(A, given, csr, block, values);
@@ -147,8 +148,8 @@ mopla_status mopla_sparse_builder_append(mopla_sparse_builder *builder, const mo
     PASS(check_open(builder));
     mopla_context *ctx = builder->ctx;
     mopla_status status;
-    csr_rows block;
-    survey values;
+    host_csr block;
+    value_stats values;
     TRY(matrix_import_block(builder->A, rows_given(builder), csr, &block, &values));
     for (int64_t row = 0; row < block.rows && status == MOPLA_OK; row++)
         status = add_row(builder, &block, row);

@@ -6,7 +6,7 @@
 #include "accessor/plan/plan.h"
 #include "core/memory.h"
 #include "dense/vector.h"
-#include "sparse/matrix/border.h"
+#include "sparse/matrix/off_diagonal.h"
 #include "sparse/sliced/kernels.h"
 #include "sparse/sliced/mirror.h"
 #include "sparse/sliced/pattern.h"
@@ -14,11 +14,11 @@
 static mopla_status multiply(mopla_operator *base, read_width width, const product *p)
 {
     const sparse_matrix *A = (const sparse_matrix *)base;
-    border_start(A, p->x);
+    off_diagonal_start(A, p->x);
     for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++)
         base->ctx->backend->sliced->multiply(base->ctx, &part->pattern, part_values(part, width),
                                              width == WIDTH_NARROW ? A->shift : NULL, p);
-    border_finish(A, width, p);
+    off_diagonal_finish(A, width, p);
     return MOPLA_OK;
 }
 
@@ -50,12 +50,12 @@ static bool advance_and_multiply(mopla_operator *base, read_width width, const n
         reach = max64(reach, sliced_reach(&part->pattern));
     if (!is_large_on_a_cpu(A) || 4 * reach > n)
         return false;
-    advance_span span = {*d, .end = A->border ? A->border->unsent_begin : 0};
-    const int64_t end = A->border ? A->border->unsent_end : n;
+    advance_span span = {*d, .end = A->off_diagonal ? A->off_diagonal->unsent_begin : 0};
+    const int64_t end = A->off_diagonal ? A->off_diagonal->unsent_end : n;
     const product p = {1, d->p, 0, d->z, dot, &span};
     advance_now(base->ctx, d, 0, span.end);
     advance_now(base->ctx, d, end, n);
-    border_start(A, d->p);
+    off_diagonal_start(A, d->p);
     for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++) {
         const sliced *rows = &part->pattern;
         span.begin = span.end;
@@ -65,7 +65,7 @@ static bool advance_and_multiply(mopla_operator *base, read_width width, const n
         base->ctx->backend->sliced->multiply(base->ctx, rows, part_values(part, width),
                                              width == WIDTH_NARROW ? A->shift : NULL, &p);
     }
-    border_finish(A, width, &p);
+    off_diagonal_finish(A, width, &p);
     return true;
 }
 
@@ -91,7 +91,7 @@ static void release_part(mopla_context *ctx, matrix_part *part)
 void matrix_release(mopla_operator *base)
 {
     sparse_matrix *A = (sparse_matrix *)base;
-    border_release(A);
+    off_diagonal_release(A);
     for (int64_t i = 0; i < A->all_parts; i++)
         release_part(base->ctx, &A->parts[i]);
     device_release(base->ctx, A->shift);
@@ -101,8 +101,8 @@ void matrix_release(mopla_operator *base)
 const operator_kind sparse_kind = {.apply = multiply,
                                    .scales = true,
                                    .dots = true,
-                                   .prepare_sweeps = border_prepare_sweeps,
-                                   .sweep = border_sweep,
+                                   .prepare_sweeps = off_diagonal_prepare_sweeps,
+                                   .sweep = off_diagonal_sweep,
                                    .advance = advance_and_multiply,
                                    .extract_blocks = extract_blocks,
                                    .check_symmetry = matrix_check_symmetry,
@@ -180,15 +180,16 @@ mopla_status matrix_begin(mopla_context *ctx, const operator_kind *kind, int64_t
     *A = operator_allocate_distributed(ctx, kind, sizeof **A, layout);
     PASS(context_agree(ctx, *A ? MOPLA_OK : MOPLA_OUT_OF_MEMORY));
     (*A)->options = options;
-    (*A)->values = survey_empty();
+    (*A)->values = stats_empty();
     (*A)->ghosts.total = cols;
-    return kind->extract_blocks ? context_agree(ctx, HOST_NEW(ctx, rows, &(*A)->base.repeats)) : MOPLA_OK;
+    return kind->extract_blocks ? context_agree(ctx, HOST_NEW(ctx, rows, &(*A)->base.same_pattern))
+                                : MOPLA_OK;
 }
 
-splitting matrix_splitting(sparse_matrix *A, far_entries *replacing)
+splitting matrix_splitting(sparse_matrix *A, remote_entries *replacing)
 {
     return (splitting){A->base.distribution.cols, A->base.info.first_row, &A->ghosts,
-                       !replacing && A->base.kind == &sparse_kind, replacing ? replacing : &A->far};
+                       !replacing && A->base.kind == &sparse_kind, replacing ? replacing : &A->remote};
 }
 
 mopla_status matrix_add_part(sparse_matrix *A, part_layout layout, matrix_part **part)
@@ -196,22 +197,22 @@ mopla_status matrix_add_part(sparse_matrix *A, part_layout layout, matrix_part *
     PASS(HOST_RESIZE(A->base.ctx, A->all_parts, A->all_parts + 1, &A->parts));
     *part = memset(&A->parts[A->all_parts++], 0, sizeof **part);
     (*part)->layout = layout;
-    A->part_count += !A->border;
+    A->part_count += !A->off_diagonal;
     return MOPLA_OK;
 }
 
-mopla_status matrix_count_rows(sparse_matrix *A, int64_t rows, int64_t entries, const survey *values,
-                               matrix_values *plan)
+mopla_status matrix_count_rows(sparse_matrix *A, int64_t rows, int64_t entries, const value_stats *values,
+                               matrix_values *value_format)
 {
-    survey_merge(&A->values, values);
+    stats_merge(&A->values, values);
     A->rows_packed += rows;
     A->entries += entries;
-    return values_plan(A->base.ctx, &A->options, &A->values, expected_entries(A), plan);
+    return values_choose_format(A->base.ctx, &A->options, &A->values, expected_entries(A), value_format);
 }
 
-/* `repeats` is NULL if they are not kept. */
-static mopla_status add_sliced(sparse_matrix *A, const row_run *run, const matrix_values *plan,
-                               uint8_t *repeats)
+/* `same_pattern` is NULL if they are not kept. */
+static mopla_status add_sliced(sparse_matrix *A, const row_block *run, const matrix_values *value_format,
+                               uint8_t *same_pattern)
 {
     mopla_context *ctx = A->base.ctx;
     mopla_status status;
@@ -220,13 +221,13 @@ static mopla_status add_sliced(sparse_matrix *A, const row_run *run, const matri
     matrix_part *part;
     uint8_t *unwanted = NULL;
     TRY(matrix_add_part(A, LAYOUT_SLICED, &part));
-    if (!repeats)
+    if (!same_pattern)
         TRY(HOST_NEW(ctx, run->rows->rows, &unwanted));
-    TRY(pattern_create(ctx, run, unwanted ? unwanted : repeats, &host));
-    if (repeats && is_large_on_a_cpu(A))
+    TRY(pattern_create(ctx, run, unwanted ? unwanted : same_pattern, &host));
+    if (same_pattern && is_large_on_a_cpu(A))
         TRY(mirror_pattern(ctx, run, &host));
     slice *const tried = host.slices;
-    status = mirror_pack(ctx, plan, &host, &view, &part->values);
+    status = mirror_pack(ctx, value_format, &host, &view, &part->values);
     host_release(ctx, tried != host.slices ? tried : NULL);
     TRY(status);
     TRY(pattern_move_to_device(ctx, &host, &part->pattern));
@@ -237,19 +238,20 @@ done:
     return status;
 }
 
-mopla_status matrix_add_rows(sparse_matrix *A, const csr_rows *rows, const survey *values)
+mopla_status matrix_add_rows(sparse_matrix *A, const host_csr *rows, const value_stats *values)
 {
-    const row_run run = {rows, A->rows_packed};
-    matrix_values plan;
-    PASS(matrix_count_rows(A, rows->rows, rows_entries(rows), values, &plan));
-    return add_sliced(A, &run, &plan, A->base.repeats ? A->base.repeats + run.first_row : NULL);
+    const row_block run = {rows, A->rows_packed};
+    matrix_values value_format;
+    PASS(matrix_count_rows(A, rows->rows, rows_entries(rows), values, &value_format));
+    return add_sliced(A, &run, &value_format,
+                      A->base.same_pattern ? A->base.same_pattern + run.first_row : NULL);
 }
 
-mopla_status matrix_add_border(sparse_matrix *A, const csr_rows *rows, const survey *values)
+mopla_status matrix_add_off_diagonal(sparse_matrix *A, const host_csr *rows, const value_stats *values)
 {
-    matrix_values plan;
-    PASS(matrix_count_rows(A, 0, rows_entries(rows), values, &plan));
-    return add_sliced(A, &(row_run){rows, 0}, &plan, NULL);
+    matrix_values value_format;
+    PASS(matrix_count_rows(A, 0, rows_entries(rows), values, &value_format));
+    return add_sliced(A, &(row_block){rows, 0}, &value_format, NULL);
 }
 
 static int64_t pattern_bytes(const matrix_part *part)
@@ -274,8 +276,8 @@ void matrix_describe_storage(sparse_matrix *A)
     info->entries = A->entries;
     info->fp64_bytes = plain_csr_bytes(info);
     info->iteration_bytes = A->shift ? info->rows * (int64_t)sizeof *A->shift : 0;
-    info->bytes = info->iteration_bytes + border_bytes(A) +
-                  (A->base.repeats ? info->rows * (int64_t)sizeof *A->base.repeats : 0);
+    info->bytes = info->iteration_bytes + off_diagonal_bytes(A) +
+                  (A->base.same_pattern ? info->rows * (int64_t)sizeof *A->base.same_pattern : 0);
     for (const matrix_part *part = A->parts; part < A->parts + A->all_parts; part++) {
         const int64_t pattern = pattern_bytes(part), narrow_bytes = view_bytes(&part->values.narrow);
         info->bytes += pattern + view_bytes(&part->values.exact) + (values->copied ? narrow_bytes : 0);
@@ -284,23 +286,24 @@ void matrix_describe_storage(sparse_matrix *A)
     operator_total_storage(&A->base);
 }
 
-/* Early parts were packed on early evidence. One plan for all keeps a_ij and a_ji rounded alike. */
-static mopla_status follow_one_plan(sparse_matrix *A)
+/* Early parts were packed on early evidence. One format for all keeps a_ij and a_ji rounded alike. */
+static mopla_status follow_one_format(sparse_matrix *A)
 {
     mopla_context *ctx = A->base.ctx;
-    matrix_values plan;
-    survey_together(ctx, &A->values);
-    PASS(values_plan(ctx, &A->options, &A->values, context_allreduce(ctx, REDUCE_SUM, A->entries), &plan));
+    matrix_values value_format;
+    stats_allreduce(ctx, &A->values);
+    PASS(values_choose_format(ctx, &A->options, &A->values, context_allreduce(ctx, REDUCE_SUM, A->entries),
+                              &value_format));
     for (matrix_part *part = A->parts; part < A->parts + A->all_parts; part++)
-        PASS(values_convert(ctx, &plan, part_value_count(part), &part->values));
+        PASS(values_convert(ctx, &value_format, part_value_count(part), &part->values));
     return MOPLA_OK;
 }
 
 mopla_status matrix_end(sparse_matrix *A)
 {
     mopla_context *ctx = A->base.ctx;
-    PASS(border_create(A));
-    PASS(context_agree(ctx, follow_one_plan(A)));
+    PASS(off_diagonal_create(A));
+    PASS(context_agree(ctx, follow_one_format(A)));
     A->base.stored = (stored_rows){A->parts, A->part_count, .cols = A->base.info.cols};
     PASS(matrix_keep_row_sums(A));
     matrix_describe_storage(A);
@@ -311,8 +314,8 @@ static mopla_status pack_whole(mopla_context *ctx, const mopla_csr *csr, const m
                                sparse_matrix **A)
 {
     mopla_status status;
-    csr_rows rows;
-    survey values;
+    host_csr rows;
+    value_stats values;
     TRY(rows_import(ctx, csr, 0, &rows, &values));
     TRY(matrix_begin(ctx, &sparse_kind, rows.rows, rows.cols, options, A));
     TRY(matrix_add_rows(*A, &rows, &values));
@@ -330,8 +333,8 @@ static mopla_status pack_share(sparse_matrix *A, const mopla_csr *csr)
     mopla_status status = csr_check(ctx, csr, s.first_row, &given);
     for (int64_t begin = 0, end = 0; status == MOPLA_OK && (end < given.csr.rows || A->part_count == 0);
          begin = end) {
-        csr_rows rows;
-        survey values;
+        host_csr rows;
+        value_stats values;
         while (end < given.csr.rows && given.start[end] - given.start[begin] < PART_ENTRIES)
             end = min64(end + PANEL_ROWS, given.csr.rows);
         A->expected_entries = given.start[given.csr.rows];

@@ -4,7 +4,7 @@
 
 #include "core/operator/operator.h"
 #include "sparse/blocks.h"
-#include "sparse/csr/rows.h"
+#include "sparse/csr/host_csr.h"
 #include "sparse/csr/split.h"
 #include "sparse/matrix/part.h"
 #include "sparse/values.h"
@@ -17,13 +17,13 @@ typedef struct sparse_matrix {
     mopla_sparse_options options;
     matrix_part *parts;
     int64_t part_count, rows_packed, entries;
-    int64_t all_parts;        /* with the border's */
+    int64_t all_parts;        /* with the off-diagonal block's */
     int64_t expected_entries; /* where that is known in advance, early parts need not be packed again */
     uint32_t *shift;          /* see row_sums.c; or NULL */
-    survey values;            /* of the rows packed so far */
+    value_stats values;       /* of the rows packed so far */
     ghost_table ghosts;
-    far_entries far;       /* until the border is made of them */
-    struct border *border; /* or NULL */
+    remote_entries remote;             /* until the off-diagonal block is made of them */
+    struct off_diagonal *off_diagonal; /* or NULL */
 } sparse_matrix;
 
 /* The kind whose parts are all sliced. */
@@ -33,18 +33,18 @@ extern const operator_kind sparse_kind;
  * processes begin and end it, each with its own number of rows. */
 mopla_status matrix_begin(mopla_context *ctx, const operator_kind *kind, int64_t rows, int64_t cols,
                           const mopla_sparse_options *options, sparse_matrix **A);
-mopla_status matrix_add_rows(sparse_matrix *A, const csr_rows *rows, const survey *values);
-mopla_status matrix_add_border(sparse_matrix *A, const csr_rows *rows, const survey *values);
+mopla_status matrix_add_rows(sparse_matrix *A, const host_csr *rows, const value_stats *values);
+mopla_status matrix_add_off_diagonal(sparse_matrix *A, const host_csr *rows, const value_stats *values);
 mopla_status matrix_end(sparse_matrix *A);
 void matrix_release(mopla_operator *A);
 
-/* For new rows, or for the values of its own with these far entries. */
-splitting matrix_splitting(sparse_matrix *A, far_entries *replacing);
+/* For new rows, or for the values of its own with these remote entries. */
+splitting matrix_splitting(sparse_matrix *A, remote_entries *replacing);
 
 /* For rows of another layout: add an empty part; then count its rows, and learn how to store their values. */
 mopla_status matrix_add_part(sparse_matrix *A, part_layout layout, matrix_part **part);
-mopla_status matrix_count_rows(sparse_matrix *A, int64_t rows, int64_t entries, const survey *values,
-                               matrix_values *plan);
+mopla_status matrix_count_rows(sparse_matrix *A, int64_t rows, int64_t entries, const value_stats *values,
+                               matrix_values *value_format);
 
 /* With the padding. */
 static inline int64_t part_value_count(const matrix_part *part)
@@ -57,8 +57,8 @@ static inline int64_t part_value_count(const matrix_part *part)
  * whether or not that succeeds. */
 mopla_status matrix_check_open(mopla_context *ctx, const sparse_matrix *A);
 mopla_status matrix_check_block(const sparse_matrix *A, int64_t given, int64_t rows, int64_t cols);
-mopla_status matrix_import_block(sparse_matrix *A, int64_t given, const mopla_csr *csr, csr_rows *block,
-                                 survey *values);
+mopla_status matrix_import_block(sparse_matrix *A, int64_t given, const mopla_csr *csr, host_csr *block,
+                                 value_stats *values);
 mopla_status matrix_check_complete(const sparse_matrix *A, int64_t given);
 
 /* NULL if the operator is of another kind. */
@@ -78,7 +78,7 @@ void matrix_extract_blocks(const mopla_operator *A, const dense_blocks *blocks, 
 void matrix_extract_diagonal(const mopla_operator *A, double *diagonal);
 
 /* Of this process's rows, those that have the pattern of the row before. */
-int64_t count_repeated_rows(const mopla_operator *A);
+int64_t count_same_pattern(const mopla_operator *A);
 
 /* jacobi.c: of a preconditioner whose blocks have one row. */
 const mopla_view *jacobi_diagonal(const mopla_operator *M);

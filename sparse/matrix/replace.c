@@ -3,7 +3,7 @@
 
 #include "core/memory.h"
 #include "sparse/csr/resident.h"
-#include "sparse/matrix/border.h"
+#include "sparse/matrix/off_diagonal.h"
 #include "sparse/sliced/mirror.h"
 
 static void swap_values(sparse_matrix *A, matrix_part *other)
@@ -35,7 +35,7 @@ static mopla_status adopt_values(sparse_matrix *A, matrix_part *other)
 }
 
 /* The rows are on the host, and the pattern on a GPU. */
-static mopla_status pack_with_fetched_pattern(mopla_context *ctx, const matrix_values *plan,
+static mopla_status pack_with_fetched_pattern(mopla_context *ctx, const matrix_values *value_format,
                                               const sliced *pattern, const csr_view *rows,
                                               matrix_values *values)
 {
@@ -47,7 +47,7 @@ static mopla_status pack_with_fetched_pattern(mopla_context *ctx, const matrix_v
     TRY(HOST_NEW(ctx, host.index_bytes, &host.indices));
     TRY(memory->download(ctx, pattern->slices, host.slices, (size_t)host.slice_count * sizeof(slice)));
     TRY(memory->download(ctx, pattern->indices, host.indices, (size_t)host.index_bytes));
-    TRY(values_pack(ctx, plan, &host, rows, ON_HOST, values));
+    TRY(values_pack(ctx, value_format, &host, rows, ON_HOST, values));
 done:
     host_release(ctx, host.slices);
     host_release(ctx, host.indices);
@@ -65,28 +65,31 @@ static mopla_status check_size(const sparse_matrix *A, int64_t rows, int64_t col
     return MOPLA_OK;
 }
 
-/* `rows` has the border's after the others. The new parts share A's patterns, unless they lose their mirrors.
+/* `rows` has the off-diagonal block's after the others. The new parts share A's patterns, unless they lose
+ * their mirrors.
  */
-static mopla_status pack_parts(const sparse_matrix *A, const csr_view *rows, const survey *values,
+static mopla_status pack_parts(const sparse_matrix *A, const csr_view *rows, const value_stats *values,
                                memory_place place, matrix_part **packed)
 {
     mopla_context *ctx = A->base.ctx;
-    matrix_values plan;
-    PASS(values_plan(ctx, &A->options, values, A->base.info.entries, &plan));
+    matrix_values value_format;
+    PASS(values_choose_format(ctx, &A->options, values, A->base.info.entries, &value_format));
     PASS(HOST_NEW(ctx, A->all_parts, packed));
     for (int64_t i = 0; i < A->all_parts; i++)
         (*packed)[i] = (matrix_part){LAYOUT_SLICED, .pattern = A->parts[i].pattern};
     for (int64_t i = 0; i < A->all_parts; i++) {
         matrix_part *part = *packed + i;
         const csr_view *own = rows + (i == A->part_count);
-        PASS(!ctx->module       ? mirror_pack(ctx, &plan, &part->pattern, own, &part->values)
-             : place == ON_HOST ? pack_with_fetched_pattern(ctx, &plan, &part->pattern, own, &part->values)
-                                : values_pack(ctx, &plan, &part->pattern, own, place, &part->values));
+        PASS(!ctx->module ? mirror_pack(ctx, &value_format, &part->pattern, own, &part->values)
+             : place == ON_HOST
+                 ? pack_with_fetched_pattern(ctx, &value_format, &part->pattern, own, &part->values)
+                 : values_pack(ctx, &value_format, &part->pattern, own, place, &part->values));
     }
     return MOPLA_OK;
 }
 
-static mopla_status replace(sparse_matrix *A, const csr_view *rows, const survey *values, memory_place place)
+static mopla_status replace(sparse_matrix *A, const csr_view *rows, const value_stats *values,
+                            memory_place place)
 {
     mopla_context *ctx = A->base.ctx;
     mopla_status status;
@@ -112,14 +115,14 @@ static mopla_status replace_on_gpu(sparse_matrix *A, const mopla_csr *csr)
         status = check_size(A, arrays.view.rows, arrays.view.cols);
     if (status == MOPLA_OK)
         status = arrays.sorted ? replace(A, &arrays.view, &arrays.values, ON_THIS_GPU) : MOPLA_INVALID_INPUT;
-    host_release(A->base.ctx, arrays.repeats);
+    host_release(A->base.ctx, arrays.same_pattern);
     return status;
 }
 
 static mopla_status replace_on_host(sparse_matrix *A, const mopla_csr *csr)
 {
-    csr_rows rows;
-    survey values;
+    host_csr rows;
+    value_stats values;
     mopla_status status = rows_import(A->base.ctx, csr, 0, &rows, &values);
     if (status == MOPLA_OK && (status = check_size(A, rows.rows, rows.cols)) == MOPLA_OK) {
         const csr_view view = rows_view(&rows, 0);
@@ -129,23 +132,25 @@ static mopla_status replace_on_host(sparse_matrix *A, const mopla_csr *csr)
     return status;
 }
 
-static mopla_status split_values(sparse_matrix *A, const mopla_csr *csr, csr_rows rows[2], survey *values)
+static mopla_status split_values(sparse_matrix *A, const mopla_csr *csr, host_csr rows[2],
+                                 value_stats *values)
 {
     mopla_context *ctx = A->base.ctx;
     mopla_status status;
-    far_entries far = {0};
-    const splitting s = matrix_splitting(A, &far);
+    remote_entries remote = {0};
+    const splitting s = matrix_splitting(A, &remote);
     checked_csr given;
-    survey of_border = survey_empty();
+    value_stats of_off_diagonal = stats_empty();
     TRY(csr_check(ctx, csr, s.first_row, &given));
     TRY(check_size(A, given.csr.rows, given.csr.cols));
     TRY(rows_split(ctx, &s, &given, 0, 0, given.csr.rows, &rows[0], values));
-    if (far.list.count > 0 || A->border)
-        TRY(A->border ? border_assemble(A, &far.list, &rows[1], &of_border) : refuse_stray_entry(ctx));
-    survey_merge(values, &of_border);
+    if (remote.list.count > 0 || A->off_diagonal)
+        TRY(A->off_diagonal ? off_diagonal_assemble(A, &remote.list, &rows[1], &of_off_diagonal)
+                            : refuse_stray_entry(ctx));
+    stats_merge(values, &of_off_diagonal);
 done:
     csr_release_checked(ctx, &given);
-    triplets_release(ctx, &far.list);
+    triplets_release(ctx, &remote.list);
     return status;
 }
 
@@ -153,11 +158,11 @@ static mopla_status replace_share(sparse_matrix *A, const mopla_csr *csr)
 {
     mopla_context *ctx = A->base.ctx;
     mopla_status status;
-    csr_rows rows[2] = {0};
-    survey values;
+    host_csr rows[2] = {0};
+    value_stats values;
     TRY(context_agree(ctx, split_values(A, csr, rows, &values)));
-    survey_together(ctx, &values);
-    const csr_view views[] = {rows_view(&rows[0], 0), rows_view(&rows[A->border != NULL], 0)};
+    stats_allreduce(ctx, &values);
+    const csr_view views[] = {rows_view(&rows[0], 0), rows_view(&rows[A->off_diagonal != NULL], 0)};
     TRY(replace(A, views, &values, ON_HOST));
 done:
     rows_release(ctx, &rows[0]);

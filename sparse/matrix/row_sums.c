@@ -8,18 +8,18 @@
 #include "dense/vector.h"
 #include "sparse/matrix/matrix.h"
 
-static void count_task(const void *repeats, parallel_task *task)
+static void count_task(const void *same_pattern, parallel_task *task)
 {
     int64_t count = 0;
     for (int64_t row = task->begin; row < task->end; row++)
-        count += ((const uint8_t *)repeats)[row];
+        count += ((const uint8_t *)same_pattern)[row];
     task->sums[0] = (double)count;
 }
 
-int64_t count_repeated_rows(const mopla_operator *A)
+int64_t count_same_pattern(const mopla_operator *A)
 {
     double count;
-    parallel_sum(A->ctx, A->info.rows, 65536, count_task, A->repeats, &count, 1);
+    parallel_sum(A->ctx, A->info.rows, 65536, count_task, A->same_pattern, &count, 1);
     return (int64_t)count;
 }
 
@@ -27,9 +27,9 @@ static bool may_gain(const sparse_matrix *A)
 {
     const matrix_values *values = &A->parts[0].values;
     if (A->options.storage != MOPLA_AUTO || values->narrow.planes == values->exact.planes ||
-        !A->base.distribution.square || !A->base.repeats)
+        !A->base.distribution.square || !A->base.same_pattern)
         return false;
-    return 4 * context_allreduce(A->base.ctx, REDUCE_SUM, count_repeated_rows(&A->base)) <
+    return 4 * context_allreduce(A->base.ctx, REDUCE_SUM, count_same_pattern(&A->base)) <
            A->base.info.total_rows;
 }
 

@@ -94,13 +94,13 @@ static mopla_status pack_staged(mopla_run_builder *builder)
     if (staged->count == 0 && A->rows_packed < A->base.info.rows)
         return MOPLA_OK;
     matrix_part *part;
-    matrix_values plan;
+    matrix_values value_format;
     PASS(matrix_add_part(A, LAYOUT_RUNS, &part));
     PASS(shape_pack_indices(ctx, &builder->shape, A->rows_packed, staged, &part->runs));
-    const survey values = survey_host(ctx, part_value_count(part), staged->values);
-    PASS(matrix_count_rows(A, staged->count, staged->count * builder->shape.width, &values, &plan));
+    const value_stats values = stats_on_host(ctx, part_value_count(part), staged->values);
+    PASS(matrix_count_rows(A, staged->count, staged->count * builder->shape.width, &values, &value_format));
     staged->count = 0;
-    return values_pack_array(ctx, &plan, part_value_count(part), staged->values, &part->values);
+    return values_pack_array(ctx, &value_format, part_value_count(part), staged->values, &part->values);
 }
 
 static mopla_status check_open(const mopla_run_builder *builder)
@@ -147,8 +147,8 @@ mopla_status mopla_run_builder_append_csr(mopla_run_builder *builder, const mopl
     PASS(check_open(builder));
     mopla_context *ctx = builder->ctx;
     mopla_status status;
-    csr_rows block;
-    survey values;
+    host_csr block;
+    value_stats values;
     TRY(matrix_import_block(builder->A, rows_given(builder), csr, &block, &values));
     if ((status = pack_staged(builder)) != MOPLA_OK ||
         (status = matrix_add_rows(builder->A, &block, &values)) != MOPLA_OK)

@@ -58,14 +58,14 @@ mopla_status mopla_sparse_wrap(mopla_context *ctx, const mopla_csr *csr, mopla_o
         TRY(MOPLA_OUT_OF_MEMORY);
     A->part = (matrix_part){LAYOUT_CSR, .csr = arrays.view};
     A->base.stored = (stored_rows){&A->part, 1, .cols = arrays.view.cols, .may_repeat = !arrays.sorted};
-    A->base.repeats = arrays.repeats;
-    arrays.repeats = NULL;
+    A->base.same_pattern = arrays.same_pattern;
+    arrays.same_pattern = NULL;
     describe_storage(&arrays.view, &A->base.info);
     if (arrays.sorted)
         TRY(ctx->backend->csr->prepare(ctx, &A->part.csr, &A->prepared));
     *created = operator_retain(&A->base);
 done:
     mopla_operator_destroy((mopla_operator *)A);
-    host_release(ctx, arrays.repeats);
+    host_release(ctx, arrays.same_pattern);
     return status;
 }

@@ -5,7 +5,7 @@
 #include <mopla/runs.h>
 
 #include "core/distributed/distribution.h"
-#include "sparse/csr/rows.h"
+#include "sparse/csr/host_csr.h"
 #include "sparse/runs/runs.h"
 #include "sparse/values.h"
 

@@ -17,9 +17,9 @@ typedef struct mirror_job {
     slice *slices;   /* that get them */
 } mirror_job;
 
-static bool looks_symmetric(const row_run *run)
+static bool looks_symmetric(const row_block *run)
 {
-    const csr_rows *A = run->rows;
+    const host_csr *A = run->rows;
     for (int64_t row = 0; row < A->rows; row += A->rows / SAMPLED_ROWS + 1)
         for (int64_t e = A->start[row]; e < A->start[row + 1]; e++) {
             const int64_t other = A->column[e] - run->first_row;
@@ -182,7 +182,7 @@ static mopla_status add_lists(mopla_context *ctx, mirror_job *job, sliced *patte
     return MOPLA_OK;
 }
 
-mopla_status mirror_pattern(mopla_context *ctx, const row_run *run, sliced *pattern)
+mopla_status mirror_pattern(mopla_context *ctx, const row_block *run, sliced *pattern)
 {
     if (!looks_symmetric(run))
         return MOPLA_OK;
@@ -248,10 +248,10 @@ static int64_t find_asymmetric(const void *data, int64_t begin, int64_t end)
     return found;
 }
 
-mopla_status mirror_pack(mopla_context *ctx, const matrix_values *plan, sliced *pattern, const csr_view *rows,
-                         matrix_values *values)
+mopla_status mirror_pack(mopla_context *ctx, const matrix_values *value_format, sliced *pattern,
+                         const csr_view *rows, matrix_values *values)
 {
-    PASS(values_pack(ctx, plan, pattern, rows, ON_HOST, values));
+    PASS(values_pack(ctx, value_format, pattern, rows, ON_HOST, values));
     if (!pattern->has_mirrors || parallel_find(ctx, pattern->slice_count, SLICE_GRAIN, find_asymmetric,
                                                &(check_job){pattern, *rows, values->exact}) < 0)
         return MOPLA_OK;
@@ -260,5 +260,5 @@ mopla_status mirror_pack(mopla_context *ctx, const matrix_values *plan, sliced *
     PASS(copy_slices(ctx, pattern, &slices));
     pattern->slices = slices;
     place_values(pattern, NULL);
-    return values_pack(ctx, plan, pattern, rows, ON_HOST, values);
+    return values_pack(ctx, value_format, pattern, rows, ON_HOST, values);
 }

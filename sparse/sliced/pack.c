@@ -54,11 +54,11 @@ static mopla_status pack_on_device(mopla_context *ctx, const sliced *pattern, co
     return strays > 0 ? refuse_stray_entry(ctx) : MOPLA_OK;
 }
 
-mopla_status values_pack(mopla_context *ctx, const matrix_values *plan, const sliced *pattern,
+mopla_status values_pack(mopla_context *ctx, const matrix_values *value_format, const sliced *pattern,
                          const csr_view *rows, memory_place place, matrix_values *values)
 {
     __typeof__(pack_on_host) *pack = place == ON_HOST ? pack_on_host : pack_on_device;
-    *values = values_sized_for(plan, pattern->value_count);
+    *values = values_sized_for(value_format, pattern->value_count);
     PASS(pack(ctx, pattern, rows, &values->exact));
     if (values->copied)
         return pack(ctx, pattern, rows, &values->narrow);

@@ -2,12 +2,12 @@
 #ifndef MOPLA_SPARSE_SLICED_PACK_H
 #define MOPLA_SPARSE_SLICED_PACK_H
 
-#include "sparse/csr/rows.h"
+#include "sparse/csr/host_csr.h"
 #include "sparse/sliced/sliced.h"
 #include "sparse/values.h"
 
 /* Pack sorted rows in the place where they and the pattern are. The values end in back-end memory. */
-mopla_status values_pack(mopla_context *ctx, const matrix_values *plan, const sliced *pattern,
+mopla_status values_pack(mopla_context *ctx, const matrix_values *value_format, const sliced *pattern,
                          const csr_view *rows, memory_place place, matrix_values *values);
 
 /* The refusal of an entry that a pattern lacks, where it cannot be named. */

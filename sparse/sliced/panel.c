@@ -9,7 +9,7 @@ typedef struct lane {
 } lane;
 
 typedef struct planner {
-    const row_run *run;
+    const row_block *run;
     int64_t first; /* the panel's first row in the run */
     slice *slices;
     panel_size size;
@@ -27,7 +27,7 @@ int64_t slice_index_units(const slice *s)
     return divide_up(step_bytes * s->width, INDEX_UNIT);
 }
 
-static const int32_t *columns_of(const row_run *run, int64_t row)
+static const int32_t *columns_of(const row_block *run, int64_t row)
 {
     return run->rows->column + run->rows->start[row];
 }
@@ -58,7 +58,7 @@ static int merge_diagonals(int32_t *list, int width, int limit, const int32_t *c
 
 /* The diagonals that LANES adjacent lanes lie on, as column less row. Returns how many, or -1 past the limit.
  */
-static int find_diagonals(const row_run *run, int64_t row, int group, int limit, int32_t *list)
+static int find_diagonals(const row_block *run, int64_t row, int group, int limit, int32_t *list)
 {
     int width = 0;
     for (int l = 0; l < LANES && width >= 0; l++, row += group)
@@ -191,7 +191,7 @@ static void add_sorted(planner *p, lane_list *list, lane_list *singles)
     }
 }
 
-static bool repeats_previous_row(const row_run *run, int64_t row)
+static bool has_previous_pattern(const row_block *run, int64_t row)
 {
     const int64_t length = row_length(run->rows, row);
     if (row == 0 || length == 0 || length != row_length(run->rows, row - 1))
@@ -201,12 +201,12 @@ static bool repeats_previous_row(const row_run *run, int64_t row)
 }
 
 /* Rows with one pattern go into lanes of three, or of two where that leaves none alone. */
-static void find_lanes(const planner *p, int rows, const uint8_t *repeats, lane_list *list)
+static void find_lanes(const planner *p, int rows, const uint8_t *same_pattern, lane_list *list)
 {
     list->count = 0;
     for (int row = 0; row < rows;) {
         int alike = 1;
-        while (row + alike < rows && alike <= MAX_GROUP + 1 && repeats[row + alike])
+        while (row + alike < rows && alike <= MAX_GROUP + 1 && same_pattern[row + alike])
             alike++;
         const int group = alike == MAX_GROUP + 1 ? 2 : (int)min64(alike, MAX_GROUP);
         list->lanes[list->count++] =
@@ -215,21 +215,21 @@ static void find_lanes(const planner *p, int rows, const uint8_t *repeats, lane_
     }
 }
 
-panel_size panel_plan(const row_run *run, int64_t panel, uint8_t *repeats, slice *slices)
+panel_size panel_plan(const row_block *run, int64_t panel, uint8_t *same_pattern, slice *slices)
 {
     planner p = {.run = run, .first = panel * PANEL_ROWS, .slices = slices};
     const int rows = (int)min64(PANEL_ROWS, run->rows->rows - p.first);
     for (int64_t row = p.first; row < p.first + rows; row++) {
         const int64_t length = row_length(run->rows, row), diagonal = run->first_row + row;
         const int32_t *column = columns_of(run, row);
-        repeats[row] = repeats_previous_row(run, row);
+        same_pattern[row] = has_previous_pattern(run, row);
         if (length > 0)
             p.size.bandwidth =
                 max64(p.size.bandwidth, max64(diagonal - column[0], column[length - 1] - diagonal));
     }
 
     lane_list all, by_group[MAX_GROUP] = {0};
-    find_lanes(&p, rows, repeats + p.first, &all);
+    find_lanes(&p, rows, same_pattern + p.first, &all);
     for (int first = 0; first < all.count; first += LANES) {
         if (first + LANES <= all.count && try_strided(&p, &all.lanes[first]))
             continue;
@@ -244,7 +244,7 @@ panel_size panel_plan(const row_run *run, int64_t panel, uint8_t *repeats, slice
 }
 
 /* Fill `count` places, `stride` apart, with a row's columns; its last is repeated as padding. */
-static void write_lane(const row_run *run, const slice *s, int l, int64_t count, int stride, char *indices)
+static void write_lane(const row_block *run, const slice *s, int l, int64_t count, int stride, char *indices)
 {
     const int64_t row = s->panel_row + s->row[l] - run->first_row, length = row_length(run->rows, row);
     const int32_t *column = columns_of(run, row);
@@ -261,7 +261,7 @@ static void write_lane(const row_run *run, const slice *s, int l, int64_t count,
     }
 }
 
-void slice_write_indices(const row_run *run, const slice *s, char *indices)
+void slice_write_indices(const row_block *run, const slice *s, char *indices)
 {
     if (s->columns == COLUMNS_STRIDED) {
         memset(indices, 0, (size_t)slice_index_units(s) * INDEX_UNIT);

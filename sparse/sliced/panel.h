@@ -2,14 +2,14 @@
 #ifndef MOPLA_SPARSE_SLICED_PANEL_H
 #define MOPLA_SPARSE_SLICED_PANEL_H
 
-#include "sparse/csr/rows.h"
+#include "sparse/csr/host_csr.h"
 #include "sparse/sliced/sliced.h"
 
 /* Some rows of a matrix: row i of `rows` is the matrix's first_row + i. */
-typedef struct row_run {
-    const csr_rows *rows;
+typedef struct row_block {
+    const host_csr *rows;
     int64_t first_row;
-} row_run;
+} row_block;
 
 typedef struct panel_size {
     int64_t slices, index_units, value_units, bandwidth;
@@ -18,10 +18,10 @@ typedef struct panel_size {
 /* Describe the slices of a panel, with starts counted from the panel's own. `slices` has room for one a row.
  * Also sets repeats[i], for each row i of the panel in `run`, to whether it has the pattern of the row
  * before. */
-panel_size panel_plan(const row_run *run, int64_t panel, uint8_t *repeats, slice *slices);
+panel_size panel_plan(const row_block *run, int64_t panel, uint8_t *same_pattern, slice *slices);
 
 /* Write the column indices of a planned slice, padded to whole units. */
-void slice_write_indices(const row_run *run, const slice *s, char *indices);
+void slice_write_indices(const row_block *run, const slice *s, char *indices);
 
 int64_t slice_index_units(const slice *s);
 

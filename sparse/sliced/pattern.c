@@ -6,8 +6,8 @@
 enum { PANEL_GRAIN = 4 };
 
 typedef struct pattern_job {
-    const row_run *run;
-    uint8_t *repeats;
+    const row_block *run;
+    uint8_t *same_pattern;
     slice *drafts;     /* PANEL_ROWS for each panel */
     panel_size *start; /* each panel's size, in start[panel + 1], and then their running sum */
     sliced *pattern;
@@ -17,7 +17,8 @@ static void plan_panels(const void *data, parallel_task *task)
 {
     const pattern_job *job = data;
     for (int64_t panel = task->begin; panel < task->end; panel++)
-        job->start[panel + 1] = panel_plan(job->run, panel, job->repeats, job->drafts + panel * PANEL_ROWS);
+        job->start[panel + 1] =
+            panel_plan(job->run, panel, job->same_pattern, job->drafts + panel * PANEL_ROWS);
 }
 
 static void write_panels(const void *data, parallel_task *task)
@@ -39,11 +40,11 @@ static void write_panels(const void *data, parallel_task *task)
     }
 }
 
-mopla_status pattern_create(mopla_context *ctx, const row_run *run, uint8_t *repeats, sliced *pattern)
+mopla_status pattern_create(mopla_context *ctx, const row_block *run, uint8_t *same_pattern, sliced *pattern)
 {
     mopla_status status;
     const int64_t rows = run->rows->rows, panels = divide_up(rows, PANEL_ROWS);
-    pattern_job job = {.run = run, .repeats = repeats, .pattern = pattern};
+    pattern_job job = {.run = run, .same_pattern = same_pattern, .pattern = pattern};
     *pattern = (sliced){.first_row = run->first_row, .rows = rows};
     TRY(HOST_NEW(ctx, rows, &job.drafts));
     TRY(HOST_NEW(ctx, panels + 1, &job.start));

@@ -3,7 +3,7 @@
 #include "accessor/kernels.h"
 #include "accessor/plan/plan.h"
 #include "core/memory.h"
-#include "solvers/precond/block_jacobi/bundles.h"
+#include "solvers/precond/block_jacobi/batches.h"
 #include "solvers/precond/block_jacobi/kernels.h"
 
 /* One of the two is in use: the diagonal if the partition lists no blocks. */
@@ -70,18 +70,18 @@ static mopla_status invert_diagonal(const jacobi *M, mopla_view *view)
     mopla_status status;
     double *wide = NULL;
     char *data;
-    survey s;
+    value_stats s;
     TRY(DEVICE_NEW(ctx, n, &wide));
     matrix_extract_diagonal(M->A, wide);
     ctx->backend->vector->invert(ctx, n, wide);
-    TRY(survey_device(ctx, n, wide, &s));
-    if (!survey_is_finite(&s))
+    TRY(stats_on_device(ctx, n, wide, &s));
+    if (!stats_is_finite(&s))
         TRY(refuse_singular(M->A, s.first_nonfinite, s.first_nonfinite + 1));
 
     mopla_format format = M->options.storage;
     if (format == MOPLA_AUTO)
         format = mopla_format_roundoff(MOPLA_SEG32) < M->options.accuracy ? MOPLA_SEG32 : MOPLA_FP64;
-    *view = view_packed(survey_fits(&s, format, 1) ? format : MOPLA_FP64, n, 1);
+    *view = view_packed(stats_fits(&s, format, 1) ? format : MOPLA_FP64, n, 1);
     TRY(DEVICE_NEW(ctx, view_bytes(view), &data));
     view->data = data;
     ctx->backend->arrays->pack(ctx, n, wide, view);

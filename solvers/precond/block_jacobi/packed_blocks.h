@@ -8,49 +8,49 @@
 /* Up to LANES blocks of one size and format, interleaved: item i of lane l is code i * lanes + l. The data
  * are the left scales and the right scales as seg16, which holds a power of two exactly, then the entries in
  * the back end's entry_order. */
-typedef struct bundle {
+typedef struct block_batch {
     int64_t offset;           /* of its data in bytes, a multiple of 8 */
     int32_t first_row[LANES]; /* an unused lane repeats lane 0 */
     uint8_t size, lanes, format;
-} bundle;
+} block_batch;
 
-/* Bundles stay within a window of rows, so that one task can update r, apply them and sum, all in cache. */
-typedef struct window {
-    int32_t first_row, first_bundle;
-} window;
+/* Batches stay within a range of rows, so that one task can update r, apply them and sum, all in cache. */
+typedef struct row_range {
+    int32_t first_row, first_batch;
+} row_range;
 
 typedef struct packed_blocks {
-    int64_t window_count, bundle_count;
+    int64_t range_count, batch_count;
     int largest;
-    window *windows; /* window_count + 1 */
-    bundle *bundles;
+    row_range *ranges; /* range_count + 1 */
+    block_batch *batches;
     char *data; /* followed by room for a load of LANES codes */
 } packed_blocks;
 
-MOPLA_INLINE int64_t bundle_scale_bytes(const bundle *b)
+MOPLA_INLINE int64_t batch_scale_bytes(const block_batch *b)
 {
     return ((int64_t)b->size * b->lanes * 4 + 7) / 8 * 8;
 }
 
-MOPLA_INLINE int64_t bundle_bytes(const bundle *b)
+MOPLA_INLINE int64_t batch_bytes(const block_batch *b)
 {
     const int64_t entry_bytes =
         (int64_t)b->size * b->size * b->lanes * mopla_codec_bytes((mopla_format)b->format);
-    return bundle_scale_bytes(b) + (entry_bytes + 7) / 8 * 8;
+    return batch_scale_bytes(b) + (entry_bytes + 7) / 8 * 8;
 }
 
 /* A CPU streams a row at a time, while GPU threads take a row each and must read adjacent codes. For a
  * symmetric block the two orders are the same bytes. */
 typedef enum entry_order { BY_ROWS, BY_COLUMNS } entry_order;
 
-/* Write row i of one lane of a bundle's data. */
-MOPLA_INLINE void bundle_pack_row(mopla_format format, entry_order order, const dense_blocks *blocks,
-                                  const bundle *b, int lane, int i, char *data)
+/* Write row i of one lane of a batch's data. */
+MOPLA_INLINE void batch_pack_row(mopla_format format, entry_order order, const dense_blocks *blocks,
+                                 const block_batch *b, int lane, int i, char *data)
 {
     const int size = b->size, lanes = b->lanes;
     const int64_t row = b->first_row[lane] + i;
     const double *X = block_row_at(blocks, row).entries;
-    char *entries = data + bundle_scale_bytes(b);
+    char *entries = data + batch_scale_bytes(b);
     mopla_store_code(MOPLA_SEG16, data, i * lanes + lane, mopla_encode(MOPLA_SEG16, blocks->left[row]));
     mopla_store_code(MOPLA_SEG16, data, (size + i) * lanes + lane,
                      mopla_encode(MOPLA_SEG16, blocks->right[row]));

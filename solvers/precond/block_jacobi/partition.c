@@ -20,7 +20,7 @@ static int64_t cut_blocks(const mopla_operator *A, int limit, bool merge, int32_
     const int64_t n = A->info.rows;
     int64_t count = 0, open = 0;
     for (int64_t row = 0, end; row < n; row = end) {
-        for (end = row + 1; end < n && A->repeats[end];)
+        for (end = row + 1; end < n && A->same_pattern[end];)
             end++;
         for (int64_t pieces = end - row <= limit ? 1 : divide_up(end - row, limit); pieces > 0; pieces--) {
             const int64_t size = pieces == 1 ? end - row : divide_up(end - row, pieces);
@@ -65,7 +65,7 @@ mopla_status partition_create(const mopla_operator *A, const mopla_block_jacobi_
     if (options->block_start) {
         PASS(copy_given(ctx, n, options, blocks));
     } else {
-        blocks->count = merge || 4 * count_repeated_rows(A) >= n ? cut_blocks(A, limit, merge, NULL) : n;
+        blocks->count = merge || 4 * count_same_pattern(A) >= n ? cut_blocks(A, limit, merge, NULL) : n;
         /* Blocks cost twice as much as a bare diagonal even where they have one row, so a few do not pay. */
         if (!merge && 4 * blocks->count > 3 * n) {
             limit = 1;

@@ -3,7 +3,7 @@
 #include "core/memory.h"
 #include "dense/vector.h"
 #include "solvers/precond/smoother/kernels.h"
-#include "sparse/matrix/border.h"
+#include "sparse/matrix/off_diagonal.h"
 
 mopla_status check_omega(mopla_context *ctx, double omega)
 {
@@ -15,11 +15,11 @@ static mopla_status take_memory(const sparse_matrix *A, bool widens, relaxation 
 {
     mopla_context *ctx = A->base.ctx;
     const int64_t n = A->base.info.rows;
-    if (A->border) {
+    if (A->off_diagonal) {
         PASS(HOST_NEW(ctx, n, &R->waiting));
         memset(R->waiting, 0, (size_t)n);
-        for (int64_t k = 0; k < A->border->rows; k++)
-            R->waiting[A->border->listed[k]] = 1;
+        for (int64_t k = 0; k < A->off_diagonal->rows; k++)
+            R->waiting[A->off_diagonal->listed[k]] = 1;
         PASS(MOVE_TO_DEVICE(ctx, n, &R->waiting));
     }
     if (!widens)
@@ -112,14 +112,14 @@ mopla_status relaxation_sweep(const relaxation *R, read_width width, jacobi_step
     step.waiting = R->waiting;
     step.shift =
         width == WIDTH_NARROW && !R->planes ? A->shift : NULL; /* it is for slices that never widen */
-    border_start(A, step.x);
+    off_diagonal_start(A, step.x);
     for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++) {
         ctx->backend->smoother->relax(ctx, &part->pattern, part_values(part, width), planes, &step);
         planes = planes ? planes + part->pattern.slice_count : NULL;
     }
-    if (A->border) {
-        border_finish(A, planes ? WIDTH_EXACT : width, &(product){.alpha = 1, .y = step.next});
-        ctx->backend->smoother->relax_image(ctx, A->border->rows, A->border->places, &step);
+    if (A->off_diagonal) {
+        off_diagonal_finish(A, planes ? WIDTH_EXACT : width, &(product){.alpha = 1, .y = step.next});
+        ctx->backend->smoother->relax_image(ctx, A->off_diagonal->rows, A->off_diagonal->places, &step);
     }
     return MOPLA_OK;
 }

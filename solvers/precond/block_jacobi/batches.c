@@ -1,4 +1,4 @@
-#include "solvers/precond/block_jacobi/bundles.h"
+#include "solvers/precond/block_jacobi/batches.h"
 
 #include <inttypes.h>
 
@@ -6,7 +6,7 @@
 #include "solvers/precond/block_jacobi/kernels.h"
 
 /* Large enough to fill most lanes, and small enough for r and z to stay in the first two caches. */
-enum { WINDOW_ROWS = 2048 };
+enum { RANGE_ROWS = 2048 };
 
 #define COUNT_ONE(with, ID, name, bits, exponent, fraction) +1
 enum { FORMAT_CODES = 1 MOPLA_FORMAT_LIST(COUNT_ONE, ) };
@@ -60,29 +60,29 @@ static mopla_status create_dense(mopla_context *ctx, const partition *blocks, de
     return DEVICE_NEW(ctx, count, &dense->format);
 }
 
-/* Deal the blocks into windows and bundles, and count them. With NULL arrays, only count. */
-static void deal_blocks(const partition *blocks, const uint8_t *format, packed_blocks *packed)
+/* Group the blocks into row ranges and batches, and count them. With NULL arrays, only count. */
+static void group_blocks(const partition *blocks, const uint8_t *format, packed_blocks *packed)
 {
-    packed->window_count = packed->bundle_count = 0;
-    for (int64_t b = 0;; packed->window_count++) {
+    packed->range_count = packed->batch_count = 0;
+    for (int64_t b = 0;; packed->range_count++) {
         const int32_t first_row = blocks->start[b];
-        if (packed->windows)
-            packed->windows[packed->window_count] = (window){first_row, (int32_t)packed->bundle_count};
+        if (packed->ranges)
+            packed->ranges[packed->range_count] = (row_range){first_row, (int32_t)packed->batch_count};
         if (b == blocks->count)
             return;
         struct {
             int32_t index, lanes;
         } open[MOPLA_MAX_JACOBI_BLOCK][FORMAT_CODES] = {0};
-        for (; b < blocks->count && blocks->start[b] - first_row < WINDOW_ROWS; b++) {
+        for (; b < blocks->count && blocks->start[b] - first_row < RANGE_ROWS; b++) {
             const int size = blocks->start[b + 1] - blocks->start[b],
                       lane = open[size - 1][format[b]].lanes++ % LANES;
             if (lane == 0)
-                open[size - 1][format[b]].index = (int32_t)packed->bundle_count++;
-            if (!packed->bundles)
+                open[size - 1][format[b]].index = (int32_t)packed->batch_count++;
+            if (!packed->batches)
                 continue;
-            bundle *target = &packed->bundles[open[size - 1][format[b]].index];
+            block_batch *target = &packed->batches[open[size - 1][format[b]].index];
             if (lane == 0)
-                *target = (bundle){.size = (uint8_t)size, .format = format[b]};
+                *target = (block_batch){.size = (uint8_t)size, .format = format[b]};
             for (int l = lane; l < (lane == 0 ? LANES : lane + 1); l++)
                 target->first_row[l] = blocks->start[b];
             target->lanes++;
@@ -95,32 +95,32 @@ static mopla_status lay_out(mopla_context *ctx, const partition *blocks, const u
 {
     mopla_status status;
     packed_blocks host = {0}, *packed = &inverse->packed;
-    deal_blocks(blocks, format, &host);
-    TRY(HOST_NEW(ctx, host.window_count + 1, &host.windows));
-    TRY(HOST_NEW(ctx, host.bundle_count, &host.bundles));
-    deal_blocks(blocks, format, &host);
+    group_blocks(blocks, format, &host);
+    TRY(HOST_NEW(ctx, host.range_count + 1, &host.ranges));
+    TRY(HOST_NEW(ctx, host.batch_count, &host.batches));
+    group_blocks(blocks, format, &host);
     int64_t data_bytes = 0;
-    for (bundle *b = host.bundles; b < host.bundles + host.bundle_count; b++) {
+    for (block_batch *b = host.batches; b < host.batches + host.batch_count; b++) {
         b->offset = data_bytes;
-        data_bytes += bundle_bytes(b);
+        data_bytes += batch_bytes(b);
         inverse->formats |= format_set_of((mopla_format)b->format);
     }
     data_bytes += LANES * sizeof(double);
-    const size_t window_bytes = (size_t)(host.window_count + 1) * sizeof(window);
-    const size_t bundle_bytes = (size_t)host.bundle_count * sizeof(bundle);
-    inverse->bytes = data_bytes + (int64_t)(window_bytes + bundle_bytes);
+    const size_t range_bytes = (size_t)(host.range_count + 1) * sizeof(row_range);
+    const size_t batch_bytes = (size_t)host.batch_count * sizeof(block_batch);
+    inverse->bytes = data_bytes + (int64_t)(range_bytes + batch_bytes);
 
     *packed = (packed_blocks){
-        .window_count = host.window_count, .bundle_count = host.bundle_count, .largest = blocks->largest};
-    TRY(DEVICE_NEW(ctx, host.window_count + 1, &packed->windows));
-    TRY(DEVICE_NEW(ctx, host.bundle_count, &packed->bundles));
+        .range_count = host.range_count, .batch_count = host.batch_count, .largest = blocks->largest};
+    TRY(DEVICE_NEW(ctx, host.range_count + 1, &packed->ranges));
+    TRY(DEVICE_NEW(ctx, host.batch_count, &packed->batches));
     TRY(DEVICE_NEW(ctx, data_bytes, &packed->data));
-    TRY(ctx->backend->memory->upload(ctx, host.windows, packed->windows, window_bytes));
-    TRY(ctx->backend->memory->upload(ctx, host.bundles, packed->bundles, bundle_bytes));
+    TRY(ctx->backend->memory->upload(ctx, host.ranges, packed->ranges, range_bytes));
+    TRY(ctx->backend->memory->upload(ctx, host.batches, packed->batches, batch_bytes));
     ctx->backend->memory->zero(ctx, packed->data, (size_t)data_bytes);
 done:
-    host_release(ctx, host.windows);
-    host_release(ctx, host.bundles);
+    host_release(ctx, host.ranges);
+    host_release(ctx, host.batches);
     return status;
 }
 
@@ -150,7 +150,7 @@ done:
 
 void inverse_blocks_release(mopla_context *ctx, inverse_blocks *inverse)
 {
-    device_release(ctx, inverse->packed.windows);
-    device_release(ctx, inverse->packed.bundles);
+    device_release(ctx, inverse->packed.ranges);
+    device_release(ctx, inverse->packed.batches);
     device_release(ctx, inverse->packed.data);
 }

@@ -1,4 +1,4 @@
-#include "sparse/matrix/border.h"
+#include "sparse/matrix/off_diagonal.h"
 
 #include <inttypes.h>
 
@@ -6,45 +6,47 @@
 #include "dense/vector.h"
 #include "sparse/sliced/kernels.h"
 
-static mopla_status list_rows(mopla_context *ctx, const triplets *far, border *b)
+static mopla_status list_rows(mopla_context *ctx, const triplets *remote, off_diagonal *b)
 {
-    for (int64_t e = 0; e < far->count; e++)
-        b->rows += e == 0 || far->row[e] != far->row[e - 1];
+    for (int64_t e = 0; e < remote->count; e++)
+        b->rows += e == 0 || remote->row[e] != remote->row[e - 1];
     PASS(HOST_NEW(ctx, b->rows, &b->listed));
-    for (int64_t e = 0, k = 0; e < far->count; e++)
-        if (e == 0 || far->row[e] != far->row[e - 1])
-            b->listed[k++] = far->row[e];
+    for (int64_t e = 0, k = 0; e < remote->count; e++)
+        if (e == 0 || remote->row[e] != remote->row[e - 1])
+            b->listed[k++] = remote->row[e];
     PASS(DEVICE_NEW(ctx, b->rows, &b->places));
     return ctx->backend->memory->upload(ctx, b->listed, b->places, (size_t)b->rows * sizeof *b->places);
 }
 
-mopla_status border_assemble(const sparse_matrix *A, triplets *far, csr_rows *rows, survey *values)
+mopla_status off_diagonal_assemble(const sparse_matrix *A, triplets *remote, host_csr *rows,
+                                   value_stats *values)
 {
     mopla_context *ctx = A->base.ctx;
-    const border *b = A->border;
-    for (int64_t e = 0, k = 0; e < far->count; e++) {
-        while (k < b->rows && b->listed[k] < far->row[e])
+    const off_diagonal *b = A->off_diagonal;
+    for (int64_t e = 0, k = 0; e < remote->count; e++) {
+        while (k < b->rows && b->listed[k] < remote->row[e])
             k++;
-        if (k == b->rows || b->listed[k] != far->row[e])
+        if (k == b->rows || b->listed[k] != remote->row[e])
             return INVALID(ctx, "row %" PRId64 ", column %" PRId64 " is not in the matrix's pattern",
-                           A->base.info.first_row + far->row[e] + 1, A->ghosts.entries[far->column[e]] + 1);
-        far->row[e] = (int32_t)k;
-        far->column[e] = b->order[far->column[e]];
+                           A->base.info.first_row + remote->row[e] + 1,
+                           A->ghosts.entries[remote->column[e]] + 1);
+        remote->row[e] = (int32_t)k;
+        remote->column[e] = b->order[remote->column[e]];
     }
-    PASS(rows_assemble(ctx, b->rows, A->ghosts.count, far, 0, rows));
-    return rows_survey_sums(ctx, rows, values);
+    PASS(rows_assemble(ctx, b->rows, A->ghosts.count, remote, 0, rows));
+    return rows_check_sums(ctx, rows, values);
 }
 
 static mopla_status pack(sparse_matrix *A)
 {
     mopla_context *ctx = A->base.ctx;
-    border *b = A->border;
+    off_diagonal *b = A->off_diagonal;
     mopla_status status;
-    csr_rows rows = {0};
-    survey values;
-    TRY(list_rows(ctx, &A->far.list, b));
-    TRY(border_assemble(A, &A->far.list, &rows, &values));
-    TRY(matrix_add_border(A, &rows, &values));
+    host_csr rows = {0};
+    value_stats values;
+    TRY(list_rows(ctx, &A->remote.list, b));
+    TRY(off_diagonal_assemble(A, &A->remote.list, &rows, &values));
+    TRY(matrix_add_off_diagonal(A, &rows, &values));
     b->stored = (stored_rows){A->parts + A->part_count, 1, .cols = rows.cols};
     TRY(DEVICE_NEW(ctx, rows.cols, &b->ghosts));
     TRY(DEVICE_NEW(ctx, rows.rows, &b->sums));
@@ -55,12 +57,12 @@ done:
 
 static mopla_status begin(sparse_matrix *A)
 {
-    PASS(HOST_NEW(A->base.ctx, 1, &A->border));
-    *A->border = (border){0};
-    return HOST_NEW(A->base.ctx, A->ghosts.count, &A->border->order);
+    PASS(HOST_NEW(A->base.ctx, 1, &A->off_diagonal));
+    *A->off_diagonal = (off_diagonal){0};
+    return HOST_NEW(A->base.ctx, A->ghosts.count, &A->off_diagonal->order);
 }
 
-static void find_unsent(border *b, int64_t n)
+static void find_unsent(off_diagonal *b, int64_t n)
 {
     const int64_t middle = n / 2 / LANES * LANES;
     b->unsent_end = n;
@@ -73,26 +75,26 @@ static void find_unsent(border *b, int64_t n)
     }
 }
 
-mopla_status border_create(sparse_matrix *A)
+mopla_status off_diagonal_create(sparse_matrix *A)
 {
     mopla_context *ctx = A->base.ctx;
-    if (context_allreduce(ctx, REDUCE_MAX, A->far.list.count) == 0)
+    if (context_allreduce(ctx, REDUCE_MAX, A->remote.list.count) == 0)
         return MOPLA_OK;
     PASS(context_agree(ctx, begin(A)));
-    PASS(halo_create(ctx, A->base.distribution.cols, &A->ghosts, NULL, NULL, A->border->order,
-                     &A->border->halo));
+    PASS(halo_create(ctx, A->base.distribution.cols, &A->ghosts, NULL, NULL, A->off_diagonal->order,
+                     &A->off_diagonal->halo));
     if (!ctx->module)
-        find_unsent(A->border, A->base.distribution.cols.own);
+        find_unsent(A->off_diagonal, A->base.distribution.cols.own);
     const mopla_status status = context_agree(ctx, pack(A));
-    triplets_release(ctx, &A->far.list);
+    triplets_release(ctx, &A->remote.list);
     return status;
 }
 
-void border_release(sparse_matrix *A)
+void off_diagonal_release(sparse_matrix *A)
 {
     mopla_context *ctx = A->base.ctx;
-    border *b = A->border;
-    triplets_release(ctx, &A->far.list);
+    off_diagonal *b = A->off_diagonal;
+    triplets_release(ctx, &A->remote.list);
     ghosts_release(ctx, &A->ghosts);
     if (!b)
         return;
@@ -106,22 +108,22 @@ void border_release(sparse_matrix *A)
     host_release(ctx, b);
 }
 
-int64_t border_bytes(const sparse_matrix *A)
+int64_t off_diagonal_bytes(const sparse_matrix *A)
 {
-    const border *b = A->border;
+    const off_diagonal *b = A->off_diagonal;
     return b ? halo_bytes(&b->halo) + 16 * b->rows + 20 * A->ghosts.count + 4 * A->ghosts.slot_count : 0;
 }
 
-void border_start(const sparse_matrix *A, const double *x)
+void off_diagonal_start(const sparse_matrix *A, const double *x)
 {
-    if (A->border)
-        halo_start(A->base.ctx, &A->border->halo, MOPLA_FP64, x, A->border->ghosts);
+    if (A->off_diagonal)
+        halo_start(A->base.ctx, &A->off_diagonal->halo, MOPLA_FP64, x, A->off_diagonal->ghosts);
 }
 
-void border_finish(const sparse_matrix *A, read_width width, const product *p)
+void off_diagonal_finish(const sparse_matrix *A, read_width width, const product *p)
 {
     mopla_context *ctx = A->base.ctx;
-    const border *b = A->border;
+    const off_diagonal *b = A->off_diagonal;
     if (!b)
         return;
     halo_finish(ctx, &b->halo);
@@ -130,10 +132,10 @@ void border_finish(const sparse_matrix *A, read_width width, const product *p)
     ctx->backend->vector->scatter(ctx, b->rows, b->places, b->sums, p);
 }
 
-mopla_status border_prepare_sweeps(mopla_operator *A)
+mopla_status off_diagonal_prepare_sweeps(mopla_operator *A)
 {
     mopla_context *ctx = A->ctx;
-    border *b = ((sparse_matrix *)A)->border;
+    off_diagonal *b = ((sparse_matrix *)A)->off_diagonal;
     if (!b || b->spare)
         return MOPLA_OK;
     ctx->backend->sweep->forget(ctx, &b->stored);
@@ -141,21 +143,22 @@ mopla_status border_prepare_sweeps(mopla_operator *A)
     return DEVICE_NEW(ctx, A->info.rows, &b->spare);
 }
 
-/* The other parts need all of u_i before they can add to the image, so the border's terms go first. */
-void border_sweep(mopla_operator *base, read_width width, const sweep *given)
+/* The other parts need all of u_i before they can add to the image, so the off-diagonal block's terms go
+ * first. */
+void off_diagonal_sweep(mopla_operator *base, read_width width, const sweep *given)
 {
     mopla_context *ctx = base->ctx;
     const sparse_matrix *A = (const sparse_matrix *)base;
-    const border *b = A->border;
+    const off_diagonal *b = A->off_diagonal;
     sweep s = *given;
     s.u = b && !s.u ? b->spare : s.u;
     if (b && s.x) {
-        border_start(A, s.x);
+        off_diagonal_start(A, s.x);
         if (s.keep != 0 && s.from)
             vector_axpby(ctx, base->info.rows, s.keep, s.from, 0, s.u);
         else
             ctx->backend->vector->fill(ctx, base->info.rows, s.keep, s.u);
-        border_finish(A, width, &(product){.alpha = s.alpha, .y = s.u});
+        off_diagonal_finish(A, width, &(product){.alpha = s.alpha, .y = s.u});
         s.keep = 1;
         s.from = s.u;
     }

@@ -1,5 +1,5 @@
-/* Assembling, tidying and examining csr_rows. */
-#include "sparse/csr/rows.h"
+/* Assembling, tidying and examining host_csr. */
+#include "sparse/csr/host_csr.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -7,12 +7,12 @@
 #include "core/memory.h"
 #include "core/parallel.h"
 
-void rows_release(mopla_context *ctx, csr_rows *A)
+void rows_release(mopla_context *ctx, host_csr *A)
 {
     host_release(ctx, A->start);
     host_release(ctx, A->borrowed_columns ? NULL : A->column);
     host_release(ctx, A->borrowed_values ? NULL : A->value);
-    *A = (csr_rows){0};
+    *A = (host_csr){0};
 }
 
 mopla_status triplets_resize(mopla_context *ctx, int64_t capacity, bool with_values, triplets *entries)
@@ -31,7 +31,7 @@ void triplets_release(mopla_context *ctx, triplets *entries)
 }
 
 /* While rows fill, start[row + 1] is the next free place of `row`; it ends as the start of the next. */
-static void place(csr_rows *A, int32_t row, int32_t column, double value)
+static void place(host_csr *A, int32_t row, int32_t column, double value)
 {
     const int64_t e = A->start[(int64_t)row + 1]++;
     A->column[e] = column;
@@ -39,9 +39,9 @@ static void place(csr_rows *A, int32_t row, int32_t column, double value)
 }
 
 mopla_status rows_assemble(mopla_context *ctx, int64_t rows, int64_t cols, const triplets *entries,
-                           double mirror, csr_rows *A)
+                           double mirror, host_csr *A)
 {
-    *A = (csr_rows){.rows = rows, .cols = cols};
+    *A = (host_csr){.rows = rows, .cols = cols};
     PASS(HOST_NEW(ctx, rows + 2, &A->start));
     memset(A->start, 0, (size_t)(rows + 2) * sizeof *A->start);
     int64_t *count = A->start + 2;
@@ -59,7 +59,7 @@ mopla_status rows_assemble(mopla_context *ctx, int64_t rows, int64_t cols, const
         if (mirror != 0 && entries->row[e] != entries->column[e])
             place(A, entries->column[e], entries->row[e], mirror * entries->value[e]);
     }
-    return rows_tidy(ctx, A);
+    return csr_sort_and_sum(ctx, A);
 }
 
 enum { SHORT_ROW = 128 };
@@ -81,7 +81,7 @@ static void sort_short_row(int32_t *column, double *value, int64_t length)
 
 static void sort_short_rows(const void *job, parallel_task *task)
 {
-    const csr_rows *A = job;
+    const host_csr *A = job;
     for (int64_t row = task->begin; row < task->end; row++)
         if (row_length(A, row) <= SHORT_ROW)
             sort_short_row(A->column + A->start[row], A->value + A->start[row], row_length(A, row));
@@ -119,7 +119,7 @@ static mopla_status sort_long_row(mopla_context *ctx, int32_t *column, double *v
     return MOPLA_OK;
 }
 
-mopla_status rows_tidy(mopla_context *ctx, csr_rows *A)
+mopla_status csr_sort_and_sum(mopla_context *ctx, host_csr *A)
 {
     parallel_for(ctx, A->rows, 1024, sort_short_rows, A);
     int64_t kept = 0;
@@ -141,10 +141,10 @@ mopla_status rows_tidy(mopla_context *ctx, csr_rows *A)
     return MOPLA_OK;
 }
 
-mopla_status rows_survey(mopla_context *ctx, const csr_rows *A, int64_t first_row, survey *values)
+mopla_status rows_check_values(mopla_context *ctx, const host_csr *A, int64_t first_row, value_stats *values)
 {
-    *values = survey_host(ctx, rows_entries(A), A->value);
-    if (survey_is_finite(values))
+    *values = stats_on_host(ctx, rows_entries(A), A->value);
+    if (stats_is_finite(values))
         return MOPLA_OK;
     int64_t row = 0;
     while (A->start[row + 1] <= values->first_nonfinite)
@@ -154,13 +154,13 @@ mopla_status rows_survey(mopla_context *ctx, const csr_rows *A, int64_t first_ro
                    isnan(A->value[values->first_nonfinite]) ? "NaN" : "infinite, or its duplicates' sum is");
 }
 
-mopla_status rows_survey_sums(mopla_context *ctx, const csr_rows *A, survey *values)
+mopla_status rows_check_sums(mopla_context *ctx, const host_csr *A, value_stats *values)
 {
-    *values = survey_host(ctx, rows_entries(A), A->value);
-    return survey_is_finite(values) ? MOPLA_OK : INVALID(ctx, "the sum of an entry's duplicates is infinite");
+    *values = stats_on_host(ctx, rows_entries(A), A->value);
+    return stats_is_finite(values) ? MOPLA_OK : INVALID(ctx, "the sum of an entry's duplicates is infinite");
 }
 
-int64_t row_find(const csr_rows *A, int64_t row, int64_t column)
+int64_t row_find(const host_csr *A, int64_t row, int64_t column)
 {
     int64_t low = A->start[row], high = A->start[row + 1];
     while (low < high) {
@@ -173,7 +173,7 @@ int64_t row_find(const csr_rows *A, int64_t row, int64_t column)
     return low;
 }
 
-double row_entry(const csr_rows *A, int64_t row, int64_t column)
+double row_entry(const host_csr *A, int64_t row, int64_t column)
 {
     const int64_t e = row_find(A, row, column);
     return e < A->start[row + 1] && A->column[e] == column ? A->value[e] : 0;
@@ -181,7 +181,7 @@ double row_entry(const csr_rows *A, int64_t row, int64_t column)
 
 static int64_t find_asymmetric_row(const void *job, int64_t begin, int64_t end)
 {
-    const csr_rows *A = job;
+    const host_csr *A = job;
     for (int64_t i = begin; i < end; i++)
         for (int64_t e = A->start[i]; e < A->start[i + 1]; e++)
             if (A->value[e] != row_entry(A, A->column[e], i))
@@ -189,7 +189,7 @@ static int64_t find_asymmetric_row(const void *job, int64_t begin, int64_t end)
     return -1;
 }
 
-bool rows_are_symmetric(const mopla_context *ctx, const csr_rows *A)
+bool rows_are_symmetric(const mopla_context *ctx, const host_csr *A)
 {
     return A->rows == A->cols && parallel_find(ctx, A->rows, 1024, find_asymmetric_row, A) < 0;
 }
@@ -200,10 +200,10 @@ mopla_status mopla_csr_describe(mopla_context *ctx, const mopla_csr *csr, mopla_
         return MOPLA_INVALID_INPUT;
     mopla_status status;
     mopla_csr_info info = MOPLA_CSR_INFO_INIT;
-    csr_rows A;
-    survey values;
+    host_csr A;
+    value_stats values;
     TRY(rows_import(ctx, csr, 0, &A, &values));
-    const double magnitude = survey_magnitude(&values), unit = magnitude > 0 ? ldexp(1, ilogb(magnitude)) : 1;
+    const double magnitude = stats_magnitude(&values), unit = magnitude > 0 ? ldexp(1, ilogb(magnitude)) : 1;
     double squares = 0, lost = 0; /* Neumaier's summation: a matrix's entries often cancel */
     for (int64_t e = 0; e < rows_entries(&A); e++) {
         const double value = A.value[e], sum = info.sum + value;

@@ -1,6 +1,6 @@
 /* From a matrix and a partition to its packed inverse blocks. */
-#ifndef MOPLA_SOLVERS_PRECOND_BLOCK_JACOBI_BUNDLES_H
-#define MOPLA_SOLVERS_PRECOND_BLOCK_JACOBI_BUNDLES_H
+#ifndef MOPLA_SOLVERS_PRECOND_BLOCK_JACOBI_BATCHES_H
+#define MOPLA_SOLVERS_PRECOND_BLOCK_JACOBI_BATCHES_H
 
 #include "solvers/precond/block_jacobi/packed_blocks.h"
 #include "solvers/precond/block_jacobi/partition.h"

@@ -1,42 +1,43 @@
-#include "accessor/survey.h"
+#include "accessor/value_stats.h"
 
 #include <float.h>
 
 #include "accessor/kernels.h"
 #include "core/parallel.h"
 
-typedef struct survey_job {
+typedef struct stats_job {
     const double *values;
-    survey *partial;
-} survey_job;
+    value_stats *partial;
+} stats_job;
 
-static void survey_task(const void *data, parallel_task *task)
+static void stats_task(const void *data, parallel_task *task)
 {
-    const survey_job *job = data;
-    survey s = survey_empty();
+    const stats_job *job = data;
+    value_stats s = stats_empty();
     for (int64_t i = task->begin; i < task->end; i++)
-        survey_add(&s, i, job->values[i]);
+        stats_add(&s, i, job->values[i]);
     job->partial[task->index] = s;
 }
 
-survey survey_host(const mopla_context *ctx, int64_t n, const double *values)
+value_stats stats_on_host(const mopla_context *ctx, int64_t n, const double *values)
 {
-    survey partial[MAX_TASKS], s = survey_empty();
-    const int tasks = parallel_for(ctx, n, 8192, survey_task, &(survey_job){values, partial});
+    value_stats partial[MAX_TASKS], s = stats_empty();
+    const int tasks = parallel_for(ctx, n, 8192, stats_task, &(stats_job){values, partial});
     for (int t = 0; t < tasks; t++)
-        survey_merge(&s, &partial[t]);
+        stats_merge(&s, &partial[t]);
     return s;
 }
 
-mopla_status survey_device(mopla_context *ctx, int64_t n, const double *values, survey *result)
+mopla_status stats_on_device(mopla_context *ctx, int64_t n, const double *values, value_stats *result)
 {
-    _Static_assert(sizeof(survey) <= CONTEXT_SCALARS * sizeof(double), "a survey fits the context's scalars");
-    ctx->backend->arrays->survey(ctx, n, values, (survey *)ctx->scalars);
+    _Static_assert(sizeof(value_stats) <= CONTEXT_SCALARS * sizeof(double),
+                   "a survey fits the context's scalars");
+    ctx->backend->arrays->value_stats(ctx, n, values, (value_stats *)ctx->scalars);
     return ctx->backend->memory->download(ctx, ctx->scalars, result, sizeof *result);
 }
 
 /* Magnitudes are in the order of their bits. */
-void survey_together(mopla_context *ctx, survey *s)
+void stats_allreduce(mopla_context *ctx, value_stats *s)
 {
     int64_t bounds[] = {(int64_t)mopla_codec_bits_of(fabs(s->lowest)),
                         (int64_t)mopla_codec_bits_of(fabs(s->highest)),
@@ -48,9 +49,9 @@ void survey_together(mopla_context *ctx, survey *s)
     s->bits = (uint64_t)context_allreduce(ctx, REDUCE_OR, (int64_t)s->bits);
 }
 
-bool survey_fits(const survey *s, mopla_format format, double scale)
+bool stats_fits(const value_stats *s, mopla_format format, double scale)
 {
-    if (!survey_is_finite(s) && mopla_codec_exponent_bits(format) == 0)
+    if (!stats_is_finite(s) && mopla_codec_exponent_bits(format) == 0)
         return false;
     /* Rounding is monotonic, so the extremes decide. */
     const double extremes[] = {s->lowest / scale, s->highest / scale};
@@ -67,41 +68,41 @@ static int top_exponent(mopla_format format)
     return (1 << (mopla_codec_exponent_bits(format) - 1)) - 1;
 }
 
-double survey_scale(const survey *s, mopla_format format)
+double stats_scale(const value_stats *s, mopla_format format)
 {
-    const double magnitude = survey_magnitude(s);
+    const double magnitude = stats_magnitude(s);
     if (!mopla_codec_is_scaled(format) || magnitude == 0)
         return 1;
     const bool fixed = mopla_codec_exponent_bits(format) == 0;
-    if (!fixed && survey_fits(s, format, 1) && ilogb(s->least_magnitude) >= 1 - top_exponent(format))
+    if (!fixed && stats_fits(s, format, 1) && ilogb(s->least_magnitude) >= 1 - top_exponent(format))
         return 1;
     const int top = fixed ? mopla_codec_fraction_bits(format) - 1 : top_exponent(format);
     const double scale = fmax(ldexp(1, ilogb(magnitude) - top), DBL_TRUE_MIN);
-    return survey_fits(s, format, scale) ? scale : 2 * scale;
+    return stats_fits(s, format, scale) ? scale : 2 * scale;
 }
 
-bool survey_is_exact(const survey *s, mopla_format format)
+bool stats_is_exact(const value_stats *s, mopla_format format)
 {
     if (format == MOPLA_FP64)
         return true;
     const uint64_t dropped = ((uint64_t)1 << (52 - mopla_codec_fraction_bits(format))) - 1;
-    if (mopla_codec_exponent_bits(format) == 0 || !survey_is_finite(s) || (s->bits & dropped))
+    if (mopla_codec_exponent_bits(format) == 0 || !stats_is_finite(s) || (s->bits & dropped))
         return false;
-    return !mopla_codec_is_scaled(format) || survey_magnitude(s) == 0 ||
-           s->least_magnitude / survey_scale(s, format) >= ldexp(1, 1 - top_exponent(format));
+    return !mopla_codec_is_scaled(format) || stats_magnitude(s) == 0 ||
+           s->least_magnitude / stats_scale(s, format) >= ldexp(1, 1 - top_exponent(format));
 }
 
-mopla_format survey_exact_format(const survey *s)
+mopla_format stats_exact_format(const value_stats *s)
 {
     static const mopla_format candidates[] = {MOPLA_FP16, MOPLA_BF16, MOPLA_FP32, MOPLA_SEG32};
     for (size_t i = 0; i < sizeof candidates / sizeof *candidates; i++)
-        if (survey_is_exact(s, candidates[i]))
+        if (stats_is_exact(s, candidates[i]))
             return candidates[i];
     return MOPLA_FP64;
 }
 
-bool survey_heads_fit(const survey *s, mopla_format plane_format)
+bool stats_heads_fit(const value_stats *s, mopla_format plane_format)
 {
-    return survey_is_finite(s) &&
-           isfinite(mopla_decode(plane_format, mopla_encode_segment(plane_format, 0, survey_magnitude(s))));
+    return stats_is_finite(s) &&
+           isfinite(mopla_decode(plane_format, mopla_encode_segment(plane_format, 0, stats_magnitude(s))));
 }

@@ -1,23 +1,23 @@
 /* What one pass over some values finds out, and the choices of format and scale that follow from it. */
-#ifndef MOPLA_ACCESSOR_SURVEY_H
-#define MOPLA_ACCESSOR_SURVEY_H
+#ifndef MOPLA_ACCESSOR_VALUE_STATS_H
+#define MOPLA_ACCESSOR_VALUE_STATS_H
 
 #include "core/context.h"
 
-typedef struct survey {
+typedef struct value_stats {
     double lowest, highest;  /* of the finite values and zero */
     double least_magnitude;  /* of the non-zero values; infinite if there are none */
     uint64_t bits;           /* the union of their bit patterns */
     int64_t first_nonfinite; /* INT64_MAX if there is none */
-} survey;
+} value_stats;
 
-MOPLA_INLINE survey survey_empty(void)
+MOPLA_INLINE value_stats stats_empty(void)
 {
-    const survey empty = {0, 0, INFINITY, 0, INT64_MAX};
+    const value_stats empty = {0, 0, INFINITY, 0, INT64_MAX};
     return empty;
 }
 
-MOPLA_INLINE void survey_merge(survey *s, const survey *other)
+MOPLA_INLINE void stats_merge(value_stats *s, const value_stats *other)
 {
     s->lowest = other->lowest < s->lowest ? other->lowest : s->lowest;
     s->highest = other->highest > s->highest ? other->highest : s->highest;
@@ -28,43 +28,44 @@ MOPLA_INLINE void survey_merge(survey *s, const survey *other)
         other->first_nonfinite < s->first_nonfinite ? other->first_nonfinite : s->first_nonfinite;
 }
 
-MOPLA_INLINE void survey_add(survey *s, int64_t i, double value)
+MOPLA_INLINE void stats_add(value_stats *s, int64_t i, double value)
 {
-    survey one = {value, value, value == 0 ? INFINITY : fabs(value), mopla_codec_bits_of(value), INT64_MAX};
+    value_stats one = {value, value, value == 0 ? INFINITY : fabs(value), mopla_codec_bits_of(value),
+                       INT64_MAX};
     if (!isfinite(value)) {
-        one = survey_empty();
+        one = stats_empty();
         one.first_nonfinite = i;
     }
-    survey_merge(s, &one);
+    stats_merge(s, &one);
 }
 
-static inline double survey_magnitude(const survey *s)
+static inline double stats_magnitude(const value_stats *s)
 {
     return fmax(s->highest, -s->lowest);
 }
 
-static inline bool survey_is_finite(const survey *s)
+static inline bool stats_is_finite(const value_stats *s)
 {
     return s->first_nonfinite == INT64_MAX;
 }
 
-survey survey_host(const mopla_context *ctx, int64_t n, const double *values);
-mopla_status survey_device(mopla_context *ctx, int64_t n, const double *values, survey *result);
+value_stats stats_on_host(const mopla_context *ctx, int64_t n, const double *values);
+mopla_status stats_on_device(mopla_context *ctx, int64_t n, const double *values, value_stats *result);
 
-/* Merge the surveys of all processes, whose values are finite. */
-void survey_together(mopla_context *ctx, survey *s);
+/* Merge the statistics of all processes, whose values are finite. */
+void stats_allreduce(mopla_context *ctx, value_stats *s);
 
 /* The power of two that makes the most of the format's range; 1 where that does as well. */
-double survey_scale(const survey *s, mopla_format format);
+double stats_scale(const value_stats *s, mopla_format format);
 
 /* Whether all the values can be packed at this scale without overflow, and whether without any loss. */
-bool survey_fits(const survey *s, mopla_format format, double scale);
-bool survey_is_exact(const survey *s, mopla_format format);
+bool stats_fits(const value_stats *s, mopla_format format, double scale);
+bool stats_is_exact(const value_stats *s, mopla_format format);
 
 /* The narrowest exact format among those that the big kernels are specialised for. */
-mopla_format survey_exact_format(const survey *s);
+mopla_format stats_exact_format(const value_stats *s);
 
 /* Whether the leading planes of a segmented array (of seg16 or seg32 planes) would all be finite. */
-bool survey_heads_fit(const survey *s, mopla_format plane_format);
+bool stats_heads_fit(const value_stats *s, mopla_format plane_format);
 
 #endif

@@ -1,45 +1,45 @@
 /* CSR in the one form that the rest of the library reads. */
-#ifndef MOPLA_SPARSE_CSR_ROWS_H
-#define MOPLA_SPARSE_CSR_ROWS_H
+#ifndef MOPLA_SPARSE_CSR_HOST_CSR_H
+#define MOPLA_SPARSE_CSR_HOST_CSR_H
 
 #include <mopla/csr.h>
 
-#include "accessor/survey.h"
+#include "accessor/value_stats.h"
 #include "sparse/csr/csr_view.h"
 
 #define MAX_DIMENSION INT32_MAX
 
 /* In host memory: base 0, both triangles, columns sorted and unique. */
-typedef struct csr_rows {
+typedef struct host_csr {
     int64_t rows, cols;
     int64_t *start;
     int32_t *column;
     double *value;
     bool borrowed_columns, borrowed_values; /* the caller's own arrays: not to be written or freed */
-} csr_rows;
+} host_csr;
 
-static inline int64_t rows_entries(const csr_rows *A)
+static inline int64_t rows_entries(const host_csr *A)
 {
     return A->start[A->rows];
 }
 
-static inline int64_t row_length(const csr_rows *A, int64_t row)
+static inline int64_t row_length(const host_csr *A, int64_t row)
 {
     return A->start[row + 1] - A->start[row];
 }
 
 /* The row's first entry whose column is not below this one; or its end. */
-int64_t row_find(const csr_rows *A, int64_t row, int64_t column);
-double row_entry(const csr_rows *A, int64_t row, int64_t column); /* 0 if there is none */
+int64_t row_find(const host_csr *A, int64_t row, int64_t column);
+double row_entry(const host_csr *A, int64_t row, int64_t column); /* 0 if there is none */
 
-static inline csr_view rows_view(const csr_rows *A, int64_t first_row)
+static inline csr_view rows_view(const host_csr *A, int64_t first_row)
 {
     const csr_view view = {first_row, A->rows, A->cols, rows_entries(A), A->start, A->column, A->value,
                            64,        32,      0};
     return view;
 }
 
-static inline mopla_csr rows_as_csr(const csr_rows *A)
+static inline mopla_csr rows_as_csr(const host_csr *A)
 {
     const mopla_csr csr = {sizeof csr, A->rows, A->cols, A->start, A->column,
                            A->value,   64,      32,      0,        MOPLA_TRIANGLES_BOTH};
@@ -73,11 +73,12 @@ typedef struct checked_csr {
 mopla_status csr_check(mopla_context *ctx, const mopla_csr *given, int64_t first_row, checked_csr *checked);
 void csr_release_checked(mopla_context *ctx, checked_csr *checked);
 
-/* Check a caller's CSR, wherever it is, survey its values and bring it to this form, copying only what has to
- * change. Messages number its rows from first_row. Release A whether or not this succeeds. */
-mopla_status rows_import(mopla_context *ctx, const mopla_csr *csr, int64_t first_row, csr_rows *A,
-                         survey *values);
-void rows_release(mopla_context *ctx, csr_rows *A);
+/* Check a caller's CSR, wherever it is, take the statistics of its values and bring it to this form, copying
+ * only what has to change. Messages number its rows from first_row. Release A whether or not this succeeds.
+ */
+mopla_status rows_import(mopla_context *ctx, const mopla_csr *csr, int64_t first_row, host_csr *A,
+                         value_stats *values);
+void rows_release(mopla_context *ctx, host_csr *A);
 
 /* Entries in any order, from which rows_assemble makes rows in time linear in their number. */
 typedef struct triplets {
@@ -91,17 +92,17 @@ void triplets_release(mopla_context *ctx, triplets *entries);
 
 /* If mirror is not 0, each entry off the diagonal also appears transposed, times mirror. */
 mopla_status rows_assemble(mopla_context *ctx, int64_t rows, int64_t cols, const triplets *entries,
-                           double mirror, csr_rows *A);
+                           double mirror, host_csr *A);
 
 /* Sort each row of an A that owns its arrays, and sum duplicates in the order given. */
-mopla_status rows_tidy(mopla_context *ctx, csr_rows *A);
+mopla_status csr_sort_and_sum(mopla_context *ctx, host_csr *A);
 
-/* Survey the values, and refuse one that is not finite. */
-mopla_status rows_survey(mopla_context *ctx, const csr_rows *A, int64_t first_row, survey *values);
+/* Take the statistics of the values, and refuse one that is not finite. */
+mopla_status rows_check_values(mopla_context *ctx, const host_csr *A, int64_t first_row, value_stats *values);
 
 /* The same for sums of finite values, in rows whose numbers would mean nothing to the caller. */
-mopla_status rows_survey_sums(mopla_context *ctx, const csr_rows *A, survey *values);
+mopla_status rows_check_sums(mopla_context *ctx, const host_csr *A, value_stats *values);
 
-bool rows_are_symmetric(const mopla_context *ctx, const csr_rows *A);
+bool rows_are_symmetric(const mopla_context *ctx, const host_csr *A);
 
 #endif
