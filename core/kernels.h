@@ -30,14 +30,14 @@ MOPLA_INLINE double product_add(const product *p, double term, int64_t i)
 }
 
 /* A step length that a kernel works out from two reductions, so that the host need not wait for them. */
-typedef struct quotient {
+typedef struct device_ratio {
     const double *numerator, *denominator;
-} quotient;
+} device_ratio;
 
 /* Zero unless both are positive and finite: an iteration queued past a breakdown or an exact answer makes no
  * NaN.
  */
-MOPLA_INLINE double quotient_value(quotient q)
+MOPLA_INLINE double ratio_value(device_ratio q)
 {
     if (!q.numerator || !(*q.numerator > 0 && *q.denominator > 0))
         return 0;
@@ -47,7 +47,7 @@ MOPLA_INLINE double quotient_value(quotient q)
 
 /* The vector kernel `advance`, before the product z = A p. */
 typedef struct new_direction {
-    quotient step, turn;
+    device_ratio step, turn;
     double *z, *p, *x;
 } new_direction;
 
@@ -61,7 +61,7 @@ typedef struct advance_span {
 /* One pass of a preconditioned descent: r -= step z, then z = M r, sums[0] = r . z and sums[1] = r . r.
  * z comes in as the product of the matrix and the search direction, and is not read if the step is 0. */
 typedef struct descent {
-    quotient step;
+    device_ratio step;
     double *r, *z;
     double *sums;
 } descent;
@@ -85,8 +85,8 @@ typedef struct vector_kernels {
     void (*scatter)(mopla_context *ctx, int64_t n, const int32_t *places, const double *terms,
                     const product *p);
     /* x += step p, then p = z + turn p. A factor of 0 drops its term. */
-    void (*advance)(mopla_context *ctx, int64_t n, quotient step, quotient turn, const double *z, double *p,
-                    double *x);
+    void (*advance)(mopla_context *ctx, int64_t n, device_ratio step, device_ratio turn, const double *z,
+                    double *p, double *x);
     /* M is diagonal, or the identity if that is NULL. */
     void (*diagonal_descend)(mopla_context *ctx, int64_t n, const mopla_view *diagonal, const descent *d);
     /* z = diagonal r. z may be r. */

@@ -4,7 +4,7 @@
 
 #include "accessor/kernels.h"
 #include "accessor/simd/simd.h"
-#include "core/operator/sweep.h"
+#include "core/operator/fused_product.h"
 #include "core/parallel.h"
 #include "dense/kernels.h"
 #include "dense/tile/kernels.h"
@@ -61,7 +61,7 @@ ENTRY(tile, randomise, cpu_randomise_tile);
 extern const memory_kernels cpu_memory;
 extern const vector_kernels ISA_NAME(cpu_vector);
 extern const csr_kernels ISA_NAME(cpu_csr);
-extern const sweep_kernels ISA_NAME(cpu_sweep);
+extern const fused_kernels ISA_NAME(cpu_fused);
 extern const tile_kernels ISA_NAME(cpu_tiles);
 extern const backend ISA_NAME(cpu_backend);
 

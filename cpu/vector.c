@@ -179,13 +179,13 @@ static void advance_task(const void *data, parallel_task *task)
     advance_entries(job->alpha, job->beta, job->in, job->out, job->second_out, task->begin, task->end);
 }
 
-static void advance(mopla_context *ctx, int64_t n, quotient step, quotient turn, const double *z, double *p,
-                    double *x)
+static void advance(mopla_context *ctx, int64_t n, device_ratio step, device_ratio turn, const double *z,
+                    double *p, double *x)
 {
     parallel_for(
         ctx, n, VECTOR_GRAIN, advance_task,
         &(vector_job){
-            .alpha = quotient_value(step), .beta = quotient_value(turn), .in = z, .out = p, .second_out = x});
+            .alpha = ratio_value(step), .beta = ratio_value(turn), .in = z, .out = p, .second_out = x});
 }
 
 /* Reads 16 bytes a row and the diagonal, and writes 16. No planes stands for the identity. */
@@ -227,7 +227,7 @@ static void descend_task(const void *data, parallel_task *task)
 
 static void diagonal_descend(mopla_context *ctx, int64_t n, const mopla_view *diagonal, const descent *d)
 {
-    vector_job job = {.alpha = quotient_value(d->step), .out = d->r, .second_out = d->z};
+    vector_job job = {.alpha = ratio_value(d->step), .out = d->r, .second_out = d->z};
     if (diagonal)
         job.view = *diagonal;
     parallel_sum(ctx, n, VECTOR_GRAIN, descend_task, &job, d->sums, 2);

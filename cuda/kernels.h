@@ -3,7 +3,7 @@
 #define MOPLA_CUDA_KERNELS_H
 
 #include "accessor/kernels.h"
-#include "core/operator/sweep.h"
+#include "core/operator/fused_product.h"
 #include "cuda/gpu.h"
 #include "dense/kernels.h"
 #include "dense/tile/kernels.h"
@@ -71,7 +71,7 @@ void cuda_stop_cusparse(gpu *g);
 /* The product where cuSPARSE cannot serve. */
 void cuda_csr_multiply_by_rows(mopla_context *ctx, const struct csr_view *A, const product *p);
 
-ENTRY(sweep, run, cuda_sweep);
+ENTRY(fused, run, cuda_fused_product);
 ENTRY(lsqr, pass_columns, cuda_pass_columns);
 
 ENTRY(tile, convert, cuda_convert_tile);

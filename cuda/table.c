@@ -24,21 +24,21 @@ static const csr_kernels cuda_csr = {
 };
 
 /* Atomic additions need no plan. */
-static mopla_status plan_sweeps(mopla_context *ctx, stored_rows *A)
+static mopla_status schedule_fused(mopla_context *ctx, stored_rows *A)
 {
     (void)ctx, (void)A;
     return MOPLA_OK;
 }
 
-static void forget_sweeps(mopla_context *ctx, stored_rows *A)
+static void forget_fused(mopla_context *ctx, stored_rows *A)
 {
     (void)ctx, (void)A;
 }
 
-static const sweep_kernels cuda_sweeps = {
-    .plan = plan_sweeps,
-    .forget = forget_sweeps,
-    .run = cuda_sweep,
+static const fused_kernels cuda_fused = {
+    .schedule = schedule_fused,
+    .forget = forget_fused,
+    .run = cuda_fused_product,
 };
 
 static const arrays_kernels arrays_table = {
@@ -91,7 +91,7 @@ const backend cuda_backend = {
     .memory = &cuda_memory,
     .vector = &cuda_vector,
     .csr = &cuda_csr,
-    .sweep = &cuda_sweeps,
+    .fused = &cuda_fused,
     .tiles = &cuda_tiles,
     .arrays = &arrays_table,
     .dense = &dense_table,

@@ -92,10 +92,10 @@ void cuda_scatter(mopla_context *ctx, int64_t n, const int32_t *places, const do
 }
 
 /* Reads 24 bytes a row and writes 16. */
-static __global__ void advance_kernel(int64_t n, quotient step_of, quotient turn_of, const double *z,
+static __global__ void advance_kernel(int64_t n, device_ratio step_of, device_ratio turn_of, const double *z,
                                       double *p, double *x)
 {
-    const double step = quotient_value(step_of), turn = quotient_value(turn_of);
+    const double step = ratio_value(step_of), turn = ratio_value(turn_of);
     FOR_GRID (i, n, 1) {
         const double old_p = p[i], old_x = x[i], direction = z[i];
         x[i] = step != 0 ? fma(step, old_p, old_x) : old_x;
@@ -104,8 +104,8 @@ static __global__ void advance_kernel(int64_t n, quotient step_of, quotient turn
 }
 
 /* Several items a thread here too, for the sake of the two divisions. */
-void cuda_advance(mopla_context *ctx, int64_t n, quotient step, quotient turn, const double *z, double *p,
-                  double *x)
+void cuda_advance(mopla_context *ctx, int64_t n, device_ratio step, device_ratio turn, const double *z,
+                  double *p, double *x)
 {
     launch(ctx, advance_kernel, reducing_blocks_for(ctx, n), BLOCK, n, step, turn, z, p, x);
 }
@@ -114,7 +114,7 @@ void cuda_advance(mopla_context *ctx, int64_t n, quotient step, quotient turn, c
 DEVICE_INLINE sum_pair descend_items(mopla_format format, int planes, int64_t n, const mopla_view &diagonal,
                                      const descent &d)
 {
-    const double step = quotient_value(d.step);
+    const double step = ratio_value(d.step);
     sum_pair sums = {0, 0};
     FOR_GRID (i, n, 1) {
         const double factor = planes ? load(format, planes, diagonal, i) : 1;

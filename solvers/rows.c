@@ -72,7 +72,7 @@ mopla_status rows_estimate_terms(mopla_operator *A, const double *b, const doubl
         vector_randomise(ctx, A->distribution.cols, (uint64_t)(PROBE_STREAM + k), probe);
         if (x)
             vector_multiply(ctx, A->info.cols, probe, x, probe);
-        PASS(operator_apply(A, WIDTH_EXACT, probe, image, NULL));
+        PASS(operator_apply(A, READ_EXACT, probe, image, NULL));
         add_magnitudes(A, 1.0 / PROBES, image, terms);
     }
     return MOPLA_OK;

@@ -20,13 +20,13 @@ static mopla_status call(const callback *self, mopla_apply_function function, co
                        : FAILURE(ctx, MOPLA_CALLBACK_FAILED, "an operator's callback returned %d", code));
 }
 
-static mopla_status call_back(mopla_operator *A, read_width width, const product *p)
+static mopla_status call_back(mopla_operator *A, read_precision width, const product *p)
 {
     (void)width;
     return call((callback *)A, ((callback *)A)->apply, p);
 }
 
-static mopla_status call_back_transposed(mopla_operator *A, read_width width, const product *p)
+static mopla_status call_back_transposed(mopla_operator *A, read_precision width, const product *p)
 {
     (void)width;
     return call((callback *)A, ((callback *)A)->apply_transposed, p);

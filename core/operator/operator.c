@@ -84,8 +84,8 @@ void mopla_operator_destroy(mopla_operator *A)
     mopla_context *ctx = A->ctx;
     if (A->kind->release)
         A->kind->release(A);
-    ctx->backend->sweep->forget(ctx, &A->stored);
-    device_release(ctx, A->images);
+    ctx->backend->fused->forget(ctx, &A->stored);
+    device_release(ctx, A->product_room);
     host_release(ctx, A->same_pattern);
     host_release(ctx, A);
     mopla_context_destroy(ctx);
@@ -108,14 +108,14 @@ mopla_status mopla_operator_describe(const mopla_operator *A, mopla_operator_inf
     return A ? sized_write(A->ctx, "mopla_operator_info", &A->info, info) : MOPLA_INVALID_INPUT;
 }
 
-mopla_format operator_format(const mopla_operator *A, read_width width)
+mopla_format operator_format(const mopla_operator *A, read_precision width)
 {
-    if (A->lossy && width == WIDTH_EXACT)
+    if (A->lossy && width == READ_EXACT)
         return MOPLA_FP64;
     return A->info.iteration_formats ? (mopla_format)__builtin_ctzll(A->info.iteration_formats) : MOPLA_AUTO;
 }
 
-mopla_status operator_apply(mopla_operator *A, read_width width, const double *x, double *y, double *dot)
+mopla_status operator_apply(mopla_operator *A, read_precision width, const double *x, double *y, double *dot)
 {
     const bool fused = A->kind->dots;
     PASS(A->kind->apply(A, width, &(product){.alpha = 1, .x = x, .y = y, .dot = fused ? dot : NULL}));
@@ -126,7 +126,7 @@ mopla_status operator_apply(mopla_operator *A, read_width width, const double *x
     return MOPLA_OK;
 }
 
-mopla_status operator_advance(mopla_operator *A, read_width width, const new_direction *d, double *dot)
+mopla_status operator_advance(mopla_operator *A, read_precision width, const new_direction *d, double *dot)
 {
     if (A->kind->advance && A->kind->advance(A, width, d, dot))
         return MOPLA_OK;
@@ -141,10 +141,10 @@ mopla_status operator_descend(mopla_operator *M, const descent *d)
         return MOPLA_OK;
     }
     M->ctx->backend->vector->diagonal_descend(M->ctx, M->info.rows, NULL, d);
-    return operator_apply(M, WIDTH_EXACT, d->r, d->z, &d->sums[0]);
+    return operator_apply(M, READ_EXACT, d->r, d->z, &d->sums[0]);
 }
 
-static mopla_status apply_scaled(mopla_operator *A, read_width width, const product *p)
+static mopla_status apply_scaled(mopla_operator *A, read_precision width, const product *p)
 {
     if (A->kind->scales || (p->alpha == 1 && p->beta == 0))
         return A->kind->apply(A, width, p);
@@ -171,7 +171,7 @@ mopla_status check_product(mopla_context *ctx, int64_t x_length, const double *x
     return CHECK_ON_DEVICE(ctx, "y", y_length, y);
 }
 
-static mopla_status apply_checked(mopla_operator *A, read_width width, const product *p)
+static mopla_status apply_checked(mopla_operator *A, read_precision width, const product *p)
 {
     if (!A)
         return MOPLA_INVALID_INPUT;
@@ -181,15 +181,15 @@ static mopla_status apply_checked(mopla_operator *A, read_width width, const pro
 
 mopla_status mopla_apply(mopla_operator *A, double alpha, const double *x, double beta, double *y)
 {
-    return apply_checked(A, WIDTH_EXACT, &(product){alpha, x, beta, y, .dot = NULL});
+    return apply_checked(A, READ_EXACT, &(product){alpha, x, beta, y, .dot = NULL});
 }
 
 mopla_status mopla_apply_narrow(mopla_operator *A, double alpha, const double *x, double beta, double *y)
 {
-    return apply_checked(A, WIDTH_NARROW, &(product){alpha, x, beta, y, .dot = NULL});
+    return apply_checked(A, READ_NARROW, &(product){alpha, x, beta, y, .dot = NULL});
 }
 
-mopla_status apply_as_column(mopla_operator *A, read_width width, const product *p)
+mopla_status apply_as_column(mopla_operator *A, read_precision width, const product *p)
 {
     (void)width;
     const int64_t n = A->info.rows;

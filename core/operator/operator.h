@@ -5,7 +5,7 @@
 #include <mopla/refine.h>
 
 #include "core/distributed/distribution.h"
-#include "core/operator/sweep.h"
+#include "core/operator/fused_product.h"
 #include "core/operator/tile.h"
 
 struct dense_blocks; /* sparse/blocks.h */
@@ -18,16 +18,18 @@ typedef struct operator_distribution {
 
 typedef struct operator_kind {
     /* Unless a kind `scales`, it is asked only for alpha = 1 and beta = 0; unless it `dots`, for no dot. */
-    mopla_status (*apply)(mopla_operator *A, read_width width, const product *p);
+    mopla_status (*apply)(mopla_operator *A, read_precision width, const product *p);
     bool scales, dots;
-    bool streams; /* its sweep has few enough scattered updates to be bound by the bytes that it reads */
+    bool streams; /* its fused product has few enough scattered updates to be bound by the bytes that it reads
+                   */
     /* The rest may be NULL. */
-    mopla_status (*apply_transposed)(mopla_operator *A, read_width width, const product *p); /* y = A' x */
+    mopla_status (*apply_transposed)(mopla_operator *A, read_precision width,
+                                     const product *p); /* y = A' x */
     /* In place of the back end's own, for a kind that stores rows. */
-    mopla_status (*prepare_sweeps)(mopla_operator *A);
-    void (*sweep)(mopla_operator *A, read_width width, const sweep *s);
+    mopla_status (*prepare_fused)(mopla_operator *A);
+    void (*fused_product)(mopla_operator *A, read_precision width, const fused_product *s);
     /* False if it leaves both the advance and the product undone. */
-    bool (*advance)(mopla_operator *A, read_width width, const new_direction *d, double *dot);
+    bool (*advance)(mopla_operator *A, read_precision width, const new_direction *d, double *dot);
     void (*descend)(mopla_operator *M, const descent *d);
     /* Y = A X in one pass. X and Y are n by the same number of columns. */
     mopla_status (*apply_columns)(mopla_operator *A, const tile *X, const tile *Y);
@@ -58,7 +60,7 @@ struct mopla_operator {
     bool lossy;            /* the narrow width differs from the exact one */
     bool may_widen;        /* and a solver is free to leave it */
     stored_rows stored;    /* has no parts unless the kind stores rows */
-    double *images;        /* without those: room for A x and A' u, once sweeps are prepared */
+    double *product_room;  /* without those: room for A x and A' u, once fused products are prepared */
     bool fills_in; /* a CSR whose tiles cannot speak for its factor's: mostly zeros, or spread over ranks */
     tile resident; /* a general dense matrix's own array, if kernels can read that in place */
     mopla_fallback fallback; /* why they were widened */
@@ -83,29 +85,29 @@ mopla_status operator_check_square(const mopla_operator *A, const char *what);
 mopla_status operator_agree(mopla_context *ctx, mopla_status status, mopla_operator **A);
 
 /* The format in which A is read at this width; MOPLA_AUTO for a callback. */
-mopla_format operator_format(const mopla_operator *A, read_width width);
+mopla_format operator_format(const mopla_operator *A, read_precision width);
 
 /* y = A x and, unless dot is NULL, *dot = x . y: in one pass where the kind can. Local sums, as in descend.
  */
-mopla_status operator_apply(mopla_operator *A, read_width width, const double *x, double *y, double *dot);
+mopla_status operator_apply(mopla_operator *A, read_precision width, const double *x, double *y, double *dot);
 
 /* Advance, and then z = A p with *dot = p . z. */
-mopla_status operator_advance(mopla_operator *A, read_width width, const new_direction *d, double *dot);
+mopla_status operator_advance(mopla_operator *A, read_precision width, const new_direction *d, double *dot);
 
 /* The descent of core/backend.h with any preconditioner. */
 mopla_status operator_descend(mopla_operator *M, const descent *d);
 
-/* Take what sweeps need, for the rest of A's life. Fails if A has no transpose. */
-mopla_status operator_prepare_sweeps(mopla_operator *A);
-int64_t operator_sweep_bytes(const mopla_operator *A);
+/* Take what fused products need, for the rest of A's life. Fails if A has no transpose. */
+mopla_status operator_prepare_fused(mopla_operator *A);
+int64_t operator_fused_bytes(const mopla_operator *A);
 
 /* One pass where A stores rows. Otherwise `from` is needed unless keep = 0, and `squared` is not offered.
- * Local sums, also in the image's shared columns. */
-mopla_status operator_sweep(mopla_operator *A, read_width width, const sweep *s);
+ * Local sums, also in Atu's shared columns. */
+mopla_status operator_fused_product(mopla_operator *A, read_precision width, const fused_product *s);
 
 /* On every process, the squared norms of the columns of scale A: exact where A stores each entry once, and
- * otherwise estimated by random probes in `work` and `image`, which have A's rows and columns. */
-mopla_status operator_column_squares(mopla_operator *A, double scale, double *work, double *image,
+ * otherwise estimated by random probes in `work` and `Atu`, which have A's rows and columns. */
+mopla_status operator_column_squares(mopla_operator *A, double scale, double *work, double *Atu,
                                      double *squares);
 
 /* Check a caller's vectors for a product from x to y. */
@@ -113,7 +115,7 @@ mopla_status check_product(mopla_context *ctx, int64_t x_length, const double *x
                            const double *y);
 
 /* For a kind that has apply_columns. */
-mopla_status apply_as_column(mopla_operator *A, read_width width, const product *p);
+mopla_status apply_as_column(mopla_operator *A, read_precision width, const product *p);
 
 /* Check a caller's array in back-end memory, and describe it. */
 mopla_status check_columns(mopla_context *ctx, const char *name, int64_t rows, int64_t columns,

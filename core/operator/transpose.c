@@ -1,8 +1,8 @@
-/* Products with the transpose: a sweep over stored rows, or else the kind's two products in turn. */
+/* Products with the transpose: a fused product over stored rows, or else the kind's two products in turn. */
 #include "core/memory.h"
 #include "core/operator/operator.h"
 
-mopla_status operator_prepare_sweeps(mopla_operator *A)
+mopla_status operator_prepare_fused(mopla_operator *A)
 {
     mopla_context *ctx = A->ctx;
     if (!A->stored.parts && !A->kind->apply_transposed)
@@ -10,16 +10,19 @@ mopla_status operator_prepare_sweeps(mopla_operator *A)
             ctx,
             "the operator has no transpose: use a sparse matrix, or mopla_operator_create_with_transpose");
     if (!A->stored.parts)
-        return A->images ? MOPLA_OK : DEVICE_NEW(ctx, A->info.rows + A->info.cols + 1, &A->images);
-    const mopla_status status = A->stored.plan ? MOPLA_OK : ctx->backend->sweep->plan(ctx, &A->stored);
+        return A->product_room ? MOPLA_OK
+                               : DEVICE_NEW(ctx, A->info.rows + A->info.cols + 1, &A->product_room);
+    const mopla_status status =
+        A->stored.schedule ? MOPLA_OK : ctx->backend->fused->schedule(ctx, &A->stored);
     if (status != MOPLA_OK)
-        ctx->backend->sweep->forget(ctx, &A->stored);
-    return status == MOPLA_OK && A->kind->prepare_sweeps ? A->kind->prepare_sweeps(A) : status;
+        ctx->backend->fused->forget(ctx, &A->stored);
+    return status == MOPLA_OK && A->kind->prepare_fused ? A->kind->prepare_fused(A) : status;
 }
 
-int64_t operator_sweep_bytes(const mopla_operator *A)
+int64_t operator_fused_bytes(const mopla_operator *A)
 {
-    return A->images ? (A->info.rows + A->info.cols + 1) * (int64_t)sizeof *A->images : A->stored.plan_bytes;
+    return A->product_room ? (A->info.rows + A->info.cols + 1) * (int64_t)sizeof *A->product_room
+                           : A->stored.schedule_bytes;
 }
 
 static void combine(mopla_context *ctx, int64_t n, double alpha, const double *x, double beta, double *y)
@@ -28,11 +31,11 @@ static void combine(mopla_context *ctx, int64_t n, double alpha, const double *x
     ctx->backend->vector->axpby(ctx, n, alpha, &view, beta, y);
 }
 
-static mopla_status sweep_by_products(mopla_operator *A, read_width width, const sweep *s)
+static mopla_status fused_by_products(mopla_operator *A, read_precision width, const fused_product *s)
 {
     mopla_context *ctx = A->ctx;
     const int64_t m = A->info.rows, n = A->info.cols;
-    double *Ax = A->images, *image = Ax + m + m % 2; /* the caller's kernels may want 16-byte alignment */
+    double *Ax = A->product_room, *Atu = Ax + m + m % 2; /* the caller's kernels may want 16-byte alignment */
     double *u = s->u ? s->u : Ax;
     if (s->x)
         PASS(operator_apply(A, width, s->x, Ax, NULL));
@@ -49,35 +52,36 @@ static mopla_status sweep_by_products(mopla_operator *A, read_width width, const
     }
     if (s->squares)
         ctx->backend->vector->sum_squares(ctx, m, 1, u, s->squares);
-    if (!s->image)
+    if (!s->Atu)
         return MOPLA_OK;
-    PASS(A->kind->apply_transposed(A, width, &(product){.alpha = 1, .x = u, .y = image}));
-    combine(ctx, n, 1, image, 1, s->image);
+    PASS(A->kind->apply_transposed(A, width, &(product){.alpha = 1, .x = u, .y = Atu}));
+    combine(ctx, n, 1, Atu, 1, s->Atu);
     return MOPLA_OK;
 }
 
-mopla_status operator_sweep(mopla_operator *A, read_width width, const sweep *s)
+mopla_status operator_fused_product(mopla_operator *A, read_precision width, const fused_product *s)
 {
     if (!A->stored.parts)
-        return sweep_by_products(A, width, s);
-    if (A->kind->sweep)
-        A->kind->sweep(A, width, s);
+        return fused_by_products(A, width, s);
+    if (A->kind->fused_product)
+        A->kind->fused_product(A, width, s);
     else
-        A->ctx->backend->sweep->run(A->ctx, &A->stored, width, s);
+        A->ctx->backend->fused->run(A->ctx, &A->stored, width, s);
     return MOPLA_OK;
 }
 
-/* A sweep whose image comes out whole, having started as zero in the shared columns of all ranks but one. */
-static mopla_status sweep_together(mopla_operator *A, const sweep *s)
+/* A fused product whose Atu comes out whole, having started as zero in the shared columns of all ranks but
+ * one. */
+static mopla_status fused_together(mopla_operator *A, const fused_product *s)
 {
     const distribution cols = A->distribution.cols;
-    PASS(operator_sweep(A, WIDTH_EXACT, s));
+    PASS(operator_fused_product(A, READ_EXACT, s));
     if (A->stored.parts && cols.shared > 0)
-        A->ctx->communicator->sum(A->ctx, s->image + cols.own, cols.shared);
+        A->ctx->communicator->sum(A->ctx, s->Atu + cols.own, cols.shared);
     return MOPLA_OK;
 }
 
-mopla_status operator_column_squares(mopla_operator *A, double scale, double *work, double *image,
+mopla_status operator_column_squares(mopla_operator *A, double scale, double *work, double *Atu,
                                      double *squares)
 {
     enum { PROBES = 16 };
@@ -85,16 +89,16 @@ mopla_status operator_column_squares(mopla_operator *A, double scale, double *wo
     const int64_t n = A->info.cols;
     ctx->backend->memory->zero(ctx, squares, (size_t)n * sizeof *squares);
     if (A->stored.parts && !A->stored.may_repeat)
-        return sweep_together(A, &(sweep){.keep = scale, .image = squares, .squared = true});
-    const mopla_view itself = view_of_doubles(image);
+        return fused_together(A, &(fused_product){.keep = scale, .Atu = squares, .squared = true});
+    const mopla_view itself = view_of_doubles(Atu);
     const double keep = scale / sqrt(PROBES * 7.0 / 12); /* a probe's entries have that mean square */
     for (int probe = 0; probe < PROBES; probe++) {
         ctx->backend->vector->randomise(ctx, A->info.rows, (uint64_t)probe, A->info.first_row, NULL, work);
-        ctx->backend->vector->fill(ctx, n, 0, image);
-        PASS(operator_sweep(A, WIDTH_EXACT, &(sweep){.keep = keep, .from = work, .image = image}));
-        ctx->communicator->sum(ctx, image + A->distribution.cols.own, A->distribution.cols.shared);
-        ctx->backend->vector->diagonal_apply(ctx, n, &itself, image, image);
-        combine(ctx, n, 1, image, 1, squares);
+        ctx->backend->vector->fill(ctx, n, 0, Atu);
+        PASS(operator_fused_product(A, READ_EXACT, &(fused_product){.keep = keep, .from = work, .Atu = Atu}));
+        ctx->communicator->sum(ctx, Atu + A->distribution.cols.own, A->distribution.cols.shared);
+        ctx->backend->vector->diagonal_apply(ctx, n, &itself, Atu, Atu);
+        combine(ctx, n, 1, Atu, 1, squares);
     }
     return MOPLA_OK;
 }
@@ -105,7 +109,7 @@ mopla_status mopla_apply_transposed(mopla_operator *A, double alpha, const doubl
         return MOPLA_INVALID_INPUT;
     mopla_context *ctx = A->ctx;
     PASS(context_agree(ctx, check_product(ctx, A->info.rows, x, A->info.cols, y)));
-    PASS(context_agree(ctx, operator_prepare_sweeps(A)));
+    PASS(context_agree(ctx, operator_prepare_fused(A)));
     const int64_t n = A->info.cols, kept = beta == 0         ? 0
                                            : A->stored.parts ? distribution_counted(ctx, A->distribution.cols)
                                                              : n;
@@ -113,5 +117,5 @@ mopla_status mopla_apply_transposed(mopla_operator *A, double alpha, const doubl
         combine(ctx, kept, beta, y, 0, y);
     if (kept < n)
         ctx->backend->vector->fill(ctx, n - kept, 0, y + kept);
-    return synchronize_all(ctx, sweep_together(A, &(sweep){.keep = alpha, .from = x, .image = y}));
+    return synchronize_all(ctx, fused_together(A, &(fused_product){.keep = alpha, .from = x, .Atu = y}));
 }

@@ -76,8 +76,8 @@ static void apply_task(const void *data, parallel_task *task)
 
 void ISA_NAME(cpu_blocks_descend)(mopla_context *ctx, const packed_blocks *M, const descent *d)
 {
-    parallel_sum(ctx, M->range_count, 1, apply_task,
-                 &(apply_job){M, d->r, d->z, d->r, quotient_value(d->step)}, d->sums, 2);
+    parallel_sum(ctx, M->range_count, 1, apply_task, &(apply_job){M, d->r, d->z, d->r, ratio_value(d->step)},
+                 d->sums, 2);
 }
 
 void ISA_NAME(cpu_blocks_apply)(mopla_context *ctx, const packed_blocks *M, const double *r, double *z)

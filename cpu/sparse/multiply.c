@@ -205,8 +205,8 @@ void ISA_NAME(cpu_multiply)(mopla_context *ctx, const sliced *rows, const mopla_
     job.tasks = max64(1, divide_up(sliced_work(rows), job.task_work));
     job.shares = (int)max64(1, min64(ctx->threads, job.tasks / LEAST_TASKS));
     if (p->first) {
-        job.step = quotient_value(p->first->d.step);
-        job.turn = quotient_value(p->first->d.turn);
+        job.step = ratio_value(p->first->d.step);
+        job.turn = ratio_value(p->first->d.turn);
         parallel_for(ctx, job.shares, 1, advance_ends, &job);
     }
     parallel_for(ctx, job.shares, 1, multiply_share, &job);

@@ -1,4 +1,4 @@
-/* What the product, the sweep and relaxation share of walking the packed matrix. */
+/* What the product, the fused product and relaxation share of walking the packed matrix. */
 #ifndef MOPLA_CPU_SPARSE_SLICES_H
 #define MOPLA_CPU_SPARSE_SLICES_H
 

@@ -89,7 +89,7 @@ static __global__ void __launch_bounds__(BLOCK, rows == 1 ? 5 : 4)
 {
     __shared__ double scaled[BLOCK / WARP][largest * LANES];
     const int lane = (int)threadIdx.x % LANES;
-    const double step = quotient_value(d.step);
+    const double step = ratio_value(d.step);
     sum_pair sums = {0, 0};
     FOR_GRID (index, M.batch_count, WARP) {
         const block_batch *whole = M.batches + index;

@@ -147,7 +147,7 @@ static mopla_status solve_columns(mopla_operator *base, const tile *X, const til
     return solve_either_way(base, false, X, Y);
 }
 
-static mopla_status solve_transposed(mopla_operator *base, read_width width, const product *p)
+static mopla_status solve_transposed(mopla_operator *base, read_precision width, const product *p)
 {
     (void)width;
     const int64_t n = base->info.rows;

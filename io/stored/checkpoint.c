@@ -17,28 +17,29 @@ static const char magic[MAGIC_BYTES] = "Mopla LSQR state";
  * machine or layout. */
 static const double signature_tolerance = 1e-11;
 
-/* The scaled matrix's, in memory of its own: a monitor may call this while the image is in use. */
+/* The scaled matrix's, in memory of its own: a monitor may call this while Atu is in use. */
 static mopla_status sign_matrix(mopla_lsqr *lsqr)
 {
     mopla_context *ctx = lsqr->ctx;
     const vector_kernels *kernels = ctx->backend->vector;
     mopla_status status;
-    double *weights = NULL, *image = NULL;
+    double *weights = NULL, *Atu = NULL;
     TRY(context_agree(ctx, DEVICE_NEW(ctx, max64(lsqr->m, lsqr->n), &weights)));
-    TRY(context_agree(ctx, DEVICE_NEW(ctx, lsqr->n, &image)));
+    TRY(context_agree(ctx, DEVICE_NEW(ctx, lsqr->n, &Atu)));
     vector_randomise(ctx, lsqr->rows, SIGNATURE_STREAM, weights);
-    vector_zero(ctx, lsqr->n, image);
-    TRY(operator_sweep(lsqr->A, WIDTH_EXACT, &(sweep){.keep = 1, .from = weights, .image = image}));
+    vector_zero(ctx, lsqr->n, Atu);
+    TRY(operator_fused_product(lsqr->A, READ_EXACT,
+                               &(fused_product){.keep = 1, .from = weights, .Atu = Atu}));
     const mopla_view view = view_of_doubles(weights);
     vector_copy(ctx, lsqr->n, lsqr->v.norms, weights);
     kernels->invert(ctx, lsqr->n, weights);
-    kernels->diagonal_apply(ctx, lsqr->n, &view, image, image);
+    kernels->diagonal_apply(ctx, lsqr->n, &view, Atu, Atu);
     vector_randomise(ctx, lsqr->cols, SIGNATURE_STREAM + 1, weights);
-    /* In a shared column, each process has a term of the image. */
-    TRY(vector_dot(ctx, lsqr->n, weights, image, &lsqr->A_signature));
+    /* In a shared column, each process has a term of Atu. */
+    TRY(vector_dot(ctx, lsqr->n, weights, Atu, &lsqr->A_signature));
 done:
     device_release(ctx, weights);
-    device_release(ctx, image);
+    device_release(ctx, Atu);
     return status;
 }
 
@@ -108,7 +109,7 @@ static mopla_status move_vectors(transfer *t)
         const distribution s = i < SAVED_COLUMN_VECTORS ? lsqr->cols : lsqr->rows;
         double *vector = i < SAVED_COLUMN_VECTORS ? lsqr->vectors[i] : lsqr->u;
         if (t->reads && vector == lsqr->v.sizes) /* the file's are not used: they were measured again */
-            vector = lsqr->v.image;
+            vector = lsqr->v.Atu;
         for (int owner = rank; owner < (rank == 0 ? context_ranks(ctx) : rank + 1); owner++)
             move_piece(t, owner, vector, s.own);
         if (rank == 0)

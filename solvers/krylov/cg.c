@@ -53,7 +53,7 @@ static bool is_weighed(const cg *c, int64_t k)
     return c->s->weights && (k % WEIGHING_PERIOD == 0 || k - c->restarted < 2 * (int64_t)WEIGHING_PERIOD);
 }
 
-static mopla_status descend(cg *c, int64_t k, quotient step)
+static mopla_status descend(cg *c, int64_t k, device_ratio step)
 {
     const descent d = {step, c->r, c->z, &c->ring[slot(k)].rho};
     if (c->s->M)
@@ -70,13 +70,13 @@ static mopla_status descend(cg *c, int64_t k, quotient step)
 static mopla_status iterate(cg *c, int64_t k)
 {
     reductions *now = &c->ring[slot(k)], *last = &c->ring[slot(k - 1)], *before = &c->ring[slot(k - 2)];
-    const quotient none = {0}, last_step = {&before->rho, &last->curvature},
-                   turn = {&last->rho, &before->rho};
+    const device_ratio none = {0}, last_step = {&before->rho, &last->curvature},
+                       turn = {&last->rho, &before->rho};
     const new_direction d = {k - 1 > c->checked ? last_step : none, k - 1 > c->restarted ? turn : none, c->z,
                              c->p, c->s->correction};
     PASS(operator_advance(c->s->solver->A, c->s->width, &d, &now->curvature));
     c->ctx->communicator->sum(c->ctx, &now->curvature, 1);
-    return descend(c, k, (quotient){&last->rho, &now->curvature});
+    return descend(c, k, (device_ratio){&last->rho, &now->curvature});
 }
 
 /* In rising order of precedence. */
@@ -123,7 +123,7 @@ static event review(cg *c, int64_t k)
     solve *s = c->s;
     const reductions *now = &c->fetched[slot(k)], *last = &c->fetched[slot(k - 1)],
                      *before = &c->fetched[slot(k - 2)];
-    c->step = quotient_value((quotient){&last->rho, &now->curvature});
+    c->step = ratio_value((device_ratio){&last->rho, &now->curvature});
     if (c->step == 0)
         return explain_breakdown(c, k);
     s->report.iterations = k;
@@ -159,7 +159,7 @@ static mopla_status run_until_event(cg *c, event *result)
             PASS(iterate(c, k));
         PASS(context_fetch(c->ctx, c->ring, c->fetched, sizeof c->fetched));
         c->s->pending_step =
-            quotient_value((quotient){&c->fetched[slot(end - 1)].rho, &c->fetched[slot(end)].curvature});
+            ratio_value((device_ratio){&c->fetched[slot(end - 1)].rho, &c->fetched[slot(end)].curvature});
         for (int64_t k = done + 1; k <= end; k++) {
             const event next = review(c, k);
             if (next == BREAKDOWN) { /* after a call for a check, it may only mean that r has reached zero */
@@ -186,7 +186,7 @@ static mopla_status resume(cg *c, bool restart, double gap)
      * soon, if the last cycle ended in noise. */
     const double allowance = solve_is_lossy(s) ? 0 : fmin(gap, s->tolerance / 2);
     c->target = fmax(s->tolerance - allowance, s->checked * (restart && s->stalls > 0 ? 0.1 : DBL_EPSILON));
-    PASS(descend(c, k, (quotient){0}));
+    PASS(descend(c, k, (device_ratio){0}));
     if (restart || !s->weights)
         return MOPLA_OK;
     /* A gap that is small in the weighted norm can be large in M's, and would then spoil the directions. */

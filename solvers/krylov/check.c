@@ -28,7 +28,7 @@ static mopla_status measure_as_given(const solve *s, const double *iterate, doub
                                      double *norm)
 {
     mopla_solver *solver = s->solver;
-    PASS(operator_apply(solver->A, WIDTH_EXACT, iterate, residual, NULL));
+    PASS(operator_apply(solver->A, READ_EXACT, iterate, residual, NULL));
     vector_axpby(solver->ctx, solver->n, 1, s->b, -1, residual);
     PASS(vector_norm(solver->ctx, solver->n, residual, norm));
     const double rounding = 4 * DBL_EPSILON * solver->weights.rows.terms_norm * size;
@@ -111,7 +111,7 @@ mopla_status solve_precondition(const solve *s, const double *r, double *work, d
     *direction = s->M || s->weights ? z : r;
     if (s->weights)
         vector_divide(s->solver->ctx, s->solver->n, r, s->weights, s->M ? work : z);
-    return s->M ? operator_apply(s->M, WIDTH_EXACT, s->weights ? work : r, z, NULL) : MOPLA_OK;
+    return s->M ? operator_apply(s->M, READ_EXACT, s->weights ? work : r, z, NULL) : MOPLA_OK;
 }
 
 bool solve_is_gaining(solve *s, double expected, double gap)
@@ -190,8 +190,8 @@ bool patience_runs_out(patience *p, const solve *s, double residual)
 
 void solve_widen(solve *s)
 {
-    s->width = WIDTH_EXACT;
-    s->format = operator_format(s->solver->A, WIDTH_EXACT);
+    s->width = READ_EXACT;
+    s->format = operator_format(s->solver->A, READ_EXACT);
     s->stalls = 0;
     s->report.widened_at = s->report.iterations;
     s->report.matrix_formats |= format_set_of(s->format);

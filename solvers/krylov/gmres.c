@@ -32,7 +32,7 @@ typedef struct gmres {
 basis_shape gmres_first_shape(const mopla_solver *solver, const mopla_solver_options *options)
 {
     const int64_t length = options->restart > 0 ? options->restart : FIRST_RESTART;
-    const bool is_function = solver->M && operator_format(solver->M, WIDTH_EXACT) == MOPLA_AUTO;
+    const bool is_function = solver->M && operator_format(solver->M, READ_EXACT) == MOPLA_AUTO;
     const mopla_format storage = plan_storage(solver->ctx, ID_BASIS, options->basis_storage);
     basis_shape shape = {MOPLA_FP64, (int)max64(1, min64(length, solver->order)),
                          solver->M && (options->flexible == MOPLA_FLEXIBLE_AUTO

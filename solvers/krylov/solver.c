@@ -231,8 +231,8 @@ mopla_status mopla_solve(mopla_solver *solver, const double *b, double *x, mopla
                .unit = 1,
                .M = solver->M,
                .best = INFINITY,
-               .width = WIDTH_NARROW,
-               .format = operator_format(solver->A, WIDTH_NARROW),
+               .width = READ_NARROW,
+               .format = operator_format(solver->A, READ_NARROW),
                .report = blank_report(solver)};
     PASS(context_agree(solver->ctx, sized_write(solver->ctx, "mopla_report", &s.report, report)));
     solver->running = &s;

@@ -50,11 +50,11 @@ typedef struct solve {
     const double *weights; /* or NULL */
     bool reweighed;        /* the last check was the first with weights */
     double b_norm, tolerance;
-    read_width width;    /* at which the iterations read A */
-    mopla_format format; /* the narrowest in which they do */
-    double checked;      /* the true residual of the iterate, at the last check */
-    double best;         /* and that of x */
-    double milestone;    /* the true residual when it last halved */
+    read_precision width; /* at which the iterations read A */
+    mopla_format format;  /* the narrowest in which they do */
+    double checked;       /* the true residual of the iterate, at the last check */
+    double best;          /* and that of x */
+    double milestone;     /* the true residual when it last halved */
     cancel_request cancellation;
     int stalls;          /* checks since then at which it should have */
     mopla_report report; /* its residual is that of x */
@@ -137,12 +137,12 @@ void solve_widen(solve *s);
 
 static inline bool solve_is_lossy(const solve *s)
 {
-    return s->width == WIDTH_NARROW && s->solver->A->lossy;
+    return s->width == READ_NARROW && s->solver->A->lossy;
 }
 
 static inline bool solve_may_widen(const solve *s)
 {
-    return s->width == WIDTH_NARROW && s->solver->A->may_widen;
+    return s->width == READ_NARROW && s->solver->A->may_widen;
 }
 
 /* Of A as the iterations read it. */

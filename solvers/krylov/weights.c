@@ -12,7 +12,7 @@ typedef struct diagonal_scaling {
     double *inverse;
 } diagonal_scaling;
 
-static mopla_status scale(mopla_operator *M, read_width width, const product *p)
+static mopla_status scale(mopla_operator *M, read_precision width, const product *p)
 {
     (void)width;
     vector_multiply(M->ctx, M->info.rows, p->x, ((diagonal_scaling *)M)->inverse, p->y);
@@ -154,7 +154,7 @@ static mopla_status find_residual(equation_weights *W, const double *b, const do
         PASS(rows_estimate_terms(A, b, x, residual, W->probe, W->weights));
     else
         vector_zero(A->ctx, A->info.rows, W->weights);
-    PASS(operator_apply(A, WIDTH_EXACT, x, residual, NULL));
+    PASS(operator_apply(A, READ_EXACT, x, residual, NULL));
     vector_axpby(A->ctx, A->info.rows, 1, b, -1, residual);
     return MOPLA_OK;
 }

@@ -23,7 +23,7 @@ typedef struct column_vectors {
     double *p;      /* the next v, times its length, over the norms */
     double *damped; /* the rows of u that belong to the damping */
     double *sizes;  /* the norms of [A; damp I]'s columns, whether or not it is scaled by them */
-    double *image;  /* scratch for A' u */
+    double *Atu;    /* scratch for A' u */
 } column_vectors;
 
 /* Each stage uses the fields that its function names. */
@@ -36,25 +36,25 @@ typedef struct column_pass {
     double *to;
 } column_pass;
 
-/* From the squared norms of the columns of scale A, in the image. An empty column gets the typical norm.
+/* From the squared norms of the columns of scale A, in Atu. An empty column gets the typical norm.
  * Sums: the squares with the damping, and the columns that are not empty. */
 MOPLA_INLINE void column_norm(const column_pass *c, int64_t j, double *sums)
 {
-    const double squares = c->v.image[j] + (c->scale * c->damp) * (c->scale * c->damp);
+    const double squares = c->v.Atu[j] + (c->scale * c->damp) * (c->scale * c->damp);
     c->v.sizes[j] = squares > 0 ? sqrt(squares) / c->scale : c->typical_norm;
     sums[0] += squares;
     sums[1] += squares > 0;
 }
 
-/* Before a sweep: take the last iteration's step, and turn w. Sums: the squares of the damping's u, of scale
- * N x, and of N w. Moves 72 bytes, and 16 more with damping. */
+/* Before a fused product: take the last iteration's step, and turn w. Sums: the squares of the damping's u,
+ * of scale N x, and of N w. Moves 72 bytes, and 16 more with damping. */
 MOPLA_INLINE void column_advance(const column_pass *c, int64_t j, double *sums)
 {
     const double norm = c->v.norms[j], v = c->v.p[j] * c->per_length, old_w = c->v.w[j];
     const double x = c->v.x[j] + c->step * old_w, w = v + c->turn * old_w;
     c->v.x[j] = x;
     c->v.w[j] = w;
-    c->v.image[j] = 0;
+    c->v.Atu[j] = 0;
     if (c->damp != 0) {
         const double u = c->v.damped[j] = c->damp * v + c->keep * c->v.damped[j];
         sums[0] += u * u;
@@ -68,21 +68,21 @@ MOPLA_INLINE void column_direct(const column_pass *c, int64_t j, double beta, do
 {
     const double norm = c->v.norms[j], pull = c->damp != 0 ? c->damp * c->v.damped[j] : 0;
     const double v =
-        beta > 0 ? (c->v.image[j] + pull) / (norm * beta) - beta * (norm * c->v.p[j] * c->per_length) : 0;
+        beta > 0 ? (c->v.Atu[j] + pull) / (norm * beta) - beta * (norm * c->v.p[j] * c->per_length) : 0;
     c->v.p[j] = v / norm;
     sums[0] += v * v;
 }
 
-/* Turn the image of a true residual of scale x into the normal residual g, in p's form. `from` is
+/* Turn Atu for a true residual of scale x into the normal residual g, in p's form. `from` is
  * added to it. Sums: the squares of g, of scale N x, of g less the recurrence's tau v, and of N g over the
  * typical norm. */
 MOPLA_INLINE void column_measure(const column_pass *c, int64_t j, double *sums)
 {
     const double norm = c->v.norms[j], x = c->v.x[j] * c->scale;
-    const double g = (c->v.image[j] - c->damp * (c->damp * x)) / norm + (c->from ? c->from[j] : 0);
+    const double g = (c->v.Atu[j] - c->damp * (c->damp * x)) / norm + (c->from ? c->from[j] : 0);
     const double gap = g - c->tau * (norm * c->v.p[j] * c->per_length),
                  unscaled = g * (norm / c->typical_norm);
-    c->v.image[j] = g / norm;
+    c->v.Atu[j] = g / norm;
     sums[0] += g * g;
     sums[1] += (norm * x) * (norm * x);
     sums[2] += gap * gap;
@@ -93,7 +93,7 @@ MOPLA_INLINE void column_measure(const column_pass *c, int64_t j, double *sums)
 MOPLA_INLINE void column_judge(const column_pass *c, int64_t j, double *sums)
 {
     const double norm = c->v.norms[j], size = c->v.sizes[j];
-    const double g = c->v.image[j] * norm * (norm / size), x = size * c->v.x[j] * c->scale;
+    const double g = c->v.Atu[j] * norm * (norm / size), x = size * c->v.x[j] * c->scale;
     sums[0] += g * g;
     sums[1] += x * x;
 }

@@ -11,7 +11,7 @@ typedef struct equilibrated {
     const mopla_lsqr *owner;
 } equilibrated;
 
-static mopla_status multiply(mopla_operator *base, read_width width, const product *p)
+static mopla_status multiply(mopla_operator *base, read_precision width, const product *p)
 {
     const mopla_lsqr *lsqr = ((equilibrated *)base)->owner;
     PASS(operator_apply(lsqr->A, width, p->x, p->y, NULL));
@@ -19,12 +19,13 @@ static mopla_status multiply(mopla_operator *base, read_width width, const produ
     return MOPLA_OK;
 }
 
-static mopla_status multiply_transposed(mopla_operator *base, read_width width, const product *p)
+static mopla_status multiply_transposed(mopla_operator *base, read_precision width, const product *p)
 {
     const mopla_lsqr *lsqr = ((equilibrated *)base)->owner;
     vector_divide(lsqr->ctx, lsqr->m, p->x, lsqr->guard.sizes, lsqr->guard.residual);
     vector_zero(lsqr->ctx, lsqr->n, p->y);
-    return operator_sweep(lsqr->A, width, &(sweep){.keep = 1, .from = lsqr->guard.residual, .image = p->y});
+    return operator_fused_product(lsqr->A, width,
+                                  &(fused_product){.keep = 1, .from = lsqr->guard.residual, .Atu = p->y});
 }
 
 static const operator_kind equilibrated_kind = {.apply = multiply, .apply_transposed = multiply_transposed};

@@ -1,5 +1,5 @@
-/* Exact variances from the Cholesky factor of G = B' B: unknown j's is ||L^-1 e_j||^2. A sweep gives a column
- * of G, and every process gets all of it. */
+/* Exact variances from the Cholesky factor of G = B' B: unknown j's is ||L^-1 e_j||^2. A fused product gives
+ * a column of G, and every process gets all of it. */
 #include <mopla/cholesky.h>
 
 #include "core/memory.h"
@@ -22,17 +22,17 @@ static mopla_status form_gram(const analysis *a, double *G)
     mopla_context *ctx = lsqr->ctx;
     const int64_t n = lsqr->cols.total;
     const double damp = a->start.damp;
-    double *image = lsqr->v.image;
+    double *Atu = lsqr->v.Atu;
     vector_zero(ctx, n * n, G);
     for (int64_t j = 0; j < n; j++) {
         set_unit_vector(lsqr, j, 1, a->z);
         vector_divide(ctx, lsqr->n, a->z, lsqr->v.norms, a->z);
-        vector_zero(ctx, lsqr->n, image);
-        PASS(lsqr_sweep(lsqr, WIDTH_EXACT, &(sweep){.alpha = 1, .x = a->z, .image = image}));
+        vector_zero(ctx, lsqr->n, Atu);
+        PASS(lsqr_fused_product(lsqr, READ_EXACT, &(fused_product){.alpha = 1, .x = a->z, .Atu = Atu}));
         vector_axpby(ctx, lsqr->n, damp, a->z, 0, a->z);
-        vector_axpby(ctx, lsqr->n, damp, a->z, 1, image);
-        vector_divide(ctx, lsqr->n, image, lsqr->v.norms, image);
-        place_share(lsqr, image, G + j * n);
+        vector_axpby(ctx, lsqr->n, damp, a->z, 1, Atu);
+        vector_divide(ctx, lsqr->n, Atu, lsqr->v.norms, Atu);
+        place_share(lsqr, Atu, G + j * n);
     }
     ctx->communicator->sum(ctx, G, n * n);
     return synchronize_all(ctx, MOPLA_OK);

@@ -1,4 +1,4 @@
-/* LSQR, with one sweep and one wait an iteration:
+/* LSQR, with one fused product and one wait an iteration:
  *
  *     x += (phi / rho) w,  w = v - (theta / rho) w          with the last iteration's factors
  *     beta u = B v - alpha u,  alpha v = B' u - beta v      u and v are scaled as they are read
@@ -32,8 +32,8 @@ column_pass lsqr_pass_of(const mopla_lsqr *lsqr, column_stage stage)
 static column_pass skip_columns(column_pass pass, int64_t count)
 {
     column_vectors *v = &pass.v;
-    *v = (column_vectors){v->norms + count,  v->x + count,     v->w + count,    v->p + count,
-                          v->damped + count, v->sizes + count, v->image + count};
+    *v = (column_vectors){v->norms + count,  v->x + count,     v->w + count,  v->p + count,
+                          v->damped + count, v->sizes + count, v->Atu + count};
     pass.from = pass.from ? pass.from + count : NULL;
     pass.to = pass.to ? pass.to + count : NULL;
     return pass;
@@ -54,10 +54,10 @@ mopla_status lsqr_pass(mopla_lsqr *lsqr, column_pass pass, lsqr_sums *fetched)
     return context_fetch(ctx, lsqr->sums, fetched, sizeof *fetched);
 }
 
-mopla_status lsqr_sweep(mopla_lsqr *lsqr, read_width width, const sweep *s)
+mopla_status lsqr_fused_product(mopla_lsqr *lsqr, read_precision width, const fused_product *s)
 {
-    PASS(operator_sweep(lsqr->A, width, s));
-    lsqr->ctx->communicator->sum(lsqr->ctx, lsqr->v.image + lsqr->cols.own,
+    PASS(operator_fused_product(lsqr->A, width, s));
+    lsqr->ctx->communicator->sum(lsqr->ctx, lsqr->v.Atu + lsqr->cols.own,
                                  lsqr->cols.shared + 1 + COLUMN_SUMS);
     return MOPLA_OK;
 }
@@ -77,7 +77,7 @@ mopla_status lsqr_measure_columns(mopla_lsqr *lsqr)
     column_pass pass = lsqr_pass_of(lsqr, STAGE_NORMS);
     for (int attempt = 0; attempt < 2; attempt++) { /* with vector_norm's three scales */
         pass.scale = attempt == 0 ? 1 : sums.after[0] < 1 ? 0x1p600 : 0x1p-600;
-        PASS(operator_column_squares(lsqr->A, pass.scale, lsqr->u, lsqr->best, lsqr->v.image));
+        PASS(operator_column_squares(lsqr->A, pass.scale, lsqr->u, lsqr->best, lsqr->v.Atu));
         PASS(lsqr_pass(lsqr, pass, &sums));
         if (sums.after[0] >= 0x1p-600 && sums.after[0] <= 0x1p900)
             break;
@@ -126,9 +126,9 @@ mopla_status lsqr_iterate(lsqr_run *run)
     lsqr_sums sums;
     column_pass pass = lsqr_pass_of(lsqr, STAGE_ADVANCE);
     PASS(lsqr_pass(lsqr, pass, NULL));
-    PASS(lsqr_sweep(lsqr, s->narrow ? WIDTH_NARROW : WIDTH_EXACT,
-                    &(sweep){pass.per_length, lsqr->v.p, pass.keep, lsqr->u, lsqr->u, lsqr->v.image,
-                             &lsqr->sums->rows, false}));
+    PASS(lsqr_fused_product(lsqr, s->narrow ? READ_NARROW : READ_EXACT,
+                            &(fused_product){pass.per_length, lsqr->v.p, pass.keep, lsqr->u, lsqr->u,
+                                             lsqr->v.Atu, &lsqr->sums->rows, false}));
     pass.stage = STAGE_DIRECT;
     PASS(lsqr_pass(lsqr, pass, &sums));
 
@@ -154,11 +154,11 @@ mopla_status lsqr_iterate(lsqr_run *run)
     return MOPLA_OK;
 }
 
-/* The sweep for r = b - A x, in units. */
-static sweep residual_of(const lsqr_run *run, double x_norm)
+/* The fused product for r = b - A x, in units. */
+static fused_product residual_of(const lsqr_run *run, double x_norm)
 {
     const double per_unit = 1 / run->lsqr->state.unit;
-    return (sweep){
+    return (fused_product){
         .alpha = -per_unit, .x = x_norm != 0 ? run->x : NULL, .keep = run->b ? per_unit : 0, .from = run->b};
 }
 
@@ -169,13 +169,13 @@ mopla_status lsqr_check(lsqr_run *run)
     const lsqr_state *s = &lsqr->state;
     vector_copy(ctx, lsqr->n, lsqr->v.x, run->x);
     lsqr_combine_columns(lsqr, s->step, lsqr->v.w, 1, run->x);
-    vector_zero(ctx, lsqr->n, lsqr->v.image);
+    vector_zero(ctx, lsqr->n, lsqr->v.Atu);
     double x_norm;
     PASS(vector_norm(ctx, lsqr->counted, run->x, &x_norm));
-    sweep residual = residual_of(run, x_norm);
-    residual.image = lsqr->v.image;
+    fused_product residual = residual_of(run, x_norm);
+    residual.Atu = lsqr->v.Atu;
     residual.squares = &lsqr->sums->rows;
-    PASS(lsqr_sweep(lsqr, WIDTH_EXACT, &residual));
+    PASS(lsqr_fused_product(lsqr, READ_EXACT, &residual));
     column_pass pass = lsqr_pass_of(lsqr, STAGE_MEASURE);
     pass.v.x = run->x;
     pass.from = run->pull;
@@ -195,7 +195,7 @@ static void take_true_residual(lsqr_run *run, double tau)
 {
     mopla_lsqr *lsqr = run->lsqr;
     lsqr_state *s = &lsqr->state;
-    vector_copy(lsqr->ctx, lsqr->n, lsqr->v.image, lsqr->v.p);
+    vector_copy(lsqr->ctx, lsqr->n, lsqr->v.Atu, lsqr->v.p);
     s->tau = s->length = tau;
     s->peak = fabs(tau);
     s->residual = run->checked.residual;
@@ -224,7 +224,7 @@ mopla_status lsqr_restart(lsqr_run *run)
     s->alpha = s->rho_bar = s->tau / s->beta;
     lsqr_combine_columns(lsqr, -1 / s->unit, run->x, 0, lsqr->v.damped);
     lsqr_combine_columns(lsqr, s->damp, lsqr->v.damped, 0, lsqr->v.damped);
-    sweep residual = residual_of(run, run->checked.plain_x);
+    fused_product residual = residual_of(run, run->checked.plain_x);
     residual.u = lsqr->u;
-    return operator_sweep(lsqr->A, WIDTH_EXACT, &residual);
+    return operator_fused_product(lsqr->A, READ_EXACT, &residual);
 }

@@ -6,7 +6,7 @@
 #include "solvers/lsqr/columns.h"
 
 typedef struct lsqr_kernels {
-    /* LSQR's work between two sweeps. */
+    /* LSQR's work between two fused products. */
     void (*pass_columns)(mopla_context *ctx, int64_t n, const column_pass *pass, double *sums);
 } lsqr_kernels;
 

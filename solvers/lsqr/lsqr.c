@@ -50,12 +50,12 @@ mopla_status mopla_lsqr_set_options(mopla_lsqr *lsqr, const mopla_lsqr_options *
 
 static mopla_status take_workspace(mopla_lsqr *lsqr)
 {
-    PASS(operator_prepare_sweeps(lsqr->A));
+    PASS(operator_prepare_fused(lsqr->A));
     PASS(mopla_vector_create(lsqr->ctx, lsqr->m, &lsqr->u));
     for (int i = 0; i < COLUMN_VECTORS; i++)
         PASS(mopla_vector_create(lsqr->ctx, lsqr->n + (i == COLUMN_VECTORS - 1 ? SUM_COUNT : 0),
                                  &lsqr->vectors[i]));
-    lsqr->sums = (lsqr_sums *)(lsqr->v.image + lsqr->n);
+    lsqr->sums = (lsqr_sums *)(lsqr->v.Atu + lsqr->n);
     return MOPLA_OK;
 }
 
@@ -131,7 +131,7 @@ void lsqr_reset(mopla_lsqr *lsqr)
         (lsqr_state){.damp = lsqr->options.damp,
                      .unit = 1,
                      .scale = lsqr->options.scale,
-                     .narrow_format = narrow ? operator_format(A, WIDTH_NARROW) : MOPLA_AUTO,
+                     .narrow_format = narrow ? operator_format(A, READ_NARROW) : MOPLA_AUTO,
                      .widened_at = -1,
                      .narrow = narrow,
                      .aim = 1,
@@ -161,14 +161,14 @@ mopla_status lsqr_measure_rhs(mopla_lsqr *lsqr, const double *b)
 static mopla_status check_transpose(mopla_lsqr *lsqr)
 {
     mopla_context *ctx = lsqr->ctx;
-    double *v = lsqr->best, *image = lsqr->v.image, norm, dot;
+    double *v = lsqr->best, *Atu = lsqr->v.Atu, norm, dot;
     const double scale = 1 / lsqr->state.typical_norm;
     vector_randomise(ctx, lsqr->cols, SIGNATURE_STREAM, v);
-    vector_zero(ctx, lsqr->n, image);
-    PASS(
-        operator_sweep(lsqr->A, WIDTH_EXACT, &(sweep){.alpha = scale, .x = v, .u = lsqr->u, .image = image}));
+    vector_zero(ctx, lsqr->n, Atu);
+    PASS(operator_fused_product(lsqr->A, READ_EXACT,
+                                &(fused_product){.alpha = scale, .x = v, .u = lsqr->u, .Atu = Atu}));
     PASS(vector_norm(ctx, lsqr->m, lsqr->u, &norm));
-    PASS(vector_dot(ctx, lsqr->n, v, image, &dot));
+    PASS(vector_dot(ctx, lsqr->n, v, Atu, &dot));
     if (fabs(scale * dot - norm * norm) > 1e-3 * (norm * norm + 1))
         return INVALID(ctx,
                        "the second function is not the transpose of the first: for a random v, v . A' A v is "
@@ -211,7 +211,7 @@ static mopla_lsqr_report report_of(const lsqr_run *run)
                                 .resumed_at = run->resumed_at,
                                 .matrix_bytes = A->info.bytes,
                                 .workspace_bytes =
-                                    workspace * (int64_t)sizeof(double) + operator_sweep_bytes(A),
+                                    workspace * (int64_t)sizeof(double) + operator_fused_bytes(A),
                                 .rounded_matrix = A->info.rounded};
     if (run->stop == MOPLA_STOP_ERROR)
         return report;

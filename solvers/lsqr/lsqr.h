@@ -51,7 +51,7 @@ typedef struct lsqr_state {
     lsqr_norms best;
 } lsqr_state;
 
-/* Reductions, in back-end memory. They follow the image, so that one sum serves them and its shared columns.
+/* Reductions, in back-end memory. They follow Atu, so that one sum serves them and its shared columns.
  */
 typedef struct lsqr_sums {
     double rows, before[COLUMN_SUMS], after[COLUMN_SUMS];
@@ -63,7 +63,7 @@ enum { COLUMN_VECTORS = 8, SAVED_COLUMN_VECTORS = 7, SIGNATURE_STREAM = 100 };
 typedef struct row_guard {
     int64_t revision; /* of A, when its rows were measured */
     double spread;
-    double *sizes, *residual, *terms, *image;
+    double *sizes, *residual, *terms, *Atu;
     mopla_lsqr *equilibrated; /* see equations.c; or NULL */
 } row_guard;
 
@@ -76,7 +76,7 @@ struct mopla_lsqr {
     int64_t counted; /* of its columns, in a sum over all processes */
     double *u;
     union {
-        double *vectors[COLUMN_VECTORS]; /* the image is last */
+        double *vectors[COLUMN_VECTORS]; /* Atu is last */
         struct {
             double *best;
             column_vectors v;
@@ -112,8 +112,8 @@ typedef struct lsqr_run {
 /* Run a stage on all the columns. Its sums are local, unless they are fetched. */
 mopla_status lsqr_pass(mopla_lsqr *lsqr, column_pass pass, lsqr_sums *fetched);
 
-/* A sweep whose image, and the sums so far, are then those of all processes. */
-mopla_status lsqr_sweep(mopla_lsqr *lsqr, read_width width, const sweep *s);
+/* A fused product whose Atu, and the sums so far, are then those of all processes. */
+mopla_status lsqr_fused_product(mopla_lsqr *lsqr, read_precision width, const fused_product *s);
 
 /* y = alpha x + beta y. The shared columns go by themselves, so that they are rounded alike on all processes.
  */
@@ -128,7 +128,7 @@ mopla_status lsqr_measure_columns(mopla_lsqr *lsqr);
 void lsqr_scale(mopla_lsqr *lsqr, bool scaled);
 mopla_status lsqr_iterate(lsqr_run *run);
 
-/* Put the iterate in run->x and measure it. The state stays as it is, and B' r is left in the image. */
+/* Put the iterate in run->x and measure it. The state stays as it is, and B' r is left in Atu. */
 mopla_status lsqr_check(lsqr_run *run);
 
 /* After a check, go on from the true residual: anew, or with the direction so far. */
@@ -140,7 +140,7 @@ void lsqr_replace_residual(lsqr_run *run);
 enum { UNLIKE_COLUMNS = 1 << 10 }; /* the spread beyond which their units are taken to differ */
 
 /* Measure A's rows if they may have changed, and take the guard's memory if they need it. Overwrites u and
- * the image. */
+ * Atu. */
 mopla_status lsqr_prepare_guard(mopla_lsqr *lsqr);
 void lsqr_release_guard(mopla_lsqr *lsqr);
 

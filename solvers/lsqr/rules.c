@@ -41,10 +41,10 @@ mopla_lsqr_rule lsqr_rule_for(const lsqr_run *run, const lsqr_norms *norms, doub
 static mopla_status take_guard(mopla_lsqr *lsqr)
 {
     row_guard *g = &lsqr->guard;
-    double **const vectors[] = {&g->sizes, &g->residual, &g->terms, &g->image};
+    double **const vectors[] = {&g->sizes, &g->residual, &g->terms, &g->Atu};
     for (size_t k = 0; k < sizeof vectors / sizeof *vectors; k++)
         if (!*vectors[k])
-            PASS(DEVICE_NEW(lsqr->ctx, vectors[k] == &g->image ? lsqr->n : lsqr->m, vectors[k]));
+            PASS(DEVICE_NEW(lsqr->ctx, vectors[k] == &g->Atu ? lsqr->n : lsqr->m, vectors[k]));
     return MOPLA_OK;
 }
 
@@ -54,7 +54,7 @@ mopla_status lsqr_prepare_guard(mopla_lsqr *lsqr)
     row_summary rows;
     if (lsqr->guard.revision == A->revision && owns_entries(A))
         return MOPLA_OK;
-    PASS(rows_measure(A, lsqr->u, A->images, lsqr->v.image, &rows));
+    PASS(rows_measure(A, lsqr->u, A->product_room, lsqr->v.Atu, &rows));
     if (rows.spread > UNEVEN_ROWS) {
         PASS(context_agree(lsqr->ctx, take_guard(lsqr)));
         vector_copy(lsqr->ctx, lsqr->m, lsqr->u, lsqr->guard.sizes);
@@ -67,7 +67,7 @@ mopla_status lsqr_prepare_guard(mopla_lsqr *lsqr)
 
 void lsqr_release_guard(mopla_lsqr *lsqr)
 {
-    double *const vectors[] = {lsqr->guard.sizes, lsqr->guard.residual, lsqr->guard.terms, lsqr->guard.image};
+    double *const vectors[] = {lsqr->guard.sizes, lsqr->guard.residual, lsqr->guard.terms, lsqr->guard.Atu};
     for (size_t k = 0; k < sizeof vectors / sizeof *vectors; k++)
         device_release(lsqr->ctx, vectors[k]);
     mopla_lsqr_destroy(lsqr->guard.equilibrated);
@@ -138,8 +138,9 @@ static mopla_status find_guarded_residual(const lsqr_run *run)
         rows_find_residual(lsqr->A, run->b, run->x, g->residual, g->terms);
         return MOPLA_OK;
     }
-    PASS(rows_estimate_terms(lsqr->A, run->b, run->x, g->residual, g->image, g->terms));
-    return operator_sweep(lsqr->A, WIDTH_EXACT, &(sweep){-1, run->x, 1, run->b, .u = g->residual});
+    PASS(rows_estimate_terms(lsqr->A, run->b, run->x, g->residual, g->Atu, g->terms));
+    return operator_fused_product(lsqr->A, READ_EXACT,
+                                  &(fused_product){-1, run->x, 1, run->b, .u = g->residual});
 }
 
 static mopla_status equilibrated_norm(const mopla_lsqr *lsqr, const double *by_rows, double *norm)
@@ -149,19 +150,20 @@ static mopla_status equilibrated_norm(const mopla_lsqr *lsqr, const double *by_r
 }
 
 /* ||N^-1 (A' u - damp^2 x)||, in units and for the columns' own sizes. */
-static mopla_status image_norm(const lsqr_run *run, const double *u, double damp, double *norm)
+static mopla_status normal_norm(const lsqr_run *run, const double *u, double damp, double *norm)
 {
     const mopla_lsqr *lsqr = run->lsqr;
     mopla_context *ctx = lsqr->ctx;
     const double per_unit = 1 / lsqr->state.unit;
-    double *image = lsqr->guard.image;
-    vector_axpby(ctx, lsqr->counted, -damp, run->x, 0, image);
-    vector_axpby(ctx, lsqr->counted, damp * per_unit, image, 0, image);
-    vector_zero(ctx, lsqr->n - lsqr->counted, image + lsqr->counted);
-    PASS(operator_sweep(lsqr->A, WIDTH_EXACT, &(sweep){.keep = per_unit, .from = u, .image = image}));
-    ctx->communicator->sum(ctx, image + lsqr->cols.own, lsqr->cols.shared);
-    vector_divide(ctx, lsqr->n, image, lsqr->v.sizes, image);
-    return vector_norm(ctx, lsqr->counted, image, norm);
+    double *Atu = lsqr->guard.Atu;
+    vector_axpby(ctx, lsqr->counted, -damp, run->x, 0, Atu);
+    vector_axpby(ctx, lsqr->counted, damp * per_unit, Atu, 0, Atu);
+    vector_zero(ctx, lsqr->n - lsqr->counted, Atu + lsqr->counted);
+    PASS(operator_fused_product(lsqr->A, READ_EXACT,
+                                &(fused_product){.keep = per_unit, .from = u, .Atu = Atu}));
+    ctx->communicator->sum(ctx, Atu + lsqr->cols.own, lsqr->cols.shared);
+    vector_divide(ctx, lsqr->n, Atu, lsqr->v.sizes, Atu);
+    return vector_norm(ctx, lsqr->counted, Atu, norm);
 }
 
 /* Heavy rows make ||b|| and ||B|| so large that both rules can pass while the light rows are ignored. So
@@ -181,8 +183,8 @@ static mopla_status guard_light_rows(const lsqr_run *run, double *result)
 
     vector_randomise(ctx, lsqr->rows, GUARD_STREAM, g->terms);
     vector_multiply(ctx, lsqr->m, g->terms, g->residual, g->terms);
-    PASS(image_norm(run, g->terms, 0, &pull));
-    PASS(image_norm(run, g->residual, s->damp, &normal));
+    PASS(normal_norm(run, g->terms, 0, &pull));
+    PASS(normal_norm(run, g->residual, s->damp, &normal));
     pull = hypot(pull * sqrt((double)lsqr->rows.total),
                  s->matrix_norm * s->damp * (run->checked.plain_x / s->unit));
     *result = fmin(excess(residual, SLACK * (atol + lsqr->options.btol) * terms),

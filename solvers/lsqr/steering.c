@@ -11,7 +11,7 @@ enum { MAX_STALLS = 4 };
 
 mopla_format lsqr_format(const mopla_lsqr *lsqr)
 {
-    return operator_format(lsqr->A, lsqr->state.narrow ? WIDTH_NARROW : WIDTH_EXACT);
+    return operator_format(lsqr->A, lsqr->state.narrow ? READ_NARROW : READ_EXACT);
 }
 
 static lsqr_norms recurrence_of(const lsqr_state *s)

@@ -126,10 +126,11 @@ mopla_status analysis_sample_variances(analysis *a, int count, double *variances
     vector_zero(ctx, lsqr->n, variances);
     for (uint64_t k = 0; k < (uint64_t)count; k++) {
         vector_randomise(ctx, lsqr->rows, SAMPLE_STREAM + 2 * k, lsqr->u);
-        vector_zero(ctx, lsqr->n, lsqr->v.image);
-        PASS(lsqr_sweep(lsqr, WIDTH_EXACT, &(sweep){.keep = 1, .from = lsqr->u, .image = lsqr->v.image}));
+        vector_zero(ctx, lsqr->n, lsqr->v.Atu);
+        PASS(lsqr_fused_product(lsqr, READ_EXACT,
+                                &(fused_product){.keep = 1, .from = lsqr->u, .Atu = lsqr->v.Atu}));
         vector_randomise(ctx, lsqr->cols, SAMPLE_STREAM + 2 * k + 1, a->pull);
-        lsqr_combine_columns(lsqr, 1, lsqr->v.image, a->start.damp, a->pull);
+        lsqr_combine_columns(lsqr, 1, lsqr->v.Atu, a->start.damp, a->pull);
         vector_divide(ctx, lsqr->n, a->pull, lsqr->v.norms, a->pull);
         lsqr_run run = begin_run(a, a->pull);
         PASS(lsqr_steer(&run));

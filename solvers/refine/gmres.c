@@ -11,7 +11,7 @@ typedef struct scaled_operator {
 } scaled_operator;
 
 /* y = R A C x. The shift keeps C x in range where A is near an end of it. */
-static mopla_status multiply(mopla_operator *base, read_width width, const product *p)
+static mopla_status multiply(mopla_operator *base, read_precision width, const product *p)
 {
     const scaled_operator *S = (const scaled_operator *)base;
     const refinement *c = S->c;
@@ -26,7 +26,7 @@ static mopla_status multiply(mopla_operator *base, read_width width, const produ
     return MOPLA_OK;
 }
 
-static mopla_status precondition(mopla_operator *base, read_width width, const product *p)
+static mopla_status precondition(mopla_operator *base, read_precision width, const product *p)
 {
     (void)width;
     const refinement *c = ((const scaled_operator *)base)->c;
@@ -65,7 +65,7 @@ mopla_status refine_scaled_multiply(const refinement *c, const double *x, double
     mopla_operator *A = NULL;
     mopla_status status = context_agree(c->ctx, create(c, &matrix_kind, &A));
     if (status == MOPLA_OK)
-        status = multiply(A, WIDTH_EXACT, &(product){.x = x, .y = y});
+        status = multiply(A, READ_EXACT, &(product){.x = x, .y = y});
     mopla_operator_destroy(A);
     return status;
 }

@@ -64,7 +64,7 @@ mopla_status mopla_linpack_check(mopla_operator *A, const double *b, const doubl
     TRY(context_agree(ctx, tiling_create(ctx, n, 0, &t)));
     TRY(equilibrate(&t, A, &e));
     double *r = e.rows; /* only the norm is wanted of it */
-    TRY(operator_apply(A, WIDTH_EXACT, x, r, NULL));
+    TRY(operator_apply(A, READ_EXACT, x, r, NULL));
     vector_axpby(ctx, n, -1, b, 1, r);
     TRY(largest_entry(ctx, n, r, &r_size));
     TRY(largest_entry(ctx, n, x, &x_size));

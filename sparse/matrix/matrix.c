@@ -11,13 +11,13 @@
 #include "sparse/sliced/mirror.h"
 #include "sparse/sliced/pattern.h"
 
-static mopla_status multiply(mopla_operator *base, read_width width, const product *p)
+static mopla_status multiply(mopla_operator *base, read_precision width, const product *p)
 {
     const sparse_matrix *A = (const sparse_matrix *)base;
     off_diagonal_start(A, p->x);
     for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++)
         base->ctx->backend->sliced->multiply(base->ctx, &part->pattern, part_values(part, width),
-                                             width == WIDTH_NARROW ? A->shift : NULL, p);
+                                             width == READ_NARROW ? A->shift : NULL, p);
     off_diagonal_finish(A, width, p);
     return MOPLA_OK;
 }
@@ -41,7 +41,8 @@ static void advance_now(mopla_context *ctx, const new_direction *d, int64_t begi
 }
 
 /* The entries that other processes need go first. Each part then advances the rest as far as it reads. */
-static bool advance_and_multiply(mopla_operator *base, read_width width, const new_direction *d, double *dot)
+static bool advance_and_multiply(mopla_operator *base, read_precision width, const new_direction *d,
+                                 double *dot)
 {
     const sparse_matrix *A = (const sparse_matrix *)base;
     const int64_t n = base->info.rows;
@@ -63,7 +64,7 @@ static bool advance_and_multiply(mopla_operator *base, read_width width, const n
             max64(span.begin,
                   min64(end, divide_up(rows->first_row + rows->rows + sliced_reach(rows), LANES) * LANES));
         base->ctx->backend->sliced->multiply(base->ctx, rows, part_values(part, width),
-                                             width == WIDTH_NARROW ? A->shift : NULL, &p);
+                                             width == READ_NARROW ? A->shift : NULL, &p);
     }
     off_diagonal_finish(A, width, &p);
     return true;
@@ -101,8 +102,8 @@ void matrix_release(mopla_operator *base)
 const operator_kind sparse_kind = {.apply = multiply,
                                    .scales = true,
                                    .dots = true,
-                                   .prepare_sweeps = off_diagonal_prepare_sweeps,
-                                   .sweep = off_diagonal_sweep,
+                                   .prepare_fused = off_diagonal_prepare_fused,
+                                   .fused_product = off_diagonal_fused_product,
                                    .advance = advance_and_multiply,
                                    .extract_blocks = extract_blocks,
                                    .check_symmetry = matrix_check_symmetry,

@@ -98,7 +98,7 @@ void off_diagonal_release(sparse_matrix *A)
     ghosts_release(ctx, &A->ghosts);
     if (!b)
         return;
-    ctx->backend->sweep->forget(ctx, &b->stored);
+    ctx->backend->fused->forget(ctx, &b->stored);
     halo_release(ctx, &b->halo);
     void *const on_device[] = {b->places, b->ghosts, b->sums, b->spare};
     for (size_t i = 0; i < sizeof on_device / sizeof *on_device; i++)
@@ -120,7 +120,7 @@ void off_diagonal_start(const sparse_matrix *A, const double *x)
         halo_start(A->base.ctx, &A->off_diagonal->halo, MOPLA_FP64, x, A->off_diagonal->ghosts);
 }
 
-void off_diagonal_finish(const sparse_matrix *A, read_width width, const product *p)
+void off_diagonal_finish(const sparse_matrix *A, read_precision width, const product *p)
 {
     mopla_context *ctx = A->base.ctx;
     const off_diagonal *b = A->off_diagonal;
@@ -132,25 +132,25 @@ void off_diagonal_finish(const sparse_matrix *A, read_width width, const product
     ctx->backend->vector->scatter(ctx, b->rows, b->places, b->sums, p);
 }
 
-mopla_status off_diagonal_prepare_sweeps(mopla_operator *A)
+mopla_status off_diagonal_prepare_fused(mopla_operator *A)
 {
     mopla_context *ctx = A->ctx;
     off_diagonal *b = ((sparse_matrix *)A)->off_diagonal;
     if (!b || b->spare)
         return MOPLA_OK;
-    ctx->backend->sweep->forget(ctx, &b->stored);
-    PASS(ctx->backend->sweep->plan(ctx, &b->stored));
+    ctx->backend->fused->forget(ctx, &b->stored);
+    PASS(ctx->backend->fused->schedule(ctx, &b->stored));
     return DEVICE_NEW(ctx, A->info.rows, &b->spare);
 }
 
-/* The other parts need all of u_i before they can add to the image, so the off-diagonal block's terms go
+/* The other parts need all of u_i before they can add to Atu, so the off-diagonal block's terms go
  * first. */
-void off_diagonal_sweep(mopla_operator *base, read_width width, const sweep *given)
+void off_diagonal_fused_product(mopla_operator *base, read_precision width, const fused_product *given)
 {
     mopla_context *ctx = base->ctx;
     const sparse_matrix *A = (const sparse_matrix *)base;
     const off_diagonal *b = A->off_diagonal;
-    sweep s = *given;
+    fused_product s = *given;
     s.u = b && !s.u ? b->spare : s.u;
     if (b && s.x) {
         off_diagonal_start(A, s.x);
@@ -162,12 +162,13 @@ void off_diagonal_sweep(mopla_operator *base, read_width width, const sweep *giv
         s.keep = 1;
         s.from = s.u;
     }
-    ctx->backend->sweep->run(ctx, &base->stored, width, &s);
-    if (!b || !s.image)
+    ctx->backend->fused->run(ctx, &base->stored, width, &s);
+    if (!b || !s.Atu)
         return;
     ctx->backend->vector->gather(ctx, b->rows, b->places, MOPLA_FP64, s.u, b->sums);
     vector_zero(ctx, b->stored.cols, b->ghosts);
-    ctx->backend->sweep->run(ctx, &b->stored, width,
-                             &(sweep){.keep = 1, .from = b->sums, .image = b->ghosts, .squared = s.squared});
-    halo_add_to_owners(ctx, &b->halo, b->ghosts, s.image);
+    ctx->backend->fused->run(
+        ctx, &b->stored, width,
+        &(fused_product){.keep = 1, .from = b->sums, .Atu = b->ghosts, .squared = s.squared});
+    halo_add_to_owners(ctx, &b->halo, b->ghosts, s.Atu);
 }

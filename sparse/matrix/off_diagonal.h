@@ -16,7 +16,7 @@ typedef struct off_diagonal {
     /* In back-end memory. */
     int32_t *places;       /* `listed` again */
     double *ghosts, *sums; /* its x and y */
-    double *spare;         /* for a sweep that does not keep its u */
+    double *spare;         /* for a fused product that does not keep its u */
     stored_rows stored;
 } off_diagonal;
 
@@ -31,10 +31,10 @@ mopla_status off_diagonal_assemble(const sparse_matrix *A, triplets *remote, hos
 
 /* Send for p's ghosts; and once the other parts have left their product, add the off-diagonal block's. */
 void off_diagonal_start(const sparse_matrix *A, const double *x);
-void off_diagonal_finish(const sparse_matrix *A, read_width width, const product *p);
+void off_diagonal_finish(const sparse_matrix *A, read_precision width, const product *p);
 
 /* For the sparse kind. */
-mopla_status off_diagonal_prepare_sweeps(mopla_operator *A);
-void off_diagonal_sweep(mopla_operator *A, read_width width, const sweep *s);
+mopla_status off_diagonal_prepare_fused(mopla_operator *A);
+void off_diagonal_fused_product(mopla_operator *A, read_precision width, const fused_product *s);
 
 #endif

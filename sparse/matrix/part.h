@@ -2,7 +2,7 @@
 #ifndef MOPLA_SPARSE_MATRIX_PART_H
 #define MOPLA_SPARSE_MATRIX_PART_H
 
-#include "core/operator/sweep.h"
+#include "core/operator/fused_product.h"
 #include "sparse/csr/csr_view.h"
 #include "sparse/runs/runs.h"
 #include "sparse/sliced/sliced.h"
@@ -20,9 +20,9 @@ typedef struct matrix_part {
     matrix_values values;
 } matrix_part;
 
-static inline const mopla_view *part_values(const matrix_part *part, read_width width)
+static inline const mopla_view *part_values(const matrix_part *part, read_precision width)
 {
-    return width == WIDTH_NARROW ? &part->values.narrow : &part->values.exact;
+    return width == READ_NARROW ? &part->values.narrow : &part->values.exact;
 }
 
 #endif

@@ -46,11 +46,11 @@ mopla_status matrix_keep_row_sums(sparse_matrix *A)
     matrix_extract_diagonal(&A->base, sums);
     TRY(vector_norm(ctx, n, sums, &diagonal_norm));
     ctx->backend->vector->fill(ctx, n, 1, ones);
-    TRY(operator_apply(&A->base, WIDTH_EXACT, ones, sums, NULL));
+    TRY(operator_apply(&A->base, READ_EXACT, ones, sums, NULL));
     TRY(vector_norm(ctx, n, sums, &sums_norm));
     if (sums_norm < diagonal_norm / 2) {
         mopla_view shift = view_packed(MOPLA_SEG32, n, 1);
-        TRY(A->base.kind->apply(&A->base, WIDTH_NARROW, &(product){-1, ones, 1, sums, .dot = NULL}));
+        TRY(A->base.kind->apply(&A->base, READ_NARROW, &(product){-1, ones, 1, sums, .dot = NULL}));
         TRY(context_agree(ctx, DEVICE_NEW(ctx, shift.plane_stride, &A->shift)));
         shift.data = A->shift;
         ctx->backend->arrays->pack(ctx, n, sums, &shift);

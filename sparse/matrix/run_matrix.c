@@ -18,9 +18,9 @@ struct mopla_run_builder {
     int64_t part_rows;
 };
 
-static mopla_status multiply(mopla_operator *A, read_width width, const product *p)
+static mopla_status multiply(mopla_operator *A, read_precision width, const product *p)
 {
-    return operator_sweep(A, width, &(sweep){p->alpha, p->x, p->beta, p->y, .u = p->y});
+    return operator_fused_product(A, width, &(fused_product){p->alpha, p->x, p->beta, p->y, .u = p->y});
 }
 
 static const operator_kind run_kind = {
@@ -168,7 +168,7 @@ mopla_status mopla_run_builder_finish(mopla_run_builder *builder, mopla_operator
     TRY(context_agree(ctx, builder->staged.count > 0 || builder->A->part_count == 0 ? pack_staged(builder)
                                                                                     : MOPLA_OK));
     TRY(matrix_end(builder->A));
-    TRY(context_agree(ctx, operator_prepare_sweeps(&builder->A->base)));
+    TRY(context_agree(ctx, operator_prepare_fused(&builder->A->base)));
     *A = operator_retain(&builder->A->base);
 done:
     drop_matrix(builder);

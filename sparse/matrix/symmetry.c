@@ -21,7 +21,7 @@ mopla_status matrix_check_symmetry(mopla_operator *A, double *const work[4])
     for (int side = 0; side < 2; side++) {
         const mopla_view left = view_of_doubles(side ? v : u);
         double terms;
-        PASS(operator_apply(A, WIDTH_EXACT, side ? u : v, image, NULL));
+        PASS(operator_apply(A, READ_EXACT, side ? u : v, image, NULL));
         PASS(vector_dot(ctx, n, left.data, image, &sides[side]));
         ctx->backend->vector->diagonal_apply(ctx, n, &left, image, image);
         PASS(vector_norm(ctx, n, image, &terms));

@@ -10,7 +10,7 @@ typedef struct wrapped {
     void *prepared;
 } wrapped;
 
-static mopla_status multiply(mopla_operator *base, read_width width, const product *p)
+static mopla_status multiply(mopla_operator *base, read_precision width, const product *p)
 {
     (void)width;
     const wrapped *A = (const wrapped *)base;

@@ -20,7 +20,7 @@ typedef struct jacobi {
     jacobi_inverse inverse;
 } jacobi;
 
-static mopla_status apply(mopla_operator *base, read_width width, const product *p)
+static mopla_status apply(mopla_operator *base, read_precision width, const product *p)
 {
     (void)width;
     const jacobi *M = (const jacobi *)base;

@@ -98,7 +98,7 @@ static bool has_widened(const relaxation *R)
     return wider > 0;
 }
 
-mopla_status relaxation_sweep(const relaxation *R, read_width width, jacobi_step step)
+mopla_status relaxation_sweep(const relaxation *R, read_precision width, jacobi_step step)
 {
     mopla_context *ctx = R->A->ctx;
     const sparse_matrix *A = as_sparse_matrix(R->A);
@@ -108,17 +108,16 @@ mopla_status relaxation_sweep(const relaxation *R, read_width width, jacobi_step
         ctx->backend->smoother->relax_image(ctx, R->A->info.rows, NULL, &step);
         return MOPLA_OK;
     }
-    const uint8_t *planes = width == WIDTH_NARROW && has_widened(R) ? R->planes : NULL;
+    const uint8_t *planes = width == READ_NARROW && has_widened(R) ? R->planes : NULL;
     step.waiting = R->waiting;
-    step.shift =
-        width == WIDTH_NARROW && !R->planes ? A->shift : NULL; /* it is for slices that never widen */
+    step.shift = width == READ_NARROW && !R->planes ? A->shift : NULL; /* it is for slices that never widen */
     off_diagonal_start(A, step.x);
     for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++) {
         ctx->backend->smoother->relax(ctx, &part->pattern, part_values(part, width), planes, &step);
         planes = planes ? planes + part->pattern.slice_count : NULL;
     }
     if (A->off_diagonal) {
-        off_diagonal_finish(A, planes ? WIDTH_EXACT : width, &(product){.alpha = 1, .y = step.next});
+        off_diagonal_finish(A, planes ? READ_EXACT : width, &(product){.alpha = 1, .y = step.next});
         ctx->backend->smoother->relax_image(ctx, A->off_diagonal->rows, A->off_diagonal->places, &step);
     }
     return MOPLA_OK;
@@ -150,7 +149,7 @@ mopla_status relaxation_widen(relaxation *R, widening w, bool *widened)
 
 mopla_format_set relaxation_formats(const relaxation *R, mopla_format *narrowest)
 {
-    *narrowest = operator_format(R->A, WIDTH_NARROW);
+    *narrowest = operator_format(R->A, READ_NARROW);
     if (!has_widened(R))
         return format_set_of(*narrowest);
     mopla_format_set formats = 0;

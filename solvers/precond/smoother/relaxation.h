@@ -29,8 +29,8 @@ mopla_status relaxation_begin(relaxation *R);
 /* The first sweep from x = 0 needs no product: x = omega D^-1 b. */
 void relaxation_start(const relaxation *R, double omega, const double *b, double *x);
 
-/* The step's inverse is filled in here. WIDTH_NARROW reads each slice's own planes. Local sums. */
-mopla_status relaxation_sweep(const relaxation *R, read_width width, jacobi_step step);
+/* The step's inverse is filled in here. READ_NARROW reads each slice's own planes. Local sums. */
+mopla_status relaxation_sweep(const relaxation *R, read_precision width, jacobi_step step);
 
 /* Widen the slices that need it, and say whether any did. The inverse, most_planes and slices are filled in
  * here. Does nothing unless A is segmented. */

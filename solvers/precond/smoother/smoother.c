@@ -12,7 +12,7 @@ typedef struct smoother {
     double *spare; /* an iterate, and then the sums that nobody reads */
 } smoother;
 
-static mopla_status apply(mopla_operator *base, read_width width, const product *p)
+static mopla_status apply(mopla_operator *base, read_precision width, const product *p)
 {
     (void)width;
     smoother *M = (smoother *)base;
@@ -20,7 +20,7 @@ static mopla_status apply(mopla_operator *base, read_width width, const product 
     PASS(relaxation_begin(&M->relaxation));
     relaxation_start(&M->relaxation, M->omega, p->x, iterates[(M->sweeps - 1) % 2]);
     for (int left = M->sweeps - 1; left > 0; left--)
-        PASS(relaxation_sweep(&M->relaxation, WIDTH_NARROW,
+        PASS(relaxation_sweep(&M->relaxation, READ_NARROW,
                               (jacobi_step){.omega = M->omega,
                                             .b = p->x,
                                             .x = iterates[left % 2],

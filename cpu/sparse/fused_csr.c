@@ -1,5 +1,5 @@
-/* The sweep over a caller's own CSR arrays, a row at a time. */
-#include "cpu/sparse/sweep.h"
+/* The fused product over a caller's own CSR arrays, a row at a time. */
+#include "cpu/sparse/fused.h"
 
 /* A row costs a step besides its entries. */
 static int64_t work_before(const csr_view *A, int64_t row)
@@ -28,28 +28,28 @@ static void reach(const unit_range *rows, column_span windows[WINDOWS])
         span_include(&windows[0], csr_column(&A, e), csr_column(&A, e) + 1);
 }
 
-MOPLA_INLINE double sweep_rows(int column_bits, const unit_range *rows, const sweep s, double *image)
+MOPLA_INLINE double fused_rows(int column_bits, const unit_range *rows, const fused_product s, double *Atu)
 {
     csr_view A = rows->part->csr;
     A.column_bits = column_bits;
     double squares = 0;
     for (int64_t row = rows->begin; row < rows->end; row++) {
-        const double u = sweep_row(&s, s.x ? csr_row_sum(&A, row, s.x) : 0, row);
+        const double u = fused_row(&s, s.x ? csr_row_sum(&A, row, s.x) : 0, row);
         if (s.u)
             s.u[row] = u;
         squares += u * u;
-        for (int64_t e = csr_start(&A, row), end = csr_start(&A, row + 1); e < end && s.image; e++)
-            image[csr_column(&A, e)] += sweep_term(&s, A.value[e], u);
+        for (int64_t e = csr_start(&A, row), end = csr_start(&A, row + 1); e < end && s.Atu; e++)
+            Atu[csr_column(&A, e)] += fused_term(&s, A.value[e], u);
     }
     return squares;
 }
 
-static double run(const unit_range *rows, const mopla_view *values, const sweep *s,
-                  double *const images[WINDOWS])
+static double run(const unit_range *rows, const mopla_view *values, const fused_product *s,
+                  double *const Atu_windows[WINDOWS])
 {
     (void)values;
-    return rows->part->csr.column_bits == 32 ? sweep_rows(32, rows, *s, images[0])
-                                             : sweep_rows(64, rows, *s, images[0]);
+    return rows->part->csr.column_bits == 32 ? fused_rows(32, rows, *s, Atu_windows[0])
+                                             : fused_rows(64, rows, *s, Atu_windows[0]);
 }
 
 const layout_kernels ISA_NAME(csr_layout) = {work, unit_at, reach, run};

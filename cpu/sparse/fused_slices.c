@@ -1,12 +1,12 @@
-/* The sweep over the packed matrix. A slice is walked twice, the second time from the cache. */
+/* The fused product over the packed matrix. A slice is walked twice, the second time from the cache. */
+#include "cpu/sparse/fused.h"
 #include "cpu/sparse/slices.h"
-#include "cpu/sparse/sweep.h"
 
 typedef struct slices_job {
     sliced pattern;
     mopla_view values;
-    sweep s;
-    double *image;
+    fused_product s;
+    double *Atu;
 } slices_job;
 
 static int64_t work(const matrix_part *part)
@@ -39,7 +39,7 @@ MOPLA_INLINE bool has_adjacent_rows(const slice *s)
 /* Turn the slice's sums into its u, by member and lane, and return their squares. */
 __attribute__((noinline)) static double finish_rows(const slices_job *job, const slice *s, double u[][LANES])
 {
-    const sweep w = job->s;
+    const fused_product w = job->s;
     double squares = 0;
     if (s->folded)
         u[0][0] = vec_sum(vec_load(u[0]));
@@ -52,7 +52,7 @@ __attribute__((noinline)) static double finish_rows(const slices_job *job, const
                 sum = slice_row_sum_without_zeros(job->values.format, job->values.planes, &r, &job->values,
                                                   w.x);
             }
-            u[member][lane] = sum = sweep_row(&w, sum, row);
+            u[member][lane] = sum = fused_row(&w, sum, row);
             squares += sum * sum;
             if (w.u)
                 w.u[row] = sum;
@@ -63,7 +63,7 @@ __attribute__((noinline)) static double finish_rows(const slices_job *job, const
     return squares;
 }
 
-/* For a u that may not be finite, which a zero must not carry into the image. */
+/* For a u that may not be finite, which a zero must not carry into Atu. */
 __attribute__((noinline, cold)) static void scatter_without_zeros(const slices_job *job, const slice *s,
                                                                   double u[][LANES])
 {
@@ -73,8 +73,8 @@ __attribute__((noinline, cold)) static void scatter_without_zeros(const slices_j
             const double value =
                 mopla_load(job->values.format, job->values.planes, &job->values, slice_row_value(&r, k));
             if (value != 0)
-                job->image[slice_row_column(&r, k)] +=
-                    sweep_term(&job->s, value, u[i % s->group][i / s->group]);
+                job->Atu[slice_row_column(&r, k)] +=
+                    fused_term(&job->s, value, u[i % s->group][i / s->group]);
         }
     }
 }
@@ -96,7 +96,7 @@ MOPLA_INLINE vec read_step(mopla_format format, int planes, int64_t mirrored, in
     return vec_read(format, planes, values, first + ((step - mirrored) * group + member) * LANES);
 }
 
-MOPLA_INLINE double sweep_slice(mopla_format format, int planes, column_kind columns, int group,
+MOPLA_INLINE double fused_slice(mopla_format format, int planes, column_kind columns, int group,
                                 const slices_job *job, const mopla_view *values, const slice *s)
 {
     const char *indices = slice_indices(&job->pattern, s);
@@ -119,7 +119,7 @@ MOPLA_INLINE double sweep_slice(mopla_format format, int planes, column_kind col
     double u[MAX_GROUP][LANES];
     double squares;
     if (group == 1 && has_adjacent_rows(s) && job->s.from && job->s.keep != 0 && !vec_has_nan(sums[0])) {
-        const vec rows = vec_sweep_rows(&job->s, (int64_t)s->panel_row + s->row[0], sums[0]);
+        const vec rows = vec_fused_rows(&job->s, (int64_t)s->panel_row + s->row[0], sums[0]);
         vec_store(u[0], rows);
         squares = vec_sum(vec_mul(rows, rows));
     } else {
@@ -127,24 +127,24 @@ MOPLA_INLINE double sweep_slice(mopla_format format, int planes, column_kind col
             vec_store(u[member], sums[member]);
         squares = finish_rows(job, s, u);
     }
-    if (!job->s.image)
+    if (!job->s.Atu)
         return squares;
     if (!isfinite(squares)) {
         scatter_without_zeros(job, s, u);
         return squares;
     }
     const bool squared = job->s.squared;
-    double *image = bytes_on(job->image, s->base * (int64_t)sizeof *image);
+    double *Atu = bytes_on(job->Atu, s->base * (int64_t)sizeof *Atu);
     for (int64_t step = 0; step < width; step++) {
-        vec terms = vec_sweep_term(
+        vec terms = vec_fused_term(
             squared, read_step(format, planes, mirrored, first, group, values, s, indices, step, 0),
             vec_load(u[0]));
         for (int member = 1; member < group; member++)
-            terms = vec_add(terms, vec_sweep_term(squared,
+            terms = vec_add(terms, vec_fused_term(squared,
                                                   read_step(format, planes, mirrored, first, group, values, s,
                                                             indices, step, member),
                                                   vec_load(u[member])));
-        double *origin = image + step_origin(columns, indices, step);
+        double *origin = Atu + step_origin(columns, indices, step);
         int64_t offsets[LANES];
         step_offsets(columns, group, indices, step, offsets);
         if (columns == COLUMNS_STRIDED && group == 1)
@@ -157,32 +157,32 @@ MOPLA_INLINE double sweep_slice(mopla_format format, int planes, column_kind col
     return squares;
 }
 
-MOPLA_INLINE double sweep_by_columns(mopla_format format, int planes, int group, const slices_job *job,
+MOPLA_INLINE double fused_by_columns(mopla_format format, int planes, int group, const slices_job *job,
                                      const mopla_view *values, const slice *s)
 {
-    return s->columns == COLUMNS_STRIDED ? sweep_slice(format, planes, COLUMNS_STRIDED, group, job, values, s)
-           : s->columns == COLUMNS_NARROW ? sweep_slice(format, planes, COLUMNS_NARROW, group, job, values, s)
-                                          : sweep_slice(format, planes, COLUMNS_WIDE, group, job, values, s);
+    return s->columns == COLUMNS_STRIDED ? fused_slice(format, planes, COLUMNS_STRIDED, group, job, values, s)
+           : s->columns == COLUMNS_NARROW ? fused_slice(format, planes, COLUMNS_NARROW, group, job, values, s)
+                                          : fused_slice(format, planes, COLUMNS_WIDE, group, job, values, s);
 }
 
-MOPLA_INLINE double sweep_slices(mopla_format format, int planes, const slices_job *job,
+MOPLA_INLINE double fused_slices(mopla_format format, int planes, const slices_job *job,
                                  const unit_range *units)
 {
     const mopla_view values = job->values;
     double squares = 0;
     for (const slice *s = job->pattern.slices + units->begin; s < job->pattern.slices + units->end; s++)
         squares += s->group == 1
-                       ? sweep_by_columns(format, planes, 1, job, &values, s)
-                       : sweep_by_columns(format, planes, s->group == 2 ? 2 : MAX_GROUP, job, &values, s);
+                       ? fused_by_columns(format, planes, 1, job, &values, s)
+                       : fused_by_columns(format, planes, s->group == 2 ? 2 : MAX_GROUP, job, &values, s);
     return squares;
 }
 
-static double run(const unit_range *units, const mopla_view *values, const sweep *s,
-                  double *const images[WINDOWS])
+static double run(const unit_range *units, const mopla_view *values, const fused_product *s,
+                  double *const Atu_windows[WINDOWS])
 {
-    const slices_job job = {units->part->pattern, *values, *s, images[0]};
+    const slices_job job = {units->part->pattern, *values, *s, Atu_windows[0]};
     double squares;
-    DISPATCH_COMMON(values, squares = sweep_slices, &job, units);
+    DISPATCH_COMMON(values, squares = fused_slices, &job, units);
     return squares;
 }
 

@@ -76,7 +76,7 @@ START_TEST(a_dense_symmetric_matrix_is_its_own_transpose_and_a_preconditioner_ha
     FAILS(mopla_apply_transposed(A, 1, x, 0, x + 1), MOPLA_INVALID_INPUT, "overlap");
 }
 
-TEST_FILE(kernels, sweep)
+TEST_FILE(kernels, fused_product)
 {
     tcase_add_loop_test(tests, every_layout_has_a_transpose_on_any_threads, 0, PATTERNS);
     tcase_add_loop_test(tests, the_fused_product_is_the_two_products_in_every_format, 0, PATTERNS);

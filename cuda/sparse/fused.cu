@@ -1,13 +1,12 @@
-/* The sweep, with a thread to a row or to a slice's lane. Each reads its entries twice, the second time from
- * the cache, and neighbours with one column merge their terms before an atomic addition. */
+/* The fused product, with a thread to a row or to a slice's lane. Each reads its entries twice, the second
+ * time from the cache, and neighbours with one column merge their terms before an atomic addition. */
 #include "cuda/load.cuh"
 #include "cuda/reduce.cuh"
 #include "sparse/matrix/part.h"
 
-/* Every thread of a team calls this. Add `count` terms to the image from `column`, unless that is negative.
+/* Every thread of a team calls this. Add `count` terms to Atu from `column`, unless that is negative.
  */
-template <int team, int count>
-DEVICE_INLINE void add_merged(double *image, int column, double (&terms)[count])
+template <int team, int count> DEVICE_INLINE void add_merged(double *Atu, int column, double (&terms)[count])
 {
     const unsigned mask = team_mask(team);
 #pragma unroll 1
@@ -25,12 +24,12 @@ DEVICE_INLINE void add_merged(double *image, int column, double (&terms)[count])
 #pragma unroll
     for (int k = 0; k < count; k++)
         if (column >= 0)
-            atomicAdd(image + column + k, terms[k]);
+            atomicAdd(Atu + column + k, terms[k]);
 }
 
-DEVICE_INLINE double finish_row(const sweep &s, double sum, int64_t row, double &squares)
+DEVICE_INLINE double finish_row(const fused_product &s, double sum, int64_t row, double &squares)
 {
-    const double u = sweep_row(&s, sum, row);
+    const double u = fused_row(&s, sum, row);
     if (s.u)
         s.u[row] = u;
     squares = fma(u, u, squares);
@@ -74,22 +73,22 @@ template <mopla_format format, int planes> struct run_row {
     }
 
     template <int length>
-    __device__ __forceinline__ void scatter(int first, int end, const sweep &s, double u) const
+    __device__ __forceinline__ void scatter(int first, int end, const fused_product &s, double u) const
     {
 #pragma unroll 1
         for (int k = first; k < end; k++) {
             double terms[length];
 #pragma unroll
             for (int i = 0; i < length; i++)
-                terms[i] = sweep_term(&s, value(k, i), u);
-            add_merged<WARP>(s.image, column(k), terms);
+                terms[i] = fused_term(&s, value(k, i), u);
+            add_merged<WARP>(s.Atu, column(k), terms);
         }
     }
 };
 
 template <mopla_format format, int planes>
 static __global__ void __launch_bounds__(BLOCK, planes ? 4 : 2)
-    runs_kernel(run_pattern runs, mopla_view values, sweep s, double *partials)
+    runs_kernel(run_pattern runs, mopla_view values, fused_product s, double *partials)
 {
     const int pieces = runs.quads + runs.singles;
     double squares = 0;
@@ -101,7 +100,7 @@ static __global__ void __launch_bounds__(BLOCK, planes ? 4 : 2)
                                                    row.template multiply<1>(runs.quads, pieces, s.x)
                                              : 0;
         const double u = row.exists ? finish_row(s, sum, runs.first_row + i, squares) : 0;
-        if (s.image) {
+        if (s.Atu) {
             row.template scatter<QUAD>(0, runs.quads, s, u);
             row.template scatter<1>(runs.quads, pieces, s, u);
         }
@@ -111,7 +110,7 @@ static __global__ void __launch_bounds__(BLOCK, planes ? 4 : 2)
 
 /* One member of one lane. A zero counts as absent, so that padding carries no NaN. */
 template <mopla_format format, int planes>
-DEVICE_INLINE void sweep_lane(const sliced &pattern, const mopla_view &values, const sweep &s,
+DEVICE_INLINE void fused_lane(const sliced &pattern, const mopla_view &values, const fused_product &s,
                               const slice *in_memory, int member, double &squares)
 {
     const int lane = (int)threadIdx.x % LANES, row = in_memory->panel_row + in_memory->row[lane] + member;
@@ -132,26 +131,26 @@ DEVICE_INLINE void sweep_lane(const sliced &pattern, const mopla_view &values, c
     if (here.folded) /* only the first lane has one */
         u = team_sum(u, LANES);
 #pragma unroll 1
-    for (int step = 0; step < (s.image ? here.width : 0); step++) {
+    for (int step = 0; step < (s.Atu ? here.width : 0); step++) {
         const double value = load(format, read_planes, values, first + step * stride);
-        double terms[] = {sweep_term(&s, value, u)};
-        add_merged<LANES>(s.image, value != 0 ? (int)slice_column(&here, indices, step, lane) : -1, terms);
+        double terms[] = {fused_term(&s, value, u)};
+        add_merged<LANES>(s.Atu, value != 0 ? (int)slice_column(&here, indices, step, lane) : -1, terms);
     }
 }
 
 template <mopla_format format, int planes>
 static __global__ void __launch_bounds__(BLOCK, planes ? 4 : 2)
-    slices_kernel(sliced pattern, mopla_view values, sweep s, double *partials)
+    slices_kernel(sliced pattern, mopla_view values, fused_product s, double *partials)
 {
     double squares = 0;
     FOR_GRID (i, pattern.slice_count, LANES)
 #pragma unroll 1
         for (int member = 0; member < pattern.slices[i].group; member++)
-            sweep_lane<format, planes>(pattern, values, s, pattern.slices + i, member, squares);
+            fused_lane<format, planes>(pattern, values, s, pattern.slices + i, member, squares);
     leave_partial(squares, partials);
 }
 
-static __global__ void csr_kernel(csr_view A, sweep s, double *partials)
+static __global__ void csr_kernel(csr_view A, fused_product s, double *partials)
 {
     double squares = 0;
     FOR_GRID (team, (A.rows + LANES - 1) / LANES, LANES) {
@@ -159,28 +158,29 @@ static __global__ void csr_kernel(csr_view A, sweep s, double *partials)
         const bool exists = row < A.rows;
         const double u = exists ? finish_row(s, s.x ? csr_row_sum(&A, row, s.x) : 0, row, squares) : 0;
         const int64_t end = exists ? csr_start(&A, row + 1) : 0;
-        for (int64_t e = exists ? csr_start(&A, row) : 0; s.image && __any_sync(team_mask(LANES), e < end);
+        for (int64_t e = exists ? csr_start(&A, row) : 0; s.Atu && __any_sync(team_mask(LANES), e < end);
              e++) {
-            double terms[] = {e < end ? sweep_term(&s, A.value[e], u) : 0};
-            add_merged<LANES>(s.image, e < end ? (int)csr_column(&A, e) : -1, terms);
+            double terms[] = {e < end ? fused_term(&s, A.value[e], u) : 0};
+            add_merged<LANES>(s.Atu, e < end ? (int)csr_column(&A, e) : -1, terms);
         }
     }
     leave_partial(squares, partials);
 }
 
 /* Returns the number of blocks. */
-static int sweep_part(mopla_context *ctx, const matrix_part *part, const mopla_view *values, const sweep &s)
+static int fused_part(mopla_context *ctx, const matrix_part *part, const mopla_view *values,
+                      const fused_product &s)
 {
     double *partials = partials_of<double>(ctx);
     const int blocks = blocks_for(ctx, part->layout == LAYOUT_SLICED ? part->pattern.slice_count * LANES
                                        : part->layout == LAYOUT_RUNS ? part->runs.rows
                                                                      : part->csr.rows);
     if (part->layout == LAYOUT_SLICED) {
-        void (*kernel)(sliced, mopla_view, sweep, double *);
+        void (*kernel)(sliced, mopla_view, fused_product, double *);
         DISPATCH_COMMON(values, CHOOSE_KERNEL, kernel, slices_kernel);
         launch(ctx, kernel, blocks, BLOCK, part->pattern, *values, s, partials);
     } else if (part->layout == LAYOUT_RUNS) {
-        void (*kernel)(run_pattern, mopla_view, sweep, double *);
+        void (*kernel)(run_pattern, mopla_view, fused_product, double *);
         DISPATCH_COMMON(values, CHOOSE_KERNEL, kernel, runs_kernel);
         launch(ctx, kernel, blocks, BLOCK, part->runs, *values, s, partials);
     } else {
@@ -189,10 +189,11 @@ static int sweep_part(mopla_context *ctx, const matrix_part *part, const mopla_v
     return blocks;
 }
 
-void cuda_sweep(mopla_context *ctx, const stored_rows *A, read_width width, const sweep *s)
+void cuda_fused_product(mopla_context *ctx, const stored_rows *A, read_precision width,
+                        const fused_product *s)
 {
     for (int64_t i = 0; i < A->part_count; i++) {
-        const int blocks = sweep_part(ctx, &A->parts[i], part_values(&A->parts[i], width), *s);
+        const int blocks = fused_part(ctx, &A->parts[i], part_values(&A->parts[i], width), *s);
         if (s->squares)
             merge_partials(ctx, blocks, s->squares, i > 0);
     }

@@ -1,15 +1,15 @@
-/* The sweep over the run matrix. A block is walked twice, the second time from the cache. A quad costs one
- * load of x and one update of the image for each row, and a piece whose rows share their index one for them
- * all. */
-#include "cpu/sparse/sweep.h"
+/* The fused product over the run matrix. A block is walked twice, the second time from the cache. A quad
+ * costs one load of x and one update of Atu for each row, and a piece whose rows share their index one for
+ * them all. */
+#include "cpu/sparse/fused.h"
 
 enum { STREAM_AHEAD = 2048 }; /* bytes */
 
 typedef struct runs_job {
     run_pattern runs;
     mopla_view values;
-    sweep s;
-    double *const *images;
+    fused_product s;
+    double *const *Atu_windows;
 } runs_job;
 
 static int window_of(const run_piece *piece)
@@ -95,7 +95,7 @@ MOPLA_INLINE vec multiply_block(mopla_format format, int planes, const runs_job 
     return vec_add(vec_sum_halves(pairs), singles);
 }
 
-/* Add the block's share of A' u to the image. */
+/* Add the block's share of A' u to Atu. */
 MOPLA_INLINE void scatter_block(mopla_format format, int planes, const runs_job *job, const char *indices,
                                 int64_t value, vec u)
 {
@@ -109,39 +109,39 @@ MOPLA_INLINE void scatter_block(mopla_format format, int planes, const runs_job 
         pairs[q] = vec_splat_halves(lanes[q], lanes[QUAD + q]);
     int64_t at[LANES];
     for (int k = 0; k < job->runs.quads; k++, piece++, value += QUAD * LANES) {
-        double *image = job->images[window_of(piece)] + piece->base;
+        double *Atu = job->Atu_windows[window_of(piece)] + piece->base;
         vec terms[QUAD];
 #pragma GCC unroll 4
         for (int q = 0; q < QUAD; q++)
             terms[q] =
-                vec_sweep_term(squared, vec_read(format, planes, &job->values, value + q * LANES), pairs[q]);
+                vec_fused_term(squared, vec_read(format, planes, &job->values, value + q * LANES), pairs[q]);
         if (load_indices(piece, indices, at))
-            vec_add_halves_to(image + at[0], image + at[0],
+            vec_add_halves_to(Atu + at[0], Atu + at[0],
                               vec_add(vec_add(terms[0], terms[1]), vec_add(terms[2], terms[3])));
         else
 #pragma GCC unroll 4
             for (int q = 0; q < QUAD; q++)
-                vec_add_halves_to(image + at[q], image + at[QUAD + q], terms[q]);
+                vec_add_halves_to(Atu + at[q], Atu + at[QUAD + q], terms[q]);
     }
     for (int k = 0; k < job->runs.singles; k++, piece++, value += LANES) {
-        double *image = job->images[window_of(piece)] + piece->base;
-        const vec terms = vec_sweep_term(squared, vec_read(format, planes, &job->values, value), u);
+        double *Atu = job->Atu_windows[window_of(piece)] + piece->base;
+        const vec terms = vec_fused_term(squared, vec_read(format, planes, &job->values, value), u);
         if (load_indices(piece, indices, at))
-            image[at[0]] += vec_sum(terms);
+            Atu[at[0]] += vec_sum(terms);
         else
-            vec_scatter_add(image, at, terms);
+            vec_scatter_add(Atu, at, terms);
     }
 }
 
 /* The u of `count` rows from their sums, and zero in the other lanes. */
-MOPLA_INLINE vec finish_block(const sweep *s, int64_t row, int64_t count, vec sums)
+MOPLA_INLINE vec finish_block(const fused_product *s, int64_t row, int64_t count, vec sums)
 {
     if (count >= LANES && s->from && s->keep != 0)
-        return vec_sweep_rows(s, row, sums);
+        return vec_fused_rows(s, row, sums);
     double lanes[LANES];
     vec_store(lanes, sums);
     for (int lane = 0; lane < LANES; lane++) {
-        lanes[lane] = lane < count ? sweep_row(s, lanes[lane], row + lane) : 0;
+        lanes[lane] = lane < count ? fused_row(s, lanes[lane], row + lane) : 0;
         if (s->u && lane < count)
             s->u[row + lane] = lanes[lane];
     }
@@ -154,7 +154,7 @@ MOPLA_INLINE void prefetch_block(const void *start, int64_t bytes)
         __builtin_prefetch(bytes_on(start, STREAM_AHEAD + byte));
 }
 
-MOPLA_INLINE double sweep_blocks(mopla_format format, int planes, const runs_job job,
+MOPLA_INLINE double fused_blocks(mopla_format format, int planes, const runs_job job,
                                  const unit_range *blocks)
 {
     const int64_t block_values = run_width(&job.runs) * LANES;
@@ -170,18 +170,18 @@ MOPLA_INLINE double sweep_blocks(mopla_format format, int planes, const runs_job
         const vec sums = job.s.x ? multiply_block(format, planes, &job, indices, value) : vec_splat(0);
         const vec u = finish_block(&job.s, job.runs.first_row + row, job.runs.rows - row, sums);
         squares = vec_fma(u, u, squares);
-        if (job.s.image)
+        if (job.s.Atu)
             scatter_block(format, planes, &job, indices, value, u);
     }
     return vec_sum(squares);
 }
 
-static double run(const unit_range *blocks, const mopla_view *values, const sweep *s,
-                  double *const images[WINDOWS])
+static double run(const unit_range *blocks, const mopla_view *values, const fused_product *s,
+                  double *const Atu_windows[WINDOWS])
 {
-    const runs_job job = {blocks->part->runs, *values, *s, images};
+    const runs_job job = {blocks->part->runs, *values, *s, Atu_windows};
     double squares;
-    DISPATCH_COMMON(values, squares = sweep_blocks, job, blocks);
+    DISPATCH_COMMON(values, squares = fused_blocks, job, blocks);
     return squares;
 }
 

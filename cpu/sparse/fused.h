@@ -1,11 +1,11 @@
-/* What each layout supplies to a sweep. A part's units are its slices, blocks or rows. */
-#ifndef MOPLA_CPU_SPARSE_SWEEP_H
-#define MOPLA_CPU_SPARSE_SWEEP_H
+/* What each layout supplies to a fused product. A part's units are its slices, blocks or rows. */
+#ifndef MOPLA_CPU_SPARSE_FUSED_H
+#define MOPLA_CPU_SPARSE_FUSED_H
 
 #include "cpu/kernels.h"
 #include "sparse/matrix/part.h"
 
-/* A thread adds to the image through windows. The sections of a run matrix have one each, while they last. */
+/* A thread adds to Atu through windows. The sections of a run matrix have one each, while they last. */
 enum { WINDOWS = 8 };
 
 typedef struct column_span {
@@ -29,9 +29,10 @@ typedef struct layout_kernels {
     int64_t (*unit_at)(const matrix_part *part, int64_t work);
     /* Widen the windows to all the columns that these units add to, their padding's too. */
     void (*reach)(const unit_range *units, column_span windows[WINDOWS]);
-    /* Each of the images is indexed by column, within its window. Returns the units' share of u . u. */
-    double (*run)(const unit_range *units, const mopla_view *values, const sweep *s,
-                  double *const images[WINDOWS]);
+    /* Each of the windows of Atu is indexed by column, within its window. Returns the units' share of u . u.
+     */
+    double (*run)(const unit_range *units, const mopla_view *values, const fused_product *s,
+                  double *const Atu_windows[WINDOWS]);
 } layout_kernels;
 
 extern const layout_kernels ISA_NAME(sliced_layout), ISA_NAME(runs_layout), ISA_NAME(csr_layout);
@@ -45,8 +46,8 @@ MOPLA_INLINE bool are_alike(const int64_t at[LANES])
     return !differences;
 }
 
-/* The u of eight adjacent rows from their sums, for a sweep that reads `from`. */
-MOPLA_INLINE vec vec_sweep_rows(const sweep *s, int64_t row, vec sums)
+/* The u of eight adjacent rows from their sums, for a fused product that reads `from`. */
+MOPLA_INLINE vec vec_fused_rows(const fused_product *s, int64_t row, vec sums)
 {
     const vec u =
         vec_add(vec_mul(vec_splat(s->alpha), sums), vec_mul(vec_splat(s->keep), vec_load(s->from + row)));
@@ -55,7 +56,7 @@ MOPLA_INLINE vec vec_sweep_rows(const sweep *s, int64_t row, vec sums)
     return u;
 }
 
-MOPLA_INLINE vec vec_sweep_term(bool squared, vec entries, vec u)
+MOPLA_INLINE vec vec_fused_term(bool squared, vec entries, vec u)
 {
     const vec term = vec_mul(entries, u);
     return squared ? vec_mul(term, term) : term;
