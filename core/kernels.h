@@ -13,7 +13,7 @@ typedef struct product {
     double beta;
     double *y;
     double *dot;
-    const struct advance_span *first;
+    const struct direction_span *first;
 } product;
 
 /* The new y[i], given entry i of A x. */
@@ -45,26 +45,26 @@ MOPLA_INLINE double ratio_value(device_ratio q)
     return isfinite(value) ? value : 0;
 }
 
-/* The vector kernel `advance`, before the product z = A p. */
-typedef struct new_direction {
-    device_ratio step, turn;
+/* The vector kernel `cg_update_direction`, before the product z = A p. */
+typedef struct direction_update {
+    device_ratio alpha, beta;
     double *z, *p, *x;
-} new_direction;
+} direction_update;
 
 /* Its entries `begin` to `end`, which are multiples of LANES or the length, and which a product can take just
  * ahead of its own reading of them. */
-typedef struct advance_span {
-    new_direction d;
+typedef struct direction_span {
+    direction_update d;
     int64_t begin, end;
-} advance_span;
+} direction_span;
 
-/* One pass of a preconditioned descent: r -= step z, then z = M r, sums[0] = r . z and sums[1] = r . r.
+/* One pass of a preconditioned descent: r -= alpha z, then z = M r, sums[0] = r . z and sums[1] = r . r.
  * z comes in as the product of the matrix and the search direction, and is not read if the step is 0. */
-typedef struct descent {
-    device_ratio step;
+typedef struct residual_update {
+    device_ratio alpha;
     double *r, *z;
     double *sums;
-} descent;
+} residual_update;
 
 typedef struct vector_kernels {
     /* y = alpha x + beta y. With beta = 0, y is not read. x may be a view of y. */
@@ -84,11 +84,12 @@ typedef struct vector_kernels {
     /* y[places[k]] += alpha terms[k], for distinct places; and *dot takes what that adds to x . y. */
     void (*scatter)(mopla_context *ctx, int64_t n, const int32_t *places, const double *terms,
                     const product *p);
-    /* x += step p, then p = z + turn p. A factor of 0 drops its term. */
-    void (*advance)(mopla_context *ctx, int64_t n, device_ratio step, device_ratio turn, const double *z,
-                    double *p, double *x);
+    /* x += alpha p, then p = z + beta p. A factor of 0 drops its term. */
+    void (*cg_update_direction)(mopla_context *ctx, int64_t n, device_ratio alpha, device_ratio beta,
+                                const double *z, double *p, double *x);
     /* M is diagonal, or the identity if that is NULL. */
-    void (*diagonal_descend)(mopla_context *ctx, int64_t n, const mopla_view *diagonal, const descent *d);
+    void (*diagonal_cg_update_residual)(mopla_context *ctx, int64_t n, const mopla_view *diagonal,
+                                        const residual_update *d);
     /* z = diagonal r. z may be r. */
     void (*diagonal_apply)(mopla_context *ctx, int64_t n, const mopla_view *diagonal, const double *r,
                            double *z);

@@ -41,7 +41,7 @@ ENTRY(graph, pull, cpu_pull);
 ENTRY(weights, pass_weights, cpu_pass_weights);
 ENTRY(jacobi, invert_blocks, cpu_invert_blocks);
 ENTRY(jacobi, pack_blocks, cpu_pack_blocks);
-ENTRY(jacobi, blocks_descend, cpu_blocks_descend);
+ENTRY(jacobi, blocks_cg_update_residual, cpu_blocks_cg_update_residual);
 ENTRY(jacobi, blocks_apply, cpu_blocks_apply);
 ENTRY(smoother, relax, cpu_relax);
 ENTRY(smoother, widen_slices, cpu_widen_slices);
@@ -110,9 +110,9 @@ MOPLA_INLINE double squares_span(double scale, const double *x, int64_t n)
     return sum;
 }
 
-/* x += step p, then p = z + turn p, over [first, end). Reads 24 bytes a row and writes 16. */
-MOPLA_INLINE void advance_entries(double step, double turn, const double *z, double *p, double *x,
-                                  int64_t first, int64_t end)
+/* x += alpha p, then p = z + beta p, over [first, end). Reads 24 bytes a row and writes 16. */
+MOPLA_INLINE void update_direction_entries(double alpha, double beta, const double *z, double *p, double *x,
+                                           int64_t first, int64_t end)
 {
     int64_t i = first;
     for (; i + LANES <= end; i += LANES) {
@@ -120,13 +120,13 @@ MOPLA_INLINE void advance_entries(double step, double turn, const double *z, dou
         __builtin_prefetch(bytes_on(z + i, VECTOR_AHEAD));
         __builtin_prefetch(bytes_on(p + i, VECTOR_AHEAD));
         __builtin_prefetch(bytes_on(x + i, VECTOR_AHEAD));
-        if (step != 0)
-            vec_store(x + i, vec_fma(vec_splat(step), old, vec_load(x + i)));
-        vec_store(p + i, turn != 0 ? vec_fma(vec_splat(turn), old, vec_load(z + i)) : vec_load(z + i));
+        if (alpha != 0)
+            vec_store(x + i, vec_fma(vec_splat(alpha), old, vec_load(x + i)));
+        vec_store(p + i, beta != 0 ? vec_fma(vec_splat(beta), old, vec_load(z + i)) : vec_load(z + i));
     }
     for (; i < end; i++) {
-        x[i] += step != 0 ? step * p[i] : 0;
-        p[i] = z[i] + (turn != 0 ? turn * p[i] : 0);
+        x[i] += alpha != 0 ? alpha * p[i] : 0;
+        p[i] = z[i] + (beta != 0 ? beta * p[i] : 0);
     }
 }
 

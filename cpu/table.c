@@ -26,7 +26,7 @@ static const weights_kernels weights_table = {.pass_weights = ISA_NAME(cpu_pass_
 static const jacobi_kernels jacobi_table = {
     .invert_blocks = ISA_NAME(cpu_invert_blocks),
     .pack_blocks = ISA_NAME(cpu_pack_blocks),
-    .blocks_descend = ISA_NAME(cpu_blocks_descend),
+    .blocks_cg_update_residual = ISA_NAME(cpu_blocks_cg_update_residual),
     .blocks_apply = ISA_NAME(cpu_blocks_apply),
 };
 

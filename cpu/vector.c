@@ -173,31 +173,33 @@ static void scatter(mopla_context *ctx, int64_t n, const int32_t *places, const 
         *p->dot += dot;
 }
 
-static void advance_task(const void *data, parallel_task *task)
+static void update_direction_task(const void *data, parallel_task *task)
 {
     const vector_job *job = data;
-    advance_entries(job->alpha, job->beta, job->in, job->out, job->second_out, task->begin, task->end);
+    update_direction_entries(job->alpha, job->beta, job->in, job->out, job->second_out, task->begin,
+                             task->end);
 }
 
-static void advance(mopla_context *ctx, int64_t n, device_ratio step, device_ratio turn, const double *z,
-                    double *p, double *x)
+static void cg_update_direction(mopla_context *ctx, int64_t n, device_ratio alpha, device_ratio beta,
+                                const double *z, double *p, double *x)
 {
     parallel_for(
-        ctx, n, VECTOR_GRAIN, advance_task,
+        ctx, n, VECTOR_GRAIN, update_direction_task,
         &(vector_job){
-            .alpha = ratio_value(step), .beta = ratio_value(turn), .in = z, .out = p, .second_out = x});
+            .alpha = ratio_value(alpha), .beta = ratio_value(beta), .in = z, .out = p, .second_out = x});
 }
 
 /* Reads 16 bytes a row and the diagonal, and writes 16. No planes stands for the identity. */
-MOPLA_INLINE void descend_span(mopla_format format, int planes, const vector_job job, parallel_task *task)
+MOPLA_INLINE void update_residual_span(mopla_format format, int planes, const vector_job job,
+                                       parallel_task *task)
 {
-    const double step = job.alpha;
+    const double alpha = job.alpha;
     double *r = job.out, *z = job.second_out;
     vec rz = vec_splat(0), rr = rz;
     int64_t i = task->begin;
     for (const int64_t end = task->end; i + LANES <= end; i += LANES) {
         const vec residual =
-            step != 0 ? vec_fma(vec_splat(-step), vec_load(z + i), vec_load(r + i)) : vec_load(r + i);
+            alpha != 0 ? vec_fma(vec_splat(-alpha), vec_load(z + i), vec_load(r + i)) : vec_load(r + i);
         const vec scaled = planes ? vec_mul(vec_read(format, planes, &job.view, i), residual) : residual;
         __builtin_prefetch(bytes_on(r + i, VECTOR_AHEAD));
         __builtin_prefetch(bytes_on(z + i, VECTOR_AHEAD));
@@ -209,28 +211,29 @@ MOPLA_INLINE void descend_span(mopla_format format, int planes, const vector_job
     task->sums[0] = vec_sum(rz);
     task->sums[1] = vec_sum(rr);
     for (; i < task->end; i++) {
-        r[i] -= step != 0 ? step * z[i] : 0;
+        r[i] -= alpha != 0 ? alpha * z[i] : 0;
         z[i] = planes ? mopla_load(format_for(format, &job.view), planes, &job.view, i) * r[i] : r[i];
         task->sums[0] += r[i] * z[i];
         task->sums[1] += r[i] * r[i];
     }
 }
 
-static void descend_task(const void *data, parallel_task *task)
+static void update_residual_task(const void *data, parallel_task *task)
 {
     const vector_job *job = data;
     if (job->view.planes == 0)
-        descend_span(MOPLA_FP64, 0, *job, task);
+        update_residual_span(MOPLA_FP64, 0, *job, task);
     else
-        DISPATCH_COMMON(&job->view, descend_span, *job, task);
+        DISPATCH_COMMON(&job->view, update_residual_span, *job, task);
 }
 
-static void diagonal_descend(mopla_context *ctx, int64_t n, const mopla_view *diagonal, const descent *d)
+static void diagonal_cg_update_residual(mopla_context *ctx, int64_t n, const mopla_view *diagonal,
+                                        const residual_update *d)
 {
-    vector_job job = {.alpha = ratio_value(d->step), .out = d->r, .second_out = d->z};
+    vector_job job = {.alpha = ratio_value(d->alpha), .out = d->r, .second_out = d->z};
     if (diagonal)
         job.view = *diagonal;
-    parallel_sum(ctx, n, VECTOR_GRAIN, descend_task, &job, d->sums, 2);
+    parallel_sum(ctx, n, VECTOR_GRAIN, update_residual_task, &job, d->sums, 2);
 }
 
 MOPLA_INLINE void scale_span(mopla_format format, int planes, const vector_job job, const parallel_task *task)
@@ -263,7 +266,7 @@ const vector_kernels ISA_NAME(cpu_vector) = {
     .randomise = randomise,
     .gather = gather,
     .scatter = scatter,
-    .advance = advance,
-    .diagonal_descend = diagonal_descend,
+    .cg_update_direction = cg_update_direction,
+    .diagonal_cg_update_residual = diagonal_cg_update_residual,
     .diagonal_apply = diagonal_apply,
 };

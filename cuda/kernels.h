@@ -41,15 +41,15 @@ ENTRY(vector, invert, cuda_invert);
 ENTRY(vector, randomise, cuda_randomise);
 ENTRY(vector, gather, cuda_gather);
 ENTRY(vector, scatter, cuda_scatter);
-ENTRY(vector, advance, cuda_advance);
-ENTRY(vector, diagonal_descend, cuda_diagonal_descend);
+ENTRY(vector, cg_update_direction, cuda_cg_update_direction);
+ENTRY(vector, diagonal_cg_update_residual, cuda_diagonal_cg_update_residual);
 ENTRY(vector, diagonal_apply, cuda_diagonal_apply);
 
 ENTRY(sliced, multiply, cuda_multiply);
 ENTRY(sliced, extract_blocks, cuda_extract_blocks);
 ENTRY(jacobi, invert_blocks, cuda_invert_blocks);
 ENTRY(jacobi, pack_blocks, cuda_pack_blocks);
-ENTRY(jacobi, blocks_descend, cuda_blocks_descend);
+ENTRY(jacobi, blocks_cg_update_residual, cuda_blocks_cg_update_residual);
 ENTRY(jacobi, blocks_apply, cuda_blocks_apply);
 
 ENTRY(smoother, relax, cuda_relax);

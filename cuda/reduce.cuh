@@ -4,7 +4,7 @@
 
 #include "cuda/launch.cuh"
 
-/* The two sums of a descent. */
+/* The two sums of a residual update. */
 struct sum_pair {
     double rz, rr;
 };

@@ -10,8 +10,8 @@ static const vector_kernels cuda_vector = {
     .randomise = cuda_randomise,
     .gather = cuda_gather,
     .scatter = cuda_scatter,
-    .advance = cuda_advance,
-    .diagonal_descend = cuda_diagonal_descend,
+    .cg_update_direction = cuda_cg_update_direction,
+    .diagonal_cg_update_residual = cuda_diagonal_cg_update_residual,
     .diagonal_apply = cuda_diagonal_apply,
 };
 
@@ -64,7 +64,7 @@ static const weights_kernels weights_table = {.pass_weights = cuda_pass_weights}
 static const jacobi_kernels jacobi_table = {
     .invert_blocks = cuda_invert_blocks,
     .pack_blocks = cuda_pack_blocks,
-    .blocks_descend = cuda_blocks_descend,
+    .blocks_cg_update_residual = cuda_blocks_cg_update_residual,
     .blocks_apply = cuda_blocks_apply,
 };
 

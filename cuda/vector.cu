@@ -92,34 +92,34 @@ void cuda_scatter(mopla_context *ctx, int64_t n, const int32_t *places, const do
 }
 
 /* Reads 24 bytes a row and writes 16. */
-static __global__ void advance_kernel(int64_t n, device_ratio step_of, device_ratio turn_of, const double *z,
-                                      double *p, double *x)
+static __global__ void update_direction_kernel(int64_t n, device_ratio alpha_of, device_ratio beta_of,
+                                               const double *z, double *p, double *x)
 {
-    const double step = ratio_value(step_of), turn = ratio_value(turn_of);
+    const double alpha = ratio_value(alpha_of), beta = ratio_value(beta_of);
     FOR_GRID (i, n, 1) {
         const double old_p = p[i], old_x = x[i], direction = z[i];
-        x[i] = step != 0 ? fma(step, old_p, old_x) : old_x;
-        p[i] = turn != 0 ? fma(turn, old_p, direction) : direction;
+        x[i] = alpha != 0 ? fma(alpha, old_p, old_x) : old_x;
+        p[i] = beta != 0 ? fma(beta, old_p, direction) : direction;
     }
 }
 
 /* Several items a thread here too, for the sake of the two divisions. */
-void cuda_advance(mopla_context *ctx, int64_t n, device_ratio step, device_ratio turn, const double *z,
-                  double *p, double *x)
+void cuda_cg_update_direction(mopla_context *ctx, int64_t n, device_ratio alpha, device_ratio beta,
+                              const double *z, double *p, double *x)
 {
-    launch(ctx, advance_kernel, reducing_blocks_for(ctx, n), BLOCK, n, step, turn, z, p, x);
+    launch(ctx, update_direction_kernel, reducing_blocks_for(ctx, n), BLOCK, n, alpha, beta, z, p, x);
 }
 
 /* Reads 16 bytes a row and the diagonal, and writes 16. No planes stands for the identity. */
-DEVICE_INLINE sum_pair descend_items(mopla_format format, int planes, int64_t n, const mopla_view &diagonal,
-                                     const descent &d)
+DEVICE_INLINE sum_pair update_residual_items(mopla_format format, int planes, int64_t n,
+                                             const mopla_view &diagonal, const residual_update &d)
 {
-    const double step = ratio_value(d.step);
+    const double alpha = ratio_value(d.alpha);
     sum_pair sums = {0, 0};
     FOR_GRID (i, n, 1) {
         const double factor = planes ? load(format, planes, diagonal, i) : 1;
-        const double old_r = d.r[i], old_z = step != 0 ? d.z[i] : 0;
-        const double r = fma(-step, old_z, old_r), z = factor * r;
+        const double old_r = d.r[i], old_z = alpha != 0 ? d.z[i] : 0;
+        const double r = fma(-alpha, old_z, old_r), z = factor * r;
         d.r[i] = r;
         d.z[i] = z;
         sums = {fma(r, z, sums.rz), fma(r, r, sums.rr)};
@@ -127,20 +127,22 @@ DEVICE_INLINE sum_pair descend_items(mopla_format format, int planes, int64_t n,
     return sums;
 }
 
-static __global__ void descend_kernel(int64_t n, mopla_view diagonal, descent d, sum_pair *partials)
+static __global__ void update_residual_kernel(int64_t n, mopla_view diagonal, residual_update d,
+                                              sum_pair *partials)
 {
     sum_pair sums;
     if (diagonal.planes == 0)
-        sums = descend_items(MOPLA_FP64, 0, n, diagonal, d);
+        sums = update_residual_items(MOPLA_FP64, 0, n, diagonal, d);
     else
-        DISPATCH_COMMON(&diagonal, sums = descend_items, n, diagonal, d);
+        DISPATCH_COMMON(&diagonal, sums = update_residual_items, n, diagonal, d);
     leave_partial(sums, partials);
 }
 
-void cuda_diagonal_descend(mopla_context *ctx, int64_t n, const mopla_view *diagonal, const descent *d)
+void cuda_diagonal_cg_update_residual(mopla_context *ctx, int64_t n, const mopla_view *diagonal,
+                                      const residual_update *d)
 {
     const int blocks = reducing_blocks_for(ctx, n);
-    launch(ctx, descend_kernel, blocks, BLOCK, n, diagonal ? *diagonal : mopla_view(), *d,
+    launch(ctx, update_residual_kernel, blocks, BLOCK, n, diagonal ? *diagonal : mopla_view(), *d,
            partials_of<sum_pair>(ctx));
     merge_partials(ctx, blocks, reinterpret_cast<sum_pair *>(d->sums));
 }

@@ -126,21 +126,22 @@ mopla_status operator_apply(mopla_operator *A, read_precision width, const doubl
     return MOPLA_OK;
 }
 
-mopla_status operator_advance(mopla_operator *A, read_precision width, const new_direction *d, double *dot)
+mopla_status operator_cg_update_direction(mopla_operator *A, read_precision width, const direction_update *d,
+                                          double *dot)
 {
-    if (A->kind->advance && A->kind->advance(A, width, d, dot))
+    if (A->kind->cg_update_direction && A->kind->cg_update_direction(A, width, d, dot))
         return MOPLA_OK;
-    A->ctx->backend->vector->advance(A->ctx, A->info.rows, d->step, d->turn, d->z, d->p, d->x);
+    A->ctx->backend->vector->cg_update_direction(A->ctx, A->info.rows, d->alpha, d->beta, d->z, d->p, d->x);
     return operator_apply(A, width, d->p, d->z, dot);
 }
 
-mopla_status operator_descend(mopla_operator *M, const descent *d)
+mopla_status operator_cg_update_residual(mopla_operator *M, const residual_update *d)
 {
-    if (M->kind->descend) {
-        M->kind->descend(M, d);
+    if (M->kind->cg_update_residual) {
+        M->kind->cg_update_residual(M, d);
         return MOPLA_OK;
     }
-    M->ctx->backend->vector->diagonal_descend(M->ctx, M->info.rows, NULL, d);
+    M->ctx->backend->vector->diagonal_cg_update_residual(M->ctx, M->info.rows, NULL, d);
     return operator_apply(M, READ_EXACT, d->r, d->z, &d->sums[0]);
 }
 

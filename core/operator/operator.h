@@ -28,9 +28,10 @@ typedef struct operator_kind {
     /* In place of the back end's own, for a kind that stores rows. */
     mopla_status (*prepare_fused)(mopla_operator *A);
     void (*fused_product)(mopla_operator *A, read_precision width, const fused_product *s);
-    /* False if it leaves both the advance and the product undone. */
-    bool (*advance)(mopla_operator *A, read_precision width, const new_direction *d, double *dot);
-    void (*descend)(mopla_operator *M, const descent *d);
+    /* False if it leaves both the update and the product undone. */
+    bool (*cg_update_direction)(mopla_operator *A, read_precision width, const direction_update *d,
+                                double *dot);
+    void (*cg_update_residual)(mopla_operator *M, const residual_update *d);
     /* Y = A X in one pass. X and Y are n by the same number of columns. */
     mopla_status (*apply_columns)(mopla_operator *A, const tile *X, const tile *Y);
     /* Within a batch's task, fill T, which has no gaps, with the entries from (first_row, first_col). Unless
@@ -92,10 +93,11 @@ mopla_format operator_format(const mopla_operator *A, read_precision width);
 mopla_status operator_apply(mopla_operator *A, read_precision width, const double *x, double *y, double *dot);
 
 /* Advance, and then z = A p with *dot = p . z. */
-mopla_status operator_advance(mopla_operator *A, read_precision width, const new_direction *d, double *dot);
+mopla_status operator_cg_update_direction(mopla_operator *A, read_precision width, const direction_update *d,
+                                          double *dot);
 
 /* The descent of core/backend.h with any preconditioner. */
-mopla_status operator_descend(mopla_operator *M, const descent *d);
+mopla_status operator_cg_update_residual(mopla_operator *M, const residual_update *d);
 
 /* Take what fused products need, for the rest of A's life. Fails if A has no transpose. */
 mopla_status operator_prepare_fused(mopla_operator *A);

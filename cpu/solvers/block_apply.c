@@ -74,9 +74,10 @@ static void apply_task(const void *data, parallel_task *task)
     }
 }
 
-void ISA_NAME(cpu_blocks_descend)(mopla_context *ctx, const packed_blocks *M, const descent *d)
+void ISA_NAME(cpu_blocks_cg_update_residual)(mopla_context *ctx, const packed_blocks *M,
+                                             const residual_update *d)
 {
-    parallel_sum(ctx, M->range_count, 1, apply_task, &(apply_job){M, d->r, d->z, d->r, ratio_value(d->step)},
+    parallel_sum(ctx, M->range_count, 1, apply_task, &(apply_job){M, d->r, d->z, d->r, ratio_value(d->alpha)},
                  d->sums, 2);
 }
 

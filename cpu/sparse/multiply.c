@@ -1,7 +1,7 @@
 /* y = alpha A x + beta y for the packed matrix. A step of a slice is one load of x for all its lanes, and one
  * widening load and FMA for each row of the group.
  *
- * Where x has yet to be advanced, each thread first does the two ends of its share of rows, which its
+ * Where x has yet to be updated, each thread first does the two ends of its share of rows, which its
  * neighbours read. It does the rest just ahead of the band, so that those streams arrive while the core is
  * busy. */
 #include "cpu/sparse/slices.h"
@@ -13,13 +13,13 @@ typedef struct multiply_job {
     mopla_view values;
     const uint32_t *shift;
     product p;
-    double step, turn; /* of p.first */
+    double step, beta; /* of p.first */
     int shares;
     int64_t tasks, task_work;
     double *dots; /* of each task, whose size does not depend on the threads */
 } multiply_job;
 
-/* Entries that are still to be advanced; `next` is INT64_MAX once there are none. */
+/* Entries that are still to be updated; `next` is INT64_MAX once there are none. */
 typedef struct front {
     int64_t next, end;
 } front;
@@ -116,11 +116,11 @@ MOPLA_INLINE void multiply_unrolled(mopla_format format, int planes, const multi
     }
 }
 
-__attribute__((noinline)) static void advance_to(const multiply_job *job, front *f, int64_t wanted)
+__attribute__((noinline)) static void update_direction_to(const multiply_job *job, front *f, int64_t wanted)
 {
-    const new_direction *d = &job->p.first->d;
+    const direction_update *d = &job->p.first->d;
     const int64_t end = min64(f->end, (wanted + FRONT_STRIDE - 1) / FRONT_STRIDE * FRONT_STRIDE);
-    advance_entries(job->step, job->turn, d->z, d->p, d->x, f->next, end);
+    update_direction_entries(job->step, job->beta, d->z, d->p, d->x, f->next, end);
     f->next = end < f->end ? end : INT64_MAX;
 }
 
@@ -133,7 +133,7 @@ MOPLA_INLINE double multiply_slices(mopla_format format, int planes, const multi
     int64_t cursor = 0;
     for (const slice *s = job->pattern.slices + begin, *last = job->pattern.slices + end; s < last; s++) {
         if (s->panel_row + lead + s->row[0] > f->next)
-            advance_to(job, f, s->panel_row + lead + s->row[0]);
+            update_direction_to(job, f, s->panel_row + lead + s->row[0]);
         if (JOINS_STEPS && format != MOPLA_AUTO && last - s >= UNROLLED_SLICES && starts_unrolled(s)) {
             multiply_unrolled(format, planes, job, &values, s, &dot);
             s += UNROLLED_SLICES - 1;
@@ -153,10 +153,10 @@ static int64_t first_task(const multiply_job *job, int64_t share)
     return job->tasks * share / job->shares;
 }
 
-/* Where the entries that a share advances begin; or the point this far from there, in whole vectors. */
+/* Where the entries that a share updates begin; or the point this far from there, in whole vectors. */
 static int64_t share_edge(const multiply_job *job, int64_t share, int64_t offset)
 {
-    const advance_span *span = job->p.first;
+    const direction_span *span = job->p.first;
     const int64_t i = slice_at(&job->pattern, first_task(job, share) * job->task_work);
     if (share == 0 && offset == 0)
         return span->begin;
@@ -174,12 +174,12 @@ static front inner_entries(const multiply_job *job, int64_t share)
     return (front){next, max64(next, share_edge(job, share + 1, -reach))};
 }
 
-static void advance_ends(const void *data, parallel_task *task)
+static void update_direction_ends(const void *data, parallel_task *task)
 {
     const multiply_job *job = data;
     const front inner = inner_entries(job, task->begin);
-    advance_to(job, &(front){share_edge(job, task->begin, 0), inner.next}, inner.next);
-    advance_to(job, &(front){inner.end, share_edge(job, task->begin + 1, 0)}, job->p.first->end);
+    update_direction_to(job, &(front){share_edge(job, task->begin, 0), inner.next}, inner.next);
+    update_direction_to(job, &(front){inner.end, share_edge(job, task->begin + 1, 0)}, job->p.first->end);
 }
 
 static void multiply_share(const void *data, parallel_task *task)
@@ -193,7 +193,7 @@ static void multiply_share(const void *data, parallel_task *task)
         begin = end;
     }
     if (f.next < f.end)
-        advance_to(job, &f, f.end);
+        update_direction_to(job, &f, f.end);
 }
 
 void ISA_NAME(cpu_multiply)(mopla_context *ctx, const sliced *rows, const mopla_view *values,
@@ -205,9 +205,9 @@ void ISA_NAME(cpu_multiply)(mopla_context *ctx, const sliced *rows, const mopla_
     job.tasks = max64(1, divide_up(sliced_work(rows), job.task_work));
     job.shares = (int)max64(1, min64(ctx->threads, job.tasks / LEAST_TASKS));
     if (p->first) {
-        job.step = ratio_value(p->first->d.step);
-        job.turn = ratio_value(p->first->d.turn);
-        parallel_for(ctx, job.shares, 1, advance_ends, &job);
+        job.step = ratio_value(p->first->d.alpha);
+        job.beta = ratio_value(p->first->d.beta);
+        parallel_for(ctx, job.shares, 1, update_direction_ends, &job);
     }
     parallel_for(ctx, job.shares, 1, multiply_share, &job);
     for (int64_t t = 0; t < job.tasks; t++)

@@ -21,7 +21,7 @@ DEVICE_INLINE uint16_t scale_code(const block_share &b, int item)
 }
 
 /* Take the step, and put the operand in shared memory. `rows` rows are loaded before the first is stored. */
-template <int rows> DEVICE_INLINE void stage_rows(const block_share &b, const descent &d, double step)
+template <int rows> DEVICE_INLINE void stage_rows(const block_share &b, const residual_update &d, double step)
 {
 #pragma unroll 1
     for (int first = b.first; first < b.size; first += rows * ROWS_AT_ONCE) {
@@ -46,7 +46,7 @@ template <int rows> DEVICE_INLINE void stage_rows(const block_share &b, const de
 /* A tile of `rows` by `columns` entries is loaded before the first is used. */
 template <int rows, int columns>
 DEVICE_INLINE void multiply_rows(mopla_format format, const block_share &b, const char *entries,
-                                 const descent &d, sum_pair &sums)
+                                 const residual_update &d, sum_pair &sums)
 {
 #pragma unroll 1
     for (int first = b.first; first < b.size; first += rows * ROWS_AT_ONCE) {
@@ -85,11 +85,11 @@ DEVICE_INLINE void multiply_rows(mopla_format format, const block_share &b, cons
  * sums to find, d.r is only read. */
 template <int rows, int largest>
 static __global__ void __launch_bounds__(BLOCK, rows == 1 ? 5 : 4)
-    apply_kernel(packed_blocks M, descent d, sum_pair *partials)
+    apply_kernel(packed_blocks M, residual_update d, sum_pair *partials)
 {
     __shared__ double scaled[BLOCK / WARP][largest * LANES];
     const int lane = (int)threadIdx.x % LANES;
-    const double step = ratio_value(d.step);
+    const double step = ratio_value(d.alpha);
     sum_pair sums = {0, 0};
     FOR_GRID (index, M.batch_count, WARP) {
         const block_batch *whole = M.batches + index;
@@ -117,7 +117,7 @@ static __global__ void __launch_bounds__(BLOCK, rows == 1 ? 5 : 4)
         leave_partial(sums, partials);
 }
 
-void cuda_blocks_descend(mopla_context *ctx, const packed_blocks *M, const descent *d)
+void cuda_blocks_cg_update_residual(mopla_context *ctx, const packed_blocks *M, const residual_update *d)
 {
     const int blocks = blocks_for(ctx, M->batch_count * WARP);
     launch(ctx,
@@ -129,6 +129,6 @@ void cuda_blocks_descend(mopla_context *ctx, const packed_blocks *M, const desce
 
 void cuda_blocks_apply(mopla_context *ctx, const packed_blocks *M, const double *r, double *z)
 {
-    const descent no_step = {{nullptr, nullptr}, const_cast<double *>(r), z, nullptr};
-    cuda_blocks_descend(ctx, M, &no_step);
+    const residual_update no_step = {{nullptr, nullptr}, const_cast<double *>(r), z, nullptr};
+    cuda_blocks_cg_update_residual(ctx, M, &no_step);
 }

@@ -77,9 +77,9 @@ mopla_status cholesky_read_options(mopla_context *ctx, const mopla_cholesky_opti
     return MOPLA_OK;
 }
 
-mopla_status cholesky_announce(mopla_context *ctx, const mopla_cholesky_options *options, double done)
+mopla_status cholesky_call_monitor(mopla_context *ctx, const mopla_cholesky_options *options, double done)
 {
-    return announce_work(ctx, options->monitor, options->monitor_user, done);
+    return call_work_monitor(ctx, options->monitor, options->monitor_user, done);
 }
 
 /* Sets *succeeded unless a tighter accuracy might do better. The tiles below the diagonal and their mirror

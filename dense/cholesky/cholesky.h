@@ -19,6 +19,6 @@ mopla_status cholesky_read_options(mopla_context *ctx, const mopla_cholesky_opti
                                    mopla_cholesky_options *options);
 
 /* Tell the options' monitor; MOPLA_CANCELLED if it asks to stop. */
-mopla_status cholesky_announce(mopla_context *ctx, const mopla_cholesky_options *options, double done);
+mopla_status cholesky_call_monitor(mopla_context *ctx, const mopla_cholesky_options *options, double done);
 
 #endif

@@ -151,8 +151,8 @@ static mopla_status factor_columns(factoring *f)
         PASS(tiling_batch(t, owns_col(t, f->k) ? f->target_count : 0, finish_store, f));
         PASS(shrink_panel(f));
         const double share = (double)(f->k + 1) / (double)t->count;
-        PASS(cholesky_announce(t->ctx, f->options,
-                               f->low_rank ? share * (2 - share) : share * share * (3 - 2 * share)));
+        PASS(cholesky_call_monitor(t->ctx, f->options,
+                                   f->low_rank ? share * (2 - share) : share * share * (3 - 2 * share)));
     }
     return MOPLA_OK;
 }

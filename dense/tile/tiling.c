@@ -48,7 +48,7 @@ void tiling_broadcast_down_column(const tiling *t, void *memory, int64_t bytes, 
             t->ctx, memory, bytes, (int)(i % t->grid.rows));
 }
 
-mopla_status announce_work(mopla_context *ctx, mopla_work_monitor monitor, void *user, double done)
+mopla_status call_work_monitor(mopla_context *ctx, mopla_work_monitor monitor, void *user, double done)
 {
     const bool cancelled = monitor && monitor(user, done) != 0;
     return context_agree(ctx, cancelled ? FAILURE(ctx, MOPLA_CANCELLED, "cancelled") : MOPLA_OK);

@@ -95,7 +95,7 @@ static inline void tiling_add_product(const tiling *t, double alpha, tile A, boo
 void tiling_broadcast_down_column(const tiling *t, void *memory, int64_t bytes, int64_t i);
 
 /* Tell a monitor, which may be NULL; MOPLA_CANCELLED on every process if it asks to stop. */
-mopla_status announce_work(mopla_context *ctx, mopla_work_monitor monitor, void *user, double done);
+mopla_status call_work_monitor(mopla_context *ctx, mopla_work_monitor monitor, void *user, double done);
 
 /* Y = X with its rows scaled, outside a batch. Y may be X. */
 mopla_status tall_scale(const tiling *t, const tile *X, const double *row_scale, const tile *Y);

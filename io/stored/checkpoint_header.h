@@ -48,8 +48,8 @@ enum { MAGIC_BYTES = 16 };
     X(double, condition, condition)                            \
     X(double, peak, peak)                                      \
     X(double, aim, aim)                                        \
-    X(double, residual_milestone, residual_milestone)          \
-    X(double, normal_milestone, normal_milestone)              \
+    X(double, residual_last_halved, residual_last_halved)      \
+    X(double, normal_last_halved, normal_last_halved)          \
     X(int64_t, stalls, stalls)                                 \
     X(double, best_residual, best.residual)                    \
     X(double, best_normal, best.normal)                        \

@@ -48,12 +48,12 @@ static mopla_status order_sites(mopla_geo *geo, const mopla_sites *sites)
     PASS(HOST_NEW(geo->ctx, geo->n, &geo->places));
     sites_locate(sites, geo->places);
     sort_by_position(geo->n, geo->places);
-    for (const located *p = geo->places + 1; p < geo->places + geo->n; p++)
+    for (const site_point *p = geo->places + 1; p < geo->places + geo->n; p++)
         if (same_position(p - 1, p) && (geo->duplicate[1] < 0 || p->index < geo->duplicate[1])) {
             geo->duplicate[0] = p[-1].index;
             geo->duplicate[1] = p->index;
         }
-    sort_by_boxes(geo->n, tile_size, geo->places);
+    kd_order(geo->n, tile_size, geo->places);
     return covariance_matrix_create(geo->ctx, geo->n, geo->places, &geo->A);
 }
 

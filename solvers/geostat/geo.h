@@ -23,7 +23,7 @@ struct mopla_geo {
     mopla_sites shape; /* without its arrays */
     mopla_mean mean;
     int64_t n;
-    located *places;
+    site_point *places;
     int64_t duplicate[2]; /* the caller's indices of two sites in one place; or -1 */
     char repeats[REPEAT_NAME_BYTES];
     covariance_matrix *A;

@@ -23,7 +23,7 @@ typedef struct bicgstab {
     double started, residual, target, shadow_norm;
     int breakdowns; /* since the last step that was completed */
     bool broken;
-    patience waiting;
+    stagnation progress;
 } bicgstab;
 
 /* sums[0] = ||x|| and sums[1] = x . y. */
@@ -126,7 +126,7 @@ static mopla_status restart(bicgstab *c)
 }
 
 /* After a check that did not end the solve: widen, give up or go on. */
-static void reconsider(bicgstab *c, bool hopeless)
+static void after_failed_check(bicgstab *c, bool hopeless)
 {
     solve *s = c->s;
     const double expected = c->residual * s->unit, gap = fabs(s->checked - expected);
@@ -134,7 +134,7 @@ static void reconsider(bicgstab *c, bool hopeless)
     c->breakdowns += c->broken;
     if (solve_may_widen(s) && (!gaining || gap > 1e-3 * c->started)) {
         solve_widen(s);
-        c->waiting = patience_from(s);
+        c->progress = stagnation_begin(s);
     } else if (c->breakdowns > 3) {
         s->report.stop = MOPLA_STOP_BREAKDOWN;
         context_set_message(c->ctx, "BiCGSTAB broke down at each restart: the matrix may be singular");
@@ -155,20 +155,20 @@ mopla_status bicgstab_solve(solve *s)
                   .p = vectors[4],
                   .v = vectors[5],
                   .shadow = vectors[6],
-                  .waiting = patience_from(s)};
+                  .progress = stagnation_begin(s)};
     while (s->report.stop == STILL_RUNNING) {
         mopla_stop stop = STILL_RUNNING;
         bool hopeless;
         PASS(restart(&c));
         do {
             PASS(iterate(&c, &stop));
-            hopeless = patience_runs_out(&c.waiting, s, c.residual * s->unit) || !(c.residual < 0x1p200);
+            hopeless = has_stagnated(&c.progress, s, c.residual * s->unit) || !(c.residual < 0x1p200);
         } while (stop == STILL_RUNNING && !c.broken && !hopeless && c.residual > c.target);
         PASS(solve_conclude(s, stop, c.t));
         if (s->reweighed)
-            c.waiting = patience_from(s);
+            c.progress = stagnation_begin(s);
         else if (s->report.stop == STILL_RUNNING)
-            reconsider(&c, hopeless);
+            after_failed_check(&c, hopeless);
     }
     return MOPLA_OK;
 }

@@ -35,7 +35,7 @@ typedef struct cg {
     double step;                   /* the last alpha: the correction takes each step one iteration late */
     double residual, peak, target; /* the recurrence's: now, since the check, and for the next check */
     double weighting;              /* the weighted norm over the plain one, when last measured */
-    patience waiting;
+    stagnation progress;
     double first_residual;
     lanczos spectrum;
     double judged_condition;
@@ -53,13 +53,13 @@ static bool is_weighed(const cg *c, int64_t k)
     return c->s->weights && (k % WEIGHING_PERIOD == 0 || k - c->restarted < 2 * (int64_t)WEIGHING_PERIOD);
 }
 
-static mopla_status descend(cg *c, int64_t k, device_ratio step)
+static mopla_status cg_update_residual(cg *c, int64_t k, device_ratio step)
 {
-    const descent d = {step, c->r, c->z, &c->ring[slot(k)].rho};
+    const residual_update d = {step, c->r, c->z, &c->ring[slot(k)].rho};
     if (c->s->M)
-        PASS(operator_descend(c->s->M, &d));
+        PASS(operator_cg_update_residual(c->s->M, &d));
     else
-        c->ctx->backend->vector->diagonal_descend(c->ctx, c->n, NULL, &d);
+        c->ctx->backend->vector->diagonal_cg_update_residual(c->ctx, c->n, NULL, &d);
     if (is_weighed(c, k))
         weights_sum_squares(&c->s->solver->weights, 1, c->r, &c->ring[slot(k)].weighted_squares);
     c->ctx->communicator->sum(c->ctx, d.sums, 2 + is_weighed(c, k));
@@ -71,12 +71,12 @@ static mopla_status iterate(cg *c, int64_t k)
 {
     reductions *now = &c->ring[slot(k)], *last = &c->ring[slot(k - 1)], *before = &c->ring[slot(k - 2)];
     const device_ratio none = {0}, last_step = {&before->rho, &last->curvature},
-                       turn = {&last->rho, &before->rho};
-    const new_direction d = {k - 1 > c->checked ? last_step : none, k - 1 > c->restarted ? turn : none, c->z,
-                             c->p, c->s->correction};
-    PASS(operator_advance(c->s->solver->A, c->s->width, &d, &now->curvature));
+                       beta = {&last->rho, &before->rho};
+    const direction_update d = {k - 1 > c->checked ? last_step : none, k - 1 > c->restarted ? beta : none,
+                                c->z, c->p, c->s->correction};
+    PASS(operator_cg_update_direction(c->s->solver->A, c->s->width, &d, &now->curvature));
     c->ctx->communicator->sum(c->ctx, &now->curvature, 1);
-    return descend(c, k, (device_ratio){&last->rho, &now->curvature});
+    return cg_update_residual(c, k, (device_ratio){&last->rho, &now->curvature});
 }
 
 /* In rising order of precedence. */
@@ -135,8 +135,8 @@ static event review(cg *c, int64_t k)
     c->residual = sqrt(now->squares) * c->weighting * s->unit;
     c->peak = fmax(c->peak, c->residual);
     /* The residual may rise for any number of iterations and then fall; but not if the matrix is singular. */
-    const bool hopeless = patience_runs_out(&c->waiting, s, c->residual) && looks_singular(c);
-    if (!solve_announce(s, c->residual, false))
+    const bool hopeless = has_stagnated(&c->progress, s, c->residual) && looks_singular(c);
+    if (!solve_call_monitor(s, c->residual, false))
         return CANCELLED;
     if (k >= s->solver->options.max_iterations)
         return LIMIT;
@@ -144,7 +144,7 @@ static event review(cg *c, int64_t k)
         return CHECK_DUE;
     if (solve_may_widen(s) && c->too_narrow)
         return CHECK_DUE;
-    if (looks_singular(c) && k > 2 * c->checked + PATIENCE) /* the recurrence may be fiction by now */
+    if (looks_singular(c) && k > 2 * c->checked + GRACE_ITERATIONS) /* the recurrence may be fiction by now */
         return CHECK_DUE;
     return hopeless ? HOPELESS : NOTHING;
 }
@@ -186,7 +186,7 @@ static mopla_status resume(cg *c, bool restart, double gap)
      * soon, if the last cycle ended in noise. */
     const double allowance = solve_is_lossy(s) ? 0 : fmin(gap, s->tolerance / 2);
     c->target = fmax(s->tolerance - allowance, s->checked * (restart && s->stalls > 0 ? 0.1 : DBL_EPSILON));
-    PASS(descend(c, k, (device_ratio){0}));
+    PASS(cg_update_residual(c, k, (device_ratio){0}));
     if (restart || !s->weights)
         return MOPLA_OK;
     /* A gap that is small in the weighted norm can be large in M's, and would then spoil the directions. */
@@ -220,11 +220,11 @@ static mopla_status measure_gap(cg *c, double *gap)
 }
 
 /* After a check that did not end the solve: widen, give up or go on. */
-static mopla_status reconsider(cg *c, event e)
+static mopla_status after_failed_check(cg *c, event e)
 {
     solve *s = c->s;
     if (s->reweighed)
-        c->waiting = patience_from(s);
+        c->progress = stagnation_begin(s);
     if (s->reweighed && s->M != s->solver->M) {
         c->spectrum = (lanczos){0};
         return resume(c, true, 0);
@@ -238,7 +238,7 @@ static mopla_status reconsider(cg *c, event e)
          * several times the whole solve. */
         solve_widen(s);
         c->spectrum = (lanczos){0};
-        c->waiting = patience_from(s);
+        c->progress = stagnation_begin(s);
         return resume(c, true, 0);
     }
     if (!gaining) {
@@ -255,7 +255,7 @@ static mopla_status check(cg *c, event e)
     if (c->step != 0)
         vector_axpby(c->ctx, c->n, c->step, c->p, 1, s->correction);
     PASS(solve_check(s, (e == LIMIT || e == CANCELLED) && s->stalls == 0, c->z));
-    if (!solve_announce(s, s->checked, true))
+    if (!solve_call_monitor(s, s->checked, true))
         e = CANCELLED;
     if (solve_verdict(s) != STILL_RUNNING) {
         s->report.stop = solve_verdict(s);
@@ -264,7 +264,7 @@ static mopla_status check(cg *c, event e)
         if (e != BREAKDOWN)
             context_set_message(c->ctx, "CG broke down: the iterate or its residual is not finite");
     } else if (e == CHECK_DUE || ((e == BREAKDOWN || e == HOPELESS) && solve_may_widen(s))) {
-        return reconsider(c, e);
+        return after_failed_check(c, e);
     } else {
         s->report.stop = stop_for(e);
     }
@@ -283,7 +283,7 @@ mopla_status cg_solve(solve *s)
             .ring = (reductions *)solver->scalars,
             .weighting = 1,
             .first_residual = s->checked,
-            .waiting = patience_from(s)};
+            .progress = stagnation_begin(s)};
     s->pending = c.p;
     PASS(resume(&c, true, 0));
     while (s->report.stop == STILL_RUNNING) {

@@ -70,7 +70,7 @@ mopla_status solve_check(solve *s, bool keep, double *residual)
     PASS(measure(s, iterate, residual, &norms));
     s->report.checks++;
     s->checked = norms.weighted;
-    s->milestone = s->reweighed ? s->checked : s->milestone;
+    s->last_halved = s->reweighed ? s->checked : s->last_halved;
     if (s->checked < s->best || (keep && isfinite(s->checked))) {
         s->best = s->checked;
         s->report.residual_norm = norms.plain;
@@ -116,16 +116,16 @@ mopla_status solve_precondition(const solve *s, const double *r, double *work, d
 
 bool solve_is_gaining(solve *s, double expected, double gap)
 {
-    if (s->checked <= s->milestone / 2) {
-        s->milestone = s->checked;
+    if (s->checked <= s->last_halved / 2) {
+        s->last_halved = s->checked;
         s->stalls = 0;
-    } else if (expected <= s->milestone / 2 || gap > expected) {
+    } else if (expected <= s->last_halved / 2 || gap > expected) {
         s->stalls++;
     }
     return s->stalls < MAX_STALLS;
 }
 
-bool solve_announce(solve *s, double residual, bool checked)
+bool solve_call_monitor(solve *s, double residual, bool checked)
 {
     const mopla_solver_options *options = &s->solver->options;
     const mopla_progress progress = {sizeof progress,
@@ -141,7 +141,7 @@ bool solve_announce(solve *s, double residual, bool checked)
 mopla_stop solve_count(solve *s, double residual)
 {
     s->report.iterations++;
-    return !solve_announce(s, residual, false)                         ? MOPLA_STOP_CANCELLED
+    return !solve_call_monitor(s, residual, false)                     ? MOPLA_STOP_CANCELLED
            : s->report.iterations >= s->solver->options.max_iterations ? MOPLA_STOP_LIMIT
                                                                        : STILL_RUNNING;
 }
@@ -158,7 +158,7 @@ mopla_stop solve_overflowed(const solve *s)
 mopla_status solve_conclude(solve *s, mopla_stop pending, double *residual)
 {
     PASS(solve_check(s, false, residual));
-    const bool wanted = solve_announce(s, s->checked, true);
+    const bool wanted = solve_call_monitor(s, s->checked, true);
     s->report.stop = solve_verdict(s) != STILL_RUNNING ? solve_verdict(s)
                      : !isfinite(s->checked)           ? solve_overflowed(s)
                      : wanted                          ? pending
@@ -180,12 +180,12 @@ int64_t solve_batch_length(const solve *s, double first_residual, double residua
     return min64((int64_t)wanted, s->solver->options.max_iterations - done);
 }
 
-bool patience_runs_out(patience *p, const solve *s, double residual)
+bool has_stagnated(stagnation *p, const solve *s, double residual)
 {
     const int64_t k = s->report.iterations;
     if (residual < p->least)
-        *p = (patience){residual, k};
-    return k - p->least_at > max64(PATIENCE, k / 2);
+        *p = (stagnation){residual, k};
+    return k - p->least_at > max64(GRACE_ITERATIONS, k / 2);
 }
 
 void solve_widen(solve *s)

@@ -195,7 +195,7 @@ static bool lengthen(gmres *c)
 
 /* After a check that did not end the solve: widen if rounding has spoilt the cycle, lengthen if it was too
  * short to gain, or give up. */
-static void reconsider(gmres *c)
+static void after_failed_check(gmres *c)
 {
     solve *s = c->s;
     const double reached = s->checked / s->unit, gap = fabs(reached - c->residual);
@@ -224,7 +224,7 @@ mopla_status gmres_solve(solve *s)
         PASS(add_correction(&c));
         PASS(solve_conclude(s, stop, c.w));
         if (s->report.stop == STILL_RUNNING && !s->reweighed)
-            reconsider(&c);
+            after_failed_check(&c);
     }
     return MOPLA_OK;
 }

@@ -136,7 +136,7 @@ static mopla_status retry(solve *s)
         PASS(solve_take_weights(s));
     vector_zero(solver->ctx, solver->n, s->correction);
     PASS(solve_conclude(s, STILL_RUNNING, solver->vectors[2]));
-    s->milestone = s->checked;
+    s->last_halved = s->checked;
     s->stalls = 0;
     s->report.condition_estimate = 0;
     return s->report.stop == STILL_RUNNING ? methods[solver->method].run(s) : MOPLA_OK;

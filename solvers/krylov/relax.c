@@ -27,7 +27,7 @@ typedef struct relax {
     double plain_norm;   /* of the true residual, in units */
     sweep_squares least; /* in the caller's units, and not squared */
     bool diverging, hopeless;
-    patience waiting;
+    stagnation progress;
 } relax;
 
 static jacobi_step step_of(const relax *c)
@@ -65,8 +65,8 @@ static bool review(relax *c, sweep_squares squares, mopla_stop *stop)
     *stop = solve_count(s, c->residual);
     /* Above its floor a residual can also stand still while it travels, by one row a sweep. */
     c->hopeless |=
-        patience_runs_out(&c->waiting, s, s->weights ? s->checked : c->residual) &&
-        (s->report.iterations - c->waiting.least_at > s->solver->order || c->residual < 1e-8 * c->started);
+        has_stagnated(&c->progress, s, s->weights ? s->checked : c->residual) &&
+        (s->report.iterations - c->progress.least_at > s->solver->order || c->residual < 1e-8 * c->started);
     const bool overdue = s->weights ? s->report.iterations > c->checked + c->checked / 4 + 16
                                     : solve_is_lossy(s) && s->report.iterations > 2 * c->checked + 64;
     return *stop != STILL_RUNNING || c->diverging || c->hopeless || overdue || c->residual <= c->target;
@@ -121,7 +121,7 @@ static mopla_status widen_slices(relax *c, bool *widened)
 }
 
 /* After a check that did not end the solve: widen, give up or go on. */
-static mopla_status reconsider(relax *c)
+static mopla_status after_failed_check(relax *c)
 {
     solve *s = c->s;
     const bool gaining = s->weights || solve_is_gaining(s, c->residual, fabs(s->checked - c->residual));
@@ -135,7 +135,7 @@ static mopla_status reconsider(relax *c)
         PASS(solve_check(s, false, c->r));
         c->diverging = c->hopeless = false;
         c->least = (sweep_squares){INFINITY, INFINITY};
-        c->waiting = patience_from(s);
+        c->progress = stagnation_begin(s);
     } else if (c->diverging) {
         s->report.stop = MOPLA_STOP_DIVERGED;
     } else if (c->hopeless || !(gaining || widened)) {
@@ -156,7 +156,7 @@ mopla_status relax_solve(solve *s)
                .next = solver->vectors[3],
                .first_residual = s->checked,
                .least = {s->checked, INFINITY},
-               .waiting = patience_from(s)};
+               .progress = stagnation_begin(s)};
     PASS(relaxation_begin(c.R));
     while (s->report.stop == STILL_RUNNING) {
         mopla_stop stop = STILL_RUNNING;
@@ -167,11 +167,11 @@ mopla_status relax_solve(solve *s)
         if (s->report.stop == MOPLA_STOP_BREAKDOWN && c.diverging)
             s->report.stop = MOPLA_STOP_DIVERGED;
         if (s->reweighed) {
-            c.waiting = patience_from(s);
+            c.progress = stagnation_begin(s);
             c.first_residual = s->checked;
             c.hopeless = false;
         } else if (s->report.stop == STILL_RUNNING) {
-            PASS(reconsider(&c));
+            PASS(after_failed_check(&c));
         }
     }
     return MOPLA_OK;

@@ -177,9 +177,9 @@ static mopla_status run(solve *s)
         PASS(solve_take_weights(s));
     vector_zero(ctx, solver->n, s->correction);
     PASS(solve_check(s, true, solver->vectors[2]));
-    s->milestone = s->checked;
+    s->last_halved = s->checked;
 
-    const bool wanted = solve_announce(s, s->checked, true);
+    const bool wanted = solve_call_monitor(s, s->checked, true);
     if (!isfinite(s->checked)) {
         s->report.stop = MOPLA_STOP_BREAKDOWN;
         context_set_message(ctx, "the residual of the starting vector is not finite");

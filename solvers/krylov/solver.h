@@ -54,7 +54,7 @@ typedef struct solve {
     mopla_format format;  /* the narrowest in which they do */
     double checked;       /* the true residual of the iterate, at the last check */
     double best;          /* and that of x */
-    double milestone;     /* the true residual when it last halved */
+    double last_halved;   /* the true residual when it last halved */
     cancel_request cancellation;
     int stalls;          /* checks since then at which it should have */
     mopla_report report; /* its residual is that of x */
@@ -97,15 +97,15 @@ mopla_status solve_precondition(const solve *s, const double *r, double *work, d
 bool solve_is_gaining(solve *s, double expected, double gap);
 
 /* Tell the monitor. False once it has cancelled. */
-bool solve_announce(solve *s, double residual, bool checked);
+bool solve_call_monitor(solve *s, double residual, bool checked);
 
-/* Count and announce an iteration, and return what ends the solve there, if anything. */
+/* Count and report an iteration, and return what ends the solve there, if anything. */
 mopla_stop solve_count(solve *s, double residual);
 
 /* Leave the message for an iteration that made a NaN or an infinity, and return its stop. */
 mopla_stop solve_overflowed(const solve *s);
 
-/* Check and announce the iterate, and set the report's stop: to `pending`, unless the check decides. */
+/* Check and report the iterate, and set the report's stop: to `pending`, unless the check decides. */
 mopla_status solve_conclude(solve *s, mopla_stop pending, double *residual);
 
 /* After a restart, the residual at which to check: the tolerance; but before FP64 runs out of digits, and
@@ -117,20 +117,20 @@ double solve_target(const solve *s);
 int64_t solve_batch_length(const solve *s, double first_residual, double residual, double target);
 
 /* A recurrence's least residual so far. */
-typedef struct patience {
+typedef struct stagnation {
     double least;
     int64_t least_at;
-} patience;
+} stagnation;
 
-enum { PATIENCE = 1000 }; /* iterations that any run may spend without gain */
+enum { GRACE_ITERATIONS = 1000 }; /* iterations that any run may spend without gain */
 
-static inline patience patience_from(const solve *s)
+static inline stagnation stagnation_begin(const solve *s)
 {
-    return (patience){INFINITY, s->report.iterations};
+    return (stagnation){INFINITY, s->report.iterations};
 }
 
 /* Take note of an iteration. True once half of the run has passed without a new least residual. */
-bool patience_runs_out(patience *p, const solve *s, double residual);
+bool has_stagnated(stagnation *p, const solve *s, double residual);
 
 /* From now on, read all of A's bits. */
 void solve_widen(solve *s);

@@ -19,10 +19,10 @@ static mopla_status scale(mopla_operator *M, read_precision width, const product
     return MOPLA_OK;
 }
 
-static void descend(mopla_operator *M, const descent *d)
+static void cg_update_residual(mopla_operator *M, const residual_update *d)
 {
     const mopla_view view = view_of_doubles(((diagonal_scaling *)M)->inverse);
-    M->ctx->backend->vector->diagonal_descend(M->ctx, M->info.rows, &view, d);
+    M->ctx->backend->vector->diagonal_cg_update_residual(M->ctx, M->info.rows, &view, d);
 }
 
 static void release(mopla_operator *M)
@@ -30,7 +30,8 @@ static void release(mopla_operator *M)
     device_release(M->ctx, ((diagonal_scaling *)M)->inverse);
 }
 
-static const operator_kind scaling_kind = {.apply = scale, .descend = descend, .release = release};
+static const operator_kind scaling_kind = {
+    .apply = scale, .cg_update_residual = cg_update_residual, .release = release};
 
 static mopla_status take(const equation_weights *W, double **vector)
 {

@@ -84,7 +84,7 @@ mopla_status lsqr_try_equilibrated(lsqr_run *run)
     inner->state.iteration = s->iteration;
     vector_copy(lsqr->ctx, lsqr->n, lsqr->v.x, inner->v.x);
     lsqr_run trial = {.lsqr = inner, .b = b, .x = run->x, .inner = true};
-    PASS(lsqr_steer(&trial));
+    PASS(lsqr_converge(&trial));
     run->cancellation.acknowledged = trial.stop == MOPLA_STOP_CANCELLED;
     const bool kept =
         trial.rule == MOPLA_RULE_RESIDUAL || trial.stop == MOPLA_STOP_LIMIT || run->cancellation.acknowledged;

@@ -135,8 +135,8 @@ void lsqr_reset(mopla_lsqr *lsqr)
                      .widened_at = -1,
                      .narrow = narrow,
                      .aim = 1,
-                     .residual_milestone = INFINITY,
-                     .normal_milestone = INFINITY,
+                     .residual_last_halved = INFINITY,
+                     .normal_last_halved = INFINITY,
                      .best = {INFINITY, INFINITY, INFINITY, INFINITY, INFINITY, INFINITY, INFINITY}};
     double *const cleared[] = {lsqr->v.x, lsqr->v.w, lsqr->v.p, lsqr->v.damped};
     for (size_t i = 0; i < sizeof cleared / sizeof *cleared; i++)
@@ -261,7 +261,7 @@ mopla_status lsqr_explain(const lsqr_run *run)
     return run->stop == MOPLA_STOP_CANCELLED ? MOPLA_CANCELLED : MOPLA_NOT_CONVERGED;
 }
 
-static mopla_status begin_and_steer(lsqr_run *run, lsqr_beginning begin, const void *data)
+static mopla_status begin_and_converge(lsqr_run *run, lsqr_beginning begin, const void *data)
 {
     mopla_lsqr *lsqr = run->lsqr;
     PASS(context_agree(lsqr->ctx, check_system(lsqr->ctx, lsqr->rows, run->b, lsqr->cols, run->x)));
@@ -269,7 +269,7 @@ static mopla_status begin_and_steer(lsqr_run *run, lsqr_beginning begin, const v
     PASS(begin(run, data));
     lsqr->has_state = true;
     PASS(lsqr_try_equilibrated(run));
-    return lsqr_steer(run);
+    return lsqr_converge(run);
 }
 
 mopla_status lsqr_solve_from(mopla_lsqr *lsqr, lsqr_beginning begin, const void *data, const double *b,
@@ -287,7 +287,7 @@ mopla_status lsqr_solve_from(mopla_lsqr *lsqr, lsqr_beginning begin, const void 
     lsqr->has_state = false;
     lsqr->misfit = lsqr->A_signature = NAN;
     lsqr->errors = (mopla_lsqr_errors_info)MOPLA_LSQR_ERRORS_INFO_INIT;
-    const mopla_status status = synchronize_all(ctx, begin_and_steer(&run, begin, data));
+    const mopla_status status = synchronize_all(ctx, begin_and_converge(&run, begin, data));
     lsqr->solving = false;
     lsqr->has_state = status == MOPLA_OK && run.stop != MOPLA_STOP_BREAKDOWN;
     PASS(status);

@@ -43,11 +43,11 @@ typedef struct lsqr_state {
     lanczos spectrum;                     /* of B' B, while it is read narrow */
     double condition;
 
-    /* Steering. */
-    double peak;                                 /* of |tau|, since the last check */
-    double aim;                                  /* the share of the tolerances that calls for a check */
-    double residual_milestone, normal_milestone; /* the true norms when they last halved */
-    int64_t stalls;                              /* checks since then at which one should have */
+    /* Convergence. */
+    double peak;                                     /* of |tau|, since the last check */
+    double aim;                                      /* the share of the tolerances that calls for a check */
+    double residual_last_halved, normal_last_halved; /* the true norms when they last halved */
+    int64_t stalls;                                  /* checks since then at which one should have */
     lsqr_norms best;
 } lsqr_state;
 
@@ -155,10 +155,10 @@ mopla_status lsqr_judge(lsqr_run *run);
 mopla_status lsqr_prepare_equilibrated(mopla_lsqr *lsqr);
 mopla_status lsqr_try_equilibrated(lsqr_run *run);
 
-/* steering.c */
+/* convergence.c */
 
 /* Iterate from the state until run->stop is set, and leave the answer in run->x and run->checked. */
-mopla_status lsqr_steer(lsqr_run *run);
+mopla_status lsqr_converge(lsqr_run *run);
 mopla_format lsqr_format(const mopla_lsqr *lsqr);
 
 /* lsqr.c */

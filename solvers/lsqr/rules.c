@@ -1,4 +1,4 @@
-/* LSQR's stopping rules. The iteration steers by two, in its own scaling of the columns. An iterate that
+/* LSQR's stopping rules. The iteration converges by two, in its own scaling of the columns. An iterate that
  * meets one of those must also pass the tests that units could otherwise fool: the same rule in the other
  * scaling, and one on the light rows. Each test gives an excess, the measured norm over the allowed one. */
 #include "core/memory.h"

@@ -85,7 +85,7 @@ mopla_status analysis_find_variance(analysis *a, int64_t unknown, double *varian
     lsqr_run run = begin_run(a, a->pull);
     double norm, z_j;
     set_unit_vector(lsqr, unknown, 1, a->pull);
-    PASS(lsqr_steer(&run));
+    PASS(lsqr_converge(&run));
     *variance = INFINITY;
     if (run.stop == MOPLA_STOP_ILL_CONDITIONED)
         return MOPLA_OK;
@@ -133,7 +133,7 @@ mopla_status analysis_sample_variances(analysis *a, int count, double *variances
         lsqr_combine_columns(lsqr, 1, lsqr->v.Atu, a->start.damp, a->pull);
         vector_divide(ctx, lsqr->n, a->pull, lsqr->v.norms, a->pull);
         lsqr_run run = begin_run(a, a->pull);
-        PASS(lsqr_steer(&run));
+        PASS(lsqr_converge(&run));
         if (!has_ended_well(&run))
             return failed(&run, "the standard errors");
         PASS(gather_squares(a, 1 / (probe_square * count), variances, &sum));
@@ -148,7 +148,7 @@ static mopla_status project(analysis *a, double norm)
     lsqr_run run = begin_run(a, NULL);
     lsqr->state.b_norm = norm;
     vector_divide(lsqr->ctx, lsqr->n, a->pull, lsqr->v.norms, lsqr->v.x);
-    PASS(lsqr_steer(&run));
+    PASS(lsqr_converge(&run));
     return has_ended_well(&run) ? MOPLA_OK : failed(&run, "the rank");
 }
 

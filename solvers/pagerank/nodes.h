@@ -22,8 +22,8 @@ typedef struct node_pass {
     const int32_t *number;  /* the caller's, of each node */
     const uint32_t *degree; /* what its score is divided by; 0 for a sink */
     const double *given;
-    const double *landing; /* where jumps land; NULL for ones */
-    double jump;           /* the multiple of that which r still lacks */
+    const double *teleport; /* where jumps land; NULL for ones */
+    double jump;            /* the multiple of that which r still lacks */
     double keep, unit;
     mopla_view shares;
     double *p, *r;
@@ -55,7 +55,7 @@ MOPLA_INLINE void node_step(mopla_format format, node_stage stage, const node_pa
         pass->r[pass->number[i]] = pass->p[i] / pass->unit;
     } else {
         const double r =
-            pass->keep == 0 ? 0 : pass->r[i] + pass->jump * (pass->landing ? pass->landing[i] : 1);
+            pass->keep == 0 ? 0 : pass->r[i] + pass->jump * (pass->teleport ? pass->teleport[i] : 1);
         sums[SUM_RESIDUAL] += fabs(r);
         if (stage == NODES_RENEW) {
             const double score = (pass->p[i] + r) / pass->unit;

@@ -30,16 +30,16 @@ typedef struct ranking {
     mopla_context *ctx;
     mopla_pagerank_options options;
     mopla_pagerank_report report;
-    double *p, *r, *landing, *share_room, *piece_sums;
-    double landing_total, total; /* the sums of the landing vector, and of p */
-    mopla_format narrow;         /* which the scheme has reached */
-    mopla_view shares;           /* as the next sweep will read them */
+    double *p, *r, *teleport, *share_room, *piece_sums;
+    double teleport_total, total; /* the sums of the teleport vector, and of p */
+    mopla_format narrow;          /* which the scheme has reached */
+    mopla_view shares;            /* as the next sweep will read them */
     node_stage shared_by;
     double jump;
-    double residual, rate;       /* of the last sweep, and its ratio to the one before */
-    double promise;              /* the residual should be below this by now */
-    double drift;                /* of r, from reading the weights narrow */
-    bool has_landing, has_start; /* a process with no nodes need not give the vectors */
+    double residual, rate;        /* of the last sweep, and its ratio to the one before */
+    double promise;               /* the residual should be below this by now */
+    double drift;                 /* of r, from reading the weights narrow */
+    bool has_teleport, has_start; /* a process with no nodes need not give the vectors */
     bool has_corrected;
     cancel_request cancellation;
 } ranking;
@@ -49,7 +49,7 @@ static mopla_status pass_nodes(const ranking *c, node_pass pass, double sums[NOD
     mopla_context *ctx = c->ctx;
     pass.number = c->graph->number;
     pass.degree = c->graph->degree;
-    pass.landing = c->landing;
+    pass.teleport = c->teleport;
     pass.shares = c->shares;
     ctx->backend->pagerank->pass_nodes(ctx, c->graph->arcs.nodes, &pass, ctx->scalars);
     ctx->communicator->sum(ctx, ctx->scalars, NODE_SUMS);
@@ -103,7 +103,7 @@ static mopla_status share(ranking *c, node_stage stage, mopla_format format, boo
         c, (node_pass){stage, .jump = c->jump, .keep = keep, .unit = c->total, .p = c->p, .r = c->r}, sums));
     *residual = sums[SUM_RESIDUAL] / c->total;
     c->total = sums[SUM_MOVED] + (stage == NODES_CORRECT ? c->total : 0);
-    c->jump = (d * sums[SUM_SUNK] + (1 - d) * sums[SUM_MOVED]) / c->landing_total;
+    c->jump = (d * sums[SUM_SUNK] + (1 - d) * sums[SUM_MOVED]) / c->teleport_total;
     c->shared_by = stage;
     return MOPLA_OK;
 }
@@ -192,7 +192,7 @@ static mopla_format next_segment(const ranking *c)
 }
 
 /* After a sweep that did not end the run, choose what the next one reads. */
-static mopla_status steer(ranking *c, bool lagging)
+static mopla_status iterate_and_check(ranking *c, bool lagging)
 {
     const double expected = c->rate * c->residual;
     c->has_corrected |= takes_corrections(c);
@@ -235,7 +235,7 @@ static mopla_status iterate(ranking *c)
                                                                          : STILL_RUNNING;
         }
         if (report->stop == STILL_RUNNING)
-            PASS(steer(c, lagging));
+            PASS(iterate_and_check(c, lagging));
     }
     return MOPLA_OK;
 }
@@ -244,10 +244,11 @@ static mopla_status run(ranking *c)
 {
     const mopla_pagerank_options *options = &c->options;
     double sums[NODE_SUMS];
-    c->landing_total = (double)c->graph->info.nodes;
-    if (c->landing)
-        PASS(import(c, "the personalization", true, options->personalization, c->landing, &c->landing_total));
-    PASS(import(c, "the starting vector", c->has_start || c->has_landing,
+    c->teleport_total = (double)c->graph->info.nodes;
+    if (c->teleport)
+        PASS(import(c, "the personalization", true, options->personalization, c->teleport,
+                    &c->teleport_total));
+    PASS(import(c, "the starting vector", c->has_start || c->has_teleport,
                 c->has_start ? options->start : options->personalization, c->p, &c->total));
     /* Rounding would waste a good start. */
     PASS(renew(c, c->has_start || options->max_iterations <= 1 ? MOPLA_FP64 : c->narrow));
@@ -279,12 +280,12 @@ static mopla_status take_workspace(ranking *c)
     const int64_t n = c->graph->arcs.nodes, pieces = c->graph->arcs.pieces,
                   shares = n + 1 + c->graph->halo.requests.sent;
     c->report.workspace_bytes =
-        context_allreduce(c->ctx, REDUCE_SUM, n + shares + pieces + (c->has_landing ? n : 0)) *
+        context_allreduce(c->ctx, REDUCE_SUM, n + shares + pieces + (c->has_teleport ? n : 0)) *
         (int64_t)sizeof(double);
     PASS(DEVICE_NEW(c->ctx, n, &c->p));
     PASS(DEVICE_NEW(c->ctx, shares, &c->share_room));
     PASS(DEVICE_NEW(c->ctx, pieces, &c->piece_sums));
-    return c->has_landing ? DEVICE_NEW(c->ctx, n, &c->landing) : MOPLA_OK;
+    return c->has_teleport ? DEVICE_NEW(c->ctx, n, &c->teleport) : MOPLA_OK;
 }
 
 static mopla_status explain(const ranking *c)
@@ -324,7 +325,7 @@ mopla_status mopla_pagerank(mopla_graph *graph, const mopla_pagerank_options *op
     PASS(context_agree(ctx, read_options(&c, options)));
     PASS(CHECK_SAME(ctx, "options for PageRank", c.options.damping, c.options.tolerance,
                     (double)c.options.max_iterations, c.options.fixed_iterations < 0));
-    c.has_landing = context_allreduce(ctx, REDUCE_MAX, c.options.personalization != NULL);
+    c.has_teleport = context_allreduce(ctx, REDUCE_MAX, c.options.personalization != NULL);
     c.has_start = context_allreduce(ctx, REDUCE_MAX, c.options.start != NULL);
     TRY(context_agree(ctx, take_workspace(&c)));
     cancel_begin(ctx, &c.cancellation);
@@ -337,6 +338,6 @@ done:
     device_release(ctx, c.p);
     device_release(ctx, c.share_room);
     device_release(ctx, c.piece_sums);
-    device_release(ctx, c.landing);
+    device_release(ctx, c.teleport);
     return status;
 }

@@ -54,7 +54,7 @@ static int watch(void *user, const mopla_progress *progress)
 {
     (void)progress;
     const refinement *c = user;
-    return announce_work(c->ctx, c->options.monitor, c->options.monitor_user, 1) != MOPLA_OK;
+    return call_work_monitor(c->ctx, c->options.monitor, c->options.monitor_user, 1) != MOPLA_OK;
 }
 
 static const operator_kind matrix_kind = {.apply = multiply, .release = release},

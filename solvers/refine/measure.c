@@ -42,7 +42,7 @@ mopla_status refine_measure_other(refinement *c, const tile *T, const double *ro
 mopla_status refine_measure(refinement *c, double *worst)
 {
     const equilibration *e = c->e;
-    PASS(announce_work(c->ctx, c->options.monitor, c->options.monitor_user, 1));
+    PASS(call_work_monitor(c->ctx, c->options.monitor, c->options.monitor_user, 1));
     PASS(mopla_apply_columns(c->A, c->X.cols, 1, c->X.data, c->X.leading, 0, c->R.data, c->R.leading));
     vector_axpby(c->ctx, (int64_t)c->R.rows * c->R.cols, 1, c->B.data, -1, c->R.data);
     bounding job = {c,

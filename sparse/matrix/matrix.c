@@ -34,15 +34,15 @@ static bool is_large_on_a_cpu(const sparse_matrix *A)
            expected_entries(A) * (int64_t)sizeof(double) >= A->options.cache_bytes;
 }
 
-static void advance_now(mopla_context *ctx, const new_direction *d, int64_t begin, int64_t end)
+static void update_direction_now(mopla_context *ctx, const direction_update *d, int64_t begin, int64_t end)
 {
-    ctx->backend->vector->advance(ctx, end - begin, d->step, d->turn, d->z + begin, d->p + begin,
-                                  d->x + begin);
+    ctx->backend->vector->cg_update_direction(ctx, end - begin, d->alpha, d->beta, d->z + begin, d->p + begin,
+                                              d->x + begin);
 }
 
-/* The entries that other processes need go first. Each part then advances the rest as far as it reads. */
-static bool advance_and_multiply(mopla_operator *base, read_precision width, const new_direction *d,
-                                 double *dot)
+/* The entries that other processes need go first. Each part then updates the rest as far as it reads. */
+static bool update_and_multiply(mopla_operator *base, read_precision width, const direction_update *d,
+                                double *dot)
 {
     const sparse_matrix *A = (const sparse_matrix *)base;
     const int64_t n = base->info.rows;
@@ -51,11 +51,11 @@ static bool advance_and_multiply(mopla_operator *base, read_precision width, con
         reach = max64(reach, sliced_reach(&part->pattern));
     if (!is_large_on_a_cpu(A) || 4 * reach > n)
         return false;
-    advance_span span = {*d, .end = A->off_diagonal ? A->off_diagonal->unsent_begin : 0};
+    direction_span span = {*d, .end = A->off_diagonal ? A->off_diagonal->unsent_begin : 0};
     const int64_t end = A->off_diagonal ? A->off_diagonal->unsent_end : n;
     const product p = {1, d->p, 0, d->z, dot, &span};
-    advance_now(base->ctx, d, 0, span.end);
-    advance_now(base->ctx, d, end, n);
+    update_direction_now(base->ctx, d, 0, span.end);
+    update_direction_now(base->ctx, d, end, n);
     off_diagonal_start(A, d->p);
     for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++) {
         const sliced *rows = &part->pattern;
@@ -104,7 +104,7 @@ const operator_kind sparse_kind = {.apply = multiply,
                                    .dots = true,
                                    .prepare_fused = off_diagonal_prepare_fused,
                                    .fused_product = off_diagonal_fused_product,
-                                   .advance = advance_and_multiply,
+                                   .cg_update_direction = update_and_multiply,
                                    .extract_blocks = extract_blocks,
                                    .check_symmetry = matrix_check_symmetry,
                                    .release = matrix_release};

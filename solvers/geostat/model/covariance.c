@@ -54,7 +54,7 @@ static const operator_kind covariance_kind = {.apply = apply_as_column,
                                               .fill = fill,
                                               .release = release};
 
-mopla_status covariance_matrix_create(mopla_context *ctx, int64_t count, const located *places,
+mopla_status covariance_matrix_create(mopla_context *ctx, int64_t count, const site_point *places,
                                       covariance_matrix **A)
 {
     if (!(*A = operator_allocate(ctx, &covariance_kind, sizeof **A, count, count)))
@@ -112,7 +112,7 @@ static mopla_status create(mopla_context *ctx, const mopla_sites *given, const m
         return INVALID(ctx, "the place for the covariance's handle is NULL");
     mopla_status status;
     covariance_matrix *A = NULL;
-    located *places;
+    site_point *places;
     PASS(HOST_NEW(ctx, sites.count, &places));
     sites_locate(&sites, places);
     TRY(covariance_matrix_create(ctx, sites.count, places, &A));

@@ -16,7 +16,7 @@ mopla_status covariance_read(mopla_context *ctx, const mopla_covariance *given, 
 
 /* It has no parameters until they are set, which may be done again. Destroy *A whether or not this succeeds.
  */
-mopla_status covariance_matrix_create(mopla_context *ctx, int64_t count, const located *places,
+mopla_status covariance_matrix_create(mopla_context *ctx, int64_t count, const site_point *places,
                                       covariance_matrix **A);
 mopla_status covariance_matrix_set(covariance_matrix *A, const mopla_covariance *c);
 

@@ -26,10 +26,11 @@ static int compare_numbers(double a, double b)
 static int compare_values(const void *left, const void *right, void *data)
 {
     const double *values = ((const rows *)data)->values;
-    return compare_numbers(values[((const located *)left)->index], values[((const located *)right)->index]);
+    return compare_numbers(values[((const site_point *)left)->index],
+                           values[((const site_point *)right)->index]);
 }
 
-static int compare_covariates(const located *a, const located *b, const rows *r)
+static int compare_covariates(const site_point *a, const site_point *b, const rows *r)
 {
     const int64_t covariates = r->sites->covariate_count;
     int order = 0;
@@ -39,7 +40,7 @@ static int compare_covariates(const located *a, const located *b, const rows *r)
     return order;
 }
 
-static int compare_contents(const located *a, const located *b, rows *r)
+static int compare_contents(const site_point *a, const site_point *b, rows *r)
 {
     int order = 0;
     for (int axis = 0; axis < 3 && order == 0; axis++)
@@ -50,28 +51,28 @@ static int compare_contents(const located *a, const located *b, rows *r)
 
 static int compare_rows(const void *left, const void *right, void *data)
 {
-    const located *a = left, *b = right;
+    const site_point *a = left, *b = right;
     const int order = compare_contents(a, b, data);
     return order ? order : (a->index > b->index) - (a->index < b->index);
 }
 
 /* Between the values in one place, of sorted rows. Each covariate can explain one away. */
-static int64_t count_differences(rows *r, const located *places)
+static int64_t count_differences(rows *r, const site_point *places)
 {
     int64_t plain = 0, with_covariates = 0;
-    for (const located *p = places + 1; p < places + r->sites->count; p++)
+    for (const site_point *p = places + 1; p < places + r->sites->count; p++)
         if (same_position(p - 1, p) && compare_values(p - 1, p, r) != 0)
             *(compare_covariates(p - 1, p, r) == 0 ? &plain : &with_covariates) += 1;
     return plain + max64(0, with_covariates - r->sites->covariate_count);
 }
 
 /* A value that also occurs in another place ties by chance. Returns how many copies are left. */
-static int64_t keep_chance_ties(rows *r, located *places, int64_t *first)
+static int64_t keep_chance_ties(rows *r, site_point *places, int64_t *first)
 {
-    const located *end = places + r->sites->count;
+    const site_point *end = places + r->sites->count;
     int64_t copies = 0;
     qsort_r(places, (size_t)r->sites->count, sizeof *places, compare_values, r);
-    for (const located *p = places, *next; p < end;) {
+    for (const site_point *p = places, *next; p < end;) {
         bool elsewhere = false;
         for (next = p + 1; next < end && compare_values(p, next, r) == 0; next++)
             elsewhere |= !same_position(p, next);
@@ -87,11 +88,11 @@ static mopla_status find_repeats(mopla_context *ctx, const mopla_sites *sites, c
                                  int64_t *first)
 {
     rows r = {sites, values};
-    located *places;
+    site_point *places;
     PASS(HOST_NEW(ctx, sites->count, &places));
     sites_locate(sites, places);
     qsort_r(places, (size_t)sites->count, sizeof *places, compare_rows, &r);
-    for (const located *p = places; p < places + sites->count; p++)
+    for (const site_point *p = places; p < places + sites->count; p++)
         first[p->index] = p > places && compare_contents(p - 1, p, &r) == 0 ? first[p[-1].index] : p->index;
     const int64_t differences = count_differences(&r, places);
     if (differences > 0 && keep_chance_ties(&r, places, first) <= MOST_COPIES * differences)

@@ -93,11 +93,11 @@ static void locate_on_sphere(double longitude, double latitude, double at[3])
     at[2] = earth_radius * sin(north);
 }
 
-void sites_locate(const mopla_sites *sites, located *places)
+void sites_locate(const mopla_sites *sites, site_point *places)
 {
     for (int64_t i = 0; i < sites->count; i++) {
         const double *given = sites->coordinates + i * sites->dimensions;
-        places[i] = (located){.index = i};
+        places[i] = (site_point){.index = i};
         if (sites->on_sphere)
             locate_on_sphere(given[0], given[1], places[i].at);
         else
@@ -108,7 +108,7 @@ void sites_locate(const mopla_sites *sites, located *places)
 /* A total order, so that the result does not depend on how the sites came. */
 static int compare_places(const void *left, const void *right, void *first_axis)
 {
-    const located *a = left, *b = right;
+    const site_point *a = left, *b = right;
     for (int k = 0; k < 3; k++) {
         const int axis = (*(const int *)first_axis + k) % 3;
         if (a->at[axis] != b->at[axis])
@@ -117,17 +117,17 @@ static int compare_places(const void *left, const void *right, void *first_axis)
     return (a->index > b->index) - (a->index < b->index);
 }
 
-void sort_by_position(int64_t count, located *places)
+void sort_by_position(int64_t count, site_point *places)
 {
     qsort_r(places, (size_t)count, sizeof *places, compare_places, &(int){0});
 }
 
-bool same_position(const located *a, const located *b)
+bool same_position(const site_point *a, const site_point *b)
 {
     return a->at[0] == b->at[0] && a->at[1] == b->at[1] && a->at[2] == b->at[2];
 }
 
-static double spread_along(int64_t count, const located *places, int axis)
+static double spread_along(int64_t count, const site_point *places, int axis)
 {
     double lowest = INFINITY, highest = -INFINITY;
     for (int64_t i = 0; i < count; i++) {
@@ -137,21 +137,21 @@ static double spread_along(int64_t count, const located *places, int axis)
     return highest - lowest;
 }
 
-double extent_of(int64_t count, const located *places)
+double extent_of(int64_t count, const site_point *places)
 {
     return hypot(hypot(spread_along(count, places, 0), spread_along(count, places, 1)),
                  spread_along(count, places, 2));
 }
 
-double distance_between(const located *a, const located *b)
+double distance_between(const site_point *a, const site_point *b)
 {
     return hypot(hypot(a->at[0] - b->at[0], a->at[1] - b->at[1]), a->at[2] - b->at[2]);
 }
 
-double log_spacing(int64_t count, const located *places)
+double log_spacing(int64_t count, const site_point *places)
 {
     double sum = 0, steps = 0;
-    for (const located *p = places + 1; p < places + count; p++)
+    for (const site_point *p = places + 1; p < places + count; p++)
         if (!same_position(p - 1, p)) {
             sum += log(distance_between(p - 1, p));
             steps++;
@@ -159,7 +159,7 @@ double log_spacing(int64_t count, const located *places)
     return sum / steps;
 }
 
-void sort_by_boxes(int64_t count, int64_t tile_size, located *places)
+void kd_order(int64_t count, int64_t tile_size, site_point *places)
 {
     if (count < 2)
         return;
@@ -168,11 +168,11 @@ void sort_by_boxes(int64_t count, int64_t tile_size, located *places)
         longest = spread_along(count, places, axis) > spread_along(count, places, longest) ? axis : longest;
     qsort_r(places, (size_t)count, sizeof *places, compare_places, &longest);
     const int64_t cut = count > tile_size ? divide_up(count, tile_size) / 2 * tile_size : count / 2;
-    sort_by_boxes(cut, tile_size, places);
-    sort_by_boxes(count - cut, tile_size, places + cut);
+    kd_order(cut, tile_size, places);
+    kd_order(count - cut, tile_size, places + cut);
 }
 
-mopla_status points_create(mopla_context *ctx, int64_t count, const located *places, points *p)
+mopla_status points_create(mopla_context *ctx, int64_t count, const site_point *places, points *p)
 {
     p->stride = count;
     PASS(HOST_NEW(ctx, 3 * count, &p->x));
@@ -183,7 +183,7 @@ mopla_status points_create(mopla_context *ctx, int64_t count, const located *pla
 }
 
 static mopla_status locate_given(mopla_context *ctx, const mopla_sites *given, const int64_t *result,
-                                 mopla_sites *sites, located **places)
+                                 mopla_sites *sites, site_point **places)
 {
     PASS(sites_read(ctx, "site", given, sites));
     if (!result && sites->count > 0)
@@ -196,13 +196,13 @@ static mopla_status locate_given(mopla_context *ctx, const mopla_sites *given, c
 mopla_status mopla_sites_order(mopla_context *ctx, const mopla_sites *given, int64_t *order)
 {
     mopla_sites sites;
-    located *places;
+    site_point *places;
     int64_t tile_size = 0;
     PASS(locate_given(ctx, given, order, &sites, &places));
     const mopla_status status =
         plan_likely_size(ctx, sites.count, &(mopla_cholesky_options)MOPLA_CHOLESKY_OPTIONS_INIT, &tile_size);
     if (status == MOPLA_OK)
-        sort_by_boxes(sites.count, tile_size, places);
+        kd_order(sites.count, tile_size, places);
     for (int64_t k = 0; k < sites.count; k++)
         order[k] = places[k].index;
     host_release(ctx, places);
@@ -212,7 +212,7 @@ mopla_status mopla_sites_order(mopla_context *ctx, const mopla_sites *given, int
 mopla_status mopla_sites_find_duplicates(mopla_context *ctx, const mopla_sites *given, int64_t *first)
 {
     mopla_sites sites;
-    located *places;
+    site_point *places;
     PASS(locate_given(ctx, given, first, &sites, &places));
     sort_by_position(sites.count, places);
     for (int64_t k = 0, head = 0; k < sites.count; k++) {

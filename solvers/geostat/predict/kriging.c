@@ -53,7 +53,7 @@ mopla_status kriging_sum(kriging *k, int64_t first)
 {
     mopla_context *ctx = k->t->ctx;
     const int64_t m = k->targets->sites.count, count = min64(k->batch, m - first);
-    PASS(cholesky_announce(ctx, &k->geo->options, (double)first / (double)m));
+    PASS(cholesky_call_monitor(ctx, &k->geo->options, (double)first / (double)m));
     k->first = first;
     k->end = first + count;
     k->block.cols = (points){k->all.x + first, k->all.stride};

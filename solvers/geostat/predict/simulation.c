@@ -6,12 +6,12 @@
 #include "solvers/geostat/predict/kriging.h"
 
 /* Without a nugget, sites in one place have one value: keep one of each, and note it for the others. */
-static int64_t merge_duplicates(int64_t count, bool merge, located *places, int64_t *kept_as)
+static int64_t merge_duplicates(int64_t count, bool merge, site_point *places, int64_t *kept_as)
 {
     int64_t kept = 0;
     sort_by_position(count, places);
     for (int64_t k = 0; k < count; k++) {
-        const located place = places[k];
+        const site_point place = places[k];
         if (!merge || kept == 0 || !same_position(&places[kept - 1], &place))
             places[kept++] = place;
         kept_as[place.index] = places[kept - 1].index;
@@ -47,7 +47,7 @@ static mopla_status factor_for_fields(covariance_matrix *A, const mopla_covarian
 }
 
 /* Fields at places whose indices run from 0 to count - 1, by those. The places are overwritten. */
-static mopla_status simulate(mopla_context *ctx, int64_t count, located *places, const mopla_covariance *c,
+static mopla_status simulate(mopla_context *ctx, int64_t count, site_point *places, const mopla_covariance *c,
                              mopla_cholesky_options options, bool automatic, uint64_t seed, int64_t replicas,
                              double *values)
 {
@@ -63,7 +63,7 @@ static mopla_status simulate(mopla_context *ctx, int64_t count, located *places,
     TRY(context_agree(ctx, HOST_NEW(ctx, count, &kept_as)));
     const int64_t n = merge_duplicates(count, c->nugget == 0, places, kept_as);
     TRY(context_agree(ctx, plan_likely_size(ctx, n, &options, &tile_size)));
-    sort_by_boxes(n, tile_size, places);
+    kd_order(n, tile_size, places);
     TRY(context_agree(ctx, HOST_NEW(ctx, n * replicas, &fields)));
     TRY(context_agree(ctx, covariance_matrix_create(ctx, n, places, &A)));
     TRY(factor_for_fields(A, c, options, automatic, &factor));
@@ -102,7 +102,7 @@ mopla_status mopla_geo_simulate(mopla_context *ctx, const mopla_sites *given,
     mopla_cholesky_options options;
     bool automatic = false;
     mopla_status status;
-    located *places = NULL;
+    site_point *places = NULL;
     PASS(sites_read_together(ctx, "site", given, &sites));
     PASS(context_agree(ctx, covariance_read(ctx, parameters, false, &c)));
     PASS(context_agree(ctx, accuracy_read_options(ctx, given_options, &options, &automatic)));
@@ -142,7 +142,7 @@ static mopla_status simulate_at_targets(mopla_geo *geo, const mopla_covariance *
     mopla_context *ctx = geo->ctx;
     const int64_t m = targets->sites.count, both = m + geo->n;
     mopla_status status;
-    located *places = NULL;
+    site_point *places = NULL;
     double *joint = NULL;
     TRY(context_agree(ctx, HOST_NEW(ctx, both, &places)));
     TRY(context_agree(ctx, HOST_NEW(ctx, both * replicas, &joint)));

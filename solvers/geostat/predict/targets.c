@@ -16,7 +16,8 @@ static mopla_status check_kind(const mopla_geo *geo, const mopla_sites *targets)
 }
 
 /* The nearest within `reach`, of sites that are sorted by position; or NULL. */
-static const located *find_nearest(int64_t n, const located *sorted, const located *place, double reach)
+static const site_point *find_nearest(int64_t n, const site_point *sorted, const site_point *place,
+                                      double reach)
 {
     int64_t first = 0;
     for (int64_t end = n; first < end;) {
@@ -26,8 +27,8 @@ static const located *find_nearest(int64_t n, const located *sorted, const locat
         else
             end = middle;
     }
-    const located *nearest = NULL;
-    for (const located *p = sorted + first; p < sorted + n && p->at[0] <= place->at[0] + reach; p++)
+    const site_point *nearest = NULL;
+    for (const site_point *p = sorted + first; p < sorted + n && p->at[0] <= place->at[0] + reach; p++)
         if (fabs(p->at[1] - place->at[1]) <= reach && distance_between(p, place) <= reach) {
             nearest = p;
             reach = distance_between(p, place);
@@ -37,7 +38,7 @@ static const located *find_nearest(int64_t n, const located *sorted, const locat
 
 /* A grid's points are seldom the same bits as the same points read from a file. Near the origin it is the
  * range that tells what is negligible, unless the field is so rough that no distance is. */
-static bool is_same_but_for_rounding(const mopla_covariance *c, const located *a, const located *b)
+static bool is_same_but_for_rounding(const mopla_covariance *c, const site_point *a, const site_point *b)
 {
     const double least = c->kernel == MOPLA_KERNEL_MATERN && c->smoothness < 0.5 ? 0 : c->range;
     for (int axis = 0; axis < 3; axis++)
@@ -46,7 +47,8 @@ static bool is_same_but_for_rounding(const mopla_covariance *c, const located *a
     return true;
 }
 
-static void find_neighbours(const mopla_geo *geo, const mopla_covariance *c, located *sorted, target_set *t)
+static void find_neighbours(const mopla_geo *geo, const mopla_covariance *c, site_point *sorted,
+                            target_set *t)
 {
     const double reach = fmin(exp(log_spacing(geo->n, geo->places)), c->range) / 100;
     for (int64_t i = 0; i < geo->n; i++) {
@@ -55,7 +57,7 @@ static void find_neighbours(const mopla_geo *geo, const mopla_covariance *c, loc
     }
     sort_by_position(geo->n, sorted);
     for (int64_t i = 0; i < t->sites.count; i++) {
-        const located *nearest = find_nearest(geo->n, sorted, &t->places[i], reach);
+        const site_point *nearest = find_nearest(geo->n, sorted, &t->places[i], reach);
         const bool known = nearest && c->nugget == 0 && is_same_but_for_rounding(c, nearest, &t->places[i]);
         t->neighbours[i] = (neighbour){known ? nearest->index : -1, nearest};
         if (known)
@@ -68,7 +70,7 @@ mopla_status targets_read(const mopla_geo *geo, const mopla_covariance *c, const
 {
     mopla_context *ctx = geo->ctx;
     mopla_status status;
-    located *sorted = NULL;
+    site_point *sorted = NULL;
     *t = (target_set){0};
     PASS(sites_read_together(ctx, "target", given, &t->sites));
     PASS(context_agree(ctx, check_kind(geo, &t->sites)));

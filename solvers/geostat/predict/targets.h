@@ -13,7 +13,7 @@ typedef struct neighbour {
 
 typedef struct target_set {
     mopla_sites sites;
-    located *places;
+    site_point *places;
     neighbour *neighbours;
 } target_set;
 

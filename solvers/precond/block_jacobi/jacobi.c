@@ -32,14 +32,14 @@ static mopla_status apply(mopla_operator *base, read_precision width, const prod
     return MOPLA_OK;
 }
 
-static void descend(mopla_operator *base, const descent *d)
+static void cg_update_residual(mopla_operator *base, const residual_update *d)
 {
     const jacobi *M = (const jacobi *)base;
     const backend *kernels = base->ctx->backend;
     if (M->partition.start)
-        kernels->jacobi->blocks_descend(base->ctx, &M->inverse.blocks.packed, d);
+        kernels->jacobi->blocks_cg_update_residual(base->ctx, &M->inverse.blocks.packed, d);
     else
-        kernels->vector->diagonal_descend(base->ctx, base->info.rows, &M->inverse.diagonal, d);
+        kernels->vector->diagonal_cg_update_residual(base->ctx, base->info.rows, &M->inverse.diagonal, d);
 }
 
 static void release_inverse(mopla_context *ctx, jacobi_inverse *inverse)
@@ -56,7 +56,8 @@ static void release(mopla_operator *base)
     mopla_operator_destroy(M->A);
 }
 
-static const operator_kind jacobi_kind = {.apply = apply, .descend = descend, .release = release};
+static const operator_kind jacobi_kind = {
+    .apply = apply, .cg_update_residual = cg_update_residual, .release = release};
 
 const mopla_view *jacobi_diagonal(const mopla_operator *M)
 {

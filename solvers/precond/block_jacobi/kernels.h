@@ -10,7 +10,7 @@ typedef struct jacobi_kernels {
     void (*invert_blocks)(mopla_context *ctx, const dense_blocks *blocks, mopla_format storage,
                           double accuracy);
     void (*pack_blocks)(mopla_context *ctx, const dense_blocks *from, const packed_blocks *to);
-    void (*blocks_descend)(mopla_context *ctx, const packed_blocks *M, const descent *d);
+    void (*blocks_cg_update_residual)(mopla_context *ctx, const packed_blocks *M, const residual_update *d);
     void (*blocks_apply)(mopla_context *ctx, const packed_blocks *M, const double *r, double *z);
 } jacobi_kernels;
 

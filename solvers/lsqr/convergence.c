@@ -26,9 +26,9 @@ static bool claims_success(const lsqr_run *run)
     const lsqr_norms claimed = recurrence_of(s);
     const double noise = DBL_EPSILON * s->matrix_norm;
     return lsqr_rule_for(run, &claimed, s->aim) != MOPLA_RULE_NONE ||
-           (!run->pull && claimed.residual <=
-                              fmin(DBL_EPSILON * s->b_norm + noise * claimed.x, s->residual_milestone / 4)) ||
-           claimed.normal <= fmin(8 * noise * claimed.residual, s->normal_milestone / 4);
+           (!run->pull && claimed.residual <= fmin(DBL_EPSILON * s->b_norm + noise * claimed.x,
+                                                   s->residual_last_halved / 4)) ||
+           claimed.normal <= fmin(8 * noise * claimed.residual, s->normal_last_halved / 4);
 }
 
 static bool is_ill_conditioned(const mopla_lsqr *lsqr)
@@ -73,7 +73,7 @@ static bool is_due(const lsqr_run *run)
            (s->narrow && fabs(s->tau) <= cbrt(mopla_format_roundoff(lsqr_format(lsqr))) * s->peak);
 }
 
-static void announce(lsqr_run *run, const lsqr_norms *norms, bool checked)
+static void report_progress(lsqr_run *run, const lsqr_norms *norms, bool checked)
 {
     const mopla_lsqr *lsqr = run->lsqr;
     const lsqr_state *s = &lsqr->state;
@@ -108,10 +108,10 @@ static void count_gain(lsqr_run *run, bool expected)
 {
     lsqr_state *s = &run->lsqr->state;
     const lsqr_norms *now = &run->checked;
-    const bool less = now->residual <= s->residual_milestone / 2,
-               flatter = now->normal <= s->normal_milestone / 2;
-    s->residual_milestone = less ? now->residual : s->residual_milestone;
-    s->normal_milestone = flatter ? now->normal : s->normal_milestone;
+    const bool less = now->residual <= s->residual_last_halved / 2,
+               flatter = now->normal <= s->normal_last_halved / 2;
+    s->residual_last_halved = less ? now->residual : s->residual_last_halved;
+    s->normal_last_halved = flatter ? now->normal : s->normal_last_halved;
     s->stalls = less || flatter ? 0 : s->stalls + expected;
 }
 
@@ -136,7 +136,7 @@ static void scale_columns(mopla_lsqr *lsqr)
     s->condition = 0;
     s->stalls = 0;
     s->aim = 1;
-    s->residual_milestone = s->normal_milestone = s->best.residual = INFINITY;
+    s->residual_last_halved = s->normal_last_halved = s->best.residual = INFINITY;
 }
 
 /* A conlim below the default is there to regularise, and must end the solve. */
@@ -152,7 +152,7 @@ static bool should_scale(const lsqr_run *run, bool stalled)
 }
 
 /* Act on a check that has failed. */
-static mopla_status reconsider(lsqr_run *run)
+static mopla_status after_failed_check(lsqr_run *run)
 {
     mopla_lsqr *lsqr = run->lsqr;
     lsqr_state *s = &lsqr->state;
@@ -186,7 +186,7 @@ static mopla_status reconsider(lsqr_run *run)
     return MOPLA_OK;
 }
 
-static mopla_status steer(lsqr_run *run)
+static mopla_status iterate_and_check(lsqr_run *run)
 {
     mopla_lsqr *lsqr = run->lsqr;
     lsqr_state *s = &lsqr->state;
@@ -195,11 +195,11 @@ static mopla_status steer(lsqr_run *run)
         if (!cut_short && !is_due(run)) {
             PASS(lsqr_iterate(run));
             const lsqr_norms claimed = recurrence_of(s);
-            announce(run, &claimed, false);
+            report_progress(run, &claimed, false);
             continue;
         }
         PASS(lsqr_check(run));
-        announce(run, &run->checked, true);
+        report_progress(run, &run->checked, true);
         s->checks++;
         PASS(lsqr_judge(run));
         if (!is_finite(&run->checked))
@@ -209,7 +209,7 @@ static mopla_status steer(lsqr_run *run)
         else if (cut_short || run->cancellation.acknowledged)
             run->stop = run->cancellation.acknowledged ? MOPLA_STOP_CANCELLED : MOPLA_STOP_LIMIT;
         else
-            PASS(reconsider(run));
+            PASS(after_failed_check(run));
     }
     if (run->stop != MOPLA_STOP_CONVERGED && !is_best(run)) {
         run->checked = s->best;
@@ -218,12 +218,12 @@ static mopla_status steer(lsqr_run *run)
     return MOPLA_OK;
 }
 
-mopla_status lsqr_steer(lsqr_run *run)
+mopla_status lsqr_converge(lsqr_run *run)
 {
     const bool cancelled = run->cancellation.acknowledged;
     cancel_begin(run->lsqr->ctx, &run->cancellation);
     run->cancellation.acknowledged = cancelled;
-    const mopla_status status = steer(run);
+    const mopla_status status = iterate_and_check(run);
     cancel_end(run->lsqr->ctx, &run->cancellation);
     return status;
 }
