@@ -73,7 +73,7 @@ mopla_status cpu_batch(mopla_context *ctx, int64_t count, batch_task task, void 
     return status;
 }
 
-void cpu_multiply_tiles(mopla_context *ctx, const tile_product *p)
+void cpu_gemm(mopla_context *ctx, const tile_product *p)
 {
     (void)ctx;
     const char *on_A = p->transpose_A ? "T" : "N", *on_B = p->transpose_B ? "T" : "N";
@@ -91,21 +91,21 @@ void cpu_multiply_tiles(mopla_context *ctx, const tile_product *p)
                p->B.data, &ldb, &(float){(float)p->beta}, p->C.data, &ldc, 1, 1);
 }
 
-void cpu_subtract_square(mopla_context *ctx, const tile *A, const tile *D)
+void cpu_syrk(mopla_context *ctx, const tile *A, const tile *D)
 {
     (void)ctx;
     dsyrk_("L", "N", &D->rows, &A->cols, &(double){-1}, A->data, &(int){(int)A->leading}, &(double){1},
            D->data, &(int){(int)D->leading}, 1, 1);
 }
 
-mopla_status cpu_factor_tile(mopla_context *ctx, const tile *D, int *failed_pivot)
+mopla_status cpu_potrf(mopla_context *ctx, const tile *D, int *failed_pivot)
 {
     (void)ctx;
     dpotrf_("L", &D->rows, D->data, &(int){(int)D->leading}, failed_pivot, 1);
     return MOPLA_OK;
 }
 
-mopla_status cpu_factor_panel(mopla_context *ctx, const tile *P, int64_t *pivots)
+mopla_status cpu_getrf(mopla_context *ctx, const tile *P, int64_t *pivots)
 {
     (void)ctx;
     int found[MOPLA_MAX_LU_BLOCK + 1];
@@ -118,7 +118,7 @@ mopla_status cpu_factor_panel(mopla_context *ctx, const tile *P, int64_t *pivots
     return MOPLA_OK;
 }
 
-void cpu_solve_tile(mopla_context *ctx, triangle_use use, const tile *L, const tile *B)
+void cpu_trsm(mopla_context *ctx, triangle_use use, const tile *L, const tile *B)
 {
     (void)ctx;
     const char *side = use == RIGHT_TRANSPOSED ? "R" : "L", *part = is_upper(use) ? "U" : "L",

@@ -7,10 +7,10 @@
 
 mopla_status cpu_begin_tiles(mopla_context *ctx, tile_traits *traits);
 mopla_status cpu_batch(mopla_context *ctx, int64_t count, batch_task task, void *job);
-void cpu_multiply_tiles(mopla_context *ctx, const tile_product *p);
-void cpu_subtract_square(mopla_context *ctx, const tile *A, const tile *D);
-mopla_status cpu_factor_tile(mopla_context *ctx, const tile *D, int *failed_pivot);
-mopla_status cpu_factor_panel(mopla_context *ctx, const tile *P, int64_t *pivots);
-void cpu_solve_tile(mopla_context *ctx, triangle_use use, const tile *L, const tile *B);
+void cpu_gemm(mopla_context *ctx, const tile_product *p);
+void cpu_syrk(mopla_context *ctx, const tile *A, const tile *D);
+mopla_status cpu_potrf(mopla_context *ctx, const tile *D, int *failed_pivot);
+mopla_status cpu_getrf(mopla_context *ctx, const tile *P, int64_t *pivots);
+void cpu_trsm(mopla_context *ctx, triangle_use use, const tile *L, const tile *B);
 
 #endif

@@ -138,7 +138,7 @@ static cudaDataType type_of(const tile *T)
 }
 
 /* alpha and beta have the type of the sums. CUBLAS_COMPUTE_32F is true FP32: TF32 has to be asked for. */
-static void multiply(mopla_context *ctx, const tile_product *p)
+static void gemm(mopla_context *ctx, const tile_product *p)
 {
     const mopla_format sums = p->C.format;
     const uint64_t alpha = mopla_encode(sums, p->alpha),
@@ -154,13 +154,13 @@ static void multiply(mopla_context *ctx, const tile_product *p)
                CUBLAS_GEMM_DEFAULT);
 }
 
-static void subtract_square(mopla_context *ctx, const tile *A, const tile *D)
+static void syrk(mopla_context *ctx, const tile *A, const tile *D)
 {
     BLAS_QUEUE(ctx->gpu, cublasDsyrk, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, D->rows, A->cols, &(double){-1},
                A->data, (int)A->leading, &(double){1}, D->data, (int)D->leading);
 }
 
-static void solve(mopla_context *ctx, triangle_use use, const tile *L, const tile *B)
+static void trsm(mopla_context *ctx, triangle_use use, const tile *L, const tile *B)
 {
     const cublasSideMode_t side = use == RIGHT_TRANSPOSED ? CUBLAS_SIDE_RIGHT : CUBLAS_SIDE_LEFT;
     const cublasFillMode_t part = is_upper(use) ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER;
@@ -188,7 +188,7 @@ static mopla_status reserve_workspace(mopla_context *ctx, size_t bytes, size_t h
     return DEVICE_NEW(ctx, (int64_t)bytes, &d->workspace);
 }
 
-static mopla_status factor(mopla_context *ctx, const tile *D, int *failed_pivot)
+static mopla_status potrf(mopla_context *ctx, const tile *D, int *failed_pivot)
 {
     gpu *g = ctx->gpu;
     dense_state *d = g->dense;
@@ -205,7 +205,7 @@ static mopla_status factor(mopla_context *ctx, const tile *D, int *failed_pivot)
 }
 
 /* The status is an int, in the low half of pivots[0]. */
-static mopla_status factor_panel(mopla_context *ctx, const tile *P, int64_t *pivots)
+static mopla_status getrf(mopla_context *ctx, const tile *P, int64_t *pivots)
 {
     gpu *g = ctx->gpu;
     dense_state *d = g->dense;
@@ -226,11 +226,11 @@ const tile_kernels cuda_tiles = {
     .batch = batch,
     .convert = cuda_convert_tile,
     .add = cuda_add_tile,
-    .multiply = multiply,
-    .subtract_square = subtract_square,
-    .factor = factor,
-    .factor_panel = factor_panel,
-    .solve = solve,
+    .gemm = gemm,
+    .syrk = syrk,
+    .potrf = potrf,
+    .getrf = getrf,
+    .trsm = trsm,
     .set_upper = cuda_set_upper,
     .measure = cuda_measure_tile,
     .bound_rows = cuda_bound_rows,

@@ -7,9 +7,9 @@
 #include "accessor/plan/plan.h"
 #include "accessor/view.h"
 #include "core/memory.h"
-#include "dense/cholesky/appraisal.h"
+#include "dense/cholesky/estimates.h"
 #include "dense/cholesky/factor.h"
-#include "dense/cholesky/plan.h"
+#include "dense/cholesky/tile_choice.h"
 #include "dense/tile/factors.h"
 #include "dense/tile/view.h"
 
@@ -85,7 +85,7 @@ mopla_status cholesky_call_monitor(mopla_context *ctx, const mopla_cholesky_opti
 /* Sets *succeeded unless a tighter accuracy might do better. The tiles below the diagonal and their mirror
  * images number under count^2, and the squares of their errors add. */
 static mopla_status attempt(cholesky *F, mopla_operator *H, const mopla_cholesky_options *options,
-                            const diagonal_scaling *s, const appraisal *a, bool *succeeded)
+                            const diagonal_scaling *s, const estimates *a, bool *succeeded)
 {
     const tiling *t = &F->L.tiling;
     const bool mixed = options->arithmetic == MOPLA_ARITHMETIC_MIXED && !F->low_rank;
@@ -107,7 +107,7 @@ static mopla_status attempt(cholesky *F, mopla_operator *H, const mopla_cholesky
                        f.failed_pivot);
     double scaled_error = INFINITY;
     if (!f.failed_pivot)
-        PASS(appraise_factor(&F->L, a, &F->report, &scaled_error));
+        PASS(estimate_factor(&F->L, a, &F->report, &scaled_error));
     F->base.info.rounded = f.rounded;
     *succeeded = !f.failed_pivot && (!f.rounded || fmax(F->report.backward_error, scaled_error * s->spread) <=
                                                        options->accuracy);
@@ -116,7 +116,7 @@ static mopla_status attempt(cholesky *F, mopla_operator *H, const mopla_cholesky
 
 static mopla_status plan(cholesky *F, mopla_operator *A)
 {
-    PASS(plan_tiles(A, &F->options, &F->L.tiling, &F->low_rank));
+    PASS(choose_tiles(A, &F->options, &F->L.tiling, &F->low_rank));
     return context_agree(A->ctx, triangle_create(&F->L));
 }
 
@@ -126,7 +126,7 @@ static mopla_status factor(cholesky *F, mopla_operator *A)
 {
     mopla_status status;
     diagonal_scaling s;
-    appraisal a = {0};
+    estimates a = {0};
     TRY(diagonal_scaling_find(&F->L.tiling, A, &s));
     dense_view scaled = view_scaled(A, s.scales);
     mopla_operator *H = s.scales ? &scaled.base : A;
@@ -135,7 +135,7 @@ static mopla_status factor(cholesky *F, mopla_operator *A)
         F->L = (triangle){.tiling.ctx = A->ctx};
         TRY(plan(F, H));
     }
-    TRY(appraise_matrix(&F->L.tiling, A, H, &s, &a));
+    TRY(estimate_matrix(&F->L.tiling, A, H, &s, &a));
     for (;;) {
         bool succeeded;
         TRY(attempt(F, H, &F->options, &s, &a, &succeeded));
@@ -151,7 +151,7 @@ static mopla_status factor(cholesky *F, mopla_operator *A)
     F->L.scales = s.scales;
     s.scales = NULL;
 done:
-    appraisal_release(F->base.ctx, &a);
+    estimates_release(F->base.ctx, &a);
     diagonal_scaling_release(F->base.ctx, &s);
     return status;
 }
@@ -163,8 +163,8 @@ static void describe_tiles(cholesky *F)
     for (int64_t i = 0; i < t->count; i++)
         for (int64_t j = 0; j <= i; j++) {
             const stored_tile *stored = triangle_at(&F->L, i, j);
-            const int64_t rank = stored->pair.rank;
-            F->base.info.formats |= rank > 0                       ? pair_formats(&stored->pair)
+            const int64_t rank = stored->low_rank_form.rank;
+            F->base.info.formats |= rank > 0                       ? low_rank_formats(&stored->low_rank_form)
                                     : stored->format == MOPLA_AUTO ? 0
                                                                    : format_set_of(stored->format);
             if (rank == 0)
@@ -282,7 +282,7 @@ mopla_status mopla_cholesky_describe_tile(const mopla_operator *factor, int64_t 
         return INVALID(factor->ctx, "the factor has no tile (%" PRId64 ", %" PRId64 ")", row, col);
     const stored_tile *stored = triangle_at(&F->L, row, col);
     const mopla_tile_info ours = {sizeof ours, triangle_bytes(&F->L, row, col, stored->format),
-                                  stored->format, stored->arithmetic, stored->pair.rank};
+                                  stored->format, stored->arithmetic, stored->low_rank_form.rank};
     return sized_write(factor->ctx, "mopla_tile_info", &ours, info);
 }
 

@@ -1,7 +1,7 @@
 #include "dense/cholesky/diagonal.h"
 
 #include "core/memory.h"
-#include "dense/cholesky/appraisal.h"
+#include "dense/cholesky/estimates.h"
 
 /* The power of two that brings an entry to within a factor of two of the largest, and that near 1. */
 static int exponent_for(double entry, double largest, double unit)
@@ -42,7 +42,7 @@ mopla_status diagonal_scaling_find(const tiling *t, mopla_operator *A, diagonal_
     double *diagonal = NULL, least = INFINITY, largest = 0;
     *s = (diagonal_scaling){.unit = 1, .spread = 1};
     TRY(context_agree(t->ctx, HOST_NEW(t->ctx, t->n, &diagonal)));
-    TRY(appraise_diagonal(t, A, diagonal, &s->unit));
+    TRY(estimate_diagonal(t, A, diagonal, &s->unit));
     for (int64_t i = 0; i < t->n; i++) {
         least = fmin(least, diagonal[i]);
         largest = fmax(largest, diagonal[i]);

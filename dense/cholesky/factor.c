@@ -31,7 +31,7 @@ static mopla_status factor_diagonal(const factoring *f)
     const tile kept = tile_of_doubles(f->measures + t->size, 1, D.rows, 1);
     t->kernels->set_upper(t->ctx, &D, true);
     t->kernels->measure(t->ctx, &D, 1 / f->unit, f->measures);
-    PASS(t->kernels->factor(t->ctx, &D, f->pivot_status));
+    PASS(t->kernels->potrf(t->ctx, &D, f->pivot_status));
     t->kernels->set_upper(t->ctx, &D, false);
     t->kernels->convert(t->ctx, &pivots, &kept);
     return MOPLA_OK;
@@ -47,7 +47,7 @@ static mopla_status factor_or_update(void *data, int64_t index, int worker)
 
 static int64_t measure_count(const factoring *f)
 {
-    return (DIAGONAL_MEASURES + f->target_count) * f->t->size;
+    return (DIAGONAL_MEASURES + f->panel_tile_count) * f->t->size;
 }
 
 /* Returns the entries of the panel that they take as dense tiles. */
@@ -55,11 +55,11 @@ static int64_t list_targets(factoring *f)
 {
     const tiling *t = f->t;
     int64_t entries = 0;
-    f->target_count = f->panel_used = 0;
+    f->panel_tile_count = f->panel_used = 0;
     for (int64_t i = f->k + 1; i < t->count; i++)
         if (owns_row(t, i)) {
-            entries = f->target_count * t->size * t->size;
-            f->targets[f->target_count++] = (target){i, f->panel + entries, 0};
+            entries = f->panel_tile_count * t->size * t->size;
+            f->panel_tiles[f->panel_tile_count++] = (panel_tile){i, f->panel + entries, 0};
             entries += tiling_rows(t, i) * t->size;
         }
     return entries;
@@ -70,22 +70,22 @@ static mopla_status compute_column(factoring *f)
 {
     const tiling *t = f->t;
     mopla_context *ctx = t->ctx;
-    const int64_t k = f->k, target_entries = list_targets(f);
+    const int64_t k = f->k, panel_tile_entries = list_targets(f);
     const tile D = pivot_tile(f);
     const int owner = (int)(k % t->grid.cols);
     vector_zero(ctx, measure_count(f), f->measures);
     if (!owns_col(t, k))
-        vector_zero(ctx, target_entries, f->panel);
+        vector_zero(ctx, panel_tile_entries, f->panel);
     if (t->grid.cols > 1 && owns_row(t, k))
         ctx->communicator->sum_along_row(ctx, D.data, (int64_t)D.rows * D.cols, owner);
     PASS(update_prepare(f));
-    const int64_t tasks = 1 + (f->low_rank ? f->target_count : update_task_count(f));
+    const int64_t tasks = 1 + (f->low_rank ? f->panel_tile_count : update_task_count(f));
     PASS(context_agree(ctx, explain_fills(f->A, tiling_batch(t, tasks, factor_or_update, f))));
     if (t->grid.cols > 1)
-        ctx->communicator->sum_along_row(ctx, f->panel, target_entries, owner);
+        ctx->communicator->sum_along_row(ctx, f->panel, panel_tile_entries, owner);
     if (owns_col(t, k) && k + 1 < t->count) {
         tiling_broadcast_down_column(t, D.data, tile_bytes(&D), k);
-        PASS(tiling_batch(t, f->target_count, finish_solve, f));
+        PASS(tiling_batch(t, f->panel_tile_count, finish_solve, f));
     }
     return MOPLA_OK;
 }
@@ -148,7 +148,7 @@ static mopla_status factor_columns(factoring *f)
             break;
         finish_describe(f);
         PASS(context_agree(t->ctx, triangle_allocate_column(f->L, f->k, f->device_limit)));
-        PASS(tiling_batch(t, owns_col(t, f->k) ? f->target_count : 0, finish_store, f));
+        PASS(tiling_batch(t, owns_col(t, f->k) ? f->panel_tile_count : 0, finish_store, f));
         PASS(shrink_panel(f));
         const double share = (double)(f->k + 1) / (double)t->count;
         PASS(cholesky_call_monitor(t->ctx, f->options,
@@ -167,7 +167,7 @@ static mopla_status take_workspace(factoring *f)
     PASS(DEVICE_NEW(ctx, measures, &f->measures));
     PASS(DEVICE_NEW(ctx, 1, &f->pivot_status));
     PASS(HOST_NEW(ctx, measures, &f->fetched));
-    PASS(HOST_NEW(ctx, t->count, &f->targets));
+    PASS(HOST_NEW(ctx, t->count, &f->panel_tiles));
     PASS(HOST_NEW(ctx, t->count, &f->row_places));
     PASS(HOST_NEW(ctx, t->count * (int64_t)(sizeof(stored_tile) / sizeof(int64_t)), &f->descriptions));
     if (f->low_rank) {
@@ -201,7 +201,7 @@ static void release_workspace(factoring *f)
         device_release(ctx, f->row_memory[c]);
         host_release(ctx, f->row[c]);
     }
-    void *const on_host[] = {f->fetched, f->targets, f->row_places, f->descriptions, f->row_pairs};
+    void *const on_host[] = {f->fetched, f->panel_tiles, f->row_places, f->descriptions, f->row_pairs};
     for (size_t i = 0; i < sizeof on_host / sizeof *on_host; i++)
         host_release(ctx, on_host[i]);
     compressor_release(&f->compressor);

@@ -6,11 +6,11 @@
 #include "dense/low_rank/compress.h"
 
 /* A tile of the current column, in FP64 in the panel. */
-typedef struct target {
+typedef struct panel_tile {
     int64_t i;
     double *data; /* NULL if it is dropped already */
     int rank;     /* 0 if it is dense */
-} target;
+} panel_tile;
 
 /* Of a tile of row k: its first byte among the arrivals, and its first entry in each class's memory. */
 typedef struct row_place {
@@ -18,7 +18,7 @@ typedef struct row_place {
 } row_place;
 
 /* A column's measures are in runs of a tile's size: the squares of D_k's columns, the diagonal of L_kk, and
- * then one run for each target. */
+ * then one run for each panel tile. */
 enum { DIAGONAL_MEASURES = 2 };
 
 typedef struct factoring {
@@ -40,26 +40,26 @@ typedef struct factoring {
 
     /* The current column, and its workspace. */
     int64_t k;
-    double *panel; /* for the targets */
+    double *panel; /* for the panel tiles */
     int64_t panel_used;
     compressor compressor;
     double *pivot_tile; /* L_kk, where another process owns it */
     char *row_memory[CLASSES], *row_arrivals;
     tile
         *row[CLASSES]; /* L_kj for each j, in each class's operands; the two fp16 classes share the first's */
-    tile_pair *row_pairs; /* in their place, for low-rank tiles */
+    low_rank_tile *row_pairs; /* in their place, for low-rank tiles */
     row_place *row_places;
     bool class_in_use[CLASSES];
-    target *targets; /* the process's, below the diagonal */
-    int64_t target_count;
+    panel_tile *panel_tiles; /* the process's, below the diagonal */
+    int64_t panel_tile_count;
     int64_t *descriptions;      /* of the column's tiles, as words */
     double *measures, *fetched; /* on the device and the host */
     int *pivot_status;
 } factoring;
 
-static inline tile_pair target_pair(const factoring *f, const target *made)
+static inline low_rank_tile panel_tile_low_rank(const factoring *f, const panel_tile *made)
 {
-    return pair_at(made->data, tiling_rows(f->t, made->i), tiling_rows(f->t, f->k), made->rank);
+    return low_rank_at(made->data, tiling_rows(f->t, made->i), tiling_rows(f->t, f->k), made->rank);
 }
 
 /* L_kk, on the processes of column k. */
@@ -96,10 +96,11 @@ void update_count_read(factoring *f, int64_t i, int64_t j, mopla_format format);
 /* row.c */
 mopla_status row_bring(factoring *f);
 
-/* low_rank/update.c. In place of update_task, for one target. */
+/* low_rank/update.c. In place of update_task, for one panel tile. */
 mopla_status update_compressed(factoring *f, int64_t index, int worker);
 
-/* finish.c. A task for each target; then every process learns the column's formats; then another such task.
+/* finish.c. A task for each panel tile; then every process learns the column's formats; then another such
+ * task.
  */
 mopla_status finish_solve(void *factoring, int64_t index, int worker);
 void finish_describe(factoring *f);

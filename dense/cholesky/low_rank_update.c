@@ -8,11 +8,11 @@ static const double neglected_share = 0.1;
 static void add_term(const factoring *f, compression *m, int64_t i, int64_t j, int worker)
 {
     const tiling *t = f->t;
-    const int left_rank = triangle_at(f->L, i, j)->pair.rank,
-              right_rank = triangle_at(f->L, f->k, j)->pair.rank;
+    const int left_rank = triangle_at(f->L, i, j)->low_rank_form.rank,
+              right_rank = triangle_at(f->L, f->k, j)->low_rank_form.rank;
     double *scratch = tiling_scratch(t, worker, SCRATCH_OPERAND);
     const tile *dense_right = &f->row[MOPLA_CLASS_FP64][j];
-    const tile_pair *right = &f->row_pairs[j];
+    const low_rank_tile *right = &f->row_pairs[j];
     if (left_rank == 0) {
         const tile left = triangle_read(f->L, i, j, 0, m->W.rows, MOPLA_FP64, scratch, worker);
         if (right_rank == 0) {
@@ -20,21 +20,21 @@ static void add_term(const factoring *f, compression *m, int64_t i, int64_t j, i
                 t, (tile_product){left, *dense_right, m->W, .transpose_B = true, .alpha = -1, .beta = 1});
             return;
         }
-        const tile_pair term = compression_add_terms(m, right_rank);
+        const low_rank_tile term = compression_add_terms(m, right_rank);
         tiling_multiply(t, (tile_product){left, right->V, term.U, .alpha = 1});
         t->kernels->convert(t->ctx, &right->U, &term.V);
         return;
     }
     const bool keeps_left = right_rank == 0 || left_rank <= right_rank;
-    const tile_pair term = compression_add_terms(m, keeps_left ? left_rank : right_rank);
-    tile_pair left = pair_at(scratch, m->W.rows, (int)t->size, left_rank);
+    const low_rank_tile term = compression_add_terms(m, keeps_left ? left_rank : right_rank);
+    low_rank_tile left = low_rank_at(scratch, m->W.rows, (int)t->size, left_rank);
     left.U = keeps_left ? term.U : left.U;
-    triangle_read_pair(f->L, i, j, &left, worker);
+    triangle_read_low_rank(f->L, i, j, &left, worker);
     if (right_rank == 0) {
         tiling_multiply(t, (tile_product){*dense_right, left.V, term.V, .alpha = 1});
         return;
     }
-    const tile_pair *kept = keeps_left ? &left : right, *other = keeps_left ? right : &left;
+    const low_rank_tile *kept = keeps_left ? &left : right, *other = keeps_left ? right : &left;
     const tile core = tile_of_doubles(m->small, other->V.cols, kept->V.cols, other->V.cols);
     tiling_multiply(t, (tile_product){other->V, kept->V, core, true, .alpha = 1});
     tiling_multiply(t, (tile_product){other->U, core, keeps_left ? term.V : term.U, .alpha = 1});
@@ -51,9 +51,9 @@ static double *take_from_panel(factoring *f, int64_t entries)
 mopla_status update_compressed(factoring *f, int64_t index, int worker)
 {
     const tiling *t = f->t;
-    target *made = &f->targets[index];
+    panel_tile *made = &f->panel_tiles[index];
     const int64_t i = made->i, k = f->k;
-    *made = (target){.i = i};
+    *made = (panel_tile){.i = i};
     if (f->A_norms[triangle_index(i, k)] + update_size_of_terms(f->L, i, k) / f->unit <= f->allowed / 2)
         return MOPLA_OK;
     compression m = compression_begin(&f->compressor, worker, tiling_rows(t, i), tiling_rows(t, k));
@@ -67,9 +67,9 @@ mopla_status update_compressed(factoring *f, int64_t index, int worker)
         const tile W = tiling_tile(t, i, k, made->data = take_from_panel(f, (int64_t)m.W.rows * m.W.cols));
         t->kernels->convert(t->ctx, &m.W, &W);
     } else if (rank > 0) {
-        *made = (target){i, take_from_panel(f, pair_entries(m.W.rows, m.W.cols, rank)), rank};
-        const tile_pair pair = target_pair(f, made);
-        compression_deliver(&m, &pair);
+        *made = (panel_tile){i, take_from_panel(f, low_rank_entries(m.W.rows, m.W.cols, rank)), rank};
+        const low_rank_tile low_rank_form = panel_tile_low_rank(f, made);
+        compression_deliver(&m, &low_rank_form);
     }
     return MOPLA_OK;
 }

@@ -29,7 +29,7 @@ static mopla_status stage_for_sending(void *data, int64_t j, int worker)
     if (!is_in_row(f, j))
         return MOPLA_OK;
     const tile slot = arrival_of(f, j);
-    if (triangle_at(f->L, f->k, j)->pair.rank > 0) {
+    if (triangle_at(f->L, f->k, j)->low_rank_form.rank > 0) {
         f->t->ctx->backend->memory->copy(f->t->ctx, triangle_at(f->L, f->k, j)->data, slot.data,
                                          (size_t)triangle_bytes(f->L, f->k, j, slot.format));
         return MOPLA_OK;
@@ -40,16 +40,16 @@ static mopla_status stage_for_sending(void *data, int64_t j, int worker)
     return MOPLA_OK;
 }
 
-static void convert_pair(const factoring *f, int64_t j, int worker)
+static void convert_low_rank(const factoring *f, int64_t j, int worker)
 {
-    const packed_pair *packed = &triangle_at(f->L, f->k, j)->pair;
-    tile_pair *pair = &f->row_pairs[j];
-    *pair = pair_at((double *)f->row_memory[MOPLA_CLASS_FP64] + f->row_places[j].entry,
-                    tiling_rows(f->t, f->k), (int)f->t->size, packed->rank);
+    const packed_low_rank *packed = &triangle_at(f->L, f->k, j)->low_rank_form;
+    low_rank_tile *low_rank_form = &f->row_pairs[j];
+    *low_rank_form = low_rank_at((double *)f->row_memory[MOPLA_CLASS_FP64] + f->row_places[j].entry,
+                                 tiling_rows(f->t, f->k), (int)f->t->size, packed->rank);
     if (f->t->grid.rows > 1)
-        pair_unpack(f->t, packed, arrival_of(f, j).data, pair);
+        low_rank_unpack(f->t, packed, arrival_of(f, j).data, low_rank_form);
     else
-        triangle_read_pair(f->L, f->k, j, pair, worker);
+        triangle_read_low_rank(f->L, f->k, j, low_rank_form, worker);
 }
 
 static void convert_dense(const factoring *f, int64_t j, int worker)
@@ -78,7 +78,7 @@ static mopla_status convert_row_tile(void *data, int64_t j, int worker)
 {
     const factoring *f = data;
     if (is_in_row(f, j))
-        (triangle_at(f->L, f->k, j)->pair.rank > 0 ? convert_pair : convert_dense)(f, j, worker);
+        (triangle_at(f->L, f->k, j)->low_rank_form.rank > 0 ? convert_low_rank : convert_dense)(f, j, worker);
     return MOPLA_OK;
 }
 
@@ -89,10 +89,10 @@ mopla_status row_bring(factoring *f)
     for (int64_t j = 0; j < f->k; j++) {
         if (!is_in_row(f, j))
             continue;
-        const int rank = triangle_at(f->L, f->k, j)->pair.rank;
+        const int rank = triangle_at(f->L, f->k, j)->low_rank_form.rank;
         f->row_places[j] = next;
         next.arrival += divide_up(triangle_bytes(f->L, f->k, j, row_format(f, j)), 16) * 16;
-        next.entry += rank > 0 ? pair_entries(tiling_rows(t, f->k), (int)t->size, rank) : slot_entries(t);
+        next.entry += rank > 0 ? low_rank_entries(tiling_rows(t, f->k), (int)t->size, rank) : slot_entries(t);
         update_count_read(f, f->k, j, row_format(f, j));
         if (!owns_row(t, f->k))
             update_count_sent(f, f->k, j, row_format(f, j));

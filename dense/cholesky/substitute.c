@@ -11,7 +11,7 @@ typedef struct substitution {
 } substitution;
 
 /* Y += alpha U (V' X), for as many columns at a time as the scratch has room for. */
-static void add_pair_product(const tiling *t, double alpha, tile U, tile V, tile X, tile Y, int worker)
+static void add_low_rank_product(const tiling *t, double alpha, tile U, tile V, tile X, tile Y, int worker)
 {
     for (int64_t first = 0, most = t->size * t->size / U.cols; first < Y.cols; first += most) {
         const int64_t cols = min64(most, Y.cols - first);
@@ -30,13 +30,13 @@ static void add_tile_product(const substitution *s, double alpha, int64_t to, in
     if (!owns(t, i, j) || triangle_at(s->L, i, j)->format == MOPLA_AUTO)
         return;
     const tile X = tiling_band(t, &s->X, from), Y = tiling_band(t, &s->Y, to);
-    const int rank = triangle_at(s->L, i, j)->pair.rank;
+    const int rank = triangle_at(s->L, i, j)->low_rank_form.rank;
     if (rank > 0) {
-        const tile_pair pair =
-            pair_at(tiling_scratch(t, worker, SCRATCH_OPERAND), tiling_rows(t, i), (int)t->size, rank);
-        triangle_read_pair(s->L, i, j, &pair, worker);
-        add_pair_product(t, alpha, s->transposed ? pair.V : pair.U, s->transposed ? pair.U : pair.V, X, Y,
-                         worker);
+        const low_rank_tile low_rank_form =
+            low_rank_at(tiling_scratch(t, worker, SCRATCH_OPERAND), tiling_rows(t, i), (int)t->size, rank);
+        triangle_read_low_rank(s->L, i, j, &low_rank_form, worker);
+        add_low_rank_product(t, alpha, s->transposed ? low_rank_form.V : low_rank_form.U,
+                             s->transposed ? low_rank_form.U : low_rank_form.V, X, Y, worker);
         return;
     }
     const tile T = i == j ? triangle_diagonal(s->L, i)
@@ -96,7 +96,7 @@ static mopla_status solve_strip(void *data, int64_t strip, int worker)
     const int64_t first = strip * s->Y.cols / s->strips, end = (strip + 1) * s->Y.cols / s->strips;
     const tile D = triangle_diagonal(s->L, s->k),
                B = tile_part(tiling_band(t, &s->Y, s->k), 0, first, D.rows, end - first);
-    t->kernels->solve(t->ctx, s->transposed ? LEFT_TRANSPOSED : LEFT_PLAIN, &D, &B);
+    t->kernels->trsm(t->ctx, s->transposed ? LEFT_TRANSPOSED : LEFT_PLAIN, &D, &B);
     return MOPLA_OK;
 }
 

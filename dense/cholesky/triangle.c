@@ -70,9 +70,9 @@ tile triangle_tile_as(const triangle *L, int64_t i, int64_t j, mopla_format form
 
 int64_t triangle_bytes(const triangle *L, int64_t i, int64_t j, mopla_format format)
 {
-    const packed_pair *pair = &triangle_at(L, i, j)->pair;
+    const packed_low_rank *low_rank_form = &triangle_at(L, i, j)->low_rank_form;
     const tile T = triangle_tile_as(L, i, j, format, NULL);
-    return pair->rank > 0 ? pair_bytes(pair, T.rows, T.cols) : tile_bytes(&T);
+    return low_rank_form->rank > 0 ? low_rank_bytes(low_rank_form, T.rows, T.cols) : tile_bytes(&T);
 }
 
 /* Give this process's tiles of column j, or their travel copies, their places in `memory`, which may be NULL.
@@ -173,19 +173,19 @@ tile triangle_read(const triangle *L, int64_t i, int64_t j, int first, int rows,
     return to;
 }
 
-void triangle_write_pair(const triangle *L, int64_t i, int64_t j, const tile_pair *from, int worker)
+void triangle_write_low_rank(const triangle *L, int64_t i, int64_t j, const low_rank_tile *from, int worker)
 {
     const tiling *t = &L->tiling;
     const stored_tile *stored = triangle_at(L, i, j);
     void *packed = L->columns[j].on_host ? tiling_scratch(t, worker, SCRATCH_ARRIVAL) : stored->data;
-    pair_pack(t, &stored->pair, from, packed);
-    pair_unpack(t, &stored->pair, packed, from);
+    low_rank_pack(t, &stored->low_rank_form, from, packed);
+    low_rank_unpack(t, &stored->low_rank_form, packed, from);
     if (packed != stored->data)
         t->ctx->backend->memory->copy(t->ctx, packed, stored->data,
                                       (size_t)triangle_bytes(L, i, j, stored->format));
 }
 
-void triangle_read_pair(const triangle *L, int64_t i, int64_t j, const tile_pair *to, int worker)
+void triangle_read_low_rank(const triangle *L, int64_t i, int64_t j, const low_rank_tile *to, int worker)
 {
     const tiling *t = &L->tiling;
     const stored_tile *stored = triangle_at(L, i, j);
@@ -193,5 +193,5 @@ void triangle_read_pair(const triangle *L, int64_t i, int64_t j, const tile_pair
     if (packed != stored->data)
         t->ctx->backend->memory->copy(t->ctx, stored->data, packed,
                                       (size_t)triangle_bytes(L, i, j, stored->format));
-    pair_unpack(t, &stored->pair, packed, to);
+    low_rank_unpack(t, &stored->low_rank_form, packed, to);
 }

@@ -1,9 +1,9 @@
 /* A lower triangular tile matrix: FP64 on the diagonal, and below it a format for each tile, or a low-rank
- * pair. */
+ * low-rank tile. */
 #ifndef MOPLA_DENSE_CHOLESKY_TRIANGLE_H
 #define MOPLA_DENSE_CHOLESKY_TRIANGLE_H
 
-#include "dense/low_rank/pair.h"
+#include "dense/low_rank/low_rank_tile.h"
 #include "dense/tile/precision.h"
 #include "dense/tile/symmetric.h"
 
@@ -15,7 +15,7 @@ typedef struct stored_tile {
     mopla_format format; /* MOPLA_AUTO if it was dropped */
     mopla_format travel_format;
     mopla_class arithmetic;
-    packed_pair pair; /* of rank 0 in a dense tile; otherwise the format is its widest */
+    packed_low_rank low_rank_form; /* of rank 0 in a dense tile; otherwise the format is its widest */
 } stored_tile;
 
 /* The tiles of a column share an allocation, which may be on the host of a GPU. */
@@ -92,8 +92,8 @@ tile triangle_read(const triangle *L, int64_t i, int64_t j, int first, int rows,
                    void *memory, int worker);
 
 /* The same two for a low-rank tile, in FP64. */
-void triangle_write_pair(const triangle *L, int64_t i, int64_t j, const tile_pair *from, int worker);
-void triangle_read_pair(const triangle *L, int64_t i, int64_t j, const tile_pair *to, int worker);
+void triangle_write_low_rank(const triangle *L, int64_t i, int64_t j, const low_rank_tile *from, int worker);
+void triangle_read_low_rank(const triangle *L, int64_t i, int64_t j, const low_rank_tile *to, int worker);
 
 /* substitute.c. B = L^-1 B or L'^-1 B, and Y = L X or L' X, for columns that are whole on every process. */
 mopla_status triangle_solve(const triangle *L, bool transposed, const tile *B);

@@ -93,14 +93,14 @@ static task_plan plan_tasks(const factoring *f)
     const tile_traits *traits = &f->t->traits;
     const int64_t strips =
         traits->workers > 1 ? max64(1, min64(f->t->size / traits->least_strip, traits->workers)) : 1;
-    const int64_t left_over = f->target_count % traits->workers;
-    return (task_plan){f->target_count - left_over, strips};
+    const int64_t left_over = f->panel_tile_count % traits->workers;
+    return (task_plan){f->panel_tile_count - left_over, strips};
 }
 
 int64_t update_task_count(const factoring *f)
 {
     const task_plan plan = plan_tasks(f);
-    return plan.whole_tiles + (f->target_count - plan.whole_tiles) * plan.strips;
+    return plan.whole_tiles + (f->panel_tile_count - plan.whole_tiles) * plan.strips;
 }
 
 /* W -= the terms of some rows of tile (i, k). Narrow products are summed apart, and then taken from W in
@@ -127,7 +127,7 @@ static void subtract_terms(const factoring *f, int64_t i, int first, const tile 
                             tiling_scratch(t, worker, SCRATCH_OPERAND), worker);
         p.B = f->row[operand_class(arithmetic)][j];
         p.alpha = -p.A.scale * p.B.scale / p.C.scale;
-        t->kernels->multiply(t->ctx, &p);
+        t->kernels->gemm(t->ctx, &p);
         p.beta = 1;
     }
     if (narrow && p.beta == 1)
@@ -140,7 +140,7 @@ mopla_status update_task(const factoring *f, int64_t index, int worker)
     const task_plan plan = plan_tasks(f);
     const int64_t strips = index < plan.whole_tiles ? 1 : plan.strips,
                   cut = max64(index - plan.whole_tiles, 0);
-    const target *made = &f->targets[min64(index, plan.whole_tiles) + cut / strips];
+    const panel_tile *made = &f->panel_tiles[min64(index, plan.whole_tiles) + cut / strips];
     const int64_t i = made->i;
     const int64_t height = 8 * divide_up(t->size, 8 * strips), first = cut % strips * height;
     const tile whole = tiling_tile(t, i, f->k, made->data);

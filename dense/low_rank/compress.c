@@ -21,7 +21,7 @@ static const double gram_resolution = 1e-13;
 
 static int most_vectors(const tiling *t)
 {
-    return pair_most_rank((int)t->size, (int)t->size) + MOST_BLOCK;
+    return low_rank_most_rank((int)t->size, (int)t->size) + MOST_BLOCK;
 }
 
 static int64_t small_entries(const tiling *t)
@@ -83,14 +83,14 @@ static void form_matrix(compression *m)
     m->X.cols = m->Y.cols = 0;
 }
 
-tile_pair compression_add_terms(compression *m, int count)
+low_rank_tile compression_add_terms(compression *m, int count)
 {
     if (m->X.cols + count > TERM_TILES * m->c->t->size)
         form_matrix(m);
     const int first = m->X.cols;
     m->X.cols = m->Y.cols = first + count;
-    return (tile_pair){tile_part(m->X, 0, first, m->X.rows, count),
-                       tile_part(m->Y, 0, first, m->Y.rows, count)};
+    return (low_rank_tile){tile_part(m->X, 0, first, m->X.rows, count),
+                           tile_part(m->Y, 0, first, m->Y.rows, count)};
 }
 
 static tile small_tile(const compression *m, int rows, int cols)
@@ -166,7 +166,7 @@ static mopla_status take_block(compression *m, tile random, double floor, sampli
     PASS(project(m, rough));
     const int kept = gram_orthonormalise(&m->g, found, 0.01);
     if (kept < found ||
-        m->Q.cols + kept > pair_most_rank(rows, m->W.cols)) { /* the first: it has reached rounding */
+        m->Q.cols + kept > low_rank_most_rank(rows, m->W.cols)) { /* the first: it has reached rounding */
         *state = HOPELESS;
         return MOPLA_OK;
     }
@@ -178,7 +178,7 @@ mopla_status compression_find_rank(compression *m, double allowed, int *rank)
 {
     const tiling *t = m->c->t;
     const double floor = random_variance * pow(sampled_share * allowed, 2);
-    sampling state = pair_most_rank(m->W.rows, m->W.cols) > 0 ? GOING_ON : HOPELESS;
+    sampling state = low_rank_most_rank(m->W.rows, m->W.cols) > 0 ? GOING_ON : HOPELESS;
     for (int used = 0, count; state == GOING_ON && used + MOST_BLOCK <= 2 * most_vectors(t); used += count) {
         count = (int)min64(MOST_BLOCK, max64(LEAST_BLOCK, m->Q.cols / 16 * 8));
         PASS(take_block(m, tile_of_doubles(m->c->random + used * t->size, m->W.cols, count, t->size), floor,
@@ -196,7 +196,7 @@ mopla_status compression_find_rank(compression *m, double allowed, int *rank)
     return *rank > 0 ? send_weights(m, m->Q.cols, *rank) : MOPLA_OK;
 }
 
-void compression_deliver(const compression *m, const tile_pair *to)
+void compression_deliver(const compression *m, const low_rank_tile *to)
 {
     const tile axes = small_tile(m, m->Q.cols, to->U.cols);
     tiling_multiply(m->c->t, (tile_product){m->Q, axes, to->U, .alpha = 1});

@@ -3,7 +3,7 @@
 #define MOPLA_DENSE_LOW_RANK_COMPRESS_H
 
 #include "dense/low_rank/gram.h"
-#include "dense/low_rank/pair.h"
+#include "dense/low_rank/low_rank_tile.h"
 
 /* Workspace for all the workers. Only the part that the ranks call for is ever touched. */
 typedef struct compressor {
@@ -29,13 +29,13 @@ typedef struct compression {
 compression compression_begin(const compressor *c, int worker, int rows, int cols);
 
 /* Room for `count` more columns of X and Y, which the caller fills. It may use `small` for count x size. */
-tile_pair compression_add_terms(compression *m, int count);
+low_rank_tile compression_add_terms(compression *m, int count);
 
 /* Find the least rank at which M errs by about half of `allowed` times the unit; or -1 if M is cheaper dense,
  * and then leave it in W. */
 mopla_status compression_find_rank(compression *m, double allowed, int *rank);
 
 /* M = U V', for that rank. */
-void compression_deliver(const compression *m, const tile_pair *to);
+void compression_deliver(const compression *m, const low_rank_tile *to);
 
 #endif

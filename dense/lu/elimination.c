@@ -12,7 +12,7 @@ static size_t carve(tile *T, char *memory, size_t used, int64_t leading, int64_t
 }
 
 /* Lay out a site's tiles at `memory`, which may be NULL, and return their bytes. */
-static size_t lay_out(const lu_factors *F, lu_place place, char *memory, lu_worksite *site)
+static size_t lay_out(const lu_factors *F, lu_place place, char *memory, lu_workspace *site)
 {
     const tiling *t = lu_tiling(F);
     const int64_t columns =
@@ -31,7 +31,7 @@ static size_t lay_out(const lu_factors *F, lu_place place, char *memory, lu_work
 
 int64_t lu_workspace_bytes(const lu_factors *F, lu_place place)
 {
-    lu_worksite unused;
+    lu_workspace unused;
     return (int64_t)lay_out(F, place, NULL, &unused);
 }
 
@@ -40,9 +40,9 @@ static mopla_status take_workspace(lu_step *s)
     mopla_context *ctx = s->t->ctx;
     const memory_kernels *memory = ctx->backend->memory;
     for (lu_place place = ON_BACKEND; place < PLACES && s->F->sides[place].memory; place++) {
-        lu_worksite *site = &s->sites[place];
+        lu_workspace *site = &s->sites[place];
         const size_t bytes = (size_t)lu_workspace_bytes(s->F, place);
-        *site = (lu_worksite){
+        *site = (lu_workspace){
             s, &s->F->sides[place], place,
             .memory = (place == ON_CPU ? memory->allocate_staging : memory->allocate)(ctx, bytes)};
         if (!site->memory)
@@ -79,7 +79,7 @@ static int64_t blocks_from(const tiling *t, int64_t i)
     return owned_before(t->count, t->grid.row, t->grid.rows) - owned_before(i, t->grid.row, t->grid.rows);
 }
 
-static void choose_columns(lu_worksite *site, int64_t first_block, int64_t end_block)
+static void choose_columns(lu_workspace *site, int64_t first_block, int64_t end_block)
 {
     site->first = lu_columns_before(site->step->F, site->place, first_block);
     site->end = lu_columns_before(site->step->F, site->place, end_block);
@@ -90,7 +90,7 @@ static mopla_status make_panel(lu_step *s)
 {
     mopla_context *ctx = s->t->ctx;
     const int64_t j = s->k + 1;
-    lu_worksite *site = &s->sites[lu_place_of(s->F, j)];
+    lu_workspace *site = &s->sites[lu_place_of(s->F, j)];
     const tile made = step_panel(site, j), panel = step_panel(&s->sites[ON_BACKEND], j);
     ctx->communicator->finish_along_row(ctx);
     choose_columns(site, j, j + 1);
@@ -109,11 +109,11 @@ static mopla_status make_panel(lu_step *s)
 static mopla_status factor_panel(void *data, int64_t index, int worker)
 {
     (void)index, (void)worker;
-    const lu_worksite *site = data;
+    const lu_workspace *site = data;
     const tile panel = step_panel(site, site->step->k + 1);
     const tile along = {panel.data, panel.leading + 1, 1, panel.cols, panel.format, 1},
                diagonal = tile_of_doubles(site->step->diagonal, 1, panel.cols, 1);
-    PASS(site->side->t.kernels->factor_panel(site->step->t->ctx, &panel, site->step->pivots));
+    PASS(site->side->t.kernels->getrf(site->step->t->ctx, &panel, site->step->pivots));
     site->side->t.kernels->convert(site->step->t->ctx, &along, &diagonal);
     return MOPLA_OK;
 }
@@ -146,14 +146,14 @@ static mopla_status advance(lu_step *s, bool looks_ahead)
     const bool has_panel = owns_col(t, s->k + 1);
     const bool early = s->is_sent = has_panel && looks_ahead && t->traits.workers == 1,
                overlaps = has_panel && looks_ahead && !early && s->k >= 0;
-    lu_worksite *own = &s->sites[ON_BACKEND];
+    lu_workspace *own = &s->sites[ON_BACKEND];
     if (has_panel)
         PASS(make_panel(s));
     if (early) {
         PASS(tiling_batch(t, 1, factor_panel, own));
         broadcast_panel(s, s->k + 1);
     }
-    for (lu_worksite *site = own; site < own + PLACES && site->memory && s->k >= 0; site++) {
+    for (lu_workspace *site = own; site < own + PLACES && site->memory && s->k >= 0; site++) {
         const bool factors = overlaps && site == own;
         choose_columns(site, s->k + 2, t->count);
         PASS(tiling_batch(&site->side->t, count_strips(site) + factors,
@@ -197,7 +197,7 @@ static bad_pivot find_bad_pivot(const lu_step *s)
 static mopla_status take_panel(lu_step *s)
 {
     PASS(exchange_plan(s));
-    for (lu_worksite *site = s->sites; site < s->sites + PLACES && site->memory; site++) {
+    for (lu_workspace *site = s->sites; site < s->sites + PLACES && site->memory; site++) {
         PASS(tiling_batch(&site->side->t, blocks_from(s->t, s->k) + 1, take_panel_block, site));
         choose_columns(site, s->k + 1, s->t->count);
         if (s->t->grid.rows > 1)

@@ -56,13 +56,13 @@ mopla_status exchange_plan(lu_step *s)
     PASS(ctx->backend->memory->upload(ctx, s->listed, s->F->moves + 4 * s->k * s->t->size,
                                       2 * (size_t)count * sizeof *s->listed));
     keep_own_moves(s, count);
-    for (const lu_worksite *site = s->sites; site < s->sites + PLACES && site->memory; site++)
+    for (const lu_workspace *site = s->sites; site < s->sites + PLACES && site->memory; site++)
         PASS(site->side->memory->upload(ctx, s->listed, site->moves, (size_t)s->moved * sizeof *s->listed));
     return MOPLA_OK;
 }
 
 /* The site's later columns, from block row k down. */
-static tile later_columns(const lu_worksite *site)
+static tile later_columns(const lu_workspace *site)
 {
     const tile *matrix = &site->side->matrix;
     const int64_t first = rows_before(site->step->t, site->step->k);
@@ -72,7 +72,7 @@ static tile later_columns(const lu_worksite *site)
 static mopla_status offer_rows(void *data, int64_t index, int worker)
 {
     (void)index, (void)worker;
-    const lu_worksite *site = data;
+    const lu_workspace *site = data;
     const lu_step *s = site->step;
     const tile_kernels *kernels = site->side->t.kernels;
     const tile later = later_columns(site), top = tile_part(later, 0, 0, tiling_rows(s->t, s->k), later.cols),
@@ -86,7 +86,7 @@ static mopla_status offer_rows(void *data, int64_t index, int worker)
 static mopla_status accept_rows(void *data, int64_t index, int worker)
 {
     (void)index, (void)worker;
-    const lu_worksite *site = data;
+    const lu_workspace *site = data;
     const lu_step *s = site->step;
     const tile later = later_columns(site),
                displaced = tile_part(site->displaced_rows, 0, 0, site->displaced_rows.rows, later.cols);
@@ -95,7 +95,7 @@ static mopla_status accept_rows(void *data, int64_t index, int worker)
     return MOPLA_OK;
 }
 
-mopla_status exchange_across_grid(lu_step *s, lu_worksite *site)
+mopla_status exchange_across_grid(lu_step *s, lu_workspace *site)
 {
     mopla_context *ctx = s->t->ctx;
     const tile used = tile_part(site->pivot_rows, 0, 0, site->pivot_rows.rows, site->end - site->first);

@@ -16,7 +16,7 @@ static mopla_status multiply_zeros(void *data, int64_t index, int worker)
     const trial *job = data;
     tile_product p = job->product;
     p.C.data = (char *)p.C.data + (size_t)index * tile_extent(&p.C);
-    job->kernels->multiply(job->ctx, &p);
+    job->kernels->gemm(job->ctx, &p);
     return MOPLA_OK;
 }
 

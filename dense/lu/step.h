@@ -5,7 +5,7 @@
 #include "dense/lu/lu.h"
 
 /* A side's part in a step. Tiles are in its own memory. */
-typedef struct lu_worksite {
+typedef struct lu_workspace {
     const struct lu_step *step;
     const lu_side *side;
     lu_place place;
@@ -17,14 +17,14 @@ typedef struct lu_worksite {
     tile pivot_rows, displaced_rows;
     row_move *moves;    /* this process's part in the exchange */
     int64_t first, end; /* the columns of the side's matrix that a batch updates */
-} lu_worksite;
+} lu_workspace;
 
 typedef struct lu_step {
     lu_factors *F;
     const tiling *t;
     int64_t k;
     bool is_sent; /* the next panel is on its way */
-    lu_worksite sites[PLACES];
+    lu_workspace sites[PLACES];
     double *diagonal; /* of the factored panel, and the pivots behind it */
     int64_t *pivots;  /* in back-end memory, as factor_panel leaves them */
     /* On the host. */
@@ -36,7 +36,7 @@ typedef struct lu_step {
 } lu_step;
 
 /* The panel as it holds block column j. */
-static inline tile step_panel(const lu_worksite *site, int64_t j)
+static inline tile step_panel(const lu_workspace *site, int64_t j)
 {
     const tiling *t = site->step->t;
     const int64_t rows = t->n - j * t->size;
@@ -51,9 +51,9 @@ static inline tile step_panel(const lu_worksite *site, int64_t j)
 mopla_status exchange_plan(lu_step *s);
 
 /* With several rows of processes, make those moves in all the later columns. */
-mopla_status exchange_across_grid(lu_step *s, lu_worksite *site);
+mopla_status exchange_across_grid(lu_step *s, lu_workspace *site);
 
-/* update.c. Each is a batch's task on a worksite. */
+/* update.c. Each is a batch's task on a workspace. */
 
 /* Block `index` of the process's rows from k: take it from the factored panel. */
 mopla_status take_panel_block(void *site, int64_t index, int worker);
@@ -64,6 +64,6 @@ mopla_status make_panel_block(void *site, int64_t index, int worker);
 /* A strip of the site's columns: exchange its rows and solve for U; and the same with the update below. */
 mopla_status solve_strip(void *site, int64_t index, int worker);
 mopla_status update_strip(void *site, int64_t index, int worker);
-int64_t count_strips(const lu_worksite *site);
+int64_t count_strips(const lu_workspace *site);
 
 #endif

@@ -46,7 +46,7 @@ static mopla_status solve_band(void *data, int64_t index, int worker)
     const tile D = wide_block(s, s->column, s->k, worker), band = tiling_band(s->t, &s->B, s->k);
     static const triangle_use uses[2][2] = {{LEFT_UNIT_LOWER, LEFT_UPPER},
                                             {LEFT_UNIT_LOWER_TRANSPOSED, LEFT_UPPER_TRANSPOSED}};
-    s->t->kernels->solve(s->t->ctx, uses[s->transposed][s->with_U], &D, &band);
+    s->t->kernels->trsm(s->t->ctx, uses[s->transposed][s->with_U], &D, &band);
     return MOPLA_OK;
 }
 

@@ -3,14 +3,14 @@
  * worker's scratch. */
 #include "dense/lu/step.h"
 
-static void convert(const lu_worksite *site, tile from, tile to)
+static void convert(const lu_workspace *site, tile from, tile to)
 {
     if (from.data != to.data)
         site->side->t.kernels->convert(site->step->t->ctx, &from, &to);
 }
 
 /* T itself if it has this format, or else a copy in scratch. */
-static tile in_format(const lu_worksite *site, tile T, mopla_format format, int worker, scratch_use use)
+static tile in_format(const lu_workspace *site, tile T, mopla_format format, int worker, scratch_use use)
 {
     if (T.format == format)
         return T;
@@ -25,7 +25,7 @@ static int64_t block_row_from(const tiling *t, int64_t first, int64_t index)
     return t->grid.row + (owned_before(first, t->grid.row, t->grid.rows) + index) * t->grid.rows;
 }
 
-static tile block_of_L(const lu_worksite *site, int64_t first_row, int64_t rows)
+static tile block_of_L(const lu_workspace *site, int64_t first_row, int64_t rows)
 {
     const lu_step *s = site->step;
     return tile_part(site->L, first_row - rows_before(s->t, s->k + 1), 0, rows, tiling_rows(s->t, s->k));
@@ -34,7 +34,7 @@ static tile block_of_L(const lu_worksite *site, int64_t first_row, int64_t rows)
 mopla_status take_panel_block(void *data, int64_t index, int worker)
 {
     (void)worker;
-    const lu_worksite *site = data;
+    const lu_workspace *site = data;
     const lu_step *s = site->step;
     const tiling *t = s->t;
     const tile panel = step_panel(site, s->k);
@@ -53,7 +53,7 @@ mopla_status take_panel_block(void *data, int64_t index, int worker)
 }
 
 /* Block row k of these columns of the side's matrix, once its rows are exchanged. */
-static tile pivot_rows(const lu_worksite *site, int64_t first, int64_t width)
+static tile pivot_rows(const lu_workspace *site, int64_t first, int64_t width)
 {
     const lu_step *s = site->step;
     const int rows = tiling_rows(s->t, s->k);
@@ -64,11 +64,11 @@ static tile pivot_rows(const lu_worksite *site, int64_t first, int64_t width)
 }
 
 /* Leaves the result in the arithmetic's format, which is C's own or scratch. */
-static tile subtract_product(const lu_worksite *site, tile L, tile U, tile C, int worker)
+static tile subtract_product(const lu_workspace *site, tile L, tile U, tile C, int worker)
 {
     const lu_factors *F = site->step->F;
     const tile sums = in_format(site, C, lu_arithmetic(F), worker, SCRATCH_SUMS);
-    site->side->t.kernels->multiply(
+    site->side->t.kernels->gemm(
         site->step->t->ctx,
         &(tile_product){L, U, sums, .alpha = -1, .beta = 1, .tf32 = F->report.updates == MOPLA_UPDATES_TF32});
     return sums;
@@ -76,7 +76,7 @@ static tile subtract_product(const lu_worksite *site, tile L, tile U, tile C, in
 
 mopla_status make_panel_block(void *data, int64_t index, int worker)
 {
-    const lu_worksite *site = data;
+    const lu_workspace *site = data;
     const lu_step *s = site->step;
     const tiling *t = s->t;
     const int64_t j = s->k + 1, i = block_row_from(t, j, index), first_row = rows_before(t, i);
@@ -92,7 +92,7 @@ mopla_status make_panel_block(void *data, int64_t index, int worker)
 
 /* Each strip takes a share of what is left: BLAS packs L again for each, so few are best, but the last must
  * be narrow for the workers to finish together. One that is converted has to fit the scratch. */
-static int64_t strip_width(const lu_worksite *site, int64_t first)
+static int64_t strip_width(const lu_workspace *site, int64_t first)
 {
     const tiling *t = &site->side->t;
     const int64_t left = site->end - first, least = min64(t->traits.least_strip, 2 * t->size);
@@ -104,7 +104,7 @@ static int64_t strip_width(const lu_worksite *site, int64_t first)
     return min64(min64(wanted, most), left);
 }
 
-int64_t count_strips(const lu_worksite *site)
+int64_t count_strips(const lu_workspace *site)
 {
     int64_t count = 0;
     for (int64_t first = site->first; first < site->end; first += strip_width(site, first))
@@ -112,7 +112,7 @@ int64_t count_strips(const lu_worksite *site)
     return count;
 }
 
-static int64_t strip_start(const lu_worksite *site, int64_t index)
+static int64_t strip_start(const lu_workspace *site, int64_t index)
 {
     int64_t first = site->first;
     for (; index > 0; index--)
@@ -121,7 +121,7 @@ static int64_t strip_start(const lu_worksite *site, int64_t index)
 }
 
 /* Returns U in the arithmetic's format. */
-static tile solve_for_U(const lu_worksite *site, int64_t first, int worker)
+static tile solve_for_U(const lu_workspace *site, int64_t first, int worker)
 {
     const lu_step *s = site->step;
     const tile_kernels *kernels = site->side->t.kernels;
@@ -133,7 +133,7 @@ static tile solve_for_U(const lu_worksite *site, int64_t first, int worker)
         kernels->move_rows(s->t->ctx, &strip, &strip, site->moves, s->moved);
     const tile U = in_format(site, rows, site->diagonal.format, worker, SCRATCH_OPERAND),
                D = tile_part(site->diagonal, 0, 0, U.rows, U.rows);
-    kernels->solve(s->t->ctx, LEFT_UNIT_LOWER, &D, &U);
+    kernels->trsm(s->t->ctx, LEFT_UNIT_LOWER, &D, &U);
     convert(site, U, rows);
     if (s->t->grid.rows > 1 && owns_row(s->t, s->k))
         convert(site, rows, tile_part(strip, 0, 0, rows.rows, rows.cols));
@@ -148,7 +148,7 @@ mopla_status solve_strip(void *site, int64_t index, int worker)
 
 mopla_status update_strip(void *data, int64_t index, int worker)
 {
-    const lu_worksite *site = data;
+    const lu_workspace *site = data;
     const tile *matrix = &site->side->matrix;
     const int64_t first = strip_start(site, index),
                   height = matrix->format == site->diagonal.format ? matrix->rows : site->step->t->size;

@@ -93,17 +93,17 @@ typedef struct tile_kernels {
     void (*convert)(mopla_context *ctx, const tile *from, const tile *to);
     /* to = alpha from + beta to, from any format. With beta = 0, `to` is not read. */
     void (*add)(mopla_context *ctx, double alpha, const tile *from, double beta, const tile *to);
-    void (*multiply)(mopla_context *ctx, const tile_product *p);
+    void (*gemm)(mopla_context *ctx, const tile_product *p);
     /* The lower triangle of D -= A A'. */
-    void (*subtract_square)(mopla_context *ctx, const tile *A, const tile *D);
+    void (*syrk)(mopla_context *ctx, const tile *A, const tile *D);
     /* Cholesky, of the lower triangle. *failed_pivot counts from 1, and is 0 if none failed; NaN may pass. At
      * most one in a batch. The status is for its workspace. */
-    mopla_status (*factor)(mopla_context *ctx, const tile *D, int *failed_pivot);
+    mopla_status (*potrf)(mopla_context *ctx, const tile *D, int *failed_pivot);
     /* LU with partial pivoting of a tall fp64 or fp32 panel, likewise. pivots[0], which is 0 before, becomes
      * the first zero pivot; pivots[j] is the row that row j was exchanged with. All count from 1. */
-    mopla_status (*factor_panel)(mopla_context *ctx, const tile *P, int64_t *pivots);
+    mopla_status (*getrf)(mopla_context *ctx, const tile *P, int64_t *pivots);
     /* Both are fp64, or both fp32. */
-    void (*solve)(mopla_context *ctx, triangle_use use, const tile *L, const tile *B);
+    void (*trsm)(mopla_context *ctx, triangle_use use, const tile *L, const tile *B);
     /* Set the entries above the diagonal: to their mirror images, or to zero. */
     void (*set_upper)(mopla_context *ctx, const tile *D, bool mirrored);
     /* squares[j] = the sum of (scale T_ij)^2 over column j. */

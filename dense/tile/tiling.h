@@ -82,7 +82,7 @@ static inline mopla_status tiling_distribute(const tiling *t, mopla_operator *A)
 
 static inline void tiling_multiply(const tiling *t, tile_product p)
 {
-    t->kernels->multiply(t->ctx, &p);
+    t->kernels->gemm(t->ctx, &p);
 }
 
 /* Y += alpha A X, or the same with A transposed. */

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 #include "core/memory.h"
-#include "dense/cholesky/plan.h"
+#include "dense/cholesky/tile_choice.h"
 
 static int position_terms(const mopla_geo *geo)
 {
@@ -44,7 +44,7 @@ static mopla_status refuse_term(const mopla_geo *geo, int term)
 static mopla_status order_sites(mopla_geo *geo, const mopla_sites *sites)
 {
     int64_t tile_size;
-    PASS(plan_likely_size(geo->ctx, geo->n, &geo->options, &tile_size));
+    PASS(likely_tile_size(geo->ctx, geo->n, &geo->options, &tile_size));
     PASS(HOST_NEW(geo->ctx, geo->n, &geo->places));
     sites_locate(sites, geo->places);
     sort_by_position(geo->n, geo->places);

@@ -3,7 +3,7 @@
 
 #include "core/distributed/comm_pattern.h"
 #include "core/memory.h"
-#include "dense/tile/given.h"
+#include "dense/tile/user_matrix.h"
 #include "sparse/csr/host_csr.h"
 
 typedef struct held_entries {
@@ -140,7 +140,7 @@ static mopla_status wrap(mopla_context *ctx, const mopla_csr *given, bool genera
                  : rows_import(ctx, &csr, rows.first, &held->rows, &values)));
     const bool sparse =
         context_allreduce(ctx, REDUCE_SUM, rows_entries(&held->rows)) < csr.cols * csr.cols / 2;
-    PASS(given_create(ctx, csr.cols, general, &source, held, A));
+    PASS(user_matrix_create(ctx, csr.cols, general, &source, held, A));
     (*A)->fills_in = sparse || !context_is_alone(ctx);
     return MOPLA_OK;
 done:

@@ -6,7 +6,7 @@
 
 #include "core/memory.h"
 #include "core/random.h"
-#include "dense/cholesky/plan.h"
+#include "dense/cholesky/tile_choice.h"
 
 static const double earth_radius = 6371, farthest = 1e100;
 
@@ -200,7 +200,7 @@ mopla_status mopla_sites_order(mopla_context *ctx, const mopla_sites *given, int
     int64_t tile_size = 0;
     PASS(locate_given(ctx, given, order, &sites, &places));
     const mopla_status status =
-        plan_likely_size(ctx, sites.count, &(mopla_cholesky_options)MOPLA_CHOLESKY_OPTIONS_INIT, &tile_size);
+        likely_tile_size(ctx, sites.count, &(mopla_cholesky_options)MOPLA_CHOLESKY_OPTIONS_INIT, &tile_size);
     if (status == MOPLA_OK)
         kd_order(sites.count, tile_size, places);
     for (int64_t k = 0; k < sites.count; k++)

@@ -2,7 +2,7 @@
  * kriging of what that misses the data by. */
 #include "core/memory.h"
 #include "core/random.h"
-#include "dense/cholesky/plan.h"
+#include "dense/cholesky/tile_choice.h"
 #include "solvers/geostat/predict/kriging.h"
 
 /* Without a nugget, sites in one place have one value: keep one of each, and note it for the others. */
@@ -62,7 +62,7 @@ static mopla_status simulate(mopla_context *ctx, int64_t count, site_point *plac
     PASS(covariance_check_same(ctx, c));
     TRY(context_agree(ctx, HOST_NEW(ctx, count, &kept_as)));
     const int64_t n = merge_duplicates(count, c->nugget == 0, places, kept_as);
-    TRY(context_agree(ctx, plan_likely_size(ctx, n, &options, &tile_size)));
+    TRY(context_agree(ctx, likely_tile_size(ctx, n, &options, &tile_size)));
     kd_order(n, tile_size, places);
     TRY(context_agree(ctx, HOST_NEW(ctx, n * replicas, &fields)));
     TRY(context_agree(ctx, covariance_matrix_create(ctx, n, places, &A)));

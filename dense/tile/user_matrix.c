@@ -1,5 +1,5 @@
 /* The caller's function or array as a dense operator. */
-#include "dense/tile/given.h"
+#include "dense/tile/user_matrix.h"
 
 #include <inttypes.h>
 
@@ -7,7 +7,7 @@
 #include "dense/tile/general.h"
 #include "dense/tile/symmetric.h"
 
-typedef struct given {
+typedef struct user_matrix {
     mopla_operator base;
     mopla_fill_function function; /* NULL for an array in back-end memory */
     void *user;
@@ -16,16 +16,16 @@ typedef struct given {
     int64_t lda;
     double *staging; /* for a GPU, whose tasks all run on one host thread */
     int64_t staging_entries;
-} given;
+} user_matrix;
 
-static mopla_status call_function(const given *A, int64_t first_row, int64_t first_col, const tile *T)
+static mopla_status call_function(const user_matrix *A, int64_t first_row, int64_t first_col, const tile *T)
 {
     return A->function(A->user, first_row, first_col, T->rows, T->cols, T->data, T->leading) == 0
                ? MOPLA_OK
                : MOPLA_CALLBACK_FAILED;
 }
 
-static mopla_status fill_through_host(given *A, int64_t first_row, int64_t first_col, const tile *T)
+static mopla_status fill_through_host(user_matrix *A, int64_t first_row, int64_t first_col, const tile *T)
 {
     mopla_context *ctx = A->base.ctx;
     const int64_t entries = (int64_t)T->rows * T->cols;
@@ -40,7 +40,7 @@ static mopla_status fill_through_host(given *A, int64_t first_row, int64_t first
 
 static mopla_status fill(mopla_operator *base, int64_t first_row, int64_t first_col, const tile *T)
 {
-    given *A = (given *)base;
+    user_matrix *A = (user_matrix *)base;
     if (A->function)
         return base->ctx->module ? fill_through_host(A, first_row, first_col, T)
                                  : call_function(A, first_row, first_col, T);
@@ -51,13 +51,13 @@ static mopla_status fill(mopla_operator *base, int64_t first_row, int64_t first_
 
 static mopla_status distribute(mopla_operator *base, int64_t tile_size, process_grid grid)
 {
-    const given *A = (const given *)base;
+    const user_matrix *A = (const user_matrix *)base;
     return A->source ? A->source->distribute(A->user, tile_size, grid) : MOPLA_OK;
 }
 
 static void release(mopla_operator *base)
 {
-    const given *A = (const given *)base;
+    const user_matrix *A = (const user_matrix *)base;
     if (A->source)
         A->source->release(A->user);
     host_release(base->ctx, A->staging);
@@ -88,7 +88,7 @@ static mopla_status create(mopla_context *ctx, const operator_kind *kind, int64_
         return INVALID(ctx, "a dense matrix needs its entries and a place for its handle, and one is NULL");
     if (n < 0 || n > INT32_MAX)
         return INVALID(ctx, "a dense matrix cannot have order %" PRId64 ": it must be 0 to %d", n, INT32_MAX);
-    *A = operator_allocate(ctx, kind, sizeof(given), n, n);
+    *A = operator_allocate(ctx, kind, sizeof(user_matrix), n, n);
     return *A ? MOPLA_OK : MOPLA_OUT_OF_MEMORY;
 }
 
@@ -96,18 +96,18 @@ static mopla_status from_function(mopla_context *ctx, const operator_kind *kind,
                                   mopla_fill_function function, void *user, mopla_operator **A)
 {
     PASS(create(ctx, kind, n, function != NULL, A));
-    ((given *)*A)->function = function;
-    ((given *)*A)->user = user;
+    ((user_matrix *)*A)->function = function;
+    ((user_matrix *)*A)->user = user;
     return MOPLA_OK;
 }
 
-mopla_status given_create(mopla_context *ctx, int64_t n, bool general, const entry_source *source, void *user,
-                          mopla_operator **A)
+mopla_status user_matrix_create(mopla_context *ctx, int64_t n, bool general, const entry_source *source,
+                                void *user, mopla_operator **A)
 {
     const mopla_status status =
         from_function(ctx, general ? &general_kind : &symmetric_kind, n, source->fill, user, A);
     if (status == MOPLA_OK)
-        ((given *)*A)->source = source;
+        ((user_matrix *)*A)->source = source;
     else
         source->release(user);
     return operator_agree(ctx, status, A);
@@ -116,7 +116,7 @@ mopla_status given_create(mopla_context *ctx, int64_t n, bool general, const ent
 static int copy_from_host(void *user, int64_t first_row, int64_t first_col, int rows, int cols, double *block,
                           int64_t ld)
 {
-    const given *A = user;
+    const user_matrix *A = user;
     for (int64_t j = 0; j < cols; j++)
         memcpy(block + j * ld, A->array + first_row + (first_col + j) * A->lda, (size_t)rows * sizeof *block);
     return 0;
@@ -126,7 +126,7 @@ static mopla_status from_array(mopla_context *ctx, const operator_kind *kind, in
                                int64_t lda, mopla_operator **created)
 {
     PASS(create(ctx, kind, n, array || n == 0, created));
-    given *A = (given *)*created;
+    user_matrix *A = (user_matrix *)*created;
     A->array = array;
     A->lda = lda;
     mopla_status status = MOPLA_OK;

@@ -1,11 +1,12 @@
-#include "dense/low_rank/pair.h"
+#include "dense/low_rank/low_rank_tile.h"
 
 #include "accessor/view.h"
 #include "dense/tile/precision.h"
 
 static const mopla_format widths[VECTOR_WIDTHS] = {MOPLA_FP64, MOPLA_SEG48, MOPLA_FP32, MOPLA_FP16};
 
-vector_groups pair_choose_formats(int rank, const double *squares, double weight, double allowed, double unit)
+vector_groups low_rank_choose_formats(int rank, const double *squares, double weight, double allowed,
+                                      double unit)
 {
     vector_groups groups = {0};
     for (int width = VECTOR_WIDTHS - 1, first = rank; width >= 0; width--) {
@@ -25,7 +26,7 @@ static int group_start(const vector_groups *groups, int width)
     return width > 0 ? groups->end[width - 1] : 0;
 }
 
-mopla_format_set pair_formats(const packed_pair *p)
+mopla_format_set low_rank_formats(const packed_low_rank *p)
 {
     mopla_format_set formats = 0;
     for (int width = 0; width < VECTOR_WIDTHS; width++)
@@ -34,7 +35,7 @@ mopla_format_set pair_formats(const packed_pair *p)
     return formats;
 }
 
-mopla_format pair_widest(const packed_pair *p)
+mopla_format low_rank_widest(const packed_low_rank *p)
 {
     int width = 0;
     while (width < VECTOR_WIDTHS - 1 && p->U.end[width] == 0 && p->V.end[width] == 0)
@@ -44,14 +45,14 @@ mopla_format pair_widest(const packed_pair *p)
 
 /* Returns the bytes of the groups; given a tiling, it also converts to or from them. In this order they need
  * no gaps to be aligned. */
-static int64_t walk(const tiling *t, const packed_pair *p, const tile_pair *pair, const void *data,
-                    bool packs)
+static int64_t walk(const tiling *t, const packed_low_rank *p, const low_rank_tile *low_rank_form,
+                    const void *data, bool packs)
 {
     static const int order[VECTOR_WIDTHS] = {0, 2, 1, 3};
     int64_t at = 0;
     for (int k = 0; k < 2 * VECTOR_WIDTHS; k++) {
         const vector_groups *groups = k % 2 ? &p->V : &p->U;
-        const tile wide = k % 2 ? pair->V : pair->U;
+        const tile wide = k % 2 ? low_rank_form->V : low_rank_form->U;
         const int width = order[k / 2], first = group_start(groups, width),
                   count = groups->end[width] - first;
         if (t && count > 0) {
@@ -66,17 +67,17 @@ static int64_t walk(const tiling *t, const packed_pair *p, const tile_pair *pair
     return at;
 }
 
-int64_t pair_bytes(const packed_pair *p, int rows, int cols)
+int64_t low_rank_bytes(const packed_low_rank *p, int rows, int cols)
 {
-    return walk(NULL, p, &(tile_pair){.U.rows = rows, .V.rows = cols}, NULL, false);
+    return walk(NULL, p, &(low_rank_tile){.U.rows = rows, .V.rows = cols}, NULL, false);
 }
 
-void pair_pack(const tiling *t, const packed_pair *p, const tile_pair *from, void *data)
+void low_rank_pack(const tiling *t, const packed_low_rank *p, const low_rank_tile *from, void *data)
 {
     walk(t, p, from, data, true);
 }
 
-void pair_unpack(const tiling *t, const packed_pair *p, const void *data, const tile_pair *to)
+void low_rank_unpack(const tiling *t, const packed_low_rank *p, const void *data, const low_rank_tile *to)
 {
     walk(t, p, to, data, false);
 }

@@ -1,10 +1,10 @@
 /* Whether low-rank tiles pay is judged by compressing a few tiles of A, whose ranks are about those of L's.
  */
-#include "dense/cholesky/plan.h"
+#include "dense/cholesky/tile_choice.h"
 
 #include "core/memory.h"
 #include "core/random.h"
-#include "dense/cholesky/appraisal.h"
+#include "dense/cholesky/estimates.h"
 #include "dense/low_rank/compress.h"
 #include "dense/vector.h"
 
@@ -35,7 +35,7 @@ static bool may_have_low_rank(mopla_context *ctx, int64_t n, const mopla_cholesk
                                  (double)ctx->backend->memory->free_bytes(ctx));
 }
 
-mopla_status plan_likely_size(mopla_context *ctx, int64_t n, const mopla_cholesky_options *options,
+mopla_status likely_tile_size(mopla_context *ctx, int64_t n, const mopla_cholesky_options *options,
                               int64_t *size)
 {
     const bool is_auto = options->tiles == MOPLA_TILES_AUTO;
@@ -74,7 +74,7 @@ static mopla_status sample_ranks(sampling *s, double accuracy)
     const tiling *t = s->t;
     mopla_status status;
     double unit, norm;
-    PASS(appraise_first_tile(t, s->A, &unit, &norm));
+    PASS(estimate_first_tile(t, s->A, &unit, &norm));
     s->allowed = accuracy * 2 * norm / sqrt((double)t->count);
     TRY(compressor_create(t, unit, &s->compressor));
     TRY(explain_fills(s->A, tiling_batch(t, s->count, sample_tile, s)));
@@ -116,23 +116,23 @@ static mopla_status judge_low_rank(const tiling *t, mopla_operator *A, const mop
     const double n = (double)t->n, ranks = context_ranks(ctx), diagonal = 8 * n * (double)t->size / ranks;
     const bool chooses = options->tiles == MOPLA_TILES_AUTO;
     sampling s = {t, A, .count = (int)max64(2, min64(MOST_SAMPLES, t->count / 6 * 2))};
-    PASS(context_agree(ctx, appraise_room(t, diagonal, options->accuracy)));
+    PASS(context_agree(ctx, estimate_room(t, diagonal, options->accuracy)));
     if (A->fills_in || t->n < 2 * t->size) {
         *low_rank = !chooses;
         return MOPLA_OK;
     }
-    if (!chooses && appraise_is_small(t))
+    if (!chooses && estimate_is_small(t))
         return MOPLA_OK;
     PASS(context_agree(ctx, sample_ranks(&s, options->accuracy)));
     const tile_cost cost = low_rank_cost(&s);
     *low_rank = !chooses ||
                 context_allreduce(ctx, REDUCE_MAX, cost.time < leeway * dense_time(t, options->arithmetic));
     const double tiles = (double)triangle_index(t->count - 1, 0) / ranks;
-    return *low_rank ? context_agree(ctx, appraise_room(t, diagonal + tiles * cost.bytes, options->accuracy))
+    return *low_rank ? context_agree(ctx, estimate_room(t, diagonal + tiles * cost.bytes, options->accuracy))
                      : MOPLA_OK;
 }
 
-mopla_status plan_tiles(mopla_operator *A, const mopla_cholesky_options *options, tiling *t, bool *low_rank)
+mopla_status choose_tiles(mopla_operator *A, const mopla_cholesky_options *options, tiling *t, bool *low_rank)
 {
     mopla_context *ctx = A->ctx;
     const int64_t n = A->info.rows;
@@ -148,5 +148,5 @@ mopla_status plan_tiles(mopla_operator *A, const mopla_cholesky_options *options
     }
     PASS(context_agree(ctx, tiling_create(ctx, n, options->tile_size, t)));
     PASS(tiling_distribute(t, A));
-    return context_agree(ctx, appraise_fit(t, A, options->accuracy));
+    return context_agree(ctx, estimate_fit(t, A, options->accuracy));
 }

@@ -1,6 +1,6 @@
 /* A dense operator whose function is the library's own. */
-#ifndef MOPLA_DENSE_TILE_GIVEN_H
-#define MOPLA_DENSE_TILE_GIVEN_H
+#ifndef MOPLA_DENSE_TILE_USER_MATRIX_H
+#define MOPLA_DENSE_TILE_USER_MATRIX_H
 
 #include "dense/tile/tiling.h"
 
@@ -12,7 +12,7 @@ typedef struct entry_source {
 } entry_source;
 
 /* On every process. It takes `user` over, also on failure. */
-mopla_status given_create(mopla_context *ctx, int64_t n, bool general, const entry_source *source, void *user,
-                          mopla_operator **A);
+mopla_status user_matrix_create(mopla_context *ctx, int64_t n, bool general, const entry_source *source,
+                                void *user, mopla_operator **A);
 
 #endif

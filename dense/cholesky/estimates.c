@@ -1,6 +1,6 @@
 /* For random signs z, the mean of ||E z||^2 is ||E||_F^2, and that of z' A^-1 E z is the first-order change
  * that E makes in log det A (Hutchinson 1989). */
-#include "dense/cholesky/appraisal.h"
+#include "dense/cholesky/estimates.h"
 
 #include <inttypes.h>
 
@@ -58,7 +58,7 @@ static double unit_for(double largest)
     return largest > 0 ? ldexp(1, (int)max64(ilogb(largest), -1022) / 2 * 2) : 1;
 }
 
-mopla_status appraise_first_tile(const tiling *t, mopla_operator *A, double *unit, double *norm)
+mopla_status estimate_first_tile(const tiling *t, mopla_operator *A, double *unit, double *norm)
 {
     mopla_context *ctx = t->ctx;
     value_stats s;
@@ -80,13 +80,13 @@ static double entries_of_process(const tiling *t)
     return (double)t->n * (double)t->n / 2 / context_ranks(t->ctx);
 }
 
-bool appraise_is_small(const tiling *t)
+bool estimate_is_small(const tiling *t)
 {
     return !context_allreduce(t->ctx, REDUCE_MAX, entries_of_process(t) * sizeof(double) > room_of(t->ctx));
 }
 
 /* L's tiles fall off faster than A's, so it is refused only if four fifths of an estimate would not fit. */
-mopla_status appraise_room(const tiling *t, double bytes, double accuracy)
+mopla_status estimate_room(const tiling *t, double bytes, double accuracy)
 {
     const double room = room_of(t->ctx);
     if (bytes * 0.8 <= room)
@@ -109,11 +109,11 @@ static mopla_status find_largest(const tiling *t, mopla_operator *A, int64_t i, 
 
 /* The bytes of the factor, were each tile's entries all as large as its largest in A, and ||A||_F likewise.
  */
-mopla_status appraise_fit(const tiling *t, mopla_operator *A, double accuracy)
+mopla_status estimate_fit(const tiling *t, mopla_operator *A, double accuracy)
 {
     const double entries = entries_of_process(t);
     double largest[SAMPLED_TILES + 1], squares = 0, bytes = 0;
-    if (appraise_is_small(t) || t->count < 2)
+    if (estimate_is_small(t) || t->count < 2)
         return MOPLA_OK;
     for (int k = 0; k <= SAMPLED_TILES; k++) { /* the last is on the diagonal */
         const int64_t a = (int64_t)(random_uniform(1, k) * (double)t->count);
@@ -129,10 +129,10 @@ mopla_status appraise_fit(const tiling *t, mopla_operator *A, double accuracy)
         bytes +=
             entries / SAMPLED_TILES *
             mopla_codec_bytes(format_within(largest[k] / largest[SAMPLED_TILES], accuracy * sqrt(squares)));
-    return appraise_room(t, bytes, accuracy);
+    return estimate_room(t, bytes, accuracy);
 }
 
-mopla_status appraise_diagonal(const tiling *t, mopla_operator *A, double *diagonal, double *unit)
+mopla_status estimate_diagonal(const tiling *t, mopla_operator *A, double *diagonal, double *unit)
 {
     mopla_context *ctx = t->ctx;
     mopla_status status;
@@ -155,13 +155,13 @@ done:
 
 enum { SIGNS, IMAGES, WORK, ERRORS, WEIGHTS };
 
-static tile probe_block(const tiling *t, const appraisal *a, int block, int blocks)
+static tile probe_block(const tiling *t, const estimates *a, int block, int blocks)
 {
     return tile_of_doubles(a->probes + block * a->probe_count * t->n, t->n, blocks * a->probe_count, t->n);
 }
 
 /* The signs are scaled so that H Z is in range. */
-static mopla_status prepare(const tiling *t, const double *weights, appraisal *a)
+static mopla_status prepare(const tiling *t, const double *weights, estimates *a)
 {
     mopla_context *ctx = t->ctx;
     a->probe_count = weights ? 2 * PROBES : PROBES;
@@ -185,7 +185,7 @@ static double least_weight(const tiling *t, const double *weights, int64_t i)
 }
 
 /* A lower bound on ||W H W||_F. No weight is above 1, so an error is no larger there than in H. */
-static double weighted_norm(const tiling *t, const diagonal_scaling *s, const appraisal *a)
+static double weighted_norm(const tiling *t, const diagonal_scaling *s, const estimates *a)
 {
     double squares = 0;
     for (int64_t i = 0; i < t->count; i++) {
@@ -197,10 +197,10 @@ static double weighted_norm(const tiling *t, const diagonal_scaling *s, const ap
     return fmax(sqrt(squares), s->diagonal_norm);
 }
 
-mopla_status appraise_matrix(const tiling *t, mopla_operator *A, mopla_operator *H, const diagonal_scaling *s,
-                             appraisal *a)
+mopla_status estimate_matrix(const tiling *t, mopla_operator *A, mopla_operator *H, const diagonal_scaling *s,
+                             estimates *a)
 {
-    *a = (appraisal){.unit = s->unit};
+    *a = (estimates){.unit = s->unit};
     PASS(context_agree(t->ctx, prepare(t, s->weights, a)));
     const tile Z = probe_block(t, a, SIGNS, 1), HZ = probe_block(t, a, IMAGES, 1);
     PASS(symmetric_multiply(t, H, &Z, &HZ, a->unit, a->tile_norms));
@@ -221,7 +221,7 @@ mopla_status appraise_matrix(const tiling *t, mopla_operator *A, mopla_operator 
     return MOPLA_OK;
 }
 
-void appraisal_release(mopla_context *ctx, appraisal *a)
+void estimates_release(mopla_context *ctx, estimates *a)
 {
     host_release(ctx, a->tile_norms);
     device_release(ctx, a->probes);
@@ -236,7 +236,7 @@ static mopla_status local_dot(mopla_context *ctx, int64_t n, const double *x, co
 }
 
 /* The norm of the weighted probes of a block, whose rows are weighted too. It takes the workspace. */
-static mopla_status weigh(const tiling *t, const appraisal *a, int block, double *norm)
+static mopla_status weigh(const tiling *t, const estimates *a, int block, double *norm)
 {
     const tile from = tile_part(probe_block(t, a, block, 1), 0, PROBES, t->n, PROBES),
                to = tile_part(probe_block(t, a, WORK, 1), 0, 0, t->n, PROBES);
@@ -246,7 +246,7 @@ static mopla_status weigh(const tiling *t, const appraisal *a, int block, double
     return MOPLA_OK;
 }
 
-mopla_status appraise_factor(const triangle *L, const appraisal *a, mopla_cholesky_info *report,
+mopla_status estimate_factor(const triangle *L, const estimates *a, mopla_cholesky_info *report,
                              double *scaled_error)
 {
     const tiling *t = &L->tiling;
