@@ -12,7 +12,7 @@ static int write_known_vector(const invocation *run, const char *path, int64_t n
         return EXIT_DONE;
     double *values = calloc((size_t)n, sizeof *values);
     if (!values)
-        return complain(EXIT_RESOURCE, "out of memory");
+        return print_error(EXIT_RESOURCE, "out of memory");
     mopla_status status = fill(run->ctx, run->operand, 0, n, values);
     if (status == MOPLA_OK)
         status = mopla_vector_write(run->ctx, path, n, values);
@@ -48,11 +48,11 @@ static int generate(const invocation *run, const char *out, const char *rhs, con
 {
     const bool to_file = strcmp(out, "-") != 0;
     if (!run->operand)
-        return complain(EXIT_BAD_INPUT,
-                        "generate needs a problem, such as elasticity:20: see mopla generate --help");
+        return print_error(EXIT_BAD_INPUT,
+                           "generate needs a problem, such as elasticity:20: see mopla generate --help");
     if (run->json && !to_file)
-        return complain(EXIT_BAD_INPUT,
-                        "--json needs --out FILE, or the matrix would share standard output with it");
+        return print_error(EXIT_BAD_INPUT,
+                           "--json needs --out FILE, or the matrix would share standard output with it");
     PASS_EXIT(check_files(run, NULL, 0, (const char *[]){out, rhs, solution}, 3));
     mopla_problem_info problem = MOPLA_PROBLEM_INFO_INIT;
     PASS_EXIT(conclude(run, mopla_problem_describe(run->ctx, run->operand, &problem)));

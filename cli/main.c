@@ -42,7 +42,7 @@ static int run(int argc, char **argv)
     else if (strcmp(argv[1], "--version") == 0)
         printf("mopla %s\n", mopla_version());
     else
-        return complain(EXIT_BAD_INPUT, "unknown command '%s': see mopla --help", argv[1]);
+        return print_error(EXIT_BAD_INPUT, "unknown command '%s': see mopla --help", argv[1]);
     return EXIT_DONE;
 }
 
@@ -54,6 +54,6 @@ int main(int argc, char **argv)
     ranks_begin();
     int exit_status = run(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout))
-        exit_status = complain(EXIT_RESOURCE, "cannot write standard output: %s", strerror(errno));
+        exit_status = print_error(EXIT_RESOURCE, "cannot write standard output: %s", strerror(errno));
     return ranks_end(exit_status);
 }

@@ -176,15 +176,15 @@ int write_csv(const invocation *run, const char *path, void (*write)(FILE *, con
 /* print.c */
 
 /* Print "mopla: ..." on standard error, and return the exit status given. */
-__attribute__((format(printf, 2, 3))) int complain(int exit_status, const char *format, ...);
+__attribute__((format(printf, 2, 3))) int print_error(int exit_status, const char *format, ...);
 
-void silence_warnings(bool silent); /* the complaints with EXIT_DONE */
+void silence_warnings(bool silent); /* the messages with EXIT_DONE */
 
 /* For the ranks that do not print. */
-typedef struct complaint {
+typedef struct error_text {
     char text[2048];
-} complaint;
-complaint last_complaint(void);
+} error_text;
+error_text last_error(void);
 
 /* The exit status for a library status, after printing the context's message if it is a failure. */
 int conclude(const invocation *run, mopla_status status);
@@ -229,24 +229,24 @@ static inline const char *axis_name(int64_t axis)
 
 double seconds_now(void);
 
-/* watch.c: a solver's monitor that shows progress, answers Ctrl-C and keeps the history for a plot. */
+/* monitor.c: a solver's monitor that shows progress, answers Ctrl-C and keeps the history for a plot. */
 
-typedef struct watch {
+typedef struct progress_monitor {
     bool shows_progress, keeps_history, shown, short_of_memory;
     double shown_at, deadline;
     char fit[160]; /* where a fit has got to */
     mopla_progress *history;
     size_t length, capacity;
-} watch;
+} progress_monitor;
 
 bool shows_progress(const invocation *run);
-void watch_begin(watch *w, const invocation *run, bool keeps_history);
-void watch_termination(void); /* from now on, answer SIGTERM as Ctrl-C */
-int watch_monitor(void *w, const mopla_progress *progress);
-int watch_ranking(void *w, const mopla_progress *progress);
-int watch_work(void *w, double done);
-int watch_fit(void *w, int64_t evaluations, const mopla_covariance *best, double log_likelihood);
-void watch_end(watch *w); /* the history is still the caller's to free */
+void monitor_begin(progress_monitor *w, const invocation *run, bool keeps_history);
+void monitor_termination(void); /* from now on, answer SIGTERM as Ctrl-C */
+int monitor_solve(void *w, const mopla_progress *progress);
+int monitor_ranking(void *w, const mopla_progress *progress);
+int monitor_work(void *w, double done);
+int monitor_fit(void *w, int64_t evaluations, const mopla_covariance *best, double log_likelihood);
+void monitor_end(progress_monitor *w); /* the history is still the caller's to free */
 
 /* factor_report.c */
 
@@ -289,7 +289,7 @@ void add_refinement_json(json_t *object, const mopla_refine_report *report);
 
 int check_plot_path(const char *path);
 FILE *plot_begin(const char *path, const char *title, int width,
-                 int height); /* a script, or NULL after complaining */
+                 int height); /* a script, or NULL after printing the error */
 void write_quoted(FILE *script, const char *text);
 int plot_end(const invocation *run, FILE *script, const char *path);
 
@@ -303,7 +303,7 @@ typedef struct site_values {
 
 typedef enum plot_kind { PLOT_SOLVE, PLOT_LEAST_SQUARES, PLOT_RANKING } plot_kind;
 
-int plot_convergence(const invocation *run, const char *path, const char *title, const watch *w,
+int plot_convergence(const invocation *run, const char *path, const char *title, const progress_monitor *w,
                      double tolerance, plot_kind kind);
 int plot_precision(const invocation *run, const char *path, const char *title, const mopla_operator *factor);
 int plot_values(const invocation *run, const char *path, const char *title, const site_values *v);

@@ -42,7 +42,7 @@ int write_csv(const invocation *run, const char *path, void (*write)(FILE *, con
         write(file, data);
     const bool failed = !file || ferror(file);
     const int exit_status = (file && fclose(file) != 0) || failed
-                                ? complain(EXIT_RESOURCE, "out of memory")
+                                ? print_error(EXIT_RESOURCE, "out of memory")
                                 : conclude(run, mopla_file_write(run->ctx, path, bytes, text));
     free(text);
     return exit_status;

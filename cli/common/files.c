@@ -61,10 +61,10 @@ static int check_output(const invocation *run, const char *output, const char *c
     for (size_t i = 0; i < input_count; i++)
         is_input |= would_replace(output, inputs[i]);
     if (is_input)
-        return complain(EXIT_BAD_INPUT, "%s is an input, which a result would overwrite", output);
+        return print_error(EXIT_BAD_INPUT, "%s is an input, which a result would overwrite", output);
     for (size_t i = 0; i < other_count; i++)
         if (is_same_file(output, others[i]))
-            return complain(EXIT_BAD_INPUT, "two results cannot both go to %s", output);
+            return print_error(EXIT_BAD_INPUT, "two results cannot both go to %s", output);
     return EXIT_DONE;
 }
 
@@ -83,10 +83,10 @@ int check_files(const invocation *run, const char *const *inputs, size_t input_c
     for (size_t i = 0; i < TUNE_OUTPUTS && run->trial; i++)
         PASS_EXIT(check_output(run, trial_output(run, i), inputs, input_count, outputs, output_count));
     if (reading > 1)
-        return complain(EXIT_BAD_INPUT, "only one file can come from standard input");
+        return print_error(EXIT_BAD_INPUT, "only one file can come from standard input");
     if (writing + run->json > 1)
-        return complain(EXIT_BAD_INPUT, "%s cannot share standard output",
-                        run->json ? "--json and a file named -" : "two files");
+        return print_error(EXIT_BAD_INPUT, "%s cannot share standard output",
+                           run->json ? "--json and a file named -" : "two files");
     for (size_t i = 0; i < output_count; i++)
         PASS_EXIT(check_writable(outputs[i]));
     return EXIT_DONE;

@@ -45,28 +45,28 @@ static int set_flag(const flag *f, const char *text)
         break;
     case FLAG_CHOICE:
         if ((*(int *)f->value = find_choice(f->argument, text)) < 0)
-            return complain(EXIT_BAD_INPUT, "--%s takes %s, not '%s'", f->name, f->argument, text);
+            return print_error(EXIT_BAD_INPUT, "--%s takes %s, not '%s'", f->name, f->argument, text);
         break;
     case FLAG_COUNT:
         number = strtod(text, &stop);
         if (stop == text || *stop || number != floor(number) || number < (double)f->least ||
             number > (double)f->most)
-            return complain(EXIT_BAD_INPUT,
-                            "--%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'", f->name,
-                            f->least, f->most, text);
+            return print_error(EXIT_BAD_INPUT,
+                               "--%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'", f->name,
+                               f->least, f->most, text);
         *(int64_t *)f->value = (int64_t)number;
         break;
     case FLAG_NUMBER:
         number = strtod(text, &stop);
         if (stop == text || *stop || !isfinite(number) || number < 0)
-            return complain(EXIT_BAD_INPUT, "--%s takes a number of 0 or more, such as 1e-8, not '%s'",
-                            f->name, text);
+            return print_error(EXIT_BAD_INPUT, "--%s takes a number of 0 or more, such as 1e-8, not '%s'",
+                               f->name, text);
         *(double *)f->value = number;
         break;
     case FLAG_FORMAT:
         if (mopla_format_parse(text, f->value) != MOPLA_OK)
-            return complain(EXIT_BAD_INPUT, "--%s takes auto, %s, not '%s'", f->name,
-                            formats_text(~(mopla_format_set)0).text, text);
+            return print_error(EXIT_BAD_INPUT, "--%s takes auto, %s, not '%s'", f->name,
+                               formats_text(~(mopla_format_set)0).text, text);
         break;
     }
     return EXIT_DONE;
@@ -91,12 +91,12 @@ static void print_help(const command_usage *usage, const flag *flags, int count)
 static int check_tunable(const flag *f, bool is_common)
 {
     if (f->type == FLAG_FORMAT || strcmp(f->name, "accuracy") == 0)
-        return complain(EXIT_BAD_INPUT, "tune chooses --%s itself: --plan gives it a plan to start from",
-                        f->name);
+        return print_error(EXIT_BAD_INPUT, "tune chooses --%s itself: --plan gives it a plan to start from",
+                           f->name);
     if (is_common || strcmp(f->name, "out") == 0 || strcmp(f->name, "plot") == 0)
-        return complain(EXIT_BAD_INPUT, "under tune, write --%s in full", f->name);
+        return print_error(EXIT_BAD_INPUT, "under tune, write --%s in full", f->name);
     if (strcmp(f->name, "errors-out") == 0)
-        return complain(EXIT_BAD_INPUT, "tune writes no --%s", f->name);
+        return print_error(EXIT_BAD_INPUT, "tune writes no --%s", f->name);
     return EXIT_DONE;
 }
 
@@ -110,20 +110,20 @@ static int parse(const flag *flags, int own, int count, int argc, char **argv)
                             NULL, FIRST_FLAG_CODE + i};
     for (int code; (code = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
         if (code == ':')
-            return complain(EXIT_BAD_INPUT, "%s needs a value", argv[optind - 1]);
+            return print_error(EXIT_BAD_INPUT, "%s needs a value", argv[optind - 1]);
         if (code == '?' && optopt > 0 && optopt < FIRST_FLAG_CODE)
-            return complain(EXIT_BAD_INPUT, "unknown flag '-%c': see mopla %s --help", optopt, argv[0]);
+            return print_error(EXIT_BAD_INPUT, "unknown flag '-%c': see mopla %s --help", optopt, argv[0]);
         if (code == '?')
-            return complain(EXIT_BAD_INPUT, "unknown flag '%s': see mopla %s --help", argv[optind - 1],
-                            argv[0]);
+            return print_error(EXIT_BAD_INPUT, "unknown flag '%s': see mopla %s --help", argv[optind - 1],
+                               argv[0]);
         const int index = code == 'h' ? count - 1 : code - FIRST_FLAG_CODE;
         if (trial_invocation())
             PASS_EXIT(check_tunable(&flags[index], index >= own));
         PASS_EXIT(set_flag(&flags[index], optarg));
     }
     if (argc - optind > 1)
-        return complain(EXIT_BAD_INPUT, "'%s' is one argument too many: see mopla %s --help",
-                        argv[optind + 1], argv[0]);
+        return print_error(EXIT_BAD_INPUT, "'%s' is one argument too many: see mopla %s --help",
+                           argv[optind + 1], argv[0]);
     return EXIT_DONE;
 }
 
@@ -133,11 +133,11 @@ static int parse_grid(const char *text, rank_grid *grid)
     const long rows = strtol(text, &middle, 10),
                cols = *middle == 'x' || *middle == 'X' ? strtol(middle + 1, &end, 10) : 0;
     if (rows < 1 || cols < 1 || *end)
-        return complain(EXIT_BAD_INPUT, "--grid takes rows and columns, such as 2x3, not '%s'", text);
+        return print_error(EXIT_BAD_INPUT, "--grid takes rows and columns, such as 2x3, not '%s'", text);
     if (ranks_count() % rows != 0 || ranks_count() / rows != cols)
-        return complain(EXIT_BAD_INPUT,
-                        "--grid %s does not suit the %d rank(s) that were started: see mpiexec -n", text,
-                        ranks_count());
+        return print_error(EXIT_BAD_INPUT,
+                           "--grid %s does not suit the %d rank(s) that were started: see mpiexec -n", text,
+                           ranks_count());
     grid->rows = (int)rows;
     grid->cols = (int)cols;
     return EXIT_DONE;
@@ -162,7 +162,7 @@ int invocation_end(invocation *run, int exit_status)
     if (run->trial)
         return exit_status;
     if (exit_status == EXIT_DONE && *mopla_plan_remark(run->ctx))
-        complain(EXIT_DONE, "warning: %s: %s", run->plan, mopla_plan_remark(run->ctx));
+        print_error(EXIT_DONE, "warning: %s: %s", run->plan, mopla_plan_remark(run->ctx));
     mopla_context_destroy(run->ctx);
     return exit_status;
 }
@@ -232,7 +232,7 @@ bool invocation_begin(invocation *run, const command_usage *usage, int argc, cha
     run->grid.tall = usage->ranks == TALL_GRID;
     run->quiet |= !ranks_is_first();
     if (usage->ranks == ONE_RANK && ranks_count() > 1)
-        *exit_status = complain(EXIT_BAD_INPUT, "%s runs on one rank", argv[0]);
+        *exit_status = print_error(EXIT_BAD_INPUT, "%s runs on one rank", argv[0]);
     else if (!list.grid || (*exit_status = parse_grid(list.grid, &run->grid)) == EXIT_DONE)
         *exit_status = invocation_connect(run);
     return *exit_status == EXIT_DONE;

@@ -13,14 +13,14 @@ int read_lu_flags(const invocation *run, const lu_flags *flags, mopla_lu_options
     if (!flags->cpu_share)
         return EXIT_DONE;
     if (mopla_context_gpu(run->ctx) < 0)
-        return complain(EXIT_BAD_INPUT, "--cpu-share is for --device cuda");
+        return print_error(EXIT_BAD_INPUT, "--cpu-share is for --device cuda");
     char *stop;
     options->cpu_share = strtod(flags->cpu_share, &stop);
     if (find_choice("auto", flags->cpu_share) == 0)
         options->cpu_share = -1;
     else if (stop == flags->cpu_share || *stop || !(options->cpu_share >= 0 && options->cpu_share <= 1))
-        return complain(EXIT_BAD_INPUT, "--cpu-share takes auto, or a number from 0 to 1, not '%s'",
-                        flags->cpu_share);
+        return print_error(EXIT_BAD_INPUT, "--cpu-share takes auto, or a number from 0 to 1, not '%s'",
+                           flags->cpu_share);
     return EXIT_DONE;
 }
 

@@ -13,7 +13,7 @@
 
 #include "cli/common/cli.h"
 
-static complaint last;
+static error_text last;
 static bool is_silent;
 
 void silence_warnings(bool silent)
@@ -21,7 +21,7 @@ void silence_warnings(bool silent)
     is_silent = silent;
 }
 
-int complain(int exit_status, const char *format, ...)
+int print_error(int exit_status, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -33,7 +33,7 @@ int complain(int exit_status, const char *format, ...)
     return exit_status;
 }
 
-complaint last_complaint(void)
+error_text last_error(void)
 {
     return last;
 }
@@ -65,7 +65,7 @@ int exit_status_for(mopla_status status)
 int conclude(const invocation *run, mopla_status status)
 {
     return status == MOPLA_OK ? EXIT_DONE
-                              : complain(exit_status_for(status), "%s", mopla_context_message(run->ctx));
+                              : print_error(exit_status_for(status), "%s", mopla_context_message(run->ctx));
 }
 
 bool is_standard_stream(const char *path)
@@ -79,11 +79,11 @@ int check_readable_by_all(const char *path)
     const bool flows = is_standard_stream(path) ||
                        (path && stat(path, &file) == 0 && (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode)));
     if (flows && trial_invocation())
-        return complain(EXIT_BAD_INPUT,
-                        "tune reads its input for each run, so that cannot be standard input or a pipe");
+        return print_error(EXIT_BAD_INPUT,
+                           "tune reads its input for each run, so that cannot be standard input or a pipe");
     return flows && ranks_count() > 1
-               ? complain(EXIT_BAD_INPUT,
-                          "standard input or a pipe reaches only one rank: name a file that all can read")
+               ? print_error(EXIT_BAD_INPUT,
+                             "standard input or a pipe reaches only one rank: name a file that all can read")
                : EXIT_DONE;
 }
 
@@ -97,7 +97,7 @@ int check_writable(const char *path)
     const bool exists = stat(path, &file) == 0;
     errno = *path ? EISDIR : ENOENT;
     if (!*path || (exists && S_ISDIR(file.st_mode)) || access(exists ? path : dirname(copy), W_OK) != 0)
-        return complain(EXIT_RESOURCE, "cannot write %s: %s", path, strerror(errno));
+        return print_error(EXIT_RESOURCE, "cannot write %s: %s", path, strerror(errno));
     return EXIT_DONE;
 }
 

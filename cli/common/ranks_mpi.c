@@ -50,11 +50,11 @@ int ranks_agree(int exit_status)
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     if (first == ranks)
         return EXIT_DONE;
-    complaint theirs = last_complaint();
+    error_text theirs = last_error();
     MPI_Bcast(&exit_status, 1, MPI_INT, first, MPI_COMM_WORLD);
     failure = exit_status;
     MPI_Bcast(&theirs, sizeof theirs, MPI_BYTE, first, MPI_COMM_WORLD);
-    return first == 0 ? exit_status : complain(exit_status, "on rank %d, %s", first, theirs.text);
+    return first == 0 ? exit_status : print_error(exit_status, "on rank %d, %s", first, theirs.text);
 }
 
 void ranks_share(void *memory, size_t bytes)

@@ -24,10 +24,10 @@ static int find_listed(const invocation *run, const site_table *t, const char *f
         list += strspn(list, " ");
         snprintf(name, sizeof name, "%.*s", (int)strcspn(list, ","), list);
         if (*count == most)
-            return complain(EXIT_BAD_INPUT, "--%s takes at most %" PRId64 " columns", flag_name, most);
+            return print_error(EXIT_BAD_INPUT, "--%s takes at most %" PRId64 " columns", flag_name, most);
         if (mopla_table_find(t->table, name, &columns[(*count)++]) != MOPLA_OK)
-            return complain(EXIT_BAD_INPUT, "%s; --%s picks others", mopla_context_message(run->ctx),
-                            flag_name);
+            return print_error(EXIT_BAD_INPUT, "%s; --%s picks others", mopla_context_message(run->ctx),
+                               flag_name);
     }
     return EXIT_DONE;
 }
@@ -106,9 +106,9 @@ static int guess_coordinates(const site_table *t, const int64_t *taken, int64_t 
     if ((*count = find_usual(t->table, taken, taken_count, spare, columns)) > 0)
         return EXIT_DONE;
     if (spare < 1 || spare > (has_header(t->table) || looks_like_ids(t->table, others[0]) ? 1 : 3))
-        return complain(EXIT_BAD_INPUT,
-                        "%s: say which columns are the coordinates, as in --coords x,y or --coords 1,2",
-                        t->path);
+        return print_error(EXIT_BAD_INPUT,
+                           "%s: say which columns are the coordinates, as in --coords x,y or --coords 1,2",
+                           t->path);
     memcpy(columns, others, (size_t)(*count = spare) * sizeof *others);
     return EXIT_DONE;
 }
@@ -121,9 +121,9 @@ static int guess_value(const site_table *t, const int64_t *taken, int64_t taken_
     const int64_t count = other_columns(t->table, taken, taken_count, others);
     *value = count > 0 ? others[0] : mopla_table_columns(t->table) - 1;
     if (count > 1 || is_among(*value, taken, taken_count) || (*value == 0 && looks_like_ids(t->table, 0)))
-        return complain(EXIT_BAD_INPUT,
-                        "%s: say which column has the measurements, as in --value zinc or --value 3",
-                        t->path);
+        return print_error(EXIT_BAD_INPUT,
+                           "%s: say which column has the measurements, as in --value zinc or --value 3",
+                           t->path);
     return EXIT_DONE;
 }
 
@@ -136,7 +136,7 @@ int choose_columns(const invocation *run, const geo_request *request, bool with_
     if (mopla_table_find(t->table, request->value ? request->value : "value", &value) == MOPLA_OK)
         taken[taken_count++] = value;
     else if (request->value && with_values)
-        return complain(EXIT_BAD_INPUT, "%s; --value picks another", mopla_context_message(run->ctx));
+        return print_error(EXIT_BAD_INPUT, "%s; --value picks another", mopla_context_message(run->ctx));
     else
         value = -1;
     if (request->coords)
@@ -146,7 +146,7 @@ int choose_columns(const invocation *run, const geo_request *request, bool with_
             guess_coordinates(t, taken, taken_count, with_values && value < 0, coordinates, &dimensions));
     for (int64_t k = 0; k < dimensions; k++) {
         if (is_among(coordinates[k], coordinates, k))
-            return complain(EXIT_BAD_INPUT, "--coords names one column twice");
+            return print_error(EXIT_BAD_INPUT, "--coords names one column twice");
         taken[taken_count++] = t->columns[k] = coordinates[k];
     }
     if (with_values && value < 0)
@@ -154,7 +154,7 @@ int choose_columns(const invocation *run, const geo_request *request, bool with_
     memcpy(t->columns + dimensions, taken, (size_t)covariates * sizeof *taken);
     t->columns[dimensions + covariates] = value;
     if (with_values && is_among(value, t->columns, dimensions + covariates))
-        return complain(
+        return print_error(
             EXIT_BAD_INPUT,
             "the measurements' column is also a coordinate or a covariate: --value picks another");
     t->sites.dimensions = (int)dimensions;
@@ -172,8 +172,8 @@ int match_columns(const invocation *run, const site_table *like, site_table *t)
         for (int64_t k = 0; k < used; k++)
             if (mopla_table_find(t->table, mopla_table_name(like->table, like->columns[k]), &t->columns[k]) !=
                 MOPLA_OK)
-                return complain(EXIT_BAD_INPUT, "%s; it needs the coordinates and covariates of %s",
-                                mopla_context_message(run->ctx), like->path);
+                return print_error(EXIT_BAD_INPUT, "%s; it needs the coordinates and covariates of %s",
+                                   mopla_context_message(run->ctx), like->path);
         return EXIT_DONE;
     }
     if (used == t->sites.dimensions && find_usual(t->table, NULL, 0, used, t->columns) == used)
@@ -183,7 +183,7 @@ int match_columns(const invocation *run, const site_table *like, site_table *t)
     memcpy(t->columns, like->columns, sizeof t->columns);
     if (!has_header(t->table) && mopla_table_columns(t->table) == mopla_table_columns(like->table))
         return EXIT_DONE;
-    return complain(
+    return print_error(
         EXIT_BAD_INPUT,
         "%s must have just the coordinates and covariates of %s, in order, or both files a header", t->path,
         like->path);

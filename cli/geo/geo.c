@@ -13,19 +13,19 @@ static int check_request(const invocation *run, const geo_request *request)
 {
     const bool has_targets = request->action == PREDICT || request->action == SIMULATE;
     if (!request->data && request->action != SIMULATE)
-        return complain(EXIT_BAD_INPUT, "geo needs a table of data: see mopla geo --help");
+        return print_error(EXIT_BAD_INPUT, "geo needs a table of data: see mopla geo --help");
     if (!request->data && !request->at && request->sites == 0)
-        return complain(EXIT_BAD_INPUT, "geo simulate needs sites: --sites N, or a table of them");
+        return print_error(EXIT_BAD_INPUT, "geo simulate needs sites: --sites N, or a table of them");
     if ((request->at || request->sites > 0) && !has_targets)
-        return complain(EXIT_BAD_INPUT, "--at and --sites are for predict and simulate");
+        return print_error(EXIT_BAD_INPUT, "--at and --sites are for predict and simulate");
     if (request->at && request->sites > 0)
-        return complain(EXIT_BAD_INPUT, "give either --at or --sites");
+        return print_error(EXIT_BAD_INPUT, "give either --at or --sites");
     if (request->replicas > 1 && request->action != SIMULATE)
-        return complain(EXIT_BAD_INPUT, "--replicas is for simulate");
+        return print_error(EXIT_BAD_INPUT, "--replicas is for simulate");
     if (request->lonlat && request->planar)
-        return complain(EXIT_BAD_INPUT, "give either --lonlat or --planar");
+        return print_error(EXIT_BAD_INPUT, "give either --lonlat or --planar");
     if (request->model && request->action == FIT)
-        return complain(EXIT_BAD_INPUT, "fit writes a model with --out; --model is for the other actions");
+        return print_error(EXIT_BAD_INPUT, "fit writes a model with --out; --model is for the other actions");
     const char *inputs[] = {request->data, request->at, request->model},
                *outputs[] = {request->out, request->plot};
     PASS_EXIT(
@@ -45,15 +45,15 @@ static int settle_model(geo_request *r, mopla_covariance *c)
                             r->parameters[1], r->parameters[2],        r->parameters[3]};
     for (int p = 0; p < 3; p++)
         if (r->parameters[p] == 0)
-            return complain(EXIT_BAD_INPUT, "--%s must be above 0", parameter_names[p]);
+            return print_error(EXIT_BAD_INPUT, "--%s must be above 0", parameter_names[p]);
     if (r->kernel != MOPLA_KERNEL_MATERN && !isnan(c->smoothness))
-        complain(EXIT_DONE,
-                 "warning: the squared exponential has no smoothness, so --smoothness is not used");
+        print_error(EXIT_DONE,
+                    "warning: the squared exponential has no smoothness, so --smoothness is not used");
     if (r->action == FIT)
         return EXIT_DONE;
     if (isnan(c->variance) || isnan(c->range))
-        return complain(EXIT_BAD_INPUT,
-                        "give --variance and --range, or a --model that geo fit --out has saved");
+        return print_error(EXIT_BAD_INPUT,
+                           "give --variance and --range, or a --model that geo fit --out has saved");
     c->smoothness = isnan(c->smoothness) ? 0.5 : c->smoothness;
     c->nugget = isnan(c->nugget) ? 0 : c->nugget;
     return EXIT_DONE;
@@ -76,7 +76,7 @@ static int read_input(const invocation *run, geo_request *request, geo_outcome *
     outcome->variances = request->action == PREDICT ? calloc(count + 1, sizeof(double)) : NULL;
     return outcome->values && (outcome->variances || request->action != PREDICT)
                ? EXIT_DONE
-               : complain(EXIT_RESOURCE, "out of memory");
+               : print_error(EXIT_RESOURCE, "out of memory");
 }
 
 /* The log-likelihood comes with these by the way, so one that cannot be had is only left out. */
@@ -96,7 +96,7 @@ static mopla_status compute_at_targets(const geo_request *request, geo_outcome *
     return status;
 }
 
-static mopla_status compute_with_data(mopla_context *ctx, const geo_request *request, watch *w,
+static mopla_status compute_with_data(mopla_context *ctx, const geo_request *request, progress_monitor *w,
                                       geo_outcome *o)
 {
     mopla_status status, fitted = MOPLA_OK;
@@ -105,7 +105,7 @@ static mopla_status compute_with_data(mopla_context *ctx, const geo_request *req
                          &o->geo));
     o->setup_seconds = seconds_now() - start;
     if (request->action == FIT) {
-        const mopla_fit_options options = {sizeof options, request->max_evaluations, true, watch_fit, w};
+        const mopla_fit_options options = {sizeof options, request->max_evaluations, true, monitor_fit, w};
         fitted = mopla_geo_fit(o->geo, &o->covariance, &options, &o->fit);
         TRY(fitted == MOPLA_NOT_CONVERGED ? MOPLA_OK : fitted);
     }
@@ -122,9 +122,9 @@ done:
 
 static void compute(const invocation *run, geo_request *request, geo_outcome *o)
 {
-    watch w;
-    watch_begin(&w, run, false);
-    request->cholesky.monitor = watch_work;
+    progress_monitor w;
+    monitor_begin(&w, run, false);
+    request->cholesky.monitor = monitor_work;
     request->cholesky.monitor_user = &w;
     const double start = seconds_now();
     o->status = is_conditioned(request)
@@ -133,7 +133,7 @@ static void compute(const invocation *run, geo_request *request, geo_outcome *o)
                                          (uint64_t)request->seed, request->replicas, o->values);
     o->solve_seconds = seconds_now() - start - o->setup_seconds;
     request->cholesky.monitor_user = NULL;
-    watch_end(&w);
+    monitor_end(&w);
 }
 
 static int draw(const invocation *run, const geo_request *request, const geo_outcome *o)
@@ -259,7 +259,7 @@ int geo_command(int argc, char **argv)
         .flags = flags, .ranks = TALL_GRID};
     const bool has_action = r.action != NOT_GIVEN;
     if (!has_action && !(argc == 2 && (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)))
-        return complain(EXIT_BAD_INPUT, "geo needs %s first: see mopla geo --help", ACTIONS);
+        return print_error(EXIT_BAD_INPUT, "geo needs %s first: see mopla geo --help", ACTIONS);
     argv[has_action] = argv[0];
     invocation run;
     int exit_status;

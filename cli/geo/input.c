@@ -16,9 +16,11 @@ static int allocate_sites(const geo_request *request, int64_t count, site_table 
         sizeof t->sites, 0, t->sites.dimensions, request->lonlat, t->coordinates, t->sites.covariate_count,
         t->covariates};
     if (request->lonlat && t->sites.dimensions != 2)
-        return complain(EXIT_BAD_INPUT, "--lonlat needs two coordinates: the longitude, then the latitude");
-    return t->coordinates && t->covariates && t->values && t->rows ? EXIT_DONE
-                                                                   : complain(EXIT_RESOURCE, "out of memory");
+        return print_error(EXIT_BAD_INPUT,
+                           "--lonlat needs two coordinates: the longitude, then the latitude");
+    return t->coordinates && t->covariates && t->values && t->rows
+               ? EXIT_DONE
+               : print_error(EXIT_RESOURCE, "out of memory");
 }
 
 /* A row that lacks any of the columns in use is skipped. */
@@ -35,25 +37,27 @@ static int take_rows(const invocation *run, const geo_request *request, bool wit
                             : k < used_columns(t) ? &t->covariates[i * covariates + k - dimensions]
                                                   : &t->values[i];
             if (mopla_table_number(t->table, row, t->columns[k], place) != MOPLA_OK)
-                return complain(
+                return print_error(
                     EXIT_BAD_INPUT, "%s%s", mopla_context_message(run->ctx),
                     k >= dimensions && k < used_columns(t) ? ", and a category as columns of 0 and 1" : "");
             whole &= !isnan(*place);
         }
         if (whole && request->lonlat && fabs(t->coordinates[2 * i + 1]) > 90)
-            return complain(EXIT_BAD_INPUT,
-                            "%s, line %" PRId64 ": %g is not a latitude; the sphere takes degrees, with the "
-                            "longitude first, and --planar any unit",
-                            t->path, mopla_table_line(t->table, row), t->coordinates[2 * i + 1]);
+            return print_error(EXIT_BAD_INPUT,
+                               "%s, line %" PRId64
+                               ": %g is not a latitude; the sphere takes degrees, with the "
+                               "longitude first, and --planar any unit",
+                               t->path, mopla_table_line(t->table, row), t->coordinates[2 * i + 1]);
         t->rows[i] = row;
         *(whole ? &t->sites.count : &t->skipped) += 1;
     }
     if (t->skipped > 0)
-        complain(EXIT_DONE, "warning: skipped %" PRId64 " row%s of %s with NA or an empty cell", t->skipped,
-                 t->skipped == 1 ? "" : "s", t->path);
+        print_error(EXIT_DONE, "warning: skipped %" PRId64 " row%s of %s with NA or an empty cell",
+                    t->skipped, t->skipped == 1 ? "" : "s", t->path);
     return t->sites.count > 0
                ? EXIT_DONE
-               : complain(EXIT_BAD_INPUT, "%s has no row with a number in each column that is used", t->path);
+               : print_error(EXIT_BAD_INPUT, "%s has no row with a number in each column that is used",
+                             t->path);
 }
 
 static int open_table(const invocation *run, const char *path, site_table *t)
@@ -61,7 +65,7 @@ static int open_table(const invocation *run, const char *path, site_table *t)
     t->path = is_standard_stream(path) ? "standard input" : path;
     PASS_EXIT(conclude(run, mopla_table_read(run->ctx, path, &t->table)));
     return mopla_table_rows(t->table) > 0 ? EXIT_DONE
-                                          : complain(EXIT_BAD_INPUT, "%s has no rows of data", t->path);
+                                          : print_error(EXIT_BAD_INPUT, "%s has no rows of data", t->path);
 }
 
 int read_data(const invocation *run, geo_request *request, site_table *data)
@@ -115,13 +119,13 @@ static double written_west(const site_table *data)
 int make_targets(const invocation *run, const geo_request *request, const site_table *around, site_table *t)
 {
     if (request->covariates && *request->covariates)
-        return complain(EXIT_BAD_INPUT, "with covariates the sites must be given: use --at SITES.csv");
+        return print_error(EXIT_BAD_INPUT, "with covariates the sites must be given: use --at SITES.csv");
     if (!around->table && request->lonlat)
-        return complain(EXIT_BAD_INPUT, "on the sphere the sites must be given: use --at SITES.csv");
+        return print_error(EXIT_BAD_INPUT, "on the sphere the sites must be given: use --at SITES.csv");
     if (!around->table && request->model)
-        complain(EXIT_DONE,
-                 "warning: the sites are on the unit box, whatever the units of %s; --at gives others",
-                 request->model);
+        print_error(EXIT_DONE,
+                    "warning: the sites are on the unit box, whatever the units of %s; --at gives others",
+                    request->model);
     const int dimensions = t->sites.dimensions =
         around->table ? around->sites.dimensions : (int)request->dimensions;
     const int64_t count = request->sites > 0 ? request->sites

@@ -77,7 +77,7 @@ int save_model(const invocation *run, const geo_request *request, const geo_outc
     char *text = json_dumps(model, JSON_INDENT(2));
     json_decref(model);
     if (!text)
-        return complain(EXIT_RESOURCE, "out of memory");
+        return print_error(EXIT_RESOURCE, "out of memory");
     const size_t length = strlen(text);
     text[length] = '\n';
     const mopla_status status = mopla_file_write(run->ctx, request->out, length + 1, text);
@@ -108,8 +108,8 @@ static int take_choice(const geo_request *request, const char *key, const char *
                        int *choice)
 {
     if (find_choice(choices, word) < 0)
-        return complain(EXIT_BAD_INPUT, "%s: the %s is '%s', but must be %s", request->model, key, word,
-                        choices);
+        return print_error(EXIT_BAD_INPUT, "%s: the %s is '%s', but must be %s", request->model, key, word,
+                           choices);
     *choice = *choice == NOT_GIVEN ? find_choice(choices, word) : *choice;
     return EXIT_DONE;
 }
@@ -124,7 +124,7 @@ int load_model(geo_request *request)
     gzFile file =
         is_standard_stream(request->model) ? gzdopen(STDIN_FILENO, "r") : gzopen(request->model, "r");
     if (!file)
-        return complain(EXIT_BAD_INPUT, "cannot read %s: %s", request->model, strerror(errno));
+        return print_error(EXIT_BAD_INPUT, "cannot read %s: %s", request->model, strerror(errno));
     const int first = gzgetc(file);
     char rest_of_mark[2];
     if (first == 0xef) /* a byte-order mark, which Jansson refuses */
@@ -137,41 +137,41 @@ int load_model(geo_request *request)
     const bool too_long = gztell(file) > MAX_MODEL_BYTES;
     gzclose(file);
     if (too_long)
-        return complain(EXIT_BAD_INPUT, "%s is larger than a model's limit of %d bytes", request->model,
-                        MAX_MODEL_BYTES);
+        return print_error(EXIT_BAD_INPUT, "%s is larger than a model's limit of %d bytes", request->model,
+                           MAX_MODEL_BYTES);
     if (!model)
-        return complain(EXIT_BAD_INPUT, "%s is not a model from geo fit --out: %s", request->model,
-                        error.text);
+        return print_error(EXIT_BAD_INPUT, "%s is not a model from geo fit --out: %s", request->model,
+                           error.text);
     const char *format = "", *kernel, *mean = "constant", *value = NULL;
     int version = 0, lonlat = 0;
     json_unpack(model, "{ss si}", "format", &format, "version", &version);
     if (strcmp(format, model_format) != 0 || version < 1)
-        return complain(EXIT_BAD_INPUT, "%s is not a model from geo fit --out", request->model);
+        return print_error(EXIT_BAD_INPUT, "%s is not a model from geo fit --out", request->model);
     if (version > MODEL_VERSION)
-        return complain(EXIT_BAD_INPUT, "%s is a model of version %d, which needs a newer Mopla",
-                        request->model, version);
+        return print_error(EXIT_BAD_INPUT, "%s is a model of version %d, which needs a newer Mopla",
+                           request->model, version);
     if (json_unpack_ex(model, &error, 0, "{ss so s?s s?s s?b}", "kernel", &kernel, "parameters", &parameters,
                        "mean", &mean, "value", &value, "lonlat", &lonlat) != 0)
-        return complain(EXIT_BAD_INPUT, "%s is damaged: %s", request->model, error.text);
+        return print_error(EXIT_BAD_INPUT, "%s is damaged: %s", request->model, error.text);
     if (!join_names(model, "coords", &request->coords) ||
         !join_names(model, "covariates", &request->covariates))
-        return complain(EXIT_BAD_INPUT, "%s is damaged: its coords and covariates must be lists of names",
-                        request->model);
+        return print_error(EXIT_BAD_INPUT, "%s is damaged: its coords and covariates must be lists of names",
+                           request->model);
     PASS_EXIT(take_choice(request, "kernel", KERNELS, kernel, &request->kernel));
     PASS_EXIT(take_choice(request, "mean", MEANS, mean, &request->mean));
     request->value = request->value ? request->value : value;
     PASS_EXIT(take_saved_sphere(request, lonlat));
     request->without_repeats = json_number_value(json_object_get(model, "repeated_rows")) > 0;
     if (json_is_false(json_object_get(model, "converged")))
-        complain(EXIT_DONE, "warning: the fit in %s had not converged", request->model);
+        print_error(EXIT_DONE, "warning: the fit in %s had not converged", request->model);
     for (int p = 0; p < PARAMETERS; p++) {
         const json_t *number = json_object_get(parameters, parameter_names[p]);
         const bool applies =
             p != MOPLA_PARAMETER_SMOOTHNESS ||
             (request->kernel == MOPLA_KERNEL_MATERN && find_choice(KERNELS, kernel) == MOPLA_KERNEL_MATERN);
         if (applies && !json_is_number(number))
-            return complain(EXIT_BAD_INPUT, "%s is damaged: its %s is not a number", request->model,
-                            parameter_names[p]);
+            return print_error(EXIT_BAD_INPUT, "%s is damaged: its %s is not a number", request->model,
+                               parameter_names[p]);
         if (applies && isnan(request->parameters[p]))
             request->parameters[p] = json_number_value(number);
     }
@@ -187,9 +187,9 @@ int add_saved_mean(const geo_request *request, const mopla_sites *sites, double 
                  slopes = request->mean == MOPLA_MEAN_LINEAR ? (size_t)sites->dimensions : 0;
     const size_t terms = constant + slopes + (size_t)sites->covariate_count;
     if (request->saved && terms > 0 && json_array_size(coefficients) != terms)
-        return complain(EXIT_BAD_INPUT,
-                        "the mean of %s does not suit these sites: use --mean zero, or sites like its own",
-                        request->model);
+        return print_error(EXIT_BAD_INPUT,
+                           "the mean of %s does not suit these sites: use --mean zero, or sites like its own",
+                           request->model);
     for (size_t k = 0; request->saved && k < terms; k++)
         for (int64_t v = 0; v < sites->count * request->replicas; v++) {
             const size_t i = (size_t)(v % sites->count);

@@ -17,11 +17,11 @@ static int refuse_duplicates(const invocation *run, const site_table *data, int6
     PASS_EXIT(conclude(run, mopla_sites_find_duplicates(run->ctx, &data->sites, first)));
     for (int64_t i = 0; i < data->sites.count; i++)
         if (first[i] != i)
-            return complain(EXIT_BAD_INPUT,
-                            "%s: rows %" PRId64 " and %" PRId64 " (lines %" PRId64 " and %" PRId64
-                            ") are duplicate sites: give --nugget above 0, or keep one of them",
-                            data->path, data->rows[first[i]] + 1, data->rows[i] + 1, line_of(data, first[i]),
-                            line_of(data, i));
+            return print_error(EXIT_BAD_INPUT,
+                               "%s: rows %" PRId64 " and %" PRId64 " (lines %" PRId64 " and %" PRId64
+                               ") are duplicate sites: give --nugget above 0, or keep one of them",
+                               data->path, data->rows[first[i]] + 1, data->rows[i] + 1,
+                               line_of(data, first[i]), line_of(data, i));
     return EXIT_DONE;
 }
 
@@ -34,9 +34,9 @@ static void name_repeats(const site_table *data, const int64_t *first, bool left
             snprintf(names + strlen(names), sizeof names - strlen(names), "%s%" PRId64 " repeats %" PRId64,
                      count > 1 ? ", " : "", line_of(data, i), line_of(data, first[i]));
     if (count > 0)
-        complain(EXIT_DONE, "warning: %s %" PRId64 " repeated row%s of %s%s: line %s%s",
-                 left_out ? "left out" : "counted", count, count == 1 ? "" : "s", data->path,
-                 left_out ? "" : " as measured again", names, count > MOST_NAMED ? ", and so on" : "");
+        print_error(EXIT_DONE, "warning: %s %" PRId64 " repeated row%s of %s%s: line %s%s",
+                    left_out ? "left out" : "counted", count, count == 1 ? "" : "s", data->path,
+                    left_out ? "" : " as measured again", names, count > MOST_NAMED ? ", and so on" : "");
 }
 
 static void leave_out_repeats(site_table *data, const int64_t *first)
@@ -73,7 +73,7 @@ int settle_repeats(const invocation *run, const geo_request *request, double nug
 {
     int64_t *first = calloc((size_t)data->sites.count, sizeof *first);
     const int exit_status =
-        first ? settle_with(run, request, nugget, data, first) : complain(EXIT_RESOURCE, "out of memory");
+        first ? settle_with(run, request, nugget, data, first) : print_error(EXIT_RESOURCE, "out of memory");
     free(first);
     return exit_status;
 }

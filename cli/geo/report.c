@@ -87,20 +87,21 @@ void print_geo_summary(FILE *stream, const invocation *run, const geo_request *r
 void print_geo_warnings(const geo_request *request, const geo_outcome *outcome)
 {
     if (request->action == FIT && outcome->data.sites.count < 2 * (PARAMETERS + outcome->likelihood.terms))
-        complain(EXIT_DONE,
-                 "warning: %" PRId64 " sites say little about the parameters; fix those that you know",
-                 outcome->data.sites.count);
+        print_error(EXIT_DONE,
+                    "warning: %" PRId64 " sites say little about the parameters; fix those that you know",
+                    outcome->data.sites.count);
     for (int p = 0; p < PARAMETERS; p++)
         if (outcome->fit.on_bound[p])
-            complain(EXIT_DONE, "warning: the %s ended on the %s bound of its search; --%s would fix it",
-                     parameter_names[p], outcome->fit.on_bound[p] < 0 ? "lower" : "upper",
-                     parameter_names[p]);
+            print_error(EXIT_DONE, "warning: the %s ended on the %s bound of its search; --%s would fix it",
+                        parameter_names[p], outcome->fit.on_bound[p] < 0 ? "lower" : "upper",
+                        parameter_names[p]);
     if (outcome->likelihood.error > notable_error && !outcome->inaccurate &&
         !isnan(outcome->likelihood.log_likelihood))
-        complain(EXIT_DONE,
-                 "warning: rounding may have moved the log-likelihood by %.1g: use a smaller --accuracy, or "
-                 "a larger nugget",
-                 outcome->likelihood.error);
+        print_error(
+            EXIT_DONE,
+            "warning: rounding may have moved the log-likelihood by %.1g: use a smaller --accuracy, or "
+            "a larger nugget",
+            outcome->likelihood.error);
 }
 
 void print_geo_json(const invocation *run, const geo_request *request, const geo_outcome *outcome)

@@ -50,17 +50,17 @@ int settle_sphere(geo_request *request, site_table *t)
     if (request->lonlat && request->model && t->sites.dimensions == 2)
         memcpy(t->columns, columns, sizeof columns);
     else if (request->lonlat && east > north)
-        return complain(EXIT_BAD_INPUT, "--lonlat takes the longitude first: use --coords %s,%s", longitude,
-                        latitude);
+        return print_error(EXIT_BAD_INPUT, "--lonlat takes the longitude first: use --coords %s,%s",
+                           longitude, latitude);
     if (request->lonlat || request->planar || request->model)
         return EXIT_DONE;
     if (t->sites.dimensions > 2)
-        return complain(EXIT_BAD_INPUT,
-                        "%s and %s look like degrees, and the sphere has no third coordinate: make that a "
-                        "covariate, or give --planar",
-                        longitude, latitude);
+        return print_error(EXIT_BAD_INPUT,
+                           "%s and %s look like degrees, and the sphere has no third coordinate: make that a "
+                           "covariate, or give --planar",
+                           longitude, latitude);
     if (!isnan(request->parameters[MOPLA_PARAMETER_RANGE]))
-        return complain(
+        return print_error(
             EXIT_BAD_INPUT,
             "%s and %s look like degrees, so the unit of --range is in doubt: give --lonlat for km "
             "on the sphere, or --planar for the columns' own unit",
@@ -74,9 +74,9 @@ int take_saved_sphere(geo_request *request, bool saved_lonlat)
 {
     const bool changed = saved_lonlat ? request->planar : request->lonlat;
     if (changed && isnan(request->parameters[MOPLA_PARAMETER_RANGE]))
-        return complain(EXIT_BAD_INPUT, "the range in %s is %s: leave out --%s, or give --range too",
-                        request->model, saved_lonlat ? "in km on the sphere" : "on a plane",
-                        saved_lonlat ? "planar" : "lonlat");
+        return print_error(EXIT_BAD_INPUT, "the range in %s is %s: leave out --%s, or give --range too",
+                           request->model, saved_lonlat ? "in km on the sphere" : "on a plane",
+                           saved_lonlat ? "planar" : "lonlat");
     request->lonlat = saved_lonlat != changed;
     return EXIT_DONE;
 }

@@ -22,7 +22,7 @@ typedef struct hpl_reader {
 static const char separators[] = " \t\r\n,;#!";
 
 #define BAD_LINE(r, format, ...) \
-    complain(EXIT_BAD_INPUT, "%s, line %d: " format, (r)->path, (r)->line_number, __VA_ARGS__)
+    print_error(EXIT_BAD_INPUT, "%s, line %d: " format, (r)->path, (r)->line_number, __VA_ARGS__)
 
 /* A line ends in LF, CR or both. Returns its length; LINE_BYTES if it is too long or binary; -1 at the end.
  */
@@ -142,8 +142,8 @@ int read_hpl_input(const char *path, hpl_input *input)
                     .file =
                         is_standard_stream(path) ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path, "rbe")};
     if (!r.file)
-        return complain(EXIT_BAD_INPUT, "cannot open %s: %s; give an HPL.dat, or --size", path,
-                        strerror(errno));
+        return print_error(EXIT_BAD_INPUT, "cannot open %s: %s; give an HPL.dat, or --size", path,
+                           strerror(errno));
     const int exit_status = read_lines(&r, input);
     gzclose(r.file);
     return exit_status;

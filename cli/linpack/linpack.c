@@ -43,7 +43,7 @@ __attribute__((format(printf, 2, 3))) static void say(const benchmark *b, const 
         }
 }
 
-static mopla_status solve_timed(const benchmark *b, linpack_run *r, watch *w)
+static mopla_status solve_timed(const benchmark *b, linpack_run *r, progress_monitor *w)
 {
     mopla_context *ctx = b->on_grid.ctx;
     mopla_status status;
@@ -51,7 +51,7 @@ static mopla_status solve_timed(const benchmark *b, linpack_run *r, watch *w)
     mopla_refine_options refining = MOPLA_REFINE_OPTIONS_INIT;
     factoring.look_ahead = r->depth > 0;
     refining.max_condition = INFINITY; /* HPL estimates none, and has a check of its own */
-    factoring.monitor = refining.monitor = watch_work;
+    factoring.monitor = refining.monitor = monitor_work;
     factoring.monitor_user = refining.monitor_user = w;
     TRY(mopla_linpack_create(ctx, r->n, NULL, &r->A));
     double start = seconds_now();
@@ -114,12 +114,12 @@ static mopla_status save_output(const benchmark *b)
 static int run_once(benchmark *b, int64_t n, int64_t depth)
 {
     linpack_run r = {n, depth, .refinement = MOPLA_REFINE_REPORT_INIT};
-    watch w;
-    watch_begin(&w, b->run, false);
+    progress_monitor w;
+    monitor_begin(&w, b->run, false);
     mopla_context *ctx = b->on_grid.ctx;
     const traffic before = ranks_traffic(ctx);
     const mopla_status status = solve_timed(b, &r, &w);
-    watch_end(&w);
+    monitor_end(&w);
     r.sent = ranks_traffic(ctx);
     r.sent.bytes -= before.bytes;
     r.sent.messages -= before.messages;
@@ -175,10 +175,11 @@ static void drop_large_grids(benchmark *b)
             input->grid_cols.values[kept++] = Q;
             continue;
         }
-        complain(EXIT_BAD_INPUT,
-                 "a %" PRId64 " x %" PRId64 " grid needs mopla-mpi on %" PRId64
-                 " ranks, and this run has %d: start more with mpiexec, or lower P and Q on lines 11 and 12",
-                 P, Q, P * Q, ranks_count());
+        print_error(
+            EXIT_BAD_INPUT,
+            "a %" PRId64 " x %" PRId64 " grid needs mopla-mpi on %" PRId64
+            " ranks, and this run has %d: start more with mpiexec, or lower P and Q on lines 11 and 12",
+            P, Q, P * Q, ranks_count());
         b->skipped += (int)(input->sizes.count * input->blocks.count * input->depths.count);
     }
     input->grid_rows.count = input->grid_cols.count = kept;
@@ -213,7 +214,7 @@ static int run_all(benchmark *b, bool from_file)
                              choice_name(ARITHMETICS, (int)b->options.arithmetic).text, "mixed_precision",
                              narrow, "device", mopla_context_device(b->run->ctx), "threads",
                              mopla_context_threads(b->run->ctx)));
-    return exit_status == EXIT_DONE && b->failed > 0 ? complain(EXIT_NUMERICAL, "a residual check failed")
+    return exit_status == EXIT_DONE && b->failed > 0 ? print_error(EXIT_NUMERICAL, "a residual check failed")
                                                      : exit_status;
 }
 
@@ -243,7 +244,7 @@ static int prepare(benchmark *b)
     PASS_EXIT(check_files(run, NULL, 0, (const char *[]){to_file ? input->file : NULL}, 1));
     b->shown = run->quiet || run->json ? NULL : input->device == HPL_STANDARD_ERROR ? stderr : stdout;
     if (to_file && ranks_is_first() && !(b->kept = open_memstream(&b->text, &b->bytes)))
-        return complain(EXIT_RESOURCE, "out of memory");
+        return print_error(EXIT_RESOURCE, "out of memory");
     return EXIT_DONE;
 }
 

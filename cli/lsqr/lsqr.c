@@ -15,26 +15,26 @@ typedef struct lsqr_job {
     double *host, *b, *x; /* the first carries a vector to and from files */
     mopla_operator *A;
     mopla_lsqr *lsqr;
-    watch w;
+    progress_monitor w;
     double saved_at;
 } lsqr_job;
 
 static int check_request(const invocation *run, const lsqr_request *r)
 {
     if (run->trial && r->checkpoint)
-        return complain(EXIT_BAD_INPUT, "tune starts each run afresh, and so takes no --checkpoint");
+        return print_error(EXIT_BAD_INPUT, "tune starts each run afresh, and so takes no --checkpoint");
     const char *const inputs[] = {run->operand, r->rhs, start_unless_updated(r->x0, r->out)};
     const char *const outputs[] = {r->out, r->errors_out, r->checkpoint, r->plot};
     if (!run->operand == !r->problem)
-        return complain(EXIT_BAD_INPUT,
-                        "lsqr needs either a matrix file or --problem: see mopla lsqr --help");
+        return print_error(EXIT_BAD_INPUT,
+                           "lsqr needs either a matrix file or --problem: see mopla lsqr --help");
     if (is_standard_stream(r->checkpoint))
-        return complain(EXIT_BAD_INPUT, "--checkpoint needs a file, which is read as well as written");
+        return print_error(EXIT_BAD_INPUT, "--checkpoint needs a file, which is read as well as written");
     if (r->layout == LAYOUT_RUNS && !r->problem)
-        return complain(EXIT_BAD_INPUT,
-                        "--layout runs is for --problem gaia:STARS: a file does not give its rows' shape");
+        return print_error(EXIT_BAD_INPUT,
+                           "--layout runs is for --problem gaia:STARS: a file does not give its rows' shape");
     if (r->discard_exact && r->matrix.storage == MOPLA_AUTO)
-        return complain(EXIT_BAD_INPUT, "--discard-exact needs a --storage format");
+        return print_error(EXIT_BAD_INPUT, "--discard-exact needs a --storage format");
     PASS_EXIT(
         check_files(run, inputs, sizeof inputs / sizeof *inputs, outputs, sizeof outputs / sizeof *outputs));
     return check_plot_path(r->plot);
@@ -47,14 +47,14 @@ static int parse_unknowns(const char *list, int64_t n, lsqr_outcome *o)
     o->chosen = calloc(most, sizeof *o->chosen);
     o->chosen_values = calloc(2 * most, sizeof *o->chosen_values);
     if (!o->chosen || !o->chosen_values)
-        return complain(EXIT_RESOURCE, "out of memory");
+        return print_error(EXIT_RESOURCE, "out of memory");
     o->chosen_errors = o->chosen_values + most;
     for (char *rest = (char *)list; *rest || o->chosen_count == 0; rest += strspn(rest, ", ")) {
         const int64_t unknown = strtoll(rest, &rest, 10);
         if (unknown < 1 || unknown > n || !strchr(", ", *rest))
-            return complain(EXIT_BAD_INPUT,
-                            "--exact-errors takes unknowns from 1 to %" PRId64 " between commas, not '%s'", n,
-                            list);
+            return print_error(EXIT_BAD_INPUT,
+                               "--exact-errors takes unknowns from 1 to %" PRId64 " between commas, not '%s'",
+                               n, list);
         o->chosen_errors[o->chosen_count] = NAN;
         o->chosen[o->chosen_count++] = unknown - 1;
     }
@@ -126,7 +126,7 @@ static int monitor(void *user, const mopla_progress *progress)
         conclude(job->run, mopla_lsqr_save(job->lsqr, request->checkpoint));
         job->saved_at = seconds_now();
     }
-    return watch_monitor(&job->w, progress);
+    return monitor_solve(&job->w, progress);
 }
 
 static mopla_status solve(lsqr_job *job)
@@ -142,19 +142,19 @@ static mopla_status solve(lsqr_job *job)
     TRY(mopla_lsqr_create(job->A, &options, &job->lsqr));
     o->setup_seconds += seconds_now() - start;
 
-    watch_begin(&job->w, job->run, request->plot != NULL);
+    monitor_begin(&job->w, job->run, request->plot != NULL);
     if (request->checkpoint)
-        watch_termination();
+        monitor_termination();
     job->saved_at = start = seconds_now();
     bool resumes = request->checkpoint && access(request->checkpoint, F_OK) == 0;
     ranks_share(&resumes, sizeof resumes);
     if (resumes && request->x0)
-        complain(EXIT_DONE, "warning: going on from %s, and so not from %s", request->checkpoint,
-                 request->x0);
+        print_error(EXIT_DONE, "warning: going on from %s, and so not from %s", request->checkpoint,
+                    request->x0);
     status = resumes ? mopla_lsqr_resume(job->lsqr, request->checkpoint, job->b, job->x, &o->report)
                      : mopla_lsqr_solve(job->lsqr, job->b, job->x, &o->report);
     o->solve_seconds = seconds_now() - start;
-    watch_end(&job->w);
+    monitor_end(&job->w);
 done:
     return status;
 }
@@ -196,18 +196,18 @@ static mopla_status find_exact_errors(lsqr_job *job)
 }
 
 /* The further solves show their progress and answer Ctrl-C, but are neither saved nor plotted. */
-static mopla_status watch_errors(lsqr_job *job, mopla_status (*find)(lsqr_job *job))
+static mopla_status monitor_errors(lsqr_job *job, mopla_status (*find)(lsqr_job *job))
 {
     lsqr_outcome *o = &job->outcome;
-    watch w;
+    progress_monitor w;
     mopla_lsqr_options options = job->request->solver;
-    options.monitor = watch_monitor;
+    options.monitor = monitor_solve;
     options.monitor_user = &w;
-    watch_begin(&w, job->run, false);
+    monitor_begin(&w, job->run, false);
     mopla_status status = mopla_lsqr_set_options(job->lsqr, &options);
     if (status == MOPLA_OK)
         status = find(job);
-    watch_end(&w);
+    monitor_end(&w);
     if (status != MOPLA_OK)
         snprintf(o->message, sizeof o->message, "%s", mopla_context_message(job->run->ctx));
     mopla_lsqr_describe_errors(job->lsqr, &o->errors);
@@ -240,9 +240,9 @@ static int deliver(lsqr_job *job)
         exit_status = worse(exit_status,
                             conclude(run, write_vector(run->ctx, request->out, job->cols.total, job->host)));
     if (o->status == MOPLA_OK && request->errors_out)
-        exit_status = worse(exit_status, conclude(run, watch_errors(job, write_errors)));
+        exit_status = worse(exit_status, conclude(run, monitor_errors(job, write_errors)));
     if (o->status == MOPLA_OK && o->chosen_count > 0)
-        exit_status = worse(exit_status, conclude(run, watch_errors(job, find_exact_errors)));
+        exit_status = worse(exit_status, conclude(run, monitor_errors(job, find_exact_errors)));
     o->sent = ranks_traffic(run->ctx);
     if (saves && request->plot && ranks_is_first())
         exit_status = worse(exit_status, plot_convergence(run, request->plot, o->name, &job->w,
@@ -256,14 +256,14 @@ static int deliver(lsqr_job *job)
             run, request, o);
     if (o->status == MOPLA_OK)
         return exit_status;
-    exit_status = worse(exit_status, complain(exit_status_for(o->status), "%s", o->message));
+    exit_status = worse(exit_status, print_error(exit_status_for(o->status), "%s", o->message));
     if (saves && request->out)
-        complain(exit_status, "%s holds the best iterate, which has not converged", request->out);
+        print_error(exit_status, "%s holds the best iterate, which has not converged", request->out);
     if (saves && request->errors_out)
-        complain(exit_status, "%s was not written: standard errors need a solution", request->errors_out);
+        print_error(exit_status, "%s was not written: standard errors need a solution", request->errors_out);
     if (resumable && (stop == MOPLA_STOP_CANCELLED || stop == MOPLA_STOP_LIMIT))
-        complain(exit_status, "the same command%s goes on from %s",
-                 stop == MOPLA_STOP_LIMIT ? " with a higher --max-iter" : "", request->checkpoint);
+        print_error(exit_status, "the same command%s goes on from %s",
+                    stop == MOPLA_STOP_LIMIT ? " with a higher --max-iter" : "", request->checkpoint);
     return exit_status;
 }
 
@@ -284,7 +284,7 @@ static int run_job(lsqr_job *job)
         PASS_EXIT(ranks_agree(parse_unknowns(job->request->exact_errors, job->cols.total, &job->outcome)));
     const int64_t m = job->request->rhs ? job->rows.total : job->m, n = job->cols.total;
     job->host = calloc((size_t)(m > n ? m : n) + 1, sizeof *job->host);
-    PASS_EXIT(ranks_agree(job->host ? EXIT_DONE : complain(EXIT_RESOURCE, "out of memory")));
+    PASS_EXIT(ranks_agree(job->host ? EXIT_DONE : print_error(EXIT_RESOURCE, "out of memory")));
     job->outcome.status = solve(job);
     return job->run->trial ? answer_trial(job) : deliver(job);
 }

@@ -17,8 +17,9 @@ static int parse_columns(const char *text, int64_t columns[3])
         columns[count] = strtoll(stop ? stop + 1 : text, &stop, 10);
     } while (columns[count] > 0 && ++count < 3 && *stop == ',');
     if (count < 2 || *stop || stop[-1] == ',' || columns[0] == columns[1])
-        return complain(EXIT_BAD_INPUT,
-                        "--columns takes two or three different numbers from 1, such as 2,3, not '%s'", text);
+        return print_error(EXIT_BAD_INPUT,
+                           "--columns takes two or three different numbers from 1, such as 2,3, not '%s'",
+                           text);
     return EXIT_DONE;
 }
 
@@ -27,18 +28,18 @@ static int check_request(const invocation *run, pagerank_request *request)
     if (request->columns)
         PASS_EXIT(parse_columns(request->columns, request->chosen_columns));
     if (request->directed && request->undirected)
-        return complain(EXIT_BAD_INPUT, "give --directed or --undirected, not both");
+        return print_error(EXIT_BAD_INPUT, "give --directed or --undirected, not both");
     if (!run->operand == !request->problem)
-        return complain(EXIT_BAD_INPUT,
-                        "pagerank needs either a graph file or --problem: see mopla pagerank --help");
+        return print_error(EXIT_BAD_INPUT,
+                           "pagerank needs either a graph file or --problem: see mopla pagerank --help");
     if (!(request->ranking.damping < 1))
-        return complain(EXIT_BAD_INPUT, "--damping is %g, but must be at least 0 and below 1",
-                        request->ranking.damping);
+        return print_error(EXIT_BAD_INPUT, "--damping is %g, but must be at least 0 and below 1",
+                           request->ranking.damping);
     if (request->problem &&
         (request->weighted || request->columns || request->adjacency || request->header != MOPLA_HEADER_AUTO))
-        return complain(EXIT_BAD_INPUT, "--weighted, --columns, --adjacency and --header are for a file");
+        return print_error(EXIT_BAD_INPUT, "--weighted, --columns, --adjacency and --header are for a file");
     if (request->ranking.fixed_iterations >= 0 && request->ranking.max_iterations >= 0)
-        return complain(EXIT_BAD_INPUT, "give --iterations or --max-iter, not both");
+        return print_error(EXIT_BAD_INPUT, "give --iterations or --max-iter, not both");
     PASS_EXIT(check_plot_path(request->plot));
     const char *const inputs[] = {run->operand, request->personalize,
                                   start_unless_updated(request->x0, request->out)};
@@ -59,7 +60,7 @@ static mopla_status load_graph(const invocation *run, const pagerank_request *re
     TRY(request->problem ? mopla_problem_generate_edges(run->ctx, outcome->name, &edges, &outcome->labels)
                          : mopla_edges_read(run->ctx, outcome->name, &options, &edges, &outcome->labels));
     if (*mopla_labels_remark(outcome->labels))
-        complain(EXIT_DONE, "warning: %s, %s", outcome->name, mopla_labels_remark(outcome->labels));
+        print_error(EXIT_DONE, "warning: %s, %s", outcome->name, mopla_labels_remark(outcome->labels));
     outcome->edges = ranks_sum(edges->count);
     outcome->undirected = request->undirected || (edges->undirected && !request->directed);
     edges->undirected = outcome->undirected;
@@ -88,13 +89,13 @@ static mopla_status read_node_values(mopla_context *ctx, const char *path, const
 
 /* The scores on the host carry vectors from files too. */
 static mopla_status find_scores(const invocation *run, const pagerank_request *request, ranking_job *job,
-                                watch *w, pagerank_outcome *outcome)
+                                progress_monitor *w, pagerank_outcome *outcome)
 {
     mopla_context *ctx = run->ctx;
     const int64_t n = outcome->graph.own_nodes;
     mopla_status status;
     mopla_pagerank_options options = request->ranking;
-    options.monitor = watch_ranking;
+    options.monitor = monitor_ranking;
     options.monitor_user = w;
     TRY(create_vector(ctx, n, &job->scores));
     if (request->personalize) {
@@ -106,11 +107,11 @@ static mopla_status find_scores(const invocation *run, const pagerank_request *r
         TRY(read_node_values(ctx, request->x0, outcome, job->scores));
         options.start = job->scores;
     }
-    watch_begin(w, run, request->plot != NULL);
+    monitor_begin(w, run, request->plot != NULL);
     const double start = seconds_now();
     const mopla_status ranked = mopla_pagerank(job->graph, &options, job->scores, &outcome->report);
     outcome->solve_seconds = seconds_now() - start;
-    watch_end(w);
+    monitor_end(w);
     if (outcome->report.stop != MOPLA_STOP_ERROR)
         TRY(fetch_vector(ctx, share_of_nodes(&outcome->graph), job->scores, outcome->scores));
     status = ranked;
@@ -118,7 +119,7 @@ done:
     return status;
 }
 
-static int deliver(const invocation *run, const pagerank_request *request, const watch *w,
+static int deliver(const invocation *run, const pagerank_request *request, const progress_monitor *w,
                    pagerank_outcome *outcome)
 {
     if (run->trial)
@@ -130,7 +131,7 @@ static int deliver(const invocation *run, const pagerank_request *request, const
     if (!ranks_is_first())
         return EXIT_DONE;
     if (!rank_nodes(request, outcome))
-        return complain(EXIT_RESOURCE, "out of memory");
+        return print_error(EXIT_RESOURCE, "out of memory");
     if (request->out)
         PASS_EXIT(write_csv(run, request->out, write_scores, outcome));
     if (run->json)
@@ -139,7 +140,7 @@ static int deliver(const invocation *run, const pagerank_request *request, const
         print_pagerank_summary(is_standard_stream(request->out) ? stderr : stdout, run, request, outcome);
     const int exit_status = conclude(run, outcome->status);
     if (request->out && exit_status != EXIT_DONE)
-        complain(exit_status, "%s holds the last scores, which have not converged", request->out);
+        print_error(exit_status, "%s holds the last scores, which have not converged", request->out);
     const double tolerance = request->ranking.fixed_iterations < 0 ? request->ranking.tolerance : 0;
     if (request->plot &&
         plot_convergence(run, request->plot, outcome->name, w, tolerance, PLOT_RANKING) != EXIT_DONE)
@@ -153,10 +154,10 @@ static int pagerank(const invocation *run, const pagerank_request *request)
                                 .graph = MOPLA_GRAPH_INFO_INIT,
                                 .report = MOPLA_PAGERANK_REPORT_INIT};
     ranking_job job = {0};
-    watch w = {0};
+    progress_monitor w = {0};
     outcome.status = load_graph(run, request, &job, &outcome);
     outcome.scores = malloc((size_t)(outcome.graph.nodes + 1) * sizeof(double));
-    int exit_status = ranks_agree(outcome.scores ? EXIT_DONE : complain(EXIT_RESOURCE, "out of memory"));
+    int exit_status = ranks_agree(outcome.scores ? EXIT_DONE : print_error(EXIT_RESOURCE, "out of memory"));
     if (outcome.status == MOPLA_OK && exit_status == EXIT_DONE)
         outcome.status = find_scores(run, request, &job, &w, &outcome);
     mopla_graph_destroy(job.graph);

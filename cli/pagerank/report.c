@@ -103,10 +103,10 @@ void print_pagerank_json(const invocation *run, const pagerank_request *request,
         char room[MOPLA_NUMBER_ID_BYTES];
         json_t *id = json_string(mopla_labels_id(outcome->labels, outcome->ranking[k], room));
         if (!id)
-            complain(EXIT_DONE,
-                     "warning: the name at rank %" PRId64
-                     " is not UTF-8, and so is null; --out keeps its bytes",
-                     k + 1);
+            print_error(EXIT_DONE,
+                        "warning: the name at rank %" PRId64
+                        " is not UTF-8, and so is null; --out keeps its bytes",
+                        k + 1);
         json_array_append_new(
             top, json_pack("{so? sf}", "node", id, "score", outcome->scores[outcome->ranking[k]]));
     }

@@ -21,7 +21,7 @@ static void write_point(FILE *script, const mopla_progress *p, bool normal)
 
 /* A data block of the iterations that read this format, each joined to the point before it. False if none
  * did. */
-static bool write_steps(FILE *script, const watch *w, plot_kind kind, mopla_format format)
+static bool write_steps(FILE *script, const progress_monitor *w, plot_kind kind, mopla_format format)
 {
     const mopla_progress *previous = NULL, *written = NULL;
     fprintf(script, "$%s << END\n", mopla_format_name(format));
@@ -38,7 +38,7 @@ static bool write_steps(FILE *script, const watch *w, plot_kind kind, mopla_form
     return written != NULL;
 }
 
-static void write_points(FILE *script, const char *name, const watch *w, bool normal, bool checked)
+static void write_points(FILE *script, const char *name, const progress_monitor *w, bool normal, bool checked)
 {
     fprintf(script, "$%s << END\n", name);
     for (const mopla_progress *p = w->history; p < w->history + w->length; p++)
@@ -47,7 +47,7 @@ static void write_points(FILE *script, const char *name, const watch *w, bool no
     fputs("END\n", script);
 }
 
-static void mark_widening(FILE *script, const watch *w)
+static void mark_widening(FILE *script, const progress_monitor *w)
 {
     const mopla_progress *widened = w->history, *end = w->history + w->length;
     while (widened < end && widened->format != MOPLA_FP64)
@@ -59,7 +59,7 @@ static void mark_widening(FILE *script, const watch *w)
                 widened[-1].iteration, widened[-1].iteration, widened[-1].iteration, widened[-1].iteration);
 }
 
-static void write_script(FILE *script, const watch *w, double tolerance, plot_kind kind)
+static void write_script(FILE *script, const progress_monitor *w, double tolerance, plot_kind kind)
 {
     static const char *const colours[] = {"#56b4e9", "#0072b2", "#cc79a7", "#d55e00"}; /* by 16 bits */
     fprintf(script,
@@ -92,12 +92,12 @@ static void write_script(FILE *script, const watch *w, double tolerance, plot_ki
     fputc('\n', script);
 }
 
-int plot_convergence(const invocation *run, const char *path, const char *title, const watch *w,
+int plot_convergence(const invocation *run, const char *path, const char *title, const progress_monitor *w,
                      double tolerance, plot_kind kind)
 {
     if (w->short_of_memory || w->length == 0)
-        return complain(EXIT_RESOURCE, "cannot draw %s: %s", path,
-                        w->short_of_memory ? "the history did not fit in memory" : "nothing was iterated");
+        return print_error(EXIT_RESOURCE, "cannot draw %s: %s", path,
+                           w->short_of_memory ? "the history did not fit in memory" : "nothing was iterated");
     FILE *script = plot_begin(path, title, 900, 540);
     if (!script)
         return EXIT_RESOURCE;

@@ -22,7 +22,7 @@ static const char *terminal_for(const char *path)
 int check_plot_path(const char *path)
 {
     if (path && !terminal_for(path))
-        return complain(EXIT_BAD_INPUT, "--plot takes a name that ends in .svg or .png, not '%s'", path);
+        return print_error(EXIT_BAD_INPUT, "--plot takes a name that ends in .svg or .png, not '%s'", path);
     return EXIT_DONE;
 }
 
@@ -49,11 +49,11 @@ static int run_gnuplot(FILE *script, int picture, const char *path)
     const int error = posix_spawnp(&child, "gnuplot", &actions, NULL, arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
     if (error)
-        return complain(EXIT_RESOURCE, "cannot draw %s: gnuplot: %s (Debian has it as gnuplot-nox)", path,
-                        strerror(error));
+        return print_error(EXIT_RESOURCE, "cannot draw %s: gnuplot: %s (Debian has it as gnuplot-nox)", path,
+                           strerror(error));
     int outcome;
     if (waitpid(child, &outcome, 0) != child || outcome != 0)
-        return complain(EXIT_RESOURCE, "cannot draw %s: gnuplot failed", path);
+        return print_error(EXIT_RESOURCE, "cannot draw %s: gnuplot failed", path);
     return EXIT_DONE;
 }
 
@@ -62,7 +62,7 @@ static int save_picture(const invocation *run, FILE *drawing, const char *path)
     const size_t bytes = (size_t)lseek(fileno(drawing), 0, SEEK_END);
     void *picture = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE, fileno(drawing), 0);
     if (picture == MAP_FAILED)
-        return complain(EXIT_RESOURCE, "cannot draw %s: %s", path, strerror(errno));
+        return print_error(EXIT_RESOURCE, "cannot draw %s: %s", path, strerror(errno));
     const int exit_status = conclude(run, mopla_file_write(run->ctx, path, bytes, picture));
     munmap(picture, bytes);
     return exit_status;
@@ -72,7 +72,7 @@ FILE *plot_begin(const char *path, const char *title, int width, int height)
 {
     FILE *script = tmpfile();
     if (!script) {
-        complain(EXIT_RESOURCE, "cannot draw %s: no temporary file: %s", path, strerror(errno));
+        print_error(EXIT_RESOURCE, "cannot draw %s: no temporary file: %s", path, strerror(errno));
         return NULL;
     }
     const char *slash = strrchr(title, '/');
@@ -88,7 +88,8 @@ int plot_end(const invocation *run, FILE *script, const char *path)
     FILE *drawing = tmpfile();
     int exit_status;
     if (!drawing || fflush(script) != 0 || fseek(script, 0, SEEK_SET) != 0)
-        exit_status = complain(EXIT_RESOURCE, "cannot draw %s: no temporary file: %s", path, strerror(errno));
+        exit_status =
+            print_error(EXIT_RESOURCE, "cannot draw %s: no temporary file: %s", path, strerror(errno));
     else
         exit_status = run_gnuplot(script, fileno(drawing), path);
     if (exit_status == EXIT_DONE)

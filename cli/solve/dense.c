@@ -1,11 +1,12 @@
 /* `solve --method lu` and `cholesky`: factor the matrix as a dense one, and refine. */
 #include "cli/solve/solve.h"
 
-static mopla_status factor(const solve_request *request, mopla_operator *dense, watch *w, mopla_operator **F)
+static mopla_status factor(const solve_request *request, mopla_operator *dense, progress_monitor *w,
+                           mopla_operator **F)
 {
     mopla_cholesky_options cholesky = request->cholesky;
     mopla_lu_options lu = request->lu;
-    cholesky.monitor = lu.monitor = watch_work;
+    cholesky.monitor = lu.monitor = monitor_work;
     cholesky.monitor_user = lu.monitor_user = w;
     return request->method == METHOD_LU ? mopla_lu_create(dense, &lu, F)
                                         : mopla_cholesky_create(dense, &cholesky, F);
@@ -46,10 +47,10 @@ done:
 }
 
 static mopla_status refine(mopla_context *ctx, const solve_request *request, mopla_operator *dense,
-                           linear_system *s, watch *w, solve_outcome *outcome)
+                           linear_system *s, progress_monitor *w, solve_outcome *outcome)
 {
     mopla_refine_options options = MOPLA_REFINE_OPTIONS_INIT;
-    options.monitor = watch_work;
+    options.monitor = monitor_work;
     options.monitor_user = w;
     const mopla_status refined = refine_whole(ctx, dense, s, &options, &outcome->refinement);
     if (refined != MOPLA_OK && refined != MOPLA_NOT_CONVERGED)
@@ -70,7 +71,7 @@ static mopla_status refine(mopla_context *ctx, const solve_request *request, mop
 }
 
 mopla_status solve_densely(mopla_context *ctx, const solve_request *request, const mopla_csr *csr,
-                           linear_system *s, watch *w, solve_outcome *outcome)
+                           linear_system *s, progress_monitor *w, solve_outcome *outcome)
 {
     mopla_status status;
     mopla_operator *dense = NULL;

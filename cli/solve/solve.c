@@ -8,43 +8,43 @@
 static int check_request(const invocation *run, const solve_request *request)
 {
     if (!run->operand == !request->problem)
-        return complain(EXIT_BAD_INPUT,
-                        "solve needs either a matrix file or --problem: see mopla solve --help");
+        return print_error(EXIT_BAD_INPUT,
+                           "solve needs either a matrix file or --problem: see mopla solve --help");
     const mopla_solver_options defaults = MOPLA_SOLVER_OPTIONS_INIT, *solver = &request->solver;
     const bool dense = is_dense(request), relaxes = request->method == MOPLA_METHOD_RELAX;
     const int preconditioner = request->preconditioner;
     if (request->max_block > 0 &&
         (preconditioner == PRECONDITIONER_NONE || preconditioner == PRECONDITIONER_JACOBI))
-        return complain(EXIT_BAD_INPUT, "--max-block is for --precond block-jacobi");
+        return print_error(EXIT_BAD_INPUT, "--max-block is for --precond block-jacobi");
     if (!dense && request->dense.arithmetic != MOPLA_ARITHMETIC_FP64)
-        return complain(EXIT_BAD_INPUT,
-                        "--arithmetic is for --method lu and cholesky: the others compute in FP64");
+        return print_error(EXIT_BAD_INPUT,
+                           "--arithmetic is for --method lu and cholesky: the others compute in FP64");
     if (request->method != METHOD_CHOLESKY &&
         request->cholesky.accuracy != (mopla_cholesky_options)MOPLA_CHOLESKY_OPTIONS_INIT.accuracy)
-        return complain(EXIT_BAD_INPUT, "--accuracy is for --method cholesky");
+        return print_error(EXIT_BAD_INPUT, "--accuracy is for --method cholesky");
     if (request->method != METHOD_CHOLESKY && request->tiles != MOPLA_TILES_AUTO)
-        return complain(EXIT_BAD_INPUT, "--tiles is for --method cholesky");
+        return print_error(EXIT_BAD_INPUT, "--tiles is for --method cholesky");
     if (request->method != METHOD_LU &&
         (request->dense.updates != MOPLA_UPDATES_AUTO || request->dense.cpu_share))
-        return complain(EXIT_BAD_INPUT, "--updates and --cpu-share are for --method lu");
+        return print_error(EXIT_BAD_INPUT, "--updates and --cpu-share are for --method lu");
     if (dense && (request->x0 || solver->max_iterations >= 0))
-        return complain(EXIT_BAD_INPUT, "--x0 and --max-iter are for the iterative methods");
+        return print_error(EXIT_BAD_INPUT, "--x0 and --max-iter are for the iterative methods");
     if (request->method == METHOD_CHOLESKY && request->matrix.storage != MOPLA_AUTO)
-        return complain(EXIT_BAD_INPUT,
-                        "--accuracy, and not --storage, chooses the formats of --method cholesky");
+        return print_error(EXIT_BAD_INPUT,
+                           "--accuracy, and not --storage, chooses the formats of --method cholesky");
     if (request->method == METHOD_LU && request->plot)
-        return complain(EXIT_BAD_INPUT, "--plot has nothing to draw for --method lu");
+        return print_error(EXIT_BAD_INPUT, "--plot has nothing to draw for --method lu");
     if ((dense || relaxes) && (request->max_block > 0 || request->blocks.storage != MOPLA_AUTO ||
                                (preconditioner != PRECONDITIONER_UNSAID &&
                                 !(relaxes && preconditioner != PRECONDITIONER_BLOCK_JACOBI))))
-        return complain(
+        return print_error(
             EXIT_BAD_INPUT,
             "--precond, --precond-storage and --max-block are for --method cg, gmres and bicgstab");
     if (!relaxes && solver->omega != defaults.omega)
-        return complain(EXIT_BAD_INPUT, "--omega is for --method relax");
+        return print_error(EXIT_BAD_INPUT, "--omega is for --method relax");
     if (request->method != MOPLA_METHOD_AUTO && request->method != MOPLA_METHOD_GMRES &&
         (solver->restart != defaults.restart || solver->basis_storage != defaults.basis_storage))
-        return complain(EXIT_BAD_INPUT, "--restart and --basis-storage are for --method gmres");
+        return print_error(EXIT_BAD_INPUT, "--restart and --basis-storage are for --method gmres");
     PASS_EXIT(check_plot_path(request->plot));
     const char *const inputs[] = {run->operand, request->rhs,
                                   start_unless_updated(request->x0, request->out)};
@@ -65,10 +65,10 @@ done:
 }
 
 static mopla_status create_solver(mopla_context *ctx, const solve_request *request, linear_system *s,
-                                  watch *w, solve_outcome *outcome)
+                                  progress_monitor *w, solve_outcome *outcome)
 {
     mopla_solver_options options = request->solver;
-    options.monitor = watch_monitor;
+    options.monitor = monitor_solve;
     options.monitor_user = w;
     mopla_status status = MOPLA_OK;
     mopla_block_jacobi_options blocks = request->blocks;
@@ -81,7 +81,7 @@ static mopla_status create_solver(mopla_context *ctx, const solve_request *reque
         return without == MOPLA_OK ? status : without;
     }
     if (status == MOPLA_SINGULAR && !request->has_preconditioner) {
-        complain(EXIT_DONE, "warning: %s, so there is no preconditioner", mopla_context_message(ctx));
+        print_error(EXIT_DONE, "warning: %s, so there is no preconditioner", mopla_context_message(ctx));
         status = MOPLA_OK;
     }
     if (s->M)
@@ -91,7 +91,7 @@ static mopla_status create_solver(mopla_context *ctx, const solve_request *reque
 
 /* Takes the CSR over, to free it as soon as it is packed. */
 static mopla_status solve_system(const invocation *run, const solve_request *request, mopla_csr *csr,
-                                 linear_system *s, watch *w, solve_outcome *outcome)
+                                 linear_system *s, progress_monitor *w, solve_outcome *outcome)
 {
     double start = seconds_now();
     mopla_status status = mopla_sparse_create(run->ctx, csr, &request->matrix, &s->A);
@@ -105,9 +105,9 @@ static mopla_status solve_system(const invocation *run, const solve_request *req
     s->share = share_of_rows(&outcome->matrix);
     TRY(load_vectors(run->ctx, request, s));
     if (csr) {
-        watch_begin(w, run, false);
+        monitor_begin(w, run, false);
         status = solve_densely(run->ctx, request, csr, s, w, outcome);
-        watch_end(w);
+        monitor_end(w);
         goto done;
     }
 
@@ -116,11 +116,11 @@ static mopla_status solve_system(const invocation *run, const solve_request *req
     outcome->setup_seconds += seconds_now() - start;
     TRY(status);
 
-    watch_begin(w, run, request->plot != NULL);
+    monitor_begin(w, run, request->plot != NULL);
     start = seconds_now();
     status = mopla_solve(s->solver, s->b, s->x, &outcome->report);
     outcome->solve_seconds = seconds_now() - start;
-    watch_end(w);
+    monitor_end(w);
 done:
     mopla_csr_destroy(csr);
     return status;
@@ -137,14 +137,14 @@ static bool is_zero(mopla_context *ctx, const linear_system *s, const double *ve
 
 /* The best iterate of a run that ran out of iterations or accuracy is saved too: --x0 can go on from it. */
 static int deliver(const invocation *run, const solve_request *request, const linear_system *s,
-                   const watch *w, const solve_outcome *outcome)
+                   const progress_monitor *w, const solve_outcome *outcome)
 {
     const mopla_stop stop = outcome->report.stop;
     const bool ran = stop != MOPLA_STOP_ERROR, finished = ran && stop != MOPLA_STOP_CANCELLED;
     if (finished && !request->rhs && s->share.total > 0 && outcome->report.iterations == 0 &&
         is_zero(run->ctx, s, s->b))
-        return complain(EXIT_BAD_INPUT, "A times ones is zero, so %s is singular and needs --rhs",
-                        outcome->name);
+        return print_error(EXIT_BAD_INPUT, "A times ones is zero, so %s is singular and needs --rhs",
+                           outcome->name);
     const bool saves =
         request->out && finished && stop != MOPLA_STOP_BREAKDOWN && stop != MOPLA_STOP_DIVERGED;
     if (saves) {
@@ -160,13 +160,13 @@ static int deliver(const invocation *run, const solve_request *request, const li
     else if (ran && !run->quiet)
         print_solve_summary(is_standard_stream(request->out) ? stderr : stdout, run, request, outcome);
     int exit_status = *outcome->message
-                          ? complain(exit_status_for(outcome->status), "%s%s",
-                                     outcome->status == MOPLA_OK ? "warning: " : "", outcome->message)
+                          ? print_error(exit_status_for(outcome->status), "%s%s",
+                                        outcome->status == MOPLA_OK ? "warning: " : "", outcome->message)
                           : conclude(run, outcome->status);
     if (outcome->status == MOPLA_SINGULAR && request->preconditioner != PRECONDITIONER_NONE)
-        complain(exit_status, "try larger blocks with --max-block, or --precond none");
+        print_error(exit_status, "try larger blocks with --max-block, or --precond none");
     if (saves && exit_status != EXIT_DONE)
-        complain(exit_status, "%s holds the best iterate, which has not converged", request->out);
+        print_error(exit_status, "%s holds the best iterate, which has not converged", request->out);
     if (request->plot && finished && ranks_is_first() &&
         (outcome->factor ? plot_precision(run, request->plot, outcome->name, outcome->factor)
                          : plot_convergence(run, request->plot, outcome->name, w, request->solver.rtol,
@@ -196,13 +196,13 @@ static int solve(const invocation *run, const solve_request *request)
         return conclude(run, outcome.status);
     const int64_t n = ranks_sum(csr->rows);
     linear_system s = {.host = calloc((size_t)n + 1, sizeof(double))};
-    watch w = {0};
+    progress_monitor w = {0};
     int exit_status =
-        ranks_agree(!s.host          ? complain(EXIT_RESOURCE, "out of memory")
-                    : n != csr->cols ? complain(EXIT_BAD_INPUT,
-                                                "%s is %" PRId64 " x %" PRId64
-                                                ", and solve needs a square matrix: see mopla lsqr",
-                                                outcome.name, n, csr->cols)
+        ranks_agree(!s.host          ? print_error(EXIT_RESOURCE, "out of memory")
+                    : n != csr->cols ? print_error(EXIT_BAD_INPUT,
+                                                   "%s is %" PRId64 " x %" PRId64
+                                                   ", and solve needs a square matrix: see mopla lsqr",
+                                                   outcome.name, n, csr->cols)
                                      : EXIT_DONE);
     if (s.host && exit_status == EXIT_DONE) {
         outcome.status = solve_system(run, request, csr, &s, &w, &outcome);

@@ -53,7 +53,7 @@ typedef struct linear_system {
 
 /* solve_dense.c. Factor csr as a dense matrix, into s->M, and refine. */
 mopla_status solve_densely(mopla_context *ctx, const solve_request *request, const mopla_csr *csr,
-                           linear_system *s, watch *w, solve_outcome *outcome);
+                           linear_system *s, progress_monitor *w, solve_outcome *outcome);
 
 /* solve_report.c */
 

@@ -75,7 +75,7 @@ int trial_answer(const invocation *run, mopla_status status, double seconds, int
     else if ((t->reference = malloc((size_t)(n + 1) * sizeof *answer)))
         memcpy(t->reference, answer, (size_t)n * sizeof *answer);
     else
-        t->exit_status = complain(EXIT_RESOURCE, "out of memory");
+        t->exit_status = print_error(EXIT_RESOURCE, "out of memory");
     return t->exit_status;
 }
 
@@ -103,8 +103,8 @@ static int check_outputs(const invocation *run, const trial *t)
 {
     const char *out = t->outputs[0];
     if (out && (strcasestr(out, ".mtx") || strcasestr(out, ".csv") || strcasestr(out, ".json")))
-        return complain(EXIT_BAD_INPUT, "tune's --out is a plan, such as plan.yaml, and %s looks like data",
-                        out);
+        return print_error(EXIT_BAD_INPUT,
+                           "tune's --out is a plan, such as plan.yaml, and %s looks like data", out);
     PASS_EXIT(check_plot_path(t->outputs[1]));
     return check_files(run, NULL, 0, t->outputs, TUNE_OUTPUTS);
 }
@@ -184,7 +184,7 @@ int tune_command(int argc, char **argv)
         .flags = flags, .ranks = WIDE_GRID};
     char **words = calloc(3 * ((size_t)argc + 1), sizeof *words);
     if (!words)
-        return complain(EXIT_RESOURCE, "out of memory");
+        return print_error(EXIT_RESOURCE, "out of memory");
     trial t = {.argv = words + argc + 1, .scratch_argv = words + 2 * (argc + 1)};
     const int own_count = split_arguments(&usage, argc, argv, words, &t);
     for (size_t i = 0; t.argc > 0 && i < sizeof tunable / sizeof *tunable; i++)
@@ -198,8 +198,8 @@ int tune_command(int argc, char **argv)
     if (invocation_begin(&run, &usage, own_count, words, &exit_status))
         exit_status = invocation_end(
             &run, t.command ? tune(&run, &r, &t)
-                            : complain(EXIT_BAD_INPUT,
-                                       "tune needs solve, lsqr, pagerank or geo: see mopla tune --help"));
+                            : print_error(EXIT_BAD_INPUT,
+                                          "tune needs solve, lsqr, pagerank or geo: see mopla tune --help"));
     free(t.reference);
     free(words);
     return exit_status;

@@ -25,7 +25,7 @@ static void answer(int signal_number)
     sigaction(signal_number, &action, NULL);
 }
 
-void watch_termination(void)
+void monitor_termination(void)
 {
     answer(SIGTERM);
 }
@@ -35,21 +35,21 @@ bool shows_progress(const invocation *run)
     return !run->quiet && isatty(STDERR_FILENO);
 }
 
-void watch_begin(watch *w, const invocation *run, bool keeps_history)
+void monitor_begin(progress_monitor *w, const invocation *run, bool keeps_history)
 {
-    *w = (watch){.shows_progress = shows_progress(run),
-                 .keeps_history = keeps_history,
-                 .shown_at = seconds_now(),
-                 .deadline = seconds_now() + trial_time_limit(run)};
+    *w = (progress_monitor){.shows_progress = shows_progress(run),
+                            .keeps_history = keeps_history,
+                            .shown_at = seconds_now(),
+                            .deadline = seconds_now() + trial_time_limit(run)};
     answer(SIGINT);
 }
 
-static bool should_stop(const watch *w)
+static bool should_stop(const progress_monitor *w)
 {
     return interrupted || (isfinite(w->deadline) && seconds_now() > w->deadline);
 }
 
-static void remember(watch *w, const mopla_progress *progress)
+static void remember(progress_monitor *w, const mopla_progress *progress)
 {
     if (w->length == w->capacity) {
         mopla_progress *longer = reallocarray(w->history, 2 * w->capacity + 1024, sizeof *longer);
@@ -63,7 +63,7 @@ static void remember(watch *w, const mopla_progress *progress)
 }
 
 /* Five times a second at most. */
-static bool is_due(watch *w)
+static bool is_due(progress_monitor *w)
 {
     if (!w->shows_progress || seconds_now() - w->shown_at < 0.2)
         return false;
@@ -71,7 +71,7 @@ static bool is_due(watch *w)
     return w->shown = true;
 }
 
-static int watch_iteration(watch *w, const mopla_progress *progress, const char *measure)
+static int monitor_iteration(progress_monitor *w, const mopla_progress *progress, const char *measure)
 {
     if (w->keeps_history && !w->short_of_memory)
         remember(w, progress);
@@ -85,33 +85,33 @@ static int watch_iteration(watch *w, const mopla_progress *progress, const char 
     return should_stop(w);
 }
 
-int watch_monitor(void *w, const mopla_progress *progress)
+int monitor_solve(void *w, const mopla_progress *progress)
 {
-    return watch_iteration(w, progress, "residual");
+    return monitor_iteration(w, progress, "residual");
 }
 
-int watch_ranking(void *w, const mopla_progress *progress)
+int monitor_ranking(void *w, const mopla_progress *progress)
 {
-    return watch_iteration(w, progress, "error bound");
+    return monitor_iteration(w, progress, "error bound");
 }
 
-int watch_work(void *user, double done)
+int monitor_work(void *user, double done)
 {
-    watch *w = user;
+    progress_monitor *w = user;
     if (is_due(w))
         fprintf(stderr, "\r%3.0f%%%s\033[K", 100 * done, w->fit);
     return should_stop(w);
 }
 
-int watch_fit(void *user, int64_t evaluations, const mopla_covariance *best, double log_likelihood)
+int monitor_fit(void *user, int64_t evaluations, const mopla_covariance *best, double log_likelihood)
 {
-    watch *w = user;
+    progress_monitor *w = user;
     snprintf(w->fit, sizeof w->fit, " of evaluation %" PRId64 "; best so far %.3f, at range %.4g",
              evaluations + 1, log_likelihood, best->range);
     return should_stop(w);
 }
 
-void watch_end(watch *w)
+void monitor_end(progress_monitor *w)
 {
     signal(SIGINT, SIG_DFL);
     if (w->shown)
