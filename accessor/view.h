@@ -44,10 +44,13 @@ static inline bool view_narrow_to(mopla_view *view, mopla_format reading)
     return view_reading(view) == reading;
 }
 
+/* Given to a kernel in place of a constant format: it must ask the view which it is. */
+#define FORMAT_AT_RUN_TIME MOPLA_AUTO
+
 /* The format that a dispatched kernel is to use with the scalar codecs. */
 MOPLA_INLINE mopla_format format_for(mopla_format dispatched, const mopla_view *view)
 {
-    return dispatched == MOPLA_AUTO ? view->format : dispatched;
+    return dispatched == FORMAT_AT_RUN_TIME ? view->format : dispatched;
 }
 
 static inline mopla_format_set format_set_of(mopla_format format)
@@ -57,7 +60,7 @@ static inline mopla_format_set format_set_of(mopla_format format)
 
 /* DISPATCH(view, kernel, arguments...) calls kernel(format, planes, arguments...) with constants, so that the
  * compiler specialises it. Large kernels use DISPATCH_COMMON, which does so only for what automatic storage
- * picks; the other formats share one copy, which is given MOPLA_AUTO and must ask the view. */
+ * picks; the other formats share one copy, which is given FORMAT_AT_RUN_TIME and must ask the view. */
 #define DISPATCH_CASE(view, FORMAT, PLANES, kernel, ...)            \
     if ((view)->format == (FORMAT) && (view)->planes == (PLANES)) { \
         kernel(FORMAT, PLANES, __VA_ARGS__);                        \
@@ -72,7 +75,7 @@ static inline mopla_format_set format_set_of(mopla_format format)
         DISPATCH_CASE(view, MOPLA_BF16, 1, kernel, __VA_ARGS__)  \
         DISPATCH_CASE(view, MOPLA_SEG32, 1, kernel, __VA_ARGS__) \
         DISPATCH_CASE(view, MOPLA_SEG32, 2, kernel, __VA_ARGS__) \
-        kernel(MOPLA_AUTO, (view)->planes, __VA_ARGS__);         \
+        kernel(FORMAT_AT_RUN_TIME, (view)->planes, __VA_ARGS__); \
     } while (0)
 
 /* Call kernel(format, arguments...) with a constant format whose codes are as wide as this one's. */

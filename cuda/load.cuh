@@ -27,6 +27,6 @@ DEVICE_INLINE double load(mopla_format format, int planes, const mopla_view &vie
 /* For DISPATCH_COMMON: a kernel for each format, so that each has its own count of registers. The uncommon
  * ones share one, with no planes, which asks the view. */
 #define CHOOSE_KERNEL(format, planes, kernel, name) \
-    kernel = name < format, (format) == MOPLA_AUTO ? 0 : (planes) >
+    kernel = name < format, (format) == FORMAT_AT_RUN_TIME ? 0 : (planes) >
 
 #endif

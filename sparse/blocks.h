@@ -5,6 +5,8 @@
 #include <mopla/codec.h>
 #include <mopla/jacobi.h>
 
+#define BLOCK_SINGULAR MOPLA_AUTO /* the format of a block that has no inverse */
+
 /* Diagonal blocks in FP64, by rows, during set-up. With start NULL they are the diagonal, and only entries is
  * used. Inversion leaves X in entries, such that the inverse of the block is diag(right) X diag(left). */
 typedef struct dense_blocks {
@@ -15,7 +17,7 @@ typedef struct dense_blocks {
     int64_t *offset;   /* of each block in entries */
     double *entries;
     double *left, *right; /* a power of two for each row */
-    uint8_t *format;      /* chosen for each block; MOPLA_AUTO if it is singular */
+    uint8_t *format;      /* chosen for each block; BLOCK_SINGULAR if it is singular */
 } dense_blocks;
 
 /* A matrix row's place in its diagonal block, whose columns are [first, end). */

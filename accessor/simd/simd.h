@@ -53,7 +53,7 @@ __attribute__((noinline, unused)) static vec vec_read_any(const mopla_view *view
 /* Values i to i + 7 of a view: mopla_load, with the same bits. format and planes are as dispatched. */
 MOPLA_INLINE vec vec_read(mopla_format format, int planes, const mopla_view *view, int64_t i)
 {
-    return format == MOPLA_AUTO ? vec_read_any(view, i) : vec_read_known(format, planes, view, i);
+    return format == FORMAT_AT_RUN_TIME ? vec_read_any(view, i) : vec_read_known(format, planes, view, i);
 }
 
 /* A set may widen 32-bit heads faster into a mixed order of lanes, in which a long sum can stay until its
@@ -102,7 +102,7 @@ MOPLA_INLINE vec vec_widen_spliced(mopla_format format, bool mixed, const void *
 MOPLA_INLINE vec vec_read_spliced(mopla_format format, int planes, const mopla_view *view, int64_t low,
                                   int64_t high, int turn)
 {
-    if (format == MOPLA_AUTO || format == MOPLA_SEG48 || planes > 1)
+    if (format == FORMAT_AT_RUN_TIME || format == MOPLA_SEG48 || planes > 1)
         return vec_splice(vec_read(format, planes, view, low), vec_read(format, planes, view, high), turn);
     const vec value = vec_widen_spliced(format, false, code_address(format, view->data, low),
                                         code_address(format, view->data, high), turn);

@@ -67,8 +67,8 @@ MOPLA_INLINE void pack_batch(mopla_format format, int planes, const setup_job *j
     (void)planes;
     for (int lane = 0; lane < b.lanes; lane++)
         for (int i = 0; i < b.size; i++)
-            batch_pack_row(format == MOPLA_AUTO ? (mopla_format)b.format : format, BY_ROWS, job->dense, &b,
-                           lane, i, job->packed->data + b.offset);
+            batch_pack_row(format == FORMAT_AT_RUN_TIME ? (mopla_format)b.format : format, BY_ROWS,
+                           job->dense, &b, lane, i, job->packed->data + b.offset);
 }
 
 static void pack_task(const void *data, parallel_task *task)

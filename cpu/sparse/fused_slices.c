@@ -83,7 +83,7 @@ __attribute__((noinline, cold)) static void scatter_without_zeros(const slices_j
 __attribute__((noinline)) static vec read_any_mirror(const mopla_view *values, const slice *s,
                                                      const char *indices, int64_t step, int member)
 {
-    return read_mirror(MOPLA_AUTO, values->planes, s->group, values, (int64_t)s->value_start * LANES,
+    return read_mirror(FORMAT_AT_RUN_TIME, values->planes, s->group, values, (int64_t)s->value_start * LANES,
                        slice_mirrors(s, indices)[step], member);
 }
 

@@ -134,7 +134,8 @@ MOPLA_INLINE double multiply_slices(mopla_format format, int planes, const multi
     for (const slice *s = job->pattern.slices + begin, *last = job->pattern.slices + end; s < last; s++) {
         if (s->panel_row + lead + s->row[0] > f->next)
             update_direction_to(job, f, s->panel_row + lead + s->row[0]);
-        if (JOINS_STEPS && format != MOPLA_AUTO && last - s >= UNROLLED_SLICES && starts_unrolled(s)) {
+        if (JOINS_STEPS && format != FORMAT_AT_RUN_TIME && last - s >= UNROLLED_SLICES &&
+            starts_unrolled(s)) {
             multiply_unrolled(format, planes, job, &values, s, &dot);
             s += UNROLLED_SLICES - 1;
             continue;

@@ -66,7 +66,7 @@ void cuda_project(mopla_context *ctx, const packed_columns *V, const projection 
 template <mopla_format format, int planes>
 static __global__ void combine_kernel(packed_columns V, column_mix c)
 {
-    constexpr int batch = format == MOPLA_AUTO ? 1 : IN_FLIGHT;
+    constexpr int batch = format == FORMAT_AT_RUN_TIME ? 1 : IN_FLIGHT;
     FOR_GRID (i, V.rows, 1) {
         double u = c.keep != 0 ? c.keep * c.w[i] : 0;
 #pragma unroll 1

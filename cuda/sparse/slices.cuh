@@ -14,11 +14,11 @@ DEVICE_INLINE void sum_lane(const mopla_view &values, int64_t at, int width, con
                             const double *operands, double sums[MAX_GROUP])
 {
     constexpr bool wide = format == MOPLA_FP64 || planes != 1;
-    constexpr int batch = format == MOPLA_AUTO ? 1
-                          : planes == 0        ? (group == 1 ? 4 : 1)
-                          : group == 1         ? (wide ? 5 : 7)
-                          : wide               ? 2
-                                               : 3;
+    constexpr int batch = format == FORMAT_AT_RUN_TIME ? 1
+                          : planes == 0                ? (group == 1 ? 4 : 1)
+                          : group == 1                 ? (wide ? 5 : 7)
+                          : wide                       ? 2
+                                                       : 3;
 #pragma unroll 1
     for (int left = width; left > 0; left -= batch, at += batch * group * LANES, index += batch * stride) {
         double x[batch], value[batch][group];

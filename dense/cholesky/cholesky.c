@@ -164,9 +164,9 @@ static void describe_tiles(cholesky *F)
         for (int64_t j = 0; j <= i; j++) {
             const stored_tile *stored = triangle_at(&F->L, i, j);
             const int64_t rank = stored->low_rank_form.rank;
-            F->base.info.formats |= rank > 0                       ? low_rank_formats(&stored->low_rank_form)
-                                    : stored->format == MOPLA_AUTO ? 0
-                                                                   : format_set_of(stored->format);
+            F->base.info.formats |= rank > 0 ? low_rank_formats(&stored->low_rank_form)
+                                    : stored->format == TILE_DROPPED ? 0
+                                                                     : format_set_of(stored->format);
             if (rank == 0)
                 continue;
             report->low_rank_tiles++;

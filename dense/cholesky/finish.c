@@ -95,7 +95,7 @@ mopla_status finish_store(void *data, int64_t index, int worker)
         const low_rank_tile low_rank_form = panel_tile_low_rank(f, made);
         triangle_write_low_rank(f->L, made->i, f->k, &low_rank_form, worker);
         subtract_low_rank(f->t, &low_rank_form, D, worker);
-    } else if (triangle_at(f->L, made->i, f->k)->format != MOPLA_AUTO) {
+    } else if (triangle_at(f->L, made->i, f->k)->format != TILE_DROPPED) {
         triangle_write(f->L, made->i, f->k, &W, worker);
         f->t->kernels->syrk(f->t->ctx, &W, &D);
     }

@@ -15,7 +15,7 @@ static mopla_format row_format(const factoring *f, int64_t j)
 
 static bool is_in_row(const factoring *f, int64_t j)
 {
-    return owns_col(f->t, j) && triangle_at(f->L, f->k, j)->format != MOPLA_AUTO;
+    return owns_col(f->t, j) && triangle_at(f->L, f->k, j)->format != TILE_DROPPED;
 }
 
 static tile arrival_of(const factoring *f, int64_t j)

@@ -27,7 +27,7 @@ static void add_tile_product(const substitution *s, double alpha, int64_t to, in
 {
     const tiling *t = &s->L->tiling;
     const int64_t i = s->transposed ? from : to, j = s->transposed ? to : from;
-    if (!owns(t, i, j) || triangle_at(s->L, i, j)->format == MOPLA_AUTO)
+    if (!owns(t, i, j) || triangle_at(s->L, i, j)->format == TILE_DROPPED)
         return;
     const tile X = tiling_band(t, &s->X, from), Y = tiling_band(t, &s->Y, to);
     const int rank = triangle_at(s->L, i, j)->low_rank_form.rank;

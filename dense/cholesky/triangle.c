@@ -43,7 +43,7 @@ void triangle_clear(triangle *L)
         (L->columns[j].on_host ? release_staging : device_release)(t->ctx, L->columns[j].memory);
         L->columns[j] = (stored_column){0};
         for (int64_t i = j; i < t->count; i++)
-            *triangle_at(L, i, j) = (stored_tile){.format = i == j ? MOPLA_FP64 : MOPLA_AUTO};
+            *triangle_at(L, i, j) = (stored_tile){.format = i == j ? MOPLA_FP64 : TILE_DROPPED};
         L->bytes += (int64_t)tiling_rows(t, j) * tiling_rows(t, j) * (int64_t)sizeof(double);
     }
 }
@@ -83,7 +83,7 @@ static int64_t place_tiles(const triangle *L, int64_t j, bool copies, char *memo
     for (int64_t i = j + 1; i < L->tiling.count; i++) {
         stored_tile *stored = triangle_at(L, i, j);
         const mopla_format format = copies ? stored->travel_format : stored->format;
-        if (!owns(&L->tiling, i, j) || format == MOPLA_AUTO || (copies && format == stored->format))
+        if (!owns(&L->tiling, i, j) || format == TILE_DROPPED || (copies && format == stored->format))
             continue;
         *(copies ? &stored->travel_data : &stored->data) = memory ? memory + bytes : NULL;
         bytes += divide_up(triangle_bytes(L, i, j, format), TILE_ALIGNMENT) * TILE_ALIGNMENT;

@@ -7,12 +7,14 @@
 #include "dense/tile/precision.h"
 #include "dense/tile/symmetric.h"
 
+#define TILE_DROPPED MOPLA_AUTO /* the format of a negligible tile, which is not stored */
+
 /* Every process knows every tile's description, and has the data of its own. */
 typedef struct stored_tile {
     void *data;
     void *travel_data; /* a narrower copy of a tile on the host, while the matrix is being made; or NULL */
     double norm;
-    mopla_format format; /* MOPLA_AUTO if it was dropped */
+    mopla_format format; /* or TILE_DROPPED */
     mopla_format travel_format;
     mopla_class arithmetic;
     packed_low_rank low_rank_form; /* of rank 0 in a dense tile; otherwise the format is its widest */

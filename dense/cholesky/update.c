@@ -10,7 +10,7 @@ static mopla_class operand_class(mopla_class arithmetic)
 
 static bool has_term(const triangle *L, int64_t i, int64_t k, int64_t j)
 {
-    return triangle_at(L, i, j)->format != MOPLA_AUTO && triangle_at(L, k, j)->format != MOPLA_AUTO;
+    return triangle_at(L, i, j)->format != TILE_DROPPED && triangle_at(L, k, j)->format != TILE_DROPPED;
 }
 
 double update_size_of_term(const triangle *L, int64_t i, int64_t k, int64_t j)

@@ -137,7 +137,7 @@ mopla_status inverse_blocks_create(const mopla_operator *A, const partition *blo
     TRY(HOST_NEW(ctx, blocks->count, &format));
     TRY(ctx->backend->memory->download(ctx, dense.format, format, (size_t)blocks->count));
     for (int64_t b = 0; b < blocks->count; b++)
-        if (format[b] == MOPLA_AUTO)
+        if (format[b] == BLOCK_SINGULAR)
             TRY(refuse_singular(A, blocks->start[b], blocks->start[b + 1]));
     TRY(lay_out(ctx, blocks, format, inverse));
     ctx->backend->jacobi->pack_blocks(ctx, &dense, &inverse->packed);

@@ -226,7 +226,7 @@ TEAM_INLINE void block_fill_range(team t, mopla_format format, int n, double *X,
     TEAM_SYNC(t);
 }
 
-/* Turn a block into its scaled inverse, and return its format; MOPLA_AUTO if it is singular. */
+/* Turn a block into its scaled inverse, and return its format; BLOCK_SINGULAR if it is singular. */
 TEAM_INLINE mopla_format block_solve(team t, int n, double *entries, double *left, double *right,
                                      mopla_format storage, double accuracy)
 {
@@ -236,7 +236,7 @@ TEAM_INLINE mopla_format block_solve(team t, int n, double *entries, double *lef
     const bool symmetric = block_is_symmetric(n, X);
     const double condition = block_invert(t, n, X);
     if (!block_is_regular(condition))
-        return MOPLA_AUTO;
+        return BLOCK_SINGULAR;
     if (symmetric)
         block_symmetrise(t, n, X);
     if (storage != MOPLA_AUTO && mopla_codec_exponent_bits(storage) == 0)
