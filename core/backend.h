@@ -35,24 +35,37 @@ enum { MAX_QUEUED_ITERATIONS = 16 };
 
 typedef struct backend {
     const char *device, *instruction_set;
-    int queued_iterations; /* how many a solver should issue before it waits for their reductions */
+
+    /* What it can do. */
+    bool separate_memory; /* its kernels cannot read the host's memory, nor the host theirs */
+    bool fails_late;   /* a kernel's failure shows only at the next wait, and perhaps on one process alone */
+    bool joins_passes; /* its product can read one triangle for both, and update CG's direction on the way */
+    bool has_tensor_cores; /* for products in TF32 and FP16 */
+
+    /* What suits it. */
+    int queued_iterations;   /* how many iterations a solver should issue before it waits for their reductions
+                              */
+    bool low_rank_is_slow;   /* compressing a tile makes it wait for the host */
+    int64_t run_part_values; /* in a part of a run matrix: they wait on the host in FP64, and then take one
+                                launch */
+
     const struct memory_kernels *memory;
-    const struct vector_kernels *vector;       /* core/kernels.h */
-    const struct fused_kernels *fused; /* core/operator/fused_product.h */
-    const struct arrays_kernels *arrays;       /* accessor/kernels.h */
-    const struct dense_kernels *dense;         /* dense/kernels.h */
-    const struct tile_kernels *tiles;          /* dense/tile/kernels.h */
-    const struct csr_kernels *csr;             /* sparse/csr/kernels.h */
-    const struct sliced_kernels *sliced;       /* sparse/sliced/kernels.h */
-    const struct rows_kernels *rows;           /* sparse/matrix/kernels.h */
-    const struct graph_kernels *graph;         /* sparse/graph/kernels.h */
-    const struct weights_kernels *weights;     /* solvers/kernels.h */
-    const struct jacobi_kernels *jacobi;       /* solvers/precond/block_jacobi/kernels.h */
-    const struct smoother_kernels *smoother;   /* solvers/precond/smoother/kernels.h */
-    const struct krylov_kernels *krylov;       /* solvers/krylov/kernels.h */
-    const struct lsqr_kernels *lsqr;           /* solvers/lsqr/kernels.h */
-    const struct pagerank_kernels *pagerank;   /* solvers/pagerank/kernels.h */
-    const struct geostat_kernels *geostat;     /* solvers/geostat/model/kernels.h */
+    const struct vector_kernels *vector;     /* core/kernels.h */
+    const struct fused_kernels *fused;       /* core/operator/fused_product.h */
+    const struct arrays_kernels *arrays;     /* accessor/kernels.h */
+    const struct dense_kernels *dense;       /* dense/kernels.h */
+    const struct tile_kernels *tiles;        /* dense/tile/kernels.h */
+    const struct csr_kernels *csr;           /* sparse/csr/kernels.h */
+    const struct sliced_kernels *sliced;     /* sparse/sliced/kernels.h */
+    const struct rows_kernels *rows;         /* sparse/matrix/kernels.h */
+    const struct graph_kernels *graph;       /* sparse/graph/kernels.h */
+    const struct weights_kernels *weights;   /* solvers/kernels.h */
+    const struct jacobi_kernels *jacobi;     /* solvers/precond/block_jacobi/kernels.h */
+    const struct smoother_kernels *smoother; /* solvers/precond/smoother/kernels.h */
+    const struct krylov_kernels *krylov;     /* solvers/krylov/kernels.h */
+    const struct lsqr_kernels *lsqr;         /* solvers/lsqr/kernels.h */
+    const struct pagerank_kernels *pagerank; /* solvers/pagerank/kernels.h */
+    const struct geostat_kernels *geostat;   /* solvers/geostat/model/kernels.h */
 } backend;
 
 /* The table for the named instruction set, or for the best one if the name is NULL or empty. */

@@ -106,7 +106,7 @@ static inline int64_t context_allreduce(mopla_context *ctx, reduction kind, int6
 /* Agree on a step that only a GPU can fail. */
 static inline mopla_status context_agree_on_gpu(mopla_context *ctx, mopla_status status)
 {
-    return ctx->module ? context_agree(ctx, status) : status;
+    return ctx->backend->fails_late ? context_agree(ctx, status) : status;
 }
 
 /* A download on every process. */

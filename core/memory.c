@@ -106,7 +106,7 @@ mopla_status host_check_capacity(mopla_context *ctx, const char *job, double byt
 
 mopla_status check_on_device(mopla_context *ctx, const char *name, const void *memory, int64_t bytes)
 {
-    if (!ctx->module || bytes == 0)
+    if (!ctx->backend->separate_memory || bytes == 0)
         return MOPLA_OK;
     const memory_place place = ctx->backend->memory->locate(ctx, memory);
     if (place != ON_THIS_GPU)

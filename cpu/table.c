@@ -50,7 +50,9 @@ static const geostat_kernels geostat_table = {.covariance = ISA_NAME(cpu_covaria
 const backend ISA_NAME(cpu_backend) = {
     .device = "cpu",
     .instruction_set = NAME_OF(ISA),
+    .joins_passes = true,
     .queued_iterations = 1,
+    .run_part_values = 1 << 21,
     .memory = &cpu_memory,
     .vector = &ISA_NAME(cpu_vector),
     .csr = &ISA_NAME(cpu_csr),

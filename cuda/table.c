@@ -87,7 +87,12 @@ static const geostat_kernels geostat_table = {.covariance = cuda_covariance};
 
 const backend cuda_backend = {
     .device = "cuda",
+    .separate_memory = true,
+    .fails_late = true,
+    .has_tensor_cores = true,
     .queued_iterations = 8,
+    .low_rank_is_slow = true,
+    .run_part_values = 1 << 25,
     .memory = &cuda_memory,
     .vector = &cuda_vector,
     .csr = &cuda_csr,

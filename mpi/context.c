@@ -119,7 +119,7 @@ static mopla_status create_own(start *s, mopla_context **created)
     mopla_status status = mopla_context_create(&s->options, created);
     mopla_context *ctx = *created;
     TRY(status);
-    const bool staged = ctx->module && !s->mpi.gpu_aware;
+    const bool staged = ctx->backend->separate_memory && !s->mpi.gpu_aware;
     s->w.largest_message = s->mpi.largest_message > 0 ? s->mpi.largest_message / 8 * 8
                            : staged                   ? LARGEST_STAGED
                                                       : LARGEST_MESSAGE;

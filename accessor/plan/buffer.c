@@ -66,7 +66,7 @@ static mopla_status take_side(mopla_buffer *buffer, mopla_side side, char **data
     mopla_context *ctx = buffer->ctx;
     const mopla_view layout = view_packed(buffer->encoding.format, buffer->length, 1);
     const size_t bytes = (size_t)view_bytes(&layout);
-    char **memory = &buffer->sides[ctx->module ? side : MOPLA_SIDE_DEVICE];
+    char **memory = &buffer->sides[ctx->backend->separate_memory ? side : MOPLA_SIDE_DEVICE];
     if (!*memory && memory == &buffer->sides[MOPLA_SIDE_HOST]) {
         if (!(*memory = ctx->backend->memory->allocate_staging(ctx, bytes)))
             return MOPLA_OUT_OF_MEMORY;
@@ -129,7 +129,7 @@ static mopla_status view_beside(mopla_buffer *buffer, const double *values, mopl
         return MOPLA_INVALID_INPUT;
     mopla_context *ctx = buffer->ctx;
     if (buffer->length > 0 &&
-        (!values || (ctx->module && ctx->backend->memory->locate(ctx, values) != ON_HOST)))
+        (!values || (ctx->backend->separate_memory && ctx->backend->memory->locate(ctx, values) != ON_HOST)))
         return INVALID(ctx, "the values of buffer '%s' must be in host memory", buffer->row->id);
     return mopla_buffer_get_view(buffer, MOPLA_SIDE_HOST, view);
 }

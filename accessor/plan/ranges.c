@@ -15,7 +15,7 @@ static double value_of(uint64_t mark)
 
 mopla_status plan_marks_of(mopla_context *ctx, const plan_row *row, mopla_side side, uint64_t **marks)
 {
-    const bool on_gpu = side == MOPLA_SIDE_DEVICE && ctx->module;
+    const bool on_gpu = side == MOPLA_SIDE_DEVICE && ctx->backend->separate_memory;
     if (on_gpu && !ctx->plan_marks) {
         PASS(DEVICE_NEW(ctx, 2 * PLAN_ROWS, &ctx->plan_marks));
         ctx->backend->memory->zero(ctx, ctx->plan_marks, PLAN_ROWS * sizeof(row_marks));
@@ -46,7 +46,7 @@ static mopla_status check_marks(mopla_context *ctx, const plan_row *row, mopla_s
 {
     const uint64_t *marks = ctx->plan->marks[side][row - ctx->plan->rows];
     const double lowest = -value_of(marks[0]), highest = value_of(marks[1]);
-    const char *where = side == MOPLA_SIDE_DEVICE && ctx->module ? "GPU" : "host";
+    const char *where = side == MOPLA_SIDE_DEVICE && ctx->backend->separate_memory ? "GPU" : "host";
     encoding e;
     if (marks[1] == 0)
         return MOPLA_OK;

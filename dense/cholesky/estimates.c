@@ -72,7 +72,8 @@ mopla_status estimate_first_tile(const tiling *t, mopla_operator *A, double *uni
 
 static double room_of(mopla_context *ctx)
 {
-    return (double)host_capacity() + (double)(ctx->module ? ctx->backend->memory->free_bytes(ctx) : 0);
+    return (double)host_capacity() +
+           (double)(ctx->backend->separate_memory ? ctx->backend->memory->free_bytes(ctx) : 0);
 }
 
 static double entries_of_process(const tiling *t)

@@ -180,7 +180,7 @@ static mopla_status take_workspace(factoring *f)
     }
     if (t->grid.rows > 1) {
         PASS(DEVICE_NEW(ctx, row_entries * (int64_t)sizeof(double), &f->row_arrivals));
-        if (ctx->module) /* the gaps between tiles are copied too */
+        if (ctx->backend->separate_memory) /* the gaps between tiles are copied too */
             vector_zero(ctx, row_entries, (double *)f->row_arrivals);
         PASS(DEVICE_NEW(ctx, t->size * t->size, &f->pivot_tile));
     }

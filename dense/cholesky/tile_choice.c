@@ -27,7 +27,7 @@ static bool may_have_low_rank(mopla_context *ctx, int64_t n, const mopla_cholesk
 {
     if (options->accuracy == 0 || options->tiles != MOPLA_TILES_AUTO)
         return options->accuracy > 0 && options->tiles == MOPLA_TILES_LOW_RANK;
-    if (!ctx->module)
+    if (!ctx->backend->low_rank_is_slow)
         return n >= LEAST_LOW_RANK_ORDER;
     /* A GPU waits for the host at each tile, so only a factor that would not fit is worth it. */
     return context_allreduce(ctx, REDUCE_MAX,
@@ -40,7 +40,7 @@ mopla_status likely_tile_size(mopla_context *ctx, int64_t n, const mopla_cholesk
 {
     const bool is_auto = options->tiles == MOPLA_TILES_AUTO;
     *size = options->tile_size;
-    if (*size == 0 && !(is_auto && ctx->module) && may_have_low_rank(ctx, n, options))
+    if (*size == 0 && !(is_auto && ctx->backend->low_rank_is_slow) && may_have_low_rank(ctx, n, options))
         *size = low_rank_size(n);
     return tiling_choose_size(ctx, n, size);
 }

@@ -108,12 +108,12 @@ mopla_status triangle_allocate_column(triangle *L, int64_t j, int64_t limit)
     mopla_context *ctx = L->tiling.ctx;
     stored_column *column = &L->columns[j];
     const int64_t bytes = place_tiles(L, j, false, NULL);
-    column->on_host = ctx->module && L->device_bytes + bytes > limit;
+    column->on_host = ctx->backend->separate_memory && L->device_bytes + bytes > limit;
     *(column->on_host ? &L->host_bytes : &L->device_bytes) += bytes;
     for (int64_t i = j + 1; i < L->tiling.count; i++)
         L->bytes += triangle_bytes(L, i, j, triangle_at(L, i, j)->format);
     PASS(host_check_capacity(ctx, "the factor, so far,",
-                             (double)(ctx->module ? L->host_bytes : L->device_bytes)));
+                             (double)(ctx->backend->separate_memory ? L->host_bytes : L->device_bytes)));
     PASS(allocate_tiles(L, j, false, &column->memory));
     return column->on_host ? allocate_tiles(L, j, true, &column->travel_memory) : MOPLA_OK;
 }

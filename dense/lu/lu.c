@@ -38,7 +38,7 @@ static mopla_status read_options(mopla_operator *A, const mopla_lu_options *give
     if (mixed && options->storage != MOPLA_AUTO && options->storage != MOPLA_FP32)
         return INVALID(ctx, "mixed arithmetic stores its factors in fp32, not %s",
                        mopla_format_name(options->storage));
-    if (!ctx->module && options->updates > MOPLA_UPDATES_FP32)
+    if (!ctx->backend->has_tensor_cores && options->updates > MOPLA_UPDATES_FP32)
         return INVALID(ctx, "TF32 and FP16 updates need a GPU");
     if (!mixed && options->updates != MOPLA_UPDATES_AUTO)
         return INVALID(ctx, "narrow updates need mixed arithmetic");
@@ -49,8 +49,9 @@ static mopla_status read_options(mopla_operator *A, const mopla_lu_options *give
     if (options->storage == MOPLA_AUTO)
         options->storage = mixed ? MOPLA_FP32 : MOPLA_FP64;
     if (mixed && options->updates == MOPLA_UPDATES_AUTO)
-        options->updates =
-            ctx->module && A->info.rows >= LEAST_FP16_ORDER ? MOPLA_UPDATES_FP16 : MOPLA_UPDATES_FP32;
+        options->updates = ctx->backend->has_tensor_cores && A->info.rows >= LEAST_FP16_ORDER
+                               ? MOPLA_UPDATES_FP16
+                               : MOPLA_UPDATES_FP32;
     return MOPLA_OK;
 }
 

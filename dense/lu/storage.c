@@ -109,11 +109,11 @@ static mopla_status allocate_sides(lu_factors *F)
     own->blocks = owned_columns(t, t->count) - host->blocks;
     for (lu_place place = ON_BACKEND; place < PLACES; place++)
         F->sides[place].matrix = plan_matrix(F, lu_columns_before(F, place, t->count));
-    const tile *in_host_memory = ctx->module ? &host->matrix : &own->matrix;
-    PASS(host_check_capacity(ctx, "the LU factorisation",
-                             (double)in_host_memory->leading * in_host_memory->cols *
-                                     mopla_codec_bytes(F->report.storage) +
-                                 (double)lu_workspace_bytes(F, ctx->module ? ON_CPU : ON_BACKEND)));
+    const tile *in_host_memory = ctx->backend->separate_memory ? &host->matrix : &own->matrix;
+    PASS(host_check_capacity(
+        ctx, "the LU factorisation",
+        (double)in_host_memory->leading * in_host_memory->cols * mopla_codec_bytes(F->report.storage) +
+            (double)lu_workspace_bytes(F, ctx->backend->separate_memory ? ON_CPU : ON_BACKEND)));
     if (!(own->matrix.data = device_allocate(ctx, (int64_t)tile_extent(&own->matrix), 1)))
         return MOPLA_OUT_OF_MEMORY;
     PASS(DEVICE_NEW(ctx, 4 * t->n, &F->moves));
@@ -124,7 +124,7 @@ static mopla_status allocate_sides(lu_factors *F)
 mopla_status lu_allocate(lu_factors *F, const mopla_lu_options *options)
 {
     const tiling *t = lu_tiling(F);
-    if (t->ctx->module)
+    if (t->ctx->backend->separate_memory)
         PASS(choose_share(F, options));
     PASS(context_agree(t->ctx, allocate_sides(F)));
     mopla_lu_info *report = &F->report;
@@ -214,8 +214,9 @@ mopla_status lu_fill(lu_factors *F, mopla_operator *A)
     mopla_status status = DEVICE_NEW(ctx, 2 * t->n, &f.bounds);
     TRY(context_agree(ctx, status == MOPLA_OK ? HOST_NEW(ctx, 2 * t->n, &host) : status));
     vector_zero(ctx, 2 * t->n, f.bounds);
-    if (!ctx->module) /* the blocks of a column share their pages, which the threads would fault in by turns
-                       */
+    if (!ctx->backend->separate_memory) /* the blocks of a column share their pages, which the threads would
+                                         * fault in by turns
+                                         */
         ctx->backend->memory->zero(ctx, F->sides[ON_BACKEND].matrix.data,
                                    tile_extent(&F->sides[ON_BACKEND].matrix));
     TRY(context_agree(ctx, fill_columns(&f)));

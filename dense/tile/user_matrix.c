@@ -42,8 +42,8 @@ static mopla_status fill(mopla_operator *base, int64_t first_row, int64_t first_
 {
     user_matrix *A = (user_matrix *)base;
     if (A->function)
-        return base->ctx->module ? fill_through_host(A, first_row, first_col, T)
-                                 : call_function(A, first_row, first_col, T);
+        return base->ctx->backend->separate_memory ? fill_through_host(A, first_row, first_col, T)
+                                                   : call_function(A, first_row, first_col, T);
     const tile part = tile_of_doubles(A->array + first_row + first_col * A->lda, T->rows, T->cols, A->lda);
     base->ctx->backend->tiles->convert(base->ctx, &part, T);
     return MOPLA_OK;
@@ -138,7 +138,7 @@ static mopla_status from_array(mopla_context *ctx, const operator_kind *kind, in
         A->function = copy_from_host;
         A->user = A;
     }
-    if (lda <= INT32_MAX && (!ctx->module || !A->function)) /* BLAS counts in 32 bits */
+    if (lda <= INT32_MAX && (!ctx->backend->separate_memory || !A->function)) /* BLAS counts in 32 bits */
         A->base.resident = tile_of_doubles(array, n, n, lda);
     if (status != MOPLA_OK) {
         mopla_operator_destroy(*created);

@@ -27,10 +27,11 @@ static int64_t expected_entries(const sparse_matrix *A)
     return context_ranks(A->base.ctx) * max64(A->entries, A->expected_entries);
 }
 
-/* In the cache mirrors and a joint pass would only be slower, and a GPU's kernels have neither. */
-static bool is_large_on_a_cpu(const sparse_matrix *A)
+/* Whether to store one triangle, and to update CG's direction within the product. For a matrix that fits in
+ * the cache both would only be slower. */
+static bool gains_by_joining(const sparse_matrix *A)
 {
-    return !A->base.ctx->module && A->base.distribution.square &&
+    return A->base.ctx->backend->joins_passes && A->base.distribution.square &&
            expected_entries(A) * (int64_t)sizeof(double) >= A->options.cache_bytes;
 }
 
@@ -49,7 +50,7 @@ static bool update_and_multiply(mopla_operator *base, read_precision width, cons
     int64_t reach = 0;
     for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++)
         reach = max64(reach, sliced_reach(&part->pattern));
-    if (!is_large_on_a_cpu(A) || 4 * reach > n)
+    if (!gains_by_joining(A) || 4 * reach > n)
         return false;
     direction_span span = {*d, .end = A->off_diagonal ? A->off_diagonal->unsent_begin : 0};
     const int64_t end = A->off_diagonal ? A->off_diagonal->unsent_end : n;
@@ -225,7 +226,7 @@ static mopla_status add_sliced(sparse_matrix *A, const row_block *run, const mat
     if (!same_pattern)
         TRY(HOST_NEW(ctx, run->rows->rows, &unwanted));
     TRY(pattern_create(ctx, run, unwanted ? unwanted : same_pattern, &host));
-    if (same_pattern && is_large_on_a_cpu(A))
+    if (same_pattern && gains_by_joining(A))
         TRY(mirror_pattern(ctx, run, &host));
     slice *const tried = host.slices;
     status = mirror_pack(ctx, value_format, &host, &view, &part->values);

@@ -83,7 +83,7 @@ mopla_status off_diagonal_create(sparse_matrix *A)
     PASS(context_agree(ctx, begin(A)));
     PASS(halo_create(ctx, A->base.distribution.cols, &A->ghosts, NULL, NULL, A->off_diagonal->order,
                      &A->off_diagonal->halo));
-    if (!ctx->module)
+    if (ctx->backend->joins_passes)
         find_unsent(A->off_diagonal, A->base.distribution.cols.own);
     const mopla_status status = context_agree(ctx, pack(A));
     triplets_release(ctx, &A->remote.list);

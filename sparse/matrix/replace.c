@@ -80,7 +80,7 @@ static mopla_status pack_parts(const sparse_matrix *A, const csr_view *rows, con
     for (int64_t i = 0; i < A->all_parts; i++) {
         matrix_part *part = *packed + i;
         const csr_view *own = rows + (i == A->part_count);
-        PASS(!ctx->module ? mirror_pack(ctx, &value_format, &part->pattern, own, &part->values)
+        PASS(ctx->backend->joins_passes ? mirror_pack(ctx, &value_format, &part->pattern, own, &part->values)
              : place == ON_HOST
                  ? pack_with_fetched_pattern(ctx, &value_format, &part->pattern, own, &part->values)
                  : values_pack(ctx, &value_format, &part->pattern, own, place, &part->values));
@@ -179,6 +179,7 @@ mopla_status mopla_sparse_replace_values(mopla_operator *base, const mopla_csr *
         return INVALID(base->ctx, "only a packed sparse matrix has values to replace");
     if (!context_is_alone(base->ctx))
         return replace_share(A, csr);
-    const mopla_status status = base->ctx->module ? replace_on_gpu(A, csr) : MOPLA_INVALID_INPUT;
+    const mopla_status status =
+        base->ctx->backend->separate_memory ? replace_on_gpu(A, csr) : MOPLA_INVALID_INPUT;
     return status == MOPLA_INVALID_INPUT ? replace_on_host(A, csr) : status;
 }

@@ -6,10 +6,6 @@
 #include "sparse/matrix/matrix.h"
 #include "sparse/runs/shape.h"
 
-/* The values of a part, which wait on the host in FP64. On a GPU each part is a launch, which has to fill it.
- */
-enum { CPU_PART_VALUES = 1 << 21, GPU_PART_VALUES = 1 << 25 };
-
 struct mopla_run_builder {
     mopla_context *ctx;
     sparse_matrix *A; /* NULL once it was handed over, or lost */
@@ -31,7 +27,9 @@ static mopla_status check_memory(const mopla_run_builder *builder)
     const sparse_matrix *A = builder->A;
     const int value_bytes = A->options.storage == MOPLA_AUTO ? 2 : mopla_codec_bytes(A->options.storage);
     const double least = (double)A->base.info.rows * builder->shape.width * value_bytes;
-    return builder->ctx->module ? MOPLA_OK : host_check_capacity(builder->ctx, "the run matrix", least);
+    return builder->ctx->backend->separate_memory
+               ? MOPLA_OK
+               : host_check_capacity(builder->ctx, "the run matrix", least);
 }
 
 static mopla_status prepare(mopla_run_builder *builder, int64_t section_count, const mopla_section *sections)
@@ -41,7 +39,7 @@ static mopla_status prepare(mopla_run_builder *builder, int64_t section_count, c
     PASS(shape_create(ctx, builder->A->base.distribution.cols, section_count, sections, &builder->shape));
     PASS(check_memory(builder));
     const int width = builder->shape.width;
-    const int64_t most = (ctx->module ? GPU_PART_VALUES : CPU_PART_VALUES) / max64(width, 1);
+    const int64_t most = ctx->backend->run_part_values / max64(width, 1);
     builder->part_rows = divide_up(min64(rows, most), LANES) * LANES;
     builder->A->expected_entries = rows * width;
     PASS(HOST_NEW(ctx, builder->part_rows * builder->shape.index_count, &builder->staged.indices));
