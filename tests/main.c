@@ -1,4 +1,5 @@
-/* mopla_tests SUITE DEVICE [INSTRUCTION_SET]. CK_RUN_CASE picks one file's tests. */
+/* mopla_tests SUITE DEVICE [INSTRUCTION_SET]. In place of a suite, a folder such as tests/solvers/krylov runs
+ * the tests under it. CK_RUN_CASE picks one file's tests. */
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -46,6 +47,29 @@ static bool can_run(const char *suite)
     return !device_is_absent();
 }
 
+static bool is_chosen(const test_file *file, const char *choice)
+{
+    const bool is_folder = strncmp(choice, "tests/", strlen("tests/")) == 0;
+    return is_folder ? strstr(file->path, choice) && strcmp(file->suite, "huge") != 0
+                     : strcmp(file->suite, choice) == 0;
+}
+
+/* Check's own summary would count the skipped tests as passed. */
+static int summarise(SRunner *runner, const skip_counts *skips)
+{
+    const int failed = srunner_ntests_failed(runner),
+              passed = srunner_ntests_run(runner) - failed - skips->begun;
+    TestResult **failures = srunner_failures(runner);
+    for (int k = 0; k < failed; k++)
+        printf("%s:%d: in %s: %s\n", tr_lfile(failures[k]), tr_lno(failures[k]), tr_tcname(failures[k]),
+               tr_msg(failures[k]));
+    free((void *)failures);
+    printf("%d passed, %d failed, %d skipped\n", passed, failed, skips->begun + skips->unadded);
+    return failed == 0 && passed > 0                          ? EXIT_SUCCESS
+           : failed == 0 && skips->begun + skips->unadded > 0 ? EXIT_SKIPPED
+                                                              : EXIT_FAILURE;
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 3) {
@@ -67,9 +91,10 @@ int main(int argc, char **argv)
     if (strcmp(argv[1], "command") == 0) /* a GPU may admit only one process at a time */
         target.device = "cpu";
 
+    const skip_counts *skips = count_skips();
     Suite *suite = suite_create(argv[1]);
     for (const test_file *file = files; file; file = file->next) {
-        if (strcmp(file->suite, argv[1]) != 0)
+        if (!is_chosen(file, argv[1]))
             continue;
         TCase *tests = tcase_create(file->name);
         tcase_add_checked_fixture(tests, test_begin, test_end);
@@ -79,8 +104,8 @@ int main(int argc, char **argv)
     }
     fflush(stdout);
     SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_ENV);
-    const bool passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
+    srunner_run_all(runner, getenv("CK_VERBOSITY") ? CK_ENV : CK_SILENT);
+    const int exit_status = summarise(runner, skips);
     srunner_free(runner);
-    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+    return exit_status;
 }

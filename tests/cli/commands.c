@@ -178,7 +178,7 @@ TEST_FILE(command, command)
     if (access(data_path("spd", "bcsstk14.mtx.gz"), R_OK) == 0)
         tcase_add_test(tests, the_command_solves_bcsstk14);
     else
-        puts("skipped: the solve of bcsstk14, which is not there; set MOPLA_TEST_DATA");
+        skip_unadded("the solve of bcsstk14, which is not there; set MOPLA_TEST_DATA");
     tcase_add_test(tests, generate_feeds_info);
     tcase_add_test(tests, a_zero_diagonal_drops_the_default_preconditioner);
     tcase_add_loop_test(tests, a_failure_has_its_message_and_status_and_leaves_no_file, 0,
@@ -189,4 +189,6 @@ TEST_FILE(command, command)
     tcase_add_test(tests, writing_to_a_redirected_stream_keeps_what_it_held);
     if (can_plot())
         tcase_add_test(tests, the_plot_shows_the_widening_and_its_title_stays_text);
+    else
+        skip_unadded(NO_GNUPLOT);
 }

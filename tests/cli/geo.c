@@ -292,5 +292,7 @@ TEST_FILE(command, geo_command)
                         sizeof failures / sizeof *failures);
     if (can_plot())
         tcase_add_test(tests, plots_show_the_formats_and_keep_names_as_text);
+    else
+        skip_unadded(NO_GNUPLOT);
     tcase_add_test(tests, cholesky_solves_to_the_tolerance_whatever_the_accuracy);
 }

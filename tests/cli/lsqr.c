@@ -78,8 +78,10 @@ START_TEST(generated_files_are_the_generated_problem)
 
 START_TEST(the_plot_shows_both_residuals)
 {
-    if (!can_plot())
+    if (!can_plot()) {
+        skip_test(NO_GNUPLOT);
         return;
+    }
     expect_exit("lsqr --problem gaia:1 --storage fp32 --atol 1e-5 --plot history.svg", 0);
     const char *picture = read_file("history.svg");
     ck_assert(strstr(picture, "reading fp32") && strstr(picture, "true normal residual") &&

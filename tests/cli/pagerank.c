@@ -73,8 +73,10 @@ START_TEST(a_failure_has_its_status_and_its_cause)
 
 START_TEST(the_plot_names_each_width)
 {
-    if (!can_plot())
+    if (!can_plot()) {
+        skip_test(NO_GNUPLOT);
         return;
+    }
     expect_exit("pagerank --problem rmat:6 --storage seg16 --plot p.svg", 0);
     const char *plot = read_file("p.svg");
     ck_assert(strstr(plot, "reading seg16") && strstr(plot, "reading seg32") &&

@@ -35,8 +35,5 @@ run expect_exit(const char *script, int exit_status)
 
 bool can_plot(void)
 {
-    const bool found = system("command -v gnuplot >/dev/null") == 0; // NOLINT(cert-env33-c)
-    if (!found)
-        puts("skipped: a test of plots, as gnuplot is not installed");
-    return found;
+    return system("command -v gnuplot >/dev/null") == 0; // NOLINT(cert-env33-c)
 }

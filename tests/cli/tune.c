@@ -49,8 +49,10 @@ START_TEST(it_writes_a_plan_within_the_error_that_the_command_then_uses)
 
 START_TEST(it_prints_and_plots_the_front)
 {
-    if (!can_plot())
+    if (!can_plot()) {
+        skip_test(NO_GNUPLOT);
         return;
+    }
     const run r = expect_exit("$mopla tune pagerank --problem rmat:3 --max-error 0 --plot front.svg", 0);
     ck_assert(strstr(r.out, "on the front") && strstr(r.out, "0.0e+00") && strstr(r.out, "<- chosen"));
     ck_assert(strstr(read_file("front.svg"), "ranks ") && strstr(read_file("front.svg"), "max-error"));

@@ -8,7 +8,7 @@ static const mopla_csr *load(char **fields)
 {
     mopla_csr *csr;
     if (getenv("MOPLA_TEST_SMALL") && strtol(fields[1], NULL, 10) > 500) {
-        printf("skipped: %s, as MOPLA_TEST_SMALL is set\n", fields[0]);
+        skip_test("%s, as MOPLA_TEST_SMALL is set", fields[0]);
         return NULL;
     }
     OK(mopla_csr_read(ctx, data_path("general", fields[0]), &csr));
@@ -63,8 +63,12 @@ START_TEST(relaxation_converges_where_the_spectral_radius_is_below_one)
 START_TEST(lu_solves_those_that_defeat_jacobi)
 {
     const mopla_csr *csr = load(expected_row("general", 5 + _i / 2));
-    if (!csr || (on_gpu() && getenv("MOPLA_TEST_SMALL") && _i % 2 == 0))
-        return (void)puts("skipped: an LU, as MOPLA_TEST_SMALL is set");
+    if (!csr)
+        return;
+    if (on_gpu() && getenv("MOPLA_TEST_SMALL") && _i % 2 == 0) {
+        skip_test("an LU, as MOPLA_TEST_SMALL is set");
+        return;
+    }
     const int64_t n = csr->rows;
     double *A = filled(n * n, 0);
     for (int64_t row = 0; row < n; row++)

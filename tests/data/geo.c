@@ -113,5 +113,5 @@ TEST_FILE(data, geo_data)
     tcase_add_test(tests, the_meuse_fit_reaches_the_reference);
     tcase_add_test(tests, meuse_with_repeated_rows_is_refused_until_they_are_left_out);
     if (small)
-        puts("skipped: the spatial data sets other than meuse, as MOPLA_TEST_SMALL is set");
+        skip_unadded("the spatial data sets other than meuse, as MOPLA_TEST_SMALL is set");
 }

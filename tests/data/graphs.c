@@ -22,7 +22,7 @@ START_TEST(every_storage_finds_the_top_scores_within_its_bound)
     if (strstr(fields[0], ".mtx") && strstr(fields[1], "appear")) /* Matrix Market has all of 1 to n */
         fields = expected_row("graphs", _i + 1);
     if (getenv("MOPLA_TEST_SMALL") && strtol(fields[3], NULL, 10) > 10000) {
-        printf("skipped: %s, as MOPLA_TEST_SMALL is set\n", fields[0]);
+        skip_test("%s, as MOPLA_TEST_SMALL is set", fields[0]);
         return;
     }
     const read_graph graph = graph_from(path, options);

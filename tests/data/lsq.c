@@ -43,7 +43,7 @@ START_TEST(the_defaults_and_a_narrow_format_find_the_minimum_norm_solution)
     const reference r = load(_i);
     const bool consistent = strcmp(r.name, "lp_share1b.mtx") == 0;
     if (getenv("MOPLA_TEST_SMALL") && r.iterations > 100) {
-        printf("skipped: %s, as MOPLA_TEST_SMALL is set\n", r.name);
+        skip_test("%s, as MOPLA_TEST_SMALL is set", r.name);
         return;
     }
     expect_answer(&r, MOPLA_AUTO, lsqr_defaults().atol, consistent ? 2e-4 : 1e-8);

@@ -126,7 +126,7 @@ TEST_FILE(convergence, spd)
     tcase_add_loop_test(tests, adaptive_blocks_of_24_keep_up_with_fp64_blocks, 0, count);
     tcase_add_test(tests, adaptive_blocks_of_24_average_3_bytes_an_entry_or_less);
     if (small)
-        printf("skipped: the solves on the %d larger matrices, as MOPLA_TEST_SMALL is set\n", NOS7 - count);
+        skip_unadded("the solves on the %d larger matrices, as MOPLA_TEST_SMALL is set", NOS7 - count);
     else
         tcase_add_test(tests, ex15_is_solved_in_its_light_rows_too);
     tcase_add_loop_test(tests, nos7_stagnates_promptly, 0, 3);

@@ -79,6 +79,15 @@ const char *write_file(const char *name, const char *text);
 char *read_file(const char *name);
 const char *data_path(const char *folder, const char *name);
 
+/* Say why a test that has begun does nothing, or why some are not added at all. Either counts as a skip. */
+__attribute__((format(printf, 1, 2))) void skip_test(const char *format, ...);
+__attribute__((format(printf, 1, 2))) void skip_unadded(const char *format, ...);
+
+typedef struct skip_counts {
+    int begun, unadded;
+} skip_counts;
+skip_counts *count_skips(void); /* the first call comes before any fork */
+
 uint64_t random_bits(void);
 void random_seed(int seed); /* each test starts with 0 */
 int count_files(void);      /* in the test's folder */
@@ -264,25 +273,26 @@ typedef struct run {
  * device under test. */
 extern const char *command_device;
 run expect_exit(const char *script, int exit_status);
-bool can_plot(void); /* says so if not */
+bool can_plot(void);
+#define NO_GNUPLOT "a test of plots, as gnuplot is not installed"
 
 /* main.c */
 
 typedef struct test_file {
-    const char *suite, *name;
+    const char *suite, *name, *path;
     void (*add)(TCase *tests);
     struct test_file *next;
 } test_file;
 void register_test_file(test_file *file);
 
 /* Opens the function with which each test file adds its tests to a suite. CK_RUN_CASE=name picks the file. */
-#define TEST_FILE(suite, name)                                    \
-    static void add_tests(TCase *tests);                          \
-    __attribute__((constructor)) static void register_self(void)  \
-    {                                                             \
-        static test_file file = {#suite, #name, add_tests, NULL}; \
-        register_test_file(&file);                                \
-    }                                                             \
+#define TEST_FILE(suite, name)                                              \
+    static void add_tests(TCase *tests);                                    \
+    __attribute__((constructor)) static void register_self(void)            \
+    {                                                                       \
+        static test_file file = {#suite, #name, __FILE__, add_tests, NULL}; \
+        register_test_file(&file);                                          \
+    }                                                                       \
     static void add_tests(TCase *tests)
 
 #endif

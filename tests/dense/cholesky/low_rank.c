@@ -165,5 +165,5 @@ TEST_FILE(dense, low_rank)
     tcase_add_test(tests, low_rank_tiles_give_the_same_bits_on_any_threads);
     tcase_add_test(tests, kriging_and_simulation_agree_with_dense_tiles);
     if (getenv("MOPLA_TEST_SMALL"))
-        puts("skipped: low-rank tiles on three of five covariances, as MOPLA_TEST_SMALL is set");
+        skip_unadded("low-rank tiles on three of five covariances, as MOPLA_TEST_SMALL is set");
 }

@@ -256,7 +256,7 @@ START_TEST(columns_may_start_far_apart)
     double *array =
         mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (array == MAP_FAILED) {
-        puts("skipped: a test of far columns, as this system does not overcommit memory");
+        skip_test("a test of far columns, as this system does not overcommit memory");
         return;
     }
     const double *entries = random_values(9), *b = random_values(3);
@@ -309,8 +309,10 @@ START_TEST(the_cpu_takes_its_share_of_a_gpus_columns)
 
 START_TEST(narrow_factors_take_little_more_than_half_of_the_matrix)
 {
-    if (on_gpu() || target.instruction_set == NULL || strcmp(target.instruction_set, "portable") == 0)
-        return (void)puts("skipped: the memory of large factors, which the CPU's SIMD kernels cover");
+    if (on_gpu() || target.instruction_set == NULL || strcmp(target.instruction_set, "portable") == 0) {
+        skip_test("the memory of large factors, which the CPU's SIMD kernels cover");
+        return;
+    }
     use_threads(2);
     const int64_t n = 2000;
     mopla_lu_options options = lu_with((mopla_arithmetic)_i, 0);

@@ -41,5 +41,5 @@ TEST_FILE(host, locale)
     if (access("/usr/share/i18n/locales/tr_TR", R_OK) == 0)
         tcase_add_test(tests, files_do_not_depend_on_the_locale);
     else
-        puts("skipped: files in a Turkish locale, as Debian's locales package is not installed");
+        skip_unadded("files in a Turkish locale, as Debian's locales package is not installed");
 }

@@ -172,7 +172,7 @@ TEST_FILE(dense, geo_accuracy)
     tcase_add_test(tests, a_target_at_a_site_keeps_its_own_covariates);
     tcase_add_test(tests, what_fp64_cannot_give_is_no_success);
     if (getenv("MOPLA_TEST_SMALL")) {
-        puts("skipped: four more reasons to tighten the accuracy, as MOPLA_TEST_SMALL is set");
+        skip_unadded("four more reasons to tighten the accuracy, as MOPLA_TEST_SMALL is set");
         return;
     }
     tcase_add_test(tests, variances_are_checked_for_themselves);

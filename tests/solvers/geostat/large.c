@@ -76,7 +76,7 @@ START_TEST(a_smooth_field_of_thousands_of_sites_is_predicted_rightly)
 TEST_FILE(convergence, large)
 {
     if (getenv("MOPLA_TEST_SMALL") || strcmp(target.device ? target.device : "cpu", "cpu") != 0) {
-        puts("skipped: automatic tiles and a large fit, which are for a CPU without MOPLA_TEST_SMALL");
+        skip_unadded("automatic tiles and a large fit, which are for a CPU without MOPLA_TEST_SMALL");
         return;
     }
     tcase_add_test(tests, automatic_tiles_follow_the_ranks);

@@ -71,7 +71,7 @@ TEST_FILE(kernels, lsqr_errors)
 {
     const bool small = getenv("MOPLA_TEST_SMALL");
     if (small)
-        printf("skipped: the sampled standard errors, as MOPLA_TEST_SMALL is set\n");
+        skip_unadded("the sampled standard errors, as MOPLA_TEST_SMALL is set");
     tcase_add_loop_test(tests, errors_are_within_their_stated_accuracy, 0, small ? 2 : 5);
     tcase_add_loop_test(tests, damping_counts_in_the_errors, 0, small ? 1 : 2);
 }
