@@ -1,3 +1,4 @@
+/* The packed matrix as an operator: its products, and the first and last steps of making one. */
 #include "sparse/matrix/matrix.h"
 
 #include <inttypes.h>
@@ -8,8 +9,6 @@
 #include "dense/vector.h"
 #include "sparse/matrix/off_diagonal.h"
 #include "sparse/sliced/kernels.h"
-#include "sparse/sliced/mirror.h"
-#include "sparse/sliced/pattern.h"
 
 static mopla_status multiply(mopla_operator *base, read_precision width, const product *p)
 {
@@ -20,19 +19,6 @@ static mopla_status multiply(mopla_operator *base, read_precision width, const p
                                              width == READ_NARROW ? A->shift : NULL, p);
     off_diagonal_finish(A, width, p);
     return MOPLA_OK;
-}
-
-static int64_t expected_entries(const sparse_matrix *A)
-{
-    return context_ranks(A->base.ctx) * max64(A->entries, A->expected_entries);
-}
-
-/* Whether to store one triangle, and to update CG's direction within the product. For a matrix that fits in
- * the cache both would only be slower. */
-static bool gains_by_joining(const sparse_matrix *A)
-{
-    return A->base.ctx->backend->joins_passes && A->base.distribution.square &&
-           expected_entries(A) * (int64_t)sizeof(double) >= A->options.cache_bytes;
 }
 
 static void update_direction_now(mopla_context *ctx, const direction_update *d, int64_t begin, int64_t end)
@@ -50,7 +36,7 @@ static bool update_and_multiply(mopla_operator *base, read_precision width, cons
     int64_t reach = 0;
     for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++)
         reach = max64(reach, sliced_reach(&part->pattern));
-    if (!gains_by_joining(A) || 4 * reach > n)
+    if (!matrix_gains_by_joining(A) || 4 * reach > n)
         return false;
     direction_span span = {*d, .end = A->off_diagonal ? A->off_diagonal->unsent_begin : 0};
     const int64_t end = A->off_diagonal ? A->off_diagonal->unsent_end : n;
@@ -113,17 +99,6 @@ const operator_kind sparse_kind = {.apply = multiply,
 sparse_matrix *as_sparse_matrix(mopla_operator *A)
 {
     return A->kind == &sparse_kind ? (sparse_matrix *)A : NULL;
-}
-
-void matrix_extract_blocks(const mopla_operator *A, const dense_blocks *blocks, int64_t entries)
-{
-    vector_zero(A->ctx, entries, blocks->entries);
-    A->kind->extract_blocks(A, blocks);
-}
-
-void matrix_extract_diagonal(const mopla_operator *A, double *diagonal)
-{
-    matrix_extract_blocks(A, &(dense_blocks){.entries = diagonal}, A->info.rows);
 }
 
 void mopla_sparse_options_init(mopla_sparse_options *options, size_t size)
@@ -192,68 +167,6 @@ splitting matrix_splitting(sparse_matrix *A, remote_entries *replacing)
 {
     return (splitting){A->base.distribution.cols, A->base.info.first_row, &A->ghosts,
                        !replacing && A->base.kind == &sparse_kind, replacing ? replacing : &A->remote};
-}
-
-mopla_status matrix_add_part(sparse_matrix *A, part_layout layout, matrix_part **part)
-{
-    PASS(HOST_RESIZE(A->base.ctx, A->all_parts, A->all_parts + 1, &A->parts));
-    *part = memset(&A->parts[A->all_parts++], 0, sizeof **part);
-    (*part)->layout = layout;
-    A->part_count += !A->off_diagonal;
-    return MOPLA_OK;
-}
-
-mopla_status matrix_count_rows(sparse_matrix *A, int64_t rows, int64_t entries, const value_stats *values,
-                               matrix_values *value_format)
-{
-    stats_merge(&A->values, values);
-    A->rows_packed += rows;
-    A->entries += entries;
-    return values_choose_format(A->base.ctx, &A->options, &A->values, expected_entries(A), value_format);
-}
-
-/* `same_pattern` is NULL if they are not kept. */
-static mopla_status add_sliced(sparse_matrix *A, const row_block *run, const matrix_values *value_format,
-                               uint8_t *same_pattern)
-{
-    mopla_context *ctx = A->base.ctx;
-    mopla_status status;
-    const csr_view view = rows_view(run->rows, run->first_row);
-    sliced host = {0};
-    matrix_part *part;
-    uint8_t *unwanted = NULL;
-    TRY(matrix_add_part(A, LAYOUT_SLICED, &part));
-    if (!same_pattern)
-        TRY(HOST_NEW(ctx, run->rows->rows, &unwanted));
-    TRY(pattern_create(ctx, run, unwanted ? unwanted : same_pattern, &host));
-    if (same_pattern && gains_by_joining(A))
-        TRY(mirror_pattern(ctx, run, &host));
-    slice *const tried = host.slices;
-    status = mirror_pack(ctx, value_format, &host, &view, &part->values);
-    host_release(ctx, tried != host.slices ? tried : NULL);
-    TRY(status);
-    TRY(pattern_move_to_device(ctx, &host, &part->pattern));
-done:
-    host_release(ctx, unwanted);
-    host_release(ctx, host.slices);
-    host_release(ctx, host.indices);
-    return status;
-}
-
-mopla_status matrix_add_rows(sparse_matrix *A, const host_csr *rows, const value_stats *values)
-{
-    const row_block run = {rows, A->rows_packed};
-    matrix_values value_format;
-    PASS(matrix_count_rows(A, rows->rows, rows_entries(rows), values, &value_format));
-    return add_sliced(A, &run, &value_format,
-                      A->base.same_pattern ? A->base.same_pattern + run.first_row : NULL);
-}
-
-mopla_status matrix_add_off_diagonal(sparse_matrix *A, const host_csr *rows, const value_stats *values)
-{
-    matrix_values value_format;
-    PASS(matrix_count_rows(A, 0, rows_entries(rows), values, &value_format));
-    return add_sliced(A, &(row_block){rows, 0}, &value_format, NULL);
 }
 
 static int64_t pattern_bytes(const matrix_part *part)

@@ -46,7 +46,11 @@ mopla_status matrix_add_part(sparse_matrix *A, part_layout layout, matrix_part *
 mopla_status matrix_count_rows(sparse_matrix *A, int64_t rows, int64_t entries, const value_stats *values,
                                matrix_values *value_format);
 
-/* With the padding. */
+/* Whether to store one triangle, and to update CG's direction within the product. Both would slow down a
+ * matrix that fits in the cache. */
+bool matrix_gains_by_joining(const sparse_matrix *A);
+
+/* The number of values that a part stores, with its padding. */
 static inline int64_t part_value_count(const matrix_part *part)
 {
     return part->layout == LAYOUT_RUNS ? run_blocks(&part->runs) * LANES * run_width(&part->runs)
