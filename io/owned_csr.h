@@ -12,7 +12,7 @@ mopla_status owned_csr_check(mopla_context *ctx, const char *name, mopla_csr **c
 
 /* A process's share of the rows that are read or generated. The larger it is, the more sizes of block it
  * keeps whole. */
-static inline distribution share_of_rows(mopla_context *ctx, int64_t rows)
+static inline distribution row_distribution(mopla_context *ctx, int64_t rows)
 {
     const int64_t each = rows / context_ranks(ctx);
     return distribution_even(ctx, rows, each >= 100000 ? 3360 : each >= 500 ? 120 : 6);

@@ -237,7 +237,8 @@ mopla_status matrix_market_read(text_file *text, bool shares, host_csr *A)
     value_stats values;
     TRY(read_banner(text, &r.header));
     TRY(read_size(text, &r.header));
-    r.rows = shares ? share_of_rows(ctx, r.header.rows) : (distribution){r.header.rows, .own = r.header.rows};
+    r.rows =
+        shares ? row_distribution(ctx, r.header.rows) : (distribution){r.header.rows, .own = r.header.rows};
     TRY(read_entries(&r));
     TRY(rows_assemble(ctx, r.rows.own, r.header.cols, &r.entries, r.shares > 1 ? 0 : r.header.mirror, A));
     if (rows_check_values(ctx, A, r.rows.first, &values) != MOPLA_OK)

@@ -149,7 +149,7 @@ static mopla_status generate_share(mopla_context *ctx, const char *name, mopla_c
     problem p;
     PASS(owned_csr_check(ctx, name, csr));
     PASS(parse(ctx, name, &p));
-    const distribution rows = is_least_squares(&p) ? gaia_share(ctx, p.size) : share_of_rows(ctx, p.rows);
+    const distribution rows = is_least_squares(&p) ? gaia_share(ctx, p.size) : row_distribution(ctx, p.rows);
     if (p.kind->generate != generate_unstructured || rows.own == p.rows)
         return mopla_problem_generate_rows(ctx, name, rows.first, rows.own, csr);
     PASS(mopla_problem_generate_rows(ctx, name, 0, p.rows, csr));

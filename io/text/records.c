@@ -4,7 +4,6 @@
 
 #include "core/memory.h"
 #include "core/words.h"
-#include "io/text/banner.h"
 
 enum { LONGEST_GROUP = 256 }; /* in bytes, so that a line of open brackets is not read again for each */
 
@@ -230,30 +229,6 @@ void records_use_separator(record_file *file, char separator)
     file->text = real;
     file->has_begun = false;
     file->doubtful_line = file->opening_line = 0;
-}
-
-static void read_comments(record_file *file)
-{
-    file->comment = "";
-    const char *line = file->text.next;
-    for (int count = 0; *line && count < MAX_LINES_ABOVE_BANNER; count++) {
-        line += strspn(line, " \t\r\n");
-        file->has_banner |= is_matrix_market_banner(line);
-        if (!*file->comment && (*line == '#' || *line == '%'))
-            file->comment = line + strspn(line, "#% \t");
-        line += strcspn(line, "\r\n");
-    }
-}
-
-mopla_status records_open(mopla_context *ctx, const char *path, const char *expected_format,
-                          record_file *file)
-{
-    *file = (record_file){0};
-    PASS(text_open(ctx, path, expected_format, &file->text));
-    PASS(HOST_NEW(ctx, READ_BYTES + 1, &file->copy));
-    read_comments(file);
-    records_judge_separator(file);
-    return MOPLA_OK;
 }
 
 void records_close(record_file *file)

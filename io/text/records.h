@@ -45,9 +45,6 @@ mopla_status records_open(mopla_context *ctx, const char *path, const char *expe
                           record_file *file);
 void records_close(record_file *file);
 
-/* separator.c. For records_open. */
-void records_judge_separator(record_file *file);
-
 /* Before any line is read: leave out the first columns if they are empty, as in a spreadsheet that starts at
  * B. */
 void records_drop_margin(record_file *file);

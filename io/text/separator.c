@@ -1,5 +1,7 @@
-/* Judging a file's separator from its first lines. Tabs come first, then semicolons, commas and bars, and
- * last any blanks; but names may hold the others. */
+/* Opening a file of records, and guessing its separator from the first lines. The candidates are tabs,
+ * semicolons, commas, bars and any blanks, in that order. Names may contain the ones that are not chosen. */
+#include "core/memory.h"
+#include "io/text/banner.h"
 #include "io/text/records.h"
 
 /* As in "1 2 0,5", or "1 2<tab>3". */
@@ -112,7 +114,7 @@ static void note_usual_line(record_file *file)
     records_use_separator(file, '\t');
 }
 
-void records_judge_separator(record_file *file)
+static void judge_separator(record_file *file)
 {
     const char *separator = "\t;,|";
     while (*separator && !suits_sample(file, *separator))
@@ -123,4 +125,28 @@ void records_judge_separator(record_file *file)
         note_usual_line(file);
     else
         weigh_against_blanks(file);
+}
+
+static void read_comments(record_file *file)
+{
+    file->comment = "";
+    const char *line = file->text.next;
+    for (int count = 0; *line && count < MAX_LINES_ABOVE_BANNER; count++) {
+        line += strspn(line, " \t\r\n");
+        file->has_banner |= is_matrix_market_banner(line);
+        if (!*file->comment && (*line == '#' || *line == '%'))
+            file->comment = line + strspn(line, "#% \t");
+        line += strcspn(line, "\r\n");
+    }
+}
+
+mopla_status records_open(mopla_context *ctx, const char *path, const char *expected_format,
+                          record_file *file)
+{
+    *file = (record_file){0};
+    PASS(text_open(ctx, path, expected_format, &file->text));
+    PASS(HOST_NEW(ctx, READ_BYTES + 1, &file->copy));
+    read_comments(file);
+    judge_separator(file);
+    return MOPLA_OK;
 }
