@@ -106,15 +106,18 @@ done:
     return status;
 }
 
-/* MOPLA_INVALID_INPUT means only that the host must take over: to convert the rows, or to name the fault. */
-static mopla_status replace_on_gpu(sparse_matrix *A, const mopla_csr *csr)
+/* Replace the values without leaving the GPU. Sets *try_on_host if the rows are unsorted or were refused:
+ * only the host can convert them, or name the entry at fault. */
+static mopla_status replace_on_gpu(sparse_matrix *A, const mopla_csr *csr, bool *try_on_host)
 {
     resident_csr arrays;
     mopla_status status = resident_inspect(A->base.ctx, csr, &arrays);
     if (status == MOPLA_OK)
         status = check_size(A, arrays.view.rows, arrays.view.cols);
-    if (status == MOPLA_OK)
-        status = arrays.sorted ? replace(A, &arrays.view, &arrays.values, ON_THIS_GPU) : MOPLA_INVALID_INPUT;
+    const bool is_unsorted = status == MOPLA_OK && !arrays.sorted;
+    if (status == MOPLA_OK && !is_unsorted)
+        status = replace(A, &arrays.view, &arrays.values, ON_THIS_GPU);
+    *try_on_host = is_unsorted || status == MOPLA_INVALID_INPUT;
     host_release(A->base.ctx, arrays.same_pattern);
     return status;
 }
@@ -179,7 +182,9 @@ mopla_status mopla_sparse_replace_values(mopla_operator *base, const mopla_csr *
         return INVALID(base->ctx, "only a packed sparse matrix has values to replace");
     if (!context_is_alone(base->ctx))
         return replace_share(A, csr);
-    const mopla_status status =
-        base->ctx->backend->separate_memory ? replace_on_gpu(A, csr) : MOPLA_INVALID_INPUT;
-    return status == MOPLA_INVALID_INPUT ? replace_on_host(A, csr) : status;
+    if (!base->ctx->backend->separate_memory)
+        return replace_on_host(A, csr);
+    bool try_on_host;
+    const mopla_status status = replace_on_gpu(A, csr, &try_on_host);
+    return try_on_host ? replace_on_host(A, csr) : status;
 }
