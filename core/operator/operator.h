@@ -16,36 +16,49 @@ typedef struct operator_distribution {
     bool square; /* and x is split as y is */
 } operator_distribution;
 
+/* The functions of one kind of operator. All but `apply` may be NULL. */
 typedef struct operator_kind {
-    /* Unless a kind `scales`, it is asked only for alpha = 1 and beta = 0; unless it `dots`, for no dot. */
+    /* Products. */
+
+    /* y = alpha A x + beta y. */
     mopla_status (*apply)(mopla_operator *A, read_precision width, const product *p);
-    bool scales, dots;
-    bool streams; /* its fused product has few enough scattered updates to be bound by the bytes that it reads
-                   */
-    /* The rest may be NULL. */
-    mopla_status (*apply_transposed)(mopla_operator *A, read_precision width,
-                                     const product *p); /* y = A' x */
-    /* In place of the back end's own, for a kind that stores rows. */
-    mopla_status (*prepare_fused)(mopla_operator *A);
-    void (*fused_product)(mopla_operator *A, read_precision width, const fused_product *s);
-    /* False if it leaves both the update and the product undone. */
+    bool scales; /* `apply` takes any alpha and beta; otherwise it gets only 1 and 0 */
+    bool dots;   /* `apply` can also give x . y */
+    /* y = A' x. */
+    mopla_status (*apply_transposed)(mopla_operator *A, read_precision width, const product *p);
+    /* Y = A X in one pass. X and Y have n rows, and the same number of columns. */
+    mopla_status (*apply_columns)(mopla_operator *A, const tile *X, const tile *Y);
+    /* CG's update of x and p, and z = A p, in one pass. Returns false if it has done neither. */
     bool (*cg_update_direction)(mopla_operator *A, read_precision width, const direction_update *d,
                                 double *dot);
+    /* CG's update of r, and z = M r, in one pass. */
     void (*cg_update_residual)(mopla_operator *M, const residual_update *d);
-    /* Y = A X in one pass. X and Y are n by the same number of columns. */
-    mopla_status (*apply_columns)(mopla_operator *A, const tile *X, const tile *Y);
-    /* Within a batch's task, fill T, which has no gaps, with the entries from (first_row, first_col). Unless
-     * the kind is `general`, A is symmetric and only those on and below the diagonal count. */
-    mopla_status (*fill)(mopla_operator *A, int64_t first_row, int64_t first_col, const tile *T);
-    bool general;
-    /* On every process, before it fills tiles of this size. After that it can fill only its own. */
-    mopla_status (*distribute)(mopla_operator *A, int64_t tile_size, process_grid grid);
-    /* Of factors: make them again from A, in FP64. On failure they are unchanged. */
-    mopla_status (*widen)(mopla_operator *factors, mopla_operator *A, mopla_work_monitor monitor, void *user);
-    /* Add the entries that lie in these diagonal blocks to them. */
-    void (*extract_blocks)(const mopla_operator *A, const struct dense_blocks *blocks);
-    /* `work` is four vectors. */
+    /* Test for symmetry by products, in four work vectors. */
     mopla_status (*check_symmetry)(mopla_operator *A, double *const work[4]);
+
+    /* Access to sparse rows. */
+
+    /* The fused product, for a kind that needs more than the back end's kernel on its stored rows. */
+    mopla_status (*prepare_fused)(mopla_operator *A);
+    void (*fused_product)(mopla_operator *A, read_precision width, const fused_product *s);
+    bool streams; /* the fused product is bound by the bytes that it reads, not by scattered updates */
+    /* Add A's entries that lie in these diagonal blocks to the blocks. */
+    void (*extract_blocks)(const mopla_operator *A, const struct dense_blocks *blocks);
+
+    /* Access to dense tiles. */
+
+    /* Fill the contiguous tile T with A's entries from (first_row, first_col). Runs within a batch's task. */
+    mopla_status (*fill)(mopla_operator *A, int64_t first_row, int64_t first_col, const tile *T);
+    bool general; /* otherwise A is symmetric, and only the entries on and below the diagonal count */
+    /* Prepare to fill tiles of this size. Each process can then fill only those that it owns. Collective. */
+    mopla_status (*distribute)(mopla_operator *A, int64_t tile_size, process_grid grid);
+
+    /* Factors. */
+
+    /* Compute the factors again from A, in FP64. On failure they are unchanged. */
+    mopla_status (*widen)(mopla_operator *factors, mopla_operator *A, mopla_work_monitor monitor, void *user);
+
+    /* Any kind: free what its own struct holds. */
     void (*release)(mopla_operator *A);
 } operator_kind;
 
