@@ -1,9 +1,14 @@
+#include "cli/generate.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/common/cli.h"
+#include "cli/common/files.h"
+#include "cli/common/flags.h"
+#include "cli/common/messages.h"
+#include "cli/common/print.h"
 
 static int write_known_vector(const invocation *run, const char *path, int64_t n,
                               __typeof__(mopla_problem_rhs) *fill)
@@ -71,7 +76,7 @@ static int generate(const invocation *run, const char *out, const char *rhs, con
     return conclude(run, status);
 }
 
-int generate_command(int argc, char **argv)
+int generate_command(const invocation *tuning, int argc, char **argv)
 {
     const char *out = "-", *rhs = NULL, *solution = NULL;
     const flag flags[] = {{"out", "FILE", FLAG_TEXT, &out,
@@ -92,7 +97,7 @@ int generate_command(int argc, char **argv)
         "generate elasticity:20 --out elasticity.mtx.gz", .flags = flags};
     invocation run;
     int exit_status;
-    if (!invocation_begin(&run, &usage, argc, argv, &exit_status))
+    if (!invocation_begin(&run, tuning, &usage, argc, argv, &exit_status))
         return exit_status;
     exit_status = generate(&run, out, rhs, solution);
     return invocation_end(&run, exit_status);

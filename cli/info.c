@@ -1,7 +1,10 @@
+#include "cli/info.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "cli/common/cli.h"
+#include "cli/common/flags.h"
+#include "cli/common/print.h"
 
 static json_t *list_gpus(mopla_context *ctx)
 {
@@ -60,14 +63,14 @@ static mopla_status describe_matrix(const invocation *run, const mopla_csr *csr)
     return MOPLA_OK;
 }
 
-int info_command(int argc, char **argv)
+int info_command(const invocation *tuning, int argc, char **argv)
 {
     const command_usage usage = {"info [MATRIX]",
                                  "Describe a Matrix Market file or, without one, this build and machine.",
                                  "info matrix.mtx.gz --json", .flags = NULL};
     invocation run;
     int exit_status;
-    if (!invocation_begin(&run, &usage, argc, argv, &exit_status))
+    if (!invocation_begin(&run, tuning, &usage, argc, argv, &exit_status))
         return exit_status;
     mopla_status status = MOPLA_OK;
     mopla_csr *csr = NULL;

@@ -3,11 +3,21 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/common/cli.h"
+#include "cli/common/flags.h"
+#include "cli/common/messages.h"
+#include "cli/common/ranks.h"
+#include "cli/generate.h"
+#include "cli/geo/geo.h"
+#include "cli/info.h"
+#include "cli/linpack/linpack.h"
+#include "cli/lsqr/lsqr.h"
+#include "cli/pagerank/pagerank.h"
+#include "cli/solve/solve.h"
+#include "cli/tune/tune.h"
 
 static const struct {
     const char *name, *summary;
-    int (*run)(int argc, char **argv);
+    int (*run)(const invocation *tuning, int argc, char **argv);
 } commands[] = {
     {"solve", "solve A x = b from compressed storage, to a checked residual", solve_command},
     {"lsqr", "minimise |b - A x| for a matrix of any shape, with standard errors", lsqr_command},
@@ -36,7 +46,7 @@ static int run(int argc, char **argv)
     }
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
         if (strcmp(argv[1], commands[i].name) == 0)
-            return commands[i].run(argc - 1, argv + 1);
+            return commands[i].run(NULL, argc - 1, argv + 1);
     if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0)
         print_overview(stdout);
     else if (strcmp(argv[1], "--version") == 0)

@@ -1,10 +1,13 @@
-/* Writing CSV files. */
+#include "cli/common/csv.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include <csv.h>
 
-#include "cli/common/cli.h"
+#include "cli/common/flags.h"
+#include "cli/common/messages.h"
+#include "cli/common/print.h"
 
 /* The fewest digits that read back exactly. */
 void write_number(FILE *file, double value)

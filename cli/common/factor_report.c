@@ -1,7 +1,10 @@
 /* A Cholesky factor, for a person and for a script. */
+#include "cli/common/factor_report.h"
+
 #include <inttypes.h>
 
-#include "cli/common/cli.h"
+#include "cli/common/flags.h"
+#include "cli/common/print.h"
 
 static const char *const class_names[] = {"fp64", "fp32", "fp16 into fp32", "fp16"};
 enum { CLASSES = sizeof class_names / sizeof *class_names };

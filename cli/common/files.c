@@ -1,11 +1,52 @@
 /* The one guard on the files that a command is given: no result may replace an input, or another result. */
+#include "cli/common/files.h"
+
+#include <errno.h>
 #include <libgen.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/common/cli.h"
+#include "cli/common/flags.h"
+#include "cli/common/messages.h"
+#include "cli/common/ranks.h"
+#include "cli/common/trial.h"
+
+bool is_standard_stream(const char *path)
+{
+    return path && strcmp(path, "-") == 0;
+}
+
+int check_readable_by_all(const invocation *run, const char *path)
+{
+    struct stat file;
+    const bool flows = is_standard_stream(path) ||
+                       (path && stat(path, &file) == 0 && (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode)));
+    if (flows && run->trial)
+        return print_error(EXIT_BAD_INPUT,
+                           "tune reads its input for each run, so that cannot be standard input or a pipe");
+    return flows && ranks_count() > 1
+               ? print_error(EXIT_BAD_INPUT,
+                             "standard input or a pipe reaches only one rank: name a file that all can read")
+               : EXIT_DONE;
+}
+
+/* Try the path now, so that long work is not lost to a typing mistake. It may be NULL. */
+static int check_writable(const char *path)
+{
+    if (!path || is_standard_stream(path) || !ranks_is_first())
+        return EXIT_DONE;
+    char copy[PATH_MAX];
+    struct stat file;
+    snprintf(copy, sizeof copy, "%s", path);
+    const bool exists = stat(path, &file) == 0;
+    errno = *path ? EISDIR : ENOENT;
+    if (!*path || (exists && S_ISDIR(file.st_mode)) || access(exists ? path : dirname(copy), W_OK) != 0)
+        return print_error(EXIT_RESOURCE, "cannot write %s: %s", path, strerror(errno));
+    return EXIT_DONE;
+}
 
 /* Where a file is or will be: an existing one itself, or else its folder and its name there. */
 typedef struct location {
@@ -74,14 +115,14 @@ int check_files(const invocation *run, const char *const *inputs, size_t input_c
     int reading = 0, writing = 0;
     for (size_t i = 0; i < input_count; i++) {
         reading += is_standard_stream(inputs[i]);
-        PASS_EXIT(check_readable_by_all(inputs[i]));
+        PASS_EXIT(check_readable_by_all(run, inputs[i]));
     }
     for (size_t i = 0; i < output_count; i++) {
         writing += is_standard_stream(outputs[i]);
         PASS_EXIT(check_output(run, outputs[i], inputs, input_count, outputs, i));
     }
     for (size_t i = 0; i < TUNE_OUTPUTS && run->trial; i++)
-        PASS_EXIT(check_output(run, trial_output(run, i), inputs, input_count, outputs, output_count));
+        PASS_EXIT(check_output(run, run->trial->outputs[i], inputs, input_count, outputs, output_count));
     if (reading > 1)
         return print_error(EXIT_BAD_INPUT, "only one file can come from standard input");
     if (writing + run->json > 1)

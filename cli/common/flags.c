@@ -1,4 +1,6 @@
 /* One table for each command gives both its parsing and its help. */
+#include "cli/common/flags.h"
+
 #include <getopt.h>
 #include <inttypes.h>
 #include <math.h>
@@ -7,7 +9,10 @@
 #include <string.h>
 #include <strings.h>
 
-#include "cli/common/cli.h"
+#include "cli/common/files.h"
+#include "cli/common/messages.h"
+#include "cli/common/print.h"
+#include "cli/common/ranks.h"
 
 enum { MAX_FLAGS = 40, FIRST_FLAG_CODE = 256 };
 
@@ -101,7 +106,7 @@ static int check_tunable(const flag *f, bool is_common)
 }
 
 /* The first `own` flags are the command's. */
-static int parse(const flag *flags, int own, int count, int argc, char **argv)
+static int parse(const invocation *run, const flag *flags, int own, int count, int argc, char **argv)
 {
     struct option options[MAX_FLAGS + 1] = {0};
     for (int i = 0; i < count; i++)
@@ -117,7 +122,7 @@ static int parse(const flag *flags, int own, int count, int argc, char **argv)
             return print_error(EXIT_BAD_INPUT, "unknown flag '%s': see mopla %s --help", argv[optind - 1],
                                argv[0]);
         const int index = code == 'h' ? count - 1 : code - FIRST_FLAG_CODE;
-        if (trial_invocation())
+        if (run->trial)
             PASS_EXIT(check_tunable(&flags[index], index >= own));
         PASS_EXIT(set_flag(&flags[index], optarg));
     }
@@ -148,7 +153,7 @@ int invocation_connect(invocation *run)
     mopla_context_options options = MOPLA_CONTEXT_OPTIONS_INIT;
     options.device = run->device;
     options.threads = (int)run->threads;
-    PASS_EXIT(ranks_agree(check_readable_by_all(run->plan))); /* or another has refused its flags */
+    PASS_EXIT(ranks_agree(check_readable_by_all(run, run->plan))); /* or another has refused its flags */
     int exit_status = ranks_agree(conclude(run, ranks_create_context(&options, &run->grid, &run->ctx)));
     if (exit_status == EXIT_DONE && run->plan)
         exit_status = ranks_agree(run->ctx ? conclude(run, mopla_plan_read(run->ctx, run->plan)) : EXIT_DONE);
@@ -215,13 +220,13 @@ bool is_flag_of(const command_usage *usage, const char *word, bool *is_switch)
     return *is_switch = strcmp(word, "-h") == 0;
 }
 
-bool invocation_begin(invocation *run, const command_usage *usage, int argc, char **argv, int *exit_status)
+bool invocation_begin(invocation *run, const invocation *tuning, const command_usage *usage, int argc,
+                      char **argv, int *exit_status)
 {
-    const invocation *tuning = trial_invocation();
     flag_list list;
     *run = tuning ? *tuning : (invocation){0};
     list_flags(usage, run, &list);
-    *exit_status = parse(list.flags, list.own, list.count, argc, argv);
+    *exit_status = parse(run, list.flags, list.own, list.count, argc, argv);
     if (*exit_status == EXIT_DONE && list.help)
         print_help(usage, list.flags, list.count);
     if (*exit_status != EXIT_DONE || list.help)

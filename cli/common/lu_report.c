@@ -4,7 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/common/cli.h"
+#include "cli/common/factor_report.h"
+#include "cli/common/flags.h"
+#include "cli/common/messages.h"
+#include "cli/common/print.h"
 
 int read_lu_flags(const invocation *run, const lu_flags *flags, mopla_lu_options *options)
 {

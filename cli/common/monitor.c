@@ -1,3 +1,5 @@
+#include "cli/common/monitor.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <signal.h>
@@ -5,7 +7,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cli/common/cli.h"
+#include "cli/common/flags.h"
+#include "cli/common/print.h"
+#include "cli/common/trial.h"
 
 static volatile sig_atomic_t interrupted;
 

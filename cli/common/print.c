@@ -1,104 +1,19 @@
-/* Messages, exit statuses and small pieces of output. */
-#include <errno.h>
+#include "cli/common/print.h"
+
 #include <inttypes.h>
-#include <libgen.h>
-#include <limits.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
-#include <unistd.h>
 
-#include "cli/common/cli.h"
-
-static error_text last;
-static bool is_silent;
-
-void silence_warnings(bool silent)
-{
-    is_silent = silent;
-}
-
-int print_error(int exit_status, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(last.text, sizeof last.text, format, arguments);
-    va_end(arguments);
-    fflush(stdout);
-    if (ranks_is_first() && !(is_silent && exit_status == EXIT_DONE))
-        fprintf(stderr, "mopla: %s\n", last.text);
-    return exit_status;
-}
-
-error_text last_error(void)
-{
-    return last;
-}
-
-int exit_status_for(mopla_status status)
-{
-    switch (status) {
-    case MOPLA_OK:
-        return EXIT_DONE;
-    case MOPLA_NOT_CONVERGED:
-    case MOPLA_SINGULAR:
-    case MOPLA_NOT_DEFINITE:
-    case MOPLA_OVERFLOW:
-    case MOPLA_CALLBACK_FAILED:
-        return EXIT_NUMERICAL;
-    case MOPLA_INVALID_INPUT:
-    case MOPLA_NOT_SYMMETRIC:
-        return EXIT_BAD_INPUT;
-    case MOPLA_CANCELLED:
-        return EXIT_INTERRUPTED;
-    case MOPLA_OUT_OF_MEMORY:
-    case MOPLA_DEVICE_ERROR:
-    case MOPLA_CANNOT_WRITE:
-        break;
-    }
-    return EXIT_RESOURCE;
-}
+#include "cli/common/flags.h"
+#include "cli/common/messages.h"
+#include "cli/common/ranks.h"
 
 int conclude(const invocation *run, mopla_status status)
 {
     return status == MOPLA_OK ? EXIT_DONE
                               : print_error(exit_status_for(status), "%s", mopla_context_message(run->ctx));
-}
-
-bool is_standard_stream(const char *path)
-{
-    return path && strcmp(path, "-") == 0;
-}
-
-int check_readable_by_all(const char *path)
-{
-    struct stat file;
-    const bool flows = is_standard_stream(path) ||
-                       (path && stat(path, &file) == 0 && (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode)));
-    if (flows && trial_invocation())
-        return print_error(EXIT_BAD_INPUT,
-                           "tune reads its input for each run, so that cannot be standard input or a pipe");
-    return flows && ranks_count() > 1
-               ? print_error(EXIT_BAD_INPUT,
-                             "standard input or a pipe reaches only one rank: name a file that all can read")
-               : EXIT_DONE;
-}
-
-int check_writable(const char *path)
-{
-    if (!path || is_standard_stream(path) || !ranks_is_first())
-        return EXIT_DONE;
-    char copy[PATH_MAX];
-    struct stat file;
-    snprintf(copy, sizeof copy, "%s", path);
-    const bool exists = stat(path, &file) == 0;
-    errno = *path ? EISDIR : ENOENT;
-    if (!*path || (exists && S_ISDIR(file.st_mode)) || access(exists ? path : dirname(copy), W_OK) != 0)
-        return print_error(EXIT_RESOURCE, "cannot write %s: %s", path, strerror(errno));
-    return EXIT_DONE;
 }
 
 void print_json(json_t *object)

@@ -1,9 +1,11 @@
 /* `mopla-mpi` runs on all the ranks that mpiexec starts. */
+#include <stdio.h>
 #include <unistd.h>
 
 #include <mopla/mpi.h>
 
-#include "cli/common/cli.h"
+#include "cli/common/messages.h"
+#include "cli/common/ranks.h"
 
 const bool ranks_use_mpi = true;
 
@@ -16,6 +18,8 @@ void ranks_begin(void)
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    if (rank > 0)
+        silence_all_messages();
     if (rank > 0 && !freopen("/dev/null", "w", stdout))
         MPI_Abort(MPI_COMM_WORLD, EXIT_RESOURCE);
 }

@@ -1,5 +1,5 @@
 /* `mopla` is one process. */
-#include "cli/common/cli.h"
+#include "cli/common/ranks.h"
 
 const bool ranks_use_mpi = false;
 

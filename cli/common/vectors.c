@@ -1,5 +1,8 @@
 /* A solver's vectors, between files and the ranks that share them. All ranks call these. */
-#include "cli/common/cli.h"
+#include "cli/common/vectors.h"
+
+#include "cli/common/messages.h"
+#include "cli/common/ranks.h"
 
 vector_share share_of_rows(const mopla_operator_info *A)
 {

@@ -2,6 +2,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cli/common/flags.h"
+#include "cli/common/messages.h"
+#include "cli/common/print.h"
 #include "cli/geo/geo.h"
 
 short_text column_label(const site_table *t, int64_t k)

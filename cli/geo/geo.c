@@ -3,6 +3,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/common/files.h"
+#include "cli/common/flags.h"
+#include "cli/common/messages.h"
+#include "cli/common/monitor.h"
+#include "cli/common/print.h"
+#include "cli/common/ranks.h"
+#include "cli/common/trial.h"
+#include "cli/plot/maps.h"
+#include "cli/plot/plot.h"
+
 /* Without data, a simulation is plain. Then the file that was named, if any, gives its sites. */
 static bool is_conditioned(const geo_request *request)
 {
@@ -198,7 +208,7 @@ static int run_geo(const invocation *run, geo_request *request, geo_outcome *out
     return ranks_is_first() ? deliver(run, request, outcome) : EXIT_DONE;
 }
 
-int geo_command(int argc, char **argv)
+int geo_command(const invocation *tuning, int argc, char **argv)
 {
     geo_request r = {.action = argc > 1 ? find_choice(ACTIONS, argv[1]) : NOT_GIVEN,
                      .kernel = NOT_GIVEN,
@@ -263,7 +273,7 @@ int geo_command(int argc, char **argv)
     argv[has_action] = argv[0];
     invocation run;
     int exit_status;
-    if (!invocation_begin(&run, &usage, argc - has_action, argv + has_action, &exit_status))
+    if (!invocation_begin(&run, tuning, &usage, argc - has_action, argv + has_action, &exit_status))
         return exit_status;
     r.data = run.operand;
     r.cholesky.tiles = (mopla_tiles)r.tiles;

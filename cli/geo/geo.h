@@ -2,7 +2,14 @@
 #ifndef MOPLA_CLI_GEO_GEO_H
 #define MOPLA_CLI_GEO_GEO_H
 
-#include "cli/common/cli.h"
+#include <math.h>
+#include <stdio.h>
+
+#include <jansson.h>
+
+#include "cli/common/flags.h"
+#include "cli/common/messages.h"
+#include "cli/common/ranks.h"
 
 #define ACTIONS "loglik|fit|predict|simulate"
 #define KERNELS "matern|sqexp"
@@ -104,5 +111,8 @@ void print_geo_summary(FILE *stream, const invocation *run, const geo_request *r
                        const geo_outcome *outcome);
 void print_geo_json(const invocation *run, const geo_request *request, const geo_outcome *outcome);
 void print_geo_warnings(const geo_request *request, const geo_outcome *outcome);
+
+/* Returns the exit status. argv[0] is the command's name; for `tuning`, see invocation_begin. */
+int geo_command(const invocation *tuning, int argc, char **argv);
 
 #endif

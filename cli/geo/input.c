@@ -2,6 +2,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "cli/common/files.h"
+#include "cli/common/flags.h"
+#include "cli/common/messages.h"
+#include "cli/common/print.h"
 #include "cli/geo/geo.h"
 
 enum { DEFAULT_GRID_SITES = 2500 };

@@ -6,6 +6,10 @@
 
 #include <zlib.h>
 
+#include "cli/common/files.h"
+#include "cli/common/flags.h"
+#include "cli/common/messages.h"
+#include "cli/common/print.h"
 #include "cli/geo/geo.h"
 
 static const char model_format[] = "mopla-geo-model";

@@ -3,6 +3,9 @@
 #include <string.h>
 #include <strings.h>
 
+#include "cli/common/csv.h"
+#include "cli/common/flags.h"
+#include "cli/common/print.h"
 #include "cli/geo/geo.h"
 
 /* A number keeps its spelling, and so its leading zeros, unless that would not read back. */

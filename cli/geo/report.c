@@ -1,6 +1,10 @@
 /* The outcome of `mopla geo`, for a person and for a script. */
 #include <inttypes.h>
 
+#include "cli/common/factor_report.h"
+#include "cli/common/flags.h"
+#include "cli/common/messages.h"
+#include "cli/common/print.h"
 #include "cli/geo/geo.h"
 
 /* Differences of log-likelihoods matter from about 1. */

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "cli/common/flags.h"
+#include "cli/common/messages.h"
 #include "cli/geo/geo.h"
 
 static bool continues_word(const char *c)

@@ -2,12 +2,15 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include <zlib.h>
 
+#include "cli/common/files.h"
+#include "cli/common/messages.h"
 #include "cli/linpack/linpack.h"
 
 enum { LINE_BYTES = 4096 };

@@ -5,6 +5,14 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "cli/common/factor_report.h"
+#include "cli/common/files.h"
+#include "cli/common/flags.h"
+#include "cli/common/messages.h"
+#include "cli/common/monitor.h"
+#include "cli/common/print.h"
+#include "cli/common/ranks.h"
+
 #define RULE(mark) mark mark mark mark mark mark mark mark "\n"
 
 static const double usual_threshold = 16;
@@ -256,7 +264,7 @@ static int linpack(benchmark *b, bool from_file)
     return conclude(b->run, save_output(b)) == EXIT_DONE ? exit_status : EXIT_RESOURCE;
 }
 
-int linpack_command(int argc, char **argv)
+int linpack_command(const invocation *tuning, int argc, char **argv)
 {
     int64_t size = -1, block = -1;
     lu_flags lu = {0};
@@ -280,7 +288,7 @@ int linpack_command(int argc, char **argv)
         "With neither a file nor --size, it reads HPL.dat in this folder.",
         "linpack --size 10000 --arithmetic mixed", .flags = flags, .ranks = WIDE_GRID};
     int exit_status;
-    if (!invocation_begin(&run, &usage, argc, argv, &exit_status))
+    if (!invocation_begin(&run, tuning, &usage, argc, argv, &exit_status))
         return exit_status;
     const bool from_file = run.operand || size < 0;
     exit_status = read_lu_flags(&run, &lu, &b.options);

@@ -2,7 +2,9 @@
 #ifndef MOPLA_CLI_LINPACK_LINPACK_H
 #define MOPLA_CLI_LINPACK_LINPACK_H
 
-#include "cli/common/cli.h"
+#include <stdint.h>
+
+#include "cli/common/flags.h"
 
 enum { HPL_MOST_VALUES = 20, HPL_STANDARD_OUTPUT = 6, HPL_STANDARD_ERROR = 7 };
 
@@ -20,5 +22,8 @@ typedef struct hpl_input {
 
 /* Returns an exit status. */
 int read_hpl_input(const char *path, hpl_input *input);
+
+/* Returns the exit status. argv[0] is the command's name; for `tuning`, see invocation_begin. */
+int linpack_command(const invocation *tuning, int argc, char **argv);
 
 #endif

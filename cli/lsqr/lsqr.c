@@ -6,6 +6,17 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/common/files.h"
+#include "cli/common/flags.h"
+#include "cli/common/messages.h"
+#include "cli/common/monitor.h"
+#include "cli/common/print.h"
+#include "cli/common/ranks.h"
+#include "cli/common/trial.h"
+#include "cli/common/vectors.h"
+#include "cli/plot/convergence.h"
+#include "cli/plot/plot.h"
+
 typedef struct lsqr_job {
     const invocation *run;
     const lsqr_request *request;
@@ -309,7 +320,7 @@ static int least_squares(const invocation *run, const lsqr_request *request)
     return exit_status;
 }
 
-int lsqr_command(int argc, char **argv)
+int lsqr_command(const invocation *tuning, int argc, char **argv)
 {
     lsqr_request r = {
         .checkpoint_seconds = 300, .matrix = MOPLA_SPARSE_OPTIONS_INIT, .solver = MOPLA_LSQR_OPTIONS_INIT};
@@ -354,7 +365,7 @@ int lsqr_command(int argc, char **argv)
         .flags = flags, .ranks = SHARED_ROWS};
     invocation run;
     int exit_status;
-    if (!invocation_begin(&run, &usage, argc, argv, &exit_status))
+    if (!invocation_begin(&run, tuning, &usage, argc, argv, &exit_status))
         return exit_status;
     r.solver.scale = (mopla_scaling)r.scale;
     r.matrix.discard_exact = r.discard_exact;

@@ -2,7 +2,10 @@
 #ifndef MOPLA_CLI_LSQR_LSQR_H
 #define MOPLA_CLI_LSQR_LSQR_H
 
-#include "cli/common/cli.h"
+#include <stdio.h>
+
+#include "cli/common/flags.h"
+#include "cli/common/ranks.h"
 
 #define SCALINGS "none|columns"
 #define LAYOUTS "auto|runs|csr"
@@ -37,5 +40,8 @@ typedef struct lsqr_outcome {
 void print_lsqr_summary(FILE *stream, const invocation *run, const lsqr_request *request,
                         const lsqr_outcome *outcome);
 void print_lsqr_json(const invocation *run, const lsqr_request *request, const lsqr_outcome *outcome);
+
+/* Returns the exit status. argv[0] is the command's name; for `tuning`, see invocation_begin. */
+int lsqr_command(const invocation *tuning, int argc, char **argv);
 
 #endif

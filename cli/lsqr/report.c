@@ -2,6 +2,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "cli/common/flags.h"
+#include "cli/common/print.h"
 #include "cli/lsqr/lsqr.h"
 
 static const char *rule_name(mopla_lsqr_rule rule)

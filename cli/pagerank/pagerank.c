@@ -3,6 +3,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/common/csv.h"
+#include "cli/common/files.h"
+#include "cli/common/flags.h"
+#include "cli/common/messages.h"
+#include "cli/common/monitor.h"
+#include "cli/common/print.h"
+#include "cli/common/ranks.h"
+#include "cli/common/trial.h"
+#include "cli/common/vectors.h"
+#include "cli/plot/convergence.h"
+#include "cli/plot/plot.h"
+
 /* In the context's memory. */
 typedef struct ranking_job {
     mopla_graph *graph;
@@ -172,7 +184,7 @@ static int pagerank(const invocation *run, const pagerank_request *request)
     return exit_status;
 }
 
-int pagerank_command(int argc, char **argv)
+int pagerank_command(const invocation *tuning, int argc, char **argv)
 {
     pagerank_request r = {
         .top = 10, .graph = MOPLA_GRAPH_OPTIONS_INIT, .ranking = MOPLA_PAGERANK_OPTIONS_INIT};
@@ -210,7 +222,7 @@ int pagerank_command(int argc, char **argv)
         "pagerank wiki-Vote.txt.gz --top 5 --out scores.csv", .flags = flags, .ranks = SHARED_ROWS};
     invocation run;
     int exit_status;
-    if (!invocation_begin(&run, &usage, argc, argv, &exit_status))
+    if (!invocation_begin(&run, tuning, &usage, argc, argv, &exit_status))
         return exit_status;
     exit_status = ranks_agree(check_request(&run, &r));
     if (exit_status == EXIT_DONE)

@@ -2,7 +2,10 @@
 #ifndef MOPLA_CLI_PAGERANK_PAGERANK_H
 #define MOPLA_CLI_PAGERANK_PAGERANK_H
 
-#include "cli/common/cli.h"
+#include <stdio.h>
+
+#include "cli/common/flags.h"
+#include "cli/common/ranks.h"
 
 typedef struct pagerank_request {
     const char *problem, *columns, *personalize, *x0, *out, *plot;
@@ -36,5 +39,8 @@ void print_pagerank_summary(FILE *stream, const invocation *run, const pagerank_
                             const pagerank_outcome *outcome);
 void print_pagerank_json(const invocation *run, const pagerank_request *request,
                          const pagerank_outcome *outcome);
+
+/* Returns the exit status. argv[0] is the command's name; for `tuning`, see invocation_begin. */
+int pagerank_command(const invocation *tuning, int argc, char **argv);
 
 #endif

@@ -3,6 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/common/csv.h"
+#include "cli/common/flags.h"
+#include "cli/common/messages.h"
+#include "cli/common/print.h"
 #include "cli/pagerank/pagerank.h"
 
 static int compare_nodes(const void *left, const void *right, void *data)

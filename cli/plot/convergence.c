@@ -1,8 +1,13 @@
 /* The residual by iteration. */
+#include "cli/plot/convergence.h"
+
 #include <inttypes.h>
 #include <math.h>
 
-#include "cli/common/cli.h"
+#include "cli/common/flags.h"
+#include "cli/common/messages.h"
+#include "cli/common/monitor.h"
+#include "cli/plot/plot.h"
 
 static const struct {
     const char *step, *measure, *checked;

@@ -1,8 +1,14 @@
 /* The precision map of a factor, and values at sites. */
+#include "cli/plot/maps.h"
+
 #include <inttypes.h>
 #include <math.h>
 
-#include "cli/common/cli.h"
+#include "cli/common/factor_report.h"
+#include "cli/common/flags.h"
+#include "cli/common/messages.h"
+#include "cli/common/print.h"
+#include "cli/plot/plot.h"
 
 /* Darker for more bytes, from none to eight. */
 static const char *const shades[] = {"#f2f2f2", "#fde725", "#35b779", "#31688e", "#440154"};

@@ -1,4 +1,6 @@
 /* Drawing with gnuplot. It runs without a shell and reads its script from a file. */
+#include "cli/plot/plot.h"
+
 #include <errno.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -9,7 +11,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/common/cli.h"
+#include "cli/common/flags.h"
+#include "cli/common/messages.h"
+#include "cli/common/print.h"
 
 static const char *terminal_for(const char *path)
 {

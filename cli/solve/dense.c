@@ -1,4 +1,9 @@
 /* `solve --method lu` and `cholesky`: factor the matrix as a dense one, and refine. */
+#include "cli/common/messages.h"
+#include "cli/common/monitor.h"
+#include "cli/common/print.h"
+#include "cli/common/ranks.h"
+#include "cli/common/vectors.h"
 #include "cli/solve/solve.h"
 
 static mopla_status factor(const solve_request *request, mopla_operator *dense, progress_monitor *w,

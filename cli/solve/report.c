@@ -2,6 +2,9 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "cli/common/factor_report.h"
+#include "cli/common/flags.h"
+#include "cli/common/print.h"
 #include "cli/solve/solve.h"
 
 static void print_bytes(FILE *stream, const mopla_operator_info *info, const char *reference)

@@ -5,6 +5,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/common/factor_report.h"
+#include "cli/common/files.h"
+#include "cli/common/flags.h"
+#include "cli/common/messages.h"
+#include "cli/common/monitor.h"
+#include "cli/common/print.h"
+#include "cli/common/ranks.h"
+#include "cli/common/trial.h"
+#include "cli/common/vectors.h"
+#include "cli/plot/convergence.h"
+#include "cli/plot/maps.h"
+#include "cli/plot/plot.h"
+
 static int check_request(const invocation *run, const solve_request *request)
 {
     if (!run->operand == !request->problem)
@@ -245,7 +258,7 @@ static void settle_defaults(solve_request *r)
     }
 }
 
-int solve_command(int argc, char **argv)
+int solve_command(const invocation *tuning, int argc, char **argv)
 {
     solve_request r = {.preconditioner = PRECONDITIONER_UNSAID,
                        .matrix = MOPLA_SPARSE_OPTIONS_INIT,
@@ -299,7 +312,7 @@ int solve_command(int argc, char **argv)
         .ranks = WIDE_GRID};
     invocation run;
     int exit_status;
-    if (!invocation_begin(&run, &usage, argc, argv, &exit_status))
+    if (!invocation_begin(&run, tuning, &usage, argc, argv, &exit_status))
         return exit_status;
     exit_status = check_request(&run, &r);
     if (exit_status == EXIT_DONE)

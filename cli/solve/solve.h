@@ -4,7 +4,11 @@
 
 #include <stdio.h>
 
-#include "cli/common/cli.h"
+#include "cli/common/factor_report.h"
+#include "cli/common/flags.h"
+#include "cli/common/monitor.h"
+#include "cli/common/ranks.h"
+#include "cli/common/vectors.h"
 
 /* Those of mopla_method come first, in its order. */
 #define METHODS "auto|cg|gmres|bicgstab|relax|cholesky|lu"
@@ -60,5 +64,8 @@ mopla_status solve_densely(mopla_context *ctx, const solve_request *request, con
 void print_solve_summary(FILE *stream, const invocation *run, const solve_request *request,
                          const solve_outcome *outcome);
 void print_solve_json(const invocation *run, const solve_request *request, const solve_outcome *outcome);
+
+/* Returns the exit status. argv[0] is the command's name; for `tuning`, see invocation_begin. */
+int solve_command(const invocation *tuning, int argc, char **argv);
 
 #endif

@@ -2,6 +2,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "cli/common/flags.h"
+#include "cli/common/messages.h"
+#include "cli/common/print.h"
+#include "cli/plot/plot.h"
 #include "cli/tune/tune.h"
 
 enum { AS_IT_STOOD = 1 }; /* the candidate */

@@ -1,129 +1,88 @@
 /* `mopla tune` runs another command again and again in one context. That command hands its answer to the
  * trial, in place of printing or writing it. */
 #include <getopt.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli/tune/tune.h"
 
-struct trial {
+#include "cli/common/files.h"
+#include "cli/common/flags.h"
+#include "cli/common/messages.h"
+#include "cli/common/monitor.h"
+#include "cli/common/print.h"
+#include "cli/common/ranks.h"
+#include "cli/common/trial.h"
+#include "cli/geo/geo.h"
+#include "cli/lsqr/lsqr.h"
+#include "cli/pagerank/pagerank.h"
+#include "cli/plot/plot.h"
+#include "cli/solve/solve.h"
+
+/* The command that is being tuned, with its arguments. */
+typedef struct tuned_command {
     invocation run; /* as the command gets it */
-    int (*command)(int argc, char **argv);
+    int (*command)(const invocation *tuning, int argc, char **argv);
     int argc;
     char **argv, **scratch_argv;
-    const char *outputs[TUNE_OUTPUTS];
     int64_t runs;
     bool shows_progress;
-    double *reference;
-    /* Of the run under way. */
-    mopla_trial *measures;
-    bool answered;
-    mopla_status status;
-    int exit_status;
-};
+    trial trial;
+} tuned_command;
 
 static const struct {
     const char *name;
-    int (*command)(int argc, char **argv);
+    int (*command)(const invocation *tuning, int argc, char **argv);
     rank_use ranks;
 } tunable[] = {{"solve", solve_command, WIDE_GRID},
                {"lsqr", lsqr_command, SHARED_ROWS},
                {"pagerank", pagerank_command, SHARED_ROWS},
                {"geo", geo_command, TALL_GRID}};
 
-static trial *under_way;
-
-const invocation *trial_invocation(void)
-{
-    return under_way ? &under_way->run : NULL;
-}
-
-double trial_time_limit(const invocation *run)
-{
-    return run->trial ? run->trial->measures->time_limit : INFINITY;
-}
-
-const char *trial_output(const invocation *run, size_t index)
-{
-    return run->trial->outputs[index];
-}
-
-static double relative_error(int64_t n, const double *answer, const double *reference, int norm)
-{
-    double difference = 0, size = 0;
-    for (int64_t i = 0; i < n; i++) {
-        const double gap = fabs(answer[i] - reference[i]);
-        difference = norm == 1 ? difference + gap : hypot(difference, gap);
-        size = norm == 1 ? size + fabs(reference[i]) : hypot(size, reference[i]);
-    }
-    return difference == 0 ? 0 : difference / size;
-}
-
-int trial_answer(const invocation *run, mopla_status status, double seconds, int64_t n, const double *answer,
-                 int norm)
-{
-    trial *t = run->trial;
-    t->answered = true;
-    t->status = status;
-    t->measures->seconds = seconds;
-    t->measures->error = 0;
-    if (status != MOPLA_OK || !ranks_is_first())
-        return EXIT_DONE;
-    if (!t->measures->is_reference)
-        t->measures->error = relative_error(n, answer, t->reference, norm);
-    else if ((t->reference = malloc((size_t)(n + 1) * sizeof *answer)))
-        memcpy(t->reference, answer, (size_t)n * sizeof *answer);
-    else
-        t->exit_status = print_error(EXIT_RESOURCE, "out of memory");
-    return t->exit_status;
-}
-
 /* A command that gives no answer has said why, and ends the tuning. */
 static mopla_status run_command(void *user, mopla_trial *measures)
 {
-    trial *t = under_way = user;
-    t->measures = measures;
-    t->answered = false;
+    tuned_command *t = user;
+    t->trial.measures = measures;
+    t->trial.answered = false;
     if (t->shows_progress && t->runs > 0)
         fprintf(stderr, "\rrun %d\033[K", (int)t->runs + 1);
     silence_warnings(t->runs++ > 0);
     optind = 0; /* getopt starts afresh, and reorders what it is given */
     memcpy(t->scratch_argv, t->argv, (size_t)(t->argc + 1) * sizeof *t->argv);
-    t->exit_status = ranks_agree(t->command(t->argc, t->scratch_argv));
+    t->trial.exit_status = ranks_agree(t->command(&t->run, t->argc, t->scratch_argv));
     silence_warnings(false);
-    under_way = NULL;
-    if (t->exit_status == EXIT_DONE && !t->answered)
-        t->exit_status = EXIT_BAD_INPUT;
-    return t->exit_status == EXIT_DONE ? t->status : MOPLA_CANCELLED;
+    if (t->trial.exit_status == EXIT_DONE && !t->trial.answered)
+        t->trial.exit_status = EXIT_BAD_INPUT;
+    return t->trial.exit_status == EXIT_DONE ? t->trial.status : MOPLA_CANCELLED;
 }
 
 /* The plan must not replace the solution, if `tune` was put before an old command. */
-static int check_outputs(const invocation *run, const trial *t)
+static int check_outputs(const invocation *run, const tuned_command *t)
 {
-    const char *out = t->outputs[0];
+    const char *out = t->trial.outputs[0];
     if (out && (strcasestr(out, ".mtx") || strcasestr(out, ".csv") || strcasestr(out, ".json")))
         return print_error(EXIT_BAD_INPUT,
                            "tune's --out is a plan, such as plan.yaml, and %s looks like data", out);
-    PASS_EXIT(check_plot_path(t->outputs[1]));
-    return check_files(run, NULL, 0, t->outputs, TUNE_OUTPUTS);
+    PASS_EXIT(check_plot_path(t->trial.outputs[1]));
+    return check_files(run, NULL, 0, t->trial.outputs, TUNE_OUTPUTS);
 }
 
-static int tune(const invocation *run, const tune_request *request, trial *t)
+static int tune(const invocation *run, const tune_request *request, tuned_command *t)
 {
-    t->outputs[0] = request->out;
-    t->outputs[1] = request->plot;
+    t->trial.outputs[0] = request->out;
+    t->trial.outputs[1] = request->plot;
     PASS_EXIT(ranks_agree(check_outputs(run, t)));
     t->run = *run;
     t->run.quiet = true;
     t->run.json = false;
-    t->run.trial = t;
+    t->run.trial = &t->trial;
     t->shows_progress = shows_progress(run);
     mopla_tuning *tuning;
     const mopla_status status = mopla_tune(run->ctx, run_command, t, &request->options, &tuning);
     if (t->shows_progress)
         fputs("\r\033[K", stderr);
-    PASS_EXIT(t->exit_status);
+    PASS_EXIT(t->trial.exit_status);
     if (status != MOPLA_OK && run->json && exit_status_for(status) == EXIT_NUMERICAL)
         print_tune_json(run, request, NULL, status);
     PASS_EXIT(conclude(run, status));
@@ -149,7 +108,7 @@ static int own_words(const command_usage *usage, int argc, char **argv)
 }
 
 /* `own` is tune's arguments. Returns their count. */
-static int split_arguments(const command_usage *usage, int argc, char **argv, char **own, trial *t)
+static int split_arguments(const command_usage *usage, int argc, char **argv, char **own, tuned_command *t)
 {
     int count = 0;
     own[count++] = argv[0];
@@ -163,7 +122,7 @@ static int split_arguments(const command_usage *usage, int argc, char **argv, ch
     return count;
 }
 
-int tune_command(int argc, char **argv)
+int tune_command(const invocation *tuning, int argc, char **argv)
 {
     tune_request r = {.options = MOPLA_TUNE_OPTIONS_INIT};
     const flag flags[] = {{"max-error", "X", FLAG_NUMBER, &r.options.max_error,
@@ -185,7 +144,7 @@ int tune_command(int argc, char **argv)
     char **words = calloc(3 * ((size_t)argc + 1), sizeof *words);
     if (!words)
         return print_error(EXIT_RESOURCE, "out of memory");
-    trial t = {.argv = words + argc + 1, .scratch_argv = words + 2 * (argc + 1)};
+    tuned_command t = {.argv = words + argc + 1, .scratch_argv = words + 2 * (argc + 1)};
     const int own_count = split_arguments(&usage, argc, argv, words, &t);
     for (size_t i = 0; t.argc > 0 && i < sizeof tunable / sizeof *tunable; i++)
         if (strcmp(t.argv[0], tunable[i].name) == 0) {
@@ -195,12 +154,12 @@ int tune_command(int argc, char **argv)
         }
     invocation run;
     int exit_status;
-    if (invocation_begin(&run, &usage, own_count, words, &exit_status))
+    if (invocation_begin(&run, tuning, &usage, own_count, words, &exit_status))
         exit_status = invocation_end(
             &run, t.command ? tune(&run, &r, &t)
                             : print_error(EXIT_BAD_INPUT,
                                           "tune needs solve, lsqr, pagerank or geo: see mopla tune --help"));
-    free(t.reference);
+    free(t.trial.reference);
     free(words);
     return exit_status;
 }
