@@ -12,12 +12,12 @@
 typedef enum memory_place { ON_HOST, ON_THIS_GPU, ON_ANOTHER_GPU } memory_place;
 
 typedef struct memory_kernels {
-    /* NULL, with a message, if it cannot. */
+    /* Returns NULL on failure, and leaves a message. */
     void *(*allocate)(mopla_context *ctx, size_t bytes);
     /* Kernels that were called earlier may still use the memory. */
     void (*release)(mopla_context *ctx, void *memory);
     memory_place (*locate)(mopla_context *ctx, const void *memory);
-    /* Take over a host allocation and return its contents in back-end memory, or NULL. */
+    /* Take ownership of a host allocation, and return its contents in back-end memory. NULL on failure. */
     void *(*adopt)(mopla_context *ctx, void *host, size_t bytes);
     void (*zero)(mopla_context *ctx, void *memory, size_t bytes);
     void (*copy)(mopla_context *ctx, const void *from, void *to, size_t bytes);
@@ -27,7 +27,7 @@ typedef struct memory_kernels {
     /* Host memory that `copy` can read and write without waiting. */
     void *(*allocate_staging)(mopla_context *ctx, size_t bytes);
     void (*release_staging)(mopla_context *ctx, void *memory);
-    /* How much could still be allocated, at best. */
+    /* An upper bound on the bytes that could still be allocated. */
     int64_t (*free_bytes)(mopla_context *ctx);
 } memory_kernels;
 
@@ -36,18 +36,19 @@ enum { MAX_QUEUED_ITERATIONS = 16 };
 typedef struct backend {
     const char *device, *instruction_set;
 
-    /* What it can do. */
+    /* What the back end can do. */
     bool separate_memory; /* its kernels cannot read the host's memory, nor the host theirs */
     bool fails_late;   /* a kernel's failure shows only at the next wait, and perhaps on one process alone */
     bool joins_passes; /* its product can read one triangle for both, and update CG's direction on the way */
     bool has_tensor_cores; /* for products in TF32 and FP16 */
 
-    /* What suits it. */
-    int queued_iterations;   /* how many iterations a solver should issue before it waits for their reductions
-                              */
-    bool low_rank_is_slow;   /* compressing a tile makes it wait for the host */
-    int64_t run_part_values; /* in a part of a run matrix: they wait on the host in FP64, and then take one
-                                launch */
+    /* What suits the back end. */
+    int queued_iterations; /* how many iterations a solver should issue before it waits for their reductions
+                            */
+    bool low_rank_is_slow; /* compressing a tile makes it wait for the host */
+    /* The values in one part of a run matrix, which are staged on the host in FP64 and packed by one launch.
+     */
+    int64_t run_part_values;
 
     const struct memory_kernels *memory;
     const struct vector_kernels *vector;     /* core/kernels.h */

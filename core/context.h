@@ -14,24 +14,25 @@ struct mopla_context {
     const struct backend *backend;   /* NULL if the context failed to start */
     const struct backend *host;      /* the CPU's table, which a CUDA context has too */
     const struct gpu_module *module; /* NULL on a CPU */
-    struct gpu *gpu;                 /* the module's own */
+    struct gpu *gpu;                 /* the CUDA module's private state */
     int gpu_index;
     const struct communicator *communicator;
     cancel_request *cancel; /* or NULL */
-    struct world *world;    /* libmopla_mpi's own */
+    struct world *world;    /* libmopla_mpi's private state */
     int threads;
     void *(*allocate)(void *user, size_t bytes, size_t alignment);
     void (*release)(void *user, void *memory);
     void *allocator_user;
     double *scalars;             /* back-end memory for reductions that are fetched at once */
     struct precision_plan *plan; /* NULL while it is empty */
-    uint64_t *plan_marks;        /* on a GPU; or NULL */
+    uint64_t *plan_marks;        /* the plan's range marks in GPU memory, or NULL */
     char message[MESSAGE_BYTES];
 };
 
 mopla_context *context_retain(mopla_context *ctx);
 
-/* For the first line of a public function: a context that failed to start keeps its message. */
+/* The first check of a public function. It sets no message, so a context that failed to start keeps its own.
+ */
 static inline bool context_is_usable(const mopla_context *ctx)
 {
     return ctx && ctx->backend;
@@ -46,18 +47,18 @@ static inline bool context_is_usable(const mopla_context *ctx)
 
 __attribute__((format(printf, 2, 3))) void context_set_message(mopla_context *ctx, const char *format, ...);
 
-/* Leave a message and evaluate to the status. */
+/* Set the context's message, and evaluate to the status. */
 #define FAILURE(ctx, status, ...) (context_set_message(ctx, __VA_ARGS__), (status))
 #define INVALID(ctx, ...) FAILURE(ctx, MOPLA_INVALID_INPUT, __VA_ARGS__)
 
-/* In a function that holds resources: it has a `status` and releases them after `done`. */
+/* On failure, set `status` and go to `done`. For functions that hold resources. */
 #define TRY(call)                          \
     do {                                   \
         if ((status = (call)) != MOPLA_OK) \
             goto done;                     \
     } while (0)
 
-/* In a function that holds none. */
+/* Return a failure at once. For functions that hold no resources. */
 #define PASS(call)                          \
     do {                                    \
         const mopla_status passed = (call); \
@@ -65,21 +66,22 @@ __attribute__((format(printf, 2, 3))) void context_set_message(mopla_context *ct
             return passed;                  \
     } while (0)
 
-/* For the end of a public function that may fail with kernels still queued on the caller's arrays. */
+/* Wait for the queued kernels, which may use the caller's arrays. Ends a public function, even after a
+ * failure. */
 static inline mopla_status synchronize(mopla_context *ctx, mopla_status status)
 {
     const mopla_status waited = ctx->backend->memory->wait(ctx);
     return waited != MOPLA_OK ? waited : status;
 }
 
-/* Every process calls it, and all fail if one has. */
+/* Make all processes fail if one has. Collective. */
 static inline mopla_status context_agree(mopla_context *ctx, mopla_status status)
 {
     const mopla_status first = ctx->communicator->agree(ctx, status);
     return first != MOPLA_OK ? first : status;
 }
 
-/* Ranks fill the grid by rows. */
+/* This process's rank. Ranks fill the grid by rows. */
 static inline int context_rank(mopla_context *ctx)
 {
     const process_grid grid = ctx->communicator->grid(ctx);
@@ -103,13 +105,13 @@ static inline int64_t context_allreduce(mopla_context *ctx, reduction kind, int6
     return value;
 }
 
-/* Agree on a step that only a GPU can fail. */
+/* context_agree for a step that only a GPU can fail; on a CPU it sends nothing. Collective. */
 static inline mopla_status context_agree_on_gpu(mopla_context *ctx, mopla_status status)
 {
     return ctx->backend->fails_late ? context_agree(ctx, status) : status;
 }
 
-/* A download on every process. */
+/* Download from back-end memory, and agree on the outcome. Collective. */
 static inline mopla_status context_fetch(mopla_context *ctx, const void *memory, void *host, size_t bytes)
 {
     return context_agree_on_gpu(ctx, ctx->backend->memory->download(ctx, memory, host, bytes));
@@ -120,17 +122,17 @@ static inline mopla_status agree_if_usable(mopla_context *ctx, mopla_status stat
     return context_is_usable(ctx) ? context_agree(ctx, status) : MOPLA_INVALID_INPUT;
 }
 
-/* BEGIN_CREATION, in a function that all processes call. */
+/* BEGIN_CREATION, with agreement on the outcome. Collective. */
 #define BEGIN_TOGETHER(ctx, what, handle) agree_if_usable(ctx, BEGIN_CREATION(ctx, what, handle))
 
-/* Refuse, on all processes, up to twelve numbers that differ among them. */
+/* Fail unless all processes give the same numbers, at most twelve of them. Collective. */
 #define CHECK_SAME(ctx, what, ...) \
     context_check_same(ctx, what, sizeof(double[]){__VA_ARGS__} / sizeof(double), (double[]){__VA_ARGS__})
 mopla_status context_check_same(mopla_context *ctx, const char *what, int count, const double *values);
 mopla_status context_check_same_array(mopla_context *ctx, const char *what, int64_t count,
                                       const double *array); /* on the host */
 
-/* For the end of a public function that all processes call. */
+/* synchronize, with agreement on the outcome. Collective. */
 static inline mopla_status synchronize_all(mopla_context *ctx, mopla_status status)
 {
     return context_agree(ctx, synchronize(ctx, status));

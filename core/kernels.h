@@ -5,8 +5,8 @@
 #include <mopla/codec.h>
 #include <mopla/context.h>
 
-/* y = alpha A x + beta y. With beta = 0, y is not read. Then dot may be given, for *dot = x . y. Only a CPU's
- * packed product takes `first`. */
+/* The product y = alpha A x + beta y. With beta = 0, y is not read, and `dot` may be given to get *dot = x .
+ * y. Only the CPU's packed product takes `first`. */
 typedef struct product {
     double alpha;
     const double *x;
@@ -22,7 +22,7 @@ MOPLA_INLINE double product_result(const product *p, double sum, int64_t i)
     return p->beta == 0 ? p->alpha * sum : p->alpha * sum + p->beta * p->y[i];
 }
 
-/* Give y[i] a further term of A x, and return what that adds to the dot. */
+/* Add one more term of A x to y[i], and return the change in x . y. */
 MOPLA_INLINE double product_add(const product *p, double term, int64_t i)
 {
     p->y[i] += p->alpha * term;
@@ -34,9 +34,8 @@ typedef struct device_ratio {
     const double *numerator, *denominator;
 } device_ratio;
 
-/* Zero unless both are positive and finite: an iteration queued past a breakdown or an exact answer makes no
- * NaN.
- */
+/* The ratio, or zero unless both sums are positive and finite. An iteration that was queued past a breakdown
+ * or an exact answer thus makes no NaN. */
 MOPLA_INLINE double ratio_value(device_ratio q)
 {
     if (!q.numerator || !(*q.numerator > 0 && *q.denominator > 0))
@@ -45,21 +44,21 @@ MOPLA_INLINE double ratio_value(device_ratio q)
     return isfinite(value) ? value : 0;
 }
 
-/* The vector kernel `cg_update_direction`, before the product z = A p. */
+/* CG's update x += alpha p, p = z + beta p, which comes before the product z = A p. */
 typedef struct direction_update {
     device_ratio alpha, beta;
     double *z, *p, *x;
 } direction_update;
 
-/* Its entries `begin` to `end`, which are multiples of LANES or the length, and which a product can take just
- * ahead of its own reading of them. */
+/* The range [begin, end) of CG's update x += alpha p, p = z + beta p. The product updates each entry just
+ * before it reads it. Each bound is n or a multiple of LANES. */
 typedef struct direction_span {
     direction_update d;
     int64_t begin, end;
 } direction_span;
 
-/* One pass of a preconditioned descent: r -= alpha z, then z = M r, sums[0] = r . z and sums[1] = r . r.
- * z comes in as the product of the matrix and the search direction, and is not read if the step is 0. */
+/* CG's update of the residual, in one pass: r -= alpha z, z = M r, sums[0] = r . z and sums[1] = r . r. On
+ * entry z = A p, which is not read if alpha = 0. */
 typedef struct residual_update {
     device_ratio alpha;
     double *r, *z;
@@ -78,16 +77,16 @@ typedef struct vector_kernels {
     /* x_i = random_probe(stream, first + i, weight_i). Without weights they are 1. */
     void (*randomise)(mopla_context *ctx, int64_t n, uint64_t stream, int64_t first, const double *weight,
                       double *x);
-    /* to[k] = from[places[k]], for codes of this format. */
+    /* to[k] = from[places[k]], for values stored in this format. */
     void (*gather)(mopla_context *ctx, int64_t n, const int32_t *places, mopla_format format,
                    const void *from, void *to);
-    /* y[places[k]] += alpha terms[k], for distinct places; and *dot takes what that adds to x . y. */
+    /* y[places[k]] += alpha terms[k], for distinct places. The change in x . y is added to *dot. */
     void (*scatter)(mopla_context *ctx, int64_t n, const int32_t *places, const double *terms,
                     const product *p);
     /* x += alpha p, then p = z + beta p. A factor of 0 drops its term. */
     void (*cg_update_direction)(mopla_context *ctx, int64_t n, device_ratio alpha, device_ratio beta,
                                 const double *z, double *p, double *x);
-    /* M is diagonal, or the identity if that is NULL. */
+    /* The residual_update with a diagonal M, or with M = I if `diagonal` is NULL. */
     void (*diagonal_cg_update_residual)(mopla_context *ctx, int64_t n, const mopla_view *diagonal,
                                         const residual_update *d);
     /* z = diagonal r. z may be r. */
@@ -95,7 +94,7 @@ typedef struct vector_kernels {
                            double *z);
 } vector_kernels;
 
-/* Plain doubles as a kernel's packed operand. */
+/* A view of plain doubles, for a kernel that takes a packed operand. */
 MOPLA_INLINE mopla_view view_of_doubles(const double *x)
 {
     const mopla_view view = {sizeof view, MOPLA_FP64, 1, 0, 1, (void *)x};

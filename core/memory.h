@@ -21,7 +21,7 @@
 #define MOVE_TO_DEVICE(ctx, count, pointer) \
     move_to_device(ctx, (count) * (int64_t)sizeof **(pointer), pointer)
 
-/* These return NULL, with a message, when they cannot. Memory is aligned to a cache line. */
+/* On failure these return NULL and leave a message. Memory is aligned to a cache line. */
 void *host_allocate(mopla_context *ctx, int64_t count, size_t item_bytes);
 void *device_allocate(mopla_context *ctx, int64_t count, size_t item_bytes);
 void host_release(mopla_context *ctx, void *memory);

@@ -14,7 +14,7 @@ enum {
 
 typedef struct gpu_module {
     mopla_status (*describe)(mopla_context *ctx, int index, mopla_gpu_info *info);
-    /* Set ctx->gpu and ctx->gpu_index. Call stop whether or not this succeeds. */
+    /* Set ctx->gpu and ctx->gpu_index. `stop` undoes even a failed start. */
     mopla_status (*start)(mopla_context *ctx, int index, void *stream);
     void (*stop)(mopla_context *ctx);
     /* Call the caller's function with the context's GPU current. */

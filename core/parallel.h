@@ -20,8 +20,8 @@ static inline int64_t task_span(int64_t n, int64_t grain)
     return grain * max64(1, divide_up(n, grain * MAX_TASKS));
 }
 
-/* Run [0, n) as at most MAX_TASKS tasks, each a multiple of `grain` items (but the last), and return how
- * many. The first `count` of their sums are added into `sums`. Allocates nothing once the threads exist. */
+/* Run [0, n) as at most MAX_TASKS tasks, and return their number. Each but the last has a multiple of `grain`
+ * items. The tasks' first `count` sums are added into `sums`. Allocates nothing once the threads exist. */
 int parallel_sum(const mopla_context *ctx, int64_t n, int64_t grain, task_function run, const void *job,
                  double *sums, int count);
 
@@ -31,7 +31,8 @@ static inline int parallel_for(const mopla_context *ctx, int64_t n, int64_t grai
     return parallel_sum(ctx, n, grain, run, job, NULL, 0);
 }
 
-/* The least item in [0, n) for which `run` fails, or -1. It returns the first in its range, or -1. */
+/* parallel_find returns the least item in [0, n) that a search_function finds, or -1. The function returns
+ * the first that it finds in its range, or -1. */
 typedef int64_t (*search_function)(const void *job, int64_t begin, int64_t end);
 int64_t parallel_find(const mopla_context *ctx, int64_t n, int64_t grain, search_function run,
                       const void *job);

@@ -26,7 +26,7 @@ MOPLA_INLINE double random_normal(uint64_t stream, int64_t i)
            cos(6.283185307179586 * random_uniform(stream, 2 * i + 1));
 }
 
-/* Of size 1/2 to 1 and either sign, over sqrt|weight| where that is not zero. */
+/* A random value of either sign and of magnitude 1/2 to 1, divided by sqrt|weight| unless that is zero. */
 MOPLA_INLINE double random_probe(uint64_t stream, int64_t i, double weight)
 {
     const double centred = random_uniform(stream, i) - 0.5;

@@ -1,4 +1,5 @@
-/* The table of core/communicator.h: back-end memory goes to MPI in pieces, by way of the host if it must. */
+/* The communicator of core/communicator.h, on MPI. Back-end memory is sent in pieces, through the host if MPI
+ * cannot read it. */
 #include <string.h>
 
 #include "core/memory.h"

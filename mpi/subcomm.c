@@ -114,19 +114,19 @@ mopla_status subcomm_alltoall(mopla_context *ctx, const subcomm *t, const int64_
 mopla_status subcomm_agree(mopla_context *ctx, const subcomm *t, mopla_status status)
 {
     enum { FIRST_FAILED, ALL_FAILED };
-    int votes[] = {status == MOPLA_OK ? t->size : t->rank, status != MOPLA_OK};
-    PASS(subcomm_reduce(ctx, t, votes, 2, MPI_INT, MPI_MIN));
-    if (votes[FIRST_FAILED] == t->size)
+    int outcome[] = {status == MOPLA_OK ? t->size : t->rank, status != MOPLA_OK};
+    PASS(subcomm_reduce(ctx, t, outcome, 2, MPI_INT, MPI_MIN));
+    if (outcome[FIRST_FAILED] == t->size)
         return MOPLA_OK;
     struct {
         mopla_status status;
         char message[MESSAGE_BYTES];
     } first = {.status = status};
     memcpy(first.message, ctx->message, sizeof first.message);
-    PASS(subcomm_broadcast(ctx, t, &first, sizeof first, votes[FIRST_FAILED]));
-    return votes[ALL_FAILED]
+    PASS(subcomm_broadcast(ctx, t, &first, sizeof first, outcome[FIRST_FAILED]));
+    return outcome[ALL_FAILED]
                ? FAILURE(ctx, first.status, "%s", first.message)
-               : FAILURE(ctx, first.status, "on rank %d, %s", votes[FIRST_FAILED], first.message);
+               : FAILURE(ctx, first.status, "on rank %d, %s", outcome[FIRST_FAILED], first.message);
 }
 
 void world_release(world *w)

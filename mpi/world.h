@@ -1,5 +1,5 @@
-/* What a context keeps of its ranks. libmopla_mpi shares libmopla's private structs, so both must come from
- * one release. */
+/* A context's MPI state. libmopla_mpi shares libmopla's private structs, so both must come from one release.
+ */
 #ifndef MOPLA_MPI_WORLD_H
 #define MOPLA_MPI_WORLD_H
 
@@ -17,34 +17,34 @@ enum { SHORT_SUM = 4096 }; /* the most values in a sum that carries a request to
 typedef struct world {
     subcomm all, row, column;
     int64_t largest_message;
-    void *stage;        /* pinned memory for one message; NULL where MPI reads the back end's own */
-    int64_t traffic[2]; /* bytes and messages, that this rank has sent, or has counted for a subcommunicator
-                           that it leads */
+    void *stage; /* pinned memory for one message; NULL where MPI reads the back end's own */
+    /* The bytes and messages that this rank has sent, or has counted for a subcommunicator that it leads. */
+    int64_t traffic[2];
     int cancel_poll;
     MPI_Request voting, broadcasts[2];
     bool is_voting;
     int broadcasting;
     double short_sum[SHORT_SUM + 1];
-    /* Of an operation that returns no status, until the next agreement. */
+    /* The failure of an operation that returns no status, kept until the next agreement. */
     mopla_status failure;
     char cause[MESSAGE_BYTES];
 } world;
 
 extern const communicator mpi_communicator;
 
-/* The status for one of MPI's codes. */
+/* Convert an MPI error code to a status. */
 mopla_status check_mpi(mopla_context *ctx, int code);
 
 /* Keep a failure for the next agreement. */
 void world_note(mopla_context *ctx, mopla_status status);
 
-/* Operations that run until their request is finished. */
+/* Non-blocking collectives, which run until their request is finished. */
 mopla_status subcomm_start_max(mopla_context *ctx, const subcomm *t, int *value, MPI_Request *request);
 mopla_status subcomm_start_broadcast(mopla_context *ctx, const subcomm *t, void *memory, int bytes, int from,
                                      MPI_Request *request);
 mopla_status request_finish(mopla_context *ctx, MPI_Request *request);
 
-/* On host memory, in one message. These wait, and leave the core to others if that takes long. */
+/* Blocking collectives on host memory, in one message. They yield the core if the wait is long. */
 mopla_status subcomm_reduce(mopla_context *ctx, const subcomm *t, void *memory, int count, MPI_Datatype type,
                             MPI_Op operation);
 mopla_status subcomm_sum_to(mopla_context *ctx, const subcomm *t, double *values, int count, int to);
@@ -54,7 +54,7 @@ mopla_status subcomm_alltoall(mopla_context *ctx, const subcomm *t, const int64_
                               int64_t *from_each);
 mopla_status subcomm_agree(mopla_context *ctx, const subcomm *t, mopla_status status);
 
-/* transit.c: entries of the communicator. */
+/* requests.c: the communicator's functions for messages between pairs of ranks. */
 mopla_status requests_open(mopla_context *ctx, bool on_host, struct comm_pattern *r);
 void requests_close(mopla_context *ctx, struct comm_pattern *r);
 void requests_start(mopla_context *ctx, const struct comm_pattern *r, const comm_transfer *given);

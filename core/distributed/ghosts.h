@@ -6,11 +6,12 @@
 #include "core/context.h"
 #include "core/random.h"
 
-/* It starts zeroed, but for the vector's length. */
+/* A new table is all zeros except for the vector's length. */
 typedef struct ghost_table {
     int64_t total, count, capacity;
-    int64_t *entries; /* of the vector, by number */
-    int32_t *slots;   /* numbers, or -1: hashed, or one for each entry once that takes little more room */
+    int64_t *entries; /* each ghost's global index, by its number */
+    /* Ghost numbers, or -1: a hash table, or indexed by entry once that takes little more room. */
+    int32_t *slots;
     int64_t slot_count;
 } ghost_table;
 
@@ -34,13 +35,13 @@ static inline void ghost_prefetch(const ghost_table *t, int64_t entry)
         __builtin_prefetch(&t->slots[ghost_home(t, entry)]);
 }
 
-/* -1 if it has not been met. */
+/* The ghost number of a global entry, or -1 if it is not in the table. */
 static inline int32_t ghost_find(const ghost_table *t, int64_t entry)
 {
     return t->count > 0 ? *ghost_slot(t, entry) : -1;
 }
 
-/* Number an entry that has not been met. */
+/* Add an entry that is not in the table, and give it the next number. */
 mopla_status ghost_add(mopla_context *ctx, ghost_table *t, int64_t entry, int32_t *number);
 
 static inline mopla_status ghost_meet(mopla_context *ctx, ghost_table *t, int64_t entry, int32_t *number)

@@ -9,16 +9,16 @@ struct matrix_part; /* sparse/matrix/part.h */
 
 typedef enum read_precision { READ_NARROW, READ_EXACT } read_precision;
 
-/* u = alpha A x + keep from, then Atu += A' u and *squares = u . u.
- * Any pointer may be NULL: x drops its term, `from` stands for ones, and a result is not kept. With keep = 0,
- * `from` is not read. u may be `from`. */
+/* u = alpha A x + keep from, then Atu += A' u and *squares = u . u. Any pointer may be NULL: a NULL x drops
+ * its term, a NULL `from` means ones, and a NULL result is not stored. With keep = 0, `from` is not read. u
+ * may be `from`. */
 typedef struct fused_product {
     double alpha;
     const double *x;
     double keep;
     const double *from;
     double *u, *Atu, *squares;
-    bool squared; /* Atu takes each term's square: u = 1 gives the columns' squared norms */
+    bool squared; /* add the square of each term to Atu, so that u = 1 gives the columns' squared norms */
 } fused_product;
 
 /* u[row], given that row of A x. */
@@ -38,12 +38,12 @@ typedef struct stored_rows {
     const struct matrix_part *parts;
     int64_t part_count, cols;
     bool may_repeat; /* a row may have a column twice */
-    void *schedule;  /* the back end's own */
+    void *schedule;  /* the back end's private division of the work */
     int64_t schedule_bytes;
 } stored_rows;
 
 typedef struct fused_kernels {
-    /* Set A's schedule, which depends on its pattern alone, and may stay NULL. Forget it on failure too. */
+    /* Set A->schedule, which depends only on the pattern and may stay NULL. `forget` frees it. */
     mopla_status (*schedule)(mopla_context *ctx, stored_rows *A);
     void (*forget)(mopla_context *ctx, stored_rows *A);
     void (*run)(mopla_context *ctx, const stored_rows *A, read_precision width, const fused_product *s);

@@ -13,7 +13,7 @@ struct dense_blocks; /* sparse/blocks.h */
 /* How an operator's y and x are distributed over the processes. */
 typedef struct operator_distribution {
     distribution rows, cols;
-    bool square; /* and x is split as y is */
+    bool square; /* x and y have the same length and distribution */
 } operator_distribution;
 
 /* The functions of one kind of operator. All but `apply` may be NULL. */
@@ -69,59 +69,61 @@ struct mopla_operator {
     int64_t revision; /* counts changes of its values */
     mopla_operator_info info;
     operator_distribution distribution;
-    uint8_t *same_pattern; /* with extract_blocks, on the host: whether each row has the pattern of the one
-                              before */
-    bool lossy;            /* the narrow width differs from the exact one */
-    bool may_widen;        /* and a solver is free to leave it */
-    stored_rows stored;    /* has no parts unless the kind stores rows */
-    double *product_room;  /* without those: room for A x and A' u, once fused products are prepared */
-    bool fills_in; /* a CSR whose tiles cannot speak for its factor's: mostly zeros, or spread over ranks */
-    tile resident; /* a general dense matrix's own array, if kernels can read that in place */
-    mopla_fallback fallback; /* why they were widened */
+    /* For a kind with extract_blocks, on the host: whether each row has the pattern of the row before. */
+    uint8_t *same_pattern;
+    bool lossy;           /* reading at READ_NARROW gives other values than READ_EXACT */
+    bool may_widen;       /* it is lossy, and a solver may change to READ_EXACT */
+    stored_rows stored;   /* has no parts unless the kind stores rows */
+    double *product_room; /* if it stores no rows: room for A x and A' u, once fused products are prepared */
+    /* True for a CSR matrix that is mostly zeros or is distributed. Its tiles are not sampled to predict the
+     * factor's ranks, so `auto` chooses dense tiles. */
+    bool fills_in;
+    tile resident;           /* a general dense matrix's own array, if kernels can read that in place */
+    mopla_fallback fallback; /* for factors: why they were computed again in FP64 */
 };
 
 /* A zeroed struct of `bytes` with its mopla_operator filled in, or NULL. */
 void *operator_allocate(mopla_context *ctx, const operator_kind *kind, size_t bytes, int64_t rows,
                         int64_t cols);
-/* The same for one whose vectors are not whole on every process. */
+/* operator_allocate for an operator whose vectors are distributed. */
 void *operator_allocate_distributed(mopla_context *ctx, const operator_kind *kind, size_t bytes,
                                     operator_distribution layout);
 mopla_operator *operator_retain(mopla_operator *A);
 
-/* On every process: turn the info's counts for its own part into those of the whole. */
+/* Sum the storage counts in A->info over all processes. Collective. */
 void operator_total_storage(mopla_operator *A);
 
-/* Refuse a matrix that `what` cannot take: on a grid, a dense one; and one that is not square. */
+/* Refuse, in the name of `what`, a dense matrix on several processes; and a matrix that is not square. */
 mopla_status operator_check_split(const mopla_operator *A, const char *what);
 mopla_status operator_check_square(const mopla_operator *A, const char *what);
 
-/* For the end of a function that makes *A on every process: if any has failed, all destroy theirs. */
+/* Agree on the outcome of making *A: if any process has failed, all destroy theirs. Collective. */
 mopla_status operator_agree(mopla_context *ctx, mopla_status status, mopla_operator **A);
 
 /* The format in which A is read at this width; MOPLA_AUTO for a callback. */
 mopla_format operator_format(const mopla_operator *A, read_precision width);
 
-/* y = A x and, unless dot is NULL, *dot = x . y: in one pass where the kind can. Local sums, as in descend.
- */
+/* y = A x and, unless dot is NULL, *dot = x . y, in one pass where the kind can. The dot is this process's
+ * part of the sum. */
 mopla_status operator_apply(mopla_operator *A, read_precision width, const double *x, double *y, double *dot);
 
-/* Advance, and then z = A p with *dot = p . z. */
+/* CG's update x += alpha p, p = z + beta p, and then z = A p and *dot = p . z. */
 mopla_status operator_cg_update_direction(mopla_operator *A, read_precision width, const direction_update *d,
                                           double *dot);
 
-/* The descent of core/backend.h with any preconditioner. */
+/* CG's residual_update (core/kernels.h) with any preconditioner M. */
 mopla_status operator_cg_update_residual(mopla_operator *M, const residual_update *d);
 
-/* Take what fused products need, for the rest of A's life. Fails if A has no transpose. */
+/* Allocate what fused products need, for the rest of A's life. Fails if A has no transpose. */
 mopla_status operator_prepare_fused(mopla_operator *A);
 int64_t operator_fused_bytes(const mopla_operator *A);
 
-/* One pass where A stores rows. Otherwise `from` is needed unless keep = 0, and `squared` is not offered.
- * Local sums, also in Atu's shared columns. */
+/* The fused product, in one pass if A stores rows. If it does not, `from` is needed unless keep = 0, and
+ * `squared` is not offered. *squares and Atu's shared columns hold only this process's part of their sums. */
 mopla_status operator_fused_product(mopla_operator *A, read_precision width, const fused_product *s);
 
-/* On every process, the squared norms of the columns of scale A: exact where A stores each entry once, and
- * otherwise estimated by random probes in `work` and `Atu`, which have A's rows and columns. */
+/* The squared norms of the columns of scale A. They are exact if A stores each entry once, and are otherwise
+ * estimated by random probes. `work` has A's rows and `Atu` its columns. Collective. */
 mopla_status operator_column_squares(mopla_operator *A, double scale, double *work, double *Atu,
                                      double *squares);
 
@@ -129,7 +131,7 @@ mopla_status operator_column_squares(mopla_operator *A, double scale, double *wo
 mopla_status check_product(mopla_context *ctx, int64_t x_length, const double *x, int64_t y_length,
                            const double *y);
 
-/* For a kind that has apply_columns. */
+/* An `apply` for a kind that has apply_columns: it treats x as one column. */
 mopla_status apply_as_column(mopla_operator *A, read_precision width, const product *p);
 
 /* Check a caller's array in back-end memory, and describe it. */
@@ -137,7 +139,7 @@ mopla_status check_columns(mopla_context *ctx, const char *name, int64_t rows, i
                            const double *array, int64_t leading, tile *T);
 mopla_status check_apart(mopla_context *ctx, const tile *X, const tile *Y);
 
-/* Both of those, for a product on all processes. */
+/* check_columns and check_apart for the product Y = A X. Collective. */
 mopla_status check_operands(const mopla_operator *A, int64_t columns, const double *X, int64_t ldx,
                             const double *Y, int64_t ldy, tile *from, tile *to);
 

@@ -1,4 +1,4 @@
-/* A block of a dense matrix, by columns. */
+/* A tile: a block of a dense matrix, stored by columns. */
 #ifndef MOPLA_CORE_OPERATOR_TILE_H
 #define MOPLA_CORE_OPERATOR_TILE_H
 
@@ -26,7 +26,7 @@ MOPLA_INLINE tile tile_part(tile t, int64_t first_row, int64_t first_col, int64_
     return t;
 }
 
-/* The bytes of its whole columns, with the gaps. */
+/* The bytes that the tile spans, with the gaps between its columns. */
 static inline size_t tile_extent(const tile *t)
 {
     return (size_t)t->leading * (size_t)t->cols * (size_t)mopla_codec_bytes(t->format);
