@@ -13,9 +13,10 @@ struct mopla_array {
 };
 
 mopla_status check_format(mopla_context *ctx, mopla_format format);
-mopla_status check_floating_format(mopla_context *ctx, const char *user, mopla_format format); /* or auto */
+/* Also accepts auto. */
+mopla_status check_floating_format(mopla_context *ctx, const char *user, mopla_format format);
 
-/* The layout for packing surveyed values, or MOPLA_OVERFLOW. A scale of 0 is chosen here. */
+/* The layout for packing values with these statistics, or MOPLA_OVERFLOW. If `scale` is 0, one is chosen. */
 mopla_status plan_packing(mopla_context *ctx, const value_stats *s, int64_t n, mopla_format format,
                           double scale, mopla_view *view);
 

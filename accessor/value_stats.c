@@ -31,7 +31,7 @@ value_stats stats_on_host(const mopla_context *ctx, int64_t n, const double *val
 mopla_status stats_on_device(mopla_context *ctx, int64_t n, const double *values, value_stats *result)
 {
     _Static_assert(sizeof(value_stats) <= CONTEXT_SCALARS * sizeof(double),
-                   "a survey fits the context's scalars");
+                   "the statistics fit the context's scalars");
     ctx->backend->arrays->value_stats(ctx, n, values, (value_stats *)ctx->scalars);
     return ctx->backend->memory->download(ctx, ctx->scalars, result, sizeof *result);
 }

@@ -1,4 +1,5 @@
-/* What one pass over some values finds out, and the choices of format and scale that follow from it. */
+/* Statistics of an array of values, from one pass, and the choices of format and scale that follow from them.
+ */
 #ifndef MOPLA_ACCESSOR_VALUE_STATS_H
 #define MOPLA_ACCESSOR_VALUE_STATS_H
 
@@ -7,7 +8,7 @@
 typedef struct value_stats {
     double lowest, highest;  /* of the finite values and zero */
     double least_magnitude;  /* of the non-zero values; infinite if there are none */
-    uint64_t bits;           /* the union of their bit patterns */
+    uint64_t bits;           /* the bitwise OR of the values */
     int64_t first_nonfinite; /* INT64_MAX if there is none */
 } value_stats;
 
@@ -52,7 +53,7 @@ static inline bool stats_is_finite(const value_stats *s)
 value_stats stats_on_host(const mopla_context *ctx, int64_t n, const double *values);
 mopla_status stats_on_device(mopla_context *ctx, int64_t n, const double *values, value_stats *result);
 
-/* Merge the statistics of all processes, whose values are finite. */
+/* Merge the statistics of all processes. The values must be finite. Collective. */
 void stats_allreduce(mopla_context *ctx, value_stats *s);
 
 /* The power of two that makes the most of the format's range; 1 where that does as well. */

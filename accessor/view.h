@@ -4,7 +4,7 @@
 
 #include <mopla/codec.h>
 
-/* A SIMD load takes LANES codes, so every plane is followed by enough room for one at its last code. */
+/* Each plane is padded, so that a SIMD load of LANES codes may start at its last code. */
 enum { LANES = 8 };
 
 /* The layout of n values; `data` is left to the caller. Planes start on cache lines. */

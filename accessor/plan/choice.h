@@ -9,7 +9,8 @@
 typedef struct encoding {
     mopla_format format;
     double scale;
-    double lowest, highest; /* what it accepts: the range, with its ends as they are rounded */
+    /* The values that it accepts: the declared range, with its ends rounded to the format. */
+    double lowest, highest;
 } encoding;
 
 static inline bool entry_has_range(const mopla_plan_entry *e)
@@ -32,10 +33,10 @@ static inline bool format_is_fixed(mopla_format format)
     return format != MOPLA_AUTO && mopla_codec_exponent_bits(format) == 0;
 }
 
-/* Each field on its own, and whether a named format can hold the range to the tolerance. */
+/* Check each field of an entry, and that a named format can hold the range to the tolerance. */
 mopla_status entry_check(mopla_context *ctx, const mopla_plan_entry *e);
 
-/* For a checked entry. Only a named format can fail. */
+/* Choose the encoding for a checked entry. This can fail only if the entry names a format. */
 mopla_status encoding_choose(mopla_context *ctx, const mopla_plan_entry *e, encoding *chosen);
 
 #endif

@@ -1,5 +1,5 @@
-/* The marks that kernels leave. Normally they are of values outside the planned range; in a recording every
- * value is outside it, and so they are the range that was met. */
+/* Range marks: the extreme values that kernels have stored outside a buffer's planned range. During a
+ * recording every value counts as outside, so the marks give the range that was met. */
 #include <float.h>
 
 #include "accessor/plan/plan.h"

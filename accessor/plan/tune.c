@@ -160,7 +160,7 @@ static mopla_status try_plan(mopla_tuning *t, const candidate *draft, bool *good
 }
 
 /* Take ids `first` to `end`, which have one ladder, down it together. */
-static mopla_status descend(mopla_tuning *t, int first, int end)
+static mopla_status narrow_ids(mopla_tuning *t, int first, int end)
 {
     const rung *ladder = t->ids[first].ladder;
     candidate draft = *t->best;
@@ -194,9 +194,9 @@ static mopla_status search(mopla_tuning *t)
     while (first_callers < t->id_count && t->ids[first_callers].ladder != for_callers)
         first_callers++;
     if (first_callers + 1 < t->id_count)
-        PASS(descend(t, first_callers, t->id_count));
+        PASS(narrow_ids(t, first_callers, t->id_count));
     for (int k = 0; k < t->id_count; k++)
-        PASS(descend(t, k, k + 1));
+        PASS(narrow_ids(t, k, k + 1));
     return MOPLA_OK;
 }
 

@@ -45,7 +45,7 @@ MOPLA_INLINE vec vec_fma(vec a, vec b, vec c)
     RETURN_PAIRS(vfmaq_f64(c.pair[i], a.pair[i], b.pair[i]));
 }
 
-/* FMAX passes a NaN on. */
+/* Whether any lane is NaN, which FMAX propagates. */
 MOPLA_INLINE bool vec_has_nan(vec a)
 {
     return isnan(vmaxvq_f64(vmaxq_f64(vmaxq_f64(a.pair[0], a.pair[1]), vmaxq_f64(a.pair[2], a.pair[3]))));

@@ -9,7 +9,7 @@
 
 #include "accessor/view.h"
 
-/* For formats that a set has no faster way to widen. */
+/* Decode eight codes one by one, for formats that an instruction set has no faster way to widen. */
 MOPLA_INLINE void decode_lanes(mopla_format format, const void *codes, double lanes[LANES])
 {
     for (int lane = 0; lane < LANES; lane++)
@@ -42,7 +42,7 @@ MOPLA_INLINE vec vec_read_known(mopla_format format, int planes, const mopla_vie
     return value;
 }
 
-/* Kept out of line so that the kernels' copies for uncommon formats stay small. */
+/* vec_read for any format. It is out of line so that the kernels' copies for uncommon formats stay small. */
 __attribute__((noinline, unused)) static vec vec_read_any(const mopla_view *view, int64_t i)
 {
     vec value;
@@ -98,7 +98,7 @@ MOPLA_INLINE vec vec_widen_spliced(mopla_format format, bool mixed, const void *
     return vec_splice(vec_load(low), vec_load(high), turn);
 }
 
-/* vec_read, of values that are spliced likewise. */
+/* vec_read of LANES - turn values from `low`, and of the other lanes from `high`. */
 MOPLA_INLINE vec vec_read_spliced(mopla_format format, int planes, const mopla_view *view, int64_t low,
                                   int64_t high, int turn)
 {
@@ -145,7 +145,7 @@ MOPLA_INLINE vec vec_gather_codes(mopla_format format, const void *data, const i
     return vec_gather(lanes, (const int64_t[]){0, 1, 2, 3, 4, 5, 6, 7});
 }
 
-/* The last lane first: where offsets repeat, the earliest lane's value stays. */
+/* x[at[l]] = a[l]. Where offsets repeat, the lowest lane's value stays. */
 MOPLA_INLINE void vec_scatter(double *x, const int64_t at[LANES], vec a)
 {
     double lanes[LANES];
@@ -202,7 +202,7 @@ MOPLA_INLINE vec vec_sum_halves(const vec a[4])
 
 #endif
 
-/* Offsets may repeat. */
+/* x[at[l]] += a[l]. Offsets may repeat. */
 MOPLA_INLINE void vec_scatter_add(double *x, const int64_t at[LANES], vec a)
 {
     double lanes[LANES];
@@ -212,7 +212,7 @@ MOPLA_INLINE void vec_scatter_add(double *x, const int64_t at[LANES], vec a)
         x[at[lane]] += lanes[lane];
 }
 
-/* In one order on every set. */
+/* The sum of the lanes, in the same order on every instruction set. */
 MOPLA_INLINE double vec_sum(vec a)
 {
     double v[LANES];
