@@ -7,12 +7,13 @@
 
 #define BLOCK_SINGULAR MOPLA_AUTO /* the format of a block that has no inverse */
 
-/* Diagonal blocks in FP64, by rows, during set-up. With start NULL they are the diagonal, and only entries is
- * used. Inversion leaves X in entries, such that the inverse of the block is diag(right) X diag(left). */
+/* Diagonal blocks in FP64, stored by rows, during set-up. If `start` is NULL the blocks are 1 x 1, and only
+ * `entries` is used. Inversion leaves X in `entries`, where the block's inverse is diag(right) X diag(left).
+ */
 typedef struct dense_blocks {
     int64_t count;
     int largest;
-    int32_t *start;    /* count + 1 rows */
+    int32_t *start;    /* each block's first row, and then the end */
     int32_t *block_of; /* for each row */
     int64_t *offset;   /* of each block in entries */
     double *entries;

@@ -18,7 +18,8 @@ MOPLA_INLINE int64_t index_at(const void *indices, int bits, int64_t i)
     return bits == 32 ? ((const int32_t *)indices)[i] : ((const int64_t *)indices)[i];
 }
 
-/* The base is taken off modulo 2^64, as an index may be anything until it has been inspected. */
+/* A row's start, counted from 0. The base is subtracted modulo 2^64, since an unchecked index may be
+ * anything. */
 MOPLA_INLINE int64_t csr_start(const csr_view *A, int64_t row)
 {
     return (int64_t)((uint64_t)index_at(A->row_start, A->row_start_bits, row - A->first_row) - A->base);
@@ -31,7 +32,8 @@ MOPLA_INLINE int64_t csr_column(const csr_view *A, int64_t entry)
 
 enum { ROW_SAME_PATTERN = 1, ROW_UNSORTED = 2, ROW_INVALID = 4 };
 
-/* Reads nothing outside the arrays, whatever they hold. A row with a duplicate counts as unsorted. */
+/* Classify a row. This reads nothing outside the arrays, whatever they hold. A row with a duplicate counts as
+ * unsorted. */
 MOPLA_INLINE uint8_t csr_row_traits(const csr_view *A, int64_t row)
 {
     const int64_t begin = csr_start(A, row), end = csr_start(A, row + 1);

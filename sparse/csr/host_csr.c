@@ -1,4 +1,4 @@
-/* Assembling, tidying and examining host_csr. */
+/* Assembling, sorting and examining a host_csr. */
 #include "sparse/csr/host_csr.h"
 
 #include <inttypes.h>

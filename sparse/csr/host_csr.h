@@ -9,7 +9,7 @@
 
 #define MAX_DIMENSION INT32_MAX
 
-/* In host memory: base 0, both triangles, columns sorted and unique. */
+/* A CSR matrix in host memory, with base 0, both triangles, and sorted, unique columns. */
 typedef struct host_csr {
     int64_t rows, cols;
     int64_t *start;
@@ -28,7 +28,7 @@ static inline int64_t row_length(const host_csr *A, int64_t row)
     return A->start[row + 1] - A->start[row];
 }
 
-/* The row's first entry whose column is not below this one; or its end. */
+/* The index of the row's first entry at or after this column, or else of the row's end. */
 int64_t row_find(const host_csr *A, int64_t row, int64_t column);
 double row_entry(const host_csr *A, int64_t row, int64_t column); /* 0 if there is none */
 
@@ -52,17 +52,17 @@ mopla_status check_dimensions(mopla_context *ctx, int64_t rows, int64_t cols);
  * it may be some rows of a larger matrix. */
 mopla_status csr_read_description(mopla_context *ctx, const mopla_csr *given, mopla_csr *csr);
 
-/* Refuse one triangle, unless the process is alone. */
+/* Refuse a matrix that is given as one triangle, if there are several processes. */
 mopla_status csr_check_whole_rows(mopla_context *ctx, const mopla_csr *csr);
 
-/* If the array is on a GPU, point to a copy on the host instead, which the caller is to free. */
+/* If *array is on a GPU, point it to a host copy. The caller frees *copy. */
 mopla_status fetch_to_host(mopla_context *ctx, int64_t count, int bits, const void **array, void **copy);
 
-/* A checked copy of its row starts, from 0. The caller frees that whether or not this succeeds. */
+/* Check the row starts and copy them, counted from 0. The caller frees the copy. */
 mopla_status csr_import_starts(mopla_context *ctx, const mopla_csr *csr, int64_t first_row, int64_t **start);
 
-/* A caller's CSR on the host, with its indices checked. Messages number its rows from first_row. Release it
- * whether or not that succeeds. */
+/* A caller's CSR on the host, with its indices checked. csr_check's messages number the rows from first_row.
+ */
 typedef struct checked_csr {
     mopla_csr csr;
     int64_t *start;
@@ -73,9 +73,8 @@ typedef struct checked_csr {
 mopla_status csr_check(mopla_context *ctx, const mopla_csr *given, int64_t first_row, checked_csr *checked);
 void csr_release_checked(mopla_context *ctx, checked_csr *checked);
 
-/* Check a caller's CSR, wherever it is, take the statistics of its values and bring it to this form, copying
- * only what has to change. Messages number its rows from first_row. Release A whether or not this succeeds.
- */
+/* Check a caller's CSR in any memory, take the statistics of its values, and convert it to a host_csr. Only
+ * the arrays that must change are copied. Messages number the rows from first_row. */
 mopla_status rows_import(mopla_context *ctx, const mopla_csr *csr, int64_t first_row, host_csr *A,
                          value_stats *values);
 void rows_release(mopla_context *ctx, host_csr *A);
@@ -100,7 +99,8 @@ mopla_status csr_sort_and_sum(mopla_context *ctx, host_csr *A);
 /* Take the statistics of the values, and refuse one that is not finite. */
 mopla_status rows_check_values(mopla_context *ctx, const host_csr *A, int64_t first_row, value_stats *values);
 
-/* The same for sums of finite values, in rows whose numbers would mean nothing to the caller. */
+/* rows_check_values for sums of finite duplicates. The message names no row, as A's numbering is not the
+ * caller's. */
 mopla_status rows_check_sums(mopla_context *ctx, const host_csr *A, value_stats *values);
 
 bool rows_are_symmetric(const mopla_context *ctx, const host_csr *A);

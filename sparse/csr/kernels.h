@@ -7,7 +7,8 @@
 typedef struct csr_kernels {
     /* traits[i] = csr_row_traits of row i. The other kernels need rows that are not ROW_INVALID. */
     void (*inspect)(mopla_context *ctx, const csr_view *A, uint8_t *traits);
-    /* What the back end wants to keep for products with sorted rows, or NULL. Forget it on failure too. */
+    /* Make the back end's private data for products with sorted rows, which may be NULL. `forget` frees it.
+     */
     mopla_status (*prepare)(mopla_context *ctx, const csr_view *A, void **prepared);
     void (*forget)(mopla_context *ctx, void *prepared);
     /* prepared may be NULL. p->dot is not used. */

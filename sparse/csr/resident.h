@@ -7,9 +7,9 @@
 typedef struct resident_csr {
     csr_view view;
     value_stats values;
-    bool sorted;           /* every row, and without duplicates */
-    uint8_t *same_pattern; /* on the host, as in an operator; the caller's to free whether or not the call
-                              succeeds */
+    bool sorted; /* every row is sorted, and has no duplicates */
+    /* On the host: whether each row has the pattern of the row before. The caller frees it. */
+    uint8_t *same_pattern;
 } resident_csr;
 
 mopla_status resident_inspect(mopla_context *ctx, const mopla_csr *csr, resident_csr *A);

@@ -1,4 +1,5 @@
-/* A process's rows of a distributed matrix, split into the entries whose x it has and the others. */
+/* Splitting a process's rows of a distributed matrix into local entries, whose x it holds, and remote ones.
+ */
 #ifndef MOPLA_SPARSE_CSR_SPLIT_H
 #define MOPLA_SPARSE_CSR_SPLIT_H
 
@@ -6,7 +7,7 @@
 #include "core/distributed/ghosts.h"
 #include "sparse/csr/host_csr.h"
 
-/* In the order of their rows, which count from the process's first. Columns are the ghosts' numbers. */
+/* The remote entries, ordered by row. Rows count from the process's first, and columns are ghost numbers. */
 typedef struct remote_entries {
     triplets list;
     int64_t capacity;
@@ -14,14 +15,15 @@ typedef struct remote_entries {
 
 typedef struct splitting {
     distribution cols;
-    int64_t first_row; /* of the process, in the whole */
+    int64_t first_row; /* the global index of the process's first row */
     ghost_table *ghosts;
-    bool adds_ghosts; /* or else a column that is neither local nor among them is refused */
+    bool adds_ghosts; /* if false, a column that is neither local nor a known ghost is refused */
     remote_entries *remote;
 } splitting;
 
-/* Split rows `begin` to `end` of a block that starts at the process's row `given`. The local entries get
- * statistics, and the columns of its x. Release them in any case. On failure `remote` is as it was. */
+/* Split rows [begin, end) of a block that starts at the process's row `given`. `local` gets the local
+ * entries, with columns that index the process's x, and `values` their statistics. On failure s->remote is
+ * unchanged. */
 mopla_status rows_split(mopla_context *ctx, const splitting *s, const checked_csr *block, int64_t given,
                         int64_t begin, int64_t end, host_csr *local, value_stats *values);
 

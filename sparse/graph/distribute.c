@@ -1,4 +1,4 @@
-/* The arcs go in rounds, through buffers that stay in the cache. */
+/* Sending arcs to the owners of their targets. They go in rounds, through buffers that stay in the cache. */
 #include "sparse/graph/distribute.h"
 
 #include "core/distributed/comm_pattern.h"
@@ -20,7 +20,7 @@ typedef struct mailbox {
     int64_t capacity;
 } mailbox;
 
-typedef struct dealing {
+typedef struct arc_exchange {
     mopla_context *ctx;
     const arc_list *given;
     distribution nodes;
@@ -32,14 +32,14 @@ typedef struct dealing {
     ghost_table *ghosts;
     triplets kept;
     uint8_t *waiting;
-} dealing;
+} arc_exchange;
 
-static int64_t round_edges(const dealing *d)
+static int64_t round_edges(const arc_exchange *d)
 {
     return max64(LEAST_ROUND, (int64_t)EDGES_A_MESSAGE * d->ranks);
 }
 
-MOPLA_INLINE void take(const dealing *d, arc a, int64_t *restrict next, char *restrict arcs)
+MOPLA_INLINE void take(const arc_exchange *d, arc a, int64_t *restrict next, char *restrict arcs)
 {
     const int owner = distribution_owner(d->starts, d->ranks, a.to);
     const int64_t at = next[owner]++;
@@ -55,8 +55,8 @@ MOPLA_INLINE void take(const dealing *d, arc a, int64_t *restrict next, char *re
 
 /* Count each rank's arcs among these edges in next[rank] or, given a place, put them there. Returns the last
  * row. */
-MOPLA_INLINE int64_t sort_edges(int bits, const dealing d, int64_t begin, int64_t end, int64_t *restrict next,
-                                char *restrict arcs)
+MOPLA_INLINE int64_t sort_edges(int bits, const arc_exchange d, int64_t begin, int64_t end,
+                                int64_t *restrict next, char *restrict arcs)
 {
     const mopla_edges edges = d.given->edges;
     const int64_t *row_start = d.given->row_start;
@@ -73,13 +73,13 @@ MOPLA_INLINE int64_t sort_edges(int bits, const dealing d, int64_t begin, int64_
     return row;
 }
 
-MOPLA_INLINE int64_t sort_out(const dealing *d, int64_t begin, int64_t end, int64_t *next, char *arcs)
+MOPLA_INLINE int64_t sort_out(const arc_exchange *d, int64_t begin, int64_t end, int64_t *next, char *arcs)
 {
     return d->given->edges.index_bits == 32 ? sort_edges(32, *d, begin, end, next, arcs)
                                             : sort_edges(64, *d, begin, end, next, arcs);
 }
 
-static mopla_status make_room(const dealing *d, int64_t count, mailbox *box)
+static mopla_status make_room(const arc_exchange *d, int64_t count, mailbox *box)
 {
     if (box->arcs && count <= box->capacity)
         return MOPLA_OK;
@@ -88,12 +88,12 @@ static mopla_status make_room(const dealing *d, int64_t count, mailbox *box)
 }
 
 /* Arcs from ghosts are listed first and looked up after, so that neither loop has a branch to guess. */
-static mopla_status keep_chunk(dealing *d, const char *arcs, int count)
+static mopla_status keep_chunk(arc_exchange *d, const char *arcs, int count)
 {
     const distribution nodes = d->nodes;
     const triplets kept = d->kept;
     int64_t sources[CHUNK_EDGES], places[CHUNK_EDGES];
-    int far = 0;
+    int remote = 0;
     for (int64_t k = kept.count; k < kept.count + count; k++, arcs += d->arc_bytes) {
         int64_t source;
         memcpy(&source, arcs, sizeof source);
@@ -101,14 +101,14 @@ static mopla_status keep_chunk(dealing *d, const char *arcs, int count)
         memcpy(&kept.column[k], arcs + TARGET_AT, sizeof *kept.column);
         if (kept.value)
             memcpy(&kept.value[k], arcs + WEIGHT_AT, sizeof *kept.value);
-        sources[far] = source;
-        places[far] = k;
-        far += (uint64_t)(source - nodes.first) >= (uint64_t)nodes.own;
+        sources[remote] = source;
+        places[remote] = k;
+        remote += (uint64_t)(source - nodes.first) >= (uint64_t)nodes.own;
     }
     d->kept.count += count;
-    for (int k = 0; k < far; k++) {
+    for (int k = 0; k < remote; k++) {
         int32_t ghost;
-        if (k + AHEAD < far)
+        if (k + AHEAD < remote)
             ghost_prefetch(d->ghosts, sources[k + AHEAD]);
         PASS(ghost_meet(d->ctx, d->ghosts, sources[k], &ghost));
         kept.row[places[k]] = (int32_t)(nodes.own + 1 + ghost);
@@ -120,7 +120,7 @@ static mopla_status keep_chunk(dealing *d, const char *arcs, int count)
                          MAX_DIMENSION);
 }
 
-static mopla_status distribute_round(dealing *d, int64_t first)
+static mopla_status distribute_round(arc_exchange *d, int64_t first)
 {
     mopla_context *ctx = d->ctx;
     mopla_status status;
@@ -142,7 +142,7 @@ done:
     return status;
 }
 
-static mopla_status prepare(dealing *d, bool weighted)
+static mopla_status prepare(arc_exchange *d, bool weighted)
 {
     mopla_context *ctx = d->ctx;
     const mopla_edges *edges = &d->given->edges;
@@ -163,12 +163,12 @@ mopla_status arcs_distribute(mopla_context *ctx, const arc_list *given, distribu
 {
     const bool weighted = context_allreduce(ctx, REDUCE_MAX, given->edges.weight != NULL);
     const int64_t most_edges = context_allreduce(ctx, REDUCE_MAX, given->edges.count);
-    dealing d = {ctx,
-                 given,
-                 nodes,
-                 context_ranks(ctx),
-                 .arc_bytes = weighted ? WEIGHTED_BYTES : WEIGHT_AT,
-                 .ghosts = ghosts};
+    arc_exchange d = {ctx,
+                      given,
+                      nodes,
+                      context_ranks(ctx),
+                      .arc_bytes = weighted ? WEIGHTED_BYTES : WEIGHT_AT,
+                      .ghosts = ghosts};
     mopla_status status = prepare(&d, weighted);
     for (int64_t first = 0; first < most_edges && status == MOPLA_OK; first += round_edges(&d))
         status = distribute_round(&d, first);

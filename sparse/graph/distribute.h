@@ -1,4 +1,4 @@
-/* On several processes: bringing each arc to the owner of its target. */
+/* Sending each arc to the process that owns its target. */
 #ifndef MOPLA_SPARSE_GRAPH_DISTRIBUTE_H
 #define MOPLA_SPARSE_GRAPH_DISTRIBUTE_H
 
@@ -6,8 +6,8 @@
 #include "core/distributed/ghosts.h"
 #include "sparse/graph/arcs.h"
 
-/* Every process gives any checked edges, and gets the arcs into its own nodes, which count from 0. A source
- * that is ghost k has the number k + 1 after the last of those. Release `own` and the ghosts in any case. */
+/* Each process gives any checked edges, and gets in `own` the arcs into its nodes, which are numbered from 0.
+ * A source that is ghost k has the number k + 1 after the last of those nodes. Collective. */
 mopla_status arcs_distribute(mopla_context *ctx, const arc_list *given, distribution nodes,
                              ghost_table *ghosts, arc_list *own);
 

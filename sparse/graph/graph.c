@@ -1,4 +1,4 @@
-/* The graph's public face. */
+/* The public functions of mopla_graph. */
 #include "sparse/graph/graph.h"
 
 #include <inttypes.h>

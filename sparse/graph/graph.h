@@ -6,30 +6,32 @@
 #include "sparse/graph/arcs.h"
 #include "sparse/graph/layout.h"
 
-/* Its arrays are made on the host, and then moved to the back end. */
+/* A graph's arrays are made on the host, and then moved to the back end. */
 struct mopla_graph {
     mopla_context *ctx;
     mopla_graph_info info;
     mopla_format storage; /* never MOPLA_AUTO */
     arc_blocks arcs;
     int64_t steps;
-    mopla_view weights; /* over their source's total, in the places of arcs.source. No data if unweighted */
-    int32_t *number;    /* the caller's, of each node */
-    uint32_t *degree;   /* its outgoing arcs; in a weighted graph 1. 0 for a sink */
-    halo halo;          /* for the shares of other processes' nodes, which follow the padding's */
-    int64_t waiting;    /* the leading nodes, of which some need those */
+    /* Each arc's weight over its source's total, in the order of arcs.source. No data if unweighted. */
+    mopla_view weights;
+    int32_t *number;  /* the caller's number for each node */
+    uint32_t *degree; /* each node's outgoing arcs, or 1 in a weighted graph; 0 for a sink */
+    halo halo;        /* brings the shares of other processes' nodes, which are stored after the padding's */
+    int64_t waiting;  /* only nodes before this one may need the halo */
 };
 
-/* By the caller's numbers. What concerns outgoing arcs has an entry for every source. */
+/* Tables for the set-up, indexed by the caller's numbers. Those about outgoing arcs have an entry for every
+ * source. */
 typedef struct node_tables {
     uint32_t *incoming, *outgoing;
-    int32_t *rank;  /* its new number */
-    int64_t *place; /* in arcs.source, of its next incoming arc */
-    long double
-        *totals; /* by the new numbers: of outgoing weights, in a range that no sum of doubles leaves */
+    int32_t *rank;  /* each node's new number */
+    int64_t *place; /* where each node's next incoming arc goes in arcs.source */
+    long double *
+        totals; /* sums of outgoing weights, by the new numbers, in a type that no sum of doubles overflows */
 } node_tables;
 
-/* order.c: count the degrees, number the nodes and lay out the blocks. Release the tables in any case. */
+/* order.c: count the degrees, number the nodes and lay out the blocks. */
 mopla_status graph_order(mopla_graph *graph, const arc_list *list, node_tables *tables);
 
 /* placing.c: total the weights of the process's arcs, or count them; and fill in the sources and the weights.

@@ -25,7 +25,7 @@ typedef struct arc_blocks {
 /* r_i += damping times the sum, over the arcs from j to i, of their weight times shares_j. */
 typedef struct pull {
     mopla_view shares;
-    mopla_view weights; /* fp64 or segments. Without data they are 1 */
+    mopla_view weights; /* fp64 or segments. If the view has no data, all weights are 1 */
     double damping;
     double *r;
     double *piece_sums;

@@ -16,7 +16,7 @@ typedef struct placing {
     const arc_list *list;
     const node_tables *tables;
     int64_t first;            /* the batch's first edge */
-    int64_t (*next)[BUCKETS]; /* for each dealer: its count, and then its place in the bucket */
+    int64_t (*next)[BUCKETS]; /* for each task: its count, and then its place in the bucket */
     int64_t bucket_start[BUCKETS + 1];
     distributed_arc *distributed;
     double *weights;
@@ -81,12 +81,12 @@ static void place_batch(placing *p, int64_t edges)
 {
     const mopla_context *ctx = p->graph->ctx;
     const int64_t grain = CHUNK_EDGES * divide_up(max64(LEAST_ROUND, divide_up(edges, DEALERS)), CHUNK_EDGES);
-    const int dealers = parallel_for(ctx, edges, grain, count_task, p);
+    const int tasks = parallel_for(ctx, edges, grain, count_task, p);
     int64_t at = 0;
     for (int bucket = 0; bucket < BUCKETS; bucket++) {
-        for (int dealer = 0; dealer < dealers; dealer++) {
-            const int64_t count = p->next[dealer][bucket];
-            p->next[dealer][bucket] = at;
+        for (int task = 0; task < tasks; task++) {
+            const int64_t count = p->next[task][bucket];
+            p->next[task][bucket] = at;
             at += count;
         }
         p->bucket_start[bucket + 1] = at;

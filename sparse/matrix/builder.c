@@ -1,5 +1,5 @@
-/* Gathers blocks of rows until they make a part, and packs that. Parts are cut by the matrix alone, so the
- * result does not depend on the caller's blocks. */
+/* The builder of a packed matrix. It gathers blocks of rows until they make a part, and packs that. The
+ * parts' bounds depend only on the matrix, so the result does not depend on the caller's blocks. */
 #include <inttypes.h>
 
 #include "core/memory.h"

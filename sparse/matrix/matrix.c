@@ -27,7 +27,8 @@ static void update_direction_now(mopla_context *ctx, const direction_update *d, 
                                               d->x + begin);
 }
 
-/* The entries that other processes need go first. Each part then updates the rest as far as it reads. */
+/* CG's update of x and p, joined with z = A p. The entries that other processes need are updated first. Each
+ * part then updates the rest, up to the last entry that it reads. */
 static bool update_and_multiply(mopla_operator *base, read_precision width, const direction_update *d,
                                 double *dot)
 {
@@ -201,7 +202,8 @@ void matrix_describe_storage(sparse_matrix *A)
     operator_total_storage(&A->base);
 }
 
-/* Early parts were packed on early evidence. One format for all keeps a_ij and a_ji rounded alike. */
+/* Convert all parts to the format that suits the whole matrix, so that a_ij and a_ji are rounded alike. Each
+ * part was packed by the statistics known at its time. */
 static mopla_status follow_one_format(sparse_matrix *A)
 {
     mopla_context *ctx = A->base.ctx;
@@ -239,7 +241,7 @@ done:
     return status;
 }
 
-/* A part at a time, since splitting copies the rows. */
+/* Pack this process's rows a part at a time, since splitting copies them. */
 static mopla_status pack_share(sparse_matrix *A, const mopla_csr *csr)
 {
     mopla_context *ctx = A->base.ctx;

@@ -11,26 +11,27 @@
 
 enum { PART_ENTRIES = 1 << 22 }; /* 50 MB of CSR */
 
-/* A process's rows. Made in one call on one process, they are one part. */
+/* A process's rows, as a list of parts. A matrix that is made in one call on one process has one part. */
 typedef struct sparse_matrix {
     mopla_operator base;
     mopla_sparse_options options;
     matrix_part *parts;
     int64_t part_count, rows_packed, entries;
-    int64_t all_parts;        /* with the off-diagonal block's */
-    int64_t expected_entries; /* where that is known in advance, early parts need not be packed again */
-    uint32_t *shift;          /* see row_sums.c; or NULL */
-    value_stats values;       /* of the rows packed so far */
+    int64_t all_parts; /* part_count, and one more if there is an off-diagonal block */
+    /* The final count, if it is known in advance: early parts then need not be packed again. */
+    int64_t expected_entries;
+    uint32_t *shift;    /* a diagonal that restores the row sums of the narrow values (row_sums.c); or NULL */
+    value_stats values; /* of the rows packed so far */
     ghost_table ghosts;
-    remote_entries remote;             /* until the off-diagonal block is made of them */
+    remote_entries remote;             /* collected until the off-diagonal block is made of them */
     struct off_diagonal *off_diagonal; /* or NULL */
 } sparse_matrix;
 
 /* The kind whose parts are all sliced. */
 extern const operator_kind sparse_kind;
 
-/* A matrix is begun, given all its rows in order, and ended. Until then it can only be destroyed. All
- * processes begin and end it, each with its own number of rows. */
+/* To make a matrix: begin it, add all the process's rows in order, and end it. Until then it can only be
+ * destroyed. The beginning and the end are collective, and each process gives its own number of rows. */
 mopla_status matrix_begin(mopla_context *ctx, const operator_kind *kind, int64_t rows, int64_t cols,
                           const mopla_sparse_options *options, sparse_matrix **A);
 mopla_status matrix_add_rows(sparse_matrix *A, const host_csr *rows, const value_stats *values);
@@ -38,10 +39,12 @@ mopla_status matrix_add_off_diagonal(sparse_matrix *A, const host_csr *rows, con
 mopla_status matrix_end(sparse_matrix *A);
 void matrix_release(mopla_operator *A);
 
-/* For new rows, or for the values of its own with these remote entries. */
+/* How to split A's rows into local and remote entries. `replacing` is NULL for new rows; for new values of
+ * existing rows it receives the remote entries. */
 splitting matrix_splitting(sparse_matrix *A, remote_entries *replacing);
 
-/* For rows of another layout: add an empty part; then count its rows, and learn how to store their values. */
+/* For rows of another layout: add an empty part; then count its rows, and choose the format of their values.
+ */
 mopla_status matrix_add_part(sparse_matrix *A, part_layout layout, matrix_part **part);
 mopla_status matrix_count_rows(sparse_matrix *A, int64_t rows, int64_t entries, const value_stats *values,
                                matrix_values *value_format);
@@ -57,8 +60,7 @@ static inline int64_t part_value_count(const matrix_part *part)
                                        : part->pattern.value_count;
 }
 
-/* builder.c: the checks of a builder that has been given `given` of A's rows. Release an imported block
- * whether or not that succeeds. */
+/* builder.c: the checks of a builder that has received `given` of A's rows. */
 mopla_status matrix_check_open(mopla_context *ctx, const sparse_matrix *A);
 mopla_status matrix_check_block(const sparse_matrix *A, int64_t given, int64_t rows, int64_t cols);
 mopla_status matrix_import_block(sparse_matrix *A, int64_t given, const mopla_csr *csr, host_csr *block,
@@ -68,27 +70,26 @@ mopla_status matrix_check_complete(const sparse_matrix *A, int64_t given);
 /* NULL if the operator is of another kind. */
 sparse_matrix *as_sparse_matrix(mopla_operator *A);
 
-/* On every process: bring A's info up to date with its values. */
+/* Update A->info from its values. Collective. */
 void matrix_describe_storage(sparse_matrix *A);
 
-/* With 32-bit indices and FP64 values. */
+/* The bytes of plain CSR, with 32-bit indices and FP64 values. */
 static inline int64_t plain_csr_bytes(const mopla_operator_info *info)
 {
     return 12 * info->entries + 4 * (info->rows + 1);
 }
 
-/* Fill the blocks' `entries` values from A, which is of any kind that can extract blocks. */
+/* Fill the diagonal blocks, which have `entries` values in all, from an A whose kind has extract_blocks. */
 void matrix_extract_blocks(const mopla_operator *A, const dense_blocks *blocks, int64_t entries);
 void matrix_extract_diagonal(const mopla_operator *A, double *diagonal);
 
-/* Of this process's rows, those that have the pattern of the row before. */
+/* The number of this process's rows that have the pattern of the row before. */
 int64_t count_same_pattern(const mopla_operator *A);
 
-/* jacobi.c: of a preconditioner whose blocks have one row. */
+/* The inverse diagonal of a block-Jacobi preconditioner whose blocks have one row. */
 const mopla_view *jacobi_diagonal(const mopla_operator *M);
 
-/* On every process: give A, whose values are final, the shift that it should have; any old one must be gone.
- */
+/* Compute A->shift, if it would help. A's values must be final, and any old shift gone. Collective. */
 mopla_status matrix_keep_row_sums(sparse_matrix *A);
 
 mopla_status matrix_check_symmetry(mopla_operator *A, double *const work[4]);

@@ -1,6 +1,6 @@
-/* The entries of a process's rows whose x is another's. They are one more part of the packed matrix, after
- * the others, with a row for each row that has any and a column for each ghost. The other parts work while
- * the ghosts travel. */
+/* The off-diagonal block: the entries of a process's rows whose x belongs to another process. It is the
+ * matrix's last part, with a row for each row that has such entries and a column for each ghost. The other
+ * parts are multiplied while the halo is exchanged. */
 #ifndef MOPLA_SPARSE_MATRIX_OFF_DIAGONAL_H
 #define MOPLA_SPARSE_MATRIX_OFF_DIAGONAL_H
 
@@ -10,30 +10,32 @@
 typedef struct off_diagonal {
     halo halo;
     int64_t rows;
-    int32_t *listed, *order; /* on the host: its rows among the process's, and each ghost's column */
-    int64_t unsent_begin,
-        unsent_end; /* on a CPU: entries of x, in whole vectors, that no other process needs */
+    /* On the host: the local index of each of the block's rows, and each ghost's column. */
+    int32_t *listed, *order;
+    /* On a CPU: a range of x, bounded by multiples of LANES or n, that no other process needs. */
+    int64_t unsent_begin, unsent_end;
     /* In back-end memory. */
-    int32_t *places;       /* `listed` again */
-    double *ghosts, *sums; /* its x and y */
+    int32_t *places;       /* a copy of `listed` */
+    double *ghosts, *sums; /* the block's x and y */
     double *spare;         /* for a fused product that does not keep its u */
     stored_rows stored;
 } off_diagonal;
 
-/* On every process: give A an off-diagonal block from its remote entries, if any process has some. */
+/* Make A's off-diagonal block from its remote entries, if any process has some. Collective. */
 mopla_status off_diagonal_create(sparse_matrix *A);
 void off_diagonal_release(sparse_matrix *A);
 int64_t off_diagonal_bytes(const sparse_matrix *A);
 
-/* Remote entries, which are overwritten, as rows of the off-diagonal block. Release those in any case. */
+/* Assemble remote entries into rows of the off-diagonal block. The entries are overwritten. */
 mopla_status off_diagonal_assemble(const sparse_matrix *A, triplets *remote, host_csr *rows,
                                    value_stats *values);
 
-/* Send for p's ghosts; and once the other parts have left their product, add the off-diagonal block's. */
+/* Start the halo exchange of x; and, after the other parts' product, finish it and add the block's product.
+ */
 void off_diagonal_start(const sparse_matrix *A, const double *x);
 void off_diagonal_finish(const sparse_matrix *A, read_precision width, const product *p);
 
-/* For the sparse kind. */
+/* sparse_kind's prepare_fused and fused_product. */
 mopla_status off_diagonal_prepare_fused(mopla_operator *A);
 void off_diagonal_fused_product(mopla_operator *A, read_precision width, const fused_product *s);
 

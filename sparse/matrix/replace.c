@@ -34,7 +34,7 @@ static mopla_status adopt_values(sparse_matrix *A, matrix_part *other)
     return MOPLA_OK;
 }
 
-/* The rows are on the host, and the pattern on a GPU. */
+/* Pack rows that are on the host into a pattern that is on a GPU. */
 static mopla_status pack_with_fetched_pattern(mopla_context *ctx, const matrix_values *value_format,
                                               const sliced *pattern, const csr_view *rows,
                                               matrix_values *values)
@@ -65,9 +65,8 @@ static mopla_status check_size(const sparse_matrix *A, int64_t rows, int64_t col
     return MOPLA_OK;
 }
 
-/* `rows` has the off-diagonal block's after the others. The new parts share A's patterns, unless they lose
- * their mirrors.
- */
+/* Pack the new values into new parts. rows[0] has the local entries, and rows[1] any off-diagonal block's.
+ * The new parts share A's patterns, unless they lose their mirrors. */
 static mopla_status pack_parts(const sparse_matrix *A, const csr_view *rows, const value_stats *values,
                                memory_place place, matrix_part **packed)
 {

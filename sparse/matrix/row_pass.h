@@ -5,19 +5,19 @@
 
 #include "sparse/matrix/part.h"
 
-/* Without x it measures the rows; with x it finds a residual. Any of the results may be NULL. */
+/* Without x, a pass measures the rows; with x, it computes a residual. Any of the results may be NULL. */
 typedef struct row_pass {
     const int32_t *places; /* where the part's rows are in the results, if not at their own numbers */
     const double *x;
     double *terms; /* += |A| |x|, or |A| times ones */
 
     double *largest; /* is raised to the largest magnitude in the row */
-    double *share;   /* the diagonal's magnitude over that; without a diagonal, the least entry's */
+    double *share;   /* |diagonal| / largest; without a diagonal, |least entry| / largest */
     bool by_least;   /* the share is always the least entry's */
-    double *inverse; /* of the diagonal; without one, of the largest magnitude */
+    double *inverse; /* 1 / diagonal; without a diagonal, 1 / largest */
 
-    /* -= A x, as if in twice FP64's precision (Ogita, Rump and Oishi 2005). If `rest` is given, it takes what
-     * that result loses in rounding, by the part's own rows. */
+    /* residual -= A x, as if in twice FP64's precision (Ogita, Rump and Oishi 2005). If `rest` is given, it
+     * gets the rounding error of that result, indexed by the part's own rows. */
     double *residual, *rest;
 } row_pass;
 
@@ -37,7 +37,7 @@ MOPLA_INLINE row_totals row_pass_begin(const row_pass *p, int64_t row)
     return t;
 }
 
-/* A zero may be padding, and counts as absent. */
+/* Add one entry to a row's totals. A zero may be padding, and counts as absent. */
 MOPLA_INLINE void row_pass_take(const row_pass *p, row_totals *t, int64_t row, int64_t column, double value)
 {
     if (value == 0)
@@ -75,7 +75,7 @@ MOPLA_INLINE void row_pass_end(const row_pass *p, const row_totals *t, int64_t r
         p->inverse[i] = largest == 0 ? 1 : 1 / (t->diagonal != 0 ? t->diagonal : largest);
 }
 
-/* The work comes in items: the lanes of the slices, or else the rows. */
+/* The number of work items in a part: the lanes of its slices, or else its rows. */
 MOPLA_INLINE int64_t row_pass_items(const matrix_part *part)
 {
     return part->layout == LAYOUT_SLICED ? part->pattern.slice_count * LANES
@@ -123,7 +123,7 @@ MOPLA_INLINE void row_pass_csr(const csr_view *A, const row_pass *p, int64_t row
     row_pass_end(p, &t, row);
 }
 
-/* format and planes are those of the part's exact values. */
+/* Do one work item. `format` and `planes` are those of the part's exact values. */
 MOPLA_INLINE void row_pass_item(mopla_format format, int planes, const matrix_part *part, const row_pass *p,
                                 int64_t item)
 {

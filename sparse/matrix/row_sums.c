@@ -1,7 +1,7 @@
-/* Where rows sum to almost nothing, as in a Laplacian, the slowest modes are nearly constant, and rounding
- * the values disturbs them most: it costs CG an eighth more iterations. Adding what each row lost to its
- * diagonal wins those back, for four bytes a row (five significant bits win nothing). With several unknowns
- * at a node the slow modes are others, and it gains nothing. */
+/* A diagonal shift that gives the rounded matrix the row sums of the exact one. Where rows sum to almost
+ * zero, as in a Laplacian, the slowest modes are nearly constant, and rounding the values disturbs them most:
+ * CG takes an eighth more iterations. The shift wins those back, for four bytes a row (five significant bits
+ * win nothing). With several unknowns at a node the slow modes are others, and it gains nothing. */
 #include "accessor/kernels.h"
 #include "core/memory.h"
 #include "core/parallel.h"

@@ -1,6 +1,6 @@
-/* A is symmetric if u . A v = v . A u for random u and v. That takes two products and no transpose, wherever
- * the values are. Scaling u and v by the diagonal gives every entry a voice, however the unknowns are scaled.
- */
+/* A test of symmetry: u . A v = v . A u for random u and v. It takes two products and no transpose, wherever
+ * the values are. u and v are scaled by the diagonal, so that every entry counts however the unknowns are
+ * scaled. */
 #include "dense/vector.h"
 #include "sparse/matrix/matrix.h"
 
@@ -11,7 +11,7 @@ mopla_status matrix_check_symmetry(mopla_operator *A, double *const work[4])
 {
     mopla_context *ctx = A->ctx;
     const int64_t n = A->info.rows;
-    double *u = work[0], *v = work[1], *image = work[2], *diagonal = work[3];
+    double *u = work[0], *v = work[1], *result = work[2], *diagonal = work[3];
     matrix_extract_diagonal(A, diagonal);
     ctx->backend->vector->randomise(ctx, n, 1, A->info.first_row, diagonal, u);
     ctx->backend->vector->randomise(ctx, n, 2, A->info.first_row, diagonal, v);
@@ -21,10 +21,10 @@ mopla_status matrix_check_symmetry(mopla_operator *A, double *const work[4])
     for (int side = 0; side < 2; side++) {
         const mopla_view left = view_of_doubles(side ? v : u);
         double terms;
-        PASS(operator_apply(A, READ_EXACT, side ? u : v, image, NULL));
-        PASS(vector_dot(ctx, n, left.data, image, &sides[side]));
-        ctx->backend->vector->diagonal_apply(ctx, n, &left, image, image);
-        PASS(vector_norm(ctx, n, image, &terms));
+        PASS(operator_apply(A, READ_EXACT, side ? u : v, result, NULL));
+        PASS(vector_dot(ctx, n, left.data, result, &sides[side]));
+        ctx->backend->vector->diagonal_apply(ctx, n, &left, result, result);
+        PASS(vector_norm(ctx, n, result, &terms));
         size += terms;
     }
     const double difference = fabs(sides[0] - sides[1]);

@@ -34,7 +34,7 @@ typedef struct staged_rows {
     double *values;
 } staged_rows;
 
-/* Release the shape whether or not this succeeds. */
+/* Make the shape that a caller's sections describe. */
 mopla_status shape_create(mopla_context *ctx, distribution cols, int64_t count, const mopla_section *sections,
                           row_shape *shape);
 void shape_release(mopla_context *ctx, row_shape *shape);
@@ -46,14 +46,13 @@ typedef struct given_rows {
     const double *values;
 } given_rows;
 
-/* Messages number the rows from first_row. */
+/* Check a caller's rows against the shape. Messages number them from first_row. */
 mopla_status shape_check_rows(mopla_context *ctx, const row_shape *shape, int64_t first_row,
                               const given_rows *rows);
 void shape_stage_rows(mopla_context *ctx, const row_shape *shape, const given_rows *rows,
                       staged_rows *staged);
 
-/* Give the staged rows a pattern in back-end memory, and fill up their last block. On failure the caller
- * releases what the pattern holds. */
+/* Pack the staged rows' indices into a pattern in back-end memory, and pad their last block. */
 mopla_status shape_pack_indices(mopla_context *ctx, const row_shape *shape, int64_t first_row,
                                 const staged_rows *staged, run_pattern *runs);
 

@@ -6,8 +6,8 @@
 #include "sparse/sliced/sliced.h"
 
 typedef struct sliced_kernels {
-    /* The product with a run of rows, plus the seg32 diagonal `shift` unless that is NULL. p and shift are
-     * for the whole matrix. Adds to *p->dot unless the run is the first. */
+    /* The product with a block of rows, plus the seg32 diagonal `shift` unless that is NULL. p and shift
+     * cover the whole matrix. The first block sets *p->dot, and the others add to it. */
     void (*multiply)(mopla_context *ctx, const sliced *rows, const mopla_view *values, const uint32_t *shift,
                      const product *p);
     /* Copy the entries of these rows that lie in diagonal blocks into the zeroed blocks. */

@@ -1,6 +1,7 @@
-/* Eight adjacent rows' entries on diagonal -d are those of eight earlier rows on diagonal d, which lie side
- * by side in at most two slices. A product has just read them, so they come from the cache; and as each row
- * still gathers its own sum, in the same order, results keep their bits. */
+/* Mirrors: reading a_ij below the diagonal from the stored a_ji. Eight adjacent rows' entries on diagonal -d
+ * are those of eight earlier rows on diagonal d, which lie side by side in at most two slices. The product
+ * has just read them, so they come from the cache. Each row still adds its own terms in the same order, so
+ * results keep their bits. */
 #include "sparse/sliced/mirror.h"
 
 #include "core/memory.h"
@@ -17,13 +18,13 @@ typedef struct mirror_job {
     slice *slices;   /* that get them */
 } mirror_job;
 
-static bool looks_symmetric(const row_block *run)
+static bool looks_symmetric(const row_block *block)
 {
-    const host_csr *A = run->rows;
+    const host_csr *A = block->rows;
     for (int64_t row = 0; row < A->rows; row += A->rows / SAMPLED_ROWS + 1)
         for (int64_t e = A->start[row]; e < A->start[row + 1]; e++) {
-            const int64_t other = A->column[e] - run->first_row;
-            if (other >= 0 && other < A->rows && row_entry(A, other, run->first_row + row) != A->value[e])
+            const int64_t other = A->column[e] - block->first_row;
+            if (other >= 0 && other < A->rows && row_entry(A, other, block->first_row + row) != A->value[e])
                 return false;
         }
     return true;
@@ -182,9 +183,9 @@ static mopla_status add_lists(mopla_context *ctx, mirror_job *job, sliced *patte
     return MOPLA_OK;
 }
 
-mopla_status mirror_pattern(mopla_context *ctx, const row_block *run, sliced *pattern)
+mopla_status mirror_pattern(mopla_context *ctx, const row_block *block, sliced *pattern)
 {
-    if (!looks_symmetric(run))
+    if (!looks_symmetric(block))
         return MOPLA_OK;
     mopla_status status;
     mirror_job job = {.pattern = pattern};

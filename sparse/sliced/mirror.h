@@ -6,7 +6,7 @@
 #include "sparse/sliced/panel.h"
 
 /* Turn the steps below the diagonal into mirrors, if the values look symmetric and that saves enough. */
-mopla_status mirror_pattern(mopla_context *ctx, const row_block *run, sliced *pattern);
+mopla_status mirror_pattern(mopla_context *ctx, const row_block *block, sliced *pattern);
 
 /* values_pack, for a pattern that may have mirrors. If the values are not symmetric after all, the pattern
  * gets new slices that have none, and the caller frees the old ones. */

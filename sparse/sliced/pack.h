@@ -6,11 +6,12 @@
 #include "sparse/sliced/sliced.h"
 #include "sparse/values.h"
 
-/* Pack sorted rows in the place where they and the pattern are. The values end in back-end memory. */
+/* Pack sorted rows. `place` says which memory holds them and the pattern. The values end in back-end memory.
+ */
 mopla_status values_pack(mopla_context *ctx, const matrix_values *value_format, const sliced *pattern,
                          const csr_view *rows, memory_place place, matrix_values *values);
 
-/* The refusal of an entry that a pattern lacks, where it cannot be named. */
+/* Fail because an entry is not in the pattern, for callers that cannot say which entry. */
 mopla_status refuse_stray_entry(mopla_context *ctx);
 
 #endif

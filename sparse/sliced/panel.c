@@ -1,4 +1,5 @@
-/* Each choice here minimises the bytes that a product reads, taking a value to be four of them. */
+/* Cutting a panel into slices. Each choice minimises the bytes that a product reads, counting four for a
+ * value. */
 #include "sparse/sliced/panel.h"
 
 enum { VALUE_BYTES = 4, MAX_STRIDED_WIDTH = 512 };
@@ -9,8 +10,8 @@ typedef struct lane {
 } lane;
 
 typedef struct planner {
-    const row_block *run;
-    int64_t first; /* the panel's first row in the run */
+    const row_block *block;
+    int64_t first; /* the panel's first row in the block */
     slice *slices;
     panel_size size;
     /* The last strided slice's list, which the next may share. */
@@ -27,9 +28,9 @@ int64_t slice_index_units(const slice *s)
     return divide_up(step_bytes * s->width, INDEX_UNIT);
 }
 
-static const int32_t *columns_of(const row_block *run, int64_t row)
+static const int32_t *columns_of(const row_block *block, int64_t row)
 {
-    return run->rows->column + run->rows->start[row];
+    return block->rows->column + block->rows->start[row];
 }
 
 /* Merge a row's columns, less `origin`, into a sorted list. Returns its new width, or -1 past the limit. */
@@ -58,12 +59,12 @@ static int merge_diagonals(int32_t *list, int width, int limit, const int32_t *c
 
 /* The diagonals that LANES adjacent lanes lie on, as column less row. Returns how many, or -1 past the limit.
  */
-static int find_diagonals(const row_block *run, int64_t row, int group, int limit, int32_t *list)
+static int find_diagonals(const row_block *block, int64_t row, int group, int limit, int32_t *list)
 {
     int width = 0;
     for (int l = 0; l < LANES && width >= 0; l++, row += group)
-        width = merge_diagonals(list, width, limit, columns_of(run, row), row_length(run->rows, row),
-                                run->first_row + row);
+        width = merge_diagonals(list, width, limit, columns_of(block, row), row_length(block->rows, row),
+                                block->first_row + row);
     return width;
 }
 
@@ -71,7 +72,7 @@ static slice begin_slice(const planner *p, const lane *lanes, int count)
 {
     slice s = {.value_start = (uint32_t)p->size.value_units,
                .index_start = (uint32_t)p->size.index_units,
-               .panel_row = (int32_t)(p->run->first_row + p->first),
+               .panel_row = (int32_t)(p->block->first_row + p->first),
                .group = lanes[0].group,
                .lanes = (uint8_t)count};
     for (int l = 0; l < LANES; l++)
@@ -99,12 +100,12 @@ static bool try_strided(planner *p, const lane *lanes)
     const int64_t listed_bytes = entries * (group * VALUE_BYTES + 2),
                   step_bytes = LANES * group * VALUE_BYTES + 4;
     int32_t list[MAX_STRIDED_WIDTH];
-    const int width = find_diagonals(p->run, p->first + lanes[0].row, group,
+    const int width = find_diagonals(p->block, p->first + lanes[0].row, group,
                                      (int)min64(listed_bytes / step_bytes, MAX_STRIDED_WIDTH), list);
     slice s = begin_slice(p, lanes, LANES);
     s.base = s.panel_row + s.row[0];
     if (width <= 0 || (int64_t)s.base + list[0] < 0 ||
-        (int64_t)s.base + list[width - 1] + (LANES - 1) * group >= p->run->rows->cols)
+        (int64_t)s.base + list[width - 1] + (LANES - 1) * group >= p->block->rows->cols)
         return false;
     const bool shared = width == p->list_width && memcmp(list, p->list, (size_t)width * sizeof *list) == 0;
     if (!shared) {
@@ -124,7 +125,7 @@ static void add_listed(planner *p, const lane *lanes, int count, bool folded)
 {
     int64_t lowest = MAX_DIMENSION, highest = 0;
     for (int l = 0; l < count && lanes[l].length > 0; l++) {
-        const int32_t *column = columns_of(p->run, p->first + lanes[l].row);
+        const int32_t *column = columns_of(p->block, p->first + lanes[l].row);
         lowest = min64(lowest, column[0]);
         highest = max64(highest, column[lanes[l].length - 1]);
     }
@@ -191,12 +192,12 @@ static void add_sorted(planner *p, lane_list *list, lane_list *singles)
     }
 }
 
-static bool has_previous_pattern(const row_block *run, int64_t row)
+static bool has_previous_pattern(const row_block *block, int64_t row)
 {
-    const int64_t length = row_length(run->rows, row);
-    if (row == 0 || length == 0 || length != row_length(run->rows, row - 1))
+    const int64_t length = row_length(block->rows, row);
+    if (row == 0 || length == 0 || length != row_length(block->rows, row - 1))
         return false;
-    const int32_t *column = columns_of(run, row), *previous = columns_of(run, row - 1);
+    const int32_t *column = columns_of(block, row), *previous = columns_of(block, row - 1);
     return column[0] == previous[0] && memcmp(column, previous, (size_t)length * sizeof *column) == 0;
 }
 
@@ -210,19 +211,19 @@ static void find_lanes(const planner *p, int rows, const uint8_t *same_pattern, 
             alike++;
         const int group = alike == MAX_GROUP + 1 ? 2 : (int)min64(alike, MAX_GROUP);
         list->lanes[list->count++] =
-            (lane){(int32_t)row_length(p->run->rows, p->first + row), (uint8_t)row, (uint8_t)group};
+            (lane){(int32_t)row_length(p->block->rows, p->first + row), (uint8_t)row, (uint8_t)group};
         row += group;
     }
 }
 
-panel_size panel_plan(const row_block *run, int64_t panel, uint8_t *same_pattern, slice *slices)
+panel_size panel_plan(const row_block *block, int64_t panel, uint8_t *same_pattern, slice *slices)
 {
-    planner p = {.run = run, .first = panel * PANEL_ROWS, .slices = slices};
-    const int rows = (int)min64(PANEL_ROWS, run->rows->rows - p.first);
+    planner p = {.block = block, .first = panel * PANEL_ROWS, .slices = slices};
+    const int rows = (int)min64(PANEL_ROWS, block->rows->rows - p.first);
     for (int64_t row = p.first; row < p.first + rows; row++) {
-        const int64_t length = row_length(run->rows, row), diagonal = run->first_row + row;
-        const int32_t *column = columns_of(run, row);
-        same_pattern[row] = has_previous_pattern(run, row);
+        const int64_t length = row_length(block->rows, row), diagonal = block->first_row + row;
+        const int32_t *column = columns_of(block, row);
+        same_pattern[row] = has_previous_pattern(block, row);
         if (length > 0)
             p.size.bandwidth =
                 max64(p.size.bandwidth, max64(diagonal - column[0], column[length - 1] - diagonal));
@@ -244,10 +245,11 @@ panel_size panel_plan(const row_block *run, int64_t panel, uint8_t *same_pattern
 }
 
 /* Fill `count` places, `stride` apart, with a row's columns; its last is repeated as padding. */
-static void write_lane(const row_block *run, const slice *s, int l, int64_t count, int stride, char *indices)
+static void write_lane(const row_block *block, const slice *s, int l, int64_t count, int stride,
+                       char *indices)
 {
-    const int64_t row = s->panel_row + s->row[l] - run->first_row, length = row_length(run->rows, row);
-    const int32_t *column = columns_of(run, row);
+    const int64_t row = s->panel_row + s->row[l] - block->first_row, length = row_length(block->rows, row);
+    const int32_t *column = columns_of(block, row);
     const bool narrow = s->columns == COLUMNS_NARROW;
     const int32_t base = s->base;
     int32_t index = 0;
@@ -261,15 +263,15 @@ static void write_lane(const row_block *run, const slice *s, int l, int64_t coun
     }
 }
 
-void slice_write_indices(const row_block *run, const slice *s, char *indices)
+void slice_write_indices(const row_block *block, const slice *s, char *indices)
 {
     if (s->columns == COLUMNS_STRIDED) {
         memset(indices, 0, (size_t)slice_index_units(s) * INDEX_UNIT);
-        find_diagonals(run, s->base - run->first_row, s->group, s->width, (int32_t *)indices);
+        find_diagonals(block, s->base - block->first_row, s->group, s->width, (int32_t *)indices);
     } else if (s->folded) {
-        write_lane(run, s, 0, (int64_t)s->width * LANES, 1, indices);
+        write_lane(block, s, 0, (int64_t)s->width * LANES, 1, indices);
     } else {
         for (int l = 0; l < LANES; l++)
-            write_lane(run, s, l, s->width, LANES, indices);
+            write_lane(block, s, l, s->width, LANES, indices);
     }
 }

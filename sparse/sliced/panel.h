@@ -16,12 +16,11 @@ typedef struct panel_size {
 } panel_size;
 
 /* Describe the slices of a panel, with starts counted from the panel's own. `slices` has room for one a row.
- * Also sets repeats[i], for each row i of the panel in `run`, to whether it has the pattern of the row
- * before. */
-panel_size panel_plan(const row_block *run, int64_t panel, uint8_t *same_pattern, slice *slices);
+ * For each row i of the panel, also sets same_pattern[i] to whether it has the pattern of the row before. */
+panel_size panel_plan(const row_block *block, int64_t panel, uint8_t *same_pattern, slice *slices);
 
-/* Write the column indices of a planned slice, padded to whole units. */
-void slice_write_indices(const row_block *run, const slice *s, char *indices);
+/* Write a slice's column indices, padded to a multiple of INDEX_UNIT. */
+void slice_write_indices(const row_block *block, const slice *s, char *indices);
 
 int64_t slice_index_units(const slice *s);
 

@@ -6,7 +6,7 @@
 enum { PANEL_GRAIN = 4 };
 
 typedef struct pattern_job {
-    const row_block *run;
+    const row_block *block;
     uint8_t *same_pattern;
     slice *drafts;     /* PANEL_ROWS for each panel */
     panel_size *start; /* each panel's size, in start[panel + 1], and then their running sum */
@@ -18,7 +18,7 @@ static void plan_panels(const void *data, parallel_task *task)
     const pattern_job *job = data;
     for (int64_t panel = task->begin; panel < task->end; panel++)
         job->start[panel + 1] =
-            panel_plan(job->run, panel, job->same_pattern, job->drafts + panel * PANEL_ROWS);
+            panel_plan(job->block, panel, job->same_pattern, job->drafts + panel * PANEL_ROWS);
 }
 
 static void write_panels(const void *data, parallel_task *task)
@@ -33,19 +33,20 @@ static void write_panels(const void *data, parallel_task *task)
             s.index_start += (uint32_t)start->index_units;
             job->pattern->slices[start->slices + i] = s;
             if (s.index_start == written) { /* or else it shares an earlier list */
-                slice_write_indices(job->run, &s, job->pattern->indices + written * INDEX_UNIT);
+                slice_write_indices(job->block, &s, job->pattern->indices + written * INDEX_UNIT);
                 written += slice_index_units(&s);
             }
         }
     }
 }
 
-mopla_status pattern_create(mopla_context *ctx, const row_block *run, uint8_t *same_pattern, sliced *pattern)
+mopla_status pattern_create(mopla_context *ctx, const row_block *block, uint8_t *same_pattern,
+                            sliced *pattern)
 {
     mopla_status status;
-    const int64_t rows = run->rows->rows, panels = divide_up(rows, PANEL_ROWS);
-    pattern_job job = {.run = run, .same_pattern = same_pattern, .pattern = pattern};
-    *pattern = (sliced){.first_row = run->first_row, .rows = rows};
+    const int64_t rows = block->rows->rows, panels = divide_up(rows, PANEL_ROWS);
+    pattern_job job = {.block = block, .same_pattern = same_pattern, .pattern = pattern};
+    *pattern = (sliced){.first_row = block->first_row, .rows = rows};
     TRY(HOST_NEW(ctx, rows, &job.drafts));
     TRY(HOST_NEW(ctx, panels + 1, &job.start));
     parallel_for(ctx, panels, PANEL_GRAIN, plan_panels, &job);

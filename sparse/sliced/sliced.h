@@ -13,7 +13,7 @@
 
 enum {
     MAX_GROUP = 3,
-    PANEL_ROWS = 192, /* whole slices of any group, and a row's place in it fits a byte */
+    PANEL_ROWS = 192, /* holds whole slices of any group, and a row's index in a panel fits a byte */
     INDEX_UNIT = 16   /* bytes */
 };
 
@@ -33,8 +33,8 @@ typedef struct slice {
     uint8_t group;
     uint8_t lanes : 4;  /* in use */
     uint8_t folded : 4; /* one long row, split across all the lanes so that it pads no other; lanes is 1 */
-    uint8_t mirrored;   /* steps */
-    uint8_t row[LANES]; /* each lane's first, from panel_row; an unused lane repeats lane 0 */
+    uint8_t mirrored;   /* how many of the first steps are mirrors */
+    uint8_t row[LANES]; /* each lane's first row, counted from panel_row; an unused lane repeats lane 0 */
 } slice;
 
 /* Where a step finds its values, from the slice's first: lane l at low + l while that is within the same
@@ -44,7 +44,7 @@ typedef struct step_mirror {
     int32_t low, high;
 } step_mirror;
 
-/* The pattern of a run of rows. */
+/* The pattern of a block of consecutive rows. */
 typedef struct sliced {
     int64_t first_row, rows;
     int64_t slice_count, index_bytes, value_count; /* with the padding */
@@ -54,8 +54,8 @@ typedef struct sliced {
     bool has_mirrors;
 } sliced;
 
-/* A slice's rows and columns are within this of its panel_row, but for an empty row's padding, which may be
- * column 0. */
+/* A bound on the distance of a slice's rows and columns from its panel_row. The exception is an empty row's
+ * padding, which may be column 0. */
 static inline int64_t sliced_reach(const sliced *pattern)
 {
     return pattern->bandwidth + PANEL_ROWS;
@@ -135,7 +135,8 @@ MOPLA_INLINE int64_t slice_row_value(const slice_row *r, int64_t k)
     return r->mirror_origin + (mirror_turn(m) + r->lane < LANES ? m.low : m.high);
 }
 
-/* For a row whose sum was NaN: that may be only a zero's product with an entry of x that it does not have. */
+/* A row's product with x, skipping its zeros. It is for a sum that came out as NaN, which may be only padding
+ * times an entry of x that is not finite. */
 MOPLA_INLINE double slice_row_sum_without_zeros(mopla_format format, int planes, const slice_row *r,
                                                 const mopla_view *values, const double *x)
 {
