@@ -6,11 +6,11 @@
 
 #include "core/context.h"
 
-/* Writes the contents, in the C locale. It may stop at the first failed write, which the file remembers. Its
- * status is for failures of its own, which leave the old file in place. */
+/* A function that writes a file's contents, in the C locale. It may stop at the first failed write, which the
+ * file remembers. It returns only failures of its own, and those leave the old file in place. */
 typedef mopla_status (*output_function)(gzFile file, const void *data);
 
-/* Gzipped if the path ends in ".gz". "-", devices and pipes are written in place. */
+/* Write a file, gzipped if the path ends in ".gz". "-", devices and pipes are written in place. */
 mopla_status output_write(mopla_context *ctx, const char *path, output_function write, const void *data);
 
 #endif

@@ -8,10 +8,12 @@
 
 typedef struct edge_columns {
     const record *header; /* in the file's sample, or NULL. It and all above it are skipped */
-    bool guessed;         /* its words are not known ones, so they may yet turn out to be nodes */
+    bool guessed;         /* the header's words are not known ones, so they may yet turn out to be nodes */
     int from, to, weight;
-    int most_fields; /* where more would show that a comma has cut a name or a weight; or 0 */
-    /* Between blanks: from this many fields, a word after the ends may be the rest of a name; or 0. */
+    /* A line with more fields shows that a comma has cut a name or a weight; 0 for no limit. */
+    int most_fields;
+    /* In a file separated by blanks: on a line with this many fields or more, a word after the edge's ends
+     * may be the rest of a name. 0 if none can be. */
     int spaced_fields;
     int kind;        /* Gephi's column of Directed and Undirected; or -1 */
     bool has_labels; /* a column of words after the ends is taken to describe the edges */

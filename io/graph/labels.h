@@ -19,16 +19,16 @@ struct mopla_labels {
     char remark[MESSAGE_BYTES];
 };
 
-/* With the nodes 1 to count; or with none, to be added. Destroy them in any case. */
+/* Create labels for the nodes 1 to count; or, with a count of 0, empty ones to add to. */
 mopla_status labels_create(mopla_context *ctx, int64_t count, mopla_labels **labels);
 
-/* *node is -1 if the id is unknown, unless `add` makes it a new node. */
+/* Find the node with this id. *node is -1 if there is none, unless `add` makes it a new node. */
 mopla_status labels_find(mopla_labels *labels, field id, bool add, int32_t *node);
 
-/* Leave a remark, unless there is one. */
+/* Record a remark for the user, unless one is recorded already. */
 __attribute__((format(printf, 2, 3))) void labels_remark(mopla_labels *labels, const char *format, ...);
 
-/* Give back what only finding and adding need. */
+/* Free the memory that only labels_find needs. */
 mopla_status labels_shrink(mopla_labels *labels);
 
 #endif

@@ -6,15 +6,16 @@
 
 #include "sparse/csr/host_csr.h"
 
-/* The checks that begin every function which returns one; also sets *edges and any *labels to NULL. */
+/* Check the arguments of a function that returns edges, and set *edges and any *labels to NULL. */
 mopla_status owned_edges_check(mopla_context *ctx, const char *name, mopla_edges **edges,
                                mopla_labels **labels);
 
-/* A row is a source. On success the arrays have moved, and *arcs is empty. */
+/* Make edges of triplets, whose rows are the sources. On success the arrays have moved, and *arcs is empty.
+ */
 mopla_status owned_edges_create(mopla_context *ctx, int64_t nodes, bool undirected, triplets *arcs,
                                 mopla_edges **edges);
 
-/* For the end of a function that makes them on every process: if any has failed, all destroy theirs. */
+/* Agree on the outcome of making edges: if any process has failed, all destroy theirs. Collective. */
 mopla_status owned_edges_agree(mopla_context *ctx, mopla_status status, mopla_edges **edges,
                                mopla_labels **labels);
 

@@ -7,11 +7,11 @@
 #include "sparse/csr/host_csr.h"
 
 /* Read the rest of a file whose current line is the banner. With `shares`, only this process's rows are kept.
- * Release A whether or not this succeeds. */
+ */
 mopla_status matrix_market_read(text_file *text, bool shares, host_csr *A);
 
-/* The same for a graph, with values only if it is `weighted`. Parallel edges are kept apart. The processes
- * keep an edge each in turn. */
+/* Read such a file as a graph, with values only if it is `weighted`. Parallel edges are not merged. The edges
+ * go to the processes round-robin. */
 mopla_status matrix_market_read_graph(text_file *text, bool weighted, triplets *arcs, int64_t *nodes,
                                       bool *undirected);
 

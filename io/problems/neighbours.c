@@ -1,5 +1,5 @@
-/* Points are sorted into the cells of a grid; a search widens its box of cells until no point outside can
- * win. */
+/* Nearest neighbours. Points are sorted into the cells of a grid, and a search widens its box of cells until
+ * no point outside can be nearer. */
 #include "io/problems/neighbours.h"
 
 #include "core/memory.h"

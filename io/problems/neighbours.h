@@ -17,7 +17,7 @@ typedef struct point_cloud {
     int32_t *neighbours; /* MAX_NEIGHBOURS for each point */
 } point_cloud;
 
-/* The caller frees the two arrays whether or not this succeeds. */
+/* Draw the points and find their neighbours. The caller frees the two arrays. */
 mopla_status point_cloud_create(mopla_context *ctx, int64_t count, point_cloud *cloud);
 
 static inline double squared_distance(const point *a, const point *b)

@@ -17,12 +17,13 @@ mopla_status generate_transport(mopla_context *ctx, int64_t size, int64_t first,
 mopla_status generate_rmat(mopla_context *ctx, int64_t size, int64_t first, host_csr *A);
 
 double rmat_nodes(double scale);
-/* This process's share of the arcs. */
+/* Generate this process's share of an R-MAT graph's arcs. */
 mopla_status rmat_arcs(mopla_context *ctx, int64_t size, triplets *arcs);
 
 double gaia_rows(double stars);
 int64_t gaia_cols(int64_t stars);
-/* This process has whole stars, and the last one the constraints too. */
+/* This process's rows of the Gaia problem: those of whole stars, and on the last process the constraints too.
+ */
 distribution gaia_share(mopla_context *ctx, int64_t stars);
 mopla_status gaia_create_runs(mopla_context *ctx, int64_t size, const mopla_sparse_options *options,
                               mopla_operator **A);

@@ -1,4 +1,4 @@
-/* LSQR's checkpoint: a header with its CRC-32, the vectors, and theirs. All is little-endian. The file
+/* LSQR's checkpoint: a header and then the vectors, each followed by a CRC-32. All is little-endian. The file
  * does not depend on the number of processes: the first alone reads and writes it. */
 #include <errno.h>
 #include <inttypes.h>
@@ -76,7 +76,7 @@ static void move_through_file(transfer *t, size_t bytes)
     t->crc = crc_of(t->crc, t->buffer, bytes);
 }
 
-/* The first process and the owner call it. Only the owner's arguments count. */
+/* Collective over the first process and the owner. Only the owner's arguments count. */
 static void move_piece(transfer *t, int owner, double *piece, int64_t length)
 {
     mopla_context *ctx = t->lsqr->ctx;

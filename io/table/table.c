@@ -145,7 +145,8 @@ static bool has_one_mark(const char *text, char mark)
     return first && *first == mark && !strpbrk(first + 1, ".,") && looks_numeric(text);
 }
 
-/* The marks that cannot be of thousands vote. Semicolons between the cells speak for commas too. */
+/* Guess the decimal mark from the points and commas that cannot mark thousands. Semicolons between the cells
+ * are evidence for commas too. */
 static bool has_decimal_commas(const mopla_table *table)
 {
     const cells *c = &table->cells;

@@ -19,7 +19,7 @@ typedef struct cells {
     int64_t pool_bytes, cell_count, record_count;
 } cells;
 
-/* Release c whether or not this succeeds. */
+/* Read a whole file into cells. */
 mopla_status cells_read(mopla_context *ctx, const char *path, cells *c);
 void cells_release(cells *c);
 

@@ -1,6 +1,6 @@
-/* The fast way through a table of numbers: the threads parse the buffered lines for as long as those are
- * plain, that is, whole numbers and perhaps one finite value, between spaces or tabs. Any other line is left
- * to io/text/text.h. */
+/* The fast path for a table of numbers. Threads parse the buffered lines for as long as those are plain:
+ * whole numbers and perhaps one finite value, between spaces or tabs. Any other line is left to
+ * io/text/text.h. */
 #ifndef MOPLA_IO_TEXT_PLAIN_LINES_H
 #define MOPLA_IO_TEXT_PLAIN_LINES_H
 
@@ -17,7 +17,7 @@ typedef struct plain_lines {
     bool has_value;
     plain_line *lines; /* the caller frees these */
     int64_t count, taken;
-    int64_t reads; /* the text's, when it was last parsed */
+    int64_t reads; /* the text's count of reads when its buffer was last parsed */
 } plain_lines;
 
 /* Make the text's next line the current one and return it parsed; or NULL, if it has to be read the general

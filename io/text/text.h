@@ -26,8 +26,8 @@ typedef struct text_file {
     const char *name;
     gzFile file;
     locale_t c_locale;
-    char *buffer, *next, *end; /* next to end is unread */
-    int64_t stored_bytes;      /* of the file as it is; 0 for a pipe */
+    char *buffer, *next, *end; /* [next, end) is unread */
+    int64_t stored_bytes;      /* the file's size on disk; 0 for a pipe */
     int64_t reads;
     bool exhausted;
     char *line; /* the current one, without its ending; NULL at the end of the file */
@@ -39,8 +39,7 @@ typedef struct text_file {
     int64_t doubtful_point_line; /* the first with a point that may mark thousands; or 0 */
 } text_file;
 
-/* Close the file whether or not this succeeds. Refuses, by name, the binary formats that people mistake for
- * text. */
+/* Open a file. Binary formats that people mistake for text are refused by name. */
 mopla_status text_open(mopla_context *ctx, const char *path, const char *expected_format, text_file *text);
 void text_close(text_file *text);
 
@@ -56,15 +55,15 @@ void text_split(text_file *text, int expected);
 /* Split the next line that has fields. */
 mopla_status text_next_record(text_file *text, int expected);
 
-/* A finite number, which may have a Fortran exponent or a decimal comma. */
+/* Parse a finite number, which may have a Fortran exponent or a decimal comma. */
 mopla_status text_number(text_file *text, field f, double *value);
 mopla_status text_weight(text_file *text, field f, double *value); /* the same, and not negative */
 mopla_status text_integer(text_file *text, field f, const char *meaning, int64_t *value);
 
-/* As in 1,234: up to three digits, the first not 0, then the mark and three more. */
+/* Whether a number looks like 1,234: up to three digits, the first not 0, then the mark and three more. */
 bool may_mark_thousands(field number, char mark);
 
-/* Such as #N/A, which starts as a comment does but stands for a value. */
+/* Whether the text is an error such as #N/A, which starts as a comment does but stands for a value. */
 bool is_spreadsheet_error(const char *text);
 
 bool field_is(field f, const char *word);
