@@ -1,4 +1,4 @@
-/* One table for each command gives both its parsing and its help. */
+/* Parsing a command's arguments. One table of flags for each command gives both its parsing and its help. */
 #include "cli/common/flags.h"
 
 #include <getopt.h>
@@ -153,7 +153,8 @@ int invocation_connect(invocation *run)
     mopla_context_options options = MOPLA_CONTEXT_OPTIONS_INIT;
     options.device = run->device;
     options.threads = (int)run->threads;
-    PASS_EXIT(ranks_agree(check_readable_by_all(run, run->plan))); /* or another has refused its flags */
+    PASS_EXIT(ranks_agree(
+        check_readable_by_all(run, run->plan))); /* also learns if another rank refused its flags */
     int exit_status = ranks_agree(conclude(run, ranks_create_context(&options, &run->grid, &run->ctx)));
     if (exit_status == EXIT_DONE && run->plan)
         exit_status = ranks_agree(run->ctx ? conclude(run, mopla_plan_read(run->ctx, run->plan)) : EXIT_DONE);

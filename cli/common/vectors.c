@@ -1,4 +1,4 @@
-/* A solver's vectors, between files and the ranks that share them. All ranks call these. */
+/* A solver's vectors, between files and the ranks that share them. Collective. */
 #include "cli/common/vectors.h"
 
 #include "cli/common/messages.h"

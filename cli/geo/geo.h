@@ -26,7 +26,7 @@ typedef struct geo_request {
     const char *coords, *value, *covariates;
     int kernel, mean, arithmetic, tiles;
     bool lonlat, planar, noisy;
-    bool without_repeats;          /* as the model was fitted */
+    bool without_repeats;          /* the saved model was fitted without repeated rows */
     double parameters[PARAMETERS]; /* NaN where not given */
     int64_t sites, dimensions, seed, replicas, max_evaluations;
     mopla_cholesky_options cholesky;
@@ -45,7 +45,7 @@ typedef struct site_table {
     double west;
 } site_table;
 
-static inline int64_t used_columns(const site_table *t) /* but for the value's */
+static inline int64_t used_columns(const site_table *t) /* not counting the value's column */
 {
     return t->sites.dimensions + t->sites.covariate_count;
 }
@@ -60,7 +60,8 @@ static inline double coordinate_from(double west, const mopla_sites *sites, int6
 
 typedef struct geo_outcome {
     mopla_status status;
-    bool inaccurate; /* it is MOPLA_NOT_CONVERGED as even FP64 cannot give the automatic accuracy */
+    /* The status is MOPLA_NOT_CONVERGED because even FP64 cannot give the automatic accuracy. */
+    bool inaccurate;
     site_table data, targets;
     mopla_geo *geo;
     mopla_covariance covariance;
@@ -73,7 +74,7 @@ typedef struct geo_outcome {
 
 /* Those that return an int return an exit status. */
 
-/* geo_input.c. The targets take their columns' names from `like`, if that has a table. */
+/* input.c. The targets take their columns' names from `like`, if that has a table. */
 int read_data(const invocation *run, geo_request *request, site_table *data);
 int read_targets(const invocation *run, geo_request *request, const char *path, const site_table *like,
                  site_table *targets);
@@ -81,32 +82,32 @@ int make_targets(const invocation *run, const geo_request *request, const site_t
                  site_table *targets);
 void site_table_release(site_table *t);
 
-/* geo_repeats.c. Leave out repeated rows if the nugget is NaN, or the model's fit did; without a nugget,
+/* repeats.c. Leave out repeated rows if the nugget is NaN, or the model's fit did; without a nugget,
  * refuse two sites in one place. */
 int settle_repeats(const invocation *run, const geo_request *request, double nugget, site_table *data);
 
-/* geo_columns.c. Set t->columns and the shape of t->sites: by the request, or to match the data's. */
+/* columns.c. Set t->columns and the shape of t->sites: by the request, or to match the data's. */
 int choose_columns(const invocation *run, const geo_request *request, bool with_values, site_table *t);
 int match_columns(const invocation *run, const site_table *like, site_table *t);
 
 /* The name of column k of t->columns, or failing that its number. */
 short_text column_label(const site_table *t, int64_t k);
 
-/* geo_sphere.c. Set request->lonlat: by the names of t's coordinates, which may change places; or by a model.
+/* sphere.c. Set request->lonlat: by the names of t's coordinates, which may change places; or by a model.
  */
 int settle_sphere(geo_request *request, site_table *t);
 int take_saved_sphere(geo_request *request, bool saved_lonlat);
 
-/* geo_model.c */
+/* model.c */
 int load_model(geo_request *request);
 int save_model(const invocation *run, const geo_request *request, const geo_outcome *outcome);
 int add_saved_mean(const geo_request *request, const mopla_sites *sites, double *values);
 json_t *model_json(const geo_request *request, const geo_outcome *outcome);
 
-/* geo_output.c */
+/* output.c */
 int write_values(const invocation *run, const geo_request *request, const geo_outcome *outcome);
 
-/* geo_report.c */
+/* report.c */
 void print_geo_summary(FILE *stream, const invocation *run, const geo_request *request,
                        const geo_outcome *outcome);
 void print_geo_json(const invocation *run, const geo_request *request, const geo_outcome *outcome);

@@ -24,18 +24,18 @@ typedef struct lsqr_outcome {
     const char *name;
     mopla_status status;
     char message[1024];  /* the solve's */
-    bool as_runs, known; /* the second: b is a generated problem's, whose solution is known */
+    bool as_runs, known; /* `known`: b is a generated problem's, whose solution is known */
     mopla_operator_info matrix;
     mopla_lsqr_report report;
     mopla_lsqr_errors_info errors;
-    double known_error; /* the root mean square of x less that solution */
+    double known_error; /* the root mean square of x minus the known solution */
     int64_t chosen_count, *chosen;
-    double *chosen_values, *chosen_errors; /* the second is NaN until it is found */
+    double *chosen_values, *chosen_errors; /* an error is NaN until it is found */
     traffic sent;
     double setup_seconds, solve_seconds;
 } lsqr_outcome;
 
-/* lsqr_report.c */
+/* report.c */
 
 void print_lsqr_summary(FILE *stream, const invocation *run, const lsqr_request *request,
                         const lsqr_outcome *outcome);

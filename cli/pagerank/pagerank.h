@@ -30,7 +30,7 @@ typedef struct pagerank_outcome {
     double setup_seconds, solve_seconds;
 } pagerank_outcome;
 
-/* pagerank_report.c */
+/* report.c */
 
 /* False if there is no memory for the ranking. */
 bool rank_nodes(const pagerank_request *request, pagerank_outcome *outcome);

@@ -10,7 +10,7 @@
 #include "cli/common/ranks.h"
 #include "cli/common/vectors.h"
 
-/* Those of mopla_method come first, in its order. */
+/* The choices of --method. Those of mopla_method come first, in its order. */
 #define METHODS "auto|cg|gmres|bicgstab|relax|cholesky|lu"
 enum { METHOD_CHOLESKY = MOPLA_METHOD_RELAX + 1, METHOD_LU };
 
@@ -20,7 +20,7 @@ enum { PRECONDITIONER_UNSAID = -1, PRECONDITIONER_NONE, PRECONDITIONER_JACOBI, P
 typedef struct solve_request {
     const char *problem, *rhs, *x0, *out, *plot;
     int method, preconditioner, tiles;
-    bool has_tolerance, has_preconditioner; /* that was asked for by name */
+    bool has_tolerance, has_preconditioner; /* the flag was given */
     lu_flags dense;
     int64_t max_block;
     mopla_sparse_options matrix;
@@ -55,11 +55,11 @@ typedef struct linear_system {
     mopla_solver *solver;
 } linear_system;
 
-/* solve_dense.c. Factor csr as a dense matrix, into s->M, and refine. */
+/* dense.c. Factor csr as a dense matrix, into s->M, and refine. */
 mopla_status solve_densely(mopla_context *ctx, const solve_request *request, const mopla_csr *csr,
                            linear_system *s, progress_monitor *w, solve_outcome *outcome);
 
-/* solve_report.c */
+/* report.c */
 
 void print_solve_summary(FILE *stream, const invocation *run, const solve_request *request,
                          const solve_outcome *outcome);

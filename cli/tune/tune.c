@@ -1,5 +1,5 @@
-/* `mopla tune` runs another command again and again in one context. That command hands its answer to the
- * trial, in place of printing or writing it. */
+/* `mopla tune` runs another command again and again in one context. Each run is a trial: see
+ * cli/common/trial.h. */
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>

@@ -11,7 +11,7 @@ typedef struct tune_request {
     mopla_tune_options options;
 } tune_request;
 
-/* tune_report.c. After a failure there is no tuning. */
+/* report.c. `tuning` is NULL after a failure. */
 void print_tune_summary(FILE *stream, const tune_request *request, const mopla_tuning *tuning);
 void print_tune_json(const invocation *run, const tune_request *request, const mopla_tuning *tuning,
                      mopla_status status);
