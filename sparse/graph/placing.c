@@ -5,7 +5,7 @@
 #include "core/parallel.h"
 #include "sparse/graph/graph.h"
 
-enum { BATCHES = 8, DEALERS = 64, BUCKETS = 256, LEAST_ROUND = 4096, AHEAD = 16 };
+enum { BATCHES = 8, SORTING_TASKS = 64, BUCKETS = 256, LEAST_ROUND = 4096, AHEAD = 16 };
 
 typedef struct distributed_arc {
     int32_t source, target; /* by its new number, and by the caller's */
@@ -80,7 +80,8 @@ static void place_task(const void *data, parallel_task *task)
 static void place_batch(placing *p, int64_t edges)
 {
     const mopla_context *ctx = p->graph->ctx;
-    const int64_t grain = CHUNK_EDGES * divide_up(max64(LEAST_ROUND, divide_up(edges, DEALERS)), CHUNK_EDGES);
+    const int64_t grain =
+        CHUNK_EDGES * divide_up(max64(LEAST_ROUND, divide_up(edges, SORTING_TASKS)), CHUNK_EDGES);
     const int tasks = parallel_for(ctx, edges, grain, count_task, p);
     int64_t at = 0;
     for (int bucket = 0; bucket < BUCKETS; bucket++) {
@@ -132,7 +133,7 @@ mopla_status graph_place_arcs(mopla_graph *graph, const arc_list *list, const no
     const int64_t edges = list->edges.count, batch = CHUNK_EDGES * (edges / (BATCHES * CHUNK_EDGES) + 1),
                   batch_arcs = list->edges.undirected ? 2 * batch : batch;
     TRY(HOST_NEW(ctx, (graph->steps + 1) * LANES, &graph->arcs.source));
-    TRY(HOST_NEW(ctx, min64(DEALERS, divide_up(batch, LEAST_ROUND)), &p.next));
+    TRY(HOST_NEW(ctx, min64(SORTING_TASKS, divide_up(batch, LEAST_ROUND)), &p.next));
     TRY(HOST_NEW(ctx, batch_arcs, &p.distributed));
     if (list->edges.weight)
         TRY(prepare_weights(graph, &p, batch_arcs));
