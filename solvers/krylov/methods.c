@@ -4,21 +4,15 @@
 #include "solvers/krylov/solver.h"
 
 static const struct {
-    const char *name;
     int vectors;
     mopla_status (*run)(solve *s);
 } methods[] = {
-    [MOPLA_METHOD_AUTO] = {"auto", 4, NULL}, /* the test of symmetry takes four */
-    [MOPLA_METHOD_CG] = {"CG", 4, cg_solve},
-    [MOPLA_METHOD_GMRES] = {"GMRES", 4, gmres_solve},
-    [MOPLA_METHOD_BICGSTAB] = {"BiCGSTAB", MOST_VECTORS, bicgstab_solve},
-    [MOPLA_METHOD_RELAX] = {"relaxation", 4, relax_solve},
+    [MOPLA_METHOD_AUTO] = {4, NULL}, /* the test of symmetry takes four */
+    [MOPLA_METHOD_CG] = {4, cg_solve},
+    [MOPLA_METHOD_GMRES] = {4, gmres_solve},
+    [MOPLA_METHOD_BICGSTAB] = {MOST_VECTORS, bicgstab_solve},
+    [MOPLA_METHOD_RELAX] = {4, relax_solve},
 };
-
-const char *mopla_method_name(mopla_method method)
-{
-    return (size_t)method < sizeof methods / sizeof *methods ? methods[method].name : NULL;
-}
 
 static mopla_status take_vectors(mopla_solver *solver, mopla_method method)
 {

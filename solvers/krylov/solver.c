@@ -7,21 +7,6 @@
 #include "core/memory.h"
 #include "dense/vector.h"
 
-const char *mopla_stop_name(mopla_stop stop)
-{
-    static const char *const names[] = {
-        [MOPLA_STOP_ERROR] = "error",
-        [MOPLA_STOP_CONVERGED] = "converged",
-        [MOPLA_STOP_LIMIT] = "limit reached",
-        [MOPLA_STOP_STAGNATED] = "stagnated",
-        [MOPLA_STOP_BREAKDOWN] = "breakdown",
-        [MOPLA_STOP_CANCELLED] = "cancelled",
-        [MOPLA_STOP_ILL_CONDITIONED] = "ill-conditioned",
-        [MOPLA_STOP_DIVERGED] = "diverged",
-    };
-    return (size_t)stop < sizeof names / sizeof *names ? names[stop] : NULL;
-}
-
 static mopla_status check_shapes(const mopla_operator *A, const mopla_operator *M)
 {
     mopla_context *ctx = A->ctx;

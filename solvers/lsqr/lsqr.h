@@ -57,6 +57,8 @@ typedef struct lsqr_sums {
     double rows, before[COLUMN_SUMS], after[COLUMN_SUMS];
 } lsqr_sums;
 
+enum { LSQR_SUM_COUNT = sizeof(lsqr_sums) / sizeof(double) };
+
 enum { COLUMN_VECTORS = 8, SAVED_COLUMN_VECTORS = 7, SIGNATURE_STREAM = 100 };
 
 /* For the test that heavy rows do not hide light ones. The vectors are taken only if rows are far uneven. */
@@ -137,12 +139,8 @@ void lsqr_replace_residual(lsqr_run *run);
 
 /* rules.c */
 
-enum { UNLIKE_COLUMNS = 1 << 10 }; /* the spread beyond which their units are taken to differ */
-
-/* Measure A's rows if they may have changed, and take the guard's memory if they need it. Overwrites u and
- * Atu. */
-mopla_status lsqr_prepare_guard(mopla_lsqr *lsqr);
-void lsqr_release_guard(mopla_lsqr *lsqr);
+enum { UNLIKE_COLUMNS = 1 << 10 }; /* columns whose norms differ by more are taken to differ in units */
+enum { UNEVEN_ROWS = 1 << 12 };    /* rows whose sizes differ by more need the row guard */
 
 /* The iteration's own rules, with the tolerances times `aim`. */
 mopla_lsqr_rule lsqr_rule_for(const lsqr_run *run, const lsqr_norms *norms, double aim);
@@ -155,13 +153,19 @@ mopla_status lsqr_judge(lsqr_run *run);
 mopla_status lsqr_prepare_equilibrated(mopla_lsqr *lsqr);
 mopla_status lsqr_try_equilibrated(lsqr_run *run);
 
+/* guard.c */
+
+/* Measure A's rows if they may have changed, and allocate the guard's vectors if the rows are uneven.
+ * Overwrites u and Atu. Collective. */
+mopla_status lsqr_prepare_guard(mopla_lsqr *lsqr);
+
 /* convergence.c */
 
 /* Iterate from the state until run->stop is set, and leave the answer in run->x and run->checked. */
 mopla_status lsqr_converge(lsqr_run *run);
 mopla_format lsqr_format(const mopla_lsqr *lsqr);
 
-/* lsqr.c */
+/* workspace.c */
 
 /* For inner solves, which need no row guard. */
 mopla_status lsqr_create(mopla_operator *A, const mopla_lsqr_options *options, mopla_lsqr **created);
@@ -171,6 +175,8 @@ void lsqr_reset(mopla_lsqr *lsqr);
 
 /* Set the state's fields for b. Overwrites u. */
 mopla_status lsqr_measure_rhs(mopla_lsqr *lsqr, const double *b);
+
+/* lsqr.c */
 
 /* The rest of mopla_lsqr_solve, around a function that sets up the state. */
 typedef mopla_status (*lsqr_beginning)(lsqr_run *run, const void *data);

@@ -1,11 +1,10 @@
 /* LSQR's stopping rules. The iteration converges by two, in its own scaling of the columns. An iterate that
  * meets one of those must also pass the tests that units could otherwise fool: the same rule in the other
  * scaling, and one on the light rows. Each test gives an excess, the measured norm over the allowed one. */
-#include "core/memory.h"
 #include "dense/vector.h"
 #include "solvers/lsqr/lsqr.h"
 
-enum { SLACK = 8, UNEVEN_ROWS = 1 << 12, LEAST_WEIGHT = 1 << 10, GUARD_STREAM = 300 };
+enum { SLACK = 8, LEAST_WEIGHT = 1 << 10, GUARD_STREAM = 300 };
 
 static double excess(double measured, double allowed)
 {
@@ -36,41 +35,6 @@ static mopla_lsqr_rule rule_met(rule_excess e)
 mopla_lsqr_rule lsqr_rule_for(const lsqr_run *run, const lsqr_norms *norms, double aim)
 {
     return rule_met(excess_of(run, norms, aim * run->lsqr->options.atol, aim * run->lsqr->options.btol));
-}
-
-static mopla_status take_guard(mopla_lsqr *lsqr)
-{
-    row_guard *g = &lsqr->guard;
-    double **const vectors[] = {&g->sizes, &g->residual, &g->terms, &g->Atu};
-    for (size_t k = 0; k < sizeof vectors / sizeof *vectors; k++)
-        if (!*vectors[k])
-            PASS(DEVICE_NEW(lsqr->ctx, vectors[k] == &g->Atu ? lsqr->n : lsqr->m, vectors[k]));
-    return MOPLA_OK;
-}
-
-mopla_status lsqr_prepare_guard(mopla_lsqr *lsqr)
-{
-    mopla_operator *A = lsqr->A;
-    row_summary rows;
-    if (lsqr->guard.revision == A->revision && owns_entries(A))
-        return MOPLA_OK;
-    PASS(rows_measure(A, lsqr->u, A->product_room, lsqr->v.Atu, &rows));
-    if (rows.spread > UNEVEN_ROWS) {
-        PASS(context_agree(lsqr->ctx, take_guard(lsqr)));
-        vector_copy(lsqr->ctx, lsqr->m, lsqr->u, lsqr->guard.sizes);
-    }
-    lsqr->guard.spread = rows.spread;
-    PASS(lsqr_prepare_equilibrated(lsqr));
-    lsqr->guard.revision = A->revision;
-    return MOPLA_OK;
-}
-
-void lsqr_release_guard(mopla_lsqr *lsqr)
-{
-    double *const vectors[] = {lsqr->guard.sizes, lsqr->guard.residual, lsqr->guard.terms, lsqr->guard.Atu};
-    for (size_t k = 0; k < sizeof vectors / sizeof *vectors; k++)
-        device_release(lsqr->ctx, vectors[k]);
-    mopla_lsqr_destroy(lsqr->guard.equilibrated);
 }
 
 /* The checked norms with each column scaled by its own size. */

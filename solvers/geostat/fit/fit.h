@@ -37,6 +37,13 @@ typedef struct fitting {
     mopla_fit_report report;
 } fitting;
 
+/* The evaluation that geo's present factor gives. */
+static inline evaluation evaluation_of(const mopla_geo *geo)
+{
+    return (evaluation){geo->factor->report.log_determinant, geo->squares};
+}
+
+/* evaluate.c. The covariance with e's values for the free parameters, and the given ones for the others. */
 mopla_covariance fit_covariance(const fitting *f, const estimate *e);
 
 /* Factor for e, and count it. */
