@@ -77,11 +77,6 @@ mopla_status cholesky_read_options(mopla_context *ctx, const mopla_cholesky_opti
     return MOPLA_OK;
 }
 
-mopla_status cholesky_call_monitor(mopla_context *ctx, const mopla_cholesky_options *options, double done)
-{
-    return call_work_monitor(ctx, options->monitor, options->monitor_user, done);
-}
-
 /* Sets *succeeded unless a tighter accuracy might do better. The tiles below the diagonal and their mirror
  * images number under count^2, and the squares of their errors add. */
 static mopla_status attempt(cholesky *F, mopla_operator *H, const mopla_cholesky_options *options,

@@ -4,6 +4,7 @@
 
 #include "dense/cholesky/triangle.h"
 #include "dense/tile/general.h"
+#include "dense/tile/tiling.h"
 
 typedef struct cholesky {
     mopla_operator base;
@@ -18,7 +19,12 @@ typedef struct cholesky {
 mopla_status cholesky_read_options(mopla_context *ctx, const mopla_cholesky_options *given,
                                    mopla_cholesky_options *options);
 
-/* Tell the options' monitor; MOPLA_CANCELLED if it asks to stop. */
-mopla_status cholesky_call_monitor(mopla_context *ctx, const mopla_cholesky_options *options, double done);
+/* Report the fraction `done` to the options' monitor. Returns MOPLA_CANCELLED if it asks to stop. Collective.
+ */
+static inline mopla_status cholesky_call_monitor(mopla_context *ctx, const mopla_cholesky_options *options,
+                                                 double done)
+{
+    return call_work_monitor(ctx, options->monitor, options->monitor_user, done);
+}
 
 #endif

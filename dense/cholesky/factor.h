@@ -89,9 +89,10 @@ mopla_format update_travel_format(const factoring *f, int64_t i, int64_t j);
 double update_size_of_term(const triangle *L, int64_t i, int64_t k, int64_t j);
 double update_size_of_terms(const triangle *L, int64_t i, int64_t k);
 
-/* For the report: a tile goes to another process, or is read for this format from where it lies. */
-void update_count_sent(factoring *f, int64_t i, int64_t j, mopla_format sent);
-void update_count_read(factoring *f, int64_t i, int64_t j, mopla_format format);
+/* traffic.c. Add tile (i, j) to the report's bytes sent. The first counts a transfer in the format `sent`.
+ * The second counts a read for operands in `format`, if this process keeps the tile on the host. */
+void traffic_count_sent(factoring *f, int64_t i, int64_t j, mopla_format sent);
+void traffic_count_read(factoring *f, int64_t i, int64_t j, mopla_format format);
 
 /* row.c */
 mopla_status row_bring(factoring *f);

@@ -93,9 +93,9 @@ mopla_status row_bring(factoring *f)
         f->row_places[j] = next;
         next.arrival += divide_up(triangle_bytes(f->L, f->k, j, row_format(f, j)), 16) * 16;
         next.entry += rank > 0 ? low_rank_entries(tiling_rows(t, f->k), (int)t->size, rank) : slot_entries(t);
-        update_count_read(f, f->k, j, row_format(f, j));
+        traffic_count_read(f, f->k, j, row_format(f, j));
         if (!owns_row(t, f->k))
-            update_count_sent(f, f->k, j, row_format(f, j));
+            traffic_count_sent(f, f->k, j, row_format(f, j));
     }
     if (t->grid.rows > 1 && owns_row(t, f->k))
         PASS(tiling_batch(t, f->k, stage_for_sending, f));

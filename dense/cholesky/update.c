@@ -42,18 +42,6 @@ mopla_format update_travel_format(const factoring *f, int64_t i, int64_t j)
     return travel_format(triangle_at(f->L, i, j)->format, readers);
 }
 
-void update_count_sent(factoring *f, int64_t i, int64_t j, mopla_format sent)
-{
-    f->report->bytes_sent += triangle_bytes(f->L, i, j, sent);
-    f->report->bytes_sent_as_stored += triangle_bytes(f->L, i, j, triangle_at(f->L, i, j)->format);
-}
-
-void update_count_read(factoring *f, int64_t i, int64_t j, mopla_format format)
-{
-    if (owns(f->t, i, j) && f->L->columns[j].on_host)
-        update_count_sent(f, i, j, triangle_fetched_format(triangle_at(f->L, i, j), format));
-}
-
 /* The terms' norms are known by now, so a class that would prove too narrow is widened before it runs. */
 static void settle_class(factoring *f, int64_t i)
 {
@@ -67,7 +55,7 @@ static void settle_class(factoring *f, int64_t i)
             f->report->products[enough]++;
             f->rounded |= enough != MOPLA_CLASS_FP64;
             f->class_in_use[operand_class(enough)] = true;
-            update_count_read(f, i, j, class_operands(enough));
+            traffic_count_read(f, i, j, class_operands(enough));
         }
 }
 

@@ -79,6 +79,8 @@ typedef struct bad_pivot {
 
 /* elimination.c. It stops at a bad pivot. */
 mopla_status lu_eliminate(lu_factors *F, const mopla_lu_options *options, bad_pivot *bad);
+
+/* workspace.c. The bytes that the elimination needs on one side, besides the factors. */
 int64_t lu_workspace_bytes(const lu_factors *F, lu_place place);
 
 /* substitution.c. B = (R A C)^-1 B, or the same with the transpose, for columns that are whole on every

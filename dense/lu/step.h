@@ -45,6 +45,12 @@ static inline tile step_panel(const lu_workspace *site, int64_t j)
                   site->panel.format, 1};
 }
 
+/* workspace.c */
+
+/* Allocate the workspace of each side that is in use, and the lists of pivots. */
+mopla_status lu_take_workspace(lu_step *s);
+void lu_release_workspace(lu_step *s);
+
 /* exchange.c */
 
 /* Turn the fetched pivots of step k into moves of rows, for the solves and for each side. */
