@@ -4,23 +4,7 @@
 
 #include <mopla/lu.h>
 
-/* The Fortran interface with 32-bit integers, which every vendor has. Each character's length follows last.
- */
-void dgemm_(const char *, const char *, const int *, const int *, const int *, const double *, const double *,
-            const int *, const double *, const int *, const double *, double *, const int *, size_t, size_t);
-void sgemm_(const char *, const char *, const int *, const int *, const int *, const float *, const float *,
-            const int *, const float *, const int *, const float *, float *, const int *, size_t, size_t);
-void dsyrk_(const char *, const char *, const int *, const int *, const double *, const double *, const int *,
-            const double *, double *, const int *, size_t, size_t);
-void dtrsm_(const char *, const char *, const char *, const char *, const int *, const int *, const double *,
-            const double *, const int *, double *, const int *, size_t, size_t, size_t, size_t);
-void strsm_(const char *, const char *, const char *, const char *, const int *, const int *, const float *,
-            const float *, const int *, float *, const int *, size_t, size_t, size_t, size_t);
-void dgemv_(const char *, const int *, const int *, const double *, const double *, const int *,
-            const double *, const int *, const double *, double *, const int *, size_t);
-void dgetrf_(const int *, const int *, double *, const int *, int *, int *);
-void sgetrf_(const int *, const int *, float *, const int *, int *, int *);
-void dpotrf_(const char *, const int *, double *, const int *, int *, size_t);
+#include "dense/lapack.h"
 
 __attribute__((weak)) const char *openblas_get_config(void);
 __attribute__((weak)) int openblas_get_parallel(void);

@@ -2,11 +2,7 @@
 
 #include <string.h>
 
-void dpstrf_(const char *, const int *, double *, const int *, int *, int *, const double *, double *, int *,
-             size_t);
-void dtrtri_(const char *, const char *, const int *, double *, const int *, int *, size_t, size_t);
-void dgesdd_(const char *, const int *, const int *, double *, const int *, double *, double *, const int *,
-             double *, const int *, double *, const int *, int *, int *, size_t);
+#include "dense/lapack.h"
 
 /* dgesdd's least is 3 n + 5 n^2 + 4 n when it overwrites A; the rest lets it work by blocks. */
 static int64_t svd_entries(int64_t n)
