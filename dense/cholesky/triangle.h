@@ -7,8 +7,6 @@
 #include "dense/tile/precision.h"
 #include "dense/tile/symmetric.h"
 
-#define TILE_DROPPED MOPLA_AUTO /* the format of a negligible tile, which is not stored */
-
 /* Every process knows every tile's description, and has the data of its own. */
 typedef struct stored_tile {
     void *data;

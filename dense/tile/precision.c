@@ -14,7 +14,7 @@ mopla_format format_within(double size, double allowed)
 {
     static const mopla_format narrowest_first[] = {MOPLA_FP16, MOPLA_FP32, MOPLA_SEG48};
     if (size <= allowed)
-        return MOPLA_AUTO;
+        return TILE_DROPPED;
     for (size_t i = 0; i < sizeof narrowest_first / sizeof *narrowest_first; i++)
         if (size * mopla_format_roundoff(narrowest_first[i]) <= allowed)
             return narrowest_first[i];

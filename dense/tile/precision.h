@@ -9,7 +9,10 @@
 
 enum { CLASSES = MOPLA_CLASS_FP16 + 1 };
 
-/* MOPLA_AUTO drops the tile. */
+#define TILE_DROPPED MOPLA_AUTO /* the format of a negligible tile, which is not stored */
+
+/* The narrowest format, or class, whose rounding of a tile of norm `size` errs by at most `allowed`. The
+ * format is TILE_DROPPED if size <= allowed. */
 mopla_format format_within(double size, double allowed);
 mopla_class class_within(double size, double allowed, mopla_class narrowest);
 
