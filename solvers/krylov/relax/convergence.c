@@ -1,46 +1,20 @@
-/* Jacobi relaxation that widens as it converges: x += omega D^-1 (b - A x).
- *
- * Sweeps work on the correction e to the last checked iterate, with its true residual for b. Rounding A then
- * errs in proportion to e and not to x, so a slice needs more planes only where that slows it down. */
+/* Relaxation's policy: when to check the true residual, and then whether to go on, widen slices of A or stop.
+ * A slice is read with more planes only where its rounding slows convergence down. */
 #include <inttypes.h>
 
 #include "dense/vector.h"
-#include "solvers/krylov/solver.h"
+#include "solvers/krylov/relax/recurrence.h"
 
 /* A convergent run can rise too: by any factor in one of the two norms if it is badly scaled, and by many
  * orders in both where convection dominates. Any such rise magnifies rounding, so a small one is enough to
  * leave narrow values. */
 static const double divergent_rise = 1e10, widening_rise = 100;
 
-typedef struct sweep_squares {
-    double residual, update;
-} sweep_squares;
-
-typedef struct relax {
-    solve *s;
-    mopla_context *ctx;
-    relaxation *R;
-    int64_t n;
-    double *r, *e, *next;
-    int64_t checked; /* the iteration at which e was zero */
-    double first_residual, started, residual, target;
-    double plain_norm;   /* of the true residual, in units */
-    sweep_squares least; /* in the caller's units, and not squared */
-    bool diverging, hopeless;
-    stagnation progress;
-} relax;
-
-static jacobi_step step_of(const relax *c)
-{
-    return (jacobi_step){.omega = c->s->solver->options.omega, .b = c->r, .x = c->e, .next = c->next};
-}
-
 /* Go on from the true residual, which a check has left in r. */
 static mopla_status resume(relax *c)
 {
     solve *s = c->s;
-    solve_rescale(s, true, c->r, c->r);
-    relaxation_start(c->R, s->solver->options.omega, c->r, c->next);
+    relax_restart(c);
     c->checked = s->report.iterations;
     c->started = c->residual = s->checked;
     c->target = solve_target(s);
@@ -50,7 +24,7 @@ static mopla_status resume(relax *c)
     return s->weights ? vector_norm(c->ctx, c->n, c->r, &c->plain_norm) : MOPLA_OK;
 }
 
-/* Take note of a sweep, and say whether it calls for a check. */
+/* Count a sweep with these norms, and return whether it calls for a check. */
 static bool review(relax *c, sweep_squares squares, mopla_stop *stop)
 {
     solve *s = c->s;
@@ -72,28 +46,16 @@ static bool review(relax *c, sweep_squares squares, mopla_stop *stop)
     return *stop != STILL_RUNNING || c->diverging || c->hopeless || overdue || c->residual <= c->target;
 }
 
-/* A sweep finds the residual of e and the iterate after it. A back end that runs ahead may go a few sweeps
- * past what calls for a check. */
+/* Sweep until something calls for a check. A back end that runs ahead may go a few sweeps past that. */
 static mopla_status sweep_until_check(relax *c, mopla_stop *stop)
 {
     solve *s = c->s;
-    sweep_squares *on_device = (sweep_squares *)s->solver->scalars, fetched[MAX_QUEUED_ITERATIONS];
+    sweep_squares fetched[MAX_QUEUED_ITERATIONS];
     for (bool due = false; !due;) {
         const int64_t count = c->residual >= c->first_residual
                                   ? 1
                                   : solve_batch_length(s, c->first_residual, c->residual, c->target);
-        for (int64_t k = 0; k < count; k++) {
-            double *free_vector = c->e;
-            c->e = c->next;
-            c->next = free_vector;
-            jacobi_step step = step_of(c);
-            s->pending = c->e;
-            s->pending_step = 1;
-            step.sums = &on_device[k].residual;
-            PASS(relaxation_sweep(c->R, s->width, step));
-        }
-        c->ctx->communicator->sum(c->ctx, &on_device->residual, 2 * count);
-        PASS(context_fetch(c->ctx, on_device, fetched, (size_t)count * sizeof *fetched));
+        PASS(relax_sweep(c, count, fetched));
         for (int64_t k = 0; k < count; k++)
             due |= review(c, fetched[k], stop);
     }
@@ -110,7 +72,8 @@ static mopla_status widen_slices(relax *c, bool *widened)
     vector_axpby(c->ctx, c->n, 1 / s->unit, c->r, 0, c->r);
     PASS(vector_norm(c->ctx, c->n, c->r, &norm));
     PASS(relaxation_widen(
-        c->R, (widening){step_of(c), .mean_square = norm * norm / (double)s->solver->order, .slow = slow},
+        c->R,
+        (widening){relax_step_of(c), .mean_square = norm * norm / (double)s->solver->order, .slow = slow},
         widened));
     vector_axpby(c->ctx, c->n, s->unit, c->r, 0, c->r);
     s->report.matrix_formats |= relaxation_formats(c->R, &s->format);

@@ -1,90 +1,22 @@
-/* Preconditioned conjugate gradients, in three passes an iteration, of which a banded matrix joins the first
- * two:
- *
- *     x += alpha p,  p = z + beta p             beta = rho / previous rho
- *     q = A p,  curvature = p . q
- *     r -= alpha q,  z = M r,  rho = r . z      alpha = previous rho / curvature; z takes q's place
+/* CG's policy: when to check the true residual, and then whether to go on, restart, widen A or stop.
  *
  * While A is read narrow, r is replaced by the true residual each time that it has fallen well below its
  * peak, and the search direction is kept (reliable updates; Clark et al. 2010). At full width that would only
- * cost iterations, so r is checked when it claims success. */
+ * cost iterations, so r is checked when it meets the tolerance. */
 #include <float.h>
 #include <inttypes.h>
 
 #include "dense/vector.h"
-#include "solvers/krylov/solver.h"
-#include "solvers/lanczos.h"
+#include "solvers/krylov/cg/recurrence.h"
 
 static const double reliable_fall = 0.1;
 
-/* The reductions of one iteration. A ring of them stays in back-end memory until the host needs them. */
-typedef struct reductions {
-    double curvature, rho, squares, weighted_squares;
-} reductions;
-
-enum { RING = MAX_QUEUED_ITERATIONS + 2, WEIGHING_PERIOD = 4 };
-_Static_assert(RING * sizeof(reductions) <= WORK_SCALARS * sizeof(double), "the ring fits the workspace");
-
-typedef struct cg {
-    solve *s;
-    mopla_context *ctx;
-    int64_t n;
-    double *r, *z, *p;
-    reductions *ring, fetched[RING];
-    int64_t restarted, checked;    /* the iterations after which p was dropped, and r replaced */
-    double step;                   /* the last alpha: the correction takes each step one iteration late */
-    double residual, peak, target; /* the recurrence's: now, since the check, and for the next check */
-    double weighting;              /* the weighted norm over the plain one, when last measured */
-    stagnation progress;
-    double first_residual;
-    lanczos spectrum;
-    double judged_condition;
-    bool too_narrow;
-} cg;
-
-static int slot(int64_t iteration)
-{
-    return (int)((iteration + RING) % RING);
-}
-
-/* The weighted norm takes a pass of its own, so it is measured only now and then. */
-static bool is_weighed(const cg *c, int64_t k)
-{
-    return c->s->weights && (k % WEIGHING_PERIOD == 0 || k - c->restarted < 2 * (int64_t)WEIGHING_PERIOD);
-}
-
-static mopla_status cg_update_residual(cg *c, int64_t k, device_ratio step)
-{
-    const residual_update d = {step, c->r, c->z, &c->ring[slot(k)].rho};
-    if (c->s->M)
-        PASS(operator_cg_update_residual(c->s->M, &d));
-    else
-        c->ctx->backend->vector->diagonal_cg_update_residual(c->ctx, c->n, NULL, &d);
-    if (is_weighed(c, k))
-        weights_sum_squares(&c->s->solver->weights, 1, c->r, &c->ring[slot(k)].weighted_squares);
-    c->ctx->communicator->sum(c->ctx, d.sums, 2 + is_weighed(c, k));
-    return MOPLA_OK;
-}
-
-/* Issue iteration k, without waiting for it. */
-static mopla_status iterate(cg *c, int64_t k)
-{
-    reductions *now = &c->ring[slot(k)], *last = &c->ring[slot(k - 1)], *before = &c->ring[slot(k - 2)];
-    const device_ratio none = {0}, last_step = {&before->rho, &last->curvature},
-                       beta = {&last->rho, &before->rho};
-    const direction_update d = {k - 1 > c->checked ? last_step : none, k - 1 > c->restarted ? beta : none,
-                                c->z, c->p, c->s->correction};
-    PASS(operator_cg_update_direction(c->s->solver->A, c->s->width, &d, &now->curvature));
-    c->ctx->communicator->sum(c->ctx, &now->curvature, 1);
-    return cg_update_residual(c, k, (device_ratio){&last->rho, &now->curvature});
-}
-
-/* In rising order of precedence. */
+/* What an iteration can call for, in rising order of precedence. */
 typedef enum event { NOTHING, CHECK_DUE, HOPELESS, LIMIT, BREAKDOWN, CANCELLED } event;
 
 static event explain_breakdown(const cg *c, int64_t k)
 {
-    const double rho = c->fetched[slot(k - 1)].rho, curvature = c->fetched[slot(k)].curvature;
+    const double rho = c->fetched[cg_slot(k - 1)].rho, curvature = c->fetched[cg_slot(k)].curvature;
     const char *cause = !isfinite(rho) ? "the preconditioner gave a value that is not finite"
                         : rho <= 0 ? "the preconditioner is not positive definite, which for a Jacobi one "
                                      "means that the matrix is not"
@@ -102,10 +34,10 @@ static bool looks_singular(const cg *c)
     return c->spectrum.greatest_condition > 1 / DBL_EPSILON;
 }
 
-/* Rounding A perturbs the system by about the condition number times the roundoff. A smaller perturbation
- * still undoes superlinear convergence, which can double the iterations; the rougher the steps, the more
- * there is to undo. Once the condition estimate has settled, much of the work is done, and a restart would
- * lose more than it could save. */
+/* Set too_narrow if the rounding of A is likely to slow CG down. Rounding A perturbs the system by about the
+ * condition number times the roundoff. A smaller perturbation still undoes superlinear convergence, which can
+ * double the iterations; the rougher the steps, the more there is to undo. Once the condition estimate has
+ * settled, much of the work is done, and a restart would lose more than it could save. */
 static void judge_narrow_reading(cg *c)
 {
     const double condition = c->spectrum.greatest_condition;
@@ -117,20 +49,19 @@ static void judge_narrow_reading(cg *c)
     c->too_narrow |= perturbation > 0.125 || perturbation * c->spectrum.roughness > 1.5e-3;
 }
 
-/* Take note of iteration k, whose reductions were fetched. */
+/* Update the estimates and the report from iteration k's fetched reductions, and return what it calls for. */
 static event review(cg *c, int64_t k)
 {
     solve *s = c->s;
-    const reductions *now = &c->fetched[slot(k)], *last = &c->fetched[slot(k - 1)],
-                     *before = &c->fetched[slot(k - 2)];
-    c->step = ratio_value((device_ratio){&last->rho, &now->curvature});
-    if (c->step == 0)
+    const cg_reductions *now = &c->fetched[cg_slot(k)];
+    c->alpha = cg_alpha(c, k);
+    if (c->alpha == 0)
         return explain_breakdown(c, k);
     s->report.iterations = k;
-    lanczos_add(&c->spectrum, c->step, k - 1 > c->restarted ? last->rho / before->rho : 0);
+    lanczos_add(&c->spectrum, c->alpha, cg_beta(c, k));
     s->report.condition_estimate = c->spectrum.greatest_condition;
     judge_narrow_reading(c);
-    if (is_weighed(c, k) && now->squares > 0)
+    if (cg_is_weighed(c, k) && now->squares > 0)
         c->weighting = sqrt(now->weighted_squares / now->squares);
     c->residual = sqrt(now->squares) * c->weighting * s->unit;
     c->peak = fmax(c->peak, c->residual);
@@ -144,7 +75,7 @@ static event review(cg *c, int64_t k)
         return CHECK_DUE;
     if (solve_may_widen(s) && c->too_narrow)
         return CHECK_DUE;
-    if (looks_singular(c) && k > 2 * c->checked + GRACE_ITERATIONS) /* the recurrence may be fiction by now */
+    if (looks_singular(c) && k > 2 * c->checked + GRACE_ITERATIONS) /* r may be far from the true residual */
         return CHECK_DUE;
     return hopeless ? HOPELESS : NOTHING;
 }
@@ -156,10 +87,9 @@ static mopla_status run_until_event(cg *c, event *result)
         const int64_t done = c->s->report.iterations,
                       end = done + solve_batch_length(c->s, c->first_residual, c->residual, c->target);
         for (int64_t k = done + 1; k <= end; k++)
-            PASS(iterate(c, k));
+            PASS(cg_iterate(c, k));
         PASS(context_fetch(c->ctx, c->ring, c->fetched, sizeof c->fetched));
-        c->s->pending_step =
-            ratio_value((device_ratio){&c->fetched[slot(end - 1)].rho, &c->fetched[slot(end)].curvature});
+        c->s->pending_step = cg_alpha(c, end);
         for (int64_t k = done + 1; k <= end; k++) {
             const event next = review(c, k);
             if (next == BREAKDOWN) { /* after a call for a check, it may only mean that r has reached zero */
@@ -186,13 +116,13 @@ static mopla_status resume(cg *c, bool restart, double gap)
      * soon, if the last cycle ended in noise. */
     const double allowance = solve_is_lossy(s) ? 0 : fmin(gap, s->tolerance / 2);
     c->target = fmax(s->tolerance - allowance, s->checked * (restart && s->stalls > 0 ? 0.1 : DBL_EPSILON));
-    PASS(cg_update_residual(c, k, (device_ratio){0}));
+    PASS(cg_step_residual(c, k, (device_ratio){0}));
     if (restart || !s->weights)
         return MOPLA_OK;
     /* A gap that is small in the weighted norm can be large in M's, and would then spoil the directions. */
-    reductions now;
-    PASS(context_fetch(c->ctx, &c->ring[slot(k)], &now, sizeof now));
-    c->restarted = now.rho <= 2 * c->fetched[slot(k)].rho ? c->restarted : k;
+    cg_reductions now;
+    PASS(context_fetch(c->ctx, &c->ring[cg_slot(k)], &now, sizeof now));
+    c->restarted = now.rho <= 2 * c->fetched[cg_slot(k)].rho ? c->restarted : k;
     c->weighting = now.squares > 0 ? s->checked / s->unit / sqrt(now.squares) : 1;
     return MOPLA_OK;
 }
@@ -205,8 +135,8 @@ static mopla_stop stop_for(event e)
                             : MOPLA_STOP_STAGNATED;
 }
 
-/* Between the recurrence's residual, which is overwritten, and the true one. The check may have changed the
- * weights. */
+/* *gap = the norm of the true residual minus the recurrence's r, which is overwritten. The check may have
+ * changed the weights. */
 static mopla_status measure_gap(cg *c, double *gap)
 {
     const solve *s = c->s;
@@ -245,15 +175,15 @@ static mopla_status after_failed_check(cg *c, event e)
         s->report.stop = MOPLA_STOP_STAGNATED;
         return MOPLA_OK;
     }
-    return resume(c, c->step == 0 || !(gap <= c->residual), gap);
+    return resume(c, c->alpha == 0 || !(gap <= c->residual), gap);
 }
 
 /* Check the true residual after an event. Either sets the report's stop, or leaves all ready to go on. */
 static mopla_status check(cg *c, event e)
 {
     solve *s = c->s;
-    if (c->step != 0)
-        vector_axpby(c->ctx, c->n, c->step, c->p, 1, s->correction);
+    if (c->alpha != 0)
+        vector_axpby(c->ctx, c->n, c->alpha, c->p, 1, s->correction);
     PASS(solve_check(s, (e == LIMIT || e == CANCELLED) && s->stalls == 0, c->z));
     if (!solve_call_monitor(s, s->checked, true))
         e = CANCELLED;
@@ -280,7 +210,7 @@ mopla_status cg_solve(solve *s)
             .r = solver->vectors[1],
             .z = solver->vectors[2],
             .p = solver->vectors[3],
-            .ring = (reductions *)solver->scalars,
+            .ring = (cg_reductions *)solver->scalars,
             .weighting = 1,
             .first_residual = s->checked,
             .progress = stagnation_begin(s)};

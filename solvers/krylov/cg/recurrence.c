@@ -1,0 +1,47 @@
+/* Preconditioned conjugate gradients (Hestenes and Stiefel 1952). Iteration k makes three passes, of which a
+ * banded matrix joins the first two:
+ *
+ *     x += alpha_(k-1) p,  p = z + beta_k p         beta_k = rho_(k-1) / rho_(k-2)
+ *     q = A p,  curvature_k = p . q
+ *     r -= alpha_k q,  z = M r,  rho_k = r . z      alpha_k = rho_(k-1) / curvature_k
+ *
+ * q and z share one vector. The kernels divide for themselves, so the host need not wait for a sum. */
+#include "solvers/krylov/cg/recurrence.h"
+
+mopla_status cg_iterate(cg *c, int64_t k)
+{
+    cg_reductions *now = &c->ring[cg_slot(k)], *last = &c->ring[cg_slot(k - 1)],
+                  *before = &c->ring[cg_slot(k - 2)];
+    const device_ratio none = {0};
+    const device_ratio last_alpha = {&before->rho, &last->curvature};
+    const device_ratio beta = {&last->rho, &before->rho};
+    const device_ratio alpha = {&last->rho, &now->curvature};
+    const direction_update d = {k - 1 > c->checked ? last_alpha : none, k - 1 > c->restarted ? beta : none,
+                                c->z, c->p, c->s->correction};
+    PASS(operator_cg_update_direction(c->s->solver->A, c->s->width, &d, &now->curvature));
+    c->ctx->communicator->sum(c->ctx, &now->curvature, 1);
+    return cg_step_residual(c, k, alpha);
+}
+
+mopla_status cg_step_residual(cg *c, int64_t k, device_ratio alpha)
+{
+    const residual_update d = {alpha, c->r, c->z, &c->ring[cg_slot(k)].rho};
+    if (c->s->M)
+        PASS(operator_cg_update_residual(c->s->M, &d));
+    else
+        c->ctx->backend->vector->diagonal_cg_update_residual(c->ctx, c->n, NULL, &d);
+    if (cg_is_weighed(c, k))
+        weights_sum_squares(&c->s->solver->weights, 1, c->r, &c->ring[cg_slot(k)].weighted_squares);
+    c->ctx->communicator->sum(c->ctx, d.sums, 2 + cg_is_weighed(c, k));
+    return MOPLA_OK;
+}
+
+double cg_alpha(const cg *c, int64_t k)
+{
+    return ratio_value((device_ratio){&c->fetched[cg_slot(k - 1)].rho, &c->fetched[cg_slot(k)].curvature});
+}
+
+double cg_beta(const cg *c, int64_t k)
+{
+    return k - 1 > c->restarted ? c->fetched[cg_slot(k - 1)].rho / c->fetched[cg_slot(k - 2)].rho : 0;
+}
