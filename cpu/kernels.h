@@ -45,7 +45,7 @@ ENTRY(jacobi, blocks_cg_update_residual, cpu_blocks_cg_update_residual);
 ENTRY(jacobi, blocks_apply, cpu_blocks_apply);
 ENTRY(smoother, relax, cpu_relax);
 ENTRY(smoother, widen_slices, cpu_widen_slices);
-ENTRY(smoother, relax_image, cpu_relax_image);
+ENTRY(smoother, relax_from_product, cpu_relax_from_product);
 ENTRY(krylov, project, cpu_project);
 ENTRY(krylov, combine, cpu_combine);
 ENTRY(lsqr, pass_columns, cpu_pass_columns);

@@ -33,7 +33,7 @@ static const jacobi_kernels jacobi_table = {
 static const smoother_kernels smoother_table = {
     .relax = ISA_NAME(cpu_relax),
     .widen_slices = ISA_NAME(cpu_widen_slices),
-    .relax_image = ISA_NAME(cpu_relax_image),
+    .relax_from_product = ISA_NAME(cpu_relax_from_product),
 };
 
 static const krylov_kernels krylov_table = {

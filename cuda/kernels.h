@@ -54,7 +54,7 @@ ENTRY(jacobi, blocks_apply, cuda_blocks_apply);
 
 ENTRY(smoother, relax, cuda_relax);
 ENTRY(smoother, widen_slices, cuda_widen_slices);
-ENTRY(smoother, relax_image, cuda_relax_image);
+ENTRY(smoother, relax_from_product, cuda_relax_from_product);
 
 ENTRY(rows, pass_rows, cuda_pass_rows);
 ENTRY(weights, pass_weights, cuda_pass_weights);

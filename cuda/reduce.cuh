@@ -79,7 +79,7 @@ static __global__ void merge_partials_kernel(const T *partials, int count, T val
 
 template <typename T> static T *partials_of(const mopla_context *ctx)
 {
-    static_assert(sizeof(T) <= sizeof(value_stats), "the buffer has room for a survey from each block");
+    static_assert(sizeof(T) <= sizeof(value_stats), "the buffer has room for a value_stats from each block");
     return static_cast<T *>(ctx->gpu->partials);
 }
 

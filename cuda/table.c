@@ -71,7 +71,7 @@ static const jacobi_kernels jacobi_table = {
 static const smoother_kernels smoother_table = {
     .relax = cuda_relax,
     .widen_slices = cuda_widen_slices,
-    .relax_image = cuda_relax_image,
+    .relax_from_product = cuda_relax_from_product,
 };
 
 static const krylov_kernels krylov_table = {

@@ -7,20 +7,20 @@
 #include "core/context.h"
 
 /* Make b the context's ballot, for the length of a solve. */
-static inline void cancel_begin(mopla_context *ctx, cancel_request *b)
+static inline void cancel_begin(mopla_context *ctx, cancel_request *request)
 {
-    *b = (cancel_request){.outer = ctx->cancel};
-    ctx->cancel = b;
+    *request = (cancel_request){.outer = ctx->cancel};
+    ctx->cancel = request;
 }
 
-static inline void cancel_end(mopla_context *ctx, const cancel_request *b)
+static inline void cancel_end(mopla_context *ctx, const cancel_request *request)
 {
-    ctx->cancel = b->outer;
+    ctx->cancel = request->outer;
 }
 
 /* Call the monitor, unless it is NULL or all processes have heard of a wish to cancel. Until then all their
  * monitors get the same calls, so that they can send messages of their own. */
-void call_monitor(mopla_context *ctx, cancel_request *b, mopla_monitor monitor, void *user,
+void call_monitor(mopla_context *ctx, cancel_request *request, mopla_monitor monitor, void *user,
                   const mopla_progress *progress);
 
 #endif

@@ -61,7 +61,7 @@ static void pass_rows(mopla_operator *A, const row_pass *pass)
                                       &(product){.alpha = 1, .y = pass->residual});
 }
 
-mopla_status rows_estimate_terms(mopla_operator *A, const double *b, const double *x, double *image,
+mopla_status rows_estimate_terms(mopla_operator *A, const double *b, const double *x, double *Ax,
                                  double *probe, double *terms)
 {
     mopla_context *ctx = A->ctx;
@@ -72,14 +72,13 @@ mopla_status rows_estimate_terms(mopla_operator *A, const double *b, const doubl
         vector_randomise(ctx, A->distribution.cols, (uint64_t)(PROBE_STREAM + k), probe);
         if (x)
             vector_multiply(ctx, A->info.cols, probe, x, probe);
-        PASS(operator_apply(A, READ_EXACT, probe, image, NULL));
-        add_magnitudes(A, 1.0 / PROBES, image, terms);
+        PASS(operator_apply(A, READ_EXACT, probe, Ax, NULL));
+        add_magnitudes(A, 1.0 / PROBES, Ax, terms);
     }
     return MOPLA_OK;
 }
 
-mopla_status rows_measure(mopla_operator *A, double *sizes, double *image, double *probe,
-                          row_summary *summary)
+mopla_status rows_measure(mopla_operator *A, double *sizes, double *Ax, double *probe, row_summary *summary)
 {
     mopla_context *ctx = A->ctx;
     const int64_t n = A->info.rows;
@@ -87,13 +86,13 @@ mopla_status rows_measure(mopla_operator *A, double *sizes, double *image, doubl
     *summary = (row_summary){.spread = 1, .share = 1};
     vector_zero(ctx, n, sizes);
     if (!has_entries(A)) {
-        PASS(rows_estimate_terms(A, NULL, NULL, image, probe, sizes));
-    } else if (!image) {
+        PASS(rows_estimate_terms(A, NULL, NULL, Ax, probe, sizes));
+    } else if (!Ax) {
         pass_rows(A, &(row_pass){.largest = sizes});
     } else {
-        vector_zero(ctx, n, image);
-        pass_rows(A, &(row_pass){.terms = image, .largest = sizes, .share = probe});
-        PASS(vector_norm(ctx, n, image, &summary->terms_norm));
+        vector_zero(ctx, n, Ax);
+        pass_rows(A, &(row_pass){.terms = Ax, .largest = sizes, .share = probe});
+        PASS(vector_norm(ctx, n, Ax, &summary->terms_norm));
         PASS(vector_range(ctx, n, probe, &largest, &least));
         summary->share = fmin(least, 1);
     }

@@ -30,8 +30,7 @@ static inline bool owns_entries(const mopla_operator *A)
 /* Put each row's size, which is its largest magnitude, in `sizes`. The work vectors are as for
  * rows_estimate_terms. A square A with entries uses them to find more than the spread; any other with entries
  * takes NULL. */
-mopla_status rows_measure(mopla_operator *A, double *sizes, double *image, double *probe,
-                          row_summary *summary);
+mopla_status rows_measure(mopla_operator *A, double *sizes, double *Ax, double *probe, row_summary *summary);
 
 /* The least ratio of an entry that is not zero to its row's size, for an A with entries. */
 mopla_status rows_find_least_share(mopla_operator *A, double *sizes, double *work, double *share);
@@ -42,9 +41,9 @@ void rows_invert_diagonal(mopla_operator *A, double *sizes, double *inverse);
 /* b - A x for an A with entries, in compensated arithmetic, and |A| |x| + |b|. Either may be NULL. */
 void rows_find_residual(mopla_operator *A, const double *b, const double *x, double *residual, double *terms);
 
-/* |A| |x| + |b| for an A without entries. x = NULL stands for ones, and b = NULL for zeros. `image` has room
+/* |A| |x| + |b| for an A without entries. x = NULL stands for ones, and b = NULL for zeros. `Ax` has room
  * for A's rows, and `probe` for its columns. */
-mopla_status rows_estimate_terms(mopla_operator *A, const double *b, const double *x, double *image,
+mopla_status rows_estimate_terms(mopla_operator *A, const double *b, const double *x, double *Ax,
                                  double *probe, double *terms);
 
 /* to = from / by, or 0 where that is 0. `to` may be `from`. */

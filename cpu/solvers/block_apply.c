@@ -6,8 +6,8 @@ typedef struct apply_job {
     const packed_blocks *M;
     const double *r;
     double *z;
-    double *descending; /* r again, if it takes a step first */
-    double step;
+    double *updated_r; /* r again, if it takes a step first */
+    double alpha;
 } apply_job;
 
 /* Lanes past b->lanes read their neighbours' codes. Lane 0 is written last, over what they make of them. */
@@ -58,16 +58,16 @@ static void apply_task(const void *data, parallel_task *task)
 {
     const apply_job job = *(const apply_job *)data;
     const mopla_view r = view_of_doubles(job.r), z = view_of_doubles(job.z);
-    for (const row_range *w = job.M->ranges + task->begin; w < job.M->ranges + task->end; w++) {
-        const int64_t first = w[0].first_row, end = w[1].first_row;
-        if (job.step != 0)
-            axpby_span(MOPLA_FP64, 1, -job.step, &z, first, end, 1, job.descending + first);
-        for (const block_batch *b = job.M->batches + w[0].first_batch; b < job.M->batches + w[1].first_batch;
-             b++) {
+    for (const row_range *range = job.M->ranges + task->begin; range < job.M->ranges + task->end; range++) {
+        const int64_t first = range[0].first_row, end = range[1].first_row;
+        if (job.alpha != 0)
+            axpby_span(MOPLA_FP64, 1, -job.alpha, &z, first, end, 1, job.updated_r + first);
+        for (const block_batch *b = job.M->batches + range[0].first_batch;
+             b < job.M->batches + range[1].first_batch; b++) {
             const mopla_view entries = view_packed((mopla_format)b->format, 0, 1);
             DISPATCH_COMMON(&entries, apply_by_size, b, job.M->data + b->offset, job.r, job.z);
         }
-        if (job.descending) {
+        if (job.updated_r) {
             task->sums[0] += dot_span(MOPLA_FP64, 1, &r, first, end, job.z + first);
             task->sums[1] += dot_span(MOPLA_FP64, 1, &r, first, end, job.r + first);
         }

@@ -13,8 +13,8 @@ MOPLA_INLINE void pass_span(column_stage stage, const column_pass pass, parallel
 static void pass_task(const void *data, parallel_task *task)
 {
     const column_pass *pass = data;
-    if (pass->stage == STAGE_ADVANCE)
-        pass_span(STAGE_ADVANCE, *pass, task);
+    if (pass->stage == STAGE_UPDATE)
+        pass_span(STAGE_UPDATE, *pass, task);
     else if (pass->stage == STAGE_DIRECT)
         pass_span(STAGE_DIRECT, *pass, task);
     else

@@ -135,7 +135,8 @@ static void listed_task(const void *data, parallel_task *task)
         jacobi_row(&job.step, job.rows[k], job.step.next[job.rows[k]], task->sums);
 }
 
-void ISA_NAME(cpu_relax_image)(mopla_context *ctx, int64_t n, const int32_t *rows, const jacobi_step *step)
+void ISA_NAME(cpu_relax_from_product)(mopla_context *ctx, int64_t n, const int32_t *rows,
+                                      const jacobi_step *step)
 {
     double sums[2];
     if (rows)

@@ -55,8 +55,8 @@ void cuda_relax(mopla_context *ctx, const sliced *rows, const mopla_view *values
     merge_partials(ctx, blocks, reinterpret_cast<step_sums *>(step->sums), rows->first_row > 0);
 }
 
-static __global__ void relax_image_kernel(int64_t n, const int32_t *rows, jacobi_step step,
-                                          step_sums *partials)
+static __global__ void relax_from_product_kernel(int64_t n, const int32_t *rows, jacobi_step step,
+                                                 step_sums *partials)
 {
     step_sums squares = {};
     FOR_GRID (k, n, 1) {
@@ -66,10 +66,10 @@ static __global__ void relax_image_kernel(int64_t n, const int32_t *rows, jacobi
     leave_partial(squares, partials);
 }
 
-void cuda_relax_image(mopla_context *ctx, int64_t n, const int32_t *rows, const jacobi_step *step)
+void cuda_relax_from_product(mopla_context *ctx, int64_t n, const int32_t *rows, const jacobi_step *step)
 {
     const int blocks = reducing_blocks_for(ctx, n);
-    launch(ctx, relax_image_kernel, blocks, BLOCK, n, rows, *step, partials_of<step_sums>(ctx));
+    launch(ctx, relax_from_product_kernel, blocks, BLOCK, n, rows, *step, partials_of<step_sums>(ctx));
     merge_partials(ctx, blocks, reinterpret_cast<step_sums *>(step->sums), rows != nullptr);
 }
 

@@ -154,7 +154,7 @@ done:
     return status;
 }
 
-enum { SIGNS, IMAGES, WORK, ERRORS, WEIGHTS };
+enum { SIGNS, PRODUCTS, WORK, ERRORS, WEIGHTS };
 
 static tile probe_block(const tiling *t, const estimates *a, int block, int blocks)
 {
@@ -203,7 +203,7 @@ mopla_status estimate_matrix(const tiling *t, mopla_operator *A, mopla_operator 
 {
     *a = (estimates){.unit = s->unit};
     PASS(context_agree(t->ctx, prepare(t, s->weights, a)));
-    const tile Z = probe_block(t, a, SIGNS, 1), HZ = probe_block(t, a, IMAGES, 1);
+    const tile Z = probe_block(t, a, SIGNS, 1), HZ = probe_block(t, a, PRODUCTS, 1);
     PASS(symmetric_multiply(t, H, &Z, &HZ, a->unit, a->tile_norms));
     for (int64_t j = 0; j < t->count; j++)
         for (int64_t i = j; i < t->count; i++) {
@@ -252,7 +252,7 @@ mopla_status estimate_factor(const triangle *L, const estimates *a, mopla_choles
 {
     const tiling *t = &L->tiling;
     mopla_context *ctx = t->ctx;
-    const tile Z = probe_block(t, a, SIGNS, 1), HZ = probe_block(t, a, IMAGES, 1),
+    const tile Z = probe_block(t, a, SIGNS, 1), HZ = probe_block(t, a, PRODUCTS, 1),
                work = probe_block(t, a, WORK, 1), EZ = probe_block(t, a, ERRORS, 1),
                both = probe_block(t, a, WORK, 2);
     const double root = sqrt(a->unit);
@@ -265,7 +265,7 @@ mopla_status estimate_factor(const triangle *L, const estimates *a, mopla_choles
     if (a->probe_count > PROBES) {
         double error, size;
         PASS(weigh(t, a, ERRORS, &error));
-        PASS(weigh(t, a, IMAGES, &size));
+        PASS(weigh(t, a, PRODUCTS, &size));
         report->backward_error = error / size;
     }
 

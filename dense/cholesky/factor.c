@@ -171,7 +171,7 @@ static mopla_status take_workspace(factoring *f)
     PASS(HOST_NEW(ctx, t->count, &f->row_places));
     PASS(HOST_NEW(ctx, t->count * (int64_t)(sizeof(stored_tile) / sizeof(int64_t)), &f->descriptions));
     if (f->low_rank) {
-        PASS(HOST_NEW(ctx, t->count, &f->row_pairs));
+        PASS(HOST_NEW(ctx, t->count, &f->row_low_rank));
         PASS(compressor_create(t, f->unit, &f->compressor));
     }
     for (mopla_class c = MOPLA_CLASS_FP64; c <= f->narrowest && c != MOPLA_CLASS_FP16; c++) {
@@ -201,7 +201,7 @@ static void release_workspace(factoring *f)
         device_release(ctx, f->row_memory[c]);
         host_release(ctx, f->row[c]);
     }
-    void *const on_host[] = {f->fetched, f->panel_tiles, f->row_places, f->descriptions, f->row_pairs};
+    void *const on_host[] = {f->fetched, f->panel_tiles, f->row_places, f->descriptions, f->row_low_rank};
     for (size_t i = 0; i < sizeof on_host / sizeof *on_host; i++)
         host_release(ctx, on_host[i]);
     compressor_release(&f->compressor);

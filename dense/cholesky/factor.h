@@ -47,7 +47,7 @@ typedef struct factoring {
     char *row_memory[CLASSES], *row_arrivals;
     tile
         *row[CLASSES]; /* L_kj for each j, in each class's operands; the two fp16 classes share the first's */
-    low_rank_tile *row_pairs; /* in their place, for low-rank tiles */
+    low_rank_tile *row_low_rank; /* in their place, for low-rank tiles */
     row_place *row_places;
     bool class_in_use[CLASSES];
     panel_tile *panel_tiles; /* the process's, below the diagonal */

@@ -12,7 +12,7 @@ static void add_term(const factoring *f, compression *m, int64_t i, int64_t j, i
               right_rank = triangle_at(f->L, f->k, j)->low_rank_form.rank;
     double *scratch = tiling_scratch(t, worker, SCRATCH_OPERAND);
     const tile *dense_right = &f->row[MOPLA_CLASS_FP64][j];
-    const low_rank_tile *right = &f->row_pairs[j];
+    const low_rank_tile *right = &f->row_low_rank[j];
     if (left_rank == 0) {
         const tile left = triangle_read(f->L, i, j, 0, m->W.rows, MOPLA_FP64, scratch, worker);
         if (right_rank == 0) {

@@ -43,7 +43,7 @@ static mopla_status stage_for_sending(void *data, int64_t j, int worker)
 static void convert_low_rank(const factoring *f, int64_t j, int worker)
 {
     const packed_low_rank *packed = &triangle_at(f->L, f->k, j)->low_rank_form;
-    low_rank_tile *low_rank_form = &f->row_pairs[j];
+    low_rank_tile *low_rank_form = &f->row_low_rank[j];
     *low_rank_form = low_rank_at((double *)f->row_memory[MOPLA_CLASS_FP64] + f->row_places[j].entry,
                                  tiling_rows(f->t, f->k), (int)f->t->size, packed->rank);
     if (f->t->grid.rows > 1)

@@ -43,7 +43,7 @@ mopla_format update_travel_format(const factoring *f, int64_t i, int64_t j)
 }
 
 /* The terms' norms are known by now, so a class that would prove too narrow is widened before it runs. */
-static void settle_class(factoring *f, int64_t i)
+static void widen_class(factoring *f, int64_t i)
 {
     stored_tile *stored = triangle_at(f->L, i, f->k);
     const mopla_class enough =
@@ -65,7 +65,7 @@ mopla_status update_prepare(factoring *f)
     bool any = false;
     memset(f->class_in_use, 0, sizeof f->class_in_use);
     for (int64_t i = f->k + 1; i < t->count; i++)
-        settle_class(f, i);
+        widen_class(f, i);
     for (int c = 0; c < CLASSES; c++)
         any |= f->class_in_use[c];
     return any ? row_bring(f) : MOPLA_OK;

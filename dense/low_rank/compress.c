@@ -98,16 +98,16 @@ static tile small_tile(const compression *m, int rows, int cols)
     return tile_of_doubles(m->small, rows, cols, rows);
 }
 
-/* image = M Z over the unit, or the same with M transposed. */
-static void apply(const compression *m, bool transposed, tile Z, tile image)
+/* MZ = M Z over the unit, or the same with M transposed. */
+static void apply(const compression *m, bool transposed, tile Z, tile MZ)
 {
     const tiling *t = m->c->t;
     const tile weights = small_tile(m, m->X.cols, Z.cols);
-    tiling_multiply(t, (tile_product){m->W, Z, image, transposed, .alpha = 1 / m->c->unit});
+    tiling_multiply(t, (tile_product){m->W, Z, MZ, transposed, .alpha = 1 / m->c->unit});
     if (m->X.cols == 0)
         return;
     tiling_multiply(t, (tile_product){transposed ? m->X : m->Y, Z, weights, true, .alpha = 1});
-    tiling_add_product(t, -1 / m->c->unit, transposed ? m->Y : m->X, false, weights, image);
+    tiling_add_product(t, -1 / m->c->unit, transposed ? m->Y : m->X, false, weights, MZ);
 }
 
 static mopla_status fetch_gram(const compression *m, tile Z)

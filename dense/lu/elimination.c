@@ -10,10 +10,10 @@ static int64_t blocks_from(const tiling *t, int64_t i)
     return owned_before(t->count, t->grid.row, t->grid.rows) - owned_before(i, t->grid.row, t->grid.rows);
 }
 
-static void choose_columns(lu_workspace *site, int64_t first_block, int64_t end_block)
+static void choose_columns(lu_workspace *work, int64_t first_block, int64_t end_block)
 {
-    site->first = lu_columns_before(site->step->F, site->place, first_block);
-    site->end = lu_columns_before(site->step->F, site->place, end_block);
+    work->first = lu_columns_before(work->step->F, work->place, first_block);
+    work->end = lu_columns_before(work->step->F, work->place, end_block);
 }
 
 /* Finish block column k + 1, which this process owns, and gather it in the back end's panel. */
@@ -21,15 +21,15 @@ static mopla_status make_panel(lu_step *s)
 {
     mopla_context *ctx = s->t->ctx;
     const int64_t j = s->k + 1;
-    lu_workspace *site = &s->sites[lu_place_of(s->F, j)];
-    const tile made = step_panel(site, j), panel = step_panel(&s->sites[ON_BACKEND], j);
+    lu_workspace *work = &s->workspaces[lu_place_of(s->F, j)];
+    const tile made = step_panel(work, j), panel = step_panel(&s->workspaces[ON_BACKEND], j);
     ctx->communicator->finish_along_row(ctx);
-    choose_columns(site, j, j + 1);
+    choose_columns(work, j, j + 1);
     if (j > 0)
-        PASS(tiling_batch(&site->side->t, count_strips(site), solve_strip, site));
+        PASS(tiling_batch(&work->side->t, count_strips(work), solve_strip, work));
     if (s->t->grid.rows > 1)
-        site->side->memory->zero(ctx, made.data, tile_extent(&made));
-    PASS(tiling_batch(&site->side->t, blocks_from(s->t, j), make_panel_block, site));
+        work->side->memory->zero(ctx, made.data, tile_extent(&made));
+    PASS(tiling_batch(&work->side->t, blocks_from(s->t, j), make_panel_block, work));
     if (made.data != panel.data)
         ctx->backend->memory->copy(ctx, made.data, panel.data, tile_extent(&made));
     ctx->communicator->merge_down_column(ctx, panel.data, (int64_t)tile_extent(&panel));
@@ -40,18 +40,18 @@ static mopla_status make_panel(lu_step *s)
 static mopla_status factor_panel(void *data, int64_t index, int worker)
 {
     (void)index, (void)worker;
-    const lu_workspace *site = data;
-    const tile panel = step_panel(site, site->step->k + 1);
+    const lu_workspace *work = data;
+    const tile panel = step_panel(work, work->step->k + 1);
     const tile along = {panel.data, panel.leading + 1, 1, panel.cols, panel.format, 1},
-               diagonal = tile_of_doubles(site->step->diagonal, 1, panel.cols, 1);
-    PASS(site->side->t.kernels->getrf(site->step->t->ctx, &panel, site->step->pivots));
-    site->side->t.kernels->convert(site->step->t->ctx, &along, &diagonal);
+               diagonal = tile_of_doubles(work->step->diagonal, 1, panel.cols, 1);
+    PASS(work->side->t.kernels->getrf(work->step->t->ctx, &panel, work->step->pivots));
+    work->side->t.kernels->convert(work->step->t->ctx, &along, &diagonal);
     return MOPLA_OK;
 }
 
-static mopla_status factor_or_update(void *site, int64_t index, int worker)
+static mopla_status factor_or_update(void *work, int64_t index, int worker)
 {
-    return index == 0 ? factor_panel(site, 0, worker) : update_strip(site, index - 1, worker);
+    return index == 0 ? factor_panel(work, 0, worker) : update_strip(work, index - 1, worker);
 }
 
 static size_t pivot_bytes(const lu_step *s, int64_t j)
@@ -63,7 +63,7 @@ static size_t pivot_bytes(const lu_step *s, int64_t j)
 static void broadcast_panel(const lu_step *s, int64_t j)
 {
     mopla_context *ctx = s->t->ctx;
-    const tile panel = step_panel(&s->sites[ON_BACKEND], j);
+    const tile panel = step_panel(&s->workspaces[ON_BACKEND], j);
     const int owner = (int)(j % s->t->grid.cols);
     ctx->communicator->broadcast_along_row(ctx, panel.data, (int64_t)tile_extent(&panel), owner);
     ctx->communicator->broadcast_along_row(ctx, s->diagonal, (int64_t)pivot_bytes(s, j), owner);
@@ -71,24 +71,24 @@ static void broadcast_panel(const lu_step *s, int64_t j)
 
 /* Update the columns after k, if there is such a step, and factor column k + 1. The host's part comes last,
  * as it runs while a GPU works through its queue. */
-static mopla_status advance(lu_step *s, bool looks_ahead)
+static mopla_status update_and_factor_next(lu_step *s, bool looks_ahead)
 {
     const tiling *t = s->t;
     const bool has_panel = owns_col(t, s->k + 1);
     const bool early = s->is_sent = has_panel && looks_ahead && t->traits.workers == 1,
                overlaps = has_panel && looks_ahead && !early && s->k >= 0;
-    lu_workspace *own = &s->sites[ON_BACKEND];
+    lu_workspace *own = &s->workspaces[ON_BACKEND];
     if (has_panel)
         PASS(make_panel(s));
     if (early) {
         PASS(tiling_batch(t, 1, factor_panel, own));
         broadcast_panel(s, s->k + 1);
     }
-    for (lu_workspace *site = own; site < own + PLACES && site->memory && s->k >= 0; site++) {
-        const bool factors = overlaps && site == own;
-        choose_columns(site, s->k + 2, t->count);
-        PASS(tiling_batch(&site->side->t, count_strips(site) + factors,
-                          factors ? factor_or_update : update_strip, site));
+    for (lu_workspace *work = own; work < own + PLACES && work->memory && s->k >= 0; work++) {
+        const bool factors = overlaps && work == own;
+        choose_columns(work, s->k + 2, t->count);
+        PASS(tiling_batch(&work->side->t, count_strips(work) + factors,
+                          factors ? factor_or_update : update_strip, work));
     }
     return has_panel && !overlaps && !early ? tiling_batch(t, 1, factor_panel, own) : MOPLA_OK;
 }
@@ -97,15 +97,15 @@ static mopla_status advance(lu_step *s, bool looks_ahead)
 static mopla_status share_panel(lu_step *s)
 {
     mopla_context *ctx = s->t->ctx;
-    const tile panel = step_panel(&s->sites[ON_BACKEND], s->k);
+    const tile panel = step_panel(&s->workspaces[ON_BACKEND], s->k);
     if (!s->is_sent) {
         ctx->communicator->finish_along_row(ctx);
         broadcast_panel(s, s->k);
     }
     if (!owns_col(s->t, s->k))
         ctx->communicator->finish_along_row(ctx);
-    if (s->sites[ON_CPU].memory)
-        ctx->backend->memory->copy(ctx, panel.data, s->sites[ON_CPU].panel.data, tile_extent(&panel));
+    if (s->workspaces[ON_CPU].memory)
+        ctx->backend->memory->copy(ctx, panel.data, s->workspaces[ON_CPU].panel.data, tile_extent(&panel));
     return ctx->backend->memory->download(ctx, s->diagonal, s->fetched_diagonal, pivot_bytes(s, s->k));
 }
 
@@ -128,11 +128,11 @@ static bad_pivot find_bad_pivot(const lu_step *s)
 static mopla_status take_panel(lu_step *s)
 {
     PASS(exchange_plan(s));
-    for (lu_workspace *site = s->sites; site < s->sites + PLACES && site->memory; site++) {
-        PASS(tiling_batch(&site->side->t, blocks_from(s->t, s->k) + 1, take_panel_block, site));
-        choose_columns(site, s->k + 1, s->t->count);
+    for (lu_workspace *work = s->workspaces; work < s->workspaces + PLACES && work->memory; work++) {
+        PASS(tiling_batch(&work->side->t, blocks_from(s->t, s->k) + 1, take_panel_block, work));
+        choose_columns(work, s->k + 1, s->t->count);
         if (s->t->grid.rows > 1)
-            PASS(exchange_across_grid(s, site));
+            PASS(exchange_across_grid(s, work));
     }
     return MOPLA_OK;
 }
@@ -147,7 +147,7 @@ mopla_status lu_eliminate(lu_factors *F, const mopla_lu_options *options, bad_pi
     *bad = (bad_pivot){0};
     TRY(context_agree(ctx, lu_take_workspace(&s)));
     while (s.k + 1 < t->count && !cancelled) {
-        TRY(context_agree_on_gpu(ctx, advance(&s, options->look_ahead)));
+        TRY(context_agree_on_gpu(ctx, update_and_factor_next(&s, options->look_ahead)));
         s.k++;
         TRY(context_agree_on_gpu(ctx, share_panel(&s)));
         if ((*bad = find_bad_pivot(&s)).kind != MOPLA_FALLBACK_NONE)

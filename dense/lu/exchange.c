@@ -56,28 +56,28 @@ mopla_status exchange_plan(lu_step *s)
     PASS(ctx->backend->memory->upload(ctx, s->listed, s->F->moves + 4 * s->k * s->t->size,
                                       2 * (size_t)count * sizeof *s->listed));
     keep_own_moves(s, count);
-    for (const lu_workspace *site = s->sites; site < s->sites + PLACES && site->memory; site++)
-        PASS(site->side->memory->upload(ctx, s->listed, site->moves, (size_t)s->moved * sizeof *s->listed));
+    for (const lu_workspace *work = s->workspaces; work < s->workspaces + PLACES && work->memory; work++)
+        PASS(work->side->memory->upload(ctx, s->listed, work->moves, (size_t)s->moved * sizeof *s->listed));
     return MOPLA_OK;
 }
 
-/* The site's later columns, from block row k down. */
-static tile later_columns(const lu_workspace *site)
+/* The workspace's later columns, from block row k down. */
+static tile later_columns(const lu_workspace *work)
 {
-    const tile *matrix = &site->side->matrix;
-    const int64_t first = rows_before(site->step->t, site->step->k);
-    return tile_part(*matrix, first, site->first, matrix->rows - first, site->end - site->first);
+    const tile *matrix = &work->side->matrix;
+    const int64_t first = rows_before(work->step->t, work->step->k);
+    return tile_part(*matrix, first, work->first, matrix->rows - first, work->end - work->first);
 }
 
 static mopla_status offer_rows(void *data, int64_t index, int worker)
 {
     (void)index, (void)worker;
-    const lu_workspace *site = data;
-    const lu_step *s = site->step;
-    const tile_kernels *kernels = site->side->t.kernels;
-    const tile later = later_columns(site), top = tile_part(later, 0, 0, tiling_rows(s->t, s->k), later.cols),
-               displaced = tile_part(site->displaced_rows, 0, 0, top.rows, top.cols);
-    kernels->move_rows(s->t->ctx, &later, &site->pivot_rows, site->moves, s->gathered);
+    const lu_workspace *work = data;
+    const lu_step *s = work->step;
+    const tile_kernels *kernels = work->side->t.kernels;
+    const tile later = later_columns(work), top = tile_part(later, 0, 0, tiling_rows(s->t, s->k), later.cols),
+               displaced = tile_part(work->displaced_rows, 0, 0, top.rows, top.cols);
+    kernels->move_rows(s->t->ctx, &later, &work->pivot_rows, work->moves, s->gathered);
     if (owns_row(s->t, s->k))
         kernels->convert(s->t->ctx, &top, &displaced);
     return MOPLA_OK;
@@ -86,28 +86,28 @@ static mopla_status offer_rows(void *data, int64_t index, int worker)
 static mopla_status accept_rows(void *data, int64_t index, int worker)
 {
     (void)index, (void)worker;
-    const lu_workspace *site = data;
-    const lu_step *s = site->step;
-    const tile later = later_columns(site),
-               displaced = tile_part(site->displaced_rows, 0, 0, site->displaced_rows.rows, later.cols);
-    site->side->t.kernels->move_rows(s->t->ctx, &displaced, &later, site->moves + s->gathered,
+    const lu_workspace *work = data;
+    const lu_step *s = work->step;
+    const tile later = later_columns(work),
+               displaced = tile_part(work->displaced_rows, 0, 0, work->displaced_rows.rows, later.cols);
+    work->side->t.kernels->move_rows(s->t->ctx, &displaced, &later, work->moves + s->gathered,
                                      s->moved - s->gathered);
     return MOPLA_OK;
 }
 
-mopla_status exchange_across_grid(lu_step *s, lu_workspace *site)
+mopla_status exchange_across_grid(lu_step *s, lu_workspace *work)
 {
     mopla_context *ctx = s->t->ctx;
-    const tile used = tile_part(site->pivot_rows, 0, 0, site->pivot_rows.rows, site->end - site->first);
+    const tile used = tile_part(work->pivot_rows, 0, 0, work->pivot_rows.rows, work->end - work->first);
     const size_t bytes = tile_extent(&used);
     if (bytes == 0)
         return MOPLA_OK;
-    site->side->memory->zero(ctx, used.data, bytes);
-    PASS(tiling_batch(&site->side->t, 1, offer_rows, site));
+    work->side->memory->zero(ctx, used.data, bytes);
+    PASS(tiling_batch(&work->side->t, 1, offer_rows, work));
     ctx->communicator->merge_down_column(ctx, used.data, (int64_t)bytes);
-    ctx->communicator->broadcast_down_column(ctx, site->displaced_rows.data, (int64_t)bytes,
+    ctx->communicator->broadcast_down_column(ctx, work->displaced_rows.data, (int64_t)bytes,
                                              (int)(s->k % s->t->grid.rows));
-    if (site->place == ON_CPU)
+    if (work->place == ON_CPU)
         PASS(ctx->backend->memory->wait(ctx));
-    return tiling_batch(&site->side->t, 1, accept_rows, site);
+    return tiling_batch(&work->side->t, 1, accept_rows, work);
 }

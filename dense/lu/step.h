@@ -24,7 +24,7 @@ typedef struct lu_step {
     const tiling *t;
     int64_t k;
     bool is_sent; /* the next panel is on its way */
-    lu_workspace sites[PLACES];
+    lu_workspace workspaces[PLACES];
     double *diagonal; /* of the factored panel, and the pivots behind it */
     int64_t *pivots;  /* in back-end memory, as factor_panel leaves them */
     /* On the host. */
@@ -36,13 +36,13 @@ typedef struct lu_step {
 } lu_step;
 
 /* The panel as it holds block column j. */
-static inline tile step_panel(const lu_workspace *site, int64_t j)
+static inline tile step_panel(const lu_workspace *work, int64_t j)
 {
-    const tiling *t = site->step->t;
+    const tiling *t = work->step->t;
     const int64_t rows = t->n - j * t->size;
-    return (tile){site->panel.data,   16 * (divide_up(rows, 16) | 1),
+    return (tile){work->panel.data,   16 * (divide_up(rows, 16) | 1),
                   (int)rows,          tiling_rows(t, j),
-                  site->panel.format, 1};
+                  work->panel.format, 1};
 }
 
 /* workspace.c */
@@ -57,19 +57,20 @@ void lu_release_workspace(lu_step *s);
 mopla_status exchange_plan(lu_step *s);
 
 /* With several rows of processes, make those moves in all the later columns. */
-mopla_status exchange_across_grid(lu_step *s, lu_workspace *site);
+mopla_status exchange_across_grid(lu_step *s, lu_workspace *work);
 
 /* update.c. Each is a batch's task on a workspace. */
 
 /* Block `index` of the process's rows from k: take it from the factored panel. */
-mopla_status take_panel_block(void *site, int64_t index, int worker);
+mopla_status take_panel_block(void *work, int64_t index, int worker);
 
 /* Block `index` of its rows from k + 1: finish it in column k + 1, and put it in the panel. */
-mopla_status make_panel_block(void *site, int64_t index, int worker);
+mopla_status make_panel_block(void *work, int64_t index, int worker);
 
-/* A strip of the site's columns: exchange its rows and solve for U; and the same with the update below. */
-mopla_status solve_strip(void *site, int64_t index, int worker);
-mopla_status update_strip(void *site, int64_t index, int worker);
-int64_t count_strips(const lu_workspace *site);
+/* A strip of the workspace's columns: exchange its rows and solve for U; and the same with the update below.
+ */
+mopla_status solve_strip(void *work, int64_t index, int worker);
+mopla_status update_strip(void *work, int64_t index, int worker);
+int64_t count_strips(const lu_workspace *work);
 
 #endif

@@ -9,7 +9,7 @@ enum { COLUMN_SUMS = 4 };
 
 typedef enum column_stage {
     STAGE_NORMS,
-    STAGE_ADVANCE,
+    STAGE_UPDATE,
     STAGE_DIRECT,
     STAGE_MEASURE,
     STAGE_JUDGE,
@@ -48,7 +48,7 @@ MOPLA_INLINE void column_norm(const column_pass *c, int64_t j, double *sums)
 
 /* Before a fused product: take the last iteration's step, and turn w. Sums: the squares of the damping's u,
  * of scale N x, and of N w. Moves 72 bytes, and 16 more with damping. */
-MOPLA_INLINE void column_advance(const column_pass *c, int64_t j, double *sums)
+MOPLA_INLINE void column_update(const column_pass *c, int64_t j, double *sums)
 {
     const double norm = c->v.norms[j], v = c->v.p[j] * c->per_length, old_w = c->v.w[j];
     const double x = c->v.x[j] + c->step * old_w, w = v + c->turn * old_w;
@@ -132,8 +132,8 @@ MOPLA_INLINE void column_step(column_stage stage, const column_pass *c, int64_t 
     case STAGE_NORMS:
         column_norm(c, j, sums);
         break;
-    case STAGE_ADVANCE:
-        column_advance(c, j, sums);
+    case STAGE_UPDATE:
+        column_update(c, j, sums);
         break;
     case STAGE_DIRECT:
         column_direct(c, j, beta, sums);

@@ -124,7 +124,7 @@ mopla_status lsqr_iterate(lsqr_run *run)
     mopla_lsqr *lsqr = run->lsqr;
     lsqr_state *s = &lsqr->state;
     lsqr_sums sums;
-    column_pass pass = lsqr_pass_of(lsqr, STAGE_ADVANCE);
+    column_pass pass = lsqr_pass_of(lsqr, STAGE_UPDATE);
     PASS(lsqr_pass(lsqr, pass, NULL));
     PASS(lsqr_fused_product(lsqr, s->narrow ? READ_NARROW : READ_EXACT,
                             &(fused_product){pass.per_length, lsqr->v.p, pass.keep, lsqr->u, lsqr->u,

@@ -59,8 +59,8 @@ static mopla_status check_size(const estimator *s, double *size)
         return MOPLA_OK;
     PASS(refine_scaled_multiply(c, s->z, s->v));
     PASS(context_fetch(c->ctx, s->v, s->host, (size_t)c->t.n * sizeof *s->v));
-    const double image = largest_entry(s, &unused), bound = *size / image;
-    if (isfinite(image) && c->e->scaled_norm * bound < large_condition)
+    const double product_size = largest_entry(s, &unused), bound = *size / product_size;
+    if (isfinite(product_size) && c->e->scaled_norm * bound < large_condition)
         *size = fmin(*size, bound);
     return MOPLA_OK;
 }

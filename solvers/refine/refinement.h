@@ -47,7 +47,7 @@ static inline double backward_error(double r, long double norm, double x)
     return !isfinite(r) || !isfinite(x) ? INFINITY : r == 0 ? 0 : (double)(r / (norm * x));
 }
 
-/* refine_measure.c */
+/* measure.c */
 
 /* SIZE_OTHER becomes the largest entry of each column, with the rows scaled unless that is NULL. */
 mopla_status refine_measure_other(refinement *c, const tile *T, const double *row_scale);
@@ -61,7 +61,7 @@ mopla_status refine_size_unknowns(refinement *c);
 /* D = |A| W. */
 mopla_status refine_size_terms(refinement *c);
 
-/* refine_steps.c */
+/* steps.c */
 
 /* Find X for B. Its errors and unmet equations tell how that went. */
 mopla_status refine_batch(refinement *c);
@@ -70,7 +70,7 @@ double refine_acceptable(const refinement *c);
 /* Make the factors again in FP64. */
 mopla_status refine_fall_back(refinement *c, mopla_fallback reason);
 
-/* refine_gmres.c */
+/* gmres.c */
 
 /* y = R A C x. */
 mopla_status refine_scaled_multiply(const refinement *c, const double *x, double *y);
@@ -79,11 +79,11 @@ mopla_status refine_scaled_multiply(const refinement *c, const double *x, double
 mopla_status refine_scaled_gmres(refinement *c, double rtol, int64_t max_iterations, const double *b,
                                  double *x, mopla_report *report);
 
-/* refine_condition.c. Set c->e->condition. Factors that are too narrow to tell fall back; if they may not, it
+/* condition.c. Set c->e->condition. Factors that are too narrow to tell fall back; if they may not, it
  * stays 0. */
 mopla_status refine_estimate_condition(refinement *c);
 
-/* refine_sensitivity.c. The condition number in units that suit a solved batch, which this spoils. Infinite
+/* sensitivity.c. The condition number in units that suit a solved batch, which this spoils. Infinite
  * if it is too large to be trusted. */
 mopla_status refine_estimate_sensitivity(const refinement *c, double *sensitivity);
 

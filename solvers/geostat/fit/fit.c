@@ -14,7 +14,7 @@ typedef struct search {
     nlopt_opt optimiser;
     unsigned count;
     int parameter[PARAMETERS]; /* of each of the optimiser's variables */
-    bool turned;               /* or else they are steps from the origin along these */
+    bool along_directions;     /* or else they are steps from the origin along these */
     estimate origin, direction[PARAMETERS];
     estimate lowest, highest;
     double worst;      /* the least log-likelihood so far */
@@ -86,7 +86,7 @@ static double objective(unsigned count, const double *x, double *gradient, void 
         double moved = s->origin.log[p];
         for (unsigned d = 0; d < count; d++)
             moved += x[d] * s->direction[d].log[p];
-        e.log[p] = s->turned ? fmax(s->lowest.log[p], fmin(moved, s->highest.log[p])) : x[k];
+        e.log[p] = s->along_directions ? fmax(s->lowest.log[p], fmin(moved, s->highest.log[p])) : x[k];
     }
     const mopla_status status = s->status == MOPLA_OK ? try_estimate(s, e, 0, &log_likelihood) : s->status;
     s->met_singular |= status == MOPLA_NOT_DEFINITE;
@@ -106,9 +106,9 @@ static mopla_status climb(search *s, double first_step)
     const int64_t left = f->options.max_evaluations - f->report.evaluations;
     double x[PARAMETERS], lowest[PARAMETERS], highest[PARAMETERS], top;
     for (unsigned k = 0; k < s->count; k++) {
-        x[k] = s->turned ? 0 : f->best.log[s->parameter[k]];
-        lowest[k] = s->turned ? -INFINITY : s->lowest.log[s->parameter[k]];
-        highest[k] = s->turned ? INFINITY : s->highest.log[s->parameter[k]];
+        x[k] = s->along_directions ? 0 : f->best.log[s->parameter[k]];
+        lowest[k] = s->along_directions ? -INFINITY : s->lowest.log[s->parameter[k]];
+        highest[k] = s->along_directions ? INFINITY : s->highest.log[s->parameter[k]];
     }
     nlopt_result result = left > 0 ? NLOPT_OUT_OF_MEMORY : NLOPT_MAXEVAL_REACHED;
     if (left > 0 && (s->optimiser = nlopt_create(NLOPT_LN_BOBYQA, s->count))) {
@@ -116,9 +116,10 @@ static mopla_status climb(search *s, double first_step)
         nlopt_set_lower_bounds(s->optimiser, lowest);
         nlopt_set_upper_bounds(s->optimiser, highest);
         nlopt_set_initial_step1(s->optimiser, first_step);
-        nlopt_set_xtol_abs1(s->optimiser, fmin(s->turned ? fmax(0.1, sqrt(f->noise))
-                                                         : fmax(1e-4, sqrt(f->noise / (double)f->geo->n)),
-                                               first_step / 4));
+        nlopt_set_xtol_abs1(s->optimiser,
+                            fmin(s->along_directions ? fmax(0.1, sqrt(f->noise))
+                                                     : fmax(1e-4, sqrt(f->noise / (double)f->geo->n)),
+                                 first_step / 4));
         nlopt_set_maxeval(s->optimiser, (int)min64(left, INT32_MAX));
         result = nlopt_optimize(s->optimiser, x, &top);
         nlopt_destroy(s->optimiser);
@@ -228,7 +229,7 @@ static void follow_subsample(search *s, const fitting *part)
             s->origin.log[k] = log(1e-5);
         s->origin.log[k] = fmax(s->lowest.log[k], fmin(s->origin.log[k], s->highest.log[k]));
     }
-    s->turned = b->count > 0 && count == s->count;
+    s->along_directions = b->count > 0 && count == s->count;
 }
 
 /* Leaves the best as it was unless a subsample shows a clear peak: a weak field can look like noise in it. */
@@ -245,13 +246,13 @@ static mopla_status start_from_subsample(search *s)
     double log_likelihood;
     if (status == MOPLA_OK && !part.report.on_bound[RANGE] && part.report.on_bound[NUGGET] <= 0)
         follow_subsample(s, &part);
-    if (s->turned && f->geo->automatic)
+    if (s->along_directions && f->geo->automatic)
         f->geo->options.accuracy = part.geo->options.accuracy;
     mopla_geo_destroy(part.geo);
-    if (s->turned)
+    if (s->along_directions)
         status = try_estimate(s, s->origin, 0, &log_likelihood);
-    if (status != MOPLA_OK || !s->turned) {
-        s->turned = false;
+    if (status != MOPLA_OK || !s->along_directions) {
+        s->along_directions = false;
         f->basis = (conjugate_basis){0};
     }
     return status == MOPLA_NOT_DEFINITE || status == MOPLA_INVALID_INPUT || status == MOPLA_NOT_CONVERGED
@@ -262,14 +263,14 @@ static mopla_status start_from_subsample(search *s)
 /* A singular point spoils the optimiser's model, so then it starts again for as long as that gains. */
 static mopla_status reach_top(search *s)
 {
-    for (double step = s->turned ? 4 : 0.7, before = -INFINITY; s->count > 0;
+    for (double step = s->along_directions ? 4 : 0.7, before = -INFINITY; s->count > 0;
          step = 0.1) { // NOLINT(cert-flp30-c)
         s->met_singular = false;
         PASS(climb(s, step));
         if (!s->met_singular || s->f->report.log_likelihood < before + 0.01)
             break;
         before = s->f->report.log_likelihood;
-        s->turned = false;
+        s->along_directions = false;
     }
     return MOPLA_OK;
 }
@@ -295,7 +296,7 @@ static mopla_status climb_until_right(search *s)
         PASS(try_estimate(s, f->best, INFINITY, &log_likelihood));
         if (s->best_error > ALLOWED_ERROR)
             break;
-        s->turned = false;
+        s->along_directions = false;
         PASS(reach_top(s));
     }
     return MOPLA_OK;
@@ -313,7 +314,7 @@ static mopla_status maximise(fitting *f)
     if (f->geo->automatic) {
         PASS(climb_until_right(&s));
     } else if (s.count > 0 && s.best_has_low_rank && f->noise > tolerable_noise) {
-        s.turned = false;
+        s.along_directions = false;
         PASS(climb_more_accurately(&s));
     }
     PASS(find_bounds(&s));

@@ -13,7 +13,7 @@ typedef struct smoother_kernels {
     void (*widen_slices)(mopla_context *ctx, const sliced *rows, uint8_t *planes, const widening *w);
     /* A Jacobi step whose `next` comes in as A x. Given a list of rows, it is on those, and adds to its sums.
      */
-    void (*relax_image)(mopla_context *ctx, int64_t n, const int32_t *rows, const jacobi_step *step);
+    void (*relax_from_product)(mopla_context *ctx, int64_t n, const int32_t *rows, const jacobi_step *step);
 } smoother_kernels;
 
 #endif

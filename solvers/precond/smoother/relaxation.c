@@ -105,7 +105,7 @@ mopla_status relaxation_sweep(const relaxation *R, read_precision width, jacobi_
     step.inverse = *jacobi_diagonal(R->diagonal);
     if (!A) {
         PASS(operator_apply(R->A, width, step.x, step.next, NULL));
-        ctx->backend->smoother->relax_image(ctx, R->A->info.rows, NULL, &step);
+        ctx->backend->smoother->relax_from_product(ctx, R->A->info.rows, NULL, &step);
         return MOPLA_OK;
     }
     const uint8_t *planes = width == READ_NARROW && has_widened(R) ? R->planes : NULL;
@@ -118,7 +118,8 @@ mopla_status relaxation_sweep(const relaxation *R, read_precision width, jacobi_
     }
     if (A->off_diagonal) {
         off_diagonal_finish(A, planes ? READ_EXACT : width, &(product){.alpha = 1, .y = step.next});
-        ctx->backend->smoother->relax_image(ctx, A->off_diagonal->rows, A->off_diagonal->places, &step);
+        ctx->backend->smoother->relax_from_product(ctx, A->off_diagonal->rows, A->off_diagonal->places,
+                                                   &step);
     }
     return MOPLA_OK;
 }
