@@ -57,7 +57,7 @@ ENTRY(tile, scale, cpu_scale_tile);
 ENTRY(tile, move_rows, cpu_move_rows);
 ENTRY(tile, randomise, cpu_randomise_tile);
 
-/* The tables that stand in the files of their kernels, and the whole. */
+/* The tables that are defined beside their kernels, and the whole back-end table. */
 extern const memory_kernels cpu_memory;
 extern const vector_kernels ISA_NAME(cpu_vector);
 extern const csr_kernels ISA_NAME(cpu_csr);
@@ -65,13 +65,14 @@ extern const fused_kernels ISA_NAME(cpu_fused);
 extern const tile_kernels ISA_NAME(cpu_tiles);
 extern const backend ISA_NAME(cpu_backend);
 
-/* An address that may be outside its array, which pointer arithmetic may not give. */
+/* position + bytes, which may be outside its array, where pointer arithmetic would be undefined. */
 MOPLA_INLINE void *bytes_on(const void *position, int64_t bytes)
 {
     return (void *)((uintptr_t)position + (uintptr_t)bytes); // NOLINT(performance-no-int-to-ptr)
 }
 
-/* Some rows of a tile are short runs far apart, which the hardware does not foresee. */
+/* Prefetch some rows of a later column of T. They are short runs far apart, which the hardware does not
+ * foresee. */
 MOPLA_INLINE void prefetch_later_column(const tile *T, int col, int first, int count)
 {
     const int64_t bytes = mopla_codec_bytes(T->format);

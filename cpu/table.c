@@ -1,3 +1,4 @@
+/* The back-end table on a CPU, for one instruction set. */
 #include "cpu/kernels.h"
 
 #define QUOTE(name) #name

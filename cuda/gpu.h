@@ -32,7 +32,8 @@ static inline void gpu_enter(gpu *g)
         g->set_context(g->context);
 }
 
-/* `failure` is NULL if the call succeeded. Returns whether it did. */
+/* End a call: restore the caller's CUDA context, and note `failure`, which is NULL if the call succeeded.
+ * Returns whether it did. */
 static inline bool gpu_leave(gpu *g, const char *call, const char *failure)
 {
     if (g->callers_context != g->context)

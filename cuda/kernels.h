@@ -1,4 +1,4 @@
-/* The entries of the back-end table, which core/backend.h describes. */
+/* The CUDA kernels of the back-end table. The kernels.h of each entry's own folder describes it. */
 #ifndef MOPLA_CUDA_KERNELS_H
 #define MOPLA_CUDA_KERNELS_H
 

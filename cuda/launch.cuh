@@ -40,7 +40,8 @@ DEVICE_INLINE unsigned team_mask(int threads)
     return ~0u >> (WARP - threads) << (threadIdx.x % WARP & -threads);
 }
 
-/* Every thread of such a team calls this, and gets the same sum. */
+/* The sum of `value` over a team of adjacent threads. Every thread of the team calls this, and gets the same
+ * sum. */
 DEVICE_INLINE double team_sum(double value, int threads)
 {
     for (int other = threads / 2; other > 0; other /= 2)

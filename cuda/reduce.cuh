@@ -36,8 +36,8 @@ DEVICE_INLINE void merge(value_stats &into, const value_stats &other)
     stats_merge(&into, &other);
 }
 
-/* Every thread of the block calls this, with a barrier between two calls. True in the one thread whose
- * value is then the block's. */
+/* Merge `value` over the block. Every thread calls this, with a barrier between two calls. True in the one
+ * thread whose value is then the block's. */
 template <typename T> DEVICE_INLINE bool merge_block(T &value)
 {
     __shared__ T values[BLOCK];
@@ -92,7 +92,8 @@ static void merge_partials(mopla_context *ctx, int blocks, T *result, bool onto_
            result);
 }
 
-/* A kernel that ends in a reduction gives each thread several items, to spread its cost. */
+/* The blocks for a kernel that ends in a reduction. Each thread gets several items, which spreads the
+ * reduction's cost. */
 static inline int reducing_blocks_for(const mopla_context *ctx, int64_t items)
 {
     return blocks_for(ctx, divide_up(items, 4));

@@ -23,7 +23,7 @@ static const csr_kernels cuda_csr = {
     .extract_blocks = cuda_csr_extract_blocks,
 };
 
-/* Atomic additions need no plan. */
+/* Atomic additions need no schedule. */
 static mopla_status schedule_fused(mopla_context *ctx, stored_rows *A)
 {
     (void)ctx, (void)A;

@@ -1,3 +1,4 @@
+/* Operations on plain vectors, by the back end's kernels and the communicator's sums. */
 #include "dense/vector.h"
 
 #include <float.h>

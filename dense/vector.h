@@ -1,5 +1,5 @@
-/* Operations on plain vectors in back-end memory. Those that return a number wait for it, and sum over all
- * processes. */
+/* Operations on plain vectors in back-end memory. Those that return a number wait for it, and are
+ * collective. */
 #ifndef MOPLA_DENSE_VECTOR_H
 #define MOPLA_DENSE_VECTOR_H
 
@@ -13,10 +13,11 @@ void vector_axpby(mopla_context *ctx, int64_t n, double alpha, const double *x, 
 
 mopla_status vector_dot(mopla_context *ctx, int64_t n, const double *x, const double *y, double *result);
 
-/* The probes of core/random.h, by each entry's place in the whole. */
+/* Fill x with the random probes of core/random.h. An entry depends on its global index, and not on the
+ * distribution. */
 void vector_randomise(mopla_context *ctx, distribution s, uint64_t stream, double *x);
 
-/* Entry i of the whole, on every process. */
+/* The entry of x with global index i, on every process. */
 mopla_status vector_entry(mopla_context *ctx, distribution s, const double *x, int64_t i, double *result);
 
 /* The 2-norm, also where the squares would overflow or underflow. */

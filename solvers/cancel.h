@@ -6,7 +6,7 @@
 
 #include "core/context.h"
 
-/* Make b the context's ballot, for the length of a solve. */
+/* Make `request` the context's cancel request, which short all-reduces carry, until cancel_end. */
 static inline void cancel_begin(mopla_context *ctx, cancel_request *request)
 {
     *request = (cancel_request){.outer = ctx->cancel};
@@ -18,8 +18,8 @@ static inline void cancel_end(mopla_context *ctx, const cancel_request *request)
     ctx->cancel = request->outer;
 }
 
-/* Call the monitor, unless it is NULL or all processes have heard of a wish to cancel. Until then all their
- * monitors get the same calls, so that they can send messages of their own. */
+/* Call the monitor, unless it is NULL or all processes have acknowledged a request to cancel. Until then all
+ * their monitors get the same calls, so that they can send messages of their own. Collective. */
 void call_monitor(mopla_context *ctx, cancel_request *request, mopla_monitor monitor, void *user,
                   const mopla_progress *progress);
 

@@ -10,12 +10,12 @@ typedef struct norm_estimate {
     double square, keep, last;
 } norm_estimate;
 
-/* All zero to begin with. */
+/* The estimates of ||B||^2 and ||B^-1||^2. It starts as all zeros. */
 typedef struct lanczos {
     norm_estimate forward, inverse;
     double alpha; /* of the last step */
-    double coupling,
-        column; /* the inverse's last column: its product with the estimate's image, and square */
+    /* B^-1's last column: its product with B^-1 times the estimate's vector, and its squared norm. */
+    double coupling, column;
     double greatest_condition; /* over all restarts */
     /* The recent mean of |log(alpha / last alpha)|. It is near 0 where the eigenvalues are dense at the scale
      * that CG has resolved, and grows as CG picks them off one by one. */

@@ -1,3 +1,4 @@
+/* The sizes of an operator's rows and their terms in a residual, for the stopping tests. */
 #include "solvers/rows.h"
 
 #include "accessor/value_stats.h"

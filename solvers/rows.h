@@ -8,7 +8,7 @@
 #include "solvers/weight_pass.h"
 #include "sparse/matrix/part.h"
 
-enum { FAR_SPREAD = 1 << 20 }; /* of units that are too far apart to iterate in */
+enum { FAR_SPREAD = 1 << 20 }; /* a ratio of units that is too large to iterate in */
 
 typedef struct row_summary {
     double spread;     /* the largest row's size over the smallest's, leaving out empty rows */
@@ -21,7 +21,8 @@ static inline bool has_entries(const mopla_operator *A)
     return A->stored.parts;
 }
 
-/* Then they change only with its revision. A caller may change wrapped arrays, or a function, at any time. */
+/* Whether A owns its entries, so that they change only with its revision. A caller may change wrapped arrays,
+ * or a function, at any time. */
 static inline bool owns_entries(const mopla_operator *A)
 {
     return has_entries(A) && A->stored.parts->layout != LAYOUT_CSR;
@@ -50,8 +51,8 @@ mopla_status rows_estimate_terms(mopla_operator *A, const double *b, const doubl
 void vector_divide(mopla_context *ctx, int64_t n, const double *from, const double *by, double *to);
 void vector_multiply(mopla_context *ctx, int64_t n, const double *from, const double *by, double *to);
 
-/* The largest and the least magnitude that is not zero, on all processes. The first is NaN unless all entries
- * are finite. */
+/* The largest and the least non-zero magnitude in x. The largest is NaN unless all entries are finite.
+ * Collective. */
 mopla_status vector_range(mopla_context *ctx, int64_t n, const double *x, double *largest, double *least);
 
 #endif

@@ -32,8 +32,8 @@ typedef struct weight_pass {
     double scale;
     const double *from, *by;
     double *to;
-    /* To form weights: `from` is b, `by` has the sizes, and `to` the terms until it takes the weights. Sums
-     * the squares of the weighted residual, times the scale. */
+    /* The rule for forming weights. In that stage `from` is b, `by` has the sizes, and `to` the terms until
+     * it takes the weights. Sums the squares of the weighted residual, times the scale. */
     weight_rule rule;
     double *residual;
 } weight_pass;

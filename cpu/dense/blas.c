@@ -1,3 +1,4 @@
+/* The tile kernels that call BLAS and LAPACK, and batches of tile tasks on OpenMP threads. */
 #include "cpu/dense/blas.h"
 
 #include <omp.h>

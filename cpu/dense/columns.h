@@ -1,4 +1,4 @@
-/* What gemv and the Krylov basis share of adding up packed columns. */
+/* Linear combinations of packed columns, for gemv and the Krylov basis. */
 #ifndef MOPLA_CPU_DENSE_COLUMNS_H
 #define MOPLA_CPU_DENSE_COLUMNS_H
 

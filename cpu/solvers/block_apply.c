@@ -6,7 +6,7 @@ typedef struct apply_job {
     const packed_blocks *M;
     const double *r;
     double *z;
-    double *updated_r; /* r again, if it takes a step first */
+    double *updated_r; /* r again, if r -= alpha z comes first; or NULL */
     double alpha;
 } apply_job;
 

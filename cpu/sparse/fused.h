@@ -5,7 +5,8 @@
 #include "cpu/kernels.h"
 #include "sparse/matrix/part.h"
 
-/* A thread adds to Atu through windows. The sections of a run matrix have one each, while they last. */
+/* A thread adds its terms of Atu = A' u to windows: private copies of the ranges of columns that it reaches.
+ * The first sections of a run matrix have one window each, and the rest share the last. */
 enum { WINDOWS = 8 };
 
 typedef struct column_span {
@@ -29,8 +30,8 @@ typedef struct layout_kernels {
     int64_t (*unit_at)(const matrix_part *part, int64_t work);
     /* Widen the windows to all the columns that these units add to, their padding's too. */
     void (*reach)(const unit_range *units, column_span windows[WINDOWS]);
-    /* Each of the windows of Atu is indexed by column, within its window. Returns the units' share of u . u.
-     */
+    /* The fused product on these units. Atu_windows[w] is indexed by column, within window w. Returns the
+     * units' share of u . u. */
     double (*run)(const unit_range *units, const mopla_view *values, const fused_product *s,
                   double *const Atu_windows[WINDOWS]);
 } layout_kernels;

@@ -1,4 +1,4 @@
-/* What the product, the fused product and relaxation share of walking the packed matrix. */
+/* Summing the rows of a slice of the packed matrix, for the product, the fused product and relaxation. */
 #ifndef MOPLA_CPU_SPARSE_SLICES_H
 #define MOPLA_CPU_SPARSE_SLICES_H
 
@@ -7,7 +7,7 @@
 
 enum {
     UNROLLED_SLICES = 4, /* slices */
-    UNROLLED_WIDTH = 16, /* steps, past which a run gains nothing */
+    UNROLLED_WIDTH = 16, /* steps, past which unrolling gains nothing */
     FAR_MIRROR = 1024,   /* rows back, from where values may have left the nearest caches */
     SLICE_WORK = 4,      /* what finishing a slice costs, in steps */
     TASK_WORK = 1024,    /* in steps */
@@ -15,7 +15,8 @@ enum {
     BAND_AHEAD = 4096    /* entries of x */
 };
 
-/* Blocks and runs give the same bits as single steps, and without SIMD would only be more code. */
+/* The paths for 3 x 3 blocks and unrolled slices give the same bits as single steps, and without SIMD would
+ * only be more code. */
 #ifdef ISA_PORTABLE
 enum { JOINS_STEPS = false };
 #else
@@ -49,13 +50,13 @@ static inline int64_t slice_at(const sliced *pattern, int64_t work)
     return slice_after(pattern, 0, work);
 }
 
-/* What the lanes of a step share of their offset from the slice's base. */
+/* The part of a step's column offset from the slice's base that all lanes share. */
 MOPLA_INLINE int64_t step_origin(column_kind columns, const char *indices, int64_t step)
 {
     return columns == COLUMNS_STRIDED ? ((const int32_t *)indices)[step] : 0;
 }
 
-/* And the rest of it. */
+/* Each lane's own part of a step's column offset, after step_origin. */
 MOPLA_INLINE void step_offsets(column_kind columns, int group, const char *indices, int64_t step,
                                int64_t at[LANES])
 {
@@ -97,7 +98,7 @@ MOPLA_INLINE int64_t prefetch_band(const slice *s, const double *x, int64_t curs
     return cursor;
 }
 
-/* `first` is the place of the slice's first value. */
+/* Read a step's values from their mirror images. `first` is the place of the slice's first value. */
 MOPLA_INLINE vec read_mirror(mopla_format format, int planes, int group, const mopla_view *values,
                              int64_t first, step_mirror m, int member)
 {
@@ -226,7 +227,8 @@ MOPLA_INLINE bool starts_unrolled(const slice *s)
     return alike;
 }
 
-/* sum_slice for each slice of a run. They share the work on the list, and hide each other's latency. */
+/* sum_slice for UNROLLED_SLICES slices at once. They share the work on the list, and hide each other's
+ * latency. */
 MOPLA_INLINE void sum_unrolled(mopla_format format, int planes, const sliced *pattern,
                                const mopla_view *values, const slice *s, const double *x,
                                vec sums[UNROLLED_SLICES])

@@ -1,4 +1,5 @@
-/* A block takes a column of a tile, so that its threads are adjacent in memory and need no division. */
+/* Sharing a tile's entries among threads. A block takes a column, so that its threads are adjacent in memory
+ * and need no division. */
 #ifndef MOPLA_CUDA_DENSE_TILE_CUH
 #define MOPLA_CUDA_DENSE_TILE_CUH
 

@@ -56,7 +56,8 @@ DEVICE_INLINE void sum_by_columns(const sliced &pattern, const mopla_view &value
         sum_lane<format, planes, group, LANES>(values, at, s.width, (const int32_t *)indices + lane, x, sums);
 }
 
-/* Two 16-byte loads, where field by field would wait for memory several times over. */
+/* Read a slice's description in two 16-byte loads. Field by field would wait for memory several times
+ * over. */
 DEVICE_INLINE slice fetch_slice(const slice *from, int lane, int &first_row)
 {
     const uint4 halves[2] = {((const uint4 *)from)[0], ((const uint4 *)from)[1]};

@@ -1,5 +1,5 @@
-/* The factorisation's public face: attempts at tighter and tighter accuracies, and the factor as an operator.
- */
+/* The public calls of the Cholesky factorisation: attempts at tighter and tighter accuracies, and the factor
+ * as an operator. */
 #include "dense/cholesky/cholesky.h"
 
 #include <inttypes.h>

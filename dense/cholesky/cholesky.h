@@ -1,4 +1,4 @@
-/* The factor as the geostatistics sees it. */
+/* The Cholesky factor's own struct, for the geostatistics, which reads its tiles and its report. */
 #ifndef MOPLA_DENSE_CHOLESKY_CHOLESKY_H
 #define MOPLA_DENSE_CHOLESKY_CHOLESKY_H
 

@@ -1,3 +1,4 @@
+/* Finding the powers of two that bring a symmetric matrix's diagonal near 1. */
 #include "dense/cholesky/diagonal.h"
 
 #include "core/memory.h"

@@ -1,5 +1,6 @@
-/* For random signs z, the mean of ||E z||^2 is ||E||_F^2, and that of z' A^-1 E z is the first-order change
- * that E makes in log det A (Hutchinson 1989). */
+/* Estimates of a matrix's norms, and of its factor's size and error. For random signs z, the mean of ||E
+ * z||^2 is ||E||_F^2, and that of z' A^-1 E z is the first-order change that E makes in log det A (Hutchinson
+ * 1989). */
 #include "dense/cholesky/estimates.h"
 
 #include <inttypes.h>

@@ -1,43 +1,46 @@
-/* What is learnt of A before it is factored, and of A - L L' afterwards. */
+/* Estimates of A's norms and of the factor's size before the factorisation, and of A - L L' after it. */
 #ifndef MOPLA_DENSE_CHOLESKY_ESTIMATES_H
 #define MOPLA_DENSE_CHOLESKY_ESTIMATES_H
 
 #include "dense/cholesky/diagonal.h"
 #include "dense/cholesky/triangle.h"
 
-/* Of the equilibrated matrix H. */
+/* The norms of the equilibrated matrix H = S A S, and its products with random vectors. */
 typedef struct estimates {
-    double unit;        /* the scaling's */
+    double unit;        /* as in diagonal_scaling */
     double *tile_norms; /* on the host, by triangle_index, over unit */
     double norm;        /* ||H||_F / unit */
-    /* An error in H of the accuracy times this is within the accuracy, both for A and for A with a unit
-     * diagonal. */
+    /* A norm such that an error in H of up to accuracy * safe_norm is within the accuracy, both for A and for
+     * A scaled to a unit diagonal. */
     double safe_norm;
     double *probes;  /* on the device: random signs Z, then H Z, then workspace, then the scaling's weights */
     int probe_count; /* with weights, a second half are weighted so as to measure the error in A */
 } estimates;
 
-/* Each process calls these two alone. A's first tile has entries up to about *unit, and a norm of that times
- * *norm. */
+/* Measure A's first tile: its entries are up to about *unit, and its norm is *unit * *norm. Not
+ * collective. */
 mopla_status estimate_first_tile(const tiling *t, mopla_operator *A, double *unit, double *norm);
-mopla_status estimate_room(const tiling *t, double bytes, double accuracy); /* for its share of a factor */
+/* Refuse a factor if this process's share of it, `bytes`, is not likely to fit. Not collective. */
+mopla_status estimate_room(const tiling *t, double bytes, double accuracy);
 
-/* All processes call the rest. Whether the triangle would fit in FP64. */
+/* Whether the whole triangle would fit in memory in FP64. Collective. */
 bool estimate_is_small(const tiling *t);
 
-/* Refuse, from a sample of its tiles, a matrix whose factor of dense tiles is not likely to fit. */
+/* Refuse, from a sample of its tiles, a matrix whose factor of dense tiles is not likely to fit.
+ * Collective. */
 mopla_status estimate_fit(const tiling *t, mopla_operator *A, double accuracy);
 
-/* Copy A's diagonal to the host. No entry of the tiles that hold it is much above *unit. */
+/* Copy A's diagonal to the host. No entry of the tiles that hold it is much above *unit. Collective. */
 mopla_status estimate_diagonal(const tiling *t, mopla_operator *A, double *diagonal, double *unit);
 
-/* Read all of H, which is A under that scaling, and refuse an entry that is not finite. Release `a` whether
- * or not this succeeds. */
+/* Fill `a` from one reading of H, which is A under the scaling s. Refuses an entry that is not finite.
+ * Collective. */
 mopla_status estimate_matrix(const tiling *t, mopla_operator *A, mopla_operator *H, const diagonal_scaling *s,
                              estimates *a);
 void estimates_release(mopla_context *ctx, estimates *a);
 
-/* Set the report's two errors, which are A's, from a factor of H. *scaled_error is H's own backward error. */
+/* Set the report's two errors, which are A's, from a factor of H. *scaled_error is H's own backward error.
+ * Collective. */
 mopla_status estimate_factor(const triangle *L, const estimates *a, mopla_cholesky_info *report,
                              double *scaled_error);
 

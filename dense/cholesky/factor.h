@@ -12,13 +12,14 @@ typedef struct panel_tile {
     int rank;     /* 0 if it is dense */
 } panel_tile;
 
-/* Of a tile of row k: its first byte among the arrivals, and its first entry in each class's memory. */
+/* Where a tile of row k lies: its first byte in row_arrivals, and its first entry in each class's
+ * row_memory. */
 typedef struct row_place {
     int64_t arrival, entry;
 } row_place;
 
-/* A column's measures are in runs of a tile's size: the squares of D_k's columns, the diagonal of L_kk, and
- * then one run for each panel tile. */
+/* `measures` holds lists as long as a tile's side. The first two are the squared norms of D_k's columns and
+ * the diagonal of L_kk; one list for each panel tile follows. */
 enum { DIAGONAL_MEASURES = 2 };
 
 typedef struct factoring {
@@ -27,9 +28,11 @@ typedef struct factoring {
     mopla_operator *A;
     const mopla_cholesky_options *options;
     mopla_cholesky_info *report;
-    double unit;           /* an even power of two near A's largest entry; the next two are over it */
-    const double *A_norms; /* of its tiles, by triangle_index */
-    double allowed;        /* each tile's error from its storage, and as much again from narrow arithmetic */
+    double unit;           /* an even power of two near A's largest entry */
+    const double *A_norms; /* the norms of A's tiles over `unit`, by triangle_index */
+    /* The error, over `unit`, that each tile may get from its storage, and as much again from narrow
+     * arithmetic. */
+    double allowed;
     mopla_class narrowest;
     bool low_rank;
     int64_t device_limit;
@@ -40,17 +43,17 @@ typedef struct factoring {
 
     /* The current column, and its workspace. */
     int64_t k;
-    double *panel; /* for the panel tiles */
+    double *panel; /* the memory of the panel tiles */
     int64_t panel_used;
     compressor compressor;
     double *pivot_tile; /* L_kk, where another process owns it */
     char *row_memory[CLASSES], *row_arrivals;
     tile
         *row[CLASSES]; /* L_kj for each j, in each class's operands; the two fp16 classes share the first's */
-    low_rank_tile *row_low_rank; /* in their place, for low-rank tiles */
+    low_rank_tile *row_low_rank; /* L_kj for each j, if tiles have low rank */
     row_place *row_places;
     bool class_in_use[CLASSES];
-    panel_tile *panel_tiles; /* the process's, below the diagonal */
+    panel_tile *panel_tiles; /* this process's tiles below the diagonal */
     int64_t panel_tile_count;
     int64_t *descriptions;      /* of the column's tiles, as words */
     double *measures, *fetched; /* on the device and the host */
@@ -69,13 +72,15 @@ static inline tile pivot_tile(const factoring *f)
                                 : tiling_tile(f->t, f->k, f->k, f->pivot_tile);
 }
 
-/* factor.c. Fill L from A, or stop at a failed pivot. The caller sets the fields before the outcome. */
+/* factor.c. Fill L from A, or stop at a failed pivot. The caller sets the fields above "The outcome".
+ * Collective. */
 mopla_status factor_run(factoring *f);
 
-/* update.c. The class of each tile's updates, as far as A can tell. */
+/* update.c. Choose the class of each tile's updates from the norms of A's tiles. */
 void update_plan_classes(factoring *f);
 
-/* Settle column k's classes, and bring row k to every process in the formats that they need. */
+/* Widen column k's classes where L's norms call for it, and bring row k to every process in the formats that
+ * they need. Collective. */
 mopla_status update_prepare(factoring *f);
 
 /* The tasks that leave this process's share of A_ik - sum L_ij L_kj' in the panel. */
@@ -94,15 +99,16 @@ double update_size_of_terms(const triangle *L, int64_t i, int64_t k);
 void traffic_count_sent(factoring *f, int64_t i, int64_t j, mopla_format sent);
 void traffic_count_read(factoring *f, int64_t i, int64_t j, mopla_format format);
 
-/* row.c */
+/* row.c. Broadcast row k of L down the process columns, and convert it for each class in use. Collective. */
 mopla_status row_bring(factoring *f);
 
-/* low_rank/update.c. In place of update_task, for one panel tile. */
+/* low_rank_update.c. The task that replaces update_task when tiles may have low rank: update and compress one
+ * panel tile. */
 mopla_status update_compressed(factoring *f, int64_t index, int worker);
 
-/* finish.c. A task for each panel tile; then every process learns the column's formats; then another such
- * task.
- */
+/* finish.c. The three stages that end column k. finish_solve is a task that forms one L_ik = W_i L_kk'^-1.
+ * finish_describe gives every process the column's formats. finish_store is a task that rounds and stores one
+ * tile. */
 mopla_status finish_solve(void *factoring, int64_t index, int worker);
 void finish_describe(factoring *f);
 mopla_status finish_store(void *factoring, int64_t index, int worker);

@@ -1,5 +1,5 @@
-/* From an updated tile to a stored one: solve with L_kk, judge the result, round it once, and take it from
- * the diagonal. A low-rank tile Q B' becomes Q (L_kk^-1 B)'. */
+/* The end of column k: form L_ik = W_i L_kk'^-1, choose its format, round it once, and subtract L_ik L_ik'
+ * from D_i. A low-rank tile Q B' becomes Q (L_kk^-1 B)'. */
 #include "dense/cholesky/factor.h"
 
 /* A dense tile has the squares of its columns. A low-rank tile has those of V's, and then of B's. */

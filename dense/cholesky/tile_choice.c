@@ -1,5 +1,5 @@
-/* Whether low-rank tiles pay is judged by compressing a few tiles of A, whose ranks are about those of L's.
- */
+/* Choosing between dense and low-rank tiles, by compressing a few tiles of A, whose ranks are about those of
+ * L's. */
 #include "dense/cholesky/tile_choice.h"
 
 #include "core/memory.h"

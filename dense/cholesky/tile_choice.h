@@ -4,11 +4,13 @@
 
 #include "dense/tile/tiling.h"
 
-/* The size that an order of sites should suit, before the matrix is known. */
+/* The tile size that a factor of order n is likely to get, so that sites can be ordered before the matrix is
+ * known. */
 mopla_status likely_tile_size(mopla_context *ctx, int64_t n, const mopla_cholesky_options *options,
                               int64_t *size);
 
-/* On every process. Refuses a matrix whose factor is not likely to fit. Release t in any case. */
+/* Choose dense or low-rank tiles and their size, and create the tiling t. Refuses a matrix whose factor is
+ * not likely to fit. Collective. */
 mopla_status choose_tiles(mopla_operator *A, const mopla_cholesky_options *options, tiling *t,
                           bool *low_rank);
 

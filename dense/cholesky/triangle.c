@@ -1,3 +1,4 @@
+/* The memory of a triangle's tiles, and reading and writing them in their formats. */
 #include "dense/cholesky/triangle.h"
 
 #include "core/memory.h"

@@ -1,5 +1,5 @@
-/* A lower triangular tile matrix: FP64 on the diagonal, and below it a format for each tile, or a low-rank
- * low-rank tile. */
+/* A lower triangular tile matrix. Diagonal tiles are FP64. A tile below the diagonal is dense in a format of
+ * its own, or has low rank, or is dropped. */
 #ifndef MOPLA_DENSE_CHOLESKY_TRIANGLE_H
 #define MOPLA_DENSE_CHOLESKY_TRIANGLE_H
 
@@ -7,7 +7,7 @@
 #include "dense/tile/precision.h"
 #include "dense/tile/symmetric.h"
 
-/* Every process knows every tile's description, and has the data of its own. */
+/* A tile's description, which every process has, and its data, which only its owner has. */
 typedef struct stored_tile {
     void *data;
     void *travel_data; /* a narrower copy of a tile on the host, while the matrix is being made; or NULL */
@@ -36,8 +36,7 @@ typedef struct triangle {
     int64_t device_bytes;      /* of this process's tiles below the diagonal */
 } triangle;
 
-/* Complete an L that is zero but for its tiling, with no tiles below the diagonal yet. Release L whether or
- * not this succeeds. */
+/* Allocate L, which must be zero but for its tiling. It has no tiles below the diagonal yet. */
 mopla_status triangle_create(triangle *L);
 void triangle_release(triangle *L);
 
@@ -51,13 +50,13 @@ static inline stored_tile *triangle_at(const triangle *L, int64_t i, int64_t j)
     return &L->tiles[triangle_index(i, j)];
 }
 
-/* Room for any tile, in whole cache lines. */
+/* The entries of a slot, which has room for any tile in whole cache lines. */
 static inline int64_t slot_entries(const tiling *t)
 {
     return divide_up(t->size * t->size, 8) * 8;
 }
 
-/* A slot for each of the process's rows from tile row i. */
+/* The entries of a panel: one slot for each of this process's tile rows from i on. */
 static inline int64_t panel_entries(const tiling *t, int64_t i)
 {
     return divide_up(t->count - i, t->grid.rows) * slot_entries(t);
@@ -76,26 +75,26 @@ static inline int64_t tile_bytes(const tile *T)
     return (int64_t)T->rows * T->cols * mopla_codec_bytes(T->format);
 }
 
-/* Of tile (i, j) as it is stored, or if it is dense in this format. */
+/* The bytes of tile (i, j): as stored if it has low rank, and otherwise in this format. */
 int64_t triangle_bytes(const triangle *L, int64_t i, int64_t j, mopla_format format);
 
 /* The format in which triangle_read would fetch a tile from the host, for a reader of this one. */
 mopla_format triangle_fetched_format(const stored_tile *stored, mopla_format reader);
 
-/* The rest are for tasks. Store an FP64 tile in a column that has room, and round `from` itself to what was
- * stored. */
+/* Within a task: store an FP64 tile in a column that has room, and round `from` itself to what was stored. */
 void triangle_write(const triangle *L, int64_t i, int64_t j, const tile *from, int worker);
 
-/* `rows` rows of tile (i, j) from `first`, on the device and in `format`: where they lie, or else at
- * `memory`. */
+/* Within a task: `rows` rows of tile (i, j) from `first`, on the device and in `format`. They are copied to
+ * `memory` unless they are stored that way. */
 tile triangle_read(const triangle *L, int64_t i, int64_t j, int first, int rows, mopla_format format,
                    void *memory, int worker);
 
-/* The same two for a low-rank tile, in FP64. */
+/* Within a task: write or read a low-rank tile, from or to FP64. */
 void triangle_write_low_rank(const triangle *L, int64_t i, int64_t j, const low_rank_tile *from, int worker);
 void triangle_read_low_rank(const triangle *L, int64_t i, int64_t j, const low_rank_tile *to, int worker);
 
-/* substitute.c. B = L^-1 B or L'^-1 B, and Y = L X or L' X, for columns that are whole on every process. */
+/* substitute.c. B = L^-1 B or L'^-1 B, and Y = L X or L' X, for columns that are whole on every process.
+ * Collective. */
 mopla_status triangle_solve(const triangle *L, bool transposed, const tile *B);
 mopla_status triangle_multiply(const triangle *L, bool transposed, const tile *X, const tile *Y);
 

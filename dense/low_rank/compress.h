@@ -13,7 +13,6 @@ typedef struct compressor {
     double *host;
 } compressor;
 
-/* Release it whether or not this succeeds. */
 mopla_status compressor_create(const tiling *t, double unit, compressor *c);
 void compressor_release(compressor *c);
 

@@ -1,3 +1,4 @@
+/* Pivoted Cholesky and SVD of a small Gram matrix, by LAPACK. */
 #include "dense/low_rank/gram.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Choosing the formats of a low-rank tile's vectors, and packing them. */
 #include "dense/low_rank/low_rank_tile.h"
 
 #include "accessor/view.h"

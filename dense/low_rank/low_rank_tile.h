@@ -9,20 +9,20 @@ typedef struct low_rank_tile {
     tile U, V;
 } low_rank_tile;
 
-/* So that U starts and ends on a cache line. */
+/* The entries of U and V together, padded so that U starts and ends on a cache line. */
 static inline int64_t low_rank_entries(int rows, int cols, int rank)
 {
     return (divide_up((int64_t)rows * rank, 8) + divide_up((int64_t)cols * rank, 8)) * 8;
 }
 
-/* In FP64, at `memory`. */
+/* A low-rank tile in FP64 whose vectors lie at `memory`. */
 static inline low_rank_tile low_rank_at(const double *memory, int rows, int cols, int rank)
 {
     return (low_rank_tile){tile_of_doubles(memory, rows, rank, rows),
                            tile_of_doubles(memory + low_rank_entries(rows, 0, rank), cols, rank, cols)};
 }
 
-/* Above this a dense tile is cheaper. */
+/* The rank above which a dense tile is cheaper. */
 static inline int low_rank_most_rank(int rows, int cols)
 {
     return min64(rows, cols) < 16 ? 0 : (int)(0.8 * rows * cols / (rows + cols));
@@ -50,7 +50,7 @@ mopla_format_set low_rank_formats(const packed_low_rank *p);
 mopla_format low_rank_widest(const packed_low_rank *p);
 int64_t low_rank_bytes(const packed_low_rank *p, int rows, int cols);
 
-/* Within a task: between FP64 and the packed vectors at `data`. */
+/* Within a task: convert a tile's vectors from FP64 to the packed ones at `data`, or back. */
 void low_rank_pack(const tiling *t, const packed_low_rank *p, const low_rank_tile *from, void *data);
 void low_rank_unpack(const tiling *t, const packed_low_rank *p, const void *data, const low_rank_tile *to);
 

@@ -1,4 +1,4 @@
-/* The factorisation's public face: its options, the fall-back to FP64, and the factors as an operator. */
+/* The public calls of LU: its options, the fall-back to FP64, and the factors as an operator. */
 #include "dense/lu/lu.h"
 
 #include <inttypes.h>
@@ -71,7 +71,6 @@ static mopla_status choose_block_size(mopla_context *ctx, int64_t n, const mopla
     return MOPLA_OK;
 }
 
-/* Release F whether or not this succeeds. */
 static mopla_status factor(mopla_operator *A, const mopla_lu_options *options, lu_factors *F, bad_pivot *bad)
 {
     mopla_context *ctx = A->ctx;

@@ -22,8 +22,8 @@ typedef struct lu_side {
 typedef struct lu_factors {
     lu_side sides[PLACES];
     tile arrival; /* on the back end, for a column of the host's blocks */
-    /* In back-end memory, from 4 k size: the moves of step k, counted from its first row, and then those that
-     * undo them. */
+    /* The row exchanges, in back-end memory. Those of step k start at entry 4 k times the block size, count
+     * rows from the step's first, and are followed by the moves that undo them. */
     row_move *moves;
     int *move_counts; /* on the host */
     equilibration scaling;
@@ -41,7 +41,7 @@ static inline int64_t owned_before(int64_t k, int place, int places)
     return (k + places - 1 - place) / places;
 }
 
-/* This process's rows above block row i. */
+/* The number of this process's rows above block row i. */
 static inline int64_t rows_before(const tiling *t, int64_t i)
 {
     const int64_t last = t->count - 1,
@@ -51,24 +51,25 @@ static inline int64_t rows_before(const tiling *t, int64_t i)
 
 /* storage.c */
 
-/* Take the memory for factors as F->report describes them, whose tiling is made. Release F in any case. */
+/* Allocate the factors that F->report describes. F's tiling must exist. */
 mopla_status lu_allocate(lu_factors *F, const mopla_lu_options *options);
 void lu_release(lu_factors *F);
 
-/* Of a block column that this process owns. */
+/* The side that holds block column j, which this process must own. */
 lu_place lu_place_of(const lu_factors *F, int64_t j);
 
-/* A side's columns before block column j. */
+/* The number of a side's columns before block column j. */
 int64_t lu_columns_before(const lu_factors *F, lu_place place, int64_t j);
 
-/* This process's rows of block column j, where they lie; and the same on the back end. */
+/* This process's rows of block column j. lu_column gives them where they lie, and lu_fetch_column in back-end
+ * memory. */
 tile lu_column(const lu_factors *F, int64_t j);
 tile lu_fetch_column(const lu_factors *F, int64_t j);
 
 /* Fill the factors' memory with R A C. */
 mopla_status lu_fill(lu_factors *F, mopla_operator *A);
 
-/* share.c: the part of the columns for the CPU, from the speed of a product on each side. */
+/* share.c. Choose the fraction of the columns for the CPU, from the speed of a product on each side. */
 mopla_status lu_measure_share(const lu_factors *F, double *share);
 
 /* A pivot that is not finite, or zero; or in narrow factors no larger than their rounding. */
@@ -77,14 +78,14 @@ typedef struct bad_pivot {
     int64_t number;      /* from 1 */
 } bad_pivot;
 
-/* elimination.c. It stops at a bad pivot. */
+/* elimination.c. Factor F in place, or stop at a bad pivot. Collective. */
 mopla_status lu_eliminate(lu_factors *F, const mopla_lu_options *options, bad_pivot *bad);
 
 /* workspace.c. The bytes that the elimination needs on one side, besides the factors. */
 int64_t lu_workspace_bytes(const lu_factors *F, lu_place place);
 
 /* substitution.c. B = (R A C)^-1 B, or the same with the transpose, for columns that are whole on every
- * process. */
+ * process. Collective. */
 mopla_status lu_substitute(const lu_factors *F, bool transposed, const tile *B);
 
 /* The formats in which a side computes, and in which its products take their inputs. */

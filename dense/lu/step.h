@@ -4,7 +4,7 @@
 
 #include "dense/lu/lu.h"
 
-/* A side's part in a step. Tiles are in its own memory. */
+/* The workspace of one side, the back end or the CPU beside it. Its tiles are in that side's memory. */
 typedef struct lu_workspace {
     const struct lu_step *step;
     const lu_side *side;
@@ -26,7 +26,7 @@ typedef struct lu_step {
     bool is_sent; /* the next panel is on its way */
     lu_workspace workspaces[PLACES];
     double *diagonal; /* of the factored panel, and the pivots behind it */
-    int64_t *pivots;  /* in back-end memory, as factor_panel leaves them */
+    int64_t *pivots;  /* in back-end memory, as getrf leaves them */
     /* On the host. */
     double *fetched_diagonal;
     int64_t *fetched;
@@ -35,7 +35,7 @@ typedef struct lu_step {
     int gathered, moved; /* of this process's moves: those into block row k, and all */
 } lu_step;
 
-/* The panel as it holds block column j. */
+/* The workspace's panel, shaped for block column j. */
 static inline tile step_panel(const lu_workspace *work, int64_t j)
 {
     const tiling *t = work->step->t;
@@ -56,19 +56,20 @@ void lu_release_workspace(lu_step *s);
 /* Turn the fetched pivots of step k into moves of rows, for the solves and for each side. */
 mopla_status exchange_plan(lu_step *s);
 
-/* With several rows of processes, make those moves in all the later columns. */
+/* On a grid with several rows of processes, make step k's row moves in all the later columns. */
 mopla_status exchange_across_grid(lu_step *s, lu_workspace *work);
 
 /* update.c. Each is a batch's task on a workspace. */
 
-/* Block `index` of the process's rows from k: take it from the factored panel. */
+/* Copy this process's block `index`, counted from block row k, out of the factored panel. */
 mopla_status take_panel_block(void *work, int64_t index, int worker);
 
-/* Block `index` of its rows from k + 1: finish it in column k + 1, and put it in the panel. */
+/* Update this process's block `index` of column k + 1, counted from block row k + 1, and copy it to the
+ * panel. */
 mopla_status make_panel_block(void *work, int64_t index, int worker);
 
-/* A strip of the workspace's columns: exchange its rows and solve for U; and the same with the update below.
- */
+/* For strip `index` of the workspace's columns, solve_strip exchanges the rows and solves for U. update_strip
+ * does that, and then updates the rows below. */
 mopla_status solve_strip(void *work, int64_t index, int worker);
 mopla_status update_strip(void *work, int64_t index, int worker);
 int64_t count_strips(const lu_workspace *work);

@@ -6,9 +6,10 @@
 
 typedef struct factors_kind {
     operator_kind kind;
-    /* On every process. It lasts as long as the factors, and may take a reading of A the first time. */
+    /* Get the scaling R A C, which lasts as long as the factors. The first call may read all of A.
+     * Collective. */
     mopla_status (*get_equilibration)(mopla_operator *F, mopla_operator *A, equilibration **e);
-    /* After that: B = (R A C)^-1 B, or the same with the transpose. */
+    /* B = (R A C)^-1 B, or the same with the transpose. Call get_equilibration first. */
     mopla_status (*solve_scaled)(mopla_operator *F, bool transposed, const tile *B);
     bool scales_best; /* other units would not lower the condition number by much */
 } factors_kind;

@@ -1,3 +1,4 @@
+/* Products with a general dense operator, and its equilibration, a tile at a time. */
 #include "dense/tile/general.h"
 
 #include <float.h>

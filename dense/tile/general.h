@@ -1,4 +1,4 @@
-/* Work on a general dense operator. Its vectors are whole on every process. */
+/* Products and equilibration for a general dense operator. Its vectors are whole on every process. */
 #ifndef MOPLA_DENSE_TILE_GENERAL_H
 #define MOPLA_DENSE_TILE_GENERAL_H
 
@@ -7,7 +7,7 @@
 /* Within a task: tile (i, j) of A, where it lies or else in the worker's SCRATCH_OPERAND. */
 mopla_status general_read(const tiling *t, mopla_operator *A, int64_t i, int64_t j, int worker, tile *T);
 
-/* For such an operator's kind. */
+/* Y = A X: the apply_columns of a general dense operator's kind. */
 mopla_status general_apply_columns(mopla_operator *A, const tile *X, const tile *Y);
 
 /* Powers of two R and C that bring the largest entry in each row and column of R A C near 1. Columns are
@@ -20,10 +20,11 @@ typedef struct equilibration {
     double condition;    /* of R A C, once it has been estimated with the present factors; or 0 */
 } equilibration;
 
-/* Refuses a NaN or an infinity. Release e whether or not this succeeds. */
+/* Find R and C for A. Refuses a NaN or an infinity. Collective. */
 mopla_status equilibrate(const tiling *t, mopla_operator *A, equilibration *e);
 
-/* The same for a symmetric A, with R and C given: `scales`, or if that is NULL `common_scale` throughout. */
+/* As equilibrate, for a symmetric A with R and C given: `scales`, or if that is NULL `common_scale`
+ * throughout. */
 mopla_status equilibrate_symmetric(const tiling *t, mopla_operator *A, const double *scales,
                                    double common_scale, equilibration *e);
 void equilibration_release(mopla_context *ctx, equilibration *e);

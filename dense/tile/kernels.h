@@ -16,7 +16,8 @@ typedef struct tile_product {
     bool tf32; /* a GPU may round fp32 inputs to that */
 } tile_product;
 
-/* B = L^-1 B, L'^-1 B, or B L'^-1; the first two with ones for L's diagonal; and B = U^-1 B or U'^-1 B. */
+/* The solves that trsm can do: B = L^-1 B, L'^-1 B, or B L'^-1; the first two with ones for L's diagonal; and
+ * B = U^-1 B or U'^-1 B. */
 typedef enum triangle_use {
     LEFT_PLAIN,
     LEFT_TRANSPOSED,
@@ -59,7 +60,7 @@ MOPLA_INLINE double floored_size(double value, const size_floor *floor, int row)
                : fabs(value);
 }
 
-/* Zero if the value is negligible beside this size, allowing for underflow. A NaN is not. */
+/* The value, or zero if it is negligible beside `size`, allowing for underflow. A NaN is never negligible. */
 MOPLA_INLINE double sifted(double value, double size, double tolerance)
 {
     return fabs(value) <= tolerance * (size + DBL_MIN) ? 0 : value;
@@ -67,7 +68,7 @@ MOPLA_INLINE double sifted(double value, double size, double tolerance)
 
 enum { LINPACK_STREAM = 200 };
 
-/* So that a row's sum cannot overflow. */
+/* The factor on the terms of a row's sum, which keeps the sum from overflowing. */
 #define ROW_SUM_SCALE 0x1p-24
 
 /* Tasks of one batch may run at once, in any order. Those with one `worker` never do, so it can index
@@ -84,12 +85,12 @@ typedef struct tile_traits {
 
 /* The kernels are called from tasks, and run in order within one. Tiles are FP64 unless it says otherwise. */
 typedef struct tile_kernels {
-    /* Call this first: it may have libraries to start. */
+    /* Start any libraries, and give the back end's traits. Call this before the other kernels. */
     mopla_status (*begin)(mopla_context *ctx, tile_traits *traits);
     /* Run tasks 0 to count - 1, after all earlier work and before all later. Returns a task's failure. */
     mopla_status (*batch)(mopla_context *ctx, int64_t count, batch_task task, void *job);
 
-    /* Between any two formats, rounding once. */
+    /* Convert a tile between any two formats, rounding once. */
     void (*convert)(mopla_context *ctx, const tile *from, const tile *to);
     /* to = alpha from + beta to, from any format. With beta = 0, `to` is not read. */
     void (*add)(mopla_context *ctx, double alpha, const tile *from, double beta, const tile *to);
@@ -99,10 +100,11 @@ typedef struct tile_kernels {
     /* Cholesky, of the lower triangle. *failed_pivot counts from 1, and is 0 if none failed; NaN may pass. At
      * most one in a batch. The status is for its workspace. */
     mopla_status (*potrf)(mopla_context *ctx, const tile *D, int *failed_pivot);
-    /* LU with partial pivoting of a tall fp64 or fp32 panel, likewise. pivots[0], which is 0 before, becomes
-     * the first zero pivot; pivots[j] is the row that row j was exchanged with. All count from 1. */
+    /* LU with partial pivoting of a tall fp64 or fp32 panel; at most one in a batch. pivots[0], which is 0
+     * before, becomes the first zero pivot; pivots[j] is the row that row j was exchanged with. All count
+     * from 1. */
     mopla_status (*getrf)(mopla_context *ctx, const tile *P, int64_t *pivots);
-    /* Both are fp64, or both fp32. */
+    /* A triangular solve in place. The two tiles are both fp64, or both fp32. */
     void (*trsm)(mopla_context *ctx, triangle_use use, const tile *L, const tile *B);
     /* Set the entries above the diagonal: to their mirror images, or to zero. */
     void (*set_upper)(mopla_context *ctx, const tile *D, bool mirrored);
@@ -112,8 +114,8 @@ typedef struct tile_kernels {
      * columns are scaled unless column_scale is NULL. T is finite. */
     void (*bound_rows)(mopla_context *ctx, const tile *T, const double *column_scale, double *maxima,
                        double *sums);
-    /* The same maxima for each column, with the rows scaled unless row_scale is NULL. A NaN counts as
-     * infinite. */
+    /* Raise maxima to the magnitudes of the entries in each column. The rows are scaled unless row_scale is
+     * NULL. A NaN counts as infinite. */
     void (*bound_columns)(mopla_context *ctx, const tile *T, const double *row_scale, double *maxima);
     /* to_ij = (from_ij column_scale_j) row_scale_i. column_scale may be NULL, and `to` may be `from`. */
     void (*scale)(mopla_context *ctx, const tile *from, const double *row_scale, const double *column_scale,

@@ -1,3 +1,4 @@
+/* The rules that choose a tile's format, its class of arithmetic and its scale. */
 #include "dense/tile/precision.h"
 
 static const struct {

@@ -1,3 +1,4 @@
+/* Products with a symmetric dense operator, from the tiles of its lower triangle. */
 #include "dense/tile/symmetric.h"
 
 #include "core/memory.h"

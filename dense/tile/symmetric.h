@@ -1,4 +1,4 @@
-/* Work on any operator that can fill tiles. Its vectors are whole on every process. */
+/* Products with a symmetric operator that can fill tiles. Its vectors are whole on every process. */
 #ifndef MOPLA_DENSE_TILE_SYMMETRIC_H
 #define MOPLA_DENSE_TILE_SYMMETRIC_H
 
@@ -13,7 +13,7 @@ static inline int64_t triangle_index(int64_t i, int64_t j)
 /* Within a task: T = tile (i, j) of A, both triangles of it. */
 mopla_status symmetric_fill(const tiling *t, mopla_operator *A, int64_t i, int64_t j, const tile *T);
 
-/* The message for a status that a batch of fills has returned. */
+/* Set the message for a status that a batch of fills has returned. */
 mopla_status explain_fills(mopla_operator *A, mopla_status status);
 
 /* Y = A X, from one reading of the lower triangle. Unless it is NULL, norms[triangle_index(i, j)] becomes the
@@ -22,7 +22,7 @@ mopla_status explain_fills(mopla_operator *A, mopla_status status);
 mopla_status symmetric_multiply(const tiling *t, mopla_operator *A, const tile *X, const tile *Y, double unit,
                                 double *norms);
 
-/* For such an operator's kind. */
+/* Y = A X: the apply_columns of a symmetric dense operator's kind. */
 mopla_status symmetric_apply_columns(mopla_operator *A, const tile *X, const tile *Y);
 
 /* The sum of n values on the host. */

@@ -1,3 +1,4 @@
+/* Choosing the tile size, the workers' scratch, and operations on tall matrices. */
 #include "dense/tile/tiling.h"
 
 #include "core/memory.h"

@@ -11,18 +11,18 @@ typedef struct tiling {
     const tile_kernels *kernels;
     tile_traits traits;
     process_grid grid;      /* the context's, or all its processes as one column */
-    int64_t n, size, count; /* the order; a tile's, but for the last; and the tiles along a side */
+    int64_t n, size, count; /* the matrix's order; a tile's, except the last; the tiles along a side */
     double *scratch;        /* SCRATCH_TILES for each worker */
 } tiling;
 
-/* An operand in the format of its product; the sums of narrow products; a tile as it arrives from the host.
- */
+/* A worker's scratch tiles: an operand in the format of its product; the sums of narrow products; a tile as
+ * it arrives from the host. */
 typedef enum scratch_use { SCRATCH_OPERAND, SCRATCH_SUMS, SCRATCH_ARRIVAL, SCRATCH_TILES } scratch_use;
 
 /* Replace a *size of 0 by one that suits the order, and cap it at the order. */
 mopla_status tiling_choose_size(mopla_context *ctx, int64_t n, int64_t *size);
 
-/* A size of 0 is chosen here. Release t whether or not this succeeds. */
+/* Cut a matrix of order n into tiles, and allocate the scratch. A size of 0 is chosen here. */
 mopla_status tiling_create(mopla_context *ctx, int64_t n, int64_t size, tiling *t);
 void tiling_release(tiling *t);
 
@@ -74,7 +74,7 @@ static inline mopla_status tiling_batch(const tiling *t, int64_t count, batch_ta
     return t->kernels->batch(t->ctx, count, task, job);
 }
 
-/* On every process, before it fills its tiles of A. */
+/* Prepare A for this process to fill its tiles. Collective. */
 static inline mopla_status tiling_distribute(const tiling *t, mopla_operator *A)
 {
     return A->kind->distribute ? A->kind->distribute(A, t->size, t->grid) : MOPLA_OK;
@@ -91,10 +91,11 @@ static inline void tiling_add_product(const tiling *t, double alpha, tile A, boo
     tiling_multiply(t, (tile_product){A, X, Y, transposed, false, alpha, 1, false});
 }
 
-/* From the owner of tile row i. */
+/* Broadcast down this process's column of the grid, from the owner of tile row i. */
 void tiling_broadcast_down_column(const tiling *t, void *memory, int64_t bytes, int64_t i);
 
-/* Tell a monitor, which may be NULL; MOPLA_CANCELLED on every process if it asks to stop. */
+/* Call a monitor, which may be NULL. Returns MOPLA_CANCELLED on every process if it asks to stop.
+ * Collective. */
 mopla_status call_work_monitor(mopla_context *ctx, mopla_work_monitor monitor, void *user, double done);
 
 /* Y = X with its rows scaled, outside a batch. Y may be X. */

@@ -1,4 +1,4 @@
-/* A dense operator whose function is the library's own. */
+/* A dense operator whose entries come from a function, for the library's own such functions. */
 #ifndef MOPLA_DENSE_TILE_USER_MATRIX_H
 #define MOPLA_DENSE_TILE_USER_MATRIX_H
 
@@ -11,7 +11,7 @@ typedef struct entry_source {
     void (*release)(void *user);
 } entry_source;
 
-/* On every process. It takes `user` over, also on failure. */
+/* Create the operator, which takes `user` over, also on failure. Collective. */
 mopla_status user_matrix_create(mopla_context *ctx, int64_t n, bool general, const entry_source *source,
                                 void *user, mopla_operator **A);
 

@@ -1,3 +1,4 @@
+/* The dense operators S A S and |A|, which change the tiles of A as they are read. */
 #include "dense/tile/view.h"
 
 #include "dense/tile/general.h"

@@ -1,3 +1,5 @@
+/* The automatic accuracy: its options, and how far to tighten a factor whose result was not accurate
+ * enough. */
 #include "solvers/geostat/accuracy.h"
 
 #include "accessor/plan/plan.h"

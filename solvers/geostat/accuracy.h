@@ -1,4 +1,4 @@
-/* The accuracy that nobody has named: what it allows in a result, and how the factor is tightened to give it.
+/* The automatic accuracy: the errors that it allows in results, and how the factor is tightened to meet them.
  *
  * C is the covariance over its variance, and L L' = C - E. A result has two errors: that of E, which a
  * tighter factor lessens, and that of holding C's entries in FP64, which nothing does. */
@@ -7,10 +7,12 @@
 
 #include "solvers/geostat/model/covariance.h"
 
-/* In a log-likelihood; in a mean, over its predictive deviation; and in a variance, over itself. */
+/* The error allowed in a log-likelihood; in a mean, relative to its predictive deviation; and in a variance,
+ * relative to itself. */
 #define ALLOWED_ERROR 0.01
 
-/* What FP64 may leave in an entry of C, by its table and its factorisation: a few units in the last place. */
+/* The error that FP64 may leave in an entry of C, from its table and its factorisation: a few units in the
+ * last place. */
 #define ENTRY_ERROR 1e-15
 
 /* Columns of standard normal numbers z, for which the mean of ||B z||^2 is ||B||_F^2. */
@@ -27,7 +29,7 @@ static inline bool is_rounded(const cholesky *factor)
     return factor->base.info.rounded;
 }
 
-/* The largest of the processes' errors, so that all decide alike. NaN counts as infinite. */
+/* The largest of the processes' errors, so that all decide alike. NaN counts as infinite. Collective. */
 double largest_error(mopla_context *ctx, double error);
 
 /* The accuracy at which to factor again, where this factor's error was `excess` times what is allowed. */

@@ -1,3 +1,4 @@
+/* Products and solves with a covariance and its factor, for columns on the host. */
 #include "solvers/geostat/columns.h"
 
 #include "core/memory.h"

@@ -7,7 +7,7 @@
 #include "solvers/geostat/model/regression.h"
 #include "solvers/geostat/weights.h"
 
-/* What the log-likelihood's error follows from, at any variance. a is C^-1 times the residual. */
+/* The quantities that give the log-likelihood's error at any variance. a is C^-1 times the residual. */
 typedef struct sensitivity {
     bool known;
     double inverse_trace;  /* of C */
@@ -36,7 +36,8 @@ struct mopla_geo {
     double *design; /* n x terms, and then the values */
     double scatter; /* their root mean square; 0 if the mean explains them */
 
-    /* With C the covariance over its variance and C = L L', all this is for L^-1 times the design. */
+    /* The state of the last evaluation. With C = L L' the covariance over its variance, the regression is on
+     * L^-1 times the design. */
     mopla_covariance factored;
     cholesky *factor;
     regression whitened; /* its Q has one more column: the residual */
@@ -50,10 +51,11 @@ struct mopla_geo {
 /* The centred terms of the mean at the caller's site i. */
 void geo_terms(const mopla_geo *geo, const mopla_sites *sites, int64_t i, double *terms);
 
-/* Bring the state to a checked covariance. A change of scale alone costs nothing. */
+/* Factor the covariance c, which must have been checked, and fit the mean. A change of scale alone needs no
+ * new factor. Collective. */
 mopla_status geo_evaluate(mopla_geo *geo, const mopla_covariance *c);
 
-/* The next evaluation factors afresh. */
+/* Discard the factor, so that the next evaluation makes a new one. */
 void geo_drop_factor(mopla_geo *geo);
 
 /* Factor the same covariance more tightly, as a result's error was `excess` times what is allowed. */
@@ -69,7 +71,8 @@ static inline double log_likelihood_of(int64_t n, double log_determinant, double
 mopla_status geo_judge_likelihood(mopla_geo *geo, double variance, double allowed, double *error,
                                   double *excess);
 
-/* subsample.c. *part is NULL if there are too few sites, or a part would not do. */
+/* fit/subsample.c. Make a subsample on which to start a fit. *part is NULL if there are too few sites, or a
+ * subsample would not do. */
 mopla_status geo_subsample(const mopla_geo *geo, mopla_geo **part);
 
 #endif

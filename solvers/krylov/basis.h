@@ -30,12 +30,12 @@ static inline int64_t triangle_start(int row)
     return (int64_t)row * (row + 1) / 2;
 }
 
-/* Release it whether or not this succeeds. */
 mopla_status basis_create(mopla_context *ctx, int64_t n, basis_shape shape, krylov_basis *basis);
 void basis_release(krylov_basis *basis);
 int64_t basis_bytes(int64_t n, basis_shape shape); /* of its vectors */
 
-/* The column_mix of solvers/krylov/packed_columns.h, with `weights` on the host; without any, u = keep w. */
+/* u = keep w + V weights, as column_mix describes, with `weights` on the host. With NULL weights, u = keep
+ * w. */
 mopla_status basis_combine(const krylov_basis *basis, packed_columns *columns, const double *weights,
                            column_mix c);
 

@@ -1,4 +1,4 @@
-/* The solver's public face: its options, the start and the end of a solve, and the report. */
+/* The solver's public calls: its options, the start and the end of a solve, and the report. */
 #include "solvers/krylov/solver.h"
 
 #include <inttypes.h>

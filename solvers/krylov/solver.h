@@ -53,24 +53,25 @@ typedef struct solve {
     read_precision width; /* at which the iterations read A */
     mopla_format format;  /* the narrowest in which they do */
     double checked;       /* the true residual of the iterate, at the last check */
-    double best;          /* and that of x */
+    double best;          /* the true residual of x */
     double last_halved;   /* the true residual when it last halved */
     cancel_request cancellation;
-    int stalls;          /* checks since then at which it should have */
+    int stalls;          /* checks since then at which it should have halved */
     mopla_report report; /* its residual is that of x */
 } solve;
 
-/* For an inner solve, which has no weights. It also runs on a grid: there each process has whole vectors, so
- * that all norms come out too large by one factor. */
+/* Create a solver for an inner solve, which has no weights. It also runs on a grid: there each process has
+ * whole vectors, so that all norms come out too large by one factor. */
 mopla_status solver_create(mopla_operator *A, mopla_operator *M, const mopla_solver_options *given,
                            mopla_solver **created);
 
 /* Put the iterate's true residual in `residual`, unscaled, and its norm in s->checked. x takes the iterate if
  * that is better than its own, or if `keep` and it is finite. The correction is then unscaled too: see
- * solve_rescale. */
+ * solve_rescale. Collective. */
 mopla_status solve_check(solve *s, bool keep, double *residual);
 
-/* Whether x will do, if the solve can go no further; and how the last check ends it, if it does. */
+/* solve_is_acceptable: whether x is good enough, if the solve can go no further. solve_verdict: the stop that
+ * the last check calls for, or STILL_RUNNING. */
 bool solve_is_acceptable(const solve *s);
 mopla_stop solve_verdict(const solve *s);
 
@@ -96,7 +97,7 @@ mopla_status solve_precondition(const solve *s, const double *r, double *work, d
  * stagnated. */
 bool solve_is_gaining(solve *s, double expected, double gap);
 
-/* Tell the monitor. False once it has cancelled. */
+/* Call the monitor. Returns false once it has cancelled. Collective. */
 bool solve_call_monitor(solve *s, double residual, bool checked);
 
 /* Count and report an iteration, and return what ends the solve there, if anything. */
@@ -105,11 +106,12 @@ mopla_stop solve_count(solve *s, double residual);
 /* Leave the message for an iteration that made a NaN or an infinity, and return its stop. */
 mopla_stop solve_overflowed(const solve *s);
 
-/* Check and report the iterate, and set the report's stop: to `pending`, unless the check decides. */
+/* Check and report the iterate, and set the report's stop: to `pending`, unless the check decides.
+ * Collective. */
 mopla_status solve_conclude(solve *s, mopla_stop pending, double *residual);
 
-/* After a restart, the residual at which to check: the tolerance; but before FP64 runs out of digits, and
- * soon if the last cycle ended in noise. */
+/* The residual at which to check next after a restart. It is the tolerance, but at least 256 epsilon times
+ * the last true residual, or a tenth of that residual after a stall. */
 double solve_target(const solve *s);
 
 /* How many iterations to issue before looking at them: as many as the back end likes, but no more than the
@@ -129,7 +131,8 @@ static inline stagnation stagnation_begin(const solve *s)
     return (stagnation){INFINITY, s->report.iterations};
 }
 
-/* Take note of an iteration. True once half of the run has passed without a new least residual. */
+/* Record an iteration's residual. True once half of the run, and GRACE_ITERATIONS, have passed without a new
+ * least one. */
 bool has_stagnated(stagnation *p, const solve *s, double residual);
 
 /* From now on, read all of A's bits. */
@@ -145,7 +148,7 @@ static inline bool solve_may_widen(const solve *s)
     return s->width == READ_NARROW && s->solver->A->may_widen;
 }
 
-/* Of A as the iterations read it. */
+/* The unit roundoff of A as the iterations read it. */
 static inline double solve_roundoff(const solve *s)
 {
     return mopla_format_roundoff(solve_is_lossy(s) ? s->format : MOPLA_FP64);
@@ -153,20 +156,21 @@ static inline double solve_roundoff(const solve *s)
 
 /* methods.c */
 
-/* Settle on the method for these options and A's present values, and take its workspace. */
+/* Choose the method for these options and A's present values, and allocate its workspace. Collective. */
 mopla_status method_prepare(mopla_solver *solver, const mopla_solver_options *options);
 void method_release(mopla_solver *solver);
 void method_describe(const mopla_solver *solver, mopla_report *report);
 
-/* Whether rounding would leave it no chance on the equations as given. */
+/* Whether the rows are so uneven that the method must use weights from the start. */
 bool method_starts_weighted(const mopla_solver *solver);
 
-/* Run it from a checked x, whose residual is in vectors[2]. */
+/* Run the method from a checked x, whose residual is in vectors[2]. Collective. */
 mopla_status method_run(solve *s);
 
 basis_shape gmres_first_shape(const mopla_solver *solver, const mopla_solver_options *options);
 
-/* Each sets s->report.stop, and on a breakdown the message. A status is for failures outside the method. */
+/* The methods, each in its folder's convergence.c. Each sets s->report.stop, and on a breakdown the message.
+ * A status is for failures outside the method. */
 mopla_status cg_solve(solve *s);
 mopla_status gmres_solve(solve *s);
 mopla_status bicgstab_solve(solve *s);

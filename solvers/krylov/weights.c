@@ -1,3 +1,4 @@
+/* Measuring A's rows, and forming the equations' weights for the stopping test of weights.h. */
 #include "solvers/krylov/weights.h"
 
 #include "core/memory.h"

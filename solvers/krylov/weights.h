@@ -34,7 +34,7 @@ typedef struct equation_weights {
 /* Measure A's rows if they may have changed, and take the memory that they need. `work` is three vectors. */
 mopla_status weights_prepare(equation_weights *W, bool has_preconditioner, double *const work[3]);
 
-/* The same, but without calling an operator's function. */
+/* As weights_prepare, but without calling an operator's function. */
 mopla_status weights_reserve(equation_weights *W, bool has_preconditioner, double *const work[3]);
 void weights_free(equation_weights *W);
 int64_t weights_bytes(const equation_weights *W);

@@ -36,8 +36,8 @@ typedef struct column_pass {
     double *to;
 } column_pass;
 
-/* From the squared norms of the columns of scale A, in Atu. An empty column gets the typical norm.
- * Sums: the squares with the damping, and the columns that are not empty. */
+/* Set a column's size from the squared norms of the columns of scale A, in Atu. An empty column gets the
+ * typical norm. Sums: the squares with the damping, and the columns that are not empty. */
 MOPLA_INLINE void column_norm(const column_pass *c, int64_t j, double *sums)
 {
     const double squares = c->v.Atu[j] + (c->scale * c->damp) * (c->scale * c->damp);
@@ -46,8 +46,8 @@ MOPLA_INLINE void column_norm(const column_pass *c, int64_t j, double *sums)
     sums[1] += squares > 0;
 }
 
-/* Before a fused product: take the last iteration's step, and turn w. Sums: the squares of the damping's u,
- * of scale N x, and of N w. Moves 72 bytes, and 16 more with damping. */
+/* Before a fused product: x += step w, w = v + turn w. Sums: the squares of the damping's u, of scale N x,
+ * and of N w. Moves 72 bytes, and 16 more with damping. */
 MOPLA_INLINE void column_update(const column_pass *c, int64_t j, double *sums)
 {
     const double norm = c->v.norms[j], v = c->v.p[j] * c->per_length, old_w = c->v.w[j];
@@ -63,7 +63,7 @@ MOPLA_INLINE void column_update(const column_pass *c, int64_t j, double *sums)
     sums[2] += (norm * w) * (norm * w);
 }
 
-/* After it: alpha v = B' u / beta - beta v, where beta is the length of u. Sum: alpha^2. Moves 32 bytes. */
+/* After a fused product: alpha v = B' u / beta - beta v, where beta = ||u||. Sum: alpha^2. Moves 32 bytes. */
 MOPLA_INLINE void column_direct(const column_pass *c, int64_t j, double beta, double *sums)
 {
     const double norm = c->v.norms[j], pull = c->damp != 0 ? c->damp * c->v.damped[j] : 0;
@@ -89,7 +89,8 @@ MOPLA_INLINE void column_measure(const column_pass *c, int64_t j, double *sums)
     sums[3] += unscaled * unscaled;
 }
 
-/* After that, the same with each column scaled by its own size. Sums: the squares of g, and of scale N x. */
+/* After column_measure: its norms with each column scaled by its own size. Sums: the squares of g, and of
+ * scale N x. */
 MOPLA_INLINE void column_judge(const column_pass *c, int64_t j, double *sums)
 {
     const double norm = c->v.norms[j], size = c->v.sizes[j];
@@ -110,8 +111,8 @@ MOPLA_INLINE void column_gather(const column_pass *c, int64_t j, double *sums)
  * of a determined one when a solve ends at a condition estimate of 1e8. */
 #define UNDETERMINED_SQUARE 1e-9
 
-/* Turn the variance of a scaled unknown, in `to`, into scale times its deviation. `from` has those squares.
- */
+/* Turn the variance of a scaled unknown, in `to`, into scale times its deviation. `from` has the mean squares
+ * in the null space. */
 MOPLA_INLINE void column_error(const column_pass *c, int64_t j)
 {
     c->to[j] = c->from[j] >= UNDETERMINED_SQUARE || isinf(c->to[j])
@@ -119,7 +120,7 @@ MOPLA_INLINE void column_error(const column_pass *c, int64_t j)
                    : c->scale * sqrt(c->to[j]) / c->v.norms[j];
 }
 
-/* What a pass works out once from earlier reductions, so that the host need not wait for them. */
+/* beta = ||u||, from earlier reductions in back-end memory, so that the host need not wait for them. */
 MOPLA_INLINE double column_beta(const column_pass *c)
 {
     return c->stage == STAGE_DIRECT ? sqrt(*c->u_squares[0] + *c->u_squares[1]) : 0;

@@ -19,7 +19,8 @@ static lsqr_norms recurrence_of(const lsqr_state *s)
     return (lsqr_norms){.residual = s->residual, .normal = fabs(s->tau), .x = s->x_norm};
 }
 
-/* Or that it has gained since the last milestones, and is near the end of FP64's digits. */
+/* True if the recurrence's norms meet a stopping rule, or if one has reached FP64's rounding level and is at
+ * most a quarter of the true norm when that last halved. */
 static bool claims_success(const lsqr_run *run)
 {
     const lsqr_state *s = &run->lsqr->state;

@@ -1,7 +1,7 @@
-/* Equations of very unlike size defeat LSQR, and in general dividing each by its size changes the answer. But
- * it does not if they can all be met, as those of a square or wide matrix usually can. So such a matrix is
- * first tried equilibrated. If that meets all equations its x is the start of the solve proper, which checks
- * it. */
+/* A first trial of LSQR with each equation divided by its size. Equations of very unlike size defeat LSQR,
+ * and in general dividing them changes the answer. It does not if they can all be met, as those of a square
+ * or wide matrix usually can. If the trial meets all equations, its x is the start of the solve proper, which
+ * checks it. */
 #include "core/memory.h"
 #include "dense/vector.h"
 #include "solvers/lsqr/lsqr.h"

@@ -19,9 +19,8 @@ typedef struct lsqr_norms {
     double plain_residual, plain_normal, plain_x; /* the report's: neither scaled nor in units */
 } lsqr_norms;
 
-/* With the vectors, all that a solve depends on. io/stored/checkpoint_header.h lists what a checkpoint holds
- * of it.
- */
+/* All that a solve depends on, besides its vectors. io/stored/checkpoint_header.h lists what a checkpoint
+ * holds of it. */
 typedef struct lsqr_state {
     /* The problem. */
     double damp, unit, b_norm, b_signature;
@@ -35,8 +34,8 @@ typedef struct lsqr_state {
     int64_t started;    /* the recurrence has taken its first true residual */
     int64_t checked_at; /* when a check was last acted on */
 
-    /* The recurrence. tau is ||B' r|| with a sign, and `length` the same for N p. The iterate is x + step w.
-     */
+    /* The recurrence. tau is ||B' r|| with a sign, and `length` the same for N p. The iterate is x + step w,
+     * and the next direction is w = v + turn w: step = phi / rho, and turn = -theta / rho. */
     double alpha, beta, length, rho_bar, per_rho, tau, residual, step, turn;
     double x_norm;                        /* ||N x||, a step late */
     double bidiagonal_squares, w_squares; /* their product estimates the condition number's square */
@@ -47,7 +46,7 @@ typedef struct lsqr_state {
     double peak;                                     /* of |tau|, since the last check */
     double aim;                                      /* the share of the tolerances that calls for a check */
     double residual_last_halved, normal_last_halved; /* the true norms when they last halved */
-    int64_t stalls;                                  /* checks since then at which one should have */
+    int64_t stalls;                                  /* checks since then at which one should have halved */
     lsqr_norms best;
 } lsqr_state;
 
@@ -61,7 +60,8 @@ enum { LSQR_SUM_COUNT = sizeof(lsqr_sums) / sizeof(double) };
 
 enum { COLUMN_VECTORS = 8, SAVED_COLUMN_VECTORS = 7, SIGNATURE_STREAM = 100 };
 
-/* For the test that heavy rows do not hide light ones. The vectors are taken only if rows are far uneven. */
+/* The row guard: the test that heavy rows do not hide light ones. Its vectors exist only if the rows are very
+ * uneven. */
 typedef struct row_guard {
     int64_t revision; /* of A, when its rows were measured */
     double spread;
@@ -86,14 +86,14 @@ struct mopla_lsqr {
     };
     lsqr_sums *sums;
     lsqr_state state;
-    bool solving, has_state; /* the second: the state is whole, so that it can be saved */
+    bool solving, has_state; /* has_state: the state is consistent, and can be saved */
     row_guard guard;
     double misfit; /* ||r|| after the last solve, or NaN */
     mopla_lsqr_errors_info errors;
     double A_signature; /* NaN until a checkpoint needs it */
 };
 
-/* One call. An inner one has no b. It solves B' B z = pull, or without that B z = 0. */
+/* The state of one solve. An inner solve has no b: it solves B' B z = pull, or B z = 0 if pull is NULL. */
 typedef struct lsqr_run {
     mopla_lsqr *lsqr;
     const double *b, *pull;
@@ -102,9 +102,9 @@ typedef struct lsqr_run {
     int64_t resumed_at;
     lsqr_norms checked;
     mopla_lsqr_rule rule; /* that the checked iterate meets */
-    double
-        shortfall;  /* the factor by which it fails the further tests, if it meets the iteration's own rule */
-    bool rows_hide; /* and the row guard is why */
+    /* If the iterate meets the iteration's own rule, the factor by which it fails the further tests. */
+    double shortfall;
+    bool rows_hide; /* the row guard is the test that it fails */
     cancel_request cancellation;
     mopla_stop stop;
 } lsqr_run;
@@ -114,7 +114,7 @@ typedef struct lsqr_run {
 /* Run a stage on all the columns. Its sums are local, unless they are fetched. */
 mopla_status lsqr_pass(mopla_lsqr *lsqr, column_pass pass, lsqr_sums *fetched);
 
-/* A fused product whose Atu, and the sums so far, are then those of all processes. */
+/* A fused product, after which Atu and the sums so far are summed over all processes. Collective. */
 mopla_status lsqr_fused_product(mopla_lsqr *lsqr, read_precision width, const fused_product *s);
 
 /* y = alpha x + beta y. The shared columns go by themselves, so that they are rounded alike on all processes.
@@ -126,14 +126,15 @@ column_pass lsqr_pass_of(const mopla_lsqr *lsqr, column_stage stage);
 /* Find the sizes of the columns and the norm of B. Overwrites u and `best`. */
 mopla_status lsqr_measure_columns(mopla_lsqr *lsqr);
 
-/* Set N to those sizes, or to the typical one. */
+/* Set N to the columns' sizes if `scaled`, and otherwise to the typical size. */
 void lsqr_scale(mopla_lsqr *lsqr, bool scaled);
 mopla_status lsqr_iterate(lsqr_run *run);
 
 /* Put the iterate in run->x and measure it. The state stays as it is, and B' r is left in Atu. */
 mopla_status lsqr_check(lsqr_run *run);
 
-/* After a check, go on from the true residual: anew, or with the direction so far. */
+/* After a check, go on from the true residual. lsqr_restart drops the search direction, and
+ * lsqr_replace_residual keeps it. */
 mopla_status lsqr_restart(lsqr_run *run);
 void lsqr_replace_residual(lsqr_run *run);
 
@@ -142,13 +143,14 @@ void lsqr_replace_residual(lsqr_run *run);
 enum { UNLIKE_COLUMNS = 1 << 10 }; /* columns whose norms differ by more are taken to differ in units */
 enum { UNEVEN_ROWS = 1 << 12 };    /* rows whose sizes differ by more need the row guard */
 
-/* The iteration's own rules, with the tolerances times `aim`. */
+/* The first of the iteration's own rules that `norms` meet, with the tolerances times `aim`. */
 mopla_lsqr_rule lsqr_rule_for(const lsqr_run *run, const lsqr_norms *norms, double aim);
 
-/* After a check, set run->rule by those and by the further tests. */
+/* After a check, set run->rule by the iteration's own rules and by the further tests. Collective. */
 mopla_status lsqr_judge(lsqr_run *run);
 
-/* equations.c. The first is for a guard that has its vectors. */
+/* equations.c. lsqr_prepare_equilibrated creates the solver for the equilibrated equations, if they may help;
+ * the guard must have its vectors. lsqr_try_equilibrated runs it for a starting x. */
 
 mopla_status lsqr_prepare_equilibrated(mopla_lsqr *lsqr);
 mopla_status lsqr_try_equilibrated(lsqr_run *run);
@@ -167,10 +169,10 @@ mopla_format lsqr_format(const mopla_lsqr *lsqr);
 
 /* workspace.c */
 
-/* For inner solves, which need no row guard. */
+/* Create a solver with no row guard, which is enough for inner solves. Collective. */
 mopla_status lsqr_create(mopla_operator *A, const mopla_lsqr_options *options, mopla_lsqr **created);
 
-/* The state of a new solve, apart from x and what depends on A and b. */
+/* Set the state for a new solve, apart from x and what depends on A and b. */
 void lsqr_reset(mopla_lsqr *lsqr);
 
 /* Set the state's fields for b. Overwrites u. */
@@ -178,7 +180,7 @@ mopla_status lsqr_measure_rhs(mopla_lsqr *lsqr, const double *b);
 
 /* lsqr.c */
 
-/* The rest of mopla_lsqr_solve, around a function that sets up the state. */
+/* mopla_lsqr_solve, with `begin` to set up the state: anew, or from a checkpoint. Collective. */
 typedef mopla_status (*lsqr_beginning)(lsqr_run *run, const void *data);
 mopla_status lsqr_solve_from(mopla_lsqr *lsqr, lsqr_beginning begin, const void *data, const double *b,
                              double *x, mopla_lsqr_report *report);

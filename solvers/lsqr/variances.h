@@ -13,24 +13,24 @@ typedef struct analysis {
     double nullity;       /* their sum: an estimate, or NaN before that */
 } analysis;
 
-/* For the problem that `solved` has last solved. End it in any case. */
+/* Begin the analysis of the problem that `solved` has last solved. */
 mopla_status analysis_begin(const mopla_lsqr *solved, analysis *a);
 void analysis_end(analysis *a);
 
-/* By one solve. It is infinite if the data do not determine the unknown. */
+/* Find one unknown's variance by one solve. It is infinite if the data do not determine the unknown. */
 mopla_status analysis_find_variance(analysis *a, int64_t unknown, double *variance);
 
-/* By `count` solves with random right-hand sides. Each has a relative standard deviation of sqrt(2 / count)
- * at most, and means nothing for an undetermined unknown. */
+/* Estimate all variances by `count` solves with random right-hand sides. Each has a relative standard
+ * deviation of sqrt(2 / count) at most, and means nothing for an undetermined unknown. */
 mopla_status analysis_sample_variances(analysis *a, int count, double *variances);
 
 mopla_status analysis_probe_null_space(analysis *a);
 
-/* After that. */
+/* Find the rank of B. Call analysis_probe_null_space first. */
 mopla_status analysis_find_rank(analysis *a, int64_t *rank);
 
-/* gram.c: by factoring B' B. *error bounds their relative error, and is infinite if that matrix is singular.
- */
+/* gram.c. Find all variances by factoring B' B. *error bounds their relative error, and is infinite if that
+ * matrix is singular. */
 mopla_status analysis_invert_gram(analysis *a, double *variances, double *error);
 
 /* x = value times the unknown's unit vector. */

@@ -22,8 +22,8 @@ typedef struct node_pass {
     const int32_t *number;  /* the caller's, of each node */
     const uint32_t *degree; /* what its score is divided by; 0 for a sink */
     const double *given;
-    const double *teleport; /* where jumps land; NULL for ones */
-    double jump;            /* the multiple of that which r still lacks */
+    const double *teleport; /* the teleport vector; NULL for ones */
+    double jump;            /* the multiple of `teleport` that r still lacks */
     double keep, unit;
     mopla_view shares;
     double *p, *r;

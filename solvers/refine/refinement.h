@@ -55,7 +55,7 @@ mopla_status refine_measure_other(refinement *c, const tile *T, const double *ro
 /* R = B - A X, the other sizes, and each column's error. *worst is the largest. */
 mopla_status refine_measure(refinement *c, double *worst);
 
-/* After that: W = |X|, with a floor. */
+/* W = |X|, with a floor. Call refine_measure first. */
 mopla_status refine_size_unknowns(refinement *c);
 
 /* D = |A| W. */

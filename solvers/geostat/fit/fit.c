@@ -1,6 +1,6 @@
 /* Maximum likelihood by BOBYQA (Powell 2009), on the logarithms of the free parameters. With many sites it
- * starts from a fit to a subsample, and moves along that one's conjugate directions, in which the likelihood
- * is a round hill and no longer a ridge. */
+ * starts from a fit to a subsample, and moves along that fit's conjugate directions, in which the
+ * likelihood's curvature is about the same every way. */
 #include "solvers/geostat/fit/fit.h"
 
 #include <inttypes.h>
@@ -14,7 +14,7 @@ typedef struct search {
     nlopt_opt optimiser;
     unsigned count;
     int parameter[PARAMETERS]; /* of each of the optimiser's variables */
-    bool along_directions;     /* or else they are steps from the origin along these */
+    bool along_directions;     /* the variables are steps from `origin` along `direction` */
     estimate origin, direction[PARAMETERS];
     estimate lowest, highest;
     double worst;      /* the least log-likelihood so far */

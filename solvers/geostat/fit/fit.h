@@ -11,7 +11,7 @@ typedef struct estimate {
     double log[PARAMETERS];
 } estimate;
 
-/* What one factorisation says, which holds for any variance. */
+/* The terms of the log-likelihood that one factorisation gives. They hold for any variance. */
 typedef struct evaluation {
     double log_determinant, squares;
 } evaluation;
@@ -46,7 +46,7 @@ static inline evaluation evaluation_of(const mopla_geo *geo)
 /* evaluate.c. The covariance with e's values for the free parameters, and the given ones for the others. */
 mopla_covariance fit_covariance(const fitting *f, const estimate *e);
 
-/* Factor for e, and count it. */
+/* Call the monitor, factor the covariance for e, and count the evaluation. Collective. */
 mopla_status fit_evaluate(fitting *f, const estimate *e, evaluation *result);
 
 static inline double fit_log_likelihood(const fitting *f, const estimate *e, const evaluation *v)

@@ -29,10 +29,10 @@ typedef struct covariance_block {
     struct correlation correlation;
     points rows, cols;
     double inverse_range, variance, nugget;
-    int64_t nugget_offset; /* it is added where row - col is this */
+    int64_t nugget_offset; /* the nugget is added where row - col equals this */
 } covariance_block;
 
-/* Negative before the table. */
+/* The piece of the table that holds s; negative if s lies before the table. */
 MOPLA_INLINE int64_t correlation_piece(double s)
 {
     return (int64_t)(mopla_codec_bits_of(s) >> (52 - PIECE_BITS)) - (1023 + FIRST_OCTAVE) * PIECES;
@@ -56,7 +56,7 @@ MOPLA_INLINE double correlation_at(const correlation *c, double s)
     return value;
 }
 
-/* s, from differences: expanded squares would cancel. */
+/* The s of two points, from their differences, since expanded squares would cancel. */
 MOPLA_INLINE double covariance_distance(const covariance_block *b, int row, int col)
 {
     double s = 0;

@@ -1,3 +1,4 @@
+/* Checking a covariance's parameters, and the covariance matrix as an operator. */
 #include "solvers/geostat/model/covariance.h"
 
 #include "core/memory.h"

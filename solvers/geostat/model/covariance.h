@@ -14,16 +14,16 @@ typedef struct covariance_matrix {
 mopla_status covariance_read(mopla_context *ctx, const mopla_covariance *given, bool estimating,
                              mopla_covariance *c);
 
-/* It has no parameters until they are set, which may be done again. Destroy *A whether or not this succeeds.
- */
+/* Create the operator. Its parameters must be set before use, and may be set again. */
 mopla_status covariance_matrix_create(mopla_context *ctx, int64_t count, const site_point *places,
                                       covariance_matrix **A);
 mopla_status covariance_matrix_set(covariance_matrix *A, const mopla_covariance *c);
 
-/* The covariance over its variance, which is what gets factored, with a failure explained in its terms. */
+/* Factor the covariance over its variance. A failure's message speaks of the covariance's parameters. */
 mopla_status covariance_matrix_factor(covariance_matrix *A, const mopla_covariance *c,
                                       const mopla_cholesky_options *options, cholesky **factor);
 
-mopla_status covariance_check_same(mopla_context *ctx, const mopla_covariance *c); /* on all processes */
+/* Refuse a covariance that differs between processes. Collective. */
+mopla_status covariance_check_same(mopla_context *ctx, const mopla_covariance *c);
 
 #endif

@@ -1,3 +1,4 @@
+/* The QR factorisation of a few tall columns by Gram-Schmidt, and least squares with it. */
 #include "solvers/geostat/model/regression.h"
 
 /* Take the first `count` columns of Q out of y, and set its share of each. */

@@ -1,3 +1,4 @@
+/* Reading the caller's sites, and sorting them by position or into k-d order. */
 #include "solvers/geostat/model/sites.h"
 
 #include <float.h>

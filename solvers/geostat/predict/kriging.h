@@ -21,14 +21,15 @@ typedef struct kriging {
     double *fetched;
 } kriging;
 
-/* What one target gets. At a site where the field is known, the columns' values there are left to add. */
+/* The prediction at one target. At a site where the field is known, the columns' values there are left to
+ * add. */
 typedef struct kriged {
     double trend;              /* that was taken from the data */
     const double *predictions; /* of each column; they last until the next batch */
     double variance;           /* over the model's; if variances are not wanted, a lower bound */
 } kriged;
 
-/* For the first `count` columns of w. End k whether or not this succeeds. */
+/* Prepare to krige the first `count` columns of w. */
 mopla_status kriging_begin(kriging *k, const mopla_geo *geo, const target_set *targets,
                            const kriging_weights *w, int64_t count, bool with_variances);
 void kriging_end(kriging *k);

@@ -1,3 +1,4 @@
+/* Reading the places at which to predict, and finding the data's sites that are close to them. */
 #include "solvers/geostat/predict/targets.h"
 
 #include <float.h>

@@ -5,8 +5,8 @@
 #include "solvers/geostat/geo.h"
 
 typedef struct neighbour {
-    /* Without a nugget: the site, in the data's order, whose place the target has but for the rounding of its
-     * coordinates. The field is known there. Otherwise -1. */
+    /* The site, in the data's order, that the target coincides with up to rounding, if there is no nugget.
+     * The field is known there. Otherwise -1. */
     int64_t site;
     bool close; /* some site is within a hundredth of the sites' spacing, and of the range */
 } neighbour;
@@ -17,7 +17,7 @@ typedef struct target_set {
     neighbour *neighbours;
 } target_set;
 
-/* Read a caller's targets, which must be of the data's kind. Release t whether or not this succeeds. */
+/* Read a caller's targets, which must be of the data's kind. */
 mopla_status targets_read(const mopla_geo *geo, const mopla_covariance *c, const mopla_sites *given,
                           target_set *t);
 void targets_release(mopla_context *ctx, target_set *t);

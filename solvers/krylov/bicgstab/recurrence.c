@@ -57,8 +57,7 @@ static bool is_lost(const bicgstab *c, double dot, double norm)
 mopla_status bicgstab_begin(bicgstab *c)
 {
     double sums[2];
-    /* r cannot be the shadow if r . A M r = 0, as for a skew A, so a breakdown is followed by a random one.
-     */
+    /* r cannot be the shadow if r . A M r = 0, as for a skew A. After a breakdown the shadow is random. */
     if (c->breakdowns > 0)
         vector_randomise(c->ctx, c->s->solver->A->distribution.rows, (uint64_t)c->breakdowns, c->shadow);
     else

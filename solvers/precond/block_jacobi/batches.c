@@ -1,3 +1,4 @@
+/* Inverting the diagonal blocks, and packing them in batches of one size and format. */
 #include "solvers/precond/block_jacobi/batches.h"
 
 #include <inttypes.h>

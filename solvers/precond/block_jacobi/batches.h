@@ -11,7 +11,7 @@ typedef struct inverse_blocks {
     mopla_format_set formats;
 } inverse_blocks;
 
-/* Release `inverse` whether or not this succeeds. */
+/* Extract, invert and pack the diagonal blocks of A that the partition names. */
 mopla_status inverse_blocks_create(const mopla_operator *A, const partition *blocks,
                                    const mopla_block_jacobi_options *options, inverse_blocks *inverse);
 void inverse_blocks_release(mopla_context *ctx, inverse_blocks *inverse);

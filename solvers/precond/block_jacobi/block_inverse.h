@@ -31,8 +31,8 @@ MOPLA_INLINE double block_larger(double a, double b)
     return b <= a ? a : b; /* a NaN in b wins */
 }
 
-/* Scaling to a diagonal near 1 leaves no entry of a definite block above 2; one far above shows a zero or
- * tiny diagonal. */
+/* Whether scaling by the diagonal suits the block. It leaves no entry of a definite block above 2; one far
+ * above shows a zero or tiny diagonal. */
 MOPLA_INLINE bool block_diagonal_serves(int n, const double *B, const double *scale)
 {
     bool serves = true;
@@ -122,7 +122,7 @@ TEAM_INLINE void block_eliminate(team t, int n, double *B, int k, int best)
     TEAM_SYNC(t);
 }
 
-/* In place, with partial pivoting. Returns the condition number, infinite at a zero pivot. */
+/* Invert B in place, with partial pivoting. Returns the condition number, infinite at a zero pivot. */
 TEAM_INLINE double block_invert(team t, int n, double *B)
 {
     const double norm = block_norm(n, B);
@@ -146,7 +146,7 @@ MOPLA_INLINE bool block_is_regular(double condition)
     return condition < 4503599627370496.0; /* 1 / epsilon */
 }
 
-/* To within the rounding of an assembly, for a scaled block. */
+/* Whether a scaled block is symmetric to within the rounding of an assembly. */
 MOPLA_INLINE bool block_is_symmetric(int n, const double *B)
 {
     bool symmetric = true;
@@ -199,7 +199,8 @@ MOPLA_INLINE mopla_format block_automatic_format(double condition, double accura
     return condition / (2 << mopla_codec_fraction_bits(MOPLA_FP32)) < accuracy ? MOPLA_FP32 : MOPLA_FP64;
 }
 
-/* A named format has no such guarantee, so the rounded X is tried, in the team's matrix. */
+/* Whether X survives rounding to a format that the caller named, which no bound guarantees. The rounded X is
+ * tried in the team's matrix. */
 TEAM_INLINE bool block_survives(team t, mopla_format format, int n, const double *X, bool symmetric)
 {
     block_copy_rounded(t, MOPLA_FP64, n, X, t.matrix);
@@ -247,7 +248,7 @@ TEAM_INLINE mopla_format block_solve(team t, int n, double *entries, double *lef
     return storage == MOPLA_FP64 || block_survives(t, storage, n, entries, symmetric) ? storage : MOPLA_FP64;
 }
 
-/* Everything for block `index`. */
+/* Scale and invert block `index`, and choose its format. */
 TEAM_INLINE void block_prepare(team t, const dense_blocks *blocks, int64_t index, mopla_format storage,
                                double accuracy)
 {

@@ -14,7 +14,8 @@ typedef struct block_batch {
     uint8_t size, lanes, format;
 } block_batch;
 
-/* Batches stay within a range of rows, so that one task can update r, apply them and sum, all in cache. */
+/* A range of rows with its batches. One task updates r, applies them and sums over the range, all in
+ * cache. */
 typedef struct row_range {
     int32_t first_row, first_batch;
 } row_range;
@@ -39,8 +40,8 @@ MOPLA_INLINE int64_t batch_bytes(const block_batch *b)
     return batch_scale_bytes(b) + (entry_bytes + 7) / 8 * 8;
 }
 
-/* A CPU streams a row at a time, while GPU threads take a row each and must read adjacent codes. For a
- * symmetric block the two orders are the same bytes. */
+/* The order of a block's entries. A CPU streams a row at a time, while GPU threads take a row each and must
+ * read adjacent codes. For a symmetric block the two orders are the same bytes. */
 typedef enum entry_order { BY_ROWS, BY_COLUMNS } entry_order;
 
 /* Write row i of one lane of a batch's data. */

@@ -1,3 +1,4 @@
+/* Choosing the rows at which block-Jacobi's diagonal blocks start. */
 #include "solvers/precond/block_jacobi/partition.h"
 
 #include <inttypes.h>

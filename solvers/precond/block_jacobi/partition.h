@@ -4,7 +4,7 @@
 
 #include "sparse/matrix/matrix.h"
 
-/* In host memory. */
+/* The first row of each diagonal block, in host memory. */
 typedef struct partition {
     int64_t count, entries;
     int largest;

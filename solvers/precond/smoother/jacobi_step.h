@@ -23,7 +23,7 @@ MOPLA_INLINE double jacobi_weight(const jacobi_step *step, int64_t row)
                               : mopla_load(MOPLA_SEG32, 1, &step->inverse, row));
 }
 
-/* Given that row of A x. */
+/* Do the step for one row, given that row of A x. */
 MOPLA_INLINE void jacobi_row(const jacobi_step *step, int64_t row, double sum, double sums[2])
 {
     if (step->shift)

@@ -6,8 +6,8 @@
 #include "solvers/precond/smoother/jacobi_step.h"
 
 typedef struct smoother_kernels {
-    /* A Jacobi step on a run of rows. Each slice reads its own `planes` of the values, unless that is NULL.
-     * This and widen_slices add to their sums unless the run is the first. */
+    /* A Jacobi step on a block of rows. Each slice reads its own `planes` of the values, unless that is NULL.
+     * This and widen_slices add to their sums unless the block is the first. */
     void (*relax)(mopla_context *ctx, const sliced *rows, const mopla_view *values, const uint8_t *planes,
                   const jacobi_step *step);
     void (*widen_slices)(mopla_context *ctx, const sliced *rows, uint8_t *planes, const widening *w);

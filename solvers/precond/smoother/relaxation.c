@@ -1,3 +1,4 @@
+/* Jacobi sweeps on a sparse operator: the inverse diagonal, the sweep, and the widening of slices. */
 #include "solvers/precond/smoother/relaxation.h"
 
 #include "core/memory.h"

@@ -19,7 +19,7 @@ typedef struct relaxation {
 
 mopla_status check_omega(mopla_context *ctx, double omega);
 
-/* Release it whether or not this succeeds. MOPLA_SINGULAR names a zero on the diagonal. */
+/* Prepare sweeps on A. Returns MOPLA_SINGULAR, with a message that names it, for a zero on the diagonal. */
 mopla_status relaxation_create(mopla_operator *A, bool widens, relaxation *R);
 void relaxation_release(relaxation *R);
 
@@ -29,7 +29,8 @@ mopla_status relaxation_begin(relaxation *R);
 /* The first sweep from x = 0 needs no product: x = omega D^-1 b. */
 void relaxation_start(const relaxation *R, double omega, const double *b, double *x);
 
-/* The step's inverse is filled in here. READ_NARROW reads each slice's own planes. Local sums. */
+/* One sweep. The step's inverse is filled in here. READ_NARROW reads each slice's own planes. The sums are
+ * this process's alone. */
 mopla_status relaxation_sweep(const relaxation *R, read_precision width, jacobi_step step);
 
 /* Widen the slices that need it, and say whether any did. The inverse, most_planes and slices are filled in
