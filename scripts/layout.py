@@ -12,7 +12,8 @@ FOLDERS = """
     accessor accessor/simd accessor/plan
     dense dense/tile dense/low_rank dense/cholesky dense/lu
     sparse sparse/csr sparse/sliced sparse/runs sparse/matrix sparse/graph
-    solvers solvers/precond/block_jacobi solvers/precond/smoother solvers/krylov solvers/lsqr
+    solvers solvers/precond/block_jacobi solvers/precond/smoother solvers/krylov
+    solvers/krylov/cg solvers/krylov/gmres solvers/krylov/bicgstab solvers/krylov/relax solvers/lsqr
     solvers/pagerank solvers/refine
     solvers/geostat/model solvers/geostat solvers/geostat/fit solvers/geostat/predict
     io io/text io/matrix io/table io/graph io/stored io/problems
