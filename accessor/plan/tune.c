@@ -125,7 +125,8 @@ static mopla_status run_candidate(mopla_tuning *t, candidate *c, double time_lim
     mopla_status outcome;
     apply(t, c);
     PASS(run_work(t, &trial, &outcome));
-    plan_stop_recording(t->ctx); /* the next run must not meet this one's marks */
+    /* Forget the out-of-range values that this run recorded, so that they do not fail the next. */
+    plan_stop_recording(t->ctx);
     if (c == &t->candidates[ALL_FP64] && outcome != MOPLA_OK)
         memcpy(t->fp64_failure, t->ctx->message, MESSAGE_BYTES);
     c->info.status = c->info.status == MOPLA_OK ? outcome : c->info.status;

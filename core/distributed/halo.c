@@ -4,7 +4,8 @@
 
 #include "core/memory.h"
 
-enum { READ_CLASSES = 32 }; /* by powers of two */
+/* Each owner's ghosts are sorted into buckets by floor(log2(times read)), the most read first. */
+enum { READ_CLASSES = 32 };
 
 static int compare_ghosts(const void *left, const void *right, void *data)
 {

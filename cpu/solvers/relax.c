@@ -110,7 +110,7 @@ void ISA_NAME(cpu_relax)(mopla_context *ctx, const sliced *rows, const mopla_vie
     add_sums(rows, sums, 2, step->sums);
 }
 
-static void image_task(const void *data, parallel_task *task)
+static void from_product_task(const void *data, parallel_task *task)
 {
     const jacobi_step step = *(const jacobi_step *)data;
     vec squares[2] = {vec_splat(0), vec_splat(0)};
@@ -142,7 +142,7 @@ void ISA_NAME(cpu_relax_from_product)(mopla_context *ctx, int64_t n, const int32
     if (rows)
         parallel_sum(ctx, n, VECTOR_GRAIN, listed_task, &(listed_job){rows, *step}, sums, 2);
     else
-        parallel_sum(ctx, n, VECTOR_GRAIN, image_task, step, sums, 2);
+        parallel_sum(ctx, n, VECTOR_GRAIN, from_product_task, step, sums, 2);
     for (int k = 0; k < 2; k++)
         step->sums[k] = rows ? step->sums[k] + sums[k] : sums[k];
 }

@@ -109,7 +109,7 @@ static mopla_status attempt(cholesky *F, mopla_operator *H, const mopla_cholesky
     return MOPLA_OK;
 }
 
-static mopla_status plan(cholesky *F, mopla_operator *A)
+static mopla_status choose_tiling(cholesky *F, mopla_operator *A)
 {
     PASS(choose_tiles(A, &F->options, &F->L.tiling, &F->low_rank));
     return context_agree(A->ctx, triangle_create(&F->L));
@@ -128,7 +128,7 @@ static mopla_status factor(cholesky *F, mopla_operator *A)
     if (s.scales) {
         triangle_release(&F->L);
         F->L = (triangle){.tiling.ctx = A->ctx};
-        TRY(plan(F, H));
+        TRY(choose_tiling(F, H));
     }
     TRY(estimate_matrix(&F->L.tiling, A, H, &s, &a));
     for (;;) {
@@ -241,7 +241,7 @@ mopla_status mopla_cholesky_create(mopla_operator *A, const mopla_cholesky_optio
     cholesky *F = operator_allocate(ctx, &cholesky_kind.kind, sizeof *F, n, n);
     TRY(context_agree(ctx, F ? MOPLA_OK : MOPLA_OUT_OF_MEMORY));
     F->options = options;
-    TRY(plan(F, A));
+    TRY(choose_tiling(F, A));
     F->report.accuracy = options.accuracy;
     TRY(synchronize_all(ctx, n > 0 ? factor(F, A) : MOPLA_OK));
     describe_storage(F);

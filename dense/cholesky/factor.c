@@ -51,7 +51,7 @@ static int64_t measure_count(const factoring *f)
 }
 
 /* Returns the entries of the panel that they take as dense tiles. */
-static int64_t list_targets(factoring *f)
+static int64_t list_panel_tiles(factoring *f)
 {
     const tiling *t = f->t;
     int64_t entries = 0;
@@ -70,7 +70,7 @@ static mopla_status compute_column(factoring *f)
 {
     const tiling *t = f->t;
     mopla_context *ctx = t->ctx;
-    const int64_t k = f->k, panel_tile_entries = list_targets(f);
+    const int64_t k = f->k, panel_tile_entries = list_panel_tiles(f);
     const tile D = pivot_tile(f);
     const int owner = (int)(k % t->grid.cols);
     vector_zero(ctx, measure_count(f), f->measures);
@@ -138,7 +138,7 @@ static mopla_status shrink_panel(factoring *f)
 static mopla_status factor_columns(factoring *f)
 {
     const tiling *t = f->t;
-    update_plan_classes(f);
+    update_choose_classes(f);
     vector_zero(t->ctx, panel_entries(t, 0), f->L->diagonal);
     PASS(context_agree(t->ctx, explain_fills(f->A, tiling_batch(t, t->count, begin_diagonal, f))));
     for (f->k = 0; f->k < t->count; f->k++) {

@@ -55,7 +55,9 @@ typedef struct factoring {
     bool class_in_use[CLASSES];
     panel_tile *panel_tiles; /* this process's tiles below the diagonal */
     int64_t panel_tile_count;
-    int64_t *descriptions;      /* of the column's tiles, as words */
+    /* The stored_tile of each tile below the diagonal in column k, as integers, so that a bitwise OR gives
+     * them to all processes. */
+    int64_t *descriptions;
     double *measures, *fetched; /* on the device and the host */
     int *pivot_status;
 } factoring;
@@ -77,7 +79,7 @@ static inline tile pivot_tile(const factoring *f)
 mopla_status factor_run(factoring *f);
 
 /* update.c. Choose the class of each tile's updates from the norms of A's tiles. */
-void update_plan_classes(factoring *f);
+void update_choose_classes(factoring *f);
 
 /* Widen column k's classes where L's norms call for it, and bring row k to every process in the formats that
  * they need. Collective. */

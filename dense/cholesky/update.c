@@ -26,7 +26,7 @@ double update_size_of_terms(const triangle *L, int64_t i, int64_t k)
     return size;
 }
 
-void update_plan_classes(factoring *f)
+void update_choose_classes(factoring *f)
 {
     for (int64_t i = 0; i < f->t->count; i++)
         for (int64_t k = 1; k < i; k++)
@@ -72,23 +72,23 @@ mopla_status update_prepare(factoring *f)
 }
 
 /* The last tiles of a column are cut into strips of rows, so that the workers finish together. */
-typedef struct task_plan {
+typedef struct task_division {
     int64_t whole_tiles, strips;
-} task_plan;
+} task_division;
 
-static task_plan plan_tasks(const factoring *f)
+static task_division divide_into_tasks(const factoring *f)
 {
     const tile_traits *traits = &f->t->traits;
     const int64_t strips =
         traits->workers > 1 ? max64(1, min64(f->t->size / traits->least_strip, traits->workers)) : 1;
     const int64_t left_over = f->panel_tile_count % traits->workers;
-    return (task_plan){f->panel_tile_count - left_over, strips};
+    return (task_division){f->panel_tile_count - left_over, strips};
 }
 
 int64_t update_task_count(const factoring *f)
 {
-    const task_plan plan = plan_tasks(f);
-    return plan.whole_tiles + (f->panel_tile_count - plan.whole_tiles) * plan.strips;
+    const task_division tasks = divide_into_tasks(f);
+    return tasks.whole_tiles + (f->panel_tile_count - tasks.whole_tiles) * tasks.strips;
 }
 
 /* W -= the terms of some rows of tile (i, k). Narrow products are summed apart, and then taken from W in
@@ -125,10 +125,10 @@ static void subtract_terms(const factoring *f, int64_t i, int first, const tile 
 mopla_status update_task(const factoring *f, int64_t index, int worker)
 {
     const tiling *t = f->t;
-    const task_plan plan = plan_tasks(f);
-    const int64_t strips = index < plan.whole_tiles ? 1 : plan.strips,
-                  cut = max64(index - plan.whole_tiles, 0);
-    const panel_tile *made = &f->panel_tiles[min64(index, plan.whole_tiles) + cut / strips];
+    const task_division tasks = divide_into_tasks(f);
+    const int64_t strips = index < tasks.whole_tiles ? 1 : tasks.strips,
+                  cut = max64(index - tasks.whole_tiles, 0);
+    const panel_tile *made = &f->panel_tiles[min64(index, tasks.whole_tiles) + cut / strips];
     const int64_t i = made->i;
     const int64_t height = 8 * divide_up(t->size, 8 * strips), first = cut % strips * height;
     const tile whole = tiling_tile(t, i, f->k, made->data);

@@ -127,7 +127,7 @@ static bad_pivot find_bad_pivot(const lu_step *s)
 
 static mopla_status take_panel(lu_step *s)
 {
-    PASS(exchange_plan(s));
+    PASS(exchange_list(s));
     for (lu_workspace *work = s->workspaces; work < s->workspaces + PLACES && work->memory; work++) {
         PASS(tiling_batch(&work->side->t, blocks_from(s->t, s->k) + 1, take_panel_block, work));
         choose_columns(work, s->k + 1, s->t->count);

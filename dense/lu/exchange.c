@@ -47,7 +47,7 @@ static void keep_own_moves(lu_step *s, int count)
     }
 }
 
-mopla_status exchange_plan(lu_step *s)
+mopla_status exchange_list(lu_step *s)
 {
     mopla_context *ctx = s->t->ctx;
     const int count = s->F->move_counts[s->k] = list_moves(s, s->listed);

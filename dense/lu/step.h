@@ -54,7 +54,7 @@ void lu_release_workspace(lu_step *s);
 /* exchange.c */
 
 /* Turn the fetched pivots of step k into moves of rows, for the solves and for each side. */
-mopla_status exchange_plan(lu_step *s);
+mopla_status exchange_list(lu_step *s);
 
 /* On a grid with several rows of processes, make step k's row moves in all the later columns. */
 mopla_status exchange_across_grid(lu_step *s, lu_workspace *work);

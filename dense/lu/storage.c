@@ -52,7 +52,7 @@ tile lu_fetch_column(const lu_factors *F, int64_t j)
 }
 
 /* Whole cache lines, and an odd number of them, so that the entries of a row do not fight over one set. */
-static tile plan_matrix(const lu_factors *F, int64_t cols)
+static tile lay_out_matrix(const lu_factors *F, int64_t cols)
 {
     const tiling *t = lu_tiling(F);
     const int64_t rows = rows_before(t, t->count);
@@ -64,7 +64,7 @@ static mopla_status choose_share(lu_factors *F, const mopla_lu_options *options)
 {
     const tiling *t = lu_tiling(F);
     mopla_context *ctx = t->ctx;
-    const tile column = plan_matrix(F, t->size);
+    const tile column = lay_out_matrix(F, t->size);
     const int64_t owned = owned_columns(t, t->count), bytes = max64((int64_t)tile_extent(&column), 1);
     const int64_t room = options->gpu_bytes >= 0 ? options->gpu_bytes
                                                  : ctx->backend->memory->free_bytes(ctx) / 16 * 15 -
@@ -92,7 +92,7 @@ static mopla_status allocate_on_host(lu_factors *F)
     side->memory = ctx->host->memory;
     PASS(side->t.kernels->begin(ctx, &side->t.traits));
     PASS(HOST_NEW(ctx, tiling_scratch_entries(&side->t), &side->t.scratch));
-    F->arrival = plan_matrix(F, side->t.size);
+    F->arrival = lay_out_matrix(F, side->t.size);
     if (!(F->arrival.data = device_allocate(ctx, (int64_t)tile_extent(&F->arrival), 1)) ||
         !(side->matrix.data = ctx->backend->memory->allocate_staging(ctx, tile_extent(&side->matrix))))
         return MOPLA_OUT_OF_MEMORY;
@@ -108,7 +108,7 @@ static mopla_status allocate_sides(lu_factors *F)
     own->memory = ctx->backend->memory;
     own->blocks = owned_columns(t, t->count) - host->blocks;
     for (lu_place place = ON_BACKEND; place < PLACES; place++)
-        F->sides[place].matrix = plan_matrix(F, lu_columns_before(F, place, t->count));
+        F->sides[place].matrix = lay_out_matrix(F, lu_columns_before(F, place, t->count));
     const tile *in_host_memory = ctx->backend->separate_memory ? &host->matrix : &own->matrix;
     PASS(host_check_capacity(
         ctx, "the LU factorisation",

@@ -87,7 +87,7 @@ static int64_t count_named(const cells *c, const record *r)
 
 /* The header is the record before the data that names the most columns; of equals, the
  * first after the last empty line. What precedes it is a title. What follows it is the body, even where that
- * is text. */
+ * is text. `model` is a typical record of the data. NULL if there is no header. */
 static const record *find_header(const cells *c, const record *model)
 {
     if (count_numeric(c, model) == 0)

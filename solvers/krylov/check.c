@@ -102,7 +102,7 @@ void solve_rescale(solve *s, bool anew, const double *residual, double *r)
         vector_axpby(ctx, n, 1 / s->unit, s->correction, 0, s->correction);
     vector_axpby(ctx, n, 1 / s->unit, residual, 0, r);
     s->at_check = false;
-    s->pending_step = 0;
+    s->pending_alpha = 0;
 }
 
 mopla_status solve_precondition(const solve *s, const double *r, double *work, double *z,

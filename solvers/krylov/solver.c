@@ -247,8 +247,8 @@ mopla_status mopla_solver_iterate(mopla_solver *solver, double *x)
         return INVALID(ctx, "the iterate can be read only from a solve's monitor");
     PASS(check_product(ctx, n, s->x, n, x));
     vector_copy(ctx, n, s->correction, x);
-    if (!s->at_check && s->pending_step != 0)
-        vector_axpby(ctx, n, s->pending_step, s->pending, 1, x);
+    if (!s->at_check && s->pending_alpha != 0)
+        vector_axpby(ctx, n, s->pending_alpha, s->pending, 1, x);
     if (!s->at_check)
         vector_axpby(ctx, n, 1, s->x, s->unit, x);
     return synchronize(ctx, MOPLA_OK);

@@ -41,10 +41,10 @@ typedef struct solve {
     mopla_solver *solver;
     const double *b;
     double *x;
-    double *correction; /* the iterate is x + unit * (correction + pending_step * pending) */
+    double *correction; /* the iterate is x + unit * (correction + pending_alpha * pending) */
     double unit;
     const double *pending;
-    double pending_step;
+    double pending_alpha;
     bool at_check;         /* the correction is the iterate itself */
     mopla_operator *M;     /* the caller's, the weights' scaling, or NULL */
     const double *weights; /* or NULL */

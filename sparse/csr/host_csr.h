@@ -67,7 +67,7 @@ typedef struct checked_csr {
     mopla_csr csr;
     int64_t *start;
     void *columns, *values; /* copies of arrays that were on a GPU */
-    bool tidy;              /* sorted, and without duplicates */
+    bool canonical;         /* sorted, and without duplicates */
 } checked_csr;
 
 mopla_status csr_check(mopla_context *ctx, const mopla_csr *given, int64_t first_row, checked_csr *checked);

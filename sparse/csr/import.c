@@ -136,11 +136,11 @@ static int64_t find_bad_row(const void *data, int64_t begin, int64_t end)
 }
 
 static mopla_status check_indices(mopla_context *ctx, const mopla_csr *csr, int64_t first_row,
-                                  const host_csr *A, bool *tidy)
+                                  const host_csr *A, bool *canonical)
 {
-    *tidy = parallel_find(ctx, A->rows, ROW_GRAIN, find_bad_row, &(column_job){csr, A, true}) < 0;
+    *canonical = parallel_find(ctx, A->rows, ROW_GRAIN, find_bad_row, &(column_job){csr, A, true}) < 0;
     const int64_t row =
-        *tidy ? -1 : parallel_find(ctx, A->rows, ROW_GRAIN, find_bad_row, &(column_job){csr, A, false});
+        *canonical ? -1 : parallel_find(ctx, A->rows, ROW_GRAIN, find_bad_row, &(column_job){csr, A, false});
     if (row < 0)
         return MOPLA_OK;
     int64_t e = A->start[row];
@@ -227,7 +227,7 @@ mopla_status csr_check(mopla_context *ctx, const mopla_csr *given, int64_t first
     PASS(fetch_to_host(ctx, rows_entries(&outline), csr->column_bits, &csr->column, &checked->columns));
     PASS(fetch_to_host(ctx, rows_entries(&outline), 64, &value, &checked->values));
     csr->value = value;
-    return check_indices(ctx, csr, first_row, &outline, &checked->tidy);
+    return check_indices(ctx, csr, first_row, &outline, &checked->canonical);
 }
 
 void csr_release_checked(mopla_context *ctx, checked_csr *checked)
@@ -248,12 +248,12 @@ mopla_status rows_import(mopla_context *ctx, const mopla_csr *given, int64_t fir
     *A = (host_csr){c.csr.rows, c.csr.cols, .start = c.start};
     c.start = NULL;
     const bool triangle = c.csr.triangles == MOPLA_TRIANGLES_ONE;
-    TRY(import_entries(ctx, &c.csr, !c.tidy && !triangle, A));
+    TRY(import_entries(ctx, &c.csr, !c.canonical && !triangle, A));
     keep_fetched(&A->borrowed_columns, &c.columns);
     keep_fetched(&A->borrowed_values, &c.values);
     if (triangle)
         TRY(mirror_triangle(ctx, A));
-    else if (!c.tidy)
+    else if (!c.canonical)
         TRY(csr_sort_and_sum(ctx, A));
     TRY(rows_check_values(ctx, A, first_row, values));
 done:

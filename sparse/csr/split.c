@@ -61,7 +61,7 @@ mopla_status rows_split(mopla_context *ctx, const splitting *s, const checked_cs
     PASS(HOST_NEW(ctx, entries, &local->value));
     TRY(block->csr.column_bits == 32 ? split_entries(32, ctx, s, block->csr, start, given + begin, *local)
                                      : split_entries(64, ctx, s, block->csr, start, given + begin, *local));
-    if (!block->tidy)
+    if (!block->canonical)
         TRY(csr_sort_and_sum(ctx, local));
     TRY(rows_check_sums(ctx, local, values));
 done:

@@ -28,7 +28,7 @@ static mopla_status read_options(mopla_context *ctx, const mopla_graph_options *
     return MOPLA_OK;
 }
 
-static mopla_view plan_weights(mopla_format storage, int64_t count)
+static mopla_view choose_weight_format(mopla_format storage, int64_t count)
 {
     return storage == MOPLA_FP64
                ? view_packed(MOPLA_FP64, count, 1)
@@ -122,7 +122,7 @@ static mopla_status assemble(mopla_graph *graph, const arc_list *list, distribut
     if (!ghosts && list->edges.weight)
         TRY(graph_weigh(graph, list, &tables));
     TRY(context_agree(ctx, take_degrees(graph, list, tables.totals)));
-    graph->weights = plan_weights(graph->storage, graph->steps * LANES);
+    graph->weights = choose_weight_format(graph->storage, graph->steps * LANES);
     TRY(context_agree(ctx, graph_place_arcs(graph, list, &tables)));
 done:;
     void *const arrays[] = {tables.incoming, tables.outgoing, tables.rank, tables.place, tables.totals};

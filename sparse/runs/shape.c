@@ -165,7 +165,7 @@ void shape_stage_rows(mopla_context *ctx, const row_shape *shape, const given_ro
 }
 
 /* Keep each index as an offset from its least value among these rows, in as few bytes as that takes. */
-static int plan_slots(const row_shape *shape, const staged_rows *staged, run_piece *slots)
+static int lay_out_slots(const row_shape *shape, const staged_rows *staged, run_piece *slots)
 {
     int block_bytes = 0;
     for (int k = 0; k < shape->index_count; k++) {
@@ -210,7 +210,7 @@ mopla_status shape_pack_indices(mopla_context *ctx, const row_shape *shape, int6
     for (int64_t row = staged->count; row < blocks * LANES; row++)
         stage_values(shape, NULL, row, staged->values);
     TRY(HOST_NEW(ctx, shape->index_count, &slots));
-    host.block_index_bytes = plan_slots(shape, staged, slots);
+    host.block_index_bytes = lay_out_slots(shape, staged, slots);
     *runs = host;
     TRY(HOST_NEW(ctx, piece_count, &host.pieces));
     TRY(HOST_NEW(ctx, blocks * host.block_index_bytes, &host.indices));

@@ -9,7 +9,7 @@ typedef struct lane {
     uint8_t row, group;
 } lane;
 
-typedef struct planner {
+typedef struct panel_builder {
     const row_block *block;
     int64_t first; /* the panel's first row in the block */
     slice *slices;
@@ -18,7 +18,7 @@ typedef struct planner {
     int32_t list[MAX_STRIDED_WIDTH];
     int list_width;
     uint32_t list_start;
-} planner;
+} panel_builder;
 
 int64_t slice_index_units(const slice *s)
 {
@@ -68,7 +68,7 @@ static int find_diagonals(const row_block *block, int64_t row, int group, int li
     return width;
 }
 
-static slice begin_slice(const planner *p, const lane *lanes, int count)
+static slice begin_slice(const panel_builder *p, const lane *lanes, int count)
 {
     slice s = {.value_start = (uint32_t)p->size.value_units,
                .index_start = (uint32_t)p->size.index_units,
@@ -80,7 +80,7 @@ static slice begin_slice(const planner *p, const lane *lanes, int count)
     return s;
 }
 
-static void end_slice(planner *p, const slice *s, bool shares_indices)
+static void end_slice(panel_builder *p, const slice *s, bool shares_indices)
 {
     p->slices[p->size.slices++] = *s;
     p->size.value_units += (int64_t)s->width * s->group;
@@ -88,7 +88,7 @@ static void end_slice(planner *p, const slice *s, bool shares_indices)
 }
 
 /* Make a strided slice of the next LANES lanes, if they are that regular. */
-static bool try_strided(planner *p, const lane *lanes)
+static bool try_strided(panel_builder *p, const lane *lanes)
 {
     const int group = lanes[0].group;
     int64_t entries = 0;
@@ -121,7 +121,7 @@ static bool try_strided(planner *p, const lane *lanes)
 }
 
 /* A slice that lists each lane's columns. The first lane is the longest. */
-static void add_listed(planner *p, const lane *lanes, int count, bool folded)
+static void add_listed(panel_builder *p, const lane *lanes, int count, bool folded)
 {
     int64_t lowest = MAX_DIMENSION, highest = 0;
     for (int l = 0; l < count && lanes[l].length > 0; l++) {
@@ -172,7 +172,7 @@ typedef struct lane_list {
 
 /* Slice lanes of one group by length. A lane that would pad the rest goes to `singles` row by row, or, being
  * single already, is folded. */
-static void add_sorted(planner *p, lane_list *list, lane_list *singles)
+static void add_sorted(panel_builder *p, lane_list *list, lane_list *singles)
 {
     sort_lanes(list->lanes, list->count);
     for (int l = 0; l < list->count;) {
@@ -202,7 +202,7 @@ static bool has_previous_pattern(const row_block *block, int64_t row)
 }
 
 /* Rows with one pattern go into lanes of three, or of two where that leaves none alone. */
-static void find_lanes(const planner *p, int rows, const uint8_t *same_pattern, lane_list *list)
+static void find_lanes(const panel_builder *p, int rows, const uint8_t *same_pattern, lane_list *list)
 {
     list->count = 0;
     for (int row = 0; row < rows;) {
@@ -216,9 +216,9 @@ static void find_lanes(const planner *p, int rows, const uint8_t *same_pattern, 
     }
 }
 
-panel_size panel_plan(const row_block *block, int64_t panel, uint8_t *same_pattern, slice *slices)
+panel_size panel_layout(const row_block *block, int64_t panel, uint8_t *same_pattern, slice *slices)
 {
-    planner p = {.block = block, .first = panel * PANEL_ROWS, .slices = slices};
+    panel_builder p = {.block = block, .first = panel * PANEL_ROWS, .slices = slices};
     const int rows = (int)min64(PANEL_ROWS, block->rows->rows - p.first);
     for (int64_t row = p.first; row < p.first + rows; row++) {
         const int64_t length = row_length(block->rows, row), diagonal = block->first_row + row;

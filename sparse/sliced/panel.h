@@ -17,7 +17,7 @@ typedef struct panel_size {
 
 /* Describe the slices of a panel, with starts counted from the panel's own. `slices` has room for one a row.
  * For each row i of the panel, also sets same_pattern[i] to whether it has the pattern of the row before. */
-panel_size panel_plan(const row_block *block, int64_t panel, uint8_t *same_pattern, slice *slices);
+panel_size panel_layout(const row_block *block, int64_t panel, uint8_t *same_pattern, slice *slices);
 
 /* Write a slice's column indices, padded to a multiple of INDEX_UNIT. */
 void slice_write_indices(const row_block *block, const slice *s, char *indices);

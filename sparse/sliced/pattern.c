@@ -13,12 +13,12 @@ typedef struct pattern_job {
     sliced *pattern;
 } pattern_job;
 
-static void plan_panels(const void *data, parallel_task *task)
+static void lay_out_panels(const void *data, parallel_task *task)
 {
     const pattern_job *job = data;
     for (int64_t panel = task->begin; panel < task->end; panel++)
         job->start[panel + 1] =
-            panel_plan(job->block, panel, job->same_pattern, job->drafts + panel * PANEL_ROWS);
+            panel_layout(job->block, panel, job->same_pattern, job->drafts + panel * PANEL_ROWS);
 }
 
 static void write_panels(const void *data, parallel_task *task)
@@ -49,7 +49,7 @@ mopla_status pattern_create(mopla_context *ctx, const row_block *block, uint8_t 
     *pattern = (sliced){.first_row = block->first_row, .rows = rows};
     TRY(HOST_NEW(ctx, rows, &job.drafts));
     TRY(HOST_NEW(ctx, panels + 1, &job.start));
-    parallel_for(ctx, panels, PANEL_GRAIN, plan_panels, &job);
+    parallel_for(ctx, panels, PANEL_GRAIN, lay_out_panels, &job);
 
     panel_size total = job.start[0] = (panel_size){0};
     for (int64_t panel = 1; panel <= panels; panel++) {

@@ -89,7 +89,7 @@ static mopla_status run_until_event(cg *c, event *result)
         for (int64_t k = done + 1; k <= end; k++)
             PASS(cg_iterate(c, k));
         PASS(context_fetch(c->ctx, c->ring, c->fetched, sizeof c->fetched));
-        c->s->pending_step = cg_alpha(c, end);
+        c->s->pending_alpha = cg_alpha(c, end);
         for (int64_t k = done + 1; k <= end; k++) {
             const event next = review(c, k);
             if (next == BREAKDOWN) { /* after a call for a check, it may only mean that r has reached zero */

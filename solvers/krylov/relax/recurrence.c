@@ -27,7 +27,7 @@ mopla_status relax_sweep(relax *c, int64_t count, sweep_squares *fetched)
         c->next = free_vector;
         jacobi_step step = relax_step_of(c);
         s->pending = c->e;
-        s->pending_step = 1;
+        s->pending_alpha = 1;
         step.sums = &on_device[k].residual;
         PASS(relaxation_sweep(c->R, s->width, step));
     }
