@@ -69,6 +69,7 @@ mopla_status solve_check(solve *s, bool keep, double *residual)
     s->at_check = true;
     PASS(measure(s, iterate, residual, &norms));
     s->report.checks++;
+    s->checked_before = s->checked;
     s->checked = norms.weighted;
     s->last_halved = s->reweighed ? s->checked : s->last_halved;
     if (s->checked < s->best || (keep && isfinite(s->checked))) {
@@ -119,8 +120,9 @@ bool solve_is_gaining(solve *s, double expected, double gap)
     if (s->checked <= s->last_halved / 2) {
         s->last_halved = s->checked;
         s->stalls = 0;
-    } else if (expected <= s->last_halved / 2 || gap > expected) {
-        s->stalls++;
+    } else if (expected <= s->last_halved / 2 || gap > expected ||
+               (expected < 0.999 * s->checked_before && s->checked >= 0.999 * s->checked_before)) {
+        s->stalls++; /* the last: a small gain that was promised is lost in rounding x */
     }
     return s->stalls < MAX_STALLS;
 }

@@ -50,11 +50,12 @@ typedef struct solve {
     const double *weights; /* or NULL */
     bool reweighed;        /* the last check was the first with weights */
     double b_norm, tolerance;
-    read_precision width; /* at which the iterations read A */
-    mopla_format format;  /* the narrowest in which they do */
-    double checked;       /* the true residual of the iterate, at the last check */
-    double best;          /* the true residual of x */
-    double last_halved;   /* the true residual when it last halved */
+    read_precision width;  /* at which the iterations read A */
+    mopla_format format;   /* the narrowest in which they do */
+    double checked;        /* the true residual of the iterate, at the last check */
+    double checked_before; /* the same at the check before */
+    double best;           /* the true residual of x */
+    double last_halved;    /* the true residual when it last halved */
     cancel_request cancellation;
     int stalls;          /* checks since then at which it should have halved */
     mopla_report report; /* its residual is that of x */

@@ -130,7 +130,9 @@ START_TEST(a_success_holds_in_exact_arithmetic)
         const mopla_csr *csr = matrix_done(A);
         const mopla_solver_options options = using_method((mopla_method)_i);
         double *x = filled(n, 0);
-        const bool success = solved(packed(csr, MOPLA_AUTO), NULL, &options, b, x).status == MOPLA_OK;
+        const outcome result = solved(packed(csr, MOPLA_AUTO), NULL, &options, b, x);
+        const bool success = result.status == MOPLA_OK;
+        EXPECT(result.report.stop != MOPLA_STOP_LIMIT, "trial %d did not end by itself", trial);
         successes += success;
         failures += !success;
         EXPECT(!success || exact_residual(csr, b, x) <= options.rtol * (1 + 1e-6), "trial %d", trial);
