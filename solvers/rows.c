@@ -70,7 +70,7 @@ mopla_status rows_estimate_terms(mopla_operator *A, const double *b, const doubl
     if (b)
         add_magnitudes(A, 1, b, terms);
     for (int k = 0; k < PROBES; k++) {
-        vector_randomise(ctx, A->distribution.cols, (uint64_t)(PROBE_STREAM + k), probe);
+        vector_randomise(ctx, A->distribution.cols, PROBE_STREAM + (uint64_t)k, probe);
         if (x)
             vector_multiply(ctx, A->info.cols, probe, x, probe);
         PASS(operator_apply(A, READ_EXACT, probe, Ax, NULL));
