@@ -55,8 +55,9 @@ static void pass_rows(mopla_operator *A, const row_pass *pass)
                                       &(row_pass){b->places, pass->x ? b->ghosts : NULL, pass->terms,
                                                   pass->largest, .residual = pass->residual,
                                                   .rest = pass->residual ? b->sums : NULL});
-    for (int64_t i = 0; i < A->stored.part_count; i++)
-        ctx->backend->rows->pass_rows(ctx, &A->stored.parts[i], pass);
+    const stored_rows *rows = &operator_storage(A)->rows;
+    for (int64_t i = 0; i < rows->part_count; i++)
+        ctx->backend->rows->pass_rows(ctx, &rows->parts[i], pass);
     if (b && pass->residual)
         ctx->backend->vector->scatter(ctx, b->rows, b->places, b->sums,
                                       &(product){.alpha = 1, .y = pass->residual});

@@ -18,14 +18,14 @@ typedef struct row_summary {
 
 static inline bool has_entries(const mopla_operator *A)
 {
-    return A->stored.parts;
+    return A->kind->storage;
 }
 
 /* Whether A owns its entries, so that they change only with its revision. A caller may change wrapped arrays,
  * or a function, at any time. */
 static inline bool owns_entries(const mopla_operator *A)
 {
-    return has_entries(A) && A->stored.parts->layout != LAYOUT_CSR;
+    return has_entries(A) && operator_storage(A)->rows.parts->layout != LAYOUT_CSR;
 }
 
 /* Put each row's size, which is its largest magnitude, in `sizes`. The work vectors are as for

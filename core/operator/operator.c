@@ -77,6 +77,12 @@ mopla_operator *operator_retain(mopla_operator *A)
     return A;
 }
 
+void row_storage_release(mopla_context *ctx, row_storage *storage)
+{
+    ctx->backend->fused->forget(ctx, &storage->rows);
+    host_release(ctx, storage->same_pattern);
+}
+
 void mopla_operator_destroy(mopla_operator *A)
 {
     if (!A || --A->references > 0)
@@ -84,9 +90,7 @@ void mopla_operator_destroy(mopla_operator *A)
     mopla_context *ctx = A->ctx;
     if (A->kind->release)
         A->kind->release(A);
-    ctx->backend->fused->forget(ctx, &A->stored);
     device_release(ctx, A->product_room);
-    host_release(ctx, A->same_pattern);
     host_release(ctx, A);
     mopla_context_destroy(ctx);
 }
@@ -110,7 +114,7 @@ mopla_status mopla_operator_describe(const mopla_operator *A, mopla_operator_inf
 
 mopla_format operator_format(const mopla_operator *A, read_precision width)
 {
-    if (A->lossy && width == READ_EXACT)
+    if (operator_storage(A)->lossy && width == READ_EXACT)
         return MOPLA_FP64;
     return A->info.iteration_formats ? (mopla_format)__builtin_ctzll(A->info.iteration_formats) : MOPLA_AUTO;
 }

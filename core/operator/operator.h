@@ -16,6 +16,23 @@ typedef struct operator_distribution {
     bool square; /* x and y have the same length and distribution */
 } operator_distribution;
 
+/* What a kind that stores sparse rows holds. */
+typedef struct row_storage {
+    stored_rows rows;
+    /* For a kind with extract_blocks, on the host: whether each row has the pattern of the row before. */
+    uint8_t *same_pattern;
+    bool lossy;     /* reading at READ_NARROW gives other values than READ_EXACT */
+    bool may_widen; /* it is lossy, and a solver may change to READ_EXACT */
+} row_storage;
+
+/* What is known of a dense operator's entries before any tile is filled. */
+typedef struct dense_traits {
+    tile resident; /* its own array, if kernels can read that in place */
+    /* True for a CSR matrix that is mostly zeros or is distributed. Its tiles are not sampled to predict the
+     * factor's ranks, so `auto` chooses dense tiles. */
+    bool fills_in;
+} dense_traits;
+
 /* The functions of one kind of operator. All but `apply` may be NULL. */
 typedef struct operator_kind {
     /* Products. */
@@ -38,6 +55,7 @@ typedef struct operator_kind {
 
     /* Access to sparse rows. */
 
+    row_storage *(*storage)(const mopla_operator *A);
     /* The fused product, for a kind that needs more than the back end's kernel on its stored rows. */
     mopla_status (*prepare_fused)(mopla_operator *A);
     void (*fused_product)(mopla_operator *A, read_precision width, const fused_product *s);
@@ -49,6 +67,7 @@ typedef struct operator_kind {
 
     /* Fill the contiguous tile T with A's entries from (first_row, first_col). Runs within a batch's task. */
     mopla_status (*fill)(mopla_operator *A, int64_t first_row, int64_t first_col, const tile *T);
+    dense_traits (*traits)(const mopla_operator *A);
     bool general; /* otherwise A is symmetric, and only the entries on and below the diagonal count */
     /* Prepare to fill tiles of this size. Each process can then fill only those that it owns. Collective. */
     mopla_status (*distribute)(mopla_operator *A, int64_t tile_size, process_grid grid);
@@ -69,18 +88,23 @@ struct mopla_operator {
     int64_t revision; /* counts changes of its values */
     mopla_operator_info info;
     operator_distribution distribution;
-    /* For a kind with extract_blocks, on the host: whether each row has the pattern of the row before. */
-    uint8_t *same_pattern;
-    bool lossy;           /* reading at READ_NARROW gives other values than READ_EXACT */
-    bool may_widen;       /* it is lossy, and a solver may change to READ_EXACT */
-    stored_rows stored;   /* has no parts unless the kind stores rows */
     double *product_room; /* if it stores no rows: room for A x and A' u, once fused products are prepared */
-    /* True for a CSR matrix that is mostly zeros or is distributed. Its tiles are not sampled to predict the
-     * factor's ranks, so `auto` chooses dense tiles. */
-    bool fills_in;
-    tile resident;           /* a general dense matrix's own array, if kernels can read that in place */
-    mopla_fallback fallback; /* for factors: why they were computed again in FP64 */
 };
+
+/* A's rows, which are empty unless its kind stores some. */
+static inline const row_storage *operator_storage(const mopla_operator *A)
+{
+    static const row_storage none;
+    return A->kind->storage ? A->kind->storage(A) : &none;
+}
+
+static inline dense_traits operator_dense_traits(const mopla_operator *A)
+{
+    return A->kind->traits ? A->kind->traits(A) : (dense_traits){0};
+}
+
+/* Free the schedule and the flags, but not the parts. */
+void row_storage_release(mopla_context *ctx, row_storage *storage);
 
 /* A zeroed struct of `bytes` with its mopla_operator filled in, or NULL. */
 void *operator_allocate(mopla_context *ctx, const operator_kind *kind, size_t bytes, int64_t rows,

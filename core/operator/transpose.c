@@ -5,24 +5,24 @@
 mopla_status operator_prepare_fused(mopla_operator *A)
 {
     mopla_context *ctx = A->ctx;
-    if (!A->stored.parts && !A->kind->apply_transposed)
+    if (!A->kind->storage && !A->kind->apply_transposed)
         return INVALID(
             ctx,
             "the operator has no transpose: use a sparse matrix, or mopla_operator_create_with_transpose");
-    if (!A->stored.parts)
+    if (!A->kind->storage)
         return A->product_room ? MOPLA_OK
                                : DEVICE_NEW(ctx, A->info.rows + A->info.cols + 1, &A->product_room);
-    const mopla_status status =
-        A->stored.schedule ? MOPLA_OK : ctx->backend->fused->schedule(ctx, &A->stored);
+    stored_rows *rows = &A->kind->storage(A)->rows;
+    const mopla_status status = rows->schedule ? MOPLA_OK : ctx->backend->fused->schedule(ctx, rows);
     if (status != MOPLA_OK)
-        ctx->backend->fused->forget(ctx, &A->stored);
+        ctx->backend->fused->forget(ctx, rows);
     return status == MOPLA_OK && A->kind->prepare_fused ? A->kind->prepare_fused(A) : status;
 }
 
 int64_t operator_fused_bytes(const mopla_operator *A)
 {
     return A->product_room ? (A->info.rows + A->info.cols + 1) * (int64_t)sizeof *A->product_room
-                           : A->stored.schedule_bytes;
+                           : operator_storage(A)->rows.schedule_bytes;
 }
 
 static void combine(mopla_context *ctx, int64_t n, double alpha, const double *x, double beta, double *y)
@@ -61,12 +61,12 @@ static mopla_status fused_by_products(mopla_operator *A, read_precision width, c
 
 mopla_status operator_fused_product(mopla_operator *A, read_precision width, const fused_product *s)
 {
-    if (!A->stored.parts)
+    if (!A->kind->storage)
         return fused_by_products(A, width, s);
     if (A->kind->fused_product)
         A->kind->fused_product(A, width, s);
     else
-        A->ctx->backend->fused->run(A->ctx, &A->stored, width, s);
+        A->ctx->backend->fused->run(A->ctx, &operator_storage(A)->rows, width, s);
     return MOPLA_OK;
 }
 
@@ -76,7 +76,7 @@ static mopla_status fused_together(mopla_operator *A, const fused_product *s)
 {
     const distribution cols = A->distribution.cols;
     PASS(operator_fused_product(A, READ_EXACT, s));
-    if (A->stored.parts && cols.shared > 0)
+    if (A->kind->storage && cols.shared > 0)
         A->ctx->communicator->sum(A->ctx, s->Atu + cols.own, cols.shared);
     return MOPLA_OK;
 }
@@ -88,7 +88,7 @@ mopla_status operator_column_squares(mopla_operator *A, double scale, double *wo
     mopla_context *ctx = A->ctx;
     const int64_t n = A->info.cols;
     ctx->backend->memory->zero(ctx, squares, (size_t)n * sizeof *squares);
-    if (A->stored.parts && !A->stored.may_repeat)
+    if (A->kind->storage && !operator_storage(A)->rows.may_repeat)
         return fused_together(A, &(fused_product){.keep = scale, .Atu = squares, .squared = true});
     const mopla_view itself = view_of_doubles(Atu);
     const double keep = scale / sqrt(PROBES * 7.0 / 12); /* a probe's entries have that mean square */
@@ -110,9 +110,10 @@ mopla_status mopla_apply_transposed(mopla_operator *A, double alpha, const doubl
     mopla_context *ctx = A->ctx;
     PASS(context_agree(ctx, check_product(ctx, A->info.rows, x, A->info.cols, y)));
     PASS(context_agree(ctx, operator_prepare_fused(A)));
-    const int64_t n = A->info.cols, kept = beta == 0         ? 0
-                                           : A->stored.parts ? distribution_counted(ctx, A->distribution.cols)
-                                                             : n;
+    const int64_t n = A->info.cols, kept = beta == 0 ? 0
+                                           : A->kind->storage
+                                               ? distribution_counted(ctx, A->distribution.cols)
+                                               : n;
     if (kept > 0)
         combine(ctx, kept, beta, y, 0, y);
     if (kept < n)

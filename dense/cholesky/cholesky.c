@@ -211,6 +211,11 @@ static mopla_status widen(mopla_operator *base, mopla_operator *A, mopla_work_mo
     return MOPLA_OK;
 }
 
+static mopla_fallback *fallback(mopla_operator *base)
+{
+    return &((cholesky *)base)->fallback;
+}
+
 static const factors_kind cholesky_kind = {{.apply = apply_as_column,
                                             .apply_transposed = apply_as_column,
                                             .apply_columns = solve_columns,
@@ -218,6 +223,7 @@ static const factors_kind cholesky_kind = {{.apply = apply_as_column,
                                             .release = release},
                                            get_equilibration,
                                            solve_scaled,
+                                           fallback,
                                            .scales_best = true};
 
 mopla_status mopla_cholesky_create(mopla_operator *A, const mopla_cholesky_options *given,

@@ -10,6 +10,7 @@ typedef struct cholesky {
     mopla_operator base;
     triangle L;
     bool low_rank;
+    mopla_fallback fallback;
     mopla_cholesky_options options;
     mopla_cholesky_info report;
     double unit; /* an even power of two near the largest entry of the matrix that the tiles factor */

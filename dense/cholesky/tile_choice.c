@@ -117,7 +117,7 @@ static mopla_status judge_low_rank(const tiling *t, mopla_operator *A, const mop
     const bool chooses = options->tiles == MOPLA_TILES_AUTO;
     sampling s = {t, A, .count = (int)max64(2, min64(MOST_SAMPLES, t->count / 6 * 2))};
     PASS(context_agree(ctx, estimate_room(t, diagonal, options->accuracy)));
-    if (A->fills_in || t->n < 2 * t->size) {
+    if (operator_dense_traits(A).fills_in || t->n < 2 * t->size) {
         *low_rank = !chooses;
         return MOPLA_OK;
     }

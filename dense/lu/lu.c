@@ -14,6 +14,7 @@ typedef struct lu {
     mopla_operator base;
     mopla_lu_options options; /* without the monitor */
     lu_factors factors;
+    mopla_fallback fallback;
 } lu;
 
 void mopla_lu_options_init(mopla_lu_options *options, size_t size)
@@ -172,6 +173,11 @@ static mopla_status solve_scaled(mopla_operator *base, bool transposed, const ti
     return lu_substitute(&((const lu *)base)->factors, transposed, B);
 }
 
+static mopla_fallback *fallback(mopla_operator *base)
+{
+    return &((lu *)base)->fallback;
+}
+
 static const factors_kind lu_kind = {{.apply = apply_as_column,
                                       .apply_transposed = solve_transposed,
                                       .apply_columns = solve_columns,
@@ -179,6 +185,7 @@ static const factors_kind lu_kind = {{.apply = apply_as_column,
                                       .release = release},
                                      get_equilibration,
                                      solve_scaled,
+                                     fallback,
                                      .scales_best = false};
 
 mopla_status mopla_lu_create(mopla_operator *A, const mopla_lu_options *given, mopla_operator **created)
@@ -204,7 +211,7 @@ mopla_status mopla_lu_create(mopla_operator *A, const mopla_lu_options *given, m
         TRY(refuse_pivot(ctx, bad));
     if (bad.kind) {
         lu_release(&M->factors);
-        M->base.fallback = bad.kind;
+        M->fallback = bad.kind;
         TRY(widen(&M->base, A, options.monitor, options.monitor_user));
     }
     describe_storage(M);
@@ -221,6 +228,6 @@ mopla_status mopla_lu_describe(const mopla_operator *factors, mopla_lu_info *res
     if (factors->kind != &lu_kind.kind)
         return INVALID(factors->ctx, "the operator is not LU factors");
     mopla_lu_info report = ((const lu *)factors)->factors.report;
-    report.fallback = factors->fallback;
+    report.fallback = ((const lu *)factors)->fallback;
     return sized_write(factors->ctx, "mopla_lu_info", &report, result);
 }

@@ -11,6 +11,8 @@ typedef struct factors_kind {
     mopla_status (*get_equilibration)(mopla_operator *F, mopla_operator *A, equilibration **e);
     /* B = (R A C)^-1 B, or the same with the transpose. Call get_equilibration first. */
     mopla_status (*solve_scaled)(mopla_operator *F, bool transposed, const tile *B);
+    /* Where F records why it was computed again in FP64. */
+    mopla_fallback *(*fallback)(mopla_operator *F);
     bool scales_best; /* other units would not lower the condition number by much */
 } factors_kind;
 

@@ -12,9 +12,10 @@
 mopla_status general_read(const tiling *t, mopla_operator *A, int64_t i, int64_t j, int worker, tile *T)
 {
     *T = tiling_tile(t, i, j, tiling_scratch(t, worker, SCRATCH_OPERAND));
-    if (!A->resident.data)
+    const tile resident = operator_dense_traits(A).resident;
+    if (!resident.data)
         return A->kind->fill(A, i * t->size, j * t->size, T);
-    *T = tile_part(A->resident, i * t->size, j * t->size, T->rows, T->cols);
+    *T = tile_part(resident, i * t->size, j * t->size, T->rows, T->cols);
     return MOPLA_OK;
 }
 

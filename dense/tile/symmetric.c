@@ -148,7 +148,7 @@ mopla_status mopla_symmetric_copy(mopla_operator *A, double *array, int64_t lda)
         return MOPLA_INVALID_INPUT;
     if (!A->kind->fill || A->kind->general)
         return INVALID(A->ctx, "only a dense symmetric matrix or a covariance can be copied to an array");
-    if (A->fills_in && !context_is_alone(A->ctx))
+    if (operator_dense_traits(A).fills_in && !context_is_alone(A->ctx))
         return INVALID(A->ctx, "a CSR that is spread over ranks cannot be copied to an array");
     mopla_status status;
     tiling t;

@@ -14,6 +14,7 @@ typedef struct user_matrix {
     const entry_source *source; /* or NULL */
     const double *array;
     int64_t lda;
+    dense_traits traits;
     double *staging; /* for a GPU, whose tasks all run on one host thread */
     int64_t staging_entries;
 } user_matrix;
@@ -55,6 +56,11 @@ static mopla_status distribute(mopla_operator *base, int64_t tile_size, process_
     return A->source ? A->source->distribute(A->user, tile_size, grid) : MOPLA_OK;
 }
 
+static dense_traits traits(const mopla_operator *base)
+{
+    return ((const user_matrix *)base)->traits;
+}
+
 static void release(mopla_operator *base)
 {
     const user_matrix *A = (const user_matrix *)base;
@@ -68,12 +74,14 @@ static const operator_kind symmetric_kind = {.apply = apply_as_column,
                                              .apply_columns = symmetric_apply_columns,
                                              .fill = fill,
                                              .distribute = distribute,
+                                             .traits = traits,
                                              .release = release};
 
 static const operator_kind general_kind = {.apply = apply_as_column,
                                            .apply_columns = general_apply_columns,
                                            .fill = fill,
                                            .distribute = distribute,
+                                           .traits = traits,
                                            .general = true,
                                            .release = release};
 
@@ -101,15 +109,17 @@ static mopla_status from_function(mopla_context *ctx, const operator_kind *kind,
     return MOPLA_OK;
 }
 
-mopla_status user_matrix_create(mopla_context *ctx, int64_t n, bool general, const entry_source *source,
-                                void *user, mopla_operator **A)
+mopla_status user_matrix_create(mopla_context *ctx, int64_t n, bool general, bool fills_in,
+                                const entry_source *source, void *user, mopla_operator **A)
 {
     const mopla_status status =
         from_function(ctx, general ? &general_kind : &symmetric_kind, n, source->fill, user, A);
-    if (status == MOPLA_OK)
+    if (status == MOPLA_OK) {
         ((user_matrix *)*A)->source = source;
-    else
+        ((user_matrix *)*A)->traits.fills_in = fills_in;
+    } else {
         source->release(user);
+    }
     return operator_agree(ctx, status, A);
 }
 
@@ -139,7 +149,7 @@ static mopla_status from_array(mopla_context *ctx, const operator_kind *kind, in
         A->user = A;
     }
     if (lda <= INT32_MAX && (!ctx->backend->separate_memory || !A->function)) /* BLAS counts in 32 bits */
-        A->base.resident = tile_of_doubles(array, n, n, lda);
+        A->traits.resident = tile_of_doubles(array, n, n, lda);
     if (status != MOPLA_OK) {
         mopla_operator_destroy(*created);
         *created = NULL;

@@ -12,7 +12,7 @@ typedef struct entry_source {
 } entry_source;
 
 /* Create the operator, which takes `user` over, also on failure. Collective. */
-mopla_status user_matrix_create(mopla_context *ctx, int64_t n, bool general, const entry_source *source,
-                                void *user, mopla_operator **A);
+mopla_status user_matrix_create(mopla_context *ctx, int64_t n, bool general, bool fills_in,
+                                const entry_source *source, void *user, mopla_operator **A);
 
 #endif

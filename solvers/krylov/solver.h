@@ -141,12 +141,12 @@ void solve_widen(solve *s);
 
 static inline bool solve_is_lossy(const solve *s)
 {
-    return s->width == READ_NARROW && s->solver->A->lossy;
+    return s->width == READ_NARROW && operator_storage(s->solver->A)->lossy;
 }
 
 static inline bool solve_may_widen(const solve *s)
 {
-    return s->width == READ_NARROW && s->solver->A->may_widen;
+    return s->width == READ_NARROW && operator_storage(s->solver->A)->may_widen;
 }
 
 /* The unit roundoff of A as the iterations read it. */

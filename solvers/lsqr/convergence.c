@@ -45,7 +45,7 @@ static bool is_too_narrow(const mopla_lsqr *lsqr)
 {
     const lsqr_state *s = &lsqr->state;
     const double shift = sqrt(s->spectrum.greatest_condition) * mopla_format_roundoff(lsqr_format(lsqr));
-    return s->narrow && shift > (lsqr->A->may_widen ? 5e-5 : 0.5);
+    return s->narrow && shift > (operator_storage(lsqr->A)->may_widen ? 5e-5 : 0.5);
 }
 
 /* Unless scaling was asked for, LSQR goes without it for as long as it can, since it changes which of several
@@ -178,7 +178,8 @@ static mopla_status after_failed_check(lsqr_run *run)
         return MOPLA_OK;
     }
     s->checked_at = s->iteration;
-    if (!starting && s->narrow && (hopeless || is_too_narrow(lsqr) || (lsqr->A->may_widen && drifted)))
+    if (!starting && s->narrow &&
+        (hopeless || is_too_narrow(lsqr) || (operator_storage(lsqr->A)->may_widen && drifted)))
         return widen(run);
     if (!goes_on)
         return lsqr_restart(run);

@@ -6,6 +6,7 @@
 
 #include "accessor/view.h"
 #include "dense/vector.h"
+#include "solvers/rows.h"
 
 mopla_status mopla_lsqr_create(mopla_operator *A, const mopla_lsqr_options *options, mopla_lsqr **created)
 {
@@ -50,7 +51,7 @@ static mopla_status begin_anew(lsqr_run *run, const void *data)
     PASS(lsqr_measure_rhs(lsqr, run->b));
     PASS(lsqr_measure_columns(lsqr));
     lsqr_scale(lsqr, lsqr->options.scale == MOPLA_SCALING_COLUMNS);
-    if (!lsqr->A->stored.parts)
+    if (!has_entries(lsqr->A))
         PASS(check_transpose(lsqr));
     if (lsqr->state.b_norm > 0)
         vector_copy(lsqr->ctx, lsqr->counted, run->x, lsqr->v.x);

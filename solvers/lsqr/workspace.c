@@ -107,9 +107,10 @@ static bool starts_narrow(const mopla_lsqr *lsqr)
 {
     const mopla_operator *A = lsqr->A;
     const int64_t vector_bytes = 16 * lsqr->rows.total + 120 * lsqr->cols.total;
-    return A->lossy && (!A->may_widen ||
-                        (A->kind->streams && lsqr->rows.total >= lsqr->cols.total &&
-                         4 * (A->info.iteration_bytes + vector_bytes) <= 3 * (A->info.bytes + vector_bytes)));
+    return operator_storage(A)->lossy &&
+           (!operator_storage(A)->may_widen ||
+            (A->kind->streams && lsqr->rows.total >= lsqr->cols.total &&
+             4 * (A->info.iteration_bytes + vector_bytes) <= 3 * (A->info.bytes + vector_bytes)));
 }
 
 void lsqr_reset(mopla_lsqr *lsqr)

@@ -177,7 +177,8 @@ static mopla_status check_sides(const mopla_operator *A, int64_t columns, const 
     PASS(check_columns(A->ctx, "B", A->info.rows, columns, B, ldb, given));
     PASS(check_columns(A->ctx, "X", A->info.rows, columns, X, ldx, wanted));
     PASS(check_apart(A->ctx, given, wanted));
-    return A->resident.data ? check_apart(A->ctx, &A->resident, wanted) : MOPLA_OK;
+    const tile resident = operator_dense_traits(A).resident;
+    return resident.data ? check_apart(A->ctx, &resident, wanted) : MOPLA_OK;
 }
 
 mopla_status mopla_refine(mopla_operator *A, mopla_operator *F, const mopla_refine_options *options,
@@ -213,8 +214,8 @@ mopla_status mopla_refine(mopla_operator *A, mopla_operator *F, const mopla_refi
         c.report.condition_estimate = INFINITY;
     if (status == MOPLA_OK && v.status != MOPLA_OK)
         status = FAILURE(ctx, v.status, "%s", v.message);
-    c.report.fallback = F->fallback;
-    c.report.refinement = F->fallback                     ? MOPLA_REFINEMENT_FP64
+    c.report.fallback = *factors_kind_of(F)->fallback(F);
+    c.report.refinement = c.report.fallback               ? MOPLA_REFINEMENT_FP64
                           : c.report.gmres_iterations > 0 ? MOPLA_REFINEMENT_GMRES
                                                           : MOPLA_REFINEMENT_CLASSICAL;
     PASS(sized_write(ctx, "mopla_refine_report", &c.report, report));

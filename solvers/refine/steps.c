@@ -125,7 +125,7 @@ static mopla_status refine_equations(refinement *c, double *worst, double *left)
 mopla_status refine_fall_back(refinement *c, mopla_fallback reason)
 {
     PASS(c->F->kind->widen(c->F, c->A, c->options.monitor, c->options.monitor_user));
-    c->F->fallback = reason;
+    *factors_kind_of(c->F)->fallback(c->F) = reason;
     c->options.max_gmres_iterations += c->report.gmres_iterations;
     return MOPLA_OK;
 }

@@ -140,9 +140,7 @@ static mopla_status wrap(mopla_context *ctx, const mopla_csr *given, bool genera
                  : rows_import(ctx, &csr, rows.first, &held->rows, &values)));
     const bool sparse =
         context_allreduce(ctx, REDUCE_SUM, rows_entries(&held->rows)) < csr.cols * csr.cols / 2;
-    PASS(user_matrix_create(ctx, csr.cols, general, &source, held, A));
-    (*A)->fills_in = sparse || !context_is_alone(ctx);
-    return MOPLA_OK;
+    return user_matrix_create(ctx, csr.cols, general, sparse || !context_is_alone(ctx), &source, held, A);
 done:
     release(held);
     return status;

@@ -77,6 +77,11 @@ static void release_part(mopla_context *ctx, matrix_part *part)
     values_release(ctx, &part->values);
 }
 
+row_storage *matrix_storage(const mopla_operator *A)
+{
+    return &((sparse_matrix *)A)->storage;
+}
+
 void matrix_release(mopla_operator *base)
 {
     sparse_matrix *A = (sparse_matrix *)base;
@@ -84,12 +89,14 @@ void matrix_release(mopla_operator *base)
     for (int64_t i = 0; i < A->all_parts; i++)
         release_part(base->ctx, &A->parts[i]);
     device_release(base->ctx, A->shift);
+    row_storage_release(base->ctx, &A->storage);
     host_release(base->ctx, A->parts);
 }
 
 const operator_kind sparse_kind = {.apply = multiply,
                                    .scales = true,
                                    .dots = true,
+                                   .storage = matrix_storage,
                                    .prepare_fused = off_diagonal_prepare_fused,
                                    .fused_product = off_diagonal_fused_product,
                                    .cg_update_direction = update_and_multiply,
@@ -160,7 +167,7 @@ mopla_status matrix_begin(mopla_context *ctx, const operator_kind *kind, int64_t
     (*A)->options = options;
     (*A)->values = stats_empty();
     (*A)->ghosts.total = cols;
-    return kind->extract_blocks ? context_agree(ctx, HOST_NEW(ctx, rows, &(*A)->base.same_pattern))
+    return kind->extract_blocks ? context_agree(ctx, HOST_NEW(ctx, rows, &(*A)->storage.same_pattern))
                                 : MOPLA_OK;
 }
 
@@ -184,8 +191,8 @@ void matrix_describe_storage(sparse_matrix *A)
     mopla_operator_info *info = &A->base.info;
     const matrix_values *values = &A->parts[0].values;
     const mopla_format exact = view_reading(&values->exact), narrow = view_reading(&values->narrow);
-    A->base.lossy = exact != narrow;
-    A->base.may_widen = A->base.lossy && A->options.storage == MOPLA_AUTO;
+    A->storage.lossy = exact != narrow;
+    A->storage.may_widen = A->storage.lossy && A->options.storage == MOPLA_AUTO;
     info->formats = format_set_of(exact) | format_set_of(narrow);
     info->iteration_formats = format_set_of(narrow);
     info->rounded = values->rounded;
@@ -193,7 +200,7 @@ void matrix_describe_storage(sparse_matrix *A)
     info->fp64_bytes = plain_csr_bytes(info);
     info->iteration_bytes = A->shift ? info->rows * (int64_t)sizeof *A->shift : 0;
     info->bytes = info->iteration_bytes + off_diagonal_bytes(A) +
-                  (A->base.same_pattern ? info->rows * (int64_t)sizeof *A->base.same_pattern : 0);
+                  (A->storage.same_pattern ? info->rows * (int64_t)sizeof *A->storage.same_pattern : 0);
     for (const matrix_part *part = A->parts; part < A->parts + A->all_parts; part++) {
         const int64_t pattern = pattern_bytes(part), narrow_bytes = view_bytes(&part->values.narrow);
         info->bytes += pattern + view_bytes(&part->values.exact) + (values->copied ? narrow_bytes : 0);
@@ -221,7 +228,7 @@ mopla_status matrix_end(sparse_matrix *A)
     mopla_context *ctx = A->base.ctx;
     PASS(off_diagonal_create(A));
     PASS(context_agree(ctx, follow_one_format(A)));
-    A->base.stored = (stored_rows){A->parts, A->part_count, .cols = A->base.info.cols};
+    A->storage.rows = (stored_rows){A->parts, A->part_count, .cols = A->base.info.cols};
     PASS(matrix_keep_row_sums(A));
     matrix_describe_storage(A);
     return synchronize_all(ctx, MOPLA_OK);

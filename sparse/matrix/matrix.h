@@ -14,6 +14,7 @@ enum { PART_ENTRIES = 1 << 22 }; /* 50 MB of CSR */
 /* A process's rows, as a list of parts. A matrix that is made in one call on one process has one part. */
 typedef struct sparse_matrix {
     mopla_operator base;
+    row_storage storage;
     mopla_sparse_options options;
     matrix_part *parts;
     int64_t part_count, rows_packed, entries;
@@ -37,6 +38,7 @@ mopla_status matrix_begin(mopla_context *ctx, const operator_kind *kind, int64_t
 mopla_status matrix_add_rows(sparse_matrix *A, const host_csr *rows, const value_stats *values);
 mopla_status matrix_add_off_diagonal(sparse_matrix *A, const host_csr *rows, const value_stats *values);
 mopla_status matrix_end(sparse_matrix *A);
+row_storage *matrix_storage(const mopla_operator *A);
 void matrix_release(mopla_operator *A);
 
 /* How to split A's rows into local and remote entries. `replacing` is NULL for new rows; for new values of

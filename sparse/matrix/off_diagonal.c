@@ -162,7 +162,7 @@ void off_diagonal_fused_product(mopla_operator *base, read_precision width, cons
         s.keep = 1;
         s.from = s.u;
     }
-    ctx->backend->fused->run(ctx, &base->stored, width, &s);
+    ctx->backend->fused->run(ctx, &A->storage.rows, width, &s);
     if (!b || !s.Atu)
         return;
     ctx->backend->vector->gather(ctx, b->rows, b->places, MOPLA_FP64, s.u, b->sums);

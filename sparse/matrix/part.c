@@ -67,7 +67,7 @@ mopla_status matrix_add_rows(sparse_matrix *A, const host_csr *rows, const value
     matrix_values value_format;
     PASS(matrix_count_rows(A, rows->rows, rows_entries(rows), values, &value_format));
     return add_sliced(A, &block, &value_format,
-                      A->base.same_pattern ? A->base.same_pattern + block.first_row : NULL);
+                      A->storage.same_pattern ? A->storage.same_pattern + block.first_row : NULL);
 }
 
 mopla_status matrix_add_off_diagonal(sparse_matrix *A, const host_csr *rows, const value_stats *values)

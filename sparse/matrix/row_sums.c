@@ -19,7 +19,7 @@ static void count_task(const void *same_pattern, parallel_task *task)
 int64_t count_same_pattern(const mopla_operator *A)
 {
     double count;
-    parallel_sum(A->ctx, A->info.rows, 65536, count_task, A->same_pattern, &count, 1);
+    parallel_sum(A->ctx, A->info.rows, 65536, count_task, operator_storage(A)->same_pattern, &count, 1);
     return (int64_t)count;
 }
 
@@ -27,7 +27,7 @@ static bool may_gain(const sparse_matrix *A)
 {
     const matrix_values *values = &A->parts[0].values;
     if (A->options.storage != MOPLA_AUTO || values->narrow.planes == values->exact.planes ||
-        !A->base.distribution.square || !A->base.same_pattern)
+        !A->base.distribution.square || !A->storage.same_pattern)
         return false;
     return 4 * context_allreduce(A->base.ctx, REDUCE_SUM, count_same_pattern(&A->base)) <
            A->base.info.total_rows;

@@ -20,7 +20,7 @@ static mopla_status multiply(mopla_operator *A, read_precision width, const prod
 }
 
 static const operator_kind run_kind = {
-    .apply = multiply, .scales = true, .streams = true, .release = matrix_release};
+    .apply = multiply, .scales = true, .storage = matrix_storage, .streams = true, .release = matrix_release};
 
 static mopla_status check_memory(const mopla_run_builder *builder)
 {

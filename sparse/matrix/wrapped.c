@@ -6,6 +6,7 @@
 
 typedef struct wrapped {
     mopla_operator base;
+    row_storage storage;
     matrix_part part;
     void *prepared;
 } wrapped;
@@ -23,13 +24,20 @@ static void extract_blocks(const mopla_operator *base, const dense_blocks *block
     base->ctx->backend->csr->extract_blocks(base->ctx, &((const wrapped *)base)->part.csr, blocks);
 }
 
+static row_storage *storage(const mopla_operator *base)
+{
+    return &((wrapped *)base)->storage;
+}
+
 static void release(mopla_operator *base)
 {
+    row_storage_release(base->ctx, storage(base));
     base->ctx->backend->csr->forget(base->ctx, ((wrapped *)base)->prepared);
 }
 
 static const operator_kind wrapped_kind = {.apply = multiply,
                                            .scales = true,
+                                           .storage = storage,
                                            .extract_blocks = extract_blocks,
                                            .check_symmetry = matrix_check_symmetry,
                                            .release = release};
@@ -57,8 +65,8 @@ mopla_status mopla_sparse_wrap(mopla_context *ctx, const mopla_csr *csr, mopla_o
     if (!(A = operator_allocate(ctx, &wrapped_kind, sizeof *A, arrays.view.rows, arrays.view.cols)))
         TRY(MOPLA_OUT_OF_MEMORY);
     A->part = (matrix_part){LAYOUT_CSR, .csr = arrays.view};
-    A->base.stored = (stored_rows){&A->part, 1, .cols = arrays.view.cols, .may_repeat = !arrays.sorted};
-    A->base.same_pattern = arrays.same_pattern;
+    A->storage.rows = (stored_rows){&A->part, 1, .cols = arrays.view.cols, .may_repeat = !arrays.sorted};
+    A->storage.same_pattern = arrays.same_pattern;
     arrays.same_pattern = NULL;
     describe_storage(&arrays.view, &A->base.info);
     if (arrays.sorted)

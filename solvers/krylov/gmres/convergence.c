@@ -20,7 +20,8 @@ basis_shape gmres_first_shape(const mopla_solver *solver, const mopla_solver_opt
                          storage == MOPLA_AUTO};
     if (storage != MOPLA_AUTO)
         shape.format = storage;
-    else if (solver->A->may_widen || basis_bytes(solver->order, shape) >= CACHED_BASIS_BYTES)
+    else if (operator_storage(solver->A)->may_widen ||
+             basis_bytes(solver->order, shape) >= CACHED_BASIS_BYTES)
         shape.format = MOPLA_FP32;
     return shape;
 }

@@ -19,9 +19,10 @@ static int affordable_size(const mopla_operator *A)
 static int64_t cut_blocks(const mopla_operator *A, int limit, bool merge, int32_t *start)
 {
     const int64_t n = A->info.rows;
+    const uint8_t *same_pattern = operator_storage(A)->same_pattern;
     int64_t count = 0, open = 0;
     for (int64_t row = 0, end; row < n; row = end) {
-        for (end = row + 1; end < n && A->same_pattern[end];)
+        for (end = row + 1; end < n && same_pattern[end];)
             end++;
         for (int64_t pieces = end - row <= limit ? 1 : divide_up(end - row, limit); pieces > 0; pieces--) {
             const int64_t size = pieces == 1 ? end - row : divide_up(end - row, pieces);

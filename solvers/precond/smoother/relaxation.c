@@ -38,7 +38,7 @@ mopla_status relaxation_create(mopla_operator *A, bool widens, relaxation *R)
                        "relaxation needs a packed or wrapped sparse matrix, whose diagonal it can read");
     mopla_block_jacobi_options options = MOPLA_BLOCK_JACOBI_OPTIONS_INIT;
     options.max_block = 1;
-    options.storage = A->lossy && widens ? MOPLA_SEG32 : MOPLA_FP64;
+    options.storage = operator_storage(A)->lossy && widens ? MOPLA_SEG32 : MOPLA_FP64;
     PASS(mopla_block_jacobi_create(A, &options, &R->diagonal));
     const sparse_matrix *packed = as_sparse_matrix(A);
     if (packed)
