@@ -3,21 +3,7 @@
 
 #include <omp.h>
 
-#include <mopla/lu.h>
-
 #include "dense/lapack.h"
-
-__attribute__((weak)) const char *openblas_get_config(void);
-__attribute__((weak)) int openblas_get_parallel(void);
-__attribute__((weak)) int openblas_get_num_threads(void);
-__attribute__((weak)) void openblas_set_num_threads(int);
-
-enum { OPENBLAS_OWN_THREADS = 1 };
-
-const char *mopla_blas_name(void)
-{
-    return openblas_get_config ? openblas_get_config() : "not OpenBLAS";
-}
 
 mopla_status cpu_begin_tiles(mopla_context *ctx, tile_traits *traits)
 {
@@ -32,11 +18,7 @@ mopla_status cpu_begin_tiles(mopla_context *ctx, tile_traits *traits)
 /* Each task has one core, so BLAS must start no threads of its own. */
 mopla_status cpu_batch(mopla_context *ctx, int64_t count, batch_task task, void *job)
 {
-    const int blas_threads = openblas_get_parallel && openblas_get_parallel() == OPENBLAS_OWN_THREADS
-                                 ? openblas_get_num_threads()
-                                 : 1;
-    if (blas_threads > 1)
-        openblas_set_num_threads(1);
+    const int blas_threads = blas_stop_threads();
     mopla_status status = MOPLA_OK;
 #pragma omp parallel num_threads(count > 1 ? ctx->threads : 1)
     {
@@ -53,8 +35,7 @@ mopla_status cpu_batch(mopla_context *ctx, int64_t count, batch_task task, void 
             }
         }
     }
-    if (blas_threads > 1)
-        openblas_set_num_threads(blas_threads);
+    blas_restore_threads(blas_threads);
     return status;
 }
 

@@ -1,4 +1,4 @@
-/* Least squares on a few tall columns, on the host, by Gram-Schmidt done twice. */
+/* Least squares on a few tall columns, on the host, by LAPACK's QR factorisation. */
 #ifndef MOPLA_SOLVERS_GEOSTAT_MODEL_REGRESSION_H
 #define MOPLA_SOLVERS_GEOSTAT_MODEL_REGRESSION_H
 
@@ -13,7 +13,7 @@ typedef struct regression {
     int64_t n;
     int terms;
     double *Q;
-    double R[MAX_TERMS][MAX_TERMS];
+    double R[MAX_TERMS][MAX_TERMS]; /* by columns */
 } regression;
 
 /* Returns the first column that is a combination of those before it, or -1. */
