@@ -3,6 +3,7 @@
 #include <csv.h>
 
 #include "core/memory.h"
+#include "io/text/separator.h"
 
 enum { SAMPLED_LINES = 64, MAX_COLUMNS = 1 << 16, MAX_TABLE_BYTES = 1 << 28 };
 
@@ -157,20 +158,29 @@ static int64_t agreement(const cells *c)
     return 2 * best >= c->record_count ? best : 0;
 }
 
-/* Decimal commas may split lines as evenly as the true separator does, so a comma wins only if it does
- * better, and spaces only where nothing else splits them. */
+typedef struct table_sample {
+    cells *c;
+    const contents *all;
+} table_sample;
+
+static mopla_status score_separator(void *sample, char separator, int64_t *score)
+{
+    const table_sample *table = sample;
+    PASS(split(table->c, table->all, separator, SAMPLED_LINES));
+    *score = agreement(table->c);
+    return MOPLA_OK;
+}
+
+/* A file that not even spaces split evenly is read as CSV of one column. */
 static mopla_status find_separator(cells *c, const contents *all, char *separator)
 {
-    int64_t best = 0;
-    *separator = ',';
-    for (const char *candidate = "\t;|, "; *candidate; candidate++) {
-        PASS(split(c, all, *candidate, SAMPLED_LINES));
-        const int64_t score = agreement(c);
-        if (score > best && (*candidate != ' ' || best == 0)) {
-            best = score;
-            *separator = *candidate;
-        }
-    }
+    table_sample table = {c, all};
+    int64_t score = 1;
+    PASS(guess_separator(score_separator, &table, separator));
+    if (*separator == ' ')
+        PASS(score_separator(&table, ' ', &score));
+    if (score == 0)
+        *separator = ',';
     return MOPLA_OK;
 }
 

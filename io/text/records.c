@@ -55,7 +55,8 @@ static char *end_of_group(char *first, char separator)
     return first;
 }
 
-/* Quotes are taken off in place. Returns what follows the field's separator. */
+/* Take one field, without its quotes, and return what follows its separator. libcsv cannot do this, since a
+ * tuple or a quoted word within a field also protects its separators. */
 static char *take_field(char *c, char separator, field *f, bool *unclosed)
 {
     char *first = c, *out = c;

@@ -46,6 +46,8 @@ static const struct {
     {"\xef\xbb\xbfu,v\r\n0,1\r\n\r\n,\r\n1 , 2,\r\n", "", "0>1|1>2"},
     {"Links in March\n\nciting;cited;share\n1;2;0,5\n2;3;1,25\n", "w", "1>2:0.5|2>3:1.25"},
     {"sep=,\r\n1,2\r\n2,3\r\n\x1a", "", "1>2|2>3"},
+    {"a|b|0,5\nb|c|1,25\n", "w", "a>b:0.5|b>c:1.25"},
+    {"gi|1,gi|2\ngi|2,gi|3\n", "", "gi|1>gi|2|gi|2>gi|3"},
     {"from,to\n1,2,0.5\n", "w", "1>2:0.5"},
     {"1 2 0,5\n2 3 1,25\n", "w", "1>2:0.5|2>3:1.25"},
     {"Source,Target,Type,Weight\nNew York,\"Paris, \"\"TX\"\"\",Directed,2\n", "w",
