@@ -21,21 +21,25 @@ find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(ZLIB REQUIRED)
 include(cmake/Dependencies.cmake)
 
+# libmopla hides its private functions. The unit tests reach them by linking these objects in its place.
+add_library(mopla_objects OBJECT)
+mopla_settings(mopla_objects)
+target_link_libraries(mopla_objects PUBLIC OpenMP::OpenMP_C ZLIB::ZLIB LAPACK::LAPACK ${NLOPT_LIBRARY} ${CSV_LIBRARY}
+    ${YAML_LIBRARY} ${CMAKE_DL_LIBS} m)
+target_include_directories(mopla_objects SYSTEM PRIVATE ${NLOPT_INCLUDE_DIR} ${CSV_INCLUDE_DIR} ${YAML_INCLUDE_DIR})
+foreach(folder core accessor dense sparse solvers io cpu)
+    add_subdirectory(${folder})
+endforeach()
+
 add_library(mopla SHARED)
 add_library(mopla::mopla ALIAS mopla)
 mopla_settings(mopla)
 target_include_directories(mopla PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(mopla PRIVATE OpenMP::OpenMP_C ZLIB::ZLIB LAPACK::LAPACK ${NLOPT_LIBRARY} ${CSV_LIBRARY}
-    ${YAML_LIBRARY} ${CMAKE_DL_LIBS} PUBLIC m)
-target_include_directories(mopla SYSTEM PRIVATE ${NLOPT_INCLUDE_DIR} ${CSV_INCLUDE_DIR} ${YAML_INCLUDE_DIR})
+target_link_libraries(mopla PRIVATE $<BUILD_INTERFACE:mopla_objects> PUBLIC m)
 if(NOT SKBUILD) # a wheel cannot hold links
     set_target_properties(mopla PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 endif()
-
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS core/*.c accessor/*.c dense/*.c sparse/*.c solvers/*.c io/*.c)
-target_sources(mopla PRIVATE ${library_sources})
-add_subdirectory(cpu)
 
 if(MOPLA_HAS_CUDA)
     add_subdirectory(cuda)

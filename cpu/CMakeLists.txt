@@ -1,7 +1,7 @@
 set(host_sources choose.c dense/blas.c memory.c)
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
 list(REMOVE_ITEM kernel_sources ${host_sources})
-target_sources(mopla PRIVATE ${host_sources})
+target_sources(mopla_objects PRIVATE ${host_sources})
 
 set(MOPLA_SANITIZED_KERNELS "" CACHE STRING "To save time, the one instruction set whose kernels get the sanitizers")
 
@@ -18,7 +18,7 @@ function(mopla_kernels isa)
         # It would keep every inlined vector in memory, which takes minutes to compile.
         target_compile_options(mopla_${isa} PRIVATE -fno-sanitize-address-use-after-scope)
     endif()
-    target_sources(mopla PRIVATE $<TARGET_OBJECTS:mopla_${isa}>)
+    target_sources(mopla_objects INTERFACE $<TARGET_OBJECTS:mopla_${isa}>)
 endfunction()
 
 mopla_kernels(portable)

@@ -3,7 +3,7 @@
 
 #include <omp.h>
 
-#include <mopla/lu.h>
+#include <mopla/status.h>
 
 __attribute__((weak)) const char *openblas_get_config(void);
 __attribute__((weak)) int openblas_get_parallel(void);

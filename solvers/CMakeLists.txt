@@ -1,0 +1,19 @@
+target_sources(mopla_objects PRIVATE
+    cancel.c lanczos.c rows.c system.c
+    geostat/accuracy.c geostat/columns.c geostat/geo.c geostat/likelihood.c geostat/weights.c
+    geostat/fit/evaluate.c geostat/fit/fit.c geostat/fit/information.c geostat/fit/subsample.c
+    geostat/model/correlation.c geostat/model/covariance.c geostat/model/longitude.c geostat/model/regression.c
+    geostat/model/repeats.c geostat/model/sites.c
+    geostat/predict/kriging.c geostat/predict/prediction.c geostat/predict/simulation.c geostat/predict/targets.c
+    krylov/basis.c krylov/check.c krylov/methods.c krylov/names.c krylov/solver.c krylov/weights.c
+    krylov/bicgstab/convergence.c krylov/bicgstab/recurrence.c
+    krylov/cg/convergence.c krylov/cg/recurrence.c
+    krylov/gmres/convergence.c krylov/gmres/recurrence.c
+    krylov/relax/convergence.c krylov/relax/recurrence.c
+    lsqr/convergence.c lsqr/equations.c lsqr/errors.c lsqr/gram.c lsqr/guard.c lsqr/iteration.c lsqr/lsqr.c
+    lsqr/rules.c lsqr/variances.c lsqr/workspace.c
+    pagerank/pagerank.c
+    precond/block_jacobi/batches.c precond/block_jacobi/jacobi.c precond/block_jacobi/partition.c
+    precond/smoother/relaxation.c precond/smoother/smoother.c
+    refine/condition.c refine/gmres.c refine/linpack.c refine/measure.c refine/refine.c refine/sensitivity.c
+    refine/steps.c)

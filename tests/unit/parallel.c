@@ -1,0 +1,50 @@
+/* The division of a loop into tasks. */
+#include "core/parallel.h"
+
+#include "tests/support/support.h"
+
+enum { ITEMS = 100003, GRAIN = 8 };
+
+static void add_reciprocals(const void *job, parallel_task *task)
+{
+    (void)job;
+    task->sums[2] = (double)(task->begin % GRAIN);
+    for (int64_t i = task->begin; i < task->end; i++) {
+        task->sums[0] += 1 / (double)(i + 1);
+        task->sums[1] += (double)i;
+    }
+}
+
+START_TEST(tasks_cover_the_range_and_sum_alike_on_any_threads)
+{
+    double sums[3][3];
+    for (int threads = 1; threads <= 3; threads++) {
+        use_threads(threads);
+        ck_assert_int_le(parallel_sum(ctx, ITEMS, GRAIN, add_reciprocals, NULL, sums[threads - 1], 3),
+                         MAX_TASKS);
+        EXPECT_SAME(sums[threads - 1], sums[0], 3);
+    }
+    EXPECT_NEAR(sums[0][1], ITEMS * (ITEMS - 1.0) / 2, 0);
+    EXPECT_NEAR(sums[0][2], 0, 0);
+}
+END_TEST
+
+static int64_t first_multiple(const void *job, int64_t begin, int64_t end)
+{
+    const int64_t step = *(const int64_t *)job, found = divide_up(max64(begin, 1), step) * step;
+    return found < end ? found : -1;
+}
+
+START_TEST(a_search_returns_the_least_item)
+{
+    use_threads(3);
+    ck_assert_int_eq(parallel_find(ctx, ITEMS, GRAIN, first_multiple, &(int64_t){30011}), 30011);
+    ck_assert_int_eq(parallel_find(ctx, ITEMS, GRAIN, first_multiple, &(int64_t){ITEMS}), -1);
+}
+END_TEST
+
+TEST_FILE(unit, parallel)
+{
+    tcase_add_test(tests, tasks_cover_the_range_and_sum_alike_on_any_threads);
+    tcase_add_test(tests, a_search_returns_the_least_item);
+}
