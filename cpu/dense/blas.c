@@ -3,6 +3,8 @@
 
 #include <omp.h>
 
+#include <mopla/lu.h>
+
 #include "dense/lapack.h"
 
 mopla_status cpu_begin_tiles(mopla_context *ctx, tile_traits *traits)
