@@ -1,6 +1,4 @@
 /* The module's entry: finding, starting and stopping a GPU, and the back-end table. */
-#define CUDA_ENABLE_DEPRECATED /* cudaGetDriverEntryPoint's successor needs CUDA 12.5 */
-
 #include <stdio.h>
 
 #include "core/memory.h"
@@ -49,11 +47,17 @@ static mopla_status describe(mopla_context *ctx, int index, mopla_gpu_info *info
     return MOPLA_OK;
 }
 
-/* Through the runtime, so that the module loads where there is no driver. */
+/* Through the runtime, so that the module loads where there is no driver. It asks for CUDA 12.0's
+ * version of the function, since a driver refuses any that is newer than itself. */
 static cudaError_t find_driver_function(const char *name, void *function)
 {
     void *address = NULL;
+#if CUDART_VERSION < 12050
     const cudaError_t error = cudaGetDriverEntryPoint(name, &address, cudaEnableDefault, NULL);
+#else
+    const cudaError_t error =
+        cudaGetDriverEntryPointByVersion(name, &address, 12000, cudaEnableDefault, NULL);
+#endif
     memcpy(function, &address, sizeof address);
     return error == cudaSuccess && !address ? cudaErrorSymbolNotFound : error;
 }

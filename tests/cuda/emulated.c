@@ -1,32 +1,5 @@
-/* What only the emulator can count or arrange. */
+/* What only the emulator can arrange. */
 #include "tests/support/support.h"
-
-START_TEST(cg_seldom_waits_and_keeps_its_vectors_on_the_device)
-{
-    const mopla_csr *csr = generated("diffusion:12");
-    mopla_solver *cg;
-    mopla_report report = MOPLA_REPORT_INIT;
-    OK(mopla_solver_create(packed(csr, MOPLA_AUTO), NULL, NULL, &cg));
-    double *b = on_device(csr->rows, random_values(csr->rows)),
-           *x = on_device(csr->rows, filled(csr->rows, 0));
-    const int64_t waits = emulator_waits(), bytes = emulator_bus_bytes();
-    OK(mopla_solve(cg, b, x, &report));
-    mopla_solver_destroy(cg);
-    ck_assert_int_lt(emulator_waits() - waits, report.iterations / 4 + 10);
-    ck_assert_int_lt(emulator_bus_bytes() - bytes, 150 * report.iterations);
-}
-
-START_TEST(a_matrix_crosses_the_bus_packed_and_resident_values_not_at_all)
-{
-    const mopla_csr *csr = generated("poisson:16"), *resident = csr_on_device(csr, 32, 32, 0);
-    int64_t bytes = emulator_bus_bytes();
-    mopla_operator *A = packed(csr, MOPLA_AUTO);
-    ck_assert_int_le(emulator_bus_bytes() - bytes, info_of(A).bytes);
-    bytes = emulator_bus_bytes();
-    OK(mopla_sparse_replace_values(A, resident));
-    wrapped_matrix(resident);
-    ck_assert_int_le(emulator_bus_bytes() - bytes, 2 * (csr->rows + 100));
-}
 
 START_TEST(memory_of_another_gpu_or_too_short_is_refused)
 {
@@ -87,8 +60,6 @@ START_TEST(the_command_lists_the_gpus)
 
 TEST_FILE(emulated, emulated)
 {
-    tcase_add_test(tests, cg_seldom_waits_and_keeps_its_vectors_on_the_device);
-    tcase_add_test(tests, a_matrix_crosses_the_bus_packed_and_resident_values_not_at_all);
     tcase_add_test(tests, memory_of_another_gpu_or_too_short_is_refused);
     tcase_add_loop_test(tests, a_kernel_that_faults_at_any_point_is_reported_and_leaks_nothing, 0, 4);
     tcase_add_loop_test(tests, the_command_says_which_part_is_missing, 0, sizeof absences / sizeof *absences);

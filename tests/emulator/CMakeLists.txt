@@ -1,6 +1,6 @@
 # Stands in for the CUDA runtime and libraries. Nothing here is installed.
-add_library(cuda_emulator SHARED checker.cc cublas.cc cusolver.cc cusparse.cc devices.cc
-    hooks.cc memory.cc streams.cc threads.cc)
+add_library(cuda_emulator SHARED checker.cc counters.cc cublas.cc cusolver.cc cusparse.cc devices.cc
+    graphs.cc hooks.cc memory.cc streams.cc threads.cc)
 mopla_settings(cuda_emulator)
 target_include_directories(cuda_emulator SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_compile_options(cuda_emulator PRIVATE -O2 -fno-semantic-interposition -fcf-protection=none)

@@ -33,6 +33,15 @@ static uint64_t now = 1, operation_began, block_began, last_barrier;
 static uint64_t warp_met[MAX_THREADS / WARP], lanes_met[MAX_THREADS][WARP];
 static stamp me, surely_ordered; /* all stamps below that are */
 
+/* A thread that fences and then takes a ticket releases what it did before the fence, and what its block did
+ * before the last barrier. One that takes a ticket and then fences acquires all that was released, and so
+ * does its block after the next barrier. */
+struct release {
+    uint64_t begin, barrier, end, thread;
+};
+static std::vector<release> released;
+static stamp fenced, ticketed, acquired; /* the last of each in this block, or 0 */
+
 uint64_t tick()
 {
     me += MAX_THREADS;
@@ -47,6 +56,7 @@ void check_operation(const char *name, std::vector<interval> not_waited_for)
     surely_ordered = operation_began * MAX_THREADS;
     for (const interval &other : unordered)
         surely_ordered = std::min(surely_ordered, other.begin * MAX_THREADS);
+    released.clear();
     check_block();
     check_thread(0);
 }
@@ -54,6 +64,7 @@ void check_operation(const char *name, std::vector<interval> not_waited_for)
 void check_block()
 {
     block_began = last_barrier = tick();
+    fenced = ticketed = acquired = 0;
 }
 
 void check_thread(unsigned thread)
@@ -77,6 +88,33 @@ void check_warp_barrier(unsigned warp, unsigned mask)
                 lanes_met[warp * WARP + __builtin_ctz(a)][__builtin_ctz(b)] = now;
 }
 
+static bool is_mine(stamp other)
+{
+    return other != 0 && other % MAX_THREADS == me % MAX_THREADS;
+}
+
+void check_fence()
+{
+    tick();
+    fenced = me;
+    acquired = is_mine(ticketed) ? me : acquired;
+}
+
+void check_ticket()
+{
+    ticketed = me;
+    if (is_mine(fenced))
+        released.push_back({block_began, last_barrier, fenced / MAX_THREADS, me % MAX_THREADS});
+}
+
+__attribute__((noinline)) static bool was_acquired(uint64_t time, uint64_t thread)
+{
+    const auto found = std::upper_bound(released.begin(), released.end(), time,
+                                        [](uint64_t t, const release &r) { return t < r.end; });
+    return (is_mine(acquired) || acquired / MAX_THREADS < last_barrier) && found != released.end() &&
+           found->begin <= time && (found->thread == thread || time < found->barrier);
+}
+
 /* Who it was, if that access may happen at the same time as this one. */
 static inline const char *rival(stamp other)
 {
@@ -91,7 +129,7 @@ static inline const char *rival(stamp other)
         return nullptr;
     }
     if (time < block_began)
-        return "another block";
+        return acquired && was_acquired(time, theirs) ? nullptr : "another block";
     if (time < last_barrier || theirs == ours)
         return nullptr;
     if (theirs / WARP != ours / WARP)

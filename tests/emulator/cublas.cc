@@ -88,6 +88,7 @@ static cublasStatus_t solve_triangle(Function trsm, cublasHandle_t handle, cubla
 {
     if (!is_valid(A) || !is_valid(B))
         return CUBLAS_STATUS_INVALID_VALUE;
+    counts.flops += double(A.rows) * B.rows * B.cols;
     const bool lower = part == CUBLAS_FILL_MODE_LOWER;
     enqueue(handle->stream, "trsm", [=] {
         touch_operand(A, READ, lower);
@@ -144,6 +145,8 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t on_A, cubla
         return CUBLAS_STATUS_NOT_SUPPORTED;
     if (!is_valid(A) || !is_valid(B) || !is_valid(C))
         return CUBLAS_STATUS_INVALID_VALUE;
+    counts.flops += 2.0 * m * n * k;
+    counts.fp16_flops += A.format == MOPLA_FP16 ? 2.0 * m * n * k : 0;
     uint64_t codes[2] = {};
     memcpy(&codes[0], alpha_code, mopla_codec_bytes(sums));
     memcpy(&codes[1], beta_code, mopla_codec_bytes(sums));
@@ -170,6 +173,7 @@ cublasStatus_t cublasDsyrk(cublasHandle_t handle, cublasFillMode_t part, cublasO
     const operand A = {a, MOPLA_FP64, n, k, lda}, C = {c, MOPLA_FP64, n, n, ldc};
     require_modelled(part == CUBLAS_FILL_MODE_LOWER && operation == CUBLAS_OP_N && is_valid(A) && is_valid(C),
                      __func__);
+    counts.flops += double(n) * n * k;
     enqueue(handle->stream, __func__, [=, alpha = *alpha, beta = *beta] {
         touch_operand(A, READ);
         touch_operand(C, READ, true);

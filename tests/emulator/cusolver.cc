@@ -1,4 +1,7 @@
 /* Stands in for cuSOLVER's Cholesky and LU, by the host's LAPACK. */
+#include <cmath>
+#include <utility>
+
 #include <cusolverDn.h>
 
 #include "tests/emulator/emulator.h"
@@ -17,7 +20,49 @@ static size_t workspace_for(int64_t n)
     return 8 * size_t(n);
 }
 
+static int64_t calls_until_failure;
+static bool has_failed, varies_pivots;
+
+static cusolverStatus_t next_status()
+{
+    const bool fails = calls_until_failure > 0 && --calls_until_failure == 0;
+    has_failed |= fails;
+    return fails ? CUSOLVER_STATUS_INTERNAL_ERROR : CUSOLVER_STATUS_SUCCESS;
+}
+
+/* LU that takes the first pivot within half of the largest. */
+template <typename T> static void factor_loosely(int rows, int cols, T *A, int64_t leading, int *pivots)
+{
+    for (int k = 0; k < cols; k++) {
+        T *column = A + k * leading, largest = 0;
+        for (int i = k; i < rows; i++)
+            largest = std::max(largest, std::abs(column[i]));
+        int pivot = k;
+        while (std::abs(column[pivot]) < largest / 2)
+            pivot++;
+        pivots[k] = pivot + 1;
+        for (int j = 0; j < cols; j++)
+            std::swap(A[k + j * leading], A[pivot + j * leading]);
+        for (int i = k + 1; i < rows; i++) {
+            column[i] /= column[k];
+            for (int j = k + 1; j < cols; j++)
+                A[i + j * leading] -= column[i] * A[k + j * leading];
+        }
+    }
+}
+
 extern "C" {
+
+int emulator_fail_solver(int64_t n)
+{
+    calls_until_failure = n;
+    return std::exchange(has_failed, false);
+}
+
+void emulator_vary_pivots(int vary)
+{
+    varies_pivots = vary;
+}
 
 void dgetrf_(const int *, const int *, double *, const int *, int *, int *);
 void sgetrf_(const int *, const int *, float *, const int *, int *, int *);
@@ -54,7 +99,7 @@ cusolverStatus_t cusolverDnDestroyParams(cusolverDnParams_t parameters)
 cusolverStatus_t cusolverDnSetStream(cusolverDnHandle_t handle, cudaStream_t stream)
 {
     handle->stream = stream;
-    return CUSOLVER_STATUS_SUCCESS;
+    return next_status();
 }
 
 cusolverStatus_t cusolverDnXpotrf_bufferSize(cusolverDnHandle_t, cusolverDnParams_t, cublasFillMode_t,
@@ -62,7 +107,7 @@ cusolverStatus_t cusolverDnXpotrf_bufferSize(cusolverDnHandle_t, cusolverDnParam
                                              size_t *bytes, size_t *host_bytes)
 {
     *bytes = *host_bytes = workspace_for(n);
-    return CUSOLVER_STATUS_SUCCESS;
+    return next_status();
 }
 
 /* A bad pivot shows only in `info`, on the device. */
@@ -75,6 +120,10 @@ cusolverStatus_t cusolverDnXpotrf(cusolverDnHandle_t handle, cusolverDnParams_t,
     if (lda < n || std::min(bytes, host_bytes) < workspace_for(n) || !host_workspace ||
         in_arena(host_workspace))
         return CUSOLVER_STATUS_INVALID_VALUE;
+    if (const cusolverStatus_t status = next_status())
+        return status;
+    counts.urgent_panels += is_urgent(handle->stream);
+    counts.flops += double(n) * n * n / 3;
     enqueue(handle->stream, __func__, [=, order = int(n), leading = int(lda)] {
         touch_matrix(A, sizeof(double), n, n, lda, READ, true);
         touch_matrix(A, sizeof(double), n, n, lda, WRITE, true);
@@ -90,7 +139,7 @@ cusolverStatus_t cusolverDnXgetrf_bufferSize(cusolverDnHandle_t, cusolverDnParam
                                              size_t *host_bytes)
 {
     *bytes = *host_bytes = workspace_for(m);
-    return CUSOLVER_STATUS_SUCCESS;
+    return next_status();
 }
 
 cusolverStatus_t cusolverDnXgetrf(cusolverDnHandle_t handle, cusolverDnParams_t, int64_t m, int64_t n,
@@ -103,6 +152,10 @@ cusolverStatus_t cusolverDnXgetrf(cusolverDnHandle_t handle, cusolverDnParams_t,
     if (lda < m || std::min(bytes, host_bytes) < workspace_for(m) || !host_workspace ||
         in_arena(host_workspace))
         return CUSOLVER_STATUS_INVALID_VALUE;
+    if (const cusolverStatus_t status = next_status())
+        return status;
+    counts.urgent_panels += is_urgent(handle->stream);
+    counts.flops += double(n) * n * (m - n / 3.0);
     enqueue(handle->stream, __func__, [=, rows = int(m), cols = int(n), leading = int(lda)] {
         std::vector<int> found(n);
         for (const access kind : {READ, WRITE})
@@ -110,7 +163,10 @@ cusolverStatus_t cusolverDnXgetrf(cusolverDnHandle_t handle, cusolverDnParams_t,
         touch(workspace, bytes, WRITE);
         touch(pivots, n * sizeof *pivots, WRITE);
         touch(info, sizeof *info, WRITE);
-        if (type == CUDA_R_64F)
+        *info = 0;
+        if (varies_pivots && type == CUDA_R_64F)
+            factor_loosely(rows, cols, static_cast<double *>(A), leading, found.data());
+        else if (type == CUDA_R_64F)
             dgetrf_(&rows, &cols, static_cast<double *>(A), &leading, found.data(), info);
         else
             sgetrf_(&rows, &cols, static_cast<float *>(A), &leading, found.data(), info);

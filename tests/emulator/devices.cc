@@ -1,10 +1,9 @@
 /* The driver and its GPUs, and which of them is current. */
-#define CUDA_ENABLE_DEPRECATED
-
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <map>
 
 #include <cuda.h>
 
@@ -25,6 +24,7 @@ allocations *counted = &unwatched;
 static CUctx_st contexts[MAX_GPUS];
 static thread_local CUcontext current;
 static thread_local int last_set;
+static std::map<const void *, size_t> shared_limits; /* of the kernels that have asked for more */
 
 void fail(const char *format, ...) // NOLINT(cert-dcl50-cpp)
 {
@@ -110,13 +110,31 @@ cudaError_t cudaSetDevice(int device)
     return cudaSuccess;
 }
 
-/* One multiprocessor keeps grids small, so that the tests reach the kernels' loops over them. */
 cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int)
 {
-    if (attribute != cudaDevAttrMultiProcessorCount)
+    if (attribute == cudaDevAttrMultiProcessorCount)
+        *value = setting("EMULATED_MULTIPROCESSORS", 1);
+    else if (attribute == cudaDevAttrMaxSharedMemoryPerBlockOptin)
+        *value = MOST_SHARED_BYTES;
+    else
         fail("device attribute %d is not modelled", attribute);
-    *value = 1;
     return cudaSuccess;
+}
+
+cudaError_t cudaFuncSetAttribute(const void *kernel, cudaFuncAttribute attribute, int bytes)
+{
+    const std::lock_guard lock(api);
+    require_modelled(attribute == cudaFuncAttributeMaxDynamicSharedMemorySize, __func__);
+    if (bytes > MOST_SHARED_BYTES)
+        return cudaErrorInvalidValue;
+    shared_limits[kernel] = bytes;
+    return cudaSuccess;
+}
+
+size_t emulator_shared_limit(const void *kernel)
+{
+    const std::lock_guard lock(api);
+    return shared_limits.count(kernel) ? shared_limits[kernel] : size_t(USUAL_SHARED_BYTES);
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device)
@@ -134,9 +152,17 @@ cudaError_t cudaDeviceGetPCIBusId(char *id, int bytes, int)
     return cudaSuccess;
 }
 
+#if CUDART_VERSION < 12050
 cudaError_t cudaGetDriverEntryPoint(const char *name, void **function, unsigned long long,
                                     cudaDriverEntryPointQueryResult *)
 {
+#else
+cudaError_t cudaGetDriverEntryPointByVersion(const char *name, void **function, unsigned version,
+                                             unsigned long long, cudaDriverEntryPointQueryResult *)
+{
+    if (version > 12000) /* as the oldest driver that Mopla serves would answer */
+        return cudaErrorInvalidValue;
+#endif
     if (strcmp(name, "cuCtxGetCurrent") == 0)
         *function = reinterpret_cast<void *>(static_cast<decltype(&cuCtxGetCurrent)>(get_context));
     else if (strcmp(name, "cuCtxSetCurrent") == 0)

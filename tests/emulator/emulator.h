@@ -15,6 +15,10 @@ namespace emulator
 
 enum { WARP = 32, MAX_THREADS = 1024 };
 
+struct interval {
+    uint64_t begin, end;
+};
+
 /* devices.cc */
 
 /* Say what a real GPU would not have forgiven, and abort. */
@@ -25,12 +29,21 @@ extern cudaError_t fault;        /* once set, every call returns it */
 extern allocations *counted;
 bool reversed();
 int current_device();
+enum { MOST_SHARED_BYTES = 227 << 10, USUAL_SHARED_BYTES = 48 << 10 }; /* of a block, as on an H100 */
 
 /* Place `index` of `count`, in the order of running. */
 inline unsigned in_order(unsigned index, unsigned count)
 {
     return reversed() ? count - 1 - index : index;
 }
+
+/* counters.cc */
+
+extern gpu_counts counts;
+extern interval watched; /* offsets in the arena */
+void count_load(const void *instruction, size_t offset, size_t bytes);
+void count_warp(); /* once its threads have all ended or reached a barrier */
+void count_atomic(const void *address);
 
 /* memory.cc */
 
@@ -47,15 +60,14 @@ inline bool in_arena(const void *address)
 
 /* checker.cc. Its time moves on at each operation, block and barrier. */
 
-struct interval {
-    uint64_t begin, end;
-};
 uint64_t tick();
 void check_operation(const char *name, std::vector<interval> unordered);
 void check_block();
 void check_thread(unsigned thread);
 void check_barrier();
 void check_warp_barrier(unsigned warp, unsigned mask);
+void check_fence();
+void check_ticket(); /* an atomic operation whose result the thread gets */
 
 enum access { READ, WRITE, ATOMIC, ALLOCATE };
 void check(size_t offset, size_t bytes, access kind);
@@ -120,8 +132,22 @@ inline bool on_stacks(const void *address)
     return uintptr_t(address) - uintptr_t(stacks) < STACKS_BYTES;
 }
 
+/* Queue a kernel whose launch has been checked. */
+struct kernel_launch {
+    const char *name;
+    void (*thread)(const void *call);
+    std::vector<char> call;
+    unsigned blocks, threads;
+};
+void enqueue_kernel(const kernel_launch &launch, cudaStream_t stream);
+
+/* graphs.cc. While a node is being added, the launch that it is to hold. */
+
+extern kernel_launch *graph_node;
+
 /* streams.cc */
 
+bool is_urgent(cudaStream_t stream);
 void enqueue(cudaStream_t stream, const char *name, std::function<void()> work);
 
 } // namespace emulator

@@ -1,4 +1,6 @@
 /* Kernels are compiled with -fsanitize=thread, and these take the place of its run-time library. */
+#include <cstring>
+
 #include <link.h>
 
 #include "tests/emulator/emulator.h"
@@ -12,6 +14,9 @@ struct storage {
     size_t bytes;
 };
 static thread_local storage shared __attribute__((tls_model("initial-exec")));
+
+/* The part of the running kernel's dynamic shared array that its launch did not ask for. */
+static storage unrequested;
 
 static int find_storage(dl_phdr_info *object, size_t, void *address)
 {
@@ -27,6 +32,8 @@ void touch(const void *address, size_t bytes, access kind)
 {
     if (in_arena(address))
         check(static_cast<const char *>(address) - arena, bytes, kind);
+    else if (uintptr_t(address) - unrequested.begin < unrequested.bytes)
+        fail("an access to dynamic shared memory is out of bounds");
     else if (uintptr_t(address) - shared.begin < shared.bytes ||
              dl_iterate_phdr(find_storage, const_cast<void *>(address)))
         check(uintptr_t(address) - shared.begin, bytes, kind);
@@ -42,6 +49,9 @@ __attribute__((flatten, always_inline)) static inline void hook(const void *addr
         return;
     if (uintptr_t(address) % alignment != 0 && in_arena(address))
         fail("a misaligned access of %zu bytes", bytes);
+    const size_t offset = uintptr_t(address) - uintptr_t(arena);
+    if (kind == READ && offset >= watched.begin && offset < watched.end)
+        count_load(__builtin_return_address(0), offset, bytes);
     touch(address, bytes, kind);
 }
 
@@ -49,7 +59,7 @@ __attribute__((flatten, always_inline)) static inline void hook(const void *addr
 
 using namespace emulator;
 
-/* NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp): the names are the toolchain's */
+/* NOLINTBEGIN(bugprone-reserved-identifier): the names are the toolchain's */
 extern "C" {
 
 /* gcc uses the 16-byte hooks for any struct of that size which is aligned to 8. */
@@ -72,7 +82,37 @@ HOOKS(16, 8)
 void emulator_atomic_add(double *address, double value)
 {
     hook(address, sizeof *address, sizeof *address, ATOMIC);
+    if (in_arena(address))
+        count_atomic(address);
     *address += value;
+}
+
+unsigned emulator_atomic_increment(unsigned *address, unsigned last)
+{
+    hook(address, sizeof *address, sizeof *address, ATOMIC);
+    check_ticket();
+    const unsigned old = *address;
+    *address = old >= last ? 0 : old + 1;
+    return old;
+}
+
+void emulator_fence()
+{
+    check_fence();
+}
+
+/* One load instruction of up to 16 bytes, which the compiler cannot split. */
+void emulator_load(const void *address, size_t bytes, void *value)
+{
+    if (!in_arena(address))
+        fail("a load for device memory is given another address");
+    hook(address, bytes, bytes, READ);
+    memcpy(value, address, bytes);
+}
+
+void emulator_bound_shared(const void *unused, size_t bytes)
+{
+    unrequested = {uintptr_t(unused), bytes};
 }
 
 /* For the marks of mopla_put, whose device code is atomicMax. */
@@ -102,4 +142,4 @@ void __tsan_write_range(const void *address, size_t bytes)
     hook(address, bytes, 1, WRITE);
 }
 }
-/* NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp) */
+/* NOLINTEND(bugprone-reserved-identifier) */

@@ -21,7 +21,7 @@ struct allocation {
 char *const arena = reserve(ARENA_BYTES, PROT_NONE);
 static size_t used = SHARED_BYTES;
 static std::map<const char *, allocation, std::greater<>> allocated;
-static int64_t bus_bytes;
+static std::map<const char *, size_t, std::greater<>> pinned; /* and their bytes */
 
 char *reserve(size_t bytes, int protection) noexcept
 {
@@ -34,6 +34,13 @@ char *reserve(size_t bytes, int protection) noexcept
 void open_arena(bool open)
 {
     mprotect(arena, used, open ? PROT_READ | PROT_WRITE : PROT_NONE);
+}
+
+static bool is_pinned(const void *memory)
+{
+    const auto *address = static_cast<const char *>(memory);
+    const auto below = pinned.lower_bound(address);
+    return below != pinned.end() && address < below->first + below->second;
 }
 
 } // namespace emulator
@@ -60,6 +67,7 @@ cudaError_t cudaMalloc(void **memory, size_t bytes)
     check(used + ALIGNMENT, bytes, ALLOCATE);
     allocated[start] = {bytes, slot_bytes, current_device()};
     used += slot_bytes;
+    counts.allocations++;
     counted->live++;
     return cudaSuccess;
 }
@@ -87,6 +95,7 @@ cudaError_t cudaMallocHost(void **memory, size_t bytes)
     if (++counted->made == counted->fail_at || !(*memory = malloc(bytes)))
         return cudaErrorMemoryAllocation;
     memset(*memory, 0xff, bytes);
+    pinned[static_cast<char *>(*memory)] = bytes;
     counted->live++;
     return cudaSuccess;
 }
@@ -94,6 +103,7 @@ cudaError_t cudaMallocHost(void **memory, size_t bytes)
 cudaError_t cudaFreeHost(void *memory)
 {
     const std::lock_guard lock(api);
+    pinned.erase(static_cast<char *>(memory));
     free(memory);
     counted->live--;
     return fault;
@@ -126,7 +136,10 @@ cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpy
                                         {cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice}};
     if (bytes > 0 && kind != cudaMemcpyDefault && kind != kinds[in_arena(from)][in_arena(to)])
         fail("a copy's kind does not match its pointers");
-    bus_bytes += in_arena(from) != in_arena(to) ? int64_t(bytes) : 0;
+    if (in_arena(from) != in_arena(to)) {
+        counts.bus_bytes += int64_t(bytes);
+        counts.pageable_bytes += is_pinned(in_arena(from) ? to : from) ? 0 : int64_t(bytes);
+    }
     enqueue(stream, "a copy", [=] {
         if (in_arena(from))
             touch(from, bytes, READ);
@@ -147,8 +160,13 @@ cudaError_t cudaMemsetAsync(void *to, int byte, size_t bytes, cudaStream_t strea
     return fault;
 }
 
-int64_t emulator_bus_bytes()
+void emulator_begin_watching()
 {
-    return bus_bytes;
+    watched = {used, used};
+}
+
+void emulator_end_watching()
+{
+    watched.end = used;
 }
 }

@@ -11,6 +11,8 @@
 #include <cuda_fp16.h>
 #include <cusparse.h>
 
+#include "tests/emulator/control.h"
+
 enum { N = 128, BLOCK = 64 };
 
 /* Each case is a new process, with N zeros in x and room for as many in y. */
@@ -18,10 +20,10 @@ static double *x, *y, host[N];
 static cudaStream_t first, second;
 
 static void launch(void (*kernel)(bool, double *, double *), bool bug, double *from = x, double *to = y,
-                   cudaStream_t stream = first)
+                   cudaStream_t stream = first, size_t shared_bytes = 0)
 {
     void *arguments[] = {&bug, &from, &to};
-    if (cudaLaunchKernel(kernel, N / BLOCK, BLOCK, arguments, 0, stream) != cudaSuccess)
+    if (cudaLaunchKernel(kernel, N / BLOCK, BLOCK, arguments, shared_bytes, stream) != cudaSuccess)
         exit(EXIT_FAILURE);
 }
 
@@ -173,6 +175,42 @@ KERNEL(blocks_share_a_result)
         to[bug ? 0 : i] = 1;
 }
 
+/* The last block to take a ticket reads what the other has left. */
+static __device__ __forceinline__ void read_if_last(bool releases, bool acquires, double *from, double *to)
+{
+    to[blockIdx.x] = 1;
+    if (releases)
+        __threadfence();
+    if (atomicInc(reinterpret_cast<unsigned *>(from), 1) != 1)
+        return;
+    if (acquires)
+        __threadfence();
+    to[2] = to[0] + to[1];
+}
+
+KERNEL(no_fence_before_a_ticket)
+{
+    if (t == 0)
+        read_if_last(!bug, true, from, to);
+}
+
+KERNEL(no_fence_after_a_ticket)
+{
+    if (t == 0)
+        read_if_last(true, !bug, from, to);
+}
+
+KERNEL(misaligned_vector)
+{
+    to[i] = __ldcs(reinterpret_cast<const uint4 *>(from + bug)).x;
+}
+
+KERNEL(dynamic_past_end)
+{
+    extern __shared__ double dynamic_shared[];
+    dynamic_shared[t + bug] = 1;
+}
+
 KERNEL(plain_among_atomics)
 {
     if (bug && i == BLOCK)
@@ -297,6 +335,27 @@ static void wrong_gpu(bool bug)
     launch(copy, bug);
 }
 
+static void too_little_shared(bool bug)
+{
+    launch(dynamic_past_end, bug, x, y, first, BLOCK * sizeof(double));
+}
+
+static void graph_without_an_edge(bool bug)
+{
+    launch(copy, bug);
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    cudaGraphNode_t nodes[2];
+    void *arguments[] = {&bug, &x, &y};
+    const cudaKernelNodeParams node = {
+        reinterpret_cast<void *>(copy), N / BLOCK, BLOCK, 0, arguments, nullptr};
+    cudaGraphCreate(&graph, 0);
+    cudaGraphAddKernelNode(&nodes[0], graph, nullptr, 0, &node);
+    cudaGraphAddKernelNode(&nodes[1], graph, nodes, bug ? 0 : 1, &node);
+    cudaGraphInstantiateWithFlags(&executable, graph, 0);
+    cudaGraphLaunch(executable, first);
+}
+
 #define IN_KERNEL(name, words)                            \
     {                                                     \
 #name, words, [](bool bug) { launch(name, bug); } \
@@ -328,6 +387,9 @@ static constexpr struct planted {
     IN_KERNEL(reads_outside_its_team, "by another lane"),
     IN_KERNEL(shuffle_as_a_barrier, "by another lane"),
     IN_KERNEL(blocks_share_a_result, "by another block"),
+    IN_KERNEL(no_fence_before_a_ticket, "by another block"),
+    IN_KERNEL(no_fence_after_a_ticket, "by another block"),
+    IN_KERNEL(misaligned_vector, "misaligned"),
     IN_KERNEL(plain_among_atomics, "races with a write"),
     IN_KERNEL(atomic_on_unset, "uninitialised"),
     IN_KERNEL(threads_share_a_byte, "races with a write"),
@@ -335,6 +397,8 @@ static constexpr struct planted {
     IN_KERNEL(two_barriers, "not reached by all threads"),
     IN_KERNEL(shuffle_in_a_branch, "not reached by all the lanes"),
     IN_KERNEL(shuffle_from_outside, "outside its mask"),
+    ON_HOST(too_little_shared, "dynamic shared memory is out of bounds"),
+    ON_HOST(graph_without_an_edge, "does not depend"),
     ON_HOST(host_pointer, "reads host memory"),
     ON_HOST(host_dereference, nullptr),
     ON_HOST(freed_too_soon, "after its release"),
@@ -382,6 +446,30 @@ static bool behaves(const planted &c, bool bug)
     return bug ? caught : status == 0;
 }
 
+/* Every other double is half of each sector, and all threads add to one address. */
+KERNEL(wasteful)
+{
+    atomicAdd(to, from[i % (N / 2) * 2]);
+}
+
+static bool counts_are_exact()
+{
+    emulator_begin_watching();
+    cudaMalloc(&x, sizeof host);
+    emulator_end_watching();
+    cudaMalloc(&y, sizeof host);
+    cudaMemcpyAsync(x, host, sizeof host, cudaMemcpyHostToDevice, nullptr);
+    cudaMemsetAsync(y, 0, sizeof host, nullptr);
+    launch(wasteful, false, x, y, nullptr);
+    cudaStreamSynchronize(nullptr);
+    const gpu_counts c = emulator_take_counts();
+    const bool exact = c.launches == 1 && c.kernels == 1 && c.most_blocks == N / BLOCK && c.waits == 1 &&
+                       c.allocations == 2 && c.bus_bytes == sizeof host && c.pageable_bytes == sizeof host &&
+                       c.atomics == N && c.most_atomics == N && c.bytes_loaded == 8 * N && c.sectors == N / 2;
+    puts(exact ? "the counters are exact" : "the counters are wrong");
+    return exact;
+}
+
 int main()
 {
     int caught = 0, clean = 0, count = 0;
@@ -391,5 +479,5 @@ int main()
         count++;
     }
     printf("%d of %d planted bugs were caught, with %d false alarms\n", caught, count, count - clean);
-    return caught == count && clean == count ? EXIT_SUCCESS : EXIT_FAILURE;
+    return caught == count && clean == count && counts_are_exact() ? EXIT_SUCCESS : EXIT_FAILURE;
 }

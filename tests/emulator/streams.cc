@@ -20,7 +20,7 @@ struct operation {
 struct CUstream_st {
     size_t index;
     int device;
-    bool legacy, blocking, destroyed;
+    bool legacy, blocking, destroyed, urgent;
     vector_clock clock;
     std::deque<operation> queue;
     size_t finished;
@@ -34,7 +34,6 @@ struct CUevent_st {
 };
 
 static std::vector<CUstream_st *> streams;
-static int64_t waits;
 
 static void join(vector_clock &clock, const vector_clock &other)
 {
@@ -46,7 +45,7 @@ static void join(vector_clock &clock, const vector_clock &other)
 static CUstream_st *new_stream(bool legacy, bool blocking)
 {
     streams.push_back(
-        new CUstream_st{streams.size(), current_device(), legacy, blocking, false, {}, {}, 0, {}});
+        new CUstream_st{streams.size(), current_device(), legacy, blocking, false, false, {}, {}, 0, {}});
     return streams.back();
 }
 
@@ -102,7 +101,7 @@ static cudaError_t wait_for(const vector_clock &clock)
         due |= streams[i]->finished < clock[i];
     if (!due)
         return fault;
-    waits++;
+    counts.waits++;
     open_arena(true);
     run_until(clock);
     open_arena(false);
@@ -111,6 +110,11 @@ static cudaError_t wait_for(const vector_clock &clock)
     for (CUstream_st *s : streams)
         s->recent.resize(idle ? 0 : s->recent.size());
     return fault;
+}
+
+bool emulator::is_urgent(cudaStream_t stream)
+{
+    return stream && stream->urgent;
 }
 
 void emulator::enqueue(cudaStream_t stream, const char *name, std::function<void()> work)
@@ -131,6 +135,21 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags)
     *stream = new_stream(false, flags != cudaStreamNonBlocking);
     counted->live++;
     return cudaSuccess;
+}
+
+/* A lower number is a higher priority. */
+cudaError_t cudaDeviceGetStreamPriorityRange(int *least, int *greatest)
+{
+    *least = 0;
+    *greatest = -5;
+    return cudaSuccess;
+}
+
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned flags, int priority)
+{
+    const cudaError_t error = cudaStreamCreateWithFlags(stream, flags);
+    (*stream)->urgent = priority < 0;
+    return error;
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream)
@@ -195,10 +214,5 @@ cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEve
 {
     *milliseconds = std::chrono::duration<float, std::milli>(end->time - start->time).count();
     return start->happened && end->happened ? cudaSuccess : cudaErrorNotReady;
-}
-
-int64_t emulator_waits()
-{
-    return waits;
 }
 }

@@ -1,4 +1,5 @@
 /* Runs a kernel, one block at a time. Each thread is a fiber that runs until it ends or has to wait. */
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -89,8 +90,10 @@ static void run_block()
     for (check_block();; check_barrier()) {
         for (unsigned thread = 0; thread < blockDim.x; thread++)
             fibers[thread].waits = READY;
-        for (unsigned warp = 0; warp < warps; warp++)
+        for (unsigned warp = 0; warp < warps; warp++) {
             run_warp(in_order(warp, warps));
+            count_warp();
+        }
         for (const fiber *f = fibers + 1; f < fibers + blockDim.x; f++)
             if (f->waits != fibers->waits || (f->waits == AT_BARRIER && f->line != fibers->line))
                 fail("the barrier on line %d is not reached by all threads",
@@ -122,6 +125,28 @@ static uint64_t meet_lanes(unsigned mask, uint64_t value, unsigned source_lane, 
     }
     switch_fiber(self, scheduler);
     return self.taken;
+}
+
+void enqueue_kernel(const kernel_launch &launch, cudaStream_t stream)
+{
+    enqueue(stream, launch.name, [launch] {
+        if (kernels_until_fault > 0 && --kernels_until_fault == 0) {
+            fault = cudaErrorLaunchFailure;
+            return;
+        }
+        counts.kernels++;
+        counts.most_blocks = std::max<int64_t>(counts.most_blocks, launch.blocks);
+        while (fibers_made < launch.threads)
+            make_fiber();
+        memcpy(kernel_call, launch.call.data(), launch.call.size());
+        run_thread = launch.thread;
+        gridDim = {launch.blocks, 1, 1};
+        blockDim = {launch.threads, 1, 1};
+        for (unsigned index = 0; index < launch.blocks; index++) {
+            blockIdx.x = in_order(index, launch.blocks);
+            run_block();
+        }
+    });
 }
 
 } // namespace emulator
@@ -157,22 +182,13 @@ cudaError_t emulator_launch(const char *name, void (*thread)(const void *call), 
     if (grid.x < 1 || grid.x > INT32_MAX || block.x < 1 || block.x > MAX_THREADS || call_bytes > 4096)
         return cudaErrorInvalidConfiguration;
     const auto *bytes = static_cast<const char *>(call);
-    enqueue(stream, name, [=, copy = std::vector(bytes, bytes + call_bytes)] {
-        if (kernels_until_fault > 0 && --kernels_until_fault == 0) {
-            fault = cudaErrorLaunchFailure;
-            return;
-        }
-        while (fibers_made < block.x)
-            make_fiber();
-        memcpy(kernel_call, copy.data(), copy.size());
-        run_thread = thread;
-        gridDim = {grid.x, 1, 1};
-        blockDim = {block.x, 1, 1};
-        for (unsigned index = 0; index < grid.x; index++) {
-            blockIdx.x = in_order(index, grid.x);
-            run_block();
-        }
-    });
+    const kernel_launch launch = {name, thread, {bytes, bytes + call_bytes}, grid.x, block.x};
+    if (graph_node) {
+        *graph_node = launch;
+    } else {
+        counts.launches++;
+        enqueue_kernel(launch, stream);
+    }
     return fault;
 }
 
