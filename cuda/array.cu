@@ -2,19 +2,18 @@
 #include "cuda/load.cuh"
 #include "cuda/reduce.cuh"
 
-static __global__ void stats_kernel(int64_t n, const double *x, value_stats *partials)
+static __global__ void stats_kernel(int64_t n, const double *x, grid_reduction<value_stats> total)
 {
     value_stats s = stats_empty();
     FOR_GRID (i, n, 1)
         stats_add(&s, i, x[i]);
-    leave_partial(s, partials);
+    reduce_grid(s, total, stats_empty());
 }
 
 void cuda_value_stats(mopla_context *ctx, int64_t n, const double *x, value_stats *result)
 {
     const int blocks = reducing_blocks_for(ctx, n);
-    launch(ctx, stats_kernel, blocks, BLOCK, n, x, partials_of<value_stats>(ctx));
-    merge_partials(ctx, blocks, result, false, stats_empty());
+    launch(ctx, stats_kernel, blocks, BLOCK, n, x, reduce_into<value_stats>(ctx, result));
 }
 
 DEVICE_INLINE void pack_items(mopla_format format, int planes, int64_t n, const double *x,
@@ -77,16 +76,15 @@ DEVICE_INLINE double dot_items(mopla_format format, int planes, int64_t n, const
     return sum;
 }
 
-static __global__ void dot_kernel(int64_t n, mopla_view x, const double *y, double *partials)
+static __global__ void dot_kernel(int64_t n, mopla_view x, const double *y, grid_reduction<double> total)
 {
     double sum;
     DISPATCH(&x, sum = dot_items, n, x, y);
-    leave_partial(sum, partials);
+    reduce_grid(sum, total);
 }
 
 void cuda_dot(mopla_context *ctx, int64_t n, const mopla_view *x, const double *y, double *result)
 {
     const int blocks = reducing_blocks_for(ctx, n);
-    launch(ctx, dot_kernel, blocks, BLOCK, n, *x, y, partials_of<double>(ctx));
-    merge_partials(ctx, blocks, result);
+    launch(ctx, dot_kernel, blocks, BLOCK, n, *x, y, reduce_into<double>(ctx, result));
 }

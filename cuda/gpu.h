@@ -7,12 +7,24 @@
 
 #include "accessor/value_stats.h"
 
+/* The choices whose best value only a card can show. docs/gpu.md names their variables. */
+typedef struct launch_shapes {
+    int blocks;        /* the most in a launch, for each multiprocessor */
+    int slice_threads; /* in the product: 8, 32, or 0 to choose by the rows' length */
+    bool graphs;       /* CG replays its iterations */
+    int hot_columns;   /* the most that the fused product sums in shared memory */
+} launch_shapes;
+
 typedef struct gpu {
     cudaStream_t stream;            /* the caller's; or within a task, its queue's */
     struct dense_state *dense;      /* made when it is first needed */
     struct cusparseContext *sparse; /* made when it is first needed */
-    int max_blocks;                 /* of any launch */
-    void *partials; /* a reduction's result from each block; none is larger than a value_stats */
+    launch_shapes shapes;
+    int multiprocessors;
+    int shared_bytes; /* the most that a block can have */
+    int max_blocks;   /* of any launch */
+    void *partials;   /* a reduction's result from each block; none is larger than a value_stats */
+    unsigned *ticket; /* counts the blocks that have left theirs; 0 between kernels */
 
     /* Each call runs in our CUDA context, and then puts the caller's back. cudaSetDevice could not do that
      * for a caller who has none: it would start one on GPU 0. */

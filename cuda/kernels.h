@@ -71,6 +71,8 @@ void cuda_stop_cusparse(gpu *g);
 /* The product where cuSPARSE cannot serve. */
 void cuda_csr_multiply_by_rows(mopla_context *ctx, const struct csr_view *A, const product *p);
 
+ENTRY(fused, schedule, cuda_schedule_fused);
+ENTRY(fused, forget, cuda_forget_fused);
 ENTRY(fused, run, cuda_fused_product);
 ENTRY(lsqr, pass_columns, cuda_pass_columns);
 

@@ -22,11 +22,18 @@ template <typename T> struct converted {
 
 /* Queue a kernel on the context's stream. The arguments convert to its parameters, as in a call. */
 template <typename... Parameters>
+static void launch_with_shared(mopla_context *ctx, void (*kernel)(Parameters...), int blocks, int block,
+                               size_t shared_bytes, typename converted<Parameters>::type... arguments)
+{
+    void *addresses[] = {&arguments...};
+    CUDA_QUEUE(ctx->gpu, cudaLaunchKernel, kernel, dim3(blocks), dim3(block), addresses, shared_bytes);
+}
+
+template <typename... Parameters>
 static void launch(mopla_context *ctx, void (*kernel)(Parameters...), int blocks, int block,
                    typename converted<Parameters>::type... arguments)
 {
-    void *addresses[] = {&arguments...};
-    CUDA_QUEUE(ctx->gpu, cudaLaunchKernel, kernel, dim3(blocks), dim3(block), addresses, 0);
+    launch_with_shared(ctx, kernel, blocks, block, 0, arguments...);
 }
 
 /* Share [0, n) among teams of `threads` adjacent threads, in a grid of BLOCK threads a block. */

@@ -1,13 +1,27 @@
 /* The module's entry: finding, starting and stopping a GPU, and the back-end table. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "core/memory.h"
 #include "core/module.h"
 #include "cuda/kernels.h"
 
-/* Enough waves of blocks for the hardware to balance them, and few enough partial sums for one block to add.
- */
-enum { BLOCKS_PER_MULTIPROCESSOR = 128 };
+/* A launch shape, which the benchmarks' sweeps set through the environment. */
+static int shape_setting(const char *name, int usual, int least, int most)
+{
+    const char *text = getenv(name);
+    return text && *text ? (int)max64(least, min64(strtol(text, NULL, 10), most)) : usual;
+}
+
+/* 24 blocks for each multiprocessor make whole waves at any usual occupancy, and few enough partial sums for
+ * one block to add. */
+static launch_shapes read_shapes(void)
+{
+    return (launch_shapes){.blocks = shape_setting("MOPLA_CUDA_BLOCKS", 24, 1, 1024),
+                           .slice_threads = shape_setting("MOPLA_CUDA_SLICE_THREADS", 0, 0, 32),
+                           .graphs = shape_setting("MOPLA_CUDA_GRAPHS", 1, 0, 1),
+                           .hot_columns = shape_setting("MOPLA_CUDA_HOT_COLUMNS", INT32_MAX, 0, INT32_MAX)};
+}
 
 static mopla_status explain_absence(mopla_context *ctx, cudaError_t error)
 {
@@ -78,9 +92,11 @@ static cudaError_t attach(gpu *g, int *index)
     error = cudaSetDevice(*index);
     g->get_context(&g->context);
     g->set_context(g->callers_context);
-    return error != cudaSuccess
-               ? error
-               : cudaDeviceGetAttribute(&g->max_blocks, cudaDevAttrMultiProcessorCount, *index);
+    if (error != cudaSuccess ||
+        (error = cudaDeviceGetAttribute(&g->multiprocessors, cudaDevAttrMultiProcessorCount, *index)) !=
+            cudaSuccess)
+        return error;
+    return cudaDeviceGetAttribute(&g->shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, *index);
 }
 
 static mopla_status start(mopla_context *ctx, int index, void *stream)
@@ -88,17 +104,19 @@ static mopla_status start(mopla_context *ctx, int index, void *stream)
     PASS(find_gpu(ctx, index));
     PASS(HOST_NEW(ctx, 1, &ctx->gpu));
     gpu *g = ctx->gpu;
-    *g = (gpu){.stream = stream};
+    *g = (gpu){.stream = stream, .shapes = read_shapes()};
     const char *failure = cuda_failure(attach(g, &index));
     ctx->gpu_index = index;
     if (failure)
         return FAILURE(ctx, MOPLA_DEVICE_ERROR, "GPU %d cannot be started: %s", index, failure);
-    g->max_blocks *= BLOCKS_PER_MULTIPROCESSOR;
-    if (!(g->partials = cuda_memory.allocate(ctx, (size_t)g->max_blocks * sizeof(value_stats))))
+    g->max_blocks = g->multiprocessors * g->shapes.blocks;
+    const size_t partial_bytes = (size_t)g->max_blocks * sizeof(value_stats);
+    if (!(g->partials = cuda_memory.allocate(ctx, partial_bytes + sizeof(double))))
         return MOPLA_OUT_OF_MEMORY;
+    g->ticket = (unsigned *)((char *)g->partials + partial_bytes);
 
     /* A first kernel shows at once if the module has no code for this GPU, or the stream is another's. */
-    cuda_fill(ctx, 1, 0, g->partials);
+    cuda_fill(ctx, 1, 0, (double *)g->ticket);
     return cuda_memory.wait(ctx);
 }
 

@@ -1,4 +1,4 @@
-/* Reductions in a fixed order: each block leaves a partial result, and a second kernel merges those. */
+/* Reductions in a fixed order: each block leaves a partial result, and the last to finish merges those. */
 #ifndef MOPLA_CUDA_REDUCE_CUH
 #define MOPLA_CUDA_REDUCE_CUH
 
@@ -38,15 +38,15 @@ DEVICE_INLINE void merge(value_stats &into, const value_stats &other)
 
 /* Merge `value` over the block. Every thread calls this, with a barrier between two calls. True in the one
  * thread whose value is then the block's. */
-template <typename T> DEVICE_INLINE bool merge_block(T &value)
+template <int block = BLOCK, typename T> DEVICE_INLINE bool merge_block(T &value)
 {
-    __shared__ T values[BLOCK];
+    __shared__ T values[block];
     const int thread = (int)threadIdx.x;
     values[thread] = value;
     __syncthreads();
     if (thread >= WARP)
         return false;
-    for (int other = thread + WARP; other < BLOCK; other += WARP)
+    for (int other = thread + WARP; other < block; other += WARP)
         merge(value, values[other]);
     for (int width = WARP / 2; width > 0; width /= 2) {
         if (thread >= width && thread < 2 * width)
@@ -58,24 +58,13 @@ template <typename T> DEVICE_INLINE bool merge_block(T &value)
     return thread == 0;
 }
 
-template <typename T> DEVICE_INLINE void leave_partial(T value, T *partials)
-{
-    if (merge_block(value))
-        partials[blockIdx.x] = value;
-}
-
-template <typename T>
-static __global__ void merge_partials_kernel(const T *partials, int count, T value, bool onto_result,
-                                             T *result)
-{
-    for (int i = (int)threadIdx.x; i < count; i += BLOCK)
-        merge(value, partials[i]);
-    if (!merge_block(value))
-        return;
-    if (onto_result)
-        merge(value, *result);
-    *result = value;
-}
+/* A reduction over a kernel's whole grid. */
+template <typename T> struct grid_reduction {
+    T *result;        /* NULL if none is wanted */
+    bool onto_result; /* merge with its old value */
+    T *partials;
+    unsigned *ticket;
+};
 
 template <typename T> static T *partials_of(const mopla_context *ctx)
 {
@@ -83,13 +72,41 @@ template <typename T> static T *partials_of(const mopla_context *ctx)
     return static_cast<T *>(ctx->gpu->partials);
 }
 
-/* *result = what `blocks` blocks have left, merged with its old value if `onto_result`. */
 template <typename T>
-static void merge_partials(mopla_context *ctx, int blocks, T *result, bool onto_result = false,
-                           T identity = T())
+static grid_reduction<T> reduce_into(const mopla_context *ctx, void *result, bool onto_result = false)
 {
-    launch(ctx, merge_partials_kernel<T>, 1, BLOCK, partials_of<T>(ctx), blocks, identity, onto_result,
-           result);
+    return {static_cast<T *>(result), onto_result, partials_of<T>(ctx), ctx->gpu->ticket};
+}
+
+/* Merge `value` over the grid. Every thread calls this once, at the kernel's end. The fences make the other
+ * blocks' partial results visible to the one that takes the last ticket. No block waits for another. */
+template <int block = BLOCK, typename T>
+DEVICE_INLINE void reduce_grid(T value, const grid_reduction<T> &r, const T &identity = T())
+{
+    __shared__ bool is_last;
+    if (!r.result)
+        return;
+    bool has_result = merge_block<block>(value);
+    if (gridDim.x > 1) {
+        if (has_result) {
+            r.partials[blockIdx.x] = value;
+            __threadfence();
+            is_last = atomicInc(r.ticket, gridDim.x - 1) == gridDim.x - 1;
+            __threadfence();
+        }
+        __syncthreads();
+        if (!is_last)
+            return;
+        value = identity;
+        for (unsigned i = threadIdx.x; i < gridDim.x; i += block)
+            merge(value, r.partials[i]);
+        has_result = merge_block<block>(value);
+    }
+    if (!has_result)
+        return;
+    if (r.onto_result)
+        merge(value, *r.result);
+    *r.result = value;
 }
 
 /* The blocks for a kernel that ends in a reduction. Each thread gets several items, which spreads the

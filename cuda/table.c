@@ -23,21 +23,9 @@ static const csr_kernels cuda_csr = {
     .extract_blocks = cuda_csr_extract_blocks,
 };
 
-/* Atomic additions need no schedule. */
-static mopla_status schedule_fused(mopla_context *ctx, stored_rows *A)
-{
-    (void)ctx, (void)A;
-    return MOPLA_OK;
-}
-
-static void forget_fused(mopla_context *ctx, stored_rows *A)
-{
-    (void)ctx, (void)A;
-}
-
 static const fused_kernels cuda_fused = {
-    .schedule = schedule_fused,
-    .forget = forget_fused,
+    .schedule = cuda_schedule_fused,
+    .forget = cuda_forget_fused,
     .run = cuda_fused_product,
 };
 

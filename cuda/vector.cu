@@ -3,20 +3,19 @@
 #include "cuda/load.cuh"
 #include "cuda/reduce.cuh"
 
-static __global__ void squares_kernel(int64_t n, double scale, const double *x, double *partials)
+static __global__ void squares_kernel(int64_t n, double scale, const double *x, grid_reduction<double> total)
 {
     double sum = 0;
 #pragma unroll 4
     FOR_GRID (i, n, 1)
         sum = fma(scale * x[i], scale * x[i], sum);
-    leave_partial(sum, partials);
+    reduce_grid(sum, total);
 }
 
 void cuda_sum_squares(mopla_context *ctx, int64_t n, double scale, const double *x, double *result)
 {
     const int blocks = reducing_blocks_for(ctx, n);
-    launch(ctx, squares_kernel, blocks, BLOCK, n, scale, x, partials_of<double>(ctx));
-    merge_partials(ctx, blocks, result);
+    launch(ctx, squares_kernel, blocks, BLOCK, n, scale, x, reduce_into<double>(ctx, result));
 }
 
 static __global__ void fill_kernel(int64_t n, double value, double *x)
@@ -74,21 +73,18 @@ void cuda_gather(mopla_context *ctx, int64_t n, const int32_t *places, mopla_for
 }
 
 static __global__ void scatter_kernel(int64_t n, const int32_t *places, const double *terms, product p,
-                                      double *partials)
+                                      grid_reduction<double> total)
 {
     double dot = 0;
     FOR_GRID (k, n, 1)
         dot += product_add(&p, terms[k], places[k]);
-    if (p.dot)
-        leave_partial(dot, partials);
+    reduce_grid(dot, total);
 }
 
 void cuda_scatter(mopla_context *ctx, int64_t n, const int32_t *places, const double *terms, const product *p)
 {
     const int blocks = blocks_for(ctx, n);
-    launch(ctx, scatter_kernel, blocks, BLOCK, n, places, terms, *p, partials_of<double>(ctx));
-    if (p->dot)
-        merge_partials(ctx, blocks, p->dot, true);
+    launch(ctx, scatter_kernel, blocks, BLOCK, n, places, terms, *p, reduce_into<double>(ctx, p->dot, true));
 }
 
 /* Reads 24 bytes a row and writes 16. */
@@ -128,14 +124,14 @@ DEVICE_INLINE sum_pair update_residual_items(mopla_format format, int planes, in
 }
 
 static __global__ void update_residual_kernel(int64_t n, mopla_view diagonal, residual_update d,
-                                              sum_pair *partials)
+                                              grid_reduction<sum_pair> total)
 {
     sum_pair sums;
     if (diagonal.planes == 0)
         sums = update_residual_items(MOPLA_FP64, 0, n, diagonal, d);
     else
         DISPATCH_COMMON(&diagonal, sums = update_residual_items, n, diagonal, d);
-    leave_partial(sums, partials);
+    reduce_grid(sums, total);
 }
 
 void cuda_diagonal_cg_update_residual(mopla_context *ctx, int64_t n, const mopla_view *diagonal,
@@ -143,8 +139,7 @@ void cuda_diagonal_cg_update_residual(mopla_context *ctx, int64_t n, const mopla
 {
     const int blocks = reducing_blocks_for(ctx, n);
     launch(ctx, update_residual_kernel, blocks, BLOCK, n, diagonal ? *diagonal : mopla_view(), *d,
-           partials_of<sum_pair>(ctx));
-    merge_partials(ctx, blocks, reinterpret_cast<sum_pair *>(d->sums));
+           reduce_into<sum_pair>(ctx, d->sums));
 }
 
 DEVICE_INLINE void scale_items(mopla_format format, int planes, int64_t n, const mopla_view &diagonal,

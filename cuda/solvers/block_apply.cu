@@ -85,7 +85,7 @@ DEVICE_INLINE void multiply_rows(mopla_format format, const block_share &b, cons
  * sums to find, d.r is only read. */
 template <int rows, int largest>
 static __global__ void __launch_bounds__(BLOCK, rows == 1 ? 5 : 4)
-    apply_kernel(packed_blocks M, residual_update d, sum_pair *partials)
+    apply_kernel(packed_blocks M, residual_update d, grid_reduction<sum_pair> total)
 {
     __shared__ double scaled[BLOCK / WARP][largest * LANES];
     const int lane = (int)threadIdx.x % LANES;
@@ -113,8 +113,7 @@ static __global__ void __launch_bounds__(BLOCK, rows == 1 ? 5 : 4)
             multiply_rows<1, 1>(format, b, entries, d, sums);
         __syncwarp();
     }
-    if (d.sums)
-        leave_partial(sums, partials);
+    reduce_grid(sums, total);
 }
 
 void cuda_blocks_cg_update_residual(mopla_context *ctx, const packed_blocks *M, const residual_update *d)
@@ -122,9 +121,7 @@ void cuda_blocks_cg_update_residual(mopla_context *ctx, const packed_blocks *M, 
     const int blocks = blocks_for(ctx, M->batch_count * WARP);
     launch(ctx,
            M->largest <= SMALL_BLOCK ? apply_kernel<1, SMALL_BLOCK> : apply_kernel<4, MOPLA_MAX_JACOBI_BLOCK>,
-           blocks, BLOCK, *M, *d, partials_of<sum_pair>(ctx));
-    if (d->sums)
-        merge_partials(ctx, blocks, reinterpret_cast<sum_pair *>(d->sums));
+           blocks, BLOCK, *M, *d, reduce_into<sum_pair>(ctx, d->sums));
 }
 
 void cuda_blocks_apply(mopla_context *ctx, const packed_blocks *M, const double *r, double *z)

@@ -3,18 +3,17 @@
 
 using column_sums = sum_array<COLUMN_SUMS>;
 
-static __global__ void columns_kernel(int64_t n, column_pass pass, column_sums *partials)
+static __global__ void columns_kernel(int64_t n, column_pass pass, grid_reduction<column_sums> total)
 {
     const double beta = column_beta(&pass);
     column_sums sums = {};
     FOR_GRID (j, n, 1)
         column_step(pass.stage, &pass, j, beta, sums.at);
-    leave_partial(sums, partials);
+    reduce_grid(sums, total);
 }
 
 void cuda_pass_columns(mopla_context *ctx, int64_t n, const column_pass *pass, double *sums)
 {
     const int blocks = reducing_blocks_for(ctx, n);
-    launch(ctx, columns_kernel, blocks, BLOCK, n, *pass, partials_of<column_sums>(ctx));
-    merge_partials(ctx, blocks, reinterpret_cast<column_sums *>(sums));
+    launch(ctx, columns_kernel, blocks, BLOCK, n, *pass, reduce_into<column_sums>(ctx, sums));
 }

@@ -5,19 +5,18 @@
 using node_sums = sum_array<NODE_SUMS>;
 
 template <mopla_format format, int planes>
-static __global__ void nodes_kernel(int64_t n, node_pass pass, node_sums *partials)
+static __global__ void nodes_kernel(int64_t n, node_pass pass, grid_reduction<node_sums> total)
 {
     node_sums sums = {};
     FOR_GRID (i, n, 1)
         node_step(format, pass.stage, &pass, i, sums.at);
-    leave_partial(sums, partials);
+    reduce_grid(sums, total);
 }
 
 void cuda_pass_nodes(mopla_context *ctx, int64_t n, const node_pass *pass, double *sums)
 {
-    void (*kernel)(int64_t, node_pass, node_sums *);
+    void (*kernel)(int64_t, node_pass, grid_reduction<node_sums>);
     DISPATCH_SHARES(&pass->shares, CHOOSE_KERNEL, kernel, nodes_kernel);
     const int blocks = reducing_blocks_for(ctx, n);
-    launch(ctx, kernel, blocks, BLOCK, n, *pass, partials_of<node_sums>(ctx));
-    merge_partials(ctx, blocks, reinterpret_cast<node_sums *>(sums));
+    launch(ctx, kernel, blocks, BLOCK, n, *pass, reduce_into<node_sums>(ctx, sums));
 }

@@ -32,18 +32,19 @@ DEVICE_INLINE void relax_lane(const relax_job &job, int64_t i, int lane, step_su
 }
 
 template <mopla_format format, int planes>
-static __global__ void __launch_bounds__(BLOCK, 3) relax_kernel(relax_job job, step_sums *partials)
+static __global__ void __launch_bounds__(BLOCK, 3)
+    relax_kernel(relax_job job, grid_reduction<step_sums> total)
 {
     step_sums squares = {};
     FOR_GRID (i, job.pattern.slice_count, LANES)
         relax_lane<format, planes>(job, i, (int)threadIdx.x % LANES, squares);
-    leave_partial(squares, partials);
+    reduce_grid(squares, total);
 }
 
 void cuda_relax(mopla_context *ctx, const sliced *rows, const mopla_view *values, const uint8_t *planes,
                 const jacobi_step *step)
 {
-    void (*kernel)(relax_job, step_sums *);
+    void (*kernel)(relax_job, grid_reduction<step_sums>);
     if (values->format == MOPLA_SEG16)
         kernel = relax_kernel<MOPLA_SEG16, 0>;
     else if (planes)
@@ -51,39 +52,40 @@ void cuda_relax(mopla_context *ctx, const sliced *rows, const mopla_view *values
     else
         DISPATCH_COMMON(values, CHOOSE_KERNEL, kernel, relax_kernel);
     const int blocks = blocks_for(ctx, rows->slice_count * LANES);
-    launch(ctx, kernel, blocks, BLOCK, {*rows, *values, planes, *step}, partials_of<step_sums>(ctx));
-    merge_partials(ctx, blocks, reinterpret_cast<step_sums *>(step->sums), rows->first_row > 0);
+    launch(ctx, kernel, blocks, BLOCK, {*rows, *values, planes, *step},
+           reduce_into<step_sums>(ctx, step->sums, rows->first_row > 0));
 }
 
 static __global__ void relax_from_product_kernel(int64_t n, const int32_t *rows, jacobi_step step,
-                                                 step_sums *partials)
+                                                 grid_reduction<step_sums> total)
 {
     step_sums squares = {};
     FOR_GRID (k, n, 1) {
         const int64_t row = rows ? rows[k] : k;
         jacobi_row(&step, row, step.next[row], squares.at);
     }
-    leave_partial(squares, partials);
+    reduce_grid(squares, total);
 }
 
 void cuda_relax_from_product(mopla_context *ctx, int64_t n, const int32_t *rows, const jacobi_step *step)
 {
     const int blocks = reducing_blocks_for(ctx, n);
-    launch(ctx, relax_from_product_kernel, blocks, BLOCK, n, rows, *step, partials_of<step_sums>(ctx));
-    merge_partials(ctx, blocks, reinterpret_cast<step_sums *>(step->sums), rows != nullptr);
+    launch(ctx, relax_from_product_kernel, blocks, BLOCK, n, rows, *step,
+           reduce_into<step_sums>(ctx, step->sums, rows != nullptr));
 }
 
-static __global__ void widen_kernel(sliced pattern, uint8_t *planes, widening w, plane_counts *partials)
+static __global__ void widen_kernel(sliced pattern, uint8_t *planes, widening w,
+                                    grid_reduction<plane_counts> total)
 {
     plane_counts slices = {};
     FOR_GRID (i, pattern.slice_count, 1)
         widen_slice(&w, pattern.slices + i, planes + i, slices.at);
-    leave_partial(slices, partials);
+    reduce_grid(slices, total);
 }
 
 void cuda_widen_slices(mopla_context *ctx, const sliced *rows, uint8_t *planes, const widening *w)
 {
     const int blocks = blocks_for(ctx, rows->slice_count);
-    launch(ctx, widen_kernel, blocks, BLOCK, *rows, planes, *w, partials_of<plane_counts>(ctx));
-    merge_partials(ctx, blocks, reinterpret_cast<plane_counts *>(w->slices), rows->first_row > 0);
+    launch(ctx, widen_kernel, blocks, BLOCK, *rows, planes, *w,
+           reduce_into<plane_counts>(ctx, w->slices, rows->first_row > 0));
 }

@@ -36,7 +36,8 @@ void cuda_csr_extract_blocks(mopla_context *ctx, const csr_view *A, const dense_
     launch(ctx, extract_kernel, blocks_for(ctx, A->rows), BLOCK, *A, *blocks);
 }
 
-static __global__ void pack_kernel(csr_view A, sliced pattern, mopla_view values, double *partials)
+static __global__ void pack_kernel(csr_view A, sliced pattern, mopla_view values,
+                                   grid_reduction<double> total)
 {
     const int lane = (int)threadIdx.x % LANES;
     double strays = 0;
@@ -47,7 +48,7 @@ static __global__ void pack_kernel(csr_view A, sliced pattern, mopla_view values
             strays += !csr_pack_row(values.format, values.planes, &A, &r, &values);
         }
     }
-    leave_partial(strays, partials);
+    reduce_grid(strays, total);
 }
 
 void cuda_csr_pack(mopla_context *ctx, const csr_view *A, const sliced *pattern, const mopla_view *values,
@@ -55,6 +56,5 @@ void cuda_csr_pack(mopla_context *ctx, const csr_view *A, const sliced *pattern,
 {
     const int blocks = blocks_for(ctx, pattern->slice_count * LANES);
     cuda_memory.zero(ctx, values->data, (size_t)view_bytes(values));
-    launch(ctx, pack_kernel, blocks, BLOCK, *A, *pattern, *values, partials_of<double>(ctx));
-    merge_partials(ctx, blocks, strays);
+    launch(ctx, pack_kernel, blocks, BLOCK, *A, *pattern, *values, reduce_into<double>(ctx, strays));
 }

@@ -37,22 +37,21 @@ DEVICE_INLINE double multiply_lane(const multiply_job &job, const slice *in_memo
 }
 
 template <mopla_format format, int planes>
-static __global__ void __launch_bounds__(BLOCK, 4) multiply_kernel(multiply_job job, double *partials)
+static __global__ void __launch_bounds__(BLOCK, 4)
+    multiply_kernel(multiply_job job, grid_reduction<double> total)
 {
     double dot = 0;
     FOR_GRID (i, job.pattern.slice_count, LANES)
         dot += multiply_lane<format, planes>(job, job.pattern.slices + i, (int)threadIdx.x % LANES);
-    if (job.p.dot)
-        leave_partial(dot, partials);
+    reduce_grid(dot, total);
 }
 
 void cuda_multiply(mopla_context *ctx, const sliced *rows, const mopla_view *values, const uint32_t *shift,
                    const product *p)
 {
-    void (*kernel)(multiply_job, double *);
+    void (*kernel)(multiply_job, grid_reduction<double>);
     DISPATCH_COMMON(values, CHOOSE_KERNEL, kernel, multiply_kernel);
     const int blocks = blocks_for(ctx, rows->slice_count * LANES);
-    launch(ctx, kernel, blocks, BLOCK, {*rows, *values, shift, *p}, partials_of<double>(ctx));
-    if (p->dot)
-        merge_partials(ctx, blocks, p->dot, rows->first_row > 0);
+    launch(ctx, kernel, blocks, BLOCK, {*rows, *values, shift, *p},
+           reduce_into<double>(ctx, p->dot, rows->first_row > 0));
 }

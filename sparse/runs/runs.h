@@ -24,6 +24,8 @@ typedef struct run_pattern {
     int64_t first_row, rows;
     int quads, singles;
     int block_index_bytes;
+    int32_t hot_begin,
+        hot_end; /* a range with all the columns that rows far apart share; empty if there are none */
     run_piece *pieces;
     char *indices;
 } run_pattern;

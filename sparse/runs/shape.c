@@ -164,21 +164,30 @@ void shape_stage_rows(mopla_context *ctx, const row_shape *shape, const given_ro
     staged->count += rows->count;
 }
 
-/* Keep each index as an offset from its least value among these rows, in as few bytes as that takes. */
-static int lay_out_slots(const row_shape *shape, const staged_rows *staged, run_piece *slots)
+/* Keep each index as an offset from its least value among these rows, in as few bytes as that takes. The
+ * columns of an index are hot if it is the same in all rows, or if it seldom repeats that of the row before.
+ */
+static void lay_out_slots(const row_shape *shape, const staged_rows *staged, run_piece *slots,
+                          run_pattern *runs)
 {
-    int block_bytes = 0;
+    runs->hot_begin = MAX_DIMENSION;
     for (int k = 0; k < shape->index_count; k++) {
-        int64_t least = staged->count > 0 ? MAX_DIMENSION : 0, most = 0;
-        for (int64_t row = 0; row < staged->count; row++) {
-            least = min64(least, staged->indices[row * shape->index_count + k]);
-            most = max64(most, staged->indices[row * shape->index_count + k]);
+        int64_t least = staged->count > 0 ? MAX_DIMENSION : 0, most = 0, changes = 0;
+        for (int64_t row = 0, last = -1; row < staged->count; row++) {
+            const int64_t index = staged->indices[row * shape->index_count + k];
+            least = min64(least, index);
+            most = max64(most, index);
+            changes += index != last;
+            last = index;
         }
         const int bytes = most == least ? 0 : most - least <= UINT16_MAX ? 2 : 4;
-        slots[k] = (run_piece){(int32_t)least, block_bytes, bytes, shape->indices[k].section};
-        block_bytes += LANES * bytes;
+        slots[k] = (run_piece){(int32_t)least, runs->block_index_bytes, bytes, shape->indices[k].section};
+        runs->block_index_bytes += LANES * bytes;
+        if (changes == 1 || LANES * changes > staged->count) {
+            runs->hot_begin = (int32_t)min64(runs->hot_begin, least);
+            runs->hot_end = (int32_t)max64(runs->hot_end, most + shape->indices[k].reach);
+        }
     }
-    return block_bytes;
 }
 
 static void index_task(const void *data, parallel_task *task)
@@ -210,7 +219,7 @@ mopla_status shape_pack_indices(mopla_context *ctx, const row_shape *shape, int6
     for (int64_t row = staged->count; row < blocks * LANES; row++)
         stage_values(shape, NULL, row, staged->values);
     TRY(HOST_NEW(ctx, shape->index_count, &slots));
-    host.block_index_bytes = lay_out_slots(shape, staged, slots);
+    lay_out_slots(shape, staged, slots, &host);
     *runs = host;
     TRY(HOST_NEW(ctx, piece_count, &host.pieces));
     TRY(HOST_NEW(ctx, blocks * host.block_index_bytes, &host.indices));
