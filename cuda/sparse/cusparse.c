@@ -43,6 +43,26 @@ static bool describe(gpu *g, const csr_view *A, prepared_csr *p, size_t *buffer_
                        p->x, &one, p->y, CUDA_R_64F, algorithm, buffer_bytes);
 }
 
+/* Let cuSPARSE divide the rows among its blocks once, and not in each product. The vectors only have to be
+ * real. */
+static mopla_status preprocess(mopla_context *ctx, const csr_view *A, const prepared_csr *p)
+{
+#if CUDART_VERSION >= 12040
+    gpu *g = ctx->gpu;
+    const double one = 1;
+    double *vector;
+    PASS(DEVICE_NEW(ctx, max64(A->rows, A->cols), &vector));
+    if (SPARSE_CALL(g, cusparseDnVecSetValues, p->x, vector) &&
+        SPARSE_CALL(g, cusparseDnVecSetValues, p->y, vector))
+        SPARSE_CALL(g, cusparseSpMV_preprocess, g->sparse, CUSPARSE_OPERATION_NON_TRANSPOSE, &one, p->A, p->x,
+                    &one, p->y, CUDA_R_64F, algorithm, p->buffer);
+    device_release(ctx, vector);
+#else
+    (void)A, (void)p;
+#endif
+    return cuda_memory.wait(ctx);
+}
+
 mopla_status cuda_csr_prepare(mopla_context *ctx, const csr_view *A, void **prepared)
 {
     *prepared = NULL;
@@ -60,7 +80,8 @@ mopla_status cuda_csr_prepare(mopla_context *ctx, const csr_view *A, void **prep
         const mopla_status status = cuda_memory.wait(ctx);
         return short_of_memory ? MOPLA_OUT_OF_MEMORY : status;
     }
-    return DEVICE_NEW(ctx, (int64_t)buffer_bytes, &p->buffer);
+    PASS(DEVICE_NEW(ctx, (int64_t)buffer_bytes, &p->buffer));
+    return preprocess(ctx, A, p);
 }
 
 void cuda_csr_forget(mopla_context *ctx, void *prepared)

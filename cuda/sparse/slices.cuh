@@ -60,7 +60,7 @@ DEVICE_INLINE void sum_by_columns(const sliced &pattern, const mopla_view &value
  * over. */
 DEVICE_INLINE slice fetch_slice(const slice *from, int lane, int &first_row)
 {
-    const uint4 halves[2] = {((const uint4 *)from)[0], ((const uint4 *)from)[1]};
+    const uint4 halves[2] = {__ldg((const uint4 *)from), __ldg((const uint4 *)from + 1)};
     slice s;
     uint64_t rows;
     memcpy(&s, halves, sizeof s);
