@@ -1,5 +1,5 @@
 /* The back-end table: every kernel that an algorithm may call, in one smaller table for each folder that
- * needs some. A back end fills all of it.
+ * needs some. A back end fills all of it, apart from the entries that say that they may be NULL.
  *
  * Array arguments are in the back end's memory, and so are the results of reductions; the structs that
  * describe them are in host memory. Kernels run in the order of their calls and may return before they have
@@ -31,7 +31,16 @@ typedef struct memory_kernels {
     int64_t (*free_bytes)(mopla_context *ctx);
 } memory_kernels;
 
-enum { MAX_QUEUED_ITERATIONS = 16 };
+/* A recording is a list of kernels with their arguments, which can be issued again at the cost of one. */
+typedef struct replay_kernels {
+    /* Record the kernels that `issue` calls, without running them. It must not wait. NULL if they cannot be
+     * recorded. */
+    void *(*record)(mopla_context *ctx, mopla_status (*issue)(void *job), void *job);
+    void (*replay)(mopla_context *ctx, void *recording);
+    void (*forget)(mopla_context *ctx, void *recording);
+} replay_kernels;
+
+enum { MAX_QUEUED_ITERATIONS = 8 };
 
 typedef struct backend {
     const char *device, *instruction_set;
@@ -51,6 +60,7 @@ typedef struct backend {
     int64_t run_part_values;
 
     const struct memory_kernels *memory;
+    const struct replay_kernels *replay;     /* NULL where issuing a kernel costs nothing */
     const struct vector_kernels *vector;     /* core/kernels.h */
     const struct fused_kernels *fused;       /* core/operator/fused_product.h */
     const struct arrays_kernels *arrays;     /* accessor/kernels.h */

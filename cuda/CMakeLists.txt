@@ -1,5 +1,5 @@
 # The emulated module in tests/ is built from the same two lists.
-set(host_sources dense/libraries.c sparse/cusparse.c memory.c module.c table.c ../core/memory.c ../core/message.c)
+set(host_sources dense/libraries.c sparse/cusparse.c memory.c module.c replay.c table.c ../core/memory.c ../core/message.c)
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS *.cu)
 list(TRANSFORM host_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(mopla_cuda_kernel_sources ${kernel_sources} PARENT_SCOPE)

@@ -15,10 +15,18 @@ typedef struct launch_shapes {
     int hot_columns;   /* the most that the fused product sums in shared memory */
 } launch_shapes;
 
+/* A graph that is being made. Anything but a kernel spoils it. */
+typedef struct open_recording {
+    cudaGraph_t graph;
+    cudaGraphNode_t last;
+    bool spoiled;
+} open_recording;
+
 typedef struct gpu {
     cudaStream_t stream;            /* the caller's; or within a task, its queue's */
     struct dense_state *dense;      /* made when it is first needed */
     struct cusparseContext *sparse; /* made when it is first needed */
+    open_recording *recording;      /* or NULL */
     launch_shapes shapes;
     int multiprocessors;
     int shared_bytes; /* the most that a block can have */
@@ -68,6 +76,8 @@ static inline const char *cuda_failure(cudaError_t error)
 #define CUDA_CALL(g, ...) GPU_CALL(g, cuda_failure, __VA_ARGS__)
 
 /* Queue work on the stream, which is the function's last argument. */
-#define CUDA_QUEUE(g, ...) ((void)(!(g)->failure && CUDA_CALL(g, __VA_ARGS__, (g)->stream)))
+#define CUDA_QUEUE(g, ...)                                   \
+    ((g)->recording ? (void)((g)->recording->spoiled = true) \
+                    : (void)(!(g)->failure && CUDA_CALL(g, __VA_ARGS__, (g)->stream)))
 
 #endif

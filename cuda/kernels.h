@@ -27,7 +27,11 @@ extern "C" {
 #define ENTRY(part, entry, function) __typeof__(*((part##_kernels *)NULL)->entry) function
 
 extern const memory_kernels cuda_memory;
+extern const replay_kernels cuda_replay;
 extern const backend cuda_backend;
+
+/* Add a kernel to the recording that is being made. */
+void cuda_record_kernel(gpu *g, const struct cudaKernelNodeParams *kernel);
 
 ENTRY(arrays, value_stats, cuda_value_stats);
 ENTRY(arrays, pack, cuda_pack);

@@ -26,7 +26,12 @@ static void launch_with_shared(mopla_context *ctx, void (*kernel)(Parameters...)
                                size_t shared_bytes, typename converted<Parameters>::type... arguments)
 {
     void *addresses[] = {&arguments...};
-    CUDA_QUEUE(ctx->gpu, cudaLaunchKernel, kernel, dim3(blocks), dim3(block), addresses, shared_bytes);
+    const cudaKernelNodeParams node = {(void *)kernel,         dim3(blocks), dim3(block),
+                                       (unsigned)shared_bytes, addresses,    nullptr};
+    if (ctx->gpu->recording)
+        cuda_record_kernel(ctx->gpu, &node);
+    else
+        CUDA_QUEUE(ctx->gpu, cudaLaunchKernel, kernel, dim3(blocks), dim3(block), addresses, shared_bytes);
 }
 
 template <typename... Parameters>

@@ -82,6 +82,7 @@ const backend cuda_backend = {
     .low_rank_is_slow = true,
     .run_part_values = 1 << 25,
     .memory = &cuda_memory,
+    .replay = &cuda_replay,
     .vector = &cuda_vector,
     .csr = &cuda_csr,
     .fused = &cuda_fused,

@@ -39,8 +39,9 @@ typedef struct operator_kind {
 
     /* y = alpha A x + beta y. */
     mopla_status (*apply)(mopla_operator *A, read_precision width, const product *p);
-    bool scales; /* `apply` takes any alpha and beta; otherwise it gets only 1 and 0 */
-    bool dots;   /* `apply` can also give x . y */
+    bool scales;       /* `apply` takes any alpha and beta; otherwise it gets only 1 and 0 */
+    bool dots;         /* `apply` can also give x . y */
+    bool only_kernels; /* on one process, its products call nothing but kernels, and so can be recorded */
     /* y = A' x. */
     mopla_status (*apply_transposed)(mopla_operator *A, read_precision width, const product *p);
     /* Y = A X in one pass. X and Y have n rows, and the same number of columns. */

@@ -96,6 +96,7 @@ void matrix_release(mopla_operator *base)
 const operator_kind sparse_kind = {.apply = multiply,
                                    .scales = true,
                                    .dots = true,
+                                   .only_kernels = true,
                                    .storage = matrix_storage,
                                    .prepare_fused = off_diagonal_prepare_fused,
                                    .fused_product = off_diagonal_fused_product,

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 #include "dense/vector.h"
-#include "solvers/krylov/cg/recurrence.h"
+#include "solvers/krylov/cg/batch.h"
 
 static const double reliable_fall = 0.1;
 
@@ -81,13 +81,12 @@ static event review(cg *c, int64_t k)
 }
 
 /* Iterate until something calls for a check. A back end that runs ahead may go a few iterations past that. */
-static mopla_status run_until_event(cg *c, event *result)
+static mopla_status run_until_event(cg *c, cg_recordings *recordings, event *result)
 {
     for (*result = NOTHING; *result == NOTHING;) {
         const int64_t done = c->s->report.iterations,
                       end = done + solve_batch_length(c->s, c->first_residual, c->residual, c->target);
-        for (int64_t k = done + 1; k <= end; k++)
-            PASS(cg_iterate(c, k));
+        PASS(cg_queue_batch(c, recordings, done, end));
         PASS(context_fetch(c->ctx, c->ring, c->fetched, sizeof c->fetched));
         c->s->pending_alpha = cg_alpha(c, end);
         for (int64_t k = done + 1; k <= end; k++) {
@@ -215,11 +214,15 @@ mopla_status cg_solve(solve *s)
             .first_residual = s->checked,
             .progress = stagnation_begin(s)};
     s->pending = c.p;
-    PASS(resume(&c, true, 0));
+    mopla_status status;
+    cg_recordings recordings = {0};
+    TRY(resume(&c, true, 0));
     while (s->report.stop == STILL_RUNNING) {
         event e;
-        PASS(run_until_event(&c, &e));
-        PASS(check(&c, e));
+        TRY(run_until_event(&c, &recordings, &e));
+        TRY(check(&c, e));
     }
-    return MOPLA_OK;
+done:
+    cg_forget_batches(&c, &recordings);
+    return status;
 }

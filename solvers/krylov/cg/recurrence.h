@@ -10,7 +10,8 @@ typedef struct cg_reductions {
     double curvature, rho, squares, weighted_squares;
 } cg_reductions;
 
-enum { RING = MAX_QUEUED_ITERATIONS + 2, WEIGHING_PERIOD = 4 };
+enum { RING = 2 * MAX_QUEUED_ITERATIONS, WEIGHING_PERIOD = 4 };
+_Static_assert(RING % WEIGHING_PERIOD == 0, "iterations with one place in the ring do the same");
 _Static_assert(RING * sizeof(cg_reductions) <= WORK_SCALARS * sizeof(double), "the ring fits the workspace");
 
 typedef struct cg {

@@ -57,7 +57,7 @@ static void release(mopla_operator *base)
 }
 
 static const operator_kind jacobi_kind = {
-    .apply = apply, .cg_update_residual = cg_update_residual, .release = release};
+    .apply = apply, .only_kernels = true, .cg_update_residual = cg_update_residual, .release = release};
 
 const mopla_view *jacobi_diagonal(const mopla_operator *M)
 {
