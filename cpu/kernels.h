@@ -35,6 +35,7 @@ ENTRY(arrays, unpack, cpu_unpack);
 ENTRY(dense, gemv, cpu_gemv);
 ENTRY(sliced, multiply, cpu_multiply);
 ENTRY(sliced, extract_blocks, cpu_extract_blocks);
+ENTRY(sliced, lay_out, cpu_lay_out);
 ENTRY(sliced, pack, cpu_csr_pack);
 ENTRY(rows, pass_rows, cpu_pass_rows);
 ENTRY(graph, pull, cpu_pull);

@@ -15,6 +15,7 @@ static const dense_kernels dense_table = {.gemv = ISA_NAME(cpu_gemv)};
 static const sliced_kernels sliced_table = {
     .multiply = ISA_NAME(cpu_multiply),
     .extract_blocks = ISA_NAME(cpu_extract_blocks),
+    .lay_out = ISA_NAME(cpu_lay_out),
     .pack = ISA_NAME(cpu_csr_pack),
 };
 

@@ -27,6 +27,7 @@ typedef struct gpu {
     struct dense_state *dense;      /* made when it is first needed */
     struct cusparseContext *sparse; /* made when it is first needed */
     open_recording *recording;      /* or NULL */
+    char *staging;                  /* pinned memory for long uploads, made when it is first needed */
     launch_shapes shapes;
     int multiprocessors;
     int shared_bytes; /* the most that a block can have */

@@ -68,6 +68,7 @@ ENTRY(csr, prepare, cuda_csr_prepare);
 ENTRY(csr, forget, cuda_csr_forget);
 ENTRY(csr, multiply, cuda_csr_multiply);
 ENTRY(csr, extract_blocks, cuda_csr_extract_blocks);
+ENTRY(sliced, lay_out, cuda_lay_out);
 ENTRY(sliced, pack, cuda_csr_pack);
 
 void cuda_stop_cusparse(gpu *g);

@@ -2,6 +2,8 @@
 #include "core/memory.h"
 #include "cuda/kernels.h"
 
+enum { STAGING_BYTES = 4 << 20 };
+
 static mopla_status wait(mopla_context *ctx)
 {
     gpu *g = ctx->gpu;
@@ -54,22 +56,10 @@ static void copy(mopla_context *ctx, const void *from, void *to, size_t bytes)
         CUDA_QUEUE(ctx->gpu, cudaMemcpyAsync, to, from, bytes, cudaMemcpyDefault);
 }
 
-static mopla_status transfer(mopla_context *ctx, const void *from, void *to, size_t bytes)
+static mopla_status download(mopla_context *ctx, const void *from, void *to, size_t bytes)
 {
     copy(ctx, from, to, bytes);
     return wait(ctx);
-}
-
-/* A failed copy is kept for the next wait, as a kernel's would be. */
-static void *adopt(mopla_context *ctx, void *host, size_t bytes)
-{
-    void *memory = allocate(ctx, bytes > 0 ? bytes : 1);
-    if (memory) {
-        copy(ctx, host, memory, bytes);
-        CUDA_CALL(ctx->gpu, cudaStreamSynchronize, ctx->gpu->stream);
-    }
-    host_release(ctx, host);
-    return memory;
 }
 
 /* Pinned, so that copies overlap with the kernels. */
@@ -91,6 +81,44 @@ static void release_staging(mopla_context *ctx, void *memory)
     CUDA_CALL(ctx->gpu, cudaFreeHost, memory);
 }
 
+/* Queue a copy from the host. A long one passes through two pinned buffers, so that all the host's threads
+ * fill one while the other crosses the bus. Without them, the driver does the same on one thread. */
+static void send(mopla_context *ctx, const void *host, void *memory, size_t bytes)
+{
+    gpu *g = ctx->gpu;
+    if (bytes >= 2 * STAGING_BYTES && !g->staging)
+        g->staging = allocate_staging(ctx, 2 * STAGING_BYTES);
+    if (bytes < 2 * STAGING_BYTES || !g->staging) {
+        copy(ctx, host, memory, bytes);
+        return;
+    }
+    for (size_t at = 0; at < bytes; at += STAGING_BYTES) {
+        char *buffer = g->staging + at % (2 * STAGING_BYTES);
+        const size_t length = bytes - at < STAGING_BYTES ? bytes - at : STAGING_BYTES;
+        ctx->host->memory->copy(ctx, (const char *)host + at, buffer, length);
+        CUDA_CALL(g, cudaStreamSynchronize, g->stream); /* which frees the other buffer */
+        copy(ctx, buffer, (char *)memory + at, length);
+    }
+}
+
+static mopla_status upload(mopla_context *ctx, const void *host, void *memory, size_t bytes)
+{
+    send(ctx, host, memory, bytes);
+    return wait(ctx);
+}
+
+/* A failed copy is kept for the next wait, as a kernel's would be. */
+static void *adopt(mopla_context *ctx, void *host, size_t bytes)
+{
+    void *memory = allocate(ctx, bytes > 0 ? bytes : 1);
+    if (memory) {
+        send(ctx, host, memory, bytes);
+        CUDA_CALL(ctx->gpu, cudaStreamSynchronize, ctx->gpu->stream);
+    }
+    host_release(ctx, host);
+    return memory;
+}
+
 static int64_t free_bytes(mopla_context *ctx)
 {
     size_t available = 0, total;
@@ -105,8 +133,8 @@ const memory_kernels cuda_memory = {
     .adopt = adopt,
     .zero = zero,
     .copy = copy,
-    .upload = transfer,
-    .download = transfer,
+    .upload = upload,
+    .download = download,
     .wait = wait,
     .allocate_staging = allocate_staging,
     .release_staging = release_staging,

@@ -126,6 +126,8 @@ static void stop(mopla_context *ctx)
     if (g && g->partials) {
         cuda_stop_cusparse(g);
         cuda_stop_dense(ctx);
+        if (g->staging)
+            cuda_memory.release_staging(ctx, g->staging);
         cuda_memory.release(ctx, g->partials);
     }
     host_release(ctx, g);

@@ -40,6 +40,7 @@ static const dense_kernels dense_table = {.gemv = cuda_gemv};
 static const sliced_kernels sliced_table = {
     .multiply = cuda_multiply,
     .extract_blocks = cuda_extract_blocks,
+    .lay_out = cuda_lay_out,
     .pack = cuda_csr_pack,
 };
 

@@ -5,4 +5,4 @@ target_sources(mopla_objects PRIVATE
     matrix/builder.c matrix/diagonal.c matrix/matrix.c matrix/off_diagonal.c matrix/part.c matrix/replace.c
     matrix/row_sums.c matrix/run_matrix.c matrix/symmetry.c matrix/wrapped.c
     runs/shape.c
-    sliced/mirror.c sliced/pack.c sliced/panel.c sliced/pattern.c)
+    sliced/mirror.c sliced/pack.c sliced/pattern.c)

@@ -25,6 +25,11 @@ MOPLA_INLINE int64_t csr_start(const csr_view *A, int64_t row)
     return (int64_t)((uint64_t)index_at(A->row_start, A->row_start_bits, row - A->first_row) - A->base);
 }
 
+MOPLA_INLINE int64_t csr_length(const csr_view *A, int64_t row)
+{
+    return csr_start(A, row + 1) - csr_start(A, row);
+}
+
 MOPLA_INLINE int64_t csr_column(const csr_view *A, int64_t entry)
 {
     return (int64_t)((uint64_t)index_at(A->column, A->column_bits, entry) - A->base);

@@ -7,6 +7,7 @@
 #include "accessor/plan/plan.h"
 #include "core/memory.h"
 #include "dense/vector.h"
+#include "sparse/csr/resident.h"
 #include "sparse/matrix/off_diagonal.h"
 #include "sparse/sliced/kernels.h"
 
@@ -65,18 +66,6 @@ static void extract_blocks(const mopla_operator *base, const dense_blocks *block
         base->ctx->backend->sliced->extract_blocks(base->ctx, &part->pattern, &part->values.exact, blocks);
 }
 
-static void release_part(mopla_context *ctx, matrix_part *part)
-{
-    if (part->layout == LAYOUT_RUNS) {
-        device_release(ctx, part->runs.pieces);
-        device_release(ctx, part->runs.indices);
-    } else {
-        device_release(ctx, part->pattern.slices);
-        device_release(ctx, part->pattern.indices);
-    }
-    values_release(ctx, &part->values);
-}
-
 row_storage *matrix_storage(const mopla_operator *A)
 {
     return &((sparse_matrix *)A)->storage;
@@ -87,7 +76,7 @@ void matrix_release(mopla_operator *base)
     sparse_matrix *A = (sparse_matrix *)base;
     off_diagonal_release(A);
     for (int64_t i = 0; i < A->all_parts; i++)
-        release_part(base->ctx, &A->parts[i]);
+        part_release(base->ctx, &A->parts[i]);
     device_release(base->ctx, A->shift);
     row_storage_release(base->ctx, &A->storage);
     host_release(base->ctx, A->parts);
@@ -235,6 +224,20 @@ mopla_status matrix_end(sparse_matrix *A)
     return synchronize_all(ctx, MOPLA_OK);
 }
 
+/* Pack a CSR that is on the GPU where it lies. *A stays NULL if the host must convert it, or name its fault.
+ */
+static mopla_status pack_resident(mopla_context *ctx, const mopla_csr *csr,
+                                  const mopla_sparse_options *options, sparse_matrix **A)
+{
+    resident_csr arrays;
+    mopla_status status = resident_inspect(ctx, csr, &arrays);
+    host_release(ctx, arrays.same_pattern);
+    if (status != MOPLA_OK || !arrays.sorted)
+        return status == MOPLA_INVALID_INPUT ? MOPLA_OK : status;
+    PASS(matrix_begin(ctx, &sparse_kind, arrays.view.rows, arrays.view.cols, options, A));
+    return matrix_add_resident(*A, &arrays.view, &arrays.values);
+}
+
 static mopla_status pack_whole(mopla_context *ctx, const mopla_csr *csr, const mopla_sparse_options *options,
                                sparse_matrix **A)
 {
@@ -279,7 +282,10 @@ mopla_status mopla_sparse_create(mopla_context *ctx, const mopla_csr *csr,
     sparse_matrix *A = NULL;
     mopla_csr share;
     if (context_is_alone(ctx)) {
-        TRY(pack_whole(ctx, csr, options, &A));
+        if (ctx->backend->separate_memory)
+            TRY(pack_resident(ctx, csr, options, &A));
+        if (!A)
+            TRY(pack_whole(ctx, csr, options, &A));
     } else {
         TRY(context_agree(ctx, csr_read_description(ctx, csr, &share)));
         TRY(matrix_begin(ctx, &sparse_kind, share.rows, share.cols, options, &A));

@@ -36,6 +36,8 @@ extern const operator_kind sparse_kind;
 mopla_status matrix_begin(mopla_context *ctx, const operator_kind *kind, int64_t rows, int64_t cols,
                           const mopla_sparse_options *options, sparse_matrix **A);
 mopla_status matrix_add_rows(sparse_matrix *A, const host_csr *rows, const value_stats *values);
+/* All the rows at once, sorted and in GPU memory. */
+mopla_status matrix_add_resident(sparse_matrix *A, const csr_view *rows, const value_stats *values);
 mopla_status matrix_add_off_diagonal(sparse_matrix *A, const host_csr *rows, const value_stats *values);
 mopla_status matrix_end(sparse_matrix *A);
 row_storage *matrix_storage(const mopla_operator *A);
@@ -54,6 +56,8 @@ mopla_status matrix_count_rows(sparse_matrix *A, int64_t rows, int64_t entries, 
 /* Whether to store one triangle, and to update CG's direction within the product. Both would slow down a
  * matrix that fits in the cache. */
 bool matrix_gains_by_joining(const sparse_matrix *A);
+
+void part_release(mopla_context *ctx, matrix_part *part);
 
 /* The number of values that a part stores, with its padding. */
 static inline int64_t part_value_count(const matrix_part *part)

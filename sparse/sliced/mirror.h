@@ -2,8 +2,14 @@
 #ifndef MOPLA_SPARSE_SLICED_MIRROR_H
 #define MOPLA_SPARSE_SLICED_MIRROR_H
 
+#include "sparse/csr/host_csr.h"
 #include "sparse/sliced/pack.h"
-#include "sparse/sliced/panel.h"
+
+/* Some rows of a matrix: row i of `rows` is the matrix's first_row + i. */
+typedef struct row_block {
+    const host_csr *rows;
+    int64_t first_row;
+} row_block;
 
 /* Turn the steps below the diagonal into mirrors, if the values look symmetric and that saves enough. */
 mopla_status mirror_pattern(mopla_context *ctx, const row_block *block, sliced *pattern);
