@@ -52,9 +52,10 @@ typedef struct backend {
     bool has_tensor_cores; /* for products in TF32 and FP16 */
 
     /* What suits the back end. */
-    int queued_iterations; /* how many iterations a solver should issue before it waits for their reductions
-                            */
-    bool low_rank_is_slow; /* compressing a tile makes it wait for the host */
+    int queued_iterations;  /* how many iterations a solver should issue before it waits for their reductions
+                             */
+    bool needs_large_parts; /* a kernel on one of a builder's parts would leave most of it idle */
+    bool low_rank_is_slow;  /* the many small products of low-rank tiles each cost a launch */
     /* The values in one part of a run matrix, which are staged on the host in FP64 and packed by one launch.
      */
     int64_t run_part_values;

@@ -80,6 +80,7 @@ const backend cuda_backend = {
     .fails_late = true,
     .has_tensor_cores = true,
     .queued_iterations = 8,
+    .needs_large_parts = true,
     .low_rank_is_slow = true,
     .run_part_values = 1 << 25,
     .memory = &cuda_memory,

@@ -2,7 +2,7 @@ target_sources(mopla_objects PRIVATE
     values.c
     csr/as_dense.c csr/describe.c csr/host_csr.c csr/import.c csr/resident.c csr/split.c
     graph/arcs.c graph/distribute.c graph/graph.c graph/order.c graph/placing.c
-    matrix/builder.c matrix/diagonal.c matrix/matrix.c matrix/off_diagonal.c matrix/part.c matrix/replace.c
+    matrix/builder.c matrix/diagonal.c matrix/join.c matrix/matrix.c matrix/off_diagonal.c matrix/part.c matrix/replace.c
     matrix/row_sums.c matrix/run_matrix.c matrix/symmetry.c matrix/wrapped.c
     runs/shape.c
     sliced/mirror.c sliced/pack.c sliced/pattern.c)

@@ -218,6 +218,8 @@ mopla_status matrix_end(sparse_matrix *A)
     mopla_context *ctx = A->base.ctx;
     PASS(off_diagonal_create(A));
     PASS(context_agree(ctx, follow_one_format(A)));
+    if (ctx->backend->needs_large_parts && A->base.kind == &sparse_kind)
+        PASS(context_agree(ctx, matrix_join_parts(A)));
     A->storage.rows = (stored_rows){A->parts, A->part_count, .cols = A->base.info.cols};
     PASS(matrix_keep_row_sums(A));
     matrix_describe_storage(A);

@@ -59,6 +59,10 @@ bool matrix_gains_by_joining(const sparse_matrix *A);
 
 void part_release(mopla_context *ctx, matrix_part *part);
 
+/* Join a sliced matrix's parts, which have one format. Both copies exist for a moment, so a matrix that fills
+ * most of the memory ends as a few large parts. */
+mopla_status matrix_join_parts(sparse_matrix *A);
+
 /* The number of values that a part stores, with its padding. */
 static inline int64_t part_value_count(const matrix_part *part)
 {
