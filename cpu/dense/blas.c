@@ -11,6 +11,7 @@ mopla_status cpu_begin_tiles(mopla_context *ctx, tile_traits *traits)
 {
     *traits = (tile_traits){.workers = ctx->threads,
                             .tile_size = 504,
+                            .tile_unit = 8,
                             .lu_block = 512,
                             .least_strip = 120,
                             .narrowest = MOPLA_CLASS_FP32};

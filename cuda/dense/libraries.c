@@ -93,6 +93,7 @@ static mopla_status begin(mopla_context *ctx, tile_traits *traits)
     gpu *g = ctx->gpu;
     *traits = (tile_traits){.workers = QUEUES,
                             .tile_size = 2048,
+                            .tile_unit = 128,
                             .lu_block = 1024,
                             .least_strip = INT32_MAX,
                             .narrowest = MOPLA_CLASS_FP16};

@@ -138,7 +138,6 @@ static mopla_status shrink_panel(factoring *f)
 static mopla_status factor_columns(factoring *f)
 {
     const tiling *t = f->t;
-    update_choose_classes(f);
     vector_zero(t->ctx, panel_entries(t, 0), f->L->diagonal);
     PASS(context_agree(t->ctx, explain_fills(f->A, tiling_batch(t, t->count, begin_diagonal, f))));
     for (f->k = 0; f->k < t->count; f->k++) {

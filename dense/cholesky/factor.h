@@ -16,6 +16,7 @@ typedef struct panel_tile {
  * row_memory. */
 typedef struct row_place {
     int64_t arrival, entry;
+    int classes; /* a bit for each class whose operands it is needed as */
 } row_place;
 
 /* `measures` holds lists as long as a tile's side. The first two are the squared norms of D_k's columns and
@@ -52,7 +53,6 @@ typedef struct factoring {
         *row[CLASSES]; /* L_kj for each j, in each class's operands; the two fp16 classes share the first's */
     low_rank_tile *row_low_rank; /* L_kj for each j, if tiles have low rank */
     row_place *row_places;
-    bool class_in_use[CLASSES];
     panel_tile *panel_tiles; /* this process's tiles below the diagonal */
     int64_t panel_tile_count;
     /* The stored_tile of each tile below the diagonal in column k, as integers, so that a bitwise OR gives
@@ -78,11 +78,8 @@ static inline tile pivot_tile(const factoring *f)
  * Collective. */
 mopla_status factor_run(factoring *f);
 
-/* update.c. Choose the class of each tile's updates from the norms of A's tiles. */
-void update_choose_classes(factoring *f);
-
-/* Widen column k's classes where L's norms call for it, and bring row k to every process in the formats that
- * they need. Collective. */
+/* update.c. Count column k's terms, and bring row k to every process in the formats that their classes need.
+ * Collective. */
 mopla_status update_prepare(factoring *f);
 
 /* The tasks that leave this process's share of A_ik - sum L_ij L_kj' in the panel. */
@@ -101,7 +98,8 @@ double update_size_of_terms(const triangle *L, int64_t i, int64_t k);
 void traffic_count_sent(factoring *f, int64_t i, int64_t j, mopla_format sent);
 void traffic_count_read(factoring *f, int64_t i, int64_t j, mopla_format format);
 
-/* row.c. Broadcast row k of L down the process columns, and convert it for each class in use. Collective. */
+/* row.c. Broadcast row k of L down the process columns, and convert each tile for the classes that read it.
+ * Collective. */
 mopla_status row_bring(factoring *f);
 
 /* low_rank_update.c. The task that replaces update_task when tiles may have low rank: update and compress one

@@ -63,9 +63,10 @@ void finish_describe(factoring *f)
     for (int64_t i = k + 1; i < t->count; i++) {
         stored_tile *stored =
             memcpy(triangle_at(f->L, i, k), f->descriptions + (i - k - 1) * WORDS, sizeof *stored);
-        stored->travel_format = update_travel_format(f, i, k);
         f->rounded |= stored->format != MOPLA_FP64 || stored->low_rank_form.rank > 0;
     }
+    for (int64_t i = k + 1; i < t->count; i++)
+        triangle_at(f->L, i, k)->travel_format = update_travel_format(f, i, k);
 }
 
 /* D -= U (V' V) U'. */

@@ -2,12 +2,11 @@
  * and is converted once for the whole column. */
 #include "dense/cholesky/factor.h"
 
-/* Row k's dense tiles are all read by the same updates. One that is wider than the widest of those is
- * narrowed before it is sent. */
+/* A dense tile that is wider than the widest class that reads it is narrowed before it is sent. */
 static mopla_format row_format(const factoring *f, int64_t j)
 {
     mopla_class widest = MOPLA_CLASS_FP64;
-    while (!f->class_in_use[widest] && widest < MOPLA_CLASS_FP16_FP32)
+    while (!(f->row_places[j].classes >> widest & 1) && widest < MOPLA_CLASS_FP16_FP32)
         widest++;
     const mopla_format stored = triangle_at(f->L, f->k, j)->format, needed = class_operands(widest);
     return f->options->conversion == MOPLA_CONVERSION_AUTO && is_narrower(needed, stored) ? needed : stored;
@@ -15,7 +14,7 @@ static mopla_format row_format(const factoring *f, int64_t j)
 
 static bool is_in_row(const factoring *f, int64_t j)
 {
-    return owns_col(f->t, j) && triangle_at(f->L, f->k, j)->format != TILE_DROPPED;
+    return owns_col(f->t, j) && f->row_places[j].classes;
 }
 
 static tile arrival_of(const factoring *f, int64_t j)
@@ -61,7 +60,7 @@ static void convert_dense(const factoring *f, int64_t j, int worker)
                                             tiling_scratch(t, worker, SCRATCH_OPERAND), worker);
     const bool stays = source.data != tiling_scratch(t, worker, SCRATCH_OPERAND);
     for (mopla_class c = MOPLA_CLASS_FP64; c <= f->narrowest; c++) {
-        if (!f->class_in_use[c])
+        if (!(f->row_places[j].classes >> c & 1))
             continue;
         const mopla_format format = class_operands(c);
         const bool serves = stays && source.format == format;
@@ -90,7 +89,8 @@ mopla_status row_bring(factoring *f)
         if (!is_in_row(f, j))
             continue;
         const int rank = triangle_at(f->L, f->k, j)->low_rank_form.rank;
-        f->row_places[j] = next;
+        f->row_places[j].arrival = next.arrival;
+        f->row_places[j].entry = next.entry;
         next.arrival += divide_up(triangle_bytes(f->L, f->k, j, row_format(f, j)), 16) * 16;
         next.entry += rank > 0 ? low_rank_entries(tiling_rows(t, f->k), (int)t->size, rank) : slot_entries(t);
         traffic_count_read(f, f->k, j, row_format(f, j));

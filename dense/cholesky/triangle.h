@@ -14,7 +14,7 @@ typedef struct stored_tile {
     double norm;
     mopla_format format; /* or TILE_DROPPED */
     mopla_format travel_format;
-    mopla_class arithmetic;
+    mopla_class arithmetic;        /* the widest class among its terms */
     packed_low_rank low_rank_form; /* of rank 0 in a dense tile; otherwise the format is its widest */
 } stored_tile;
 

@@ -1,5 +1,6 @@
 /* The left-looking update of column k, W_i = A_ik - sum over j < k of L_ij L_kj', which is nearly all the
- * work. Each L_ij is converted into its worker's scratch. */
+ * work. Each term runs in the narrowest class that the norms of its two tiles allow (Cao et al. 2023). Each
+ * L_ij is converted into its worker's scratch. */
 #include "dense/cholesky/factor.h"
 
 /* The first class whose operands have the same format. */
@@ -26,49 +27,49 @@ double update_size_of_terms(const triangle *L, int64_t i, int64_t k)
     return size;
 }
 
-void update_choose_classes(factoring *f)
+/* The rounding errors of a tile's k terms are independent, so their squares add. */
+static mopla_class class_of_term(const factoring *f, int64_t i, int64_t k, int64_t j)
 {
-    for (int64_t i = 0; i < f->t->count; i++)
-        for (int64_t k = 1; k < i; k++)
-            triangle_at(f->L, i, k)->arithmetic =
-                class_within(f->A_norms[triangle_index(i, k)], f->allowed, f->narrowest);
+    return class_within(update_size_of_term(f->L, i, k, j) / f->unit, f->allowed / sqrt((double)k),
+                        f->narrowest);
 }
 
 mopla_format update_travel_format(const factoring *f, int64_t i, int64_t j)
 {
     int64_t readers[CLASSES] = {0};
     for (int64_t k = j + 1; k < i && f->options->conversion == MOPLA_CONVERSION_AUTO; k++)
-        readers[triangle_at(f->L, i, k)->arithmetic]++;
+        readers[class_of_term(f, i, k, j)] += has_term(f->L, i, k, j);
     return travel_format(triangle_at(f->L, i, j)->format, readers);
 }
 
-/* The terms' norms are known by now, so a class that would prove too narrow is widened before it runs. */
-static void widen_class(factoring *f, int64_t i)
+/* Count the terms of tile (i, k) by class, and note the formats in which they need row k. */
+static void list_terms(factoring *f, int64_t i)
 {
-    stored_tile *stored = triangle_at(f->L, i, f->k);
-    const mopla_class enough =
-        class_within(update_size_of_terms(f->L, i, f->k) / f->unit, f->allowed, stored->arithmetic);
-    f->report->widened_tiles += enough != stored->arithmetic;
-    stored->arithmetic = enough;
-    for (int64_t j = 0; j < f->k; j++)
-        if (has_term(f->L, i, f->k, j)) {
-            f->report->products[enough]++;
-            f->rounded |= enough != MOPLA_CLASS_FP64;
-            f->class_in_use[operand_class(enough)] = true;
-            traffic_count_read(f, i, j, class_operands(enough));
-        }
+    const mopla_class foreseen = class_within(f->A_norms[triangle_index(i, f->k)], f->allowed, f->narrowest);
+    mopla_class widest = f->k > 0 ? f->narrowest : MOPLA_CLASS_FP64;
+    for (int64_t j = 0; j < f->k; j++) {
+        if (!has_term(f->L, i, f->k, j))
+            continue;
+        const mopla_class arithmetic = class_of_term(f, i, f->k, j);
+        widest = arithmetic < widest ? arithmetic : widest;
+        f->report->products[arithmetic]++;
+        f->rounded |= arithmetic != MOPLA_CLASS_FP64;
+        f->row_places[j].classes |= 1 << operand_class(arithmetic);
+        traffic_count_read(f, i, j, class_operands(arithmetic));
+    }
+    f->report->widened_tiles += f->k > 0 && widest < foreseen;
+    triangle_at(f->L, i, f->k)->arithmetic = widest;
 }
 
 mopla_status update_prepare(factoring *f)
 {
-    const tiling *t = f->t;
-    bool any = false;
-    memset(f->class_in_use, 0, sizeof f->class_in_use);
-    for (int64_t i = f->k + 1; i < t->count; i++)
-        widen_class(f, i);
-    for (int c = 0; c < CLASSES; c++)
-        any |= f->class_in_use[c];
-    return any ? row_bring(f) : MOPLA_OK;
+    memset(f->row_places, 0, (size_t)f->k * sizeof *f->row_places);
+    for (int64_t i = f->k + 1; i < f->t->count; i++)
+        list_terms(f, i);
+    for (int64_t j = 0; j < f->k; j++)
+        if (f->row_places[j].classes)
+            return row_bring(f);
+    return MOPLA_OK;
 }
 
 /* The last tiles of a column are cut into strips of rows, so that the workers finish together. */
@@ -91,25 +92,33 @@ int64_t update_task_count(const factoring *f)
     return tasks.whole_tiles + (f->panel_tile_count - tasks.whole_tiles) * tasks.strips;
 }
 
-/* W -= the terms of some rows of tile (i, k). Narrow products are summed apart, and then taken from W in
- * FP64. */
-static void subtract_terms(const factoring *f, int64_t i, int first, const tile *W, int worker)
+static bool has_term_in(const factoring *f, int64_t i, int64_t j, mopla_class arithmetic)
+{
+    return owns_col(f->t, j) && has_term(f->L, i, f->k, j) && class_of_term(f, i, f->k, j) == arithmetic;
+}
+
+/* W -= the terms of one class, for some rows of tile (i, k). Narrow products are summed apart, and then taken
+ * from W in FP64. */
+static void subtract_terms(const factoring *f, int64_t i, mopla_class arithmetic, int first, const tile *W,
+                           int worker)
 {
     const tiling *t = f->t;
-    const mopla_class arithmetic = triangle_at(f->L, i, f->k)->arithmetic;
     const bool narrow = arithmetic != MOPLA_CLASS_FP64;
     tile_product p = {.C = *W, .transpose_B = true, .beta = narrow ? 0 : 1};
     if (narrow) {
         const mopla_format format = class_sums(arithmetic);
+        double size = 0;
+        for (int64_t j = 0; j < f->k; j++)
+            size += has_term_in(f, i, j, arithmetic) ? update_size_of_term(f->L, i, f->k, j) : 0;
         p.C = (tile){tiling_scratch(t, worker, SCRATCH_SUMS),
                      W->rows,
                      W->rows,
                      W->cols,
                      format,
-                     sums_scale(format, update_size_of_terms(f->L, i, f->k))};
+                     sums_scale(format, size)};
     }
     for (int64_t j = 0; j < f->k; j++) {
-        if (!owns_col(t, j) || !has_term(f->L, i, f->k, j))
+        if (!has_term_in(f, i, j, arithmetic))
             continue;
         p.A = triangle_read(f->L, i, j, first, W->rows, class_operands(arithmetic),
                             tiling_scratch(t, worker, SCRATCH_OPERAND), worker);
@@ -143,6 +152,7 @@ mopla_status update_task(const factoring *f, int64_t index, int worker)
         if (part.data != W.data)
             t->kernels->convert(t->ctx, &part, &W);
     }
-    subtract_terms(f, i, (int)first, &W, worker);
+    for (mopla_class c = MOPLA_CLASS_FP64; c <= f->narrowest; c++)
+        subtract_terms(f, i, c, (int)first, &W, worker);
     return MOPLA_OK;
 }

@@ -78,6 +78,7 @@ typedef mopla_status (*batch_task)(void *job, int64_t index, int worker);
 typedef struct tile_traits {
     int workers;
     int tile_size;   /* the largest that is worth having */
+    int tile_unit;   /* tiles of a multiple of this make the fastest products */
     int lu_block;    /* the same for the columns that LU takes at a step */
     int least_strip; /* the fewest rows that a product is worth splitting into */
     mopla_class narrowest;

@@ -5,7 +5,7 @@
 #include "dense/vector.h"
 
 /* Large tiles make the fastest products, but there must be enough of them to share among the workers and to
- * tell far from near. They come out nearly equal, in whole SIMD loads. */
+ * tell far from near. They come out nearly equal. */
 mopla_status tiling_choose_size(mopla_context *ctx, int64_t n, int64_t *size)
 {
     tile_traits traits;
@@ -17,7 +17,7 @@ mopla_status tiling_choose_size(mopla_context *ctx, int64_t n, int64_t *size)
                   tiles = max64(16, traits.workers / 2) * sides,
                   wanted = max64(traits.tile_size / 4, min64(traits.tile_size, n / tiles));
     if (*size == 0 && n > 0)
-        *size = 8 * divide_up(divide_up(n, divide_up(n, wanted)), 8);
+        *size = traits.tile_unit * divide_up(divide_up(n, divide_up(n, wanted)), traits.tile_unit);
     *size = max64(1, min64(*size, n));
     return MOPLA_OK;
 }

@@ -82,7 +82,7 @@ typedef struct mopla_cholesky_info {
     int64_t bytes, fp64_bytes; /**< of the factor, and of the triangle in FP64 */
     int64_t host_bytes;        /**< the part of a GPU's factor that is on the host */
     int64_t products[8];       /**< those of two tiles that ran in each mopla_class, with room for more */
-    int64_t widened_tiles;     /**< whose class, fixed in advance, proved too narrow and was widened */
+    int64_t widened_tiles;     /**< with a term in a wider class than A's own tile would suggest */
     /** The tiles sent to the GPU or to other processes, and the same had each been sent as it is stored. */
     int64_t bytes_sent, bytes_sent_as_stored;
     mopla_tiles tiles; /**< the kind that was used; never MOPLA_TILES_AUTO */
@@ -103,8 +103,8 @@ typedef struct mopla_tile_info {
     size_t size;
     int64_t bytes;       /**< 0 if the tile was dropped */
     mopla_format format; /**< of a low-rank tile, the widest of its vectors'; MOPLA_AUTO if it was dropped */
-    mopla_class arithmetic_class;
-    int64_t rank; /**< 0 unless it is a low-rank tile */
+    mopla_class arithmetic_class; /**< the widest in which one of its updates ran */
+    int64_t rank;                 /**< 0 unless it is a low-rank tile */
 } mopla_tile_info;
 
 #define MOPLA_TILE_INFO_INIT                                        \
