@@ -87,6 +87,13 @@ mopla_status cpu_getrf(mopla_context *ctx, const tile *P, int64_t *pivots)
     return MOPLA_OK;
 }
 
+/* LAPACK's needs none. */
+mopla_status cpu_reserve_getrf(mopla_context *ctx, const tile *P)
+{
+    (void)ctx, (void)P;
+    return MOPLA_OK;
+}
+
 void cpu_trsm(mopla_context *ctx, triangle_use use, const tile *L, const tile *B)
 {
     (void)ctx;

@@ -11,6 +11,7 @@ void cpu_gemm(mopla_context *ctx, const tile_product *p);
 void cpu_syrk(mopla_context *ctx, const tile *A, const tile *D);
 mopla_status cpu_potrf(mopla_context *ctx, const tile *D, int *failed_pivot);
 mopla_status cpu_getrf(mopla_context *ctx, const tile *P, int64_t *pivots);
+mopla_status cpu_reserve_getrf(mopla_context *ctx, const tile *P);
 void cpu_trsm(mopla_context *ctx, triangle_use use, const tile *L, const tile *B);
 
 #endif

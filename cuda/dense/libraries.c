@@ -6,7 +6,8 @@
 #include "core/memory.h"
 #include "cuda/kernels.h"
 
-enum { QUEUES = 4 };
+/* The urgent queue comes before the others, both in the array and on the GPU. */
+enum { WORKERS = 4, QUEUES = 1 + WORKERS };
 
 typedef struct queue {
     cudaStream_t stream;
@@ -37,9 +38,16 @@ static const char *blas_failure(cublasStatus_t status)
 
 static const char *solver_failure(cusolverStatus_t status)
 {
-    return status == CUSOLVER_STATUS_SUCCESS        ? NULL
-           : status == CUSOLVER_STATUS_ALLOC_FAILED ? out_of_memory
-                                                    : "cuSOLVER failed";
+    static const char *const reasons[] = {
+        [CUSOLVER_STATUS_NOT_INITIALIZED] = "cuSOLVER could not start",
+        [CUSOLVER_STATUS_ALLOC_FAILED] = out_of_memory,
+        [CUSOLVER_STATUS_INVALID_VALUE] = "cuSOLVER refused an argument",
+        [CUSOLVER_STATUS_ARCH_MISMATCH] = "cuSOLVER does not support this GPU",
+        [CUSOLVER_STATUS_MAPPING_ERROR] = "cuSOLVER could not reach GPU memory",
+        [CUSOLVER_STATUS_EXECUTION_FAILED] = "a kernel of cuSOLVER's failed",
+        [CUSOLVER_STATUS_INTERNAL_ERROR] = "cuSOLVER had an internal error"};
+    return (size_t)status < sizeof reasons / sizeof *reasons ? reasons[status]
+                                                             : "cuSOLVER does not support the call";
 }
 
 #define BLAS_CALL(g, ...) GPU_CALL(g, blas_failure, __VA_ARGS__)
@@ -51,8 +59,12 @@ static const char *solver_failure(cusolverStatus_t status)
 
 static bool start_libraries(gpu *g, dense_state *d)
 {
+    int usual, urgent;
+    if (!CUDA_CALL(g, cudaDeviceGetStreamPriorityRange, &usual, &urgent))
+        return false;
     for (queue *q = d->queues; q < d->queues + QUEUES; q++)
-        if (!(CUDA_CALL(g, cudaStreamCreateWithFlags, &q->stream, cudaStreamNonBlocking) &&
+        if (!(CUDA_CALL(g, cudaStreamCreateWithPriority, &q->stream, cudaStreamNonBlocking,
+                        q == d->queues ? urgent : usual) &&
               CUDA_CALL(g, cudaEventCreateWithFlags, &q->done, cudaEventDisableTiming) &&
               BLAS_CALL(g, cublasCreate, &q->blas) && BLAS_CALL(g, cublasSetStream, q->blas, q->stream)))
             return false;
@@ -91,7 +103,7 @@ void cuda_stop_dense(mopla_context *ctx)
 static mopla_status begin(mopla_context *ctx, tile_traits *traits)
 {
     gpu *g = ctx->gpu;
-    *traits = (tile_traits){.workers = QUEUES,
+    *traits = (tile_traits){.workers = WORKERS,
                             .tile_size = 2048,
                             .tile_unit = 128,
                             .lu_block = 1024,
@@ -110,27 +122,38 @@ static mopla_status begin(mopla_context *ctx, tile_traits *traits)
 }
 
 /* The queues branch off the caller's stream, and join it again. The host only queues the tasks. */
-static mopla_status batch(mopla_context *ctx, int64_t count, batch_task task, void *job)
+static mopla_status run_tasks(mopla_context *ctx, bool has_urgent, int64_t count, batch_task task, void *job)
 {
     gpu *g = ctx->gpu;
     dense_state *d = g->dense;
     cudaStream_t callers = g->stream;
-    const queue *end = d->queues + min64(count, QUEUES);
+    const queue *first = d->queues + !has_urgent, *end = first + min64(count, WORKERS + has_urgent);
     mopla_status status = MOPLA_OK;
     CUDA_CALL(g, cudaEventRecord, d->started, callers);
-    for (const queue *q = d->queues; q < end; q++)
+    for (const queue *q = first; q < end; q++)
         CUDA_CALL(g, cudaStreamWaitEvent, q->stream, d->started, 0);
     for (int64_t index = 0; index < count && status == MOPLA_OK; index++) {
-        d->current = &d->queues[index % QUEUES];
+        const int worker = (int)(max64(index - has_urgent, 0) % WORKERS);
+        d->current = index == 0 ? first : &d->queues[1 + worker];
         g->stream = d->current->stream;
-        status = task(job, index, (int)(index % QUEUES));
+        status = task(job, index, worker);
     }
     g->stream = callers;
-    for (const queue *q = d->queues; q < end; q++) {
+    for (const queue *q = first; q < end; q++) {
         CUDA_CALL(g, cudaEventRecord, q->done, q->stream);
         CUDA_CALL(g, cudaStreamWaitEvent, callers, q->done, 0);
     }
     return status;
+}
+
+static mopla_status batch(mopla_context *ctx, int64_t count, batch_task task, void *job)
+{
+    return run_tasks(ctx, false, count, task, job);
+}
+
+static mopla_status batch_with_urgent(mopla_context *ctx, int64_t count, batch_task task, void *job)
+{
+    return run_tasks(ctx, true, count, task, job);
 }
 
 static cudaDataType type_of(const tile *T)
@@ -205,6 +228,18 @@ static mopla_status potrf(mopla_context *ctx, const tile *D, int *failed_pivot)
     return MOPLA_OK;
 }
 
+/* The query reads no entry, so any address of ours serves for the panel. */
+static mopla_status reserve_getrf(mopla_context *ctx, const tile *P)
+{
+    gpu *g = ctx->gpu;
+    size_t bytes, host_bytes;
+    if (g->failure ||
+        !SOLVER_CALL(g, cusolverDnXgetrf_bufferSize, g->dense->solver, g->dense->parameters, P->rows, P->cols,
+                     type_of(P), g->partials, P->leading, type_of(P), &bytes, &host_bytes))
+        return cuda_memory.wait(ctx);
+    return reserve_workspace(ctx, bytes, host_bytes);
+}
+
 /* The status is an int, in the low half of pivots[0]. */
 static mopla_status getrf(mopla_context *ctx, const tile *P, int64_t *pivots)
 {
@@ -225,12 +260,14 @@ static mopla_status getrf(mopla_context *ctx, const tile *P, int64_t *pivots)
 const tile_kernels cuda_tiles = {
     .begin = begin,
     .batch = batch,
+    .batch_with_urgent = batch_with_urgent,
     .convert = cuda_convert_tile,
     .add = cuda_add_tile,
     .gemm = gemm,
     .syrk = syrk,
     .potrf = potrf,
     .getrf = getrf,
+    .reserve_getrf = reserve_getrf,
     .trsm = trsm,
     .set_upper = cuda_set_upper,
     .measure = cuda_measure_tile,

@@ -80,7 +80,8 @@ static mopla_status compute_column(factoring *f)
         ctx->communicator->sum_along_row(ctx, D.data, (int64_t)D.rows * D.cols, owner);
     PASS(update_prepare(f));
     const int64_t tasks = 1 + (f->low_rank ? f->panel_tile_count : update_task_count(f));
-    PASS(context_agree(ctx, explain_fills(f->A, tiling_batch(t, tasks, factor_or_update, f))));
+    PASS(context_agree(ctx,
+                       explain_fills(f->A, t->kernels->batch_with_urgent(ctx, tasks, factor_or_update, f))));
     if (t->grid.cols > 1)
         ctx->communicator->sum_along_row(ctx, f->panel, panel_tile_entries, owner);
     if (owns_col(t, k) && k + 1 < t->count) {

@@ -59,12 +59,17 @@ static size_t pivot_bytes(const lu_step *s, int64_t j)
     return (size_t)(s->t->size + tiling_rows(s->t, j) + 1) * sizeof *s->pivots;
 }
 
-/* Start the factored panel j and its pivots on their way. */
+/* Start the factored panel j and its pivots on their way. Two GPUs may round differently and so choose other
+ * pivots, so their column first takes its first process's. */
 static void broadcast_panel(const lu_step *s, int64_t j)
 {
     mopla_context *ctx = s->t->ctx;
     const tile panel = step_panel(&s->workspaces[ON_BACKEND], j);
     const int owner = (int)(j % s->t->grid.cols);
+    if (ctx->backend->separate_memory && owns_col(s->t, j)) {
+        tiling_broadcast_down_column(s->t, panel.data, (int64_t)tile_extent(&panel), 0);
+        tiling_broadcast_down_column(s->t, s->diagonal, (int64_t)pivot_bytes(s, j), 0);
+    }
     ctx->communicator->broadcast_along_row(ctx, panel.data, (int64_t)tile_extent(&panel), owner);
     ctx->communicator->broadcast_along_row(ctx, s->diagonal, (int64_t)pivot_bytes(s, j), owner);
 }
@@ -85,10 +90,10 @@ static mopla_status update_and_factor_next(lu_step *s, bool looks_ahead)
         broadcast_panel(s, s->k + 1);
     }
     for (lu_workspace *work = own; work < own + PLACES && work->memory && s->k >= 0; work++) {
-        const bool factors = overlaps && work == own;
         choose_columns(work, s->k + 2, t->count);
-        PASS(tiling_batch(&work->side->t, count_strips(work) + factors,
-                          factors ? factor_or_update : update_strip, work));
+        PASS(overlaps && work == own
+                 ? t->kernels->batch_with_urgent(t->ctx, 1 + count_strips(work), factor_or_update, work)
+                 : tiling_batch(&work->side->t, count_strips(work), update_strip, work));
     }
     return has_panel && !overlaps && !early ? tiling_batch(t, 1, factor_panel, own) : MOPLA_OK;
 }

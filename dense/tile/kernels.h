@@ -90,6 +90,9 @@ typedef struct tile_kernels {
     mopla_status (*begin)(mopla_context *ctx, tile_traits *traits);
     /* Run tasks 0 to count - 1, after all earlier work and before all later. Returns a task's failure. */
     mopla_status (*batch)(mopla_context *ctx, int64_t count, batch_task task, void *job);
+    /* The same, where task 0 is a factorisation that the next step waits for. It gets priority, and no
+     * scratch. */
+    mopla_status (*batch_with_urgent)(mopla_context *ctx, int64_t count, batch_task task, void *job);
 
     /* Convert a tile between any two formats, rounding once. */
     void (*convert)(mopla_context *ctx, const tile *from, const tile *to);
@@ -105,6 +108,8 @@ typedef struct tile_kernels {
      * before, becomes the first zero pivot; pivots[j] is the row that row j was exchanged with. All count
      * from 1. */
     mopla_status (*getrf)(mopla_context *ctx, const tile *P, int64_t *pivots);
+    /* Take now the workspace that getrf will need for a panel of this shape. Call it outside a batch. */
+    mopla_status (*reserve_getrf)(mopla_context *ctx, const tile *P);
     /* A triangular solve in place. The two tiles are both fp64, or both fp32. */
     void (*trsm)(mopla_context *ctx, triangle_use use, const tile *L, const tile *B);
     /* Set the entries above the diagonal: to their mirror images, or to zero. */
