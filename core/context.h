@@ -23,6 +23,7 @@ struct mopla_context {
     void *(*allocate)(void *user, size_t bytes, size_t alignment);
     void (*release)(void *user, void *memory);
     void *allocator_user;
+    struct device_pool *pool;    /* or NULL */
     double *scalars;             /* back-end memory for reductions that are fetched at once */
     struct precision_plan *plan; /* NULL while it is empty */
     uint64_t *plan_marks;        /* the plan's range marks in GPU memory, or NULL */

@@ -49,10 +49,28 @@ void *host_allocate(mopla_context *ctx, int64_t count, size_t item_bytes)
                      item_bytes);
 }
 
+static void *take_from_pool(mopla_context *ctx, size_t bytes)
+{
+    struct pooled_block *vacant = NULL;
+    for (struct pooled_block *b = ctx->pool->blocks; b < ctx->pool->blocks + POOL_BLOCKS; b++) {
+        if (b->is_free && b->bytes == bytes) {
+            b->is_free = false;
+            return b->memory;
+        }
+        vacant = b->memory ? vacant : b;
+    }
+    void *memory = ctx->backend->memory->allocate(ctx, bytes);
+    if (vacant)
+        *vacant = (struct pooled_block){memory, bytes, false};
+    return memory;
+}
+
 void *device_allocate(mopla_context *ctx, int64_t count, size_t item_bytes)
 {
     const size_t bytes = size_of(count, item_bytes);
-    return bytes ? ctx->backend->memory->allocate(ctx, bytes) : explained(ctx, NULL, count, item_bytes);
+    return !bytes      ? explained(ctx, NULL, count, item_bytes)
+           : ctx->pool ? take_from_pool(ctx, bytes)
+                       : ctx->backend->memory->allocate(ctx, bytes);
 }
 
 void host_release(mopla_context *ctx, void *memory)
@@ -63,8 +81,26 @@ void host_release(mopla_context *ctx, void *memory)
 
 void device_release(mopla_context *ctx, void *memory)
 {
-    if (memory)
-        ctx->backend->memory->release(ctx, memory);
+    if (!memory)
+        return;
+    for (int k = 0; ctx->pool && k < POOL_BLOCKS; k++)
+        if (ctx->pool->blocks[k].memory == memory) {
+            ctx->pool->blocks[k].is_free = true;
+            return;
+        }
+    ctx->backend->memory->release(ctx, memory);
+}
+
+device_pool *device_pool_switch(mopla_context *ctx, device_pool *pool)
+{
+    device_pool *before = ctx->pool;
+    for (int k = 0; before && k < POOL_BLOCKS; k++)
+        if (before->blocks[k].is_free)
+            ctx->backend->memory->release(ctx, before->blocks[k].memory);
+    if (pool)
+        *pool = (device_pool){0};
+    ctx->pool = pool;
+    return before;
 }
 
 mopla_status host_resize(mopla_context *ctx, int64_t kept, int64_t count, size_t item_bytes, void *pointer)

@@ -29,6 +29,23 @@ void device_release(mopla_context *ctx, void *memory);
 mopla_status host_resize(mopla_context *ctx, int64_t kept, int64_t count, size_t item_bytes, void *pointer);
 mopla_status move_to_device(mopla_context *ctx, int64_t bytes, void *pointer);
 
+/* While a pool is open, released device memory is kept for the next request of its size. That spares a loop
+ * the allocations of its steps, each of which would wait for a GPU. Kernels run in order, so reuse needs no
+ * wait. */
+enum { POOL_BLOCKS = 32 };
+
+typedef struct device_pool {
+    struct pooled_block {
+        void *memory;
+        size_t bytes;
+        bool is_free;
+    } blocks[POOL_BLOCKS];
+} device_pool;
+
+/* Make `pool`, which may be NULL, the context's pool, and return the one before it. That one's free memory is
+ * released. */
+device_pool *device_pool_switch(mopla_context *ctx, device_pool *pool);
+
 int64_t host_capacity(void); /* in bytes */
 
 /* Refuse at once a job that needs more than the machine has: Linux would grant it, and kill us later. */

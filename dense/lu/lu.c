@@ -7,6 +7,7 @@
 #include "accessor/plan/plan.h"
 #include "core/memory.h"
 #include "dense/tile/factors.h"
+#include "dense/tile/user_matrix.h"
 
 enum { LEAST_FP16_ORDER = 8192 }; /* below it, tensor cores save less than their refinement costs */
 
@@ -72,6 +73,19 @@ static mopla_status choose_block_size(mopla_context *ctx, int64_t n, const mopla
     return MOPLA_OK;
 }
 
+/* This takes three passes over A. */
+static mopla_status read_matrix(mopla_operator *A, lu_factors *F)
+{
+    mopla_status status;
+    mopla_operator *resident;
+    PASS(user_matrix_make_resident(A, 0, &resident));
+    TRY(equilibrate(lu_tiling(F), resident, &F->scaling));
+    TRY(lu_fill(F, resident));
+done:
+    mopla_operator_destroy(resident);
+    return status;
+}
+
 static mopla_status factor(mopla_operator *A, const mopla_lu_options *options, lu_factors *F, bad_pivot *bad)
 {
     mopla_context *ctx = A->ctx;
@@ -82,8 +96,7 @@ static mopla_status factor(mopla_operator *A, const mopla_lu_options *options, l
     PASS(context_agree(
         ctx, status == MOPLA_OK ? tiling_create(ctx, A->info.rows, size, &F->sides[ON_BACKEND].t) : status));
     PASS(lu_allocate(F, options));
-    PASS(equilibrate(lu_tiling(F), A, &F->scaling));
-    PASS(lu_fill(F, A));
+    PASS(read_matrix(A, F));
     return lu_eliminate(F, options, bad);
 }
 

@@ -99,4 +99,10 @@ static inline mopla_format lu_operands(const lu_factors *F, lu_place place)
     return F->report.updates == MOPLA_UPDATES_FP16 && place == ON_BACKEND ? MOPLA_FP16 : lu_arithmetic(F);
 }
 
+/* About the GPU memory that factors with these options will take. */
+static inline double lu_factor_bytes(int64_t n, const mopla_lu_options *options)
+{
+    return (double)n * (double)n * (options->arithmetic == MOPLA_ARITHMETIC_MIXED ? 4 : 8);
+}
+
 #endif

@@ -7,6 +7,8 @@
 #include "dense/tile/general.h"
 #include "dense/tile/symmetric.h"
 
+enum { STRIP_ENTRIES = 1 << 22 };
+
 typedef struct user_matrix {
     mopla_operator base;
     mopla_fill_function function; /* NULL for an array in back-end memory */
@@ -14,6 +16,7 @@ typedef struct user_matrix {
     const entry_source *source; /* or NULL */
     const double *array;
     int64_t lda;
+    double *owned; /* the array, if it is a copy of ours */
     dense_traits traits;
     double *staging; /* for a GPU, whose tasks all run on one host thread */
     int64_t staging_entries;
@@ -63,6 +66,7 @@ static dense_traits traits(const mopla_operator *base)
 
 static void release(mopla_operator *base)
 {
+    device_release(base->ctx, ((user_matrix *)base)->owned);
     const user_matrix *A = (const user_matrix *)base;
     if (A->source)
         A->source->release(A->user);
@@ -154,6 +158,45 @@ static mopla_status from_array(mopla_context *ctx, const operator_kind *kind, in
         mopla_operator_destroy(*created);
         *created = NULL;
     }
+    return status;
+}
+
+/* A strip of columns at a time, unless the array can cross as it is. */
+static mopla_status send_entries(user_matrix *A, double *array)
+{
+    mopla_context *ctx = A->base.ctx;
+    const int64_t n = A->base.info.rows, width = max64(1, STRIP_ENTRIES / n);
+    if (A->array && A->lda == n)
+        return ctx->backend->memory->upload(ctx, A->array, array, (size_t)(n * n) * sizeof *array);
+    for (int64_t first = 0; first < n; first += width) {
+        const tile strip = tile_of_doubles(array + first * n, n, min64(width, n - first), n);
+        PASS(explain_fills(&A->base, fill_through_host(A, 0, first, &strip)));
+    }
+    return MOPLA_OK;
+}
+
+mopla_status user_matrix_make_resident(mopla_operator *A, double reserved, mopla_operator **resident)
+{
+    mopla_context *ctx = A->ctx;
+    const int64_t n = A->info.rows;
+    const bool is_on_host =
+        ctx->backend->separate_memory && A->kind == &general_kind && ((user_matrix *)A)->function;
+    /* A quarter of the memory is left for workspace. */
+    if (!is_on_host || n == 0 || !context_is_alone(ctx) ||
+        8 * (double)n * (double)n + reserved > 0.75 * (double)ctx->backend->memory->free_bytes(ctx)) {
+        *resident = operator_retain(A);
+        return MOPLA_OK;
+    }
+    mopla_status status;
+    double *array = NULL;
+    *resident = NULL;
+    TRY(DEVICE_NEW(ctx, n * n, &array));
+    TRY(send_entries((user_matrix *)A, array));
+    TRY(from_array(ctx, &general_kind, n, array, n, resident));
+    ((user_matrix *)*resident)->owned = array;
+    array = NULL;
+done:
+    device_release(ctx, array);
     return status;
 }
 

@@ -15,4 +15,10 @@ typedef struct entry_source {
 mopla_status user_matrix_create(mopla_context *ctx, int64_t n, bool general, bool fills_in,
                                 const entry_source *source, void *user, mopla_operator **A);
 
+/* Get an operator with A's entries, for a call that reads them many times. If A is general and comes from the
+ * host, and a GPU that works alone has room for it besides `reserved` bytes, that is a copy there. Otherwise
+ * it is A. The caller destroys it, and keeps it no longer than the call, since a user may change the entries
+ * afterwards. */
+mopla_status user_matrix_make_resident(mopla_operator *A, double reserved, mopla_operator **resident);
+
 #endif

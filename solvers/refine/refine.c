@@ -5,7 +5,9 @@
 #include <mopla/lu.h>
 
 #include "core/memory.h"
+#include "dense/lu/lu.h"
 #include "dense/tile/symmetric.h"
+#include "dense/tile/user_matrix.h"
 #include "dense/vector.h"
 #include "solvers/refine/refinement.h"
 
@@ -205,9 +207,13 @@ mopla_status mopla_refine(mopla_operator *A, mopla_operator *F, const mopla_refi
     PASS(CHECK_SAME(ctx, "number of columns and options", (double)columns, (double)c.options.max_steps,
                     (double)c.options.max_gmres_iterations, c.options.fall_back, c.options.max_condition));
     verdict v = {MOPLA_OK, ""};
+    PASS(user_matrix_make_resident(A, 0, &c.A));
+    device_pool pool, *outer = device_pool_switch(ctx, ctx->backend->separate_memory ? &pool : NULL);
     mopla_status status = synchronize_all(ctx, n > 0 ? refine(&c, &given, &wanted, &v) : MOPLA_OK);
+    device_pool_switch(ctx, outer);
     device_release(ctx, c.memory);
     tiling_release(&c.t);
+    mopla_operator_destroy(c.A);
     if (status != MOPLA_OK || v.status == MOPLA_OVERFLOW)
         c.report.backward_error = c.report.relative_residual = INFINITY;
     if (status == MOPLA_SINGULAR)
@@ -238,7 +244,7 @@ mopla_status mopla_lu_solve(mopla_context *ctx, int64_t n, const double *array, 
                             double *X, int64_t ldx, mopla_refine_report *report)
 {
     mopla_status status;
-    mopla_operator *A = NULL, *F = NULL;
+    mopla_operator *A = NULL, *resident = NULL, *F = NULL;
     mopla_lu_options factoring = MOPLA_LU_OPTIONS_INIT;
     mopla_refine_options refining = MOPLA_REFINE_OPTIONS_INIT;
     tile given, wanted;
@@ -250,12 +256,14 @@ mopla_status mopla_lu_solve(mopla_context *ctx, int64_t n, const double *array, 
     TRY(context_agree(ctx, sized_read(ctx, "mopla_lu_options", options, &factoring)));
     TRY(context_agree(ctx,
                       check_sides(A, columns, B, ldb, X, ldx, &given, &wanted))); /* before the long work */
-    TRY(mopla_lu_create(A, options, &F));
+    TRY(user_matrix_make_resident(A, lu_factor_bytes(n, &factoring), &resident));
+    TRY(mopla_lu_create(resident, options, &F));
     refining.monitor = factoring.monitor;
     refining.monitor_user = factoring.monitor_user;
-    TRY(mopla_refine(A, F, &refining, columns, B, ldb, X, ldx, report));
+    TRY(mopla_refine(resident, F, &refining, columns, B, ldb, X, ldx, report));
 done:
     mopla_operator_destroy(F);
+    mopla_operator_destroy(resident);
     mopla_operator_destroy(A);
     return status;
 }

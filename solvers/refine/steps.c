@@ -1,6 +1,7 @@
 /* Iterative refinement with a factorisation F of A: x += F (b - A x) for as long as that gains quickly; then
  * GMRES on the correction, with F as its preconditioner (Carson and Higham 2017); then more steps for any
  * equation that the norms have hidden; and if that is not enough, all again with F made in FP64. */
+#include "core/memory.h"
 #include "dense/vector.h"
 #include "solvers/refine/refinement.h"
 
@@ -124,7 +125,10 @@ static mopla_status refine_equations(refinement *c, double *worst, double *left)
 
 mopla_status refine_fall_back(refinement *c, mopla_fallback reason)
 {
-    PASS(c->F->kind->widen(c->F, c->A, c->options.monitor, c->options.monitor_user));
+    device_pool *pool = device_pool_switch(c->ctx, NULL); /* the factorisation needs all the room */
+    const mopla_status status = c->F->kind->widen(c->F, c->A, c->options.monitor, c->options.monitor_user);
+    device_pool_switch(c->ctx, pool);
+    PASS(status);
     *factors_kind_of(c->F)->fallback(c->F) = reason;
     c->options.max_gmres_iterations += c->report.gmres_iterations;
     return MOPLA_OK;
