@@ -94,6 +94,7 @@ ENTRY(tile, move_rows, cuda_move_rows);
 ENTRY(tile, randomise, cuda_randomise_tile);
 
 ENTRY(tile, take_sizes, cuda_take_sizes);
+ENTRY(tile, find_ranges, cuda_find_ranges);
 ENTRY(tile, sift, cuda_sift);
 
 extern const tile_kernels cuda_tiles;

@@ -277,5 +277,6 @@ const tile_kernels cuda_tiles = {
     .take_sizes = cuda_take_sizes,
     .sift = cuda_sift,
     .move_rows = cuda_move_rows,
+    .find_ranges = cuda_find_ranges,
     .randomise = cuda_randomise_tile,
 };

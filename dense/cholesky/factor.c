@@ -79,9 +79,13 @@ static mopla_status compute_column(factoring *f)
     if (t->grid.cols > 1 && owns_row(t, k))
         ctx->communicator->sum_along_row(ctx, D.data, (int64_t)D.rows * D.cols, owner);
     PASS(update_prepare(f));
-    const int64_t tasks = 1 + (f->low_rank ? f->panel_tile_count : update_task_count(f));
+    const int64_t tasks = 1 + (f->group.capacity ? 0
+                               : f->low_rank     ? f->panel_tile_count
+                                                 : update_task_count(f));
     PASS(context_agree(ctx,
                        explain_fills(f->A, t->kernels->batch_with_urgent(ctx, tasks, factor_or_update, f))));
+    if (f->group.capacity)
+        PASS(context_agree(ctx, explain_fills(f->A, update_compressed_in_groups(f))));
     if (t->grid.cols > 1)
         ctx->communicator->sum_along_row(ctx, f->panel, panel_tile_entries, owner);
     if (owns_col(t, k) && k + 1 < t->count) {
@@ -173,6 +177,8 @@ static mopla_status take_workspace(factoring *f)
     if (f->low_rank) {
         PASS(HOST_NEW(ctx, t->count, &f->row_low_rank));
         PASS(compressor_create(t, f->unit, &f->compressor));
+        if (t->kernels->find_ranges)
+            PASS(group_create(&f->compressor, divide_up(t->count - 1, t->grid.rows), &f->group));
     }
     for (mopla_class c = MOPLA_CLASS_FP64; c <= f->narrowest && c != MOPLA_CLASS_FP16; c++) {
         PASS(DEVICE_NEW(ctx, row_entries * mopla_codec_bytes(class_operands(c)), &f->row_memory[c]));
@@ -204,6 +210,7 @@ static void release_workspace(factoring *f)
     void *const on_host[] = {f->fetched, f->panel_tiles, f->row_places, f->descriptions, f->row_low_rank};
     for (size_t i = 0; i < sizeof on_host / sizeof *on_host; i++)
         host_release(ctx, on_host[i]);
+    group_release(&f->group);
     compressor_release(&f->compressor);
 }
 

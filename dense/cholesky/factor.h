@@ -3,7 +3,7 @@
 #define MOPLA_DENSE_CHOLESKY_FACTOR_H
 
 #include "dense/cholesky/triangle.h"
-#include "dense/low_rank/compress.h"
+#include "dense/low_rank/group.h"
 
 /* A tile of the current column, in FP64 in the panel. */
 typedef struct panel_tile {
@@ -47,6 +47,7 @@ typedef struct factoring {
     double *panel; /* the memory of the panel tiles */
     int64_t panel_used;
     compressor compressor;
+    tile_group group;   /* has no capacity unless tiles are compressed in groups */
     double *pivot_tile; /* L_kk, where another process owns it */
     char *row_memory[CLASSES], *row_arrivals;
     tile
@@ -105,6 +106,9 @@ mopla_status row_bring(factoring *f);
 /* low_rank_update.c. The task that replaces update_task when tiles may have low rank: update and compress one
  * panel tile. */
 mopla_status update_compressed(factoring *f, int64_t index, int worker);
+
+/* The same for all the panel tiles, outside a batch. */
+mopla_status update_compressed_in_groups(factoring *f);
 
 /* finish.c. The three stages that end column k. finish_solve is a task that forms one L_ik = W_i L_kk'^-1.
  * finish_describe gives every process the column's formats. finish_store is a task that rounds and stores one

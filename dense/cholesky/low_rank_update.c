@@ -48,19 +48,33 @@ static double *take_from_panel(factoring *f, int64_t entries)
     return f->panel + __atomic_fetch_add(&f->panel_used, divide_up(entries, 8) * 8, __ATOMIC_RELAXED);
 }
 
+static bool is_negligible(const factoring *f, int64_t i)
+{
+    return f->A_norms[triangle_index(i, f->k)] + update_size_of_terms(f->L, i, f->k) / f->unit <=
+           f->allowed / 2;
+}
+
+/* Give m tile (i, k) of A and its terms. */
+static mopla_status gather_terms(const factoring *f, compression *m, int64_t i, int worker)
+{
+    const int64_t k = f->k;
+    PASS(f->A->kind->fill(f->A, i * f->t->size, k * f->t->size, &m->W));
+    for (int64_t j = 0; j < k; j++)
+        if (update_size_of_term(f->L, i, k, j) / f->unit > neglected_share * f->allowed / (double)k)
+            add_term(f, m, i, j, worker);
+    return MOPLA_OK;
+}
+
 mopla_status update_compressed(factoring *f, int64_t index, int worker)
 {
     const tiling *t = f->t;
     panel_tile *made = &f->panel_tiles[index];
     const int64_t i = made->i, k = f->k;
     *made = (panel_tile){.i = i};
-    if (f->A_norms[triangle_index(i, k)] + update_size_of_terms(f->L, i, k) / f->unit <= f->allowed / 2)
+    if (is_negligible(f, i))
         return MOPLA_OK;
     compression m = compression_begin(&f->compressor, worker, tiling_rows(t, i), tiling_rows(t, k));
-    PASS(f->A->kind->fill(f->A, i * t->size, k * t->size, &m.W));
-    for (int64_t j = 0; j < k; j++)
-        if (update_size_of_term(f->L, i, k, j) / f->unit > neglected_share * f->allowed / (double)k)
-            add_term(f, &m, i, j, worker);
+    PASS(gather_terms(f, &m, i, worker));
     int rank;
     PASS(compression_find_rank(&m, f->allowed, &rank));
     if (rank < 0) {
@@ -70,6 +84,55 @@ mopla_status update_compressed(factoring *f, int64_t index, int worker)
         *made = (panel_tile){i, take_from_panel(f, low_rank_entries(m.W.rows, m.W.cols, rank)), rank};
         const low_rank_tile low_rank_form = panel_tile_low_rank(f, made);
         compression_deliver(&m, &low_rank_form);
+    }
+    return MOPLA_OK;
+}
+
+/* Some adjacent tiles of the panel. */
+typedef struct group_job {
+    factoring *f;
+    panel_tile *tiles;
+} group_job;
+
+static mopla_status form_in_panel(void *data, int64_t index, int worker)
+{
+    const group_job *job = data;
+    factoring *f = job->f;
+    const panel_tile *made = &job->tiles[index];
+    if (is_negligible(f, made->i))
+        return MOPLA_OK;
+    compression m =
+        compression_begin(&f->compressor, worker, tiling_rows(f->t, made->i), tiling_rows(f->t, f->k));
+    m.W.data = made->data;
+    PASS(gather_terms(f, &m, made->i, worker));
+    compression_form_matrix(&m);
+    group_add(&f->group, (int)index, m.W);
+    return MOPLA_OK;
+}
+
+static mopla_status deliver_to_panel(void *data, int64_t index, int worker)
+{
+    (void)worker;
+    const group_job *job = data;
+    const int rank = job->f->group.ranks[index];
+    panel_tile *made = &job->tiles[index];
+    *made = (panel_tile){made->i, rank == 0 ? NULL : made->data, (int)max64(rank, 0)};
+    if (rank > 0) {
+        const low_rank_tile low_rank_form = panel_tile_low_rank(job->f, made);
+        group_deliver(&job->f->group, (int)index, &low_rank_form);
+    }
+    return MOPLA_OK;
+}
+
+mopla_status update_compressed_in_groups(factoring *f)
+{
+    for (int64_t first = 0; first < f->panel_tile_count; first += f->group.capacity) {
+        const int count = (int)min64(f->group.capacity, f->panel_tile_count - first);
+        group_job job = {f, f->panel_tiles + first};
+        group_begin(&f->group, count, f->allowed);
+        PASS(tiling_batch(f->t, count, form_in_panel, &job));
+        PASS(group_find_ranks(&f->group, count));
+        PASS(tiling_batch(f->t, count, deliver_to_panel, &job));
     }
     return MOPLA_OK;
 }

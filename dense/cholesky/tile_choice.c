@@ -29,7 +29,7 @@ static bool may_have_low_rank(mopla_context *ctx, int64_t n, const mopla_cholesk
         return options->accuracy > 0 && options->tiles == MOPLA_TILES_LOW_RANK;
     if (!ctx->backend->low_rank_is_slow)
         return n >= LEAST_LOW_RANK_ORDER;
-    /* A GPU waits for the host at each tile, so only a factor that would not fit is worth it. */
+    /* A GPU takes a launch for each small product, so only a factor that would not fit is worth it. */
     return context_allreduce(ctx, REDUCE_MAX,
                              2.5 * (double)n * (double)n / context_ranks(ctx) >
                                  (double)ctx->backend->memory->free_bytes(ctx));

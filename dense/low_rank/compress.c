@@ -9,7 +9,6 @@
 enum {
     LEAST_BLOCK = 16,
     MOST_BLOCK = 64,
-    WITNESSES = 6, /* samples that must have nothing left */
     TERM_TILES = 3 /* X and Y are this many tiles wide */
 };
 
@@ -18,6 +17,16 @@ static const double sampled_share = 0.15, truncated_share = 0.5;
 static const double random_variance = 1.0 / 12;
 /* Of a Gram matrix's largest entry: a basis from smaller pivots would not be near orthonormal. */
 static const double gram_resolution = 1e-13;
+
+double compression_floor(double allowed)
+{
+    return random_variance * pow(sampled_share * allowed, 2);
+}
+
+double compression_tail(double allowed)
+{
+    return pow(truncated_share * allowed, 2);
+}
 
 static int most_vectors(const tiling *t)
 {
@@ -75,7 +84,7 @@ compression compression_begin(const compressor *c, int worker, int rows, int col
                          gram_at(c->host + worker * gram_entries(most_vectors(t)), most_vectors(t))};
 }
 
-static void form_matrix(compression *m)
+void compression_form_matrix(compression *m)
 {
     if (m->X.cols > 0)
         tiling_multiply(m->c->t,
@@ -86,7 +95,7 @@ static void form_matrix(compression *m)
 low_rank_tile compression_add_terms(compression *m, int count)
 {
     if (m->X.cols + count > TERM_TILES * m->c->t->size)
-        form_matrix(m);
+        compression_form_matrix(m);
     const int first = m->X.cols;
     m->X.cols = m->Y.cols = first + count;
     return (low_rank_tile){tile_part(m->X, 0, first, m->X.rows, count),
@@ -177,7 +186,7 @@ static mopla_status take_block(compression *m, tile random, double floor, sampli
 mopla_status compression_find_rank(compression *m, double allowed, int *rank)
 {
     const tiling *t = m->c->t;
-    const double floor = random_variance * pow(sampled_share * allowed, 2);
+    const double floor = compression_floor(allowed);
     sampling state = low_rank_most_rank(m->W.rows, m->W.cols) > 0 ? GOING_ON : HOPELESS;
     for (int used = 0, count; state == GOING_ON && used + MOST_BLOCK <= 2 * most_vectors(t); used += count) {
         count = (int)min64(MOST_BLOCK, max64(LEAST_BLOCK, m->Q.cols / 16 * 8));
@@ -189,10 +198,10 @@ mopla_status compression_find_rank(compression *m, double allowed, int *rank)
         m->B.cols = m->Q.cols;
         apply(m, true, m->Q, m->B);
         PASS(fetch_gram(m, m->B));
-        *rank = gram_truncate(&m->g, m->Q.cols, pow(truncated_share * allowed, 2));
+        *rank = gram_truncate(&m->g, m->Q.cols, compression_tail(allowed));
     }
     if (*rank < 0)
-        form_matrix(m);
+        compression_form_matrix(m);
     return *rank > 0 ? send_weights(m, m->Q.cols, *rank) : MOPLA_OK;
 }
 

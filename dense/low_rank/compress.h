@@ -5,6 +5,13 @@
 #include "dense/low_rank/gram.h"
 #include "dense/low_rank/low_rank_tile.h"
 
+enum { WITNESSES = 6 }; /* samples that must have nothing left */
+
+/* For an allowed error: the squared norm below which a sample has nothing left, and the sum of the squares of
+ * the singular values that may be dropped. */
+double compression_floor(double allowed);
+double compression_tail(double allowed);
+
 /* Workspace for all the workers. Only the part that the ranks call for is ever touched. */
 typedef struct compressor {
     const tiling *t;
@@ -29,6 +36,9 @@ compression compression_begin(const compressor *c, int worker, int rows, int col
 
 /* Room for `count` more columns of X and Y, which the caller fills. It may use `small` for count x size. */
 low_rank_tile compression_add_terms(compression *m, int count);
+
+/* W -= X Y', which leaves X and Y empty. */
+void compression_form_matrix(compression *m);
 
 /* Find the least rank at which M errs by about half of `allowed` times the unit; or -1 if M is cheaper dense,
  * and then leave it in W. */

@@ -71,6 +71,19 @@ enum { LINPACK_STREAM = 200 };
 /* The factor on the terms of a row's sum, which keeps the sum from overflowing. */
 #define ROW_SUM_SCALE 0x1p-24
 
+/* A search for the ranges of `count` matrices, each from a block of its random samples (Halko et al. 2011,
+ * algorithm 4.2). Samples are taken in turn, and made orthonormal to those kept so far. One whose remainder
+ * has a squared norm of at most `floor` is dropped, and `witnesses` such in a row end the search. */
+typedef struct range_search {
+    tile samples;   /* the first matrix's, with no gaps. The basis replaces them. */
+    double *work;   /* the first matrix's: room for two more than it has samples */
+    int64_t stride; /* from one matrix's samples, or work, to the next's */
+    double *ranks;  /* the size of each basis; or -1 if the samples ran out, or reached rounding */
+    int64_t rank_stride;
+    int count, witnesses;
+    double floor;
+} range_search;
+
 /* Tasks of one batch may run at once, in any order. Those with one `worker` never do, so it can index
  * scratch. */
 typedef mopla_status (*batch_task)(void *job, int64_t index, int worker);
@@ -133,7 +146,10 @@ typedef struct tile_kernels {
     /* Copy rows between tiles of any one format, in all of from's columns. All are read before any is
      * written. */
     void (*move_rows)(mopla_context *ctx, const tile *from, const tile *to, const row_move *moves, int count);
-    /* T_ij = random_uniform(LINPACK_STREAM, first + i + j stride) - 1/2. This alone may be called outside a
+    /* Run a search outside a batch. NULL on a back end that can compress tile by tile, as it never waits for
+     * the host. */
+    void (*find_ranges)(mopla_context *ctx, const range_search *search);
+    /* T_ij = random_uniform(LINPACK_STREAM, first + i + j stride) - 1/2. This may be called outside a
      * batch. */
     void (*randomise)(mopla_context *ctx, int64_t first, int64_t stride, const tile *T);
 } tile_kernels;
