@@ -138,6 +138,52 @@ START_TEST(covariances_have_the_same_bits_and_likelihoods_agree)
     EXPECT_NEAR(likelihoods[GPU], likelihoods[CPU], 1e-4);
 }
 
+/* On a card these take several waves of blocks, and each thread several items. */
+START_TEST(large_products_and_solves_agree_in_each_launch_shape)
+{
+    const mopla_csr *csr = generated(on_slow_gpu() ? "diffusion:11" : "diffusion:100");
+    const double *x = random_values(csr->rows);
+    mopla_solver_options options = using_method(MOPLA_METHOD_CG);
+    options.max_iterations = on_slow_gpu() ? 2 : 50;
+    double *iterates[2];
+    setenv("MOPLA_CUDA_BLOCKS", _i % 2 ? "2" : "24", 1);
+    setenv("MOPLA_CUDA_SLICE_THREADS", _i / 2 ? "32" : "8", 1);
+    use_threads(0);
+    unsetenv("MOPLA_CUDA_BLOCKS");
+    unsetenv("MOPLA_CUDA_SLICE_THREADS");
+    for (int side = GPU; side <= CPU; side++, use_device("cpu")) {
+        mopla_operator *A = packed_as_if_large(csr);
+        expect_product(csr, x, applied_narrow(A, x), 2 * mopla_format_roundoff(MOPLA_SEG32));
+        expect_product(csr, x, applied_transposed(A, x), 0);
+        solved(A, NULL, &options, x, iterates[side] = filled(csr->rows, 0));
+    }
+    const double size = norm_of(csr->rows, iterates[CPU]);
+    for (int64_t i = 0; i < csr->rows; i++)
+        EXPECT_NEAR(iterates[GPU][i], iterates[CPU][i], sqrt(DBL_EPSILON) * size);
+}
+
+START_TEST(whole_warps_multiply_every_pattern)
+{
+    setenv("MOPLA_CUDA_SLICE_THREADS", "32", 1);
+    use_threads(0);
+    unsetenv("MOPLA_CUDA_SLICE_THREADS");
+    const mopla_csr *csr = pattern(_i);
+    const mopla_format format = _i % 2 ? MOPLA_FP32 : MOPLA_SEG32;
+    const double *x = random_values(csr->cols);
+    expect_product(decoded(csr, format), x, applied_narrow(packed(csr, format), x), 0);
+}
+
+START_TEST(a_matrix_packed_on_the_gpu_is_the_one_packed_on_the_host)
+{
+    const mopla_csr *csr = pattern(_i);
+    const double *x = random_values(csr->cols);
+    mopla_operator *sent = packed(csr, MOPLA_SEG32),
+                   *made_there = packed(csr_on_device(csr, _i % 2 ? 32 : 64, _i % 3 ? 32 : 64, _i / 2 % 2),
+                                        MOPLA_SEG32);
+    ck_assert_int_eq(info_of(made_there).bytes, info_of(sent).bytes);
+    EXPECT_SAME(applied_narrow(made_there, x), applied_narrow(sent, x), csr->rows);
+}
+
 TEST_FILE(gpu, agreement)
 {
     tcase_add_loop_test(tests, arrays_have_the_same_bytes, MOPLA_AUTO, FORMATS_END + 2);
@@ -146,4 +192,7 @@ TEST_FILE(gpu, agreement)
     tcase_add_test(tests, gaia_solutions_agree_far_within_a_standard_error);
     tcase_add_test(tests, covariances_have_the_same_bits_and_likelihoods_agree);
     tcase_add_loop_test(tests, solves_agree_to_their_tolerance, 0, 3);
+    tcase_add_loop_test(tests, large_products_and_solves_agree_in_each_launch_shape, 0, 4);
+    tcase_add_loop_test(tests, whole_warps_multiply_every_pattern, 0, PATTERNS);
+    tcase_add_loop_test(tests, a_matrix_packed_on_the_gpu_is_the_one_packed_on_the_host, 0, PATTERNS);
 }

@@ -19,7 +19,7 @@ foreach(grid ${grids})
     math(EXPR ranks ${product})
     mopla_mpi_test(${grid} ${launch} ${ranks} $<TARGET_FILE:mopla_tests_mpi> ${sides} cpu)
     if(ranks EQUAL 2 AND TARGET mopla_cuda_emulated AND NOT CMAKE_C_FLAGS MATCHES "-fsanitize")
-        mopla_mpi_test(emulated-${grid} env MOPLA_CUDA_MODULE=$<TARGET_FILE:mopla_cuda_emulated>
+        mopla_mpi_test(emulated-${grid} env MOPLA_TEST_SMALL=1 MOPLA_CUDA_MODULE=$<TARGET_FILE:mopla_cuda_emulated>
             ${launch} 2 $<TARGET_FILE:mopla_tests_mpi> ${sides} cuda)
     endif()
 endforeach()

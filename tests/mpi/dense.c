@@ -18,7 +18,7 @@ START_TEST(the_default_grid_is_squarest_and_gpus_are_taken_in_turn)
 
 START_TEST(cholesky_solves_columns_with_other_gaps_on_each_rank)
 {
-    const int64_t n = on_gpu() ? 53 : 150, columns = 19, gap = rank % 2;
+    const int64_t n = on_slow_gpu() ? 53 : 150, columns = 19, gap = rank % 2;
     const mopla_sites sites = in_good_order(scattered_sites(n, 2, false));
     const double *B = random_values(n * columns);
     mopla_operator *exact = factored(covariance_of(sites, matern(1, 0.1, 0.5, 0)), factoring_at(0, 16));
@@ -39,7 +39,7 @@ START_TEST(cholesky_solves_columns_with_other_gaps_on_each_rank)
 
 START_TEST(low_rank_tiles_travel_compressed)
 {
-    const int64_t n = on_gpu() ? 140 : 230;
+    const int64_t n = on_slow_gpu() ? 140 : 230;
     const mopla_sites sites = in_good_order(scattered_sites(n, 1, false));
     const mopla_covariance c = matern(1, 0.3, 0.8, 0.1);
     const double *b = random_values(n);
@@ -127,10 +127,10 @@ enum { SITES = 40, TARGETS = 7, RESULTS = 4 * TARGETS + 3 };
 
 static double *study(mopla_sites sites, mopla_sites targets)
 {
-    const mopla_cholesky_options options = factoring_at(0, on_gpu() ? 16 : 8);
+    const mopla_cholesky_options options = factoring_at(0, on_slow_gpu() ? 16 : 8);
     const mopla_fit_options fitting = {sizeof fitting, 100, false, NULL, NULL};
     const mopla_covariance truth = matern(2, 0.2, 0.5, 0.1);
-    mopla_covariance c = matern(NAN, on_gpu() ? 0.2 : NAN, 0.5, 0);
+    mopla_covariance c = matern(NAN, on_slow_gpu() ? 0.2 : NAN, 0.5, 0);
     double *values = filled(SITES, 0), *results = filled(RESULTS, 0);
     mopla_geo *geo;
     OK(mopla_geo_simulate(ctx, &sites, &truth, &options, 7, 1, values));

@@ -20,8 +20,8 @@ static double *errors_of(mopla_lsqr *lsqr, int64_t n)
 /* x is split as the rows, whole on every rank, and partly both. */
 START_TEST(any_split_of_the_columns_gives_the_same_solution_and_errors)
 {
-    const int64_t n = on_gpu() ? 8 : 27;
-    const mopla_csr *whole = generated(on_gpu() ? "transport:2" : "transport:3");
+    const int64_t n = on_slow_gpu() ? 8 : 27;
+    const mopla_csr *whole = generated(on_slow_gpu() ? "transport:2" : "transport:3");
     const double *b = random_values(n), *x0 = random_values(n);
     mopla_lsqr_options options = lsqr_defaults();
     options.damp = 3;
@@ -99,7 +99,7 @@ static double *resumed(mopla_operator *A, const char *path, const double *b)
 
 START_TEST(stars_stay_with_their_rows_and_a_checkpoint_suits_any_ranks)
 {
-    const char *problem = on_gpu() ? "gaia:2" : "gaia:5";
+    const char *problem = on_slow_gpu() ? "gaia:2" : "gaia:5";
     const double *b = gaia_rhs(problem);
     mopla_operator *whole = gaia_runs(problem, MOPLA_FP64);
     const int64_t n = info_of(whole).cols, shared = 19;

@@ -138,7 +138,7 @@ static outcome solve_case(const solver_case *c, const mopla_csr *whole, share ro
 {
     mopla_operator *A = packed_share(whole, rows, stored_as(c->storage)), *M = NULL;
     mopla_solver_options options = using_method(c->method);
-    options.rtol = on_gpu() ? 1e-5 : 1e-10;
+    options.rtol = on_slow_gpu() ? 1e-5 : 1e-10;
     if (c->preconditioner == SMOOTHER) {
         OK(mopla_smoother_create(A, 3, 0.8, &M));
         keep_operator(M);
@@ -175,7 +175,8 @@ START_TEST(each_method_takes_about_the_iterations_of_one_process)
         const mopla_report report = solve_case(&cases[k], wholes[k], rows, b, x).report;
         expect_same_on_all(&report, sizeof report);
         EXPECT_NEAR(true_residual(wholes[k], b, joined(rows, x)), report.relative_residual, 1e-13);
-        EXPECT(report.relative_residual <= (on_gpu() ? 1e-5 : 1e-10) && report.method == alone[k].method &&
+        EXPECT(report.relative_residual <= (on_slow_gpu() ? 1e-5 : 1e-10) &&
+                   report.method == alone[k].method &&
                    labs(report.iterations - alone[k].iterations) <= 3 + alone[k].iterations / 10,
                "case %d took %d iterations, not %d", k, (int)report.iterations, (int)alone[k].iterations);
     }
@@ -185,7 +186,7 @@ START_TEST(each_method_takes_about_the_iterations_of_one_process)
  */
 START_TEST(cg_on_a_band_takes_the_steps_of_one_process)
 {
-    const mopla_csr *whole = generated(on_gpu() ? "poisson:4" : "poisson:33");
+    const mopla_csr *whole = generated(on_slow_gpu() ? "poisson:4" : "poisson:33");
     const int64_t n = whole->rows;
     const double *b = random_values(n);
     mopla_solver_options options = using_method(MOPLA_METHOD_CG);

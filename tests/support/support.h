@@ -37,6 +37,12 @@ static inline bool on_gpu(void)
     return mopla_context_gpu(ctx) >= 0;
 }
 
+/* The emulator, or a card under compute-sanitizer. A card alone gets a CPU's sizes. */
+static inline bool on_slow_gpu(void)
+{
+    return on_gpu() && getenv("MOPLA_TEST_SMALL");
+}
+
 /* Check's own assertions write to a pipe even when they hold, which is too slow for inner loops. */
 #define EXPECT(condition, ...)         \
     do {                               \

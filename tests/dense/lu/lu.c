@@ -44,10 +44,10 @@ START_TEST(any_order_and_block_size_is_solved)
 /* Refinement would hide a fault in the factors. */
 START_TEST(factors_alone_have_their_formats_accuracy)
 {
-    const int64_t n = on_gpu() ? 40 : 310;
+    const int64_t n = on_slow_gpu() ? 40 : 310;
     const mopla_format storage = _i == 0 ? MOPLA_FP32 : (mopla_format)_i;
     mopla_lu_options options =
-        lu_with(_i == 0 ? MOPLA_ARITHMETIC_MIXED : MOPLA_ARITHMETIC_FP64, on_gpu() ? 16 : 24);
+        lu_with(_i == 0 ? MOPLA_ARITHMETIC_MIXED : MOPLA_ARITHMETIC_FP64, on_slow_gpu() ? 16 : 24);
     options.storage = storage;
     const double *A = random_values(n * n), *b = random_values(n);
     mopla_operator *F = lu_of(dense_of(n, on_device(n * n, A)), options);
@@ -75,7 +75,7 @@ START_TEST(the_factors_solve_with_the_transpose)
 START_TEST(every_condition_reaches_the_same_accuracy)
 {
     const double condition = pow(10, _i);
-    for (int64_t n = 5; n < (on_gpu() ? 20 : 150); n = 3 * n + 1) {
+    for (int64_t n = 5; n < (on_slow_gpu() ? 20 : 150); n = 3 * n + 1) {
         const double *A = conditioned(n, condition), *b = random_values(n);
         const lu_outcome result = lu_solved(n, A, b, MIXED(8));
         if (result.status == MOPLA_SINGULAR && condition * (double)n >= 0x1p52)
@@ -156,7 +156,7 @@ static double *wilkinson(int64_t n)
 /* Its condition number is n, and its last column is b. */
 START_TEST(growth_is_not_taken_for_singularity)
 {
-    const int64_t n = on_gpu() ? 120 : 200;
+    const int64_t n = on_slow_gpu() ? 120 : 200;
     const lu_outcome result = lu_solved(n, wilkinson(n), filled(n, 1), WIDE(0));
     OK(result.status);
     ck_assert(result.report.condition_estimate <= (double)n);
@@ -187,8 +187,8 @@ START_TEST(the_units_of_an_unknown_do_not_sway_the_pivots)
 
 START_TEST(the_residuals_own_rounding_is_no_failure)
 {
-    const int64_t n = on_gpu() ? 40 : 1000;
-    for (int k = 1; k <= (on_gpu() ? 1 : 3); k++) {
+    const int64_t n = on_slow_gpu() ? 40 : 1000;
+    for (int k = 1; k <= (on_slow_gpu() ? 1 : 3); k++) {
         double *A = filled(n * n, 0.01 * k), *x = on_device(n, A);
         for (int64_t i = 0; i < n; i++)
             A[i * (n + 1)] += 1;
@@ -219,7 +219,7 @@ START_TEST(failures_are_named)
 
 START_TEST(kept_factors_solve_many_columns_with_gaps)
 {
-    const int64_t n = 21, columns = on_gpu() ? 3 : 260, leading = n + 2;
+    const int64_t n = 21, columns = on_slow_gpu() ? 3 : 260, leading = n + 2;
     const double *entries = random_values(n * n);
     double *B = random_values(leading * columns);
     for (int64_t k = 0; k < leading * columns; k++)
@@ -325,7 +325,7 @@ START_TEST(narrow_factors_take_little_more_than_half_of_the_matrix)
 
 START_TEST(linpacks_check_can_fail)
 {
-    const int64_t n = on_gpu() ? 100 : 500;
+    const int64_t n = on_slow_gpu() ? 100 : 500;
     mopla_operator *A;
     double *b = on_device(n, filled(n, 0)), *x = on_device(n, filled(n, 0)), scaled;
     OK(mopla_linpack_create(ctx, n, b, &A));

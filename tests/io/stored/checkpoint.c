@@ -71,7 +71,7 @@ START_TEST(a_solve_goes_on_with_the_same_bits_from_any_call_of_its_monitor)
     saving.monitor_user = &s;
     OK(mopla_lsqr_create(A, &saving, &s.lsqr));
     ck_assert(mopla_lsqr_solve(keep_lsqr(s.lsqr), on_device(m, b), on_device(n, x0), NULL) == whole.status);
-    for (int call = 0, calls = s.calls; call < calls; call += on_gpu() ? 13 : 1) {
+    for (int call = 0, calls = s.calls; call < calls; call += on_slow_gpu() ? 13 : 1) {
         expect_same_end(resumed(A, options, name_of(call), b), whole, n);
         s = (saver){s.lsqr, 0, call};
         mopla_lsqr_solve(s.lsqr, on_device(m, b), on_device(n, x0), NULL);
@@ -133,7 +133,7 @@ START_TEST(a_checkpoint_with_any_byte_changed_or_of_any_other_length_is_refused)
     const size_t length = fread(bytes, 1, sizeof bytes, file);
     fclose(file);
     double *b = on_device(3, VECTOR(1, 2, 4)), *x = on_device(2, VECTOR(0, 0));
-    for (size_t at = 0; at < length; at += on_gpu() ? 17 : 1) {
+    for (size_t at = 0; at < length; at += on_slow_gpu() ? 17 : 1) {
         OK(mopla_file_write(ctx, "bad", at, bytes));
         FAILS(mopla_lsqr_resume(result.lsqr, "bad", b, x, NULL), MOPLA_INVALID_INPUT, "damaged");
         bytes[at] ^= 4;

@@ -30,7 +30,7 @@ START_TEST(every_form_of_matrix_and_preconditioner_is_solved)
 
 START_TEST(a_narrow_basis_is_smaller_and_costs_few_iterations)
 {
-    const mopla_csr *csr = generated(on_gpu() ? "transport:5" : "transport:17");
+    const mopla_csr *csr = generated(on_slow_gpu() ? "transport:5" : "transport:17");
     mopla_operator *A = packed(csr, MOPLA_FP64), *M = blocks_of(A, 1, MOPLA_AUTO);
     mopla_solver_options options = krylov(0);
     options.restart = 10;

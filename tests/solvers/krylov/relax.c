@@ -85,7 +85,7 @@ START_TEST(the_smoother_follows_new_values_and_preconditions_cg)
 START_TEST(segments_cost_at_most_a_tenth_more_sweeps)
 {
     const mopla_format storages[] = {MOPLA_AUTO, MOPLA_SEG16, MOPLA_SEG32, MOPLA_SEG48, MOPLA_FP32};
-    const mopla_csr *csr = generated(on_gpu() ? "transport:4" : "transport:14");
+    const mopla_csr *csr = generated(on_slow_gpu() ? "transport:4" : "transport:14");
     const mopla_solver_options options = using_method(MOPLA_METHOD_RELAX);
     const mopla_report wide = expect_solved(csr, packed(csr, MOPLA_FP64), NULL, options),
                        narrow = expect_solved(csr, _i ? packed(csr, storages[_i]) : packed_as_if_large(csr),
@@ -104,7 +104,7 @@ START_TEST(only_the_slices_that_need_it_widen)
             matrix_add(built, row, column, column == row ? 1 : row < ROWS - 2 ? 0.125 : -0.987);
     const mopla_csr *csr = matrix_done(built);
     mopla_solver_options options = using_method(MOPLA_METHOD_RELAX);
-    options.rtol = on_gpu() ? 1e-4 : 1e-10;
+    options.rtol = on_slow_gpu() ? 1e-4 : 1e-10;
     const mopla_report wide = expect_solved(csr, packed(csr, MOPLA_FP64), NULL, options),
                        narrow = expect_solved(csr, packed(csr, MOPLA_SEG16), NULL, options);
     ck_assert(narrow.matrix_formats >> MOPLA_SEG32 & 1 && narrow.widened_at < 0);
@@ -160,7 +160,7 @@ START_TEST(bad_arguments_are_named)
 /* The first rises 1e8-fold before it falls, and the second stands still for n sweeps. */
 START_TEST(convection_is_not_taken_for_divergence_or_stagnation)
 {
-    const int64_t n = _i == 0 ? 100 : on_gpu() ? 20 : 1500;
+    const int64_t n = _i == 0 ? 100 : on_slow_gpu() ? 20 : 1500;
     matrix *A = matrix_new(n, n, 3 * n);
     for (int64_t row = 0; row < n; row++)
         for (int64_t column = row - (row > 0); column <= row + (row < n - 1); column++)

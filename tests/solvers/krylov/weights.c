@@ -116,7 +116,7 @@ static double exact_residual(const mopla_csr *csr, const double *b, const double
 START_TEST(a_success_holds_in_exact_arithmetic)
 {
     int successes = 0, failures = 0;
-    for (int trial = 0; trial < (on_gpu() ? 24 : 240); trial++) {
+    for (int trial = 0; trial < (on_slow_gpu() ? 24 : 240); trial++) {
         const int n = 2 + trial % 3;
         const double *w = random_values(n), *b = random_values(n), support = pow(10, -5 - trial % 8 * 0.5);
         matrix *A = matrix_new(n, n, 3 * n);

@@ -243,7 +243,7 @@ START_TEST(conlim_and_an_unreachable_tolerance_end_promptly_with_the_best_iterat
 
 START_TEST(gaia_is_solved_alike_in_runs_and_csr_and_has_the_dense_standard_errors)
 {
-    const char *problem = on_gpu() ? "gaia:2" : "gaia:24";
+    const char *problem = on_slow_gpu() ? "gaia:2" : "gaia:24";
     const mopla_csr *csr = generated(problem);
     const int64_t n = csr->cols, width = 2 * n + 1;
     const double *b = gaia_rhs(problem);
@@ -263,7 +263,7 @@ START_TEST(gaia_is_solved_alike_in_runs_and_csr_and_has_the_dense_standard_error
         OK(mopla_problem_solution(ctx, problem, j, 1, &known));
         EXPECT_NEAR(result.x[j], (double)solution[j * width + 2 * n], 1e-4 * error);
         EXPECT_NEAR(result.x[j], known, 4.5 * error);
-        if (j % (on_gpu() ? n : 11) == 10) {
+        if (j % (on_slow_gpu() ? n : 11) == 10) {
             OK(mopla_lsqr_exact_errors(result.lsqr, 1, &j, &found));
             EXPECT_NEAR(found, error, 1e-10 * error);
         }
@@ -354,7 +354,7 @@ START_TEST(bad_arguments_are_named)
 START_TEST(an_unreachable_tolerance_does_not_run_off_along_a_null_vector)
 {
     enum { M = 35, N = 24, RANK = 8 };
-    for (int trial = 0; trial < (on_gpu() ? 1 : 10); trial++) {
+    for (int trial = 0; trial < (on_slow_gpu() ? 1 : 10); trial++) {
         const double *left = random_values(M * RANK), *right = random_values(RANK * N), *b = random_values(M);
         double *dense = filled(M * N, 0);
         for (int k = 0; k < M * N * RANK; k++)

@@ -235,7 +235,7 @@ START_TEST(rounding_does_not_pile_up_in_a_star)
     mopla_edges edges = mopla_edges_from_int32(N, N - 1, centre, leaves, NULL);
     edges.undirected = true;
     mopla_pagerank_options options = pagerank_defaults();
-    options.damping = on_gpu() ? 0.5 : 0.999;
+    options.damping = on_slow_gpu() ? 0.5 : 0.999;
     const ranked result = ranked_by(graph_of(edges, MOPLA_FP64), options);
     OK(result.status);
     EXPECT_NEAR(result.scores[0], (options.damping + (1 - options.damping) / N) / (1 + options.damping),

@@ -44,12 +44,12 @@ static shaped shape(int index)
     const shaped shapes[SHAPES] = {
         {4,
          {mopla_section_runs(1, 5, 0), mopla_section_runs(3, 4, 9), mopla_section_listed(6), one},
-         .rows = on_gpu() ? 203 : 3003,
+         .rows = on_slow_gpu() ? 203 : 3003,
          .cols = 500},
         {2, {mopla_section_runs(2, 11, 11), mopla_section_runs(2, 3, 30000)}, .rows = 77, .cols = 200000},
         {11,
          {one, pair, one, one, pair, one, one, one, pair, one, {sizeof one, 2, 2, 4, 5}},
-         .rows = on_gpu() ? 40 : 4000,
+         .rows = on_slow_gpu() ? 40 : 4000,
          .cols = 50},
         {1, {mopla_section_runs(1, 8, 0)}, .rows = 1, .cols = 50}};
     return random_rows(shapes[index]);
@@ -92,7 +92,7 @@ START_TEST(every_shape_multiplies_both_ways_in_every_format)
         mopla_operator *A = built(&s, (mopla_format)format, 13);
         expect_product(s.csr, x, applied(A, x), 0);
         expect_product(decoded(s.csr, (mopla_format)format), x, applied_narrow(A, x), 0);
-        if (!on_gpu() || format == MOPLA_SEG32)
+        if (!on_slow_gpu() || format == MOPLA_SEG32)
             expect_product(transposed(s.csr), u, applied_transposed(A, u), 0);
     }
 }
@@ -127,7 +127,7 @@ START_TEST(constraints_may_come_between_runs)
 /* On a CPU these are two parts, and the values take 0.66 and 0.33 of CSR. */
 START_TEST(gaia_in_runs_is_gaia_in_a_fraction_of_the_memory)
 {
-    const char *problem = on_gpu() ? "gaia:12" : "gaia:500";
+    const char *problem = on_slow_gpu() ? "gaia:12" : "gaia:500";
     const mopla_csr *csr = generated(problem);
     const double *x = random_values(csr->cols), *u = random_values(csr->rows);
     mopla_operator *A = gaia_runs(problem, MOPLA_AUTO), *rounded;
