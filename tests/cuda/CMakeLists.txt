@@ -16,7 +16,7 @@ if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
 endif()
 add_subdirectory(../emulator emulator)
 
-add_executable(mopla_tests_emulated ../main.c emulated.c)
+add_executable(mopla_tests_emulated ../main.c dense_counts.c emulated.c sparse_counts.c)
 mopla_settings(mopla_tests_emulated)
 target_compile_definitions(mopla_tests_emulated PRIVATE WITH_EMULATOR)
 target_link_libraries(mopla_tests_emulated PRIVATE mopla_test_cases cuda_emulator)
@@ -62,7 +62,7 @@ foreach(order forward reverse)
     set_tests_properties(emulated-example-${order} PROPERTIES
         PASS_REGULAR_EXPRESSION "^heat 1.000000, with a variance of 30.0000\n$")
 endforeach()
-# Once, to save time. All but the first add inputs, and no kernel.
-foreach(suite dense properties host data convergence command)
+# Once, to save time. All but the first two add inputs, and no kernel.
+foreach(suite dense counts properties host data convergence command)
     mopla_emulated_test(${suite} forward mopla_tests_emulated ${suite} cuda)
 endforeach()
