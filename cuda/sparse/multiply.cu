@@ -49,7 +49,7 @@ DEVICE_INLINE double multiply_lane(const multiply_job &job, const slice *in_memo
 
 template <mopla_format format, int planes>
 static __global__ void __launch_bounds__(BLOCK, 4)
-    multiply_kernel(multiply_job job, grid_reduction<double> total)
+    mopla_multiply(multiply_job job, grid_reduction<double> total)
 {
     double dot = 0;
     FOR_GRID (i, job.pattern.slice_count, LANES)
@@ -60,7 +60,7 @@ static __global__ void __launch_bounds__(BLOCK, 4)
 /* A warp reads the descriptions of a few slices in one load, and then takes them in turn. */
 template <mopla_format format>
 static __global__ void __launch_bounds__(BLOCK, 4)
-    wide_multiply_kernel(multiply_job job, grid_reduction<double> total)
+    mopla_wide_multiply(multiply_job job, grid_reduction<double> total)
 {
     double dot = 0;
     FOR_GRID (i, divide_up(job.pattern.slice_count, WARP_SLICES), WARP) {
@@ -96,10 +96,10 @@ void cuda_multiply(mopla_context *ctx, const sliced *rows, const mopla_view *val
 {
     void (*kernel)(multiply_job, grid_reduction<double>);
     if (takes_whole_warps(ctx->gpu, rows, values))
-        kernel = values->format == MOPLA_SEG32 ? wide_multiply_kernel<MOPLA_SEG32>
-                                               : wide_multiply_kernel<MOPLA_FP32>;
+        kernel = values->format == MOPLA_SEG32 ? mopla_wide_multiply<MOPLA_SEG32>
+                                               : mopla_wide_multiply<MOPLA_FP32>;
     else
-        DISPATCH_COMMON(values, CHOOSE_KERNEL, kernel, multiply_kernel);
+        DISPATCH_COMMON(values, CHOOSE_KERNEL, kernel, mopla_multiply);
     launch(ctx, kernel, blocks_for(ctx, rows->slice_count * LANES), BLOCK, {*rows, *values, shift, *p},
            reduce_into<double>(ctx, p->dot, rows->first_row > 0));
 }

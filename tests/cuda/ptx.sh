@@ -20,4 +20,5 @@ echo '__global__ void planted(double *x) { float sum = 0; sum += x[1]; *x = sum;
 grep -q 'fma\.rn\.f64' "$folder"/*.ptx
 found=$(narrow_instructions "$folder"/*.ptx)
 [[ -z $found ]] || { echo "$found" && exit 1; }
+! grep -h '\.entry' "$folder"/*.ptx | grep -vE '_Z[0-9]+mopla_' || { echo "these kernels' names must start with mopla_" && exit 1; }
 echo "no narrow arithmetic in $(cat "$folder"/*.ptx | grep -c '\.entry') kernels"
