@@ -50,7 +50,7 @@ endfunction()
 if(TARGET mopla_cuda AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.4)
     add_library(mopla_gpu_benchmark_code OBJECT
         common.cc covariance.cc gaia.cc gpu/arrays.cc gpu/cg.cc gpu/cholesky.cc gpu/common.cc gpu/energy.cc
-        gpu/lsqr.cc gpu/lu.cc gpu/main.cc gpu/pagerank.cc gpu/sparse.cc gpu/vendor.cc widening.cc)
+        gpu/lsqr.cc gpu/lu.cc gpu/main.cc gpu/pagerank.cc gpu/sparse.cc gpu/sweeps.cc gpu/targets.cc gpu/vendor.cc widening.cc)
     mopla_settings(mopla_gpu_benchmark_code)
     target_precompile_headers(mopla_gpu_benchmark_code PRIVATE common.h)
     target_include_directories(mopla_gpu_benchmark_code SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})

@@ -44,6 +44,11 @@ void report_rate(benchmark::State &state, double seconds, double bytes);
 double joules(const std::function<void()> &work);
 std::string driver_version();
 
+/* targets.cc. Print all the targets; or how a benchmark's counters stand against its own. */
+void print_targets();
+void judge_targets(const std::string &name, const benchmark::UserCounters &counters);
+
+void add_gpu_sweeps();
 void add_gpu_array_benchmarks();
 void add_gpu_sparse_benchmarks(const std::string &problem);
 void add_gpu_cg_benchmarks(const std::string &problem);

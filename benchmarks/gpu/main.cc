@@ -1,4 +1,5 @@
-/* mopla_gpu_benchmarks [--tiny] [GOOGLE_BENCHMARK_FLAGS], on the first GPU that CUDA sees. */
+/* mopla_gpu_benchmarks [--tiny] [GOOGLE_BENCHMARK_FLAGS], on the first GPU that CUDA sees. With --targets it
+ * only lists those. */
 #include <cstring>
 #include <fstream>
 
@@ -25,6 +26,7 @@ class short_table : public benchmark::ConsoleReporter
             for (const auto &[name, counter] : run.counters)
                 std::printf("  %s=%.4g", name.c_str(), counter.value);
             std::printf("  %s\n", (run.report_label + run.error_message).c_str());
+            judge_targets(run.run_name.function_name, run.counters);
             std::fflush(stdout);
         }
     }
@@ -45,8 +47,8 @@ static void record_node()
     /* These bind threads, pick the GPU, or switch the libraries' arithmetic. */
     for (char **setting = environ; *setting; setting++) {
         const std::string text = *setting, name = text.substr(0, text.find('='));
-        for (const char *prefix :
-             {"OMP_", "GOMP_", "CUDA_VISIBLE", "CUDA_LAUNCH", "CUBLAS_", "CUSOLVER", "NVIDIA_TF32"})
+        for (const char *prefix : {"OMP_", "GOMP_", "CUDA_VISIBLE", "CUDA_LAUNCH", "MOPLA_CUDA", "CUBLAS_",
+                                   "CUSOLVER", "NVIDIA_TF32"})
             if (name.rfind(prefix, 0) == 0)
                 benchmark::AddCustomContext(name, text.substr(name.size() + 1));
     }
@@ -63,6 +65,10 @@ static void copy(benchmark::State &state)
 
 int main(int argc, char **argv)
 {
+    if (argc == 2 && std::strcmp(argv[1], "--targets") == 0) {
+        print_targets();
+        return EXIT_SUCCESS;
+    }
     benchmark::Initialize(&argc, argv);
     tiny = argc > 1 && std::strcmp(argv[1], "--tiny") == 0;
     if (benchmark::ReportUnrecognizedArguments(argc - tiny, argv + tiny))
@@ -80,6 +86,7 @@ int main(int argc, char **argv)
     add_gpu_widening_benchmarks();
     add_gpu_cholesky_benchmarks();
     add_gpu_lu_benchmarks();
+    add_gpu_sweeps();
     short_table table;
     return benchmark::RunSpecifiedBenchmarks(&table) > 0 && !any_failed ? EXIT_SUCCESS : EXIT_FAILURE;
 }
