@@ -5,9 +5,9 @@
 
 enum { ITEMS = 100003, GRAIN = 8 };
 
-static void add_reciprocals(const void *job, parallel_task *task)
+static void add_reciprocals(const void *data, parallel_task *task)
 {
-    (void)job;
+    (void)data;
     task->sums[2] = (double)(task->begin % GRAIN);
     for (int64_t i = task->begin; i < task->end; i++) {
         task->sums[0] += 1 / (double)(i + 1);
@@ -29,9 +29,9 @@ START_TEST(tasks_cover_the_range_and_sum_alike_on_any_threads)
 }
 END_TEST
 
-static int64_t first_multiple(const void *job, int64_t begin, int64_t end)
+static int64_t first_multiple(const void *data, int64_t begin, int64_t end)
 {
-    const int64_t step = *(const int64_t *)job, found = divide_up(max64(begin, 1), step) * step;
+    const int64_t step = *(const int64_t *)data, found = divide_up(max64(begin, 1), step) * step;
     return found < end ? found : -1;
 }
 
