@@ -3,7 +3,8 @@
 #include "cuda/load.cuh"
 #include "cuda/reduce.cuh"
 
-static __global__ void mopla_squares(int64_t n, double scale, const double *x, grid_reduction<double> total)
+static __global__ void mopla_squares_kernel(int64_t n, double scale, const double *x,
+                                            grid_reduction<double> total)
 {
     double sum = 0;
 #pragma unroll 4
@@ -15,10 +16,10 @@ static __global__ void mopla_squares(int64_t n, double scale, const double *x, g
 void cuda_sum_squares(mopla_context *ctx, int64_t n, double scale, const double *x, double *result)
 {
     const int blocks = reducing_blocks_for(ctx, n);
-    launch(ctx, mopla_squares, blocks, BLOCK, n, scale, x, reduce_into<double>(ctx, result));
+    launch(ctx, mopla_squares_kernel, blocks, BLOCK, n, scale, x, reduce_into<double>(ctx, result));
 }
 
-static __global__ void mopla_fill(int64_t n, double value, double *x)
+static __global__ void mopla_fill_kernel(int64_t n, double value, double *x)
 {
     FOR_GRID (i, n, 1)
         x[i] = value;
@@ -26,10 +27,10 @@ static __global__ void mopla_fill(int64_t n, double value, double *x)
 
 void cuda_fill(mopla_context *ctx, int64_t n, double value, double *x)
 {
-    launch(ctx, mopla_fill, blocks_for(ctx, n), BLOCK, n, value, x);
+    launch(ctx, mopla_fill_kernel, blocks_for(ctx, n), BLOCK, n, value, x);
 }
 
-static __global__ void mopla_invert(int64_t n, double *x)
+static __global__ void mopla_invert_kernel(int64_t n, double *x)
 {
     FOR_GRID (i, n, 1)
         x[i] = 1 / x[i];
@@ -37,11 +38,11 @@ static __global__ void mopla_invert(int64_t n, double *x)
 
 void cuda_invert(mopla_context *ctx, int64_t n, double *x)
 {
-    launch(ctx, mopla_invert, blocks_for(ctx, n), BLOCK, n, x);
+    launch(ctx, mopla_invert_kernel, blocks_for(ctx, n), BLOCK, n, x);
 }
 
-static __global__ void mopla_randomise(int64_t n, uint64_t stream, int64_t first, const double *weight,
-                                       double *x)
+static __global__ void mopla_randomise_kernel(int64_t n, uint64_t stream, int64_t first, const double *weight,
+                                              double *x)
 {
     FOR_GRID (i, n, 1)
         x[i] = random_probe(stream, first + i, weight ? weight[i] : 1);
@@ -50,7 +51,7 @@ static __global__ void mopla_randomise(int64_t n, uint64_t stream, int64_t first
 void cuda_randomise(mopla_context *ctx, int64_t n, uint64_t stream, int64_t first, const double *weight,
                     double *x)
 {
-    launch(ctx, mopla_randomise, blocks_for(ctx, n), BLOCK, n, stream, first, weight, x);
+    launch(ctx, mopla_randomise_kernel, blocks_for(ctx, n), BLOCK, n, stream, first, weight, x);
 }
 
 DEVICE_INLINE void gather_items(mopla_format format, int64_t n, const int32_t *places, const void *from,
@@ -60,8 +61,8 @@ DEVICE_INLINE void gather_items(mopla_format format, int64_t n, const int32_t *p
         mopla_store_code(format, to, k, mopla_load_code(format, from, places[k]));
 }
 
-static __global__ void mopla_gather(int64_t n, const int32_t *places, mopla_format format, const void *from,
-                                    void *to)
+static __global__ void mopla_gather_kernel(int64_t n, const int32_t *places, mopla_format format,
+                                           const void *from, void *to)
 {
     DISPATCH_WIDTH(format, gather_items, n, places, from, to);
 }
@@ -69,11 +70,11 @@ static __global__ void mopla_gather(int64_t n, const int32_t *places, mopla_form
 void cuda_gather(mopla_context *ctx, int64_t n, const int32_t *places, mopla_format format, const void *from,
                  void *to)
 {
-    launch(ctx, mopla_gather, blocks_for(ctx, n), BLOCK, n, places, format, from, to);
+    launch(ctx, mopla_gather_kernel, blocks_for(ctx, n), BLOCK, n, places, format, from, to);
 }
 
-static __global__ void mopla_scatter(int64_t n, const int32_t *places, const double *terms, product p,
-                                     grid_reduction<double> total)
+static __global__ void mopla_scatter_kernel(int64_t n, const int32_t *places, const double *terms, product p,
+                                            grid_reduction<double> total)
 {
     double dot = 0;
     FOR_GRID (k, n, 1)
@@ -84,12 +85,13 @@ static __global__ void mopla_scatter(int64_t n, const int32_t *places, const dou
 void cuda_scatter(mopla_context *ctx, int64_t n, const int32_t *places, const double *terms, const product *p)
 {
     const int blocks = blocks_for(ctx, n);
-    launch(ctx, mopla_scatter, blocks, BLOCK, n, places, terms, *p, reduce_into<double>(ctx, p->dot, true));
+    launch(ctx, mopla_scatter_kernel, blocks, BLOCK, n, places, terms, *p,
+           reduce_into<double>(ctx, p->dot, true));
 }
 
 /* Reads 24 bytes a row and writes 16. */
-static __global__ void mopla_update_direction(int64_t n, device_ratio alpha_of, device_ratio beta_of,
-                                              const double *z, double *p, double *x)
+static __global__ void mopla_update_direction_kernel(int64_t n, device_ratio alpha_of, device_ratio beta_of,
+                                                     const double *z, double *p, double *x)
 {
     const double alpha = ratio_value(alpha_of), beta = ratio_value(beta_of);
     FOR_GRID (i, n, 1) {
@@ -103,7 +105,7 @@ static __global__ void mopla_update_direction(int64_t n, device_ratio alpha_of, 
 void cuda_cg_update_direction(mopla_context *ctx, int64_t n, device_ratio alpha, device_ratio beta,
                               const double *z, double *p, double *x)
 {
-    launch(ctx, mopla_update_direction, reducing_blocks_for(ctx, n), BLOCK, n, alpha, beta, z, p, x);
+    launch(ctx, mopla_update_direction_kernel, reducing_blocks_for(ctx, n), BLOCK, n, alpha, beta, z, p, x);
 }
 
 /* Reads 16 bytes a row and the diagonal, and writes 16. No planes stands for the identity. */
@@ -123,8 +125,8 @@ DEVICE_INLINE sum_pair update_residual_items(mopla_format format, int planes, in
     return sums;
 }
 
-static __global__ void mopla_update_residual(int64_t n, mopla_view diagonal, residual_update d,
-                                             grid_reduction<sum_pair> total)
+static __global__ void mopla_update_residual_kernel(int64_t n, mopla_view diagonal, residual_update d,
+                                                    grid_reduction<sum_pair> total)
 {
     sum_pair sums;
     if (diagonal.planes == 0)
@@ -138,7 +140,7 @@ void cuda_diagonal_cg_update_residual(mopla_context *ctx, int64_t n, const mopla
                                       const residual_update *d)
 {
     const int blocks = reducing_blocks_for(ctx, n);
-    launch(ctx, mopla_update_residual, blocks, BLOCK, n, diagonal ? *diagonal : mopla_view(), *d,
+    launch(ctx, mopla_update_residual_kernel, blocks, BLOCK, n, diagonal ? *diagonal : mopla_view(), *d,
            reduce_into<sum_pair>(ctx, d->sums));
 }
 
@@ -149,7 +151,7 @@ DEVICE_INLINE void scale_items(mopla_format format, int planes, int64_t n, const
         z[i] = load(format, planes, diagonal, i) * r[i];
 }
 
-static __global__ void mopla_scale(int64_t n, mopla_view diagonal, const double *r, double *z)
+static __global__ void mopla_scale_kernel(int64_t n, mopla_view diagonal, const double *r, double *z)
 {
     DISPATCH_COMMON(&diagonal, scale_items, n, diagonal, r, z);
 }
@@ -157,5 +159,5 @@ static __global__ void mopla_scale(int64_t n, mopla_view diagonal, const double 
 void cuda_diagonal_apply(mopla_context *ctx, int64_t n, const mopla_view *diagonal, const double *r,
                          double *z)
 {
-    launch(ctx, mopla_scale, blocks_for(ctx, n), BLOCK, n, *diagonal, r, z);
+    launch(ctx, mopla_scale_kernel, blocks_for(ctx, n), BLOCK, n, *diagonal, r, z);
 }

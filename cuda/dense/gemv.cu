@@ -22,7 +22,7 @@ DEVICE_INLINE double strided_dot(mopla_format format, int planes, const mopla_vi
 }
 
 /* A block takes WARP rows, and each of its warps a share of the columns. */
-static __global__ void mopla_plain(gemv_shape shape, mopla_view A, product p)
+static __global__ void mopla_plain_kernel(gemv_shape shape, mopla_view A, product p)
 {
     __shared__ double shares[WARPS][WARP];
     const int lane = (int)threadIdx.x % WARP, warp = (int)threadIdx.x / WARP;
@@ -43,8 +43,8 @@ static __global__ void mopla_plain(gemv_shape shape, mopla_view A, product p)
 }
 
 /* A block takes a column, or one of its pieces where there are too few columns to fill the GPU. */
-static __global__ void mopla_transposed(gemv_shape shape, mopla_view A, product p, int pieces,
-                                        double *partials)
+static __global__ void mopla_transposed_kernel(gemv_shape shape, mopla_view A, product p, int pieces,
+                                               double *partials)
 {
     const int64_t length = divide_up(shape.rows, pieces);
     FOR_GRID (task, shape.cols * pieces, BLOCK) {
@@ -62,7 +62,7 @@ static __global__ void mopla_transposed(gemv_shape shape, mopla_view A, product 
     }
 }
 
-static __global__ void mopla_join_pieces(const double *partials, int pieces, product p)
+static __global__ void mopla_join_pieces_kernel(const double *partials, int pieces, product p)
 {
     double sum = 0;
     for (int piece = (int)threadIdx.x; piece < pieces; piece += BLOCK)
@@ -74,14 +74,14 @@ static __global__ void mopla_join_pieces(const double *partials, int pieces, pro
 void cuda_gemv(mopla_context *ctx, const gemv_shape *shape, const mopla_view *A, const product *p)
 {
     if (!shape->transposed) {
-        launch(ctx, mopla_plain, blocks_for(ctx, shape->rows, WARP), BLOCK, *shape, *A, *p);
+        launch(ctx, mopla_plain_kernel, blocks_for(ctx, shape->rows, WARP), BLOCK, *shape, *A, *p);
     } else if (shape->cols > 0) {
         const int pieces =
             (int)max64(1, min64(ctx->gpu->max_blocks / shape->cols, shape->rows / LEAST_PIECE));
         double *partials = partials_of<double>(ctx);
-        launch(ctx, mopla_transposed, blocks_for(ctx, shape->cols * pieces, 1), BLOCK, *shape, *A, *p, pieces,
-               partials);
+        launch(ctx, mopla_transposed_kernel, blocks_for(ctx, shape->cols * pieces, 1), BLOCK, *shape, *A, *p,
+               pieces, partials);
         if (pieces > 1)
-            launch(ctx, mopla_join_pieces, (int)shape->cols, BLOCK, partials, pieces, *p);
+            launch(ctx, mopla_join_pieces_kernel, (int)shape->cols, BLOCK, partials, pieces, *p);
     }
 }

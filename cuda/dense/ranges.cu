@@ -33,7 +33,7 @@ DEVICE_INLINE void project_out(double *Q, int rows, int kept, double *dots)
     }
 }
 
-static __global__ void __launch_bounds__(BLOCK, 4) mopla_ranges(range_search s)
+static __global__ void __launch_bounds__(BLOCK, 4) mopla_ranges_kernel(range_search s)
 {
     double *Q = static_cast<double *>(s.samples.data) + blockIdx.x * s.stride,
            *dots = s.work + blockIdx.x * s.stride;
@@ -65,5 +65,5 @@ static __global__ void __launch_bounds__(BLOCK, 4) mopla_ranges(range_search s)
 
 void cuda_find_ranges(mopla_context *ctx, const range_search *search)
 {
-    launch(ctx, mopla_ranges, search->count, BLOCK, *search);
+    launch(ctx, mopla_ranges_kernel, search->count, BLOCK, *search);
 }

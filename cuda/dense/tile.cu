@@ -25,7 +25,7 @@ DEVICE_INLINE void store_rows(mopla_format format, int planes, const mopla_view 
 }
 
 /* to = alpha from + beta to, in the codes of `to`, which is FP64 unless beta is 0. */
-static __global__ void mopla_add(double alpha, tile from, double beta, tile to)
+static __global__ void mopla_add_kernel(double alpha, tile from, double beta, tile to)
 {
     FOR_GRID (col, to.cols, BLOCK) {
         const mopla_view source = tile_column(&from, col), target = tile_column(&to, col);
@@ -43,7 +43,7 @@ static __global__ void mopla_add(double alpha, tile from, double beta, tile to)
 
 void cuda_add_tile(mopla_context *ctx, double alpha, const tile *from, double beta, const tile *to)
 {
-    launch_by_columns(ctx, mopla_add, to, alpha, *from, beta, *to);
+    launch_by_columns(ctx, mopla_add_kernel, to, alpha, *from, beta, *to);
 }
 
 void cuda_convert_tile(mopla_context *ctx, const tile *from, const tile *to)
@@ -51,7 +51,7 @@ void cuda_convert_tile(mopla_context *ctx, const tile *from, const tile *to)
     cuda_add_tile(ctx, 1 / to->scale, from, 0, to);
 }
 
-static __global__ void mopla_upper(tile D, bool mirrored)
+static __global__ void mopla_upper_kernel(tile D, bool mirrored)
 {
     double *entries = static_cast<double *>(D.data);
     FOR_GRID (col, D.cols, BLOCK)
@@ -61,10 +61,10 @@ static __global__ void mopla_upper(tile D, bool mirrored)
 
 void cuda_set_upper(mopla_context *ctx, const tile *D, bool mirrored)
 {
-    launch_by_columns(ctx, mopla_upper, D, *D, mirrored);
+    launch_by_columns(ctx, mopla_upper_kernel, D, *D, mirrored);
 }
 
-static __global__ void mopla_measure(tile T, double scale, double *squares)
+static __global__ void mopla_measure_kernel(tile T, double scale, double *squares)
 {
     FOR_GRID (col, T.cols, BLOCK) {
         const double *entries = static_cast<const double *>(T.data) + col * T.leading;
@@ -80,5 +80,5 @@ static __global__ void mopla_measure(tile T, double scale, double *squares)
 
 void cuda_measure_tile(mopla_context *ctx, const tile *T, double scale, double *squares)
 {
-    launch_by_columns(ctx, mopla_measure, T, *T, scale, squares);
+    launch_by_columns(ctx, mopla_measure_kernel, T, *T, scale, squares);
 }

@@ -20,7 +20,8 @@ DEVICE_INLINE void merge(largest &into, const largest &other)
 }
 
 /* A block takes WARP rows, and each of its warps a share of the columns. */
-static __global__ void mopla_bound_rows(tile T, const double *column_scale, double *maxima, double *sums)
+static __global__ void mopla_bound_rows_kernel(tile T, const double *column_scale, double *maxima,
+                                               double *sums)
 {
     __shared__ double shares[2][WARPS][WARP];
     const int lane = (int)threadIdx.x % WARP, warp = (int)threadIdx.x / WARP;
@@ -55,10 +56,11 @@ static __global__ void mopla_bound_rows(tile T, const double *column_scale, doub
 void cuda_bound_rows(mopla_context *ctx, const tile *T, const double *column_scale, double *maxima,
                      double *sums)
 {
-    launch(ctx, mopla_bound_rows, blocks_for(ctx, T->rows, WARP), BLOCK, *T, column_scale, maxima, sums);
+    launch(ctx, mopla_bound_rows_kernel, blocks_for(ctx, T->rows, WARP), BLOCK, *T, column_scale, maxima,
+           sums);
 }
 
-static __global__ void mopla_bound_columns(tile T, const double *row_scale, double *maxima)
+static __global__ void mopla_bound_columns_kernel(tile T, const double *row_scale, double *maxima)
 {
     FOR_GRID (col, T.cols, BLOCK) {
         const double *entries = static_cast<const double *>(T.data) + col * T.leading;
@@ -74,11 +76,11 @@ static __global__ void mopla_bound_columns(tile T, const double *row_scale, doub
 
 void cuda_bound_columns(mopla_context *ctx, const tile *T, const double *row_scale, double *maxima)
 {
-    launch_by_columns(ctx, mopla_bound_columns, T, *T, row_scale, maxima);
+    launch_by_columns(ctx, mopla_bound_columns_kernel, T, *T, row_scale, maxima);
 }
 
-static __global__ void mopla_scale_tile(tile from, const double *row_scale, const double *column_scale,
-                                        tile to)
+static __global__ void mopla_scale_tile_kernel(tile from, const double *row_scale, const double *column_scale,
+                                               tile to)
 {
     FOR_GRID (col, to.cols, BLOCK) {
         const double factor = column_scale ? column_scale[col] : 1;
@@ -91,10 +93,10 @@ static __global__ void mopla_scale_tile(tile from, const double *row_scale, cons
 void cuda_scale_tile(mopla_context *ctx, const tile *from, const double *row_scale,
                      const double *column_scale, const tile *to)
 {
-    launch_by_columns(ctx, mopla_scale_tile, to, *from, row_scale, column_scale, *to);
+    launch_by_columns(ctx, mopla_scale_tile_kernel, to, *from, row_scale, column_scale, *to);
 }
 
-static __global__ void mopla_randomise_tile(int64_t first, int64_t stride, tile T)
+static __global__ void mopla_randomise_tile_kernel(int64_t first, int64_t stride, tile T)
 {
     FOR_GRID (col, T.cols, BLOCK)
         FOR_ROWS (row, T.rows)
@@ -104,11 +106,11 @@ static __global__ void mopla_randomise_tile(int64_t first, int64_t stride, tile 
 
 void cuda_randomise_tile(mopla_context *ctx, int64_t first, int64_t stride, const tile *T)
 {
-    launch_by_columns(ctx, mopla_randomise_tile, T, first, stride, *T);
+    launch_by_columns(ctx, mopla_randomise_tile_kernel, T, first, stride, *T);
 }
 
 template <mopla_format format>
-static __global__ void mopla_move_rows(tile from, tile to, const row_move *moves, int count)
+static __global__ void mopla_move_rows_kernel(tile from, tile to, const row_move *moves, int count)
 {
     __shared__ uint64_t codes[2 * MOPLA_MAX_LU_BLOCK];
     FOR_GRID (col, from.cols, BLOCK) {
@@ -120,7 +122,7 @@ static __global__ void mopla_move_rows(tile from, tile to, const row_move *moves
     }
 }
 
-#define CHOOSE_WIDTH(format, kernel) kernel = mopla_move_rows<format>
+#define CHOOSE_WIDTH(format, kernel) kernel = mopla_move_rows_kernel<format>
 
 void cuda_move_rows(mopla_context *ctx, const tile *from, const tile *to, const row_move *moves, int count)
 {

@@ -2,7 +2,7 @@
 #include "cuda/dense/tile.cuh"
 #include "cuda/kernels.h"
 
-static __global__ void mopla_take_sizes(tile from, size_floor floor, tile to)
+static __global__ void mopla_take_sizes_kernel(tile from, size_floor floor, tile to)
 {
     FOR_GRID (col, to.cols, BLOCK)
         FOR_ROWS (row, to.rows)
@@ -12,10 +12,10 @@ static __global__ void mopla_take_sizes(tile from, size_floor floor, tile to)
 
 void cuda_take_sizes(mopla_context *ctx, const tile *from, const size_floor *floor, const tile *to)
 {
-    launch_by_columns(ctx, mopla_take_sizes, to, *from, *floor, *to);
+    launch_by_columns(ctx, mopla_take_sizes_kernel, to, *from, *floor, *to);
 }
 
-static __global__ void mopla_sift(tile T, double tolerance, tile sizes)
+static __global__ void mopla_sift_kernel(tile T, double tolerance, tile sizes)
 {
     FOR_GRID (col, T.cols, BLOCK)
         FOR_ROWS (row, T.rows) {
@@ -26,5 +26,5 @@ static __global__ void mopla_sift(tile T, double tolerance, tile sizes)
 
 void cuda_sift(mopla_context *ctx, const tile *T, double tolerance, const tile *sizes)
 {
-    launch_by_columns(ctx, mopla_sift, T, *T, tolerance, *sizes);
+    launch_by_columns(ctx, mopla_sift_kernel, T, *T, tolerance, *sizes);
 }

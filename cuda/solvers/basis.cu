@@ -9,7 +9,7 @@ using group_sums = sum_array<2 * GROUP + 1>;
 /* A block takes a few columns of a piece. Neighbouring blocks share the piece, and so w and v in the cache.
  */
 template <mopla_format format, int planes>
-static __global__ void mopla_project(packed_columns V, projection p, int pieces, int groups)
+static __global__ void mopla_project_kernel(packed_columns V, projection p, int pieces, int groups)
 {
     const int64_t length = divide_up(divide_up(V.rows, pieces), WARP) * WARP;
     FOR_GRID (task, (int64_t)pieces * groups, BLOCK) {
@@ -41,7 +41,7 @@ static __global__ void mopla_project(packed_columns V, projection p, int pieces,
     }
 }
 
-static __global__ void mopla_join_projection(projection p, int pieces, int sums)
+static __global__ void mopla_join_projection_kernel(projection p, int pieces, int sums)
 {
     FOR_GRID (k, sums, WARP) {
         double sum = 0;
@@ -56,15 +56,15 @@ static __global__ void mopla_join_projection(projection p, int pieces, int sums)
 void cuda_project(mopla_context *ctx, const packed_columns *V, const projection *p)
 {
     void (*kernel)(packed_columns, projection, int, int);
-    DISPATCH_COMMON(&V->values, CHOOSE_KERNEL, kernel, mopla_project);
+    DISPATCH_COMMON(&V->values, CHOOSE_KERNEL, kernel, mopla_project_kernel);
     const int pieces = (int)projection_pieces(V->rows), groups = (int)max64(1, divide_up(V->count, GROUP)),
               sums = projection_sums(V->count);
     launch(ctx, kernel, blocks_for(ctx, (int64_t)pieces * groups, 1), BLOCK, *V, *p, pieces, groups);
-    launch(ctx, mopla_join_projection, blocks_for(ctx, (int64_t)sums * WARP), BLOCK, *p, pieces, sums);
+    launch(ctx, mopla_join_projection_kernel, blocks_for(ctx, (int64_t)sums * WARP), BLOCK, *p, pieces, sums);
 }
 
 template <mopla_format format, int planes>
-static __global__ void mopla_combine(packed_columns V, column_mix c)
+static __global__ void mopla_combine_kernel(packed_columns V, column_mix c)
 {
     constexpr int batch = format == FORMAT_AT_RUN_TIME ? 1 : IN_FLIGHT;
     FOR_GRID (i, V.rows, 1) {
@@ -90,6 +90,6 @@ static __global__ void mopla_combine(packed_columns V, column_mix c)
 void cuda_combine(mopla_context *ctx, const packed_columns *V, const column_mix *c)
 {
     void (*kernel)(packed_columns, column_mix);
-    DISPATCH_COMMON(&V->values, CHOOSE_KERNEL, kernel, mopla_combine);
+    DISPATCH_COMMON(&V->values, CHOOSE_KERNEL, kernel, mopla_combine_kernel);
     launch(ctx, kernel, blocks_for(ctx, V->rows), BLOCK, *V, *c);
 }

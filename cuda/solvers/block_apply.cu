@@ -85,7 +85,7 @@ DEVICE_INLINE void multiply_rows(mopla_format format, const block_share &b, cons
  * sums to find, d.r is only read. */
 template <int rows, int largest>
 static __global__ void __launch_bounds__(BLOCK, rows == 1 ? 5 : 4)
-    mopla_apply(packed_blocks M, residual_update d, grid_reduction<sum_pair> total)
+    mopla_apply_kernel(packed_blocks M, residual_update d, grid_reduction<sum_pair> total)
 {
     __shared__ double scaled[BLOCK / WARP][largest * LANES];
     const int lane = (int)threadIdx.x % LANES;
@@ -120,7 +120,8 @@ void cuda_blocks_cg_update_residual(mopla_context *ctx, const packed_blocks *M, 
 {
     const int blocks = blocks_for(ctx, M->batch_count * WARP);
     launch(ctx,
-           M->largest <= SMALL_BLOCK ? mopla_apply<1, SMALL_BLOCK> : mopla_apply<4, MOPLA_MAX_JACOBI_BLOCK>,
+           M->largest <= SMALL_BLOCK ? mopla_apply_kernel<1, SMALL_BLOCK>
+                                     : mopla_apply_kernel<4, MOPLA_MAX_JACOBI_BLOCK>,
            blocks, BLOCK, *M, *d, reduce_into<sum_pair>(ctx, d->sums));
 }
 

@@ -7,7 +7,7 @@
 #include "solvers/precond/block_jacobi/block_inverse.h"
 #include "sparse/sliced/entries.h"
 
-static __global__ void mopla_extract(sliced pattern, mopla_view values, dense_blocks blocks)
+static __global__ void mopla_extract_kernel(sliced pattern, mopla_view values, dense_blocks blocks)
 {
     const int lane = (int)threadIdx.x % LANES;
     FOR_GRID (i, pattern.slice_count, LANES)
@@ -18,14 +18,15 @@ static __global__ void mopla_extract(sliced pattern, mopla_view values, dense_bl
 void cuda_extract_blocks(mopla_context *ctx, const sliced *rows, const mopla_view *values,
                          const dense_blocks *blocks)
 {
-    launch(ctx, mopla_extract, blocks_for(ctx, rows->slice_count * LANES), BLOCK, *rows, *values, *blocks);
+    launch(ctx, mopla_extract_kernel, blocks_for(ctx, rows->slice_count * LANES), BLOCK, *rows, *values,
+           *blocks);
 }
 
 /* As many threads as have room for a row each in 48 KB of shared memory. */
 enum { INVERTING_BLOCK = 128 };
 
 static __global__ void __launch_bounds__(INVERTING_BLOCK)
-    mopla_invert(dense_blocks blocks, int team_size, mopla_format storage, double accuracy)
+    mopla_invert_kernel(dense_blocks blocks, int team_size, mopla_format storage, double accuracy)
 {
     __shared__ double matrices[INVERTING_BLOCK * (MOPLA_MAX_JACOBI_BLOCK + 1)], columns[INVERTING_BLOCK];
     __shared__ int pivot_rows[INVERTING_BLOCK];
@@ -43,11 +44,11 @@ void cuda_invert_blocks(mopla_context *ctx, const dense_blocks *blocks, mopla_fo
     int team_size = 1;
     while (team_size < blocks->largest)
         team_size *= 2;
-    launch(ctx, mopla_invert, blocks_for(ctx, blocks->count * team_size, INVERTING_BLOCK), INVERTING_BLOCK,
-           *blocks, team_size, storage, accuracy);
+    launch(ctx, mopla_invert_kernel, blocks_for(ctx, blocks->count * team_size, INVERTING_BLOCK),
+           INVERTING_BLOCK, *blocks, team_size, storage, accuracy);
 }
 
-static __global__ void mopla_pack(dense_blocks from, packed_blocks to)
+static __global__ void mopla_pack_kernel(dense_blocks from, packed_blocks to)
 {
     const int lane = (int)threadIdx.x % LANES;
     FOR_GRID (index, to.batch_count, WARP) {
@@ -59,5 +60,5 @@ static __global__ void mopla_pack(dense_blocks from, packed_blocks to)
 
 void cuda_pack_blocks(mopla_context *ctx, const dense_blocks *from, const packed_blocks *to)
 {
-    launch(ctx, mopla_pack, blocks_for(ctx, to->batch_count * WARP), BLOCK, *from, *to);
+    launch(ctx, mopla_pack_kernel, blocks_for(ctx, to->batch_count * WARP), BLOCK, *from, *to);
 }

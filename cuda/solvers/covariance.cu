@@ -1,7 +1,7 @@
 /* Filling a tile with covariances. */
 #include "cuda/dense/tile.cuh"
 
-static __global__ void mopla_covariance(covariance_block block, tile T)
+static __global__ void mopla_covariance_kernel(covariance_block block, tile T)
 {
     FOR_GRID (col, T.cols, BLOCK)
         FOR_ROWS (row, T.rows)
@@ -13,5 +13,5 @@ static __global__ void mopla_covariance(covariance_block block, tile T)
 
 void cuda_covariance(mopla_context *ctx, const covariance_block *block, const tile *T)
 {
-    launch_by_columns(ctx, mopla_covariance, T, *block, *T);
+    launch_by_columns(ctx, mopla_covariance_kernel, T, *block, *T);
 }

@@ -3,7 +3,7 @@
 
 using column_sums = sum_array<COLUMN_SUMS>;
 
-static __global__ void mopla_columns(int64_t n, column_pass pass, grid_reduction<column_sums> total)
+static __global__ void mopla_columns_kernel(int64_t n, column_pass pass, grid_reduction<column_sums> total)
 {
     const double beta = column_beta(&pass);
     column_sums sums = {};
@@ -15,5 +15,5 @@ static __global__ void mopla_columns(int64_t n, column_pass pass, grid_reduction
 void cuda_pass_columns(mopla_context *ctx, int64_t n, const column_pass *pass, double *sums)
 {
     const int blocks = reducing_blocks_for(ctx, n);
-    launch(ctx, mopla_columns, blocks, BLOCK, n, *pass, reduce_into<column_sums>(ctx, sums));
+    launch(ctx, mopla_columns_kernel, blocks, BLOCK, n, *pass, reduce_into<column_sums>(ctx, sums));
 }

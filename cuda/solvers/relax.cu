@@ -32,7 +32,8 @@ DEVICE_INLINE void relax_lane(const relax_job &job, int64_t i, int lane, step_su
 }
 
 template <mopla_format format, int planes>
-static __global__ void __launch_bounds__(BLOCK, 3) mopla_relax(relax_job job, grid_reduction<step_sums> total)
+static __global__ void __launch_bounds__(BLOCK, 3)
+    mopla_relax_kernel(relax_job job, grid_reduction<step_sums> total)
 {
     step_sums squares = {};
     FOR_GRID (i, job.pattern.slice_count, LANES)
@@ -45,18 +46,18 @@ void cuda_relax(mopla_context *ctx, const sliced *rows, const mopla_view *values
 {
     void (*kernel)(relax_job, grid_reduction<step_sums>);
     if (values->format == MOPLA_SEG16)
-        kernel = mopla_relax<MOPLA_SEG16, 0>;
+        kernel = mopla_relax_kernel<MOPLA_SEG16, 0>;
     else if (planes)
-        kernel = mopla_relax<MOPLA_SEG32, 0>;
+        kernel = mopla_relax_kernel<MOPLA_SEG32, 0>;
     else
-        DISPATCH_COMMON(values, CHOOSE_KERNEL, kernel, mopla_relax);
+        DISPATCH_COMMON(values, CHOOSE_KERNEL, kernel, mopla_relax_kernel);
     const int blocks = blocks_for(ctx, rows->slice_count * LANES);
     launch(ctx, kernel, blocks, BLOCK, {*rows, *values, planes, *step},
            reduce_into<step_sums>(ctx, step->sums, rows->first_row > 0));
 }
 
-static __global__ void mopla_relax_from_product(int64_t n, const int32_t *rows, jacobi_step step,
-                                                grid_reduction<step_sums> total)
+static __global__ void mopla_relax_from_product_kernel(int64_t n, const int32_t *rows, jacobi_step step,
+                                                       grid_reduction<step_sums> total)
 {
     step_sums squares = {};
     FOR_GRID (k, n, 1) {
@@ -69,12 +70,12 @@ static __global__ void mopla_relax_from_product(int64_t n, const int32_t *rows, 
 void cuda_relax_from_product(mopla_context *ctx, int64_t n, const int32_t *rows, const jacobi_step *step)
 {
     const int blocks = reducing_blocks_for(ctx, n);
-    launch(ctx, mopla_relax_from_product, blocks, BLOCK, n, rows, *step,
+    launch(ctx, mopla_relax_from_product_kernel, blocks, BLOCK, n, rows, *step,
            reduce_into<step_sums>(ctx, step->sums, rows != nullptr));
 }
 
-static __global__ void mopla_widen(sliced pattern, uint8_t *planes, widening w,
-                                   grid_reduction<plane_counts> total)
+static __global__ void mopla_widen_kernel(sliced pattern, uint8_t *planes, widening w,
+                                          grid_reduction<plane_counts> total)
 {
     plane_counts slices = {};
     FOR_GRID (i, pattern.slice_count, 1)
@@ -85,6 +86,6 @@ static __global__ void mopla_widen(sliced pattern, uint8_t *planes, widening w,
 void cuda_widen_slices(mopla_context *ctx, const sliced *rows, uint8_t *planes, const widening *w)
 {
     const int blocks = blocks_for(ctx, rows->slice_count);
-    launch(ctx, mopla_widen, blocks, BLOCK, *rows, planes, *w,
+    launch(ctx, mopla_widen_kernel, blocks, BLOCK, *rows, planes, *w,
            reduce_into<plane_counts>(ctx, w->slices, rows->first_row > 0));
 }

@@ -1,7 +1,7 @@
 /* The passes over the equations' weights. */
 #include "cuda/reduce.cuh"
 
-static __global__ void mopla_weights(int64_t n, weight_pass pass, grid_reduction<double> total)
+static __global__ void mopla_weights_kernel(int64_t n, weight_pass pass, grid_reduction<double> total)
 {
     double sum = 0;
     FOR_GRID (i, n, 1)
@@ -12,5 +12,5 @@ static __global__ void mopla_weights(int64_t n, weight_pass pass, grid_reduction
 void cuda_pass_weights(mopla_context *ctx, int64_t n, const weight_pass *pass, double *sum)
 {
     const int blocks = reducing_blocks_for(ctx, n);
-    launch(ctx, mopla_weights, blocks, BLOCK, n, *pass, reduce_into<double>(ctx, sum));
+    launch(ctx, mopla_weights_kernel, blocks, BLOCK, n, *pass, reduce_into<double>(ctx, sum));
 }

@@ -36,7 +36,7 @@ DEVICE_INLINE void fused_lane(const sliced &pattern, const mopla_view &values, c
 
 template <mopla_format format, int planes>
 static __global__ void __launch_bounds__(BLOCK, planes ? 4 : 2)
-    mopla_slices(sliced pattern, mopla_view values, fused_product s, grid_reduction<double> total)
+    mopla_slices_kernel(sliced pattern, mopla_view values, fused_product s, grid_reduction<double> total)
 {
     double squares = 0;
     FOR_GRID (i, pattern.slice_count, LANES)
@@ -46,7 +46,7 @@ static __global__ void __launch_bounds__(BLOCK, planes ? 4 : 2)
     reduce_grid(squares, total);
 }
 
-static __global__ void mopla_csr(csr_view A, fused_product s, grid_reduction<double> total)
+static __global__ void mopla_csr_kernel(csr_view A, fused_product s, grid_reduction<double> total)
 {
     double squares = 0;
     FOR_GRID (team, (A.rows + LANES - 1) / LANES, LANES) {
@@ -71,11 +71,11 @@ void cuda_fused_product(mopla_context *ctx, const stored_rows *A, read_precision
         const grid_reduction<double> squares = reduce_into<double>(ctx, s->squares, has_sum);
         if (part->layout == LAYOUT_SLICED) {
             void (*kernel)(sliced, mopla_view, fused_product, grid_reduction<double>);
-            DISPATCH_COMMON(part_values(part, width), CHOOSE_KERNEL, kernel, mopla_slices);
+            DISPATCH_COMMON(part_values(part, width), CHOOSE_KERNEL, kernel, mopla_slices_kernel);
             launch(ctx, kernel, blocks_for(ctx, part->pattern.slice_count * LANES), BLOCK, part->pattern,
                    *part_values(part, width), *s, squares);
         } else if (part->layout == LAYOUT_CSR) {
-            launch(ctx, mopla_csr, blocks_for(ctx, part->csr.rows), BLOCK, part->csr, *s, squares);
+            launch(ctx, mopla_csr_kernel, blocks_for(ctx, part->csr.rows), BLOCK, part->csr, *s, squares);
         }
         has_sum = true;
     }

@@ -90,7 +90,7 @@ DEVICE_INLINE void fused_run_row(const runs_job &job, const matrix_part &part, i
 
 template <mopla_format format, int planes>
 static __global__ void __launch_bounds__(run_block<planes>, 1)
-    mopla_runs(runs_job job, grid_reduction<double> total)
+    mopla_runs_kernel(runs_job job, grid_reduction<double> total)
 {
     constexpr int block = run_block<planes>;
     extern __shared__ double dynamic_shared[];
@@ -140,8 +140,8 @@ void cuda_forget_fused(mopla_context *ctx, stored_rows *A)
     A->schedule_bytes = 0;
 }
 
-#define CHOOSE_RUNS_KERNEL(format, planes, kernel, block) \
-    CHOOSE_KERNEL(format, planes, kernel, mopla_runs),    \
+#define CHOOSE_RUNS_KERNEL(format, planes, kernel, block)     \
+    CHOOSE_KERNEL(format, planes, kernel, mopla_runs_kernel), \
         block = run_block < (format) == FORMAT_AT_RUN_TIME ? 0 : 1 >
 
 bool cuda_fused_runs(mopla_context *ctx, const stored_rows *A, read_precision width, const fused_product *s)

@@ -36,7 +36,7 @@ DEVICE_INLINE double sum_block(const arc_blocks &arcs, const pull &p, int64_t bl
     return sum;
 }
 
-template <mopla_format format, int planes> static __global__ void mopla_pieces(arc_blocks arcs, pull p)
+template <mopla_format format, int planes> static __global__ void mopla_pieces_kernel(arc_blocks arcs, pull p)
 {
     FOR_GRID (piece, arcs.pieces, WARP) {
         const double sum = team_sum(sum_block<format, WARP>(arcs, p, piece), WARP);
@@ -45,13 +45,13 @@ template <mopla_format format, int planes> static __global__ void mopla_pieces(a
     }
 }
 
-static __global__ void mopla_join_hubs(arc_blocks arcs, pull p)
+static __global__ void mopla_join_hubs_kernel(arc_blocks arcs, pull p)
 {
     FOR_GRID (hub, arcs.hubs, 1)
         join_pieces(&arcs, &p, hub);
 }
 
-template <mopla_format format, int planes> static __global__ void mopla_slices(arc_blocks arcs, pull p)
+template <mopla_format format, int planes> static __global__ void mopla_slices_kernel(arc_blocks arcs, pull p)
 {
     FOR_GRID (i, arcs.nodes - arcs.hubs, 1)
         p.r[arcs.hubs + i] =
@@ -62,10 +62,10 @@ void cuda_pull(mopla_context *ctx, const arc_blocks *arcs, const pull *p)
 {
     void (*kernel)(arc_blocks, pull);
     if (arcs->hubs > 0) {
-        DISPATCH_SHARES(&p->shares, CHOOSE_KERNEL, kernel, mopla_pieces);
+        DISPATCH_SHARES(&p->shares, CHOOSE_KERNEL, kernel, mopla_pieces_kernel);
         launch(ctx, kernel, blocks_for(ctx, arcs->pieces * WARP), BLOCK, *arcs, *p);
-        launch(ctx, mopla_join_hubs, blocks_for(ctx, arcs->hubs), BLOCK, *arcs, *p);
+        launch(ctx, mopla_join_hubs_kernel, blocks_for(ctx, arcs->hubs), BLOCK, *arcs, *p);
     }
-    DISPATCH_SHARES(&p->shares, CHOOSE_KERNEL, kernel, mopla_slices);
+    DISPATCH_SHARES(&p->shares, CHOOSE_KERNEL, kernel, mopla_slices_kernel);
     launch(ctx, kernel, blocks_for(ctx, arcs->nodes - arcs->hubs), BLOCK, *arcs, *p);
 }

@@ -3,7 +3,7 @@
 #include "cuda/launch.cuh"
 #include "sparse/sliced/panel.h"
 
-static __global__ void mopla_lay_out(layout_job job)
+static __global__ void mopla_lay_out_kernel(layout_job job)
 {
     const int64_t thread = (int64_t)blockIdx.x * WARP + threadIdx.x;
     for (int64_t panel = thread; thread < job.builder_count && panel < job.panels; panel += job.builder_count)
@@ -16,5 +16,5 @@ static __global__ void mopla_lay_out(layout_job job)
 void cuda_lay_out(mopla_context *ctx, const layout_job *job)
 {
     if (job->panels > 0)
-        launch(ctx, mopla_lay_out, (int)divide_up(job->builder_count, WARP), WARP, *job);
+        launch(ctx, mopla_lay_out_kernel, (int)divide_up(job->builder_count, WARP), WARP, *job);
 }

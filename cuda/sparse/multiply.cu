@@ -49,7 +49,7 @@ DEVICE_INLINE double multiply_lane(const multiply_job &job, const slice *in_memo
 
 template <mopla_format format, int planes>
 static __global__ void __launch_bounds__(BLOCK, 4)
-    mopla_multiply(multiply_job job, grid_reduction<double> total)
+    mopla_multiply_kernel(multiply_job job, grid_reduction<double> total)
 {
     double dot = 0;
     FOR_GRID (i, job.pattern.slice_count, LANES)
@@ -58,26 +58,29 @@ static __global__ void __launch_bounds__(BLOCK, 4)
 }
 
 /* A warp reads the descriptions of a few slices in one load, and then takes them in turn. */
-template <mopla_format format>
-static __global__ void __launch_bounds__(BLOCK, 4)
-    mopla_wide_multiply(multiply_job job, grid_reduction<double> total)
+template <mopla_format format, bool triples>
+static __global__ void __launch_bounds__(BLOCK, triples ? 3 : 4)
+    mopla_wide_multiply_kernel(multiply_job job, grid_reduction<double> total)
 {
     double dot = 0;
-    FOR_GRID (i, divide_up(job.pattern.slice_count, WARP_SLICES), WARP) {
-        const slice *slices = job.pattern.slices + i * WARP_SLICES;
-        const int count = (int)min64(WARP_SLICES, job.pattern.slice_count - i * WARP_SLICES),
-                  thread = (int)threadIdx.x % WARP;
-        const uint32_t word = thread < count * SLICE_WORDS ? __ldcs((const uint32_t *)slices + thread) : 0;
+    const unsigned count = (unsigned)job.pattern.slice_count,
+                   thread = threadIdx.x % WARP; /* 64 bits would spill */
+    for (unsigned first = (blockIdx.x * BLOCK + threadIdx.x) / WARP * WARP_SLICES; first < count;
+         first += gridDim.x * (BLOCK / WARP * WARP_SLICES)) {
+        const uint32_t word = first + thread / SLICE_WORDS < count
+                                  ? __ldcs((const uint32_t *)(job.pattern.slices + first) + thread)
+                                  : 0;
 #pragma unroll 1
-        for (int k = 0; k < count; k++) {
+        for (int k = 0; k < WARP_SLICES && first + k < count; k++) {
             int row;
             const slice s = share_slice(word, k, row);
             const bool writes = wide_lane() < s.lanes && wide_member() < s.group;
             row += wide_member();
             const uint32_t shift = writes && job.shift ? job.shift[row] : 0;
-            const double sum = sum_wide_slice<format>(job.pattern, job.values, s, job.p.x);
+            const double sum = sum_wide_slice<format, triples>(job.pattern, job.values, s, job.p.x);
             if (writes)
-                dot += write_row<format, 1>(job, slices + k, wide_lane(), wide_member(), row, shift, sum);
+                dot += write_row<format, 1>(job, job.pattern.slices + first + k, wide_lane(), wide_member(),
+                                            row, shift, sum);
         }
     }
     reduce_grid(dot, total);
@@ -91,15 +94,21 @@ static bool takes_whole_warps(const gpu *g, const sliced *rows, const mopla_view
            (threads == 0 ? rows->value_count >= STEPS_AT_ONCE * rows->rows : threads == WARP);
 }
 
+template <mopla_format format> static auto wide_kernel_for(const sliced *rows)
+{
+    return rows->rows > 2 * LANES * rows->slice_count ? mopla_wide_multiply_kernel<format, true>
+                                                      : mopla_wide_multiply_kernel<format, false>;
+}
+
 void cuda_multiply(mopla_context *ctx, const sliced *rows, const mopla_view *values, const uint32_t *shift,
                    const product *p)
 {
     void (*kernel)(multiply_job, grid_reduction<double>);
     if (takes_whole_warps(ctx->gpu, rows, values))
-        kernel = values->format == MOPLA_SEG32 ? mopla_wide_multiply<MOPLA_SEG32>
-                                               : mopla_wide_multiply<MOPLA_FP32>;
+        kernel = values->format == MOPLA_SEG32 ? wide_kernel_for<MOPLA_SEG32>(rows)
+                                               : wide_kernel_for<MOPLA_FP32>(rows);
     else
-        DISPATCH_COMMON(values, CHOOSE_KERNEL, kernel, mopla_multiply);
+        DISPATCH_COMMON(values, CHOOSE_KERNEL, kernel, mopla_multiply_kernel);
     launch(ctx, kernel, blocks_for(ctx, rows->slice_count * LANES), BLOCK, {*rows, *values, shift, *p},
            reduce_into<double>(ctx, p->dot, rows->first_row > 0));
 }

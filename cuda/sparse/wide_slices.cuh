@@ -36,16 +36,16 @@ DEVICE_INLINE slice share_slice(uint32_t word, int k, int &first_row)
 }
 
 /* The columns of this thread's four lanes at one step, less the slice's base. */
-template <int group> DEVICE_INLINE int4 four_columns(const slice &s, const char *indices, int step)
+DEVICE_INLINE int4 four_columns(const slice &s, const char *indices, int step)
 {
-    const int half = (int)threadIdx.x % 2;
+    const int side = (int)threadIdx.x % 2, group = s.group;
     if (s.columns == COLUMNS_STRIDED) {
-        const int first = __ldg((const int32_t *)indices + step) + 4 * half * group;
+        const int first = __ldg((const int32_t *)indices + step) + 4 * side * group;
         return {first, first + group, first + 2 * group, first + 3 * group};
     }
     if (s.columns == COLUMNS_WIDE)
-        return __ldcs((const int4 *)indices + 2 * (int64_t)step + half);
-    const uint2 pairs = __ldcs((const uint2 *)indices + 2 * (int64_t)step + half);
+        return __ldcs((const int4 *)indices + 2 * (int64_t)step + side);
+    const uint2 pairs = __ldcs((const uint2 *)indices + 2 * (int64_t)step + side);
     return {(int)(pairs.x & 0xffff), (int)(pairs.x >> 16), (int)(pairs.y & 0xffff), (int)(pairs.y >> 16)};
 }
 
@@ -70,27 +70,29 @@ DEVICE_INLINE double wide_term(uint32_t code, double scale, double x, double sum
     return fma(mopla_codec_is_scaled(format) ? value * scale : value, x, sum);
 }
 
-/* The values are read once, so they are marked for early eviction, which keeps x in the cache. */
-template <mopla_format format, int group>
-DEVICE_INLINE double sum_wide_group(const sliced &pattern, const mopla_view &values, const slice &s,
-                                    const double *x)
+/* Sum `members` rows of each lane, from `first_member`, and return the sum that this thread ends with, or
+ * else 0. The values are read once, so they are marked for early eviction, which keeps x in the cache. */
+template <mopla_format format, int members>
+DEVICE_INLINE double sum_members(const sliced &pattern, const mopla_view &values, const slice &s,
+                                 int first_member, const double *x)
 {
-    constexpr int batch = group == 1 ? 2 : 1;
-    const uint4 *codes = (const uint4 *)values.data + 2 * (int64_t)s.value_start + threadIdx.x % 2;
+    constexpr int batch = members == 1 ? 2 : 1;
+    const uint4 *codes =
+        (const uint4 *)values.data + 2 * ((int64_t)s.value_start + first_member) + threadIdx.x % 2;
     const char *indices = slice_indices(&pattern, &s);
-    double sums[group][4] = {};
+    double sums[members][4] = {};
     x += s.base;
 #pragma unroll 1
     for (int first = (int)threadIdx.x % WARP / 2; first < s.width; first += batch * STEPS_AT_ONCE) {
-        uint4 code[batch][group] = {};
+        uint4 code[batch][members] = {};
         int4 columns[batch] = {};
 #pragma unroll
         for (int k = 0, step = first; k < batch; k++, step += STEPS_AT_ONCE)
             if (step < s.width) {
 #pragma unroll
-                for (int member = 0; member < group; member++)
-                    code[k][member] = __ldcs(codes + 2 * ((int64_t)step * group + member));
-                columns[k] = four_columns<group>(s, indices, step);
+                for (int member = 0; member < members; member++)
+                    code[k][member] = __ldcs(codes + 2 * ((int64_t)step * s.group + member));
+                columns[k] = four_columns(s, indices, step);
             }
 #pragma unroll
         for (int k = 0; k < batch; k++) {
@@ -98,7 +100,7 @@ DEVICE_INLINE double sum_wide_group(const sliced &pattern, const mopla_view &val
             const double x0 = exists ? x[columns[k].x] : 0, x1 = exists ? x[columns[k].y] : 0,
                          x2 = exists ? x[columns[k].z] : 0, x3 = exists ? x[columns[k].w] : 0;
 #pragma unroll
-            for (int member = 0; member < group; member++) {
+            for (int member = 0; member < members; member++) {
                 double *sum = sums[member];
                 sum[0] = wide_term<format>(code[k][member].x, values.scale, x0, sum[0]);
                 sum[1] = wide_term<format>(code[k][member].y, values.scale, x1, sum[1]);
@@ -109,21 +111,25 @@ DEVICE_INLINE double sum_wide_group(const sliced &pattern, const mopla_view &val
     }
     double mine = 0;
 #pragma unroll
-    for (int member = 0; member < group; member++) {
+    for (int member = 0; member < members; member++) {
         const double sum = sum_over_steps(sums[member]);
-        mine = member == wide_member() ? sum : mine;
+        mine = first_member + member == wide_member() ? sum : mine;
     }
     return mine;
 }
 
-/* This thread's row of A x. Every thread of the warp calls this. */
-template <mopla_format format>
+/* This thread's row of A x. Every thread of the warp calls this. With `triples`, a lane's three rows share
+ * their loads of x, which takes more registers. */
+template <mopla_format format, bool triples>
 DEVICE_INLINE double sum_wide_slice(const sliced &pattern, const mopla_view &values, const slice &s,
                                     const double *x)
 {
-    const double sum = s.group == 1   ? sum_wide_group<format, 1>(pattern, values, s, x)
-                       : s.group == 2 ? sum_wide_group<format, 2>(pattern, values, s, x)
-                                      : sum_wide_group<format, 3>(pattern, values, s, x);
+    if (triples && s.group == MAX_GROUP)
+        return sum_members<format, MAX_GROUP>(pattern, values, s, 0, x);
+    double sum = 0;
+#pragma unroll 1
+    for (int member = 0; member < s.group; member++)
+        sum += sum_members<format, 1>(pattern, values, s, member, x);
     return s.folded ? team_sum(sum, LANES) : sum;
 }
 

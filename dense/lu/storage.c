@@ -126,7 +126,9 @@ mopla_status lu_allocate(lu_factors *F, const mopla_lu_options *options)
     const tiling *t = lu_tiling(F);
     if (t->ctx->backend->separate_memory) {
         const tile panel = {NULL, t->n + 32, (int)t->n, (int)t->size, lu_arithmetic(F), 1};
-        PASS(context_agree(t->ctx, t->n > 0 ? t->kernels->reserve_getrf(t->ctx, &panel) : MOPLA_OK));
+        const bool may_fit =
+            t->n > 0 && (int64_t)tile_extent(&panel) < t->ctx->backend->memory->free_bytes(t->ctx);
+        PASS(context_agree(t->ctx, may_fit ? t->kernels->reserve_getrf(t->ctx, &panel) : MOPLA_OK));
         PASS(choose_share(F, options));
     }
     PASS(context_agree(t->ctx, allocate_sides(F)));

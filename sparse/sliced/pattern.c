@@ -82,7 +82,7 @@ mopla_status pattern_create(mopla_context *ctx, const backend *table, const csr_
     table->sliced->lay_out(ctx, &job);
 done:
     memory->release(ctx, workspace);
-    return status;
+    return status == MOPLA_OK ? memory->wait(ctx) : status;
 }
 
 mopla_status pattern_move_to_device(mopla_context *ctx, sliced *host, sliced *device)

@@ -5,8 +5,6 @@
 
 #include "tests/support/support.h"
 
-const char *command_device;
-
 static run shell(const char *script)
 {
     char command[1024];

@@ -1,5 +1,4 @@
 /* Mopla beside a caller that uses CUDA itself. */
-#define CUDA_ENABLE_DEPRECATED
 
 #include <pthread.h>
 
@@ -76,7 +75,11 @@ static CUcontext current_context(void)
     void *address;
     __typeof__(cuCtxGetCurrent) *get;
     CUcontext context;
+#if CUDART_VERSION < 12050
     CUDA_OK(cudaGetDriverEntryPoint("cuCtxGetCurrent", &address, cudaEnableDefault, NULL));
+#else
+    CUDA_OK(cudaGetDriverEntryPointByVersion("cuCtxGetCurrent", &address, 12000, cudaEnableDefault, NULL));
+#endif
     memcpy(&get, &address, sizeof get);
     ck_assert(get(&context) == CUDA_SUCCESS);
     return context;

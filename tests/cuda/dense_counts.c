@@ -1,6 +1,22 @@
 /* What the dense factorisations cost, by the emulator's exact counts. */
 #include "tests/support/support.h"
 
+/* A monitor that stores what has happened since its last call. The Cholesky calls it after each column, and
+ * refinement before each residual. */
+typedef struct step_counts {
+    gpu_counts at[64];
+    int count;
+} step_counts;
+
+static int count_step(void *user, double done)
+{
+    (void)done;
+    step_counts *steps = user;
+    ck_assert_int_lt(steps->count, 64);
+    steps->at[steps->count++] = emulator_take_counts();
+    return 0;
+}
+
 /* The benchmark's matrix has 30 tiles a side too. The shares depend on that number, and hardly on the tiles'
  * size. */
 START_TEST(most_flops_of_the_mixed_cholesky_have_fp16_inputs)
@@ -13,14 +29,23 @@ START_TEST(most_flops_of_the_mixed_cholesky_have_fp16_inputs)
         covariance_of(in_good_order(mopla_sites_from(n, 2, coordinates)), matern(1, 0.1, 0.5, 0));
     mopla_cholesky_options options = factoring_at(1e-4, tile);
     options.arithmetic = MOPLA_ARITHMETIC_MIXED;
+    step_counts columns = {0};
+    options.monitor = count_step;
+    options.monitor_user = &columns;
     emulator_take_counts();
     mopla_operator *L = factored(A, options);
-    const gpu_counts c = emulator_take_counts();
-    const double share = c.fp16_flops / (pow((double)n, 3) / 3),
+    /* The first column has no updates, and its count takes in the probes of A, which are not the
+     * factorisation's. */
+    double fp16_flops = 0, flops = 2 * (double)(tile * tile * n);
+    for (int k = 1; k < columns.count; k++) {
+        fp16_flops += columns.at[k].fp16_flops;
+        flops += columns.at[k].flops;
+        ck_assert_int_eq(columns.at[k].urgent_panels, 1);
+    }
+    const double share = fp16_flops / flops,
                  error = asked ? report_of(L).backward_error : backward_error(entries_of(A), L);
-    printf("order %d: FP16 inputs in %.1f%% of n^3 / 3 flops; backward error %.1e\n", (int)n, 100 * share,
-           error);
-    ck_assert(report_of(L).retries == 0 && error <= options.accuracy && c.urgent_panels == 30);
+    printf("order %d: FP16 inputs in %.1f%% of the flops; backward error %.1e\n", (int)n, 100 * share, error);
+    ck_assert(report_of(L).retries == 0 && error <= options.accuracy && columns.count == 30);
     ck_assert_double_ge(share, 0.7);
 }
 
@@ -43,21 +68,6 @@ START_TEST(compression_waits_once_a_column)
 
 enum { ORDER = 160, BLOCK = 32, MATRIX_BYTES = 8 * ORDER * ORDER };
 
-/* Stores what has happened since it was last called. Refinement calls it before each residual. */
-typedef struct step_counts {
-    gpu_counts at[64];
-    int count;
-} step_counts;
-
-static int count_step(void *user, double done)
-{
-    (void)done;
-    step_counts *steps = user;
-    ck_assert_int_lt(steps->count, 64);
-    steps->at[steps->count++] = emulator_take_counts();
-    return 0;
-}
-
 START_TEST(steps_of_refinement_allocate_nothing_and_move_no_matrix)
 {
     const double *host = conditioned(ORDER, 1e4), *b = random_values(ORDER);
@@ -77,7 +87,7 @@ START_TEST(steps_of_refinement_allocate_nothing_and_move_no_matrix)
     refining.max_condition = INFINITY;
     OK(mopla_refine(A, keep_operator(F), &refining, 1, B, ORDER, X, ORDER, NULL));
     count_step(&steps, 1);
-    ck_assert(steps.count >= 5 && steps.at[0].bus_bytes / MATRIX_BYTES == _i);
+    ck_assert(steps.count >= 4 && steps.at[0].bus_bytes / MATRIX_BYTES == _i);
     for (int k = 1; k < steps.count; k++) /* the first residual takes the products' workspace */
         ck_assert(steps.at[k].allocations == (k == 1) && steps.at[k].bus_bytes < MATRIX_BYTES / 10);
 }

@@ -22,11 +22,12 @@ START_TEST(the_product_uses_the_sectors_that_it_touches)
 /* Just over one part of the builder's. */
 START_TEST(a_built_matrix_is_packed_on_the_gpu_and_multiplied_in_one_launch)
 {
+    enum { PART = 1 << 22 };
     const mopla_csr *csr = generated("elasticity:27");
     mopla_sparse_builder *builder;
     mopla_operator *A;
     const int64_t entries = row_begin(csr, csr->rows);
-    ck_assert_int_gt(entries, 1 << 22);
+    ck_assert_int_gt(entries, PART);
     OK(mopla_sparse_builder_create(ctx, csr->rows, csr->cols, NULL, &builder));
     emulator_take_counts();
     OK(mopla_sparse_builder_append(builder, csr));
@@ -34,7 +35,8 @@ START_TEST(a_built_matrix_is_packed_on_the_gpu_and_multiplied_in_one_launch)
     mopla_sparse_builder_destroy(builder);
     keep_operator(A);
     const gpu_counts sending = emulator_take_counts();
-    ck_assert(sending.bus_bytes < 13 * entries && sending.pageable_bytes < sending.bus_bytes / 10);
+    ck_assert_int_lt(sending.bus_bytes, 13 * entries);
+    ck_assert_int_ge(sending.bus_bytes - sending.pageable_bytes, 12 * PART); /* the second part is short */
     const double *x = random_values(csr->rows);
     expect_product(csr, x, applied(A, x), 0);
     const gpu_counts c = emulator_take_counts();

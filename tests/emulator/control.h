@@ -18,7 +18,8 @@ typedef struct allocations {
     int64_t fail_at; /* the one that fails, counted like `made`; 0 for none */
 } allocations;
 
-/* Count device allocations here too, and make them fail. Streams, events and handles count as `live`. */
+/* Count device allocations here too, and make them fail. Streams, events, graphs and handles count as `live`.
+ */
 void emulator_count_allocations(allocations *count);
 
 /* The nth kernel from now faults, and all calls fail from then on. 0 mends the GPU. Returns whether the

@@ -35,7 +35,10 @@ void emulator_know_kernel(const void *kernel, kernel_launcher launch)
 
 cudaError_t cudaGraphCreate(cudaGraph_t *graph, unsigned)
 {
-    return create_handle(graph, CUgraph_st{}) ? cudaSuccess : cudaErrorMemoryAllocation;
+    const std::lock_guard lock(api);
+    *graph = new CUgraph_st;
+    counted->live++;
+    return cudaSuccess;
 }
 
 cudaError_t cudaGraphDestroy(cudaGraph_t graph)
@@ -61,7 +64,10 @@ cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *node, cudaGraph_t graph, con
 
 cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *executable, cudaGraph_t graph, unsigned long long)
 {
-    return create_handle(executable, CUgraphExec_st{graph->nodes}) ? cudaSuccess : cudaErrorMemoryAllocation;
+    const std::lock_guard lock(api);
+    *executable = new CUgraphExec_st{graph->nodes};
+    counted->live++;
+    return cudaSuccess;
 }
 
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable)

@@ -25,6 +25,7 @@ static void counting_release(void *user, void *memory)
 }
 
 mopla_context *ctx;
+const char *command_device;
 allocations allocated;
 mopla_context_options target = {sizeof target, .threads = 2, .allocate = counting_allocate,
                                 .release = counting_release, .allocator_user = &allocated};
