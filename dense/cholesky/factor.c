@@ -173,6 +173,7 @@ static mopla_status take_workspace(factoring *f)
     PASS(HOST_NEW(ctx, measures, &f->fetched));
     PASS(HOST_NEW(ctx, t->count, &f->panel_tiles));
     PASS(HOST_NEW(ctx, t->count, &f->row_places));
+    PASS(HOST_NEW(ctx, t->count, &f->term_limits));
     PASS(HOST_NEW(ctx, t->count * (int64_t)(sizeof(stored_tile) / sizeof(int64_t)), &f->descriptions));
     if (f->low_rank) {
         PASS(HOST_NEW(ctx, t->count, &f->row_low_rank));
@@ -207,7 +208,8 @@ static void release_workspace(factoring *f)
         device_release(ctx, f->row_memory[c]);
         host_release(ctx, f->row[c]);
     }
-    void *const on_host[] = {f->fetched, f->panel_tiles, f->row_places, f->descriptions, f->row_low_rank};
+    void *const on_host[] = {f->fetched,     f->panel_tiles,  f->row_places,
+                             f->term_limits, f->descriptions, f->row_low_rank};
     for (size_t i = 0; i < sizeof on_host / sizeof *on_host; i++)
         host_release(ctx, on_host[i]);
     group_release(&f->group);

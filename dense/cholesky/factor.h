@@ -54,6 +54,7 @@ typedef struct factoring {
         *row[CLASSES]; /* L_kj for each j, in each class's operands; the two fp16 classes share the first's */
     low_rank_tile *row_low_rank; /* L_kj for each j, if tiles have low rank */
     row_place *row_places;
+    double *term_limits; /* for each tile of column k, the error over `unit` that one of its terms may make */
     panel_tile *panel_tiles; /* this process's tiles below the diagonal */
     int64_t panel_tile_count;
     /* The stored_tile of each tile below the diagonal in column k, as integers, so that a bitwise OR gives

@@ -27,18 +27,45 @@ double update_size_of_terms(const triangle *L, int64_t i, int64_t k)
     return size;
 }
 
-/* The rounding errors of a tile's k terms are independent, so their squares add. */
-static mopla_class class_of_term(const factoring *f, int64_t i, int64_t k, int64_t j)
+/* The narrowest class in which a term errs by less than `limit`. Sums in FP16 are hardly faster than those in
+ * FP32, so they get next to none of the tile's error. */
+static mopla_class class_under(const factoring *f, double size, double limit, int64_t k)
 {
-    return class_within(update_size_of_term(f->L, i, k, j) / f->unit, f->allowed / sqrt((double)k),
-                        f->narrowest);
+    const mopla_class arithmetic = class_within(size, limit, f->narrowest);
+    return size * class_roundoff(arithmetic) * (double)k < f->allowed ? arithmetic
+                                                                      : operand_class(arithmetic);
 }
 
+static mopla_class class_of_term(const factoring *f, int64_t i, int64_t j)
+{
+    return class_under(f, update_size_of_term(f->L, i, f->k, j) / f->unit, f->term_limits[i], f->k);
+}
+
+/* The errors of a tile's k terms are independent, so their squares add, and each may be allowed / sqrt(k).
+ * Most terms use little of that, so the limit is the highest at which the whole is still allowed. */
+static void choose_term_limit(const factoring *f, int64_t i)
+{
+    for (int64_t sharers = 1;; sharers *= 2) {
+        f->term_limits[i] = f->allowed / sqrt((double)max64(min64(sharers, f->k), 1));
+        if (sharers >= f->k || f->narrowest == MOPLA_CLASS_FP64)
+            return;
+        double squares = 0;
+        for (int64_t j = 0; j < f->k; j++)
+            squares += pow(
+                update_size_of_term(f->L, i, f->k, j) / f->unit * class_roundoff(class_of_term(f, i, j)), 2);
+        if (sqrt(squares) <= f->allowed)
+            return;
+    }
+}
+
+/* Later columns' limits are not known yet, so this takes the lowest. */
 mopla_format update_travel_format(const factoring *f, int64_t i, int64_t j)
 {
     int64_t readers[CLASSES] = {0};
     for (int64_t k = j + 1; k < i && f->options->conversion == MOPLA_CONVERSION_AUTO; k++)
-        readers[class_of_term(f, i, k, j)] += has_term(f->L, i, k, j);
+        if (has_term(f->L, i, k, j))
+            readers[class_under(f, update_size_of_term(f->L, i, k, j) / f->unit, f->allowed / sqrt((double)k),
+                                k)]++;
     return travel_format(triangle_at(f->L, i, j)->format, readers);
 }
 
@@ -46,11 +73,12 @@ mopla_format update_travel_format(const factoring *f, int64_t i, int64_t j)
 static void list_terms(factoring *f, int64_t i)
 {
     const mopla_class foreseen = class_within(f->A_norms[triangle_index(i, f->k)], f->allowed, f->narrowest);
+    choose_term_limit(f, i);
     mopla_class widest = f->k > 0 ? f->narrowest : MOPLA_CLASS_FP64;
     for (int64_t j = 0; j < f->k; j++) {
         if (!has_term(f->L, i, f->k, j))
             continue;
-        const mopla_class arithmetic = class_of_term(f, i, f->k, j);
+        const mopla_class arithmetic = class_of_term(f, i, j);
         widest = arithmetic < widest ? arithmetic : widest;
         f->report->products[arithmetic]++;
         f->rounded |= arithmetic != MOPLA_CLASS_FP64;
@@ -94,7 +122,7 @@ int64_t update_task_count(const factoring *f)
 
 static bool has_term_in(const factoring *f, int64_t i, int64_t j, mopla_class arithmetic)
 {
-    return owns_col(f->t, j) && has_term(f->L, i, f->k, j) && class_of_term(f, i, f->k, j) == arithmetic;
+    return owns_col(f->t, j) && has_term(f->L, i, f->k, j) && class_of_term(f, i, j) == arithmetic;
 }
 
 /* W -= the terms of one class, for some rows of tile (i, k). Narrow products are summed apart, and then taken

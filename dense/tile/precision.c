@@ -30,6 +30,11 @@ mopla_class class_within(double size, double allowed, mopla_class narrowest)
     return arithmetic;
 }
 
+double class_roundoff(mopla_class arithmetic)
+{
+    return classes[arithmetic].roundoff;
+}
+
 mopla_format class_operands(mopla_class arithmetic)
 {
     return classes[arithmetic].operands;

@@ -16,6 +16,7 @@ enum { CLASSES = MOPLA_CLASS_FP16 + 1 };
 mopla_format format_within(double size, double allowed);
 mopla_class class_within(double size, double allowed, mopla_class narrowest);
 
+double class_roundoff(mopla_class arithmetic);
 mopla_format class_operands(mopla_class arithmetic);
 mopla_format class_sums(mopla_class arithmetic);
 
