@@ -3,7 +3,8 @@
 
 using column_sums = sum_array<COLUMN_SUMS>;
 
-static __global__ void mopla_columns_kernel(int64_t n, column_pass pass, grid_reduction<column_sums> total)
+static __global__ void __launch_bounds__(BLOCK, 4)
+    mopla_columns_kernel(int64_t n, column_pass pass, grid_reduction<column_sums> total)
 {
     const double beta = column_beta(&pass);
     column_sums sums = {};

@@ -8,6 +8,7 @@ if(TARGET mopla_cuda)
         mopla_test(cuda-${suite} mopla_tests ${suite} cuda)
     endforeach()
     mopla_test(cuda-ptx ${CMAKE_CURRENT_SOURCE_DIR}/ptx.sh ${CMAKE_CUDA_COMPILER} ${PROJECT_BINARY_DIR}/cuda/kept)
+    mopla_test(cuda-occupancy ${CMAKE_CURRENT_SOURCE_DIR}/occupancy.sh ${CMAKE_CUDA_COMPILER} ${PROJECT_BINARY_DIR}/cuda/kept)
 endif()
 
 if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)

@@ -3,6 +3,7 @@
  *     EMULATED_ORDER=reverse       lanes, warps, blocks and streams run last to first
  *     EMULATED_GPUS=N              how many there are (2)
  *     EMULATED_MULTIPROCESSORS=N   of each (1, which keeps grids small, so that kernels loop over them)
+ *     EMULATED_LOOSE_PIVOTS=1      cuSOLVER takes any pivot that is half the largest, as another card might
  *     EMULATED_DRIVER=N            the CUDA version that it serves, such as 11080; 0 for no driver */
 #ifndef MOPLA_TESTS_EMULATOR_CONTROL_H
 #define MOPLA_TESTS_EMULATOR_CONTROL_H
@@ -28,9 +29,6 @@ int emulator_fail_kernel(int64_t n);
 
 /* The nth cuSOLVER call from now fails. Returns whether the last one to be chosen did. */
 int emulator_fail_solver(int64_t n);
-
-/* While this is set, cuSOLVER takes any pivot that is at least half the largest in its column. */
-void emulator_vary_pivots(int vary);
 
 /* What a profiler would count. The counts are exact, and say nothing of time. */
 typedef struct gpu_counts {

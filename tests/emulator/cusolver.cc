@@ -1,5 +1,6 @@
 /* Stands in for cuSOLVER's Cholesky and LU, by the host's LAPACK. */
 #include <cmath>
+#include <cstdlib>
 #include <utility>
 
 #include <cusolverDn.h>
@@ -21,7 +22,7 @@ static size_t workspace_for(int64_t n)
 }
 
 static int64_t calls_until_failure;
-static bool has_failed, varies_pivots;
+static bool has_failed;
 
 static cusolverStatus_t next_status()
 {
@@ -57,11 +58,6 @@ int emulator_fail_solver(int64_t n)
 {
     calls_until_failure = n;
     return std::exchange(has_failed, false);
-}
-
-void emulator_vary_pivots(int vary)
-{
-    varies_pivots = vary;
 }
 
 void dgetrf_(const int *, const int *, double *, const int *, int *, int *);
@@ -156,22 +152,23 @@ cusolverStatus_t cusolverDnXgetrf(cusolverDnHandle_t handle, cusolverDnParams_t,
         return status;
     counts.urgent_panels += is_urgent(handle->stream);
     counts.flops += double(n) * n * (m - n / 3.0);
-    enqueue(handle->stream, __func__, [=, rows = int(m), cols = int(n), leading = int(lda)] {
-        std::vector<int> found(n);
-        for (const access kind : {READ, WRITE})
-            touch_matrix(A, type == CUDA_R_64F ? 8 : 4, m, n, lda, kind, false);
-        touch(workspace, bytes, WRITE);
-        touch(pivots, n * sizeof *pivots, WRITE);
-        touch(info, sizeof *info, WRITE);
-        *info = 0;
-        if (varies_pivots && type == CUDA_R_64F)
-            factor_loosely(rows, cols, static_cast<double *>(A), leading, found.data());
-        else if (type == CUDA_R_64F)
-            dgetrf_(&rows, &cols, static_cast<double *>(A), &leading, found.data(), info);
-        else
-            sgetrf_(&rows, &cols, static_cast<float *>(A), &leading, found.data(), info);
-        std::copy(found.begin(), found.end(), pivots);
-    });
+    enqueue(handle->stream, __func__,
+            [=, loosely = getenv("EMULATED_LOOSE_PIVOTS"), rows = int(m), cols = int(n), leading = int(lda)] {
+                std::vector<int> found(n);
+                for (const access kind : {READ, WRITE})
+                    touch_matrix(A, type == CUDA_R_64F ? 8 : 4, m, n, lda, kind, false);
+                touch(workspace, bytes, WRITE);
+                touch(pivots, n * sizeof *pivots, WRITE);
+                touch(info, sizeof *info, WRITE);
+                *info = 0;
+                if (loosely && type == CUDA_R_64F)
+                    factor_loosely(rows, cols, static_cast<double *>(A), leading, found.data());
+                else if (type == CUDA_R_64F)
+                    dgetrf_(&rows, &cols, static_cast<double *>(A), &leading, found.data(), info);
+                else
+                    sgetrf_(&rows, &cols, static_cast<float *>(A), &leading, found.data(), info);
+                std::copy(found.begin(), found.end(), pivots);
+            });
     return CUSOLVER_STATUS_SUCCESS;
 }
 

@@ -48,12 +48,13 @@ static int gpus()
     return std::min<int>(setting("EMULATED_GPUS", 2), MAX_GPUS);
 }
 
-bool reversed()
+static bool is_order(const char *name) noexcept
 {
-    static const char *const order = getenv("EMULATED_ORDER");
-    static const bool reverse = order && strcmp(order, "reverse") == 0;
-    return reverse;
+    const char *order = getenv("EMULATED_ORDER");
+    return order && strcmp(order, name) == 0;
 }
+
+const bool reversed = is_order("reverse");
 
 /* As in the runtime, a call that needs a GPU starts the first if the thread has none. */
 int current_device()

@@ -27,14 +27,14 @@ struct interval {
 extern std::recursive_mutex api; /* held by each call */
 extern cudaError_t fault;        /* once set, every call returns it */
 extern allocations *counted;
-bool reversed();
+extern const bool reversed;
 int current_device();
 enum { MOST_SHARED_BYTES = 227 << 10, USUAL_SHARED_BYTES = 48 << 10 }; /* of a block, as on an H100 */
 
 /* Place `index` of `count`, in the order of running. */
 inline unsigned in_order(unsigned index, unsigned count)
 {
-    return reversed() ? count - 1 - index : index;
+    return reversed ? count - 1 - index : index;
 }
 
 /* counters.cc */

@@ -76,6 +76,21 @@ START_TEST(lu_refines_to_the_same_accuracy)
     }
 }
 
+START_TEST(gpus_that_would_choose_other_pivots_make_one_factorisation)
+{
+    const int64_t n = 29;
+    const double *A = conditioned(n, 100), *b = random_values(n);
+    const lu_outcome alone = lu_solved(n, A, b, lu_with(MOPLA_ARITHMETIC_FP64, 4));
+    use_ranks(0);
+    if (rank % 2)
+        setenv("EMULATED_LOOSE_PIVOTS", "1", 1);
+    const lu_outcome together = lu_solved(n, A, b, lu_with(MOPLA_ARITHMETIC_FP64, 4));
+    unsetenv("EMULATED_LOOSE_PIVOTS");
+    OK(together.status);
+    ck_assert(together.report.steps <= alone.report.steps + 1 && together.report.gmres_iterations == 0);
+    expect_close(n, together.x, alone.x, 1e-13 * norm_of(n, alone.x));
+}
+
 START_TEST(units_do_not_fool_the_factorisations)
 {
     use_ranks(0);
@@ -180,6 +195,8 @@ void add_dense_tests(Suite *suite)
     add_test(suite, cholesky_solves_columns_with_other_gaps_on_each_rank);
     add_test(suite, low_rank_tiles_travel_compressed);
     add_test(suite, lu_refines_to_the_same_accuracy);
+    if (strcmp(target.device, "cpu") != 0)
+        add_test(suite, gpus_that_would_choose_other_pivots_make_one_factorisation);
     add_test(suite, units_do_not_fool_the_factorisations);
     add_test(suite, every_rank_finds_a_matrix_singular);
     add_test(suite, lu_solves_with_the_transpose);
