@@ -3,10 +3,13 @@ file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOUR
 list(REMOVE_ITEM kernel_sources ${host_sources})
 target_sources(mopla_objects PRIVATE ${host_sources})
 
-set(MOPLA_SANITIZED_KERNELS "" CACHE STRING "To save time, the one instruction set whose kernels get the sanitizers")
+set(MOPLA_SANITIZED_KERNELS "" CACHE STRING "To save time, the one instruction set whose kernels get the sanitizers; of the others only portable is built")
 
 # The same kernel files, once for each instruction set. cpu/choose.c picks among them at run time.
 function(mopla_kernels isa)
+    if(MOPLA_SANITIZED_KERNELS AND NOT isa MATCHES "^(portable|${MOPLA_SANITIZED_KERNELS})$")
+        return()
+    endif()
     add_library(mopla_${isa} OBJECT ${kernel_sources})
     mopla_settings(mopla_${isa})
     string(TOUPPER ${isa} upper)

@@ -3,7 +3,10 @@
 #include "core/context.h"
 #include "core/words.h"
 
-extern const backend cpu_backend_portable, cpu_backend_avx2, cpu_backend_avx512, cpu_backend_neon;
+extern const backend cpu_backend_portable;
+/* A build for the sanitizers may leave these out. */
+__attribute__((weak, visibility("hidden"))) extern const backend cpu_backend_avx2, cpu_backend_avx512,
+    cpu_backend_neon;
 
 /* NULL where this CPU cannot run it. */
 typedef struct candidate {
@@ -16,9 +19,10 @@ mopla_status cpu_backend_choose(mopla_context *ctx, const char *name, const back
     const backend *avx512 = NULL, *avx2 = NULL, *neon = NULL;
 #if defined(__x86_64__)
     /* Every CPU with AVX2 and FMA has F16C, which clang cannot ask about. */
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+    const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    if (has_avx2)
         avx2 = &cpu_backend_avx2;
-    if (avx2 && __builtin_cpu_supports("avx512f"))
+    if (has_avx2 && __builtin_cpu_supports("avx512f"))
         avx512 = &cpu_backend_avx512;
 #elif defined(__aarch64__)
     neon = &cpu_backend_neon;

@@ -14,11 +14,13 @@ declare -A reasons=(
 
 # The name, the architecture, and the bytes of stack, registers and bytes of shared memory of each kernel.
 usage() {
+    set -o pipefail
     "$ptxas" -v --fmad=false -arch="$(grep -om1 'sm_[0-9]*' "$1")" -o /dev/null "$1" 2>&1 | awk -F "'" '
         function number(words) { return match($0, "[0-9]+ " words) ? substr($0, RSTART, RLENGTH) + 0 : 0 }
         /Compiling entry/ { name = $2; architecture = $4; stack = 0 }
         /stack frame/ { stack += number("bytes stack") + number("bytes spill stores") }
-        /Used [0-9]+ registers/ { print name, architecture, stack, number("registers"), number("bytes smem") }'
+        /Used [0-9]+ registers/ { print name, architecture, stack, number("registers"), number("bytes smem") }' ||
+        echo "$1 failed 1 0 0"
 }
 export -f usage
 export ptxas
@@ -26,7 +28,7 @@ export ptxas
 count=0 excused=0 failed=0
 while read -r name architecture stack registers shared; do
     count=$((count + 1))
-    ((stack == 0)) || { echo "$name spills on $architecture" && failed=1; }
+    ((stack == 0)) || { echo "$name spills, or cannot be assembled: $architecture" && failed=1; }
     ((registers > 64 || shared > 24576)) || continue
     for pattern in "${!reasons[@]}"; do
         [[ ! $name =~ $pattern ]] || { excused=$((excused + 1)) && continue 2; }

@@ -39,3 +39,11 @@ void skip_unadded(const char *format, ...)
     va_end(arguments);
     count_skips()->unadded++;
 }
+
+bool skips_long_run(void)
+{
+    const bool skips = on_slow_gpu() && getenv("MOPLA_SKIP_LONG");
+    if (skips)
+        skip_test("a long run in the emulator, as MOPLA_SKIP_LONG is set");
+    return skips;
+}

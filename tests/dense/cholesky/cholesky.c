@@ -20,6 +20,8 @@ static mopla_operator *test_covariance(int kind)
 
 START_TEST(the_backward_error_is_within_the_accuracy_and_is_reported)
 {
+    if (skips_long_run())
+        return;
     mopla_operator *A = test_covariance(_i / 2);
     const double *entries = entries_of(A), accuracies[] = {1e-12, 1e-8, 1e-4};
     int64_t bytes = INT64_MAX;

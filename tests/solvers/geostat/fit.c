@@ -33,6 +33,8 @@ START_TEST(the_fit_follows_the_units)
  * the others fitted again lose 1/8, to within the likelihood's skew. */
 START_TEST(estimates_are_maxima_and_standard_errors_their_curvature)
 {
+    if (skips_long_run())
+        return;
     mopla_geo *geo = simulated(squared_exponential(3, 0.08, 0.3));
     const mopla_covariance open = squared_exponential(_i == 1 ? 3 : NAN, NAN, _i == 2 ? 0.3 : NAN);
     mopla_covariance best = open;
@@ -85,6 +87,8 @@ START_TEST(a_fit_steps_around_singular_covariances)
 
 START_TEST(a_short_range_is_not_taken_for_noise)
 {
+    if (skips_long_run())
+        return;
     const mopla_sites sites = scattered_sites(300, 1, false);
     const mopla_covariance truth = squared_exponential(1, 0.0025, 0.05);
     mopla_covariance c = squared_exponential(NAN, NAN, NAN);

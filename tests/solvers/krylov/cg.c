@@ -20,6 +20,8 @@ static const mopla_csr *chain(int64_t n, double ground)
 
 START_TEST(heads_reach_the_exact_answer_with_the_same_bits_on_any_threads)
 {
+    if (skips_long_run())
+        return;
     const mopla_csr *csr = generated(problems[_i]);
     const double *b = random_values(csr->rows), *first = NULL;
     for (int threads = 1; threads <= 3; threads++) {
@@ -63,6 +65,8 @@ START_TEST(automatic_storage_widens_where_a_named_format_fails)
 
 START_TEST(automatic_storage_widens_early_on_an_ill_conditioned_matrix)
 {
+    if (skips_long_run())
+        return;
     const mopla_csr *csr = chain(2000, 1);
     const double *b = reference_product(csr, random_values(2000), false);
     const outcome wide = solved(packed(csr, MOPLA_FP64), NULL, NULL, b, filled(2000, 0));
@@ -115,6 +119,8 @@ START_TEST(an_inconsistent_singular_system_ends_early_and_no_worse)
 
 START_TEST(a_long_plateau_is_not_stagnation)
 {
+    if (skips_long_run())
+        return;
     const int n = 150;
     matrix *diagonal = matrix_new(n, n, n);
     for (int i = 0; i < n; i++)

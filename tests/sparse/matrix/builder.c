@@ -34,6 +34,8 @@ START_TEST(blocks_of_any_size_give_the_same_matrix)
 /* Large enough for two parts. The first fits fp16 exactly, and must follow the second into segments. */
 START_TEST(a_matrix_of_several_parts_has_one_storage_and_solves)
 {
+    if (skips_long_run())
+        return;
     const int64_t n = 70000, reach = 32;
     matrix *band = matrix_new(n, n, n * (2 * reach + 1));
     for (int64_t i = 0; i < n; i++)
