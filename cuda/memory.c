@@ -81,17 +81,23 @@ static void release_staging(mopla_context *ctx, void *memory)
     CUDA_CALL(ctx->gpu, cudaFreeHost, memory);
 }
 
-/* Queue a copy from the host. A long one passes through two pinned buffers, so that all the host's threads
- * fill one while the other crosses the bus. Without them, the driver does the same on one thread. */
+/* Queue a copy from the host. A long one from pageable memory passes through two pinned buffers, so that all
+ * the host's threads fill one while the other crosses the bus. Without them, the driver does the same on one
+ * thread. */
 static void send(mopla_context *ctx, const void *host, void *memory, size_t bytes)
 {
     gpu *g = ctx->gpu;
-    if (bytes >= 2 * STAGING_BYTES && !g->staging)
+    struct cudaPointerAttributes source;
+    const bool is_staged = bytes >= 2 * (size_t)STAGING_BYTES &&
+                           CUDA_CALL(g, cudaPointerGetAttributes, &source, host) &&
+                           source.type == cudaMemoryTypeUnregistered;
+    if (is_staged && !g->staging)
         g->staging = allocate_staging(ctx, 2 * STAGING_BYTES);
-    if (bytes < 2 * STAGING_BYTES || !g->staging) {
+    if (!is_staged || !g->staging) {
         copy(ctx, host, memory, bytes);
         return;
     }
+    CUDA_CALL(g, cudaStreamSynchronize, g->stream); /* earlier work may still write the source */
     for (size_t at = 0; at < bytes; at += STAGING_BYTES) {
         char *buffer = g->staging + at % (2 * STAGING_BYTES);
         const size_t length = bytes - at < STAGING_BYTES ? bytes - at : STAGING_BYTES;

@@ -5,6 +5,10 @@
 #include "cuda/kernels.h"
 #include "sparse/csr/csr_view.h"
 
+#if CUDART_VERSION >= 12040
+#pragma weak cusparseSpMV_preprocess
+#endif
+
 /* The one that gives the same bits on every run. */
 static const cusparseSpMVAlg_t algorithm = CUSPARSE_SPMV_CSR_ALG2;
 
@@ -48,6 +52,8 @@ static bool describe(gpu *g, const csr_view *A, prepared_csr *p, size_t *buffer_
 static mopla_status preprocess(mopla_context *ctx, const csr_view *A, const prepared_csr *p)
 {
 #if CUDART_VERSION >= 12040
+    if (!cusparseSpMV_preprocess) /* the node's cuSPARSE is older than the build's */
+        return MOPLA_OK;
     gpu *g = ctx->gpu;
     const double one = 1;
     double *vector;

@@ -7,7 +7,6 @@
 
 /* The uncommon formats' kernel needs twice the registers. */
 template <int planes> constexpr int run_block = planes ? 1024 : 512;
-enum { STATIC_SHARED_BYTES = 1024 * sizeof(double) + 64 }; /* for reduce_grid */
 
 /* One row of the run matrix. Past the last, a thread takes part in the merges only. */
 template <mopla_format format, int planes> struct run_row {
@@ -164,7 +163,9 @@ bool cuda_fused_runs(mopla_context *ctx, const stored_rows *A, read_precision wi
 
     /* If the hot columns do not all fit, the last ones do: a model usually lists its most shared unknowns
      * last. Shared memory is taken from the cache, so it is not used for a small share of them. */
-    const int room = g->shared_bytes - STATIC_SHARED_BYTES - (int)sizeof(matrix_part);
+    cudaFuncAttributes attributes = {};
+    CUDA_CALL(g, cudaFuncGetAttributes, &attributes, (const void *)kernel);
+    const int room = g->shared_bytes - (int)attributes.sharedSizeBytes;
     const int64_t most = min64(room / (int)sizeof(double), g->shapes.hot_columns);
     const int hot = s->Atu && end > begin && end - begin <= 64 * most ? (int)min64(end - begin, most) : 0;
     CUDA_CALL(g, cudaFuncSetAttribute, (const void *)kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,

@@ -32,7 +32,7 @@ static void release(mopla_operator *M)
 }
 
 static const operator_kind scaling_kind = {
-    .apply = scale, .cg_update_residual = cg_update_residual, .release = release};
+    .only_kernels = true, .apply = scale, .cg_update_residual = cg_update_residual, .release = release};
 
 static mopla_status take(const equation_weights *W, double **vector)
 {

@@ -94,6 +94,44 @@ START_TEST(eight_iterations_of_cg_are_24_kernels_in_one_launch_with_one_wait)
     EXPECT_SAME(x[0], x[1], N);
 }
 
+typedef struct replacement {
+    mopla_operator *A;
+    const mopla_csr *csr;
+} replacement;
+
+static int replace_at_56(void *user, const mopla_progress *progress)
+{
+    const replacement *r = user;
+    return progress->iteration == 56 && mopla_sparse_replace_values(r->A, r->csr) != MOPLA_OK;
+}
+
+START_TEST(a_graph_is_not_replayed_on_values_that_were_replaced)
+{
+    enum { N = 600 };
+    const mopla_csr *csr = second_difference(N);
+    replacement r = {packed(csr, MOPLA_AUTO), csr};
+    mopla_solver_options options = using_method(MOPLA_METHOD_CG);
+    options.max_iterations = 96;
+    options.monitor = replace_at_56;
+    options.monitor_user = &r;
+    mopla_solver *solver;
+    double *x = on_device(N, filled(N, 0)), *expected = filled(N, 0);
+    OK(mopla_solver_create(r.A, NULL, &options, &solver));
+    FAILS(mopla_solve(solver, on_device(N, filled(N, 1)), x, NULL), MOPLA_NOT_CONVERGED, "96");
+    mopla_solver_destroy(solver);
+    count_cg(r.A, NULL, 96, expected);
+    EXPECT_SAME(on_host(N, x), expected, N);
+}
+
+START_TEST(a_long_upload_may_come_from_the_gpu)
+{
+    const int64_t n = 1 << 20;
+    const double *values = random_values(n);
+    double *x = on_device(n, filled(n, 0));
+    OK(mopla_vector_upload(ctx, n, on_device(n, values), x));
+    EXPECT_SAME(on_host(n, x), values, n);
+}
+
 /* Each block adds all its hot columns, so the count is at its greatest once all of an H100's have rows. */
 START_TEST(lsqr_makes_under_one_global_atomic_addition_a_row)
 {
@@ -128,6 +166,8 @@ TEST_FILE(counts, sparse_counts)
     tcase_add_test(tests, a_built_matrix_is_packed_on_the_gpu_and_multiplied_in_one_launch);
     tcase_add_test(tests, a_resident_matrix_stays_on_the_gpu);
     tcase_add_loop_test(tests, eight_iterations_of_cg_are_24_kernels_in_one_launch_with_one_wait, 0, 3);
+    tcase_add_test(tests, a_graph_is_not_replayed_on_values_that_were_replaced);
+    tcase_add_test(tests, a_long_upload_may_come_from_the_gpu);
     tcase_add_test(tests, lsqr_makes_under_one_global_atomic_addition_a_row);
     tcase_add_loop_test(tests, hot_columns_that_do_not_fit_are_still_summed, 0, 2);
 }

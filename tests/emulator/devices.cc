@@ -122,11 +122,21 @@ cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int)
     return cudaSuccess;
 }
 
+/* Every kernel is taken to have as much static shared memory as the fused product's. */
+enum { STATIC_SHARED_BYTES = 8400 };
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *)
+{
+    *attributes = {};
+    attributes->sharedSizeBytes = STATIC_SHARED_BYTES;
+    return cudaSuccess;
+}
+
 cudaError_t cudaFuncSetAttribute(const void *kernel, cudaFuncAttribute attribute, int bytes)
 {
     const std::lock_guard lock(api);
     require_modelled(attribute == cudaFuncAttributeMaxDynamicSharedMemorySize, __func__);
-    if (bytes > MOST_SHARED_BYTES)
+    if (bytes + STATIC_SHARED_BYTES > MOST_SHARED_BYTES)
         return cudaErrorInvalidValue;
     shared_limits[kernel] = bytes;
     return cudaSuccess;

@@ -24,12 +24,19 @@ static bool is_usual(const batch *b)
            (!M || M->kind->only_kernels) && context_is_alone(c->ctx);
 }
 
+/* A monitor may replace A's values or refresh M, which moves their arrays. Revisions only rise. */
+static int64_t revision_of(const solve *s)
+{
+    return s->solver->A->revision + (s->M ? s->M->revision : 0);
+}
+
 void cg_forget_batches(const cg *c, cg_recordings *recordings)
 {
     for (int slot = 0; slot < RING; slot++)
         if (recordings->at[slot])
             c->ctx->backend->replay->forget(c->ctx, recordings->at[slot]);
-    *recordings = (cg_recordings){.width = c->s->width, .M = c->s->M, .weights = c->s->weights};
+    *recordings = (cg_recordings){
+        .width = c->s->width, .M = c->s->M, .weights = c->s->weights, .revision = revision_of(c->s)};
 }
 
 mopla_status cg_queue_batch(cg *c, cg_recordings *recordings, int64_t done, int64_t end)
@@ -37,7 +44,8 @@ mopla_status cg_queue_batch(cg *c, cg_recordings *recordings, int64_t done, int6
     batch b = {c, done, end};
     if (!is_usual(&b) || recordings->refused)
         return issue(&b);
-    if (recordings->width != c->s->width || recordings->M != c->s->M || recordings->weights != c->s->weights)
+    if (recordings->width != c->s->width || recordings->M != c->s->M ||
+        recordings->weights != c->s->weights || recordings->revision != revision_of(c->s))
         cg_forget_batches(c, recordings);
     void **recording = &recordings->at[cg_slot(done)];
     if (!*recording)

@@ -12,6 +12,7 @@ typedef struct cg_recordings {
     read_precision width;
     const mopla_operator *M;
     const double *weights;
+    int64_t revision;
 } cg_recordings;
 
 /* Queue iterations done + 1 to end. Collective. */
