@@ -1,8 +1,6 @@
 /* The name and the threads of the BLAS that is linked. */
 #include "dense/lapack.h"
 
-#include <omp.h>
-
 #include <mopla/status.h>
 
 __attribute__((weak)) const char *openblas_get_config(void);
@@ -31,15 +29,4 @@ void blas_restore_threads(int threads)
 {
     if (threads > 1)
         openblas_set_num_threads(threads);
-}
-
-void blas_on_one_thread(void (*run)(void *job), void *job)
-{
-    const int threads = blas_stop_threads();
-#pragma omp parallel num_threads(1)
-    {
-        omp_set_num_threads(1); /* for this region only */
-        run(job);
-    }
-    blas_restore_threads(threads);
 }

@@ -25,11 +25,6 @@ void sgetrf_(const int *, const int *, float *, const int *, int *, int *);
 void dpotrf_(const char *, const int *, double *, const int *, int *, size_t);
 void dpstrf_(const char *, const int *, double *, const int *, int *, int *, const double *, double *, int *,
              size_t);
-void dgeqrf_(const int *, const int *, double *, const int *, double *, double *, const int *, int *);
-void dorgqr_(const int *, const int *, const int *, double *, const int *, const double *, double *,
-             const int *, int *);
-void dtrtrs_(const char *, const char *, const char *, const int *, const int *, const double *, const int *,
-             double *, const int *, int *, size_t, size_t, size_t);
 void dtrtri_(const char *, const char *, const int *, double *, const int *, int *, size_t, size_t);
 void dgesdd_(const char *, const int *, const int *, double *, const int *, double *, double *, const int *,
              double *, const int *, double *, const int *, int *, int *, size_t);
@@ -37,8 +32,5 @@ void dgesdd_(const char *, const int *, const int *, double *, const int *, doub
 /* Stop the threads of an OpenBLAS that has its own. Pass the result to blas_restore_threads. */
 int blas_stop_threads(void);
 void blas_restore_threads(int threads);
-
-/* Run a job whose BLAS calls use one thread, so that its bits do not depend on the thread count. */
-void blas_on_one_thread(void (*run)(void *job), void *job);
 
 #endif

@@ -1,4 +1,6 @@
-/* Least squares on a few tall columns, on the host, by LAPACK's QR factorisation. */
+/* Least squares on a few tall columns, on the host, by Gram-Schmidt done twice. Each rank steers a fit by
+ * its own copy of the results, so they must have the same bits. LAPACK's QR would not, on nodes with
+ * different CPUs. */
 #ifndef MOPLA_SOLVERS_GEOSTAT_MODEL_REGRESSION_H
 #define MOPLA_SOLVERS_GEOSTAT_MODEL_REGRESSION_H
 
@@ -13,7 +15,7 @@ typedef struct regression {
     int64_t n;
     int terms;
     double *Q;
-    double R[MAX_TERMS][MAX_TERMS]; /* by columns */
+    double R[MAX_TERMS][MAX_TERMS];
 } regression;
 
 /* Returns the first column that is a combination of those before it, or -1. */
