@@ -221,6 +221,7 @@ static void cg(benchmark::State &state, const std::string &name, bool ones)
             require(cudaMemsetAsync(x.get(), 0, n * sizeof(double), nullptr));
             require(mopla_solve(solver, b.get(), x.get(), &report));
         });
+        report_early("Mopla's CG on " + name, ours.solve);
         if (!chosen.count(name))
             chosen[name] = choose_baselines(csr, A, blocks.largest_block, b);
         const auto [for_solving, for_all] = chosen[name];

@@ -85,3 +85,9 @@ void report_rate(benchmark::State &state, double seconds, double bytes)
     state.counters["GB/s"] = bytes / seconds / 1e9;
     state.counters["of_copy"] = bytes / seconds / copy_bandwidth();
 }
+
+void report_early(const std::string &what, double seconds)
+{
+    std::printf("%-34s %10.3f ms  so far\n", what.c_str(), 1e3 * seconds);
+    std::fflush(stdout);
+}

@@ -40,6 +40,9 @@ double copy_bandwidth();
 /* Report the time, and the rate at which it moves this many bytes. */
 void report_rate(benchmark::State &state, double seconds, double bytes);
 
+/* Print a time at once, so that it survives if the baselines that follow are cut short. */
+void report_early(const std::string &what, double seconds);
+
 /* energy.cc. The whole board's energy for one run of `work`, over several seconds; NaN without NVML. */
 double joules(const std::function<void()> &work);
 std::string driver_version();

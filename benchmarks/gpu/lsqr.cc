@@ -104,7 +104,9 @@ static void lsqr(benchmark::State &state, const std::string &name)
     while (state.KeepRunning()) {
         const lsqr_timing fp64 = time_lsqr(context(), g, AS_RUNS, MOPLA_FP64),
                           ours = time_lsqr(context(), g, AS_RUNS, MOPLA_AUTO);
+        report_early("Mopla's LSQR on " + name, ours.solve);
         const double vendor = time_vendor(g, fp64);
+        report_early("cuSPARSE's LSQR on " + name, vendor);
         report_rate(state, ours.solve, solve_bytes(ours));
         state.counters["setup_ms"] = 1e3 * ours.setup;
         state.counters["iterations"] = static_cast<double>(ours.report.iterations);

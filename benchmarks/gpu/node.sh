@@ -14,6 +14,7 @@ while (($#)); do
     --out) out=${2:?--out needs a folder} && shift ;;
     --seconds) budget=${2:?--seconds needs a number} && shift ;;
     --tiny) flags=(--tiny "${flags[@]}") ;;
+    --benchmark_filter*) flags+=("$1") parts+=' benchmarks' ;;
     --benchmark_*) flags+=("$1") ;;
     *)
         sed -n '2,7s/^# \?//p' "$0"
@@ -36,8 +37,8 @@ while read -r folder; do
     for found in "$folder"/nvidia/*/lib; do [[ ! -d $found ]] || libraries+=:$found; done
 done < <(timeout 5 "${PYTHON:-python3}" -c 'import sys; print(*sys.path, sep="\n")' 2>/dev/null)
 
-# One process for a suite starts CUDA once.
-export MOPLA_TEST_DATA=${MOPLA_TEST_DATA:-$work/data} MOPLA_STORED_FILES=$work/stored CK_FORK=no
+# One process for a suite starts CUDA once. Each test logs a line, so that a hang shows where it was.
+export MOPLA_TEST_DATA=${MOPLA_TEST_DATA:-$work/data} MOPLA_STORED_FILES=$work/stored CK_FORK=no CK_TAP_LOG_FILE_NAME=-
 if [[ -e lib/libmopla_cuda_emulated.so ]]; then
     export MOPLA_CUDA_MODULE=$work/lib/libmopla_cuda_emulated.so MOPLA_TEST_SMALL=1
     [[ ${flags[0]:-} == --tiny ]] || flags=(--tiny "${flags[@]}")
@@ -72,7 +73,7 @@ step() {
     { echo "== $2" && cat step.log; } >>"$out/$1.log"
     printf '%-28s %-9s %4d s\n' "$2" "$verdict" $((SECONDS - start)) | say
     grep -E '^(skipped|target):| ms  |^[0-9]+ passed' step.log | sed 's/^/    /' | say
-    [[ $verdict != failed && $verdict != 'timed out' ]] || tail -n 5 step.log | sed 's/^/    /' | say
+    [[ $verdict != failed && $verdict != 'timed out' ]] || { grep -m 1 '^not ok' step.log; tail -n 4 step.log; } | sed 's/^/    /' | say
     # A benchmark that was cut short leaves its JSON unclosed.
     [[ -s step.json && $(tail -n 1 step.json) == '}' ]] && figures+=,$(<step.json)
     rm -f step.json
@@ -96,7 +97,8 @@ sanitize() {
 
 rm -f "$out"/{table.txt,results.json,tests.log,sanitizer.log,benchmarks.log}
 head -n 1 "$bundle/NEEDS.txt" | say
-LD_LIBRARY_PATH=$libraries ldd lib/libmopla_cuda*.so 2>&1 | awk '/not found/ {print "missing: " $0}' | sort -u | say
+LD_LIBRARY_PATH=$libraries ldd -r lib/libmopla_cuda*.so bin/mopla_gpu_benchmarks 2>&1 |
+    awk '/not found|undefined symbol: cu/ && count++ < 8 {print "missing: " $0}' | sort -u | say
 node=$(LD_LIBRARY_PATH=$libraries timeout 10 "$bin/mopla" info --json 2>/dev/null) || node=null
 step tests device 15 "$bin/mopla" solve --problem poisson:4 --device cuda
 if ((failed)); then
@@ -115,7 +117,7 @@ suite dense 60
 sanitize memcheck gpu
 benchmark sweep-product 30 '^sweep/product/diffusion'
 benchmark cholesky-mixed 45 '^(gemm|cholesky/mixed/1e-4/it)'
-benchmark lsqr 60 '^lsqr'
+benchmark lsqr 90 '^lsqr'
 benchmark lu 45 '^lu'
 sanitize racecheck gpu
 benchmark elasticity 60 '^(product/elasticity|sweep/product/elasticity|cg/elasticity.*random)'

@@ -2,7 +2,7 @@
 #include "benchmarks/gpu/common.h"
 
 static const struct {
-    const char *benchmark, *counter; /* the start of its name */
+    const char *benchmark, *counter; /* the start of its name, less the problem's size */
     double goal;
     const char *claim;
 } targets[] = {
@@ -30,9 +30,11 @@ void print_targets()
 
 void judge_targets(const std::string &name, const benchmark::UserCounters &counters)
 {
+    const std::string kind =
+        name.substr(0, name.find(':')) + name.substr(std::min(name.find('/', name.find(':')), name.size()));
     for (const auto &target : targets) {
         const auto found = counters.find(target.counter);
-        if (name.rfind(target.benchmark, 0) == 0 && found != counters.end())
+        if (kind.rfind(target.benchmark, 0) == 0 && found != counters.end())
             std::printf("target: %s, at least %g: %s, with %.3g\n", target.claim, target.goal,
                         tiny                                 ? "not judged at this size"
                         : found->second.value >= target.goal ? "met"
