@@ -99,10 +99,11 @@ static inline mopla_format lu_operands(const lu_factors *F, lu_place place)
     return F->report.updates == MOPLA_UPDATES_FP16 && place == ON_BACKEND ? MOPLA_FP16 : lu_arithmetic(F);
 }
 
-/* About the GPU memory that factors with these options will take. */
+/* About the most memory that factors with these options take. Narrow ones may need FP64 ones beside them. */
 static inline double lu_factor_bytes(int64_t n, const mopla_lu_options *options)
 {
-    return (double)n * (double)n * (options->arithmetic == MOPLA_ARITHMETIC_MIXED ? 4 : 8);
+    const bool is_wide = options->arithmetic == MOPLA_ARITHMETIC_FP64 && options->storage <= MOPLA_FP64;
+    return (double)n * (double)n * (is_wide ? 8 : 12);
 }
 
 #endif

@@ -207,7 +207,8 @@ mopla_status mopla_refine(mopla_operator *A, mopla_operator *F, const mopla_refi
     PASS(CHECK_SAME(ctx, "number of columns and options", (double)columns, (double)c.options.max_steps,
                     (double)c.options.max_gmres_iterations, c.options.fall_back, c.options.max_condition));
     verdict v = {MOPLA_OK, ""};
-    PASS(user_matrix_make_resident(A, 0, &c.A));
+    const bool may_fall_back = F->info.rounded && c.options.fall_back;
+    PASS(user_matrix_make_resident(A, may_fall_back ? (double)F->info.fp64_bytes : 0, &c.A));
     device_pool pool, *outer = device_pool_switch(ctx, ctx->backend->separate_memory ? &pool : NULL);
     mopla_status status = synchronize_all(ctx, n > 0 ? refine(&c, &given, &wanted, &v) : MOPLA_OK);
     device_pool_switch(ctx, outer);
