@@ -18,7 +18,7 @@ static const struct {
     {"pagerank", "sweeps_over_cusparse", 2, "PageRank's sweeps over a power iteration on cuSPARSE"},
     {"pagerank", "sweeps_over_fp64", 1.3, "PageRank's sweeps over those in FP64"},
     {"transport/relax", "over_fp64", 1.3, "Relaxation over the same in FP64"},
-    {"transport/gmres", "over_fp64", 1.4, "GMRES over the same in FP64"},
+    {"transport/GMRES", "over_fp64", 1.4, "GMRES over the same in FP64"},
     {"lu", "fp16_over_getrf", 3, "LU with FP16 updates and refinement over cuSOLVER's FP64 solve"},
 };
 
