@@ -7,6 +7,8 @@ ptxas=$(dirname "$(readlink -f "$1")")/ptxas folder=$2
 declare -A reasons=(
     ['IL12mopla_format0E']="Formats that automatic storage never picks share one kernel, which asks the view at run time."
     ['mopla_(invert|pack)_kernel']="It runs once, in a set-up."
+    ['mopla_rows_kernel']="It runs only at a solve's checks. On a V100 its compensated sums take 72 registers."
+    ['mopla_plain_kernel']="On a V100 its eight loads in flight take 93 registers a thread. With fewer it would spill."
     ['wide_multiply.*Lb1E']="Three rows share each load of x. Its 24 warps keep 36 KB of values in flight, twice what an H100 needs."
     ['move_rows']="It holds a column's moved rows in shared memory. It runs beside the products, on a small part of the bytes."
     ['relax_kernel']="It reads a varying number of planes, with five or more loads in flight in each of 24 warps."
@@ -26,6 +28,7 @@ export -f usage
 export ptxas
 
 count=0 excused=0 failed=0
+# shellcheck disable=SC2016 # the inner shell expands its own argument
 while read -r name architecture stack registers shared; do
     count=$((count + 1))
     ((stack == 0)) || { echo "$name spills, or cannot be assembled: $architecture" && failed=1; }
