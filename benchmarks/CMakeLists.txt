@@ -6,7 +6,7 @@ add_executable(mopla_benchmarks
     cg.cc cholesky.cc common.cc covariance.cc dense.cc gaia.cc low_rank.cc lsqr.cc lu.cc machine.cc main.cc pagerank.cc peer.cc
     product.cc reading.cc widening.cc)
 mopla_settings(mopla_benchmarks)
-target_precompile_headers(mopla_benchmarks PRIVATE common.h)
+mopla_as_one_unit(mopla_benchmarks)
 target_link_libraries(mopla_benchmarks PRIVATE mopla benchmark::benchmark OpenMP::OpenMP_CXX LAPACK::LAPACK)
 target_compile_definitions(mopla_benchmarks PRIVATE
     SCIPY_LSQR="${CMAKE_CURRENT_SOURCE_DIR}/scipy_lsqr.py" MOPLA_LIBRARY="$<TARGET_FILE:mopla>")
@@ -52,7 +52,7 @@ if(TARGET mopla_cuda AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.4)
         common.cc covariance.cc gaia.cc gpu/arrays.cc gpu/cg.cc gpu/cholesky.cc gpu/common.cc gpu/energy.cc
         gpu/lsqr.cc gpu/lu.cc gpu/main.cc gpu/pagerank.cc gpu/sparse.cc gpu/sweeps.cc gpu/targets.cc gpu/vendor.cc widening.cc)
     mopla_settings(mopla_gpu_benchmark_code)
-    target_precompile_headers(mopla_gpu_benchmark_code PRIVATE common.h)
+    mopla_as_one_unit(mopla_gpu_benchmark_code)
     target_include_directories(mopla_gpu_benchmark_code SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
     target_link_libraries(mopla_gpu_benchmark_code PRIVATE benchmark::benchmark OpenMP::OpenMP_CXX)
     mopla_gpu_benchmarks(mopla_gpu_benchmarks CUDA::cudart_static CUDA::cublas CUDA::cusolver CUDA::cusparse)

@@ -37,7 +37,7 @@ double time_likelihood(const field &f, mopla_tiles tiles, mopla_cholesky_info *r
     return time;
 }
 
-void likelihood(benchmark::State &state, int n)
+void low_rank_likelihood(benchmark::State &state, int n)
 {
     const int peer_order = quick ? 6000 : 20000;
     static const double peer =
@@ -80,7 +80,7 @@ void add_low_rank_benchmarks()
 {
     for (const int n : quick ? std::vector{20000} : std::vector{10000, 40000, 100000})
         add_benchmark("low_rank/" + std::to_string(n),
-                      [=](benchmark::State &state) { likelihood(state, n); });
+                      [=](benchmark::State &state) { low_rank_likelihood(state, n); });
     if (quick)
         return;
     for (const int dimensions : {2, 3})

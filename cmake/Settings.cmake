@@ -28,3 +28,8 @@ function(mopla_settings target)
         set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
     endif()
 endfunction()
+
+# Compile a C++ target's files together: the standard headers take longer to compile and to lint than each file does.
+function(mopla_as_one_unit target)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endfunction()

@@ -59,7 +59,7 @@ static void lu(benchmark::State &state)
         tiny ? 70
              : std::min<int64_t>(40000,
                                  std::lround(std::sqrt(static_cast<double>(total) / 32) / 1000) * 1000));
-    const std::pair<const char *, mopla_updates> classes[] = {{"fp64", MOPLA_UPDATES_AUTO},
+    const std::pair<const char *, mopla_updates> precisions[] = {{"fp64", MOPLA_UPDATES_AUTO},
                                                               {"fp32", MOPLA_UPDATES_FP32},
                                                               {"tf32", MOPLA_UPDATES_TF32},
                                                               {"fp16", MOPLA_UPDATES_FP16}};
@@ -69,7 +69,7 @@ static void lu(benchmark::State &state)
     while (state.KeepRunning()) {
         const double getrf = time_getrf(s);
         double time = 0;
-        for (const auto &[name, updates] : classes) {
+        for (const auto &[name, updates] : precisions) {
             mopla_lu_options options =
                 lu_options(updates == MOPLA_UPDATES_AUTO ? MOPLA_ARITHMETIC_FP64 : MOPLA_ARITHMETIC_MIXED);
             options.updates = updates;

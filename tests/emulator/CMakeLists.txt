@@ -6,8 +6,7 @@ target_include_directories(cuda_emulator SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIR
 target_compile_options(cuda_emulator PRIVATE -O2 -fno-semantic-interposition -fcf-protection=none)
 target_link_libraries(cuda_emulator PRIVATE LAPACK::LAPACK)
 target_link_options(cuda_emulator PRIVATE LINKER:-z,defs LINKER:-Bsymbolic-functions)
-# The checker runs at every access, so it is worth inlining across files.
-set_target_properties(cuda_emulator PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+mopla_as_one_unit(cuda_emulator) # which also inlines the checker, as it runs at every access
 
 # Compile a target's .cu files with g++, instrumented for the checker. libtsan is not linked.
 function(mopla_emulate target)

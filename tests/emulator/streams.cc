@@ -10,7 +10,7 @@ using namespace emulator;
 /* For each stream, how many of its operations come first. */
 using vector_clock = std::vector<size_t>;
 
-struct operation {
+struct queued_work {
     const char *name;
     vector_clock after;
     uint64_t queued_at; /* the host had waited for all that ran before this */
@@ -22,7 +22,7 @@ struct CUstream_st {
     int device;
     bool legacy, blocking, destroyed, urgent;
     vector_clock clock;
-    std::deque<operation> queue;
+    std::deque<queued_work> queue;
     size_t finished;
     std::vector<interval> recent; /* of the last operations to finish: all since the GPU was last idle */
 };
@@ -69,7 +69,7 @@ static void run_until(const vector_clock &clock);
 
 static void run_next(CUstream_st &s)
 {
-    const operation next = std::move(s.queue.front());
+    const queued_work next = std::move(s.queue.front());
     s.queue.pop_front();
     run_until(next.after);
     std::vector<interval> unordered;
