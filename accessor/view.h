@@ -67,12 +67,20 @@ static inline mopla_format_set format_set_of(mopla_format format)
         break;                                                      \
     }
 
+/* A quick build for the sanitizers leaves out these copies, whose source is that of the others. */
+#ifdef FEWER_FORMATS
+#define DISPATCH_SHORT_FLOATS(view, kernel, ...)
+#else
+#define DISPATCH_SHORT_FLOATS(view, kernel, ...)            \
+    DISPATCH_CASE(view, MOPLA_FP32, 1, kernel, __VA_ARGS__) \
+    DISPATCH_CASE(view, MOPLA_FP16, 1, kernel, __VA_ARGS__) \
+    DISPATCH_CASE(view, MOPLA_BF16, 1, kernel, __VA_ARGS__)
+#endif
+
 #define DISPATCH_COMMON(view, kernel, ...)                       \
     do {                                                         \
         DISPATCH_CASE(view, MOPLA_FP64, 1, kernel, __VA_ARGS__)  \
-        DISPATCH_CASE(view, MOPLA_FP32, 1, kernel, __VA_ARGS__)  \
-        DISPATCH_CASE(view, MOPLA_FP16, 1, kernel, __VA_ARGS__)  \
-        DISPATCH_CASE(view, MOPLA_BF16, 1, kernel, __VA_ARGS__)  \
+        DISPATCH_SHORT_FLOATS(view, kernel, __VA_ARGS__)         \
         DISPATCH_CASE(view, MOPLA_SEG32, 1, kernel, __VA_ARGS__) \
         DISPATCH_CASE(view, MOPLA_SEG32, 2, kernel, __VA_ARGS__) \
         kernel(FORMAT_AT_RUN_TIME, (view)->planes, __VA_ARGS__); \

@@ -231,6 +231,8 @@ static mopla_operator *set_problem(double accuracy, mopla_arithmetic arithmetic)
 
 START_TEST(every_rank_has_the_answer_of_one_process)
 {
+    if (_i % 5 != 1 && skips_long_run())
+        return;
     mopla_operator *L = factored(set_problem(1e-8, (mopla_arithmetic)(_i % 2)), factoring_at(0, TILE));
     const double *x = applied(L, problem.b);
     for (int k = run_grid(shapes[_i / 2][0], shapes[_i / 2][1]); k-- > 0;) {
@@ -282,6 +284,8 @@ static int run_lu(int shape, int64_t n, const double *entries, const double *b, 
 /* In FP64, in mixed arithmetic, with narrow storage, and so ill-conditioned that it may need GMRES. */
 START_TEST(lu_gives_every_rank_the_same_answer_in_the_steps_of_one_process)
 {
+    if (_i % 7 != 3 && skips_long_run())
+        return;
     const int kind = _i % 4;
     const int64_t n = 29;
     const double *A = conditioned(n, kind == 3 ? 3e7 : 100), *b = random_values(n);

@@ -16,6 +16,8 @@ START_TEST(a_huge_diagonal_entry_drops_no_tile)
 
 START_TEST(one_variables_unit_costs_the_others_nothing)
 {
+    if (_i > 0 && skips_long_run())
+        return;
     expect_covariance_with_unit(_i % 2 ? 1e6 : 1e8, tiles_of_kind(_i, 152));
 }
 

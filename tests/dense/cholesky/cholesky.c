@@ -41,6 +41,8 @@ START_TEST(the_backward_error_is_within_the_accuracy_and_is_reported)
 
 START_TEST(mixed_arithmetic_uses_every_class_that_the_device_has)
 {
+    if (skips_long_run())
+        return;
     mopla_operator *A = covariance_of(in_good_order(scattered_sites(600, 2, false)), matern(1, 0.05, 0.5, 0));
     int64_t updates[4] = {0};
     for (int k = 0; k < 2; k++) {

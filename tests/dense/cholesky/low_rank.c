@@ -30,6 +30,8 @@ static mopla_operator *test_covariance(int kind)
 
 START_TEST(low_rank_tiles_keep_the_backward_error_and_report_it)
 {
+    if (_i > 0 && skips_long_run())
+        return;
     mopla_operator *A = test_covariance(_i);
     const double *entries = entries_of(A), accuracies[] = {1e-12, 1e-8, 1e-4};
     int64_t pairs = 0;
@@ -88,6 +90,8 @@ START_TEST(a_matrix_without_structure_keeps_dense_tiles)
 /* Tiles are small, so that a row's terms outgrow their room, and many columns a tile's scratch. */
 START_TEST(solves_undo_products_on_low_rank_tiles_wherever_they_lie)
 {
+    if (skips_long_run())
+        return;
     const int64_t n = 360, columns = 130;
     const double *entries = graded(n, 5, 1), *x = random_values(n * columns);
     mopla_cholesky_options options = low_rank_at(1e-11, 20);

@@ -243,6 +243,8 @@ START_TEST(conlim_and_an_unreachable_tolerance_end_promptly_with_the_best_iterat
 
 START_TEST(gaia_is_solved_alike_in_runs_and_csr_and_has_the_dense_standard_errors)
 {
+    if (_i > 0 && skips_long_run())
+        return;
     const char *problem = on_slow_gpu() ? "gaia:2" : "gaia:24";
     const mopla_csr *csr = generated(problem);
     const int64_t n = csr->cols, width = 2 * n + 1;

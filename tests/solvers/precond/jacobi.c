@@ -18,6 +18,8 @@ static const mopla_csr *random_blocks(int64_t count, int64_t *start)
 
 START_TEST(blocks_of_every_size_are_inverted_to_their_formats_accuracy)
 {
+    if (_i > MOPLA_FP64 && skips_long_run())
+        return;
     const int64_t count = 9 * MOPLA_MAX_JACOBI_BLOCK + 3;
     int64_t *start = scratch(count + 1, sizeof *start);
     const mopla_csr *csr = random_blocks(count, start);

@@ -82,6 +82,8 @@ static double bytes_per_entry(const mopla_operator *A)
 
 START_TEST(indices_shrink_and_segments_add_nothing)
 {
+    if (skips_long_run())
+        return;
     const mopla_csr *diffusion = generated("diffusion:30");
     ck_assert_double_lt(bytes_per_entry(packed_as_if_large(diffusion)), 9);
     ck_assert_double_lt(bytes_per_entry(packed_as_if_large(generated("elasticity:15"))), 9);
