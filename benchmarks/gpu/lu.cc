@@ -60,9 +60,9 @@ static void lu(benchmark::State &state)
              : std::min<int64_t>(40000,
                                  std::lround(std::sqrt(static_cast<double>(total) / 32) / 1000) * 1000));
     const std::pair<const char *, mopla_updates> precisions[] = {{"fp64", MOPLA_UPDATES_AUTO},
-                                                              {"fp32", MOPLA_UPDATES_FP32},
-                                                              {"tf32", MOPLA_UPDATES_TF32},
-                                                              {"fp16", MOPLA_UPDATES_FP16}};
+                                                                 {"fp32", MOPLA_UPDATES_FP32},
+                                                                 {"tf32", MOPLA_UPDATES_TF32},
+                                                                 {"fp16", MOPLA_UPDATES_FP16}};
     mopla_refine_report report = MOPLA_REFINE_REPORT_INIT;
     s.time_mopla(lu_options(MOPLA_ARITHMETIC_MIXED), &report); /* these start the libraries */
     time_getrf(s);

@@ -27,7 +27,7 @@ budget=${budget:-$([[ $parts ]] && echo 3600 || echo 480)} parts=${parts:-tests 
 [[ $budget =~ ^[1-9][0-9]*$ ]] || { echo "--seconds needs a positive whole number" >&2 && exit 2; }
 work=$(mktemp -d) && mkdir -p "$out" && out=$(readlink -f "$out") || exit 3
 trap 'rm -rf "$work"' EXIT
-tar -xzf "$bundle/programs.tar.gz" -C "$work" && cd "$work" || exit 3
+tar -xJf "$bundle/programs.tar.xz" -C "$work" && cd "$work" || exit 3
 bin=$work/bin
 
 # A toolkit comes before the wheels, which PyTorch and others install.
