@@ -9,6 +9,12 @@
 
 enum { MESSAGE_BYTES = 1024, CONTEXT_SCALARS = 8 };
 
+/* What the context's threads have lately gained over one thread, in seconds: see core/parallel.c. */
+typedef struct team_record {
+    double gain, pause, alone_until;
+    double early_work; /* what one thread did before they were started; then infinite */
+} team_record;
+
 struct mopla_context {
     int64_t references;
     const struct backend *backend;   /* NULL if the context failed to start */
@@ -20,6 +26,7 @@ struct mopla_context {
     cancel_request *cancel; /* or NULL */
     struct world *world;    /* libmopla_mpi's private state */
     int threads;
+    team_record team;
     void *(*allocate)(void *user, size_t bytes, size_t alignment);
     void (*release)(void *user, void *memory);
     void *allocator_user;

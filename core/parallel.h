@@ -31,6 +31,9 @@ static inline int parallel_for(const mopla_context *ctx, int64_t n, int64_t grai
     return parallel_sum(ctx, n, grain, run, job, NULL, 0);
 }
 
+/* Count what the threads gained in a loop that ended `now`. It may start a pause. */
+void team_record_add(team_record *team, int threads, double gain, double now);
+
 /* parallel_find returns the least item in [0, n) that a search_function finds, or -1. The function returns
  * the first that it finds in its range, or -1. */
 typedef int64_t (*search_function)(const void *job, int64_t begin, int64_t end);

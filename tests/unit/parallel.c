@@ -43,8 +43,25 @@ START_TEST(a_search_returns_the_least_item)
 }
 END_TEST
 
+START_TEST(threads_pause_for_longer_while_they_go_on_losing)
+{
+    team_record team = {0};
+    team_record_add(&team, 2, 0.015, 1);
+    team_record_add(&team, 2, -0.004, 2);
+    ck_assert(team.alone_until == 0); /* earlier gains outweigh one interruption */
+    team_record_add(&team, 2, -0.02, 3);
+    const double pause = team.alone_until - 3;
+    ck_assert(pause > 0);
+    team_record_add(&team, 2, -0.004, 4);
+    EXPECT_NEAR(team.alone_until, 4 + 2 * pause, 1e-12);
+    team_record_add(&team, 2, 1, 5);
+    team_record_add(&team, 2, -0.1, 6);
+    EXPECT_NEAR(team.alone_until, 6 + pause, 1e-12);
+}
+
 TEST_FILE(unit, parallel)
 {
     tcase_add_test(tests, tasks_cover_the_range_and_sum_alike_on_any_threads);
+    tcase_add_test(tests, threads_pause_for_longer_while_they_go_on_losing);
     tcase_add_test(tests, a_search_returns_the_least_item);
 }
