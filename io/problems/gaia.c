@@ -233,7 +233,7 @@ static void rhs_task(const void *data, parallel_task *task)
         job->values[i] = observed(&job->g, job->first + i);
 }
 
-void gaia_rhs(mopla_context *ctx, int64_t size, int64_t first, int64_t count, double *b)
+void gaia_observations(mopla_context *ctx, int64_t size, int64_t first, int64_t count, double *b)
 {
     parallel_for(ctx, count, ROW_GRAIN, rhs_task, &(gaia_job){gaia_of(size), first, .values = b});
 }

@@ -211,7 +211,7 @@ mopla_status mopla_problem_rhs(mopla_context *ctx, const char *name, int64_t fir
     problem p;
     PASS(parse_least_squares(ctx, name, b || count == 0, &p));
     PASS(check_range(ctx, name, "rows", p.rows, first, count));
-    gaia_rhs(ctx, p.size, first, count, b);
+    gaia_observations(ctx, p.size, first, count, b);
     return MOPLA_OK;
 }
 

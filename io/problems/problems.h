@@ -28,6 +28,6 @@ distribution gaia_share(mopla_context *ctx, int64_t stars);
 mopla_status gaia_create_runs(mopla_context *ctx, int64_t size, const mopla_sparse_options *options,
                               mopla_operator **A);
 double gaia_solution(int64_t column);
-void gaia_rhs(mopla_context *ctx, int64_t size, int64_t first, int64_t count, double *b);
+void gaia_observations(mopla_context *ctx, int64_t size, int64_t first, int64_t count, double *b);
 
 #endif

@@ -193,3 +193,26 @@ bool rows_are_symmetric(const mopla_context *ctx, const host_csr *A)
 {
     return A->rows == A->cols && parallel_find(ctx, A->rows, 1024, find_asymmetric_row, A) < 0;
 }
+
+mopla_status csr_allocate_entries(mopla_context *ctx, host_csr *A)
+{
+    A->start[0] = 0;
+    for (int64_t row = 0; row < A->rows; row++)
+        A->start[row + 1] += A->start[row];
+    PASS(HOST_NEW(ctx, rows_entries(A), &A->column));
+    return HOST_NEW(ctx, rows_entries(A), &A->value);
+}
+
+int64_t csr_share_start(const host_csr *A, int64_t share, int64_t shares)
+{
+    const int64_t work = (rows_entries(A) + A->rows) * share / shares;
+    int64_t low = 0, high = A->rows;
+    while (low < high) {
+        const int64_t middle = low + (high - low) / 2;
+        if (A->start[middle] + middle < work)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}

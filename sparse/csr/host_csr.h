@@ -105,4 +105,11 @@ mopla_status rows_check_sums(mopla_context *ctx, const host_csr *A, value_stats 
 
 bool rows_are_symmetric(const mopla_context *ctx, const host_csr *A);
 
+/* For a result that is made in two passes: given each row's length in start[row + 1], turn the lengths into
+ * starts, and allocate the entries. */
+mopla_status csr_allocate_entries(mopla_context *ctx, host_csr *A);
+
+/* The first row of one of `shares` ranges with nearly equal entries. */
+int64_t csr_share_start(const host_csr *A, int64_t share, int64_t shares);
+
 #endif
