@@ -29,6 +29,16 @@ MOPLA_API mopla_status mopla_vector_read(mopla_context *ctx, const char *path, i
 MOPLA_API mopla_status mopla_vector_write(mopla_context *ctx, const char *path, int64_t n,
                                           const double *values);
 
+/** Read one or more columns of `rows` values each, from Matrix Market or a row of numbers a line. *values
+ * gets them one column after another, and is freed by mopla_columns_destroy. */
+MOPLA_API mopla_status mopla_columns_read(mopla_context *ctx, const char *path, int64_t rows,
+                                          int64_t *columns, double **values);
+MOPLA_API void mopla_columns_destroy(mopla_context *ctx, double *values);
+
+/** mopla_vector_write for several columns, one after another. */
+MOPLA_API mopla_status mopla_columns_write(mopla_context *ctx, const char *path, int64_t rows,
+                                           int64_t columns, const double *values);
+
 /** The ids that a file gives its nodes. */
 typedef struct mopla_labels mopla_labels;
 

@@ -80,29 +80,39 @@ done:
     return status;
 }
 
-typedef struct vector_contents {
-    int64_t n;
+typedef struct array_contents {
+    int64_t rows, columns;
     const double *values;
-} vector_contents;
+} array_contents;
 
-static mopla_status write_vector(gzFile file, const void *data)
+static mopla_status write_array(gzFile file, const void *data)
 {
-    const vector_contents *contents = data;
-    gzprintf(file, "%%%%MatrixMarket matrix array real general\n%" PRId64 " 1\n", contents->n);
-    for (int64_t i = 0; i < contents->n; i++)
+    const array_contents *contents = data;
+    gzprintf(file, "%%%%MatrixMarket matrix array real general\n%" PRId64 " %" PRId64 "\n", contents->rows,
+             contents->columns);
+    for (int64_t i = 0; i < contents->rows * contents->columns; i++)
         if (gzprintf(file, "%.17g\n", contents->values[i]) <= 0)
             break;
     return MOPLA_OK;
 }
 
-mopla_status mopla_vector_write(mopla_context *ctx, const char *path, int64_t n, const double *values)
+mopla_status mopla_columns_write(mopla_context *ctx, const char *path, int64_t rows, int64_t columns,
+                                 const double *values)
 {
     if (!context_is_usable(ctx))
         return MOPLA_INVALID_INPUT;
-    if (!path || n < 0 || (!values && n > 0))
-        return INVALID(ctx, "writing a vector needs a path, a length of 0 or more and the values");
-    for (int64_t i = 0; i < n; i++)
+    if (!path || rows < 0 || columns < 1 || rows > INT64_MAX / columns || (!values && rows > 0))
+        return INVALID(
+            ctx, "writing a vector needs a path, a length of 0 or more, a column or more and the values");
+    for (int64_t i = 0; i < rows * columns; i++)
         if (isnan(values[i]))
-            return INVALID(ctx, "entry %" PRId64 " of the vector is NaN", i + 1);
-    return output_write(ctx, path, write_vector, &(vector_contents){n, values});
+            return columns == 1 ? INVALID(ctx, "entry %" PRId64 " of the vector is NaN", i + 1)
+                                : INVALID(ctx, "entry %" PRId64 " of column %" PRId64 " is NaN", i % rows + 1,
+                                          i / rows + 1);
+    return output_write(ctx, path, write_array, &(array_contents){rows, columns, values});
+}
+
+mopla_status mopla_vector_write(mopla_context *ctx, const char *path, int64_t n, const double *values)
+{
+    return mopla_columns_write(ctx, path, n, 1, values);
 }

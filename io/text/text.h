@@ -9,7 +9,7 @@
 
 #include "core/context.h"
 
-enum { MAX_LINE_BYTES = 1 << 20, READ_BYTES = 1 << 18, MAX_FIELDS = 6 };
+enum { MAX_LINE_BYTES = 1 << 20, READ_BYTES = 1 << 18, MAX_FIELDS = 128 };
 
 typedef struct field {
     const char *text;

@@ -60,7 +60,11 @@ static void read_matrix(void)
 
 static void read_vector_file(void)
 {
-    double x[3];
+    double x[3], *columns;
+    int64_t count;
+    if (succeeds(mopla_columns_read(ctx, path, 3, &count, &columns)))
+        require(count > 0 && isfinite(columns[3 * count - 1]));
+    mopla_columns_destroy(ctx, columns);
     if (succeeds(mopla_vector_read(ctx, path, 3, x)))
         require(isfinite(x[0]) && isfinite(x[1]) && isfinite(x[2]));
 }
