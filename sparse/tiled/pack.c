@@ -1,0 +1,101 @@
+/* Packing the values of CSR rows into tiles. */
+#include <inttypes.h>
+
+#include "core/memory.h"
+#include "sparse/sliced/pack.h"
+#include "sparse/tiled/entries.h"
+#include "sparse/tiled/kernels.h"
+#include "sparse/tiled/pattern.h"
+
+static mopla_status fetch(mopla_context *ctx, int64_t bytes, void *pointer)
+{
+    void **array = pointer;
+    const void *on_device = *array;
+    if (!(*array = host_allocate(ctx, bytes, 1)))
+        return MOPLA_OUT_OF_MEMORY;
+    return ctx->backend->memory->download(ctx, on_device, *array, (size_t)bytes);
+}
+
+#define FETCH_MEMBER(member, count) \
+    (host->member = device->member, fetch(ctx, (count) * (int64_t)sizeof *host->member, &host->member))
+
+static mopla_status fetch_pattern(mopla_context *ctx, const tiled *device, tiled *host)
+{
+    PASS(FETCH_MEMBER(tiles, device->tile_count + 1));
+    PASS(FETCH_MEMBER(slices, device->slice_count));
+    PASS(FETCH_MEMBER(halos, device->halo_count));
+    PASS(FETCH_MEMBER(indices, device->step_count * STEP_INDEX_BYTES));
+    return FETCH_MEMBER(order, device->rows);
+}
+
+/* After packing has met one, find a stray entry again, to name it. */
+static mopla_status refuse_stray(mopla_context *ctx, const tiled *pattern, const csr_view *rows,
+                                 const mopla_view *values)
+{
+    for (int64_t item = 0; item < pattern->slice_count; item++) {
+        const tile_slice *s = pattern->slices + item;
+        for (int i = 0; i < s->lanes * s->group; i++) {
+            const tiled_row r =
+                tiled_row_at(pattern, tile_with_slice(pattern, item), s, i / s->group, i % s->group);
+            const int64_t e = tiled_pack_row(values->format, values->planes, rows, pattern, &r, values);
+            if (e >= 0)
+                return INVALID(ctx, "row %" PRId64 ", column %" PRId64 " is not in the matrix's pattern",
+                               r.row + 1, csr_column(rows, e) + 1);
+        }
+    }
+    return MOPLA_OK;
+}
+
+static mopla_status pack_on_host(mopla_context *ctx, const tiled *pattern, const csr_view *rows,
+                                 mopla_view *view)
+{
+    double strays;
+    if (!(view->data = host_allocate(ctx, view_bytes(view), 1)))
+        return MOPLA_OUT_OF_MEMORY;
+    ctx->host->tiled->pack(ctx, rows, pattern, view, &strays);
+    if (strays == 0)
+        return move_to_device(ctx, view_bytes(view), &view->data);
+    const mopla_status status =
+        context_is_alone(ctx) ? refuse_stray(ctx, pattern, rows, view) : refuse_stray_entry(ctx);
+    host_release(ctx, view->data);
+    view->data = NULL;
+    return status;
+}
+
+static mopla_status pack_on_device(mopla_context *ctx, const tiled *pattern, const csr_view *rows,
+                                   mopla_view *view)
+{
+    double strays;
+    if (!(view->data = device_allocate(ctx, view_bytes(view), 1)))
+        return MOPLA_OUT_OF_MEMORY;
+    ctx->backend->tiled->pack(ctx, rows, pattern, view, ctx->scalars);
+    PASS(ctx->backend->memory->download(ctx, ctx->scalars, &strays, sizeof strays));
+    return strays > 0 ? refuse_stray_entry(ctx) : MOPLA_OK;
+}
+
+mopla_status tiled_pack(mopla_context *ctx, const matrix_values *value_format, const tiled *pattern,
+                        const csr_view *rows, memory_place place, matrix_values *values)
+{
+    __typeof__(pack_on_host) *pack = place == ON_HOST ? pack_on_host : pack_on_device;
+    *values = values_sized_for(value_format, pattern->value_count);
+    PASS(pack(ctx, pattern, rows, &values->exact));
+    if (values->copied)
+        return pack(ctx, pattern, rows, &values->narrow);
+    values->narrow.data = values->exact.data;
+    return MOPLA_OK;
+}
+
+mopla_status tiled_repack(mopla_context *ctx, const matrix_values *value_format, const tiled *pattern,
+                          const csr_view *rows, memory_place place, matrix_values *values)
+{
+    if (place != ON_HOST || !ctx->backend->separate_memory)
+        return tiled_pack(ctx, value_format, pattern, rows, place, values);
+    tiled host = {pattern->rows, pattern->tile_count, pattern->slice_count,
+                  .value_count = pattern->value_count};
+    mopla_status status;
+    TRY(fetch_pattern(ctx, pattern, &host));
+    TRY(tiled_pack(ctx, value_format, &host, rows, place, values));
+done:
+    tiled_release(ctx, host_release, &host);
+    return status;
+}
