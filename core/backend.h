@@ -69,6 +69,7 @@ typedef struct backend {
     const struct tile_kernels *tiles;        /* dense/tile/kernels.h */
     const struct csr_kernels *csr;           /* sparse/csr/kernels.h */
     const struct sliced_kernels *sliced;     /* sparse/sliced/kernels.h */
+    const struct tiled_kernels *tiled;       /* sparse/tiled/kernels.h */
     const struct rows_kernels *rows;         /* sparse/matrix/kernels.h */
     const struct graph_kernels *graph;       /* sparse/graph/kernels.h */
     const struct weights_kernels *weights;   /* solvers/kernels.h */

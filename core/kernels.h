@@ -22,6 +22,22 @@ MOPLA_INLINE double product_result(const product *p, double sum, int64_t i)
     return p->beta == 0 ? p->alpha * sum : p->alpha * sum + p->beta * p->y[i];
 }
 
+enum { COLUMNS_AT_ONCE = 8 };
+
+/* The products y[j] = alpha A x[j] + beta y[j] for several columns, from one reading of A. */
+typedef struct column_products {
+    int count;
+    double alpha, beta;
+    const double *x[COLUMNS_AT_ONCE];
+    double *y[COLUMNS_AT_ONCE];
+} column_products;
+
+MOPLA_INLINE product column_product(const column_products *p, int j)
+{
+    const product one = {p->alpha, p->x[j], p->beta, p->y[j], NULL, NULL};
+    return one;
+}
+
 /* Add one more term of A x to y[i], and return the change in x . y. */
 MOPLA_INLINE double product_add(const product *p, double term, int64_t i)
 {

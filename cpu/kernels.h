@@ -19,6 +19,7 @@
 #include "sparse/graph/kernels.h"
 #include "sparse/matrix/kernels.h"
 #include "sparse/sliced/kernels.h"
+#include "sparse/tiled/kernels.h"
 
 #define PASTE(name, isa) name##_##isa
 #define WITH_SUFFIX(name, isa) PASTE(name, isa)
@@ -37,6 +38,11 @@ ENTRY(sliced, multiply, cpu_multiply);
 ENTRY(sliced, extract_blocks, cpu_extract_blocks);
 ENTRY(sliced, lay_out, cpu_lay_out);
 ENTRY(sliced, pack, cpu_csr_pack);
+ENTRY(sliced, multiply_columns, cpu_multiply_columns);
+ENTRY(tiled, multiply, cpu_tiled_multiply);
+ENTRY(tiled, multiply_columns, cpu_tiled_multiply_columns);
+ENTRY(tiled, extract_blocks, cpu_tiled_extract_blocks);
+ENTRY(tiled, pack, cpu_tiled_pack);
 ENTRY(rows, pass_rows, cpu_pass_rows);
 ENTRY(graph, pull, cpu_pull);
 ENTRY(weights, pass_weights, cpu_pass_weights);

@@ -14,9 +14,17 @@ static const dense_kernels dense_table = {.gemv = ISA_NAME(cpu_gemv)};
 
 static const sliced_kernels sliced_table = {
     .multiply = ISA_NAME(cpu_multiply),
+    .multiply_columns = ISA_NAME(cpu_multiply_columns),
     .extract_blocks = ISA_NAME(cpu_extract_blocks),
     .lay_out = ISA_NAME(cpu_lay_out),
     .pack = ISA_NAME(cpu_csr_pack),
+};
+
+static const tiled_kernels tiled_table = {
+    .multiply = ISA_NAME(cpu_tiled_multiply),
+    .multiply_columns = ISA_NAME(cpu_tiled_multiply_columns),
+    .extract_blocks = ISA_NAME(cpu_tiled_extract_blocks),
+    .pack = ISA_NAME(cpu_tiled_pack),
 };
 
 static const rows_kernels rows_table = {.pass_rows = ISA_NAME(cpu_pass_rows)};
@@ -63,6 +71,7 @@ const backend ISA_NAME(cpu_backend) = {
     .arrays = &arrays_table,
     .dense = &dense_table,
     .sliced = &sliced_table,
+    .tiled = &tiled_table,
     .rows = &rows_table,
     .graph = &graph_table,
     .weights = &weights_table,

@@ -4,7 +4,7 @@
 
 #include "cpu/kernels.h"
 
-enum { COLUMNS_AT_ONCE = 4, COLUMN_AHEAD = 1024 /* bytes */ };
+enum { GEMV_COLUMNS = 4, COLUMN_AHEAD = 1024 /* bytes */ };
 
 MOPLA_INLINE void prefetch_column(mopla_format format, const mopla_view *A, int64_t at)
 {
@@ -29,19 +29,19 @@ MOPLA_INLINE void add_columns(mopla_format format, int planes, const gemv_shape 
 {
     const int64_t leading = shape.leading;
     int64_t j = 0;
-    for (; j + COLUMNS_AT_ONCE <= shape.cols; j += COLUMNS_AT_ONCE) {
-        double weight[COLUMNS_AT_ONCE];
-        for (int c = 0; c < COLUMNS_AT_ONCE; c++)
+    for (; j + GEMV_COLUMNS <= shape.cols; j += GEMV_COLUMNS) {
+        double weight[GEMV_COLUMNS];
+        for (int c = 0; c < GEMV_COLUMNS; c++)
             weight[c] = alpha * x[j + c];
         int64_t i = begin;
         for (; i + LANES <= end; i += LANES) {
             vec sum = vec_load(y + i);
-            for (int c = 0; c < COLUMNS_AT_ONCE; c++)
+            for (int c = 0; c < GEMV_COLUMNS; c++)
                 sum = vec_fma(vec_read(format, planes, &A, (j + c) * leading + i), vec_splat(weight[c]), sum);
             vec_store(y + i, sum);
         }
         for (; i < end; i++)
-            for (int c = 0; c < COLUMNS_AT_ONCE; c++)
+            for (int c = 0; c < GEMV_COLUMNS; c++)
                 y[i] += mopla_load(format_for(format, &A), planes, &A, (j + c) * leading + i) * weight[c];
     }
     for (; j < shape.cols; j++)

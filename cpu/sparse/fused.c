@@ -31,9 +31,10 @@ typedef struct fused_job {
 
 static const layout_kernels *layout_of(const matrix_part *part)
 {
-    return part->layout == LAYOUT_SLICED ? &ISA_NAME(sliced_layout)
-           : part->layout == LAYOUT_RUNS ? &ISA_NAME(runs_layout)
-                                         : &ISA_NAME(csr_layout);
+    return part->layout == LAYOUT_SLICED  ? &ISA_NAME(sliced_layout)
+           : part->layout == LAYOUT_TILED ? &ISA_NAME(tiled_layout)
+           : part->layout == LAYOUT_RUNS  ? &ISA_NAME(runs_layout)
+                                          : &ISA_NAME(csr_layout);
 }
 
 /* The first unit that starts at or after this much of all the parts' work. */

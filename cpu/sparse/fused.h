@@ -1,4 +1,4 @@
-/* What each layout supplies to a fused product. A part's units are its slices, blocks or rows. */
+/* What each layout supplies to a fused product. A part's units are its slices, tiles, blocks or rows. */
 #ifndef MOPLA_CPU_SPARSE_FUSED_H
 #define MOPLA_CPU_SPARSE_FUSED_H
 
@@ -36,7 +36,8 @@ typedef struct layout_kernels {
                   double *const Atu_windows[WINDOWS]);
 } layout_kernels;
 
-extern const layout_kernels ISA_NAME(sliced_layout), ISA_NAME(runs_layout), ISA_NAME(csr_layout);
+extern const layout_kernels ISA_NAME(sliced_layout), ISA_NAME(tiled_layout), ISA_NAME(runs_layout),
+    ISA_NAME(csr_layout);
 
 MOPLA_INLINE bool are_alike(const int64_t at[LANES])
 {

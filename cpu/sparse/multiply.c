@@ -59,6 +59,7 @@ __attribute__((noinline)) static double finish_slice(const multiply_job *job, co
     for (int member = 0, group = s->group, lanes = s->lanes; member < group; member++)
         for (int lane = 0; lane < lanes; lane++) {
             const int64_t row = first + s->row[lane] + member;
+            // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the caller was dispatched on s->group
             double sum = sums[member][lane];
             if (shift)
                 sum += mopla_decode(MOPLA_SEG32, shift[row]) * p.x[row];
@@ -149,6 +150,14 @@ MOPLA_INLINE double multiply_slices(mopla_format format, int planes, const multi
     return vec_sum(dot.adjacent) + dot.others;
 }
 
+__attribute__((noinline)) static double multiply_range(const multiply_job *job, int64_t begin, int64_t end,
+                                                       front *f)
+{
+    double dot;
+    DISPATCH_COMMON(&job->values, dot = multiply_slices, job, begin, end, f);
+    return dot;
+}
+
 static int64_t first_task(const multiply_job *job, int64_t share)
 {
     return job->tasks * share / job->shares;
@@ -190,7 +199,7 @@ static void multiply_share(const void *data, parallel_task *task)
     int64_t t = first_task(job, task->begin), begin = slice_at(&job->pattern, t * job->task_work);
     for (; t < first_task(job, task->begin + 1); t++) {
         const int64_t end = slice_after(&job->pattern, begin, (t + 1) * job->task_work);
-        DISPATCH_COMMON(&job->values, job->dots[t] = multiply_slices, job, begin, end, &f);
+        job->dots[t] = multiply_range(job, begin, end, &f);
         begin = end;
     }
     if (f.next < f.end)
@@ -215,4 +224,31 @@ void ISA_NAME(cpu_multiply)(mopla_context *ctx, const sliced *rows, const mopla_
         dot += dots[t];
     if (p->dot)
         *p->dot = rows->first_row > 0 ? *p->dot + dot : dot;
+}
+
+typedef struct columns_job {
+    multiply_job one;
+    const column_products *p;
+} columns_job;
+
+/* The columns take turns on a piece of the matrix, while it stays in the cache. */
+static void columns_task(const void *data, parallel_task *task)
+{
+    const columns_job *job = data;
+    multiply_job one = job->one;
+    for (int64_t work = task->begin, begin = slice_at(&one.pattern, work), end; work < task->end;
+         work += TASK_WORK, begin = end) {
+        end = slice_after(&one.pattern, begin, work + TASK_WORK);
+        for (int j = 0; j < job->p->count; j++) {
+            one.p = column_product(job->p, j);
+            multiply_range(&one, begin, end, &(front){INT64_MAX, 0});
+        }
+    }
+}
+
+void ISA_NAME(cpu_multiply_columns)(mopla_context *ctx, const sliced *rows, const mopla_view *values,
+                                    const uint32_t *shift, const column_products *p)
+{
+    parallel_for(ctx, sliced_work(rows), TASK_WORK, columns_task,
+                 &(columns_job){{*rows, *values, .shift = shift}, p});
 }

@@ -6,14 +6,16 @@
 #include "sparse/csr/csr_view.h"
 #include "sparse/runs/runs.h"
 #include "sparse/sliced/sliced.h"
+#include "sparse/tiled/tiled.h"
 #include "sparse/values.h"
 
-typedef enum part_layout { LAYOUT_SLICED, LAYOUT_RUNS, LAYOUT_CSR } part_layout;
+typedef enum part_layout { LAYOUT_SLICED, LAYOUT_TILED, LAYOUT_RUNS, LAYOUT_CSR } part_layout;
 
 typedef struct matrix_part {
     part_layout layout;
     union {
         sliced pattern;
+        tiled tiles;
         run_pattern runs;
         csr_view csr; /* has the values too */
     };

@@ -78,9 +78,10 @@ MOPLA_INLINE void row_pass_end(const row_pass *p, const row_totals *t, int64_t r
 /* The number of work items in a part: the lanes of its slices, or else its rows. */
 MOPLA_INLINE int64_t row_pass_items(const matrix_part *part)
 {
-    return part->layout == LAYOUT_SLICED ? part->pattern.slice_count * LANES
-           : part->layout == LAYOUT_RUNS ? part->runs.rows
-                                         : part->csr.rows;
+    return part->layout == LAYOUT_SLICED  ? part->pattern.slice_count * LANES
+           : part->layout == LAYOUT_TILED ? part->tiles.slice_count * LANES
+           : part->layout == LAYOUT_RUNS  ? part->runs.rows
+                                          : part->csr.rows;
 }
 
 MOPLA_INLINE void row_pass_lane(mopla_format format, int planes, const sliced *pattern,
@@ -94,6 +95,22 @@ MOPLA_INLINE void row_pass_lane(mopla_format format, int planes, const sliced *p
         for (int64_t k = 0; k < r.length; k++)
             row_pass_take(p, &t, r.row, slice_row_column(&r, k),
                           mopla_load(format, planes, values, slice_row_value(&r, k)));
+        row_pass_end(p, &t, r.row);
+    }
+}
+
+MOPLA_INLINE void row_pass_tiled(mopla_format format, int planes, const tiled *pattern,
+                                 const mopla_view *values, const row_pass *p, int64_t item)
+{
+    const tile_slice *s = pattern->slices + item / LANES;
+    const row_tile *within = tile_with_slice(pattern, item / LANES);
+    const int lane = (int)(item % LANES);
+    for (int member = 0; lane < (int)s->lanes && member < (int)s->group; member++) {
+        const tiled_row r = tiled_row_at(pattern, within, s, lane, member);
+        row_totals t = row_pass_begin(p, r.row);
+        for (int64_t k = 0; k < r.length; k++)
+            row_pass_take(p, &t, r.row, tiled_row_column(pattern, &r, k),
+                          tiled_row_value(format, planes, values, &r, k));
         row_pass_end(p, &t, r.row);
     }
 }
@@ -129,6 +146,8 @@ MOPLA_INLINE void row_pass_item(mopla_format format, int planes, const matrix_pa
 {
     if (part->layout == LAYOUT_SLICED)
         row_pass_lane(format, planes, &part->pattern, &part->values.exact, p, item);
+    else if (part->layout == LAYOUT_TILED)
+        row_pass_tiled(format, planes, &part->tiles, &part->values.exact, p, item);
     else if (part->layout == LAYOUT_RUNS)
         row_pass_runs(format, planes, &part->runs, &part->values.exact, p, item);
     else

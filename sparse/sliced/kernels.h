@@ -9,6 +9,8 @@ typedef struct sliced_kernels {
      * cover the whole matrix. The first block sets *p->dot, and the others add to it. */
     void (*multiply)(mopla_context *ctx, const sliced *rows, const mopla_view *values, const uint32_t *shift,
                      const product *p);
+    void (*multiply_columns)(mopla_context *ctx, const sliced *rows, const mopla_view *values,
+                             const uint32_t *shift, const column_products *p);
     /* Copy the entries of these rows that lie in diagonal blocks into the zeroed blocks. */
     void (*extract_blocks)(mopla_context *ctx, const sliced *rows, const mopla_view *values,
                            const dense_blocks *blocks);
