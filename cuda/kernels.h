@@ -18,6 +18,7 @@
 #include "sparse/graph/kernels.h"
 #include "sparse/matrix/kernels.h"
 #include "sparse/sliced/kernels.h"
+#include "sparse/tiled/kernels.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -60,6 +61,11 @@ ENTRY(smoother, relax, cuda_relax);
 ENTRY(smoother, widen_slices, cuda_widen_slices);
 ENTRY(smoother, relax_from_product, cuda_relax_from_product);
 
+ENTRY(sliced, multiply_columns, cuda_multiply_columns);
+ENTRY(tiled, multiply, cuda_tiled_multiply);
+ENTRY(tiled, multiply_columns, cuda_tiled_multiply_columns);
+ENTRY(tiled, extract_blocks, cuda_tiled_extract_blocks);
+ENTRY(tiled, pack, cuda_tiled_pack);
 ENTRY(rows, pass_rows, cuda_pass_rows);
 ENTRY(weights, pass_weights, cuda_pass_weights);
 

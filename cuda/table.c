@@ -39,9 +39,17 @@ static const dense_kernels dense_table = {.gemv = cuda_gemv};
 
 static const sliced_kernels sliced_table = {
     .multiply = cuda_multiply,
+    .multiply_columns = cuda_multiply_columns,
     .extract_blocks = cuda_extract_blocks,
     .lay_out = cuda_lay_out,
     .pack = cuda_csr_pack,
+};
+
+static const tiled_kernels tiled_table = {
+    .multiply = cuda_tiled_multiply,
+    .multiply_columns = cuda_tiled_multiply_columns,
+    .extract_blocks = cuda_tiled_extract_blocks,
+    .pack = cuda_tiled_pack,
 };
 
 static const rows_kernels rows_table = {.pass_rows = cuda_pass_rows};
@@ -92,6 +100,7 @@ const backend cuda_backend = {
     .arrays = &arrays_table,
     .dense = &dense_table,
     .sliced = &sliced_table,
+    .tiled = &tiled_table,
     .rows = &rows_table,
     .graph = &graph_table,
     .weights = &weights_table,

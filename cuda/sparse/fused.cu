@@ -1,6 +1,6 @@
-/* The fused product on slices and on CSR, with a thread to a row or to a slice's lane. Each reads its entries
- * twice, the second time from the cache, and neighbours with one column merge their terms before an atomic
- * addition. */
+/* The fused product on slices, tiles and CSR, with a thread to a row or to a slice's lane. Each reads its
+ * entries twice, the second time from the cache, and neighbours with one column merge their terms before an
+ * atomic addition. */
 #include "cuda/sparse/fused.cuh"
 
 /* One member of one lane. A zero counts as absent, so that padding carries no NaN. */
@@ -46,6 +46,34 @@ static __global__ void __launch_bounds__(BLOCK, planes ? 4 : 2)
     reduce_grid(squares, total);
 }
 
+static __global__ void mopla_fused_tiles_kernel(tiled pattern, mopla_view values, fused_product s,
+                                                grid_reduction<double> total)
+{
+    const int lane = (int)threadIdx.x % LANES;
+    double squares = 0;
+    FOR_GRID (i, pattern.slice_count, LANES) {
+        const tile_slice here = pattern.slices[i];
+        const int first = here.folded ? lane : 0, stride = here.folded ? LANES : 1;
+        for (int member = 0; member < (int)here.group && (lane < (int)here.lanes || here.folded); member++) {
+            const tiled_row r =
+                tiled_row_at(&pattern, tile_with_slice(&pattern, i), &here, lane - first, member);
+            double sum =
+                s.x ? tiled_row_sum(values.format, values.planes, &pattern, &values, &r, s.x, first, stride)
+                    : 0;
+            sum = here.folded ? team_sum(sum, LANES) : sum;
+            double u = first == 0 ? finish_row(s, sum, r.row, squares) : 0;
+            u = here.folded ? team_sum(u, LANES) : u;
+#pragma unroll 1
+            for (int64_t k = first; k < r.length && s.Atu; k += stride) {
+                const double value = tiled_row_value(values.format, values.planes, &values, &r, k);
+                if (value != 0)
+                    atomicAdd(s.Atu + tiled_row_column(&pattern, &r, k), fused_term(&s, value, u));
+            }
+        }
+    }
+    reduce_grid(squares, total);
+}
+
 static __global__ void mopla_csr_kernel(csr_view A, fused_product s, grid_reduction<double> total)
 {
     double squares = 0;
@@ -74,6 +102,9 @@ void cuda_fused_product(mopla_context *ctx, const stored_rows *A, read_precision
             DISPATCH_COMMON(part_values(part, width), CHOOSE_KERNEL, kernel, mopla_slices_kernel);
             launch(ctx, kernel, blocks_for(ctx, part->pattern.slice_count * LANES), BLOCK, part->pattern,
                    *part_values(part, width), *s, squares);
+        } else if (part->layout == LAYOUT_TILED) {
+            launch(ctx, mopla_fused_tiles_kernel, blocks_for(ctx, part->tiles.slice_count * LANES), BLOCK,
+                   part->tiles, *part_values(part, width), *s, squares);
         } else if (part->layout == LAYOUT_CSR) {
             launch(ctx, mopla_csr_kernel, blocks_for(ctx, part->csr.rows), BLOCK, part->csr, *s, squares);
         }

@@ -6,9 +6,12 @@ ptxas=$(dirname "$(readlink -f "$1")")/ptxas folder=$2
 
 declare -A reasons=(
     ['IL12mopla_format0E']="Formats that automatic storage never picks share one kernel, which asks the view at run time."
-    ['mopla_(invert|pack)_kernel']="It runs once, in a set-up."
+    ['mopla_(invert|pack|extract_tiles)_kernel']="It runs once, in a set-up."
     ['mopla_rows_kernel']="It runs only at a solve's checks. On a V100 its compensated sums take 72 registers."
     ['mopla_plain_kernel']="On a V100 its eight loads in flight take 93 registers a thread. With fewer it would spill."
+    ['mopla_tiled_kernel']="A tile's x takes 32 KB of shared memory. Its blocks have 512 threads, so two of them still reach a half."
+    ['_columns_kernel.*columns_job']="A thread keeps eight sums, and has eight loads of x in flight."
+    ['fused_tiles']="It serves the transpose of a reordered matrix, and is bound by its atomic additions."
     ['wide_multiply.*Lb1E']="Three rows share each load of x. Its 24 warps keep 36 KB of values in flight, twice what an H100 needs."
     ['move_rows']="It holds a column's moved rows in shared memory. It runs beside the products, on a small part of the bytes."
     ['relax_kernel']="It reads a varying number of planes, with five or more loads in flight in each of 24 warps."
