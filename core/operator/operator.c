@@ -181,6 +181,8 @@ static mopla_status apply_checked(mopla_operator *A, read_precision width, const
     if (!A)
         return MOPLA_INVALID_INPUT;
     PASS(context_agree(A->ctx, check_product(A->ctx, A->info.cols, p->x, A->info.rows, p->y)));
+    if (A->kind->expect_products)
+        A->kind->expect_products(A);
     return synchronize_all(A->ctx, apply_scaled(A, width, p));
 }
 
@@ -192,70 +194,4 @@ mopla_status mopla_apply(mopla_operator *A, double alpha, const double *x, doubl
 mopla_status mopla_apply_narrow(mopla_operator *A, double alpha, const double *x, double beta, double *y)
 {
     return apply_checked(A, READ_NARROW, &(product){alpha, x, beta, y, .dot = NULL});
-}
-
-mopla_status apply_as_column(mopla_operator *A, read_precision width, const product *p)
-{
-    (void)width;
-    const int64_t n = A->info.rows;
-    const tile x = tile_of_doubles(p->x, n, 1, max64(n, 1)), y = tile_of_doubles(p->y, n, 1, max64(n, 1));
-    return A->kind->apply_columns(A, &x, &y);
-}
-
-static int64_t span_of(const tile *T)
-{
-    return T->rows > 0 && T->cols > 0 ? (T->cols - 1) * T->leading + T->rows : 0;
-}
-
-mopla_status check_columns(mopla_context *ctx, const char *name, int64_t rows, int64_t columns,
-                           const double *array, int64_t leading, tile *T)
-{
-    if (columns < 0 || columns > INT32_MAX || leading < rows || leading > INT32_MAX)
-        return INVALID(ctx, "%s cannot have %" PRId64 " columns of %" PRId64 " that start %" PRId64 " apart",
-                       name, columns, rows, leading);
-    *T = tile_of_doubles(array, rows, columns, max64(leading, 1));
-    if (!array && span_of(T) > 0)
-        return INVALID(ctx, "%s is NULL", name);
-    return CHECK_ON_DEVICE(ctx, name, span_of(T), array);
-}
-
-mopla_status check_apart(mopla_context *ctx, const tile *X, const tile *Y)
-{
-    return vectors_overlap(X->data, span_of(X), Y->data, span_of(Y))
-               ? INVALID(ctx, "X and Y of a product overlap")
-               : MOPLA_OK;
-}
-
-mopla_status check_operands(const mopla_operator *A, int64_t columns, const double *X, int64_t ldx,
-                            const double *Y, int64_t ldy, tile *from, tile *to)
-{
-    mopla_status status;
-    TRY(check_columns(A->ctx, "X", A->info.cols, columns, X, ldx, from));
-    TRY(check_columns(A->ctx, "Y", A->info.rows, columns, Y, ldy, to));
-    TRY(check_apart(A->ctx, from, to));
-done:
-    PASS(context_agree(A->ctx, status));
-    return CHECK_SAME(A->ctx, "number of columns", (double)columns);
-}
-
-mopla_status mopla_apply_columns(mopla_operator *A, int64_t columns, double alpha, const double *X,
-                                 int64_t ldx, double beta, double *Y, int64_t ldy)
-{
-    if (!A)
-        return MOPLA_INVALID_INPUT;
-    const bool fits = columns >= 0 && ldx >= A->info.cols && ldy >= A->info.rows;
-    PASS(context_agree(A->ctx, fits ? MOPLA_OK
-                                    : INVALID(A->ctx,
-                                              "%" PRId64 " columns with ldx = %" PRId64 " and ldy = %" PRId64
-                                              " do not suit a %" PRId64 " x %" PRId64 " operator",
-                                              columns, ldx, ldy, A->info.rows, A->info.cols)));
-    if (A->kind->apply_columns && alpha == 1 && beta == 0) {
-        tile from, to;
-        PASS(check_operands(A, columns, X, ldx, Y, ldy, &from, &to));
-        return synchronize_all(A->ctx, A->kind->apply_columns(A, &from, &to));
-    }
-    PASS(CHECK_SAME(A->ctx, "number of columns", (double)columns));
-    for (int64_t j = 0; j < columns; j++)
-        PASS(mopla_apply(A, alpha, X ? X + j * ldx : NULL, beta, Y ? Y + j * ldy : NULL));
-    return MOPLA_OK;
 }

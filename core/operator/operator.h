@@ -23,6 +23,7 @@ typedef struct row_storage {
     uint8_t *same_pattern;
     bool lossy;     /* reading at READ_NARROW gives other values than READ_EXACT */
     bool may_widen; /* it is lossy, and a solver may change to READ_EXACT */
+    bool is_costly; /* reading it costs so much that CG should share the reading among its columns */
 } row_storage;
 
 /* What is known of a dense operator's entries before any tile is filled. */
@@ -46,6 +47,10 @@ typedef struct operator_kind {
     mopla_status (*apply_transposed)(mopla_operator *A, read_precision width, const product *p);
     /* Y = A X in one pass. X and Y have n rows, and the same number of columns. */
     mopla_status (*apply_columns)(mopla_operator *A, const tile *X, const tile *Y);
+    /* Take memory that makes later products quicker. Without it they still work. */
+    void (*expect_products)(mopla_operator *A);
+    /* The products with several separate vectors, in one pass. */
+    void (*apply_together)(mopla_operator *A, read_precision width, const column_products *p);
     /* CG's update of x and p, and z = A p, in one pass. Returns false if it has done neither. */
     bool (*cg_update_direction)(mopla_operator *A, read_precision width, const direction_update *d,
                                 double *dot);
@@ -90,6 +95,10 @@ struct mopla_operator {
     mopla_operator_info info;
     operator_distribution distribution;
     double *product_room; /* if it stores no rows: room for A x and A' u, once fused products are prepared */
+    /* The same operator for vectors in a reordered matrix's internal numbering, which lives as long as this
+     * one; or NULL. Both then have `order`, in back-end memory: the caller's number of each internal row. */
+    mopla_operator *twin;
+    const int32_t *order;
 };
 
 /* A's rows, which are empty unless its kind stores some. */
@@ -163,6 +172,10 @@ mopla_status apply_as_column(mopla_operator *A, read_precision width, const prod
 mopla_status check_columns(mopla_context *ctx, const char *name, int64_t rows, int64_t columns,
                            const double *array, int64_t leading, tile *T);
 mopla_status check_apart(mopla_context *ctx, const tile *X, const tile *Y);
+
+/* Whether the memory from X's first column to its last overlaps Y's. */
+bool columns_overlap(int64_t columns, const double *X, int64_t ldx, int64_t x_length, const double *Y,
+                     int64_t ldy, int64_t y_length);
 
 /* check_columns and check_apart for the product Y = A X. Collective. */
 mopla_status check_operands(const mopla_operator *A, int64_t columns, const double *X, int64_t ldx,

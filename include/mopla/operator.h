@@ -40,7 +40,8 @@ MOPLA_API mopla_status mopla_apply_narrow(mopla_operator *A, double alpha, const
 MOPLA_API mopla_status mopla_apply_transposed(mopla_operator *A, double alpha, const double *x, double beta,
                                               double *y);
 
-/** mopla_apply for several columns, which start ldx and ldy entries apart. */
+/** mopla_apply for several columns, which start ldx and ldy entries apart. A packed matrix that is small,
+ * banded or reordered is read once for every eight. */
 MOPLA_API mopla_status mopla_apply_columns(mopla_operator *A, int64_t columns, double alpha, const double *X,
                                            int64_t ldx, double beta, double *Y, int64_t ldy);
 
@@ -60,11 +61,12 @@ typedef struct mopla_operator_info {
     /** Of the whole. This rank's y starts at first_row. Its x starts at first_col, and ends with the last
      *  shared_cols columns, which every rank has. */
     int64_t total_rows, total_cols, first_row, first_col, shared_cols;
+    int64_t tiles; /**< of a sparse matrix that was reordered; otherwise 0 */
 } mopla_operator_info;
 
-#define MOPLA_OPERATOR_INFO_INIT                                                        \
-    {                                                                                   \
-        sizeof(mopla_operator_info), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, false, 0, 0, 0, 0, 0 \
+#define MOPLA_OPERATOR_INFO_INIT                                                           \
+    {                                                                                      \
+        sizeof(mopla_operator_info), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, false, 0, 0, 0, 0, 0, 0 \
     }
 
 MOPLA_API mopla_status mopla_operator_describe(const mopla_operator *A, mopla_operator_info *info);

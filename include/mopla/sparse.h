@@ -5,6 +5,11 @@
 #include <mopla/csr.h>
 #include <mopla/operator.h>
 
+/** Whether a square matrix renumbers its unknowns inside, so that its product reads x from the nearest cache.
+ *  Callers see only their own numbering. MOPLA_REORDER_AUTO does so for an unstructured matrix past
+ * cache_bytes, but not in a builder, nor for arrays that are on a GPU. */
+typedef enum mopla_reorder { MOPLA_REORDER_AUTO = 0, MOPLA_REORDER_ON, MOPLA_REORDER_OFF } mopla_reorder;
+
 typedef struct mopla_sparse_options {
     size_t size;
     /** What a solver's iterations read; its final check reads the exact values.
@@ -21,11 +26,12 @@ typedef struct mopla_sparse_options {
     /** On several ranks: how many entries of x this one owns. The columns that are left come last, and every
      *  rank has those. -1 is the rank's number of rows for a square CSR matrix, and otherwise 0. */
     int64_t own_cols;
+    int64_t reorder; /**< a mopla_reorder */
 } mopla_sparse_options;
 
-#define MOPLA_SPARSE_OPTIONS_INIT                                     \
-    {                                                                 \
-        sizeof(mopla_sparse_options), MOPLA_AUTO, false, 16777216, -1 \
+#define MOPLA_SPARSE_OPTIONS_INIT                                                         \
+    {                                                                                     \
+        sizeof(mopla_sparse_options), MOPLA_AUTO, false, 16777216, -1, MOPLA_REORDER_AUTO \
     }
 MOPLA_API void mopla_sparse_options_init(mopla_sparse_options *options, size_t size);
 

@@ -22,6 +22,9 @@ mopla_status mopla_sparse_builder_create(mopla_context *ctx, int64_t rows, int64
         *builder = (mopla_sparse_builder){.ctx = context_retain(ctx)};
     TRY(context_agree(ctx, builder ? HOST_NEW(ctx, 1, &builder->waiting.start) : MOPLA_OUT_OF_MEMORY));
     TRY(matrix_begin(ctx, &sparse_kind, rows, cols, options, &builder->A));
+    if (builder->A->options.reorder == MOPLA_REORDER_ON)
+        TRY(INVALID(ctx,
+                    "a builder cannot reorder, as it never holds the whole matrix: use mopla_sparse_create"));
     builder->waiting.cols = builder->A->base.info.cols;
     builder->waiting.start[0] = 0;
     *created = builder;

@@ -7,19 +7,74 @@
 #include "accessor/plan/plan.h"
 #include "core/memory.h"
 #include "dense/vector.h"
-#include "sparse/csr/resident.h"
 #include "sparse/matrix/off_diagonal.h"
+#include "sparse/matrix/twin.h"
 #include "sparse/sliced/kernels.h"
+#include "sparse/tiled/kernels.h"
+#include "sparse/tiled/pattern.h"
+
+enum {
+    FEW_COLUMNS = 2,         /* which are quicker one by one */
+    CACHED_COLUMN = 1 << 13, /* entries, of which eight columns fit the second cache */
+    /* Bytes of the matrix to a row. With fewer, CG spends its time on the vectors, which its columns cannot
+       share. */
+    COSTLY_ROW = 128
+};
 
 static mopla_status multiply(mopla_operator *base, read_precision width, const product *p)
 {
     const sparse_matrix *A = (const sparse_matrix *)base;
+    const backend *kernels = base->ctx->backend;
+    const uint32_t *shift = width == READ_NARROW ? A->shift : NULL;
+    if (A->internal_y && p->beta == 0)
+        return twin_multiply(A, width, p);
     off_diagonal_start(A, p->x);
     for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++)
-        base->ctx->backend->sliced->multiply(base->ctx, &part->pattern, part_values(part, width),
-                                             width == READ_NARROW ? A->shift : NULL, p);
+        if (part->layout == LAYOUT_TILED)
+            kernels->tiled->multiply(base->ctx, &part->tiles, part_values(part, width), shift, p);
+        else
+            kernels->sliced->multiply(base->ctx, &part->pattern, part_values(part, width), shift, p);
     off_diagonal_finish(A, width, p);
     return MOPLA_OK;
+}
+
+/* Whether a sliced matrix's entries are within a quarter of its rows of the diagonal. */
+static bool is_banded(const sparse_matrix *A)
+{
+    int64_t reach = 0;
+    for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++)
+        reach = max64(reach, sliced_reach(&part->pattern));
+    return 4 * reach <= A->base.info.rows;
+}
+
+/* If a product reads all over x, several columns would push each other out of the cache. */
+static bool suits_columns(const sparse_matrix *A)
+{
+    return matrix_is_tiled(A) || A->base.info.cols <= CACHED_COLUMN || is_banded(A);
+}
+
+/* The off-diagonal block is small, and takes the columns one by one. */
+static void multiply_together(mopla_operator *base, read_precision width, const column_products *p)
+{
+    const sparse_matrix *A = (const sparse_matrix *)base;
+    const backend *kernels = base->ctx->backend;
+    const uint32_t *shift = width == READ_NARROW ? A->shift : NULL;
+    if (p->count <= FEW_COLUMNS || !suits_columns(A)) {
+        for (int j = 0; j < p->count; j++)
+            multiply(base, width, (product[]){column_product(p, j)});
+        return;
+    }
+    off_diagonal_start(A, p->x[0]);
+    for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++)
+        if (part->layout == LAYOUT_TILED)
+            kernels->tiled->multiply_columns(base->ctx, &part->tiles, part_values(part, width), shift, p);
+        else
+            kernels->sliced->multiply_columns(base->ctx, &part->pattern, part_values(part, width), shift, p);
+    for (int j = 0; j < p->count; j++) {
+        if (j > 0)
+            off_diagonal_start(A, p->x[j]);
+        off_diagonal_finish(A, width, (product[]){column_product(p, j)});
+    }
 }
 
 static void update_direction_now(mopla_context *ctx, const direction_update *d, int64_t begin, int64_t end)
@@ -35,10 +90,7 @@ static bool update_and_multiply(mopla_operator *base, read_precision width, cons
 {
     const sparse_matrix *A = (const sparse_matrix *)base;
     const int64_t n = base->info.rows;
-    int64_t reach = 0;
-    for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++)
-        reach = max64(reach, sliced_reach(&part->pattern));
-    if (!matrix_gains_by_joining(A) || 4 * reach > n)
+    if (matrix_is_tiled(A) || !matrix_gains_by_joining(A) || !is_banded(A))
         return false;
     direction_span span = {*d, .end = A->off_diagonal ? A->off_diagonal->unsent_begin : 0};
     const int64_t end = A->off_diagonal ? A->off_diagonal->unsent_end : n;
@@ -63,7 +115,11 @@ static void extract_blocks(const mopla_operator *base, const dense_blocks *block
 {
     const sparse_matrix *A = (const sparse_matrix *)base;
     for (const matrix_part *part = A->parts; part < A->parts + A->part_count; part++)
-        base->ctx->backend->sliced->extract_blocks(base->ctx, &part->pattern, &part->values.exact, blocks);
+        if (part->layout == LAYOUT_TILED)
+            base->ctx->backend->tiled->extract_blocks(base->ctx, &part->tiles, &part->values.exact, blocks);
+        else
+            base->ctx->backend->sliced->extract_blocks(base->ctx, &part->pattern, &part->values.exact,
+                                                       blocks);
 }
 
 row_storage *matrix_storage(const mopla_operator *A)
@@ -74,6 +130,7 @@ row_storage *matrix_storage(const mopla_operator *A)
 void matrix_release(mopla_operator *base)
 {
     sparse_matrix *A = (sparse_matrix *)base;
+    twin_release(A);
     off_diagonal_release(A);
     for (int64_t i = 0; i < A->all_parts; i++)
         part_release(base->ctx, &A->parts[i]);
@@ -84,6 +141,8 @@ void matrix_release(mopla_operator *base)
 
 const operator_kind sparse_kind = {.apply = multiply,
                                    .scales = true,
+                                   .expect_products = twin_expect_products,
+                                   .apply_together = multiply_together,
                                    .dots = true,
                                    .only_kernels = true,
                                    .storage = matrix_storage,
@@ -113,6 +172,8 @@ static mopla_status read_options(mopla_context *ctx, int64_t rows, int64_t cols,
     options->storage = plan_storage(ctx, ID_MATRIX, options->storage);
     if (options->discard_exact && options->storage == MOPLA_AUTO)
         return INVALID(ctx, "discard_exact needs a named storage format");
+    if ((uint64_t)options->reorder > MOPLA_REORDER_OFF)
+        return INVALID(ctx, "%" PRId64 " is not a mopla_reorder", options->reorder);
     PASS(check_dimensions(ctx, rows, context_is_alone(ctx) ? cols : min64(cols, MAX_DIMENSION)));
     if (options->own_cols < -1 || options->own_cols > min64(cols, MAX_DIMENSION))
         return INVALID(ctx, "own_cols is %" PRId64 ", but must be 0 to %" PRId64 ", or -1", options->own_cols,
@@ -150,8 +211,11 @@ mopla_status matrix_begin(mopla_context *ctx, const operator_kind *kind, int64_t
     PASS(context_agree(ctx, read_options(ctx, rows, cols, given, &options)));
     PASS(CHECK_SAME(ctx, "number of columns, which is that of the whole matrix", (double)cols));
     PASS(CHECK_SAME(ctx, "options for a matrix", options.storage, !options.discard_exact,
-                    (double)options.cache_bytes));
+                    (double)options.cache_bytes, (double)options.reorder));
     PASS(context_agree(ctx, find_distribution(ctx, kind, rows, cols, options.own_cols, &layout)));
+    if (options.reorder == MOPLA_REORDER_ON && (!layout.square || kind != &sparse_kind))
+        return INVALID(ctx,
+                       "only a square CSR matrix can be reordered, with x and y split alike over any ranks");
     *A = operator_allocate_distributed(ctx, kind, sizeof **A, layout);
     PASS(context_agree(ctx, *A ? MOPLA_OK : MOPLA_OUT_OF_MEMORY));
     (*A)->options = options;
@@ -170,6 +234,8 @@ splitting matrix_splitting(sparse_matrix *A, remote_entries *replacing)
 static int64_t pattern_bytes(const matrix_part *part)
 {
     const run_pattern *runs = &part->runs;
+    if (part->layout == LAYOUT_TILED)
+        return tiled_bytes(&part->tiles);
     return part->layout == LAYOUT_RUNS
                ? (runs->quads + runs->singles) * (int64_t)sizeof(run_piece) +
                      run_blocks(runs) * runs->block_index_bytes
@@ -190,13 +256,21 @@ void matrix_describe_storage(sparse_matrix *A)
     info->fp64_bytes = plain_csr_bytes(info);
     info->iteration_bytes = A->shift ? info->rows * (int64_t)sizeof *A->shift : 0;
     info->bytes = info->iteration_bytes + off_diagonal_bytes(A) +
+                  (A->internal_y ? info->rows * (int64_t)sizeof *A->internal_y : 0) +
                   (A->storage.same_pattern ? info->rows * (int64_t)sizeof *A->storage.same_pattern : 0);
     for (const matrix_part *part = A->parts; part < A->parts + A->all_parts; part++) {
         const int64_t pattern = pattern_bytes(part), narrow_bytes = view_bytes(&part->values.narrow);
         info->bytes += pattern + view_bytes(&part->values.exact) + (values->copied ? narrow_bytes : 0);
         info->iteration_bytes += pattern + narrow_bytes;
     }
+    info->tiles =
+        matrix_is_tiled(A) ? context_allreduce(A->base.ctx, REDUCE_SUM, A->parts->tiles.tile_count) : 0;
     operator_total_storage(&A->base);
+    A->storage.is_costly = info->entries * (int64_t)sizeof(double) >= A->options.cache_bytes &&
+                           (matrix_is_tiled(A) || info->iteration_bytes >= COSTLY_ROW * info->total_rows) &&
+                           A->base.kind == &sparse_kind &&
+                           !context_allreduce(A->base.ctx, REDUCE_MAX, !suits_columns(A));
+    twin_follow(A);
 }
 
 /* Convert all parts to the format that suits the whole matrix, so that a_ij and a_ji are rounded alike. Each
@@ -221,81 +295,9 @@ mopla_status matrix_end(sparse_matrix *A)
     if (ctx->backend->needs_large_parts && A->base.kind == &sparse_kind)
         PASS(context_agree(ctx, matrix_join_parts(A)));
     A->storage.rows = (stored_rows){A->parts, A->part_count, .cols = A->base.info.cols};
+    if (matrix_is_tiled(A))
+        PASS(context_agree(ctx, twin_create(A)));
     PASS(matrix_keep_row_sums(A));
     matrix_describe_storage(A);
     return synchronize_all(ctx, MOPLA_OK);
-}
-
-/* Pack a CSR that is on the GPU where it lies. *A stays NULL if the host must convert it, or name its fault.
- */
-static mopla_status pack_resident(mopla_context *ctx, const mopla_csr *csr,
-                                  const mopla_sparse_options *options, sparse_matrix **A)
-{
-    resident_csr arrays;
-    mopla_status status = resident_inspect(ctx, csr, &arrays);
-    host_release(ctx, arrays.same_pattern);
-    if (status != MOPLA_OK || !arrays.sorted)
-        return status == MOPLA_INVALID_INPUT ? MOPLA_OK : status;
-    PASS(matrix_begin(ctx, &sparse_kind, arrays.view.rows, arrays.view.cols, options, A));
-    return matrix_add_resident(*A, &arrays.view, &arrays.values);
-}
-
-static mopla_status pack_whole(mopla_context *ctx, const mopla_csr *csr, const mopla_sparse_options *options,
-                               sparse_matrix **A)
-{
-    mopla_status status;
-    host_csr rows;
-    value_stats values;
-    TRY(rows_import(ctx, csr, 0, &rows, &values));
-    TRY(matrix_begin(ctx, &sparse_kind, rows.rows, rows.cols, options, A));
-    TRY(matrix_add_rows(*A, &rows, &values));
-done:
-    rows_release(ctx, &rows);
-    return status;
-}
-
-/* Pack this process's rows a part at a time, since splitting copies them. */
-static mopla_status pack_share(sparse_matrix *A, const mopla_csr *csr)
-{
-    mopla_context *ctx = A->base.ctx;
-    const splitting s = matrix_splitting(A, NULL);
-    checked_csr given;
-    mopla_status status = csr_check(ctx, csr, s.first_row, &given);
-    for (int64_t begin = 0, end = 0; status == MOPLA_OK && (end < given.csr.rows || A->part_count == 0);
-         begin = end) {
-        host_csr rows;
-        value_stats values;
-        while (end < given.csr.rows && given.start[end] - given.start[begin] < PART_ENTRIES)
-            end = min64(end + PANEL_ROWS, given.csr.rows);
-        A->expected_entries = given.start[given.csr.rows];
-        status = rows_split(ctx, &s, &given, 0, begin, end, &rows, &values);
-        status = status == MOPLA_OK ? matrix_add_rows(A, &rows, &values) : status;
-        rows_release(ctx, &rows);
-    }
-    csr_release_checked(ctx, &given);
-    return status;
-}
-
-mopla_status mopla_sparse_create(mopla_context *ctx, const mopla_csr *csr,
-                                 const mopla_sparse_options *options, mopla_operator **created)
-{
-    PASS(BEGIN_TOGETHER(ctx, "matrix", created));
-    mopla_status status;
-    sparse_matrix *A = NULL;
-    mopla_csr share;
-    if (context_is_alone(ctx)) {
-        if (ctx->backend->separate_memory)
-            TRY(pack_resident(ctx, csr, options, &A));
-        if (!A)
-            TRY(pack_whole(ctx, csr, options, &A));
-    } else {
-        TRY(context_agree(ctx, csr_read_description(ctx, csr, &share)));
-        TRY(matrix_begin(ctx, &sparse_kind, share.rows, share.cols, options, &A));
-        TRY(context_agree(ctx, pack_share(A, &share)));
-    }
-    TRY(matrix_end(A));
-    *created = operator_retain(&A->base);
-done:
-    mopla_operator_destroy((mopla_operator *)A);
-    return status;
 }

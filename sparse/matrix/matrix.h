@@ -22,13 +22,14 @@ typedef struct sparse_matrix {
     /* The final count, if it is known in advance: early parts then need not be packed again. */
     int64_t expected_entries;
     uint32_t *shift;    /* a diagonal that restores the row sums of the narrow values (row_sums.c); or NULL */
+    double *internal_y; /* for products through the twin; or NULL */
     value_stats values; /* of the rows packed so far */
     ghost_table ghosts;
     remote_entries remote;             /* collected until the off-diagonal block is made of them */
     struct off_diagonal *off_diagonal; /* or NULL */
 } sparse_matrix;
 
-/* The kind whose parts are all sliced. */
+/* The kind whose parts are sliced; or, if it is reordered, that has one tiled part. */
 extern const operator_kind sparse_kind;
 
 /* To make a matrix: begin it, add all the process's rows in order, and end it. Until then it can only be
@@ -36,6 +37,10 @@ extern const operator_kind sparse_kind;
 mopla_status matrix_begin(mopla_context *ctx, const operator_kind *kind, int64_t rows, int64_t cols,
                           const mopla_sparse_options *options, sparse_matrix **A);
 mopla_status matrix_add_rows(sparse_matrix *A, const host_csr *rows, const value_stats *values);
+/* reorder.c. Whether to try reordering A, given all this process's rows; and then adding them, in tiles if
+ * that pays. Collective. */
+bool matrix_may_reorder(const sparse_matrix *A, const csr_view *rows);
+mopla_status matrix_add_reordered(sparse_matrix *A, const host_csr *rows, const value_stats *values);
 /* All the rows at once, sorted and in GPU memory. */
 mopla_status matrix_add_resident(sparse_matrix *A, const csr_view *rows, const value_stats *values);
 mopla_status matrix_add_off_diagonal(sparse_matrix *A, const host_csr *rows, const value_stats *values);
@@ -66,8 +71,9 @@ mopla_status matrix_join_parts(sparse_matrix *A);
 /* The number of values that a part stores, with its padding. */
 static inline int64_t part_value_count(const matrix_part *part)
 {
-    return part->layout == LAYOUT_RUNS ? run_blocks(&part->runs) * LANES * run_width(&part->runs)
-                                       : part->pattern.value_count;
+    return part->layout == LAYOUT_RUNS    ? run_blocks(&part->runs) * LANES * run_width(&part->runs)
+           : part->layout == LAYOUT_TILED ? part->tiles.value_count
+                                          : part->pattern.value_count;
 }
 
 /* builder.c: the checks of a builder that has received `given` of A's rows. */
@@ -79,6 +85,11 @@ mopla_status matrix_check_complete(const sparse_matrix *A, int64_t given);
 
 /* NULL if the operator is of another kind. */
 sparse_matrix *as_sparse_matrix(mopla_operator *A);
+
+static inline bool matrix_is_tiled(const sparse_matrix *A)
+{
+    return A->parts->layout == LAYOUT_TILED;
+}
 
 /* Update A->info from its values. Collective. */
 void matrix_describe_storage(sparse_matrix *A);

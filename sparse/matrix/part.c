@@ -3,6 +3,7 @@
 #include "sparse/matrix/matrix.h"
 #include "sparse/sliced/mirror.h"
 #include "sparse/sliced/pattern.h"
+#include "sparse/tiled/pattern.h"
 
 enum { LEAST_SENT_ENTRIES = 1 << 18 };
 
@@ -141,6 +142,8 @@ void part_release(mopla_context *ctx, matrix_part *part)
     if (part->layout == LAYOUT_RUNS) {
         device_release(ctx, part->runs.pieces);
         device_release(ctx, part->runs.indices);
+    } else if (part->layout == LAYOUT_TILED) {
+        tiled_release(ctx, device_release, &part->tiles);
     } else {
         device_release(ctx, part->pattern.slices);
         device_release(ctx, part->pattern.indices);

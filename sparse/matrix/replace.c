@@ -5,6 +5,7 @@
 #include "sparse/csr/resident.h"
 #include "sparse/matrix/off_diagonal.h"
 #include "sparse/sliced/mirror.h"
+#include "sparse/tiled/pattern.h"
 
 static void swap_values(sparse_matrix *A, matrix_part *other)
 {
@@ -74,12 +75,17 @@ static mopla_status pack_parts(const sparse_matrix *A, const csr_view *rows, con
     matrix_values value_format;
     PASS(values_choose_format(ctx, &A->options, values, A->base.info.entries, &value_format));
     PASS(HOST_NEW(ctx, A->all_parts, packed));
-    for (int64_t i = 0; i < A->all_parts; i++)
-        (*packed)[i] = (matrix_part){LAYOUT_SLICED, .pattern = A->parts[i].pattern};
+    for (int64_t i = 0; i < A->all_parts; i++) {
+        (*packed)[i] = A->parts[i];
+        (*packed)[i].values = (matrix_values){0};
+    }
     for (int64_t i = 0; i < A->all_parts; i++) {
         matrix_part *part = *packed + i;
         const csr_view *own = rows + (i == A->part_count);
-        PASS(ctx->backend->joins_passes ? mirror_pack(ctx, &value_format, &part->pattern, own, &part->values)
+        PASS(part->layout == LAYOUT_TILED
+                 ? tiled_repack(ctx, &value_format, &part->tiles, own, place, &part->values)
+             : ctx->backend->joins_passes
+                 ? mirror_pack(ctx, &value_format, &part->pattern, own, &part->values)
              : place == ON_HOST
                  ? pack_with_fetched_pattern(ctx, &value_format, &part->pattern, own, &part->values)
                  : values_pack(ctx, &value_format, &part->pattern, own, place, &part->values));
@@ -98,7 +104,7 @@ static mopla_status replace(sparse_matrix *A, const csr_view *rows, const value_
 done:
     for (int64_t i = 0; spare && i < A->all_parts; i++) {
         values_release(ctx, &spare[i].values);
-        if (spare[i].pattern.slices != A->parts[i].pattern.slices)
+        if (spare[i].layout == LAYOUT_SLICED && spare[i].pattern.slices != A->parts[i].pattern.slices)
             host_release(ctx, spare[i].pattern.slices);
     }
     host_release(ctx, spare);

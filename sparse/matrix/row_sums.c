@@ -53,7 +53,9 @@ mopla_status matrix_keep_row_sums(sparse_matrix *A)
         TRY(A->base.kind->apply(&A->base, READ_NARROW, &(product){-1, ones, 1, sums, .dot = NULL}));
         TRY(context_agree(ctx, DEVICE_NEW(ctx, shift.plane_stride, &A->shift)));
         shift.data = A->shift;
-        ctx->backend->arrays->pack(ctx, n, sums, &shift);
+        if (A->base.twin)
+            ctx->backend->vector->gather(ctx, n, A->base.order, MOPLA_FP64, sums, ones);
+        ctx->backend->arrays->pack(ctx, n, A->base.twin ? ones : sums, &shift);
     }
 done:
     device_release(ctx, ones);

@@ -38,7 +38,7 @@ START_TEST(the_environment_chooses_the_instruction_set)
 
 START_TEST(an_older_shorter_struct_is_read_and_written_only_to_its_size)
 {
-    mopla_sparse_options options = {offsetof(mopla_sparse_options, cache_bytes), MOPLA_AUTO, false, 0, -2};
+    mopla_sparse_options options = {offsetof(mopla_sparse_options, cache_bytes), MOPLA_AUTO, false, 0, -2, 9};
     mopla_operator *A;
     OK(mopla_sparse_create(ctx, SQUARE(1, 0.1), &options, &A));
     ck_assert(info_of(keep_operator(A)).formats == 1 << MOPLA_FP64);
