@@ -62,13 +62,19 @@ static mopla_status sweep_until_check(relax *c, mopla_stop *stop)
     return MOPLA_OK;
 }
 
-static mopla_status widen_slices(relax *c, bool *widened)
+/* A matrix without slices is widened whole. */
+static mopla_status widen_slices(relax *c, bool gaining, bool *widened)
 {
     solve *s = c->s;
     double norm;
     /* Rounding can change what a sweep gains by as much as the roundoff. */
     const bool slow = fabs(log(c->started / s->checked)) <
                       4 * solve_roundoff(s) * (double)(s->report.iterations - c->checked);
+    if (!c->R->planes && solve_may_widen(s)) {
+        if ((*widened = slow || !gaining))
+            solve_widen(s);
+        return MOPLA_OK;
+    }
     vector_axpby(c->ctx, c->n, 1 / s->unit, c->r, 0, c->r);
     PASS(vector_norm(c->ctx, c->n, c->r, &norm));
     PASS(relaxation_widen(
@@ -91,7 +97,7 @@ static mopla_status after_failed_check(relax *c)
     const bool lossy = solve_is_lossy(s);
     bool widened = false;
     if (lossy)
-        PASS(widen_slices(c, &widened));
+        PASS(widen_slices(c, gaining, &widened));
     if (lossy && (c->diverging || c->hopeless)) { /* rounding may be to blame: go back to the best x */
         solve_widen(s);
         vector_zero(c->ctx, c->n, s->correction);

@@ -14,6 +14,12 @@ enum { FORMAT_CODES = 1 MOPLA_FORMAT_LIST(COUNT_ONE, ) };
 
 mopla_status refuse_singular(const mopla_operator *A, int64_t first, int64_t end)
 {
+    if (A->order && !A->twin) { /* A is a twin, in which a block keeps the order of its rows */
+        int32_t given;
+        PASS(A->ctx->backend->memory->download(A->ctx, A->order + first, &given, sizeof given));
+        end += given - first;
+        first = given;
+    }
     const int64_t first_row = A->info.first_row + first, end_row = A->info.first_row + end;
     const bool cut = (first == 0 && first_row > 0) || (end == A->info.rows && end_row < A->info.total_rows);
     if (end - first == 1)

@@ -53,6 +53,7 @@ static void release(mopla_operator *base)
     jacobi *M = (jacobi *)base;
     release_inverse(base->ctx, &M->inverse);
     host_release(base->ctx, M->partition.start);
+    mopla_operator_destroy(base->twin); /* before A, which holds the matrix that it uses */
     mopla_operator_destroy(M->A);
 }
 
@@ -110,6 +111,23 @@ static void describe_storage(jacobi *M)
     operator_total_storage(&M->base);
 }
 
+static mopla_status invert(const jacobi *M, jacobi_inverse *inverse)
+{
+    return context_agree(M->base.ctx,
+                         M->partition.start
+                             ? inverse_blocks_create(M->A, &M->partition, &M->options, &inverse->blocks)
+                             : invert_diagonal(M, &inverse->diagonal));
+}
+
+static void exchange_inverse(jacobi *M, jacobi_inverse *other)
+{
+    const jacobi_inverse fresh = *other;
+    *other = M->inverse;
+    M->inverse = fresh;
+    M->base.revision++;
+    describe_storage(M);
+}
+
 mopla_status mopla_block_jacobi_refresh(mopla_operator *base)
 {
     if (!base)
@@ -117,20 +135,40 @@ mopla_status mopla_block_jacobi_refresh(mopla_operator *base)
     mopla_context *ctx = base->ctx;
     if (base->kind != &jacobi_kind)
         return INVALID(ctx, "only a Jacobi or block-Jacobi preconditioner can be refreshed");
-    jacobi *M = (jacobi *)base;
+    jacobi *M = (jacobi *)base, *twin = (jacobi *)base->twin;
     mopla_status status;
-    jacobi_inverse other = {0};
-    TRY(context_agree(ctx, M->partition.start
-                               ? inverse_blocks_create(M->A, &M->partition, &M->options, &other.blocks)
-                               : invert_diagonal(M, &other.diagonal)));
-    const jacobi_inverse fresh = other;
-    other = M->inverse;
-    M->inverse = fresh;
-    base->revision++;
-    describe_storage(M);
+    jacobi_inverse other[2] = {0};
+    TRY(invert(M, &other[0]));
+    if (twin) {
+        TRY(invert(twin, &other[1]));
+        exchange_inverse(twin, &other[1]);
+    }
+    exchange_inverse(M, &other[0]);
+    base->info.bytes += twin ? twin->base.info.bytes : 0;
 done:
-    release_inverse(ctx, &other);
+    release_inverse(ctx, &other[0]);
+    release_inverse(ctx, &other[1]);
     return status;
+}
+
+/* For a reordered matrix, keep the same blocks in its internal numbering too, if they are blocks there.
+ * Collective. */
+static mopla_status add_twin(jacobi *M)
+{
+    mopla_context *ctx = M->base.ctx;
+    bool fits = false;
+    jacobi *twin = operator_allocate_distributed(ctx, &jacobi_kind, sizeof *twin, M->base.distribution);
+    const mopla_status status = context_agree(
+        ctx, twin ? partition_renumber(M->A, &M->partition, &twin->partition, &fits) : MOPLA_OUT_OF_MEMORY);
+    if (status != MOPLA_OK || context_allreduce(ctx, REDUCE_MAX, !fits)) {
+        mopla_operator_destroy((mopla_operator *)twin);
+        return status;
+    }
+    twin->A = operator_retain(M->A->twin);
+    twin->options = M->options;
+    M->base.twin = &twin->base;
+    M->base.order = twin->base.order = M->A->order;
+    return MOPLA_OK;
 }
 
 static mopla_status read_options(mopla_operator *A, const mopla_block_jacobi_options *given,
@@ -170,6 +208,8 @@ mopla_status mopla_block_jacobi_create(mopla_operator *A, const mopla_block_jaco
     M->A = operator_retain(A);
     M->options = options;
     M->options.block_start = NULL;
+    if (A->twin)
+        TRY(add_twin(M));
     TRY(mopla_block_jacobi_refresh(&M->base));
     *created = operator_retain(&M->base);
 done:

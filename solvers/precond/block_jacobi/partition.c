@@ -67,7 +67,9 @@ mopla_status partition_create(const mopla_operator *A, const mopla_block_jacobi_
     if (options->block_start) {
         PASS(copy_given(ctx, n, options, blocks));
     } else {
-        blocks->count = merge || 4 * count_same_pattern(A) >= n ? cut_blocks(A, limit, merge, NULL) : n;
+        blocks->count = limit == 1                                ? n
+                        : merge || 4 * count_same_pattern(A) >= n ? cut_blocks(A, limit, merge, NULL)
+                                                                  : n;
         /* Blocks cost twice as much as a bare diagonal even where they have one row, so a few do not pay. */
         if (!merge && 4 * blocks->count > 3 * n) {
             limit = 1;
@@ -89,4 +91,46 @@ mopla_status partition_create(const mopla_operator *A, const mopla_block_jacobi_
         blocks->largest = (int)max64(blocks->largest, size);
     }
     return MOPLA_OK;
+}
+
+/* Where each block starts in the internal numbering; false if one is not a range there. */
+static bool follow_order(const partition *blocks, const int32_t *order, uint8_t *size, int32_t *start)
+{
+    const int32_t n = blocks->start[blocks->count];
+    memset(size, 0, (size_t)n);
+    for (int64_t b = 0; b < blocks->count; b++)
+        size[blocks->start[b]] = (uint8_t)(blocks->start[b + 1] - blocks->start[b]);
+    for (int32_t row = 0; row < n; row += size[order[row]]) {
+        if (size[order[row]] == 0 || row + size[order[row]] > n)
+            return false;
+        for (int k = 1; k < size[order[row]]; k++)
+            if (order[row + k] != order[row] + k)
+                return false;
+        *start++ = row;
+    }
+    *start = n;
+    return true;
+}
+
+mopla_status partition_renumber(const mopla_operator *A, const partition *blocks, partition *renumbered,
+                                bool *fits)
+{
+    mopla_context *ctx = A->ctx;
+    const int64_t n = A->info.rows;
+    mopla_status status;
+    int32_t *order = NULL;
+    uint8_t *size = NULL;
+    *renumbered = *blocks;
+    renumbered->start = NULL;
+    if ((*fits = !blocks->start))
+        return MOPLA_OK;
+    TRY(HOST_NEW(ctx, n, &order));
+    TRY(HOST_NEW(ctx, n, &size));
+    TRY(HOST_NEW(ctx, blocks->count + 1, &renumbered->start));
+    TRY(ctx->backend->memory->download(ctx, A->order, order, (size_t)n * sizeof *order));
+    *fits = follow_order(blocks, order, size, renumbered->start);
+done:
+    host_release(ctx, order);
+    host_release(ctx, size);
+    return status;
 }

@@ -14,4 +14,8 @@ typedef struct partition {
 mopla_status partition_create(const mopla_operator *A, const mopla_block_jacobi_options *options,
                               partition *blocks);
 
+/* The same blocks for A's twin. *fits says whether its numbering keeps each of them together. */
+mopla_status partition_renumber(const mopla_operator *A, const partition *blocks, partition *renumbered,
+                                bool *fits);
+
 #endif

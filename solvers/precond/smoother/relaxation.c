@@ -12,6 +12,13 @@ mopla_status check_omega(mopla_context *ctx, double omega)
                                   : INVALID(ctx, "omega is %g, but must be above 0 and below 2", omega);
 }
 
+/* A's sweeps have a kernel of their own if it is sliced. Any other matrix is swept by its product. */
+static const sparse_matrix *as_sliced(mopla_operator *A)
+{
+    const sparse_matrix *packed = as_sparse_matrix(A);
+    return packed && !matrix_is_tiled(packed) ? packed : NULL;
+}
+
 static mopla_status take_memory(const sparse_matrix *A, bool widens, relaxation *R)
 {
     mopla_context *ctx = A->base.ctx;
@@ -40,7 +47,7 @@ mopla_status relaxation_create(mopla_operator *A, bool widens, relaxation *R)
     options.max_block = 1;
     options.storage = operator_storage(A)->lossy && widens ? MOPLA_SEG32 : MOPLA_FP64;
     PASS(mopla_block_jacobi_create(A, &options, &R->diagonal));
-    const sparse_matrix *packed = as_sparse_matrix(A);
+    const sparse_matrix *packed = as_sliced(A);
     if (packed)
         PASS(context_agree(A->ctx, take_memory(packed, widens, R)));
     R->bytes = R->diagonal->info.bytes +
@@ -102,7 +109,7 @@ static bool has_widened(const relaxation *R)
 mopla_status relaxation_sweep(const relaxation *R, read_precision width, jacobi_step step)
 {
     mopla_context *ctx = R->A->ctx;
-    const sparse_matrix *A = as_sparse_matrix(R->A);
+    const sparse_matrix *A = as_sliced(R->A);
     step.inverse = *jacobi_diagonal(R->diagonal);
     if (!A) {
         PASS(operator_apply(R->A, width, step.x, step.next, NULL));
