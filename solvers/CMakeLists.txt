@@ -5,9 +5,10 @@ target_sources(mopla_objects PRIVATE
     geostat/model/correlation.c geostat/model/covariance.c geostat/model/longitude.c geostat/model/regression.c
     geostat/model/repeats.c geostat/model/sites.c
     geostat/predict/kriging.c geostat/predict/prediction.c geostat/predict/simulation.c geostat/predict/targets.c
-    krylov/basis.c krylov/check.c krylov/methods.c krylov/names.c krylov/solver.c krylov/weights.c
+    krylov/basis.c krylov/check.c krylov/columns.c krylov/methods.c krylov/names.c krylov/numbering.c krylov/solve.c
+    krylov/solver.c krylov/weights.c
     krylov/bicgstab/convergence.c krylov/bicgstab/recurrence.c
-    krylov/cg/batch.c krylov/cg/convergence.c krylov/cg/recurrence.c
+    krylov/cg/batch.c krylov/cg/convergence.c krylov/cg/recurrence.c krylov/cg/together.c
     krylov/gmres/convergence.c krylov/gmres/recurrence.c
     krylov/relax/convergence.c krylov/relax/recurrence.c
     lsqr/convergence.c lsqr/equations.c lsqr/errors.c lsqr/gram.c lsqr/guard.c lsqr/iteration.c lsqr/lsqr.c

@@ -25,7 +25,9 @@ void lanczos_add(lanczos *l, double alpha, double beta)
         l->coupling = -sqrt(ratio) * (l->inverse.keep * l->coupling + l->inverse.last * l->column);
         l->column = ratio * l->column + alpha;
         extend(&l->inverse, l->coupling, l->column);
-        l->roughness += (fabs(log(alpha / l->alpha)) - l->roughness) / 64;
+        const double change = fabs(log(alpha / l->alpha));
+        l->roughness += (change - l->roughness) / 64;
+        l->latest_roughness += (change - l->latest_roughness) / 16;
     }
     l->alpha = alpha;
     l->greatest_condition = fmax(l->greatest_condition, l->forward.square * l->inverse.square);

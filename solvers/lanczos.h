@@ -20,6 +20,7 @@ typedef struct lanczos {
     /* The recent mean of |log(alpha / last alpha)|. It is near 0 where the eigenvalues are dense at the scale
      * that CG has resolved, and grows as CG picks them off one by one. */
     double roughness;
+    double latest_roughness; /* the same over a quarter as many steps */
 } lanczos;
 
 /* Add a step of length alpha along z + beta p. beta = 0 begins a new sequence. */

@@ -16,7 +16,7 @@ typedef enum mopla_method {
     MOPLA_METHOD_GMRES,    /**< restarted, on a packed basis */
     MOPLA_METHOD_BICGSTAB, /**< two products an iteration, and no basis */
     /** Jacobi relaxation, x += omega D^-1 (b - A x), for a sparse A with no M. If A is segmented, each slice
-     *  of its rows reads more segments as it needs them. */
+     *  of its rows reads more segments as it needs them; a reordered A is widened whole. */
     MOPLA_METHOD_RELAX
 } mopla_method;
 
@@ -39,6 +39,7 @@ typedef struct mopla_progress {
     bool checked;             /**< that residual is the true one, and not the recurrence's */
     mopla_format format;      /**< in which this iteration read the matrix; MOPLA_AUTO for a callback */
     double relative_normal_residual; /**< in LSQR, ||B' r|| / (||B||_F ||r||); otherwise 0 */
+    int64_t column;                  /**< in mopla_solve_columns, from 0; otherwise 0 */
 } mopla_progress;
 
 /** Called at the start, after each iteration and after each check. Non-zero cancels the solve, and on one
@@ -133,7 +134,10 @@ MOPLA_API mopla_status mopla_solver_iterate(mopla_solver *solver, double *x);
 
 /** Solve for several columns, which start ldb and ldx entries apart, with one report each (or NULL). A column
  *  that does not converge does not stop the others; any other failure does. All reports have the first one's
- *  size. */
+ *  size.
+ *
+ *  CG on a large packed matrix advances up to eight columns together, and reads the matrix once for them all.
+ * It then takes a workspace for each, and the monitor hears of the columns by turns. */
 MOPLA_API mopla_status mopla_solve_columns(mopla_solver *solver, int64_t columns, const double *B,
                                            int64_t ldb, double *X, int64_t ldx, mopla_report *reports);
 

@@ -135,9 +135,11 @@ bool solve_call_monitor(solve *s, double residual, bool checked)
                                      s->b_norm > 0 ? residual / s->b_norm : 0,
                                      checked,
                                      s->format,
-                                     0};
-    call_monitor(s->solver->ctx, &s->cancellation, options->monitor, options->monitor_user, &progress);
-    return !s->cancellation.acknowledged;
+                                     0,
+                                     s->column};
+    s->leader->running = s;
+    call_monitor(s->solver->ctx, s->cancellation, options->monitor, options->monitor_user, &progress);
+    return !s->cancellation->acknowledged;
 }
 
 mopla_stop solve_count(solve *s, double residual)

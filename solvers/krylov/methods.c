@@ -100,7 +100,9 @@ void method_describe(const mopla_solver *solver, mopla_report *report)
 {
     report->method = solver->method;
     report->workspace_bytes =
-        (methods[solver->method].vectors * solver->order + WORK_SCALARS) * (int64_t)sizeof(double) +
+        ((methods[solver->method].vectors + (solver->A != solver->given_A ? 2 : 0)) * solver->order +
+         WORK_SCALARS) *
+            (int64_t)sizeof(double) +
         weights_bytes(&solver->weights);
     if (solver->method == MOPLA_METHOD_GMRES) {
         report->restart = solver->basis.shape.length;
@@ -136,11 +138,10 @@ static mopla_status retry(solve *s)
     return s->report.stop == STILL_RUNNING ? methods[solver->method].run(s) : MOPLA_OK;
 }
 
-mopla_status method_run(solve *s)
+mopla_status method_recover(solve *s)
 {
     mopla_solver *solver = s->solver;
     const mopla_report *report = &s->report;
-    PASS(methods[solver->method].run(s));
     if (report->stop == MOPLA_STOP_BREAKDOWN && solver->method == MOPLA_METHOD_CG &&
         solver->options.method == MOPLA_METHOD_AUTO && report->iterations < solver->options.max_iterations) {
         solver->indefinite = true;
@@ -154,4 +155,10 @@ mopla_status method_run(solve *s)
         return MOPLA_OK;
     PASS(solve_take_weights(s));
     return retry(s);
+}
+
+mopla_status method_run(solve *s)
+{
+    PASS(methods[s->solver->method].run(s));
+    return method_recover(s);
 }

@@ -15,12 +15,14 @@ enum { MOST_VECTORS = 7, WORK_SCALARS = 3 * (MAX_PIECES + 1) };
 
 struct mopla_solver {
     mopla_context *ctx;
-    mopla_operator *A, *M; /* M may be NULL */
+    mopla_operator *given_A, *given_M; /* M may be NULL */
+    mopla_operator *A, *M;             /* those, or their twins: see numbering.c */
+    double *internal_b, *internal_x;   /* for the twins */
     mopla_solver_options options;
     int64_t n, order;         /* this process's rows, and those of all */
     mopla_method method;      /* for which the workspace is ready */
     int64_t checked_revision; /* of A, when its symmetry was last tested */
-    struct solve *running;    /* or NULL */
+    struct solve *running;    /* the one that last called the monitor; or NULL */
     bool weighs;              /* false for an inner solve, whose caller judges the result */
     bool symmetric;
     bool indefinite; /* CG has broken down on it since */
@@ -39,15 +41,18 @@ struct mopla_solver {
  * the tolerance without them, or cannot. From then on every residual norm here is the weighted one. */
 typedef struct solve {
     mopla_solver *solver;
+    mopla_solver *leader; /* the caller's: another one if this solve is one of several at a time */
+    int64_t column;
     const double *b;
-    double *x;
+    double *x, *given_x;
     double *correction; /* the iterate is x + unit * (correction + pending_alpha * pending) */
     double unit;
     const double *pending;
     double pending_alpha;
-    bool at_check;         /* the correction is the iterate itself */
     mopla_operator *M;     /* the caller's, the weights' scaling, or NULL */
     const double *weights; /* or NULL */
+    int stalls;            /* checks since then at which it should have halved */
+    bool at_check;         /* the correction is the iterate itself */
     bool reweighed;        /* the last check was the first with weights */
     double b_norm, tolerance;
     read_precision width;  /* at which the iterations read A */
@@ -56,8 +61,7 @@ typedef struct solve {
     double checked_before; /* the same at the check before */
     double best;           /* the true residual of x */
     double last_halved;    /* the true residual when it last halved */
-    cancel_request cancellation;
-    int stalls;          /* checks since then at which it should have halved */
+    cancel_request *cancellation;
     mopla_report report; /* its residual is that of x */
 } solve;
 
@@ -65,6 +69,26 @@ typedef struct solve {
  * whole vectors, so that all norms come out too large by one factor. */
 mopla_status solver_create(mopla_operator *A, mopla_operator *M, const mopla_solver_options *given,
                            mopla_solver **created);
+
+/* Another solver like this one, with a workspace of its own. Collective. */
+mopla_status solver_duplicate(const mopla_solver *solver, mopla_solver **created);
+
+/* solve.c. A solve is begun, run by a method unless its report then has a stop, and ended, even after a
+ * failure. solve_end takes the status so far, and returns that of mopla_solve. Collective. */
+solve solve_for(mopla_solver *solver, const double *b, double *x, cancel_request *cancellation);
+mopla_status solve_begin(solve *s, mopla_report *report);
+mopla_status solve_end(solve *s, mopla_status status, mopla_report *report);
+
+/* numbering.c */
+
+/* Set solver->A and M from the given ones. */
+mopla_status numbering_choose(mopla_solver *solver);
+
+/* Replace s->b and s->x by copies in the solver's numbering, if that is not the caller's. */
+void numbering_enter(solve *s);
+
+/* x += alpha from, for an x in the caller's numbering and a `from` in the solver's. */
+void numbering_add(const mopla_solver *solver, double alpha, const double *from, double *x);
 
 /* Put the iterate's true residual in `residual`, unscaled, and its norm in s->checked. x takes the iterate if
  * that is better than its own, or if `keep` and it is finite. The correction is then unscaled too: see
@@ -168,11 +192,16 @@ bool method_starts_weighted(const mopla_solver *solver);
 /* Run the method from a checked x, whose residual is in vectors[2]. Collective. */
 mopla_status method_run(solve *s);
 
+/* The end of method_run: after a breakdown or stagnation, try another method or weights if that may help. */
+mopla_status method_recover(solve *s);
+
 basis_shape gmres_first_shape(const mopla_solver *solver, const mopla_solver_options *options);
 
 /* The methods, each in its folder's convergence.c. Each sets s->report.stop, and on a breakdown the message.
  * A status is for failures outside the method. */
 mopla_status cg_solve(solve *s);
+/* CG on up to COLUMNS_AT_ONCE solves with one matrix. Each one's last message is kept in `causes`. */
+mopla_status cg_solve_together(solve *const *solves, int count, char (*causes)[MESSAGE_BYTES]);
 mopla_status gmres_solve(solve *s);
 mopla_status bicgstab_solve(solve *s);
 mopla_status relax_solve(solve *s);

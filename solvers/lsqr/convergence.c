@@ -79,9 +79,13 @@ static void report_progress(lsqr_run *run, const lsqr_norms *norms, bool checked
     const mopla_lsqr *lsqr = run->lsqr;
     const lsqr_state *s = &lsqr->state;
     const double size = s->matrix_norm * norms->residual;
-    const mopla_progress progress = {
-        sizeof progress, s->iteration,      s->b_norm > 0 ? norms->residual / s->b_norm : 0,
-        checked,         lsqr_format(lsqr), size > 0 ? norms->normal / size : 0};
+    const mopla_progress progress = {sizeof progress,
+                                     s->iteration,
+                                     s->b_norm > 0 ? norms->residual / s->b_norm : 0,
+                                     checked,
+                                     lsqr_format(lsqr),
+                                     size > 0 ? norms->normal / size : 0,
+                                     0};
     call_monitor(lsqr->ctx, &run->cancellation, lsqr->options.monitor, lsqr->options.monitor_user, &progress);
 }
 

@@ -170,8 +170,13 @@ static mopla_status sweep_once(ranking *c)
     c->report.iterations++;
     c->report.checks += format == MOPLA_FP64;
     c->report.formats |= format_set_of(format);
-    const mopla_progress progress = {
-        sizeof progress, c->report.iterations, error_bound(c, c->residual), format == MOPLA_FP64, format, 0};
+    const mopla_progress progress = {sizeof progress,
+                                     c->report.iterations,
+                                     error_bound(c, c->residual),
+                                     format == MOPLA_FP64,
+                                     format,
+                                     0,
+                                     0};
     call_monitor(c->ctx, &c->cancellation, c->options.monitor, c->options.monitor_user, &progress);
     return MOPLA_OK;
 }

@@ -8,8 +8,10 @@
 
 #include "dense/vector.h"
 #include "solvers/krylov/cg/batch.h"
+#include "solvers/krylov/cg/convergence.h"
 
 static const double reliable_fall = 0.1;
+enum { EARLY_ITERATIONS = 64 };
 
 /* What an iteration can call for, in rising order of precedence. */
 typedef enum event { NOTHING, CHECK_DUE, HOPELESS, LIMIT, BREAKDOWN, CANCELLED } event;
@@ -37,10 +39,16 @@ static bool looks_singular(const cg *c)
 /* Set too_narrow if the rounding of A is likely to slow CG down. Rounding A perturbs the system by about the
  * condition number times the roundoff. A smaller perturbation still undoes superlinear convergence, which can
  * double the iterations; the rougher the steps, the more there is to undo. Once the condition estimate has
- * settled, much of the work is done, and a restart would lose more than it could save. */
+ * settled, much of the work is done, and a restart would lose more than it could save.
+ *
+ * Steps that are very rough from the start, on a matrix that is not well conditioned, show a spectrum with
+ * gaps. That is not waited for, as a restart then still costs little. A fine mesh gives steps a third as
+ * rough, or less. */
 static void judge_narrow_reading(cg *c)
 {
     const double condition = c->spectrum.greatest_condition;
+    c->too_narrow |=
+        c->s->report.iterations <= EARLY_ITERATIONS && condition > 400 && c->spectrum.latest_roughness > 0.07;
     if (condition < 1.25 * c->judged_condition)
         return;
     c->judged_condition = condition;
@@ -80,23 +88,18 @@ static event review(cg *c, int64_t k)
     return hopeless ? HOPELESS : NOTHING;
 }
 
-/* Iterate until something calls for a check. A back end that runs ahead may go a few iterations past that. */
-static mopla_status run_until_event(cg *c, cg_recordings *recordings, event *result)
+/* What the iterations up to `end` call for. A back end that runs ahead may have gone a few past that. */
+static mopla_status review_batch(cg *c, int64_t end, event *result)
 {
-    for (*result = NOTHING; *result == NOTHING;) {
-        const int64_t done = c->s->report.iterations,
-                      end = done + solve_batch_length(c->s, c->first_residual, c->residual, c->target);
-        PASS(cg_queue_batch(c, recordings, done, end));
-        PASS(context_fetch(c->ctx, c->ring, c->fetched, sizeof c->fetched));
-        c->s->pending_alpha = cg_alpha(c, end);
-        for (int64_t k = done + 1; k <= end; k++) {
-            const event next = review(c, k);
-            if (next == BREAKDOWN) { /* after a call for a check, it may only mean that r has reached zero */
-                *result = *result == NOTHING ? BREAKDOWN : *result;
-                break;
-            }
-            *result = next > *result ? next : *result;
+    PASS(context_fetch(c->ctx, c->ring, c->fetched, sizeof c->fetched));
+    c->s->pending_alpha = cg_alpha(c, end);
+    for (int64_t k = c->s->report.iterations + 1; k <= end; k++) {
+        const event next = review(c, k);
+        if (next == BREAKDOWN) { /* after a call for a check, it may only mean that r has reached zero */
+            *result = *result == NOTHING ? BREAKDOWN : *result;
+            break;
         }
+        *result = next > *result ? next : *result;
     }
     return MOPLA_OK;
 }
@@ -200,27 +203,45 @@ static mopla_status check(cg *c, event e)
     return MOPLA_OK;
 }
 
-mopla_status cg_solve(solve *s)
+mopla_status cg_begin(solve *s, cg *c)
 {
     mopla_solver *solver = s->solver;
-    cg c = {.s = s,
-            .ctx = solver->ctx,
-            .n = solver->n,
-            .r = solver->vectors[1],
-            .z = solver->vectors[2],
-            .p = solver->vectors[3],
-            .ring = (cg_reductions *)solver->scalars,
-            .weighting = 1,
-            .first_residual = s->checked,
-            .progress = stagnation_begin(s)};
-    s->pending = c.p;
+    *c = (cg){.s = s,
+              .ctx = solver->ctx,
+              .n = solver->n,
+              .r = solver->vectors[1],
+              .z = solver->vectors[2],
+              .p = solver->vectors[3],
+              .ring = (cg_reductions *)solver->scalars,
+              .weighting = 1,
+              .first_residual = s->checked,
+              .progress = stagnation_begin(s)};
+    s->pending = c->p;
+    return resume(c, true, 0);
+}
+
+int64_t cg_plan_batch(const cg *c)
+{
+    return c->s->report.iterations + solve_batch_length(c->s, c->first_residual, c->residual, c->target);
+}
+
+mopla_status cg_judge_batch(cg *c, int64_t end)
+{
+    event e = NOTHING;
+    PASS(review_batch(c, end, &e));
+    return e == NOTHING ? MOPLA_OK : check(c, e);
+}
+
+mopla_status cg_solve(solve *s)
+{
     mopla_status status;
+    cg c;
     cg_recordings recordings = {0};
-    TRY(resume(&c, true, 0));
+    TRY(cg_begin(s, &c));
     while (s->report.stop == STILL_RUNNING) {
-        event e;
-        TRY(run_until_event(&c, &recordings, &e));
-        TRY(check(&c, e));
+        const int64_t end = cg_plan_batch(&c);
+        TRY(cg_queue_batch(&c, &recordings, s->report.iterations, end));
+        TRY(cg_judge_batch(&c, end));
     }
 done:
     cg_forget_batches(&c, &recordings);

@@ -8,19 +8,42 @@
  * q and z share one vector. The kernels divide for themselves, so the host need not wait for a sum. */
 #include "solvers/krylov/cg/recurrence.h"
 
-mopla_status cg_iterate(cg *c, int64_t k)
+static direction_update direction_of(cg *c, int64_t k)
 {
-    cg_reductions *now = &c->ring[cg_slot(k)], *last = &c->ring[cg_slot(k - 1)],
-                  *before = &c->ring[cg_slot(k - 2)];
+    const cg_reductions *last = &c->ring[cg_slot(k - 1)], *before = &c->ring[cg_slot(k - 2)];
     const device_ratio none = {0};
     const device_ratio last_alpha = {&before->rho, &last->curvature};
     const device_ratio beta = {&last->rho, &before->rho};
-    const device_ratio alpha = {&last->rho, &now->curvature};
-    const direction_update d = {k - 1 > c->checked ? last_alpha : none, k - 1 > c->restarted ? beta : none,
-                                c->z, c->p, c->s->correction};
-    PASS(operator_cg_update_direction(c->s->solver->A, c->s->width, &d, &now->curvature));
-    c->ctx->communicator->sum(c->ctx, &now->curvature, 1);
+    return (direction_update){k - 1 > c->checked ? last_alpha : none, k - 1 > c->restarted ? beta : none,
+                              c->z, c->p, c->s->correction};
+}
+
+static mopla_status step_along(cg *c, int64_t k)
+{
+    double *curvature = &c->ring[cg_slot(k)].curvature;
+    const device_ratio alpha = {&c->ring[cg_slot(k - 1)].rho, curvature};
+    c->ctx->communicator->sum(c->ctx, curvature, 1);
     return cg_step_residual(c, k, alpha);
+}
+
+mopla_status cg_iterate(cg *c, int64_t k)
+{
+    const direction_update d = direction_of(c, k);
+    PASS(operator_cg_update_direction(c->s->solver->A, c->s->width, &d, &c->ring[cg_slot(k)].curvature));
+    return step_along(c, k);
+}
+
+void cg_before_product(cg *c, int64_t k)
+{
+    const direction_update d = direction_of(c, k);
+    c->ctx->backend->vector->cg_update_direction(c->ctx, c->n, d.alpha, d.beta, d.z, d.p, d.x);
+}
+
+mopla_status cg_after_product(cg *c, int64_t k)
+{
+    const mopla_view p = view_of_doubles(c->p);
+    c->ctx->backend->vector->dot(c->ctx, c->n, &p, c->z, &c->ring[cg_slot(k)].curvature);
+    return step_along(c, k);
 }
 
 mopla_status cg_step_residual(cg *c, int64_t k, device_ratio alpha)

@@ -51,6 +51,10 @@ static inline bool cg_is_weighed(const cg *c, int64_t k)
 /* Queue iteration k on the back end, without waiting for it. Collective. */
 mopla_status cg_iterate(cg *c, int64_t k);
 
+/* The same in two halves, for a caller that makes the product z = A p between them. */
+void cg_before_product(cg *c, int64_t k);
+mopla_status cg_after_product(cg *c, int64_t k);
+
 /* The last pass of iteration k: r -= alpha q, z = M r, rho = r . z. With an empty alpha, r stays as it is.
  * Collective. */
 mopla_status cg_step_residual(cg *c, int64_t k, device_ratio alpha);
