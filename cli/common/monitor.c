@@ -77,7 +77,7 @@ static bool is_due(progress_monitor *w)
 
 static int monitor_iteration(progress_monitor *w, const mopla_progress *progress, const char *measure)
 {
-    if (w->keeps_history && !w->short_of_memory)
+    if (w->keeps_history && progress->column == 0 && !w->short_of_memory)
         remember(w, progress);
     if (!is_due(w))
         return should_stop(w);

@@ -324,6 +324,7 @@ int lsqr_command(const invocation *tuning, int argc, char **argv)
 {
     lsqr_request r = {
         .checkpoint_seconds = 300, .matrix = MOPLA_SPARSE_OPTIONS_INIT, .solver = MOPLA_LSQR_OPTIONS_INIT};
+    r.matrix.reorder = MOPLA_REORDER_OFF; /* LSQR does not iterate in the internal numbering */
     const flag flags[] = {
         {"problem", "NAME:SIZE", FLAG_TEXT, &r.problem, .help = "a generated problem, such as gaia:1000"},
         {"rhs", "FILE", FLAG_TEXT, &r.rhs,

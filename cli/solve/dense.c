@@ -34,17 +34,17 @@ static mopla_status create_checker(const solve_request *request, linear_system *
 static mopla_status refine_whole(mopla_context *ctx, mopla_operator *dense, linear_system *s,
                                  const mopla_refine_options *options, mopla_refine_report *report)
 {
-    const int64_t n = s->share.total;
+    const int64_t n = s->share.total, all = n * s->columns;
     mopla_status status;
     double *b = NULL;
-    TRY(create_vector(ctx, 2 * n, &b));
-    TRY(fetch_vector(ctx, s->share, s->b, s->host));
-    ranks_share(s->host, (size_t)n * sizeof *s->host);
-    TRY(mopla_context_agree(ctx, mopla_vector_upload(ctx, n, s->host, b)));
-    const mopla_status refined = mopla_refine(dense, s->M, options, 1, b, n, b + n, n, report);
+    TRY(create_vector(ctx, 2 * all, &b));
+    TRY(fetch_columns(ctx, s, s->b));
+    ranks_share(s->host, (size_t)all * sizeof *s->host);
+    TRY(mopla_context_agree(ctx, mopla_vector_upload(ctx, all, s->host, b)));
+    const mopla_status refined = mopla_refine(dense, s->M, options, s->columns, b, n, b + all, n, report);
     TRY(refined == MOPLA_NOT_CONVERGED ? MOPLA_OK : refined);
-    TRY(mopla_context_agree(ctx, mopla_vector_download(ctx, n, b + n, s->host)));
-    TRY(upload_share(ctx, s->share, s->host, s->x));
+    TRY(mopla_context_agree(ctx, mopla_vector_download(ctx, all, b + all, s->host)));
+    TRY(upload_columns(ctx, s, s->host, s->x));
     status = refined;
 done:
     mopla_vector_destroy(ctx, b);
@@ -60,12 +60,17 @@ static mopla_status refine(mopla_context *ctx, const solve_request *request, mop
     const mopla_status refined = refine_whole(ctx, dense, s, &options, &outcome->refinement);
     if (refined != MOPLA_OK && refined != MOPLA_NOT_CONVERGED)
         return refined;
-    const mopla_status checked = mopla_solve(s->solver, s->b, s->x, &outcome->report);
+    const mopla_status checked = solve_columns(s, outcome);
     if (checked != MOPLA_OK && checked != MOPLA_NOT_CONVERGED)
         return checked;
     const bool met = refined == MOPLA_OK && (checked == MOPLA_OK || !request->has_tolerance);
     outcome->report.iterations = outcome->refinement.steps + outcome->refinement.gmres_iterations;
     outcome->report.stop = met ? MOPLA_STOP_CONVERGED : MOPLA_STOP_STAGNATED;
+    for (mopla_report *column = outcome->reports; column < outcome->reports + s->columns; column++) {
+        const bool passed = refined == MOPLA_OK && (met || column->stop == MOPLA_STOP_CONVERGED);
+        column->iterations = outcome->report.iterations;
+        column->stop = passed ? MOPLA_STOP_CONVERGED : MOPLA_STOP_STAGNATED;
+    }
     if (checked != MOPLA_OK || !met)
         snprintf(outcome->message, sizeof outcome->message,
                  "%s: the backward error is %.1e, and the relative residual %.1e",

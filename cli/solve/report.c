@@ -26,6 +26,10 @@ void print_solve_summary(FILE *stream, const invocation *run, const solve_reques
             : report->method == MOPLA_METHOD_RELAX ? "sweep"
                                                    : "iteration",
             report->iterations == 1 ? "" : "s", report->relative_residual);
+    for (int64_t j = 0; j < outcome->columns && outcome->columns > 1; j++)
+        fprintf(stream, "  column %-8" PRId64 " %s after %" PRId64 ": %.2e\n", j + 1,
+                mopla_stop_name(outcome->reports[j].stop), outcome->reports[j].iterations,
+                outcome->reports[j].relative_residual);
     if (request->method == MOPLA_METHOD_AUTO && report->method == MOPLA_METHOD_GMRES)
         fprintf(stream, "  method          GMRES, as the matrix is not symmetric and positive definite\n");
     fprintf(stream, "  time            %.3g s set-up + %.3g s solve (%s)\n", outcome->setup_seconds,
@@ -38,6 +42,8 @@ void print_solve_summary(FILE *stream, const invocation *run, const solve_reques
     }
     fprintf(stream, "  matrix          ");
     print_bytes(stream, A, "FP64 CSR");
+    if (A->tiles > 0)
+        fprintf(stream, ", reordered");
     fprintf(stream, "; an iteration reads %s as %s", bytes_text(A->iteration_bytes).text,
             formats_text(A->iteration_formats).text);
     if (report->widened_at >= 0)
@@ -64,6 +70,17 @@ void print_solve_summary(FILE *stream, const invocation *run, const solve_reques
     if (report->condition_estimate > 0)
         fprintf(stream, "  condition       at least %.1e%s\n", report->condition_estimate,
                 M->formats ? ", preconditioned" : "");
+}
+
+static json_t *columns_json(const solve_outcome *outcome)
+{
+    json_t *columns = json_array();
+    for (const mopla_report *r = outcome->reports; r < outcome->reports + outcome->columns; r++)
+        json_array_append_new(
+            columns, json_pack("{s:s, s:I, s:o}", "status", mopla_stop_name(r->stop), "iterations",
+                               (json_int_t)r->iterations, "relative_residual",
+                               json_finite(r->stop != MOPLA_STOP_ERROR ? r->relative_residual : NAN)));
+    return columns;
 }
 
 void print_solve_json(const invocation *run, const solve_request *request, const solve_outcome *outcome)
@@ -101,6 +118,7 @@ void print_solve_json(const invocation *run, const solve_request *request, const
         {"condition_estimate",
          json_finite(report->condition_estimate > 0 && !outcome->factor ? report->condition_estimate : NAN)},
         {"restart", has_basis ? json_integer(report->restart) : json_null()},
+        {"reordered", json_boolean(outcome->matrix.tiles > 0)},
         {"checks", json_integer(report->checks)},
         {"widened_at", ran && report->widened_at >= 0 ? json_integer(report->widened_at) : json_null()},
     };
@@ -110,6 +128,8 @@ void print_solve_json(const invocation *run, const solve_request *request, const
         (request->method == METHOD_LU ? add_lu_json : add_factor_json)(object, buffers, outcome->factor);
         add_refinement_json(object, &outcome->refinement);
     }
+    if (outcome->columns > 1)
+        json_object_set_new(object, "columns", columns_json(outcome));
     add_traffic_json(object, outcome->sent);
     print_json(object);
 }

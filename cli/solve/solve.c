@@ -40,8 +40,8 @@ static int check_request(const invocation *run, const solve_request *request)
     if (request->method != METHOD_LU &&
         (request->dense.updates != MOPLA_UPDATES_AUTO || request->dense.cpu_share))
         return print_error(EXIT_BAD_INPUT, "--updates and --cpu-share are for --method lu");
-    if (dense && (request->x0 || solver->max_iterations >= 0))
-        return print_error(EXIT_BAD_INPUT, "--x0 and --max-iter are for the iterative methods");
+    if (dense && (request->x0 || solver->max_iterations >= 0 || request->reorder == MOPLA_REORDER_ON))
+        return print_error(EXIT_BAD_INPUT, "--reorder, --x0 and --max-iter are for the iterative methods");
     if (request->method == METHOD_CHOLESKY && request->matrix.storage != MOPLA_AUTO)
         return print_error(EXIT_BAD_INPUT,
                            "--accuracy, and not --storage, chooses the formats of --method cholesky");
@@ -62,19 +62,6 @@ static int check_request(const invocation *run, const solve_request *request)
     const char *const inputs[] = {run->operand, request->rhs,
                                   start_unless_updated(request->x0, request->out)};
     return check_files(run, inputs, 3, (const char *[]){request->out, request->plot}, 2);
-}
-
-static mopla_status load_vectors(mopla_context *ctx, const solve_request *request, linear_system *s)
-{
-    mopla_status status;
-    TRY(create_vector(ctx, s->share.own, &s->b));
-    TRY(create_vector(ctx, s->share.own, &s->x));
-    if (request->x0)
-        TRY(read_vector(ctx, request->x0, s->share, s->host, s->x));
-    TRY(request->rhs ? read_vector(ctx, request->rhs, s->share, s->host, s->b)
-                     : multiply_ones(ctx, s->A, s->share.own, s->host, s->b));
-done:
-    return status;
 }
 
 static mopla_status create_solver(mopla_context *ctx, const solve_request *request, linear_system *s,
@@ -116,7 +103,7 @@ static mopla_status solve_system(const invocation *run, const solve_request *req
     TRY(status);
     TRY(mopla_operator_describe(s->A, &outcome->matrix));
     s->share = share_of_rows(&outcome->matrix);
-    TRY(load_vectors(run->ctx, request, s));
+    TRY(load_columns(run->ctx, request, s, outcome));
     if (csr) {
         monitor_begin(w, run, false);
         status = solve_densely(run->ctx, request, csr, s, w, outcome);
@@ -131,7 +118,7 @@ static mopla_status solve_system(const invocation *run, const solve_request *req
 
     monitor_begin(w, run, request->plot != NULL);
     start = seconds_now();
-    status = mopla_solve(s->solver, s->b, s->x, &outcome->report);
+    status = solve_columns(s, outcome);
     outcome->solve_seconds = seconds_now() - start;
     monitor_end(w);
 done:
@@ -158,12 +145,17 @@ static int deliver(const invocation *run, const solve_request *request, const li
         is_zero(run->ctx, s, s->b))
         return print_error(EXIT_BAD_INPUT, "A times ones is zero, so %s is singular and needs --rhs",
                            outcome->name);
-    const bool saves =
-        request->out && finished && stop != MOPLA_STOP_BREAKDOWN && stop != MOPLA_STOP_DIVERGED;
+    bool has_iterate = false;
+    for (const mopla_report *r = outcome->reports; r < outcome->reports + outcome->columns; r++)
+        has_iterate |= r->stop != MOPLA_STOP_BREAKDOWN && r->stop != MOPLA_STOP_DIVERGED;
+    const bool saves = request->out && finished && has_iterate;
     if (saves) {
-        mopla_status status = fetch_vector(run->ctx, s->share, s->x, s->host);
+        mopla_status status = fetch_columns(run->ctx, s, s->x);
         if (status == MOPLA_OK)
-            status = write_vector(run->ctx, request->out, s->share.total, s->host);
+            status = mopla_context_agree(
+                run->ctx, ranks_is_first() ? mopla_columns_write(run->ctx, request->out, s->share.total,
+                                                                 s->columns, s->host)
+                                           : MOPLA_OK);
         if (status != MOPLA_OK)
             return conclude(run, status);
     }
@@ -190,9 +182,9 @@ static int deliver(const invocation *run, const solve_request *request, const li
 
 static int answer_trial(const invocation *run, const linear_system *s, const solve_outcome *o)
 {
-    const mopla_status status =
-        o->status == MOPLA_OK ? fetch_vector(run->ctx, s->share, s->x, s->host) : o->status;
-    return trial_answer(run, status, o->setup_seconds + o->solve_seconds, s->share.total, s->host, 2);
+    const mopla_status status = o->status == MOPLA_OK ? fetch_columns(run->ctx, s, s->x) : o->status;
+    return trial_answer(run, status, o->setup_seconds + o->solve_seconds, s->share.total * s->columns,
+                        s->host, 2);
 }
 
 static int solve(const invocation *run, const solve_request *request)
@@ -208,16 +200,15 @@ static int solve(const invocation *run, const solve_request *request)
     if (outcome.status != MOPLA_OK)
         return conclude(run, outcome.status);
     const int64_t n = ranks_sum(csr->rows);
-    linear_system s = {.host = calloc((size_t)n + 1, sizeof(double))};
+    linear_system s = {0};
     progress_monitor w = {0};
     int exit_status =
-        ranks_agree(!s.host          ? print_error(EXIT_RESOURCE, "out of memory")
-                    : n != csr->cols ? print_error(EXIT_BAD_INPUT,
-                                                   "%s is %" PRId64 " x %" PRId64
-                                                   ", and solve needs a square matrix: see mopla lsqr",
-                                                   outcome.name, n, csr->cols)
-                                     : EXIT_DONE);
-    if (s.host && exit_status == EXIT_DONE) {
+        ranks_agree(n != csr->cols ? print_error(EXIT_BAD_INPUT,
+                                                 "%s is %" PRId64 " x %" PRId64
+                                                 ", and solve needs a square matrix: see mopla lsqr",
+                                                 outcome.name, n, csr->cols)
+                                   : EXIT_DONE);
+    if (exit_status == EXIT_DONE) {
         outcome.status = solve_system(run, request, csr, &s, &w, &outcome);
         outcome.sent = ranks_traffic(run->ctx);
         exit_status = run->trial ? answer_trial(run, &s, &outcome) : deliver(run, request, &s, &w, &outcome);
@@ -226,6 +217,7 @@ static int solve(const invocation *run, const solve_request *request)
     }
     free(w.history);
     free(s.host);
+    free(outcome.reports);
     mopla_vector_destroy(run->ctx, s.b);
     mopla_vector_destroy(run->ctx, s.x);
     mopla_solver_destroy(s.solver);
@@ -248,6 +240,7 @@ static void settle_defaults(solve_request *r)
         r->preconditioner = PRECONDITIONER_NONE;
     else if (r->preconditioner == PRECONDITIONER_UNSAID)
         r->preconditioner = PRECONDITIONER_BLOCK_JACOBI;
+    r->matrix.reorder = is_dense(r) ? MOPLA_REORDER_OFF : r->reorder;
     if (is_dense(r)) {
         r->cholesky.arithmetic = r->lu.arithmetic;
         r->cholesky.tiles = (mopla_tiles)r->tiles;
@@ -270,7 +263,8 @@ int solve_command(const invocation *tuning, int argc, char **argv)
     const flag flags[] = {
         {"problem", "NAME:SIZE", FLAG_TEXT, &r.problem,
          .help = "a generated matrix: see mopla generate --help"},
-        {"rhs", "FILE", FLAG_TEXT, &r.rhs, .help = "b, as Matrix Market or one number a line (A times ones)"},
+        {"rhs", "FILE", FLAG_TEXT, &r.rhs,
+         .help = "b, of one or more columns, as Matrix Market or a row a line (A times ones)"},
         {"x0", "FILE", FLAG_TEXT, &r.x0, .help = "the starting vector (zero)"},
         {"out", "FILE", FLAG_TEXT, &r.out, .help = "write x as a Matrix Market array"},
         {"plot", "FILE.svg|png", FLAG_TEXT, &r.plot,
@@ -294,6 +288,8 @@ int solve_command(const invocation *tuning, int argc, char **argv)
          .help = "in which the iterations read A, or LU keeps its factors (auto)"},
         {"precond-storage", "auto|FORMAT", FLAG_FORMAT, &r.blocks.storage,
          .help = "of the inverted blocks (auto)"},
+        {"reorder", REORDERINGS, FLAG_CHOICE, &r.reorder,
+         .help = "renumber the unknowns inside, for speed (auto: a large mesh)"},
         {"cache-bytes", "N", FLAG_COUNT, &r.matrix.cache_bytes,
          "auto reads smaller matrices in full (16777216)", 0, 1000000000000000},
         {"accuracy", "X", FLAG_NUMBER, &r.cholesky.accuracy,

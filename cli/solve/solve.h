@@ -17,9 +17,11 @@ enum { METHOD_CHOLESKY = MOPLA_METHOD_RELAX + 1, METHOD_LU };
 #define PRECONDITIONERS "none|jacobi|block-jacobi"
 enum { PRECONDITIONER_UNSAID = -1, PRECONDITIONER_NONE, PRECONDITIONER_JACOBI, PRECONDITIONER_BLOCK_JACOBI };
 
+#define REORDERINGS "auto|on|off"
+
 typedef struct solve_request {
     const char *problem, *rhs, *x0, *out, *plot;
-    int method, preconditioner, tiles;
+    int method, preconditioner, tiles, reorder;
     bool has_tolerance, has_preconditioner; /* the flag was given */
     lu_flags dense;
     int64_t max_block;
@@ -39,7 +41,9 @@ typedef struct solve_outcome {
     const char *name;
     mopla_status status;
     mopla_operator_info matrix, preconditioner;
-    mopla_report report;
+    mopla_report report;   /* with several columns, the worst of each figure */
+    mopla_report *reports; /* of each column */
+    int64_t columns;
     const mopla_operator *factor; /* or NULL */
     mopla_refine_report refinement;
     char message[256]; /* in place of the context's; a warning, if the status is good */
@@ -47,13 +51,27 @@ typedef struct solve_outcome {
     double setup_seconds, solve_seconds;
 } solve_outcome;
 
-/* The system, with `host` to carry a whole vector to and from files. */
+/* The system, with `host` to carry whole columns to and from files. */
 typedef struct linear_system {
     vector_share share;
+    int64_t columns;
     double *host, *b, *x;
     mopla_operator *A, *M;
     mopla_solver *solver;
 } linear_system;
+
+/* columns.c. All are collective. */
+
+/* Read b and x, or make them, and give the outcome a report for each column. */
+mopla_status load_columns(mopla_context *ctx, const solve_request *request, linear_system *s,
+                          solve_outcome *outcome);
+
+/* Gather b or x in s->host, on the first rank; and share s->host out again. */
+mopla_status fetch_columns(mopla_context *ctx, const linear_system *s, const double *columns);
+mopla_status upload_columns(mopla_context *ctx, const linear_system *s, const double *whole, double *columns);
+
+/* Solve for all the columns, and sum their reports up. */
+mopla_status solve_columns(const linear_system *s, solve_outcome *outcome);
 
 /* dense.c. Factor csr as a dense matrix, into s->M, and refine. */
 mopla_status solve_densely(mopla_context *ctx, const solve_request *request, const mopla_csr *csr,
