@@ -31,6 +31,10 @@ module mopla
         module procedure destroy_context, destroy_operator, destroy_solver
     end interface
 
+    interface mopla_solve
+        module procedure solve_vector, solve_columns
+    end interface
+
     interface mopla_refine
         module procedure refine_vector, refine_columns
     end interface
@@ -157,7 +161,7 @@ contains
     end subroutine
 
     ! Solve A x = b, starting from x. The residual is the true one.
-    subroutine mopla_solve(solver, b, x, iterations, relative_residual, stat, errmsg)
+    subroutine solve_vector(solver, b, x, iterations, relative_residual, stat, errmsg)
         type(mopla_solver), intent(in) :: solver
         real(real64), intent(in), contiguous, target :: b(:)
         real(real64), intent(inout), contiguous, target :: x(:)
@@ -176,6 +180,30 @@ contains
         call close_vectors(o, v)
         if (present(iterations)) iterations = int(report%iterations)
         if (present(relative_residual)) relative_residual = report%relative_residual
+        call conclude(o, stat, errmsg)
+    end subroutine
+
+    ! The same for several columns, with the iterations and the residual of each.
+    subroutine solve_columns(solver, b, x, iterations, relative_residual, stat, errmsg)
+        type(mopla_solver), intent(in) :: solver
+        real(real64), intent(in), contiguous, target :: b(:, :)
+        real(real64), intent(inout), contiguous, target :: x(:, :)
+        integer, intent(out), optional :: iterations(size(b, 2)), stat
+        real(real64), intent(out), optional :: relative_residual(size(b, 2))
+        character(*), intent(inout), optional :: errmsg
+        type(c_report), target :: reports(size(b, 2) + 1)
+        type(vector_pair) :: v
+        type(outcome) :: o
+        o = begin(solver%ctx)
+        reports(1)%size = c_sizeof(reports(1))
+        call require(o, size(b, 1, int64) == solver%rows .and. all(shape(x) == shape(b)), &
+                     'b needs as many rows as A, and x the shape of b')
+        call open_vectors(o, v, b, size(b, kind=int64), x, size(x, kind=int64))
+        if (o%status == MOPLA_OK) o%status = c_solve_columns(solver%ptr, size(b, 2, int64), v%input, solver%rows, &
+                                                             v%output, solver%rows, c_loc(reports))
+        call close_vectors(o, v)
+        if (present(iterations)) iterations = int(reports(:size(b, 2))%iterations)
+        if (present(relative_residual)) relative_residual = reports(:size(b, 2))%relative_residual
         call conclude(o, stat, errmsg)
     end subroutine
 

@@ -22,6 +22,7 @@ module mopla_c
         integer(c_size_t) :: size
         integer(c_int) :: storage
         logical(c_bool) :: discard_exact
+        integer(c_int64_t) :: cache_bytes, own_cols, reorder
     end type
 
     type, bind(c) :: c_block_jacobi_options
@@ -209,6 +210,13 @@ module mopla_c
         integer(c_int) function c_solve(solver, b, x, report) bind(c, name='mopla_solve')
             import
             type(c_ptr), value :: solver, b, x, report
+        end function
+
+        integer(c_int) function c_solve_columns(solver, columns, B, ldb, X, ldx, reports) &
+            bind(c, name='mopla_solve_columns')
+            import
+            type(c_ptr), value :: solver, B, X, reports
+            integer(c_int64_t), value :: columns, ldb, ldx
         end function
 
         integer(c_int) function c_lsqr_solve(solver, b, x, report) bind(c, name='mopla_lsqr_solve')

@@ -8,7 +8,8 @@ module mopla_sparse
     public :: mopla_sparse_create, mopla_sparse_replace_values
 
     ! CSR from base 1, with size(row_start) - 1 rows and by default as many columns. On several ranks these are one
-    ! rank's rows, and `cols` is that of the whole matrix.
+    ! rank's rows, and `cols` is that of the whole matrix. Without `reorder`, Mopla chooses whether to renumber
+    ! the unknowns inside.
     interface mopla_sparse_create
         module procedure create_32_32, create_32_64, create_64_32, create_64_64
     end interface
@@ -20,13 +21,13 @@ module mopla_sparse
 
 contains
 
-    subroutine sparse_create(ctx, row_start, column, value, A, cols, one_triangle, storage, stat, errmsg)
+    subroutine sparse_create(ctx, row_start, column, value, A, cols, one_triangle, storage, stat, errmsg, reorder)
         type(mopla_context), intent(in) :: ctx
         class(*), intent(in), target :: row_start(:), column(:)
         real(real64), intent(in), contiguous, target :: value(:)
         type(mopla_operator), intent(out) :: A
         class(*), intent(in), optional :: cols
-        logical, intent(in), optional :: one_triangle
+        logical, intent(in), optional :: one_triangle, reorder
         integer, intent(in), optional :: storage
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
@@ -36,6 +37,7 @@ contains
         o = begin(ctx%ptr)
         call c_sparse_options_init(c_loc(options), c_sizeof(options))
         if (present(storage)) options%storage = storage
+        if (present(reorder)) options%reorder = merge(1, 2, reorder)
         call describe_csr(o, csr, row_start, column, value, cols, one_triangle)
         if (o%status == MOPLA_OK) o%status = c_sparse_create(o%ctx, c_loc(csr), c_loc(options), A%ptr)
         A%total_cols = csr%cols
@@ -57,58 +59,58 @@ contains
         call conclude(o, stat, errmsg)
     end subroutine
 
-    subroutine create_32_32(ctx, row_start, column, value, A, cols, one_triangle, storage, stat, errmsg)
+    subroutine create_32_32(ctx, row_start, column, value, A, cols, one_triangle, storage, stat, errmsg, reorder)
         type(mopla_context), intent(in) :: ctx
         integer(int32), intent(in), contiguous :: row_start(:), column(:)
         real(real64), intent(in), contiguous :: value(:)
         type(mopla_operator), intent(out) :: A
         class(*), intent(in), optional :: cols
-        logical, intent(in), optional :: one_triangle
+        logical, intent(in), optional :: one_triangle, reorder
         integer, intent(in), optional :: storage
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
-        call sparse_create(ctx, row_start, column, value, A, cols, one_triangle, storage, stat, errmsg)
+        call sparse_create(ctx, row_start, column, value, A, cols, one_triangle, storage, stat, errmsg, reorder)
     end subroutine
 
-    subroutine create_32_64(ctx, row_start, column, value, A, cols, one_triangle, storage, stat, errmsg)
+    subroutine create_32_64(ctx, row_start, column, value, A, cols, one_triangle, storage, stat, errmsg, reorder)
         type(mopla_context), intent(in) :: ctx
         integer(int32), intent(in), contiguous :: row_start(:)
         integer(int64), intent(in), contiguous :: column(:)
         real(real64), intent(in), contiguous :: value(:)
         type(mopla_operator), intent(out) :: A
         class(*), intent(in), optional :: cols
-        logical, intent(in), optional :: one_triangle
+        logical, intent(in), optional :: one_triangle, reorder
         integer, intent(in), optional :: storage
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
-        call sparse_create(ctx, row_start, column, value, A, cols, one_triangle, storage, stat, errmsg)
+        call sparse_create(ctx, row_start, column, value, A, cols, one_triangle, storage, stat, errmsg, reorder)
     end subroutine
 
-    subroutine create_64_32(ctx, row_start, column, value, A, cols, one_triangle, storage, stat, errmsg)
+    subroutine create_64_32(ctx, row_start, column, value, A, cols, one_triangle, storage, stat, errmsg, reorder)
         type(mopla_context), intent(in) :: ctx
         integer(int64), intent(in), contiguous :: row_start(:)
         integer(int32), intent(in), contiguous :: column(:)
         real(real64), intent(in), contiguous :: value(:)
         type(mopla_operator), intent(out) :: A
         class(*), intent(in), optional :: cols
-        logical, intent(in), optional :: one_triangle
+        logical, intent(in), optional :: one_triangle, reorder
         integer, intent(in), optional :: storage
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
-        call sparse_create(ctx, row_start, column, value, A, cols, one_triangle, storage, stat, errmsg)
+        call sparse_create(ctx, row_start, column, value, A, cols, one_triangle, storage, stat, errmsg, reorder)
     end subroutine
 
-    subroutine create_64_64(ctx, row_start, column, value, A, cols, one_triangle, storage, stat, errmsg)
+    subroutine create_64_64(ctx, row_start, column, value, A, cols, one_triangle, storage, stat, errmsg, reorder)
         type(mopla_context), intent(in) :: ctx
         integer(int64), intent(in), contiguous :: row_start(:), column(:)
         real(real64), intent(in), contiguous :: value(:)
         type(mopla_operator), intent(out) :: A
         class(*), intent(in), optional :: cols
-        logical, intent(in), optional :: one_triangle
+        logical, intent(in), optional :: one_triangle, reorder
         integer, intent(in), optional :: storage
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
-        call sparse_create(ctx, row_start, column, value, A, cols, one_triangle, storage, stat, errmsg)
+        call sparse_create(ctx, row_start, column, value, A, cols, one_triangle, storage, stat, errmsg, reorder)
     end subroutine
 
     subroutine replace_32_32(A, row_start, column, value, stat, errmsg)

@@ -61,6 +61,14 @@ def real_vector(values: ArrayLike, name: str, length: int) -> Array:
     return array.reshape(length)
 
 
+def real_columns(values: ArrayLike, name: str, shape: tuple[int, ...]) -> Array:
+    """Stored by columns."""
+    array = real_array(values, name, "F")
+    if array.shape != shape:
+        raise InputError(f"{name} has the shape {array.shape}, but needs {shape}")
+    return array
+
+
 def starting_vector(values: ArrayLike | None, length: int) -> Array:
     return np.zeros(length) if values is None else real_vector(values, "x0", length).copy()
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ._context import Context, Handle, address_of
 from ._errors import ConvergenceWarning, InputError, NumericalError, Status
-from ._inputs import Array, Matrix, choice, count, real_vector, starting_vector
+from ._inputs import Array, Matrix, choice, count, real_columns, real_vector, starting_vector
 from ._library import mopla_report, mopla_solver_options
 from ._operators import Operand, Operator, context_for, operator_in
 
@@ -50,10 +50,18 @@ def preconditioner_for(context: Context, A: Operand, M: Any) -> Handle | None:
 
 
 def start_from(context: Context, x0: ArrayLike | None, M: Handle | None, b: Array) -> Array:
-    if not isinstance(x0, str):
+    if isinstance(x0, str):
+        choice(x0, "x0", ["mb"])
+        x0 = b if M is None else Operator(context, M) @ b
+    if b.ndim == 1:
         return starting_vector(x0, b.size)
-    choice(x0, "x0", ["mb"])
-    return b.copy() if M is None else Operator(context, M) @ b
+    return np.zeros_like(b) if x0 is None else real_columns(x0, "x0", b.shape).copy("F")
+
+
+def right_hand_sides(b: ArrayLike, length: int) -> Array:
+    shape = np.shape(b)
+    several = len(shape) == 2 and shape[1] != 1
+    return real_columns(b, "b", (length, shape[1])) if several else real_vector(b, "b", length)
 
 
 def iterate_of(context: Context, solver: Handle, length: int) -> Array:
@@ -76,14 +84,17 @@ def solve(
     gives_residual: bool = False,
 ) -> tuple[Array, int]:
     context = context_for(device, threads, A, M)
-    report = mopla_report()
 
-    def work() -> tuple[Array, str | None]:
+    def work() -> tuple[Array, str | None, Any]:
         matrix = operator_in(context, A, "A", storage)
         if matrix.shape[0] != matrix.shape[1]:
             raise InputError(f"A has the shape {matrix.shape}, but must be square: see lsqr")
-        rhs, preconditioner = real_vector(b, "b", matrix.shape[0]), preconditioner_for(context, matrix, M)
+        rhs, preconditioner = right_hand_sides(b, matrix.shape[0]), preconditioner_for(context, matrix, M)
         x = start_from(context, x0, preconditioner, rhs)
+        if callback is not None and x.ndim == 2:
+            raise InputError("a callback follows one right-hand side, and b has several")
+        n, columns = x.shape if x.ndim == 2 else (x.size, 1)
+        reports = (mopla_report * columns)(*(mopla_report() for _ in range(columns)))
 
         def call_back(progress: Any) -> None:
             assert callback is not None
@@ -94,12 +105,21 @@ def solve(
         options.monitor = address_of(monitor)
         with context.vector(rhs) as b_at, context.vector(x, written=True) as x_at:
             solver = context.create("solver", "solver_create", matrix.handle, preconditioner, options)
-            return x, context.call("solve", solver, b_at, x_at, report, allowing=Status.NOT_CONVERGED)
+            call = (
+                ("solve", solver, b_at, x_at)
+                if x.ndim == 1
+                else ("solve_columns", solver, columns, b_at, n, x_at, n)
+            )
+            return x, context.call(*call, reports, allowing=Status.NOT_CONVERGED), reports
 
     with context.long_work():  # the objects end within it, as Python drops a Ctrl-C that meets a finalizer
-        x, message = work()
-    report_shortfall(message, report.stop, 3)
-    return x, 0 if message is None else max(report.iterations, 1)
+        x, message, reports = work()
+    failed = {j: report for j, report in enumerate(reports) if report.stop != Stop.CONVERGED}
+    if x.ndim == 2 and failed:
+        message = f"no convergence for b[:, {list(failed)}]: {str(message).partition(': ')[2]}"
+    broke_down = any(report.stop == Stop.BREAKDOWN for report in failed.values())
+    report_shortfall(message, Stop.BREAKDOWN if broke_down else Stop.LIMIT, 3)
+    return x, max((max(report.iterations, 1) for report in failed.values()), default=0)
 
 
 def cg(
@@ -121,6 +141,7 @@ def cg(
     A and M are sparse matrices, arrays or LinearOperators. M="auto" is block-Jacobi where A's entries allow
     it, and None is no preconditioner. `callback` is given x after each iteration.
     `storage` is the format in which the iterations read an A that is not yet packed.
+    A 2-D b gives a 2-D x. Its columns share the reading of A, and each is checked by itself.
 
     info is 0 only if the true residual has norm(b - A @ x) <= max(rtol * norm(b), atol), and is small
     for the equilibrated equations too. If the iterations run out or stagnate it is their number, and a

@@ -69,7 +69,7 @@ class mopla_csr(Struct):
 
 
 class mopla_sparse_options(Struct):
-    _fields_ = fields("int storage; bool discard_exact")
+    _fields_ = fields("int storage; bool discard_exact; long cache_bytes own_cols reorder")
 
 
 class mopla_block_jacobi_options(Struct):
@@ -78,7 +78,9 @@ class mopla_block_jacobi_options(Struct):
 
 class mopla_operator_info(Struct):
     _fields_ = fields(
-        "long rows cols entries bytes fp64_bytes iteration_bytes; set formats iteration_formats"
+        "long rows cols entries bytes fp64_bytes iteration_bytes; set formats iteration_formats;"
+        "long blocks; int largest_block; bool rounded;"
+        "long total_rows total_cols first_row first_col shared_cols tiles"
     )
 
 
@@ -149,9 +151,11 @@ declare(
     operator_create_with_transpose="int pointer long long pointer pointer pointer pointer",
     operator_describe="int pointer pointer",
     apply="int pointer double pointer double pointer",
+    apply_columns="int pointer long double pointer long double pointer long",
     apply_transposed="int pointer double pointer double pointer",
     solver_create="int pointer pointer pointer pointer",
     solve="int pointer pointer pointer pointer",
+    solve_columns="int pointer long pointer long pointer long pointer",
     solver_iterate="int pointer pointer",
     lsqr_create="int pointer pointer pointer",
     lsqr_solve="int pointer pointer pointer pointer",

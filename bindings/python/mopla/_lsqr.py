@@ -61,7 +61,7 @@ def lsqr(
     ConvergenceWarning.
     """
     context = context_for(device, threads, A)
-    matrix = operator_in(context, A, "A", storage)
+    matrix = operator_in(context, A, "A", storage, reorder="off")
     m, n = matrix.shape
     b, x, var = real_vector(b, "b", m), starting_vector(x0, n), np.zeros(n)
     centre = x.copy() if damp and x0 is not None else None

@@ -10,7 +10,17 @@ from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from ._context import Context, Handle, address_of
 from ._errors import InputError
-from ._inputs import FORMATS, Array, Matrix, check_real, choice, count, describe_csr, real_vector
+from ._inputs import (
+    FORMATS,
+    Array,
+    Matrix,
+    check_real,
+    choice,
+    count,
+    describe_csr,
+    real_columns,
+    real_vector,
+)
 from ._library import mopla_block_jacobi_options, mopla_csr, mopla_operator_info, mopla_sparse_options
 
 
@@ -23,6 +33,7 @@ class Operator(LinearOperator):
         super().__init__(np.float64, (info.rows, info.cols))
         self._context, self._handle = context, handle
         self.nbytes: int = info.bytes
+        self.reordered: bool = info.tiles > 0
         self.formats = tuple(name for bit, name in enumerate(FORMATS) if info.iteration_formats >> bit & 1)
 
     def _product(self, name: str, x: ArrayLike, x_length: int, y_length: int) -> Array:
@@ -34,12 +45,21 @@ class Operator(LinearOperator):
     def _matvec(self, x: ArrayLike) -> Array:
         return self._product("apply", x, self.shape[1], self.shape[0])
 
+    def _matmat(self, X: ArrayLike) -> Array:
+        context, (m, n), columns = self._context, self.shape, np.shape(X)[1]
+        X, Y = real_columns(X, "X", (n, columns)), np.empty((m, columns), order="F")
+        with context.vector(X) as X_at, context.vector(Y, written=True) as Y_at:
+            context.call("apply_columns", self._handle, columns, 1, X_at, n, 0, Y_at, m)
+        return Y
+
     def _rmatvec(self, x: ArrayLike) -> Array:
         return self._product("apply_transposed", x, self.shape[0], self.shape[1])
 
 
-def pack(context: Context, A: Matrix, storage: str, name: str = "A") -> Handle:
-    options = mopla_sparse_options(storage=choice(storage, "storage", FORMATS))
+def pack(context: Context, A: Matrix, storage: str, name: str = "A", reorder: str = "auto") -> Handle:
+    options = mopla_sparse_options(
+        storage=choice(storage, "storage", FORMATS), reorder=choice(reorder, "reorder", ["auto", "on", "off"])
+    )
     return context.create("operator", "sparse_create", context.handle, describe_csr(A, name), options)
 
 
@@ -47,11 +67,21 @@ class PackedMatrix(Operator):
     """A compressed copy of a sparse matrix, for products and for any number of solves.
 
     Products use every bit of A. `storage` is the format that the solvers' iterations read.
+    `reorder` is "auto", "on" or "off": whether to renumber the unknowns inside, for speed.
+    `reordered` says whether it did.
     """
 
-    def __init__(self, A: Matrix, *, storage: str = "auto", device: str = "cpu", threads: int = 0) -> None:
+    def __init__(
+        self,
+        A: Matrix,
+        *,
+        storage: str = "auto",
+        reorder: str = "auto",
+        device: str = "cpu",
+        threads: int = 0,
+    ) -> None:
         context = Context(device, threads)
-        super().__init__(context, pack(context, A, storage))
+        super().__init__(context, pack(context, A, storage, reorder=reorder))
 
 
 class BlockJacobi(Operator):
@@ -94,13 +124,13 @@ class Operand:
         self.handle, self.shape, self.has_entries = handle, shape, has_entries
 
 
-def operator_in(context: Context, A: Any, name: str, storage: str = "auto") -> Operand:
+def operator_in(context: Context, A: Any, name: str, storage: str = "auto", reorder: str = "auto") -> Operand:
     if storage != "auto" and hasattr(A, "matvec"):
         raise InputError(f"storage is for a matrix that is yet to be packed, and {name} is an operator")
     if isinstance(A, Operator) and A._context is context:
         return Operand(A._handle, A.shape, isinstance(A, PackedMatrix))
     if not hasattr(A, "matvec"):
-        handle, info = pack(context, A, storage, name), mopla_operator_info()
+        handle, info = pack(context, A, storage, name, reorder), mopla_operator_info()
         context.call("operator_describe", handle, info)
         return Operand(handle, (info.rows, info.cols), True)
     linear = aslinearoperator(A)

@@ -129,6 +129,22 @@ contains
         call mopla_solve(solver, b, x, iterations)
         call expect(iterations == 1, 'an exact preconditioner')
         call mopla_destroy(solver)
+        call solve_for_columns()
+    end subroutine
+
+    subroutine solve_for_columns()
+        real(real64) :: loads(3, 2), solutions(3, 2), residuals(2)
+        integer :: counts(2)
+        call mopla_sparse_create(ctx, row_start, column, value, A, reorder=.true.)
+        call mopla_apply(A, answer, loads(:, 2))
+        loads(:, 1) = 0
+        solutions = 0
+        call mopla_solver_create(A, solver)
+        call mopla_solve(solver, loads, solutions, counts, residuals)
+        call expect_near(solutions(:, 2), answer, 'the second column')
+        call expect(counts(1) == 0 .and. counts(2) > 0 .and. all(residuals <= 1e-10_real64), 'the columns'' reports')
+        call mopla_destroy(solver)
+        call mopla_destroy(A)
     end subroutine
 
     ! A column of two ones: x = (1 + 3) / (2 + damp^2).
