@@ -2,7 +2,8 @@
  */
 #include "tests/support/support.h"
 
-static const char *const problems[] = {"unstructured:200", "elasticity:2", "gaia:1", "rmat:2", "transport:2"};
+static const char *const problems[] = {"unstructured:200", "elasticity:2", "gaia:1",
+                                       "rmat:2",           "transport:2",  "mesh"};
 static const char *problem;
 
 static mopla_status solve_problem(job *j)
@@ -196,6 +197,6 @@ START_TEST(so_do_the_other_calls)
 
 TEST_FILE(kernels, faults)
 {
-    tcase_add_loop_test(tests, a_solve_reports_each_failed_allocation_and_leaks_nothing, 0, 5);
+    tcase_add_loop_test(tests, a_solve_reports_each_failed_allocation_and_leaks_nothing, 0, 6);
     tcase_add_loop_test(tests, so_do_the_other_calls, 0, sizeof jobs / sizeof *jobs);
 }

@@ -1,6 +1,11 @@
-add_executable(mopla_tests_mpi dense.c failures.c geo.c graphs.c lsqr.c main.c shares.c sparse.c ../solvers/geostat/reference.c)
+add_executable(mopla_tests_mpi dense.c failures.c geo.c graphs.c lsqr.c main.c meshes.c shares.c sparse.c
+    ../solvers/geostat/reference.c)
+# meshes.c tests a private function, which the library does not export.
+foreach(private sparse/csr/remote_rows core/distributed/comm_pattern core/distributed/distribution core/memory core/message core/parallel)
+    target_sources(mopla_tests_mpi PRIVATE ${PROJECT_SOURCE_DIR}/${private}.c)
+endforeach()
 mopla_settings(mopla_tests_mpi)
-target_link_libraries(mopla_tests_mpi PRIVATE mopla_test_support mopla_mpi)
+target_link_libraries(mopla_tests_mpi PRIVATE mopla_test_support mopla_mpi OpenMP::OpenMP_C)
 
 # hwloc's plugins leak in MPI_Init.
 function(mopla_mpi_test name)

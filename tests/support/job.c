@@ -75,12 +75,38 @@ static mopla_status run_nonsymmetric(job *j, const char *problem)
     return MOPLA_OK;
 }
 
+static mopla_status run_reordered(job *j)
+{
+    mopla_sparse_options options = stored_as(MOPLA_AUTO);
+    int64_t columns;
+    double *B;
+    options.reorder = MOPLA_REORDER_ON;
+    const mopla_csr *csr = SQUARE(3, 4.1, 1, 0, 1, 3, 0, 0, 0, 2);
+    STEP(mopla_sparse_create(j->ctx, csr, &options, &j->A));
+    STEP(mopla_sparse_replace_values(j->A, csr));
+    STEP(mopla_block_jacobi_create(j->A, NULL, &j->M));
+    STEP(mopla_vector_create(j->ctx, 9, &j->b));
+    STEP(mopla_vector_create(j->ctx, 9, &j->x));
+    STEP(mopla_columns_write(j->ctx, "B.mtx", 3, 3, VECTOR(1, 2, 3, 4, 5, 6, 7, 8, 9)));
+    STEP(mopla_columns_read(j->ctx, "B.mtx", 3, &columns, &B));
+    const mopla_status uploaded = mopla_vector_upload(j->ctx, 9, B, j->b);
+    mopla_columns_destroy(j->ctx, B);
+    STEP(uploaded);
+    STEP(mopla_solver_create(j->A, j->M, NULL, &j->solver));
+    const bool is_to_fail = allocated.made < allocated.fail_at;
+    OK(mopla_solve_columns(j->solver, columns, j->b, 3, j->x, 3,
+                           NULL)); /* short of memory, it takes the columns by turns */
+    return is_to_fail && allocated.made >= allocated.fail_at ? MOPLA_OUT_OF_MEMORY : MOPLA_OK;
+}
+
 mopla_status job_run(job *j, const char *problem)
 {
     mopla_sparse_options lossy = MOPLA_SPARSE_OPTIONS_INIT;
     lossy.storage = problem[0] == 'e' ? MOPLA_FP32 : MOPLA_AUTO;
     lossy.cache_bytes = 0;
     STEP(mopla_context_create(&target, &j->ctx));
+    if (problem[0] == 'm')
+        return run_reordered(j);
     if (problem[0] == 'g')
         return run_least_squares(j, problem);
     if (problem[0] == 'r' || problem[0] == 't')

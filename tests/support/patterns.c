@@ -80,3 +80,23 @@ const mopla_csr *decoded(const mopla_csr *csr, mopla_format format)
     copy->value = on_host(entries, values);
     return copy;
 }
+
+const mopla_csr *shuffled(const mopla_csr *csr, int node_size)
+{
+    const int64_t n = csr->rows;
+    int64_t *order = scratch(n / node_size, sizeof *order), *number = scratch(n, sizeof *number);
+    for (int64_t node = 0; node < n / node_size; node++) {
+        const int64_t other = (int64_t)(random_bits() % (uint64_t)(node + 1));
+        order[node] = order[other];
+        order[other] = node;
+    }
+    for (int64_t i = 0; i < n; i++)
+        number[order[i / node_size] * node_size + i % node_size] = i;
+    matrix *A = matrix_new(n, n, row_begin(csr, n));
+    for (int64_t i = 0; i < n; i++) {
+        const int64_t row = order[i / node_size] * node_size + i % node_size;
+        for (int64_t e = row_begin(csr, row); e < row_begin(csr, row + 1); e++)
+            matrix_add(A, i, number[column_at(csr, e)], csr->value[e]);
+    }
+    return matrix_done(A);
+}

@@ -117,6 +117,7 @@ const mopla_csr *from_dense(int rows, int cols, const double *by_rows);
 #define SQUARE(n, ...) from_dense(n, n, (const double[]){__VA_ARGS__})
 #define VECTOR(...) ((double[]){__VA_ARGS__})
 const mopla_csr *generated(const char *problem);
+const mopla_csr *shuffled(const mopla_csr *csr, int node_size); /* its nodes in a random order */
 
 /* A copy in the back end's memory, with indices of these widths and this base. */
 const mopla_csr *csr_on_device(const mopla_csr *csr, int row_start_bits, int column_bits, int base);
@@ -133,6 +134,7 @@ void expect_product(const mopla_csr *csr, const double *x, const double *y, doub
 
 mopla_operator *packed(const mopla_csr *csr, mopla_format storage);
 mopla_operator *packed_as_if_large(const mopla_csr *csr);
+mopla_operator *reordered(const mopla_csr *csr, mopla_format storage); /* and as if it were large */
 mopla_operator *wrapped_matrix(const mopla_csr *csr);
 mopla_operator *blocks_of(mopla_operator *A, int max_block, mopla_format storage);
 mopla_operator_info info_of(const mopla_operator *A);

@@ -1,0 +1,74 @@
+/* Reordered matrices, several columns, and rows of other ranks. */
+#include "sparse/csr/remote_rows.h"
+#include "tests/mpi/ranks.h"
+
+START_TEST(each_rank_reorders_its_rows_and_columns_go_together)
+{
+    enum { COLUMNS = 3 };
+    const mopla_csr *whole = shuffled(generated(on_slow_gpu() ? "elasticity:2" : "elasticity:5"), 3);
+    const int64_t n = whole->rows;
+    const double *B = random_values(COLUMNS * n);
+    mopla_sparse_options storage = stored_as(MOPLA_AUTO);
+    mopla_solver_options options = using_method(MOPLA_METHOD_CG);
+    storage.reorder = MOPLA_REORDER_ON;
+    options.rtol = 1e-6;
+    use_ranks(0);
+    const share rows = share_of(n, false);
+    mopla_operator *A = packed_share(whole, rows, storage);
+    ck_assert_int_gt(info_of(A).tiles, 0);
+    OK(mopla_sparse_replace_values(A, rows_of(whole, rows)));
+    expect_product(whole, B, joined(rows, applied(A, part_of(rows, B))), 0);
+    expect_product(whole, B, joined(rows, applied_transposed(A, part_of(rows, B))), 0);
+
+    double *own_B = filled(COLUMNS * rows.own, 0), *X = on_device(COLUMNS * rows.own, own_B);
+    for (int j = 0; j < COLUMNS; j++)
+        memcpy(own_B + j * rows.own, B + j * n + rows.first, (size_t)rows.own * sizeof *B);
+    mopla_solver *solver;
+    OK(mopla_solver_create(A, blocks_of(A, 0, MOPLA_AUTO), &options, &solver));
+    OK(mopla_solve_columns(solver, COLUMNS, on_device(COLUMNS * rows.own, own_B), rows.own, X, rows.own,
+                           NULL));
+    mopla_solver_destroy(solver);
+    for (int j = 0; j < COLUMNS; j++)
+        ck_assert(true_residual(whole, B + j * n, joined(rows, on_host(rows.own, X + j * rows.own))) <= 1e-6);
+}
+
+/* The ranks' own columns are numbered backwards. */
+START_TEST(rows_come_from_their_owners)
+{
+    const mopla_csr *whole = generated("transport:4");
+    const int64_t n = whole->rows;
+    use_ranks(24);
+    const share mine = share_of(n, false);
+    const int64_t first = row_begin(whole, mine.first),
+                  entries = row_begin(whole, mine.first + mine.own) - first;
+    const host_csr own = {mine.own, n, scratch(mine.own + 1, 8), scratch(entries, 4),
+                          .value = (double *)whole->value + first};
+    int64_t *global_column = scratch(n, 8), *wanted = scratch(n, 8), count = 0;
+    for (int64_t i = 0; i <= mine.own; i++)
+        own.start[i] = row_begin(whole, mine.first + i) - first;
+    for (int64_t e = 0; e < entries; e++)
+        own.column[e] = (int32_t)(n - 1 - column_at(whole, first + e));
+    for (int64_t j = 0; j < n; j++) {
+        global_column[j] = n - 1 - j;
+        if ((j < mine.first || j >= mine.first + mine.own) && (j + rank) % 3)
+            wanted[count++] = j;
+    }
+    remote_rows fetched;
+    OK(csr_fetch_rows(ctx, (distribution){n, mine.first, mine.own, 0}, &own, global_column, count, wanted,
+                      &fetched));
+    int64_t at = 0;
+    for (int64_t k = 0; k < count; k++) {
+        ck_assert_int_eq(fetched.start[k], at);
+        for (int64_t e = row_begin(whole, wanted[k]); e < row_begin(whole, wanted[k] + 1); e++, at++)
+            ck_assert(fetched.entries[at].column == column_at(whole, e) &&
+                      fetched.entries[at].value == whole->value[e]);
+    }
+    ck_assert_int_eq(fetched.start[count], at);
+    remote_rows_release(ctx, &fetched);
+}
+
+void add_mesh_tests(Suite *suite)
+{
+    add_test(suite, each_rank_reorders_its_rows_and_columns_go_together);
+    add_test(suite, rows_come_from_their_owners);
+}
