@@ -3,8 +3,8 @@ find_package(benchmark REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 add_executable(mopla_benchmarks
-    cg.cc cholesky.cc common.cc covariance.cc dense.cc gaia.cc low_rank.cc lsqr.cc lu.cc machine.cc main.cc pagerank.cc peer.cc
-    product.cc reading.cc widening.cc)
+    cg.cc cholesky.cc common.cc covariance.cc dense.cc gaia.cc low_rank.cc lsqr.cc lu.cc machine.cc main.cc meshes.cc pagerank.cc
+    peer.cc product.cc reading.cc widening.cc)
 mopla_settings(mopla_benchmarks)
 mopla_as_one_unit(mopla_benchmarks)
 target_link_libraries(mopla_benchmarks PRIVATE mopla benchmark::benchmark OpenMP::OpenMP_CXX LAPACK::LAPACK)

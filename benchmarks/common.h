@@ -88,6 +88,11 @@ double read_bandwidth();
 double gemm_rate();
 cost cost_of(const std::function<void()> &work); /* with all the sockets' energy */
 
+/* product.cc. time_operator times the narrow product, and reports what it moves: the operator once, x read
+ * and y written. */
+double time_plain_csr(const mopla_csr &csr, const double *x, double *y);
+double time_operator(benchmark::State &state, mopla_operator *A, const double *x, double *y);
+
 /* The figures that every solver reports. `accuracy` is its own measure: a residual, or a backward error. */
 void report_solve(benchmark::State &state, cost spent, int64_t bytes, double accuracy);
 
@@ -101,16 +106,22 @@ template <typename Function> void add_benchmark(const std::string &name, Functio
             any_failed = true;
         }
     };
+#ifndef __clang_analyzer__ /* it does not see that the library keeps what it allocates here */
     benchmark::RegisterBenchmark(name.c_str(), guarded)
         ->UseManualTime()
         ->Iterations(1)
         ->Unit(benchmark::kMillisecond);
+#else
+    (void)name;
+    (void)guarded;
+#endif
 }
 
 void add_cg_benchmarks();
 void add_cholesky_benchmarks();
 void add_low_rank_benchmarks();
 void add_matrix_benchmarks(const std::string &path);
+void add_mesh_benchmarks(const std::string &name, bool is_file);
 void add_dense_benchmarks();
 void add_lsqr_benchmarks();
 void add_lu_benchmarks();

@@ -4,7 +4,7 @@
 
 enum { REPEATS = 30 };
 
-static double time_plain_csr(const mopla_csr &csr, const double *x, double *y)
+double time_plain_csr(const mopla_csr &csr, const double *x, double *y)
 {
     const auto *wide_start = static_cast<const int64_t *>(csr.row_start);
     const std::vector<int32_t> start(wide_start, wide_start + csr.rows + 1);
@@ -23,11 +23,11 @@ static double time_plain_csr(const mopla_csr &csr, const double *x, double *y)
         REPEATS);
 }
 
-/* Times the narrow product, and reports what it moves: the operator once, x read and y written. */
-static double time_operator(benchmark::State &state, mopla_operator *A, const double *x, double *y)
+double time_operator(benchmark::State &state, mopla_operator *A, const double *x, double *y)
 {
     mopla_operator_info info = MOPLA_OPERATOR_INFO_INIT;
     require(mopla_operator_describe(A, &info));
+    require(mopla_apply_narrow(A, 1, x, 0, y));
     const double time = seconds([&] { require(mopla_apply_narrow(A, 1, x, 0, y)); }, REPEATS);
     const double rate = static_cast<double>(info.iteration_bytes + 16 * info.rows) / time;
     state.SetIterationTime(time);
