@@ -21,7 +21,7 @@ def run_bundle(folder, *arguments, mopla="echo {}", tests="true", **settings):
     programs |= dict.fromkeys(["mpiexec", "cuda_solve", "planned"], "true")
     bundle = folder / "a bundle"
     bundle.mkdir()
-    with tarfile.open(bundle / "programs.tar.gz", "w:gz") as archive:
+    with tarfile.open(bundle / "programs.tar.xz", "w:xz") as archive:
         for name, script in programs.items():
             (folder / name).write_text(f"#!/bin/sh\n{script}\n")
             (folder / name).chmod(0o755)
