@@ -42,8 +42,13 @@ void skip_unadded(const char *format, ...)
 
 bool skips_long_run(void)
 {
-    const bool skips = on_slow_gpu() && getenv("MOPLA_SKIP_LONG");
+#ifdef __SANITIZE_ADDRESS__
+    const bool is_slow = true;
+#else
+    const bool is_slow = on_slow_gpu();
+#endif
+    const bool skips = is_slow && getenv("MOPLA_SKIP_LONG");
     if (skips)
-        skip_test("a long run in the emulator, as MOPLA_SKIP_LONG is set");
+        skip_test("a long run in the emulator or under the sanitizers, as MOPLA_SKIP_LONG is set");
     return skips;
 }

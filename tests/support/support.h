@@ -89,7 +89,8 @@ const char *data_path(const char *folder, const char *name);
 __attribute__((format(printf, 1, 2))) void skip_test(const char *format, ...);
 __attribute__((format(printf, 1, 2))) void skip_unadded(const char *format, ...);
 
-/* For the first line of a test that takes the emulator many seconds, on kernels that shorter tests cover. */
+/* For the first line of a test that takes the emulator or the sanitizers many seconds, on kernels that
+ * shorter tests cover. */
 bool skips_long_run(void);
 
 typedef struct skip_counts {
