@@ -81,12 +81,30 @@ void twin_release(sparse_matrix *A)
     device_release(A->base.ctx, A->internal_y);
 }
 
+/* Whether x and y are large, and most of a tile's rows, by a sample, have a cache line of them to themselves.
+ */
+static bool is_far_flung(const sparse_matrix *A)
+{
+    enum { SAMPLES = 16 };
+    const tiled *pattern = &A->parts->tiles;
+    if (pattern->tile_count == 0 || 32 * pattern->rows < A->options.cache_bytes)
+        return false;
+    const row_tile *t = pattern->tiles + pattern->tile_count / 2;
+    const int32_t *order = pattern->order + t->first_row;
+    const int rows = tile_rows_of(t);
+    int sharing = 0;
+    for (int k = 0; k < SAMPLES; k++)
+        for (int i = 0, sampled = order[k * rows / SAMPLES]; i < rows; i++)
+            sharing += order[i] != sampled && order[i] / LANES == sampled / LANES;
+    return 2 * sharing < SAMPLES;
+}
+
 void twin_expect_products(mopla_operator *base)
 {
     sparse_matrix *A = (sparse_matrix *)base;
-    if (base->twin && !A->internal_y && !base->ctx->backend->separate_memory &&
+    if (base->twin && !A->internal_y && !base->ctx->backend->separate_memory && is_far_flung(A) &&
         DEVICE_NEW(base->ctx, base->info.rows, &A->internal_y) == MOPLA_OK)
-        base->info.bytes += base->info.total_rows * (int64_t)sizeof *A->internal_y;
+        base->info.bytes += base->info.rows * (int64_t)sizeof *A->internal_y;
 }
 
 /* y holds the permuted x for a while. */

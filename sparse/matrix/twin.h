@@ -13,7 +13,8 @@ mopla_status twin_create(sparse_matrix *A);
 void twin_follow(sparse_matrix *A);
 void twin_release(sparse_matrix *A);
 
-/* On a CPU, take a vector for twin_multiply if A has a twin and there is memory. */
+/* On a CPU, take a vector for twin_multiply if the caller's order is so poor that it pays, and there is
+ * memory. */
 void twin_expect_products(mopla_operator *A);
 
 /* A product with beta = 0, by permuting x, multiplying by the twin, and permuting back. Each permutation

@@ -165,6 +165,20 @@ START_TEST(hubs_take_memory_in_proportion_to_their_entries)
     expect_product(csr, x, applied(A, x), 0);
 }
 
+START_TEST(a_very_poor_order_is_permuted_around_the_product)
+{
+    const int64_t n = on_gpu() ? 5000 : 300000;
+    matrix *chain = matrix_new(n, n, 2 * n);
+    for (int64_t e = 0; e < 2 * n; e++)
+        matrix_add(chain, e / 2, (e + 1) / 2 % n, (double)(e % 7 + 1));
+    const mopla_csr *csr = shuffled(matrix_done(chain), 1);
+    mopla_operator *A = reordered(csr, MOPLA_AUTO);
+    const int64_t bytes = info_of(A).bytes;
+    const double *x = random_values(n);
+    expect_product(csr, x, applied(A, x), 0);
+    ck_assert_int_eq(info_of(A).bytes - bytes, on_gpu() ? 0 : 8 * n);
+}
+
 TEST_FILE(kernels, reorder)
 {
     tcase_add_loop_test(tests, tiles_multiply_in_fp64_in_every_format, 0, SHAPES);
@@ -173,6 +187,7 @@ TEST_FILE(kernels, reorder)
     tcase_add_loop_test(tests, new_values_come_in_the_callers_numbering, 0, SHAPES);
     tcase_add_test(tests, messages_name_the_callers_rows);
     tcase_add_test(tests, what_cannot_be_reordered_is_refused);
+    tcase_add_test(tests, a_very_poor_order_is_permuted_around_the_product);
     tcase_add_test(tests, only_a_large_mesh_is_reordered_by_itself);
     tcase_add_loop_test(tests, hubs_take_memory_in_proportion_to_their_entries, 0, 2);
 }
