@@ -11,8 +11,11 @@ mopla_status refuse_stray_entry(mopla_context *ctx)
 }
 
 /* After packing has met one, find a stray entry again, to name it. */
-static mopla_status refuse_stray(mopla_context *ctx, const sliced *pattern, const csr_view *rows)
+static mopla_status refuse_stray(mopla_context *ctx, const row_packer *p, const mopla_view *values)
 {
+    (void)values;
+    const sliced *pattern = p->pattern;
+    const csr_view *rows = p->rows;
     for (const slice *s = pattern->slices; s < pattern->slices + pattern->slice_count; s++)
         for (int i = 0; i < s->lanes * s->group; i++) {
             const slice_row r = slice_row_at(pattern, s, i / s->group, i % s->group);
@@ -26,42 +29,55 @@ static mopla_status refuse_stray(mopla_context *ctx, const sliced *pattern, cons
     return MOPLA_OK;
 }
 
-static mopla_status pack_on_host(mopla_context *ctx, const sliced *pattern, const csr_view *rows,
-                                 mopla_view *view)
+static mopla_status pack_on_host(mopla_context *ctx, const row_packer *p, mopla_view *view)
 {
     double strays;
     mopla_view staged = *view;
     if (!(staged.data = host_allocate(ctx, view_bytes(view), 1)))
         return MOPLA_OUT_OF_MEMORY;
-    ctx->host->sliced->pack(ctx, rows, pattern, &staged, &strays);
+    p->pack(ctx, ctx->host, p, &staged, &strays);
     if (strays > 0) {
+        const mopla_status status =
+            context_is_alone(ctx) ? p->refuse_stray(ctx, p, &staged) : refuse_stray_entry(ctx);
         host_release(ctx, staged.data);
-        return context_is_alone(ctx) ? refuse_stray(ctx, pattern, rows) : refuse_stray_entry(ctx);
+        return status;
     }
     PASS(move_to_device(ctx, view_bytes(view), &staged.data));
     view->data = staged.data;
     return MOPLA_OK;
 }
 
-static mopla_status pack_on_device(mopla_context *ctx, const sliced *pattern, const csr_view *rows,
-                                   mopla_view *view)
+static mopla_status pack_on_device(mopla_context *ctx, const row_packer *p, mopla_view *view)
 {
     double strays;
     if (!(view->data = device_allocate(ctx, view_bytes(view), 1)))
         return MOPLA_OUT_OF_MEMORY;
-    ctx->backend->sliced->pack(ctx, rows, pattern, view, ctx->scalars);
+    p->pack(ctx, ctx->backend, p, view, ctx->scalars);
     PASS(ctx->backend->memory->download(ctx, ctx->scalars, &strays, sizeof strays));
     return strays > 0 ? refuse_stray_entry(ctx) : MOPLA_OK;
+}
+
+mopla_status values_pack_by(mopla_context *ctx, const matrix_values *value_format, const row_packer *p,
+                            memory_place place, matrix_values *values)
+{
+    __typeof__(pack_on_host) *pack = place == ON_HOST ? pack_on_host : pack_on_device;
+    *values = values_sized_for(value_format, p->value_count);
+    PASS(pack(ctx, p, &values->exact));
+    if (values->copied)
+        return pack(ctx, p, &values->narrow);
+    values->narrow.data = values->exact.data;
+    return MOPLA_OK;
+}
+
+static void pack_slices(mopla_context *ctx, const backend *table, const row_packer *p,
+                        const mopla_view *values, double *strays)
+{
+    table->sliced->pack(ctx, p->rows, p->pattern, values, strays);
 }
 
 mopla_status values_pack(mopla_context *ctx, const matrix_values *value_format, const sliced *pattern,
                          const csr_view *rows, memory_place place, matrix_values *values)
 {
-    __typeof__(pack_on_host) *pack = place == ON_HOST ? pack_on_host : pack_on_device;
-    *values = values_sized_for(value_format, pattern->value_count);
-    PASS(pack(ctx, pattern, rows, &values->exact));
-    if (values->copied)
-        return pack(ctx, pattern, rows, &values->narrow);
-    values->narrow.data = values->exact.data;
-    return MOPLA_OK;
+    const row_packer packer = {pattern, rows, pattern->value_count, pack_slices, refuse_stray};
+    return values_pack_by(ctx, value_format, &packer, place, values);
 }

@@ -29,9 +29,10 @@ static mopla_status fetch_pattern(mopla_context *ctx, const tiled *device, tiled
 }
 
 /* After packing has met one, find a stray entry again, to name it. */
-static mopla_status refuse_stray(mopla_context *ctx, const tiled *pattern, const csr_view *rows,
-                                 const mopla_view *values)
+static mopla_status refuse_stray(mopla_context *ctx, const row_packer *p, const mopla_view *values)
 {
+    const tiled *pattern = p->pattern;
+    const csr_view *rows = p->rows;
     for (int64_t item = 0; item < pattern->slice_count; item++) {
         const tile_slice *s = pattern->slices + item;
         for (int i = 0; i < s->lanes * s->group; i++) {
@@ -46,43 +47,17 @@ static mopla_status refuse_stray(mopla_context *ctx, const tiled *pattern, const
     return MOPLA_OK;
 }
 
-static mopla_status pack_on_host(mopla_context *ctx, const tiled *pattern, const csr_view *rows,
-                                 mopla_view *view)
+static void pack_tiles(mopla_context *ctx, const backend *table, const row_packer *p,
+                       const mopla_view *values, double *strays)
 {
-    double strays;
-    if (!(view->data = host_allocate(ctx, view_bytes(view), 1)))
-        return MOPLA_OUT_OF_MEMORY;
-    ctx->host->tiled->pack(ctx, rows, pattern, view, &strays);
-    if (strays == 0)
-        return move_to_device(ctx, view_bytes(view), &view->data);
-    const mopla_status status =
-        context_is_alone(ctx) ? refuse_stray(ctx, pattern, rows, view) : refuse_stray_entry(ctx);
-    host_release(ctx, view->data);
-    view->data = NULL;
-    return status;
-}
-
-static mopla_status pack_on_device(mopla_context *ctx, const tiled *pattern, const csr_view *rows,
-                                   mopla_view *view)
-{
-    double strays;
-    if (!(view->data = device_allocate(ctx, view_bytes(view), 1)))
-        return MOPLA_OUT_OF_MEMORY;
-    ctx->backend->tiled->pack(ctx, rows, pattern, view, ctx->scalars);
-    PASS(ctx->backend->memory->download(ctx, ctx->scalars, &strays, sizeof strays));
-    return strays > 0 ? refuse_stray_entry(ctx) : MOPLA_OK;
+    table->tiled->pack(ctx, p->rows, p->pattern, values, strays);
 }
 
 mopla_status tiled_pack(mopla_context *ctx, const matrix_values *value_format, const tiled *pattern,
                         const csr_view *rows, memory_place place, matrix_values *values)
 {
-    __typeof__(pack_on_host) *pack = place == ON_HOST ? pack_on_host : pack_on_device;
-    *values = values_sized_for(value_format, pattern->value_count);
-    PASS(pack(ctx, pattern, rows, &values->exact));
-    if (values->copied)
-        return pack(ctx, pattern, rows, &values->narrow);
-    values->narrow.data = values->exact.data;
-    return MOPLA_OK;
+    const row_packer packer = {pattern, rows, pattern->value_count, pack_tiles, refuse_stray};
+    return values_pack_by(ctx, value_format, &packer, place, values);
 }
 
 mopla_status tiled_repack(mopla_context *ctx, const matrix_values *value_format, const tiled *pattern,
