@@ -1,6 +1,7 @@
 #include "io/graph/edge_columns.h"
 
 #include "core/words.h"
+#include "io/graph/frame_labels.h"
 
 /* The likeliest first: start and end may also be times. */
 static const char *const end_words[][2] = {
@@ -85,12 +86,14 @@ static bool has_data_above(const record_file *file, const record *header)
 
 static void find_header(const record_file *file, edge_columns *columns)
 {
-    for (const record *r = file->sample; r < file->sample + min64(file->sampled, MOST_TITLES); r++)
+    if (file->sampled > 0 && heads_a_bare_array(file, file->sample))
+        columns->header = file->sample;
+    for (const record *r = file->sample;
+         !columns->header && r < file->sample + min64(file->sampled, MOST_TITLES); r++)
         if ((names_both_ends(r) || stands_out(file, r)) && !has_data_above(file, r)) {
             columns->header = r;
             columns->guessed = !names_both_ends(r) || r->fields[0].length == 1 ||
                                words_of_ends(r) >= end_words[SURE_END_WORDS];
-            return;
         }
 }
 
@@ -101,7 +104,7 @@ static void place_columns(const record_file *file, bool weighted, edge_columns *
     const int hidden =
         first < file->sample + file->sampled && first->count == header->count + 1 &&
         (first->quoted ? field_is(first->fields[0], "1")
-                       : header->indented && !first->indented && field_is(first->fields[0], "0"));
+                       : header->indented && !first->indented && field_is_number(first->fields[0]));
     const int numbered = header->fields[0].length == 0;
     const char *const *words = words_of_ends(header);
     const int weight = record_find_word(header, weight_words, -1),
@@ -152,6 +155,12 @@ static mopla_status refuse_ambiguous(record_file *file, const record *first, boo
                        "the lines of %s vary in length: if each lists all of a node's targets, read it as an "
                        "adjacency list (--adjacency); if names have spaces, put them in quotes",
                        text->name);
+    if (header_is_open && may_head_a_bare_array(file, first)) {
+        text->line_number = first->line_number;
+        return TEXT_ERROR(
+            text,
+            "0 and 1 may number the columns, as pandas does, or be an edge: say which (--header yes or no)");
+    }
     if (header_is_open && numbered >= 3 && numbered == end - first - 1 && first->count > 1 &&
         !is_numbered_edge(first)) {
         text->line_number = first->line_number;
@@ -263,7 +272,8 @@ static mopla_status refuse_other_readings(record_file *file, const record *first
                     ? -1
                     : find_likelier_end(file, first, c);
     if (c->from + c->to == 1 && (!c->header || first->count > c->header->count) &&
-        has_row_numbers(file, first, 0, weighted, LEAST_COUNTED_ROWS))
+        (has_row_numbers(file, first, 0, weighted, LEAST_COUNTED_ROWS) ||
+         has_row_labels(file, first, weighted)))
         other = 2;
     if (other < 0)
         return MOPLA_OK;
