@@ -61,24 +61,26 @@ typedef struct backend {
     int64_t run_part_values;
 
     const struct memory_kernels *memory;
-    const struct replay_kernels *replay;     /* NULL where issuing a kernel costs nothing */
-    const struct vector_kernels *vector;     /* core/kernels.h */
-    const struct fused_kernels *fused;       /* core/operator/fused_product.h */
-    const struct arrays_kernels *arrays;     /* accessor/kernels.h */
-    const struct dense_kernels *dense;       /* dense/kernels.h */
-    const struct tile_kernels *tiles;        /* dense/tile/kernels.h */
-    const struct csr_kernels *csr;           /* sparse/csr/kernels.h */
-    const struct sliced_kernels *sliced;     /* sparse/sliced/kernels.h */
-    const struct tiled_kernels *tiled;       /* sparse/tiled/kernels.h */
-    const struct rows_kernels *rows;         /* sparse/matrix/kernels.h */
-    const struct graph_kernels *graph;       /* sparse/graph/kernels.h */
-    const struct weights_kernels *weights;   /* solvers/kernels.h */
-    const struct jacobi_kernels *jacobi;     /* solvers/precond/block_jacobi/kernels.h */
-    const struct smoother_kernels *smoother; /* solvers/precond/smoother/kernels.h */
-    const struct krylov_kernels *krylov;     /* solvers/krylov/kernels.h */
-    const struct lsqr_kernels *lsqr;         /* solvers/lsqr/kernels.h */
-    const struct pagerank_kernels *pagerank; /* solvers/pagerank/kernels.h */
-    const struct geostat_kernels *geostat;   /* solvers/geostat/model/kernels.h */
+    const struct replay_kernels *replay;       /* NULL where issuing a kernel costs nothing */
+    const struct vector_kernels *vector;       /* core/kernels.h */
+    const struct fused_kernels *fused;         /* core/operator/fused_product.h */
+    const struct arrays_kernels *arrays;       /* accessor/kernels.h */
+    const struct dense_kernels *dense;         /* dense/kernels.h */
+    const struct tile_kernels *tiles;          /* dense/tile/kernels.h */
+    const struct csr_kernels *csr;             /* sparse/csr/kernels.h */
+    const struct sliced_kernels *sliced;       /* sparse/sliced/kernels.h */
+    const struct tiled_kernels *tiled;         /* sparse/tiled/kernels.h */
+    const struct block_kernels *block;         /* sparse/block/kernels.h */
+    const struct rows_kernels *rows;           /* sparse/matrix/kernels.h */
+    const struct graph_kernels *graph;         /* sparse/graph/kernels.h */
+    const struct weights_kernels *weights;     /* solvers/kernels.h */
+    const struct jacobi_kernels *jacobi;       /* solvers/precond/block_jacobi/kernels.h */
+    const struct smoother_kernels *smoother;   /* solvers/precond/smoother/kernels.h */
+    const struct multigrid_kernels *multigrid; /* solvers/precond/amg/kernels.h */
+    const struct krylov_kernels *krylov;       /* solvers/krylov/kernels.h */
+    const struct lsqr_kernels *lsqr;           /* solvers/lsqr/kernels.h */
+    const struct pagerank_kernels *pagerank;   /* solvers/pagerank/kernels.h */
+    const struct geostat_kernels *geostat;     /* solvers/geostat/model/kernels.h */
 } backend;
 
 /* The table for the named instruction set, or for the best one if the name is NULL or empty. */

@@ -48,6 +48,11 @@ static double run_in_team(const task_loop *loop, int threads)
     return work;
 }
 
+double clock_now(void)
+{
+    return omp_get_wtime();
+}
+
 void team_record_add(team_record *team, int threads, double gain, double now)
 {
     team->gain += gain;

@@ -31,6 +31,9 @@ static inline int parallel_for(const mopla_context *ctx, int64_t n, int64_t grai
     return parallel_sum(ctx, n, grain, run, job, NULL, 0);
 }
 
+/* The wall clock, in seconds. */
+double clock_now(void);
+
 /* Count what the threads gained in a loop that ended `now`. It may start a pause. */
 void team_record_add(team_record *team, int threads, double gain, double now);
 

@@ -13,8 +13,10 @@
 #include "solvers/krylov/kernels.h"
 #include "solvers/lsqr/kernels.h"
 #include "solvers/pagerank/kernels.h"
+#include "solvers/precond/amg/kernels.h"
 #include "solvers/precond/block_jacobi/kernels.h"
 #include "solvers/precond/smoother/kernels.h"
+#include "sparse/block/kernels.h"
 #include "sparse/csr/kernels.h"
 #include "sparse/graph/kernels.h"
 #include "sparse/matrix/kernels.h"
@@ -43,6 +45,8 @@ ENTRY(tiled, multiply, cpu_tiled_multiply);
 ENTRY(tiled, multiply_columns, cpu_tiled_multiply_columns);
 ENTRY(tiled, extract_blocks, cpu_tiled_extract_blocks);
 ENTRY(tiled, pack, cpu_tiled_pack);
+ENTRY(block, multiply, cpu_block_multiply);
+ENTRY(multigrid, scale_nodes, cpu_scale_nodes);
 ENTRY(rows, pass_rows, cpu_pass_rows);
 ENTRY(graph, pull, cpu_pull);
 ENTRY(weights, pass_weights, cpu_pass_weights);

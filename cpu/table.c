@@ -27,6 +27,10 @@ static const tiled_kernels tiled_table = {
     .pack = ISA_NAME(cpu_tiled_pack),
 };
 
+static const block_kernels block_table = {.multiply = ISA_NAME(cpu_block_multiply)};
+
+static const multigrid_kernels multigrid_table = {.scale_nodes = ISA_NAME(cpu_scale_nodes)};
+
 static const rows_kernels rows_table = {.pass_rows = ISA_NAME(cpu_pass_rows)};
 
 static const graph_kernels graph_table = {.pull = ISA_NAME(cpu_pull)};
@@ -72,11 +76,13 @@ const backend ISA_NAME(cpu_backend) = {
     .dense = &dense_table,
     .sliced = &sliced_table,
     .tiled = &tiled_table,
+    .block = &block_table,
     .rows = &rows_table,
     .graph = &graph_table,
     .weights = &weights_table,
     .jacobi = &jacobi_table,
     .smoother = &smoother_table,
+    .multigrid = &multigrid_table,
     .krylov = &krylov_table,
     .lsqr = &lsqr_table,
     .pagerank = &pagerank_table,

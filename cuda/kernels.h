@@ -12,8 +12,10 @@
 #include "solvers/krylov/kernels.h"
 #include "solvers/lsqr/kernels.h"
 #include "solvers/pagerank/kernels.h"
+#include "solvers/precond/amg/kernels.h"
 #include "solvers/precond/block_jacobi/kernels.h"
 #include "solvers/precond/smoother/kernels.h"
+#include "sparse/block/kernels.h"
 #include "sparse/csr/kernels.h"
 #include "sparse/graph/kernels.h"
 #include "sparse/matrix/kernels.h"
@@ -66,6 +68,9 @@ ENTRY(tiled, multiply, cuda_tiled_multiply);
 ENTRY(tiled, multiply_columns, cuda_tiled_multiply_columns);
 ENTRY(tiled, extract_blocks, cuda_tiled_extract_blocks);
 ENTRY(tiled, pack, cuda_tiled_pack);
+ENTRY(block, multiply, cuda_block_multiply);
+ENTRY(block, multiply_list, cuda_block_multiply_list);
+ENTRY(multigrid, scale_nodes, cuda_scale_nodes);
 ENTRY(rows, pass_rows, cuda_pass_rows);
 ENTRY(weights, pass_weights, cuda_pass_weights);
 

@@ -52,6 +52,11 @@ static const tiled_kernels tiled_table = {
     .pack = cuda_tiled_pack,
 };
 
+static const block_kernels block_table = {.multiply = cuda_block_multiply,
+                                          .multiply_list = cuda_block_multiply_list};
+
+static const multigrid_kernels multigrid_table = {.scale_nodes = cuda_scale_nodes};
+
 static const rows_kernels rows_table = {.pass_rows = cuda_pass_rows};
 
 static const graph_kernels graph_table = {.pull = cuda_pull};
@@ -101,11 +106,13 @@ const backend cuda_backend = {
     .dense = &dense_table,
     .sliced = &sliced_table,
     .tiled = &tiled_table,
+    .block = &block_table,
     .rows = &rows_table,
     .graph = &graph_table,
     .weights = &weights_table,
     .jacobi = &jacobi_table,
     .smoother = &smoother_table,
+    .multigrid = &multigrid_table,
     .krylov = &krylov_table,
     .lsqr = &lsqr_table,
     .pagerank = &pagerank_table,

@@ -34,6 +34,14 @@ typedef struct dense_traits {
     bool fills_in;
 } dense_traits;
 
+/* How CG has fared with a preconditioner. */
+typedef struct convergence_record {
+    int64_t iterations; /* since it began with this one */
+    double rate; /* the fall of the residual's logarithm in one iteration, over the last third of those */
+    double remaining;           /* the fall that is still needed */
+    bool broke_down, by_matrix; /* by_matrix: the matrix was not positive definite */
+} convergence_record;
+
 /* The functions of one kind of operator. All but `apply` may be NULL. */
 typedef struct operator_kind {
     /* Products. */
@@ -77,6 +85,14 @@ typedef struct operator_kind {
     bool general; /* otherwise A is symmetric, and only the entries on and below the diagonal count */
     /* Prepare to fill tiles of this size. Each process can then fill only those that it owns. Collective. */
     mopla_status (*distribute)(mopla_operator *A, int64_t tile_size, process_grid grid);
+
+    /* Preconditioners. All are collective. */
+
+    /* Follow the matrix's values. Unless `always`, only where the old ones would spoil a solve. */
+    mopla_status (*refresh)(mopla_operator *M, bool always);
+    /* Become a better preconditioner, if the record calls for one. *reason then says why; otherwise it is
+     * NULL. */
+    mopla_status (*adapt)(mopla_operator *M, const convergence_record *record, const char **reason);
 
     /* Factors. */
 

@@ -8,7 +8,7 @@
 
 #define MOPLA_VERSION_MAJOR 0
 #define MOPLA_VERSION_MINOR 1
-#define MOPLA_VERSION_PATCH 1
+#define MOPLA_VERSION_PATCH 2
 
 #ifdef __cplusplus
 #define MOPLA_API extern "C" __attribute__((visibility("default")))
