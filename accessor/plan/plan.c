@@ -221,6 +221,15 @@ mopla_format plan_storage(mopla_context *ctx, solver_id id, mopla_format asked)
     return solver_format(ctx, &ctx->plan->rows[id]);
 }
 
+mopla_format plan_storage_by_id(mopla_context *ctx, const char *id)
+{
+    plan_row *row;
+    if (!ctx->plan || look_up(ctx, id, &row) != MOPLA_OK || !row)
+        return MOPLA_AUTO;
+    row->used = true;
+    return solver_format(ctx, row);
+}
+
 double plan_accuracy(mopla_context *ctx, double otherwise)
 {
     const mopla_format format = plan_storage(ctx, ID_FACTOR, MOPLA_AUTO);

@@ -68,6 +68,7 @@ mopla_status plan_encoding_of(mopla_context *ctx, const plan_row *row, encoding 
 
 /* The format for a solver's buffer: `asked`, unless that is automatic and the plan names one. */
 mopla_format plan_storage(mopla_context *ctx, solver_id id, mopla_format asked);
+mopla_format plan_storage_by_id(mopla_context *ctx, const char *id); /* MOPLA_AUTO if the plan lacks the id */
 double plan_accuracy(mopla_context *ctx, double otherwise);
 mopla_status plan_check_matrix(mopla_context *ctx, const value_stats *values);
 
