@@ -34,6 +34,7 @@
 #include <mopla/jacobi.h>
 #include <mopla/lsqr.h>
 #include <mopla/lu.h>
+#include <mopla/multigrid.h>
 #include <mopla/operator.h>
 #include <mopla/plan.h>
 #include <mopla/refine.h>

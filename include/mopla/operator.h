@@ -61,12 +61,13 @@ typedef struct mopla_operator_info {
     /** Of the whole. This rank's y starts at first_row. Its x starts at first_col, and ends with the last
      *  shared_cols columns, which every rank has. */
     int64_t total_rows, total_cols, first_row, first_col, shared_cols;
-    int64_t tiles; /**< of a sparse matrix that was reordered; otherwise 0 */
+    int64_t tiles;  /**< of a sparse matrix that was reordered; otherwise 0 */
+    int64_t levels; /**< of multigrid; otherwise 0 */
 } mopla_operator_info;
 
-#define MOPLA_OPERATOR_INFO_INIT                                                           \
-    {                                                                                      \
-        sizeof(mopla_operator_info), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, false, 0, 0, 0, 0, 0, 0 \
+#define MOPLA_OPERATOR_INFO_INIT                                                              \
+    {                                                                                         \
+        sizeof(mopla_operator_info), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, false, 0, 0, 0, 0, 0, 0, 0 \
     }
 
 MOPLA_API mopla_status mopla_operator_describe(const mopla_operator *A, mopla_operator_info *info);

@@ -57,8 +57,17 @@ static void release(mopla_operator *base)
     mopla_operator_destroy(M->A);
 }
 
-static const operator_kind jacobi_kind = {
-    .apply = apply, .only_kernels = true, .cg_update_residual = cg_update_residual, .release = release};
+/* Old blocks are still a sound preconditioner. */
+static mopla_status refresh(mopla_operator *base, bool always)
+{
+    return always ? mopla_block_jacobi_refresh(base) : MOPLA_OK;
+}
+
+static const operator_kind jacobi_kind = {.apply = apply,
+                                          .refresh = refresh,
+                                          .only_kernels = true,
+                                          .cg_update_residual = cg_update_residual,
+                                          .release = release};
 
 const mopla_view *jacobi_diagonal(const mopla_operator *M)
 {
