@@ -99,12 +99,16 @@ typedef struct mopla_report {
     /** The relative residual that the stopping test judged. It is relative_residual, unless the equations
      * were equilibrated: then it is larger. */
     double equilibrated_residual;
+    int64_t null_vectors; /**< the dimension of the null space that the solver knows of */
+    double inconsistency; /**< the norm of b's part in that space, which no x can meet, over the norm of b */
+    int64_t attempts;     /**< see mopla_solver_describe_attempt */
+    double setup_seconds; /**< the part of the solve's time that went into building preconditioners */
 } mopla_report;
 
 #define MOPLA_REPORT_INIT                                                                                    \
     {                                                                                                        \
         sizeof(mopla_report), MOPLA_STOP_ERROR, MOPLA_METHOD_AUTO, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, \
-            0, 0                                                                                             \
+            0, 0, 0, 0, 0, 0                                                                                 \
     }
 
 /** M is the preconditioner, or NULL. All workspace is taken here: a solve allocates nothing, unless A is
@@ -117,6 +121,21 @@ MOPLA_API void mopla_solver_destroy(mopla_solver *solver);
 
 /** For later solves; not from the monitor. On failure the solver keeps its options. */
 MOPLA_API mopla_status mopla_solver_set_options(mopla_solver *solver, const mopla_solver_options *options);
+
+typedef enum mopla_null_space {
+    MOPLA_NULL_NONE = 0,
+    MOPLA_NULL_AUTO, /**< a constant on each connected part of a symmetric sparse A whose rows sum to zero */
+    MOPLA_NULL_CONSTANT, /**< the same, but named by the caller */
+    MOPLA_NULL_GIVEN
+} mopla_null_space;
+
+/** Tell the solver which vectors a symmetric A maps to zero; at first it knows of none. Solves then find the
+ *  least-squares x that is nearest to the start. If the null space was named, the tolerance is on the part of
+ * b that an x can meet; if it was found, it is still on all of b. MOPLA_NULL_GIVEN takes `columns` vectors in
+ * host memory, one after another. A named vector that A does not map to zero is refused, and the solver then
+ * knows of none. */
+MOPLA_API mopla_status mopla_solver_set_null_space(mopla_solver *solver, mopla_null_space kind,
+                                                   int64_t columns, const double *vectors);
 
 /** Solve A x = b, starting from x. b and x do not overlap, and report may be NULL.
  *
@@ -140,6 +159,25 @@ MOPLA_API mopla_status mopla_solver_iterate(mopla_solver *solver, double *x);
  * It then takes a workspace for each, and the monitor hears of the columns by turns. */
 MOPLA_API mopla_status mopla_solve_columns(mopla_solver *solver, int64_t columns, const double *B,
                                            int64_t ldb, double *X, int64_t ldx, mopla_report *reports);
+
+/** A stretch of a solve with one method and one preconditioner. The strings are the library's. */
+typedef struct mopla_attempt {
+    size_t size;
+    int64_t method;             /**< a mopla_method */
+    const char *preconditioner; /**< "amg", "block-jacobi", "other" or "none" */
+    int64_t iterations;
+    double seconds;     /**< with the building of its preconditioner, if the solve did that */
+    const char *ending; /**< why the solve turned to the next; for the last, mopla_stop_name */
+} mopla_attempt;
+
+#define MOPLA_ATTEMPT_INIT                                         \
+    {                                                              \
+        sizeof(mopla_attempt), MOPLA_METHOD_AUTO, NULL, 0, 0, NULL \
+    }
+
+/** Attempt k, from 0, of the last solve. Of several columns, it is the one that made the most attempts. */
+MOPLA_API mopla_status mopla_solver_describe_attempt(const mopla_solver *solver, int64_t k,
+                                                     mopla_attempt *attempt);
 
 /** "converged", "limit reached", "stagnated", "breakdown", "cancelled", "ill-conditioned", "diverged" or
  *  "error"; NULL for any other value. */

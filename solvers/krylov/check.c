@@ -65,6 +65,7 @@ mopla_status solve_check(solve *s, bool keep, double *residual)
     mopla_context *ctx = s->solver->ctx;
     double *iterate = s->correction;
     weighed_norms norms;
+    null_space_remove(ctx, &s->leader->null_space, iterate);
     vector_axpby(ctx, s->solver->n, 1, s->x, s->unit, iterate);
     s->at_check = true;
     PASS(measure(s, iterate, residual, &norms));

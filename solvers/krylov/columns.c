@@ -67,6 +67,8 @@ static void solve_group(column_job *job, int64_t first, int count)
     int waiting_count = 0;
     cancel_request cancellation;
     cancel_begin(ctx, &cancellation);
+    if (first == 0)
+        job->solvers[0]->attempt_count = 0;
     for (int k = 0; k < count && may_go_on(job); k++) {
         const int64_t j = first + k;
         solve *s = &solves[k];

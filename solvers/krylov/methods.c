@@ -1,5 +1,6 @@
 /* Choosing a method, and keeping the workspace that it needs. */
 #include "accessor/view.h"
+#include "core/parallel.h"
 #include "dense/vector.h"
 #include "solvers/krylov/solver.h"
 
@@ -22,25 +23,31 @@ static mopla_status take_vectors(mopla_solver *solver, mopla_method method)
     return solver->scalars ? MOPLA_OK : mopla_vector_create(solver->ctx, WORK_SCALARS, &solver->scalars);
 }
 
-static mopla_status choose(mopla_solver *solver, mopla_method *method)
+mopla_status method_test_symmetry(mopla_solver *solver, bool insists)
 {
     mopla_context *ctx = solver->ctx;
     mopla_operator *A = solver->A;
+    if (solver->checked_revision == A->revision && (solver->symmetric || !insists))
+        return MOPLA_OK;
+    char message[MESSAGE_BYTES];
+    memcpy(message, ctx->message, sizeof message);
+    const mopla_status status =
+        A->kind->check_symmetry ? A->kind->check_symmetry(A, solver->vectors) : MOPLA_OK;
+    if (status != MOPLA_OK && (insists || status != MOPLA_NOT_SYMMETRIC))
+        return status;
+    memcpy(ctx->message, message, sizeof message);
+    solver->symmetric = status == MOPLA_OK;
+    solver->indefinite = false;
+    solver->checked_revision = A->revision;
+    return MOPLA_OK;
+}
+
+static mopla_status choose(mopla_solver *solver, mopla_method *method)
+{
     const bool automatic = *method == MOPLA_METHOD_AUTO;
     if (!automatic && *method != MOPLA_METHOD_CG)
         return MOPLA_OK;
-    if (solver->checked_revision != A->revision || (!automatic && !solver->symmetric)) {
-        char message[MESSAGE_BYTES];
-        memcpy(message, ctx->message, sizeof message);
-        const mopla_status status =
-            A->kind->check_symmetry ? A->kind->check_symmetry(A, solver->vectors) : MOPLA_OK;
-        if (status != MOPLA_OK && !(automatic && status == MOPLA_NOT_SYMMETRIC))
-            return status;
-        memcpy(ctx->message, message, sizeof message);
-        solver->symmetric = status == MOPLA_OK;
-        solver->indefinite = false;
-        solver->checked_revision = A->revision;
-    }
+    PASS(method_test_symmetry(solver, !automatic));
     *method = automatic && (!solver->symmetric || solver->indefinite) ? MOPLA_METHOD_GMRES : MOPLA_METHOD_CG;
     return MOPLA_OK;
 }
@@ -99,11 +106,16 @@ void method_release(mopla_solver *solver)
 void method_describe(const mopla_solver *solver, mopla_report *report)
 {
     report->method = solver->method;
-    report->workspace_bytes =
-        ((methods[solver->method].vectors + (solver->A != solver->given_A ? 2 : 0)) * solver->order +
-         WORK_SCALARS) *
-            (int64_t)sizeof(double) +
-        weights_bytes(&solver->weights);
+    if (solver->M) { /* it may have changed during the solve */
+        report->preconditioner_formats = solver->given_M->info.iteration_formats;
+        report->preconditioner_bytes = solver->given_M->info.bytes;
+    }
+    report->workspace_bytes = ((methods[solver->method].vectors + (solver->A != solver->given_A ? 2 : 0) +
+                                (solver->consistent_b != NULL)) *
+                                   solver->order +
+                               WORK_SCALARS) *
+                                  (int64_t)sizeof(double) +
+                              weights_bytes(&solver->weights);
     if (solver->method == MOPLA_METHOD_GMRES) {
         report->restart = solver->basis.shape.length;
         report->basis_bytes = basis_bytes(solver->order, solver->basis.shape);
@@ -146,6 +158,8 @@ mopla_status method_recover(solve *s)
         solver->options.method == MOPLA_METHOD_AUTO && report->iterations < solver->options.max_iterations) {
         solver->indefinite = true;
         PASS(method_prepare(solver, &solver->options));
+        attempt_end(s, clock_now(), "breakdown");
+        attempt_begin(s, clock_now());
         PASS(retry(s));
     }
     const bool stuck = report->stop == MOPLA_STOP_STAGNATED ||

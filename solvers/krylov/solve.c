@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "core/memory.h"
+#include "core/parallel.h"
 #include "dense/vector.h"
 #include "solvers/krylov/solver.h"
 
@@ -54,13 +55,21 @@ mopla_status solve_begin(solve *s, mopla_report *report)
     PASS(context_agree(ctx, sized_write(ctx, "mopla_report", &s->report, report)));
     PASS(context_agree(ctx, check_vectors(solver, s->b, s->x)));
     numbering_enter(s);
+    const double start = clock_now();
+    if (solver->M && solver->M->kind->refresh) {
+        const int64_t revision = solver->M->revision;
+        PASS(solver->M->kind->refresh(solver->M, false));
+        s->report.setup_seconds = solver->M->revision != revision ? clock_now() - start : 0;
+    }
     PASS(method_prepare(solver, &solver->options));
+    attempt_begin(s, start);
     if (solver->weighs)
         PASS(weights_prepare(&solver->weights, solver->M, solver->vectors + 1));
     PASS(vector_norm(ctx, solver->n, s->b, &s->b_norm));
     if (isinf(s->b_norm))
         return INVALID(ctx, "the norm of the right-hand side is too large for a double");
     s->tolerance = fmax(solver->options.rtol * s->b_norm, solver->options.atol);
+    PASS(singular_begin(s));
     if (s->b_norm == 0)
         vector_zero(ctx, solver->n, s->x);
     else if (method_starts_weighted(solver))
@@ -94,6 +103,14 @@ static mopla_status explain(const solve *s)
             mopla_stop_name(report->stop), report->iterations, report->iterations == 1 ? "" : "s",
             hidden ? report->equilibrated_residual : report->relative_residual,
             hidden ? " in the equilibrated equations" : "", s->tolerance / s->b_norm);
+    if (report->inconsistency * s->b_norm > s->tolerance / 2 &&
+        s->leader->null_space.kind == MOPLA_NULL_AUTO) {
+        context_set_message(ctx,
+                            "%s: the matrix is singular, and no x can meet %.2e of b. Name the null space to "
+                            "accept the least-squares x",
+                            ctx->message, report->inconsistency);
+        return report->stop == MOPLA_STOP_CANCELLED ? MOPLA_CANCELLED : MOPLA_NOT_CONVERGED;
+    }
     const bool numerical = report->stop == MOPLA_STOP_BREAKDOWN || report->stop == MOPLA_STOP_STAGNATED;
     if (numerical && (solve_is_lossy(s) || report->rounded_matrix))
         context_set_message(ctx, "%s; it was read as %s, which may be too narrow for it", ctx->message,
@@ -109,6 +126,7 @@ mopla_status solve_end(solve *s, mopla_status status, mopla_report *report)
     mopla_solver *solver = s->solver;
     if (status == MOPLA_OK && s->report.stop != MOPLA_STOP_CANCELLED && solve_is_acceptable(s))
         s->report.stop = MOPLA_STOP_CONVERGED;
+    status = status == MOPLA_OK ? singular_end(s) : status;
     if (s->x != s->given_x) {
         vector_zero(solver->ctx, solver->n, s->given_x);
         numbering_add(solver, 1, s->x, s->given_x);
@@ -123,6 +141,7 @@ mopla_status solve_end(solve *s, mopla_status status, mopla_report *report)
     }
     if (status != MOPLA_OK)
         s->report.stop = MOPLA_STOP_ERROR;
+    attempts_conclude(s);
     PASS(sized_write(solver->ctx, "mopla_report", &s->report, report));
     return status == MOPLA_OK ? explain(s) : status;
 }

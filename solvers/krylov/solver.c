@@ -123,6 +123,8 @@ void mopla_solver_destroy(mopla_solver *solver)
     mopla_operator *A = solver->given_A; /* keeps the context alive to the end */
     method_release(solver);
     weights_free(&solver->weights);
+    null_space_release(solver->ctx, &solver->null_space);
+    device_release(solver->ctx, solver->consistent_b);
     device_release(solver->ctx, solver->internal_b);
     device_release(solver->ctx, solver->internal_x);
     mopla_operator_destroy(solver->given_M);

@@ -7,11 +7,12 @@
 #include "core/operator/operator.h"
 #include "solvers/cancel.h"
 #include "solvers/krylov/basis.h"
+#include "solvers/krylov/null_space.h"
 #include "solvers/krylov/weights.h"
 #include "solvers/precond/smoother/relaxation.h"
 #include "solvers/system.h"
 
-enum { MOST_VECTORS = 7, WORK_SCALARS = 3 * (MAX_PIECES + 1) };
+enum { MOST_VECTORS = 7, MOST_ATTEMPTS = 8, WORK_SCALARS = 3 * (MAX_PIECES + 1) };
 
 struct mopla_solver {
     mopla_context *ctx;
@@ -32,7 +33,17 @@ struct mopla_solver {
     basis_shape first_shape; /* from which that has grown */
     relaxation relaxation;
     equation_weights weights;
+    null_space null_space; /* a duplicate uses its leader's */
+    double *consistent_b;  /* or NULL */
+    mopla_attempt attempts[MOST_ATTEMPTS];
+    int64_t attempt_count;
 };
+
+/* The caller's b, while a solve runs on a part of it. */
+typedef struct whole_system {
+    const double *b;
+    double b_norm, tolerance;
+} whole_system;
 
 /* One solve. Methods leave x alone and gather a correction; only a check of the true residual moves x. They
  * work in units of a power of two near the residual's norm, so that their squares stay in range.
@@ -61,6 +72,8 @@ typedef struct solve {
     double checked_before; /* the same at the check before */
     double best;           /* the true residual of x */
     double last_halved;    /* the true residual when it last halved */
+    whole_system whole;    /* zeros unless b has a part in the null space */
+    mopla_attempt attempts[MOST_ATTEMPTS];
     cancel_request *cancellation;
     mopla_report report; /* its residual is that of x */
 } solve;
@@ -78,6 +91,17 @@ mopla_status solver_duplicate(const mopla_solver *solver, mopla_solver **created
 solve solve_for(mopla_solver *solver, const double *b, double *x, cancel_request *cancellation);
 mopla_status solve_begin(solve *s, mopla_report *report);
 mopla_status solve_end(solve *s, mopla_status status, mopla_report *report);
+
+/* singular.c. Once b's norm and the tolerance are set, turn to the part of b that an x can meet; and, after
+ * the method has its verdict, turn back. Collective. */
+mopla_status singular_begin(solve *s);
+mopla_status singular_end(solve *s);
+
+/* attempts.c. `now` is the clock's time. attempts_conclude ends the last, and leaves them all with the
+ * caller's solver. */
+void attempt_begin(solve *s, double now);
+void attempt_end(solve *s, double now, const char *ending);
+void attempts_conclude(solve *s);
 
 /* numbering.c */
 
@@ -183,6 +207,9 @@ static inline double solve_roundoff(const solve *s)
 
 /* Choose the method for these options and A's present values, and allocate its workspace. Collective. */
 mopla_status method_prepare(mopla_solver *solver, const mopla_solver_options *options);
+
+/* Bring solver->symmetric up to date. If `insists`, fail unless A is. Collective. */
+mopla_status method_test_symmetry(mopla_solver *solver, bool insists);
 void method_release(mopla_solver *solver);
 void method_describe(const mopla_solver *solver, mopla_report *report);
 

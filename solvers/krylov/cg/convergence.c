@@ -10,8 +10,10 @@
 #include "solvers/krylov/cg/batch.h"
 #include "solvers/krylov/cg/convergence.h"
 
+#include "core/parallel.h"
+
 static const double reliable_fall = 0.1;
-enum { EARLY_ITERATIONS = 64 };
+enum { EARLY_ITERATIONS = 64, FIRST_RECORD = 12 };
 
 /* What an iteration can call for, in rising order of precedence. */
 typedef enum event { NOTHING, CHECK_DUE, HOPELESS, LIMIT, BREAKDOWN, CANCELLED } event;
@@ -73,6 +75,7 @@ static event review(cg *c, int64_t k)
         c->weighting = sqrt(now->weighted_squares / now->squares);
     c->residual = sqrt(now->squares) * c->weighting * s->unit;
     c->peak = fmax(c->peak, c->residual);
+    c->least = fmin(c->least, c->residual);
     /* The residual may rise for any number of iterations and then fall; but not if the matrix is singular. */
     const bool hopeless = has_stagnated(&c->progress, s, c->residual) && looks_singular(c);
     if (!solve_call_monitor(s, c->residual, false))
@@ -151,12 +154,63 @@ static mopla_status measure_gap(cg *c, double *gap)
     return s->weights ? weights_norm(W, c->r, s->checked, gap) : vector_norm(c->ctx, c->n, c->r, gap);
 }
 
+static bool has_new_preconditioner(const cg *c)
+{
+    return c->s->M && c->s->M->kind->adapt && c->s->M->revision != c->revision;
+}
+
+static mopla_status begin_with_preconditioner(cg *c)
+{
+    c->revision = c->s->M ? c->s->M->revision : 0;
+    c->began = c->recorded_at = c->s->report.iterations;
+    c->least = c->recorded_least = c->s->checked;
+    c->spectrum = (lanczos){0};
+    c->progress = stagnation_begin(c->s);
+    return resume(c, true, 0);
+}
+
+/* Tell the preconditioner how CG fares, each time that the iterations with it have grown by a half, and after
+ * a breakdown. If it changes, CG is to check its iterate and restart. Another column's solve may have changed
+ * it too. */
+static mopla_status let_preconditioner_adapt(cg *c, event *e)
+{
+    solve *s = c->s;
+    if (!s->M || !s->M->kind->adapt || *e == LIMIT || *e == CANCELLED)
+        return MOPLA_OK;
+    const int64_t k = s->report.iterations, run = k - c->began;
+    const bool broke_down = *e == BREAKDOWN && !solve_may_widen(s),
+               is_due = run >= FIRST_RECORD && 2 * run >= 3 * (c->recorded_at - c->began) &&
+                        c->residual > c->target;
+    const double now = clock_now();
+    const char *reason = "changed for another column";
+    if (!has_new_preconditioner(c) && (broke_down || is_due)) {
+        const convergence_record record = {
+            run, log(c->recorded_least / c->least) / (double)(k - c->recorded_at),
+            log(c->least / s->tolerance), broke_down, broke_down && c->fetched[cg_slot(k)].rho > 0};
+        c->recorded_at = k;
+        c->recorded_least = c->least;
+        PASS(s->M->kind->adapt(s->M, &record, &reason));
+    }
+    if (has_new_preconditioner(c)) {
+        s->report.setup_seconds += clock_now() - now;
+        attempt_end(s, now, reason);
+        attempt_begin(s, now);
+        *e = CHECK_DUE;
+    }
+    return MOPLA_OK;
+}
+
 /* After a check that did not end the solve: widen, give up or go on. */
 static mopla_status after_failed_check(cg *c, event e)
 {
     solve *s = c->s;
-    if (s->reweighed)
+    if (has_new_preconditioner(c))
+        return begin_with_preconditioner(c);
+    if (s->reweighed) {
         c->progress = stagnation_begin(s);
+        c->least = c->recorded_least = s->checked;
+        c->recorded_at = s->report.iterations;
+    }
     if (s->reweighed && s->M != s->solver->M) {
         c->spectrum = (lanczos){0};
         return resume(c, true, 0);
@@ -214,10 +268,9 @@ mopla_status cg_begin(solve *s, cg *c)
               .p = solver->vectors[3],
               .ring = (cg_reductions *)solver->scalars,
               .weighting = 1,
-              .first_residual = s->checked,
-              .progress = stagnation_begin(s)};
+              .first_residual = s->checked};
     s->pending = c->p;
-    return resume(c, true, 0);
+    return begin_with_preconditioner(c);
 }
 
 int64_t cg_plan_batch(const cg *c)
@@ -229,6 +282,7 @@ mopla_status cg_judge_batch(cg *c, int64_t end)
 {
     event e = NOTHING;
     PASS(review_batch(c, end, &e));
+    PASS(let_preconditioner_adapt(c, &e));
     return e == NOTHING ? MOPLA_OK : check(c, e);
 }
 

@@ -33,6 +33,11 @@ typedef struct cg {
     lanczos spectrum;
     double judged_condition; /* the condition estimate when too_narrow was last judged */
     bool too_narrow;         /* the rounding of A is expected to slow convergence */
+
+    /* For a preconditioner that adapts. */
+    int64_t revision, began;      /* its revision, and the iteration after which CG began with that */
+    int64_t recorded_at;          /* when it was last given a record */
+    double least, recorded_least; /* the least ||r|| since CG began with it: now, and then */
 } cg;
 
 /* Iteration k's place in the ring. */

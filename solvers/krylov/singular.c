@@ -1,0 +1,108 @@
+/* Solving a singular system whose null space is known. The method runs on the part of b that an x can meet,
+ * and each check takes the null vectors out of the correction. */
+#include "core/memory.h"
+#include "dense/vector.h"
+#include "solvers/krylov/solver.h"
+#include "sparse/matrix/reader.h"
+
+/* Find the null space for A's present values; or, if it is given, check it. */
+static mopla_status renew(mopla_solver *solver, int64_t columns, const double *vectors)
+{
+    null_space *space = &solver->null_space;
+    const bool is_found = space->kind == MOPLA_NULL_AUTO;
+    if (space->kind == MOPLA_NULL_GIVEN && space->count > 0)
+        return null_space_check(solver->A, space, solver->vectors);
+    null_space_release(solver->ctx, space);
+    if (space->kind == MOPLA_NULL_NONE || (is_found && !can_read_rows(solver->A)))
+        return MOPLA_OK;
+    PASS(method_test_symmetry(solver, !is_found));
+    const mopla_status status =
+        solver->symmetric ? null_space_create(solver->A, columns, vectors, solver->vectors, space) : MOPLA_OK;
+    if (status != MOPLA_OK)
+        null_space_release(solver->ctx, space);
+    return status;
+}
+
+static mopla_status check_arguments(const mopla_solver *solver, mopla_null_space kind, int64_t columns,
+                                    const double *vectors)
+{
+    mopla_context *ctx = solver->ctx;
+    if (solver->running)
+        return INVALID(ctx, "the null space cannot be changed from a solve's own monitor");
+    if ((unsigned)kind > MOPLA_NULL_GIVEN)
+        return INVALID(ctx, "%d is not a mopla_null_space", (int)kind);
+    return kind != MOPLA_NULL_GIVEN ||
+                   (columns > 0 && columns <= solver->order && (vectors || solver->n == 0))
+               ? MOPLA_OK
+               : INVALID(ctx, "a given null space needs an array of one or more vectors, and no more than "
+                              "there are unknowns");
+}
+
+mopla_status mopla_solver_set_null_space(mopla_solver *solver, mopla_null_space kind, int64_t columns,
+                                         const double *vectors)
+{
+    if (!solver)
+        return MOPLA_INVALID_INPUT;
+    mopla_context *ctx = solver->ctx;
+    null_space *space = &solver->null_space;
+    PASS(context_agree(ctx, check_arguments(solver, kind, columns, vectors)));
+    PASS(CHECK_SAME(ctx, "null space", kind, kind == MOPLA_NULL_GIVEN ? (double)columns : 0));
+    null_space_release(ctx, space);
+    space->kind = kind;
+    const mopla_status status = renew(solver, columns, vectors);
+    space->kind = status == MOPLA_OK ? kind : MOPLA_NULL_NONE;
+    space->revision = solver->A->revision;
+    return synchronize_all(ctx, status);
+}
+
+mopla_status singular_begin(solve *s)
+{
+    mopla_solver *solver = s->solver;
+    mopla_context *ctx = solver->ctx;
+    null_space *space = &s->leader->null_space;
+    if (space->kind != MOPLA_NULL_NONE && space->revision != solver->A->revision)
+        PASS(renew(s->leader, 0, NULL));
+    space->revision = solver->A->revision;
+    s->report.null_vectors = space->count;
+    if (space->count == 0 || s->b_norm == 0)
+        return MOPLA_OK;
+    PASS(context_agree(ctx,
+                       solver->consistent_b ? MOPLA_OK : DEVICE_NEW(ctx, solver->n, &solver->consistent_b)));
+    double *b = solver->consistent_b, *rest = solver->vectors[1], rest_norm;
+    vector_copy(ctx, solver->n, s->b, b);
+    for (int pass = 0; pass < 2; pass++) /* the second removes the rounding of the first */
+        null_space_remove(ctx, space, b);
+    vector_copy(ctx, solver->n, s->b, rest);
+    vector_axpby(ctx, solver->n, -1, b, 1, rest);
+    PASS(vector_norm(ctx, solver->n, rest, &rest_norm));
+    s->report.inconsistency = rest_norm / s->b_norm;
+    if (rest_norm <= 1e-3 * s->tolerance) /* removing it could only disturb equations in small units */
+        return MOPLA_OK;
+    s->whole = (whole_system){s->b, s->b_norm, s->tolerance};
+    s->b = b;
+    PASS(vector_norm(ctx, solver->n, b, &s->b_norm));
+    s->tolerance = fmax(solver->options.rtol * s->b_norm, solver->options.atol);
+    if (space->kind == MOPLA_NULL_AUTO && rest_norm < s->whole.tolerance) /* leave room for the rest */
+        s->tolerance *= sqrt(fmax(1 - pow(rest_norm / s->whole.tolerance, 2), 1e-4));
+    return MOPLA_OK;
+}
+
+mopla_status singular_end(solve *s)
+{
+    mopla_report *report = &s->report;
+    if (s->whole.b_norm == 0)
+        return MOPLA_OK;
+    s->b = s->whole.b;
+    s->b_norm = s->whole.b_norm;
+    s->tolerance = s->whole.tolerance;
+    if (s->leader->null_space.kind != MOPLA_NULL_AUTO) {
+        report->residual_norm = hypot(report->residual_norm, report->inconsistency * s->b_norm);
+        return MOPLA_OK;
+    }
+    s->weights = NULL;
+    vector_zero(s->solver->ctx, s->solver->n, s->correction);
+    PASS(solve_check(s, true, s->solver->vectors[2]));
+    if (report->stop == MOPLA_STOP_CONVERGED && !solve_is_acceptable(s))
+        report->stop = MOPLA_STOP_STAGNATED;
+    return MOPLA_OK;
+}
