@@ -1,4 +1,4 @@
-"""mopla.cg from a SciPy matrix, with its conversion, beside scipy.sparse.linalg.cg with Jacobi.
+"""mopla.cg with block-Jacobi, and its conversion of the matrix, beside SciPy's cg with Jacobi.
 
 python_cg.py PROBLEM REPEATS prints a line of JSON for each run.
 """
@@ -23,7 +23,7 @@ def main() -> None:
     for name, b in sides.items():
         for _ in range(int(sys.argv[2])):
             start = perf_counter()
-            ours = mopla.cg(A, b, rtol=RTOL)[0]
+            ours = mopla.cg(A, b, rtol=RTOL, M="block-jacobi")[0]
             middle = perf_counter()
             theirs = scipy.sparse.linalg.cg(A, b, rtol=RTOL, M=jacobi)[0]
             end = perf_counter()

@@ -10,23 +10,29 @@ from ._dense import Cholesky, cholesky, condition_estimate, solve
 from ._errors import ConvergenceWarning, InputError, MoplaError, NumericalError, OutOfMemoryError
 from ._geo import GaussianProcess
 from ._graph import pagerank
+from ._info import Attempt, SolveInfo
 from ._krylov import bicgstab, cg, gmres
 from ._library import library
 from ._lsqr import LsqrResult, lsqr
+from ._multigrid import Level, Multigrid
 from ._operators import BlockJacobi, PackedMatrix, problem
 
 __version__: str = library.mopla_version().decode()
 __all__ = [
+    "Attempt",
     "BlockJacobi",
     "Cholesky",
     "ConvergenceWarning",
     "GaussianProcess",
     "InputError",
+    "Level",
     "LsqrResult",
     "MoplaError",
+    "Multigrid",
     "NumericalError",
     "OutOfMemoryError",
     "PackedMatrix",
+    "SolveInfo",
     "bicgstab",
     "cg",
     "cholesky",

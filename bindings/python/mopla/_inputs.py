@@ -69,6 +69,14 @@ def real_columns(values: ArrayLike, name: str, shape: tuple[int, ...]) -> Array:
     return array
 
 
+def real_vectors(values: ArrayLike, name: str, length: int) -> Array:
+    """One vector or several, as columns that are stored one after another."""
+    array = real_array(values, name, "F")
+    if array.ndim not in (1, 2) or array.shape[0] != length or 0 in array.shape[1:]:
+        raise InputError(f"{name} has the shape {array.shape}, but needs columns of {length} values")
+    return array if array.ndim == 2 else array[:, None]
+
+
 def starting_vector(values: ArrayLike | None, length: int) -> Array:
     return np.zeros(length) if values is None else real_vector(values, "x0", length).copy()
 

@@ -10,18 +10,28 @@ from numpy.typing import ArrayLike
 
 from ._context import Context, Handle, address_of
 from ._errors import ConvergenceWarning, InputError, NumericalError, Status
-from ._inputs import Array, Matrix, choice, count, real_columns, real_vector, starting_vector
+from ._info import SolveInfo, describe_solve
+from ._inputs import Array, Matrix, choice, count, real_columns, real_vector, real_vectors, starting_vector
 from ._library import mopla_report, mopla_solver_options
+from ._multigrid import Hints
 from ._operators import Operand, Operator, context_for, operator_in
 
 Callback = Callable[[Any], object]
 FIRST_RESTART = 30
+PRECONDITIONERS = ("auto", "amg", "block-jacobi")
 
 
 class Method(IntEnum):
     CG = 1
     GMRES = 2
     BICGSTAB = 3
+
+
+class NullSpace(IntEnum):
+    NONE = 0
+    AUTO = 1
+    CONSTANT = 2
+    GIVEN = 3
 
 
 class Stop(IntEnum):
@@ -39,14 +49,33 @@ def report_shortfall(message: str | None, stop: int, stacklevel: int) -> None:
         warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel + 1)
 
 
-def preconditioner_for(context: Context, A: Operand, M: Any) -> Handle | None:
-    if not isinstance(M, str):
+def preconditioner_for(context: Context, A: Operand, M: Any, hints: Hints) -> Handle | None:
+    name = PRECONDITIONERS[choice(M, "M", PRECONDITIONERS)] if isinstance(M, str) else None
+    if hints.given and name not in ("auto", "amg"):
+        raise InputError(f"{hints.given[0]} is for M='auto' or M='amg', or for making a Multigrid")
+    if name is None:
         return None if M is None else operator_in(context, M, "M").handle
-    choice(M, "M", ["auto"])
+    if name == "block-jacobi":
+        return context.create("operator", "block_jacobi_create", A.handle, None)
+    if name == "amg":
+        return context.create("operator", "multigrid_create", A.handle, hints.options(A.shape[0]))
+    if not A.has_entries and not hints.given:
+        return None
     try:
-        return context.create("operator", "block_jacobi_create", A.handle, None) if A.has_entries else None
+        return context.create("operator", "preconditioner_create", A.handle, hints.options(A.shape[0]))
     except NumericalError:  # a zero on the diagonal
         return None
+
+
+def set_null_space(context: Context, solver: Handle, A: Operand, null_space: str | ArrayLike | None) -> None:
+    if null_space is None:
+        return
+    if isinstance(null_space, str):
+        kind = choice(null_space, "null_space", ["none", "auto", "constant"])
+        context.call("solver_set_null_space", solver, kind, 0, None)
+    else:
+        vectors = real_vectors(null_space, "null_space", A.shape[0])
+        context.call("solver_set_null_space", solver, NullSpace.GIVEN, vectors.shape[1], vectors.ctypes)
 
 
 def start_from(context: Context, x0: ArrayLike | None, M: Handle | None, b: Array) -> Array:
@@ -77,19 +106,22 @@ def solve(
     b: ArrayLike,
     x0: ArrayLike | None,
     M: Any,
+    hints: Hints,
+    null_space: str | ArrayLike | None,
     callback: Callback | None,
     storage: str,
     device: str | None,
     threads: int | None,
     gives_residual: bool = False,
-) -> tuple[Array, int]:
+) -> tuple[Array, SolveInfo]:
     context = context_for(device, threads, A, M)
 
-    def work() -> tuple[Array, str | None, Any]:
+    def work() -> tuple[Array, SolveInfo, str | None, dict[int, mopla_report]]:
         matrix = operator_in(context, A, "A", storage)
         if matrix.shape[0] != matrix.shape[1]:
             raise InputError(f"A has the shape {matrix.shape}, but must be square: see lsqr")
-        rhs, preconditioner = right_hand_sides(b, matrix.shape[0]), preconditioner_for(context, matrix, M)
+        rhs = right_hand_sides(b, matrix.shape[0])
+        preconditioner = preconditioner_for(context, matrix, M, hints)
         x = start_from(context, x0, preconditioner, rhs)
         if callback is not None and x.ndim == 2:
             raise InputError("a callback follows one right-hand side, and b has several")
@@ -105,21 +137,24 @@ def solve(
         options.monitor = address_of(monitor)
         with context.vector(rhs) as b_at, context.vector(x, written=True) as x_at:
             solver = context.create("solver", "solver_create", matrix.handle, preconditioner, options)
+            set_null_space(context, solver, matrix, null_space)
             call = (
                 ("solve", solver, b_at, x_at)
                 if x.ndim == 1
                 else ("solve_columns", solver, columns, b_at, n, x_at, n)
             )
-            return x, context.call(*call, reports, allowing=Status.NOT_CONVERGED), reports
+            message = context.call(*call, reports, allowing=Status.NOT_CONVERGED)
+        failed = {j: report for j, report in enumerate(reports) if report.stop != Stop.CONVERGED}
+        code = max((max(report.iterations, 1) for report in failed.values()), default=0)
+        return x, describe_solve(context, solver, list(reports), code), message, failed
 
     with context.long_work():  # the objects end within it, as Python drops a Ctrl-C that meets a finalizer
-        x, message, reports = work()
-    failed = {j: report for j, report in enumerate(reports) if report.stop != Stop.CONVERGED}
+        x, info, message, failed = work()
     if x.ndim == 2 and failed:
         message = f"no convergence for b[:, {list(failed)}]: {str(message).partition(': ')[2]}"
     broke_down = any(report.stop == Stop.BREAKDOWN for report in failed.values())
     report_shortfall(message, Stop.BREAKDOWN if broke_down else Stop.LIMIT, 3)
-    return x, max((max(report.iterations, 1) for report in failed.values()), default=0)
+    return x, info
 
 
 def cg(
@@ -132,24 +167,35 @@ def cg(
     maxiter: int | None = None,
     M: Any = "auto",
     callback: Callback | None = None,
+    coords: ArrayLike | None = None,
+    block_size: int | None = None,
+    near_null: ArrayLike | None = None,
+    null_space: str | ArrayLike | None = "auto",
     storage: str = "auto",
     device: str | None = None,
     threads: int | None = None,
-) -> tuple[Array, int]:
+) -> tuple[Array, SolveInfo]:
     """Solve A x = b for a symmetric positive definite A, by conjugate gradients. Returns (x, info).
 
-    A and M are sparse matrices, arrays or LinearOperators. M="auto" is block-Jacobi where A's entries allow
-    it, and None is no preconditioner. `callback` is given x after each iteration.
+    A and M are sparse matrices, arrays or LinearOperators. M may also be "amg", "block-jacobi", or None for
+    no preconditioner. "auto" starts with block-Jacobi where A's entries allow it, and turns to multigrid if
+    that is likely to finish sooner. `coords`, `block_size` and `near_null` are those of `Multigrid`.
+    `null_space` is what a symmetric A maps to zero: "none", "constant", or an array's columns. "auto" finds
+    the constants if A's rows sum to zero. x is then the least-squares solution that is nearest to x0. If the
+    null space was named, the tolerance is on the part of b that an x can meet.
+    `callback` is given x after each iteration.
     `storage` is the format in which the iterations read an A that is not yet packed.
     A 2-D b gives a 2-D x. Its columns share the reading of A, and each is checked by itself.
 
     info is 0 only if the true residual has norm(b - A @ x) <= max(rtol * norm(b), atol), and is small
     for the equilibrated equations too. If the iterations run out or stagnate it is their number, and a
-    ConvergenceWarning says why. A breakdown raises NumericalError.
+    ConvergenceWarning says why. A breakdown raises NumericalError. info is a `SolveInfo`: an int that
+    also has the report of the solve.
     """
     limit = count(maxiter, "maxiter")
     options = mopla_solver_options(method=Method.CG, rtol=rtol, atol=atol, max_iterations=limit)
-    return solve(options, A, b, x0, M, callback, storage, device, threads)
+    hints = Hints(coords, block_size, near_null)
+    return solve(options, A, b, x0, M, hints, null_space, callback, storage, device, threads)
 
 
 def bicgstab(
@@ -162,14 +208,19 @@ def bicgstab(
     maxiter: int | None = None,
     M: Any = "auto",
     callback: Callback | None = None,
+    coords: ArrayLike | None = None,
+    block_size: int | None = None,
+    near_null: ArrayLike | None = None,
+    null_space: str | ArrayLike | None = "auto",
     storage: str = "auto",
     device: str | None = None,
     threads: int | None = None,
-) -> tuple[Array, int]:
+) -> tuple[Array, SolveInfo]:
     """Solve A x = b for any square A, by BiCGSTAB. The arguments and results are those of `cg`."""
     limit = count(maxiter, "maxiter")
     options = mopla_solver_options(method=Method.BICGSTAB, rtol=rtol, atol=atol, max_iterations=limit)
-    return solve(options, A, b, x0, M, callback, storage, device, threads)
+    hints = Hints(coords, block_size, near_null)
+    return solve(options, A, b, x0, M, hints, null_space, callback, storage, device, threads)
 
 
 def gmres(
@@ -184,10 +235,14 @@ def gmres(
     M: Any = "auto",
     callback: Callback | None = None,
     callback_type: str | None = None,
+    coords: ArrayLike | None = None,
+    block_size: int | None = None,
+    near_null: ArrayLike | None = None,
+    null_space: str | ArrayLike | None = "auto",
     storage: str = "auto",
     device: str | None = None,
     threads: int | None = None,
-) -> tuple[Array, int]:
+) -> tuple[Array, SolveInfo]:
     """Solve A x = b for any square A, by restarted GMRES. The arguments and results are those of `cg`, and:
 
     Without `restart` cycles start at 30 iterations, and grow if they gain too little. As in SciPy, `callback`
@@ -201,4 +256,7 @@ def gmres(
     options = mopla_solver_options(
         method=Method.GMRES, rtol=rtol, atol=atol, max_iterations=limit, restart=length
     )
-    return solve(options, A, b, x0, M, callback, storage, device, threads, gives_residual=kind < 2)
+    hints = Hints(coords, block_size, near_null)
+    return solve(
+        options, A, b, x0, M, hints, null_space, callback, storage, device, threads, gives_residual=kind < 2
+    )

@@ -76,11 +76,22 @@ class mopla_block_jacobi_options(Struct):
     _fields_ = fields("int max_block storage")
 
 
+class mopla_multigrid_options(Struct):
+    _fields_ = fields(
+        "long block_size; pointer coordinates; long points dimensions; pointer components near_null;"
+        "long near_null_count storage"
+    )
+
+
+class mopla_level_info(Struct):
+    _fields_ = fields("long rows entries bytes format")
+
+
 class mopla_operator_info(Struct):
     _fields_ = fields(
         "long rows cols entries bytes fp64_bytes iteration_bytes; set formats iteration_formats;"
         "long blocks; int largest_block; bool rounded;"
-        "long total_rows total_cols first_row first_col shared_cols tiles"
+        "long total_rows total_cols first_row first_col shared_cols tiles levels"
     )
 
 
@@ -96,7 +107,17 @@ class mopla_solver_options(Struct):
 
 
 class mopla_report(Struct):
-    _fields_ = fields("int stop method; long iterations")
+    _fields_ = fields(
+        "int stop method; long iterations; double residual_norm relative_residual condition_estimate;"
+        "long checks widened_at; set matrix_formats preconditioner_formats;"
+        "long matrix_bytes preconditioner_bytes workspace_bytes; bool rounded_matrix; long restart;"
+        "set basis_formats; long basis_bytes; double equilibrated_residual; long null_vectors;"
+        "double inconsistency; long attempts; double setup_seconds"
+    )
+
+
+class mopla_attempt(Struct):
+    _fields_ = fields("long method; text preconditioner; long iterations; double seconds; text ending")
 
 
 class mopla_lsqr_options(Struct):
@@ -138,6 +159,7 @@ def declare(**signatures: str) -> None:
 declare(
     version="text",
     format_name="text int",
+    method_name="text int",
     context_create="int pointer pointer",
     context_message="text pointer",
     context_gpu="int pointer",
@@ -147,7 +169,12 @@ declare(
     vector_download="int pointer long pointer pointer",
     problem_generate="int pointer text pointer",
     sparse_create="int pointer pointer pointer pointer",
+    sparse_replace_values="int pointer pointer",
     block_jacobi_create="int pointer pointer pointer",
+    multigrid_create="int pointer pointer pointer",
+    multigrid_describe_level="int pointer long pointer",
+    preconditioner_create="int pointer pointer pointer",
+    preconditioner_refresh="int pointer",
     operator_create_with_transpose="int pointer long long pointer pointer pointer pointer",
     operator_describe="int pointer pointer",
     apply="int pointer double pointer double pointer",
@@ -156,6 +183,8 @@ declare(
     solver_create="int pointer pointer pointer pointer",
     solve="int pointer pointer pointer pointer",
     solve_columns="int pointer long pointer long pointer long pointer",
+    solver_set_null_space="int pointer int long pointer",
+    solver_describe_attempt="int pointer long pointer",
     solver_iterate="int pointer pointer",
     lsqr_create="int pointer pointer pointer",
     lsqr_solve="int pointer pointer pointer pointer",

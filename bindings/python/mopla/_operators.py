@@ -28,13 +28,24 @@ class Operator(LinearOperator):
     """`nbytes` is all that it holds, and `formats` names those that a solver's iterations read."""
 
     def __init__(self, context: Context, handle: Handle) -> None:
-        info = mopla_operator_info()
-        context.call("operator_describe", handle, info)
-        super().__init__(np.float64, (info.rows, info.cols))
         self._context, self._handle = context, handle
-        self.nbytes: int = info.bytes
+        info = self._describe()
+        super().__init__(np.float64, (info.rows, info.cols))
         self.reordered: bool = info.tiles > 0
-        self.formats = tuple(name for bit, name in enumerate(FORMATS) if info.iteration_formats >> bit & 1)
+
+    def _describe(self) -> mopla_operator_info:
+        info = mopla_operator_info()
+        self._context.call("operator_describe", self._handle, info)
+        return info
+
+    @property
+    def nbytes(self) -> int:
+        return int(self._describe().bytes)
+
+    @property
+    def formats(self) -> tuple[str, ...]:
+        read = self._describe().iteration_formats
+        return tuple(name for bit, name in enumerate(FORMATS) if read >> bit & 1)
 
     def _product(self, name: str, x: ArrayLike, x_length: int, y_length: int) -> Array:
         context, y = self._context, np.empty(y_length)
@@ -83,8 +94,18 @@ class PackedMatrix(Operator):
         context = Context(device, threads)
         super().__init__(context, pack(context, A, storage, reorder=reorder))
 
+    def replace_values(self, A: Matrix) -> None:
+        """Take the values of A, which has the first pattern or part of it. A failure changes nothing."""
+        self._context.call("sparse_replace_values", self._handle, describe_csr(A))
 
-class BlockJacobi(Operator):
+
+class Preconditioner(Operator):
+    def refresh(self) -> None:
+        """Catch up with `replace_values` on the PackedMatrix that this was made from."""
+        self._context.call("preconditioner_refresh", self._handle)
+
+
+class BlockJacobi(Preconditioner):
     """The inverse of the block diagonal of A, which is a PackedMatrix or anything that makes one.
 
     Rows with one pattern form blocks, which are merged up to `max_block` rows (at most 32); 0 chooses by

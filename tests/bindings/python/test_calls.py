@@ -29,7 +29,8 @@ def test_structs_and_enums_are_those_of_the_headers():
             field, c_name = getattr(struct, name), struct.__name__
             claims.append(f"offsetof({c_name}, {name}) == {field.offset}")
             claims.append(f"sizeof(({c_name} *)0)->{name} == {field.size}")
-    for prefix, enum in (("", _errors.Status), ("METHOD_", _krylov.Method), ("STOP_", _krylov.Stop)):
+    enums = {"": _errors.Status, "METHOD_": _krylov.Method, "STOP_": _krylov.Stop, "NULL_": _krylov.NullSpace}
+    for prefix, enum in enums.items():
         claims += [f"MOPLA_{prefix}{member.name} == {member.value}" for member in enum]
     source = "#include <mopla/mopla.h>\n" + "".join(f'_Static_assert({c}, "");\n' for c in claims)
     command = [os.environ.get("CC", "cc"), f"-I{HEADERS}", "-fsyntax-only", "-xc", "-"]
