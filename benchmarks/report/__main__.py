@@ -11,7 +11,7 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
-from . import plots, process, ranks, tables
+from . import multigrid, plots, process, ranks, tables
 from .cases import Case, Result, Settings, report_of
 from .scaling import Scaling
 
@@ -52,6 +52,7 @@ def read_arguments() -> argparse.Namespace:
         metavar="FILE",
         help="time CG on these too",
     )
+    add("--fem", type=Path, metavar="FOLDER", help="time multigrid on its finite-element systems too")
     add = parser.add_argument_group("scaling, with OMP_NUM_THREADS threads a rank, or one").add_argument
     add("--ranks", type=counts, metavar="1,2,4")
     add("--launcher", type=shlex.split, metavar="'srun -n'", help="the number of ranks is put after it")
@@ -69,6 +70,8 @@ def read_arguments() -> argparse.Namespace:
             parser.error(f"there is no file {path}")
         if [other.name for other in options.matrix].count(path.name) > 1:
             parser.error(f"two matrices are named {path.name}")
+    if options.fem and not multigrid.systems_in(options.fem):
+        parser.error(f"{options.fem} holds none of {', '.join(f'{stem}.mtx' for stem in multigrid.FEM)}")
     if options.launcher and not options.ranks:
         parser.error("--launcher needs --ranks")
     if options.ranks and not (options.build / "bin/mopla-mpi").exists():
@@ -89,6 +92,7 @@ def find_cases(
     """Those that can run here, and what is left out."""
     cases = [process.matrix_case(settings, path) for path in options.matrix]
     cases += [*process.cpu_cases(settings), process.python_case(settings), process.planned_case(settings)]
+    cases += multigrid.cases(settings, node["threads"], options.fem)
     needs = {"petsc_cg": "PETSc, as PETSC_DIR names none", "mopla-mpi": "MPI", "mpi_dense": "ScaLAPACK"}
     missing = [part for program, part in needs.items() if not settings.has(program)]
     if not shutil.which("gnuplot"):

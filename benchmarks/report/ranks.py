@@ -5,11 +5,13 @@ from functools import partial
 
 from .cases import Case, Result, Settings, output_of, report_of, results_of
 
+CG = "solve --precond block-jacobi --method cg"
+
 # The name, the command, its problem, and the problem of the quick form.
 SOLVERS = (
-    ("cg", "solve --method cg", "elasticity:44", None),
-    ("cg", "solve --method cg", "diffusion:96", "diffusion:60"),
-    ("cg", "solve --method cg", "unstructured:1000000", None),
+    ("cg", CG, "elasticity:44", None),
+    ("cg", CG, "diffusion:96", "diffusion:60"),
+    ("cg", CG, "unstructured:1000000", None),
     ("gmres", "solve --method gmres", "transport:144", None),
     ("bicgstab", "solve --method bicgstab", "transport:144", None),
     ("relax", "solve --method relax", "transport:144", None),
@@ -25,7 +27,7 @@ def launcher(settings: Settings) -> list[str]:
 
 def run_solver(settings: Settings, cores: int, name: str, command: str, problem: str) -> list[Result]:
     arguments = [*command.split(), "--problem", problem]
-    petsc = settings.configured("PETSC_MPIEXEC") if command.endswith(" cg") else ""
+    petsc = settings.configured("PETSC_MPIEXEC") if command == CG else ""
     configuration = "jacobi"
     result = Result(name)
     for _ in range(settings.repeats):

@@ -11,10 +11,11 @@ from .cases import Result
 COLUMNS = ("Benchmark", "Seconds", "Speed-up", "Fraction", "Bytes", "Accuracy", "Joules", "Other figures")
 OWN_COLUMNS = re.compile("seconds$|over_|of_|bytes$|accuracy$|joules$")
 
-# The benchmarks whose speed-ups over PETSc are averaged.
+# The benchmarks whose speed-ups over PETSc are averaged. In multigrid, that is the better of hypre and GAMG.
 MEANS = {
     "CG on elasticity, diffusion and unstructured": re.compile("cg/(?!poisson)"),
     "CG on the given matrices": re.compile("matrix/"),
+    "CG with multigrid": re.compile("multigrid/"),
 }
 
 

@@ -8,7 +8,9 @@ import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
+import scipy.io
 from report import meter, plots, tables
 from report.cases import Result
 
@@ -57,6 +59,26 @@ def test_a_users_matrix_is_reported_by_its_name_and_a_bad_one_by_its_fault(tmp_p
     assert len(rows) == 4 and len({row.replace("\\|", "").count("|") for row in rows}) == 1
 
 
+def test_multigrid_is_timed_beside_the_peers_that_suit_each_system(tmp_path):
+    for stem, problem, block in (("poisson", "diffusion:6", 1), ("elasticity_p1", "elasticity:4", 3)):
+        subprocess.run(
+            [BUILD / "bin/mopla", "generate", problem, "--out", tmp_path / f"{stem}.mtx"], check=True
+        )
+        side = int(problem[-1]) + 1
+        nodes = np.indices((side - 1, side, side)).reshape(3, -1)[::-1].T
+        xyz = np.c_[np.repeat(nodes, block, axis=0), np.tile(np.arange(block), len(nodes))]
+        scipy.io.mmwrite(tmp_path / f"{stem}_xyz.mtx", xyz.astype(float))
+        scipy.io.mmwrite(tmp_path / f"{stem}_b.mtx", np.sin(np.arange(len(xyz)))[:, None])
+    assert report(tmp_path, "--filter", "^multigrid/[^:]*$", "--fem", ".").returncode == 0
+    scalar, system = (result["figures"] for result in results_in(tmp_path))
+    assert all(f["accuracy"]["median"] <= 1e-8 and f["peak_bytes"]["median"] > 1e6 for f in (scalar, system))
+    if (BUILD / "bin/petsc_amg").exists():
+        assert "over_hypre" not in system and len(system["over_gamg"]["runs"]) == 2
+        assert all(f["gamg_accuracy"]["median"] < 2e-8 for f in (scalar, system))
+        peers = [scalar[key]["runs"][0] for key in ("over_hypre", "over_gamg") if key in scalar]
+        assert scalar["over_petsc"]["runs"][0] == min(peers)
+
+
 @pytest.mark.skipif(not (BUILD / "bin/mopla-mpi").exists(), reason="there is no MPI")
 def test_weak_scaling_keeps_each_ranks_memory(tmp_path):
     sizes = "--ranks 2,1 --order 100 --stars 10 --repeats 1".split()
@@ -72,7 +94,12 @@ def test_weak_scaling_keeps_each_ranks_memory(tmp_path):
 
 @pytest.mark.parametrize(
     ("arguments", "words"),
-    [("--matrix absent", "no file"), ("--filter (", "--filter"), ("--filter nothing", "No benchmark")],
+    [
+        ("--matrix absent", "no file"),
+        ("--fem .", "holds none"),
+        ("--filter (", "--filter"),
+        ("--filter nothing", "No benchmark"),
+    ],
 )
 def test_bad_usage_runs_nothing(tmp_path, arguments, words):
     ended = report(tmp_path, *arguments.split())
