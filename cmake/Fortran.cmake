@@ -15,7 +15,7 @@ function(mopla_fortran_library name dependency)
     target_link_libraries(mopla_${name} PUBLIC ${dependency})
 endfunction()
 
-mopla_fortran_library(fortran mopla::mopla mopla_c.f90 mopla_calls.f90 mopla_sparse.f90 mopla.f90)
+mopla_fortran_library(fortran mopla::mopla mopla_c.f90 mopla_calls.f90 mopla_sparse.f90 mopla_preconditioners.f90 mopla.f90)
 if(TARGET mopla::mpi)
     mopla_fortran_library(fortran_mpi "mopla::fortran;mopla::mpi" mopla_mpi.f90)
 endif()

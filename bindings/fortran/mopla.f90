@@ -6,17 +6,22 @@ module mopla
     use, intrinsic :: iso_fortran_env, only: int64, real64
     use mopla_calls
     use mopla_sparse
+    use mopla_preconditioners
     implicit none
     private
     public :: mopla_context, mopla_operator, mopla_solver, mopla_context_create, mopla_destroy
     public :: mopla_sparse_create, mopla_sparse_replace_values, mopla_apply
     public :: mopla_block_jacobi_create, mopla_block_jacobi_refresh, mopla_solver_create, mopla_solve, mopla_lsqr_solve
+    public :: mopla_multigrid_create, mopla_preconditioner_create, mopla_preconditioner_refresh
+    public :: mopla_level_info, mopla_multigrid_describe_levels
+    public :: mopla_solver_set_null_space, mopla_attempt, mopla_solver_describe_attempt
     public :: mopla_lu_create, mopla_cholesky_create, mopla_refine, mopla_apply_transposed
     public :: MOPLA_OK, MOPLA_NOT_CONVERGED, MOPLA_SINGULAR, MOPLA_OVERFLOW, MOPLA_INVALID_INPUT, MOPLA_NOT_SYMMETRIC, &
         MOPLA_OUT_OF_MEMORY, MOPLA_DEVICE_ERROR, MOPLA_NOT_DEFINITE
     public :: MOPLA_AUTO, MOPLA_FP64, MOPLA_FP32, MOPLA_FP16, MOPLA_BF16, MOPLA_SEG16, MOPLA_SEG32, MOPLA_SEG48, &
         MOPLA_FIXED16, MOPLA_FIXED32
     public :: MOPLA_METHOD_AUTO, MOPLA_METHOD_CG, MOPLA_METHOD_GMRES, MOPLA_METHOD_BICGSTAB, MOPLA_METHOD_RELAX
+    public :: MOPLA_NULL_NONE, MOPLA_NULL_AUTO, MOPLA_NULL_CONSTANT, MOPLA_NULL_GIVEN
     public :: MOPLA_ARITHMETIC_FP64, MOPLA_ARITHMETIC_MIXED
 
     enum, bind(c)
@@ -25,7 +30,14 @@ module mopla
         enumerator :: MOPLA_METHOD_AUTO = 0, MOPLA_METHOD_CG, MOPLA_METHOD_GMRES, MOPLA_METHOD_BICGSTAB, &
             MOPLA_METHOD_RELAX
         enumerator :: MOPLA_ARITHMETIC_FP64 = 0, MOPLA_ARITHMETIC_MIXED
+        enumerator :: MOPLA_NULL_NONE = 0, MOPLA_NULL_AUTO, MOPLA_NULL_CONSTANT, MOPLA_NULL_GIVEN
     end enum
+
+    type :: mopla_attempt
+        integer :: method = MOPLA_METHOD_AUTO, iterations = 0
+        real(real64) :: seconds = 0
+        character(:), allocatable :: preconditioner, ending
+    end type
 
     interface mopla_destroy
         module procedure destroy_context, destroy_operator, destroy_solver
@@ -108,32 +120,6 @@ contains
         call conclude(o, stat, errmsg)
     end subroutine
 
-    subroutine mopla_block_jacobi_create(A, M, max_block, storage, stat, errmsg)
-        type(mopla_operator), intent(in) :: A
-        type(mopla_operator), intent(out) :: M
-        integer, intent(in), optional :: max_block, storage
-        integer, intent(out), optional :: stat
-        character(*), intent(inout), optional :: errmsg
-        type(c_block_jacobi_options), target :: options
-        type(outcome) :: o
-        o = begin(A%ctx)
-        call c_block_jacobi_options_init(c_loc(options), c_sizeof(options))
-        if (present(max_block)) options%max_block = max_block
-        if (present(storage)) options%storage = storage
-        if (o%status == MOPLA_OK) o%status = c_block_jacobi_create(A%ptr, c_loc(options), M%ptr)
-        call conclude_operator(o, M, stat, errmsg)
-    end subroutine
-
-    subroutine mopla_block_jacobi_refresh(M, stat, errmsg)
-        type(mopla_operator), intent(in) :: M
-        integer, intent(out), optional :: stat
-        character(*), intent(inout), optional :: errmsg
-        type(outcome) :: o
-        o = begin(M%ctx)
-        if (o%status == MOPLA_OK) o%status = c_block_jacobi_refresh(M%ptr)
-        call conclude(o, stat, errmsg)
-    end subroutine
-
     subroutine mopla_solver_create(A, solver, M, method, rtol, atol, max_iterations, restart, omega, stat, errmsg)
         type(mopla_operator), intent(in) :: A
         type(mopla_solver), intent(out) :: solver
@@ -160,13 +146,55 @@ contains
         call conclude(o, stat, errmsg)
     end subroutine
 
+    ! MOPLA_NULL_GIVEN takes the columns of `vectors`.
+    subroutine mopla_solver_set_null_space(solver, kind, vectors, stat, errmsg)
+        type(mopla_solver), intent(in) :: solver
+        integer, intent(in) :: kind
+        real(real64), intent(in), contiguous, target, optional :: vectors(:, :)
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        integer(int64) :: columns
+        type(c_ptr) :: at
+        type(outcome) :: o
+        o = begin(solver%ctx)
+        call require(o, present(vectors) .eqv. kind == MOPLA_NULL_GIVEN, 'vectors goes with MOPLA_NULL_GIVEN')
+        call describe_vectors(o, solver%rows, vectors, at, columns)
+        if (o%status == MOPLA_OK) o%status = c_solver_set_null_space(solver%ptr, kind, columns, at)
+        call conclude(o, stat, errmsg)
+    end subroutine
+
+    ! Attempt k, from 1, of the last solve.
+    subroutine mopla_solver_describe_attempt(solver, k, attempt, stat, errmsg)
+        type(mopla_solver), intent(in) :: solver
+        integer, intent(in) :: k
+        type(mopla_attempt), intent(out) :: attempt
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        type(c_attempt), target :: found
+        type(outcome) :: o
+        o = begin(solver%ctx)
+        found%size = c_sizeof(found)
+        if (o%status == MOPLA_OK) then
+            o%status = c_solver_describe_attempt(solver%ptr, k - 1_int64, c_loc(found))
+            if (o%status /= MOPLA_OK) write (o%fault, '(a, i0)') 'counted from 1, the last solve has no attempt ', k
+        end if
+        if (o%status == MOPLA_OK) then
+            attempt%method = int(found%method)
+            attempt%iterations = int(found%iterations)
+            attempt%seconds = found%seconds
+            attempt%preconditioner = text_at(found%preconditioner)
+            attempt%ending = text_at(found%ending)
+        end if
+        call conclude(o, stat, errmsg)
+    end subroutine
+
     ! Solve A x = b, starting from x. The residual is the true one.
-    subroutine solve_vector(solver, b, x, iterations, relative_residual, stat, errmsg)
+    subroutine solve_vector(solver, b, x, iterations, relative_residual, stat, errmsg, inconsistency, attempts)
         type(mopla_solver), intent(in) :: solver
         real(real64), intent(in), contiguous, target :: b(:)
         real(real64), intent(inout), contiguous, target :: x(:)
-        integer, intent(out), optional :: iterations, stat
-        real(real64), intent(out), optional :: relative_residual
+        integer, intent(out), optional :: iterations, attempts, stat
+        real(real64), intent(out), optional :: relative_residual, inconsistency
         character(*), intent(inout), optional :: errmsg
         type(c_report), target :: report
         type(vector_pair) :: v
@@ -180,16 +208,18 @@ contains
         call close_vectors(o, v)
         if (present(iterations)) iterations = int(report%iterations)
         if (present(relative_residual)) relative_residual = report%relative_residual
+        if (present(inconsistency)) inconsistency = report%inconsistency
+        if (present(attempts)) attempts = int(report%attempts)
         call conclude(o, stat, errmsg)
     end subroutine
 
-    ! The same for several columns, with the iterations and the residual of each.
-    subroutine solve_columns(solver, b, x, iterations, relative_residual, stat, errmsg)
+    ! The same for several columns, with the figures of each.
+    subroutine solve_columns(solver, b, x, iterations, relative_residual, stat, errmsg, inconsistency, attempts)
         type(mopla_solver), intent(in) :: solver
         real(real64), intent(in), contiguous, target :: b(:, :)
         real(real64), intent(inout), contiguous, target :: x(:, :)
-        integer, intent(out), optional :: iterations(size(b, 2)), stat
-        real(real64), intent(out), optional :: relative_residual(size(b, 2))
+        integer, intent(out), optional :: iterations(size(b, 2)), attempts(size(b, 2)), stat
+        real(real64), intent(out), optional :: relative_residual(size(b, 2)), inconsistency(size(b, 2))
         character(*), intent(inout), optional :: errmsg
         type(c_report), target :: reports(size(b, 2) + 1)
         type(vector_pair) :: v
@@ -204,6 +234,8 @@ contains
         call close_vectors(o, v)
         if (present(iterations)) iterations = int(reports(:size(b, 2))%iterations)
         if (present(relative_residual)) relative_residual = reports(:size(b, 2))%relative_residual
+        if (present(inconsistency)) inconsistency = reports(:size(b, 2))%inconsistency
+        if (present(attempts)) attempts = int(reports(:size(b, 2))%attempts)
         call conclude(o, stat, errmsg)
     end subroutine
 

@@ -32,7 +32,26 @@ module mopla_c
 
     type, bind(c) :: c_operator_info
         integer(c_size_t) :: size
-        integer(c_int64_t) :: rows, cols, entries, bytes
+        integer(c_int64_t) :: rows = 0, cols = 0, entries = 0, bytes = 0, fp64_bytes = 0, iteration_bytes = 0
+        integer(c_int64_t) :: formats = 0, iteration_formats = 0, blocks = 0
+        integer(c_int) :: largest_block = 0
+        logical(c_bool) :: rounded = .false.
+        integer(c_int64_t) :: total_rows = 0, total_cols = 0, first_row = 0, first_col = 0, shared_cols = 0
+        integer(c_int64_t) :: tiles = 0, levels = 0
+    end type
+
+    type, bind(c) :: c_multigrid_options
+        integer(c_size_t) :: size
+        integer(c_int64_t) :: block_size
+        type(c_ptr) :: coordinates
+        integer(c_int64_t) :: points, dimensions
+        type(c_ptr) :: components, near_null
+        integer(c_int64_t) :: near_null_count, storage
+    end type
+
+    type, bind(c) :: c_level_info
+        integer(c_size_t) :: size
+        integer(c_int64_t) :: rows = 0, entries = 0, bytes = 0, format = 0
     end type
 
     type, bind(c) :: c_solver_options
@@ -50,7 +69,24 @@ module mopla_c
         integer(c_size_t) :: size
         integer(c_int) :: stop = 0, method = 0
         integer(c_int64_t) :: iterations = 0
-        real(c_double) :: residual_norm = 0, relative_residual = 0
+        real(c_double) :: residual_norm = 0, relative_residual = 0, condition_estimate = 0
+        integer(c_int64_t) :: checks = 0, widened_at = 0, matrix_formats = 0, preconditioner_formats = 0
+        integer(c_int64_t) :: matrix_bytes = 0, preconditioner_bytes = 0, workspace_bytes = 0
+        logical(c_bool) :: rounded_matrix = .false.
+        integer(c_int64_t) :: restart = 0, basis_formats = 0, basis_bytes = 0
+        real(c_double) :: equilibrated_residual = 0
+        integer(c_int64_t) :: null_vectors = 0
+        real(c_double) :: inconsistency = 0
+        integer(c_int64_t) :: attempts = 0
+    end type
+
+    type, bind(c) :: c_attempt
+        integer(c_size_t) :: size
+        integer(c_int64_t) :: method = 0
+        type(c_ptr) :: preconditioner = c_null_ptr
+        integer(c_int64_t) :: iterations = 0
+        real(c_double) :: seconds = 0
+        type(c_ptr) :: ending = c_null_ptr
     end type
 
     type, bind(c) :: c_lsqr_options
@@ -102,6 +138,12 @@ module mopla_c
         end subroutine
 
         subroutine c_block_jacobi_options_init(options, size) bind(c, name='mopla_block_jacobi_options_init')
+            import
+            type(c_ptr), value :: options
+            integer(c_size_t), value :: size
+        end subroutine
+
+        subroutine c_multigrid_options_init(options, size) bind(c, name='mopla_multigrid_options_init')
             import
             type(c_ptr), value :: options
             integer(c_size_t), value :: size
@@ -175,6 +217,46 @@ module mopla_c
             import
             type(c_ptr), value :: source, options
             type(c_ptr), intent(out) :: made
+        end function
+
+        integer(c_int) function c_multigrid_create(source, options, made) bind(c, name='mopla_multigrid_create')
+            import
+            type(c_ptr), value :: source, options
+            type(c_ptr), intent(out) :: made
+        end function
+
+        integer(c_int) function c_preconditioner_create(source, options, made) &
+            bind(c, name='mopla_preconditioner_create')
+            import
+            type(c_ptr), value :: source, options
+            type(c_ptr), intent(out) :: made
+        end function
+
+        integer(c_int) function c_preconditioner_refresh(object) bind(c, name='mopla_preconditioner_refresh')
+            import
+            type(c_ptr), value :: object
+        end function
+
+        integer(c_int) function c_multigrid_describe_level(object, k, struct) &
+            bind(c, name='mopla_multigrid_describe_level')
+            import
+            type(c_ptr), value :: object, struct
+            integer(c_int64_t), value :: k
+        end function
+
+        integer(c_int) function c_solver_describe_attempt(object, k, struct) &
+            bind(c, name='mopla_solver_describe_attempt')
+            import
+            type(c_ptr), value :: object, struct
+            integer(c_int64_t), value :: k
+        end function
+
+        integer(c_int) function c_solver_set_null_space(solver, kind, columns, vectors) &
+            bind(c, name='mopla_solver_set_null_space')
+            import
+            type(c_ptr), value :: solver, vectors
+            integer(c_int), value :: kind
+            integer(c_int64_t), value :: columns
         end function
 
         integer(c_int) function c_lsqr_create(source, options, made) bind(c, name='mopla_lsqr_create')

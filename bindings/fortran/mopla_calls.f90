@@ -60,14 +60,19 @@ contains
         if (o%status /= MOPLA_OK) o%fault = fault
     end subroutine
 
+    function text_at(string) result(text)
+        type(c_ptr), intent(in) :: string
+        character(:), allocatable :: text
+        character(kind=c_char), pointer :: letters(:)
+        call c_f_pointer(string, letters, [c_strlen(string)])
+        text = transfer(letters, repeat(' ', size(letters)))
+    end function
+
     function message_of(o) result(message)
         type(outcome), intent(in) :: o
         character(:), allocatable :: message
-        character(kind=c_char), pointer :: letters(:)
         message = trim(o%fault)
-        if (message /= '') return
-        call c_f_pointer(c_context_message(o%ctx), letters, [c_strlen(c_context_message(o%ctx))])
-        message = transfer(letters, repeat(' ', size(letters)))
+        if (message == '') message = text_at(c_context_message(o%ctx))
     end function
 
     subroutine conclude(o, stat, errmsg)
@@ -113,7 +118,7 @@ contains
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
         type(c_operator_info), target :: info
-        info = c_operator_info(c_sizeof(info), 0, 0, 0, 0)
+        info%size = c_sizeof(info)
         if (o%status == MOPLA_OK) o%status = c_operator_describe(A%ptr, c_loc(info))
         if (o%status == MOPLA_OK) A = mopla_operator(A%ptr, o%ctx, info%rows, info%cols, A%total_cols, A%is_cholesky, &
                                                      A%one_triangle)
@@ -128,6 +133,25 @@ contains
         address = c_loc(nothing)
         if (n > 0) address = c_loc(array)
     end function
+
+    ! Columns in host memory, or none.
+    subroutine describe_vectors(o, rows, vectors, at, columns)
+        type(outcome), intent(inout) :: o
+        integer(c_int64_t), intent(in) :: rows
+        real(c_double), intent(in), contiguous, target, optional :: vectors(:, :)
+        type(c_ptr), intent(out) :: at
+        integer(c_int64_t), intent(out) :: columns
+        logical :: fits
+        at = c_null_ptr
+        columns = 0
+        fits = .true.
+        if (present(vectors)) then
+            at = address(vectors, size(vectors, kind=c_int64_t))
+            columns = size(vectors, 2, c_int64_t)
+            fits = size(vectors, 1, c_int64_t) == rows
+        end if
+        call require(o, fits, 'each vector needs an entry for each row of A')
+    end subroutine
 
     ! They are contiguous, and are read where they lie.
     subroutine describe_indices(indices, at, bits)

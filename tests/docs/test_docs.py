@@ -80,7 +80,8 @@ def test_fortran_compiles(code, tmp_path):
         double precision :: value(1), b(1), x(1)
         {code.replace(uses, "")}end"""
     (tmp_path / "example.f90").write_text(program)
-    modules = [ROOT / f"bindings/fortran/mopla{part}.f90" for part in ("_c", "_calls", "_sparse", "", "_mpi")]
+    parts = ("_c", "_calls", "_sparse", "_preconditioners", "", "_mpi")
+    modules = [ROOT / f"bindings/fortran/mopla{part}.f90" for part in parts]
     run("gfortran", "-fsyntax-only", *modules, "example.f90", cwd=tmp_path)
 
 
