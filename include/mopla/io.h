@@ -19,7 +19,17 @@ MOPLA_API mopla_status mopla_csr_read(mopla_context *ctx, const char *path, mopl
 /** Write Matrix Market coordinates: the lower triangle if the matrix is symmetric. */
 MOPLA_API mopla_status mopla_csr_write(mopla_context *ctx, const char *path, const mopla_csr *csr);
 
-/** Free a matrix that Mopla read or generated. */
+/** On several ranks: deal a square matrix's rows out again, so that few entries are in other ranks' columns.
+ *  *partitioned gets this rank's new rows, and order[i] the old number of row and column i of the whole, on
+ *  every rank. `order` has room for csr->cols numbers.
+ *
+ *  *partitioned is NULL, and `order` unchanged, unless more than a tenth of the entries are remote and the
+ *  partition halves that. A node stays together: `node_size` consecutive rows, or with 0 consecutive rows
+ * that have one pattern. The first rank holds the graph of all the nodes meanwhile. */
+MOPLA_API mopla_status mopla_csr_partition(mopla_context *ctx, const mopla_csr *csr, int64_t node_size,
+                                           int64_t *order, mopla_csr **partitioned);
+
+/** Free a matrix that Mopla read, generated or partitioned. */
 MOPLA_API void mopla_csr_destroy(mopla_csr *csr);
 
 /** Read exactly n values, from Matrix Market or one number a line. On failure `values` is unchanged. */
@@ -38,6 +48,20 @@ MOPLA_API void mopla_columns_destroy(mopla_context *ctx, double *values);
 /** mopla_vector_write for several columns, one after another. */
 MOPLA_API mopla_status mopla_columns_write(mopla_context *ctx, const char *path, int64_t rows,
                                            int64_t columns, const double *values);
+
+/** The points of a whole mesh, in the form that mopla_multigrid_options takes. */
+typedef struct mopla_points {
+    size_t size;
+    int64_t count, dimensions;
+    double *coordinates; /**< point after point */
+    int32_t *components; /**< from 0, with a point for each unknown; or NULL */
+} mopla_points;
+
+/** Read a table or a Matrix Market array with a row for each node, or for each of a matrix's `unknowns`: 2 or
+ * 3 coordinates, and in the second case perhaps a component. docs/files.md has the rules. */
+MOPLA_API mopla_status mopla_points_read(mopla_context *ctx, const char *path, int64_t unknowns,
+                                         mopla_points **points);
+MOPLA_API void mopla_points_destroy(mopla_points *points);
 
 /** The ids that a file gives its nodes. */
 typedef struct mopla_labels mopla_labels;
@@ -102,6 +126,9 @@ MOPLA_API mopla_status mopla_problem_generate(mopla_context *ctx, const char *pr
  *  generated whole. */
 MOPLA_API mopla_status mopla_problem_generate_rows(mopla_context *ctx, const char *problem, int64_t first,
                                                    int64_t count, mopla_csr **csr);
+
+/** A point for each node of "elasticity:M". *points is NULL for the other problems, which need none. */
+MOPLA_API mopla_status mopla_problem_points(mopla_context *ctx, const char *problem, mopla_points **points);
 
 /** A graph's edges, and unless labels is NULL their ids, which count from 1. */
 MOPLA_API mopla_status mopla_problem_generate_edges(mopla_context *ctx, const char *problem,

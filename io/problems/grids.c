@@ -177,6 +177,16 @@ mopla_status generate_elasticity(mopla_context *ctx, int64_t size, int64_t first
     return generate(ctx, &g);
 }
 
+void place_element_nodes(int64_t size, double *coordinates)
+{
+    const grid g = {.nodes = {size + 1, size + 1, size}, .unknowns = 1};
+    for (int64_t node = 0, at[3]; node < g.nodes[0] * g.nodes[1] * g.nodes[2]; node++) {
+        locate(&g, node, at);
+        for (int d = 0; d < 3; d++)
+            coordinates[3 * node + d] = (double)(at[d] + (d == 2)) / (double)size;
+    }
+}
+
 mopla_status generate_poisson(mopla_context *ctx, int64_t size, int64_t first, host_csr *A)
 {
     return generate(ctx, &(grid){.nodes = {size, size, size}, .unknowns = 1, .first = first, .A = A});

@@ -9,6 +9,7 @@
 #include "io/graph/labels.h"
 #include "io/graph/owned_edges.h"
 #include "io/owned_csr.h"
+#include "io/owned_points.h"
 
 static double element_nodes(double cells)
 {
@@ -159,6 +160,18 @@ static mopla_status generate_share(mopla_context *ctx, const char *name, mopla_c
 mopla_status mopla_problem_generate(mopla_context *ctx, const char *name, mopla_csr **csr)
 {
     return owned_csr_agree(ctx, generate_share(ctx, name, csr), csr);
+}
+
+mopla_status mopla_problem_points(mopla_context *ctx, const char *name, mopla_points **points)
+{
+    problem p;
+    PASS(BEGIN_CREATION(ctx, "point set", points));
+    PASS(parse(ctx, name, &p));
+    if (p.kind->generate != generate_elasticity)
+        return MOPLA_OK;
+    PASS(owned_points_create(ctx, p.rows / 3, 3, false, points));
+    place_element_nodes(p.size, (*points)->coordinates);
+    return MOPLA_OK;
 }
 
 static mopla_status generate_edges(mopla_context *ctx, const char *name, mopla_edges **edges,

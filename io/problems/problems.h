@@ -16,6 +16,9 @@ mopla_status generate_gaia(mopla_context *ctx, int64_t size, int64_t first, host
 mopla_status generate_transport(mopla_context *ctx, int64_t size, int64_t first, host_csr *A);
 mopla_status generate_rmat(mopla_context *ctx, int64_t size, int64_t first, host_csr *A);
 
+/* The three coordinates of each node of the problems on elements, in the unit cube. */
+void place_element_nodes(int64_t size, double *coordinates);
+
 double rmat_nodes(double scale);
 /* Generate this process's share of an R-MAT graph's arcs. */
 mopla_status rmat_arcs(mopla_context *ctx, int64_t size, triplets *arcs);

@@ -1,8 +1,8 @@
 /* Finding the table among a file's records: its width, its header, and how its numbers are written. */
+#include "io/table/table.h"
+
 #include <stdio.h>
 #include <stdlib.h>
-
-#include <mopla/table.h>
 
 #include "core/memory.h"
 #include "core/words.h"
@@ -239,9 +239,12 @@ static mopla_status find_table(mopla_table *table)
     return MOPLA_OK;
 }
 
-static mopla_status read_table(mopla_table *table, const char *path)
+mopla_status table_from_text(text_file *text, mopla_table **created)
 {
-    PASS(cells_read(table->ctx, path, &table->cells));
+    PASS(HOST_NEW(text->ctx, 1, created));
+    mopla_table *table = *created;
+    *table = (mopla_table){.ctx = context_retain(text->ctx)};
+    PASS(cells_read(text, &table->cells));
     const size_t bytes = strlen(table->cells.text.name) + 1;
     PASS(HOST_NEW(table->ctx, (int64_t)bytes, &table->name));
     table->cells.text.name = memcpy(table->name, table->cells.text.name, bytes);
@@ -256,9 +259,11 @@ mopla_status mopla_table_read(mopla_context *ctx, const char *path, mopla_table 
         return MOPLA_INVALID_INPUT;
     if (!path || !table)
         return INVALID(ctx, "the path or the place for the table's handle is NULL");
-    PASS(HOST_NEW(ctx, 1, table));
-    **table = (mopla_table){.ctx = context_retain(ctx)};
-    const mopla_status status = read_table(*table, path);
+    text_file text;
+    mopla_status status = text_open(ctx, path, "CSV", &text);
+    if (status == MOPLA_OK)
+        status = table_from_text(&text, table);
+    text_close(&text);
     if (status != MOPLA_OK) {
         mopla_table_destroy(*table);
         *table = NULL;

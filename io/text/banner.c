@@ -18,3 +18,14 @@ bool is_matrix_market_banner(const char *line)
 {
     return after_banner_word(line) != NULL;
 }
+
+bool has_banner_ahead(const char *text)
+{
+    for (int line = 0; line <= MAX_LINES_ABOVE_BANNER && *text; line++) {
+        if (is_matrix_market_banner(text))
+            return true;
+        text += strcspn(text, "\r\n");
+        text += strspn(text, "\r\n");
+    }
+    return false;
+}

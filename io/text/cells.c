@@ -184,13 +184,14 @@ static mopla_status find_separator(cells *c, const contents *all, char *separato
     return MOPLA_OK;
 }
 
-mopla_status cells_read(mopla_context *ctx, const char *path, cells *c)
+mopla_status cells_read(text_file *text, cells *c)
 {
-    *c = (cells){0};
+    mopla_context *ctx = text->ctx;
+    *c = (cells){.text = *text};
+    *text = (text_file){.ctx = ctx};
     mopla_status status;
     contents all = {0};
     char separator;
-    TRY(text_open(ctx, path, "CSV", &c->text));
     TRY(read_lines(&c->text, &all));
     if (all.text) {
         TRY(find_separator(c, &all, &separator));

@@ -19,8 +19,8 @@ typedef struct cells {
     int64_t pool_bytes, cell_count, record_count;
 } cells;
 
-/* Read a whole file into cells. */
-mopla_status cells_read(mopla_context *ctx, const char *path, cells *c);
+/* Read all of a text into cells, which take it over and leave *text empty. */
+mopla_status cells_read(text_file *text, cells *c);
 void cells_release(cells *c);
 
 static inline const char *cell_text(const cells *c, const record *r, int64_t k)

@@ -172,6 +172,17 @@ static mopla_status use_files(job *j)
     return mopla_labels_find(j->labels, "b", &place);
 }
 
+static mopla_status use_points(job *j)
+{
+    mopla_points *points;
+    STEP(job_begin(j));
+    STEP(mopla_points_read(j->ctx, write_file("points", "x y z c\n1 2 3 0\n"), 1, &points));
+    mopla_points_destroy(points);
+    STEP(mopla_problem_points(j->ctx, "elasticity:1", &points));
+    mopla_points_destroy(points);
+    return MOPLA_OK;
+}
+
 static mopla_status use_problems(job *j)
 {
     mopla_problem_info info = MOPLA_PROBLEM_INFO_INIT;
@@ -187,8 +198,8 @@ static mopla_status use_problems(job *j)
     return mopla_graph_describe(j->graph, &graph);
 }
 
-static mopla_status (*const jobs[])(job *) = {use_arrays, use_plans, use_products, use_functions,
-                                              use_runs,   use_files, use_problems, use_uneven_rows};
+static mopla_status (*const jobs[])(job *) = {use_arrays, use_plans,  use_products, use_functions,  use_runs,
+                                              use_files,  use_points, use_problems, use_uneven_rows};
 
 START_TEST(so_do_the_other_calls)
 {

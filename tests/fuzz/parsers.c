@@ -113,6 +113,10 @@ static void read_table(void)
     for (int64_t row = 0; row < mopla_table_rows(table) && row < 8; row++)
         for (column = 0; column < mopla_table_columns(table) && column < 8; column++)
             require(!succeeds(mopla_table_number(table, row, column, &value)) || !isinf(value));
+    mopla_points *points = NULL;
+    if (succeeds(mopla_points_read(ctx, path, table ? mopla_table_rows(table) : 12, &points)))
+        require(points->dimensions == 2 || points->dimensions == 3);
+    mopla_points_destroy(points);
     mopla_table_destroy(table);
 }
 

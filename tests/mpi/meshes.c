@@ -67,8 +67,56 @@ START_TEST(rows_come_from_their_owners)
     remote_rows_release(ctx, &fetched);
 }
 
+static void expect_partition(const mopla_csr *whole, const mopla_csr *part, const int64_t *order,
+                             int node_size)
+{
+    const int64_t n = whole->rows;
+    mopla_operator *A = packed(part, MOPLA_FP64);
+    const share rows = share_of_y(A);
+    const double *x = random_values(n);
+    double *ordered = filled(n, 0), *y = filled(n, NAN);
+    for (int64_t i = 0; i < n; i++) {
+        ordered[i] = x[order[i]];
+        ck_assert_int_eq(order[i], order[i - i % node_size] + i % node_size);
+    }
+    const double *found = joined(rows, applied(A, part_of(rows, ordered)));
+    for (int64_t i = 0; i < n; i++)
+        y[order[i]] = found[i];
+    expect_product(whole, x, y, 0);
+    expect_same_on_all(order, (size_t)n * sizeof *order);
+    const double entries = (double)row_begin(whole, n) / ranks;
+    ck_assert(rows.first % node_size == 0);
+    EXPECT_NEAR((double)row_begin(part, part->rows), entries, 0.05 * entries);
+}
+
+/* The shares are uneven, one may be empty, and they cut through nodes. */
+START_TEST(a_partition_is_the_same_matrix_in_balanced_parts)
+{
+    const mopla_csr *whole = shuffled(generated("elasticity:10"), 3), *grid_order = generated("poisson:12");
+    int64_t *order = scratch(whole->rows, sizeof *order);
+    mopla_csr *part;
+    use_ranks(0);
+    for (int named = 0; named <= 3; named += 3) {
+        share rows = share_of(whole->rows, false);
+        if (named == 0) {
+            const int64_t end = (rows.first + rows.own) / 3 * 3;
+            rows.first = rows.first / 3 * 3;
+            rows.own = end - rows.first;
+        }
+        OK(mopla_csr_partition(ctx, rows_of(whole, rows), named, order, &part));
+        ck_assert((part != NULL) == (ranks > 1));
+        if (part)
+            expect_partition(whole, keep_csr(part), order, 3);
+    }
+    OK(mopla_csr_partition(ctx, rows_of(grid_order, share_of(grid_order->rows, false)), 0, order, &part));
+    ck_assert(!part);
+    ALL_FAIL(mopla_csr_partition(ctx, rows_of(whole, (share){.own = 1}), 0, order, &part),
+             MOPLA_INVALID_INPUT, "square");
+}
+
 void add_mesh_tests(Suite *suite)
 {
+    add_test(suite, a_partition_is_the_same_matrix_in_balanced_parts);
     add_test(suite, each_rank_reorders_its_rows_and_columns_go_together);
     add_test(suite, rows_come_from_their_owners);
 }
