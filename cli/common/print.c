@@ -57,6 +57,13 @@ json_t *operator_json(const mopla_operator_info *info)
     return buffer;
 }
 
+mopla_level_info level_of(const mopla_operator *multigrid, int64_t level)
+{
+    mopla_level_info info = MOPLA_LEVEL_INFO_INIT;
+    mopla_multigrid_describe_level(multigrid, level, &info);
+    return info;
+}
+
 json_t *solver_json(const invocation *run, const json_field *fields, size_t count, double setup_seconds,
                     double solve_seconds, json_t *buffers)
 {

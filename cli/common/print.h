@@ -20,6 +20,8 @@ json_t *numbers_json(const double *values, int64_t count);
 json_t *buffer_json(int64_t bytes, int64_t fp64_bytes, mopla_format_set formats);
 json_t *operator_json(const mopla_operator_info *info);
 
+mopla_level_info level_of(const mopla_operator *multigrid, int64_t level);
+
 typedef struct json_field {
     const char *name;
     json_t *value;

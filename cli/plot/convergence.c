@@ -1,4 +1,4 @@
-/* The residual by iteration. */
+/* The residual by iteration, and multigrid's levels. */
 #include "cli/plot/convergence.h"
 
 #include <inttypes.h>
@@ -7,6 +7,7 @@
 #include "cli/common/flags.h"
 #include "cli/common/messages.h"
 #include "cli/common/monitor.h"
+#include "cli/common/print.h"
 #include "cli/plot/plot.h"
 
 static const struct {
@@ -16,6 +17,8 @@ static const struct {
     [PLOT_LEAST_SQUARES] = {"iteration", "relative normal residual, and residual", "true normal residual"},
     [PLOT_RANKING] = {"sweep", "bound on the L1 error", "checked in fp64"},
 };
+
+static const char *const colours[] = {"#56b4e9", "#0072b2", "#cc79a7", "#d55e00"}; /* by 16 bits */
 
 static void write_point(FILE *script, const mopla_progress *p, bool normal)
 {
@@ -66,7 +69,6 @@ static void mark_widening(FILE *script, const progress_monitor *w)
 
 static void write_script(FILE *script, const progress_monitor *w, double tolerance, plot_kind kind)
 {
-    static const char *const colours[] = {"#56b4e9", "#0072b2", "#cc79a7", "#d55e00"}; /* by 16 bits */
     fprintf(script,
             "set logscale y\nset format y '%%.0e'\nset offsets 0, 0, graph 0.03, graph 0.03\n"
             "set grid\nset key top right opaque\nset xlabel '%s'\nset ylabel '%s'\n"
@@ -97,15 +99,60 @@ static void write_script(FILE *script, const progress_monitor *w, double toleran
     fputc('\n', script);
 }
 
-int plot_convergence(const invocation *run, const char *path, const char *title, const progress_monitor *w,
-                     double tolerance, plot_kind kind)
+/* A bar for each level, as long as its bytes and coloured by its format. */
+static void write_levels(FILE *script, const mopla_operator *M, int64_t levels)
+{
+    int64_t most = 1;
+    fputs("unset logscale\nunset arrow\nunset label\nunset grid\nunset key\nunset xtics\nset offsets 0, 0, "
+          "0, 0\n"
+          "set title 'multigrid'\nset xlabel 'bytes'\nset ylabel 'level'\nset format y '%g'\nset ytics 1 "
+          "scale 0\n"
+          "set origin 0.66, 0\nset size 0.34, 1\n",
+          script);
+    for (int64_t l = 0; l < levels; l++) {
+        const mopla_level_info level = level_of(M, l);
+        const mopla_format format = (mopla_format)level.format;
+        most = level.bytes > most ? level.bytes : most;
+        fprintf(script,
+                "set object rectangle from 0, %g to %" PRId64 ", %g fillcolor '%s' fillstyle solid noborder\n"
+                "set label '%" PRId64 " rows, %s as %s' at graph 0.02, first %g front\n",
+                (double)l + 1, level.bytes, (double)l + 1.3, colours[mopla_format_bits(format) / 16 - 1],
+                level.rows, bytes_text(level.bytes).text, mopla_format_name(format), (double)l + 0.85);
+    }
+    fprintf(script, "set xrange [0:%g]\nset yrange [%g:0.5]\nplot -1\n", 1.05 * (double)most,
+            (double)levels + 0.5);
+}
+
+static int draw(const invocation *run, const char *path, const char *title, const progress_monitor *w,
+                double tolerance, plot_kind kind, const mopla_operator *M)
 {
     if (w->short_of_memory || w->length == 0)
         return print_error(EXIT_RESOURCE, "cannot draw %s: %s", path,
                            w->short_of_memory ? "the history did not fit in memory" : "nothing was iterated");
-    FILE *script = plot_begin(path, title, 900, 540);
+    mopla_operator_info info = MOPLA_OPERATOR_INFO_INIT;
+    if (M)
+        mopla_operator_describe(M, &info);
+    FILE *script = plot_begin(path, title, info.levels > 0 ? 1200 : 900, 540);
     if (!script)
         return EXIT_RESOURCE;
+    if (info.levels > 0)
+        fputs("set multiplot\nset size 0.66, 1\n", script);
     write_script(script, w, tolerance, kind);
+    if (info.levels > 0) {
+        write_levels(script, M, info.levels);
+        fputs("unset multiplot\n", script);
+    }
     return plot_end(run, script, path);
+}
+
+int plot_convergence(const invocation *run, const char *path, const char *title, const progress_monitor *w,
+                     double tolerance, plot_kind kind)
+{
+    return draw(run, path, title, w, tolerance, kind, NULL);
+}
+
+int plot_solve(const invocation *run, const char *path, const char *title, const progress_monitor *w,
+               double tolerance, const mopla_operator *M)
+{
+    return draw(run, path, title, w, tolerance, PLOT_SOLVE, M);
 }

@@ -6,19 +6,37 @@
 #include "cli/common/messages.h"
 #include "cli/solve/solve.h"
 
+mopla_status agree_on_room(mopla_context *ctx, bool has_room, solve_outcome *outcome)
+{
+    const mopla_status status = mopla_context_agree(ctx, has_room ? MOPLA_OK : MOPLA_OUT_OF_MEMORY);
+    if (status != MOPLA_OK)
+        snprintf(outcome->message, sizeof outcome->message, "out of memory");
+    return has_room ? status : MOPLA_OUT_OF_MEMORY;
+}
+
 mopla_status upload_columns(mopla_context *ctx, const linear_system *s, const double *whole, double *columns)
 {
+    const vector_share share = s->share;
     mopla_status status = MOPLA_OK;
-    for (int64_t j = 0; j < s->columns && status == MOPLA_OK; j++)
-        status = upload_share(ctx, s->share, whole + j * s->share.total, columns + j * s->share.own);
+    for (int64_t j = 0; j < s->columns && status == MOPLA_OK; j++) {
+        const double *column = whole + j * share.total;
+        for (int64_t row = share.first; s->order && row < share.first + share.own; row++)
+            s->ordered[row] = column[s->order[row]];
+        status = upload_share(ctx, share, s->order ? s->ordered : column, columns + j * share.own);
+    }
     return status;
 }
 
 mopla_status fetch_columns(mopla_context *ctx, const linear_system *s, const double *columns)
 {
+    const vector_share share = s->share;
     mopla_status status = MOPLA_OK;
-    for (int64_t j = 0; j < s->columns && status == MOPLA_OK; j++)
-        status = fetch_vector(ctx, s->share, columns + j * s->share.own, s->host + j * s->share.total);
+    for (int64_t j = 0; j < s->columns && status == MOPLA_OK; j++) {
+        double *column = s->host + j * share.total;
+        status = fetch_vector(ctx, share, columns + j * share.own, s->order ? s->ordered : column);
+        for (int64_t row = 0; s->order && ranks_is_first() && row < share.total; row++)
+            column[s->order[row]] = s->ordered[row];
+    }
     return status;
 }
 
@@ -27,9 +45,8 @@ static mopla_status take_room(mopla_context *ctx, linear_system *s, solve_outcom
     mopla_status status;
     s->host = calloc((size_t)(s->share.total * s->columns) + 1, sizeof *s->host);
     outcome->reports = calloc((size_t)s->columns, sizeof *outcome->reports);
-    if (!s->host || !outcome->reports)
-        snprintf(outcome->message, sizeof outcome->message, "out of memory");
-    TRY(mopla_context_agree(ctx, *outcome->message ? MOPLA_OUT_OF_MEMORY : MOPLA_OK));
+    s->ordered = calloc(s->order ? (size_t)s->share.total + 1 : 1, sizeof *s->ordered);
+    TRY(agree_on_room(ctx, s->host && outcome->reports && s->ordered, outcome));
     for (; outcome->reports && outcome->columns < s->columns; outcome->columns++)
         outcome->reports[outcome->columns] = (mopla_report)MOPLA_REPORT_INIT;
     TRY(create_vector(ctx, s->share.own * s->columns, &s->b));
@@ -82,6 +99,9 @@ static void take_worst(mopla_report *worst, const mopla_report *other)
     worst->relative_residual = fmax(worst->relative_residual, other->relative_residual);
     worst->equilibrated_residual = fmax(worst->equilibrated_residual, other->equilibrated_residual);
     worst->condition_estimate = fmax(worst->condition_estimate, other->condition_estimate);
+    worst->inconsistency = fmax(worst->inconsistency, other->inconsistency);
+    worst->attempts = other->attempts > worst->attempts ? other->attempts : worst->attempts;
+    worst->setup_seconds += other->setup_seconds;
     worst->matrix_formats |= other->matrix_formats;
     if (other->widened_at >= 0 && (worst->widened_at < 0 || other->widened_at < worst->widened_at))
         worst->widened_at = other->widened_at;

@@ -1,6 +1,7 @@
 /* The outcome of `mopla solve`, for a person and for a script. */
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "cli/common/factor_report.h"
 #include "cli/common/flags.h"
@@ -10,6 +11,51 @@
 static void print_bytes(FILE *stream, const mopla_operator_info *info, const char *reference)
 {
     fprintf(stream, "%s (%s %s)", bytes_text(info->bytes).text, reference, bytes_text(info->fp64_bytes).text);
+}
+
+static const char *preconditioner_name(const solve_request *request, const solve_outcome *outcome)
+{
+    return !outcome->M                                        ? "none"
+           : outcome->preconditioner.levels > 0               ? "amg"
+           : request->preconditioner == PRECONDITIONER_JACOBI ? "jacobi"
+                                                              : "block-jacobi";
+}
+
+/* To the library, Jacobi is block-Jacobi with blocks of one row. */
+static mopla_attempt attempt_of(const solve_request *request, const solve_outcome *outcome, int64_t k)
+{
+    mopla_attempt attempt = MOPLA_ATTEMPT_INIT;
+    attempt.preconditioner = attempt.ending = "";
+    mopla_solver_describe_attempt(outcome->solver, k, &attempt);
+    if (request->preconditioner == PRECONDITIONER_JACOBI &&
+        strcmp(attempt.preconditioner, "block-jacobi") == 0)
+        attempt.preconditioner = "jacobi";
+    return attempt;
+}
+
+static void print_preconditioner(FILE *stream, const solve_outcome *outcome)
+{
+    const mopla_operator_info *M = &outcome->preconditioner;
+    fprintf(stream, "  preconditioner  ");
+    if (!M->formats) {
+        fprintf(stream, "none\n");
+        return;
+    }
+    print_bytes(stream, M, "FP64");
+    if (M->levels > 0)
+        fprintf(stream, "; multigrid on %" PRId64 " level%s", M->levels, M->levels == 1 ? "" : "s");
+    else if (M->largest_block > 1)
+        fprintf(stream, "; %" PRId64 " block%s of up to %d rows", M->blocks, M->blocks == 1 ? "" : "s",
+                M->largest_block);
+    else
+        fprintf(stream, "; the diagonal");
+    fprintf(stream, " as %s\n", formats_text(M->formats).text);
+    for (int64_t l = 0; l < M->levels; l++) {
+        const mopla_level_info level = level_of(outcome->M, l);
+        fprintf(stream, "    level %-7" PRId64 " %" PRId64 " row%s, %" PRId64 " entr%s; %s as %s\n", l + 1,
+                level.rows, level.rows == 1 ? "" : "s", level.entries, level.entries == 1 ? "y" : "ies",
+                bytes_text(level.bytes).text, mopla_format_name((mopla_format)level.format));
+    }
 }
 
 void print_solve_summary(FILE *stream, const invocation *run, const solve_request *request,
@@ -42,6 +88,8 @@ void print_solve_summary(FILE *stream, const invocation *run, const solve_reques
     }
     fprintf(stream, "  matrix          ");
     print_bytes(stream, A, "FP64 CSR");
+    if (outcome->partitioned)
+        fprintf(stream, ", partitioned");
     if (A->tiles > 0)
         fprintf(stream, ", reordered");
     fprintf(stream, "; an iteration reads %s as %s", bytes_text(A->iteration_bytes).text,
@@ -55,18 +103,19 @@ void print_solve_summary(FILE *stream, const invocation *run, const solve_reques
         fprintf(stream, "\n  basis           %s; %" PRId64 " vectors as %s",
                 bytes_text(report->basis_bytes).text, report->restart,
                 formats_text(report->basis_formats).text);
-    fprintf(stream, "\n  preconditioner  ");
-    if (!M->formats) {
-        fprintf(stream, "none\n");
-    } else {
-        print_bytes(stream, M, "FP64");
-        if (M->largest_block > 1)
-            fprintf(stream, "; %" PRId64 " block%s of up to %d rows", M->blocks, M->blocks == 1 ? "" : "s",
-                    M->largest_block);
-        else
-            fprintf(stream, "; the diagonal");
-        fprintf(stream, " as %s\n", formats_text(M->formats).text);
+    fputc('\n', stream);
+    print_preconditioner(stream, outcome);
+    for (int64_t k = 0; k < report->attempts && report->attempts > 1; k++) {
+        const mopla_attempt attempt = attempt_of(request, outcome, k);
+        fprintf(stream, "  attempt %-7" PRId64 " %s with %s, %" PRId64 " iteration%s in %.3g s: %s\n", k + 1,
+                mopla_method_name((mopla_method)attempt.method),
+                strcmp(attempt.preconditioner, "none") == 0 ? "no preconditioner" : attempt.preconditioner,
+                attempt.iterations, attempt.iterations == 1 ? "" : "s", attempt.seconds, attempt.ending);
     }
+    if (report->null_vectors > 0)
+        fprintf(stream, "  null space      %" PRId64 " vector%s, %s; no x can meet %.1e of b\n",
+                report->null_vectors, report->null_vectors == 1 ? "" : "s",
+                null_space_kind(request) == MOPLA_NULL_AUTO ? "found" : "given", report->inconsistency);
     if (report->condition_estimate > 0)
         fprintf(stream, "  condition       at least %.1e%s\n", report->condition_estimate,
                 M->formats ? ", preconditioned" : "");
@@ -83,6 +132,36 @@ static json_t *columns_json(const solve_outcome *outcome)
     return columns;
 }
 
+static json_t *attempts_json(const solve_request *request, const solve_outcome *outcome)
+{
+    json_t *attempts = json_array();
+    for (int64_t k = 0; outcome->solver && k < outcome->report.attempts; k++) {
+        const mopla_attempt attempt = attempt_of(request, outcome, k);
+        json_array_append_new(attempts,
+                              json_pack("{ss ss sI sf ss}", "method",
+                                        choice_name(METHODS, (int)attempt.method).text, "preconditioner",
+                                        attempt.preconditioner, "iterations", (json_int_t)attempt.iterations,
+                                        "seconds", attempt.seconds, "ended", attempt.ending));
+    }
+    return attempts;
+}
+
+static json_t *preconditioner_json(const solve_outcome *outcome)
+{
+    json_t *buffer = operator_json(&outcome->preconditioner);
+    if (outcome->preconditioner.levels > 0)
+        json_object_set_new(buffer, "levels", json_array());
+    for (int64_t l = 0; l < outcome->preconditioner.levels; l++) {
+        const mopla_level_info level = level_of(outcome->M, l);
+        json_array_append_new(json_object_get(buffer, "levels"),
+                              json_pack("{sI sI ss sI}", "rows", (json_int_t)level.rows, "entries",
+                                        (json_int_t)level.entries, "format",
+                                        mopla_format_name((mopla_format)level.format), "bytes",
+                                        (json_int_t)level.bytes));
+    }
+    return buffer;
+}
+
 void print_solve_json(const invocation *run, const solve_request *request, const solve_outcome *outcome)
 {
     const mopla_report *report = &outcome->report;
@@ -92,7 +171,7 @@ void print_solve_json(const invocation *run, const solve_request *request, const
     if (outcome->matrix.formats)
         json_object_set_new(buffers, "matrix", operator_json(&outcome->matrix));
     if (outcome->preconditioner.formats)
-        json_object_set_new(buffers, "preconditioner", operator_json(&outcome->preconditioner));
+        json_object_set_new(buffers, "preconditioner", preconditioner_json(outcome));
     if (ran)
         json_object_set_new(buffers, "workspace",
                             buffer_json(report->workspace_bytes, report->workspace_bytes, 1 << MOPLA_FP64));
@@ -109,6 +188,8 @@ void print_solve_json(const invocation *run, const solve_request *request, const
         {"method",
          json_string(
              choice_name(METHODS, ran && !outcome->factor ? (int)report->method : request->method).text)},
+        {"preconditioner", json_string(preconditioner_name(request, outcome))},
+        {"attempts", attempts_json(request, outcome)},
         {"rows", json_integer(outcome->matrix.total_rows)},
         {"rhs", json_string(request->rhs ? "file" : "A times ones")},
         {"iterations", json_integer(report->iterations)},
@@ -117,8 +198,9 @@ void print_solve_json(const invocation *run, const solve_request *request, const
         {"residual_norm", json_finite(ran ? report->residual_norm : NAN)},
         {"condition_estimate",
          json_finite(report->condition_estimate > 0 && !outcome->factor ? report->condition_estimate : NAN)},
+        {"inconsistency", json_finite(ran && report->null_vectors > 0 ? report->inconsistency : NAN)},
         {"restart", has_basis ? json_integer(report->restart) : json_null()},
-        {"reordered", json_boolean(outcome->matrix.tiles > 0)},
+        {"reordered", json_boolean(outcome->matrix.tiles > 0 || outcome->partitioned)},
         {"checks", json_integer(report->checks)},
         {"widened_at", ran && report->widened_at >= 0 ? json_integer(report->widened_at) : json_null()},
     };
@@ -131,5 +213,8 @@ void print_solve_json(const invocation *run, const solve_request *request, const
     if (outcome->columns > 1)
         json_object_set_new(object, "columns", columns_json(outcome));
     add_traffic_json(object, outcome->sent);
+    if (ranks_use_mpi)
+        json_object_set_new(json_object_get(object, "mpi"), "partitioned",
+                            json_boolean(outcome->partitioned));
     print_json(object);
 }

@@ -16,52 +16,18 @@
 #include "cli/common/vectors.h"
 #include "cli/plot/convergence.h"
 #include "cli/plot/maps.h"
-#include "cli/plot/plot.h"
 
-static int check_request(const invocation *run, const solve_request *request)
+enum { START_AGAIN = -1 };
+
+static mopla_status create_preconditioner(mopla_context *ctx, const solve_request *request, linear_system *s,
+                                          solve_outcome *outcome)
 {
-    if (!run->operand == !request->problem)
-        return print_error(EXIT_BAD_INPUT,
-                           "solve needs either a matrix file or --problem: see mopla solve --help");
-    const mopla_solver_options defaults = MOPLA_SOLVER_OPTIONS_INIT, *solver = &request->solver;
-    const bool dense = is_dense(request), relaxes = request->method == MOPLA_METHOD_RELAX;
-    const int preconditioner = request->preconditioner;
-    if (request->max_block > 0 &&
-        (preconditioner == PRECONDITIONER_NONE || preconditioner == PRECONDITIONER_JACOBI))
-        return print_error(EXIT_BAD_INPUT, "--max-block is for --precond block-jacobi");
-    if (!dense && request->dense.arithmetic != MOPLA_ARITHMETIC_FP64)
-        return print_error(EXIT_BAD_INPUT,
-                           "--arithmetic is for --method lu and cholesky: the others compute in FP64");
-    if (request->method != METHOD_CHOLESKY &&
-        request->cholesky.accuracy != (mopla_cholesky_options)MOPLA_CHOLESKY_OPTIONS_INIT.accuracy)
-        return print_error(EXIT_BAD_INPUT, "--accuracy is for --method cholesky");
-    if (request->method != METHOD_CHOLESKY && request->tiles != MOPLA_TILES_AUTO)
-        return print_error(EXIT_BAD_INPUT, "--tiles is for --method cholesky");
-    if (request->method != METHOD_LU &&
-        (request->dense.updates != MOPLA_UPDATES_AUTO || request->dense.cpu_share))
-        return print_error(EXIT_BAD_INPUT, "--updates and --cpu-share are for --method lu");
-    if (dense && (request->x0 || solver->max_iterations >= 0 || request->reorder == MOPLA_REORDER_ON))
-        return print_error(EXIT_BAD_INPUT, "--reorder, --x0 and --max-iter are for the iterative methods");
-    if (request->method == METHOD_CHOLESKY && request->matrix.storage != MOPLA_AUTO)
-        return print_error(EXIT_BAD_INPUT,
-                           "--accuracy, and not --storage, chooses the formats of --method cholesky");
-    if (request->method == METHOD_LU && request->plot)
-        return print_error(EXIT_BAD_INPUT, "--plot has nothing to draw for --method lu");
-    if ((dense || relaxes) && (request->max_block > 0 || request->blocks.storage != MOPLA_AUTO ||
-                               (preconditioner != PRECONDITIONER_UNSAID &&
-                                !(relaxes && preconditioner != PRECONDITIONER_BLOCK_JACOBI))))
-        return print_error(
-            EXIT_BAD_INPUT,
-            "--precond, --precond-storage and --max-block are for --method cg, gmres and bicgstab");
-    if (!relaxes && solver->omega != defaults.omega)
-        return print_error(EXIT_BAD_INPUT, "--omega is for --method relax");
-    if (request->method != MOPLA_METHOD_AUTO && request->method != MOPLA_METHOD_GMRES &&
-        (solver->restart != defaults.restart || solver->basis_storage != defaults.basis_storage))
-        return print_error(EXIT_BAD_INPUT, "--restart and --basis-storage are for --method gmres");
-    PASS_EXIT(check_plot_path(request->plot));
-    const char *const inputs[] = {run->operand, request->rhs,
-                                  start_unless_updated(request->x0, request->out)};
-    return check_files(run, inputs, 3, (const char *[]){request->out, request->plot}, 2);
+    if (may_use_multigrid(request))
+        return create_multigrid(ctx, request, s, outcome);
+    mopla_block_jacobi_options blocks = request->blocks;
+    blocks.max_block = request->preconditioner == PRECONDITIONER_JACOBI ? 1 : (int)request->max_block;
+    return request->preconditioner == PRECONDITIONER_NONE ? MOPLA_OK
+                                                          : mopla_block_jacobi_create(s->A, &blocks, &s->M);
 }
 
 static mopla_status create_solver(mopla_context *ctx, const solve_request *request, linear_system *s,
@@ -70,31 +36,74 @@ static mopla_status create_solver(mopla_context *ctx, const solve_request *reque
     mopla_solver_options options = request->solver;
     options.monitor = monitor_solve;
     options.monitor_user = w;
-    mopla_status status = MOPLA_OK;
-    mopla_block_jacobi_options blocks = request->blocks;
-    blocks.max_block = request->preconditioner == PRECONDITIONER_JACOBI ? 1 : (int)request->max_block;
-    if (request->preconditioner != PRECONDITIONER_NONE)
-        status = mopla_block_jacobi_create(s->A, &blocks, &s->M);
+    mopla_status status = create_preconditioner(ctx, request, s, outcome);
+    mopla_points_destroy(s->points);
+    s->points = NULL;
     if (status == MOPLA_SINGULAR && options.method == MOPLA_METHOD_CG) {
         /* A matrix that CG cannot take at all is the more useful thing to hear of. */
         const mopla_status without = mopla_solver_create(s->A, NULL, &options, &s->solver);
         return without == MOPLA_OK ? status : without;
     }
-    if (status == MOPLA_SINGULAR && !request->has_preconditioner) {
+    if (status == MOPLA_SINGULAR && !request->has_preconditioner && !s->order) {
         print_error(EXIT_DONE, "warning: %s, so there is no preconditioner", mopla_context_message(ctx));
         status = MOPLA_OK;
     }
+    TRY(status);
+    TRY(mopla_solver_create(s->A, s->M, &options, &s->solver));
+    TRY(set_null_space(ctx, request, s, outcome));
+    outcome->M = s->M;
+    outcome->solver = s->solver;
+done:
+    return status;
+}
+
+/* Replace *csr by this rank's rows of a partition, if that pays. */
+static mopla_status partition_rows(mopla_context *ctx, const solve_request *request, mopla_csr **csr,
+                                   linear_system *s, solve_outcome *outcome)
+{
+    const int64_t n = (*csr)->cols;
+    mopla_status status;
+    mopla_csr *partitioned = NULL;
+    int64_t *order = calloc((size_t)n + 1, sizeof *order);
+    TRY(agree_on_room(ctx, order != NULL, outcome));
+    TRY(mopla_csr_partition(ctx, *csr, regular_node_size(request, s->points, n), order, &partitioned));
+    if ((outcome->partitioned = partitioned != NULL)) {
+        mopla_csr_destroy(*csr);
+        *csr = partitioned;
+        s->order = order;
+        order = NULL;
+    }
+done:
+    free(order);
+    return status;
+}
+
+/* The automatic preconditioner may be built during the solve, so it is described afterwards. */
+static mopla_status iterate(const invocation *run, const solve_request *request, const linear_system *s,
+                            progress_monitor *w, solve_outcome *outcome)
+{
+    monitor_begin(w, run, request->plot != NULL);
+    const double start = seconds_now();
+    const mopla_status status = solve_columns(s, outcome);
+    outcome->solve_seconds = fmax(seconds_now() - start - outcome->report.setup_seconds, 0);
+    outcome->setup_seconds += outcome->report.setup_seconds;
+    monitor_end(w);
     if (s->M)
         mopla_operator_describe(s->M, &outcome->preconditioner);
-    return status == MOPLA_OK ? mopla_solver_create(s->A, s->M, &options, &s->solver) : status;
+    return status;
 }
 
 /* Takes the CSR over, to free it as soon as it is packed. */
-static mopla_status solve_system(const invocation *run, const solve_request *request, mopla_csr *csr,
-                                 linear_system *s, progress_monitor *w, solve_outcome *outcome)
+static mopla_status solve_system(const invocation *run, const solve_request *request, bool may_partition,
+                                 mopla_csr *csr, linear_system *s, progress_monitor *w,
+                                 solve_outcome *outcome)
 {
+    mopla_status status;
+    TRY(load_points(run->ctx, request, csr->cols, s, outcome));
     double start = seconds_now();
-    mopla_status status = mopla_sparse_create(run->ctx, csr, &request->matrix, &s->A);
+    if (may_partition)
+        TRY(partition_rows(run->ctx, request, &csr, s, outcome));
+    status = mopla_sparse_create(run->ctx, csr, &request->matrix, &s->A);
     outcome->setup_seconds = seconds_now() - start;
     if (!is_dense(request)) {
         mopla_csr_destroy(csr);
@@ -115,12 +124,7 @@ static mopla_status solve_system(const invocation *run, const solve_request *req
     status = create_solver(run->ctx, request, s, w, outcome);
     outcome->setup_seconds += seconds_now() - start;
     TRY(status);
-
-    monitor_begin(w, run, request->plot != NULL);
-    start = seconds_now();
-    status = solve_columns(s, outcome);
-    outcome->solve_seconds = seconds_now() - start;
-    monitor_end(w);
+    TRY(iterate(run, request, s, w, outcome));
 done:
     mopla_csr_destroy(csr);
     return status;
@@ -174,8 +178,8 @@ static int deliver(const invocation *run, const solve_request *request, const li
         print_error(exit_status, "%s holds the best iterate, which has not converged", request->out);
     if (request->plot && finished && ranks_is_first() &&
         (outcome->factor ? plot_precision(run, request->plot, outcome->name, outcome->factor)
-                         : plot_convergence(run, request->plot, outcome->name, w, request->solver.rtol,
-                                            PLOT_SOLVE)) != EXIT_DONE)
+                         : plot_solve(run, request->plot, outcome->name, w, request->solver.rtol,
+                                      outcome->M)) != EXIT_DONE)
         exit_status = EXIT_RESOURCE;
     return exit_status;
 }
@@ -187,7 +191,9 @@ static int answer_trial(const invocation *run, const linear_system *s, const sol
                         s->host, 2);
 }
 
-static int solve(const invocation *run, const solve_request *request)
+/* A message about a partitioned matrix would not count the rows as the user does. So if its set-up is
+ * refused, this prints nothing and returns START_AGAIN. */
+static int solve(const invocation *run, const solve_request *request, bool may_partition)
 {
     solve_outcome outcome = {.name = request->problem ? request->problem : run->operand,
                              .matrix = MOPLA_OPERATOR_INFO_INIT,
@@ -209,14 +215,21 @@ static int solve(const invocation *run, const solve_request *request)
                                                  outcome.name, n, csr->cols)
                                    : EXIT_DONE);
     if (exit_status == EXIT_DONE) {
-        outcome.status = solve_system(run, request, csr, &s, &w, &outcome);
+        outcome.status = solve_system(run, request, may_partition, csr, &s, &w, &outcome);
         outcome.sent = ranks_traffic(run->ctx);
-        exit_status = run->trial ? answer_trial(run, &s, &outcome) : deliver(run, request, &s, &w, &outcome);
+        const bool is_refused =
+            s.order && !outcome.solver && exit_status_for(outcome.status) != EXIT_RESOURCE;
+        exit_status = is_refused   ? START_AGAIN
+                      : run->trial ? answer_trial(run, &s, &outcome)
+                                   : deliver(run, request, &s, &w, &outcome);
     } else {
         mopla_csr_destroy(csr);
     }
     free(w.history);
     free(s.host);
+    free(s.order);
+    free(s.ordered);
+    mopla_points_destroy(s.points);
     free(outcome.reports);
     mopla_vector_destroy(run->ctx, s.b);
     mopla_vector_destroy(run->ctx, s.x);
@@ -226,34 +239,9 @@ static int solve(const invocation *run, const solve_request *request)
     return exit_status;
 }
 
-/* The choices that follow from others. */
-static void settle_defaults(solve_request *r)
-{
-    r->has_tolerance = r->solver.rtol >= 0 || r->solver.atol > 0;
-    r->has_preconditioner =
-        r->preconditioner != PRECONDITIONER_UNSAID || r->max_block > 0 || r->blocks.storage != MOPLA_AUTO;
-    if (r->solver.rtol < 0)
-        r->solver.rtol = (mopla_solver_options)MOPLA_SOLVER_OPTIONS_INIT.rtol;
-    if (r->matrix.storage == MOPLA_FP64 && r->solver.basis_storage == MOPLA_AUTO)
-        r->solver.basis_storage = MOPLA_FP64;
-    if (r->method == MOPLA_METHOD_RELAX || is_dense(r))
-        r->preconditioner = PRECONDITIONER_NONE;
-    else if (r->preconditioner == PRECONDITIONER_UNSAID)
-        r->preconditioner = PRECONDITIONER_BLOCK_JACOBI;
-    r->matrix.reorder = is_dense(r) ? MOPLA_REORDER_OFF : r->reorder;
-    if (is_dense(r)) {
-        r->cholesky.arithmetic = r->lu.arithmetic;
-        r->cholesky.tiles = (mopla_tiles)r->tiles;
-        r->lu.storage = r->matrix.storage;
-        r->matrix.storage = MOPLA_FP64;
-    } else {
-        r->solver.method = (mopla_method)r->method;
-    }
-}
-
 int solve_command(const invocation *tuning, int argc, char **argv)
 {
-    solve_request r = {.preconditioner = PRECONDITIONER_UNSAID,
+    solve_request r = {.null_space = "auto",
                        .matrix = MOPLA_SPARSE_OPTIONS_INIT,
                        .blocks = MOPLA_BLOCK_JACOBI_OPTIONS_INIT,
                        .solver = MOPLA_SOLVER_OPTIONS_INIT,
@@ -268,7 +256,7 @@ int solve_command(const invocation *tuning, int argc, char **argv)
         {"x0", "FILE", FLAG_TEXT, &r.x0, .help = "the starting vector (zero)"},
         {"out", "FILE", FLAG_TEXT, &r.out, .help = "write x as a Matrix Market array"},
         {"plot", "FILE.svg|png", FLAG_TEXT, &r.plot,
-         .help = "draw the convergence history, or the factor's formats (needs gnuplot)"},
+         .help = "draw the convergence history and the levels, or the factor's formats (needs gnuplot)"},
         {"rtol", "X", FLAG_NUMBER, &r.solver.rtol,
          .help = "stop when |b - A x| <= max(rtol |b|, atol) (1e-10)"},
         {"atol", "X", FLAG_NUMBER, &r.solver.atol, .help = "(0)"},
@@ -281,13 +269,23 @@ int solve_command(const invocation *tuning, int argc, char **argv)
         {"basis-storage", "auto|FORMAT", FLAG_FORMAT, &r.solver.basis_storage,
          .help = "of GMRES's basis (auto; fp64 with --storage fp64)"},
         {"omega", "X", FLAG_NUMBER, &r.solver.omega, .help = "relaxation's factor, between 0 and 2 (1)"},
-        {"precond", PRECONDITIONERS, FLAG_CHOICE, &r.preconditioner, .help = "(block-jacobi)"},
+        {"precond", PRECONDITIONERS, FLAG_CHOICE, &r.preconditioner,
+         .help = "(auto: block-jacobi, and then amg if that is likely to finish sooner)"},
+        {"coords", "FILE", FLAG_TEXT, &r.coords,
+         .help = "for multigrid: the point of each node or unknown, as a table or Matrix Market"},
+        {"block-size", "N", FLAG_COUNT, &r.block_size,
+         "for multigrid: unknowns to a node (from --coords, or the pattern)", 1, MOPLA_MAX_NODE_SIZE},
+        {"near-null", "FILE", FLAG_TEXT, &r.near_null,
+         .help = "columns that multigrid must reproduce (from --coords, or constants)"},
+        {"null-space", "auto|none|constant|FILE", FLAG_TEXT, &r.null_space,
+         .help = "columns that A maps to zero (auto: constants, if its rows sum to zero)"},
         {"max-block", "N", FLAG_COUNT, &r.max_block,
-         "merge natural blocks up to N rows, at most 32 (by cost)", 1, MOPLA_MAX_JACOBI_BLOCK},
+         "block-jacobi, with natural blocks merged up to N rows, at most 32 (by cost)", 1,
+         MOPLA_MAX_JACOBI_BLOCK},
         {"storage", "auto|FORMAT", FLAG_FORMAT, &r.matrix.storage,
          .help = "in which the iterations read A, or LU keeps its factors (auto)"},
         {"precond-storage", "auto|FORMAT", FLAG_FORMAT, &r.blocks.storage,
-         .help = "of the inverted blocks (auto)"},
+         .help = "of multigrid's levels, or the inverted blocks (auto)"},
         {"reorder", REORDERINGS, FLAG_CHOICE, &r.reorder,
          .help = "renumber the unknowns inside, for speed (auto: a large mesh)"},
         {"cache-bytes", "N", FLAG_COUNT, &r.matrix.cache_bytes,
@@ -310,11 +308,9 @@ int solve_command(const invocation *tuning, int argc, char **argv)
     int exit_status;
     if (!invocation_begin(&run, tuning, &usage, argc, argv, &exit_status))
         return exit_status;
-    exit_status = check_request(&run, &r);
-    if (exit_status == EXIT_DONE)
-        exit_status = read_lu_flags(&run, &r.dense, &r.lu);
-    settle_defaults(&r);
-    if ((exit_status = ranks_agree(exit_status)) == EXIT_DONE)
-        exit_status = solve(&run, &r);
+    if ((exit_status = ranks_agree(settle_request(&run, &r))) == EXIT_DONE)
+        exit_status = solve(&run, &r, ranks_count() > 1 && r.matrix.reorder != MOPLA_REORDER_OFF);
+    if (exit_status == START_AGAIN)
+        exit_status = solve(&run, &r, false);
     return invocation_end(&run, exit_status);
 }

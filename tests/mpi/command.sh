@@ -77,6 +77,40 @@ once err 'cannot write absent'
 on 2 2 solve --problem gaia:1
 once err '209 x 24'
 
+# A mesher's order: node k of elasticity:8 becomes node 277 k mod 648. The ranks partition it.
+"$bin/mopla" generate elasticity:8 --quiet | awk 'function at(i) {return int(--i / 3) * 277 % 648 * 3 + i % 3 + 1}
+    !/^%/ && ++line > 1 {i = at($1); j = at($2); $1 = i > j ? i : j; $2 = i > j ? j : i} 1' >mesh.mtx
+awk 'BEGIN {for (k = 0; k < 648; k++) point[k * 277 % 648] = k % 9 " " int(k / 9) % 9 " " int(k / 81)
+    for (k = 0; k < 648; k++) print point[k]}' >points.txt
+awk '{print 1, 0, 0, 0, $3, 0 - $2; print 0, 1, 0, 0 - $3, 0, $1; print 0, 0, 1, $2, 0 - $1, 0}' points.txt >motions.txt
+awk 'BEGIN {for (i = 1; i <= 1944; i++) print sin(i) / 100, cos(i * i) / 100}' >loads.txt
+iterations() { awk '/^converged after/ {print $3}' "$1"; }
+for hint in '--coords points.txt' '--near-null motions.txt --block-size 3'; do
+    read -ra flags <<<"solve mesh.mtx --rhs loads.txt --precond amg $hint"
+    "$bin/mopla" "${flags[@]}" >alone
+    alike "${flags[@]}"
+    once out ', partitioned'
+    (($(iterations out) * 5 <= $(iterations alone) * 6)) || { cat alone out && exit 1; }
+done
+on 2 0 solve mesh.mtx --rhs loads.txt --x0 alone.txt --rtol 1e-9 --json
+once out '"partitioned": true'
+once out '^  "iterations": 0'
+on 2 0 solve mesh.mtx --reorder off --json
+once out '"partitioned": false'
+awk '$1 == 1000 && $2 == 1000 {$3 = 0} 1' mesh.mtx >broken.mtx
+on 2 1 solve broken.mtx --precond jacobi
+once err 'row 1000 is zero'
+
+# A shuffled ring of springs with unequal scales, whose null vector is 1 / scale.
+awk 'function at(k) {return k % 600 * 277 % 600 + 1} function scale(i) {return 1 + i % 3}
+    BEGIN {print "%%MatrixMarket matrix coordinate real general\n600 600 1800"
+    for (k = 0; k < 600; k++) {i = at(k); j = at(k + 1); v = -scale(i) * scale(j)
+        print i, i, 2 * scale(i) ^ 2; print i, j, v; print j, i, v
+        printf "%.17g\n", 1 / scale(k + 1) >"null.txt"; print sin(k) / 100 >"b.txt"}}' >ring.mtx
+alike solve ring.mtx --rhs b.txt --null-space null.txt
+once out ', partitioned'
+once out 'null space +1 vector, given'
+
 # A file that only the first rank's node has.
 mkdir elsewhere
 # shellcheck disable=SC2016

@@ -1,0 +1,117 @@
+/* Which flags of `mopla solve` go together, and what follows from them. */
+#include "cli/common/files.h"
+#include "cli/plot/plot.h"
+#include "cli/solve/solve.h"
+
+/* Multigrid has no fixed-point levels. */
+static bool asks_for_blocks(const solve_request *request)
+{
+    return request->max_block > 0 || request->blocks.storage == MOPLA_FIXED16 ||
+           request->blocks.storage == MOPLA_FIXED32;
+}
+
+static int check_preconditioner(const solve_request *request)
+{
+    const int preconditioner = request->preconditioner;
+    const bool dense = is_dense(request), relaxes = request->method == MOPLA_METHOD_RELAX;
+    const char *hint = request->coords           ? "--coords"
+                       : request->near_null      ? "--near-null"
+                       : request->block_size > 0 ? "--block-size"
+                                                 : NULL;
+    if (request->max_block > 0 && preconditioner != PRECONDITIONER_AUTO &&
+        preconditioner != PRECONDITIONER_BLOCK_JACOBI)
+        return print_error(EXIT_BAD_INPUT, "--max-block is for --precond block-jacobi");
+    if ((dense || relaxes) &&
+        (request->max_block > 0 || request->blocks.storage != MOPLA_AUTO ||
+         (preconditioner != PRECONDITIONER_AUTO &&
+          !(relaxes && (preconditioner == PRECONDITIONER_JACOBI || preconditioner == PRECONDITIONER_NONE)))))
+        return print_error(
+            EXIT_BAD_INPUT,
+            "--precond, --precond-storage and --max-block are for --method cg, gmres and bicgstab");
+    if (hint && (dense || relaxes))
+        return print_error(EXIT_BAD_INPUT, "%s is for multigrid, and --method %s takes no preconditioner",
+                           hint, choice_name(METHODS, request->method).text);
+    if (hint && !may_use_multigrid(request))
+        return print_error(EXIT_BAD_INPUT, "%s is for --precond auto and amg", hint);
+    if (hint && preconditioner == PRECONDITIONER_AUTO && asks_for_blocks(request))
+        return print_error(EXIT_BAD_INPUT, "%s is for multigrid, but %s selects block-Jacobi", hint,
+                           request->max_block > 0 ? "--max-block" : "a fixed-point --precond-storage");
+    if (dense && null_space_kind(request) > MOPLA_NULL_AUTO)
+        return print_error(EXIT_BAD_INPUT, "--null-space is for the iterative methods");
+    return EXIT_DONE;
+}
+
+static int check_request(const invocation *run, const solve_request *request)
+{
+    if (!run->operand == !request->problem)
+        return print_error(EXIT_BAD_INPUT,
+                           "solve needs either a matrix file or --problem: see mopla solve --help");
+    const mopla_solver_options defaults = MOPLA_SOLVER_OPTIONS_INIT, *solver = &request->solver;
+    const bool dense = is_dense(request), relaxes = request->method == MOPLA_METHOD_RELAX;
+    PASS_EXIT(check_preconditioner(request));
+    if (!dense && request->dense.arithmetic != MOPLA_ARITHMETIC_FP64)
+        return print_error(EXIT_BAD_INPUT,
+                           "--arithmetic is for --method lu and cholesky: the others compute in FP64");
+    if (request->method != METHOD_CHOLESKY &&
+        request->cholesky.accuracy != (mopla_cholesky_options)MOPLA_CHOLESKY_OPTIONS_INIT.accuracy)
+        return print_error(EXIT_BAD_INPUT, "--accuracy is for --method cholesky");
+    if (request->method != METHOD_CHOLESKY && request->tiles != MOPLA_TILES_AUTO)
+        return print_error(EXIT_BAD_INPUT, "--tiles is for --method cholesky");
+    if (request->method != METHOD_LU &&
+        (request->dense.updates != MOPLA_UPDATES_AUTO || request->dense.cpu_share))
+        return print_error(EXIT_BAD_INPUT, "--updates and --cpu-share are for --method lu");
+    if (dense && (request->x0 || solver->max_iterations >= 0 || request->reorder == MOPLA_REORDER_ON))
+        return print_error(EXIT_BAD_INPUT, "--reorder, --x0 and --max-iter are for the iterative methods");
+    if (request->method == METHOD_CHOLESKY && request->matrix.storage != MOPLA_AUTO)
+        return print_error(EXIT_BAD_INPUT,
+                           "--accuracy, and not --storage, chooses the formats of --method cholesky");
+    if (request->method == METHOD_LU && request->plot)
+        return print_error(EXIT_BAD_INPUT, "--plot has nothing to draw for --method lu");
+    if (!relaxes && solver->omega != defaults.omega)
+        return print_error(EXIT_BAD_INPUT, "--omega is for --method relax");
+    if (request->method != MOPLA_METHOD_AUTO && request->method != MOPLA_METHOD_GMRES &&
+        (solver->restart != defaults.restart || solver->basis_storage != defaults.basis_storage))
+        return print_error(EXIT_BAD_INPUT, "--restart and --basis-storage are for --method gmres");
+    PASS_EXIT(check_plot_path(request->plot));
+    const char *const inputs[] = {run->operand,
+                                  request->rhs,
+                                  request->coords,
+                                  request->near_null,
+                                  null_space_kind(request) == MOPLA_NULL_GIVEN ? request->null_space : NULL,
+                                  start_unless_updated(request->x0, request->out)};
+    return check_files(run, inputs, sizeof inputs / sizeof *inputs,
+                       (const char *[]){request->out, request->plot}, 2);
+}
+
+/* The choices that follow from others. */
+static void settle_defaults(solve_request *r)
+{
+    r->has_tolerance = r->solver.rtol >= 0 || r->solver.atol > 0;
+    r->has_preconditioner =
+        r->preconditioner != PRECONDITIONER_AUTO || r->max_block > 0 || r->blocks.storage != MOPLA_AUTO;
+    if (r->solver.rtol < 0)
+        r->solver.rtol = (mopla_solver_options)MOPLA_SOLVER_OPTIONS_INIT.rtol;
+    if (r->matrix.storage == MOPLA_FP64 && r->solver.basis_storage == MOPLA_AUTO)
+        r->solver.basis_storage = MOPLA_FP64;
+    if (r->method == MOPLA_METHOD_RELAX || is_dense(r))
+        r->preconditioner = PRECONDITIONER_NONE;
+    else if (r->preconditioner == PRECONDITIONER_AUTO && asks_for_blocks(r))
+        r->preconditioner = PRECONDITIONER_BLOCK_JACOBI;
+    r->matrix.reorder = is_dense(r) ? MOPLA_REORDER_OFF : r->reorder;
+    if (is_dense(r)) {
+        r->cholesky.arithmetic = r->lu.arithmetic;
+        r->cholesky.tiles = (mopla_tiles)r->tiles;
+        r->lu.storage = r->matrix.storage;
+        r->matrix.storage = MOPLA_FP64;
+    } else {
+        r->solver.method = (mopla_method)r->method;
+    }
+}
+
+int settle_request(const invocation *run, solve_request *request)
+{
+    PASS_EXIT(check_request(run, request));
+    PASS_EXIT(read_lu_flags(run, &request->dense, &request->lu));
+    settle_defaults(request);
+    return EXIT_DONE;
+}
