@@ -7,6 +7,7 @@ typedef struct entries_job {
     mopla_view values;
     csr_view A;
     const dense_blocks *blocks;
+    bool fits; /* the pattern was laid out for these rows */
 } entries_job;
 
 /* Each slice is zeroed just before it is filled, while it stays in the cache. */
@@ -28,7 +29,15 @@ MOPLA_INLINE void pack_tile(mopla_format format, int planes, const entries_job j
                 csr_start(&job.A, job.pattern.order[min64(r.internal + LANES, job.pattern.rows - 1)]);
             __builtin_prefetch(job.A.value + later);
             __builtin_prefetch(bytes_on(job.A.column, later * job.A.column_bits / 8));
-            *strays += tiled_pack_row(format, planes, &job.A, &job.pattern, &r, &job.values) >= 0;
+            __builtin_prefetch(job.A.value + later + LANES);
+            __builtin_prefetch(job.A.value + later + 2 * (int64_t)LANES);
+            if (!job.fits)
+                *strays += tiled_pack_row(format, planes, &job.A, &job.pattern, &r, &job.values) >= 0;
+            for (int64_t k = 0, first = csr_start(&job.A, r.row),
+                         length = job.fits ? csr_length(&job.A, r.row) : 0;
+                 k < length; k++)
+                mopla_store(format, planes, &job.values, r.first_value + k * r.value_stride,
+                            job.A.value[first + k]);
         }
     }
 }
@@ -45,8 +54,17 @@ static void pack_task(const void *data, parallel_task *task)
 void ISA_NAME(cpu_tiled_pack)(mopla_context *ctx, const csr_view *A, const tiled *pattern,
                               const mopla_view *values, double *strays)
 {
-    parallel_sum(ctx, tiled_tasks(pattern), 1, pack_task, &(entries_job){*pattern, *values, .A = *A}, strays,
-                 1);
+    parallel_sum(ctx, tiled_tasks(pattern), 1, pack_task,
+                 &(entries_job){*pattern, *values, .A = *A, .fits = !strays}, strays, strays != NULL);
+}
+
+static void extract_diagonal(const entries_job *job, const row_tile *t, const tile_slice *s)
+{
+    double diagonal[MAX_GROUP][LANES];
+    DISPATCH_COMMON(&job->values, find_tile_diagonal, &job->pattern, &job->values, *s, diagonal);
+    for (int lane = 0, i = t->first_row + s->row; lane < s->lanes; lane++)
+        for (int member = 0; member < s->group; member++)
+            job->blocks->entries[tiled_place(&job->pattern, i++)] += diagonal[member][lane];
 }
 
 static void extract_task(const void *data, parallel_task *task)
@@ -57,8 +75,11 @@ static void extract_task(const void *data, parallel_task *task)
                         *end = first_tile_of(&job.pattern, task->end);
          t < end; t++)
         for (const tile_slice *s = slices + t->first_slice; s < slices + t[1].first_slice; s++)
-            for (int lane = 0; lane < s->lanes; lane++)
-                tiled_extract_lane(job.blocks, &job.pattern, t, s, lane, &job.values);
+            if (!job.blocks->start && !s->folded)
+                extract_diagonal(&job, t, s);
+            else
+                for (int lane = 0; lane < s->lanes; lane++)
+                    tiled_extract_lane(job.blocks, &job.pattern, t, s, lane, &job.values);
 }
 
 void ISA_NAME(cpu_tiled_extract_blocks)(mopla_context *ctx, const tiled *pattern, const mopla_view *values,

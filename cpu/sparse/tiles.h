@@ -53,4 +53,33 @@ MOPLA_INLINE void local_offsets(const uint8_t *indices, int64_t at[LANES])
 double ISA_NAME(cpu_tiled_row_sum)(const tiled *pattern, const mopla_view *values, const row_tile *t,
                                    const tile_slice *s, int i, const double *x);
 
+/* The diagonal entries of a slice's rows, by member and lane. Padding repeats a column, so the first step
+ * with it counts. */
+MOPLA_INLINE void find_tile_diagonal(mopla_format format, int planes, const tiled *pattern,
+                                     const mopla_view *values, const tile_slice s,
+                                     double diagonal[MAX_GROUP][LANES])
+{
+    const uint8_t *indices = tile_slice_indices(pattern, &s);
+    int16_t steps[MAX_GROUP + 1][LANES];
+    memset(steps, -1, sizeof steps);
+    for (int step = s.width; step-- > 0;) {
+        int64_t at[LANES];
+        local_offsets(indices + (int64_t)step * STEP_INDEX_BYTES, at);
+#pragma GCC unroll 8
+        for (int lane = 0; lane < LANES; lane++) {
+            const uint64_t member = (uint64_t)(at[lane] - s.row - (int64_t)lane * s.group);
+            steps[member < MAX_GROUP ? member : MAX_GROUP][lane] = (int16_t)step;
+        }
+    }
+    for (int member = 0; member < s.group; member++)
+        for (int lane = 0; lane < LANES; lane++)
+            diagonal[member][lane] =
+                steps[member][lane] < 0
+                    ? 0
+                    : mopla_load(format_for(format, values), planes, values,
+                                 ((int64_t)s.value_start + (int64_t)steps[member][lane] * s.group + member) *
+                                         LANES +
+                                     lane);
+}
+
 #endif

@@ -26,7 +26,7 @@ static mopla_status add_tiled(sparse_matrix *A, const host_csr *rows, const valu
     PASS(tiled_lay_out(ctx, rows, A->storage.same_pattern, pattern));
     PASS(matrix_count_rows(A, rows->rows, rows_entries(rows), values, &value_format));
     PASS(matrix_add_part(A, LAYOUT_TILED, &part));
-    PASS(tiled_pack(ctx, &value_format, pattern, &view, ON_HOST, &part->values));
+    PASS(tiled_pack(ctx, &value_format, pattern, &view, &part->values));
     return tiled_move_to_device(ctx, pattern, &part->tiles);
 }
 

@@ -17,7 +17,7 @@ typedef struct tiled_kernels {
     void (*extract_blocks)(mopla_context *ctx, const tiled *pattern, const mopla_view *values,
                            const dense_blocks *blocks);
     /* Pack the caller's sorted rows into the values. *strays counts the rows with an entry that is not in the
-     * pattern. */
+     * pattern. On a CPU it may be NULL, for the rows that the pattern was laid out for. */
     void (*pack)(mopla_context *ctx, const csr_view *A, const tiled *pattern, const mopla_view *values,
                  double *strays);
 } tiled_kernels;

@@ -53,23 +53,32 @@ static void pack_tiles(mopla_context *ctx, const backend *table, const row_packe
     table->tiled->pack(ctx, p->rows, p->pattern, values, strays);
 }
 
-mopla_status tiled_pack(mopla_context *ctx, const matrix_values *value_format, const tiled *pattern,
-                        const csr_view *rows, memory_place place, matrix_values *values)
+static void pack_own_rows(mopla_context *ctx, const backend *table, const row_packer *p,
+                          const mopla_view *values, double *strays)
 {
-    const row_packer packer = {pattern, rows, pattern->value_count, pack_tiles, refuse_stray};
-    return values_pack_by(ctx, value_format, &packer, place, values);
+    *strays = 0;
+    pack_tiles(ctx, table, p, values, NULL);
+}
+
+mopla_status tiled_pack(mopla_context *ctx, const matrix_values *value_format, const tiled *pattern,
+                        const csr_view *rows, matrix_values *values)
+{
+    const row_packer packer = {pattern, rows, pattern->value_count, pack_own_rows, refuse_stray};
+    return values_pack_by(ctx, value_format, &packer, ON_HOST, values);
 }
 
 mopla_status tiled_repack(mopla_context *ctx, const matrix_values *value_format, const tiled *pattern,
                           const csr_view *rows, memory_place place, matrix_values *values)
 {
+    row_packer packer = {pattern, rows, pattern->value_count, pack_tiles, refuse_stray};
     if (place != ON_HOST || !ctx->backend->separate_memory)
-        return tiled_pack(ctx, value_format, pattern, rows, place, values);
+        return values_pack_by(ctx, value_format, &packer, place, values);
     tiled host = {pattern->rows, pattern->tile_count, pattern->slice_count,
                   .value_count = pattern->value_count};
     mopla_status status;
     TRY(fetch_pattern(ctx, pattern, &host));
-    TRY(tiled_pack(ctx, value_format, &host, rows, place, values));
+    packer.pattern = &host;
+    TRY(values_pack_by(ctx, value_format, &packer, place, values));
 done:
     tiled_release(ctx, host_release, &host);
     return status;

@@ -8,6 +8,8 @@
 #include "core/parallel.h"
 #include "sparse/tiled/ordering.h"
 
+enum { MOST_SHARES = 32 }; /* each takes two bytes a row */
+
 typedef struct tile_size {
     int64_t slices, steps, value_units;
 } tile_size;
@@ -18,6 +20,8 @@ typedef struct tiling_job {
     uint8_t *group;    /* of each of the caller's rows */
     int32_t *internal; /* likewise */
     tile_size *start;  /* each tile's size, in start[tile + 1], and then their running sum */
+    int64_t shares;
+    uint16_t *local; /* for each share and column */
 } tiling_job;
 
 /* A node is cut into equal lanes, so that sorting by group keeps it together. */
@@ -99,56 +103,39 @@ static void size_task(const void *data, parallel_task *task)
     }
 }
 
-/* A hash table from the caller's columns to a tile's local indices. It is at most half full. */
-enum { SLOT_BITS = LOCAL_BITS + 1, SLOTS = 1 << SLOT_BITS, EMPTY = -1 };
-
-typedef struct local_table {
-    int32_t column[SLOTS];
-    uint16_t local[SLOTS];
-} local_table;
-
-static inline int slot_of(const local_table *table, int32_t column)
-{
-    int slot = (int)((uint32_t)column * 2654435769u >> (32 - SLOT_BITS));
-    while (table->column[slot] != column && table->column[slot] != EMPTY)
-        slot = (slot + 1) % SLOTS;
-    return slot;
-}
-
-static void set_local(local_table *table, int32_t column, int local)
-{
-    const int slot = slot_of(table, column);
-    table->column[slot] = column;
-    table->local[slot] = (uint16_t)local;
-}
-
-/* List the halo in rising order, in which it is quickest to read. */
-static void list_halo(const tiling_job *job, const row_tile *t, local_table *table)
+/* List the halo in rising order, in which it is quickest to read, and set local[column] for each of the
+ * caller's columns that the tile reads. Other tiles' indices are still there, so one counts only if `met` has
+ * that column at it. */
+static void list_halo(const tiling_job *job, const row_tile *t, uint16_t *local)
 {
     const host_csr *A = job->A;
     const int32_t *order = job->pattern->order, *own = order + t->first_row;
-    int32_t *halo = job->pattern->halos + t->first_halo;
+    int32_t *halo = job->pattern->halos + t->first_halo, met[TILE_COLUMNS + 1];
     const int rows = tile_rows_of(t);
-    int count = 0;
-    memset(table->column, EMPTY, sizeof table->column);
+    int count = rows;
+    memset(met, -1, sizeof met);
     for (int i = 0; i < rows; i++)
-        set_local(table, own[i], i);
+        local[met[i] = own[i]] = (uint16_t)i;
     for (int i = 0; i < rows; i += job->group[own[i]]) {
+        __builtin_prefetch(A->start + own[min64(i + 16, rows - 1)]);
         __builtin_prefetch(A->column + A->start[own[min64(i + 8, rows - 1)]]);
-        for (int64_t e = A->start[own[i]], end = A->start[own[i] + 1]; e < end; e++) {
-            int32_t *slot = &table->column[slot_of(table, A->column[e])];
-            if (*slot == EMPTY)
-                halo[count++] = job->internal[ *slot = A->column[e]];
-        }
+        __builtin_prefetch(A->column + A->start[own[min64(i + 8, rows - 1)] + 1]);
+        for (int64_t e = A->start[own[i]], end = A->start[own[i] + 1]; e < end; e++)
+            if (met[local[A->column[e]]] != A->column[e]) {
+                local[met[count] = A->column[e]] = (uint16_t)count;
+                count++;
+            }
     }
-    radix_sort(halo, count, 0);
-    for (int k = 0; k < count; k++)
-        set_local(table, order[halo[k]], rows + k);
+    for (int k = rows; k < count; k++)
+        halo[k - rows] = job->internal[met[k]];
+    radix_sort(halo, count - rows, 0);
+    for (int k = rows; k < count; k++)
+        local[order[halo[k - rows]]] = (uint16_t)k;
 }
 
 /* A lane repeats its last column as padding. */
 static void write_indices(const tiling_job *job, const row_tile *t, const tile_slice *s,
-                          const local_table *table)
+                          const uint16_t *local)
 {
     const host_csr *A = job->A;
     uint8_t *indices = job->pattern->indices + (int64_t)s->index_start * STEP_INDEX_BYTES;
@@ -160,37 +147,38 @@ static void write_indices(const tiling_job *job, const row_tile *t, const tile_s
         uint8_t *pair = indices + lane * LOCAL_BITS / 8;
         for (int k = 0, bits = 0, width = s->width; k < width; k++, pair += STEP_INDEX_BYTES) {
             if (k < length)
-                bits = table->local[slot_of(table, columns[k])] << lane % 2 * 4;
+                bits = local[columns[k]] << lane % 2 * 4;
             pair[0] |= (uint8_t)bits;
             pair[1] |= (uint8_t)(bits >> 8);
         }
     }
 }
 
-static void write_tile(const tiling_job *job, const row_tile *t, tile_size at)
+static void write_tile(const tiling_job *job, const row_tile *t, tile_size at, uint16_t *local)
 {
     const host_csr *A = job->A;
     const int32_t first = job->pattern->order[t->first_row];
-    local_table table;
     if (row_length(A, first) > LONG_ROW) {
         for (int64_t k = 0; k < row_length(A, first); k++)
             job->pattern->halos[t->first_halo + k] = job->internal[A->column[A->start[first] + k]];
         job->pattern->slices[t->first_slice] = cut_slice(job, t, 0, &at);
         return;
     }
-    list_halo(job, t, &table);
+    list_halo(job, t, local);
     tile_slice *s = job->pattern->slices + t->first_slice;
     for (int row = 0; row < tile_rows_of(t); row += s->lanes * s->group, s++) {
         *s = cut_slice(job, t, row, &at);
-        write_indices(job, t, s, &table);
+        write_indices(job, t, s, local);
     }
 }
 
 static void write_task(const void *data, parallel_task *task)
 {
     const tiling_job *job = data;
-    for (int64_t i = task->begin; i < task->end; i++)
-        write_tile(job, job->pattern->tiles + i, job->start[i]);
+    uint16_t *local =
+        memset(job->local + task->begin * job->A->rows, 0, (size_t)job->A->rows * sizeof *local);
+    for (int64_t i = task->begin; i < job->pattern->tile_count; i += job->shares)
+        write_tile(job, job->pattern->tiles + i, job->start[i], local);
 }
 
 static mopla_status sum_sizes(mopla_context *ctx, const tiling_job *job)
@@ -215,7 +203,8 @@ static mopla_status sum_sizes(mopla_context *ctx, const tiling_job *job)
 mopla_status tiled_lay_out(mopla_context *ctx, const host_csr *A, const uint8_t *same_pattern, tiled *pattern)
 {
     mopla_status status;
-    tiling_job job = {A, .pattern = pattern};
+    tiling_job job = {A, pattern,
+                      .shares = min64(min64(ctx->threads, MOST_SHARES), max64(pattern->tile_count, 1))};
     TRY(HOST_NEW(ctx, A->rows, &job.group));
     TRY(HOST_NEW(ctx, A->rows, &job.internal));
     TRY(HOST_NEW(ctx, pattern->tile_count + 1, &job.start));
@@ -225,8 +214,10 @@ mopla_status tiled_lay_out(mopla_context *ctx, const host_csr *A, const uint8_t 
     TRY(HOST_NEW(ctx, pattern->slice_count, &pattern->slices));
     TRY(HOST_NEW(ctx, pattern->halo_count, &pattern->halos));
     TRY(HOST_NEW(ctx, pattern->step_count * STEP_INDEX_BYTES, &pattern->indices));
-    parallel_for(ctx, pattern->tile_count, 1, write_task, &job);
+    TRY(HOST_NEW(ctx, job.shares * A->rows, &job.local));
+    parallel_for(ctx, job.shares, 1, write_task, &job);
 done:
+    host_release(ctx, job.local);
     host_release(ctx, job.group);
     host_release(ctx, job.internal);
     host_release(ctx, job.start);

@@ -17,12 +17,12 @@ mopla_status tiled_move_to_device(mopla_context *ctx, tiled *host, tiled *device
 void tiled_release(mopla_context *ctx, void (*release)(mopla_context *, void *), tiled *pattern);
 int64_t tiled_bytes(const tiled *pattern);
 
-/* Pack the caller's sorted rows. `place` says which memory holds them and the pattern. The values end in
- * back-end memory. */
+/* Pack the rows that the pattern was laid out for. Both are on the host, and the values end in back-end
+ * memory. */
 mopla_status tiled_pack(mopla_context *ctx, const matrix_values *value_format, const tiled *pattern,
-                        const csr_view *rows, memory_place place, matrix_values *values);
+                        const csr_view *rows, matrix_values *values);
 
-/* The same for a pattern in back-end memory, wherever the rows are. */
+/* Pack other sorted rows, which are in the memory that `place` says, into a pattern in back-end memory. */
 mopla_status tiled_repack(mopla_context *ctx, const matrix_values *value_format, const tiled *pattern,
                           const csr_view *rows, memory_place place, matrix_values *values);
 
