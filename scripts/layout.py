@@ -11,7 +11,8 @@ FOLDERS = """
     core core/distributed core/operator
     accessor accessor/simd accessor/plan
     dense dense/tile dense/low_rank dense/cholesky dense/lu
-    sparse sparse/csr sparse/sliced sparse/tiled sparse/runs sparse/block sparse/matrix sparse/graph
+    sparse sparse/csr sparse/sliced sparse/tiled sparse/runs sparse/block sparse/matrix sparse/reader
+    sparse/graph
     solvers solvers/precond/block_jacobi solvers/precond/smoother solvers/precond/amg solvers/krylov
     solvers/krylov/cg solvers/krylov/gmres solvers/krylov/bicgstab solvers/krylov/relax solvers/lsqr
     solvers/pagerank solvers/refine

@@ -8,7 +8,8 @@
 #define MOPLA_MAX_NODE_SIZE 12
 
 /** What the caller knows of the problem. None of it is needed, but elasticity converges several times faster
- * with its coordinates. The arrays are in host memory, and on several ranks cover this one's rows. */
+ * with its coordinates. The arrays are in host memory, are not kept, and on several ranks cover this one's
+ * rows. */
 typedef struct mopla_multigrid_options {
     size_t size;
     int64_t

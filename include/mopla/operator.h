@@ -50,9 +50,10 @@ MOPLA_API mopla_status mopla_apply_columns(mopla_operator *A, int64_t columns, d
 typedef struct mopla_operator_info {
     size_t size;
     int64_t rows, cols;
-    int64_t entries;         /**< stored non-zeros, or the entries of all blocks */
-    int64_t bytes;           /**< all that it holds: values, indices, scaling and any lossy copy */
-    int64_t fp64_bytes;      /**< of plain FP64 storage: CSR with 32-bit indices, or the bare blocks */
+    int64_t entries; /**< stored non-zeros, or the entries of all blocks */
+    int64_t bytes;   /**< all that it holds: values, indices, scaling and any lossy copy */
+    int64_t
+        fp64_bytes; /**< of plain FP64 storage: CSR with 32-bit indices, the bare blocks, or FP64 levels */
     int64_t iteration_bytes; /**< what mopla_apply_narrow reads of it */
     mopla_format_set formats, iteration_formats;
     int64_t blocks; /**< of a preconditioner */

@@ -7,8 +7,8 @@
 #include "dense/vector.h"
 #include "solvers/rows.h"
 #include "sparse/csr/algebra.h"
-#include "sparse/matrix/floating.h"
-#include "sparse/matrix/reader.h"
+#include "sparse/reader/floating.h"
+#include "sparse/reader/reader.h"
 #include "sparse/sliced/kernels.h"
 #include "sparse/sliced/pack.h"
 #include "sparse/sliced/pattern.h"
@@ -27,13 +27,15 @@ void null_space_release(mopla_context *ctx, null_space *space)
 
 static void multiply(mopla_context *ctx, const matrix_part *part, product p)
 {
-    ctx->backend->sliced->multiply(ctx, &part->pattern, &part->values.exact, NULL, &p);
+    if (part->pattern.rows > 0)
+        ctx->backend->sliced->multiply(ctx, &part->pattern, &part->values.exact, NULL, &p);
 }
 
 void null_space_remove(mopla_context *ctx, const null_space *space, double *x)
 {
     if (space->count == 0)
         return;
+    vector_zero(ctx, space->count, space->coefficients); /* for a process without rows */
     multiply(ctx, &space->Zt, (product){1, x, .y = space->coefficients});
     ctx->communicator->sum(ctx, space->coefficients, space->count);
     multiply(ctx, &space->Z, (product){-1, space->coefficients, 1, x, .dot = NULL});
@@ -45,8 +47,6 @@ static mopla_status pack(mopla_context *ctx, const host_csr *rows, matrix_part *
     const csr_view view = rows_view(rows, 0);
     mopla_status status;
     sliced host = {0};
-    if (rows_entries(rows) == 0 && (rows->rows == 0 || rows->cols == 0))
-        return MOPLA_OK;
     TRY(pattern_create(ctx, ctx->host, &view, NULL, &host));
     TRY(values_pack(ctx, &(matrix_values){.exact = fp64, .narrow = fp64}, &host, &view, ON_HOST,
                     &part->values));
@@ -203,7 +203,7 @@ mopla_status null_space_create(mopla_operator *A, int64_t columns, const double 
         TRY(INVALID(ctx, "the matrix does not map constants to zero: each connected part has a row whose sum "
                          "is not zero"));
     if (Z.cols > 0)
-        TRY(context_agree(ctx, pack_basis(ctx, &Z, space)));
+        TRY(context_agree(ctx, Z.rows > 0 ? pack_basis(ctx, &Z, space) : MOPLA_OK));
     space->count = Z.cols;
     if (!by_parts)
         TRY(null_space_check(A, space, work));

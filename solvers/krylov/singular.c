@@ -3,7 +3,7 @@
 #include "core/memory.h"
 #include "dense/vector.h"
 #include "solvers/krylov/solver.h"
-#include "sparse/matrix/reader.h"
+#include "sparse/reader/reader.h"
 
 /* Find the null space for A's present values; or, if it is given, check it. */
 static mopla_status renew(mopla_solver *solver, int64_t columns, const double *vectors)
@@ -82,7 +82,7 @@ mopla_status singular_begin(solve *s)
     s->b = b;
     PASS(vector_norm(ctx, solver->n, b, &s->b_norm));
     s->tolerance = fmax(solver->options.rtol * s->b_norm, solver->options.atol);
-    if (space->kind == MOPLA_NULL_AUTO && rest_norm < s->whole.tolerance) /* leave room for the rest */
+    if (rest_norm < s->whole.tolerance) /* leave room for the rest */
         s->tolerance *= sqrt(fmax(1 - pow(rest_norm / s->whole.tolerance, 2), 1e-4));
     return MOPLA_OK;
 }

@@ -39,6 +39,7 @@ static mopla_status take_room(mopla_context *ctx, int64_t entries, block_csr *A)
 {
     host_release(ctx, A->value);
     A->value = NULL;
+    entries += ROW_CHUNK;
     PASS(HOST_RESIZE(ctx, 0, entries, &A->column));
     return HOST_NEW(ctx, entries * A->height * A->width, &A->value);
 }
@@ -64,7 +65,9 @@ static void sample_task(const void *data, parallel_task *task)
     share s = m->shares[task->begin];
     const int64_t begin = m->A->rows * task->begin / m->count, end = m->A->rows * task->end / m->count;
     int64_t longest = 0;
-    memset(s.inner.place, -1, (size_t)m->maker->inner_cols * sizeof *s.inner.place);
+    for (int64_t k = 0; m->maker->is_dense && k < m->maker->inner_cols; k++)
+        s.inner.value[k] = -0.0;
+    memset(s.inner.place, -1, m->maker->is_dense ? 0 : (size_t)m->maker->inner_cols * sizeof *s.inner.place);
     memset(s.sum.place, -1, (size_t)m->A->cols * sizeof *s.sum.place);
     for (int64_t row = divide_up(begin, m->stride) * m->stride; row < end; row += m->stride) {
         m->maker->make(m->maker->job, row, &s.inner, &s.sum);

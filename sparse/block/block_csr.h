@@ -5,7 +5,10 @@
 
 #include "core/context.h"
 
-enum { MAX_BLOCK = 12 };
+enum {
+    MAX_BLOCK = 12,
+    ROW_CHUNK = 24 /* entries that may be read from any row's start, whatever its length */
+};
 
 /* Rows and columns count blocks. A row's columns are in no order, and there may be gaps between rows. A block
  * is stored by rows. */
@@ -62,6 +65,7 @@ typedef struct row_maker {
     int inner_size;
     int64_t work;         /* roughly how many blocks the rows read in all */
     int64_t most_entries; /* or 0 for no limit */
+    bool is_dense;        /* inner's values are indexed by column, and are -0 between rows */
 } row_maker;
 
 /* Fill A, which has only its shape. If a sample of the rows exceeds most_entries, A->start stays NULL. */

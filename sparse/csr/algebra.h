@@ -8,9 +8,6 @@
 /* T = A'. */
 mopla_status csr_transpose(mopla_context *ctx, const host_csr *A, host_csr *T);
 
-/* C = A B. An entry that cancels to zero stays in the pattern. */
-mopla_status csr_product(mopla_context *ctx, const host_csr *A, const host_csr *B, host_csr *C);
-
 /* Row i of P is A's row row_order[i], and its column j is A's column column_order[j]. NULL leaves an order as
  * it is. */
 mopla_status csr_permute(mopla_context *ctx, const host_csr *A, const int32_t *row_order,

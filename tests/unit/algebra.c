@@ -43,20 +43,16 @@ static void expect_equal(int64_t n, const double *found, const double *expected)
         EXPECT_NEAR(found[i], expected[i], 0);
 }
 
-START_TEST(the_transpose_and_the_product_are_exact_on_any_threads)
+START_TEST(the_transpose_is_exact_on_any_threads)
 {
     use_threads(_i);
-    host_csr A = random_rows(ROWS, INNER), B = random_rows(INNER, COLS), T, C;
+    host_csr A = random_rows(ROWS, INNER), T;
     const double *x = whole_numbers(ROWS);
     const mopla_csr csr = rows_as_csr(&A);
     OK(csr_transpose(ctx, &A, &T));
     expect_equal(INNER, times(&T, x), reference_product(transposed(&csr), x, false));
-    OK(csr_product(ctx, &A, &B, &C));
-    ck_assert(C.rows == ROWS && C.cols == COLS);
-    expect_equal(ROWS, times(&C, x), times(&A, times(&B, x)));
-    host_csr *const all[] = {&A, &B, &T, &C};
-    for (int k = 0; k < 4; k++)
-        rows_release(ctx, all[k]);
+    rows_release(ctx, &A);
+    rows_release(ctx, &T);
 }
 
 START_TEST(a_permutation_moves_rows_or_columns_or_both)
@@ -81,6 +77,6 @@ START_TEST(a_permutation_moves_rows_or_columns_or_both)
 
 TEST_FILE(unit, algebra)
 {
-    tcase_add_loop_test(tests, the_transpose_and_the_product_are_exact_on_any_threads, 1, 4);
+    tcase_add_loop_test(tests, the_transpose_is_exact_on_any_threads, 1, 4);
     tcase_add_loop_test(tests, a_permutation_moves_rows_or_columns_or_both, 0, 4);
 }

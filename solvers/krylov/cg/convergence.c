@@ -13,7 +13,7 @@
 #include "core/parallel.h"
 
 static const double reliable_fall = 0.1;
-enum { EARLY_ITERATIONS = 64, FIRST_RECORD = 12 };
+enum { EARLY_ITERATIONS = 64, FIRST_RECORD = 8 };
 
 /* What an iteration can call for, in rising order of precedence. */
 typedef enum event { NOTHING, CHECK_DUE, HOPELESS, LIMIT, BREAKDOWN, CANCELLED } event;

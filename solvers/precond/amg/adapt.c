@@ -2,10 +2,10 @@
  * and never time, so runs repeat. */
 #include "core/random.h"
 #include "solvers/precond/amg/multigrid.h"
-#include "sparse/matrix/reader.h"
+#include "sparse/reader/reader.h"
 
 enum {
-    FIRST_JUDGEMENT = 16, /* iterations */
+    FIRST_JUDGEMENT = 12, /* iterations */
     /* What multigrid's set-up and solve cost, in iterations with block-Jacobi. Those are cheaper while the
        matrix is in the cache. */
     COST = 300,

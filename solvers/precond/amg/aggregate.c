@@ -29,7 +29,7 @@ MOPLA_INLINE double coupling(bool scalar, const aggregating *job, int64_t i, int
     const block_csr *A = &job->d->A;
     const int64_t size = (int64_t)A->height * A->width;
     if (scalar)
-        return (job->d->B[i] < 0) == (job->d->B[A->column[e]] < 0) ? -A->value[e] : A->value[e];
+        return -A->value[e] * copysign(1, job->d->B[i] * job->d->B[A->column[e]]);
     double squares = 0;
     for (int k = 0; k < size; k++)
         squares += A->value[e * size + k] * A->value[e * size + k];
@@ -64,9 +64,11 @@ MOPLA_INLINE void measure_nodes(bool scalar, const aggregating *job, const paral
     for (int64_t i = task->begin; i < task->end; i++) {
         double strongest = 0, dependence = 0;
         for (int64_t e = A.start[i], end = e + A.length[i]; e < end; e++) {
-            const double any = coupling(scalar, job, i, e), c = A.column[e] != i && any > 0 ? any : 0;
+            const double any = scalar || A.column[e] != i ? coupling(scalar, job, i, e) : 0,
+                         c = (any + fabs(any)) / 2;
             dependence += c * mode_size(scalar, job, A.column[e]);
-            strongest = c > strongest && A.column[e] < A.rows ? c : strongest;
+            if (A.column[e] < A.rows)
+                strongest = c > strongest ? c : strongest;
         }
         job->strongest[i] = (float)strongest;
         job->of[i] = dependence > least_dependence * mode_size(scalar, job, i) ? FREE : LEFT_OUT;

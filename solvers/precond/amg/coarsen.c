@@ -158,10 +158,10 @@ static mopla_status project(mopla_context *ctx, const smoothing *job, int64_t ag
     mopla_status status;
     block_csr ghost_rows = {0};
     *P = (block_csr){A->rows, aggregates, .height = A->height, .width = modes};
-    TRY(context_agree(
-        ctx,
-        blocks_make(ctx, &(row_maker){make_smoothed_row, job, aggregates, A->height * modes, A->entries, 0},
-                    P)));
+    TRY(context_agree(ctx, blocks_make(ctx,
+                                       &(row_maker){make_smoothed_row, job, aggregates, A->height * modes,
+                                                    .work = A->entries},
+                                       P)));
     TRY(blocks_fetch_rows(ctx, &job->fine->space, &coarse->space, P, &ghost_rows));
     TRY(context_agree(ctx, blocks_transpose(ctx, P, R)));
     coarse->A.cols = space_count(&coarse->space);

@@ -1,7 +1,7 @@
 /* Reading the caller's matrix into blocks, a node to each. */
 #include "core/memory.h"
 #include "solvers/precond/amg/draft.h"
-#include "sparse/matrix/reader.h"
+#include "sparse/reader/reader.h"
 
 /* Where one of the matrix's columns goes. */
 typedef struct column_slot {
@@ -106,12 +106,8 @@ mopla_status draft_finest(mopla_operator *A, const node_layout *layout, draft *d
     d->A = (block_csr){layout->count, space_count(&d->space), .height = layout->size, .width = layout->size};
     /* A scalar problem's nodes and ghosts are numbered as the matrix's columns are. */
     const bool as_read = layout->size == 1 && reader.longest <= d->A.cols;
-    const row_maker maker = {as_read ? read_scalar : read_node,
-                             &(reading){&reader, layout, slots},
-                             reader.longest,
-                             1,
-                             A->info.entries / context_ranks(ctx),
-                             0};
+    const row_maker maker = {as_read ? read_scalar : read_node, &(reading){&reader, layout, slots},
+                             reader.longest, 1, .work = A->info.entries / context_ranks(ctx)};
     TRY(context_agree(ctx, blocks_make(ctx, &maker, &d->A)));
     TRY(context_agree(ctx, copy_near_null(ctx, layout, &d->B)));
 done:

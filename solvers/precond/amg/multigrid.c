@@ -15,19 +15,21 @@ static void forget_aggregates(multigrid *M)
 static void describe_hierarchy(const multigrid *M, mopla_operator_info *info)
 {
     const hierarchy *h = &M->hierarchy;
-    int64_t kept = nodes_bytes(&M->design.nodes), values = 0;
+    int64_t kept = nodes_bytes(&M->design.nodes), values = 0, saved = 0;
     for (const level *lv = h->levels; lv < h->levels + h->count; lv++) {
         kept += M->design.aggregations[lv - h->levels].of
                     ? 4 * lv->own / (lv == h->levels ? M->design.nodes.size : M->design.nodes.modes)
                     : 0;
-        values += lv->A.entries + lv->P.entries + lv->R.entries;
+        const int64_t own = lv->A.entries + lv->P.entries + lv->R.entries;
+        values += own;
+        saved += own * (8 - mopla_codec_bytes((mopla_format)lv->info.format));
         info->iteration_bytes += lv->info.bytes;
         info->iteration_formats = info->formats |= format_set_of((mopla_format)lv->info.format);
     }
     info->levels = h->count;
     info->entries = context_allreduce(M->base.ctx, REDUCE_SUM, values);
-    info->fp64_bytes = 12 * info->entries;
     info->bytes = info->iteration_bytes + context_allreduce(M->base.ctx, REDUCE_SUM, kept);
+    info->fp64_bytes = info->bytes + context_allreduce(M->base.ctx, REDUCE_SUM, saved);
 }
 
 void multigrid_describe(multigrid *M)

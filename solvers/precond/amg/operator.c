@@ -7,7 +7,7 @@
 #include "core/memory.h"
 #include "dense/vector.h"
 #include "solvers/precond/amg/multigrid.h"
-#include "sparse/matrix/reader.h"
+#include "sparse/reader/reader.h"
 
 static mopla_operator *jacobi_of(const multigrid *M)
 {

@@ -1,6 +1,6 @@
 /* Reading the rows of a sparse operator on the host, from its exact values. */
-#ifndef MOPLA_SPARSE_MATRIX_READER_H
-#define MOPLA_SPARSE_MATRIX_READER_H
+#ifndef MOPLA_SPARSE_READER_READER_H
+#define MOPLA_SPARSE_READER_READER_H
 
 #include "sparse/matrix/matrix.h"
 

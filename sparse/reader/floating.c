@@ -1,10 +1,10 @@
 /* Rows are joined in a forest, in which a row that does not sum to zero is joined to the ground. A grounded
  * row need not be read, since its links to floating rows are met from their side. So a few rows are read
  * first, to ground most of the others. */
-#include "sparse/matrix/floating.h"
+#include "sparse/reader/floating.h"
 
 #include "core/memory.h"
-#include "sparse/matrix/reader.h"
+#include "sparse/reader/reader.h"
 
 enum { GROUND = -1 };
 

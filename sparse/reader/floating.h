@@ -1,7 +1,7 @@
 /* The floating parts of a symmetric matrix: the connected parts of its graph in which all rows sum to zero. A
  * constant on such a part is a null vector. */
-#ifndef MOPLA_SPARSE_MATRIX_FLOATING_H
-#define MOPLA_SPARSE_MATRIX_FLOATING_H
+#ifndef MOPLA_SPARSE_READER_FLOATING_H
+#define MOPLA_SPARSE_READER_FLOATING_H
 
 #include "core/operator/operator.h"
 

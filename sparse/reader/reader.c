@@ -1,4 +1,4 @@
-#include "sparse/matrix/reader.h"
+#include "sparse/reader/reader.h"
 
 #include "core/memory.h"
 #include "sparse/matrix/off_diagonal.h"
