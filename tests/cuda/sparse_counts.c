@@ -1,5 +1,5 @@
 /* What the sparse kernels cost, by the emulator's exact counts. Each test prints its figures. */
-#include "tests/support/support.h"
+#include "tests/support/meshes.h"
 
 START_TEST(the_product_uses_the_sectors_that_it_touches)
 {
@@ -160,6 +160,29 @@ START_TEST(hot_columns_that_do_not_fit_are_still_summed)
     expect_product(transposed(csr), u, applied_transposed(gaia_runs("gaia:12", MOPLA_FP64), u), 0);
 }
 
+/* The chain has as many levels as a mesh of a billion unknowns, but they are all small. */
+START_TEST(a_cycle_is_few_launches_with_no_wait_and_converges_as_on_a_cpu)
+{
+    int64_t iterations[2];
+    for (int k = 0; k < 2; k++) {
+        mopla_multigrid_options options = multigrid_defaults();
+        const mopla_csr *csr = _i == 0 ? diffusion_box(4000, 1, 1, 1, false) : truss(16, 8, 6, &options);
+        use_device(k ? "cuda" : "cpu");
+        mopla_operator *A = packed(csr, MOPLA_AUTO), *M = multigrid_of(A, options);
+        iterations[k] = iterations_to(1e-6, csr, A, M);
+        if (!on_gpu())
+            continue;
+        double *b = on_device(csr->rows, filled(csr->rows, 1)),
+               *x = on_device(csr->rows, filled(csr->rows, 0));
+        emulator_take_counts();
+        OK(mopla_apply(M, 1, b, 0, x));
+        const gpu_counts c = emulator_take_counts();
+        printf("a cycle on %d levels is %d launches\n", (int)info_of(M).levels, (int)c.launches);
+        ck_assert(c.launches <= 13 && c.bus_bytes == 0 && c.waits == 1); /* mopla_apply's own wait */
+    }
+    ck_assert_int_le(llabs(iterations[1] - iterations[0]), 2);
+}
+
 TEST_FILE(counts, sparse_counts)
 {
     tcase_add_loop_test(tests, the_product_uses_the_sectors_that_it_touches, 0, 2);
@@ -167,6 +190,7 @@ TEST_FILE(counts, sparse_counts)
     tcase_add_test(tests, a_resident_matrix_stays_on_the_gpu);
     tcase_add_loop_test(tests, eight_iterations_of_cg_are_24_kernels_in_one_launch_with_one_wait, 0, 3);
     tcase_add_test(tests, a_graph_is_not_replayed_on_values_that_were_replaced);
+    tcase_add_loop_test(tests, a_cycle_is_few_launches_with_no_wait_and_converges_as_on_a_cpu, 0, 2);
     tcase_add_test(tests, a_long_upload_may_come_from_the_gpu);
     tcase_add_test(tests, lsqr_makes_under_one_global_atomic_addition_a_row);
     tcase_add_loop_test(tests, hot_columns_that_do_not_fit_are_still_summed, 0, 2);

@@ -1,4 +1,4 @@
-add_executable(mopla_tests_mpi dense.c failures.c geo.c graphs.c lsqr.c main.c meshes.c shares.c sparse.c
+add_executable(mopla_tests_mpi dense.c failures.c geo.c graphs.c lsqr.c main.c meshes.c multigrid.c shares.c sparse.c
     ../solvers/geostat/reference.c)
 # meshes.c tests a private function, which the library does not export.
 foreach(private sparse/csr/remote_rows core/distributed/comm_pattern core/distributed/distribution core/memory core/message core/parallel)

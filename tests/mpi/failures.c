@@ -280,6 +280,16 @@ static mopla_status run_solver_job(rank_job *j)
     return mopla_apply(A[2], 1, j->vectors, 0, j->vectors + 8);
 }
 
+static mopla_status run_multigrid_job(rank_job *j)
+{
+    mopla_operator **A = j->operators;
+    STEP(mopla_problem_generate(j->ctx, "elasticity:1", &j->csr));
+    STEP(mopla_sparse_create(j->ctx, j->csr, NULL, &A[0]));
+    STEP(mopla_multigrid_create(A[0], NULL, &A[1]));
+    STEP(mopla_solver_create(A[0], A[1], NULL, &j->solver));
+    return mopla_solver_set_null_space(j->solver, MOPLA_NULL_AUTO, 0, NULL);
+}
+
 static mopla_status run_least_squares_job(rank_job *j)
 {
     STEP(mopla_problem_create_runs(j->ctx, "gaia:1", NULL, &j->operators[1]));
@@ -298,11 +308,25 @@ static mopla_status run_graph_job(rank_job *j)
     return mopla_pagerank(j->graph, NULL, j->vectors, NULL);
 }
 
+/* Each row is coupled only to the one that is half the matrix away. */
+static mopla_status run_partition_job(rank_job *j)
+{
+    enum { OWN = 4 };
+    const int n = OWN * ranks;
+    int32_t column[OWN];
+    for (int i = 0; i < OWN; i++)
+        column[i] = (OWN * rank + i + n / 2) % n;
+    const mopla_csr csr =
+        mopla_csr_from_int32(OWN, n, (int32_t[]){0, 1, 2, 3, 4}, column, VECTOR(1, 1, 1, 1));
+    STEP(mopla_csr_partition(j->ctx, &csr, 0, scratch(n, sizeof(int64_t)), &j->csr));
+    return mopla_sparse_create(j->ctx, j->csr ? j->csr : &csr, NULL, &j->operators[0]);
+}
+
 /* The first job makes its own context, which is slow. */
 static mopla_status run_job(rank_job *j, int kind)
 {
-    mopla_status (*const jobs[])(rank_job *) = {run_dense_job, run_solver_job, run_least_squares_job,
-                                                run_graph_job};
+    mopla_status (*const jobs[])(rank_job *) = {run_dense_job, run_solver_job,    run_least_squares_job,
+                                                run_graph_job, run_partition_job, run_multigrid_job};
     if (kind == 0)
         return mopla_mpi_context_create(MPI_COMM_WORLD, &target, &grid, &j->ctx);
     j->ctx = ctx;
@@ -331,7 +355,7 @@ START_TEST(each_failed_allocation_on_one_rank_stops_all_and_leaks_nothing)
 {
     const int victim = grid.grid_rows > 1 ? 0 : ranks - 1;
     use_ranks(0);
-    for (int kind = 0; kind < 5; kind++) {
+    for (int kind = 0; kind < 7; kind++) {
         rank_job j = {0};
         OK(run_job(&j, kind)); /* a GPU's libraries keep what they take at first */
         destroy_job(&j);

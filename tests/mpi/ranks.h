@@ -41,6 +41,7 @@ void add_dense_tests(Suite *suite);
 void add_geo_tests(Suite *suite);
 void add_sparse_tests(Suite *suite);
 void add_mesh_tests(Suite *suite);
+void add_multigrid_tests(Suite *suite);
 void add_least_squares_tests(Suite *suite);
 void add_graph_tests(Suite *suite);
 void add_failure_tests(Suite *suite);
