@@ -19,7 +19,7 @@ int main(void)
 
     /* NULL options are the defaults. MOPLA_OK is 0, so the chain ends at the first failure. */
     const bool failed = mopla_context_create(NULL, &ctx) || mopla_sparse_create(ctx, &csr, NULL, &A) ||
-                        mopla_block_jacobi_create(A, NULL, &M) || mopla_solver_create(A, M, NULL, &cg) ||
+                        mopla_preconditioner_create(A, NULL, &M) || mopla_solver_create(A, M, NULL, &cg) ||
                         mopla_solve(cg, b, x, &report);
     if (failed)
         fprintf(stderr, "%s\n", mopla_context_message(ctx));

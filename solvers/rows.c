@@ -97,6 +97,10 @@ mopla_status rows_measure(mopla_operator *A, double *sizes, double *Ax, double *
         PASS(vector_norm(ctx, n, Ax, &summary->terms_norm));
         PASS(vector_range(ctx, n, probe, &largest, &least));
         summary->share = fmin(least, 1);
+        double root; /* of the number of rows with entries */
+        vector_divide(ctx, n, sizes, sizes, probe);
+        PASS(vector_norm(ctx, n, probe, &root));
+        summary->has_empty_row = root * root < (double)A->info.total_rows - 0.5;
     }
     PASS(vector_range(ctx, n, sizes, &largest, &least));
     summary->spread = fmax(largest / least, 1);

@@ -11,9 +11,10 @@
 enum { FAR_SPREAD = 1 << 20 }; /* a ratio of units that is too large to iterate in */
 
 typedef struct row_summary {
-    double spread;     /* the largest row's size over the smallest's, leaving out empty rows */
-    double share;      /* the least ratio of a diagonal entry to its row's size; 1 if that is not known */
-    double terms_norm; /* of |A| times ones; 0 if that is not known */
+    double spread;      /* the largest row's size over the smallest's, leaving out empty rows */
+    double share;       /* the least ratio of a diagonal entry to its row's size; 1 if that is not known */
+    double terms_norm;  /* of |A| times ones; 0 if that is not known */
+    bool has_empty_row; /* false if that is not known */
 } row_summary;
 
 static inline bool has_entries(const mopla_operator *A)

@@ -40,8 +40,8 @@ typedef struct weight_pass {
 
 MOPLA_INLINE double weight_for(const weight_rule *rule, double size, double terms, double b)
 {
-    if (size == 0)
-        return 1;
+    if (size == 0) /* 0 = b is wrong in any unit */
+        return b != 0 ? fmin(fmax(1.0, rule->per_terms / fabs(b)), 0x1p400) : 1;
     /* fmin and fmax drop the NaN of 0 / 0. The bound keeps the squares of weighted residuals in range. */
     const double by_size = fmin(fmax(rule->per_size / size, rule->per_root / sqrt(size)), rule->most / terms);
     const double by_terms =

@@ -42,8 +42,8 @@ MOPLA_API mopla_status mopla_multigrid_create(mopla_operator *A, const mopla_mul
                                               mopla_operator **M);
 
 /** M starts as block-Jacobi. CG turns it into multigrid, keeping its iterate, once that is likely to finish
- * sooner; and back, if it does not. It stays as the last solve left it. Fails as mopla_block_jacobi_create
- * does. */
+ * sooner; and back, if it breaks down, or if a trial on a matrix that does not suit the near-null vectors
+ * proves slow. It stays as the last solve left it. Fails as mopla_block_jacobi_create does. */
 MOPLA_API mopla_status mopla_preconditioner_create(mopla_operator *A, const mopla_multigrid_options *options,
                                                    mopla_operator **M);
 

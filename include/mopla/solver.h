@@ -112,9 +112,9 @@ typedef struct mopla_report {
     }
 
 /** M is the preconditioner, or NULL. All workspace is taken here: a solve allocates nothing, unless A is
- *  dense, its rows prove to differ in size only then, or an automatic choice changes the method or the basis.
- * Later solves keep a basis that has grown. Returns MOPLA_NOT_SYMMETRIC if CG is named and A is not
- * symmetric, and MOPLA_SINGULAR if relaxation meets a zero on the diagonal. */
+ *  dense, its rows prove to differ in size only then, it has a null space, or an automatic choice changes the
+ * method, the basis or M. Later solves keep a basis that has grown. Returns MOPLA_NOT_SYMMETRIC if CG is
+ * named and A is not symmetric, and MOPLA_SINGULAR if relaxation meets a zero on the diagonal. */
 MOPLA_API mopla_status mopla_solver_create(mopla_operator *A, mopla_operator *M,
                                            const mopla_solver_options *options, mopla_solver **solver);
 MOPLA_API void mopla_solver_destroy(mopla_solver *solver);

@@ -40,9 +40,9 @@ MOPLA_API mopla_status mopla_sparse_create(mopla_context *ctx, const mopla_csr *
                                            const mopla_sparse_options *options, mopla_operator **A);
 
 /** Give A new values without analysing its pattern again. csr has the pattern that A was made from, or part
- *  of it, in any form. On failure A is unchanged. Solvers follow by themselves; a preconditioner keeps its
- *  old values until mopla_block_jacobi_refresh. Whole, sorted rows without duplicates, with all three arrays
- *  on the context's GPU, are packed there; any other form goes through the host. */
+ *  of it, in any form. On failure A is unchanged. Solvers follow by themselves; multigrid too, but
+ * block-Jacobi keeps its old values until mopla_block_jacobi_refresh. Whole, sorted rows without duplicates,
+ * with all three arrays on the context's GPU, are packed there; any other form goes through the host. */
 MOPLA_API mopla_status mopla_sparse_replace_values(mopla_operator *A, const mopla_csr *csr);
 
 /** Use csr's arrays as a matrix, with no copy and no compression. They hold both triangles, are in the

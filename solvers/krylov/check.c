@@ -65,7 +65,6 @@ mopla_status solve_check(solve *s, bool keep, double *residual)
     mopla_context *ctx = s->solver->ctx;
     double *iterate = s->correction;
     weighed_norms norms;
-    null_space_remove(ctx, &s->leader->null_space, iterate);
     vector_axpby(ctx, s->solver->n, 1, s->x, s->unit, iterate);
     s->at_check = true;
     PASS(measure(s, iterate, residual, &norms));
@@ -178,6 +177,8 @@ double solve_target(const solve *s)
 
 int64_t solve_batch_length(const solve *s, double first_residual, double residual, double target)
 {
+    if (s->M && s->M->info.levels > 0) /* a wait costs far less than a needless cycle */
+        return 1;
     const int64_t done = s->report.iterations;
     const double gained = log(first_residual / residual), left = log(residual / target);
     const double needed = gained > 0 ? (double)done * left / gained / 2 : (double)done;

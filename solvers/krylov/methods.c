@@ -111,7 +111,7 @@ void method_describe(const mopla_solver *solver, mopla_report *report)
         report->preconditioner_bytes = solver->given_M->info.bytes;
     }
     report->workspace_bytes = ((methods[solver->method].vectors + (solver->A != solver->given_A ? 2 : 0) +
-                                (solver->consistent_b != NULL)) *
+                                (solver->consistent_b ? 2 : 0)) *
                                    solver->order +
                                WORK_SCALARS) *
                                   (int64_t)sizeof(double) +

@@ -13,6 +13,8 @@
 #include "sparse/sliced/pack.h"
 #include "sparse/sliced/pattern.h"
 
+enum { STREAM = 26 };
+
 /* A z counts as zero within this share of |A| |z|: the rounding of an assembly, or, where the caller names z,
  * that of a file too. */
 static const double found_tolerance = 32 * DBL_EPSILON, named_tolerance = 1e-6;
@@ -174,7 +176,7 @@ mopla_status null_space_check(mopla_operator *A, const null_space *space, double
 {
     mopla_context *ctx = A->ctx;
     double *z = work[0], *Az = work[1], *terms = work[2], norm, size;
-    ctx->backend->vector->randomise(ctx, space->count, 26, 0, NULL, space->coefficients);
+    ctx->backend->vector->randomise(ctx, space->count, STREAM, 0, NULL, space->coefficients);
     multiply(ctx, &space->Z, (product){1, space->coefficients, .y = z});
     vector_zero(ctx, A->info.rows, Az);
     if (has_entries(A))
@@ -188,6 +190,22 @@ mopla_status null_space_check(mopla_operator *A, const null_space *space, double
                ? MOPLA_OK
                : INVALID(ctx, "the matrix does not map the null space to zero: A z is %.1e of |A| |z|",
                          norm / size);
+}
+
+/* A matrix that passes for symmetric may still have column sums that are not zero. Z' A u is then above
+ * rounding. */
+static mopla_status is_left_null_too(mopla_operator *A, const null_space *space, double *const work[4],
+                                     bool *is_null)
+{
+    mopla_context *ctx = A->ctx;
+    double size, norm;
+    vector_randomise(ctx, A->distribution.cols, STREAM, work[0]);
+    PASS(operator_apply(A, READ_EXACT, work[0], work[1], NULL));
+    PASS(vector_norm(ctx, A->info.rows, work[1], &size));
+    null_space_remove(ctx, space, work[1]);
+    PASS(vector_norm(ctx, context_rank(ctx) == 0 ? space->count : 0, space->coefficients, &norm));
+    *is_null = norm <= found_tolerance * size;
+    return MOPLA_OK;
 }
 
 mopla_status null_space_create(mopla_operator *A, int64_t columns, const double *vectors,
@@ -207,6 +225,11 @@ mopla_status null_space_create(mopla_operator *A, int64_t columns, const double 
     space->count = Z.cols;
     if (!by_parts)
         TRY(null_space_check(A, space, work));
+    bool is_null = true;
+    if (space->kind == MOPLA_NULL_AUTO && space->count > 0)
+        TRY(is_left_null_too(A, space, work, &is_null));
+    if (!is_null)
+        null_space_release(ctx, space);
 done:
     rows_release(ctx, &Z);
     return status;

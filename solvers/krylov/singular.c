@@ -1,5 +1,7 @@
 /* Solving a singular system whose null space is known. The method runs on the part of b that an x can meet,
- * and each check takes the null vectors out of the correction. */
+ * and the null vectors are taken out of its correction at the end. */
+#include <float.h>
+
 #include "core/memory.h"
 #include "dense/vector.h"
 #include "solvers/krylov/solver.h"
@@ -66,8 +68,10 @@ mopla_status singular_begin(solve *s)
     s->report.null_vectors = space->count;
     if (space->count == 0 || s->b_norm == 0)
         return MOPLA_OK;
-    PASS(context_agree(ctx,
-                       solver->consistent_b ? MOPLA_OK : DEVICE_NEW(ctx, solver->n, &solver->consistent_b)));
+    PASS(context_agree(ctx, solver->consistent_b ? MOPLA_OK
+                                                 : DEVICE_NEW(ctx, 2 * solver->n, &solver->consistent_b)));
+    s->start = solver->consistent_b + solver->n;
+    vector_copy(ctx, solver->n, s->x, s->start);
     double *b = solver->consistent_b, *rest = solver->vectors[1], rest_norm;
     vector_copy(ctx, solver->n, s->b, b);
     for (int pass = 0; pass < 2; pass++) /* the second removes the rounding of the first */
@@ -76,7 +80,8 @@ mopla_status singular_begin(solve *s)
     vector_axpby(ctx, solver->n, -1, b, 1, rest);
     PASS(vector_norm(ctx, solver->n, rest, &rest_norm));
     s->report.inconsistency = rest_norm / s->b_norm;
-    if (rest_norm <= 1e-3 * s->tolerance) /* removing it could only disturb equations in small units */
+    /* Removing so little could only disturb equations in small units. */
+    if (rest_norm <= (space->kind == MOPLA_NULL_AUTO ? 1e-3 * s->tolerance : DBL_EPSILON * s->b_norm))
         return MOPLA_OK;
     s->whole = (whole_system){s->b, s->b_norm, s->tolerance};
     s->b = b;
@@ -87,9 +92,34 @@ mopla_status singular_begin(solve *s)
     return MOPLA_OK;
 }
 
+/* Moving x along the null space raises the rounding of A x where A is large and x was small. So x stays where
+ * it is if the move would spoil its residual. */
+static mopla_status remove_drift(solve *s)
+{
+    mopla_solver *solver = s->solver;
+    mopla_context *ctx = solver->ctx;
+    const solve before = *s;
+    double *travel = s->start;
+    vector_axpby(ctx, solver->n, 1, s->x, -1, travel);
+    vector_copy(ctx, solver->n, travel, s->correction);
+    null_space_remove(ctx, &s->leader->null_space, s->correction);
+    vector_axpby(ctx, solver->n, -1, travel, 1, s->correction);
+    double *x = travel;
+    vector_copy(ctx, solver->n, s->x, x);
+    s->unit = 1;
+    PASS(solve_check(s, true, solver->vectors[2]));
+    if (solve_is_acceptable(&before) ? solve_is_acceptable(s) : s->best <= 2 * before.best)
+        return MOPLA_OK;
+    vector_copy(ctx, solver->n, x, s->x);
+    *s = before;
+    return MOPLA_OK;
+}
+
 mopla_status singular_end(solve *s)
 {
     mopla_report *report = &s->report;
+    if (s->start && s->report.iterations > 0)
+        PASS(remove_drift(s));
     if (s->whole.b_norm == 0)
         return MOPLA_OK;
     s->b = s->whole.b;

@@ -34,7 +34,7 @@ struct mopla_solver {
     relaxation relaxation;
     equation_weights weights;
     null_space null_space; /* a duplicate uses its leader's */
-    double *consistent_b;  /* or NULL */
+    double *consistent_b;  /* and room for the starting x; or NULL */
     mopla_attempt attempts[MOST_ATTEMPTS];
     int64_t attempt_count;
 };
@@ -72,6 +72,7 @@ typedef struct solve {
     double checked_before; /* the same at the check before */
     double best;           /* the true residual of x */
     double last_halved;    /* the true residual when it last halved */
+    double *start;         /* a copy of the starting x, if there is a null space */
     whole_system whole;    /* zeros unless b has a part in the null space */
     mopla_attempt attempts[MOST_ATTEMPTS];
     cancel_request *cancellation;

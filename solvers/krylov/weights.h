@@ -49,7 +49,7 @@ enum { WEIGHT_SLACK = 8, FEW_EQUATIONS = 64 };
 
 static inline bool weights_are_needed(const equation_weights *W)
 {
-    return weights_spread(W) > WEIGHT_SLACK || W->entry_spread > WEIGHT_SLACK;
+    return weights_spread(W) > WEIGHT_SLACK || W->entry_spread > WEIGHT_SLACK || W->rows.has_empty_row;
 }
 
 /* Set the rule for this right-hand side, and for tau = relative. */

@@ -11,7 +11,9 @@ enum {
     COST = 300,
     CACHED_COST = 500,
     CACHED_ENTRIES = 1 << 21,
-    CYCLE_COST = 6,
+    CYCLE_COST = 8,
+    MOST_GROWTH = 20, /* block-Jacobi, even if it has stalled, is expected to need at most this many times its
+                         iterations so far */
     /* Multigrid often loses on a matrix that does not suit its near-null vectors. There it is tried only in a
        long solve. */
     LARGE_ROWS = 30000,
@@ -35,49 +37,67 @@ static double usual_iterations(const multigrid *M)
     return (size > 1 ? 30 : 10) * cbrt((double)M->A->info.total_rows / size);
 }
 
-/* Whether the near-null vectors that were found, which are constants, suit a row. It must sum to nearly zero;
- * and in a scalar problem be like diffusion, with little that is positive off the diagonal. */
-static bool suits_constants(const multigrid *M, int64_t row, int32_t count, const int32_t *columns,
-                            const double *values)
+/* Whether a row nearly annuls the near-null vector v. In a scalar problem with no vector of the caller's it
+ * must also be like diffusion, with little that is positive off the diagonal. */
+static bool suits(const node_layout *nodes, const double *v, int64_t row, int32_t count,
+                  const int32_t *columns, double *values)
 {
     double excess = 0;
-    for (int32_t k = 0; k < count; k++)
+    for (int32_t k = 0; k < count; k++) {
         excess += columns[k] == row ? -values[k] / 2 : fmax(values[k], 0);
-    return sums_to_zero(count, values, 0.02) && (M->design.nodes.size > 1 || excess <= 0);
+        values[k] *= v[columns[k]];
+    }
+    return sums_to_zero(count, values, 0.02) && (nodes->size > 1 || nodes->near_null || excess <= 0);
 }
 
-static mopla_status sample_rows(const multigrid *M, int64_t *suited)
+/* The sum of the near-null vectors, with unequal weights so that they do not cancel. */
+static void combine_modes(const node_layout *nodes, double *v)
+{
+    for (int64_t slot = 0; slot < nodes->count * nodes->size; slot++) {
+        double sum = nodes->near_null ? 0 : 1;
+        for (int mode = 0; nodes->near_null && mode < nodes->modes; mode++)
+            sum += nodes->near_null[slot * nodes->modes + mode] / (mode + 1);
+        if (slot_row(nodes, slot) >= 0)
+            v[slot_row(nodes, slot)] = sum;
+    }
+}
+
+static mopla_status count_suited_rows(const multigrid *M, int64_t *suited)
 {
     mopla_operator *A = M->A;
+    mopla_context *ctx = A->ctx;
     mopla_status status;
     row_reader reader;
     int32_t *columns = NULL;
-    double *values = NULL;
-    TRY(reader_open(A, &reader));
-    TRY(HOST_NEW(A->ctx, reader.longest + 1, &columns));
-    TRY(HOST_NEW(A->ctx, reader.longest + 1, &values));
+    double *v = NULL;
+    TRY(context_agree(ctx, reader_open(A, &reader)));
+    TRY(context_agree(ctx, HOST_NEW(ctx, reader.longest + 1, &columns)));
+    TRY(context_agree(ctx, HOST_NEW(ctx, reader.rows + reader.ghosts + reader.longest + 1, &v)));
+    double *values = v + reader.rows + reader.ghosts;
+    combine_modes(&M->design.nodes, v);
+    TRY(reader_fill_ghosts(&reader, v));
     for (uint64_t k = 0; k < SAMPLES; k++) {
         const int64_t row =
             distribution_place(A->distribution.rows, (int64_t)(random_mix(k) % (uint64_t)A->info.total_rows));
-        *suited +=
-            row >= 0 && suits_constants(M, row, reader_row(&reader, row, columns, values), columns, values);
+        *suited += row >= 0 && suits(&M->design.nodes, v, row, reader_row(&reader, row, columns, values),
+                                     columns, values);
     }
+    *suited = context_allreduce(ctx, REDUCE_SUM, *suited);
 done:
     reader_close(&reader);
-    host_release(A->ctx, columns);
-    host_release(A->ctx, values);
+    host_release(ctx, columns);
+    host_release(ctx, v);
     return status;
 }
 
 /* A system without its rotations converges several times more slowly, which only a large one repays. */
 static mopla_status assess(multigrid *M)
 {
-    mopla_context *ctx = M->base.ctx;
     const node_layout *nodes = &M->design.nodes;
-    int64_t suited = nodes->near_null ? SAMPLES : 0;
-    if (!nodes->near_null && (nodes->size == 1 || M->A->info.total_rows >= LARGE_ROWS))
-        PASS(context_agree(ctx, sample_rows(M, &suited)));
-    M->is_promising = 4 * context_allreduce(ctx, REDUCE_SUM, suited) >= 3 * (int64_t)SAMPLES;
+    int64_t suited = 0;
+    if (nodes->near_null || nodes->size == 1 || M->A->info.total_rows >= LARGE_ROWS)
+        PASS(count_suited_rows(M, &suited));
+    M->is_promising = 4 * suited >= 3 * (int64_t)SAMPLES;
     M->is_assessed = true;
     return MOPLA_OK;
 }
@@ -105,7 +125,7 @@ static mopla_status judge_jacobi(multigrid *M, const convergence_record *r, cons
         PASS(assess(M));
     if (!M->is_promising && r->iterations < (A->total_rows >= LARGE_ROWS ? LONG_LARGE_SOLVE : LONG_SOLVE))
         return MOPLA_OK;
-    M->jacobi_rate = r->rate;
+    M->jacobi_rate = fmax(r->rate, r->remaining / (double)(MOST_GROWTH * r->iterations));
     return try_building(M, false, "too slow", reason);
 }
 

@@ -1,10 +1,10 @@
 /* The inverse of the coarsest level, by Gauss-Jordan elimination with the largest diagonal entry as each
- * pivot. Unknowns whose pivots are rounding are held at zero, so a singular level solves every consistent
- * system. */
+ * pivot. Unknowns whose pivots are tiny or negative are held at zero, so the level may be singular. */
 #include "core/memory.h"
 #include "solvers/precond/amg/draft.h"
 
-/* The diagonal starts as ones. */
+/* The diagonal starts as ones. A null vector's pivot is rounding of either sign, which the finer levels may
+ * have amplified past this. A positive one does no harm: it only lets x drift along that vector. */
 static const double least_pivot = 1e-11;
 
 static void eliminate(int64_t n, int64_t k, double *G)
@@ -29,7 +29,7 @@ static void invert(int64_t n, double *G, bool *eliminated)
     for (;;) {
         int64_t k = -1;
         for (int64_t i = 0; i < n; i++)
-            k = !eliminated[i] && fabs(G[i * n + i]) > (k < 0 ? least_pivot : fabs(G[k * n + k])) ? i : k;
+            k = !eliminated[i] && G[i * n + i] > (k < 0 ? least_pivot : G[k * n + k]) ? i : k;
         if (k < 0)
             return;
         eliminate(n, k, G);

@@ -23,7 +23,7 @@ typedef struct multigrid {
 /* Build the hierarchy for A's present values. On failure M is unchanged. Collective. */
 mopla_status multigrid_build(multigrid *M, bool is_strong);
 
-/* Go back to block-Jacobi for good. Collective. */
+/* Go back to block-Jacobi, until A has new values. Collective. */
 mopla_status multigrid_give_up(multigrid *M);
 
 /* Update the info, and raise the revision. Collective. */

@@ -19,6 +19,7 @@ static mopla_status refresh(mopla_operator *base, bool always)
     multigrid *M = (multigrid *)base;
     if (!always && M->built_revision == M->A->revision)
         return MOPLA_OK;
+    M->has_failed = false; /* new values get a new trial */
     if (M->hierarchy.count > 0) {
         const mopla_status status = multigrid_build(M, M->hierarchy.is_strong);
         return M->jacobi && (status == MOPLA_NOT_DEFINITE || status == MOPLA_OVERFLOW) ? multigrid_give_up(M)

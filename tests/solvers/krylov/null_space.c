@@ -111,11 +111,79 @@ START_TEST(a_found_null_space_follows_new_values)
     ck_assert_double_le(true_residual(held, filled(24, 1), on_host(24, x)), 1e-10);
 }
 
+/* With a mean of zero, x would be large where the matrix is, and its residual would be lost in rounding. */
+START_TEST(a_jump_in_a_floating_body_does_not_spoil_the_residual)
+{
+    enum { N = 40 };
+    matrix *A = matrix_new(N, N, 3 * (int64_t)N);
+    double *b = filled(N, 0);
+    for (int i = 0; i < N; i++) {
+        const double left = i == 0       ? 0
+                            : i <= N / 2 ? 1e10
+                                         : 1.1,
+                     right = i == N - 1  ? 0
+                             : i < N / 2 ? 1e10
+                                         : 1.1;
+        for (int j = i > 0 ? i - 1 : 0; j <= i + 1 && j < N; j++)
+            matrix_add(A, i, j, j < i ? -left : j > i ? -right : left + right);
+    }
+    b[0] = 1;
+    b[N - 1] = -1;
+    const mopla_csr *csr = matrix_done(A);
+    mopla_operator *packed_A = packed(csr, MOPLA_AUTO);
+    const traced_outcome result =
+        solved_to(1e-9, packed_A, blocks_of(packed_A, 1, MOPLA_AUTO), MOPLA_NULL_AUTO, NULL, b);
+    OK(result.status);
+    ck_assert(result.report.null_vectors == 1 && true_residual(csr, b, result.x) <= 1e-9);
+}
+
+START_TEST(rows_that_sum_to_zero_are_not_enough_if_the_columns_do_not)
+{
+    const mopla_csr *csr = free_chain(50);
+    for (int64_t i = 1; i < 49; i += 2) {
+        ((double *)csr->value)[3 * i - 1] -= 0x1p-24;
+        ((double *)csr->value)[3 * i] += 0x1p-24;
+    }
+    const traced_outcome result = solved_to(1e-10, packed(csr, MOPLA_AUTO), NULL, MOPLA_NULL_AUTO, NULL,
+                                            reference_product(csr, random_values(50), false));
+    OK(result.status);
+    ck_assert_int_eq(result.report.null_vectors, 0);
+}
+
+/* The last pivot of the coarsest level is rounding, of either sign. */
+START_TEST(multigrid_stays_definite_on_a_floating_body_with_inclusions)
+{
+    if (skips_long_run())
+        return;
+    const mopla_csr *csr = diffusion_box(20 + _i, 16, 12, 1e6, true);
+    mopla_operator *A = packed(csr, MOPLA_AUTO);
+    const traced_outcome result = solved_to(1e-6, A, multigrid_of(A, multigrid_defaults()), MOPLA_NULL_AUTO,
+                                            NULL, cosine(csr->rows, 0));
+    OK(result.status);
+    ck_assert(result.report.attempts == 1 && result.report.iterations <= 27);
+}
+
+START_TEST(an_empty_row_with_a_small_b_is_no_success)
+{
+    const mopla_csr *csr = side_by_side(diffusion_box(5, 5, 4, 1, false), SQUARE(1, 0));
+    double *b = filled(csr->rows, 1e12);
+    mopla_operator *A = packed(csr, MOPLA_AUTO);
+    b[100] = 1;
+    ck_assert_int_eq(solved_to(1e-10, A, NULL, _i, NULL, b).status,
+                     _i == MOPLA_NULL_CONSTANT ? MOPLA_OK : MOPLA_NOT_CONVERGED);
+    b[100] = 0;
+    OK(solved_to(1e-10, A, NULL, _i, NULL, b).status);
+}
+
 TEST_FILE(kernels, null_space)
 {
     tcase_add_loop_test(tests, a_nearly_consistent_system_gets_its_least_squares_solution, 0, 6);
     tcase_add_loop_test(tests, each_floating_body_gets_a_mean_of_zero, 0, 4);
     tcase_add_loop_test(tests, a_b_that_is_all_in_the_null_space_gives_zero, 0, 3);
+    tcase_add_test(tests, a_jump_in_a_floating_body_does_not_spoil_the_residual);
+    tcase_add_test(tests, rows_that_sum_to_zero_are_not_enough_if_the_columns_do_not);
+    tcase_add_loop_test(tests, multigrid_stays_definite_on_a_floating_body_with_inclusions, 0, 6);
+    tcase_add_loop_test(tests, an_empty_row_with_a_small_b_is_no_success, MOPLA_NULL_NONE, MOPLA_NULL_GIVEN);
     tcase_add_test(tests, a_wrong_null_space_is_refused);
     tcase_add_test(tests, a_found_null_space_follows_new_values);
 }

@@ -22,7 +22,7 @@ static mopla_operator *in_layout(const mopla_csr *csr, int layout)
     return layout == 0   ? packed(csr, MOPLA_AUTO)
            : layout == 1 ? packed_as_if_large(csr)
            : layout == 2 ? reordered(csr, MOPLA_AUTO)
-                         : wrapped_matrix(csr);
+                         : wrapped_matrix(csr_on_device(csr, 32, 32, 1));
 }
 
 START_TEST(the_cycle_is_symmetric_and_converges_in_every_layout)
