@@ -7,7 +7,7 @@
 
 enum {
     MAX_BLOCK = 12,
-    ROW_CHUNK = 24 /* entries that may be read from any row's start, whatever its length */
+    ROW_CHUNK = 16 /* entries that may be read from any row's start, whatever its length */
 };
 
 /* Rows and columns count blocks. A row's columns are in no order, and there may be gaps between rows. A block

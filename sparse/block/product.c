@@ -51,7 +51,7 @@ MOPLA_INLINE void sum_triple(int fine, int coarse, const triple_job *job, int64_
 /* With single values the rows are short, and their ends and their cache misses would cost more than their
  * sums. So the terms are first listed, in whole chunks whatever a row's length, and then added in one loop.
  */
-enum { LISTED_TERMS = 1024 };
+enum { LISTED_TERMS = 512, SHORT_CHUNK = 6 };
 
 typedef struct term_list {
     double *sums;     /* by column. A column that has not been met holds -0 */
@@ -107,8 +107,10 @@ static void make_scalar_row(const void *data, int64_t row, row_sum *inner, row_s
     t.sums = inner->value;
     t.columns = inner->column;
     t.met = t.count = 0;
-    for (int64_t e = job.R.start[row], end = e + job.R.length[row]; e < end; e++)
+    for (int64_t e = job.R.start[row], end = e + job.R.length[row]; e < end; e++) {
+        prefetch_row(&job.A, job.R.column[min64(e + 6, end - 1)]);
         list_row(ROW_CHUNK, job.R.value[e], &job.A, job.R.column[e], &t);
+    }
     add_terms(&t);
     const int32_t count = t.met;
     t.sums += job.A.cols;
@@ -116,10 +118,13 @@ static void make_scalar_row(const void *data, int64_t row, row_sum *inner, row_s
     t.met = 0;
     for (int32_t e = 0; e < count; e++) {
         const int32_t j = inner->column[e];
+        const int64_t later = job.P.start[min64(inner->column[min64(e + 8, count - 1)], job.P.rows - 1)];
+        __builtin_prefetch(job.P.value + later);
+        __builtin_prefetch(job.P.column + later);
         if (j < job.P.rows)
-            list_row(ROW_CHUNK / 4, take_sum(inner->value, j), &job.P, j, &t);
+            list_row(SHORT_CHUNK, take_sum(inner->value, j), &job.P, j, &t);
         else
-            list_row(ROW_CHUNK / 4, take_sum(inner->value, j), &job.more, j - job.P.rows, &t);
+            list_row(SHORT_CHUNK, take_sum(inner->value, j), &job.more, j - job.P.rows, &t);
     }
     add_terms(&t);
     for (sum->count = 0; sum->count < t.met; sum->count++)

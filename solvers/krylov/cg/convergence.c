@@ -13,7 +13,7 @@
 #include "core/parallel.h"
 
 static const double reliable_fall = 0.1;
-enum { EARLY_ITERATIONS = 64, FIRST_RECORD = 8 };
+enum { EARLY_ITERATIONS = 64 };
 
 /* What an iteration can call for, in rising order of precedence. */
 typedef enum event { NOTHING, CHECK_DUE, HOPELESS, LIMIT, BREAKDOWN, CANCELLED } event;
@@ -179,8 +179,7 @@ static mopla_status let_preconditioner_adapt(cg *c, event *e)
         return MOPLA_OK;
     const int64_t k = s->report.iterations, run = k - c->began;
     const bool broke_down = *e == BREAKDOWN && !solve_may_widen(s),
-               is_due = run >= FIRST_RECORD && 2 * run >= 3 * (c->recorded_at - c->began) &&
-                        c->residual > c->target;
+               is_due = run > 0 && 2 * run >= 3 * (c->recorded_at - c->began) && c->residual > c->target;
     const double now = clock_now();
     const char *reason = "changed for another column";
     if (!has_new_preconditioner(c) && (broke_down || is_due)) {

@@ -6,11 +6,11 @@
 
 enum {
     FIRST_JUDGEMENT = 12, /* iterations */
-    /* What multigrid's set-up and solve cost, in iterations with block-Jacobi. Those are cheaper while the
-       matrix is in the cache. */
-    COST = 300,
-    CACHED_COST = 500,
-    CACHED_ENTRIES = 1 << 21,
+    /* What multigrid's set-up and solve cost, in iterations with block-Jacobi. Those are cheap where indices
+       are shared. */
+    COST = 220,
+    SYSTEM_COST = 350,
+    GRID_COST = 380,
     CYCLE_COST = 8,
     MOST_GROWTH = 20, /* block-Jacobi, even if it has stalled, is expected to need at most this many times its
                          iterations so far */
@@ -21,7 +21,7 @@ enum {
     LONG_SOLVE = 100000,
     /* A hierarchy is weak if it has had this many iterations, and needs five times as many more. */
     TRIAL = 40,
-    SAMPLES = 256
+    SAMPLES = 1024
 };
 
 static double iterations_left(const convergence_record *r)
@@ -29,25 +29,41 @@ static double iterations_left(const convergence_record *r)
     return r->rate > 0 ? r->remaining / r->rate : INFINITY;
 }
 
-/* Early on the residual may stand still or rise, and says little. A compact mesh then needs about this many
- * iterations in all, for eight digits. */
+/* Early on the residual may stand still or rise, and says little. For eight digits, a compact mesh then needs
+ * about this many iterations in all. Fewer will do if many rows are held, by a boundary or a mass term, so
+ * that none is far from one that is. */
 static double usual_iterations(const multigrid *M)
 {
     const int size = M->design.nodes.size;
-    return (size > 1 ? 30 : 10) * cbrt((double)M->A->info.total_rows / size);
+    const double across = cbrt((double)M->A->info.total_rows / size);
+    return (size > 1 ? 20 : 8) * (M->is_assessed ? fmin(across, 2.5 / M->held_share) : across);
 }
 
-/* Whether a row nearly annuls the near-null vector v. In a scalar problem with no vector of the caller's it
- * must also be like diffusion, with little that is positive off the diagonal. */
-static bool suits(const node_layout *nodes, const double *v, int64_t row, int32_t count,
-                  const int32_t *columns, double *values)
+static double multigrid_cost(const multigrid *M)
+{
+    const mopla_operator_info *A = &M->A->info;
+    const double value_bytes = mopla_codec_bytes(operator_format(M->A, READ_NARROW));
+    return M->design.nodes.size > 1                                                ? SYSTEM_COST
+           : (double)A->iteration_bytes < (value_bytes + 1.4) * (double)A->entries ? GRID_COST
+                                                                                   : COST;
+}
+
+enum { SUITED, ANNULLED, ROW_KINDS };
+
+/* A row suits the near-null vector v if it nearly annuls it. In a scalar problem with no vector of the
+ * caller's it must also be like diffusion, with little that is positive off the diagonal. A row with no
+ * boundary and no mass term annuls it closely. */
+static void count_row(const node_layout *nodes, const double *v, int64_t row, int32_t count,
+                      const int32_t *columns, double *values, int64_t counts[ROW_KINDS])
 {
     double excess = 0;
     for (int32_t k = 0; k < count; k++) {
         excess += columns[k] == row ? -values[k] / 2 : fmax(values[k], 0);
         values[k] *= v[columns[k]];
     }
-    return sums_to_zero(count, values, 0.02) && (nodes->size > 1 || nodes->near_null || excess <= 0);
+    counts[SUITED] +=
+        sums_to_zero(count, values, 0.02) && (nodes->size > 1 || nodes->near_null || excess <= 0);
+    counts[ANNULLED] += sums_to_zero(count, values, 1e-5);
 }
 
 /* The sum of the near-null vectors, with unequal weights so that they do not cancel. */
@@ -62,7 +78,7 @@ static void combine_modes(const node_layout *nodes, double *v)
     }
 }
 
-static mopla_status count_suited_rows(const multigrid *M, int64_t *suited)
+static mopla_status sample_rows(const multigrid *M, int64_t counts[ROW_KINDS])
 {
     mopla_operator *A = M->A;
     mopla_context *ctx = A->ctx;
@@ -79,10 +95,11 @@ static mopla_status count_suited_rows(const multigrid *M, int64_t *suited)
     for (uint64_t k = 0; k < SAMPLES; k++) {
         const int64_t row =
             distribution_place(A->distribution.rows, (int64_t)(random_mix(k) % (uint64_t)A->info.total_rows));
-        *suited += row >= 0 && suits(&M->design.nodes, v, row, reader_row(&reader, row, columns, values),
-                                     columns, values);
+        if (row >= 0)
+            count_row(&M->design.nodes, v, row, reader_row(&reader, row, columns, values), columns, values,
+                      counts);
     }
-    *suited = context_allreduce(ctx, REDUCE_SUM, *suited);
+    ctx->communicator->allreduce(ctx, REDUCE_SUM, counts, ROW_KINDS);
 done:
     reader_close(&reader);
     host_release(ctx, columns);
@@ -94,10 +111,11 @@ done:
 static mopla_status assess(multigrid *M)
 {
     const node_layout *nodes = &M->design.nodes;
-    int64_t suited = 0;
+    int64_t counts[ROW_KINDS] = {0};
     if (nodes->near_null || nodes->size == 1 || M->A->info.total_rows >= LARGE_ROWS)
-        PASS(count_suited_rows(M, &suited));
-    M->is_promising = 4 * suited >= 3 * (int64_t)SAMPLES;
+        PASS(sample_rows(M, counts));
+    M->is_promising = 4 * counts[SUITED] >= 3 * (int64_t)SAMPLES;
+    M->held_share = (double)(SAMPLES + 1 - counts[ANNULLED]) / SAMPLES;
     M->is_assessed = true;
     return MOPLA_OK;
 }
@@ -113,17 +131,23 @@ static mopla_status try_building(multigrid *M, bool is_strong, const char *why, 
                : status;
 }
 
+/* The first few iterations show no rate, so then the mesh alone must leave no doubt. */
+static bool is_jacobi_slower(const multigrid *M, const convergence_record *r)
+{
+    const double digits = r->remaining / log(1e8), usual = usual_iterations(M),
+                 usually_left = usual * fmax(1, digits) - (double)r->iterations;
+    return (r->iterations < FIRST_JUDGEMENT ? digits * usual / 1.5
+            : usually_left > 0              ? fmin(usually_left, iterations_left(r))
+                                            : iterations_left(r)) > multigrid_cost(M);
+}
+
 static mopla_status judge_jacobi(multigrid *M, const convergence_record *r, const char **reason)
 {
-    const mopla_operator_info *A = &M->A->info;
-    const double usual = usual_iterations(M) * fmax(1, r->remaining / log(1e8)) - (double)r->iterations,
-                 left = usual > 0 ? fmin(usual, iterations_left(r)) : iterations_left(r);
-    if (r->broke_down || r->iterations < FIRST_JUDGEMENT ||
-        left <= (A->entries < CACHED_ENTRIES ? CACHED_COST : COST))
-        return MOPLA_OK;
-    if (!M->is_assessed)
+    if (!r->broke_down && !M->is_assessed && is_jacobi_slower(M, r))
         PASS(assess(M));
-    if (!M->is_promising && r->iterations < (A->total_rows >= LARGE_ROWS ? LONG_LARGE_SOLVE : LONG_SOLVE))
+    if (r->broke_down || !is_jacobi_slower(M, r) ||
+        (!M->is_promising &&
+         r->iterations < (M->A->info.total_rows >= LARGE_ROWS ? LONG_LARGE_SOLVE : LONG_SOLVE)))
         return MOPLA_OK;
     M->jacobi_rate = fmax(r->rate, r->remaining / (double)(MOST_GROWTH * r->iterations));
     return try_building(M, false, "too slow", reason);

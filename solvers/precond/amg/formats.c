@@ -12,7 +12,7 @@
 
 enum { STREAM = 25 };
 
-static const double most_noise = 0.5; /* u^2 kappa */
+static const double most_noise = 2; /* u^2 kappa */
 
 mopla_format level_named_format(mopla_context *ctx, const hierarchy_design *design, int l)
 {

@@ -16,6 +16,7 @@ typedef struct multigrid {
     int64_t built_revision; /* of A */
     /* What the automatic choice has learnt. */
     bool is_assessed, is_promising; /* whether the near-null vectors suit the matrix */
+    double held_share;              /* of the rows that do not annul them */
     double jacobi_rate;             /* when it turned from block-Jacobi */
     bool has_failed;                /* it has given multigrid up */
 } multigrid;

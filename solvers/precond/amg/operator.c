@@ -1,12 +1,12 @@
 /* Multigrid's public calls, and its two kinds of operator: in the matrix's own numbering, and in the
  * caller's. */
 #include <inttypes.h>
-#include <mopla/jacobi.h>
 
 #include "accessor/array.h"
 #include "core/memory.h"
 #include "dense/vector.h"
 #include "solvers/precond/amg/multigrid.h"
+#include "solvers/precond/block_jacobi/jacobi.h"
 #include "sparse/reader/reader.h"
 
 static mopla_operator *jacobi_of(const multigrid *M)
@@ -20,6 +20,7 @@ static mopla_status refresh(mopla_operator *base, bool always)
     if (!always && M->built_revision == M->A->revision)
         return MOPLA_OK;
     M->has_failed = false; /* new values get a new trial */
+    M->is_assessed &= M->hierarchy.count > 0;
     if (M->hierarchy.count > 0) {
         const mopla_status status = multigrid_build(M, M->hierarchy.is_strong);
         return M->jacobi && (status == MOPLA_NOT_DEFINITE || status == MOPLA_OVERFLOW) ? multigrid_give_up(M)
@@ -113,11 +114,11 @@ static mopla_status start_as_jacobi(multigrid *M)
 {
     mopla_block_jacobi_options options = MOPLA_BLOCK_JACOBI_OPTIONS_INIT;
     options.storage = M->design.storage;
-    PASS(mopla_block_jacobi_create(M->given_A, &options, &M->jacobi));
+    PASS(block_jacobi_create(M->given_A, &options, true, &M->jacobi));
     if (!jacobi_of(M)) {
         mopla_operator_destroy(M->jacobi);
         options.max_block = 1;
-        PASS(mopla_block_jacobi_create(M->given_A, &options, &M->jacobi));
+        PASS(block_jacobi_create(M->given_A, &options, true, &M->jacobi));
     }
     M->built_revision = M->A->revision;
     multigrid_describe(M);

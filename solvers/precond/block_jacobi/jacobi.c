@@ -1,4 +1,5 @@
 /* z = D^-1 r, where D is the block diagonal of A, as an operator. */
+#include "solvers/precond/block_jacobi/jacobi.h"
 #include "accessor/array.h"
 #include "accessor/kernels.h"
 #include "accessor/plan/plan.h"
@@ -18,6 +19,7 @@ typedef struct jacobi {
     mopla_block_jacobi_options options;
     partition partition;
     jacobi_inverse inverse;
+    bool is_for_twin; /* only its twin is applied, so it keeps no inverse */
 } jacobi;
 
 static mopla_status apply(mopla_operator *base, read_precision width, const product *p)
@@ -147,13 +149,19 @@ mopla_status mopla_block_jacobi_refresh(mopla_operator *base)
     jacobi *M = (jacobi *)base, *twin = (jacobi *)base->twin;
     mopla_status status;
     jacobi_inverse other[2] = {0};
-    TRY(invert(M, &other[0]));
-    if (twin) {
-        TRY(invert(twin, &other[1]));
+    const mopla_status of_twin = twin ? invert(twin, &other[1]) : MOPLA_OK;
+    if (!twin || !M->is_for_twin ||
+        of_twin == MOPLA_SINGULAR) /* which this names in the caller's numbering */
+        TRY(invert(M, &other[0]));
+    TRY(of_twin);
+    if (twin)
         exchange_inverse(twin, &other[1]);
+    if (twin && M->is_for_twin) {
+        base->info = twin->base.info;
+    } else {
+        exchange_inverse(M, &other[0]);
+        base->info.bytes += twin ? twin->base.info.bytes : 0;
     }
-    exchange_inverse(M, &other[0]);
-    base->info.bytes += twin ? twin->base.info.bytes : 0;
 done:
     release_inverse(ctx, &other[0]);
     release_inverse(ctx, &other[1]);
@@ -203,8 +211,8 @@ void mopla_block_jacobi_options_init(mopla_block_jacobi_options *options, size_t
     sized_init(&defaults, options, size);
 }
 
-mopla_status mopla_block_jacobi_create(mopla_operator *A, const mopla_block_jacobi_options *given,
-                                       mopla_operator **created)
+mopla_status block_jacobi_create(mopla_operator *A, const mopla_block_jacobi_options *given, bool is_for_twin,
+                                 mopla_operator **created)
 {
     mopla_context *ctx = A ? A->ctx : NULL;
     PASS(BEGIN_TOGETHER(ctx, "preconditioner", created));
@@ -215,6 +223,7 @@ mopla_status mopla_block_jacobi_create(mopla_operator *A, const mopla_block_jaco
     jacobi *M = operator_allocate_distributed(ctx, &jacobi_kind, sizeof *M, A->distribution);
     TRY(context_agree(ctx, M ? partition_create(A, &options, &M->partition) : MOPLA_OUT_OF_MEMORY));
     M->A = operator_retain(A);
+    M->is_for_twin = is_for_twin;
     M->options = options;
     M->options.block_start = NULL;
     if (A->twin)
@@ -224,6 +233,12 @@ mopla_status mopla_block_jacobi_create(mopla_operator *A, const mopla_block_jaco
 done:
     mopla_operator_destroy((mopla_operator *)M);
     return status;
+}
+
+mopla_status mopla_block_jacobi_create(mopla_operator *A, const mopla_block_jacobi_options *options,
+                                       mopla_operator **M)
+{
+    return block_jacobi_create(A, options, false, M);
 }
 
 mopla_status mopla_jacobi_create(mopla_operator *A, mopla_operator **M)
