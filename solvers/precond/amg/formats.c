@@ -12,7 +12,8 @@
 
 enum { STREAM = 25 };
 
-static const double most_noise = 2; /* u^2 kappa */
+/* The most u^2 kappa. The coarse levels have few bytes to save, so they are allowed less. */
+static const double most_noise = 1, most_coarse_noise = 0.25;
 
 mopla_format level_named_format(mopla_context *ctx, const hierarchy_design *design, int l)
 {
@@ -71,10 +72,12 @@ mopla_status hierarchy_narrow(const hierarchy_design *design, hierarchy *h)
     for (int l = 0; l < h->count; l++) {
         level *lv = &h->levels[l];
         const mopla_format named = level_named_format(ctx, design, l),
-                           format = lv->is_inverted                                   ? MOPLA_FP64
-                                    : named != MOPLA_AUTO                             ? named
-                                    : u * u * kappa[l] <= most_noise && !h->is_strong ? MOPLA_FP16
-                                                                                      : MOPLA_FP32;
+                           format = lv->is_inverted       ? MOPLA_FP64
+                                    : named != MOPLA_AUTO ? named
+                                    : u * u * kappa[l] <= (l == 0 ? most_noise : most_coarse_noise) &&
+                                            !h->is_strong
+                                        ? MOPLA_FP16
+                                        : MOPLA_FP32;
         PASS(context_agree(ctx, round_level(ctx, format, lv)));
         lv->info.format = format;
         lv->info.bytes = context_allreduce(ctx, REDUCE_SUM, level_bytes(h, l));
