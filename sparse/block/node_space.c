@@ -200,13 +200,13 @@ mopla_status blocks_return_rows(mopla_context *ctx, node_space *s, block_csr *A)
     if (context_is_alone(ctx))
         return MOPLA_OK;
     mopla_status status;
-    block_csr terms[2] = {*A};
-    *A = (block_csr){s->nodes.own, .height = A->height, .width = A->width};
-    TRY(exchange_rows(ctx, s, s, false, &terms[0], &terms[1]));
-    A->cols = space_count(s);
-    TRY(context_agree(ctx, blocks_make(ctx, &(row_maker){add_two_rows, terms, .work = terms[0].entries}, A)));
+    block_csr terms[2] = {*A}, sum = {s->nodes.own, .height = A->height, .width = A->width};
+    TRY(exchange_rows(ctx, s, s, false, A, &terms[1]));
+    sum.cols = space_count(s);
+    TRY(context_agree(ctx, blocks_make(ctx, &(row_maker){add_two_rows, terms, .work = A->entries}, &sum)));
 done:
-    blocks_release(ctx, &terms[0]);
+    blocks_release(ctx, A);
+    *A = sum;
     blocks_release(ctx, &terms[1]);
     return status;
 }

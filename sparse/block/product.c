@@ -168,8 +168,9 @@ MOPLA_INLINE void scale_block(int height, int width, const double *restrict L, c
                 sum += B[i * width + k] * R[j * width + k];
             T[i * width + j] = sum;
         }
-    for (int k = 0; k < height * width; k++)
-        B[k] = L ? 0 : T[k];
+    for (int i = 0; i < height; i++)
+        for (int j = 0; j < width; j++)
+            B[i * width + j] = L ? 0 : T[i * width + j];
     if (L)
         block_add_product(height, height, width, L, T, B);
 }
