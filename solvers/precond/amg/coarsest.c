@@ -3,10 +3,6 @@
 #include "core/memory.h"
 #include "solvers/precond/amg/draft.h"
 
-/* The diagonal starts as ones. A null vector's pivot is rounding of either sign, which the finer levels may
- * have amplified past this. A positive one does no harm: it only lets x drift along that vector. */
-static const double least_pivot = 1e-11;
-
 static void eliminate(int64_t n, int64_t k, double *G)
 {
     double *restrict pivot_row = G + k * n;
@@ -24,26 +20,30 @@ static void eliminate(int64_t n, int64_t k, double *G)
     }
 }
 
-static void invert(int64_t n, double *G, bool *eliminated)
+/* Returns the last pivot, which is the least. */
+static double invert(int64_t n, double floor, double *G, bool *eliminated)
 {
-    for (;;) {
+    for (double last = 1;;) {
         int64_t k = -1;
         for (int64_t i = 0; i < n; i++)
-            k = !eliminated[i] && G[i * n + i] > (k < 0 ? least_pivot : G[k * n + k]) ? i : k;
+            k = !eliminated[i] && G[i * n + i] > (k < 0 ? floor : G[k * n + k]) ? i : k;
         if (k < 0)
-            return;
+            return last;
+        last = G[k * n + k];
         eliminate(n, k, G);
         eliminated[k] = true;
     }
 }
 
-mopla_status draft_invert(mopla_context *ctx, draft *d)
+mopla_status blocks_invert(mopla_context *ctx, const block_csr *A, double floor, block_csr *inverse,
+                           double *least_pivot)
 {
-    block_csr *A = &d->A;
     const int64_t size = A->height, nodes = A->rows, n = nodes * size;
     mopla_status status;
     double *G = NULL;
     bool *eliminated = NULL;
+    *inverse = (block_csr){nodes, nodes, .height = A->height, .width = A->height};
+    TRY(blocks_allocate_rows(ctx, inverse));
     TRY(HOST_NEW(ctx, n * n, &G));
     TRY(HOST_NEW(ctx, n, &eliminated));
     memset(G, 0, (size_t)(n * n) * sizeof *G);
@@ -53,15 +53,15 @@ mopla_status draft_invert(mopla_context *ctx, draft *d)
             for (int64_t k = 0; k < size * size; k++)
                 G[(node * size + k / size) * n + A->column[e] * size + k % size] +=
                     A->value[e * size * size + k];
-        A->length[node] = (int32_t)nodes;
+        inverse->length[node] = (int32_t)nodes;
     }
-    invert(n, G, eliminated);
-    TRY(blocks_allocate_entries(ctx, A));
+    *least_pivot = invert(n, floor, G, eliminated);
+    TRY(blocks_allocate_entries(ctx, inverse));
     for (int64_t i = 0; i < n; i++)
         for (int64_t j = 0; j < n; j++) {
             const int64_t e = i / size * nodes + j / size;
-            A->column[e] = (int32_t)(j / size);
-            A->value[(e * size + i % size) * size + j % size] =
+            inverse->column[e] = (int32_t)(j / size);
+            inverse->value[(e * size + i % size) * size + j % size] =
                 eliminated[i] && eliminated[j] ? G[i * n + j] : 0;
         }
 done:

@@ -57,7 +57,9 @@ mopla_status draft_aggregate(mopla_context *ctx, const draft *d, bool is_finest,
 mopla_status draft_coarsen(mopla_context *ctx, const draft *fine, const aggregation *a, double radius,
                            draft *coarse, block_csr *P, block_csr *R);
 
-/* coarsest.c. Replace A, which is all on one process, by a generalised inverse. Local. */
-mopla_status draft_invert(mopla_context *ctx, draft *d);
+/* coarsest.c. A generalised inverse of an A that is all on one process, from the pivots above `floor`. Local.
+ */
+mopla_status blocks_invert(mopla_context *ctx, const block_csr *A, double floor, block_csr *inverse,
+                           double *least_pivot);
 
 #endif

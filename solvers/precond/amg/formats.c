@@ -25,8 +25,11 @@ mopla_format level_named_format(mopla_context *ctx, const hierarchy_design *desi
 
 /* x . x / b . x for the correction x of each level from 1 on. The finest level's is that of level 1,
  * prolonged. */
-static mopla_status measure_kappa(const hierarchy *h, double kappa[MAX_LEVELS])
+mopla_status hierarchy_measure(const hierarchy *h, double kappa[MAX_LEVELS])
 {
+    kappa[0] = 1;
+    if (h->count == 1)
+        return MOPLA_OK;
     mopla_context *ctx = h->A->ctx;
     const level *top = &h->levels[1];
     const double *x[MAX_LEVELS];
@@ -62,13 +65,10 @@ static int64_t level_bytes(const hierarchy *h, int l)
            (l > 0 ? 0 : 2 * (size + 1) * lv->own + (h->scaling.row_of ? 4 * lv->own : 0));
 }
 
-mopla_status hierarchy_narrow(const hierarchy_design *design, hierarchy *h)
+mopla_status hierarchy_narrow(const hierarchy_design *design, const double kappa[MAX_LEVELS], hierarchy *h)
 {
     mopla_context *ctx = h->A->ctx;
     const double u = mopla_format_roundoff(MOPLA_FP16);
-    double kappa[MAX_LEVELS] = {1};
-    if (h->count > 1)
-        PASS(measure_kappa(h, kappa));
     for (int l = 0; l < h->count; l++) {
         level *lv = &h->levels[l];
         const mopla_format named = level_named_format(ctx, design, l),

@@ -53,8 +53,11 @@ mopla_status level_find_radius(hierarchy *h, int l);
 /* The format that the caller or the plan names for level l; or MOPLA_AUTO. */
 mopla_format level_named_format(mopla_context *ctx, const hierarchy_design *design, int l);
 
+/* Estimate the inverse of each scaled level's least eigenvalue, as far as the cycle sees it. */
+mopla_status hierarchy_measure(const hierarchy *h, double kappa[MAX_LEVELS]);
+
 /* Round each level to its final format, and describe it. */
-mopla_status hierarchy_narrow(const hierarchy_design *design, hierarchy *h);
+mopla_status hierarchy_narrow(const hierarchy_design *design, const double kappa[MAX_LEVELS], hierarchy *h);
 
 /* cycle.c */
 

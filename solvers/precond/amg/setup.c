@@ -1,5 +1,6 @@
 /* Building the hierarchy. Each level is packed as soon as it is drafted, so the host holds two drafts at
  * most. */
+#include <float.h>
 #include <inttypes.h>
 
 #include "core/memory.h"
@@ -16,14 +17,19 @@ enum {
  * rounding. */
 static const double least_coarse_pivot = 1e-13;
 
+/* The same for the coarsest level, whose diagonal is ones; unless the finer levels have amplified its
+ * rounding. */
+static const double least_dense_pivot = 1e-11;
+
 typedef struct builder {
     hierarchy_design *design;
     hierarchy *h;
     mopla_context *ctx;
-    draft draft;    /* of the last level */
-    block_csr P, R; /* between that and the one before */
-    int stride;     /* between the ranks that own a share of it */
-    int64_t values; /* of all levels */
+    draft draft;        /* of the last level */
+    block_csr P, R;     /* between that and the one before */
+    int stride;         /* between the ranks that own a share of it */
+    int64_t values;     /* of all levels */
+    double least_pivot; /* that the coarsest level took */
 } builder;
 
 void hierarchy_release(hierarchy *h)
@@ -134,6 +140,18 @@ static mopla_format first_format(const builder *b, int l)
     return named == MOPLA_AUTO || named == MOPLA_FP32 ? MOPLA_FP32 : MOPLA_FP64;
 }
 
+static mopla_status pack_inverse(builder *b, double floor, packed_blocks *packed)
+{
+    mopla_status status;
+    block_csr inverse;
+    packed_blocks_release(b->ctx, packed);
+    TRY(blocks_invert(b->ctx, &b->draft.A, floor, &inverse, &b->least_pivot));
+    TRY(blocks_pack(b->ctx, &inverse, (block_places){inverse.rows, NULL, NULL}, MOPLA_FP64, packed));
+done:
+    blocks_release(b->ctx, &inverse);
+    return status;
+}
+
 static mopla_status pack_level(builder *b, int l, const int32_t *places)
 {
     mopla_context *ctx = b->ctx;
@@ -152,10 +170,9 @@ static mopla_status pack_level(builder *b, int l, const int32_t *places)
                          first_format(b, l - 1), &lv[-1].R));
         blocks_release(ctx, &b->R);
     }
-    if (lv->is_inverted)
-        PASS(draft_invert(ctx, &b->draft));
-    PASS(blocks_pack(ctx, &b->draft.A, (block_places){b->draft.A.rows, NULL, places},
-                     lv->is_inverted ? MOPLA_FP64 : first_format(b, l), &lv->A));
+    PASS(lv->is_inverted ? pack_inverse(b, least_dense_pivot, &lv->A)
+                         : blocks_pack(ctx, &b->draft.A, (block_places){b->draft.A.rows, NULL, places},
+                                       first_format(b, l), &lv->A));
     return isfinite(lv->A.largest)
                ? MOPLA_OK
                : FAILURE(ctx, MOPLA_OVERFLOW, "level %d of multigrid has a value that is not finite", l);
@@ -250,15 +267,32 @@ static mopla_status add_levels(builder *b)
     return MOPLA_OK;
 }
 
+/* A null vector's pivot is rounding, and would swamp the cycle. It shows as a correction whose energy on the
+ * finest level is below FP64's roundoff. Then the coarsest level is inverted again, without the pivots that
+ * are that small. */
+static mopla_status drop_null_pivots(builder *b, double kappa[MAX_LEVELS])
+{
+    level *last = &b->h->levels[b->h->count - 1];
+    const double excess = 4 * DBL_EPSILON * kappa[0];
+    if (!last->is_inverted || !(excess > 1))
+        return MOPLA_OK;
+    PASS(context_agree(b->ctx,
+                       pack_inverse(b, fmin(excess * b->least_pivot, fmax(b->least_pivot, 1e-4)), &last->A)));
+    return hierarchy_measure(b->h, kappa);
+}
+
 mopla_status hierarchy_build(hierarchy_design *design, hierarchy *h)
 {
     mopla_context *ctx = h->A->ctx;
     mopla_status status;
     builder b = {design, h, ctx, .stride = 1};
+    double kappa[MAX_LEVELS];
     h->reads_matrix = design->nodes.size == 1;
     TRY(begin(&b));
     TRY(add_levels(&b));
-    TRY(hierarchy_narrow(design, h));
+    TRY(hierarchy_measure(h, kappa));
+    TRY(drop_null_pivots(&b, kappa));
+    TRY(hierarchy_narrow(design, kappa, h));
     TRY(context_agree(ctx, hierarchy_list_small_levels(h)));
 done:
     draft_release(ctx, &b.draft);

@@ -156,6 +156,8 @@ START_TEST(multigrid_stays_definite_on_a_floating_body_with_inclusions)
     if (skips_long_run())
         return;
     const mopla_csr *csr = diffusion_box(20 + _i, 16, 12, 1e6, true);
+    for (int64_t e = 0; e < row_begin(csr, csr->rows); e++) /* other rounding */
+        ((double *)csr->value)[e] *= 1 + 0.37 * _i;
     mopla_operator *A = packed(csr, MOPLA_AUTO);
     const traced_outcome result = solved_to(1e-6, A, multigrid_of(A, multigrid_defaults()), MOPLA_NULL_AUTO,
                                             NULL, cosine(csr->rows, 0));
@@ -182,7 +184,7 @@ TEST_FILE(kernels, null_space)
     tcase_add_loop_test(tests, a_b_that_is_all_in_the_null_space_gives_zero, 0, 3);
     tcase_add_test(tests, a_jump_in_a_floating_body_does_not_spoil_the_residual);
     tcase_add_test(tests, rows_that_sum_to_zero_are_not_enough_if_the_columns_do_not);
-    tcase_add_loop_test(tests, multigrid_stays_definite_on_a_floating_body_with_inclusions, 0, 6);
+    tcase_add_loop_test(tests, multigrid_stays_definite_on_a_floating_body_with_inclusions, 0, 16);
     tcase_add_loop_test(tests, an_empty_row_with_a_small_b_is_no_success, MOPLA_NULL_NONE, MOPLA_NULL_GIVEN);
     tcase_add_test(tests, a_wrong_null_space_is_refused);
     tcase_add_test(tests, a_found_null_space_follows_new_values);
