@@ -1,11 +1,10 @@
 #include "sparse/block/pack.h"
 
-#include "accessor/kernels.h"
-#include "accessor/value_stats.h"
+#include "accessor/round.h"
 #include "core/memory.h"
 #include "core/parallel.h"
 
-enum { WINDOW_SLICES = WINDOW_ROWS / LANES, ROUNDED_AT_ONCE = 1 << 18 };
+enum { WINDOW_SLICES = WINDOW_ROWS / LANES };
 
 typedef struct pack_job {
     block_csr A;
@@ -188,35 +187,15 @@ done:
     return status;
 }
 
-static mopla_view view_from(mopla_view view, int64_t first)
-{
-    view.data = (char *)view.data + first * mopla_codec_bytes(view.format);
-    return view;
-}
-
 mopla_status packed_blocks_round(mopla_context *ctx, mopla_format format, packed_blocks *packed)
 {
-    mopla_view *values = &packed->layout.values;
+    mopla_view *values = &packed->layout.values, rounded;
     if (!values->data || values->format == format)
         return MOPLA_OK;
-    mopla_status status;
-    const int64_t count = block_value_count(&packed->layout);
-    const value_stats range = {-packed->largest, packed->largest, 0, UINT64_MAX, INT64_MAX};
-    mopla_view other = view_packed(format, count, stats_scale(&range, format));
-    double *wide = NULL;
-    TRY(DEVICE_NEW(ctx, min64(count, ROUNDED_AT_ONCE), &wide));
-    if (!(other.data = device_allocate(ctx, view_bytes(&other), 1)))
-        TRY(MOPLA_OUT_OF_MEMORY);
-    for (int64_t first = 0; first < count; first += ROUNDED_AT_ONCE) {
-        const mopla_view from = view_from(*values, first), to = view_from(other, first);
-        ctx->backend->arrays->unpack(ctx, min64(count - first, ROUNDED_AT_ONCE), &from, wide);
-        ctx->backend->arrays->pack(ctx, min64(count - first, ROUNDED_AT_ONCE), wide, &to);
-    }
+    PASS(view_round(ctx, values, block_value_count(&packed->layout), packed->largest, format, &rounded));
     device_release(ctx, values->data);
-    *values = other;
-done:
-    device_release(ctx, wide);
-    return status;
+    *values = rounded;
+    return MOPLA_OK;
 }
 
 int64_t packed_blocks_bytes(const packed_blocks *packed)
