@@ -6,7 +6,7 @@ enum { SITES = 200, TARGETS = 40 };
 
 START_TEST(ranks_tighten_together_until_the_results_are_right)
 {
-    const field_problem p = drawn_field(SITES, TARGETS, matern(1, 0.6, 2.5, 0));
+    const field_problem p = drawn_field(SITES, TARGETS, matern(1, 0.75, 2.5, 0));
     const field_answer reference = reference_answer(&p);
     mopla_cholesky_options options = low_rank_at(1e-9, SITES / 4);
     use_ranks(0);

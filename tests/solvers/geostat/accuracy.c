@@ -32,7 +32,7 @@ static mopla_cholesky_options counting(int *count, mopla_cholesky_options option
 
 START_TEST(results_are_right_where_the_first_accuracy_is_not_enough)
 {
-    const field_problem p = smooth_field();
+    const field_problem p = drawn_field(SITES, TARGETS, matern(1, 0.75, 2.5, 0));
     mopla_cholesky_options options = low_rank_at(-1, TILE);
     const field_answer reference = reference_answer(&p), found = answer_with(&p, &options);
     ck_assert(is_as_promised(errors_against(&reference, &found, TARGETS)));
