@@ -3,6 +3,7 @@
 #define MOPLA_CORE_OPERATOR_OPERATOR_H
 
 #include <mopla/refine.h>
+#include <mopla/solver.h>
 
 #include "core/distributed/distribution.h"
 #include "core/operator/fused_product.h"
@@ -34,13 +35,24 @@ typedef struct dense_traits {
     bool fills_in;
 } dense_traits;
 
-/* How CG has fared with a preconditioner. */
+/* How a solve has fared with a preconditioner. */
 typedef struct convergence_record {
-    int64_t iterations; /* since it began with this one */
+    mopla_method method;
+    bool may_change_method, is_singular; /* is_singular: A has a known null space */
+    int64_t iterations;                  /* since the method began with this one */
     double rate; /* the fall of the residual's logarithm in one iteration, over the last third of those */
     double remaining;           /* the fall that is still needed */
-    bool broke_down, by_matrix; /* by_matrix: the matrix was not positive definite */
+    bool is_stuck;              /* it has stagnated above the rounding of A x, or broken down */
+    bool broke_down, by_matrix; /* by_matrix: CG found that the matrix is not definite */
 } convergence_record;
+
+/* What a solver needs to know of a preconditioner. */
+typedef struct preconditioner_traits {
+    const char *name;
+    mopla_method method; /* the first of CG, MINRES, GMRES and the direct solve that it suits */
+    bool is_costly;      /* applying it costs several products with A */
+    const char *advice;  /* what to try if a solve fails with it; or NULL */
+} preconditioner_traits;
 
 /* The functions of one kind of operator. All but `apply` may be NULL. */
 typedef struct operator_kind {
@@ -64,8 +76,6 @@ typedef struct operator_kind {
                                 double *dot);
     /* CG's update of r, and z = M r, in one pass. */
     void (*cg_update_residual)(mopla_operator *M, const residual_update *d);
-    /* Test for symmetry by products, in four work vectors. */
-    mopla_status (*check_symmetry)(mopla_operator *A, double *const work[4]);
 
     /* Access to sparse rows. */
 
@@ -90,9 +100,12 @@ typedef struct operator_kind {
 
     /* Follow the matrix's values. Unless `always`, only where the old ones would spoil a solve. */
     mopla_status (*refresh)(mopla_operator *M, bool always);
-    /* Become a better preconditioner, if the record calls for one. *reason then says why; otherwise it is
-     * NULL. */
-    mopla_status (*adapt)(mopla_operator *M, const convergence_record *record, const char **reason);
+    preconditioner_traits (*describe)(const mopla_operator *M);
+    /* Whether the record calls for another preconditioner. *reason then says why; otherwise it is NULL. M
+     * still acts as it did, until `change` makes it the other one and raises its revision. If that cannot be
+     * built, M stays as it is. */
+    mopla_status (*judge)(mopla_operator *M, const convergence_record *record, const char **reason);
+    mopla_status (*change)(mopla_operator *M);
 
     /* Factors. */
 
@@ -127,6 +140,14 @@ static inline const row_storage *operator_storage(const mopla_operator *A)
 static inline dense_traits operator_dense_traits(const mopla_operator *A)
 {
     return A->kind->traits ? A->kind->traits(A) : (dense_traits){0};
+}
+
+/* M may be NULL. */
+static inline preconditioner_traits operator_preconditioner_traits(const mopla_operator *M)
+{
+    return M && M->kind->describe
+               ? M->kind->describe(M)
+               : (preconditioner_traits){M ? "other" : "none", MOPLA_METHOD_CG, false, NULL};
 }
 
 /* Free the schedule and the flags, but not the parts. */

@@ -150,7 +150,7 @@ const operator_kind sparse_kind = {.apply = multiply,
                                    .fused_product = off_diagonal_fused_product,
                                    .cg_update_direction = update_and_multiply,
                                    .extract_blocks = extract_blocks,
-                                   .check_symmetry = matrix_check_symmetry,
+
                                    .release = matrix_release};
 
 sparse_matrix *as_sparse_matrix(mopla_operator *A)

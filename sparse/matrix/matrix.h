@@ -113,6 +113,9 @@ const mopla_view *jacobi_diagonal(const mopla_operator *M);
 /* Compute A->shift, if it would help. A's values must be final, and any old shift gone. Collective. */
 mopla_status matrix_keep_row_sums(sparse_matrix *A);
 
-mopla_status matrix_check_symmetry(mopla_operator *A, double *const work[4]);
+/* Roughly how far A is from its transpose, relative to its size. Rows and columns whose `mask` is 0 are left
+ * out; it may be NULL. Collective. */
+mopla_status matrix_measure_asymmetry(mopla_operator *A, const double *mask, double *const work[4],
+                                      double *asymmetry);
 
 #endif

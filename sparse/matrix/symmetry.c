@@ -4,10 +4,8 @@
 #include "dense/vector.h"
 #include "sparse/matrix/matrix.h"
 
-/* Far above the rounding of an assembly, or of a file with seven digits; CG does not notice less. */
-static const double tolerance = 1e-6;
-
-mopla_status matrix_check_symmetry(mopla_operator *A, double *const work[4])
+mopla_status matrix_measure_asymmetry(mopla_operator *A, const double *mask, double *const work[4],
+                                      double *asymmetry)
 {
     mopla_context *ctx = A->ctx;
     const int64_t n = A->info.rows;
@@ -15,6 +13,10 @@ mopla_status matrix_check_symmetry(mopla_operator *A, double *const work[4])
     matrix_extract_diagonal(A, diagonal);
     ctx->backend->vector->randomise(ctx, n, 1, A->info.first_row, diagonal, u);
     ctx->backend->vector->randomise(ctx, n, 2, A->info.first_row, diagonal, v);
+    for (int k = 0; mask && k < 2; k++) {
+        const mopla_view view = view_of_doubles(mask);
+        ctx->backend->vector->diagonal_apply(ctx, n, &view, work[k], work[k]);
+    }
 
     /* Each side is a sum of n terms of random sign, so its natural size is their 2-norm. */
     double sides[2], size = 0;
@@ -27,12 +29,6 @@ mopla_status matrix_check_symmetry(mopla_operator *A, double *const work[4])
         PASS(vector_norm(ctx, n, result, &terms));
         size += terms;
     }
-    const double difference = fabs(sides[0] - sides[1]);
-    if (difference > tolerance * size)
-        return FAILURE(ctx, MOPLA_NOT_SYMMETRIC,
-                       "the matrix is not symmetric, which CG and Cholesky need (it differs from its "
-                       "transpose by about %.0e of its size); if it is one triangle of a symmetric matrix, "
-                       "declare it so",
-                       difference / size);
+    *asymmetry = size > 0 ? fabs(sides[0] - sides[1]) / size : 0;
     return MOPLA_OK;
 }

@@ -39,7 +39,7 @@ static const operator_kind wrapped_kind = {.apply = multiply,
                                            .scales = true,
                                            .storage = storage,
                                            .extract_blocks = extract_blocks,
-                                           .check_symmetry = matrix_check_symmetry,
+
                                            .release = release};
 
 /* The borrowed arrays count as its bytes: they are what a solve with it needs. */

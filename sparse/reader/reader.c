@@ -1,6 +1,7 @@
 #include "sparse/reader/reader.h"
 
 #include "core/memory.h"
+#include "core/parallel.h"
 #include "sparse/matrix/off_diagonal.h"
 
 enum { PART_ARRAYS = 6 };
@@ -207,6 +208,41 @@ int32_t reader_row(const row_reader *r, int64_t row, int32_t *columns, double *v
                     &list);
     }
     return list.count;
+}
+
+typedef struct visiting {
+    const row_reader *reader;
+    row_visitor visit;
+    void *job;
+    int64_t shares, room; /* each share of the rows has its own lists */
+    int32_t *columns;
+    double *values;
+} visiting;
+
+static void visit_task(const void *data, parallel_task *task)
+{
+    const visiting v = *(const visiting *)data;
+    int32_t *columns = v.columns + task->begin * v.room;
+    double *values = v.values + task->begin * v.room;
+    for (int64_t row = v.reader->rows * task->begin / v.shares; row < v.reader->rows * task->end / v.shares;
+         row++)
+        v.visit(v.job, row, reader_row(v.reader, row, columns, values), columns, values);
+}
+
+mopla_status reader_visit(const row_reader *r, row_visitor visit, void *job)
+{
+    mopla_context *ctx = r->A->ctx;
+    mopla_status status;
+    visiting v = {
+        r,    visit, job, min64(min64(ctx->threads, MAX_TASKS), 1 + r->rows / 4096), r->longest + 16,
+        NULL, NULL};
+    TRY(HOST_NEW(ctx, v.shares * v.room, &v.columns));
+    TRY(HOST_NEW(ctx, v.shares * v.room, &v.values));
+    parallel_for(ctx, v.shares, 1, visit_task, &v);
+done:
+    host_release(ctx, v.columns);
+    host_release(ctx, v.values);
+    return status;
 }
 
 mopla_status reader_fill_ghosts(const row_reader *r, double *values)

@@ -33,6 +33,11 @@ void reader_close(row_reader *r);
  * Columns from r->rows on are ghosts, and come last. */
 int32_t reader_row(const row_reader *r, int64_t row, int32_t *columns, double *values);
 
+/* Call `visit` on each row, from several threads. */
+typedef void (*row_visitor)(void *job, int64_t row, int32_t count, const int32_t *columns,
+                            const double *values);
+mopla_status reader_visit(const row_reader *r, row_visitor visit, void *job);
+
 /* Given a number for each row, append those of the ghosts. Collective. */
 mopla_status reader_fill_ghosts(const row_reader *r, double *values);
 
