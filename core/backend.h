@@ -77,6 +77,7 @@ typedef struct backend {
     const struct jacobi_kernels *jacobi;       /* solvers/precond/block_jacobi/kernels.h */
     const struct smoother_kernels *smoother;   /* solvers/precond/smoother/kernels.h */
     const struct multigrid_kernels *multigrid; /* solvers/precond/amg/kernels.h */
+    const struct ilu_kernels *ilu;             /* solvers/precond/ilu/kernels.h */
     const struct krylov_kernels *krylov;       /* solvers/krylov/kernels.h */
     const struct lsqr_kernels *lsqr;           /* solvers/lsqr/kernels.h */
     const struct pagerank_kernels *pagerank;   /* solvers/pagerank/kernels.h */

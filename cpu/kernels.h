@@ -15,6 +15,7 @@
 #include "solvers/pagerank/kernels.h"
 #include "solvers/precond/amg/kernels.h"
 #include "solvers/precond/block_jacobi/kernels.h"
+#include "solvers/precond/ilu/kernels.h"
 #include "solvers/precond/smoother/kernels.h"
 #include "sparse/block/kernels.h"
 #include "sparse/csr/kernels.h"
@@ -47,6 +48,7 @@ ENTRY(tiled, extract_blocks, cpu_tiled_extract_blocks);
 ENTRY(tiled, pack, cpu_tiled_pack);
 ENTRY(block, multiply, cpu_block_multiply);
 ENTRY(multigrid, scale_nodes, cpu_scale_nodes);
+ENTRY(ilu, substitute, cpu_substitute);
 ENTRY(rows, pass_rows, cpu_pass_rows);
 ENTRY(graph, pull, cpu_pull);
 ENTRY(weights, pass_weights, cpu_pass_weights);

@@ -31,6 +31,8 @@ static const block_kernels block_table = {.multiply = ISA_NAME(cpu_block_multipl
 
 static const multigrid_kernels multigrid_table = {.scale_nodes = ISA_NAME(cpu_scale_nodes)};
 
+static const ilu_kernels ilu_table = {.substitute = ISA_NAME(cpu_substitute)};
+
 static const rows_kernels rows_table = {.pass_rows = ISA_NAME(cpu_pass_rows)};
 
 static const graph_kernels graph_table = {.pull = ISA_NAME(cpu_pull)};
@@ -83,6 +85,7 @@ const backend ISA_NAME(cpu_backend) = {
     .jacobi = &jacobi_table,
     .smoother = &smoother_table,
     .multigrid = &multigrid_table,
+    .ilu = &ilu_table,
     .krylov = &krylov_table,
     .lsqr = &lsqr_table,
     .pagerank = &pagerank_table,

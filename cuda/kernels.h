@@ -14,6 +14,7 @@
 #include "solvers/pagerank/kernels.h"
 #include "solvers/precond/amg/kernels.h"
 #include "solvers/precond/block_jacobi/kernels.h"
+#include "solvers/precond/ilu/kernels.h"
 #include "solvers/precond/smoother/kernels.h"
 #include "sparse/block/kernels.h"
 #include "sparse/csr/kernels.h"
@@ -71,6 +72,7 @@ ENTRY(tiled, pack, cuda_tiled_pack);
 ENTRY(block, multiply, cuda_block_multiply);
 ENTRY(block, multiply_list, cuda_block_multiply_list);
 ENTRY(multigrid, scale_nodes, cuda_scale_nodes);
+ENTRY(ilu, substitute, cuda_substitute);
 ENTRY(rows, pass_rows, cuda_pass_rows);
 ENTRY(weights, pass_weights, cuda_pass_weights);
 

@@ -57,6 +57,8 @@ static const block_kernels block_table = {.multiply = cuda_block_multiply,
 
 static const multigrid_kernels multigrid_table = {.scale_nodes = cuda_scale_nodes};
 
+static const ilu_kernels ilu_table = {.substitute = cuda_substitute};
+
 static const rows_kernels rows_table = {.pass_rows = cuda_pass_rows};
 
 static const graph_kernels graph_table = {.pull = cuda_pull};
@@ -113,6 +115,7 @@ const backend cuda_backend = {
     .jacobi = &jacobi_table,
     .smoother = &smoother_table,
     .multigrid = &multigrid_table,
+    .ilu = &ilu_table,
     .krylov = &krylov_table,
     .lsqr = &lsqr_table,
     .pagerank = &pagerank_table,

@@ -10,6 +10,7 @@ MOPLA_INLINE void scale_scalars(scaling_stage stage, bool has_b, bool has_t, boo
     p.b = has_b ? p.b : NULL;
     p.t = has_t ? p.t : NULL;
     p.starts = starts;
+    p.row_of = NULL;
     const int64_t end = task->end;
 #pragma omp simd
     for (int64_t node = task->begin; node < end; node++)
@@ -19,13 +20,14 @@ MOPLA_INLINE void scale_scalars(scaling_stage stage, bool has_b, bool has_t, boo
 static void scaling_task(const void *data, parallel_task *task)
 {
     const scaling_pass p = *(const scaling_pass *)data;
-    if (p.size == 1 && p.stage == SCALING_RELAX && p.b && p.t && !p.starts)
+    const bool is_plain = p.size == 1 && !p.row_of;
+    if (is_plain && p.stage == SCALING_RELAX && p.b && p.t && !p.starts)
         scale_scalars(SCALING_RELAX, true, true, false, p, task);
-    else if (p.size == 1 && p.stage == SCALING_RELAX && p.b && !p.t && p.starts)
+    else if (is_plain && p.stage == SCALING_RELAX && p.b && !p.t && p.starts)
         scale_scalars(SCALING_RELAX, true, false, true, p, task);
-    else if (p.size == 1 && p.stage == SCALING_ENTER && p.b && p.t)
+    else if (is_plain && p.stage == SCALING_ENTER && p.b && p.t)
         scale_scalars(SCALING_ENTER, true, true, true, p, task);
-    else if (p.size == 1 && p.stage == SCALING_LEAVE && !p.starts)
+    else if (is_plain && p.stage == SCALING_LEAVE && !p.starts)
         scale_scalars(SCALING_LEAVE, false, true, false, p, task);
     else
         for (int64_t node = task->begin; node < task->end; node++)
