@@ -25,8 +25,9 @@ include(cmake/Dependencies.cmake)
 add_library(mopla_objects OBJECT)
 mopla_settings(mopla_objects)
 target_link_libraries(mopla_objects PUBLIC OpenMP::OpenMP_C ZLIB::ZLIB LAPACK::LAPACK ${NLOPT_LIBRARY} ${CSV_LIBRARY}
-    ${YAML_LIBRARY} ${CMAKE_DL_LIBS} m)
-target_include_directories(mopla_objects SYSTEM PRIVATE ${NLOPT_INCLUDE_DIR} ${CSV_INCLUDE_DIR} ${YAML_INCLUDE_DIR})
+    ${YAML_LIBRARY} ${KLU_LIBRARY} ${CMAKE_DL_LIBS} m)
+target_include_directories(mopla_objects SYSTEM PRIVATE ${NLOPT_INCLUDE_DIR} ${CSV_INCLUDE_DIR} ${YAML_INCLUDE_DIR}
+    ${KLU_INCLUDE_DIR})
 foreach(folder core accessor dense sparse solvers io cpu)
     add_subdirectory(${folder})
 endforeach()

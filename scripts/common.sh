@@ -4,7 +4,7 @@
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
 
 build_packages=(gcc g++ libc6-dev cmake ninja-build pkgconf zlib1g-dev libopenblas-openmp-dev libnlopt-dev libcsv-dev libjansson-dev
-    libyaml-dev mpich libmpich-dev)
+    libyaml-dev libsuitesparse-dev mpich libmpich-dev)
 # shellcheck disable=SC2034
 test_packages=(abigail-tools check gnuplot-nox gfortran locales python3 python3-venv xz-utils)
 
