@@ -131,7 +131,7 @@ done:
     return status;
 }
 
-mopla_status inverse_blocks_create(const mopla_operator *A, const partition *blocks,
+mopla_status inverse_blocks_create(const mopla_operator *A, const csr_view *empty, const partition *blocks,
                                    const mopla_block_jacobi_options *options, inverse_blocks *inverse)
 {
     mopla_context *ctx = A->ctx;
@@ -139,7 +139,7 @@ mopla_status inverse_blocks_create(const mopla_operator *A, const partition *blo
     dense_blocks dense = {0};
     uint8_t *format = NULL;
     TRY(create_dense(ctx, blocks, &dense));
-    matrix_extract_blocks(A, &dense, blocks->entries);
+    extract_filled_blocks(A, empty, &dense, blocks->entries);
     ctx->backend->jacobi->invert_blocks(ctx, &dense, options->storage, options->accuracy);
     TRY(HOST_NEW(ctx, blocks->count, &format));
     TRY(ctx->backend->memory->download(ctx, dense.format, format, (size_t)blocks->count));

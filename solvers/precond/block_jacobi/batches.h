@@ -2,6 +2,7 @@
 #ifndef MOPLA_SOLVERS_PRECOND_BLOCK_JACOBI_BATCHES_H
 #define MOPLA_SOLVERS_PRECOND_BLOCK_JACOBI_BATCHES_H
 
+#include "solvers/precond/block_jacobi/empty_rows.h"
 #include "solvers/precond/block_jacobi/packed_blocks.h"
 #include "solvers/precond/block_jacobi/partition.h"
 
@@ -12,7 +13,7 @@ typedef struct inverse_blocks {
 } inverse_blocks;
 
 /* Extract, invert and pack the diagonal blocks of A that the partition names. */
-mopla_status inverse_blocks_create(const mopla_operator *A, const partition *blocks,
+mopla_status inverse_blocks_create(const mopla_operator *A, const csr_view *empty, const partition *blocks,
                                    const mopla_block_jacobi_options *options, inverse_blocks *inverse);
 void inverse_blocks_release(mopla_context *ctx, inverse_blocks *inverse);
 

@@ -65,7 +65,14 @@ static mopla_status refresh(mopla_operator *base, bool always)
     return always ? mopla_block_jacobi_refresh(base) : MOPLA_OK;
 }
 
+static preconditioner_traits describe(const mopla_operator *M)
+{
+    (void)M;
+    return (preconditioner_traits){"block-jacobi", MOPLA_METHOD_CG, false, NULL};
+}
+
 static const operator_kind jacobi_kind = {.apply = apply,
+                                          .describe = describe,
                                           .refresh = refresh,
                                           .only_kernels = true,
                                           .cg_update_residual = cg_update_residual,
@@ -76,7 +83,7 @@ const mopla_view *jacobi_diagonal(const mopla_operator *M)
     return &((const jacobi *)M)->inverse.diagonal;
 }
 
-static mopla_status invert_diagonal(const jacobi *M, mopla_view *view)
+static mopla_status invert_diagonal(const jacobi *M, const csr_view *empty, mopla_view *view)
 {
     mopla_context *ctx = M->base.ctx;
     const int64_t n = M->base.info.rows;
@@ -85,7 +92,7 @@ static mopla_status invert_diagonal(const jacobi *M, mopla_view *view)
     char *data;
     value_stats s;
     TRY(DEVICE_NEW(ctx, n, &wide));
-    matrix_extract_diagonal(M->A, wide);
+    extract_filled_blocks(M->A, empty, &(dense_blocks){.entries = wide}, n);
     ctx->backend->vector->invert(ctx, n, wide);
     TRY(stats_on_device(ctx, n, wide, &s));
     if (!stats_is_finite(&s))
@@ -122,12 +129,22 @@ static void describe_storage(jacobi *M)
     operator_total_storage(&M->base);
 }
 
+static mopla_status invert_filled(const jacobi *M, const csr_view *empty, jacobi_inverse *inverse)
+{
+    return M->partition.start
+               ? inverse_blocks_create(M->A, empty, &M->partition, &M->options, &inverse->blocks)
+               : invert_diagonal(M, empty, &inverse->diagonal);
+}
+
+/* Empty rows are rare, so they are sought only once a block has proved singular. */
 static mopla_status invert(const jacobi *M, jacobi_inverse *inverse)
 {
-    return context_agree(M->base.ctx,
-                         M->partition.start
-                             ? inverse_blocks_create(M->A, &M->partition, &M->options, &inverse->blocks)
-                             : invert_diagonal(M, &inverse->diagonal));
+    csr_view empty = {0};
+    mopla_status status = invert_filled(M, &empty, inverse);
+    if (status == MOPLA_SINGULAR && (status = empty_rows_find(M->A, &empty)) == MOPLA_OK)
+        status = invert_filled(M, &empty, inverse);
+    empty_rows_release(M->base.ctx, &empty);
+    return context_agree(M->base.ctx, status);
 }
 
 static void exchange_inverse(jacobi *M, jacobi_inverse *other)
