@@ -7,12 +7,11 @@
 #ifndef MOPLA_SOLVERS_PRECOND_AMG_DRAFT_H
 #define MOPLA_SOLVERS_PRECOND_AMG_DRAFT_H
 
+#include "core/memory.h"
 #include "solvers/precond/amg/nodes.h"
 #include "sparse/block/node_space.h"
+#include "sparse/reader/form.h"
 
-#include <stdio.h>
-
-#include "core/memory.h"
 /* A level as it is made. */
 typedef struct draft {
     node_space space;
@@ -35,8 +34,14 @@ static inline void draft_release(mopla_context *ctx, draft *d)
     d->B = NULL;
 }
 
+/* Whether the finest level is the caller's matrix itself. */
+static inline bool is_read_as_given(const node_layout *layout, const matrix_form *form)
+{
+    return layout->size == 1 && !layout->is_partial && form->sign > 0 && form->fixed == 0;
+}
+
 /* finest.c. Read A by nodes. B does not yet cover the ghosts. */
-mopla_status draft_finest(mopla_operator *A, const node_layout *layout, draft *d);
+mopla_status draft_finest(mopla_operator *A, const node_layout *layout, const matrix_form *form, draft *d);
 
 /* scale.c */
 

@@ -24,6 +24,7 @@ typedef struct hierarchy {
     mopla_operator *A;
     bool reads_matrix; /* the finest level has no copy of A, and only the vector t */
     bool is_strong;    /* it smooths more, with wider margins, and in fp32 at least */
+    int sign;          /* of A. The cycle approximates the inverse of sign A */
     int count;
     level levels[MAX_LEVELS];
     scaling_pass scaling; /* has the finest nodes' size, W and rows */
@@ -42,7 +43,7 @@ typedef struct hierarchy_design {
 } hierarchy_design;
 
 /* setup.c. h comes with its A and is_strong, and is otherwise zeros. */
-mopla_status hierarchy_build(hierarchy_design *design, hierarchy *h);
+mopla_status hierarchy_build(hierarchy_design *design, const matrix_form *form, hierarchy *h);
 void hierarchy_release(hierarchy *h);
 
 /* spectrum.c. Set a level's radius, once it has its matrix and vectors. */

@@ -35,7 +35,7 @@ MOPLA_INLINE double scaling_difference(const scaling_pass *p, int64_t row)
 MOPLA_INLINE void scale_node(scaling_stage stage, int size, const scaling_pass *p, int64_t node)
 {
     const uint32_t *W = p->W + node * (size * (size + 1) / 2);
-    const int32_t *row_of = size > 1 ? p->row_of : NULL;
+    const int32_t *row_of = p->row_of;
     const int64_t first = node * size;
     for (int i = 0; i < size; i++) {
         double sum = 0;

@@ -15,16 +15,16 @@ static double greatest(mopla_context *ctx, double value)
 }
 
 /* Each vector is scaled to a largest entry of 1. Collective. */
-static mopla_status take_given(const mopla_operator *A, const mopla_multigrid_options *o, node_layout *layout)
+static mopla_status take_given(const field *K, const mopla_multigrid_options *o, node_layout *layout)
 {
     for (int mode = 0; mode < layout->modes; mode++) {
-        const double *vector = o->near_null + mode * A->info.rows;
+        const double *vector = o->near_null + mode * K->rows;
         double largest = 0;
-        for (int64_t row = 0; row < A->info.rows; row++)
+        for (int64_t row = 0; row < K->rows; row++)
             largest = isnan(vector[row]) ? INFINITY : fmax(largest, fabs(vector[row]));
-        largest = greatest(A->ctx, largest);
-        if (isinf(largest) || (largest == 0 && A->info.total_rows > 0))
-            return INVALID(A->ctx, "near-null vector %d %s", mode + 1,
+        largest = greatest(K->ctx, largest);
+        if (isinf(largest) || (largest == 0 && K->total_rows > 0))
+            return INVALID(K->ctx, "near-null vector %d %s", mode + 1,
                            largest == 0 ? "is zero" : "has a value that is not finite");
         for (int64_t slot = 0; slot < layout->count * layout->size; slot++)
             layout->near_null[slot * layout->modes + mode] =
@@ -54,11 +54,10 @@ static double find_box(mopla_context *ctx, const mopla_multigrid_options *o, int
 
 /* Translations, and then turns about the centre that move the box's faces by 1. In a plane the turn is about
  * z. */
-static void take_rigid(const mopla_operator *A, const mopla_multigrid_options *o, int dimensions,
-                       node_layout *layout)
+static void take_rigid(const field *K, const mopla_multigrid_options *o, int dimensions, node_layout *layout)
 {
     double centre[3];
-    const double radius = find_box(A->ctx, o, dimensions, centre);
+    const double radius = find_box(K->ctx, o, dimensions, centre);
     memset(layout->near_null, 0, (size_t)(layout->count * layout->size * layout->modes) * sizeof(double));
     for (int64_t node = 0, slot = 0; node < layout->count; node++)
         for (int component = 0; component < layout->size; component++, slot++) {
@@ -67,7 +66,7 @@ static void take_rigid(const mopla_operator *A, const mopla_multigrid_options *o
                 continue;
             double *modes = layout->near_null + slot * layout->modes, at[3] = {0};
             const double *point =
-                o->coordinates + (o->points == A->info.rows ? row : row / layout->size) * dimensions;
+                o->coordinates + (o->points == K->rows ? row : row / layout->size) * dimensions;
             for (int axis = 0; axis < dimensions; axis++)
                 at[axis] = (point[axis] - centre[axis]) / radius;
             modes[component] = component < 3 ? 1 : 1 / radius;
@@ -80,12 +79,12 @@ static void take_rigid(const mopla_operator *A, const mopla_multigrid_options *o
         }
 }
 
-mopla_status nodes_set_near_null(mopla_operator *A, const mopla_multigrid_options *o, node_layout *layout)
+mopla_status nodes_set_near_null(const field *K, const mopla_multigrid_options *o, node_layout *layout)
 {
-    mopla_context *ctx = A->ctx;
+    mopla_context *ctx = K->ctx;
     const int64_t own = o->points > 0 ? o->dimensions : 0,
                   dimensions = context_allreduce(ctx, REDUCE_MAX, own);
-    if (context_allreduce(ctx, REDUCE_MAX, A->info.rows > 0 && own != dimensions))
+    if (context_allreduce(ctx, REDUCE_MAX, K->rows > 0 && own != dimensions))
         return INVALID(ctx, "all ranks must give points with the same number of coordinates, or none");
     const bool is_rigid =
         dimensions > 0 && (layout->size == dimensions || (layout->size == 6 && dimensions == 3));
@@ -96,7 +95,7 @@ mopla_status nodes_set_near_null(mopla_operator *A, const mopla_multigrid_option
         return MOPLA_OK;
     PASS(context_agree(ctx, HOST_NEW(ctx, layout->count * layout->size * layout->modes, &layout->near_null)));
     if (o->near_null_count > 0)
-        return take_given(A, o, layout);
-    take_rigid(A, o, (int)dimensions, layout);
+        return take_given(K, o, layout);
+    take_rigid(K, o, (int)dimensions, layout);
     return MOPLA_OK;
 }

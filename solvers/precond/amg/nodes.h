@@ -12,15 +12,32 @@ typedef struct node_layout {
     int size, modes;
     int32_t *row_of;   /* each slot's row, or -1; NULL if they are the same */
     double *near_null; /* `modes` values for each slot; NULL for a constant in each component */
+    bool is_partial;   /* on some process, some rows have no slot */
 } node_layout;
 
-/* The options are in A's own numbering, and the layout's rows are those of its twin, if it has one.
- * Collective. */
-mopla_status nodes_find(mopla_operator *A, const mopla_multigrid_options *options, node_layout *layout);
+/* The unknowns that multigrid works on: all, or the first field of a saddle point. */
+typedef struct field {
+    mopla_context *ctx;
+    int64_t rows, total_rows, first_row;
+    const uint8_t *same_pattern;
+} field;
 
-/* near_null.c. Set the layout's modes, while its rows are the caller's. Collective. */
-mopla_status nodes_set_near_null(mopla_operator *A, const mopla_multigrid_options *options,
-                                 node_layout *layout);
+/* The options and the layout are in the field's numbering. Collective. */
+mopla_status nodes_find(const field *K, const mopla_multigrid_options *options, node_layout *layout);
+
+/* near_null.c. Set the layout's modes. Collective. */
+mopla_status nodes_set_near_null(const field *K, const mopla_multigrid_options *options, node_layout *layout);
+
+/* layout.c */
+
+/* Check the options, as far as they do not depend on the fields. */
+mopla_status layout_check_options(const mopla_operator *A, const mopla_multigrid_options *options);
+
+/* Lay out A's rows, apart from those that are flagged in `is_second`, which may be NULL. The flags and the
+ * options are in A's own numbering, and the layout's rows are those of its twin, if it has one. Collective.
+ */
+mopla_status layout_create(mopla_operator *A, const mopla_multigrid_options *options,
+                           const uint8_t *is_second, node_layout *layout);
 
 static inline int64_t slot_row(const node_layout *layout, int64_t slot)
 {

@@ -63,7 +63,7 @@ static mopla_status refuse_node(const builder *b, int64_t node)
     if (A->order)
         PASS(b->ctx->backend->memory->download(b->ctx, A->order + row, &row, sizeof row));
     return FAILURE(b->ctx, MOPLA_NOT_DEFINITE,
-                   "multigrid needs a positive definite diagonal, and that of %srow %" PRId64 " is not",
+                   "multigrid needs a definite diagonal of one sign, and that of %srow %" PRId64 " is not",
                    nodes->size > 1 ? "the node of " : "", A->info.first_row + row + 1);
 }
 
@@ -88,13 +88,13 @@ static mopla_status keep_scaling(mopla_context *ctx, const node_layout *nodes, c
     return ctx->backend->memory->upload(ctx, nodes->row_of, rows, (size_t)slots * sizeof *rows);
 }
 
-static mopla_status begin(builder *b)
+static mopla_status begin(builder *b, const matrix_form *form)
 {
     mopla_context *ctx = b->ctx;
     mopla_status status;
     double *W = NULL;
     int64_t faulty;
-    TRY(draft_finest(b->h->A, &b->design->nodes, &b->draft));
+    TRY(draft_finest(b->h->A, &b->design->nodes, form, &b->draft));
     TRY(draft_scale(ctx, &b->draft, 0, &W, &faulty));
     TRY(context_agree(ctx, faulty >= 0 ? refuse_node(b, faulty)
                                        : keep_scaling(ctx, &b->design->nodes, W, &b->h->scaling)));
@@ -185,12 +185,13 @@ static mopla_status add_level(builder *b, bool is_inverted)
     const draft *d = &b->draft;
     const int l = h->count++;
     const int64_t size = d->A.height, values = context_allreduce(ctx, REDUCE_SUM, d->A.entries * size * size);
+    const bool is_whole = l == 0 && !b->design->nodes.is_partial;
     mopla_status status;
     int32_t *places = NULL;
     h->levels[l] = (level){d->A.rows * size, space_count(&d->space) * size, .is_inverted = is_inverted,
                            .info = {sizeof(mopla_level_info),
-                                    l > 0 ? d->space.nodes.total * size : h->A->info.total_rows,
-                                    l > 0 ? values : h->A->info.entries, 0, MOPLA_AUTO}};
+                                    is_whole ? h->A->info.total_rows : d->space.nodes.total * size,
+                                    !is_whole ? values : h->A->info.entries, 0, MOPLA_AUTO}};
     b->values += values;
     if (!context_is_alone(ctx) && !(l == 0 && h->reads_matrix))
         TRY(create_halo(ctx, d, &h->levels[l].halo, &places));
@@ -281,14 +282,15 @@ static mopla_status drop_null_pivots(builder *b, double kappa[MAX_LEVELS])
     return hierarchy_measure(b->h, kappa);
 }
 
-mopla_status hierarchy_build(hierarchy_design *design, hierarchy *h)
+mopla_status hierarchy_build(hierarchy_design *design, const matrix_form *form, hierarchy *h)
 {
     mopla_context *ctx = h->A->ctx;
     mopla_status status;
     builder b = {design, h, ctx, .stride = 1};
     double kappa[MAX_LEVELS];
-    h->reads_matrix = design->nodes.size == 1;
-    TRY(begin(&b));
+    h->sign = form->sign;
+    h->reads_matrix = is_read_as_given(&design->nodes, form);
+    TRY(begin(&b, form));
     TRY(add_levels(&b));
     TRY(hierarchy_measure(h, kappa));
     TRY(drop_null_pivots(&b, kappa));
