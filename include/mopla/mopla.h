@@ -30,6 +30,7 @@
 #include <mopla/format.h>
 #include <mopla/geo.h>
 #include <mopla/graph.h>
+#include <mopla/ilu.h>
 #include <mopla/io.h>
 #include <mopla/jacobi.h>
 #include <mopla/lsqr.h>

@@ -27,28 +27,36 @@ typedef struct mopla_multigrid_options {
     /** A floating mopla_format for the levels. MOPLA_AUTO takes fp16 where the cycle is as good with it, and
      * otherwise fp32. */
     int64_t storage;
+    /** For a saddle point [K B'; B -C]: 0 for each unknown of K, and 1 for each of the others. NULL finds the
+     * others, as those whose diagonal is zero or has the other sign. Points that are given by node are then
+     * K's. */
+    const int32_t *fields;
+    /** Approximates the inverse of C + B K^-1 B', on those other unknowns in their order; as the Jacobi
+     * preconditioner of a pressure mass matrix does. It is kept alive. NULL takes the diagonal of C + B
+     * diag(K)^-1 B'. */
+    mopla_operator *schur;
 } mopla_multigrid_options;
 
-#define MOPLA_MULTIGRID_OPTIONS_INIT                                              \
-    {                                                                             \
-        sizeof(mopla_multigrid_options), 0, NULL, 0, 0, NULL, NULL, 0, MOPLA_AUTO \
+#define MOPLA_MULTIGRID_OPTIONS_INIT                                                          \
+    {                                                                                         \
+        sizeof(mopla_multigrid_options), 0, NULL, 0, 0, NULL, NULL, 0, MOPLA_AUTO, NULL, NULL \
     }
 MOPLA_API void mopla_multigrid_options_init(mopla_multigrid_options *options, size_t size);
 
-/** M = one cycle of smoothed aggregation. It is symmetric if A is. CG rebuilds it stronger if it proves weak,
- * and a solve rebuilds it after mopla_sparse_replace_values. MOPLA_NOT_DEFINITE names a row whose diagonal is
- * not positive. */
+/** M = one cycle of smoothed aggregation. For a saddle point it is that cycle on K, and the inverse Schur
+ * complement on the rest. A solve rebuilds it stronger if it proves weak, and after
+ * mopla_sparse_replace_values. MOPLA_NOT_DEFINITE names a row of K whose diagonal has the wrong sign. */
 MOPLA_API mopla_status mopla_multigrid_create(mopla_operator *A, const mopla_multigrid_options *options,
                                               mopla_operator **M);
 
-/** M starts as block-Jacobi. CG turns it into multigrid, keeping its iterate, once that is likely to finish
- * sooner; and back, if it breaks down, or if a trial on a matrix that does not suit the near-null vectors
- * proves slow. It stays as the last solve left it. Fails as mopla_block_jacobi_create does. */
+/** M starts as the cheapest preconditioner that A's diagonal allows. A solve watches its own rate, and turns
+ * M into multigrid, incomplete factors or, with MOPLA_METHOD_AUTO, the exact factors, once that is likely to
+ * finish sooner. It keeps its iterate. M stays as the last solve left it. docs/choosing.md has the rules. */
 MOPLA_API mopla_status mopla_preconditioner_create(mopla_operator *A, const mopla_multigrid_options *options,
                                                    mopla_operator **M);
 
-/** Bring block-Jacobi, multigrid or the automatic preconditioner up to date with A's values. Multigrid keeps
- * its aggregates. On failure M is unchanged. */
+/** Bring block-Jacobi, multigrid, incomplete factors or the automatic preconditioner up to date with A's
+ * values. Multigrid keeps its aggregates. On failure M is unchanged. */
 MOPLA_API mopla_status mopla_preconditioner_refresh(mopla_operator *M);
 
 /** One level of multigrid, over all ranks. */

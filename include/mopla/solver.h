@@ -9,15 +9,19 @@ typedef struct mopla_solver mopla_solver;
 #define MOPLA_MAX_RESTART 2000
 
 typedef enum mopla_method {
-    /** GMRES if A is not symmetric. Otherwise CG, and GMRES after all if that breaks down. A function is
-     *  taken to be symmetric. */
+    /** The first of CG, MINRES and GMRES that suits A and M; a function is taken to be symmetric. With the
+       automatic preconditioner it may end in the direct solve. */
     MOPLA_METHOD_AUTO = 0,
-    MOPLA_METHOD_CG,       /**< conjugate gradients: A and M symmetric and positive definite */
+    MOPLA_METHOD_CG,       /**< conjugate gradients: A and M symmetric and definite, of either sign */
     MOPLA_METHOD_GMRES,    /**< restarted, on a packed basis */
     MOPLA_METHOD_BICGSTAB, /**< two products an iteration, and no basis */
     /** Jacobi relaxation, x += omega D^-1 (b - A x), for a sparse A with no M. If A is segmented, each slice
      *  of its rows reads more segments as it needs them; a reordered A is widened whole. */
-    MOPLA_METHOD_RELAX
+    MOPLA_METHOD_RELAX,
+    MOPLA_METHOD_MINRES, /**< A symmetric, and M symmetric and definite */
+    MOPLA_METHOD_FGMRES, /**< GMRES with MOPLA_FLEXIBLE_ALWAYS */
+    /** Sparse LU on the host, refined by GMRES, for a sparse A on one rank with no M. */
+    MOPLA_METHOD_DIRECT
 } mopla_method;
 
 /** Why a solve ended. */
@@ -113,8 +117,9 @@ typedef struct mopla_report {
 
 /** M is the preconditioner, or NULL. All workspace is taken here: a solve allocates nothing, unless A is
  *  dense, its rows prove to differ in size only then, it has a null space, or an automatic choice changes the
- * method, the basis or M. Later solves keep a basis that has grown. Returns MOPLA_NOT_SYMMETRIC if CG is
- * named and A is not symmetric, and MOPLA_SINGULAR if relaxation meets a zero on the diagonal. */
+ * method, the basis or M. Later solves keep a basis that has grown. Returns MOPLA_NOT_SYMMETRIC if CG or
+ * MINRES is named and A is not symmetric, apart from rows that have only their diagonal entry. Returns
+ * MOPLA_SINGULAR if relaxation meets a zero on the diagonal, or if the direct solve finds A singular. */
 MOPLA_API mopla_status mopla_solver_create(mopla_operator *A, mopla_operator *M,
                                            const mopla_solver_options *options, mopla_solver **solver);
 MOPLA_API void mopla_solver_destroy(mopla_solver *solver);
@@ -164,7 +169,7 @@ MOPLA_API mopla_status mopla_solve_columns(mopla_solver *solver, int64_t columns
 typedef struct mopla_attempt {
     size_t size;
     int64_t method;             /**< a mopla_method */
-    const char *preconditioner; /**< "amg", "block-jacobi", "other" or "none" */
+    const char *preconditioner; /**< "block-jacobi", "amg", "ilu", "ilut", "lu", "other" or "none" */
     int64_t iterations;
     double seconds;     /**< with the building of its preconditioner, if the solve did that */
     const char *ending; /**< why the solve turned to the next; for the last, mopla_stop_name */
@@ -183,7 +188,8 @@ MOPLA_API mopla_status mopla_solver_describe_attempt(const mopla_solver *solver,
  *  "error"; NULL for any other value. */
 MOPLA_API const char *mopla_stop_name(mopla_stop stop);
 
-/** "auto", "CG", "GMRES", "BiCGSTAB" or "relaxation"; NULL for any other value. */
+/** "auto", "CG", "GMRES", "BiCGSTAB", "relaxation", "MINRES", "FGMRES" or "direct"; NULL for any other value.
+ */
 MOPLA_API const char *mopla_method_name(mopla_method method);
 
 #endif
