@@ -48,13 +48,15 @@ MOPLA_INLINE double product_add(const product *p, double term, int64_t i)
 /* A step length that a kernel works out from two reductions, so that the host need not wait for them. */
 typedef struct device_ratio {
     const double *numerator, *denominator;
+    bool is_negative[2]; /* the sign that each should have */
 } device_ratio;
 
-/* The ratio, or zero unless both sums are positive and finite. An iteration that was queued past a breakdown
- * or an exact answer thus makes no NaN. */
+/* The ratio, or zero unless both sums are finite and have their signs. An iteration that was queued past a
+ * breakdown or an exact answer thus makes no NaN. */
 MOPLA_INLINE double ratio_value(device_ratio q)
 {
-    if (!q.numerator || !(*q.numerator > 0 && *q.denominator > 0))
+    if (!q.numerator || !((q.is_negative[0] ? *q.numerator < 0 : *q.numerator > 0) &&
+                          (q.is_negative[1] ? *q.denominator < 0 : *q.denominator > 0)))
         return 0;
     const double value = *q.numerator / *q.denominator;
     return isfinite(value) ? value : 0;

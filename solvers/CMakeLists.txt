@@ -6,18 +6,23 @@ target_sources(mopla_objects PRIVATE
     geostat/model/repeats.c geostat/model/sites.c
     geostat/predict/kriging.c geostat/predict/prediction.c geostat/predict/simulation.c geostat/predict/targets.c
     krylov/basis.c krylov/check.c krylov/columns.c krylov/methods.c krylov/names.c krylov/numbering.c krylov/solve.c
-    krylov/attempts.c krylov/null_space.c krylov/singular.c krylov/solver.c krylov/weights.c
+    krylov/attempts.c krylov/ladder.c krylov/lifting.c krylov/null_space.c krylov/singular.c krylov/solver.c krylov/weights.c
     krylov/bicgstab/convergence.c krylov/bicgstab/recurrence.c
     krylov/cg/batch.c krylov/cg/convergence.c krylov/cg/recurrence.c krylov/cg/together.c
     krylov/gmres/convergence.c krylov/gmres/recurrence.c
+    krylov/minres/convergence.c krylov/minres/recurrence.c
     krylov/relax/convergence.c krylov/relax/recurrence.c
     lsqr/convergence.c lsqr/equations.c lsqr/errors.c lsqr/gram.c lsqr/guard.c lsqr/iteration.c lsqr/lsqr.c
     lsqr/rules.c lsqr/variances.c lsqr/workspace.c
     pagerank/pagerank.c
-    precond/amg/adapt.c precond/amg/aggregate.c precond/amg/coarsen.c precond/amg/coarsest.c precond/amg/cycle.c
-    precond/amg/finest.c precond/amg/formats.c precond/amg/multigrid.c precond/amg/near_null.c precond/amg/nodes.c
-    precond/amg/operator.c precond/amg/scale.c precond/amg/setup.c precond/amg/spectrum.c
-    precond/block_jacobi/batches.c precond/block_jacobi/jacobi.c precond/block_jacobi/partition.c
+    precond/amg/aggregate.c precond/amg/coarsen.c precond/amg/coarsest.c precond/amg/cycle.c precond/amg/finest.c
+    precond/amg/formats.c precond/amg/layout.c precond/amg/near_null.c precond/amg/nodes.c precond/amg/scale.c
+    precond/amg/schur.c precond/amg/setup.c precond/amg/spectrum.c
+    precond/block_jacobi/batches.c precond/block_jacobi/empty_rows.c precond/block_jacobi/jacobi.c
+    precond/block_jacobi/partition.c
+    precond/direct/direct.c
+    precond/ilu/eliminate.c precond/ilu/ilu.c precond/ilu/pack.c precond/ilu/schedule.c
+    precond/ladder/assess.c precond/ladder/judge.c precond/ladder/operator.c precond/ladder/rungs.c
     precond/smoother/relaxation.c precond/smoother/smoother.c
     refine/condition.c refine/gmres.c refine/linpack.c refine/measure.c refine/refine.c refine/sensitivity.c
     refine/steps.c)

@@ -4,19 +4,15 @@
 #include "core/parallel.h"
 #include "solvers/krylov/solver.h"
 
-static const char *name_of(const mopla_operator *M)
-{
-    return !M ? "none" : M->info.levels > 0 ? "amg" : M->kind->refresh ? "block-jacobi" : "other";
-}
-
 /* While an attempt is open, its counts are those of the solve at its start. */
 void attempt_begin(solve *s, double now)
 {
+    const preconditioner_traits M = operator_preconditioner_traits(s->solver->M);
     s->report.attempts = min64(s->report.attempts + 1, MOST_ATTEMPTS);
-    s->attempts[s->report.attempts - 1] = (mopla_attempt){
-        sizeof(mopla_attempt), s->solver->method, name_of(s->solver->M), s->report.iterations, now, NULL};
-    if (s->solver->M && s->solver->M->info.levels > 0 && solve_may_widen(s))
-        solve_widen(s); /* each check of a narrow matrix would cost a cycle */
+    s->attempts[s->report.attempts - 1] =
+        (mopla_attempt){sizeof(mopla_attempt), s->solver->method, M.name, s->report.iterations, now, NULL};
+    if ((M.is_costly || s->solver->method == MOPLA_METHOD_MINRES) && solve_may_widen(s))
+        solve_widen(s); /* each check of a narrow matrix would cost a costly iteration, or a restart */
 }
 
 void attempt_end(solve *s, double now, const char *ending)

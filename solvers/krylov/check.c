@@ -55,8 +55,9 @@ static mopla_status measure(solve *s, const double *iterate, double *residual, w
             return MOPLA_OK;
         PASS(solve_take_weights(s));
     }
-    /* CG and relaxation do not iterate in the weighted norm, and in theirs a huge row's noise can be huge. */
-    const bool clean = solver->method == MOPLA_METHOD_CG || solver->method == MOPLA_METHOD_RELAX;
+    /* CG, MINRES and relaxation do not iterate in the weighted norm, and in theirs a huge row's noise can be
+     * huge. */
+    const bool clean = method_is_lanczos(solver->method) || solver->method == MOPLA_METHOD_RELAX;
     return weights_measure(&solver->weights, s->b, iterate, size, clean, residual, norms);
 }
 
@@ -77,6 +78,31 @@ mopla_status solve_check(solve *s, bool keep, double *residual)
         s->report.residual_norm = norms.plain;
         vector_copy(ctx, s->solver->n, iterate, s->x);
     }
+    return MOPLA_OK;
+}
+
+mopla_status solve_lift(solve *s, double *residual)
+{
+    mopla_solver *solver = s->solver;
+    if (!solver->form.lifts || !method_is_lanczos(solver->method))
+        return MOPLA_OK;
+    vector_axpby(solver->ctx, solver->n, -1, s->x, 1, s->correction);
+    lifting_correct(solver->A, &solver->lifting, residual, solver->vectors[1], s->correction);
+    s->unit = 1;
+    return solve_check(s, false, residual);
+}
+
+mopla_status solve_is_at_floor(const solve *s, bool *is_at_floor)
+{
+    const mopla_solver *solver = s->solver;
+    double *terms = solver->vectors[1], norm;
+    *is_at_floor = false;
+    if (!has_entries(solver->A))
+        return MOPLA_OK;
+    rows_find_residual(solver->A, s->b, s->x, solver->vectors[2], terms);
+    solve_weigh(s, terms);
+    PASS(vector_norm(solver->ctx, solver->n, terms, &norm));
+    *is_at_floor = s->best <= fmax(4 * DBL_EPSILON * norm, s->tolerance);
     return MOPLA_OK;
 }
 
@@ -177,7 +203,7 @@ double solve_target(const solve *s)
 
 int64_t solve_batch_length(const solve *s, double first_residual, double residual, double target)
 {
-    if (s->M && s->M->info.levels > 0) /* a wait costs far less than a needless cycle */
+    if (operator_preconditioner_traits(s->M).is_costly) /* a wait costs far less than a needless iteration */
         return 1;
     const int64_t done = s->report.iterations;
     const double gained = log(first_residual / residual), left = log(residual / target);

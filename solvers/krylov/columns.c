@@ -48,6 +48,12 @@ static void end_column(column_job *job, solve *s, mopla_status status)
     memcpy(job->cause, s->solver->ctx->message, sizeof job->cause);
 }
 
+static mopla_status run_alone(solve *s)
+{
+    PASS(method_run(s));
+    return ladder_recover(s);
+}
+
 static void run_together(column_job *job, solve *const *solves, int count)
 {
     mopla_context *ctx = job->solvers[0]->ctx;
@@ -56,7 +62,7 @@ static void run_together(column_job *job, solve *const *solves, int count)
     for (int k = 0; k < count; k++) {
         if (status == MOPLA_OK)
             memcpy(ctx->message, causes[k], sizeof ctx->message);
-        end_column(job, solves[k], status == MOPLA_OK ? method_recover(solves[k]) : status);
+        end_column(job, solves[k], status == MOPLA_OK ? ladder_recover(solves[k]) : status);
     }
 }
 
@@ -80,7 +86,7 @@ static void solve_group(column_job *job, int64_t first, int count)
         if (status != MOPLA_OK || s->report.stop != STILL_RUNNING)
             end_column(job, s, status);
         else if (count == 1 || s->solver->method != MOPLA_METHOD_CG)
-            end_column(job, s, method_run(s));
+            end_column(job, s, run_alone(s));
         else
             waiting[waiting_count++] = s;
     }

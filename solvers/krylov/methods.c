@@ -1,8 +1,8 @@
 /* Choosing a method, and keeping the workspace that it needs. */
 #include "accessor/view.h"
-#include "core/parallel.h"
 #include "dense/vector.h"
 #include "solvers/krylov/solver.h"
+#include "solvers/precond/ladder/preconditioner.h"
 
 static const struct {
     int vectors;
@@ -13,6 +13,9 @@ static const struct {
     [MOPLA_METHOD_GMRES] = {4, gmres_solve},
     [MOPLA_METHOD_BICGSTAB] = {MOST_VECTORS, bicgstab_solve},
     [MOPLA_METHOD_RELAX] = {4, relax_solve},
+    [MOPLA_METHOD_MINRES] = {MOST_VECTORS, minres_solve},
+    [MOPLA_METHOD_FGMRES] = {4, gmres_solve},
+    [MOPLA_METHOD_DIRECT] = {4, gmres_solve},
 };
 
 static mopla_status take_vectors(mopla_solver *solver, mopla_method method)
@@ -23,33 +26,48 @@ static mopla_status take_vectors(mopla_solver *solver, mopla_method method)
     return solver->scalars ? MOPLA_OK : mopla_vector_create(solver->ctx, WORK_SCALARS, &solver->scalars);
 }
 
-mopla_status method_test_symmetry(mopla_solver *solver, bool insists)
+mopla_status method_find_form(mopla_solver *solver)
 {
     mopla_context *ctx = solver->ctx;
-    mopla_operator *A = solver->A;
-    if (solver->checked_revision == A->revision && (solver->symmetric || !insists))
+    if (solver->form.revision == solver->A->revision)
         return MOPLA_OK;
-    char message[MESSAGE_BYTES];
-    memcpy(message, ctx->message, sizeof message);
+    form_release(ctx, &solver->form);
+    lifting_release(ctx, &solver->lifting);
+    PASS(form_find(solver->A, solver->vectors, &solver->form));
+    solver->least_method = !form_suits_lanczos(&solver->form) ? MOPLA_METHOD_GMRES
+                           : solver->form.constraints > 0     ? MOPLA_METHOD_MINRES
+                                                              : MOPLA_METHOD_CG;
     const mopla_status status =
-        A->kind->check_symmetry ? A->kind->check_symmetry(A, solver->vectors) : MOPLA_OK;
-    if (status != MOPLA_OK && (insists || status != MOPLA_NOT_SYMMETRIC))
-        return status;
-    memcpy(ctx->message, message, sizeof message);
-    solver->symmetric = status == MOPLA_OK;
-    solver->indefinite = false;
-    solver->checked_revision = A->revision;
-    return MOPLA_OK;
+        context_agree(ctx, lifting_create(solver->A, &solver->form, &solver->lifting));
+    solver->form.revision = status == MOPLA_OK ? solver->form.revision : -1;
+    return status;
 }
 
 static mopla_status choose(mopla_solver *solver, mopla_method *method)
 {
-    const bool automatic = *method == MOPLA_METHOD_AUTO;
-    if (!automatic && *method != MOPLA_METHOD_CG)
+    if (*method != MOPLA_METHOD_AUTO && !method_is_lanczos(*method))
         return MOPLA_OK;
-    PASS(method_test_symmetry(solver, !automatic));
-    *method = automatic && (!solver->symmetric || solver->indefinite) ? MOPLA_METHOD_GMRES : MOPLA_METHOD_CG;
+    PASS(method_find_form(solver));
+    if (*method != MOPLA_METHOD_AUTO)
+        return form_suits_lanczos(&solver->form) ? MOPLA_OK : form_refuse(solver->ctx, &solver->form);
+    const mopla_method for_A = solver->least_method,
+                       for_M = operator_preconditioner_traits(solver->factors ? NULL : solver->M).method;
+    *method = for_M == MOPLA_METHOD_CG || (for_M == MOPLA_METHOD_MINRES && for_A == MOPLA_METHOD_GMRES)
+                  ? for_A
+                  : for_M;
     return MOPLA_OK;
+}
+
+static bool has_basis(mopla_method method)
+{
+    return methods[method].run == gmres_solve;
+}
+
+static mopla_status take_factors(mopla_solver *solver)
+{
+    if (solver->given_M)
+        return INVALID(solver->ctx, "the direct solve takes no preconditioner");
+    return solver->factors ? MOPLA_OK : direct_create(solver->A, &solver->factors);
 }
 
 static mopla_status take_basis(mopla_solver *solver, basis_shape shape)
@@ -70,7 +88,7 @@ static mopla_status take_basis(mopla_solver *solver, basis_shape shape)
 
 static mopla_status take_relaxation(mopla_solver *solver)
 {
-    if (solver->M)
+    if (solver->given_M)
         return INVALID(solver->ctx,
                        "relaxation divides by the matrix's own diagonal, and takes no preconditioner");
     const mopla_status status =
@@ -86,11 +104,19 @@ mopla_status method_prepare(mopla_solver *solver, const mopla_solver_options *op
     mopla_method method = options->method;
     PASS(context_agree(ctx, take_vectors(solver, method)));
     PASS(choose(solver, &method));
-    if (method == MOPLA_METHOD_GMRES)
-        PASS(take_basis(solver, gmres_first_shape(solver, options)));
+    PASS(context_agree(ctx, take_vectors(solver, method)));
+    if (options->method == MOPLA_METHOD_DIRECT)
+        PASS(take_factors(solver));
+    if (has_basis(method))
+        PASS(take_basis(solver, gmres_first_shape(solver, method, options)));
     if (method == MOPLA_METHOD_RELAX)
         PASS(take_relaxation(solver));
     solver->method = method;
+    if (options->method != MOPLA_METHOD_DIRECT) {
+        mopla_operator_destroy(solver->factors);
+        solver->factors = NULL;
+    }
+    solver->M = solver->given_M ? solver->M : solver->factors;
     return MOPLA_OK;
 }
 
@@ -101,14 +127,18 @@ void method_release(mopla_solver *solver)
     mopla_vector_destroy(solver->ctx, solver->scalars);
     basis_release(&solver->basis);
     relaxation_release(&solver->relaxation);
+    form_release(solver->ctx, &solver->form);
+    lifting_release(solver->ctx, &solver->lifting);
+    mopla_operator_destroy(solver->factors);
 }
 
 void method_describe(const mopla_solver *solver, mopla_report *report)
 {
     report->method = solver->method;
-    if (solver->M) { /* it may have changed during the solve */
-        report->preconditioner_formats = solver->given_M->info.iteration_formats;
-        report->preconditioner_bytes = solver->given_M->info.bytes;
+    const mopla_operator *M = solver->given_M ? solver->given_M : solver->factors;
+    if (M) { /* it may have changed during the solve */
+        report->preconditioner_formats = M->info.iteration_formats;
+        report->preconditioner_bytes = M->info.bytes;
     }
     report->workspace_bytes = ((methods[solver->method].vectors + (solver->A != solver->given_A ? 2 : 0) +
                                 (solver->consistent_b ? 2 : 0)) *
@@ -116,7 +146,7 @@ void method_describe(const mopla_solver *solver, mopla_report *report)
                                WORK_SCALARS) *
                                   (int64_t)sizeof(double) +
                               weights_bytes(&solver->weights);
-    if (solver->method == MOPLA_METHOD_GMRES) {
+    if (has_basis(solver->method)) {
         report->restart = solver->basis.shape.length;
         report->basis_bytes = basis_bytes(solver->order, solver->basis.shape);
         report->basis_formats |= format_set_of(solver->basis.shape.format);
@@ -125,54 +155,22 @@ void method_describe(const mopla_solver *solver, mopla_report *report)
     }
 }
 
-/* Relaxation and preconditioned CG take the same steps in any units. */
+/* Relaxation, and CG and MINRES with a preconditioner, take the same steps in any units. */
 static bool feels_units(const mopla_solver *solver)
 {
-    return solver->method != MOPLA_METHOD_RELAX && !(solver->method == MOPLA_METHOD_CG && solver->M);
+    return solver->method != MOPLA_METHOD_RELAX && !(method_is_lanczos(solver->method) && solver->M);
 }
 
 bool method_starts_weighted(const mopla_solver *solver)
 {
-    return feels_units(solver) && weights_spread(&solver->weights) > (double)FAR_SPREAD * FAR_SPREAD;
-}
-
-/* Run again from the best x. */
-static mopla_status retry(solve *s)
-{
-    mopla_solver *solver = s->solver;
-    if (!s->weights && method_starts_weighted(solver))
-        PASS(solve_take_weights(s));
-    vector_zero(solver->ctx, solver->n, s->correction);
-    PASS(solve_conclude(s, STILL_RUNNING, solver->vectors[2]));
-    s->last_halved = s->checked;
-    s->stalls = 0;
-    s->report.condition_estimate = 0;
-    return s->report.stop == STILL_RUNNING ? methods[solver->method].run(s) : MOPLA_OK;
-}
-
-mopla_status method_recover(solve *s)
-{
-    mopla_solver *solver = s->solver;
-    const mopla_report *report = &s->report;
-    if (report->stop == MOPLA_STOP_BREAKDOWN && solver->method == MOPLA_METHOD_CG &&
-        solver->options.method == MOPLA_METHOD_AUTO && report->iterations < solver->options.max_iterations) {
-        solver->indefinite = true;
-        PASS(method_prepare(solver, &solver->options));
-        attempt_end(s, clock_now(), "breakdown");
-        attempt_begin(s, clock_now());
-        PASS(retry(s));
-    }
-    const bool stuck = report->stop == MOPLA_STOP_STAGNATED ||
-                       (report->stop == MOPLA_STOP_BREAKDOWN && solver->method != MOPLA_METHOD_CG);
-    if (!stuck || s->weights || weights_spread(&solver->weights) <= FAR_SPREAD ||
-        report->iterations >= solver->options.max_iterations)
-        return MOPLA_OK;
-    PASS(solve_take_weights(s));
-    return retry(s);
+    const bool has_fields =
+        operator_preconditioner_traits(solver->M).method == MOPLA_METHOD_MINRES; /* each in its own units */
+    return feels_units(solver) &&
+           weights_spread(&solver->weights) > (has_fields ? WEIGHT_SLACK : (double)FAR_SPREAD * FAR_SPREAD);
 }
 
 mopla_status method_run(solve *s)
 {
-    PASS(methods[s->solver->method].run(s));
-    return method_recover(s);
+    watch_begin(s);
+    return methods[s->solver->method].run(s);
 }

@@ -6,7 +6,8 @@ const char *mopla_method_name(mopla_method method)
     static const char *const names[] = {
         [MOPLA_METHOD_AUTO] = "auto",        [MOPLA_METHOD_CG] = "CG",
         [MOPLA_METHOD_GMRES] = "GMRES",      [MOPLA_METHOD_BICGSTAB] = "BiCGSTAB",
-        [MOPLA_METHOD_RELAX] = "relaxation",
+        [MOPLA_METHOD_RELAX] = "relaxation", [MOPLA_METHOD_MINRES] = "MINRES",
+        [MOPLA_METHOD_FGMRES] = "FGMRES",    [MOPLA_METHOD_DIRECT] = "direct",
     };
     return (size_t)method < sizeof names / sizeof *names ? names[method] : NULL;
 }

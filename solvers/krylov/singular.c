@@ -17,9 +17,12 @@ static mopla_status renew(mopla_solver *solver, int64_t columns, const double *v
     null_space_release(solver->ctx, space);
     if (space->kind == MOPLA_NULL_NONE || (is_found && !can_read_rows(solver->A)))
         return MOPLA_OK;
-    PASS(method_test_symmetry(solver, !is_found));
-    const mopla_status status =
-        solver->symmetric ? null_space_create(solver->A, columns, vectors, solver->vectors, space) : MOPLA_OK;
+    PASS(method_find_form(solver));
+    if (!is_found && !solver->form.is_symmetric)
+        return form_refuse(solver->ctx, &solver->form);
+    const mopla_status status = solver->form.is_symmetric
+                                    ? null_space_create(solver->A, columns, vectors, solver->vectors, space)
+                                    : MOPLA_OK;
     if (status != MOPLA_OK)
         null_space_release(solver->ctx, space);
     return status;

@@ -9,7 +9,7 @@
 static mopla_report blank_report(const mopla_solver *solver)
 {
     const mopla_operator_info none = MOPLA_OPERATOR_INFO_INIT;
-    const mopla_operator_info *A = &solver->A->info, *M = solver->M ? &solver->given_M->info : &none;
+    const mopla_operator_info *A = &solver->A->info, *M = solver->given_M ? &solver->given_M->info : &none;
     return (mopla_report){.size = sizeof(mopla_report),
                           .method = solver->method,
                           .residual_norm = INFINITY,
@@ -56,11 +56,11 @@ mopla_status solve_begin(solve *s, mopla_report *report)
     PASS(context_agree(ctx, check_vectors(solver, s->b, s->x)));
     numbering_enter(s);
     const double start = clock_now();
-    if (solver->M && solver->M->kind->refresh) {
-        const int64_t revision = solver->M->revision;
+    const int64_t revision = solver->M ? solver->M->revision : 0;
+    if (solver->M && solver->M->kind->refresh)
         PASS(solver->M->kind->refresh(solver->M, false));
-        s->report.setup_seconds = solver->M->revision != revision ? clock_now() - start : 0;
-    }
+    PASS(ladder_suit_method(solver));
+    s->report.setup_seconds = solver->M && solver->M->revision != revision ? clock_now() - start : 0;
     PASS(method_prepare(solver, &solver->options));
     attempt_begin(s, start);
     if (solver->weighs)
@@ -76,6 +76,8 @@ mopla_status solve_begin(solve *s, mopla_report *report)
         PASS(solve_take_weights(s));
     vector_zero(ctx, solver->n, s->correction);
     PASS(solve_check(s, true, solver->vectors[2]));
+    if (isfinite(s->checked) && solve_verdict(s) == STILL_RUNNING && solver->options.max_iterations > 0)
+        PASS(solve_lift(s, solver->vectors[2]));
     s->last_halved = s->checked;
 
     const bool wanted = solve_call_monitor(s, s->checked, true);
@@ -115,6 +117,8 @@ static mopla_status explain(const solve *s)
     if (numerical && (solve_is_lossy(s) || report->rounded_matrix))
         context_set_message(ctx, "%s; it was read as %s, which may be too narrow for it", ctx->message,
                             mopla_format_name(s->format));
+    if (s->advice)
+        context_set_message(ctx, "%s; %s", ctx->message, s->advice);
     if (report->stop == MOPLA_STOP_DIVERGED)
         context_set_message(
             ctx, "%s: the residual grew 1e10-fold under Jacobi relaxation; GMRES may converge", ctx->message);

@@ -51,9 +51,9 @@ mopla_status mopla_solver_set_options(mopla_solver *solver, const mopla_solver_o
     mopla_solver_options options = MOPLA_SOLVER_OPTIONS_INIT;
     PASS(context_agree(ctx, read_options(solver, given, &options)));
     options.max_iterations = iteration_limit(options.max_iterations, solver->order);
-    PASS(CHECK_SAME(ctx, "preconditioner and options for a solver", !solver->M, options.method, options.rtol,
-                    options.atol, (double)options.max_iterations, options.omega, (double)options.restart,
-                    options.basis_storage, options.flexible));
+    PASS(CHECK_SAME(ctx, "preconditioner and options for a solver", !solver->given_M, options.method,
+                    options.rtol, options.atol, (double)options.max_iterations, options.omega,
+                    (double)options.restart, options.basis_storage, options.flexible));
     PASS(method_prepare(solver, &options));
     if (solver->weighs)
         PASS(weights_reserve(&solver->weights, solver->M, solver->vectors + 1));
@@ -81,8 +81,8 @@ static mopla_status create(mopla_solver model, const mopla_solver_options *given
                                  .given_M = operator_retain(model.given_M),
                                  .n = A->info.rows,
                                  .order = A->info.total_rows,
-                                 .checked_revision = model.checked_revision,
-                                 .symmetric = model.symmetric,
+                                 .form = model.form.roles ? (matrix_form){.revision = -1} : model.form,
+                                 .least_method = model.least_method,
                                  .weighs = model.weighs,
                                  .weights = {A, .revision = -1, .rows = {.spread = 1, .share = 1}}};
     TRY(context_agree(ctx, solver ? numbering_choose(solver) : MOPLA_OUT_OF_MEMORY));
@@ -98,7 +98,7 @@ done:
 mopla_status solver_create(mopla_operator *A, mopla_operator *M, const mopla_solver_options *given,
                            mopla_solver **created)
 {
-    return create((mopla_solver){.given_A = A, .given_M = M, .checked_revision = -1}, given, created);
+    return create((mopla_solver){.given_A = A, .given_M = M, .form.revision = -1}, given, created);
 }
 
 mopla_status solver_duplicate(const mopla_solver *solver, mopla_solver **created)
@@ -112,7 +112,7 @@ mopla_status mopla_solver_create(mopla_operator *A, mopla_operator *M, const mop
     mopla_context *ctx = A ? A->ctx : NULL;
     PASS(BEGIN_TOGETHER(ctx, "solver", created));
     PASS(operator_check_split(A, "an iterative solver"));
-    return create((mopla_solver){.given_A = A, .given_M = M, .checked_revision = -1, .weighs = true}, given,
+    return create((mopla_solver){.given_A = A, .given_M = M, .form.revision = -1, .weighs = true}, given,
                   created);
 }
 

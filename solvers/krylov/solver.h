@@ -7,12 +7,13 @@
 #include "core/operator/operator.h"
 #include "solvers/cancel.h"
 #include "solvers/krylov/basis.h"
+#include "solvers/krylov/lifting.h"
 #include "solvers/krylov/null_space.h"
 #include "solvers/krylov/weights.h"
 #include "solvers/precond/smoother/relaxation.h"
 #include "solvers/system.h"
 
-enum { MOST_VECTORS = 7, MOST_ATTEMPTS = 8, WORK_SCALARS = 3 * (MAX_PIECES + 1) };
+enum { MOST_VECTORS = 7, MOST_ATTEMPTS = 12, WORK_SCALARS = 3 * (MAX_PIECES + 1) };
 
 struct mopla_solver {
     mopla_context *ctx;
@@ -20,13 +21,14 @@ struct mopla_solver {
     mopla_operator *A, *M;             /* those, or their twins: see numbering.c */
     double *internal_b, *internal_x;   /* for the twins */
     mopla_solver_options options;
-    int64_t n, order;         /* this process's rows, and those of all */
-    mopla_method method;      /* for which the workspace is ready */
-    int64_t checked_revision; /* of A, when its symmetry was last tested */
-    struct solve *running;    /* the one that last called the monitor; or NULL */
-    bool weighs;              /* false for an inner solve, whose caller judges the result */
-    bool symmetric;
-    bool indefinite; /* CG has broken down on it since */
+    int64_t n, order;        /* this process's rows, and those of all */
+    mopla_method method;     /* for which the workspace is ready */
+    mopla_operator *factors; /* M, if the method that was named is the direct solve */
+    struct solve *running;   /* the one that last called the monitor; or NULL */
+    bool weighs;             /* false for an inner solve, whose caller judges the result */
+    matrix_form form;        /* found when a method or the null space needs it */
+    lifting lifting;
+    mopla_method least_method; /* that has not failed on A's present values: CG, MINRES or GMRES */
     double *vectors[MOST_VECTORS];
     double *scalars;
     krylov_basis basis;
@@ -44,6 +46,16 @@ typedef struct whole_system {
     const double *b;
     double b_norm, tolerance;
 } whole_system;
+
+/* How the residual has fallen since a method began with its preconditioner. */
+typedef struct rate_watch {
+    int64_t revision, began;      /* M's revision, and the iteration after which it began */
+    int64_t recorded_at;          /* when M was last given a record */
+    double least, recorded_least; /* the least residual: now, and then */
+    bool by_matrix;               /* CG has broken down, since the matrix is not definite */
+    bool is_left;                 /* CG has stopped, since M has become one for another method */
+    const char *reason;           /* why M wishes to change; or NULL */
+} rate_watch;
 
 /* One solve. Methods leave x alone and gather a correction; only a check of the true residual moves x. They
  * work in units of a power of two near the residual's norm, so that their squares stay in range.
@@ -74,6 +86,8 @@ typedef struct solve {
     double last_halved;    /* the true residual when it last halved */
     double *start;         /* a copy of the starting x, if there is a null space */
     whole_system whole;    /* zeros unless b has a part in the null space */
+    rate_watch watch;
+    const char *advice; /* for the message, if the solve is stuck */
     mopla_attempt attempts[MOST_ATTEMPTS];
     cancel_request *cancellation;
     mopla_report report; /* its residual is that of x */
@@ -124,6 +138,13 @@ mopla_status solve_check(solve *s, bool keep, double *residual);
  * the last check calls for, or STILL_RUNNING. */
 bool solve_is_acceptable(const solve *s);
 mopla_stop solve_verdict(const solve *s);
+
+/* Whether x's residual is no more than the rounding of A x, so that no solver could do better. It overwrites
+ * vectors 1 and 2. Collective. */
+mopla_status solve_is_at_floor(const solve *s, bool *is_at_floor);
+
+/* After a check, make the iterate meet the fixed rows' equations, and check it again. Collective. */
+mopla_status solve_lift(solve *s, double *residual);
 
 /* Weigh the residuals of all later checks. */
 mopla_status solve_take_weights(solve *s);
@@ -209,27 +230,54 @@ static inline double solve_roundoff(const solve *s)
 /* Choose the method for these options and A's present values, and allocate its workspace. Collective. */
 mopla_status method_prepare(mopla_solver *solver, const mopla_solver_options *options);
 
-/* Bring solver->symmetric up to date. If `insists`, fail unless A is. Collective. */
-mopla_status method_test_symmetry(mopla_solver *solver, bool insists);
+/* Bring solver->form up to date. Collective. */
+mopla_status method_find_form(mopla_solver *solver);
 void method_release(mopla_solver *solver);
 void method_describe(const mopla_solver *solver, mopla_report *report);
 
 /* Whether the rows are so uneven that the method must use weights from the start. */
 bool method_starts_weighted(const mopla_solver *solver);
 
-/* Run the method from a checked x, whose residual is in vectors[2]. Collective. */
+/* Run the method once, from a checked x whose residual is in vectors[2]. Collective. */
 mopla_status method_run(solve *s);
 
-/* The end of method_run: after a breakdown or stagnation, try another method or weights if that may help. */
-mopla_status method_recover(solve *s);
+/* Whether the method works in the norm of a symmetric M, and on a lifted system. */
+static inline bool method_is_lanczos(mopla_method method)
+{
+    return method == MOPLA_METHOD_CG || method == MOPLA_METHOD_MINRES;
+}
 
-basis_shape gmres_first_shape(const mopla_solver *solver, const mopla_solver_options *options);
+/* ladder.c. Those that return a status are collective. */
+
+/* Before a solve: have an automatic M suit the method that was named. */
+mopla_status ladder_suit_method(mopla_solver *solver);
+
+/* Start to watch the rate, after a check. */
+void watch_begin(solve *s);
+
+/* Record an iteration's residual. Each time that the iterations have grown by a half, M judges them. If it
+ * wishes to change, *stop ends the method. */
+mopla_status watch_iteration(solve *s, double residual, mopla_stop *stop);
+
+/* Whether M has changed since the watch began, as another column's solve may make it. */
+bool watch_has_new_preconditioner(const solve *s);
+
+/* Let M change as it wishes, and begin a new attempt if it has. The method may then be another. */
+mopla_status ladder_climb(solve *s);
+
+/* After a method has stopped short: go on with another preconditioner, another method or weights, for as long
+ * as one may help. */
+mopla_status ladder_recover(solve *s);
+
+basis_shape gmres_first_shape(const mopla_solver *solver, mopla_method method,
+                              const mopla_solver_options *options);
 
 /* The methods, each in its folder's convergence.c. Each sets s->report.stop, and on a breakdown the message.
  * A status is for failures outside the method. */
 mopla_status cg_solve(solve *s);
 /* CG on up to COLUMNS_AT_ONCE solves with one matrix. Each one's last message is kept in `causes`. */
 mopla_status cg_solve_together(solve *const *solves, int count, char (*causes)[MESSAGE_BYTES]);
+mopla_status minres_solve(solve *s);
 mopla_status gmres_solve(solve *s);
 mopla_status bicgstab_solve(solve *s);
 mopla_status relax_solve(solve *s);

@@ -55,9 +55,12 @@ mopla_status bicgstab_solve(solve *s)
         PASS(restart(&c));
         do {
             PASS(bicgstab_iterate(&c, &stop));
+            PASS(watch_iteration(s, c.residual * s->unit, &stop));
             hopeless = has_stagnated(&c.progress, s, c.residual * s->unit) || !(c.residual < 0x1p200);
         } while (stop == STILL_RUNNING && !c.broken && !hopeless && c.residual > c.target);
         PASS(solve_conclude(s, stop, c.t));
+        if (s->reweighed && !s->watch.reason)
+            watch_begin(s);
         if (s->reweighed)
             c.progress = stagnation_begin(s);
         else if (s->report.stop == STILL_RUNNING)

@@ -10,8 +10,6 @@
 #include "solvers/krylov/cg/batch.h"
 #include "solvers/krylov/cg/convergence.h"
 
-#include "core/parallel.h"
-
 static const double reliable_fall = 0.1;
 enum { EARLY_ITERATIONS = 64 };
 
@@ -20,7 +18,9 @@ typedef enum event { NOTHING, CHECK_DUE, HOPELESS, LIMIT, BREAKDOWN, CANCELLED }
 
 static event explain_breakdown(const cg *c, int64_t k)
 {
-    const double rho = c->fetched[cg_slot(k - 1)].rho, curvature = c->fetched[cg_slot(k)].curvature;
+    const double rho = (c->has_negative_M ? -1 : 1) * c->fetched[cg_slot(k - 1)].rho,
+                 curvature = (c->has_negative_A ? -1 : 1) * c->fetched[cg_slot(k)].curvature;
+    c->s->watch.by_matrix = rho > 0;
     const char *cause = !isfinite(rho) ? "the preconditioner gave a value that is not finite"
                         : rho <= 0 ? "the preconditioner is not positive definite, which for a Jacobi one "
                                      "means that the matrix is not"
@@ -68,14 +68,15 @@ static event review(cg *c, int64_t k)
     if (c->alpha == 0)
         return explain_breakdown(c, k);
     s->report.iterations = k;
-    lanczos_add(&c->spectrum, c->alpha, cg_beta(c, k));
+    c->may_turn = false;
+    lanczos_add(&c->spectrum, fabs(c->alpha), cg_beta(c, k));
     s->report.condition_estimate = c->spectrum.greatest_condition;
     judge_narrow_reading(c);
     if (cg_is_weighed(c, k) && now->squares > 0)
         c->weighting = sqrt(now->weighted_squares / now->squares);
     c->residual = sqrt(now->squares) * c->weighting * s->unit;
     c->peak = fmax(c->peak, c->residual);
-    c->least = fmin(c->least, c->residual);
+    s->watch.least = fmin(s->watch.least, c->residual);
     /* The residual may rise for any number of iterations and then fall; but not if the matrix is singular. */
     const bool hopeless = has_stagnated(&c->progress, s, c->residual) && looks_singular(c);
     if (!solve_call_monitor(s, c->residual, false))
@@ -114,6 +115,7 @@ static mopla_status resume(cg *c, bool restart, double gap)
     solve *s = c->s;
     const int64_t k = s->report.iterations;
     solve_rescale(s, restart, c->z, c->r);
+    lifting_clear(c->ctx, &s->solver->lifting, c->r);
     c->checked = k;
     c->restarted = restart ? k : c->restarted;
     c->residual = c->peak = s->checked;
@@ -127,7 +129,7 @@ static mopla_status resume(cg *c, bool restart, double gap)
     /* A gap that is small in the weighted norm can be large in M's, and would then spoil the directions. */
     cg_reductions now;
     PASS(context_fetch(c->ctx, &c->ring[cg_slot(k)], &now, sizeof now));
-    c->restarted = now.rho <= 2 * c->fetched[cg_slot(k)].rho ? c->restarted : k;
+    c->restarted = fabs(now.rho) <= 2 * fabs(c->fetched[cg_slot(k)].rho) ? c->restarted : k;
     c->weighting = now.squares > 0 ? s->checked / s->unit / sqrt(now.squares) : 1;
     return MOPLA_OK;
 }
@@ -154,48 +156,42 @@ static mopla_status measure_gap(cg *c, double *gap)
     return s->weights ? weights_norm(W, c->r, s->checked, gap) : vector_norm(c->ctx, c->n, c->r, gap);
 }
 
-static bool has_new_preconditioner(const cg *c)
+static mopla_status begin_afresh(cg *c)
 {
-    return c->s->M && c->s->M->kind->adapt && c->s->M->revision != c->revision;
-}
-
-static mopla_status begin_with_preconditioner(cg *c)
-{
-    c->revision = c->s->M ? c->s->M->revision : 0;
-    c->began = c->recorded_at = c->s->report.iterations;
-    c->least = c->recorded_least = c->s->checked;
+    watch_begin(c->s);
     c->spectrum = (lanczos){0};
     c->progress = stagnation_begin(c->s);
+    c->has_turned = false;
     return resume(c, true, 0);
 }
 
-/* Tell the preconditioner how CG fares, each time that the iterations with it have grown by a half, and after
- * a breakdown. If it changes, CG is to check its iterate and restart. Another column's solve may have changed
- * it too. */
-static mopla_status let_preconditioner_adapt(cg *c, event *e)
+/* A negative definite A or M shows as a breakdown of the very first step, whose signs CG then takes. */
+static void turn_signs(cg *c, event *e)
+{
+    const int64_t k = c->s->report.iterations + 1;
+    const double rho = c->fetched[cg_slot(k - 1)].rho, curvature = c->fetched[cg_slot(k)].curvature;
+    if (*e != BREAKDOWN || !c->may_turn || !(curvature < 0))
+        return;
+    c->has_negative_A = c->has_turned = true;
+    c->has_negative_M = rho < 0;
+    c->may_turn = false;
+    *e = CHECK_DUE;
+}
+
+/* If M changes, CG is to check its iterate and restart; or to stop, if M now needs another method. Another
+ * column's solve may have changed it too. */
+static mopla_status let_preconditioner_change(cg *c, event *e)
 {
     solve *s = c->s;
-    if (!s->M || !s->M->kind->adapt || *e == LIMIT || *e == CANCELLED)
+    mopla_stop stop = STILL_RUNNING;
+    if (*e == LIMIT || *e == CANCELLED)
         return MOPLA_OK;
-    const int64_t k = s->report.iterations, run = k - c->began;
-    const bool broke_down = *e == BREAKDOWN && !solve_may_widen(s),
-               is_due = run > 0 && 2 * run >= 3 * (c->recorded_at - c->began) && c->residual > c->target;
-    const double now = clock_now();
-    const char *reason = "changed for another column";
-    if (!has_new_preconditioner(c) && (broke_down || is_due)) {
-        const convergence_record record = {
-            run, log(c->recorded_least / c->least) / (double)(k - c->recorded_at),
-            log(c->least / s->tolerance), broke_down, broke_down && c->fetched[cg_slot(k)].rho > 0};
-        c->recorded_at = k;
-        c->recorded_least = c->least;
-        PASS(s->M->kind->adapt(s->M, &record, &reason));
-    }
-    if (has_new_preconditioner(c)) {
-        s->report.setup_seconds += clock_now() - now;
-        attempt_end(s, now, reason);
-        attempt_begin(s, now);
-        *e = CHECK_DUE;
-    }
+    if (*e != BREAKDOWN && !c->has_turned && c->residual > c->target && !watch_has_new_preconditioner(s))
+        PASS(watch_iteration(s, c->residual, &stop));
+    if (stop != STILL_RUNNING || watch_has_new_preconditioner(s))
+        PASS(ladder_climb(s));
+    s->watch.is_left = s->solver->method != MOPLA_METHOD_CG;
+    *e = watch_has_new_preconditioner(s) ? CHECK_DUE : *e;
     return MOPLA_OK;
 }
 
@@ -203,12 +199,16 @@ static mopla_status let_preconditioner_adapt(cg *c, event *e)
 static mopla_status after_failed_check(cg *c, event e)
 {
     solve *s = c->s;
-    if (has_new_preconditioner(c))
-        return begin_with_preconditioner(c);
+    if (s->watch.is_left) {
+        s->report.stop = MOPLA_STOP_STAGNATED;
+        return MOPLA_OK;
+    }
+    if (c->has_turned || watch_has_new_preconditioner(s))
+        return begin_afresh(c);
     if (s->reweighed) {
         c->progress = stagnation_begin(s);
-        c->least = c->recorded_least = s->checked;
-        c->recorded_at = s->report.iterations;
+        s->watch.least = s->watch.recorded_least = s->checked;
+        s->watch.recorded_at = s->report.iterations;
     }
     if (s->reweighed && s->M != s->solver->M) {
         c->spectrum = (lanczos){0};
@@ -267,9 +267,10 @@ mopla_status cg_begin(solve *s, cg *c)
               .p = solver->vectors[3],
               .ring = (cg_reductions *)solver->scalars,
               .weighting = 1,
+              .may_turn = solver->form.sign < 0 || !can_read_rows(solver->A),
               .first_residual = s->checked};
     s->pending = c->p;
-    return begin_with_preconditioner(c);
+    return begin_afresh(c);
 }
 
 int64_t cg_plan_batch(const cg *c)
@@ -281,7 +282,8 @@ mopla_status cg_judge_batch(cg *c, int64_t end)
 {
     event e = NOTHING;
     PASS(review_batch(c, end, &e));
-    PASS(let_preconditioner_adapt(c, &e));
+    turn_signs(c, &e);
+    PASS(let_preconditioner_change(c, &e));
     return e == NOTHING ? MOPLA_OK : check(c, e);
 }
 

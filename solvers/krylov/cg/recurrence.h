@@ -21,23 +21,20 @@ typedef struct cg {
 
     /* The recurrence. */
     double *r, *z, *p;
-    cg_reductions *ring, fetched[RING]; /* in back-end memory, and the host's copy */
-    int64_t restarted, checked;         /* the iterations after which p was dropped, and r replaced */
+    cg_reductions *ring, fetched[RING];  /* in back-end memory, and the host's copy */
+    int64_t restarted, checked;          /* the iterations after which p was dropped, and r replaced */
+    bool has_negative_A, has_negative_M; /* which make the curvature negative, and rho */
 
     /* The policy of convergence.c. */
     double alpha;                  /* of the last iteration; x += alpha p is done one iteration late */
     double residual, peak, target; /* ||r||: now, its greatest since the last check, and at the next check */
     double weighting;              /* the weighted norm over the plain one, when last measured */
+    bool may_turn, has_turned;     /* the signs are still a guess; they have just been changed */
     stagnation progress;
     double first_residual;
     lanczos spectrum;
     double judged_condition; /* the condition estimate when too_narrow was last judged */
     bool too_narrow;         /* the rounding of A is expected to slow convergence */
-
-    /* For a preconditioner that adapts. */
-    int64_t revision, began;      /* its revision, and the iteration after which CG began with that */
-    int64_t recorded_at;          /* when it was last given a record */
-    double least, recorded_least; /* the least ||r|| since CG began with it: now, and then */
 } cg;
 
 /* Iteration k's place in the ring. */

@@ -6,17 +6,19 @@
 #include "accessor/view.h"
 #include "solvers/krylov/gmres/recurrence.h"
 
-enum { FIRST_RESTART = 30, LAST_RESTART = 480, CACHED_BASIS_BYTES = 1 << 24 };
+enum { REFINING_RESTART = 4, FIRST_RESTART = 30, LAST_RESTART = 480, CACHED_BASIS_BYTES = 1 << 24 };
 
-basis_shape gmres_first_shape(const mopla_solver *solver, const mopla_solver_options *options)
+basis_shape gmres_first_shape(const mopla_solver *solver, mopla_method method,
+                              const mopla_solver_options *options)
 {
+    if (method == MOPLA_METHOD_DIRECT)
+        return (basis_shape){MOPLA_FP64, (int)max64(1, min64(REFINING_RESTART, solver->order)), true, false};
     const int64_t length = options->restart > 0 ? options->restart : FIRST_RESTART;
-    const bool is_function = solver->M && operator_format(solver->M, READ_EXACT) == MOPLA_AUTO;
+    const bool varies = method == MOPLA_METHOD_FGMRES || options->flexible == MOPLA_FLEXIBLE_ALWAYS ||
+                        (options->flexible == MOPLA_FLEXIBLE_AUTO && solver->M &&
+                         operator_format(solver->M, READ_EXACT) == MOPLA_AUTO);
     const mopla_format storage = plan_storage(solver->ctx, ID_BASIS, options->basis_storage);
-    basis_shape shape = {MOPLA_FP64, (int)max64(1, min64(length, solver->order)),
-                         solver->M && (options->flexible == MOPLA_FLEXIBLE_AUTO
-                                           ? is_function
-                                           : options->flexible == MOPLA_FLEXIBLE_ALWAYS),
+    basis_shape shape = {MOPLA_FP64, (int)max64(1, min64(length, solver->order)), solver->given_M && varies,
                          storage == MOPLA_AUTO};
     if (storage != MOPLA_AUTO)
         shape.format = storage;
@@ -40,6 +42,7 @@ static mopla_status run_cycle(gmres *c, mopla_stop *stop)
             break;
         }
         *stop = solve_count(s, c->residual * s->unit);
+        PASS(watch_iteration(s, c->residual * s->unit, stop));
         going = outcome == GMRES_EXTENDED && *stop == STILL_RUNNING && c->steps < c->basis->V.count &&
                 c->residual > fmax(s->tolerance / s->unit, c->noise);
     }
@@ -111,7 +114,9 @@ mopla_status gmres_solve(solve *s)
         PASS(run_cycle(&c, &stop));
         PASS(gmres_add_correction(&c));
         PASS(solve_conclude(s, stop, c.w));
-        if (s->report.stop == STILL_RUNNING && !s->reweighed)
+        if (s->reweighed && !s->watch.reason)
+            watch_begin(s);
+        else if (s->report.stop == STILL_RUNNING)
             after_failed_check(&c);
     }
     return MOPLA_OK;

@@ -1,0 +1,162 @@
+/* Changing the preconditioner or the method during a solve. The preconditioner hears how the residual falls,
+ * and decides for itself. An automatic method then follows it, and turns from CG to MINRES to GMRES where one
+ * fails. */
+#include "core/parallel.h"
+#include "dense/vector.h"
+#include "solvers/krylov/solver.h"
+
+static bool can_change(const mopla_operator *M)
+{
+    return M && M->kind->judge;
+}
+
+mopla_status ladder_suit_method(mopla_solver *solver)
+{
+    const char *reason;
+    if (!can_change(solver->M) || !method_is_lanczos(solver->options.method))
+        return MOPLA_OK;
+    PASS(solver->M->kind->judge(solver->M, &(convergence_record){.method = solver->options.method}, &reason));
+    return reason ? solver->M->kind->change(solver->M) : MOPLA_OK;
+}
+
+void watch_begin(solve *s)
+{
+    const int64_t k = s->report.iterations;
+    s->watch = (rate_watch){s->M ? s->M->revision : 0, k, k, s->checked, s->checked, .reason = NULL};
+}
+
+bool watch_has_new_preconditioner(const solve *s)
+{
+    return can_change(s->M) && s->M->revision != s->watch.revision;
+}
+
+static mopla_status judge(solve *s, mopla_stop stop)
+{
+    const mopla_solver *solver = s->solver;
+    rate_watch *w = &s->watch;
+    const int64_t k = s->report.iterations;
+    const convergence_record record = {solver->method,
+                                       solver->options.method == MOPLA_METHOD_AUTO,
+                                       s->leader->null_space.count > 0,
+                                       k - w->began,
+                                       log(w->recorded_least / w->least) /
+                                           (double)max64(k - w->recorded_at, 1),
+                                       log(w->least / s->tolerance),
+                                       stop != STILL_RUNNING,
+                                       stop == MOPLA_STOP_BREAKDOWN,
+                                       stop == MOPLA_STOP_BREAKDOWN && w->by_matrix};
+    w->recorded_at = k;
+    w->recorded_least = w->least;
+    return s->M->kind->judge(s->M, &record, &w->reason);
+}
+
+mopla_status watch_iteration(solve *s, double residual, mopla_stop *stop)
+{
+    rate_watch *w = &s->watch;
+    w->least = fmin(w->least, residual);
+    if (*stop != STILL_RUNNING || !can_change(s->M) || w->least <= s->tolerance ||
+        2 * (s->report.iterations - w->began) < 3 * (w->recorded_at - w->began))
+        return MOPLA_OK;
+    PASS(judge(s, STILL_RUNNING));
+    *stop = w->reason ? MOPLA_STOP_STAGNATED : STILL_RUNNING;
+    return MOPLA_OK;
+}
+
+static mopla_status begin_next_attempt(solve *s, double now, const char *ending)
+{
+    PASS(method_prepare(s->solver, &s->solver->options));
+    attempt_end(s, now, ending);
+    attempt_begin(s, now);
+    return MOPLA_OK;
+}
+
+mopla_status ladder_climb(solve *s)
+{
+    mopla_context *ctx = s->solver->ctx;
+    const char *reason = watch_has_new_preconditioner(s) ? NULL : s->watch.reason;
+    const double start = clock_now();
+    char message[MESSAGE_BYTES];
+    s->watch.reason = NULL;
+    if (reason) {
+        memcpy(message, ctx->message, sizeof message);
+        PASS(s->M->kind->change(s->M));
+        memcpy(ctx->message, message, sizeof message);
+        s->report.setup_seconds += clock_now() - start;
+    }
+    return watch_has_new_preconditioner(s)
+               ? begin_next_attempt(s, start, reason ? reason : "changed for another column")
+               : MOPLA_OK;
+}
+
+/* Run again from the best x. */
+static mopla_status retry(solve *s)
+{
+    mopla_solver *solver = s->solver;
+    if (!s->weights && method_starts_weighted(solver))
+        PASS(solve_take_weights(s));
+    vector_zero(solver->ctx, solver->n, s->correction);
+    PASS(solve_conclude(s, STILL_RUNNING, solver->vectors[2]));
+    if (s->report.stop != STILL_RUNNING)
+        return MOPLA_OK;
+    PASS(solve_lift(s, solver->vectors[2]));
+    s->last_halved = s->checked;
+    s->stalls = 0;
+    s->report.condition_estimate = 0;
+    s->report.stop = solve_verdict(s);
+    return s->report.stop == STILL_RUNNING ? method_run(s) : MOPLA_OK;
+}
+
+/* Ask M for another rung, until one can be built or none is left. */
+static mopla_status climb_when_stuck(solve *s, bool *has_changed)
+{
+    while (can_change(s->M) && !watch_has_new_preconditioner(s)) {
+        PASS(judge(s, s->report.stop));
+        if (!s->watch.reason)
+            break;
+        PASS(ladder_climb(s));
+    }
+    *has_changed = watch_has_new_preconditioner(s);
+    return MOPLA_OK;
+}
+
+/* Make the next change that may help. */
+static mopla_status change_something(solve *s, bool *has_changed)
+{
+    mopla_solver *solver = s->solver;
+    const mopla_method method = solver->method;
+    const mopla_stop stop = s->report.stop;
+    const bool cg_broke_down = method == MOPLA_METHOD_CG && stop == MOPLA_STOP_BREAKDOWN;
+    bool is_at_floor = false;
+    *has_changed = true;
+    if (s->watch.reason || s->watch.is_left)
+        return s->watch.is_left ? MOPLA_OK : ladder_climb(s);
+    if (!cg_broke_down && !s->weights && weights_spread(&solver->weights) > FAR_SPREAD)
+        return solve_take_weights(s);
+    if (stop == MOPLA_STOP_STAGNATED)
+        PASS(solve_is_at_floor(s, &is_at_floor));
+    *has_changed = false;
+    if (is_at_floor || solve_is_acceptable(s))
+        return MOPLA_OK;
+    PASS(climb_when_stuck(s, has_changed));
+    if (!*has_changed && solver->options.method == MOPLA_METHOD_AUTO && stop == MOPLA_STOP_BREAKDOWN &&
+        method_is_lanczos(method)) {
+        solver->least_method = cg_broke_down ? MOPLA_METHOD_MINRES : MOPLA_METHOD_GMRES;
+        *has_changed = true;
+        return begin_next_attempt(s, clock_now(), "breakdown");
+    }
+    s->advice = *has_changed ? NULL : operator_preconditioner_traits(s->M).advice;
+    return MOPLA_OK;
+}
+
+mopla_status ladder_recover(solve *s)
+{
+    const mopla_report *report = &s->report;
+    for (bool has_changed = true;
+         has_changed && report->iterations < s->solver->options.max_iterations &&
+         (report->stop == MOPLA_STOP_STAGNATED || report->stop == MOPLA_STOP_BREAKDOWN);) {
+        PASS(change_something(s, &has_changed));
+        if (has_changed)
+            PASS(retry(s));
+    }
+    return MOPLA_OK;
+}
