@@ -14,7 +14,7 @@
 #include "cli/common/print.h"
 #include "cli/common/ranks.h"
 
-enum { MAX_FLAGS = 40, FIRST_FLAG_CODE = 256 };
+enum { MAX_FLAGS = 48, FIRST_FLAG_CODE = 256 };
 
 int find_choice(const char *choices, const char *word)
 {

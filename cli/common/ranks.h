@@ -26,9 +26,11 @@ bool ranks_is_first(void);
 int ranks_agree(int exit_status);
 int ranks_end(int exit_status);
 
-/* Broadcast from the first rank; sum over all; and gather each rank's part on the first. Collective. */
+/* Broadcast from the first rank; sum over all, or over the lower ranks; and gather each rank's part on the
+ * first. Collective. */
 void ranks_share(void *memory, size_t bytes);
 int64_t ranks_sum(int64_t count);
+int64_t ranks_sum_before(int64_t count);
 void ranks_gather(double *whole, int64_t first, int64_t count);
 
 /* *ctx is NULL on a rank that the grid does not need. Collective. */

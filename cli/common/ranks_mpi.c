@@ -72,6 +72,13 @@ int64_t ranks_sum(int64_t count)
     return count;
 }
 
+int64_t ranks_sum_before(int64_t count)
+{
+    int64_t sum;
+    MPI_Scan(&count, &sum, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+    return sum - count;
+}
+
 /* The parts follow each other, and none has 2^31 entries. */
 void ranks_gather(double *whole, int64_t first, int64_t count)
 {

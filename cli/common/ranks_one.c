@@ -37,6 +37,12 @@ int64_t ranks_sum(int64_t count)
     return count;
 }
 
+int64_t ranks_sum_before(int64_t count)
+{
+    (void)count;
+    return 0;
+}
+
 void ranks_gather(double *whole, int64_t first, int64_t count)
 {
     (void)whole, (void)first, (void)count;

@@ -105,7 +105,7 @@ static void take_worst(mopla_report *worst, const mopla_report *other)
     worst->matrix_formats |= other->matrix_formats;
     if (other->widened_at >= 0 && (worst->widened_at < 0 || other->widened_at < worst->widened_at))
         worst->widened_at = other->widened_at;
-    if (other->restart > worst->restart) {
+    if (other->restart > worst->restart || other->method == MOPLA_METHOD_DIRECT) {
         worst->method = other->method;
         worst->restart = other->restart;
         worst->basis_bytes = other->basis_bytes;

@@ -13,14 +13,6 @@ static void print_bytes(FILE *stream, const mopla_operator_info *info, const cha
     fprintf(stream, "%s (%s %s)", bytes_text(info->bytes).text, reference, bytes_text(info->fp64_bytes).text);
 }
 
-static const char *preconditioner_name(const solve_request *request, const solve_outcome *outcome)
-{
-    return !outcome->M                                        ? "none"
-           : outcome->preconditioner.levels > 0               ? "amg"
-           : request->preconditioner == PRECONDITIONER_JACOBI ? "jacobi"
-                                                              : "block-jacobi";
-}
-
 /* To the library, Jacobi is block-Jacobi with blocks of one row. */
 static mopla_attempt attempt_of(const solve_request *request, const solve_outcome *outcome, int64_t k)
 {
@@ -33,7 +25,33 @@ static mopla_attempt attempt_of(const solve_request *request, const solve_outcom
     return attempt;
 }
 
-static void print_preconditioner(FILE *stream, const solve_outcome *outcome)
+static bool is_incomplete(const solve_outcome *outcome)
+{
+    const mopla_operator_info *M = &outcome->preconditioner;
+    return outcome->M && M->total_rows > 0 && M->levels == 0 && M->blocks == 0 &&
+           outcome->report.method != MOPLA_METHOD_DIRECT;
+}
+
+/* Whether incomplete factors are ILUT's. They may have become so during the solve. */
+static bool has_fill(const solve_request *request, const solve_outcome *outcome)
+{
+    return request->ilu.drop > 0 ||
+           (outcome->report.attempts > 0 &&
+            strcmp(attempt_of(request, outcome, outcome->report.attempts - 1).preconditioner, "ilut") == 0);
+}
+
+/* As the solve left it. The attempts are those of one column, which need not have been the last. */
+static const char *preconditioner_name(const solve_request *request, const solve_outcome *outcome)
+{
+    return outcome->report.method == MOPLA_METHOD_DIRECT      ? "lu"
+           : !outcome->M                                      ? "none"
+           : is_incomplete(outcome)                           ? (has_fill(request, outcome) ? "ilut" : "ilu")
+           : outcome->preconditioner.levels > 0               ? "amg"
+           : request->preconditioner == PRECONDITIONER_JACOBI ? "jacobi"
+                                                              : "block-jacobi";
+}
+
+static void print_preconditioner(FILE *stream, const solve_request *request, const solve_outcome *outcome)
 {
     const mopla_operator_info *M = &outcome->preconditioner;
     fprintf(stream, "  preconditioner  ");
@@ -41,8 +59,13 @@ static void print_preconditioner(FILE *stream, const solve_outcome *outcome)
         fprintf(stream, "none\n");
         return;
     }
-    print_bytes(stream, M, "FP64");
-    if (M->levels > 0)
+    print_bytes(stream, M, is_incomplete(outcome) ? "FP64 CSR" : "FP64");
+    if (outcome->report.method == MOPLA_METHOD_DIRECT)
+        fprintf(stream, "; sparse LU factors");
+    else if (is_incomplete(outcome))
+        fprintf(stream, "; incomplete factors with %s, %" PRId64 " entr%s",
+                has_fill(request, outcome) ? "fill" : "no fill", M->entries, M->entries == 1 ? "y" : "ies");
+    else if (M->levels > 0)
         fprintf(stream, "; multigrid on %" PRId64 " level%s", M->levels, M->levels == 1 ? "" : "s");
     else if (M->largest_block > 1)
         fprintf(stream, "; %" PRId64 " block%s of up to %d rows", M->blocks, M->blocks == 1 ? "" : "s",
@@ -58,6 +81,33 @@ static void print_preconditioner(FILE *stream, const solve_outcome *outcome)
     }
 }
 
+static void print_verdict(FILE *stream, const solve_outcome *outcome)
+{
+    const mopla_report *report = &outcome->report;
+    const char *plural = report->iterations == 1 ? "" : "s";
+    fprintf(stream, "%s after %" PRId64, mopla_stop_name(report->stop), report->iterations);
+    if (outcome->factor)
+        fprintf(stream, " refinement step%s", plural);
+    else if (report->method == MOPLA_METHOD_DIRECT)
+        fprintf(stream, " iteration%s %s a direct solve", plural, report->attempts > 1 ? "and" : "of");
+    else
+        fprintf(stream, " %s %s%s", mopla_method_name(report->method),
+                report->method == MOPLA_METHOD_RELAX ? "sweep" : "iteration", plural);
+    fprintf(stream, ": true relative residual %.2e\n", report->relative_residual);
+}
+
+/* Several attempts give their own reasons, and incomplete factors may call for GMRES by themselves. */
+static void print_choice_of_method(FILE *stream, const solve_request *request, const solve_outcome *outcome)
+{
+    if (request->method != MOPLA_METHOD_AUTO || outcome->report.attempts > 1)
+        return;
+    if (outcome->report.method == MOPLA_METHOD_MINRES)
+        fprintf(stream, "  method          MINRES, as the matrix is symmetric but may be indefinite\n");
+    else if (outcome->report.method == MOPLA_METHOD_GMRES)
+        fprintf(stream, "  method          GMRES, as the %s not symmetric\n",
+                is_incomplete(outcome) ? "incomplete factors are" : "matrix is");
+}
+
 void print_solve_summary(FILE *stream, const invocation *run, const solve_request *request,
                          const solve_outcome *outcome)
 {
@@ -65,19 +115,12 @@ void print_solve_summary(FILE *stream, const invocation *run, const solve_reques
     const mopla_operator_info *A = &outcome->matrix, *M = &outcome->preconditioner;
     fprintf(stream, "%s: %" PRId64 " unknowns, %" PRId64 " entries; b = %s\n", outcome->name, A->total_rows,
             A->entries, request->rhs ? request->rhs : "A times ones");
-    fprintf(stream, "%s after %" PRId64 " %s %s%s: true relative residual %.2e\n",
-            mopla_stop_name(report->stop), report->iterations,
-            outcome->factor ? "refinement" : mopla_method_name(report->method),
-            outcome->factor                        ? "step"
-            : report->method == MOPLA_METHOD_RELAX ? "sweep"
-                                                   : "iteration",
-            report->iterations == 1 ? "" : "s", report->relative_residual);
+    print_verdict(stream, outcome);
     for (int64_t j = 0; j < outcome->columns && outcome->columns > 1; j++)
         fprintf(stream, "  column %-8" PRId64 " %s after %" PRId64 ": %.2e\n", j + 1,
                 mopla_stop_name(outcome->reports[j].stop), outcome->reports[j].iterations,
                 outcome->reports[j].relative_residual);
-    if (request->method == MOPLA_METHOD_AUTO && report->method == MOPLA_METHOD_GMRES)
-        fprintf(stream, "  method          GMRES, as the matrix is not symmetric and positive definite\n");
+    print_choice_of_method(stream, request, outcome);
     fprintf(stream, "  time            %.3g s set-up + %.3g s solve (%s)\n", outcome->setup_seconds,
             outcome->solve_seconds, device_text(run->ctx).text);
     print_traffic(stream, 16, outcome->sent);
@@ -104,7 +147,7 @@ void print_solve_summary(FILE *stream, const invocation *run, const solve_reques
                 bytes_text(report->basis_bytes).text, report->restart,
                 formats_text(report->basis_formats).text);
     fputc('\n', stream);
-    print_preconditioner(stream, outcome);
+    print_preconditioner(stream, request, outcome);
     for (int64_t k = 0; k < report->attempts && report->attempts > 1; k++) {
         const mopla_attempt attempt = attempt_of(request, outcome, k);
         fprintf(stream, "  attempt %-7" PRId64 " %s with %s, %" PRId64 " iteration%s in %.3g s: %s\n", k + 1,
@@ -148,7 +191,8 @@ static json_t *attempts_json(const solve_request *request, const solve_outcome *
 
 static json_t *preconditioner_json(const solve_outcome *outcome)
 {
-    json_t *buffer = operator_json(&outcome->preconditioner);
+    const mopla_operator_info *M = &outcome->preconditioner;
+    json_t *buffer = outcome->M ? operator_json(M) : buffer_json(M->bytes, M->fp64_bytes, M->formats);
     if (outcome->preconditioner.levels > 0)
         json_object_set_new(buffer, "levels", json_array());
     for (int64_t l = 0; l < outcome->preconditioner.levels; l++) {

@@ -24,6 +24,8 @@ static mopla_status create_preconditioner(mopla_context *ctx, const solve_reques
 {
     if (may_use_multigrid(request))
         return create_multigrid(ctx, request, s, outcome);
+    if (request->preconditioner == PRECONDITIONER_ILU)
+        return mopla_ilu_create(s->A, &request->ilu, &s->M);
     mopla_block_jacobi_options blocks = request->blocks;
     blocks.max_block = request->preconditioner == PRECONDITIONER_JACOBI ? 1 : (int)request->max_block;
     return request->preconditioner == PRECONDITIONER_NONE ? MOPLA_OK
@@ -39,14 +41,13 @@ static mopla_status create_solver(mopla_context *ctx, const solve_request *reque
     mopla_status status = create_preconditioner(ctx, request, s, outcome);
     mopla_points_destroy(s->points);
     s->points = NULL;
-    if (status == MOPLA_SINGULAR && options.method == MOPLA_METHOD_CG) {
-        /* A matrix that CG cannot take at all is the more useful thing to hear of. */
+    free(s->place);
+    s->place = NULL;
+    if (status == MOPLA_SINGULAR &&
+        (options.method == MOPLA_METHOD_CG || options.method == MOPLA_METHOD_MINRES)) {
+        /* A matrix that the method cannot take at all is the more useful thing to hear of. */
         const mopla_status without = mopla_solver_create(s->A, NULL, &options, &s->solver);
         return without == MOPLA_OK ? status : without;
-    }
-    if (status == MOPLA_SINGULAR && !request->has_preconditioner && !s->order) {
-        print_error(EXIT_DONE, "warning: %s, so there is no preconditioner", mopla_context_message(ctx));
-        status = MOPLA_OK;
     }
     TRY(status);
     TRY(mopla_solver_create(s->A, s->M, &options, &s->solver));
@@ -66,7 +67,7 @@ static mopla_status partition_rows(mopla_context *ctx, const solve_request *requ
     mopla_csr *partitioned = NULL;
     int64_t *order = calloc((size_t)n + 1, sizeof *order);
     TRY(agree_on_room(ctx, order != NULL, outcome));
-    TRY(mopla_csr_partition(ctx, *csr, regular_node_size(request, s->points, n), order, &partitioned));
+    TRY(mopla_csr_partition(ctx, *csr, regular_node_size(request, s, n), order, &partitioned));
     if ((outcome->partitioned = partitioned != NULL)) {
         mopla_csr_destroy(*csr);
         *csr = partitioned;
@@ -90,6 +91,11 @@ static mopla_status iterate(const invocation *run, const solve_request *request,
     monitor_end(w);
     if (s->M)
         mopla_operator_describe(s->M, &outcome->preconditioner);
+    if (request->method == MOPLA_METHOD_DIRECT) { /* the factors are the solver's own */
+        outcome->preconditioner.fp64_bytes = outcome->preconditioner.bytes =
+            outcome->report.preconditioner_bytes;
+        outcome->preconditioner.formats = outcome->report.preconditioner_formats;
+    }
     return status;
 }
 
@@ -99,6 +105,7 @@ static mopla_status solve_system(const invocation *run, const solve_request *req
                                  solve_outcome *outcome)
 {
     mopla_status status;
+    TRY(load_fields(run->ctx, request, csr, s, outcome));
     TRY(load_points(run->ctx, request, csr->cols, s, outcome));
     double start = seconds_now();
     if (may_partition)
@@ -172,8 +179,8 @@ static int deliver(const invocation *run, const solve_request *request, const li
                           ? print_error(exit_status_for(outcome->status), "%s%s",
                                         outcome->status == MOPLA_OK ? "warning: " : "", outcome->message)
                           : conclude(run, outcome->status);
-    if (outcome->status == MOPLA_SINGULAR && request->preconditioner != PRECONDITIONER_NONE)
-        print_error(exit_status, "try larger blocks with --max-block, or --precond none");
+    if (outcome->status == MOPLA_SINGULAR && uses_blocks(request))
+        print_error(exit_status, "try --precond auto or ilu, or larger blocks with --max-block");
     if (saves && exit_status != EXIT_DONE)
         print_error(exit_status, "%s holds the best iterate, which has not converged", request->out);
     if (request->plot && finished && ranks_is_first() &&
@@ -229,6 +236,7 @@ static int solve(const invocation *run, const solve_request *request, bool may_p
     free(s.host);
     free(s.order);
     free(s.ordered);
+    free(s.place);
     mopla_points_destroy(s.points);
     free(outcome.reports);
     mopla_vector_destroy(run->ctx, s.b);
@@ -244,10 +252,11 @@ int solve_command(const invocation *tuning, int argc, char **argv)
     solve_request r = {.null_space = "auto",
                        .matrix = MOPLA_SPARSE_OPTIONS_INIT,
                        .blocks = MOPLA_BLOCK_JACOBI_OPTIONS_INIT,
+                       .ilu = MOPLA_ILU_OPTIONS_INIT,
                        .solver = MOPLA_SOLVER_OPTIONS_INIT,
                        .cholesky = MOPLA_CHOLESKY_OPTIONS_INIT,
                        .lu = MOPLA_LU_OPTIONS_INIT};
-    r.solver.rtol = -1;
+    r.solver.rtol = r.ilu.drop = r.ilu.fill = -1;
     const flag flags[] = {
         {"problem", "NAME:SIZE", FLAG_TEXT, &r.problem,
          .help = "a generated matrix: see mopla generate --help"},
@@ -263,29 +272,37 @@ int solve_command(const invocation *tuning, int argc, char **argv)
         {"max-iter", "N", FLAG_COUNT, &r.solver.max_iterations, "(20 n, and at least 200000)", 0,
          1000000000000000},
         {"method", METHODS, FLAG_CHOICE, &r.method,
-         .help = "(auto: cg if A is symmetric and definite, or else gmres)"},
+         .help = "(auto: the first of cg, minres and gmres that suits A, and direct if they fail)"},
         {"restart", "N", FLAG_COUNT, &r.solver.restart,
          "GMRES's iterations between restarts (30, and more if it stalls)", 1, MOPLA_MAX_RESTART},
         {"basis-storage", "auto|FORMAT", FLAG_FORMAT, &r.solver.basis_storage,
          .help = "of GMRES's basis (auto; fp64 with --storage fp64)"},
         {"omega", "X", FLAG_NUMBER, &r.solver.omega, .help = "relaxation's factor, between 0 and 2 (1)"},
         {"precond", PRECONDITIONERS, FLAG_CHOICE, &r.preconditioner,
-         .help = "(auto: block-jacobi, and then amg if that is likely to finish sooner)"},
+         .help = "(auto: the cheapest, and then amg or ilu if that is likely to finish sooner)"},
         {"coords", "FILE", FLAG_TEXT, &r.coords,
          .help = "for multigrid: the point of each node or unknown, as a table or Matrix Market"},
         {"block-size", "N", FLAG_COUNT, &r.block_size,
          "for multigrid: unknowns to a node (from --coords, or the pattern)", 1, MOPLA_MAX_NODE_SIZE},
         {"near-null", "FILE", FLAG_TEXT, &r.near_null,
          .help = "columns that multigrid must reproduce (from --coords, or constants)"},
+        {"fields", "FILE", FLAG_TEXT, &r.fields,
+         .help = "of a saddle point: 1 for each pressure or multiplier, else 0 (from the diagonal)"},
+        {"schur", "FILE", FLAG_TEXT, &r.schur,
+         .help = "a matrix near its Schur complement, such as the pressure's mass (from A)"},
         {"null-space", "auto|none|constant|FILE", FLAG_TEXT, &r.null_space,
          .help = "columns that A maps to zero (auto: constants, if its rows sum to zero)"},
         {"max-block", "N", FLAG_COUNT, &r.max_block,
          "block-jacobi, with natural blocks merged up to N rows, at most 32 (by cost)", 1,
          MOPLA_MAX_JACOBI_BLOCK},
+        {"drop", "X", FLAG_NUMBER, &r.ilu.drop,
+         .help = "ilu, with fill down to X times the diagonal (0: no fill; 1e-3 with --fill)"},
+        {"fill", "X", FLAG_NUMBER, &r.ilu.fill,
+         .help = "ilu, with up to X times the entries of A's rows (4)"},
         {"storage", "auto|FORMAT", FLAG_FORMAT, &r.matrix.storage,
          .help = "in which the iterations read A, or LU keeps its factors (auto)"},
         {"precond-storage", "auto|FORMAT", FLAG_FORMAT, &r.blocks.storage,
-         .help = "of multigrid's levels, or the inverted blocks (auto)"},
+         .help = "of multigrid's levels, incomplete factors or the inverted blocks (auto)"},
         {"reorder", REORDERINGS, FLAG_CHOICE, &r.reorder,
          .help = "renumber the unknowns inside, for speed (auto: a large mesh)"},
         {"cache-bytes", "N", FLAG_COUNT, &r.matrix.cache_bytes,
@@ -299,8 +316,8 @@ int solve_command(const invocation *tuning, int argc, char **argv)
         {0}};
     const command_usage usage = {
         "solve MATRIX | --problem NAME:SIZE [FLAGS]",
-        "Solve A x = b for a square A in a Matrix Market file, by an iterative method or a dense\n"
-        "LU or Cholesky factorisation. "
+        "Solve A x = b for a square A in a Matrix Market file, by an iterative method, sparse LU,\n"
+        "or a dense LU or Cholesky factorisation.\n"
         "Files may be gzipped, and - is standard input or output.",
         "solve stiffness.mtx.gz --rhs load.txt --out x.mtx --plot history.svg", .flags = flags,
         .ranks = WIDE_GRID};

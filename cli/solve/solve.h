@@ -11,13 +11,14 @@
 #include "cli/common/vectors.h"
 
 /* The choices of --method. Those of mopla_method come first, in its order. */
-#define METHODS "auto|cg|gmres|bicgstab|relax|cholesky|lu"
-enum { METHOD_CHOLESKY = MOPLA_METHOD_RELAX + 1, METHOD_LU };
+#define METHODS "auto|cg|gmres|bicgstab|relax|minres|fgmres|direct|cholesky|lu"
+enum { METHOD_CHOLESKY = MOPLA_METHOD_DIRECT + 1, METHOD_LU };
 
-#define PRECONDITIONERS "auto|amg|block-jacobi|jacobi|none"
+#define PRECONDITIONERS "auto|amg|ilu|block-jacobi|jacobi|none"
 enum {
     PRECONDITIONER_AUTO,
     PRECONDITIONER_AMG,
+    PRECONDITIONER_ILU,
     PRECONDITIONER_BLOCK_JACOBI,
     PRECONDITIONER_JACOBI,
     PRECONDITIONER_NONE
@@ -26,13 +27,14 @@ enum {
 #define REORDERINGS "auto|on|off"
 
 typedef struct solve_request {
-    const char *problem, *rhs, *x0, *out, *plot, *coords, *near_null, *null_space;
+    const char *problem, *rhs, *x0, *out, *plot, *coords, *near_null, *null_space, *fields, *schur;
     int method, preconditioner, tiles, reorder;
-    bool has_tolerance, has_preconditioner; /* the flag was given */
+    bool has_tolerance; /* the flag was given */
     lu_flags dense;
     int64_t max_block, block_size;
     mopla_sparse_options matrix;
     mopla_block_jacobi_options blocks;
+    mopla_ilu_options ilu; /* drop and fill are negative until they are given or settled */
     mopla_solver_options solver;
     mopla_cholesky_options cholesky;
     mopla_lu_options lu;
@@ -41,6 +43,18 @@ typedef struct solve_request {
 static inline bool is_dense(const solve_request *request)
 {
     return request->method >= METHOD_CHOLESKY;
+}
+
+static inline bool takes_preconditioner(const solve_request *request)
+{
+    return !is_dense(request) && request->method != MOPLA_METHOD_RELAX &&
+           request->method != MOPLA_METHOD_DIRECT;
+}
+
+static inline bool uses_blocks(const solve_request *request)
+{
+    return request->preconditioner == PRECONDITIONER_BLOCK_JACOBI ||
+           request->preconditioner == PRECONDITIONER_JACOBI;
 }
 
 static inline bool may_use_multigrid(const solve_request *request)
@@ -66,7 +80,7 @@ typedef struct solve_outcome {
     const mopla_solver *solver;       /* of an iterative method, once it is made */
     bool partitioned;
     mopla_refine_report refinement;
-    char message[256]; /* in place of the context's; a warning, if the status is good */
+    char message[1024]; /* in place of the context's; a warning, if the status is good */
     traffic sent;
     double setup_seconds, solve_seconds;
 } solve_outcome;
@@ -79,6 +93,10 @@ typedef struct linear_system {
     mopla_operator *A, *M;
     mopla_solver *solver;
     mopla_points *points; /* or NULL */
+    /* With --fields or --coords: each unknown's number within the first field, or -1 for those of the second.
+     * Otherwise NULL. */
+    int64_t *place, second_count;
+    bool points_skip_second; /* they cover only the first field */
     /* If the rows were partitioned: the user's number of each, and room for one whole column. Otherwise NULL.
      */
     int64_t *order;
@@ -107,6 +125,16 @@ mopla_status upload_columns(mopla_context *ctx, const linear_system *s, const do
 /* Solve for all the columns, and sum their reports up. */
 mopla_status solve_columns(const linear_system *s, solve_outcome *outcome);
 
+/* fields.c */
+
+/* Set s->place, from --fields or the diagonal, if anything depends on it. Collective. */
+mopla_status load_fields(mopla_context *ctx, const solve_request *request, const mopla_csr *csr,
+                         linear_system *s, solve_outcome *outcome);
+
+/* Read a matrix that is near the Schur complement, and approximate its inverse. For one rank. */
+mopla_status create_schur_inverse(mopla_context *ctx, const char *path, mopla_operator **inverse,
+                                  solve_outcome *outcome);
+
 /* hints.c. Those that return a status are collective. */
 
 /* Read or generate the points of the n unknowns, if multigrid can use any. */
@@ -114,7 +142,7 @@ mopla_status load_points(mopla_context *ctx, const solve_request *request, int64
                          solve_outcome *outcome);
 
 /* The unknowns to a node, if the request says that every node is that many consecutive ones; or 0. */
-int64_t regular_node_size(const solve_request *request, const mopla_points *points, int64_t n);
+int64_t regular_node_size(const solve_request *request, const linear_system *s, int64_t n);
 
 /* Make s->M as multigrid or the automatic preconditioner; and tell s->solver of the null space. Both
  * overwrite s->host. */

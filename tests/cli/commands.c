@@ -88,14 +88,14 @@ static const struct {
     {GENERAL "1 1 1\n1 1 nan\n", "A.mtx", 2, "line 3: the value 'nan'"},
     {GENERAL "2000000000 2000000000 4000000000000\n", "A.mtx", 2, "header promises"},
     {GENERAL "1 2 1\n1 1 1\n", "A.mtx", 2, "needs a square"},
-    {GENERAL "2 2 3\n1 1 2\n1 2 1\n2 2 2\n", "A.mtx --method cg", 2, "not symmetric"},
-    {GENERAL "2 2 2\n1 2 1\n2 2 2\n", "A.mtx --method cg", 2, "not symmetric"},
+    {GENERAL "2 2 4\n1 1 2\n1 2 1\n2 1 -1\n2 2 2\n", "A.mtx --method cg", 2, "not symmetric"},
+    {GENERAL "2 2 2\n1 2 1\n2 1 2\n", "A.mtx --method minres --precond jacobi", 2, "not symmetric"},
     {GENERAL "2 2 2\n1 2 1\n2 2 2\n", "A.mtx --precond jacobi", 1, "row 1 is zero"},
     {GENERAL "2 2 4\n1 1 1\n1 2 3\n2 1 2\n2 2 1\n", "A.mtx --method relax", 1, "diverged"},
     {"", "A.mtx --omega 0.5", 2, "for --method relax"},
     {"", "A.mtx --method cg --restart 5", 2, "for --method gmres"},
     {GENERAL "2 2 4\n1 1 1\n1 2 1\n2 1 1\n2 2 1\n", "A.mtx --max-block 2", 1, "rows 1 to 2 is singular"},
-    {GENERAL "2 2 2\n1 1 1\n2 2 -1\n", "A.mtx --method cg", 1, "not positive definite"},
+    {GENERAL "2 2 4\n1 1 1\n1 2 -3\n2 1 -3\n2 2 2\n", "A.mtx --method cg", 1, "not positive definite"},
     {GENERAL "2 2 4\n1 1 1\n1 2 -1\n2 1 -1\n2 2 1\n", "A.mtx --precond jacobi", 2, "A times ones is zero"},
     {"1\n2\n", "--problem poisson:2 --rhs A.mtx", 2, "has 2 values, but 8"},
     {"", "absent.mtx", 2, "cannot open absent.mtx"},
@@ -110,11 +110,11 @@ static const struct {
     {"", "--problem poisson:2 --out absent/x.mtx", 3, "cannot write absent/x.mtx"},
 };
 
-START_TEST(a_zero_diagonal_drops_the_default_preconditioner)
+START_TEST(a_zero_diagonal_needs_no_flag)
 {
     write_file("A.mtx", GENERAL "2 2 2\n1 2 1\n2 1 2\n");
-    ck_assert(strstr(expect_exit("solve A.mtx", 0).err,
-                     "row 1 is zero, or too small to invert, so there is no preconditioner"));
+    const run result = expect_exit("solve A.mtx", 0);
+    ck_assert(!*result.err && !strstr(result.out, "preconditioner  none"));
 }
 
 START_TEST(a_failure_has_its_message_and_status_and_leaves_no_file)
@@ -180,7 +180,7 @@ TEST_FILE(command, command)
     else
         skip_unadded("the solve of bcsstk14, which is not there; set MOPLA_TEST_DATA");
     tcase_add_test(tests, generate_feeds_info);
-    tcase_add_test(tests, a_zero_diagonal_drops_the_default_preconditioner);
+    tcase_add_test(tests, a_zero_diagonal_needs_no_flag);
     tcase_add_loop_test(tests, a_failure_has_its_message_and_status_and_leaves_no_file, 0,
                         sizeof failures / sizeof *failures);
     tcase_add_test(tests, a_gpu_is_never_replaced_by_the_cpu);

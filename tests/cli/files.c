@@ -20,6 +20,8 @@ static const struct {
     {"solve A.mtx --x0 b.txt --plot soft.svg", "is an input"},
     {"solve A.mtx --coords d.csv --out d.csv", "is an input"},
     {"solve A.mtx --near-null b.txt --out hard.txt", "is an input"},
+    {"solve A.mtx --fields b.txt --out hard.txt", "is an input"},
+    {"solve --problem poisson:2 --schur A.mtx --out A.mtx", "is an input"},
     {"solve A.mtx --null-space b.txt --plot soft.svg", "is an input"},
     {"solve - --out A.mtx <A.mtx", "is an input"},
     {"solve A.mtx --out dangling --plot ./later.svg", "two results"},

@@ -170,7 +170,7 @@ static const char *const refusals[][2] = {
     {"--near-null hint --max-block 4", "--near-null is for multigrid, but --max-block selects"},
     {"--block-size 2 --precond-storage fixed16", "but a fixed-point --precond-storage selects"},
     {"--block-size 2 --method lu", "--method lu takes no preconditioner"},
-    {"--precond amg --method relax", "are for --method cg, gmres and bicgstab"},
+    {"--precond amg --method relax", "takes no preconditioner, so leave out --precond"},
     {"--precond amg --max-block 2", "--max-block is for --precond block-jacobi"},
     {"--precond amg --precond-storage fixed16", "needs a floating format"},
     {"--null-space constant --method cholesky", "--null-space is for the iterative methods"},
