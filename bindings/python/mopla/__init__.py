@@ -14,8 +14,10 @@ from ._info import Attempt, SolveInfo
 from ._krylov import bicgstab, cg, gmres
 from ._library import library
 from ._lsqr import LsqrResult, lsqr
+from ._minres import minres
 from ._multigrid import Level, Multigrid
-from ._operators import BlockJacobi, PackedMatrix, problem
+from ._operators import ILU, BlockJacobi, PackedMatrix, problem
+from ._spsolve import spsolve
 
 __version__: str = library.mopla_version().decode()
 __all__ = [
@@ -24,6 +26,7 @@ __all__ = [
     "Cholesky",
     "ConvergenceWarning",
     "GaussianProcess",
+    "ILU",
     "InputError",
     "Level",
     "LsqrResult",
@@ -39,7 +42,9 @@ __all__ = [
     "condition_estimate",
     "gmres",
     "lsqr",
+    "minres",
     "pagerank",
     "problem",
     "solve",
+    "spsolve",
 ]

@@ -25,7 +25,7 @@ class MoplaError(Exception):
 
 
 class InputError(MoplaError, ValueError):
-    """A bad argument, such as a NaN, or a matrix that is not symmetric for CG."""
+    """A bad argument, such as a NaN, or a matrix that is not symmetric for CG or MINRES."""
 
 
 class NumericalError(MoplaError, LinAlgError):

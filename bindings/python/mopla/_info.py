@@ -20,9 +20,10 @@ class Attempt(NamedTuple):
 class SolveInfo(int):
     """SciPy's `info`, which is 0 on success, with the report of the solve.
 
-    `preconditioner` ran last: "amg", "block-jacobi", "other" or "none". `iterations` counts all `attempts`.
-    `relative_residual` is the true one. `inconsistency` is the norm of the part of b that lies in the null
-    space, and that no x can meet, over the norm of b. With several columns, each figure is the worst.
+    `preconditioner` ran last: "block-jacobi", "amg", "ilu", "ilut", "lu", "other" or "none".
+    `iterations` counts all `attempts`. `relative_residual` is the true one. `inconsistency` is the norm of
+    the part of b that lies in the null space, and that no x can meet, over the norm of b. With several
+    columns, each figure is the worst.
     """
 
     iterations: int

@@ -81,8 +81,7 @@ def starting_vector(values: ArrayLike | None, length: int) -> Array:
     return np.zeros(length) if values is None else real_vector(values, "x0", length).copy()
 
 
-def describe_csr(A: Matrix, name: str = "A") -> mopla_csr:
-    """The struct keeps its arrays alive."""
+def real_csr(A: Matrix, name: str = "A") -> Matrix:
     A = A if scipy.sparse.issparse(A) else real_array(A, name)
     if A.ndim != 2:
         raise InputError(f"{name} has the shape {A.shape}, but must be a matrix")
@@ -91,7 +90,12 @@ def describe_csr(A: Matrix, name: str = "A") -> mopla_csr:
         A = scipy.sparse.csr_array(A)
     elif A.format == "coo":  # duplicates would be summed in a narrow type
         A = scipy.sparse.coo_array((real_array(A.data, name), (A.row, A.col)), shape=A.shape)
-    A = A.tocsr()
+    return A.tocsr()
+
+
+def describe_csr(A: Matrix, name: str = "A") -> mopla_csr:
+    """The struct keeps its arrays alive."""
+    A = real_csr(A, name)
     row_start, column = (
         np.require(indices, np.int32 if indices.dtype == np.int32 else np.int64, ["C", "A"])
         for indices in (A.indptr, A.indices)

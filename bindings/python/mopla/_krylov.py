@@ -18,13 +18,18 @@ from ._operators import Operand, Operator, context_for, operator_in
 
 Callback = Callable[[Any], object]
 FIRST_RESTART = 30
-PRECONDITIONERS = ("auto", "amg", "block-jacobi")
+PRECONDITIONERS = ("auto", "amg", "ilu", "block-jacobi")
 
 
 class Method(IntEnum):
+    AUTO = 0
     CG = 1
     GMRES = 2
     BICGSTAB = 3
+    RELAX = 4
+    MINRES = 5
+    FGMRES = 6
+    DIRECT = 7
 
 
 class NullSpace(IntEnum):
@@ -57,14 +62,11 @@ def preconditioner_for(context: Context, A: Operand, M: Any, hints: Hints) -> Ha
         return None if M is None else operator_in(context, M, "M").handle
     if name == "block-jacobi":
         return context.create("operator", "block_jacobi_create", A.handle, None)
+    if name == "ilu":
+        return context.create("operator", "ilu_create", A.handle, None)
     if name == "amg":
-        return context.create("operator", "multigrid_create", A.handle, hints.options(A.shape[0]))
-    if not A.has_entries and not hints.given:
-        return None
-    try:
-        return context.create("operator", "preconditioner_create", A.handle, hints.options(A.shape[0]))
-    except NumericalError:  # a zero on the diagonal
-        return None
+        return hints.create(context, "multigrid_create", A)
+    return hints.create(context, "preconditioner_create", A) if A.has_entries or hints.given else None
 
 
 def set_null_space(context: Context, solver: Handle, A: Operand, null_space: str | ArrayLike | None) -> None:
@@ -114,7 +116,7 @@ def solve(
     threads: int | None,
     gives_residual: bool = False,
 ) -> tuple[Array, SolveInfo]:
-    context = context_for(device, threads, A, M)
+    context = context_for(device, threads, A, M, hints.schur)
 
     def work() -> tuple[Array, SolveInfo, str | None, dict[int, mopla_report]]:
         matrix = operator_in(context, A, "A", storage)
@@ -170,16 +172,20 @@ def cg(
     coords: ArrayLike | None = None,
     block_size: int | None = None,
     near_null: ArrayLike | None = None,
+    fields: ArrayLike | None = None,
+    schur: Any = None,
     null_space: str | ArrayLike | None = "auto",
     storage: str = "auto",
     device: str | None = None,
     threads: int | None = None,
 ) -> tuple[Array, SolveInfo]:
-    """Solve A x = b for a symmetric positive definite A, by conjugate gradients. Returns (x, info).
+    """Solve A x = b for a symmetric definite A, by conjugate gradients. Returns (x, info).
 
-    A and M are sparse matrices, arrays or LinearOperators. M may also be "amg", "block-jacobi", or None for
-    no preconditioner. "auto" starts with block-Jacobi where A's entries allow it, and turns to multigrid if
-    that is likely to finish sooner. `coords`, `block_size` and `near_null` are those of `Multigrid`.
+    A may have either sign, and identity rows whose columns were not cleared.
+    A and M are sparse matrices, arrays or LinearOperators. M may also be "amg", "ilu", "block-jacobi", or
+    None for no preconditioner. If A has entries, "auto" starts with the cheapest that they allow, and turns
+    to multigrid or incomplete factors if that is likely to finish sooner.
+    `coords`, `block_size`, `near_null`, `fields` and `schur` are those of `Multigrid`.
     `null_space` is what a symmetric A maps to zero: "none", "constant", or an array's columns. "auto" finds
     the constants if A's rows sum to zero. x is then the least-squares solution that is nearest to x0. If the
     null space was named, the tolerance is on the part of b that an x can meet.
@@ -194,7 +200,7 @@ def cg(
     """
     limit = count(maxiter, "maxiter")
     options = mopla_solver_options(method=Method.CG, rtol=rtol, atol=atol, max_iterations=limit)
-    hints = Hints(coords, block_size, near_null)
+    hints = Hints(coords, block_size, near_null, fields, schur)
     return solve(options, A, b, x0, M, hints, null_space, callback, storage, device, threads)
 
 
@@ -211,6 +217,8 @@ def bicgstab(
     coords: ArrayLike | None = None,
     block_size: int | None = None,
     near_null: ArrayLike | None = None,
+    fields: ArrayLike | None = None,
+    schur: Any = None,
     null_space: str | ArrayLike | None = "auto",
     storage: str = "auto",
     device: str | None = None,
@@ -219,7 +227,7 @@ def bicgstab(
     """Solve A x = b for any square A, by BiCGSTAB. The arguments and results are those of `cg`."""
     limit = count(maxiter, "maxiter")
     options = mopla_solver_options(method=Method.BICGSTAB, rtol=rtol, atol=atol, max_iterations=limit)
-    hints = Hints(coords, block_size, near_null)
+    hints = Hints(coords, block_size, near_null, fields, schur)
     return solve(options, A, b, x0, M, hints, null_space, callback, storage, device, threads)
 
 
@@ -238,6 +246,8 @@ def gmres(
     coords: ArrayLike | None = None,
     block_size: int | None = None,
     near_null: ArrayLike | None = None,
+    fields: ArrayLike | None = None,
+    schur: Any = None,
     null_space: str | ArrayLike | None = "auto",
     storage: str = "auto",
     device: str | None = None,
@@ -256,7 +266,7 @@ def gmres(
     options = mopla_solver_options(
         method=Method.GMRES, rtol=rtol, atol=atol, max_iterations=limit, restart=length
     )
-    hints = Hints(coords, block_size, near_null)
+    hints = Hints(coords, block_size, near_null, fields, schur)
     return solve(
         options, A, b, x0, M, hints, null_space, callback, storage, device, threads, gives_residual=kind < 2
     )

@@ -79,8 +79,12 @@ class mopla_block_jacobi_options(Struct):
 class mopla_multigrid_options(Struct):
     _fields_ = fields(
         "long block_size; pointer coordinates; long points dimensions; pointer components near_null;"
-        "long near_null_count storage"
+        "long near_null_count storage; pointer fields schur"
     )
+
+
+class mopla_ilu_options(Struct):
+    _fields_ = fields("double drop fill; long storage")
 
 
 class mopla_level_info(Struct):
@@ -171,6 +175,7 @@ declare(
     sparse_create="int pointer pointer pointer pointer",
     sparse_replace_values="int pointer pointer",
     block_jacobi_create="int pointer pointer pointer",
+    ilu_create="int pointer pointer pointer",
     multigrid_create="int pointer pointer pointer",
     multigrid_describe_level="int pointer long pointer",
     preconditioner_create="int pointer pointer pointer",

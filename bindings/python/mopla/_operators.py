@@ -21,7 +21,13 @@ from ._inputs import (
     real_columns,
     real_vector,
 )
-from ._library import mopla_block_jacobi_options, mopla_csr, mopla_operator_info, mopla_sparse_options
+from ._library import (
+    mopla_block_jacobi_options,
+    mopla_csr,
+    mopla_ilu_options,
+    mopla_operator_info,
+    mopla_sparse_options,
+)
 
 
 class Operator(LinearOperator):
@@ -127,6 +133,32 @@ class BlockJacobi(Preconditioner):
         )
         matrix = operator_in(context, A, "A")
         super().__init__(context, context.create("operator", "block_jacobi_create", matrix.handle, options))
+
+
+class ILU(Preconditioner):
+    """The inverse of incomplete factors of A, which is a PackedMatrix or anything that makes one.
+
+    With `drop` = 0 they keep A's pattern: ILU(0), or IC(0) if A is symmetric and its diagonal has one sign.
+    Otherwise they are ILUT's, which are not symmetric: entries below `drop` times the diagonal are dropped,
+    and a row has at most `fill` times the entries of A's. `storage` is the format of the factors.
+
+    A solve that stalls with it allows it more fill. It has no transpose.
+    """
+
+    def __init__(
+        self,
+        A: Matrix,
+        *,
+        drop: float = 0.0,
+        fill: float = 4.0,
+        storage: str = "auto",
+        device: str | None = None,
+        threads: int | None = None,
+    ) -> None:
+        context = context_for(device, threads, A)
+        options = mopla_ilu_options(drop=drop, fill=fill, storage=choice(storage, "storage", FORMATS))
+        matrix = operator_in(context, A, "A")
+        super().__init__(context, context.create("operator", "ilu_create", matrix.handle, options))
 
 
 def context_for(device: str | None, threads: int | None, *operators: object) -> Context:

@@ -139,7 +139,11 @@ def test_complex_numbers_are_refused(call):
     "call, kind, words",
     [
         (lambda: mopla.cg(np.triu(DENSE), B), ValueError, "not symmetric"),
-        (lambda: mopla.cg(-DENSE, B), np.linalg.LinAlgError, "not positive definite"),
+        (
+            lambda: mopla.cg(np.array([[1, 2], [2, 1]]), [1, 0]),
+            np.linalg.LinAlgError,
+            "not positive definite",
+        ),
         (lambda: mopla.cg(DENSE, B * np.nan), mopla.InputError, "NaN"),
         (lambda: mopla.cg(DENSE, B[:2]), mopla.InputError, "needs 3 values"),
         (lambda: mopla.cg(DENSE[:2], B), mopla.InputError, "square"),

@@ -127,8 +127,8 @@ def test_bad_arguments_are_refused(arguments, words):
         mopla.cg(ELASTIC, LOAD, **arguments)
 
 
-def test_multigrid_needs_entries_and_a_positive_diagonal():
+def test_multigrid_needs_entries_and_a_definite_diagonal():
     with pytest.raises(mopla.InputError, match="sparse matrix"):
         mopla.cg(peer.aslinearoperator(A), B, M="amg")
     with pytest.raises(mopla.NumericalError):
-        mopla.Multigrid(np.diag([1.0, -1, 0]))
+        mopla.Multigrid(np.array([[0, 1], [1, 0]]))
