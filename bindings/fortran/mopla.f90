@@ -12,7 +12,7 @@ module mopla
     public :: mopla_context, mopla_operator, mopla_solver, mopla_context_create, mopla_destroy
     public :: mopla_sparse_create, mopla_sparse_replace_values, mopla_apply
     public :: mopla_block_jacobi_create, mopla_block_jacobi_refresh, mopla_solver_create, mopla_solve, mopla_lsqr_solve
-    public :: mopla_multigrid_create, mopla_preconditioner_create, mopla_preconditioner_refresh
+    public :: mopla_multigrid_create, mopla_ilu_create, mopla_preconditioner_create, mopla_preconditioner_refresh
     public :: mopla_level_info, mopla_multigrid_describe_levels
     public :: mopla_solver_set_null_space, mopla_attempt, mopla_solver_describe_attempt
     public :: mopla_lu_create, mopla_cholesky_create, mopla_refine, mopla_apply_transposed
@@ -21,6 +21,7 @@ module mopla
     public :: MOPLA_AUTO, MOPLA_FP64, MOPLA_FP32, MOPLA_FP16, MOPLA_BF16, MOPLA_SEG16, MOPLA_SEG32, MOPLA_SEG48, &
         MOPLA_FIXED16, MOPLA_FIXED32
     public :: MOPLA_METHOD_AUTO, MOPLA_METHOD_CG, MOPLA_METHOD_GMRES, MOPLA_METHOD_BICGSTAB, MOPLA_METHOD_RELAX
+    public :: MOPLA_METHOD_MINRES, MOPLA_METHOD_FGMRES, MOPLA_METHOD_DIRECT
     public :: MOPLA_NULL_NONE, MOPLA_NULL_AUTO, MOPLA_NULL_CONSTANT, MOPLA_NULL_GIVEN
     public :: MOPLA_ARITHMETIC_FP64, MOPLA_ARITHMETIC_MIXED
 
@@ -28,7 +29,7 @@ module mopla
         enumerator :: MOPLA_AUTO = 0, MOPLA_FP64, MOPLA_FP32, MOPLA_FP16, MOPLA_BF16, MOPLA_SEG16, MOPLA_SEG32, &
             MOPLA_SEG48, MOPLA_FIXED16, MOPLA_FIXED32
         enumerator :: MOPLA_METHOD_AUTO = 0, MOPLA_METHOD_CG, MOPLA_METHOD_GMRES, MOPLA_METHOD_BICGSTAB, &
-            MOPLA_METHOD_RELAX
+            MOPLA_METHOD_RELAX, MOPLA_METHOD_MINRES, MOPLA_METHOD_FGMRES, MOPLA_METHOD_DIRECT
         enumerator :: MOPLA_ARITHMETIC_FP64 = 0, MOPLA_ARITHMETIC_MIXED
         enumerator :: MOPLA_NULL_NONE = 0, MOPLA_NULL_AUTO, MOPLA_NULL_CONSTANT, MOPLA_NULL_GIVEN
     end enum

@@ -47,6 +47,13 @@ module mopla_c
         integer(c_int64_t) :: points, dimensions
         type(c_ptr) :: components, near_null
         integer(c_int64_t) :: near_null_count, storage
+        type(c_ptr) :: fields, schur
+    end type
+
+    type, bind(c) :: c_ilu_options
+        integer(c_size_t) :: size
+        real(c_double) :: drop, fill
+        integer(c_int64_t) :: storage
     end type
 
     type, bind(c) :: c_level_info
@@ -149,6 +156,12 @@ module mopla_c
             integer(c_size_t), value :: size
         end subroutine
 
+        subroutine c_ilu_options_init(options, size) bind(c, name='mopla_ilu_options_init')
+            import
+            type(c_ptr), value :: options
+            integer(c_size_t), value :: size
+        end subroutine
+
         subroutine c_solver_options_init(options, size) bind(c, name='mopla_solver_options_init')
             import
             type(c_ptr), value :: options
@@ -220,6 +233,12 @@ module mopla_c
         end function
 
         integer(c_int) function c_multigrid_create(source, options, made) bind(c, name='mopla_multigrid_create')
+            import
+            type(c_ptr), value :: source, options
+            type(c_ptr), intent(out) :: made
+        end function
+
+        integer(c_int) function c_ilu_create(source, options, made) bind(c, name='mopla_ilu_create')
             import
             type(c_ptr), value :: source, options
             type(c_ptr), intent(out) :: made

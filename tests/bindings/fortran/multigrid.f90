@@ -1,4 +1,4 @@
-! Multigrid, the automatic preconditioner and null spaces, on a chain of springs.
+! Multigrid, factors, the automatic preconditioner and null spaces, on a chain of springs.
 program multigrid
     use, intrinsic :: iso_fortran_env, only: real64
     use mopla
@@ -17,6 +17,8 @@ program multigrid
     call build_and_refresh_levels()
     call list_the_attempts()
     call solve_a_floating_chain()
+    call solve_by_factors()
+    call precondition_a_second_field()
     call refuse_bad_arrays()
     call mopla_destroy(ctx)
     print '(a)', 'multigrid works from Fortran'
@@ -115,12 +117,54 @@ contains
         call destroy_all()
     end subroutine
 
+    subroutine expect_solution(method, preconditioner)
+        integer, intent(in) :: method
+        character(*), intent(in) :: preconditioner
+        type(mopla_attempt) :: attempt
+        x = 0
+        call mopla_solve(solver, b, x)
+        call mopla_solver_describe_attempt(solver, 1, attempt)
+        call expect(attempt%method == method .and. attempt%preconditioner == preconditioner, preconditioner)
+        call expect(norm2(x - wave) <= 1e-6_real64*norm2(wave), 'the wave')
+        call mopla_destroy(solver)
+    end subroutine
+
+    subroutine solve_by_factors()
+        call create_chain(2)
+        call mopla_ilu_create(A, M, storage=MOPLA_FP64)
+        call mopla_solver_create(A, solver, M, method=MOPLA_METHOD_MINRES)
+        call expect_solution(MOPLA_METHOD_MINRES, 'ilu')
+        call mopla_destroy(M)
+        call mopla_ilu_create(A, M, drop=1e-3_real64)
+        call mopla_solver_create(A, solver, M, method=MOPLA_METHOD_FGMRES)
+        call expect_solution(MOPLA_METHOD_FGMRES, 'ilut')
+        call mopla_destroy(M)
+        call mopla_solver_create(A, solver, method=MOPLA_METHOD_DIRECT)
+        call expect_solution(MOPLA_METHOD_DIRECT, 'lu')
+        call mopla_ilu_create(A, M, fill=0.5_real64, stat=stat, errmsg=errmsg)
+        call expect_refusal('fill 0.5')
+        call destroy_all()
+    end subroutine
+
+    subroutine precondition_a_second_field()
+        type(mopla_operator) :: inverse
+        call create_chain(2)
+        call mopla_sparse_create(ctx, [1, 2], [1], [8.0_real64], inverse)
+        call mopla_multigrid_create(A, M, fields=[(0, i=2, n), 1], schur=inverse)
+        call mopla_destroy(inverse)
+        call mopla_apply(M, wave, x)
+        call expect(abs(x(n) - 8*wave(n)) <= 0, 'the given operator on the second field')
+        call destroy_all()
+    end subroutine
+
     subroutine refuse_bad_arrays()
         call create_chain(2)
         call mopla_multigrid_create(A, M, near_null=ones(2:, :), stat=stat, errmsg=errmsg)
         call expect_refusal('each row')
         call mopla_preconditioner_create(A, M, components=[(0, i=1, n)], stat=stat, errmsg=errmsg)
         call expect_refusal('from 1')
+        call mopla_preconditioner_create(A, M, fields=[0, 1], stat=stat, errmsg=errmsg)
+        call expect_refusal('a 0 or a 1')
         call mopla_multigrid_create(A, M, coordinates=ones, stat=stat, errmsg=errmsg)
         call expect_refusal('2 or 3 coordinates')
         call mopla_solver_create(A, solver)
