@@ -9,10 +9,11 @@
 /* Near its floor the true residual is noise, and one check in several may still pass. */
 enum { MAX_STALLS = 6 };
 
-mopla_status solve_take_weights(solve *s)
+mopla_status solve_take_weights(solve *s, bool by_size_only)
 {
     equation_weights *W = &s->solver->weights;
     s->weights = W->weights;
+    s->by_size_only = by_size_only;
     s->M = s->M ? s->M : W->scaling;
     s->best = INFINITY;
     s->stalls = 0;
@@ -20,7 +21,9 @@ mopla_status solve_take_weights(solve *s)
      */
     const double rtol = s->solver->options.rtol, usual = (mopla_solver_options)MOPLA_SOLVER_OPTIONS_INIT.rtol;
     const double relative = s->tolerance > rtol * s->b_norm ? fmax(s->tolerance / s->b_norm, usual) : rtol;
-    return weights_begin(W, s->b, s->b_norm, s->tolerance, relative);
+    PASS(weights_begin(W, s->b, s->b_norm, s->tolerance, relative));
+    W->rule.per_terms *= !by_size_only;
+    return MOPLA_OK;
 }
 
 /* In compensated arithmetic wherever rounding could decide the test. */
@@ -53,11 +56,16 @@ static mopla_status measure(solve *s, const double *iterate, double *residual, w
         s->reweighed = norms->plain <= s->tolerance && s->b_norm > 0 && weights_are_needed(&solver->weights);
         if (!s->reweighed)
             return MOPLA_OK;
-        PASS(solve_take_weights(s));
+        PASS(solve_take_weights(s, false));
     }
     /* CG, MINRES and relaxation do not iterate in the weighted norm, and in theirs a huge row's noise can be
      * huge. */
     const bool clean = method_is_lanczos(solver->method) || solver->method == MOPLA_METHOD_RELAX;
+    PASS(weights_measure(&solver->weights, s->b, iterate, size, clean, residual, norms));
+    if (!s->by_size_only || !(norms->weighted <= WEIGHT_SLACK * s->tolerance))
+        return MOPLA_OK;
+    s->reweighed = true;
+    PASS(solve_take_weights(s, false));
     return weights_measure(&solver->weights, s->b, iterate, size, clean, residual, norms);
 }
 

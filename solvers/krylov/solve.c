@@ -73,7 +73,7 @@ mopla_status solve_begin(solve *s, mopla_report *report)
     if (s->b_norm == 0)
         vector_zero(ctx, solver->n, s->x);
     else if (method_starts_weighted(solver))
-        PASS(solve_take_weights(s));
+        PASS(solve_take_weights(s, true));
     vector_zero(ctx, solver->n, s->correction);
     PASS(solve_check(s, true, solver->vectors[2]));
     if (isfinite(s->checked) && solve_verdict(s) == STILL_RUNNING && solver->options.max_iterations > 0)
