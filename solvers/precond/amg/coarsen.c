@@ -15,6 +15,10 @@ static const double least_share = 0.05;
 /* omega times the bound on the spectrum. The usual 4/3 is for a bound without a margin. */
 static const double damping = 1.55;
 
+/* Convection skews a smoothed prolongator, and the coarse level loses its stability. So omega falls with the
+ * root of the skewness, to zero where the skew part is most of the level. */
+static const double skew_damping = 1.3;
+
 typedef struct smoothing {
     const draft *fine;
     int32_t *aggregate; /* of each fine node and ghost, in the coarse space; or -1 */
@@ -173,10 +177,10 @@ done:
 }
 
 mopla_status draft_coarsen(mopla_context *ctx, const draft *fine, const aggregation *a, double radius,
-                           draft *coarse, block_csr *P, block_csr *R)
+                           double skewness, draft *coarse, block_csr *P, block_csr *R)
 {
     mopla_status status;
-    smoothing job = {fine, .omega = damping / radius};
+    smoothing job = {fine, .omega = damping / radius * fmax(0, 1 - skew_damping * sqrt(skewness))};
     bool too_full;
     coarse->modes = fine->modes;
     TRY(place_aggregates(ctx, &fine->space, a, &coarse->space, &job.aggregate));

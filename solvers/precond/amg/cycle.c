@@ -13,6 +13,10 @@ enum {
     LISTED_VALUES = 1 << 17 /* in a matrix that one block of threads reads quickly */
 };
 
+/* A smoother would amplify an indefinite level's negative modes. Its eigenvalues near zero are too far from
+ * the finer level's to be worth inverting, so all are taken as 1/4. */
+static const double indefinite_weight = 4;
+
 typedef struct cycle {
     const hierarchy *h;
     mopla_context *ctx;
@@ -113,6 +117,8 @@ static const double *descend(cycle *c, int l)
         x = h->list_result;
     } else if (lv->is_inverted) {
         multiply(c, &lv->A, (block_product){1, lv->b, .y = lv->x});
+    } else if (lv->is_indefinite) {
+        multiply(c, &lv->A, (block_product){0, lv->b, indefinite_weight, lv->b, .y = lv->x});
     } else {
         x = smooth_and_correct(c, l);
     }

@@ -60,7 +60,7 @@ mopla_status draft_aggregate(mopla_context *ctx, const draft *d, bool is_finest,
 /* coarsen.c. Make the unscaled coarse level, the prolongator and its transpose. `coarse` comes with its
  * space. `radius` bounds the fine level's spectrum. */
 mopla_status draft_coarsen(mopla_context *ctx, const draft *fine, const aggregation *a, double radius,
-                           draft *coarse, block_csr *P, block_csr *R);
+                           double skewness, draft *coarse, block_csr *P, block_csr *R);
 
 /* coarsest.c. A generalised inverse of an A that is all on one process, from the pivots above `floor`. Local.
  */

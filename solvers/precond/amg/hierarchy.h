@@ -14,8 +14,10 @@ typedef struct level {
     packed_blocks A;     /* or its inverse; absent where the cycle reads the caller's matrix */
     packed_blocks P, R;  /* from the next level, and to it */
     bool is_inverted;
-    double radius; /* a bound on A's spectrum */
-    halo halo;     /* if there are several processes */
+    bool is_indefinite; /* then it is the last, and its inverse is taken as a multiple of the identity */
+    double radius;      /* a bound on A's spectrum */
+    double skewness;    /* the share of its skew part in the squares of its entries off the diagonal */
+    halo halo;          /* if there are several processes */
     double *b, *x, *t;
     mopla_level_info info;
 } level;
@@ -24,7 +26,8 @@ typedef struct hierarchy {
     mopla_operator *A;
     bool reads_matrix; /* the finest level has no copy of A, and only the vector t */
     bool is_strong;    /* it smooths more, with wider margins, and in fp32 at least */
-    int sign;          /* of A. The cycle approximates the inverse of sign A */
+    bool is_symmetric;
+    int sign; /* of A. The cycle approximates the inverse of sign A */
     int count;
     level levels[MAX_LEVELS];
     scaling_pass scaling; /* has the finest nodes' size, W and rows */
@@ -46,7 +49,7 @@ typedef struct hierarchy_design {
 mopla_status hierarchy_build(hierarchy_design *design, const matrix_form *form, hierarchy *h);
 void hierarchy_release(hierarchy *h);
 
-/* spectrum.c. Set a level's radius, once it has its matrix and vectors. */
+/* spectrum.c. Set a level's radius, skewness and is_indefinite, once it has its matrix and vectors. */
 mopla_status level_find_radius(hierarchy *h, int l);
 
 /* formats.c */

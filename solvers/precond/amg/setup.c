@@ -239,7 +239,8 @@ static mopla_status coarsen(builder *b, const aggregation *a, distribution aggre
     PASS(distribute(b, aggregates, &nodes));
     draft fine = b->draft;
     b->draft = (draft){.space = space_of(nodes)};
-    status = draft_coarsen(ctx, &fine, a, b->h->levels[b->h->count - 1].radius, &b->draft, &b->P, &b->R);
+    const level *lv = &b->h->levels[b->h->count - 1];
+    status = draft_coarsen(ctx, &fine, a, lv->radius, lv->skewness, &b->draft, &b->P, &b->R);
     draft_release(ctx, &fine);
     TRY(status);
     TRY(draft_scale(ctx, &b->draft, least_coarse_pivot, &W, &(int64_t){0}));
@@ -255,8 +256,9 @@ static mopla_status add_levels(builder *b)
 {
     hierarchy *h = b->h;
     PASS(add_level(b, false));
-    for (const int64_t most = MOST_GROWTH * b->values;
-         h->count < MAX_LEVELS && b->values <= most && !h->levels[h->count - 1].is_inverted;) {
+    for (const int64_t most = MOST_GROWTH * b->values; h->count < MAX_LEVELS && b->values <= most &&
+                                                       !h->levels[h->count - 1].is_inverted &&
+                                                       !h->levels[h->count - 1].is_indefinite;) {
         aggregation *a = &b->design->aggregations[h->count - 1];
         PASS(context_agree(b->ctx, a->of ? MOPLA_OK : draft_aggregate(b->ctx, &b->draft, h->count == 1, a)));
         const distribution aggregates = distribution_of_shares(b->ctx, a->count);
@@ -289,6 +291,7 @@ mopla_status hierarchy_build(hierarchy_design *design, const matrix_form *form, 
     builder b = {design, h, ctx, .stride = 1};
     double kappa[MAX_LEVELS];
     h->sign = form->sign;
+    h->is_symmetric = form_suits_lanczos(form);
     h->reads_matrix = is_read_as_given(&design->nodes, form);
     TRY(begin(&b, form));
     TRY(add_levels(&b));
