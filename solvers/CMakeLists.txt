@@ -6,7 +6,8 @@ target_sources(mopla_objects PRIVATE
     geostat/model/repeats.c geostat/model/sites.c
     geostat/predict/kriging.c geostat/predict/prediction.c geostat/predict/simulation.c geostat/predict/targets.c
     krylov/basis.c krylov/check.c krylov/columns.c krylov/methods.c krylov/names.c krylov/numbering.c krylov/solve.c
-    krylov/attempts.c krylov/ladder.c krylov/lifting.c krylov/null_space.c krylov/singular.c krylov/solver.c krylov/weights.c
+    krylov/attempts.c krylov/ladder.c krylov/lifting.c krylov/null_space.c krylov/singular.c krylov/solver.c
+    krylov/watch.c krylov/weights.c
     krylov/bicgstab/convergence.c krylov/bicgstab/recurrence.c
     krylov/cg/batch.c krylov/cg/convergence.c krylov/cg/recurrence.c krylov/cg/together.c
     krylov/gmres/convergence.c krylov/gmres/recurrence.c

@@ -51,6 +51,7 @@ typedef struct preconditioner_traits {
     const char *name;
     mopla_method method; /* the first of CG, MINRES, GMRES and the direct solve that it suits */
     bool is_costly;      /* applying it costs several products with A */
+    bool has_fields;     /* it is for a saddle point, and is triangular where asymmetry is allowed */
     const char *advice;  /* what to try if a solve fails with it; or NULL */
 } preconditioner_traits;
 
@@ -106,6 +107,8 @@ typedef struct operator_kind {
      * built, M stays as it is. */
     mopla_status (*judge)(mopla_operator *M, const convergence_record *record, const char **reason);
     mopla_status (*change)(mopla_operator *M);
+    /* While this is allowed, M may take a form that is not symmetric. Not collective. */
+    void (*allow_asymmetry)(mopla_operator *M, bool is_allowed);
 
     /* Factors. */
 
@@ -147,7 +150,7 @@ static inline preconditioner_traits operator_preconditioner_traits(const mopla_o
 {
     return M && M->kind->describe
                ? M->kind->describe(M)
-               : (preconditioner_traits){M ? "other" : "none", MOPLA_METHOD_CG, false, NULL};
+               : (preconditioner_traits){M ? "other" : "none", MOPLA_METHOD_CG, .advice = NULL};
 }
 
 /* Free the schedule and the flags, but not the parts. */

@@ -5,11 +5,6 @@
 #include "dense/vector.h"
 #include "solvers/krylov/solver.h"
 
-static bool can_change(const mopla_operator *M)
-{
-    return M && M->kind->judge;
-}
-
 mopla_status ladder_suit_method(mopla_solver *solver)
 {
     const char *reason;
@@ -17,49 +12,6 @@ mopla_status ladder_suit_method(mopla_solver *solver)
         return MOPLA_OK;
     PASS(solver->M->kind->judge(solver->M, &(convergence_record){.method = solver->options.method}, &reason));
     return reason ? solver->M->kind->change(solver->M) : MOPLA_OK;
-}
-
-void watch_begin(solve *s)
-{
-    const int64_t k = s->report.iterations;
-    s->watch = (rate_watch){s->M ? s->M->revision : 0, k, k, s->checked, s->checked, .reason = NULL};
-}
-
-bool watch_has_new_preconditioner(const solve *s)
-{
-    return can_change(s->M) && s->M->revision != s->watch.revision;
-}
-
-static mopla_status judge(solve *s, mopla_stop stop)
-{
-    const mopla_solver *solver = s->solver;
-    rate_watch *w = &s->watch;
-    const int64_t k = s->report.iterations;
-    const convergence_record record = {solver->method,
-                                       solver->options.method == MOPLA_METHOD_AUTO,
-                                       s->leader->null_space.count > 0,
-                                       k - w->began,
-                                       log(w->recorded_least / w->least) /
-                                           (double)max64(k - w->recorded_at, 1),
-                                       log(w->least / s->tolerance),
-                                       stop != STILL_RUNNING,
-                                       stop == MOPLA_STOP_BREAKDOWN,
-                                       stop == MOPLA_STOP_BREAKDOWN && w->by_matrix};
-    w->recorded_at = k;
-    w->recorded_least = w->least;
-    return s->M->kind->judge(s->M, &record, &w->reason);
-}
-
-mopla_status watch_iteration(solve *s, double residual, mopla_stop *stop)
-{
-    rate_watch *w = &s->watch;
-    w->least = fmin(w->least, residual);
-    if (*stop != STILL_RUNNING || !can_change(s->M) || w->least <= s->tolerance ||
-        2 * (s->report.iterations - w->began) < 3 * (w->recorded_at - w->began))
-        return MOPLA_OK;
-    PASS(judge(s, STILL_RUNNING));
-    *stop = w->reason ? MOPLA_STOP_STAGNATED : STILL_RUNNING;
-    return MOPLA_OK;
 }
 
 static mopla_status begin_next_attempt(solve *s, double now, const char *ending)
@@ -93,7 +45,7 @@ static mopla_status retry(solve *s)
 {
     mopla_solver *solver = s->solver;
     if (!s->weights && method_starts_weighted(solver))
-        PASS(solve_take_weights(s));
+        PASS(solve_take_weights(s, true));
     vector_zero(solver->ctx, solver->n, s->correction);
     PASS(solve_conclude(s, STILL_RUNNING, solver->vectors[2]));
     if (s->report.stop != STILL_RUNNING)
@@ -110,7 +62,7 @@ static mopla_status retry(solve *s)
 static mopla_status climb_when_stuck(solve *s, bool *has_changed)
 {
     while (can_change(s->M) && !watch_has_new_preconditioner(s)) {
-        PASS(judge(s, s->report.stop));
+        PASS(watch_report(s, s->report.stop));
         if (!s->watch.reason)
             break;
         PASS(ladder_climb(s));
@@ -130,13 +82,17 @@ static mopla_status change_something(solve *s, bool *has_changed)
     *has_changed = true;
     if (s->watch.reason || s->watch.is_left)
         return s->watch.is_left ? MOPLA_OK : ladder_climb(s);
-    if (!cg_broke_down && !s->weights && weights_spread(&solver->weights) > FAR_SPREAD)
-        return solve_take_weights(s);
+    if (!cg_broke_down && (!s->weights || s->by_size_only) && weights_spread(&solver->weights) > FAR_SPREAD)
+        return solve_take_weights(s, false);
     if (stop == MOPLA_STOP_STAGNATED)
         PASS(solve_is_at_floor(s, &is_at_floor));
     *has_changed = false;
     if (is_at_floor || solve_is_acceptable(s))
         return MOPLA_OK;
+    if (solver->options.method == MOPLA_METHOD_AUTO && method == MOPLA_METHOD_BICGSTAB) {
+        solver->has_bicgstab_failed = *has_changed = true;
+        return begin_next_attempt(s, clock_now(), mopla_stop_name(stop));
+    }
     PASS(climb_when_stuck(s, has_changed));
     if (!*has_changed && solver->options.method == MOPLA_METHOD_AUTO && stop == MOPLA_STOP_BREAKDOWN &&
         method_is_lanczos(method)) {

@@ -4,6 +4,10 @@
 #include "solvers/krylov/solver.h"
 #include "solvers/precond/ladder/preconditioner.h"
 
+/* From this order a saddle point starts with BiCGSTAB. That takes the triangular preconditioner, and so half
+ * as many cycles as MINRES, with no basis. MINRES is safer, and follows if it fails. */
+enum { LARGE_SADDLE = 30000 };
+
 static const struct {
     int vectors;
     mopla_status (*run)(solve *s);
@@ -37,6 +41,7 @@ mopla_status method_find_form(mopla_solver *solver)
     solver->least_method = !form_suits_lanczos(&solver->form) ? MOPLA_METHOD_GMRES
                            : solver->form.constraints > 0     ? MOPLA_METHOD_MINRES
                                                               : MOPLA_METHOD_CG;
+    solver->has_bicgstab_failed = false;
     const mopla_status status =
         context_agree(ctx, lifting_create(solver->A, &solver->form, &solver->lifting));
     solver->form.revision = status == MOPLA_OK ? solver->form.revision : -1;
@@ -50,11 +55,13 @@ static mopla_status choose(mopla_solver *solver, mopla_method *method)
     PASS(method_find_form(solver));
     if (*method != MOPLA_METHOD_AUTO)
         return form_suits_lanczos(&solver->form) ? MOPLA_OK : form_refuse(solver->ctx, &solver->form);
-    const mopla_method for_A = solver->least_method,
-                       for_M = operator_preconditioner_traits(solver->factors ? NULL : solver->M).method;
-    *method = for_M == MOPLA_METHOD_CG || (for_M == MOPLA_METHOD_MINRES && for_A == MOPLA_METHOD_GMRES)
-                  ? for_A
-                  : for_M;
+    const preconditioner_traits M = operator_preconditioner_traits(solver->factors ? NULL : solver->M);
+    const mopla_method for_A = solver->least_method;
+    *method =
+        M.has_fields && solver->order >= LARGE_SADDLE && !solver->has_bicgstab_failed ? MOPLA_METHOD_BICGSTAB
+        : M.method == MOPLA_METHOD_CG || (M.method == MOPLA_METHOD_MINRES && for_A == MOPLA_METHOD_GMRES)
+            ? for_A
+            : M.method;
     return MOPLA_OK;
 }
 
@@ -163,14 +170,23 @@ static bool feels_units(const mopla_solver *solver)
 
 bool method_starts_weighted(const mopla_solver *solver)
 {
-    const bool has_fields =
-        operator_preconditioner_traits(solver->M).method == MOPLA_METHOD_MINRES; /* each in its own units */
+    const bool has_fields = operator_preconditioner_traits(solver->M).has_fields; /* each in its own units */
     return feels_units(solver) &&
            weights_spread(&solver->weights) > (has_fields ? WEIGHT_SLACK : (double)FAR_SPREAD * FAR_SPREAD);
 }
 
+static void allow_asymmetry(mopla_operator *M, bool is_allowed)
+{
+    if (M && M->kind->allow_asymmetry)
+        M->kind->allow_asymmetry(M, is_allowed);
+}
+
 mopla_status method_run(solve *s)
 {
+    const mopla_method method = s->solver->method;
     watch_begin(s);
-    return methods[s->solver->method].run(s);
+    allow_asymmetry(s->solver->M, !method_is_lanczos(method));
+    const mopla_status status = methods[method].run(s);
+    allow_asymmetry(s->solver->M, false);
+    return status;
 }

@@ -29,6 +29,7 @@ struct mopla_solver {
     matrix_form form;        /* found when a method or the null space needs it */
     lifting lifting;
     mopla_method least_method; /* that has not failed on A's present values: CG, MINRES or GMRES */
+    bool has_bicgstab_failed;
     double *vectors[MOST_VECTORS];
     double *scalars;
     krylov_basis basis;
@@ -74,6 +75,7 @@ typedef struct solve {
     double pending_alpha;
     mopla_operator *M;     /* the caller's, the weights' scaling, or NULL */
     const double *weights; /* or NULL */
+    bool by_size_only;     /* the weights do not yet take account of x */
     int stalls;            /* checks since then at which it should have halved */
     bool at_check;         /* the correction is the iterate itself */
     bool reweighed;        /* the last check was the first with weights */
@@ -146,8 +148,9 @@ mopla_status solve_is_at_floor(const solve *s, bool *is_at_floor);
 /* After a check, make the iterate meet the fixed rows' equations, and check it again. Collective. */
 mopla_status solve_lift(solve *s, double *residual);
 
-/* Weigh the residuals of all later checks. */
-mopla_status solve_take_weights(solve *s);
+/* Weigh the residuals of all later checks. While x is far from the answer its terms would mislead, so weights
+ * `by_size_only` leave them out until the tolerance is near. */
+mopla_status solve_take_weights(solve *s, bool by_size_only);
 
 /* After a check, bring the correction back to units, and copy `residual` to r in them. `anew` picks new
  * units. */
@@ -247,10 +250,12 @@ static inline bool method_is_lanczos(mopla_method method)
     return method == MOPLA_METHOD_CG || method == MOPLA_METHOD_MINRES;
 }
 
-/* ladder.c. Those that return a status are collective. */
+static inline bool can_change(const mopla_operator *M)
+{
+    return M && M->kind->judge;
+}
 
-/* Before a solve: have an automatic M suit the method that was named. */
-mopla_status ladder_suit_method(mopla_solver *solver);
+/* watch.c. Those that return a status are collective. */
 
 /* Start to watch the rate, after a check. */
 void watch_begin(solve *s);
@@ -261,6 +266,14 @@ mopla_status watch_iteration(solve *s, double residual, mopla_stop *stop);
 
 /* Whether M has changed since the watch began, as another column's solve may make it. */
 bool watch_has_new_preconditioner(const solve *s);
+
+/* Have M judge the method so far, which has this stop. That sets s->watch.reason. */
+mopla_status watch_report(solve *s, mopla_stop stop);
+
+/* ladder.c. All are collective. */
+
+/* Before a solve: have an automatic M suit the method that was named. */
+mopla_status ladder_suit_method(mopla_solver *solver);
 
 /* Let M change as it wishes, and begin a new attempt if it has. The method may then be another. */
 mopla_status ladder_climb(solve *s);

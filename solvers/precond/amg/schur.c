@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/memory.h"
+#include "dense/vector.h"
 
 void second_field_release(mopla_context *ctx, second_field *second)
 {
@@ -40,7 +41,7 @@ static mopla_status list_rows(const mopla_operator *A, const int32_t *internal, 
         if (is_second[row])
             second->host_rows[k++] = internal[row];
     PASS(DEVICE_NEW(ctx, second->count, &second->rows));
-    PASS(DEVICE_NEW(ctx, 2 * second->count, &second->vectors));
+    PASS(DEVICE_NEW(ctx, 2 * second->count + A->info.rows, &second->vectors));
     return ctx->backend->memory->upload(ctx, second->host_rows, second->rows,
                                         (size_t)second->count * sizeof *second->rows);
 }
@@ -137,13 +138,19 @@ done:
     return status;
 }
 
-mopla_status schur_apply(mopla_context *ctx, const second_field *second, const double *inverse,
-                         const double *b, double *x)
+mopla_status schur_apply(mopla_operator *A, int sign, bool triangular, const second_field *second,
+                         const double *inverse, const double *b, double *x)
 {
+    mopla_context *ctx = A->ctx;
     const vector_kernels *kernels = ctx->backend->vector;
     const mopla_view diagonal = view_of_doubles(inverse);
-    double *r = second->vectors, *z = r + second->count;
+    double *r = second->vectors, *z = r + second->count, *Ax = z + second->count;
     kernels->gather(ctx, second->count, second->rows, MOPLA_FP64, b, r);
+    if (triangular) {
+        PASS(operator_apply(A, READ_NARROW, x, Ax, NULL));
+        kernels->gather(ctx, second->count, second->rows, MOPLA_FP64, Ax, z);
+        vector_axpby(ctx, second->count, sign, z, -1, r);
+    }
     if (second->given)
         PASS(operator_apply(second->given, READ_EXACT, r, z, NULL));
     else

@@ -68,7 +68,7 @@ static mopla_status refresh(mopla_operator *base, bool always)
 static preconditioner_traits describe(const mopla_operator *M)
 {
     (void)M;
-    return (preconditioner_traits){"block-jacobi", MOPLA_METHOD_CG, false, NULL};
+    return (preconditioner_traits){"block-jacobi", MOPLA_METHOD_CG, .advice = NULL};
 }
 
 static const operator_kind jacobi_kind = {.apply = apply,

@@ -5,6 +5,7 @@
 
 enum {
     FIRST_JUDGEMENT = 12, /* iterations */
+    FIRST_RATE = 20,      /* before which the rate is too unsteady to justify a costly change */
     /* What multigrid's set-up and solve cost. Block-Jacobi's iterations are cheap where indices are shared.
      */
     COST = 220,
@@ -139,7 +140,7 @@ static double direct_work(const preconditioner *M)
 {
     const mopla_operator_info *A = &M->A->info;
     const direct_estimate *d = &M->experience.estimate;
-    return (d->flops + 60 * d->entries) / (double)(A->entries + 8 * A->total_rows + 2000);
+    return (2 * d->flops + 120 * d->entries) / (double)(A->entries + 8 * A->total_rows + 2000);
 }
 
 static mopla_status analyse(preconditioner *M)
@@ -170,9 +171,10 @@ static mopla_status consider_direct(preconditioner *M, const convergence_record 
         e->advice = "the direct solve cannot follow on several ranks, so try one rank";
         return MOPLA_OK;
     }
-    const double patience = M->A->info.total_rows >= LARGE_ROWS ? 4 * analysis
-                            : r->method == MOPLA_METHOD_CG      ? analysis
-                                                                : analysis / 4;
+    const double patience = is_multigrid(M->parts.rung) && M->A->info.total_rows >= LARGE_ROWS ? 40 * analysis
+                            : M->A->info.total_rows >= LARGE_ROWS                              ? 5 * analysis
+                            : r->method == MOPLA_METHOD_CG                                     ? 2 * analysis
+                                                                                               : analysis / 4;
     if (!e->analysis && left > 3 * analysis && (r->is_stuck || spent > patience))
         PASS(analyse(M));
     if (!e->analysis)
@@ -180,7 +182,7 @@ static mopla_status consider_direct(preconditioner *M, const convergence_record 
     const double work = direct_work(M);
     if (work < fmin(left, other_work) &&
         (r->is_stuck ? work < MOST_DIRECT_GROWTH * spent || e->estimate.flops < always_affordable_flops
-                     : work < 4 * spent))
+                     : work < (r->iterations < FIRST_RATE ? 0.5 : 3) * spent))
         *next = RUNG_DIRECT;
     e->advice = "the direct solve was not tried, since it would take far longer: name it to run it";
     return MOPLA_OK;
@@ -220,7 +222,9 @@ static mopla_status choose(preconditioner *M, const convergence_record *r, rung 
     double work;
     const rung factors = next_factors(M, r, &work);
     PASS(consider_direct(M, r, work, next));
-    if (*next == now && work_left(M, r) > work && (r->is_stuck || 2 * work_spent(M, r) > build_work[factors]))
+    if (*next == now && work_left(M, r) > work &&
+        (r->is_stuck || (r->iterations >= FIRST_RATE &&
+                         work_spent(M, r) > (is_multigrid(now) ? work / 2 : build_work[factors] / 3))))
         *next = factors;
     if (*next == now && now >= RUNG_ILU && M->is_automatic)
         *next = quicker_rung(M, r);

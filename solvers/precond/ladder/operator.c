@@ -42,6 +42,11 @@ static void cg_update_residual(mopla_operator *base, const residual_update *d)
     operator_apply(base, READ_EXACT, d->r, d->z, &d->sums[0]);
 }
 
+static void allow_asymmetry(mopla_operator *base, bool is_allowed)
+{
+    ((preconditioner *)base)->may_be_asymmetric = is_allowed;
+}
+
 /* CG never runs on the direct rung, which works on the host. */
 static const operator_kind ladder_kind = {.apply = apply,
                                           .only_kernels = true,
@@ -50,6 +55,7 @@ static const operator_kind ladder_kind = {.apply = apply,
                                           .describe = rung_traits,
                                           .judge = ladder_judge,
                                           .change = ladder_change,
+                                          .allow_asymmetry = allow_asymmetry,
                                           .release = preconditioner_release};
 
 /* The same for one that may wait or fail: the direct solve, and a caller's Schur complement. */
@@ -58,6 +64,7 @@ static const operator_kind calling_kind = {.apply = apply,
                                            .describe = rung_traits,
                                            .judge = ladder_judge,
                                            .change = ladder_change,
+                                           .allow_asymmetry = allow_asymmetry,
                                            .release = preconditioner_release};
 
 /* A solver iterates on the twin, so this takes its vectors only when it is first applied. */

@@ -45,7 +45,7 @@ typedef struct preconditioner {
     mopla_operator base;
     mopla_operator *given_A, *A; /* A is the given one's twin, if it has one */
     mopla_operator *outer;       /* whose twin this is; or NULL */
-    bool is_automatic;
+    bool is_automatic, may_be_asymmetric;
     matrix_form form; /* found when a rung needs it */
     hierarchy_design design;
     second_field second;

@@ -19,7 +19,9 @@ static void forget_aggregates(preconditioner *M)
 static void describe_hierarchy(const preconditioner *M, mopla_operator_info *info)
 {
     const hierarchy *h = &M->parts.hierarchy;
-    int64_t kept = nodes_bytes(&M->design.nodes) + 32 * M->second.count, values = 0, saved = 0;
+    int64_t kept = nodes_bytes(&M->design.nodes) + 32 * M->second.count +
+                   (M->second.total > 0 ? 8 * M->A->info.rows : 0),
+            values = 0, saved = 0;
     for (const level *lv = h->levels; lv < h->levels + h->count; lv++) {
         kept += M->design.aggregations[lv - h->levels].of
                     ? 4 * lv->own / (lv == h->levels ? M->design.nodes.size : M->design.nodes.modes)
@@ -68,11 +70,12 @@ preconditioner_traits rung_traits(const mopla_operator *base)
     static const char *const names[RUNGS] = {"block-jacobi", "amg", "amg", "ilu", "ilut", "lu"};
     const preconditioner *M = (const preconditioner *)base;
     const rung r = M->parts.rung;
+    const bool has_fields = is_multigrid(r) && M->second.total > 0;
     const mopla_method method = r == RUNG_DIRECT                             ? MOPLA_METHOD_DIRECT
                                 : r >= RUNG_ILU && !M->parts.ilu.is_definite ? MOPLA_METHOD_GMRES
-                                : is_multigrid(r) && M->second.total > 0     ? MOPLA_METHOD_MINRES
+                                : has_fields                                 ? MOPLA_METHOD_MINRES
                                                                              : MOPLA_METHOD_CG;
-    return (preconditioner_traits){names[r], method, r != RUNG_JACOBI, M->experience.advice};
+    return (preconditioner_traits){names[r], method, r != RUNG_JACOBI, has_fields, M->experience.advice};
 }
 
 mopla_status preconditioner_find_form(preconditioner *M)
@@ -169,11 +172,11 @@ static mopla_status apply_multigrid(const preconditioner *M, const double *b, do
 {
     mopla_context *ctx = M->base.ctx;
     const hierarchy *h = &M->parts.hierarchy;
-    if (M->second.total > 0) {
+    if (M->second.total > 0)
         vector_zero(ctx, M->base.info.rows, x);
-        PASS(schur_apply(ctx, &M->second, M->parts.schur_inverse, b, x));
-    }
     hierarchy_cycle(h, b, x);
+    if (M->second.total > 0)
+        PASS(schur_apply(M->A, h->sign, M->may_be_asymmetric, &M->second, M->parts.schur_inverse, b, x));
     if (h->sign < 0)
         vector_axpby(ctx, M->base.info.rows, -1, x, 0, x);
     return MOPLA_OK;
