@@ -1,21 +1,24 @@
-/* PETSc's CG with hypre's BoomerAMG or with GAMG, tuned, and with one rank to a core:
+/* PETSc's solvers for finite-element systems, tuned, and with one rank to a core:
  *
- *     mpiexec -n N petsc_amg PROBLEM|/STEM.mtx RTOL all|hypre|gamg|CONFIGURATION
+ *     mpiexec -n N petsc_amg PROBLEM|/STEM.mtx RTOL all|CONFIGURATION
  *
  * A generated problem keeps its order, and has b = A 1. A file is put in reverse Cuthill-McKee order, and
- * needs STEM_b.mtx, and STEM_xyz.mtx with the x, y, z and component of each unknown.
+ * needs STEM_b.mtx, and STEM_xyz.mtx with the x, y, z and component of each unknown. A file whose name begins
+ * with convection, stokes or helmholtz gets the solvers for that kind, and any other gets CG.
  *
- * Prints "configuration seconds iterations true-residual peak-bytes" for each configuration of that family
+ * Prints "configuration seconds iterations true-residual peak-bytes" for each configuration
  * that suits the problem, or for the one named, unless it fails to converge. The time is KSPSetUp and
  * KSPSolve. The peak is the sum over the ranks of the most that each held in that time, with A and b. */
 #include <malloc.h>
 
 #include "benchmarks/petsc_solve.h"
 
+typedef enum problem_kind { SCALAR, ELASTIC, CONVECTION, STOKES, HELMHOLTZ } problem_kind;
+
 typedef struct configuration {
     const char *name;
     PCType family;
-    PetscInt block; /* the unknowns to a node that it suits */
+    problem_kind kind; /* that it suits */
     const char *options;
 } configuration;
 
@@ -32,19 +35,47 @@ typedef struct configuration {
 #define SOR "-mg_levels_ksp_type richardson -mg_levels_pc_type sor"
 #define GAMG_NODES(steps, threshold) GAMG(steps) "-mg_levels_pc_type pbjacobi -pc_gamg_threshold " threshold
 
+#define GMRES(restart) " -ksp_max_it 1000 -ksp_type gmres -ksp_pc_side right -ksp_gmres_restart " restart " "
+#define MINRES " -ksp_type minres -ksp_norm_type preconditioned "
+#define UNSMOOTHED "-pc_gamg_agg_nsmooths 0 -mg_levels_ksp_max_it 1 -pc_gamg_aggressive_coarsening 0 "
+#define SCHUR(form, velocity)                                                                               \
+    "-pc_fieldsplit_detect_saddle_point -pc_fieldsplit_type schur -pc_fieldsplit_schur_precondition selfp " \
+    "-pc_fieldsplit_schur_fact_type " form " -fieldsplit_1_ksp_type preonly -fieldsplit_1_pc_type jacobi "  \
+    "-prefix_push fieldsplit_0_ -ksp_type preonly " velocity " -prefix_pop"
+
 static const configuration configurations[] = {
-    {"hypre-0.25", PCHYPRE, 1, BOOMERAMG("0.25")},
-    {"hypre-0.5", PCHYPRE, 1, BOOMERAMG("0.5")},
-    {"gamg-plain", PCGAMG, 1, GAMG_PLAIN},
-    {"gamg-plain-sor", PCGAMG, 1, GAMG_PLAIN SOR},
-    {"gamg-aggressive", PCGAMG, 1, GAMG_AGGRESSIVE},
-    {"gamg-aggressive-sor", PCGAMG, 1, GAMG_AGGRESSIVE SOR},
+    {"hypre-0.25", PCHYPRE, SCALAR, BOOMERAMG("0.25")},
+    {"hypre-0.5", PCHYPRE, SCALAR, BOOMERAMG("0.5")},
+    {"gamg-plain", PCGAMG, SCALAR, GAMG_PLAIN},
+    {"gamg-plain-sor", PCGAMG, SCALAR, GAMG_PLAIN SOR},
+    {"gamg-aggressive", PCGAMG, SCALAR, GAMG_AGGRESSIVE},
+    {"gamg-aggressive-sor", PCGAMG, SCALAR, GAMG_AGGRESSIVE SOR},
     /* High contrast can hide the top of the spectrum, and Chebyshev's smoother then breaks CG down. */
-    {"gamg-aggressive-margin", PCGAMG, 1, GAMG_AGGRESSIVE "-mg_levels_ksp_chebyshev_esteig 0,0.1,0,1.3"},
-    {"gamg-rigid-0", PCGAMG, 3, GAMG_NODES("1", "0")},
-    {"gamg-rigid-0.01", PCGAMG, 3, GAMG_NODES("1", "0.01")},
-    {"gamg-rigid-0-two-steps", PCGAMG, 3, GAMG_NODES("2", "0")},
-    {"gamg-rigid-0.01-two-steps", PCGAMG, 3, GAMG_NODES("2", "0.01")},
+    {"gamg-aggressive-margin", PCGAMG, SCALAR, GAMG_AGGRESSIVE "-mg_levels_ksp_chebyshev_esteig 0,0.1,0,1.3"},
+    {"gamg-rigid-0", PCGAMG, ELASTIC, GAMG_NODES("1", "0")},
+    {"gamg-rigid-0.01", PCGAMG, ELASTIC, GAMG_NODES("1", "0.01")},
+    {"gamg-rigid-0-two-steps", PCGAMG, ELASTIC, GAMG_NODES("2", "0")},
+    {"gamg-rigid-0.01-two-steps", PCGAMG, ELASTIC, GAMG_NODES("2", "0.01")},
+    {"ilu-0", PCBJACOBI, CONVECTION, GMRES("30")},
+    {"ilu-0-long", PCBJACOBI, CONVECTION, GMRES("100")},
+    {"ilu-1", PCBJACOBI, CONVECTION, GMRES("30") "-sub_pc_factor_levels 1"},
+    {"ilu-0-overlap", PCASM, CONVECTION, GMRES("30")},
+    {"hypre-gmres-0.25", PCHYPRE, CONVECTION, GMRES("30") BOOMERAMG("0.25")},
+    {"hypre-gmres-0.5", PCHYPRE, CONVECTION, GMRES("30") BOOMERAMG("0.5")},
+    {"gamg-gmres-unsmoothed", PCGAMG, CONVECTION, GMRES("30") UNSMOOTHED SOR},
+    {"gamg-gmres-sor", PCGAMG, CONVECTION, GMRES("30") GAMG_AGGRESSIVE SOR},
+    {"hypre-minres-diagonal", PCFIELDSPLIT, STOKES,
+     MINRES SCHUR("diag", "-pc_type hypre " BOOMERAMG("0.25"))},
+    {"hypre-gmres-upper", PCFIELDSPLIT, STOKES,
+     GMRES("200") SCHUR("upper", "-pc_type hypre " BOOMERAMG("0.25"))},
+    {"hypre-gmres-lower", PCFIELDSPLIT, STOKES,
+     GMRES("200") SCHUR("lower", "-pc_type hypre " BOOMERAMG("0.25"))},
+    {"gamg-minres-diagonal", PCFIELDSPLIT, STOKES, MINRES SCHUR("diag", "-pc_type gamg " GAMG_PLAIN)},
+    {"gamg-gmres-upper", PCFIELDSPLIT, STOKES, GMRES("200") SCHUR("upper", "-pc_type gamg " GAMG_PLAIN SOR)},
+    {"direct-mumps", PCCHOLESKY, HELMHOLTZ, "-ksp_type preonly -pc_factor_mat_solver_type mumps"},
+    {"hypre-gmres-long", PCHYPRE, HELMHOLTZ, GMRES("300") BOOMERAMG("0.25")},
+    {"gamg-gmres-long", PCGAMG, HELMHOLTZ, GMRES("300") GAMG_PLAIN SOR " -pc_gamg_coarse_eq_limit 20000"},
+    {"ilu-minres", PCBJACOBI, HELMHOLTZ, MINRES "-sub_pc_type icc"},
 };
 
 #define REQUIRE(ctx, call) \
@@ -106,6 +137,16 @@ static PetscErrorCode take_in_order(const double *values, PetscInt columns, cons
     return VecRestoreArray(v, &own);
 }
 
+static problem_kind kind_by_name(const char *path)
+{
+    const char *name = strrchr(path, '/');
+    return !name                         ? SCALAR
+           : strstr(name, "/convection") ? CONVECTION
+           : strstr(name, "/stokes")     ? STOKES
+           : strstr(name, "/helmholtz")  ? HELMHOLTZ
+                                         : SCALAR;
+}
+
 static PetscErrorCode read_system(mopla_context *ctx, const char *path, Mat *A, Vec *b, Vec *places)
 {
     mopla_csr *csr;
@@ -117,7 +158,7 @@ static PetscErrorCode read_system(mopla_context *ctx, const char *path, Mat *A, 
     PetscCall(read_beside(ctx, path, "_xyz", n, 4, &xyz));
     const double *component = xyz + 3 * n;
     const PetscInt block = n > 0 && component[n - 1] == 2 ? 3 : 1;
-    for (int64_t i = 0; i < n; i++)
+    for (int64_t i = 0; i < n && kind_by_name(path) != STOKES; i++)
         PetscCheck(component[i] == (double)(i % block), PETSC_COMM_SELF, PETSC_ERR_USER,
                    "the unknowns must be scalars, or nodes of 3 components in turn");
     PetscCall(PetscMalloc1(n, &order));
@@ -170,7 +211,7 @@ static PetscErrorCode solve(const configuration *c, Mat A, Vec b, PetscReal rtol
 {
     timed_solve run;
     const bool restarted = restart_peak();
-    PetscCall(time_cg(A, A, c->family, c->options, b, rtol, &run));
+    PetscCall(time_solver(A, A, c->family, c->options, b, rtol, &run));
     double own = restarted ? peak_bytes() : NAN, peak;
     PetscCallMPI(MPI_Allreduce(&own, &peak, 1, MPI_DOUBLE, MPI_SUM, PETSC_COMM_WORLD));
     if (isfinite(run.seconds))
@@ -184,25 +225,31 @@ int main(int argc, char **argv)
     PetscCall(PetscInitializeNoArguments());
     const PetscReal rtol = argc == 4 ? strtod(argv[2], NULL) : 0;
     PetscCheck(rtol > 0, PETSC_COMM_WORLD, PETSC_ERR_USER,
-               "usage: petsc_amg PROBLEM|/STEM.mtx RTOL all|hypre|gamg|CONFIGURATION");
+               "usage: petsc_amg PROBLEM|/STEM.mtx RTOL all|CONFIGURATION");
     mopla_context *ctx;
     Mat A = NULL;
     Vec b = NULL, places = NULL;
     PetscInt block;
-    PetscBool has_hypre;
+    PetscBool has_hypre, has_mumps;
     REQUIRE(ctx, mopla_context_create(NULL, &ctx));
     PetscCall((argv[1][0] == '/' ? read_system : generate_system)(ctx, argv[1], &A, &b, &places));
     mopla_context_destroy(ctx);
     PetscCall(MatGetBlockSize(A, &block));
-    if (block == 3)
+    const problem_kind kind = block == 3 ? ELASTIC : kind_by_name(argv[1]);
+    if (kind > ELASTIC) {
+        PetscCall(MatSetOption(A, MAT_SPD, PETSC_FALSE));
+        PetscCall(MatSetOption(A, MAT_SYMMETRIC, (PetscBool)(kind != CONVECTION)));
+    }
+    if (kind == ELASTIC)
         PetscCall(give_rigid_modes(A, places));
     PetscCall(VecDestroy(&places));
     PetscCall(PetscHasExternalPackage("hypre", &has_hypre));
+    PetscCall(PetscHasExternalPackage("mumps", &has_mumps));
     for (size_t i = 0; i < sizeof configurations / sizeof *configurations; i++) {
         const configuration *c = &configurations[i];
-        const bool suits = c->block == block && (has_hypre || strcmp(c->family, PCHYPRE) != 0),
-                   in_family = strcmp(argv[3], c->family) == 0 || strcmp(argv[3], "all") == 0;
-        if (strcmp(argv[3], c->name) == 0 || (in_family && suits))
+        const bool suits = c->kind == kind && (has_hypre || !strstr(c->name, "hypre")) &&
+                           (has_mumps || !strstr(c->name, "mumps"));
+        if (strcmp(argv[3], c->name) == 0 || (strcmp(argv[3], "all") == 0 && suits))
             PetscCall(solve(c, A, b, rtol));
     }
     PetscCall(VecDestroy(&b));

@@ -53,7 +53,7 @@ static PetscErrorCode solve(const configuration *c, Mat assembled, Mat diagonal,
     }
     /* sbaij cannot invert its own diagonal blocks. */
     Mat P = strcmp(c->preconditioner, PCPBJACOBI) == 0 ? diagonal : A;
-    PetscCall(time_cg(A, P, c->preconditioner, c->options, b, 1e-10, &run));
+    PetscCall(time_solver(A, P, c->preconditioner, c->options, b, 1e-10, &run));
     if (isfinite(run.seconds))
         PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s %g %d %g\n", c->name, run.seconds, (int)run.iterations,
                               run.residual));

@@ -26,9 +26,9 @@ PetscErrorCode give_rigid_modes(Mat A, Vec places);
 /* The M of "elasticity:M", or 0 for any other problem. */
 PetscInt elastic_cells(const char *problem);
 
-/* CG from zero, with a preconditioner made from P. PETSC_OPTIONS in the environment overrides `options`. A
- * short solve gets its best of several turns. */
-PetscErrorCode time_cg(Mat A, Mat P, PCType preconditioner, const char *options, Vec b, PetscReal rtol,
-                       timed_solve *best);
+/* CG from zero, unless the options name another method, with a preconditioner made from P. PETSC_OPTIONS in
+ * the environment overrides `options`. A short solve gets its best of several turns. */
+PetscErrorCode time_solver(Mat A, Mat P, PCType preconditioner, const char *options, Vec b, PetscReal rtol,
+                           timed_solve *best);
 
 #endif

@@ -1,4 +1,4 @@
-"""`mopla solve` with nothing tuned, in turn with the best settings of hypre and of GAMG (see petsc_amg.c)."""
+"""`mopla solve` with nothing tuned, in turn with the best settings of PETSc's solvers (see petsc_amg.c)."""
 
 import json
 import os
@@ -19,8 +19,10 @@ GENERATED = {
     "elasticity:44": "elasticity:20",
 }
 # The systems of a folder, and their tolerances. FP64 cannot take the residual of `contrast` below 1e-6.
-FEM = {"poisson": 1e-8, "contrast": 1e-5, "elasticity_p1": 1e-8, "elasticity_p2": 1e-8}
-FAMILIES = ("hypre", "gamg")
+FEM = {"poisson": 1e-8, "contrast": 1e-5} | dict.fromkeys(
+    ("elasticity_p1", "elasticity_p2", "convection", "stokes", "helmholtz"), 1e-8
+)
+FAMILIES = ("hypre", "gamg", "ilu", "direct")
 
 
 @dataclass

@@ -7,13 +7,33 @@ typedef struct block_job {
     block_product p;
 } block_job;
 
-MOPLA_INLINE void block_offsets(const uint16_t *indices, bool wide, int64_t step, int width,
-                                int64_t at[LANES])
+/* Add `count` rows of each lane's blocks to `sums`, from the value `value` on. */
+MOPLA_INLINE void sum_steps(mopla_format format, int count, int height, int width, column_kind columns,
+                            const mopla_view *values, const uint16_t *indices, int64_t steps, int64_t value,
+                            const double *x, vec sums[6])
 {
-    step_offsets(wide ? COLUMNS_WIDE : COLUMNS_NARROW, 1, (const char *)indices, step, at);
+    const char *codes = code_address(format_for(format, values), values->data, value);
+    const int64_t column_bytes = (int64_t)height * LANES * mopla_codec_bytes(format_for(format, values));
+    __asm__("" : "+r"(x)); /* or GCC adds x's two parts to each index apart, and runs out of registers */
+    for (; steps > 0; steps--, indices += columns == COLUMNS_WIDE ? 2 * LANES : LANES) {
+        int64_t at[LANES];
+        step_offsets(columns, 1, (const char *)indices, 0, at);
 #pragma GCC unroll 8
-    for (int lane = 0; lane < LANES; lane++)
-        at[lane] *= width;
+        for (int lane = 0; lane < LANES; lane++)
+            at[lane] *= width;
+        for (int j = 0; j < width; j++, value += (int64_t)height * LANES, codes += column_bytes) {
+            const vec operand = vec_gather(x + j, at);
+            for (int byte = 0;
+                 format != FORMAT_AT_RUN_TIME && byte < count * LANES * mopla_codec_bytes(format); byte += 64)
+                __builtin_prefetch(bytes_on(codes, STREAM_AHEAD + byte));
+#pragma GCC unroll 6
+            for (int i = 0; i < count; i++)
+                sums[i] = vec_fma(format == FORMAT_AT_RUN_TIME
+                                      ? vec_read_any(values, value + (int64_t)i * LANES)
+                                      : vec_widen(format, code_address(format, codes, (int64_t)i * LANES)),
+                                  operand, sums[i]);
+        }
+    }
 }
 
 /* `count` rows of each lane's blocks, from row `first`. */
@@ -23,32 +43,17 @@ MOPLA_INLINE void multiply_rows(mopla_format format, int count, int height, int 
     const block_slice s = job->A.slices[k];
     const mopla_view values = job->A.values;
     const uint16_t *indices = job->A.indices + (int64_t)s.index_start * LANES;
-    const double *x = job->p.x + (s.base < 0 ? 0 : (int64_t)s.base * width);
-    int64_t value = ((int64_t)s.first_step * height * width + first) * LANES;
+    const int64_t value = ((int64_t)s.first_step * height * width + first) * LANES;
     vec sums[6];
 #pragma GCC unroll 6
     for (int i = 0; i < count; i++)
         sums[i] = vec_splat(0);
-    for (int64_t step = 0; step < s.steps; step++) {
-        int64_t at[LANES];
-        if (s.base < 0)
-            block_offsets(indices, true, step, width, at);
-        else
-            block_offsets(indices, false, step, width, at);
-        for (int j = 0; j < width; j++, value += (int64_t)height * LANES) {
-            const vec operand = vec_gather(x + j, at);
-            const char *codes = code_address(format_for(format, &values), values.data, value);
-            for (int byte = 0;
-                 format != FORMAT_AT_RUN_TIME && byte < count * LANES * mopla_codec_bytes(format); byte += 64)
-                __builtin_prefetch(bytes_on(codes, STREAM_AHEAD + byte));
-#pragma GCC unroll 6
-            for (int i = 0; i < count; i++)
-                sums[i] = vec_fma(format == FORMAT_AT_RUN_TIME
-                                      ? vec_read_any(&values, value + (int64_t)i * LANES)
-                                      : vec_widen(format, code_address(format, codes, (int64_t)i * LANES)),
-                                  operand, sums[i]);
-        }
-    }
+    if (s.base < 0)
+        sum_steps(format, count, height, width, COLUMNS_WIDE, &values, indices, s.steps, value, job->p.x,
+                  sums);
+    else
+        sum_steps(format, count, height, width, COLUMNS_NARROW, &values, indices, s.steps, value,
+                  job->p.x + (int64_t)s.base * width, sums);
     double finished[6][LANES];
 #pragma GCC unroll 6
     for (int i = 0; i < count; i++)
@@ -67,6 +72,8 @@ MOPLA_INLINE void multiply_block_slices(mopla_format format, const block_job *jo
     for (int64_t k = begin; k < end; k++)
         if (height == 1 && width == 1)
             multiply_rows(format, 1, 1, 1, job, k, 0);
+        else if (height == 3 && width == 3 && format != FORMAT_AT_RUN_TIME)
+            multiply_rows(format, 3, 3, 3, job, k, 0);
         else if (height % 6 == 0)
             for (int first = 0; first < height; first += 6)
                 multiply_rows(format, 6, height, width, job, k, first);
