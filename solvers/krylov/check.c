@@ -9,6 +9,9 @@
 /* Near its floor the true residual is noise, and one check in several may still pass. */
 enum { MAX_STALLS = 6 };
 
+/* Over the norm of b. More rounding than this means that x has grown along a null vector. */
+static const double highest_floor = 1e-3;
+
 mopla_status solve_take_weights(solve *s, bool by_size_only)
 {
     equation_weights *W = &s->solver->weights;
@@ -110,7 +113,7 @@ mopla_status solve_is_at_floor(const solve *s, bool *is_at_floor)
     rows_find_residual(solver->A, s->b, s->x, solver->vectors[2], terms);
     solve_weigh(s, terms);
     PASS(vector_norm(solver->ctx, solver->n, terms, &norm));
-    *is_at_floor = s->best <= fmax(4 * DBL_EPSILON * norm, s->tolerance);
+    *is_at_floor = s->best <= fmax(fmin(4 * DBL_EPSILON * norm, highest_floor * s->b_norm), s->tolerance);
     return MOPLA_OK;
 }
 

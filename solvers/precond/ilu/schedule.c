@@ -1,5 +1,6 @@
 /* The order of elimination. Rows are gathered into compact tiles, and the tiles are coloured so that
- * neighbours differ. Each colour is a stage. The order depends on the pattern alone. */
+ * neighbours differ. Each colour is a stage. A tile grows breadth first, and is eliminated in reverse, which
+ * drops less fill (George 1971). The order depends on the pattern alone. */
 #include "core/memory.h"
 #include "solvers/precond/ilu/ilu.h"
 #include "sparse/tiled/ordering.h"
@@ -62,7 +63,7 @@ static void sort_by_colour(const tiled *pattern, const int32_t *colour, int32_t 
     int32_t placed = s->tile_start[0] = 0;
     for (int64_t k = 0; k < s->tile_count; k++) {
         const row_tile *t = pattern->tiles + sorted[k];
-        for (int64_t at = t->first_row; at < t[1].first_row; at++)
+        for (int64_t at = t[1].first_row; at-- > t->first_row;)
             s->order[placed++] = pattern->order[at];
         s->tile_start[k + 1] = placed;
     }
