@@ -197,9 +197,9 @@ outcome solved(mopla_operator *A, mopla_operator *M, const mopla_solver_options 
     const int64_t made = allocated.made;
     if (result.status == MOPLA_OK)
         result.status = mopla_solve(solver, device_b, device_x, &result.report);
-    const bool may_grow = result.report.method == MOPLA_METHOD_GMRES &&
+    const bool may_grow = result.report.restart > 0 &&
                           (!options || options->restart == 0 || options->basis_storage == MOPLA_AUTO);
-    EXPECT(allocated.made == made || may_grow, "a solve allocated");
+    EXPECT(allocated.made == made || may_grow || result.report.attempts > 1, "a solve allocated");
     mopla_solver_destroy(solver);
     OK(mopla_vector_download(ctx, n, device_x, x));
     return result;

@@ -83,6 +83,66 @@ const mopla_csr *side_by_side(const mopla_csr *first, const mopla_csr *second)
     return matrix_done(A);
 }
 
+const mopla_csr *altered(const mopla_csr *csr, double scale, double shift, double skew)
+{
+    matrix *A = matrix_new(csr->rows, csr->rows, row_begin(csr, csr->rows));
+    for (int64_t row = 0; row < csr->rows; row++)
+        for (int64_t e = row_begin(csr, row); e < row_begin(csr, row + 1); e++) {
+            const int64_t column = column_at(csr, e);
+            matrix_add(A, row, column,
+                       scale * csr->value[e] +
+                           (column == row ? shift : (column > row ? skew : -skew) * fabs(csr->value[e])));
+        }
+    return matrix_done(A);
+}
+
+const mopla_csr *with_identity_rows(const mopla_csr *csr, int stride)
+{
+    const mopla_csr *copy = altered(csr, 1, 0, 0);
+    for (int64_t row = 0; row < csr->rows; row += stride)
+        for (int64_t e = row_begin(copy, row); e < row_begin(copy, row + 1); e++)
+            ((double *)copy->value)[e] = column_at(copy, e) == row;
+    return copy;
+}
+
+const mopla_csr *saddle_point(const mopla_csr *K, int stride)
+{
+    const int64_t n = K->rows, m = n / stride;
+    matrix *A = matrix_new(n + m, n + m, row_begin(K, n) + 4 * m);
+    for (int64_t row = 0; row < n; row++) {
+        for (int64_t e = row_begin(K, row); e < row_begin(K, row + 1); e++)
+            matrix_add(A, row, column_at(K, e), K->value[e]);
+        if (row / stride < m && row % stride < 2)
+            matrix_add(A, row, n + row / stride, row % stride ? -1e-3 : 1e-3);
+    }
+    for (int64_t j = 0; j < m; j++) {
+        matrix_add(A, n + j, stride * j, 1e-3);
+        matrix_add(A, n + j, stride * j + 1, -1e-3);
+    }
+    return matrix_done(A);
+}
+
+const mopla_csr *random_tridiagonal(int n)
+{
+    const double *values = random_values(2 * (int64_t)n);
+    matrix *A = matrix_new(n, n, 3 * (int64_t)n);
+    for (int row = 0; row < n; row++)
+        for (int column = row - (row > 0); column <= row + (row + 1 < n); column++)
+            matrix_add(A, row, column, (values[row + column] + 1) / (row == column ? 1 : 2));
+    return matrix_done(A);
+}
+
+mopla_operator *ilu_of(mopla_operator *A, double drop, mopla_format storage)
+{
+    mopla_ilu_options options;
+    mopla_operator *M;
+    mopla_ilu_options_init(&options, sizeof options);
+    options.drop = drop;
+    options.storage = storage;
+    OK(mopla_ilu_create(A, &options, &M));
+    return keep_operator(M);
+}
+
 mopla_multigrid_options multigrid_defaults(void)
 {
     mopla_multigrid_options options;
@@ -111,17 +171,16 @@ mopla_level_info level_of(const mopla_operator *M, int level)
     return info;
 }
 
-traced_outcome solved_to(double rtol, mopla_operator *A, mopla_operator *M, mopla_null_space kind,
-                         const double *null_vector, const double *b)
+static traced_outcome trace(mopla_solver_options options, mopla_operator *A, mopla_operator *M,
+                            mopla_null_space kind, const double *null_vector, const double *b)
 {
     const int64_t n = info_of(A).rows;
-    mopla_solver_options options = using_method(MOPLA_METHOD_AUTO);
     traced_outcome result = {.report = MOPLA_REPORT_INIT};
     double *x = on_device(n, filled(n, 0));
     mopla_solver *solver;
-    options.rtol = rtol;
-    OK(mopla_solver_create(A, M, &options, &solver));
-    result.status = mopla_solver_set_null_space(solver, kind, 1, null_vector);
+    result.status = mopla_solver_create(A, M, &options, &solver);
+    if (result.status == MOPLA_OK)
+        result.status = mopla_solver_set_null_space(solver, kind, 1, null_vector);
     if (result.status == MOPLA_OK)
         result.status = mopla_solve(solver, on_device(n, b), x, &result.report);
     for (int k = 0; k < result.report.attempts; k++) {
@@ -130,6 +189,33 @@ traced_outcome solved_to(double rtol, mopla_operator *A, mopla_operator *M, mopl
     }
     mopla_solver_destroy(solver);
     result.x = on_host(n, x);
+    return result;
+}
+
+traced_outcome solved_to(double rtol, mopla_operator *A, mopla_operator *M, mopla_null_space kind,
+                         const double *null_vector, const double *b)
+{
+    mopla_solver_options options = using_method(MOPLA_METHOD_AUTO);
+    options.rtol = rtol;
+    return trace(options, A, M, kind, null_vector, b);
+}
+
+traced_outcome traced(mopla_solver_options options, mopla_operator *A, mopla_operator *M, const double *b)
+{
+    return trace(options, A, M, MOPLA_NULL_NONE, NULL, b);
+}
+
+traced_outcome expect_traced(mopla_method method, const mopla_csr *csr, mopla_operator *A, mopla_operator *M)
+{
+    mopla_solver_options options = using_method(method);
+    double *x = filled(csr->rows, 0);
+    for (int64_t i = 0; i < csr->rows; i++)
+        x[i] = 2 + sin((double)i + 1);
+    const double *b = reference_product(csr, x, false);
+    options.rtol = 1e-8;
+    const traced_outcome result = traced(options, A, M, b);
+    OK(result.status);
+    ck_assert_double_le(true_residual(csr, b, result.x), options.rtol);
     return result;
 }
 

@@ -78,7 +78,7 @@ START_TEST(a_cycle_that_breaks_down_is_rebuilt)
               level_of(M, 0).format == MOPLA_FP32);
 }
 
-START_TEST(an_indefinite_matrix_goes_back_to_block_jacobi_and_gmres)
+START_TEST(new_values_that_are_indefinite_end_cg)
 {
     if (skips_long_run())
         return;
@@ -92,7 +92,7 @@ START_TEST(an_indefinite_matrix_goes_back_to_block_jacobi_and_gmres)
         solved_to(1e-3, A, M, MOPLA_NULL_NONE, NULL, reference_product(csr, random_values(csr->rows), false));
     OK(result.status);
     expect_attempt(&result.attempts[0], "amg", "breakdown");
-    ck_assert(result.report.method == MOPLA_METHOD_GMRES && info_of(M).levels == 0);
+    ck_assert(result.attempts[0].method == MOPLA_METHOD_CG && result.report.method != MOPLA_METHOD_CG);
 }
 
 TEST_FILE(kernels, automatic)
@@ -101,5 +101,5 @@ TEST_FILE(kernels, automatic)
     tcase_add_loop_test(tests, a_long_solve_turns_to_multigrid_and_later_ones_start_there, 0, 2);
     tcase_add_test(tests, columns_that_go_together_all_follow_the_change);
     tcase_add_test(tests, a_cycle_that_breaks_down_is_rebuilt);
-    tcase_add_test(tests, an_indefinite_matrix_goes_back_to_block_jacobi_and_gmres);
+    tcase_add_test(tests, new_values_that_are_indefinite_end_cg);
 }

@@ -122,8 +122,10 @@ START_TEST(a_singular_block_is_named)
 
 START_TEST(a_refresh_follows_new_values_or_changes_nothing)
 {
-    mopla_operator *A = packed(SQUARE(2, 2, 0, 0, 4), MOPLA_AUTO), *M = blocks_of(A, _i, MOPLA_AUTO);
-    OK(mopla_sparse_replace_values(A, SQUARE(2, 8, 0, 0, 0)));
+    mopla_operator *A = packed(SQUARE(2, 2, 0, 1, 4), MOPLA_AUTO);
+    OK(mopla_sparse_replace_values(A, SQUARE(2, 2, 0, 0, 4)));
+    mopla_operator *M = blocks_of(A, _i, MOPLA_AUTO);
+    OK(mopla_sparse_replace_values(A, SQUARE(2, 8, 0, 1, 0)));
     FAILS(mopla_block_jacobi_refresh(M), MOPLA_SINGULAR, " 2 is");
     EXPECT_SAME(applied(M, VECTOR(1, 1)), VECTOR(0.5, 0.25), 2);
     OK(mopla_sparse_replace_values(A, SQUARE(2, 8, 0, 0, 16)));

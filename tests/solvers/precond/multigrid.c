@@ -226,7 +226,7 @@ START_TEST(bad_input_is_refused_by_name)
     mopla_multigrid_options options, bad;
     mopla_operator *A = packed(truss(3, 2, 2, &options), MOPLA_AUTO), *M;
     FAILS(mopla_multigrid_create(as_functions(A), NULL, &M), MOPLA_INVALID_INPUT, "needs a sparse matrix");
-    FAILS(mopla_multigrid_create(reordered(SQUARE(3, 2, 1, 0, 1, 0, 1, 0, 1, 2), MOPLA_AUTO), NULL, &M),
+    FAILS(mopla_multigrid_create(reordered(SQUARE(3, 2, 1, 0, 1, 0, 1, 0, 1, 0), MOPLA_AUTO), NULL, &M),
           MOPLA_NOT_DEFINITE, "row 2");
     FAILS(mopla_preconditioner_refresh(A), MOPLA_INVALID_INPUT, "can be refreshed");
     FAILS(mopla_multigrid_describe_level(A, 0, NULL), MOPLA_INVALID_INPUT, "has 0 levels");
