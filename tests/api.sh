@@ -17,7 +17,7 @@ _Static_assert(MOPLA_PARAMETER_SMOOTHNESS == 2 && MOPLA_PARAMETER_NUGGET == 3, "
 END
 
 # Each call that can fail is in a sweep that fails every allocation, unless it takes no memory.
-sweeps=(tests/support/job.c tests/{core,dense,solvers/geostat}/faults.c tests/accessor/plan/tune.c tests/solvers/precond/multigrid.c tests/mpi/failures.c)
+sweeps=(tests/support/job.c tests/{core,dense,solvers/geostat}/faults.c tests/accessor/plan/tune.c tests/solvers/{precond/multigrid,krylov/ladder}.c tests/mpi/failures.c)
 exempt='format_parse|describe_level|describe_attempt|gpu_describe|context_agree|mpi_describe|mpi_context_create_fortran'
 calls=$(cat include/mopla/*.h | tr '\n' ' ' | grep -oP 'MOPLA_API mopla_status +\Kmopla_\w+' | grep -vE "_($exempt)$")
 for call in $calls; do

@@ -1,5 +1,5 @@
 /* Real nonsymmetric matrices, with b = A times ones. */
-#include "tests/support/support.h"
+#include "tests/support/meshes.h"
 
 enum { MATRICES = 7 };
 
@@ -36,10 +36,19 @@ START_TEST(gmres_and_bicgstab_converge_on_wide_and_narrow_storage)
             return;
         }
         const outcome result = solve_for_ones(csr, A, blocks_of(A, 0, MOPLA_AUTO),
-                                              turn < 2 ? MOPLA_METHOD_AUTO : MOPLA_METHOD_BICGSTAB);
+                                              turn < 2 ? MOPLA_METHOD_GMRES : MOPLA_METHOD_BICGSTAB);
         OK(result.status);
-        ck_assert(result.report.method == (turn < 2 ? MOPLA_METHOD_GMRES : MOPLA_METHOD_BICGSTAB));
     }
+}
+
+START_TEST(the_defaults_and_the_direct_solve_solve_every_matrix)
+{
+    const mopla_csr *csr = load(expected_row("general", _i));
+    if (!csr)
+        return;
+    mopla_operator *A = packed(csr, MOPLA_AUTO);
+    expect_traced(MOPLA_METHOD_AUTO, csr, A, automatic_for(A, multigrid_defaults()));
+    OK(solve_for_ones(csr, A, NULL, MOPLA_METHOD_DIRECT).status);
 }
 
 START_TEST(relaxation_converges_where_the_spectral_radius_is_below_one)
@@ -85,5 +94,6 @@ TEST_FILE(convergence, general)
 {
     tcase_add_loop_test(tests, lu_solves_those_that_defeat_jacobi, 0, 4);
     tcase_add_loop_test(tests, gmres_and_bicgstab_converge_on_wide_and_narrow_storage, 0, MATRICES);
+    tcase_add_loop_test(tests, the_defaults_and_the_direct_solve_solve_every_matrix, 0, MATRICES);
     tcase_add_loop_test(tests, relaxation_converges_where_the_spectral_radius_is_below_one, 0, 2 * MATRICES);
 }

@@ -52,16 +52,20 @@ static void try_iterations(const random_system *s, reference lapack)
     const int n = s->rows;
     const mopla_format storage = any_format();
     mopla_operator *A = pack(s, storage), *M = NULL;
-    mopla_solver_options options = using_method((mopla_method)below(MOPLA_METHOD_RELAX + 1));
-    options.method = options.method == MOPLA_METHOD_CG && !s->symmetric ? MOPLA_METHOD_AUTO : options.method;
+    mopla_solver_options options = using_method((mopla_method)below(MOPLA_METHOD_DIRECT + 1));
+    options.method =
+        (options.method == MOPLA_METHOD_CG || options.method == MOPLA_METHOD_MINRES) && !s->symmetric
+            ? MOPLA_METHOD_AUTO
+            : options.method;
     options.rtol = pow(10, -2 - below(15));
     options.max_iterations = s->easy ? -1 : 5 * n + 20;
     mopla_block_jacobi_options blocks = MOPLA_BLOCK_JACOBI_OPTIONS_INIT;
     blocks.max_block = below(MOPLA_MAX_JACOBI_BLOCK + 1);
     blocks.storage = below(2) ? MOPLA_AUTO : (mopla_format)(MOPLA_FP64 + below(4));
-    mopla_status status = options.method != MOPLA_METHOD_RELAX && below(3)
-                              ? mopla_block_jacobi_create(A, &blocks, &M)
-                              : MOPLA_OK;
+    mopla_status status =
+        options.method != MOPLA_METHOD_RELAX && options.method != MOPLA_METHOD_DIRECT && below(3)
+            ? mopla_block_jacobi_create(A, &blocks, &M)
+            : MOPLA_OK;
     double *x = filled(n, 0);
     for (int j = 0, near = s->easy && below(4) == 0; near && j < n; j++)
         x[j] = (j % 3) * lapack.x[j];

@@ -1,6 +1,7 @@
 /* Well-conditioned problems in random units. A success must be the unscaled problem's answer, and with
  * default options nearly all must be successes. */
 #include "tests/properties/draw.h"
+#include "tests/support/meshes.h"
 
 typedef enum scaling { EQUATIONS, UNKNOWNS, BOTH, SYMMETRICALLY, SCALINGS } scaling;
 
@@ -122,10 +123,14 @@ static void expect_nearly_all(const char *what, int successes, int count)
 }
 
 /* As the command does: block-Jacobi where it exists. */
-static mopla_operator *default_preconditioner(mopla_operator *A)
+static mopla_operator *any_preconditioner(mopla_operator *A)
 {
     mopla_operator *M;
-    return mopla_block_jacobi_create(A, NULL, &M) == MOPLA_OK ? keep_operator(M) : NULL;
+    const int kind = below(3);
+    const mopla_status status = kind == 0   ? mopla_block_jacobi_create(A, NULL, &M)
+                                : kind == 1 ? mopla_ilu_create(A, NULL, &M)
+                                            : mopla_preconditioner_create(A, NULL, &M);
+    return status == MOPLA_OK ? keep_operator(M) : NULL;
 }
 
 START_TEST(square_systems_are_solved_in_any_units)
@@ -136,18 +141,18 @@ START_TEST(square_systems_are_solved_in_any_units)
     for (int seed = 0; seed < trials(); seed++) {
         next_trial(seed);
         const int n = draw_order();
-        const bool symmetric = method == MOPLA_METHOD_CG || below(2);
+        const bool needs_symmetry = method == MOPLA_METHOD_CG || method == MOPLA_METHOD_MINRES,
+                   symmetric = needs_symmetry || below(2);
         const scaled_problem p =
-            draw_problem(n, n, symmetric, method == MOPLA_METHOD_CG ? SYMMETRICALLY : below(SCALINGS));
+            draw_problem(n, n, symmetric, needs_symmetry ? SYMMETRICALLY : below(SCALINGS));
         mopla_operator *A = below(4) ? packed(p.csr, MOPLA_AUTO) : packed_as_if_large(p.csr);
-        double *x = filled(n, 0);
-        const outcome result =
-            solved(A, method != MOPLA_METHOD_RELAX && below(3) ? default_preconditioner(A) : NULL, &options,
-                   p.rhs, x);
+        const bool takes_preconditioner = method != MOPLA_METHOD_RELAX && method != MOPLA_METHOD_DIRECT;
+        const traced_outcome result =
+            traced(options, A, takes_preconditioner && below(4) ? any_preconditioner(A) : NULL, p.rhs);
         successes += result.status == MOPLA_OK;
         /* No residual is over 8 sqrt(n) rtol of its row's terms. With |b| <= 1 those are at most 4, and the
          * inverse has norm 2 at most. */
-        const double error = error_of(&p, x);
+        const double error = error_of(&p, result.x);
         EXPECT(result.status != MOPLA_OK || error <= 64 * sqrt(n) * options.rtol, "seed %d: off by %g", seed,
                error);
     }
@@ -194,7 +199,7 @@ START_TEST(lsqr_is_not_fooled_by_the_units_of_equations)
 
 TEST_FILE(properties, units)
 {
-    tcase_add_loop_test(tests, square_systems_are_solved_in_any_units, 0, MOPLA_METHOD_RELAX + 1);
+    tcase_add_loop_test(tests, square_systems_are_solved_in_any_units, 0, MOPLA_METHOD_DIRECT + 1);
     tcase_add_loop_test(tests, least_squares_problems_are_solved_with_columns_in_any_units, 0, 2);
     tcase_add_test(tests, lsqr_is_not_fooled_by_the_units_of_equations);
 }

@@ -98,9 +98,9 @@ START_TEST(preconditions_are_checked)
 {
     double x[2] = {0};
     const mopla_solver_options cg = using_method(MOPLA_METHOD_CG);
-    FAILS(solved(packed(SQUARE(2, 2, 1, 0, 2), MOPLA_AUTO), NULL, &cg, VECTOR(1, 1), x).status,
+    FAILS(solved(packed(SQUARE(2, 2, 1, 0.5, 2), MOPLA_AUTO), NULL, &cg, VECTOR(1, 1), x).status,
           MOPLA_NOT_SYMMETRIC, "not symmetric");
-    mopla_operator *A = packed(SQUARE(2, 1, 0, 0, -1), MOPLA_AUTO);
+    mopla_operator *A = packed(SQUARE(2, 1, -2, -2, 1), MOPLA_AUTO);
     const outcome result = solved(A, _i ? blocks_of(A, 1, MOPLA_AUTO) : NULL, &cg, VECTOR(1, 1), x);
     FAILS(result.status, MOPLA_NOT_CONVERGED, "not positive definite");
     ck_assert(result.report.stop == MOPLA_STOP_BREAKDOWN && x[0] == 0 && x[1] == 0);

@@ -316,10 +316,10 @@ START_TEST(a_column_that_fails_does_not_stop_the_others)
 {
     mopla_solver *solver;
     const mopla_solver_options cg = using_method(MOPLA_METHOD_CG);
-    OK(mopla_solver_create(packed(SQUARE(2, 2, 0, 0, -1), MOPLA_AUTO), NULL, &cg, &solver));
+    OK(mopla_solver_create(packed(SQUARE(2, 1, 2, 2, 1), MOPLA_AUTO), NULL, &cg, &solver));
     mopla_report reports[2] = {MOPLA_REPORT_INIT, MOPLA_REPORT_INIT};
     double *X = on_device(4, filled(4, 0));
-    FAILS(mopla_solve_columns(solver, 2, on_device(5, VECTOR(0, 1, 9, 6, 0)), 3, X, 2, reports),
+    FAILS(mopla_solve_columns(solver, 2, on_device(5, VECTOR(1, -1, 9, 9, 9)), 3, X, 2, reports),
           MOPLA_NOT_CONVERGED, "column 1");
     ck_assert(reports[0].stop == MOPLA_STOP_BREAKDOWN && reports[1].stop == MOPLA_STOP_CONVERGED &&
               on_host(4, X)[2] == 3);

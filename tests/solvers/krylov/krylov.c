@@ -151,7 +151,8 @@ START_TEST(the_automatic_method_follows_the_values)
 {
     const mopla_csr *values[] = {SQUARE(2, 2, 1, 1, 2), SQUARE(2, 2, 1, 0.5, 2), SQUARE(2, 1, 2, 2, -5),
                                  SQUARE(2, 3, 1, 1, 2)};
-    const mopla_method methods[] = {MOPLA_METHOD_CG, MOPLA_METHOD_GMRES, MOPLA_METHOD_GMRES, MOPLA_METHOD_CG};
+    const mopla_method methods[] = {MOPLA_METHOD_CG, MOPLA_METHOD_GMRES, MOPLA_METHOD_MINRES,
+                                    MOPLA_METHOD_CG};
     mopla_operator *A = packed(values[0], MOPLA_AUTO);
     mopla_solver *solver;
     OK(mopla_solver_create(A, NULL, NULL, &solver));

@@ -167,20 +167,20 @@ START_TEST(a_bad_column_or_a_cancellation_ends_the_call)
 /* The second column alone meets the negative eigenvalue. */
 START_TEST(a_column_that_breaks_down_does_not_stop_the_others)
 {
-    mopla_operator *A = reordered(SQUARE(3, 2, 1, 0, 1, 3, 0, 0, 0, -4), MOPLA_AUTO);
+    mopla_operator *A = reordered(SQUARE(3, 1, 2, 0, 2, 1, 0, 0, 0, 4), MOPLA_AUTO);
     const mopla_solver_options options = using_method(_i ? MOPLA_METHOD_AUTO : MOPLA_METHOD_CG);
     mopla_report reports[3] = {MOPLA_REPORT_INIT};
     mopla_solver *solver;
     double *X = on_device(9, filled(9, 0));
     OK(mopla_solver_create(A, NULL, &options, &solver));
     const mopla_status status =
-        mopla_solve_columns(solver, 3, on_device(9, VECTOR(3, 4, 0, 0, 0, 4, 1, -2, 0)), 3, X, 3, reports);
+        mopla_solve_columns(solver, 3, on_device(9, VECTOR(3, 3, 0, -1, 1, 0, 0, 0, 4)), 3, X, 3, reports);
     mopla_solver_destroy(solver);
     if (_i)
         OK(status);
     else
         FAILS(status, MOPLA_NOT_CONVERGED, "column 2: CG broke down");
-    const double *expected = VECTOR(1, 1, 0, 0, 0, -_i, 1, -1, 0), *found = on_host(9, X);
+    const double *expected = VECTOR(1, 1, 0, _i, -_i, 0, 0, 0, 1), *found = on_host(9, X);
     for (int i = 0; i < 9; i++)
         EXPECT_NEAR(found[i], expected[i], 1e-9);
 }

@@ -97,7 +97,7 @@ START_TEST(bad_arrays_are_refused_by_name_and_never_read_out_of_bounds)
         FAILS(mopla_sparse_wrap(ctx, &csr, &refused), MOPLA_INVALID_INPUT, cases[i].words);
         FAILS(mopla_sparse_replace_values(A, &csr), MOPLA_INVALID_INPUT, cases[i].words);
     }
-    mopla_csr csr = *in_form(SQUARE(3, 1, 0, 0, 1, 1, 0, 0, 0, 1), 0);
+    mopla_csr csr = *in_form(SQUARE(3, 1, 0, 0, 1, 1, 0, 0, 1, 1), 0);
     FAILS(mopla_sparse_replace_values(A, &csr), MOPLA_INVALID_INPUT, "row 2, column 1 is not in");
     EXPECT_SAME(applied(A, VECTOR(1, 2, 3)), VECTOR(2, 4, 6), 3);
     const mopla_solver_options cg = using_method(MOPLA_METHOD_CG);
@@ -105,7 +105,7 @@ START_TEST(bad_arrays_are_refused_by_name_and_never_read_out_of_bounds)
           MOPLA_NOT_SYMMETRIC, "not symmetric");
     csr.triangles = MOPLA_TRIANGLES_ONE;
     FAILS(mopla_sparse_wrap(ctx, &csr, &refused), MOPLA_INVALID_INPUT, "one triangle");
-    EXPECT_SAME(applied(packed(&csr, MOPLA_AUTO), VECTOR(1, 2, 3)), VECTOR(3, 3, 3), 3);
+    EXPECT_SAME(applied(packed(&csr, MOPLA_AUTO), VECTOR(1, 2, 3)), VECTOR(3, 6, 5), 3);
 }
 
 TEST_FILE(kernels, resident)
