@@ -1,5 +1,6 @@
 /* What goes wrong on one rank is returned on all. */
 #include "tests/mpi/ranks.h"
+#include "tests/support/meshes.h"
 
 static bool is_last(void)
 {
@@ -290,6 +291,16 @@ static mopla_status run_multigrid_job(rank_job *j)
     return mopla_solver_set_null_space(j->solver, MOPLA_NULL_AUTO, 0, NULL);
 }
 
+static mopla_status run_saddle_job(rank_job *j)
+{
+    const mopla_csr *whole = saddle_point(with_identity_rows(diffusion_box(6, 1, 1, 1, false), 5), 3);
+    mopla_operator **A = j->operators;
+    STEP(mopla_sparse_create(j->ctx, rows_of(whole, share_of(whole->rows, false)), NULL, &A[0]));
+    STEP(mopla_multigrid_create(A[0], NULL, &A[1]));
+    STEP(mopla_ilu_create(A[0], NULL, &A[2]));
+    return mopla_solver_create(A[0], A[1], NULL, &j->solver);
+}
+
 static mopla_status run_least_squares_job(rank_job *j)
 {
     STEP(mopla_problem_create_runs(j->ctx, "gaia:1", NULL, &j->operators[1]));
@@ -326,7 +337,8 @@ static mopla_status run_partition_job(rank_job *j)
 static mopla_status run_job(rank_job *j, int kind)
 {
     mopla_status (*const jobs[])(rank_job *) = {run_dense_job, run_solver_job,    run_least_squares_job,
-                                                run_graph_job, run_partition_job, run_multigrid_job};
+                                                run_graph_job, run_partition_job, run_multigrid_job,
+                                                run_saddle_job};
     if (kind == 0)
         return mopla_mpi_context_create(MPI_COMM_WORLD, &target, &grid, &j->ctx);
     j->ctx = ctx;
@@ -355,7 +367,7 @@ START_TEST(each_failed_allocation_on_one_rank_stops_all_and_leaks_nothing)
 {
     const int victim = grid.grid_rows > 1 ? 0 : ranks - 1;
     use_ranks(0);
-    for (int kind = 0; kind < 7; kind++) {
+    for (int kind = 0; kind < 8; kind++) {
         rank_job j = {0};
         OK(run_job(&j, kind)); /* a GPU's libraries keep what they take at first */
         destroy_job(&j);

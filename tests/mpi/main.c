@@ -62,6 +62,7 @@ int main(int argc, char **argv)
     add_sparse_tests(suite);
     add_mesh_tests(suite);
     add_multigrid_tests(suite);
+    add_form_tests(suite);
     add_least_squares_tests(suite);
     add_graph_tests(suite);
     add_failure_tests(suite);

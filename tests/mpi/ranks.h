@@ -42,6 +42,7 @@ void add_geo_tests(Suite *suite);
 void add_sparse_tests(Suite *suite);
 void add_mesh_tests(Suite *suite);
 void add_multigrid_tests(Suite *suite);
+void add_form_tests(Suite *suite);
 void add_least_squares_tests(Suite *suite);
 void add_graph_tests(Suite *suite);
 void add_failure_tests(Suite *suite);
