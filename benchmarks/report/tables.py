@@ -15,7 +15,7 @@ OWN_COLUMNS = re.compile("seconds$|over_|of_|bytes$|accuracy$|joules$")
 MEANS = {
     "CG on elasticity, diffusion and unstructured": re.compile("cg/(?!poisson)"),
     "CG on the given matrices": re.compile("matrix/"),
-    "CG with multigrid": re.compile("multigrid/"),
+    "CG with multigrid": re.compile("multigrid/(?!convection|stokes|helmholtz)"),
 }
 
 
