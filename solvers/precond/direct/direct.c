@@ -9,14 +9,13 @@
 #include "core/memory.h"
 #include "sparse/csr/matching.h"
 
-_Static_assert(sizeof(SuiteSparse_long) == sizeof(int64_t), "KLU reads the rows' starts in place");
 
 /* An index and a value for each entry, with the room that KLU leaves for growth. */
 static const double entry_bytes = 16 * 1.2;
 
 struct direct_factors {
     host_csr A; /* matched and scaled, until it is factored */
-    SuiteSparse_long *columns;
+    int64_t *columns;
     matching m;
     int64_t rows;
     double *vectors; /* two */
