@@ -127,6 +127,6 @@ void cuda_blocks_cg_update_residual(mopla_context *ctx, const packed_blocks *M, 
 
 void cuda_blocks_apply(mopla_context *ctx, const packed_blocks *M, const double *r, double *z)
 {
-    const residual_update no_step = {{nullptr, nullptr}, const_cast<double *>(r), z, nullptr};
+    const residual_update no_step = {{}, const_cast<double *>(r), z, nullptr};
     cuda_blocks_cg_update_residual(ctx, M, &no_step);
 }
