@@ -10,6 +10,7 @@ declare -A reasons=(
     ['mopla_rows_kernel']="It runs only at a solve's checks. On a V100 its compensated sums take 72 registers."
     ['mopla_plain_kernel']="On a V100 its eight loads in flight take 93 registers a thread. With fewer it would spill."
     ['mopla_tiled_kernel']="A tile's x takes 32 KB of shared memory. Its blocks have 512 threads, so two of them still reach a half."
+    ['mopla_substitute_kernel']="A tile's x takes 32 KB of shared memory. A level has fewer rows than a block has threads, so more threads would idle."
     ['_columns_kernel.*columns_job']="A thread keeps eight sums, and has eight loads of x in flight."
     ['fused_tiles']="It serves the transpose of a reordered matrix, and is bound by its atomic additions."
     ['wide_multiply.*Lb1E']="Three rows share each load of x. Its 24 warps keep 36 KB of values in flight, twice what an H100 needs."
