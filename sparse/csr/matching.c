@@ -12,6 +12,9 @@
 /* Beside a unit diagonal, a larger entry calls for a matching. */
 static const double most_entry = 4;
 
+/* Beside entries of at most 1. */
+static const double tiny_entry = 1e-3;
+
 typedef struct assignment {
     const host_csr *A;
     double *cost, *u, *v;
@@ -109,7 +112,15 @@ static double scale_of(double logarithm)
     return exp(fmax(-700, fmin(logarithm, 700)));
 }
 
-static mopla_status assign(mopla_context *ctx, const host_csr *A, matching *m)
+static bool is_diagonal_tiny(const assignment *a)
+{
+    int64_t tiny = 0;
+    for (int64_t i = 0; i < a->A->rows; i++)
+        tiny += !(log(fabs(row_entry(a->A, i, i))) + a->u[i] + a->v[i] > log(tiny_entry));
+    return 100 * tiny > a->A->rows;
+}
+
+static mopla_status assign(mopla_context *ctx, exchange when, const host_csr *A, matching *m)
 {
     const int64_t n = A->rows;
     mopla_status status;
@@ -125,7 +136,9 @@ static mopla_status assign(mopla_context *ctx, const host_csr *A, matching *m)
     for (int32_t i = 0; i < n; i++)
         if (a.column_of[i] < 0)
             augment(&a, i);
+    const bool stays = when == EXCHANGE_IF_TINY && !is_diagonal_tiny(&a);
     for (int32_t j = 0, spare = 0; j < n; j++) {
+        a.row_of[j] = stays ? j : a.row_of[j];
         for (; a.row_of[j] < 0; spare++)
             a.row_of[j] = a.column_of[spare] < 0 ? spare : -1;
         m->is_identity &= a.row_of[j] == j;
@@ -175,7 +188,7 @@ static void scale_task(const void *data, parallel_task *task)
             A.value[e] = m.left[i] * A.value[e] * m.right[A.column[e]];
 }
 
-mopla_status csr_match(mopla_context *ctx, bool keeps_symmetry, host_csr *A, matching *m)
+mopla_status csr_match(mopla_context *ctx, exchange when, host_csr *A, matching *m)
 {
     const scaling job = {A, m};
     double zeros;
@@ -184,8 +197,8 @@ mopla_status csr_match(mopla_context *ctx, bool keeps_symmetry, host_csr *A, mat
     PASS(HOST_NEW(ctx, 2 * A->rows, &m->left));
     m->right = m->left + A->rows;
     parallel_sum(ctx, A->rows, 4096, diagonal_task, &job, &zeros, 1);
-    if (!keeps_symmetry && (zeros > 0 || parallel_find(ctx, A->rows, 4096, find_weak_row, &job) >= 0))
-        PASS(assign(ctx, A, m));
+    if (when != EXCHANGE_NEVER && (zeros > 0 || parallel_find(ctx, A->rows, 4096, find_weak_row, &job) >= 0))
+        PASS(assign(ctx, when, A, m));
     if (!m->is_identity) {
         host_csr given = *A;
         const mopla_status status = csr_permute(ctx, &given, m->row_of, NULL, A);

@@ -12,10 +12,17 @@ typedef struct matching {
     bool is_identity; /* each row has kept its place */
 } matching;
 
-/* Replace A by the new matrix, whose diagonal is 1 or -1. Rows move only if some entry would otherwise be far
- * larger than that, and never if `keeps_symmetry`. A structurally singular A is left with zeros on the
- * diagonal. */
-mopla_status csr_match(mopla_context *ctx, bool keeps_symmetry, host_csr *A, matching *m);
+/* When rows may move. They never do while no entry is far larger than the diagonal. */
+typedef enum exchange {
+    EXCHANGE_NEVER,
+    EXCHANGE_IF_TINY, /* only if many diagonal entries are tiny: for a solver that pivots, and gains by a
+                         symmetric pattern */
+    EXCHANGE_FREELY
+} exchange;
+
+/* Replace A by the new matrix. Its diagonal is 1 or -1, unless rows that should move may not, or A is
+ * structurally singular. */
+mopla_status csr_match(mopla_context *ctx, exchange when, host_csr *A, matching *m);
 void matching_release(mopla_context *ctx, matching *m);
 
 #endif

@@ -9,7 +9,6 @@
 #include "core/memory.h"
 #include "sparse/csr/matching.h"
 
-
 /* An index and a value for each entry, with the room that KLU leaves for growth. */
 static const double entry_bytes = 16 * 1.2;
 
@@ -62,7 +61,7 @@ mopla_status direct_analyse(mopla_operator *A, const matrix_form *form, direct_f
     klu_l_defaults(&f->common);
     f->common.scale = 0;
     PASS(read_own_block(A, form, false, &f->A));
-    PASS(csr_match(ctx, false, &f->A, &f->m));
+    PASS(csr_match(ctx, EXCHANGE_IF_TINY, &f->A, &f->m));
     PASS(HOST_NEW(ctx, 2 * f->rows, &f->vectors));
     PASS(HOST_NEW(ctx, rows_entries(&f->A), &f->columns));
     for (int64_t e = 0; e < rows_entries(&f->A); e++)

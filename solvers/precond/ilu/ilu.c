@@ -11,7 +11,7 @@
 
 enum { STREAM = 26, MOST_SHIFTS = 24 };
 
-/* Beside a diagonal of 1. Each failure triples it. */
+/* Beside a diagonal of 1. Each failure triples it. ILUT costs more to try, so its steps are tenfold. */
 static const double first_shift = 0.003;
 
 /* Stable factors have ||A M b|| near ||b||. Dropped entries can make it grow exponentially along the rows. */
@@ -146,7 +146,11 @@ static mopla_status factor(const ilu_builder *b, const ilu_design *design, incom
                        first = named == MOPLA_AUTO || named == MOPLA_FP32 ? MOPLA_FP32 : MOPLA_FP64;
     bool is_sound = false;
     for (int k = 0; k < MOST_SHIFTS && !is_sound; k++)
-        PASS(try_shift(b, design, k == 0 ? 0 : first_shift * pow(3, k - 1), first, ilu, &is_sound));
+        PASS(try_shift(b, design,
+                       k == 0             ? 0
+                       : design->drop > 0 ? first_shift * pow(10, k)
+                                          : first_shift * pow(3, k - 1),
+                       first, ilu, &is_sound));
     if (!is_sound)
         return FAILURE(b->ctx, MOPLA_OVERFLOW, "no shift of the diagonal gives stable incomplete factors");
     ilu->is_definite = design->is_definite;
@@ -162,7 +166,7 @@ mopla_status ilu_build(mopla_operator *A, const matrix_form *form, const ilu_des
     ilu_builder b = {.ctx = ctx};
     host_csr block;
     TRY(read_own_block(A, form, form->lifts && design->is_definite, &block));
-    TRY(csr_match(ctx, design->is_definite, &block, &b.m));
+    TRY(csr_match(ctx, design->is_definite ? EXCHANGE_NEVER : EXCHANGE_FREELY, &block, &b.m));
     TRY(schedule_create(ctx, &block, &b.s));
     TRY(csr_permute(ctx, &block, b.s.order, b.s.order, &b.A));
     rows_release(ctx, &block);
