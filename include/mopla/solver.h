@@ -129,7 +129,9 @@ MOPLA_API mopla_status mopla_solver_set_options(mopla_solver *solver, const mopl
 
 typedef enum mopla_null_space {
     MOPLA_NULL_NONE = 0,
-    MOPLA_NULL_AUTO, /**< a constant on each connected part of a symmetric sparse A whose rows sum to zero */
+    /** For a symmetric sparse A: a constant on each connected part whose rows sum to zero; or else on a
+       saddle point's second field, if A maps that to zero. */
+    MOPLA_NULL_AUTO,
     MOPLA_NULL_CONSTANT, /**< the same, but named by the caller */
     MOPLA_NULL_GIVEN
 } mopla_null_space;

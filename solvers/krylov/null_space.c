@@ -85,13 +85,51 @@ static mopla_status list_members(mopla_context *ctx, const double *part, host_cs
     return MOPLA_OK;
 }
 
-static mopla_status draft_constants(mopla_operator *A, null_space *space, host_csr *Z)
+/* ||A z||, and the norm of |A| |z|, for z = work[0]. */
+static mopla_status measure_product(mopla_operator *A, double *const work[4], double *norm, double *size)
+{
+    double *z = work[0], *Az = work[1], *terms = work[2];
+    vector_zero(A->ctx, A->info.rows, Az);
+    if (has_entries(A))
+        rows_find_residual(A, Az, z, NULL, terms);
+    else
+        PASS(rows_estimate_terms(A, NULL, z, Az, work[3], terms));
+    PASS(operator_apply(A, READ_EXACT, z, Az, NULL));
+    PASS(vector_norm(A->ctx, A->info.rows, Az, norm));
+    return vector_norm(A->ctx, A->info.rows, terms, size);
+}
+
+/* In an enclosed flow a constant pressure is a null vector. If so, the constraints become the one floating
+ * part. */
+static mopla_status try_constraints(mopla_operator *A, const matrix_form *form, double tolerance,
+                                    double *const work[4], double *part, int64_t *count)
+{
+    mopla_context *ctx = A->ctx;
+    const int64_t n = A->info.rows;
+    double norm, size;
+    for (int64_t row = 0; row < n; row++)
+        part[row] = form->roles[row] == ROW_CONSTRAINT;
+    PASS(context_agree_on_gpu(ctx,
+                              ctx->backend->memory->upload(ctx, part, work[0], (size_t)n * sizeof *part)));
+    PASS(measure_product(A, work, &norm, &size));
+    *count = norm <= tolerance * size;
+    for (int64_t row = 0; row < n; row++)
+        part[row]--;
+    return MOPLA_OK;
+}
+
+static mopla_status draft_constants(mopla_operator *A, const matrix_form *form, double *const work[4],
+                                    null_space *space, host_csr *Z)
 {
     mopla_context *ctx = A->ctx;
     mopla_status status;
     double *part = NULL, *sizes = NULL;
-    TRY(find_floating_parts(A, space->kind == MOPLA_NULL_AUTO ? found_tolerance : named_tolerance, &part,
-                            &Z->cols));
+    const double tolerance = space->kind == MOPLA_NULL_AUTO ? found_tolerance : named_tolerance;
+    TRY(find_floating_parts(A, tolerance, &part, &Z->cols));
+    if (Z->cols == 0 && form->constraints > 0) {
+        TRY(context_agree(ctx, part ? MOPLA_OK : HOST_NEW(ctx, A->info.rows, &part)));
+        TRY(try_constraints(A, form, tolerance, work, part, &Z->cols));
+    }
     if (Z->cols == 0)
         goto done;
     const size_t bytes = (size_t)Z->cols * sizeof *sizes;
@@ -175,17 +213,10 @@ done:
 mopla_status null_space_check(mopla_operator *A, const null_space *space, double *const work[4])
 {
     mopla_context *ctx = A->ctx;
-    double *z = work[0], *Az = work[1], *terms = work[2], norm, size;
+    double norm, size;
     ctx->backend->vector->randomise(ctx, space->count, STREAM, 0, NULL, space->coefficients);
-    multiply(ctx, &space->Z, (product){1, space->coefficients, .y = z});
-    vector_zero(ctx, A->info.rows, Az);
-    if (has_entries(A))
-        rows_find_residual(A, Az, z, NULL, terms);
-    else
-        PASS(rows_estimate_terms(A, NULL, z, Az, work[3], terms));
-    PASS(operator_apply(A, READ_EXACT, z, Az, NULL));
-    PASS(vector_norm(ctx, A->info.rows, Az, &norm));
-    PASS(vector_norm(ctx, A->info.rows, terms, &size));
+    multiply(ctx, &space->Z, (product){1, space->coefficients, .y = work[0]});
+    PASS(measure_product(A, work, &norm, &size));
     return norm <= named_tolerance * size
                ? MOPLA_OK
                : INVALID(ctx, "the matrix does not map the null space to zero: A z is %.1e of |A| |z|",
@@ -208,14 +239,14 @@ static mopla_status is_left_null_too(mopla_operator *A, const null_space *space,
     return MOPLA_OK;
 }
 
-mopla_status null_space_create(mopla_operator *A, int64_t columns, const double *vectors,
-                               double *const work[4], null_space *space)
+mopla_status null_space_create(mopla_operator *A, const matrix_form *form, int64_t columns,
+                               const double *vectors, double *const work[4], null_space *space)
 {
     mopla_context *ctx = A->ctx;
     const bool is_given = space->kind == MOPLA_NULL_GIVEN, by_parts = !is_given && can_read_rows(A);
     mopla_status status;
     host_csr Z = {A->info.rows, is_given ? columns : 1, .start = NULL};
-    TRY(by_parts ? draft_constants(A, space, &Z)
+    TRY(by_parts ? draft_constants(A, form, work, space, &Z)
                  : draft_given(A, is_given ? vectors : NULL, work[0], space, &Z));
     if (Z.cols == 0 && space->kind == MOPLA_NULL_CONSTANT)
         TRY(INVALID(ctx, "the matrix does not map constants to zero: each connected part has a row whose sum "

@@ -4,7 +4,7 @@
 
 #include <mopla/solver.h>
 
-#include "sparse/matrix/matrix.h"
+#include "sparse/reader/form.h"
 
 typedef struct null_space {
     mopla_null_space kind;
@@ -15,8 +15,8 @@ typedef struct null_space {
 
 /* Make the basis of space->kind for A. `vectors` are the caller's, in its own numbering. `work` is four
  * vectors. */
-mopla_status null_space_create(mopla_operator *A, int64_t columns, const double *vectors,
-                               double *const work[4], null_space *space);
+mopla_status null_space_create(mopla_operator *A, const matrix_form *form, int64_t columns,
+                               const double *vectors, double *const work[4], null_space *space);
 
 /* Refuse a basis that A does not map to zero. */
 mopla_status null_space_check(mopla_operator *A, const null_space *space, double *const work[4]);

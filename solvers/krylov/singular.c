@@ -20,9 +20,10 @@ static mopla_status renew(mopla_solver *solver, int64_t columns, const double *v
     PASS(method_find_form(solver));
     if (!is_found && !solver->form.is_symmetric)
         return form_refuse(solver->ctx, &solver->form);
-    const mopla_status status = solver->form.is_symmetric
-                                    ? null_space_create(solver->A, columns, vectors, solver->vectors, space)
-                                    : MOPLA_OK;
+    const mopla_status status =
+        solver->form.is_symmetric
+            ? null_space_create(solver->A, &solver->form, columns, vectors, solver->vectors, space)
+            : MOPLA_OK;
     if (status != MOPLA_OK)
         null_space_release(solver->ctx, space);
     return status;

@@ -127,6 +127,21 @@ START_TEST(a_saddle_point_takes_points_fields_and_a_schur_complement)
     FAILS(mopla_multigrid_create(A, &options, &M), MOPLA_INVALID_INPUT, "unknown 3 has the field 2");
 }
 
+/* Each column of B sums to zero, as in an enclosed flow. */
+START_TEST(a_constant_pressure_is_found_as_a_null_vector)
+{
+    const mopla_csr *csr =
+        SQUARE(5, 4, -1, 0, 1, -1, -1, 4, -1, 2, -2, 0, -1, 4, -3, 3, 1, 2, -3, 0, 0, -1, -2, 3, 0, 0);
+    mopla_operator *A = packed(csr, MOPLA_AUTO), *M = automatic_for(A, multigrid_defaults());
+    const traced_outcome result =
+        solved_to(1e-10, A, M, MOPLA_NULL_AUTO, NULL, reference_product(csr, VECTOR(1, 2, 3, 9, 5), false));
+    OK(result.status);
+    EXPECT_NEAR(result.x[3], 2, 1e-8);
+    EXPECT_NEAR(result.x[4], -2, 1e-8);
+    FAILS(solved_to(1e-10, A, M, MOPLA_NULL_AUTO, NULL, VECTOR(1, 1, 1, 1e-3, 0)).status, MOPLA_NOT_CONVERGED,
+          "no x can meet");
+}
+
 /* In exact arithmetic MINRES takes the steps of GMRES without restarts. */
 START_TEST(minres_keeps_up_with_gmres_at_any_scale)
 {
@@ -176,6 +191,7 @@ TEST_FILE(kernels, forms)
     tcase_add_test(tests, a_multiplier_gets_a_preconditioned_minres);
     tcase_add_loop_test(tests, a_saddle_point_suits_each_general_method, 0, 8);
     tcase_add_test(tests, a_saddle_point_takes_points_fields_and_a_schur_complement);
+    tcase_add_test(tests, a_constant_pressure_is_found_as_a_null_vector);
     tcase_add_loop_test(tests, minres_keeps_up_with_gmres_at_any_scale, 0, 3);
     tcase_add_test(tests, minres_refuses_what_it_cannot_take);
     tcase_add_loop_test(tests, multigrid_solves_convection_and_waves, 0, 2);
