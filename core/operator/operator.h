@@ -39,6 +39,7 @@ typedef struct dense_traits {
 typedef struct convergence_record {
     mopla_method method;
     bool may_change_method, is_singular; /* is_singular: A has a known null space */
+    int restart;                         /* of GMRES; otherwise 0 */
     int64_t iterations;                  /* since the method began with this one */
     double rate; /* the fall of the residual's logarithm in one iteration, over the last third of those */
     double remaining;           /* the fall that is still needed */
@@ -52,7 +53,8 @@ typedef struct preconditioner_traits {
     mopla_method method; /* the first of CG, MINRES, GMRES and the direct solve that it suits */
     bool is_costly;      /* applying it costs several products with A */
     bool has_fields;     /* it is for a saddle point, and is triangular where asymmetry is allowed */
-    const char *advice;  /* what to try if a solve fails with it; or NULL */
+    bool is_singular;    /* the direct solve has found A so */
+    const char *advice;  /* why the direct solve has not followed; or NULL */
 } preconditioner_traits;
 
 /* The functions of one kind of operator. All but `apply` may be NULL. */

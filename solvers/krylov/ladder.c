@@ -71,6 +71,13 @@ static mopla_status climb_when_stuck(solve *s, bool *has_changed)
     return MOPLA_OK;
 }
 
+/* A large saddle point gets a safer method before any other rung. */
+static mopla_status leave_bicgstab(solve *s, const char *ending)
+{
+    s->solver->has_bicgstab_failed = true;
+    return begin_next_attempt(s, clock_now(), ending);
+}
+
 /* Make the next change that may help. */
 static mopla_status change_something(solve *s, bool *has_changed)
 {
@@ -78,8 +85,11 @@ static mopla_status change_something(solve *s, bool *has_changed)
     const mopla_method method = solver->method;
     const mopla_stop stop = s->report.stop;
     const bool cg_broke_down = method == MOPLA_METHOD_CG && stop == MOPLA_STOP_BREAKDOWN;
+    const bool is_first_try = solver->options.method == MOPLA_METHOD_AUTO && method == MOPLA_METHOD_BICGSTAB;
     bool is_at_floor = false;
     *has_changed = true;
+    if (is_first_try && s->watch.reason)
+        return leave_bicgstab(s, s->watch.reason);
     if (s->watch.reason || s->watch.is_left)
         return s->watch.is_left ? MOPLA_OK : ladder_climb(s);
     if (!cg_broke_down && (!s->weights || s->by_size_only) && weights_spread(&solver->weights) > FAR_SPREAD)
@@ -89,10 +99,8 @@ static mopla_status change_something(solve *s, bool *has_changed)
     *has_changed = false;
     if (is_at_floor || solve_is_acceptable(s))
         return MOPLA_OK;
-    if (solver->options.method == MOPLA_METHOD_AUTO && method == MOPLA_METHOD_BICGSTAB) {
-        solver->has_bicgstab_failed = *has_changed = true;
-        return begin_next_attempt(s, clock_now(), mopla_stop_name(stop));
-    }
+    if ((*has_changed = is_first_try))
+        return leave_bicgstab(s, mopla_stop_name(stop));
     PASS(climb_when_stuck(s, has_changed));
     if (!*has_changed && solver->options.method == MOPLA_METHOD_AUTO && stop == MOPLA_STOP_BREAKDOWN &&
         method_is_lanczos(method)) {
@@ -114,5 +122,7 @@ mopla_status ladder_recover(solve *s)
         if (has_changed)
             PASS(retry(s));
     }
+    if (report->stop == MOPLA_STOP_LIMIT && report->iterations > GRACE_ITERATIONS)
+        s->advice = operator_preconditioner_traits(s->M).advice;
     return MOPLA_OK;
 }

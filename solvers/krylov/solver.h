@@ -53,6 +53,7 @@ typedef struct rate_watch {
     int64_t revision, began;      /* M's revision, and the iteration after which it began */
     int64_t recorded_at;          /* when M was last given a record */
     double least, recorded_least; /* the least residual: now, and then */
+    double iterations_left;       /* at the rate of the last record */
     bool by_matrix;               /* CG has broken down, since the matrix is not definite */
     bool is_left;                 /* CG has stopped, since M has become one for another method */
     const char *reason;           /* why M wishes to change; or NULL */
@@ -261,7 +262,7 @@ static inline bool can_change(const mopla_operator *M)
 void watch_begin(solve *s);
 
 /* Record an iteration's residual. Each time that the iterations have grown by a half, M judges them. If it
- * wishes to change, *stop ends the method. */
+ * wishes to change, or the solve is hopeless, *stop ends the method. */
 mopla_status watch_iteration(solve *s, double residual, mopla_stop *stop);
 
 /* Whether M has changed since the watch began, as another column's solve may make it. */

@@ -188,7 +188,8 @@ static mopla_status let_preconditioner_change(cg *c, event *e)
         return MOPLA_OK;
     if (*e != BREAKDOWN && !c->has_turned && c->residual > c->target && !watch_has_new_preconditioner(s))
         PASS(watch_iteration(s, c->residual, &stop));
-    if (stop != STILL_RUNNING || watch_has_new_preconditioner(s))
+    *e = stop != STILL_RUNNING && !s->watch.reason ? HOPELESS : *e;
+    if (s->watch.reason || watch_has_new_preconditioner(s))
         PASS(ladder_climb(s));
     s->watch.is_left = s->solver->method != MOPLA_METHOD_CG;
     *e = watch_has_new_preconditioner(s) ? CHECK_DUE : *e;

@@ -40,11 +40,17 @@ static double iterations_left(const convergence_record *r)
     return r->rate > 0 && !r->is_stuck ? r->remaining / r->rate : INFINITY;
 }
 
+/* The entries that an iteration of CG with block-Jacobi reads, with its vectors and its overheads. */
+static double work_unit(const preconditioner *M)
+{
+    return (double)(M->A->info.entries + 8 * M->A->info.total_rows + 2000);
+}
+
 static double iteration_work(const preconditioner *M, const convergence_record *r)
 {
-    return step_work[M->parts.rung] + (r->method == MOPLA_METHOD_CG       ? 0
-                                       : r->method == MOPLA_METHOD_MINRES ? 0.5
-                                                                          : 2);
+    const double vectors = r->method == MOPLA_METHOD_CG ? 0 : 10 + r->restart;
+    return step_work[M->parts.rung] * (r->method == MOPLA_METHOD_BICGSTAB ? 2 : 1) +
+           vectors * (double)M->A->info.total_rows / work_unit(M);
 }
 
 static double work_spent(const preconditioner *M, const convergence_record *r)
@@ -119,6 +125,13 @@ static rung reconsider_multigrid(const preconditioner *M, const convergence_reco
                : M->parts.rung;
 }
 
+/* Whether the solve should be slow to turn to incomplete factors. They seldom beat multigrid, or MINRES once
+ * it is past its early plateau. */
+static bool is_patient(const preconditioner *M, const convergence_record *r)
+{
+    return is_multigrid(M->parts.rung) || r->method == MOPLA_METHOD_MINRES || !M->is_automatic;
+}
+
 /* The incomplete factors that are next to try, and the work that they are expected to take; or M's own rung.
  */
 static rung next_factors(const preconditioner *M, const convergence_record *r, double *work)
@@ -131,16 +144,15 @@ static rung next_factors(const preconditioner *M, const convergence_record *r, d
     *work = INFINITY;
     if (now >= RUNG_ILUT || e->is_tried[next] || !suits_method || (!M->is_automatic && now != RUNG_ILU))
         return now;
-    *work = build_work[next] + usual_iterations(M) / 2 * step_work[next];
-    *work *= is_multigrid(now) || !M->is_automatic ? 5 : 1;
+    *work = build_work[next] + 4 * cbrt((double)M->A->info.total_rows) * step_work[next];
+    *work *= is_patient(M, r) ? 5 : 1;
     return next;
 }
 
 static double direct_work(const preconditioner *M)
 {
-    const mopla_operator_info *A = &M->A->info;
     const direct_estimate *d = &M->experience.estimate;
-    return (2 * d->flops + 120 * d->entries) / (double)(A->entries + 8 * A->total_rows + 2000);
+    return (2 * d->flops + 120 * d->entries) / work_unit(M);
 }
 
 static mopla_status analyse(preconditioner *M)
@@ -158,31 +170,39 @@ static mopla_status analyse(preconditioner *M)
     return status == MOPLA_OUT_OF_MEMORY ? MOPLA_OK : status;
 }
 
-/* `other_work` is that of the next iterative rung. A large matrix seldom has cheap factors, so it is analysed
- * only once as much has been spent as that costs. */
+/* The work to spend before analysing A for the direct solve. A large matrix seldom has cheap factors, least
+ * of all one that multigrid suits. */
+static double work_before_analysis(const preconditioner *M, const convergence_record *r)
+{
+    const double analysis = build_work[RUNG_DIRECT];
+    if (M->A->info.total_rows >= LARGE_ROWS)
+        return (is_multigrid(M->parts.rung) ? 40 : 5) * analysis;
+    return r->method == MOPLA_METHOD_CG ? 2 * analysis : analysis / 4;
+}
+
+/* *next is the iterative rung that is due, or M's own. `other_work` is that of the next iterative rung, due
+ * or not. ILUT costs more than the analysis, so that always comes first. */
 static mopla_status consider_direct(preconditioner *M, const convergence_record *r, double other_work,
                                     rung *next)
 {
     experience *e = &M->experience;
-    const double spent = work_spent(M, r), left = work_left(M, r), analysis = build_work[RUNG_DIRECT];
+    const double spent = e->spent + work_spent(M, r), left = work_left(M, r);
+    const bool is_urgent = r->is_stuck || (*next == RUNG_ILUT && M->parts.rung != RUNG_ILUT);
     if (!M->is_automatic || !r->may_change_method || r->is_singular || e->is_tried[RUNG_DIRECT])
         return MOPLA_OK;
     if (!context_is_alone(M->base.ctx)) {
         e->advice = "the direct solve cannot follow on several ranks, so try one rank";
         return MOPLA_OK;
     }
-    const double patience = is_multigrid(M->parts.rung) && M->A->info.total_rows >= LARGE_ROWS ? 40 * analysis
-                            : M->A->info.total_rows >= LARGE_ROWS                              ? 5 * analysis
-                            : r->method == MOPLA_METHOD_CG                                     ? 2 * analysis
-                                                                                               : analysis / 4;
-    if (!e->analysis && left > 3 * analysis && (r->is_stuck || spent > patience))
+    if (!e->analysis && left > 3 * build_work[RUNG_DIRECT] &&
+        (is_urgent || spent > work_before_analysis(M, r)))
         PASS(analyse(M));
     if (!e->analysis)
         return MOPLA_OK;
     const double work = direct_work(M);
     if (work < fmin(left, other_work) &&
-        (r->is_stuck ? work < MOST_DIRECT_GROWTH * spent || e->estimate.flops < always_affordable_flops
-                     : work < (r->iterations < FIRST_RATE ? 0.5 : 3) * spent))
+        (is_urgent ? work < MOST_DIRECT_GROWTH * spent || e->estimate.flops < always_affordable_flops
+                   : work < (r->iterations < FIRST_RATE ? 0.5 : 3) * spent))
         *next = RUNG_DIRECT;
     e->advice = "the direct solve was not tried, since it would take far longer: name it to run it";
     return MOPLA_OK;
@@ -193,9 +213,7 @@ static rung quicker_rung(const preconditioner *M, const convergence_record *r)
 {
     const double *speed = M->experience.speed;
     rung best = M->parts.rung;
-    double most = r->is_stuck                 ? 0
-                  : r->iterations < 5 * TRIAL ? INFINITY
-                                              : 10 * r->rate / iteration_work(M, r);
+    double most = r->is_stuck ? 0 : r->iterations < 2 * TRIAL ? INFINITY : 3 * r->rate / iteration_work(M, r);
     for (rung other = RUNG_JACOBI; other < M->parts.rung; other++) {
         best = speed[other] > most ? other : best;
         most = fmax(most, speed[other]);
@@ -221,11 +239,10 @@ static mopla_status choose(preconditioner *M, const convergence_record *r, rung 
         return MOPLA_OK;
     double work;
     const rung factors = next_factors(M, r, &work);
-    PASS(consider_direct(M, r, work, next));
-    if (*next == now && work_left(M, r) > work &&
-        (r->is_stuck || (r->iterations >= FIRST_RATE &&
-                         work_spent(M, r) > (is_multigrid(now) ? work / 2 : build_work[factors] / 3))))
+    const double trial = !is_patient(M, r) ? build_work[factors] / 3 : factors == RUNG_ILU ? work : work / 2;
+    if (work_left(M, r) > work && (r->is_stuck || (r->iterations >= FIRST_RATE && work_spent(M, r) > trial)))
         *next = factors;
+    PASS(consider_direct(M, r, work, next));
     if (*next == now && now >= RUNG_ILU && M->is_automatic)
         *next = quicker_rung(M, r);
     return MOPLA_OK;
@@ -237,11 +254,13 @@ mopla_status ladder_judge(mopla_operator *base, const convergence_record *r, con
     experience *e = &M->experience;
     const rung now = M->parts.rung;
     PASS(choose(M, r, &e->next));
+    e->next = e->has_failed[e->next] ? now : e->next;
     *reason = e->next == now       ? NULL
               : r->broke_down      ? "breakdown"
               : r->is_stuck        ? "stagnated"
               : r->iterations == 0 ? "unsuited to the method"
                                    : "too slow";
+    e->spent += e->next != now ? work_spent(M, r) : 0;
     if (e->next != now)
         e->speed[now] =
             e->next < now || r->is_stuck || r->iterations == 0
@@ -258,6 +277,7 @@ mopla_status ladder_change(mopla_operator *base)
     mopla_status status = rung_take(M, e->next);
     if (status == MOPLA_SINGULAR && e->next == RUNG_JACOBI && M->parts.rung == RUNG_DIRECT)
         status = ladder_start(M);
+    e->has_failed[e->next] = status != MOPLA_OK;
     if (goes_back && (status != MOPLA_OK || e->next != RUNG_JACOBI || e->is_tried[RUNG_ILUT]))
         e->speed[e->next] = 0;
     if (e->next == RUNG_DIRECT)
@@ -266,7 +286,7 @@ mopla_status ladder_change(mopla_operator *base)
                     : status == MOPLA_OUT_OF_MEMORY ? "there was no memory for the direct solve's factors"
                                                     : NULL;
     if (e->next == RUNG_DIRECT && status == MOPLA_SINGULAR)
-        e->is_tried[RUNG_ILU] = e->is_tried[RUNG_ILUT] = true;
+        e->is_singular = e->is_tried[RUNG_ILU] = e->is_tried[RUNG_ILUT] = true;
     return status == MOPLA_OUT_OF_MEMORY || is_unsuited(status) ? MOPLA_OK : status;
 }
 
@@ -279,6 +299,8 @@ mopla_status ladder_start(preconditioner *M)
         PASS(preconditioner_assess(M));
         is_saddle = M->experience.is_promising;
     }
-    const mopla_status status = rung_take(M, is_saddle ? RUNG_MULTIGRID : RUNG_JACOBI);
+    mopla_status status = rung_take(M, is_saddle ? RUNG_MULTIGRID : RUNG_JACOBI);
+    if (is_unsuited(status) && !is_saddle && M->second.total > 0)
+        status = rung_take(M, RUNG_MULTIGRID);
     return is_unsuited(status) ? rung_take(M, RUNG_ILU) : status;
 }

@@ -32,7 +32,10 @@ typedef struct rung_parts {
 typedef struct experience {
     bool is_assessed, is_promising; /* whether the near-null vectors suit the matrix */
     double held_share;              /* of the rows that do not annul them */
+    bool is_singular;               /* by the direct solve */
+    double spent;                   /* the work on the rungs that have been left */
     bool is_tried[RUNGS];           /* it has been taken, or could not be built */
+    bool has_failed[RUNGS];         /* it could not be built when it was chosen */
     double speed[RUNGS];      /* the fall of the residual's logarithm for a unit of work, when it was left */
     direct_factors *analysis; /* for the direct solve, until that is taken */
     direct_estimate estimate;

@@ -75,7 +75,8 @@ preconditioner_traits rung_traits(const mopla_operator *base)
                                 : r >= RUNG_ILU && !M->parts.ilu.is_definite ? MOPLA_METHOD_GMRES
                                 : has_fields                                 ? MOPLA_METHOD_MINRES
                                                                              : MOPLA_METHOD_CG;
-    return (preconditioner_traits){names[r], method, r != RUNG_JACOBI, has_fields, M->experience.advice};
+    return (preconditioner_traits){
+        names[r], method, r != RUNG_JACOBI, has_fields, M->experience.is_singular, M->experience.advice};
 }
 
 mopla_status preconditioner_find_form(preconditioner *M)

@@ -61,6 +61,19 @@ START_TEST(the_direct_solve_pivots_and_follows_new_values)
           "needs a sparse matrix");
 }
 
+/* Central differences give entries far above the diagonal. Exchanging rows for them would spoil the symmetric
+ * pattern. */
+START_TEST(strong_convection_adds_little_fill_to_the_direct_solve)
+{
+    int64_t bytes[2];
+    for (int k = 0; k < 2; k++) {
+        const mopla_csr *csr = altered(diffusion_box(30, 30, 1, 1, false), 1, 0, k ? 40 : 0.1);
+        bytes[k] = expect_traced(MOPLA_METHOD_DIRECT, csr, packed(csr, MOPLA_AUTO), NULL)
+                       .report.preconditioner_bytes;
+    }
+    ck_assert_int_le(bytes[1], 5 * bytes[0] / 4);
+}
+
 /* The last has two rows that share their only column. */
 START_TEST(a_singular_matrix_fails_with_its_cause)
 {
@@ -74,6 +87,17 @@ START_TEST(a_singular_matrix_fails_with_its_cause)
     const traced_outcome result =
         traced(using_method(MOPLA_METHOD_AUTO), A, automatic_for(A, multigrid_defaults()), VECTOR(1, 0, 0));
     ck_assert(result.status == MOPLA_NOT_CONVERGED && result.report.iterations < 2000);
+}
+
+/* CG would go back to block-Jacobi, which the zeros on the diagonal rule out. */
+START_TEST(cg_on_a_saddle_point_breaks_down_and_ends)
+{
+    const mopla_csr *csr = saddle_point(diffusion_box(10, 8, 1, 1, false), 5);
+    mopla_operator *A = packed(csr, MOPLA_AUTO);
+    FAILS(traced(using_method(MOPLA_METHOD_CG), A, automatic_for(A, multigrid_defaults()),
+                 random_values(csr->rows))
+              .status,
+          MOPLA_NOT_CONVERGED, "not positive definite");
 }
 
 START_TEST(a_tolerance_below_the_rounding_does_not_climb)
@@ -160,7 +184,9 @@ TEST_FILE(kernels, ladder)
     tcase_add_test(tests, an_indefinite_band_is_soon_solved_and_the_attempts_add_up);
     tcase_add_loop_test(tests, a_named_method_climbs_to_incomplete_factors_and_no_further, 0, 2);
     tcase_add_loop_test(tests, the_direct_solve_pivots_and_follows_new_values, 0, 2);
+    tcase_add_test(tests, strong_convection_adds_little_fill_to_the_direct_solve);
     tcase_add_loop_test(tests, a_singular_matrix_fails_with_its_cause, 0, 3);
+    tcase_add_test(tests, cg_on_a_saddle_point_breaks_down_and_ends);
     tcase_add_test(tests, a_tolerance_below_the_rounding_does_not_climb);
     tcase_add_test(tests, a_large_saddle_point_starts_with_bicgstab);
     tcase_add_test(tests, each_allocation_may_fail);
