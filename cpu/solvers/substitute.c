@@ -30,12 +30,10 @@ MOPLA_INLINE void substitute_tile(mopla_format format, const substitution_job *j
     double wide[TILE_COLUMNS + LANES], *w = F->work + first;
     for (int64_t row = first; triangle == LOWER && row < first + rows; row++)
         factors_enter(F, job->s.b, row);
-    for (int64_t e = t->first_far[triangle]; e < far_end;) {
-        const int64_t count =
-            widen_ahead(format, &T.values, T.near_count + e, 0, T.near_count + far_end, wide) - T.near_count -
-            e;
-        for (int64_t k = 0; k < count; k++, e++)
-            w[T.far_row[e]] -= wide[k] * F->work[T.far_column[e]];
+    for (int64_t e = t->first_far[triangle]; e < far_end; e += LANES) {
+        vec_store(wide, vec_read(format, 1, &T.values, T.near_count + e));
+        for (int64_t k = 0; k < min64(LANES, far_end - e); k++)
+            w[T.far_row[e + k]] -= wide[k] * F->work[T.far_column[e + k]];
     }
     for (int64_t k = 0, begin = *start, end = begin; k < rows; k++) {
         if (start[k + 1] > end)

@@ -76,9 +76,9 @@ typedef struct solve {
     double pending_alpha;
     mopla_operator *M;     /* the caller's, the weights' scaling, or NULL */
     const double *weights; /* or NULL */
-    bool by_size_only;     /* the weights do not yet take account of x */
     int stalls;            /* checks since then at which it should have halved */
     bool at_check;         /* the correction is the iterate itself */
+    bool by_size_only;     /* the weights do not yet take account of x */
     bool reweighed;        /* the last check was the first with weights */
     double b_norm, tolerance;
     read_precision width;  /* at which the iterations read A */

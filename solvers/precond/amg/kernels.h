@@ -46,7 +46,7 @@ MOPLA_INLINE void scale_node(scaling_stage stage, int size, const scaling_pass *
                        : mopla_decode(MOPLA_SEG32, W[i * (i + 1) / 2 + j]) * scaling_difference(p, row);
         }
         for (int j = i; stage == SCALING_LEAVE && j < size; j++)
-            sum += mopla_decode(MOPLA_SEG32, W[j * (j + 1) / 2 + i]) * p->t[first + j];
+            sum += mopla_decode(MOPLA_SEG32, W[j * (j + 1) / 2 + i]) * (p->t ? p->t[first + j] : 0);
         if (stage == SCALING_RELAX)
             sum *= p->weight * mopla_decode(MOPLA_SEG32, W[0]);
         const int64_t to = row_of && stage == SCALING_LEAVE ? row_of[first + i] : first + i;

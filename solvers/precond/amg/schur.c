@@ -71,7 +71,7 @@ mopla_status fields_create(mopla_operator *A, const mopla_multigrid_options *o, 
         TRY(context_agree(ctx, flag_rows(A, o->fields, form, &internal, &is_second, &second->count)));
     second->total = context_allreduce(ctx, REDUCE_SUM, second->count);
     TRY(context_agree(ctx, check_given(ctx, o->schur, second)));
-    if (second->total > 0)
+    if (is_second && second->total > 0)
         TRY(context_agree(ctx, list_rows(A, internal, is_second, second)));
     second->given = operator_retain(o->schur);
     TRY(layout_create(A, o, second->total > 0 ? is_second : NULL, first));
