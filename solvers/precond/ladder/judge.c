@@ -171,13 +171,14 @@ static mopla_status analyse(preconditioner *M)
 }
 
 /* The work to spend before analysing A for the direct solve. A large matrix seldom has cheap factors, least
- * of all one that multigrid suits. */
+ * of all one that multigrid suits. Long rows make them dear beside CG, too. */
 static double work_before_analysis(const preconditioner *M, const convergence_record *r)
 {
     const double analysis = build_work[RUNG_DIRECT];
     if (M->A->info.total_rows >= LARGE_ROWS)
         return (is_multigrid(M->parts.rung) ? 40 : 5) * analysis;
-    return r->method == MOPLA_METHOD_CG ? 2 * analysis : analysis / 4;
+    const double length = (double)M->A->info.entries / (double)M->A->info.total_rows;
+    return analysis / 4 + (r->method == MOPLA_METHOD_CG ? 1.3 * length * length : 0);
 }
 
 /* *next is the iterative rung that is due, or M's own. `other_work` is that of the next iterative rung, due
