@@ -1,5 +1,3 @@
-#include <stdlib.h>
-#define ENV(n, d) (getenv(n) ? atof(getenv(n)) : (d))
 /* A bound on a level's largest eigenvalue, from a few steps of Lanczos's method. Its first two vectors also
  * show how far the level is from symmetric: v1 . A v2 over v2 . A v1 is about trace(N N) / trace(N' N), for
  * the part N off the diagonal. */
