@@ -134,12 +134,13 @@ static mopla_status resume(cg *c, bool restart, double gap)
     return MOPLA_OK;
 }
 
-static mopla_stop stop_for(event e)
+/* Along a null vector the curvature is rounding, and its sign does not show that A is indefinite. */
+static mopla_stop stop_for(const cg *c, event e)
 {
-    return e == BREAKDOWN   ? MOPLA_STOP_BREAKDOWN
-           : e == LIMIT     ? MOPLA_STOP_LIMIT
-           : e == CANCELLED ? MOPLA_STOP_CANCELLED
-                            : MOPLA_STOP_STAGNATED;
+    return e == BREAKDOWN && !(c->s->watch.by_matrix && looks_singular(c)) ? MOPLA_STOP_BREAKDOWN
+           : e == LIMIT                                                    ? MOPLA_STOP_LIMIT
+           : e == CANCELLED                                                ? MOPLA_STOP_CANCELLED
+                                                                           : MOPLA_STOP_STAGNATED;
 }
 
 /* *gap = the norm of the true residual minus the recurrence's r, which is overwritten. The check may have
@@ -252,7 +253,7 @@ static mopla_status check(cg *c, event e)
     } else if (e == CHECK_DUE || ((e == BREAKDOWN || e == HOPELESS) && solve_may_widen(s))) {
         return after_failed_check(c, e);
     } else {
-        s->report.stop = stop_for(e);
+        s->report.stop = stop_for(c, e);
     }
     return MOPLA_OK;
 }
