@@ -38,7 +38,7 @@ C_NAMES = """
 #include <stdio.h>
 #include <mopla/codec.h>
 #include <mopla/mopla.h>
-mopla_context *ctx; mopla_operator *M; mopla_solver *cg; mopla_lsqr *lsqr; mopla_graph *graph;
+mopla_context *ctx; mopla_operator *M; mopla_solver *cg, *solver; mopla_lsqr *lsqr; mopla_graph *graph;
 mopla_array *array; mopla_buffer *heat; mopla_buffer_view view;
 mopla_run_builder *builder; mopla_csr csr, constraints;
 int64_t n, rows, cols, nodes, count, knots, steps, columns, lda, ldb, ldx, *indices;

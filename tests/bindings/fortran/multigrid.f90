@@ -85,7 +85,7 @@ contains
         call mopla_preconditioner_create(A, M)
         call mopla_multigrid_describe_levels(M, levels)
         call expect(size(levels) == 0, 'no levels at first')
-        call mopla_solver_create(A, solver, M)
+        call mopla_solver_create(A, solver, M, method=MOPLA_METHOD_CG)
         call mopla_solve(solver, b, x, iterations, attempts=attempts)
         do i = 1, attempts
             call mopla_solver_describe_attempt(solver, i, attempt)

@@ -6,6 +6,14 @@ static traced_outcome solved_for_ones(mopla_operator *A, mopla_operator *M)
     return solved_to(1e-8, A, M, MOPLA_NULL_NONE, NULL, filled(info_of(A).rows, 1));
 }
 
+/* Naming the method rules out the direct solve, which is the quickest on a chain. */
+static traced_outcome solved_by_cg(mopla_operator *A, mopla_operator *M)
+{
+    mopla_solver_options options = using_method(MOPLA_METHOD_CG);
+    options.rtol = 1e-8;
+    return traced(options, A, M, filled(info_of(A).rows, 1));
+}
+
 static void expect_attempt(const mopla_attempt *attempt, const char *preconditioner, const char *ending)
 {
     ck_assert_str_eq(attempt->preconditioner, preconditioner);
@@ -28,7 +36,7 @@ START_TEST(a_long_solve_turns_to_multigrid_and_later_ones_start_there)
     const mopla_csr *csr = diffusion_box(1200, 1, 1, 1, false);
     mopla_operator *A = _i ? reordered(csr, MOPLA_AUTO) : packed(csr, MOPLA_AUTO),
                    *M = automatic_for(A, multigrid_defaults());
-    const traced_outcome result = solved_for_ones(A, M);
+    const traced_outcome result = solved_by_cg(A, M);
     OK(result.status);
     ck_assert(true_residual(csr, filled(csr->rows, 1), result.x) <= 1e-8 && result.report.attempts == 2);
     expect_attempt(&result.attempts[0], "block-jacobi", "too slow");
@@ -37,6 +45,15 @@ START_TEST(a_long_solve_turns_to_multigrid_and_later_ones_start_there)
     ck_assert(result.report.iterations < csr->rows / 4 && result.report.setup_seconds > 0);
     ck_assert_int_eq(result.report.preconditioner_bytes, info_of(M).bytes);
     expect_attempt(solved_for_ones(A, M).attempts, "amg", "converged");
+}
+
+START_TEST(a_chain_turns_to_the_direct_solve)
+{
+    const mopla_csr *csr = diffusion_box(1200, 1, 1, 1, false);
+    mopla_operator *A = packed(csr, MOPLA_AUTO);
+    const traced_outcome result = solved_for_ones(A, automatic_for(A, multigrid_defaults()));
+    ck_assert(true_residual(csr, filled(csr->rows, 1), result.x) <= 1e-8 && result.report.attempts == 2);
+    expect_attempt(&result.attempts[1], "lu", "converged");
 }
 
 START_TEST(columns_that_go_together_all_follow_the_change)
@@ -85,7 +102,7 @@ START_TEST(new_values_that_are_indefinite_end_cg)
     const mopla_csr *definite = diffusion_box(1200, 1, 1, 1, false),
                     *csr = diffusion_box(1200, 1, 1, 1, false);
     mopla_operator *A = packed(definite, MOPLA_AUTO), *M = automatic_for(A, multigrid_defaults());
-    OK(solved_for_ones(A, M).status);
+    OK(solved_by_cg(A, M).status);
     ((double *)csr->value)[1] = ((double *)csr->value)[2] = -9;
     OK(mopla_sparse_replace_values(A, csr));
     const traced_outcome result =
@@ -99,6 +116,7 @@ TEST_FILE(kernels, automatic)
 {
     tcase_add_loop_test(tests, a_short_solve_is_block_jacobi_to_the_bit, 0, 2);
     tcase_add_loop_test(tests, a_long_solve_turns_to_multigrid_and_later_ones_start_there, 0, 2);
+    tcase_add_test(tests, a_chain_turns_to_the_direct_solve);
     tcase_add_test(tests, columns_that_go_together_all_follow_the_change);
     tcase_add_test(tests, a_cycle_that_breaks_down_is_rebuilt);
     tcase_add_test(tests, new_values_that_are_indefinite_end_cg);
