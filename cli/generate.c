@@ -93,6 +93,7 @@ int generate_command(const invocation *tuning, int argc, char **argv)
         "  unstructured:N  the Laplacian of N random points and their 16 nearest neighbours\n"
         "  transport:M     upwind convection and diffusion in M^3 cells, with random coefficients\n"
         "  rmat:SCALE      Graph500's graph of 2^SCALE nodes, with 16 edges a node\n"
+        "  web:PAGES       a crawl of the web, with hosts, sinks and 12 links a page\n"
         "  gaia:STARS      an astrometric least-squares system, with 200 rows a star",
         "generate elasticity:20 --out elasticity.mtx.gz", .flags = flags};
     invocation run;

@@ -189,7 +189,7 @@ int pagerank_command(const invocation *tuning, int argc, char **argv)
     pagerank_request r = {
         .top = 10, .graph = MOPLA_GRAPH_OPTIONS_INIT, .ranking = MOPLA_PAGERANK_OPTIONS_INIT};
     const flag flags[] = {
-        {"problem", "rmat:SCALE", FLAG_TEXT, &r.problem, .help = "a generated graph of 2^SCALE nodes"},
+        {"problem", "NAME:SIZE", FLAG_TEXT, &r.problem, .help = "a generated graph: rmat:SCALE or web:PAGES"},
         {"weighted", "", FLAG_SWITCH, &r.weighted,
          .help = "read weights from the third column, or one named weight"},
         {"undirected", "", FLAG_SWITCH, &r.undirected, .help = "each edge also goes back"},
@@ -215,7 +215,7 @@ int pagerank_command(const invocation *tuning, int argc, char **argv)
          .help = "draw the error by sweep and width (needs gnuplot)"},
         {0}};
     const command_usage usage = {
-        "pagerank GRAPH | --problem rmat:SCALE [FLAGS]",
+        "pagerank GRAPH | --problem NAME:SIZE [FLAGS]",
         "Rank the nodes of an edge list (SNAP, KONECT or CSV; numbers or names as ids) or of a Matrix\n"
         "Market file. The first column links to the second. Files may be gzipped, and - is standard\n"
         "input or output.",

@@ -119,7 +119,7 @@ MOPLA_API mopla_status mopla_file_write(mopla_context *ctx, const char *path, si
 
 /** Generate a seeded problem: "diffusion:M", "elasticity:M", "poisson:M" or "unstructured:N", which are
  *  symmetric and positive definite; "transport:M", which is not symmetric; "gaia:STARS", for least squares;
- *  or the graph "rmat:SCALE", whose entries count its parallel edges. */
+ *  or a graph, "rmat:SCALE" or "web:PAGES", whose entries count its parallel edges. */
 MOPLA_API mopla_status mopla_problem_generate(mopla_context *ctx, const char *problem, mopla_csr **csr);
 
 /** `count` of its rows from `first`: the same values however they are cut. "unstructured" can only be

@@ -31,16 +31,18 @@ typedef struct problem_kind {
     double (*rows)(double size);
     double bytes_per_row; /* at the peak of generating it */
     mopla_status (*generate)(mopla_context *ctx, int64_t size, int64_t first, host_csr *A);
+    mopla_status (*draw_arcs)(mopla_context *ctx, int64_t size, triplets *arcs); /* if it is a graph */
 } problem_kind;
 
 static const problem_kind kinds[] = {
-    {"diffusion", element_nodes, 332, generate_diffusion},
-    {"elasticity", element_displacements, 980, generate_elasticity},
-    {"poisson", cube, 92, generate_poisson},
-    {"unstructured", fabs, 650, generate_unstructured},
-    {"transport", cube, 92, generate_transport},
-    {"rmat", rmat_nodes, 456, generate_rmat},
-    {"gaia", gaia_rows, 300, generate_gaia},
+    {"diffusion", element_nodes, 332, generate_diffusion, NULL},
+    {"elasticity", element_displacements, 980, generate_elasticity, NULL},
+    {"poisson", cube, 92, generate_poisson, NULL},
+    {"unstructured", fabs, 650, generate_unstructured, NULL},
+    {"transport", cube, 92, generate_transport, NULL},
+    {"rmat", rmat_nodes, 456, generate_rmat, rmat_arcs},
+    {"web", fabs, 344, generate_web, web_arcs},
+    {"gaia", gaia_rows, 300, generate_gaia, NULL},
 };
 
 typedef struct problem {
@@ -55,7 +57,7 @@ static bool is_least_squares(const problem *p)
 
 static bool is_graph(const problem *p)
 {
-    return p->kind->generate == generate_rmat;
+    return p->kind->draw_arcs != NULL;
 }
 
 static mopla_status parse(mopla_context *ctx, const char *text, problem *p)
@@ -72,7 +74,7 @@ static mopla_status parse(mopla_context *ctx, const char *text, problem *p)
     if (!p->kind)
         return INVALID(ctx,
                        "unknown problem '%s': the choices are diffusion:M, elasticity:M, poisson:M, "
-                       "unstructured:N, transport:M, rmat:SCALE and gaia:STARS",
+                       "unstructured:N, transport:M, rmat:SCALE, web:PAGES and gaia:STARS",
                        text);
     char *stop = NULL;
     p->size = text[length] ? strtoll(text + length + 1, &stop, 10) : 0;
@@ -181,12 +183,12 @@ static mopla_status generate_edges(mopla_context *ctx, const char *name, mopla_e
     PASS(owned_edges_check(ctx, name, edges, labels));
     PASS(parse(ctx, name, &p));
     if (!is_graph(&p))
-        return INVALID(ctx, "%s is a matrix: rmat:SCALE is a graph", name);
+        return INVALID(ctx, "%s is a matrix: rmat:SCALE and web:PAGES are graphs", name);
     PASS(host_check_capacity(
         ctx, name, 250 * (double)p.rows / context_ranks(ctx))); /* with the graph that is made from them */
     mopla_status status;
     triplets arcs = {0};
-    TRY(rmat_arcs(ctx, p.size, &arcs));
+    TRY(p.kind->draw_arcs(ctx, p.size, &arcs));
     TRY(owned_edges_create(ctx, p.rows, false, &arcs, edges));
     if (labels)
         TRY(labels_create(ctx, p.rows, labels));

@@ -15,13 +15,15 @@ mopla_status generate_unstructured(mopla_context *ctx, int64_t size, int64_t fir
 mopla_status generate_gaia(mopla_context *ctx, int64_t size, int64_t first, host_csr *A);
 mopla_status generate_transport(mopla_context *ctx, int64_t size, int64_t first, host_csr *A);
 mopla_status generate_rmat(mopla_context *ctx, int64_t size, int64_t first, host_csr *A);
+mopla_status generate_web(mopla_context *ctx, int64_t size, int64_t first, host_csr *A);
 
 /* The three coordinates of each node of the problems on elements, in the unit cube. */
 void place_element_nodes(int64_t size, double *coordinates);
 
 double rmat_nodes(double scale);
-/* Generate this process's share of an R-MAT graph's arcs. */
+/* Generate this process's share of a graph's arcs. */
 mopla_status rmat_arcs(mopla_context *ctx, int64_t size, triplets *arcs);
+mopla_status web_arcs(mopla_context *ctx, int64_t size, triplets *arcs);
 
 double gaia_rows(double stars);
 int64_t gaia_cols(int64_t stars);

@@ -55,7 +55,7 @@ static const struct {
     {"g --weighted", 2, "g, line 2: the weight -1 is negative"},
     {"g --personalize seeds", 2, "seeds, line 1: the graph has no node '9'"},
     {"/dev/null", 2, "is empty"},
-    {"--problem poisson:3", 2, "rmat:SCALE is a graph"},
+    {"--problem poisson:3", 2, "rmat:SCALE and web:PAGES are graphs"},
     {"--problem rmat:31", 2, "limit"},
     {"g --max-iter 2", 1, "limit reached after 2 sweeps"},
     {"g --out absent/scores.csv", 3, "cannot write"},

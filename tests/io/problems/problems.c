@@ -19,7 +19,8 @@ START_TEST(a_problem_is_symmetric_and_definite)
 
 START_TEST(rows_are_the_same_however_they_are_cut)
 {
-    const char *name = _i < 3 ? problems[_i].name : _i == 3 ? "gaia:2" : _i == 4 ? "transport:6" : "rmat:11";
+    const char *const others[] = {"gaia:2", "transport:6", "rmat:11", "web:2001"},
+                      *name = _i < 3 ? problems[_i].name : others[_i - 3];
     const mopla_csr *whole = generated(name);
     mopla_csr *part;
     OK(mopla_problem_generate_rows(ctx, name, 43, 100, &part));
@@ -74,7 +75,7 @@ START_TEST(a_bad_problem_is_refused_at_once)
 TEST_FILE(host, problems)
 {
     tcase_add_loop_test(tests, a_problem_is_symmetric_and_definite, 0, sizeof problems / sizeof *problems);
-    tcase_add_loop_test(tests, rows_are_the_same_however_they_are_cut, 0, 6);
+    tcase_add_loop_test(tests, rows_are_the_same_however_they_are_cut, 0, 7);
     tcase_add_test(tests, elasticity_has_rigid_motions);
     tcase_add_test(tests, the_unstructured_graph_is_banded_with_16_neighbours_or_more);
     tcase_add_test(tests, a_bad_problem_is_refused_at_once);
