@@ -3,6 +3,9 @@ file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOUR
 list(REMOVE_ITEM kernel_sources ${host_sources})
 target_sources(mopla_objects PRIVATE ${host_sources})
 
+# Otherwise GCC keeps the branch on a sink, and leaves the loop over the nodes scalar.
+set_source_files_properties(solvers/pagerank.c PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
+
 set(MOPLA_SANITIZED_KERNELS "" CACHE STRING "To save time, the one instruction set whose kernels get the sanitizers; of the others only portable is built")
 
 # The same kernel files, once for each instruction set. cpu/choose.c picks among them at run time.

@@ -15,7 +15,7 @@ target_sources(mopla_objects PRIVATE
     krylov/relax/convergence.c krylov/relax/recurrence.c
     lsqr/convergence.c lsqr/equations.c lsqr/errors.c lsqr/gram.c lsqr/guard.c lsqr/iteration.c lsqr/lsqr.c
     lsqr/rules.c lsqr/variances.c lsqr/workspace.c
-    pagerank/pagerank.c
+    pagerank/convergence.c pagerank/extrapolate.c pagerank/pagerank.c pagerank/sweep.c
     precond/amg/aggregate.c precond/amg/coarsen.c precond/amg/coarsest.c precond/amg/cycle.c precond/amg/finest.c
     precond/amg/formats.c precond/amg/layout.c precond/amg/near_null.c precond/amg/nodes.c precond/amg/scale.c
     precond/amg/schur.c precond/amg/setup.c precond/amg/spectrum.c

@@ -5,8 +5,9 @@
 
 enum {
     TASK_STEPS = 1024,
-    BLOCK_STEPS = 3,     /* what finishing a block costs */
-    SOURCES_AHEAD = 2048 /* bytes */
+    BLOCK_STEPS = 3,      /* what finishing a block costs */
+    SOURCES_AHEAD = 2048, /* bytes */
+    SHARES_AHEAD = 16 * LANES
 };
 
 typedef struct pull_job {
@@ -44,10 +45,16 @@ MOPLA_INLINE vec read_weights(const mopla_view *weights, int64_t at)
 MOPLA_INLINE vec sum_block(mopla_format format, bool weighted, const pull_job *job, int64_t block)
 {
     const bool once = can_spare_cache();
+    const int64_t last_ahead =
+        job->p.misses_cache ? job->arcs.first_step[job->end] * LANES - SHARES_AHEAD : 0;
     vec sum = vec_splat(0);
     for (int64_t at = job->arcs.first_step[block] * LANES, end = job->arcs.first_step[block + 1] * LANES;
          at < end; at += LANES) {
         prefetch_line(once, bytes_on(job->arcs.source + at, SOURCES_AHEAD));
+        for (int lane = 0; at < last_ahead && lane < LANES; lane++)
+            __builtin_prefetch(
+                bytes_on(job->p.shares.data,
+                         (int64_t)job->arcs.source[at + SHARES_AHEAD + lane] * mopla_codec_bytes(format)));
         const vec shares = vec_gather_codes(format, job->p.shares.data, job->arcs.source + at);
         sum = weighted ? vec_fma(read_weights(&job->p.weights, at), shares, sum) : vec_add(shares, sum);
     }

@@ -66,6 +66,8 @@ void cuda_pull(mopla_context *ctx, const arc_blocks *arcs, const pull *p)
         launch(ctx, kernel, blocks_for(ctx, arcs->pieces * WARP), BLOCK, *arcs, *p);
         launch(ctx, mopla_join_hubs_kernel, blocks_for(ctx, arcs->hubs), BLOCK, *arcs, *p);
     }
-    DISPATCH_SHARES(&p->shares, CHOOSE_KERNEL, kernel, mopla_slices_kernel);
-    launch(ctx, kernel, blocks_for(ctx, arcs->nodes - arcs->hubs), BLOCK, *arcs, *p);
+    if (arcs->slices > 0) {
+        DISPATCH_SHARES(&p->shares, CHOOSE_KERNEL, kernel, mopla_slices_kernel);
+        launch(ctx, kernel, blocks_for(ctx, arcs->nodes - arcs->hubs), BLOCK, *arcs, *p);
+    }
 }

@@ -6,6 +6,7 @@
 #include "solvers/pagerank/nodes.h"
 
 typedef struct pagerank_kernels {
+    /* Step n nodes from pass->first, and add their sums to `sums`. */
     void (*pass_nodes)(mopla_context *ctx, int64_t n, const node_pass *pass, double *sums);
 } pagerank_kernels;
 

@@ -23,9 +23,27 @@ static mopla_status read_options(mopla_context *ctx, const mopla_graph_options *
     if (options->own_nodes < -1 || options->own_nodes > min64(nodes, INT32_MAX))
         return INVALID(ctx, "own_nodes is %" PRId64 ", but must be 0 to %" PRId64 ", or -1",
                        options->own_nodes, min64(nodes, INT32_MAX));
-    if (options->storage == MOPLA_AUTO)
-        options->storage = nodes * (int64_t)sizeof(double) < options->cache_bytes ? MOPLA_FP64 : MOPLA_BF16;
     return MOPLA_OK;
+}
+
+/* A local graph mixes slowly, and so needs extrapolation from the start. Collective. */
+static mopla_format choose_storage(const mopla_graph *graph)
+{
+    const int64_t local_majority =
+        context_allreduce(graph->ctx, REDUCE_SUM, graph->is_local ? graph->info.arcs : -graph->info.arcs);
+    return graph->storage != MOPLA_AUTO ? graph->storage
+           : graph->is_small            ? MOPLA_FP64
+           : local_majority > 0         ? MOPLA_FP32
+                                        : MOPLA_BF16;
+}
+
+/* Where a kernel needs much work, each phase has as many nodes as a graph that is not small. */
+static int count_phases(const mopla_graph *graph, int64_t cache_bytes)
+{
+    return graph->ctx->backend->needs_large_parts && cache_bytes > 0
+               ? (int)max64(1,
+                            min64(WANTED_PHASES, graph->arcs.nodes * (int64_t)sizeof(double) / cache_bytes))
+               : WANTED_PHASES;
 }
 
 static mopla_view choose_weight_format(mopla_format storage, int64_t count)
@@ -122,6 +140,7 @@ static mopla_status assemble(mopla_graph *graph, const arc_list *list, distribut
     if (!ghosts && list->edges.weight)
         TRY(graph_weigh(graph, list, &tables));
     TRY(context_agree(ctx, take_degrees(graph, list, tables.totals)));
+    graph->storage = choose_storage(graph);
     graph->weights = choose_weight_format(graph->storage, graph->steps * LANES);
     TRY(context_agree(ctx, graph_place_arcs(graph, list, &tables)));
 done:;
@@ -193,16 +212,18 @@ static mopla_status create(mopla_context *ctx, const arc_list *list, const mopla
     mopla_graph_options options = MOPLA_GRAPH_OPTIONS_INIT;
     distribution nodes;
     PASS(context_agree(ctx, read_options(ctx, given, list->edges.nodes, &options)));
+    const bool is_small = list->edges.nodes * (int64_t)sizeof(double) < options.cache_bytes;
     PASS(CHECK_SAME(ctx, "number of nodes, direction of edges and storage for a graph",
-                    (double)list->edges.nodes, !list->edges.undirected, options.storage));
+                    (double)list->edges.nodes, !list->edges.undirected, options.storage, is_small));
     PASS(context_agree(ctx, share_nodes(ctx, list, options.own_nodes, &nodes)));
     mopla_status status;
     mopla_graph *graph;
     int moved = 0;
     if (HOST_NEW(ctx, 1, &graph) == MOPLA_OK)
-        *graph = (mopla_graph){.ctx = context_retain(ctx), .storage = options.storage};
+        *graph = (mopla_graph){.ctx = context_retain(ctx), .storage = options.storage, .is_small = is_small};
     TRY(context_agree(ctx, graph ? arcs_check(ctx, list) : MOPLA_OUT_OF_MEMORY));
     TRY(context_is_alone(ctx) ? assemble(graph, list, nodes, NULL) : assemble_share(graph, list, nodes));
+    graph_cut_phases(graph, count_phases(graph, options.cache_bytes));
     TRY(synchronize_all(ctx, move_arrays(graph, &moved)));
     describe_whole(graph, nodes);
     *created = graph;

@@ -1,9 +1,10 @@
 /* A graph's incoming arcs, and the sweep over them, shared with the back ends.
  *
  * Nodes are renumbered: the hubs come first, and within either kind those with most outgoing arcs, so that
- * the scores that are read most often share the cache. Arcs are stored in blocks, each a number of steps of
- * LANES sources. A hub's row is cut into blocks called pieces. Every other block is a slice with one row in
- * each lane (ELL). Padding names the node after the last, whose share is zero. */
+ * the scores that are read most often share the cache. A local graph, whose arcs mostly join nodes with near
+ * numbers, keeps its order but for sorting within windows. Arcs are stored in blocks, each a number of steps
+ * of LANES sources. A hub's row is cut into blocks called pieces. Every other block is a slice with one row
+ * in each lane (ELL). Padding names the node after the last, whose share is zero. */
 #ifndef MOPLA_SPARSE_GRAPH_LAYOUT_H
 #define MOPLA_SPARSE_GRAPH_LAYOUT_H
 
@@ -14,6 +15,7 @@ enum {
     PIECE_STEPS = 256
 };
 
+/* A whole graph, or a run of its hubs or of its slices. */
 typedef struct arc_blocks {
     int64_t nodes, hubs;
     int64_t pieces, slices;
@@ -29,13 +31,14 @@ typedef struct pull {
     double damping;
     double *r;
     double *piece_sums;
+    bool misses_cache; /* most reads of a share do */
 } pull;
 
 MOPLA_INLINE void join_pieces(const arc_blocks *arcs, const pull *p, int64_t hub)
 {
     double sum = 0;
     for (int64_t piece = arcs->first_piece[hub]; piece < arcs->first_piece[hub + 1]; piece++)
-        sum += p->piece_sums[piece];
+        sum += p->piece_sums[piece - arcs->first_piece[0]];
     p->r[hub] += p->damping * sum;
 }
 

@@ -1,11 +1,14 @@
 /* From the degrees to the nodes' new numbers, and the blocks that will hold their arcs. */
+#include <stdlib.h>
+
 #include "core/memory.h"
 #include "core/parallel.h"
 #include "sparse/graph/graph.h"
 
 enum {
-    CLASSES = 33,         /* of out-degree, by powers of two */
-    CACHED_NODES = 32768, /* fewer gain nothing from classes, each of which pads a slice */
+    CLASSES = 33,                    /* of out-degree, by powers of two */
+    WINDOW_NODES = 4096,             /* of a local graph are sorted together */
+    CACHED_NODES = 8 * WINDOW_NODES, /* fewer gain nothing from windows */
     WAITING_KEYS = CLASSES * (LONGEST_LANE + 2),
     KEYS = 2 * WAITING_KEYS,
     MOST_COUNTERS = 4 /* threads with tables of their own, for each of the two degrees */
@@ -16,6 +19,14 @@ typedef struct count_job {
     uint32_t *counts[2]; /* a table for each share of the edges: incoming, and outgoing */
     int64_t shares;
 } count_job;
+
+static int count_near(const arc_chunk *chunk)
+{
+    int near = 0;
+    for (int k = 0; k < chunk->count; k++)
+        near += abs(chunk->from[k] - chunk->to[k]) < WINDOW_NODES;
+    return near;
+}
 
 static void count_task(const void *data, parallel_task *task)
 {
@@ -33,6 +44,7 @@ static void count_task(const void *data, parallel_task *task)
         for (int k = 0; k < chunk.count; k++)
             counts[nodes[k]]++;
         task->sums[0] += chunk.count;
+        task->sums[1] += task->index % 2 ? count_near(&chunk) : 0;
     }
 }
 
@@ -57,14 +69,16 @@ static mopla_status count_degrees(mopla_graph *graph, const arc_list *list, node
     const int64_t n = list->sources;
     const int64_t shares =
         max64(1, min64(min64(ctx->threads / 2, MOST_COUNTERS), list->edges.count / (4 * n)));
-    double ends, counted;
+    double sums[2], counted; /* the ends of arcs, and the arcs between near nodes */
     PASS(HOST_NEW(ctx, shares * n, &tables->incoming));
     PASS(HOST_NEW(ctx, shares * n, &tables->outgoing));
     const count_job job = {list, {tables->incoming, tables->outgoing}, shares};
-    parallel_sum(ctx, 2 * shares, 1, count_task, &job, &ends, 1);
+    parallel_sum(ctx, 2 * shares, 1, count_task, &job, sums, 2);
     parallel_sum(ctx, n, 16384, merge_task, &job, &counted, 1);
-    graph->info.arcs = (int64_t)ends / 2;
-    return counted == ends ? MOPLA_OK : INVALID(ctx, "a node has more than the limit of %u arcs", UINT32_MAX);
+    graph->info.arcs = (int64_t)sums[0] / 2;
+    graph->is_local = graph->arcs.nodes > CACHED_NODES && 2 * sums[1] > (double)graph->info.arcs;
+    return counted == sums[0] ? MOPLA_OK
+                              : INVALID(ctx, "a node has more than the limit of %u arcs", UINT32_MAX);
 }
 
 /* Rows of one length come together, so that slices have almost no padding. Those that need nothing from
@@ -78,22 +92,42 @@ static int key_of(const node_tables *tables, const uint8_t *waiting, bool by_cla
                                          class * (LONGEST_LANE + 1) + (LONGEST_LANE - (int)incoming);
 }
 
-static void number_nodes(mopla_graph *graph, const uint8_t *waiting, const node_tables *tables)
+/* The first keys of the three parts of the order: the hubs, the other nodes that wait for a halo, and the
+ * rest. */
+static const int part_keys[] = {0, CLASSES, WAITING_KEYS, KEYS};
+
+/* Number the caller's nodes from `begin` to `end` by their keys. Each part goes on from its `place`. */
+static void number_window(mopla_graph *graph, const uint8_t *waiting, const node_tables *tables,
+                          int64_t begin, int64_t end, int32_t place[3])
 {
-    const int64_t n = graph->arcs.nodes;
-    const bool by_class = n >= CACHED_NODES;
-    int32_t next[KEYS + 1] = {0};
-    for (int64_t node = 0; node < n; node++)
-        next[key_of(tables, waiting, by_class, node) + 1]++;
-    for (int key = 1; key < KEYS; key++)
-        next[key] += next[key - 1];
-    graph->info.hubs = graph->arcs.hubs = next[CLASSES];
-    graph->waiting = next[WAITING_KEYS];
-    for (int64_t node = 0; node < n; node++) {
-        const int32_t rank = tables->rank[node] = next[key_of(tables, waiting, by_class, node)]++;
+    int32_t next[KEYS] = {0};
+    for (int64_t node = begin; node < end; node++)
+        next[key_of(tables, waiting, !graph->is_local, node)]++;
+    for (int part = 0; part < 3; part++)
+        for (int key = part_keys[part]; key < part_keys[part + 1]; key++) {
+            place[part] += next[key];
+            next[key] = place[part] - next[key];
+        }
+    for (int64_t node = begin; node < end; node++) {
+        const int32_t rank = tables->rank[node] = next[key_of(tables, waiting, !graph->is_local, node)]++;
         graph->number[rank] = (int32_t)node;
         graph->degree[rank] = tables->outgoing[node];
     }
+}
+
+static void number_nodes(mopla_graph *graph, const uint8_t *waiting, const node_tables *tables)
+{
+    const int64_t n = graph->arcs.nodes, window = graph->is_local ? WINDOW_NODES : n;
+    int32_t place[3] = {0};
+    for (int64_t node = 0; node < n; node++) {
+        const int key = key_of(tables, waiting, false, node);
+        place[1] += key < part_keys[1];
+        place[2] += key < part_keys[2];
+    }
+    graph->info.hubs = graph->arcs.hubs = place[1];
+    graph->waiting = place[2];
+    for (int64_t begin = 0; begin < n; begin += window)
+        number_window(graph, waiting, tables, begin, min64(begin + window, n), place);
 }
 
 static int64_t steps_of_hub(const mopla_graph *graph, const node_tables *tables, int64_t hub)

@@ -34,6 +34,7 @@ START_TEST(every_storage_finds_the_top_scores_within_its_bound)
         OK(result.status);
         ck_assert(result.report.error_bound <= 1e-10);
         expect_within_bound(graph.edges->nodes, result, reference);
+        ck_assert_int_le(result.report.iterations, 58); /* half of the power method's on the slowest */
         for (int k = 7; k < 17; k += 2)
             EXPECT_NEAR(result.scores[node_named(graph, fields[k])], strtod(fields[k + 1], NULL), 1e-9);
     }

@@ -86,7 +86,7 @@ def solve_for_long():
 # Each would run for minutes, in which the thread that sends the signal needs the GIL.
 @pytest.mark.parametrize(
     "work",
-    [lambda: mopla.pagerank(ring(99), 1 - 1e-9, np.arange(99), 10**12, 1e-3), fit_for_long, solve_for_long],
+    [lambda: mopla.pagerank(ring(2000), 1 - 1e-9, np.arange(2000), 10**12, 1e-3), fit_for_long, solve_for_long],
 )
 def test_ctrl_c_ends_a_long_call(work):
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -102,7 +102,7 @@ def test_an_exception_from_any_signal_reaches_the_caller():
     handler = signal.signal(signal.SIGUSR1, lambda *_: sys.exit(3))
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGUSR1)).start()
     with pytest.raises(SystemExit):
-        mopla.pagerank(ring(99), 1 - 1e-9, np.arange(99), 10**12, 1e-3)
+        mopla.pagerank(ring(2000), 1 - 1e-9, np.arange(2000), 10**12, 1e-3)
     signal.signal(signal.SIGUSR1, handler)
 
 

@@ -67,7 +67,7 @@ static mopla_edges skewed_graph(bool weighted)
     return mopla_edges_from_int32(133, count, from, to, weighted ? weight : NULL);
 }
 
-START_TEST(every_storage_meets_its_bound_in_about_the_sweeps_of_fp64)
+START_TEST(every_storage_meets_its_bound_in_no_more_sweeps_than_the_power_method)
 {
     const mopla_format storage = (mopla_format)(_i / 2);
     mopla_edges edges = skewed_graph(_i % 2);
@@ -77,15 +77,15 @@ START_TEST(every_storage_meets_its_bound_in_about_the_sweeps_of_fp64)
     landing[3] = 1, landing[77] = 3;
     options.personalization = _i % 4 == 1 ? landing : NULL;
     options.damping = 0.7;
-    const ranked wide = ranked_by(graph_of(edges, MOPLA_FP64), options),
-                 result = ranked_by(graph_of(edges, storage), options);
+    const ranked result = ranked_by(graph_of(edges, storage), options);
     OK(result.status);
     expect_within_bound(edges.nodes, result, reference_scores(edges, options));
     ck_assert(result.report.error_bound <= options.tolerance);
     ck_assert(result.report.formats >> (storage == MOPLA_AUTO ? MOPLA_BF16 : storage) & 1);
-    ck_assert_int_le(result.report.iterations, wide.report.iterations + 4);
     if (storage == MOPLA_AUTO || (storage != MOPLA_FP64 && mopla_codec_is_scaled(storage)))
         ck_assert_int_le(result.report.checks, 4);
+    options.fixed_iterations = result.report.iterations - 1;
+    ck_assert(ranked_by(graph_of(edges, MOPLA_FP64), options).report.error_bound > options.tolerance);
 }
 
 START_TEST(fixed_iterations_are_synchronous_and_wide)
@@ -242,17 +242,103 @@ START_TEST(rounding_does_not_pile_up_in_a_star)
                 1e-10);
 }
 
+/* The first sweep moves all of the score from the leaves to the centre, and then replaces it. */
+START_TEST(a_score_that_shrinks_is_not_rounded_to_nothing)
+{
+    enum { MOST = 400 };
+    int32_t *centre = scratch(MOST, sizeof *centre), *leaves = scratch(MOST, sizeof *leaves);
+    double *landing = filled(MOST, 0);
+    mopla_pagerank_options options = pagerank_defaults();
+    options.damping = 0.9999;
+    options.personalization = landing;
+    for (int32_t k = 0; k < MOST - 1; k++) {
+        leaves[k] = k + 1;
+        landing[k] = k % 25 == 1;
+    }
+    for (int n = 200; n < MOST; n += getenv("MOPLA_TEST_SMALL") || on_slow_gpu() ? 200 : 10) {
+        mopla_edges edges = mopla_edges_from_int32(n, n - 1, centre, leaves, NULL);
+        edges.undirected = true;
+        const ranked result = ranked_by(graph_of(edges, MOPLA_BF16), options);
+        OK(result.status);
+        EXPECT_NEAR(result.scores[0], options.damping / (1 + options.damping), 1e-10);
+    }
+}
+
+/* The power method's error falls by the damping alone where a graph has closed parts. */
+static int64_t power_sweeps(mopla_pagerank_options options)
+{
+    return (int64_t)(log(options.tolerance * (1 - options.damping)) / log(options.damping));
+}
+
+START_TEST(extrapolation_halves_the_sweeps_on_a_web)
+{
+    const mopla_format storages[] = {MOPLA_FP64, MOPLA_FP32, MOPLA_BF16, MOPLA_FP16, MOPLA_SEG32};
+    if (_i > 1 && skips_long_run())
+        return;
+    mopla_edges edges = generated_edges(on_slow_gpu() ? "web:150" : "web:1500");
+    mopla_pagerank_options options = pagerank_defaults();
+    double *weights = random_values(edges.count);
+    for (int64_t k = 0; k < edges.count; k++)
+        weights[k] = fabs(weights[k]);
+    edges.weight = _i >= 5 ? weights : NULL;
+    options.personalization = _i % 3 == 2 ? weights : NULL;
+    options.damping = _i >= 5 ? 0.99 : 0.85;
+    const ranked result = ranked_by(graph_of(edges, storages[_i % 5]), options);
+    OK(result.status);
+    expect_within_bound(edges.nodes, result, reference_scores(edges, options));
+    ck_assert_int_le(result.report.iterations, power_sweeps(options) / (_i >= 5 ? 4 : 2));
+}
+
+/* A third of each jump lands on sinks. If it came back a sweep later, the run would be slow enough to
+ * extrapolate. */
+START_TEST(sinks_do_not_slow_the_sweeps)
+{
+    if (skips_long_run())
+        return;
+    const mopla_edges edges = generated_edges("rmat:14");
+    const ranked result = ranked_by(graph_of(edges, MOPLA_BF16), pagerank_defaults());
+    OK(result.status);
+    expect_within_bound(edges.nodes, result, reference_scores(edges, pagerank_defaults()));
+    ck_assert(result.report.formats == (1 << MOPLA_BF16 | 1 << MOPLA_FP64));
+}
+
+START_TEST(a_local_graph_is_extrapolated_in_fp32_and_the_same_on_any_threads)
+{
+    if (on_slow_gpu()) {
+        skip_test("a graph of many windows, in the emulator");
+        return;
+    }
+    ranked results[2];
+    for (int turn = 0; turn < 2; turn++) {
+        use_threads(turn ? 3 : 1);
+        const mopla_edges edges = generated_edges("web:40001");
+        mopla_pagerank_options options = pagerank_defaults();
+        options.damping = 0.5;
+        results[turn] = ranked_by(graph_of(edges, MOPLA_AUTO), options);
+        OK(results[turn].status);
+        ck_assert(results[turn].report.formats == (1 << MOPLA_FP32 | 1 << MOPLA_FP64));
+        if (turn == 0)
+            expect_within_bound(edges.nodes, results[0], reference_scores(edges, options));
+    }
+    EXPECT_SAME(results[1].scores, results[0].scores, 40001);
+}
+
 TEST_FILE(kernels, pagerank)
 {
     tcase_add_test(tests, rounding_does_not_pile_up_in_a_star);
     tcase_add_loop_test(tests, small_graphs_have_their_known_scores, 0, CASES);
     tcase_add_test(tests, the_tolerance_does_not_grow_with_the_nodes);
-    tcase_add_loop_test(tests, every_storage_meets_its_bound_in_about_the_sweeps_of_fp64, 0, 2 * STORAGES);
+    tcase_add_loop_test(tests, every_storage_meets_its_bound_in_no_more_sweeps_than_the_power_method, 0,
+                        2 * STORAGES);
     tcase_add_loop_test(tests, fixed_iterations_are_synchronous_and_wide, 0, 3);
     tcase_add_loop_test(tests, a_good_start_is_not_rounded_away, 0, 2);
     tcase_add_loop_test(tests, a_run_that_is_cut_short_still_bounds_its_error, 0, 3);
     tcase_add_loop_test(tests, extreme_damping_converges, 0, 4);
     tcase_add_loop_test(tests, csr_in_any_form_is_the_same_graph, 0, 4);
     tcase_add_test(tests, a_large_graph_is_compact_and_the_same_on_any_threads);
+    tcase_add_loop_test(tests, extrapolation_halves_the_sweeps_on_a_web, 0, 10);
+    tcase_add_test(tests, a_score_that_shrinks_is_not_rounded_to_nothing);
+    tcase_add_test(tests, sinks_do_not_slow_the_sweeps);
+    tcase_add_test(tests, a_local_graph_is_extrapolated_in_fp32_and_the_same_on_any_threads);
     tcase_add_test(tests, bad_arguments_are_named);
 }
