@@ -5,11 +5,22 @@
 #include "io/graph/owned_edges.h"
 #include "io/matrix/matrix_market.h"
 
+/* Ids wait here to be looked up together. Each is a source, or a target of the latest source. */
+typedef struct id_queue {
+    int count, used;
+    field ids[LABEL_BATCH];
+    bool is_target[LABEL_BATCH];
+    double weights[LABEL_BATCH];
+    char text[64 * LABEL_BATCH];
+} id_queue;
+
 typedef struct edge_reader {
     record_file file;
     mopla_edges_options options;
     edge_columns columns;
     mopla_labels *labels;
+    id_queue queue;
+    int32_t source; /* the latest to leave the queue */
     triplets arcs;
     int64_t capacity;
     int64_t seen; /* the processes keep an edge each in turn */
@@ -21,20 +32,10 @@ typedef struct edge_reader {
     bool first_recurs; /* a later edge has a node of the first */
 } edge_reader;
 
-static mopla_status add_node(edge_reader *r, field id, int32_t *node)
-{
-    text_file *text = &r->file.text;
-    if (id.length == 0)
-        return TEXT_ERROR(text, "a node's id is empty");
-    return labels_find(r->labels, id, true, node);
-}
-
-static mopla_status add_edge(edge_reader *r, int32_t from, field target, double weight)
+static mopla_status add_edge(edge_reader *r, int32_t from, int32_t to, double weight)
 {
     mopla_context *ctx = r->file.text.ctx;
     triplets *arcs = &r->arcs;
-    int32_t to;
-    PASS(add_node(r, target, &to));
     r->first_recurs |= r->seen > 0 && (from <= r->first_target || to <= r->first_target);
     r->first_target = r->seen++ == 0 ? to : r->first_target;
     if (r->ranks > 1 && r->seen % r->ranks != r->rank)
@@ -52,11 +53,41 @@ static mopla_status add_edge(edge_reader *r, int32_t from, field target, double 
     return MOPLA_OK;
 }
 
+static mopla_status empty_queue(edge_reader *r)
+{
+    id_queue *q = &r->queue;
+    int32_t nodes[LABEL_BATCH];
+    PASS(labels_add(r->labels, q->count, q->ids, nodes));
+    for (int k = 0; k < q->count; k++)
+        if (q->is_target[k])
+            PASS(add_edge(r, r->source, nodes[k], q->weights[k]));
+        else
+            r->source = nodes[k];
+    q->count = q->used = 0;
+    return MOPLA_OK;
+}
+
+/* The next line will take this one's place, so an id that is to wait needs a copy. */
+static mopla_status queue_id(edge_reader *r, field id, bool is_target, double weight)
+{
+    id_queue *q = &r->queue;
+    if (id.length == 0)
+        return TEXT_ERROR(&r->file.text, "a node's id is empty");
+    q->is_target[q->count] = is_target;
+    q->weights[q->count] = weight;
+    q->ids[q->count++] = id;
+    if (q->count == LABEL_BATCH || id.length >= (int)sizeof q->text - q->used)
+        return empty_queue(r);
+    q->ids[q->count - 1].text = memcpy(q->text + q->used, id.text, (size_t)id.length);
+    q->used += id.length;
+    q->text[q->used++] = '\0';
+    return MOPLA_OK;
+}
+
 static mopla_status take_edge(edge_reader *r, const record *line)
 {
     text_file *text = &r->file.text;
     const edge_columns *c = &r->columns;
-    int32_t from;
     double weight = 1;
     if (line->count <= max64(c->from, c->to))
         return TEXT_ERROR(text, "the line is short: it has %d field%s, and an edge needs two nodes",
@@ -74,19 +105,18 @@ static mopla_status take_edge(edge_reader *r, const record *line)
         r->undirected_line = line->line_number;
     if (r->options.weighted)
         PASS(text_weight(text, line->fields[c->weight], &weight));
-    PASS(add_node(r, line->fields[c->from], &from));
-    return add_edge(r, from, line->fields[c->to], weight);
+    PASS(queue_id(r, line->fields[c->from], false, 0));
+    return queue_id(r, line->fields[c->to], true, weight);
 }
 
 static mopla_status take_neighbours(edge_reader *r, record *line)
 {
-    int32_t from;
     line->fields[0].length -=
         line->fields[0].length > 1 && line->fields[0].text[line->fields[0].length - 1] == ':';
-    PASS(add_node(r, line->fields[0], &from));
+    PASS(queue_id(r, line->fields[0], false, 0));
     for (int first = 1;; first = 0) {
         for (int k = first; k < line->count; k++)
-            PASS(add_edge(r, from, line->fields[k], 1));
+            PASS(queue_id(r, line->fields[k], true, 1));
         if (!line->rest)
             return MOPLA_OK;
         records_continue(&r->file, line);
@@ -101,7 +131,7 @@ static mopla_status reconsider_header(edge_reader *r)
     for (int k = 0; header && r->columns.guessed && k < header->count && k < 2; k++) {
         int32_t node = -1;
         if (header->fields[k].length > 0)
-            PASS(labels_find(r->labels, header->fields[k], false, &node));
+            PASS(labels_find(r->labels, header->fields[k], &node));
         text->line_number = header->line_number;
         if (node >= 0)
             return TEXT_ERROR(text,
@@ -167,6 +197,7 @@ static mopla_status read_list(edge_reader *r)
         r->has_marked_name |= line.has_marked_name;
         PASS(r->options.adjacency ? take_neighbours(r, &line) : take_edge(r, &line));
     }
+    PASS(empty_queue(r));
     PASS(reconsider_comments(r));
     PASS(settle_direction(r));
     if (r->columns.doubtful || (r->columns.has_labels && r->labels->names))

@@ -75,11 +75,15 @@ static mopla_status index_labels(mopla_labels *labels)
         labels->slot_count *= 2;
     PASS(HOST_NEW(labels->ctx, labels->slot_count, &labels->slots));
     memset(labels->slots, -1, (size_t)labels->slot_count * sizeof *labels->slots);
+    const uint64_t mask = (uint64_t)labels->slot_count - 1;
     for (int32_t node = 0; node < labels->count; node++) {
         label l = {labels->kind[node], labels->key[node], {"", 0}};
         if (l.kind == LABEL_NAME)
             l = name_label((field){labels->names + l.key, (int)strlen(labels->names + l.key)});
-        *slot_of(labels, l) = node;
+        uint64_t at = random_mix(l.key) & mask;
+        while (labels->slots[at] >= 0)
+            at = (at + 1) & mask;
+        labels->slots[at] = node;
     }
     return MOPLA_OK;
 }
@@ -128,9 +132,8 @@ static void remark_on_letter_case(mopla_labels *labels, label l, const int32_t *
     }
 }
 
-mopla_status labels_find(mopla_labels *labels, field id, bool add, int32_t *node)
+static mopla_status find_label(mopla_labels *labels, label l, bool add, int32_t *node)
 {
-    const label l = parse(labels, id);
     if (!labels->key) {
         *node = l.kind == LABEL_NUMBER && l.key - 1 < (uint64_t)labels->count ? (int32_t)(l.key - 1) : -1;
         return MOPLA_OK;
@@ -145,6 +148,50 @@ mopla_status labels_find(mopla_labels *labels, field id, bool add, int32_t *node
             remark_on_letter_case(labels, l, slot);
     }
     *node = *slot;
+    return MOPLA_OK;
+}
+
+mopla_status labels_find(mopla_labels *labels, field id, int32_t *node)
+{
+    return find_label(labels, parse(labels, id), false, node);
+}
+
+/* A search reads a slot, its node's key and then the name, and each may miss the cache. So each of these is
+ * asked for in turn, for all the labels and their first few slots. Unless this is inlined, GCC drops it as
+ * having no effect. */
+MOPLA_INLINE void prefetch_searches(const mopla_labels *labels, int count, const label *sought)
+{
+    enum { PROBES = 8 };
+    const uint64_t mask = (uint64_t)labels->slot_count - 1;
+    int32_t met[PROBES * LABEL_BATCH];
+    int meetings = 0;
+    for (int k = 0; k < count; k++)
+        __builtin_prefetch(labels->slots + (random_mix(sought[k].key) & mask));
+    for (int k = 0; k < count; k++) {
+        const uint64_t first = random_mix(sought[k].key);
+        for (uint64_t at = 0; at < PROBES && labels->slots[(first + at) & mask] >= 0; at++) {
+            const int32_t node = met[meetings++] = labels->slots[(first + at) & mask];
+            __builtin_prefetch(labels->key + node);
+            __builtin_prefetch(labels->kind + node);
+        }
+    }
+    for (int k = 0; k < meetings && labels->names; k++)
+        if (labels->kind[met[k]] == LABEL_NAME) {
+            const int64_t name = (int64_t)labels->key[met[k]];
+            __builtin_prefetch(labels->names + name);
+            __builtin_prefetch(labels->names + min64(name + 32, labels->names_used));
+        }
+}
+
+mopla_status labels_add(mopla_labels *labels, int count, const field *ids, int32_t *nodes)
+{
+    label sought[LABEL_BATCH];
+    for (int k = 0; k < count; k++)
+        sought[k] = parse(labels, ids[k]);
+    if (labels->slots)
+        prefetch_searches(labels, count, sought);
+    for (int k = 0; k < count; k++)
+        PASS(find_label(labels, sought[k], true, &nodes[k]));
     return MOPLA_OK;
 }
 
@@ -199,7 +246,7 @@ mopla_status mopla_labels_find(mopla_labels *labels, const char *id, int64_t *no
     int32_t found = -1;
     const field f = {id, (int)strnlen(id, MAX_LINE_BYTES)};
     if (f.length > 0)
-        PASS(labels_find(labels, f, false, &found));
+        PASS(labels_find(labels, f, &found));
     *node = found;
     return found >= 0 ? MOPLA_OK : INVALID(labels->ctx, "the graph has no node '%.*s'", SHOWN(f));
 }

@@ -22,8 +22,13 @@ struct mopla_labels {
 /* Create labels for the nodes 1 to count; or, with a count of 0, empty ones to add to. */
 mopla_status labels_create(mopla_context *ctx, int64_t count, mopla_labels **labels);
 
-/* Find the node with this id. *node is -1 if there is none, unless `add` makes it a new node. */
-mopla_status labels_find(mopla_labels *labels, field id, bool add, int32_t *node);
+/* Find the node with this id. *node is -1 if there is none. */
+mopla_status labels_find(mopla_labels *labels, field id, int32_t *node);
+
+enum { LABEL_BATCH = 64 };
+
+/* The same for up to LABEL_BATCH ids, but each unknown one becomes the next node. */
+mopla_status labels_add(mopla_labels *labels, int count, const field *ids, int32_t *nodes);
 
 /* Record a remark for the user, unless one is recorded already. */
 __attribute__((format(printf, 2, 3))) void labels_remark(mopla_labels *labels, const char *format, ...);

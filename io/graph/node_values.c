@@ -8,9 +8,9 @@ static mopla_status find_node(mopla_labels *labels, field id, int32_t *node)
 {
     *node = -1;
     if (id.length > 0)
-        PASS(labels_find(labels, id, false, node));
+        PASS(labels_find(labels, id, node));
     if (*node < 0 && id.length > 1 && id.text[0] == '\'')
-        PASS(labels_find(labels, (field){id.text + 1, id.length - 1}, false, node));
+        PASS(labels_find(labels, (field){id.text + 1, id.length - 1}, node));
     return MOPLA_OK;
 }
 

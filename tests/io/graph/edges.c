@@ -240,6 +240,24 @@ static const struct {
     {",1,2\n", "7,8,9\n", "line 101: the line starts in a column"},
 };
 
+/* Ids wait in a buffer of 4,096 bytes. These fill it unevenly, and some would overflow it alone. */
+START_TEST(ids_of_any_length_are_kept_whole)
+{
+    enum { LINES = 40, STEP = 131 };
+    char *text = scratch((int64_t)LINES * (STEP * LINES + 8), 1), *end = text;
+    for (int k = 1; k <= LINES; k++) {
+        end = (char *)memset(end, 'x', (size_t)k * STEP) + (ptrdiff_t)k * STEP;
+        end = stpcpy(end, " hub\n");
+    }
+    const read_graph graph = graph_from(write_file("long.txt", text), reading("n"));
+    ck_assert(graph.edges->count == LINES && graph.edges->nodes == LINES + 1);
+    for (int k = 0; k < LINES; k++) {
+        const char *id = mopla_labels_id(graph.labels, ((const int32_t *)graph.edges->from)[k],
+                                         (char[MOPLA_NUMBER_ID_BYTES]){0});
+        ck_assert(strlen(id) == (size_t)(k + 1) * STEP && ((const int32_t *)graph.edges->to)[k] == 1);
+    }
+}
+
 START_TEST(a_line_after_the_sample_is_judged_alike)
 {
     FILE *file = fopen("graph", "w");
@@ -314,5 +332,6 @@ TEST_FILE(host, edges)
                         sizeof late_lines / sizeof *late_lines);
     tcase_add_loop_test(tests, row_numbers_are_not_taken_for_nodes, 0, 3);
     tcase_add_loop_test(tests, written_edges_read_back, 0, 2);
+    tcase_add_test(tests, ids_of_any_length_are_kept_whole);
     tcase_add_test(tests, values_are_matched_to_nodes_by_id);
 }
