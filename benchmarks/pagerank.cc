@@ -5,7 +5,7 @@
 #ifdef WITH_IGRAPH
 #include <igraph.h>
 
-static double time_prpack(const mopla_edges &edges, const std::vector<double> &ours, int64_t /* sweeps */)
+static double time_prpack(const mopla_edges &edges, const std::vector<double> &ours)
 {
     igraph_vector_int_t ends;
     igraph_vector_t scores;
@@ -36,5 +36,6 @@ static const pagerank_peer time_prpack;
 void add_widening_benchmarks()
 {
     add_pagerank_benchmark(quick ? "rmat:19" : "rmat:22", "prpack", time_prpack);
+    add_pagerank_benchmark(quick ? "web:400000" : "web:4200000", "prpack", time_prpack);
     add_transport_benchmarks(quick ? "transport:80" : "transport:144");
 }

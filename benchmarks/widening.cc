@@ -54,8 +54,7 @@ void add_pagerank_benchmark(const std::string &graph, const std::string &peer_na
                 state.SetLabel(peer_name + " is missing");
                 continue;
             }
-            const double theirs = state.counters[peer_name + "_s"] =
-                peer(*edges, ours.scores, wide.report.iterations);
+            const double theirs = state.counters[peer_name + "_s"] = peer(*edges, ours.scores);
             state.counters["over_" + peer_name] = theirs / (ours.setup + ours.solve);
             state.counters["sweeps_over_" + peer_name] = theirs / ours.solve;
         }

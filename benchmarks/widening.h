@@ -6,8 +6,8 @@
 
 #include "benchmarks/common.h"
 
-/* Given the edges, and Mopla's scores and sweeps: check the peer's own scores, and return its seconds. */
-using pagerank_peer = std::function<double(const mopla_edges &, const std::vector<double> &, int64_t)>;
+/* Given the edges, and Mopla's scores: check the peer's own scores, and return its seconds. */
+using pagerank_peer = std::function<double(const mopla_edges &, const std::vector<double> &)>;
 
 /* The peer may be empty. */
 void add_pagerank_benchmark(const std::string &graph, const std::string &peer_name,

@@ -44,9 +44,33 @@ struct transition_matrix {
     }
 };
 
-/* The faster of cuSPARSE's CSR algorithms. Sliced ELL would pad the hubs' slices. */
-static double time_power_iteration(const mopla_edges &edges, const std::vector<double> &ours, int64_t sweeps)
+/* To the default tolerance. Mopla's fixed iterations are the power method's. */
+static int64_t count_power_sweeps(const mopla_edges &edges)
 {
+    mopla_pagerank_options options = MOPLA_PAGERANK_OPTIONS_INIT;
+    struct {
+        double tolerance;
+        int64_t sweeps;
+    } count = {options.tolerance, 0};
+    options.fixed_iterations = 1000;
+    options.monitor_user = &count;
+    options.monitor = [](void *user, const mopla_progress *progress) -> int {
+        auto *c = static_cast<decltype(count) *>(user);
+        c->sweeps = progress->iteration;
+        return progress->relative_residual <= c->tolerance;
+    };
+    mopla_graph *graph;
+    require(mopla_graph_create(context(), &edges, nullptr, &graph));
+    const std::shared_ptr<mopla_graph> owner(graph, mopla_graph_destroy);
+    require(mopla_pagerank(graph, &options, zeros(edges.nodes).get(), nullptr) == MOPLA_CANCELLED,
+            "the power method did not converge");
+    return count.sweeps;
+}
+
+/* The faster of cuSPARSE's CSR algorithms. Sliced ELL would pad the hubs' slices. */
+static double time_power_iteration(const mopla_edges &edges, const std::vector<double> &ours)
+{
+    const int64_t sweeps = count_power_sweeps(edges);
     const transition_matrix P(edges);
     const int n = static_cast<int>(edges.nodes);
     const std::vector<double> all_ones(n, 1), uniform(n, 1.0 / n);
