@@ -29,7 +29,7 @@ bool rank_nodes(const pagerank_request *request, pagerank_outcome *outcome)
     int32_t *ranking = outcome->ranking = malloc((size_t)room * sizeof *ranking);
     double least = -1;
     for (int64_t node = 0, count = 0; ranking && node < n; node++) {
-        if (outcome->scores[node] > least)
+        if (!(outcome->scores[node] <= least))
             ranking[count++] = (int32_t)node;
         if (count == room || node == n - 1) {
             qsort_r(ranking, (size_t)count, sizeof *ranking, compare_nodes, outcome->scores);

@@ -42,9 +42,10 @@ typedef struct mopla_graph_options {
      *  MOPLA_BF16, MOPLA_FP16, MOPLA_FP32: corrections to the scores in that format, and 32 bits of the
      *  weights. MOPLA_SEG32: two segments of the scores and weights, the second only once the first is
      *  exhausted. MOPLA_SEG16, MOPLA_SEG48: four segments likewise, starting with one or three. MOPLA_FP64:
-     *  all bits throughout. MOPLA_AUTO: MOPLA_FP64 for a small graph, MOPLA_FP32 if most edges join nodes
-     * with near numbers, and otherwise MOPLA_BF16. A slow run widens to MOPLA_FP32 or MOPLA_FP64, to
-     * extrapolate. */
+     *  all bits throughout.
+     *
+     *  MOPLA_AUTO: MOPLA_FP64 for a small graph, MOPLA_FP32 if most edges join nodes with near numbers,
+     *  and otherwise MOPLA_BF16. A slow run widens to MOPLA_FP32 or MOPLA_FP64, to extrapolate. */
     mopla_format storage;
     int64_t cache_bytes; /**< a graph is small if its scores take less than this in FP64 */
     /** On several ranks: how many nodes this one owns. -1 is its rows of a CSR, or an equal share. */
@@ -125,8 +126,8 @@ typedef struct mopla_pagerank_report {
 /** Find the p that sums to 1 and has p = d (P p + s v) + (1 - d) v, where d is the damping, P spreads a
  *  node's score over its arcs by their weights, s is the score of the sinks and v the personalization.
  *
- *  Unless the iterations are fixed, returns MOPLA_OK only if a last sweep in FP64 shows that ||r||_1 / (1 -
- * d) <= tolerance for that equation's residual r, which bounds the L1 error. On MOPLA_NOT_CONVERGED and
+ *  Unless the iterations are fixed, returns MOPLA_OK only if a last sweep in FP64 shows that the residual r
+ *  of that equation has ||r||_1 / (1 - d) <= tolerance, which bounds the L1 error. On MOPLA_NOT_CONVERGED and
  *  MOPLA_CANCELLED the scores and their bound are as far as it got. `scores` is in the context's memory, and
  *  serves as workspace until the end. options and report may be NULL. */
 MOPLA_API mopla_status mopla_pagerank(mopla_graph *graph, const mopla_pagerank_options *options,

@@ -21,6 +21,12 @@ static double error_bound(const ranking *c, double residual)
     return fmin(2, (residual + sweep_roundoff) / (1 - c->options.damping));
 }
 
+/* The tolerance; or twice the least bound that there can be, if the tolerance is below that least one. */
+static double goal(const ranking *c)
+{
+    return error_bound(c, 0) <= c->options.tolerance ? c->options.tolerance : error_bound(c, sweep_roundoff);
+}
+
 /* Exact sweeps shrink the residual by the damping or better, once the total has settled. These are allowed
  * half that rate. */
 static bool is_lagging(ranking *c)
@@ -35,7 +41,15 @@ static bool is_lagging(ranking *c)
 static bool is_slow(const ranking *c)
 {
     return c->report.iterations >= FIRST_RATE && c->rate > slow_rate &&
-           error_bound(c, c->residual * pow(c->rate, 2 * CHANGES)) > c->options.tolerance;
+           error_bound(c, c->residual * pow(c->rate, 2 * CHANGES)) > goal(c);
+}
+
+/* A slow mode's successive changes differ by a share of 1 - d, and a leap needs that to stand out from the
+ * rounding of the scores. */
+static bool is_too_noisy_to_leap(const ranking *c)
+{
+    return c->narrow == MOPLA_FP64 && !c->has_left_noise &&
+           (1 - c->options.damping) * c->residual < 4 * sweep_roundoff;
 }
 
 static mopla_format next_segment(const ranking *c)
@@ -54,6 +68,9 @@ static void choose_scheme(ranking *c, bool lagging)
         c->has_stalled = true;
     } else if (lagging) {
         c->narrow = takes_corrections(c) ? MOPLA_FP64 : next_segment(c);
+    } else if (is_slow(c) && is_too_noisy_to_leap(c)) {
+        c->narrow = MOPLA_FP32;
+        c->has_left_noise = true;
     } else if (is_slow(c)) {
         c->narrow = takes_corrections(c) ? MOPLA_FP32 : MOPLA_FP64;
     }
@@ -67,7 +84,7 @@ static mopla_status prepare_sweep(ranking *c)
 {
     const double expected = c->rate * c->residual;
     const sweep_kind last = c->kind;
-    const bool may_be_last = (last != SWEEP_RESIDUAL && error_bound(c, expected) <= c->options.tolerance) ||
+    const bool may_be_last = (last != SWEEP_RESIDUAL && error_bound(c, expected) <= goal(c)) ||
                              c->cancellation.acknowledged ||
                              c->report.iterations + 1 >= c->options.max_iterations;
     const bool is_exhausted = last == SWEEP_CORRECTIONS && expected < fmax(c->drift, sweep_roundoff);
@@ -106,11 +123,13 @@ static mopla_status sweep_and_report(ranking *c)
 /* After a sweep of the scores in FP64. */
 static mopla_stop verdict(const ranking *c, bool lagging)
 {
-    const bool last = c->report.iterations >= c->options.max_iterations;
+    const bool last = c->report.iterations >= c->options.max_iterations,
+               is_stuck =
+                   c->report.error_bound <= goal(c) || (lagging && c->narrow == MOPLA_FP64 && c->has_stalled);
     return c->report.error_bound <= c->options.tolerance && (last || !is_fixed(c)) ? MOPLA_STOP_CONVERGED
            : c->cancellation.acknowledged                                          ? MOPLA_STOP_CANCELLED
            : last                                                                  ? MOPLA_STOP_LIMIT
-           : lagging && c->narrow == MOPLA_FP64 && c->has_stalled                  ? MOPLA_STOP_STAGNATED
+           : is_stuck && !is_fixed(c)                                              ? MOPLA_STOP_STAGNATED
                                                                                    : STILL_RUNNING;
 }
 

@@ -55,7 +55,7 @@ typedef struct ranking {
     double promise;               /* the residual should be below this by now */
     double drift;                 /* of r, from reading the weights narrow and from leaps */
     bool has_teleport, has_start; /* a process with no nodes need not give the vectors */
-    bool has_stalled;             /* in FP64 */
+    bool has_stalled, has_left_noise; /* in FP64, for which it has turned to corrections */
     cancel_request cancellation;
 } ranking;
 

@@ -132,10 +132,11 @@ static void find_residual(ranking *c)
     c->drift = roundoff;
 }
 
-/* A sweep reads old and new shares together, so both must have one scale. */
+/* A sweep reads old and new shares together, so one scale must hold both. */
 static void rescale_corrections(ranking *c)
 {
-    const double scale = share_scale(c->shares.format, (c->residual + c->drift) * c->now.total);
+    const double scale =
+        share_scale(c->shares.format, fmax(c->now.change, (c->residual + c->drift) * c->now.total));
     if (scale != c->shares.scale)
         issue_pass(c, (node_pass){NODES_RESCALE, .unit = c->shares.scale / scale}, c->graph->arcs.nodes, 0);
     c->shares.scale = scale;

@@ -264,6 +264,29 @@ START_TEST(a_score_that_shrinks_is_not_rounded_to_nothing)
     }
 }
 
+/* The first corrections are then far larger than the residual that they leave. */
+START_TEST(a_small_damping_does_not_overflow_fp16)
+{
+    mopla_pagerank_options options = pagerank_defaults();
+    options.damping = 0.02 * _i;
+    options.personalization = VECTOR(1, 0);
+    const ranked result = ranked_by(
+        graph_of(mopla_edges_from_int32(2, 2, NODES(0, 1), NODES(1, 0), NULL), MOPLA_FP16), options);
+    OK(result.status);
+    EXPECT_NEAR(result.scores[0], 1 / (1 + options.damping), 1e-10);
+}
+
+START_TEST(a_tolerance_below_rounding_ends_soon_at_a_high_damping)
+{
+    const mopla_edges edges = mopla_edges_from_int32(5, 4, NODES(0, 1, 2, 3), NODES(1, 2, 3, 4), NULL);
+    mopla_pagerank_options options = pagerank_defaults();
+    options.damping = 0.9999;
+    options.tolerance = 1e-12;
+    const ranked result = ranked_by(graph_of(edges, MOPLA_FP64), options);
+    FAILS(result.status, MOPLA_NOT_CONVERGED, "stagnated");
+    ck_assert(result.report.iterations < 200 && result.report.error_bound < 1e-10);
+}
+
 /* The power method's error falls by the damping alone where a graph has closed parts. */
 static int64_t power_sweeps(mopla_pagerank_options options)
 {
@@ -338,6 +361,8 @@ TEST_FILE(kernels, pagerank)
     tcase_add_test(tests, a_large_graph_is_compact_and_the_same_on_any_threads);
     tcase_add_loop_test(tests, extrapolation_halves_the_sweeps_on_a_web, 0, 10);
     tcase_add_test(tests, a_score_that_shrinks_is_not_rounded_to_nothing);
+    tcase_add_loop_test(tests, a_small_damping_does_not_overflow_fp16, 0, 3);
+    tcase_add_test(tests, a_tolerance_below_rounding_ends_soon_at_a_high_damping);
     tcase_add_test(tests, sinks_do_not_slow_the_sweeps);
     tcase_add_test(tests, a_local_graph_is_extrapolated_in_fp32_and_the_same_on_any_threads);
     tcase_add_test(tests, bad_arguments_are_named);
