@@ -103,7 +103,7 @@ static mopla_status sweep_and_report(ranking *c)
     const mopla_format format = c->shares.format;
     const bool is_recorded = format == c->narrow && (format == MOPLA_FP64 || format == MOPLA_FP32) &&
                              c->kind != SWEEP_RESIDUAL && !is_fixed(c) && !c->has_stalled;
-    float *change = NULL;
+    uint32_t *change = NULL;
     PASS(is_recorded ? place_change(c, &change) : MOPLA_OK);
     PASS(sweep(c, change));
     c->report.iterations++;

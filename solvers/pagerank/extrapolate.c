@@ -11,12 +11,12 @@ _Static_assert(CHANGES == 2 * NODE_SUMS && PAIRS % NODE_SUMS == 0, "the pairs fi
 /* Added to the Gram matrix's diagonal, relatively. It is the square of the changes' rounding. */
 static const double ridge = 1e-14;
 
-static float *change_of(const ranking *c, int k)
+static uint32_t *change_of(const ranking *c, int k)
 {
     return c->changes + k * c->graph->arcs.nodes;
 }
 
-mopla_status place_change(ranking *c, float **change)
+mopla_status place_change(ranking *c, uint32_t **change)
 {
     if (!c->changes) {
         PASS(context_agree(c->ctx, DEVICE_NEW(c->ctx, CHANGES * c->graph->arcs.nodes, &c->changes)));

@@ -35,7 +35,7 @@ typedef struct node_pass {
     double unit;
     mopla_view shares;
     double *p, *r;
-    float *changes[CHANGES];            /* one to record, or all to mix, or a pair for each sum; or NULL */
+    uint32_t *changes[CHANGES]; /* in fp32: one to record, or all to mix, or a pair for each sum; or NULL */
     double mix[CHANGES], leap[CHANGES]; /* the changes' weights in their mix, and in the leap */
 } node_pass;
 
@@ -45,15 +45,25 @@ MOPLA_INLINE double has_arcs(const node_pass *pass, int64_t i)
     return pass->degree[i] != 0;
 }
 
-/* Store a share near `value`, and return it. Any rounding will do, so bf16 and fp32, whose scale is 1, take
- * the processor's, which has no branch. */
+/* A CPU's own conversion has no branch, and so suits vectors. A GPU's kernels have no narrow instruction. */
+MOPLA_INLINE uint32_t encode_single(double value)
+{
+#ifdef __CUDA_ARCH__
+    return (uint32_t)mopla_encode(MOPLA_FP32, value);
+#else
+    const float single = (float)value;
+    uint32_t bits;
+    memcpy(&bits, &single, sizeof bits);
+    return bits;
+#endif
+}
+
+/* Store a share near `value`, and return it. Any rounding will do; and bf16 and fp32 have a scale of 1. */
 MOPLA_INLINE double store_share(mopla_format format, const mopla_view *shares, int64_t i, double value)
 {
     if (format == MOPLA_BF16 || format == MOPLA_FP32) {
-        const float single = (float)value;
-        uint32_t bits;
-        memcpy(&bits, &single, sizeof bits);
-        const uint32_t code = format == MOPLA_BF16 ? (bits + 0x8000) >> 16 : bits;
+        const uint32_t bits = encode_single(value),
+                       code = format == MOPLA_BF16 ? (bits + 0x8000) >> 16 : bits;
         mopla_store_code(format, shares->data, i, code);
         return mopla_decode(format, code);
     }
@@ -74,11 +84,16 @@ MOPLA_INLINE double share_out(mopla_format format, const node_pass *pass, int64_
     return amount;
 }
 
+MOPLA_INLINE double change_at(const node_pass *pass, int k, int64_t i)
+{
+    return mopla_decode(MOPLA_FP32, pass->changes[k][i]);
+}
+
 MOPLA_INLINE double combine_changes(const node_pass *pass, const double weights[CHANGES], int64_t i)
 {
     double sum = 0;
     for (int k = 0; k < CHANGES; k++)
-        sum += weights[k] * pass->changes[k][i];
+        sum += weights[k] * change_at(pass, k, i);
     return sum;
 }
 
@@ -98,7 +113,7 @@ MOPLA_INLINE double take_residual(const node_pass *pass, int64_t i, double sums[
 MOPLA_INLINE void record_change(const node_pass *pass, int64_t i, double change)
 {
     if (pass->changes[0])
-        pass->changes[0][i] = (float)change;
+        pass->changes[0][i] = encode_single(change);
 }
 
 MOPLA_INLINE void node_step(mopla_format format, node_stage stage, const node_pass *pass, int64_t i,
@@ -130,7 +145,7 @@ MOPLA_INLINE void node_step(mopla_format format, node_stage stage, const node_pa
         sums[SUM_RESIDUAL] += has_arcs(pass, i) * fabs(combine_changes(pass, pass->mix, i));
     } else if (stage == NODES_DOTS) {
         for (int k = 0; k < NODE_SUMS; k++)
-            sums[k] += (double)pass->changes[k][i] * pass->changes[NODE_SUMS + k][i];
+            sums[k] += change_at(pass, k, i) * change_at(pass, NODE_SUMS + k, i);
     } else {
         pass->r[pass->number[i]] = pass->p[i] / pass->unit;
     }

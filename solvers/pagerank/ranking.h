@@ -39,9 +39,9 @@ typedef struct ranking {
     mopla_pagerank_options options;
     mopla_pagerank_report report;
     double *p, *r, *teleport, *share_room, *piece_sums;
-    double *sums;   /* in slots of NODE_SUMS, with room for the products of all pairs of changes */
-    float *changes; /* of p, in the latest sweeps; taken when first needed */
-    int recorded;   /* how many of them there are */
+    double *sums;      /* in slots of NODE_SUMS, with room for the products of all pairs of changes */
+    uint32_t *changes; /* of p, in the latest sweeps; taken when first needed */
+    int recorded;      /* how many of them there are */
     sweep_state now, after[CHANGES];  /* and after each of those sweeps */
     double cycle_residual;            /* the least at which a cycle of those sweeps has ended */
     int64_t pause, cycles_since_leap; /* a leap waits for more cycles than the pause */
@@ -79,12 +79,12 @@ mopla_status pass_nodes(const ranking *c, node_pass pass, double sums[NODE_SUMS]
 mopla_status renew(ranking *c, mopla_format format);
 
 /* Make a sweep of c->kind. `change`, unless it is NULL, gets what that adds to the scores. */
-mopla_status sweep(ranking *c, float *change);
+mopla_status sweep(ranking *c, uint32_t *change);
 
 /* extrapolate.c */
 
 /* Where the next sweep's change is to be recorded. */
-mopla_status place_change(ranking *c, float **change);
+mopla_status place_change(ranking *c, uint32_t **change);
 
 /* Once there are enough changes, leap to where they lead. */
 mopla_status extrapolate(ranking *c);

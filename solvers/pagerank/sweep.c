@@ -158,7 +158,7 @@ static void aim_jump(ranking *c, const double sums[NODE_SUMS])
 
 /* What the sweep has not read of its own changes is at most d times their norm. With the gap in the jump,
  * that makes G p - p. */
-mopla_status sweep(ranking *c, float *change)
+mopla_status sweep(ranking *c, uint32_t *change)
 {
     if (c->kind == SWEEP_RESIDUAL) {
         find_residual(c);
