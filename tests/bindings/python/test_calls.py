@@ -72,6 +72,10 @@ def ring(n):
     return np.roll(np.eye(n), 1, axis=1)
 
 
+def rank_for_long():
+    mopla.pagerank(ring(2000), 1 - 1e-9, np.arange(2000), 10**12, 1e-3)
+
+
 def fit_for_long():
     sites = np.random.default_rng(0).random((3000, 2))
     mopla.GaussianProcess(accuracy=0).fit(sites, np.sin(9 * sites[:, 0]))
@@ -84,10 +88,7 @@ def solve_for_long():
 
 
 # Each would run for minutes, in which the thread that sends the signal needs the GIL.
-@pytest.mark.parametrize(
-    "work",
-    [lambda: mopla.pagerank(ring(2000), 1 - 1e-9, np.arange(2000), 10**12, 1e-3), fit_for_long, solve_for_long],
-)
+@pytest.mark.parametrize("work", [rank_for_long, fit_for_long, solve_for_long])
 def test_ctrl_c_ends_a_long_call(work):
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
@@ -102,7 +103,7 @@ def test_an_exception_from_any_signal_reaches_the_caller():
     handler = signal.signal(signal.SIGUSR1, lambda *_: sys.exit(3))
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGUSR1)).start()
     with pytest.raises(SystemExit):
-        mopla.pagerank(ring(2000), 1 - 1e-9, np.arange(2000), 10**12, 1e-3)
+        rank_for_long()
     signal.signal(signal.SIGUSR1, handler)
 
 
