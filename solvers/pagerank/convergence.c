@@ -68,11 +68,10 @@ static void choose_scheme(ranking *c, bool lagging)
         c->has_stalled = true;
     } else if (lagging) {
         c->narrow = takes_corrections(c) ? MOPLA_FP64 : next_segment(c);
-    } else if (is_slow(c) && is_too_noisy_to_leap(c)) {
-        c->narrow = MOPLA_FP32;
-        c->has_left_noise = true;
     } else if (is_slow(c)) {
-        c->narrow = takes_corrections(c) ? MOPLA_FP32 : MOPLA_FP64;
+        const bool is_noisy = is_too_noisy_to_leap(c);
+        c->narrow = takes_corrections(c) || is_noisy ? MOPLA_FP32 : MOPLA_FP64;
+        c->has_left_noise |= is_noisy;
     }
     while (!takes_corrections(c) && c->narrow != MOPLA_FP64 &&
            c->rate * c->residual < 2 * mopla_format_roundoff(c->narrow))

@@ -109,16 +109,14 @@ mopla_status extrapolate(ranking *c)
     if (c->recorded < CHANGES)
         return MOPLA_OK;
     node_pass pass = {.stage = NODES_MIX};
-    double gram[PAIRS], g[CHANGES], sums[NODE_SUMS];
+    double gram[PAIRS], sums[NODE_SUMS];
     c->recorded = 0;
     if (!is_leap_due(c))
         return MOPLA_OK;
     PASS(find_gram(c, gram));
-    find_weights(gram, g);
-    for (int k = 0; k < CHANGES; k++) {
+    find_weights(gram, pass.mix);
+    for (int k = 0; k < CHANGES; k++)
         pass.changes[k] = change_of(c, k);
-        pass.mix[k] = g[k];
-    }
     PASS(pass_nodes(c, pass, sums));
     /* Sweeps contract in the 1-norm. The least 2-norm may lie back where they began. */
     if (!(sums[SUM_RESIDUAL] < c->now.change))
