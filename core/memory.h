@@ -29,6 +29,19 @@ void device_release(mopla_context *ctx, void *memory);
 mopla_status host_resize(mopla_context *ctx, int64_t kept, int64_t count, size_t item_bytes, void *pointer);
 mopla_status move_to_device(mopla_context *ctx, int64_t bytes, void *pointer);
 
+/* One of a structure's arrays, for code that moves, copies or frees them all alike. */
+typedef struct member_array {
+    void *pointer; /* to the member that holds it */
+    int64_t bytes;
+} member_array;
+
+static inline void *member_data(member_array array)
+{
+    void *data;
+    memcpy((void *)&data, array.pointer, sizeof data);
+    return data;
+}
+
 /* While a pool is open, released device memory is kept for the next request of its size. That spares a loop
  * the allocations of its steps, each of which would wait for a GPU. Kernels run in order, so reuse needs no
  * wait. */

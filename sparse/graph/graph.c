@@ -53,39 +53,27 @@ static mopla_view choose_weight_format(mopla_format storage, int64_t count)
                : view_segmented(storage == MOPLA_SEG16 || storage == MOPLA_SEG48 ? 4 : 2, count);
 }
 
-typedef struct graph_array {
-    void *pointer; /* to the graph's own */
-    int64_t bytes;
-} graph_array;
-
 enum { GRAPH_ARRAYS = 6 };
 
-static void list_arrays(mopla_graph *graph, graph_array arrays[GRAPH_ARRAYS])
+static void list_arrays(mopla_graph *graph, member_array arrays[GRAPH_ARRAYS])
 {
     arc_blocks *arcs = &graph->arcs;
-    arrays[0] = (graph_array){&arcs->first_step, 8 * (arcs->pieces + arcs->slices + 1)};
-    arrays[1] = (graph_array){&arcs->first_piece, 8 * (arcs->hubs + 1)};
-    arrays[2] = (graph_array){&arcs->source, 4 * LANES * graph->steps};
-    arrays[3] = (graph_array){&graph->number, 4 * arcs->nodes};
-    arrays[4] = (graph_array){&graph->degree, 4 * arcs->nodes};
-    arrays[5] = (graph_array){&graph->weights.data, graph->weights.data ? view_bytes(&graph->weights) : 0};
-}
-
-static void *array_data(graph_array array)
-{
-    void *data;
-    memcpy(&data, array.pointer, sizeof data);
-    return data;
+    arrays[0] = (member_array){&arcs->first_step, 8 * (arcs->pieces + arcs->slices + 1)};
+    arrays[1] = (member_array){&arcs->first_piece, 8 * (arcs->hubs + 1)};
+    arrays[2] = (member_array){&arcs->source, 4 * LANES * graph->steps};
+    arrays[3] = (member_array){&graph->number, 4 * arcs->nodes};
+    arrays[4] = (member_array){&graph->degree, 4 * arcs->nodes};
+    arrays[5] = (member_array){&graph->weights.data, graph->weights.data ? view_bytes(&graph->weights) : 0};
 }
 
 /* The first `moved` arrays are the back end's. */
 static void release(mopla_graph *graph, int moved)
 {
     mopla_context *ctx = graph->ctx;
-    graph_array arrays[GRAPH_ARRAYS];
+    member_array arrays[GRAPH_ARRAYS];
     list_arrays(graph, arrays);
     for (int k = 0; k < GRAPH_ARRAYS; k++)
-        (k < moved ? device_release : host_release)(ctx, array_data(arrays[k]));
+        (k < moved ? device_release : host_release)(ctx, member_data(arrays[k]));
     halo_release(ctx, &graph->halo);
     host_release(ctx, graph);
     mopla_context_destroy(ctx);
@@ -164,10 +152,10 @@ static mopla_status assemble_share(mopla_graph *graph, const arc_list *given, di
 
 static mopla_status move_arrays(mopla_graph *graph, int *moved)
 {
-    graph_array arrays[GRAPH_ARRAYS];
+    member_array arrays[GRAPH_ARRAYS];
     list_arrays(graph, arrays);
     for (; *moved < GRAPH_ARRAYS; ++*moved) {
-        if (array_data(arrays[*moved]))
+        if (member_data(arrays[*moved]))
             PASS(move_to_device(graph->ctx, arrays[*moved].bytes, arrays[*moved].pointer));
         graph->info.bytes += arrays[*moved].bytes;
     }

@@ -6,43 +6,37 @@
 
 enum { PART_ARRAYS = 6 };
 
-typedef struct part_array {
-    void *pointer; /* to the member that holds it */
-    int64_t bytes;
-} part_array;
-
-static int list_arrays(matrix_part *part, part_array arrays[PART_ARRAYS])
+static int list_arrays(matrix_part *part, member_array arrays[PART_ARRAYS])
 {
     csr_view *csr = &part->csr;
     tiled *t = &part->tiles;
     if (part->layout == LAYOUT_CSR) {
-        arrays[0] = (part_array){&csr->row_start, (csr->rows + 1) * csr->row_start_bits / 8};
-        arrays[1] = (part_array){&csr->column, csr->entries * csr->column_bits / 8};
-        arrays[2] = (part_array){&csr->value, csr->entries * (int64_t)sizeof *csr->value};
+        arrays[0] = (member_array){&csr->row_start, (csr->rows + 1) * csr->row_start_bits / 8};
+        arrays[1] = (member_array){&csr->column, csr->entries * csr->column_bits / 8};
+        arrays[2] = (member_array){&csr->value, csr->entries * (int64_t)sizeof *csr->value};
         return 3;
     }
-    arrays[0] = (part_array){&part->values.exact.data, view_bytes(&part->values.exact)};
+    arrays[0] = (member_array){&part->values.exact.data, view_bytes(&part->values.exact)};
     if (part->layout == LAYOUT_SLICED) {
-        arrays[1] = (part_array){&part->pattern.slices, part->pattern.slice_count * (int64_t)sizeof(slice)};
-        arrays[2] = (part_array){&part->pattern.indices, part->pattern.index_bytes};
+        arrays[1] = (member_array){&part->pattern.slices, part->pattern.slice_count * (int64_t)sizeof(slice)};
+        arrays[2] = (member_array){&part->pattern.indices, part->pattern.index_bytes};
         return 3;
     }
-    arrays[1] = (part_array){&t->tiles, (t->tile_count + 1) * (int64_t)sizeof *t->tiles};
-    arrays[2] = (part_array){&t->slices, t->slice_count * (int64_t)sizeof *t->slices};
-    arrays[3] = (part_array){&t->halos, t->halo_count * (int64_t)sizeof *t->halos};
-    arrays[4] = (part_array){&t->indices, t->step_count * STEP_INDEX_BYTES};
-    arrays[5] = (part_array){&t->order, t->rows * (int64_t)sizeof *t->order};
+    arrays[1] = (member_array){&t->tiles, (t->tile_count + 1) * (int64_t)sizeof *t->tiles};
+    arrays[2] = (member_array){&t->slices, t->slice_count * (int64_t)sizeof *t->slices};
+    arrays[3] = (member_array){&t->halos, t->halo_count * (int64_t)sizeof *t->halos};
+    arrays[4] = (member_array){&t->indices, t->step_count * STEP_INDEX_BYTES};
+    arrays[5] = (member_array){&t->order, t->rows * (int64_t)sizeof *t->order};
     return PART_ARRAYS;
 }
 
 /* Point each of a part's arrays to a host copy; after a failure, to NULL. */
 static mopla_status download_part(mopla_context *ctx, matrix_part *part)
 {
-    part_array arrays[PART_ARRAYS];
+    member_array arrays[PART_ARRAYS];
     mopla_status status = MOPLA_OK;
     for (int k = list_arrays(part, arrays); k-- > 0;) {
-        char *device, *host = NULL;
-        memcpy((void *)&device, arrays[k].pointer, sizeof device);
+        char *device = member_data(arrays[k]), *host = NULL;
         if (device && status == MOPLA_OK && (status = HOST_NEW(ctx, arrays[k].bytes, &host)) == MOPLA_OK)
             status = ctx->backend->memory->download(ctx, device, host, (size_t)arrays[k].bytes);
         memcpy(arrays[k].pointer, (void *)&host, sizeof host);
@@ -143,12 +137,9 @@ void reader_close(row_reader *r)
         return;
     mopla_context *ctx = r->A->ctx;
     for (int64_t p = 0; p < r->part_count && ctx->backend->separate_memory; p++) {
-        part_array arrays[PART_ARRAYS];
-        for (int k = list_arrays(&r->parts[p], arrays); k-- > 0;) {
-            void *copy;
-            memcpy((void *)&copy, arrays[k].pointer, sizeof copy);
-            host_release(ctx, copy);
-        }
+        member_array arrays[PART_ARRAYS];
+        for (int k = list_arrays(&r->parts[p], arrays); k-- > 0;)
+            host_release(ctx, member_data(arrays[k]));
     }
     host_release(ctx, r->parts);
     host_release(ctx, r->places);

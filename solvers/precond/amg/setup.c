@@ -3,6 +3,7 @@
 #include <float.h>
 #include <inttypes.h>
 
+#include "accessor/round.h"
 #include "core/memory.h"
 #include "solvers/precond/amg/hierarchy.h"
 
@@ -133,11 +134,9 @@ done:
     return status;
 }
 
-/* Automatic storage starts in fp32. Other formats are rounded from FP64. */
 static mopla_format first_format(const builder *b, int l)
 {
-    const mopla_format named = level_named_format(b->ctx, b->design, l);
-    return named == MOPLA_AUTO || named == MOPLA_FP32 ? MOPLA_FP32 : MOPLA_FP64;
+    return format_to_round_from(level_named_format(b->ctx, b->design, l));
 }
 
 static mopla_status pack_inverse(builder *b, double floor, packed_blocks *packed)

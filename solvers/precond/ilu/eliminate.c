@@ -9,8 +9,8 @@
 #include "solvers/precond/ilu/ilu.h"
 
 enum {
-    SPARE_ENTRIES = 8,
-    /* of room in each row of ILUT */ WORKING_GROWTH = 8 /* a row as it is summed, over its room */
+    SPARE_ENTRIES = 8, /* of room in each row of ILUT */
+    WORKING_GROWTH = 8 /* a row as it is summed, over its room */
 };
 
 /* Beside a diagonal of 1. A smaller pivot is mostly rounding, or would make the solves unstable. */

@@ -30,12 +30,9 @@ typedef struct ilu_builder {
 
 void ilu_release(mopla_context *ctx, incomplete_factors *ilu)
 {
-    factor_array arrays[FACTOR_ARRAYS];
-    for (int k = ilu_list_arrays(ilu, arrays); k-- > 0;) {
-        void *memory;
-        memcpy((void *)&memory, arrays[k].pointer, sizeof memory);
-        device_release(ctx, memory);
-    }
+    member_array arrays[FACTOR_ARRAYS];
+    for (int k = ilu_list_arrays(ilu, arrays); k-- > 0;)
+        device_release(ctx, member_data(arrays[k]));
     device_release(ctx, ilu->F.work);
     host_release(ctx, ilu->stage_start);
     *ilu = (incomplete_factors){0};
@@ -55,7 +52,7 @@ void ilu_apply(mopla_context *ctx, const incomplete_factors *ilu, const double *
 void ilu_describe(mopla_context *ctx, const incomplete_factors *ilu, mopla_operator_info *info)
 {
     incomplete_factors copy = *ilu;
-    factor_array arrays[FACTOR_ARRAYS];
+    member_array arrays[FACTOR_ARRAYS];
     int64_t sums[2] = {ilu->rows, 0};
     for (int k = ilu_list_arrays(&copy, arrays); k-- > 0;)
         sums[1] += arrays[k].bytes;
@@ -143,7 +140,7 @@ done:
 static mopla_status factor(const ilu_builder *b, const ilu_design *design, incomplete_factors *ilu)
 {
     const mopla_format named = plan_storage(b->ctx, ID_PRECONDITIONER, design->storage),
-                       first = named == MOPLA_AUTO || named == MOPLA_FP32 ? MOPLA_FP32 : MOPLA_FP64;
+                       first = format_to_round_from(named);
     bool is_sound = false;
     for (int k = 0; k < MOST_SHIFTS && !is_sound; k++)
         PASS(try_shift(b, design,

@@ -3,6 +3,7 @@
 #ifndef MOPLA_SOLVERS_PRECOND_ILU_ILU_H
 #define MOPLA_SOLVERS_PRECOND_ILU_ILU_H
 
+#include "core/memory.h"
 #include "solvers/precond/ilu/kernels.h"
 #include "sparse/csr/matching.h"
 #include "sparse/reader/form.h"
@@ -64,12 +65,7 @@ void elimination_release(mopla_context *ctx, elimination *e);
 /* The arrays that hold the factors. */
 enum { FACTOR_ARRAYS = 14 };
 
-typedef struct factor_array {
-    void *pointer; /* to the member that holds it */
-    int64_t bytes;
-} factor_array;
-
-int ilu_list_arrays(incomplete_factors *ilu, factor_array arrays[FACTOR_ARRAYS]);
+int ilu_list_arrays(incomplete_factors *ilu, member_array arrays[FACTOR_ARRAYS]);
 
 /* Lay the factors out for the back end, in fp32 or fp64. */
 mopla_status ilu_pack(mopla_context *ctx, const elimination *e, const schedule *s, const matching *m,

@@ -182,21 +182,21 @@ static mopla_status lay_out(mopla_context *ctx, mopla_format format, packing *jo
     return MOPLA_OK;
 }
 
-int ilu_list_arrays(incomplete_factors *ilu, factor_array arrays[FACTOR_ARRAYS])
+int ilu_list_arrays(incomplete_factors *ilu, member_array arrays[FACTOR_ARRAYS])
 {
     tiled_factors *F = &ilu->F;
     const int64_t n = ilu->rows;
     int count = 0;
-    arrays[count++] = (factor_array){&F->tiles, (ilu->tile_count + 1) * (int64_t)sizeof *F->tiles};
-    arrays[count++] = (factor_array){&F->level_end, 2 * ilu->level_count};
-    arrays[count++] = (factor_array){&F->row_of, (F->column_of == F->row_of ? 4 : 8) * n};
-    arrays[count++] = (factor_array){&F->left, 8 * n};
+    arrays[count++] = (member_array){&F->tiles, (ilu->tile_count + 1) * (int64_t)sizeof *F->tiles};
+    arrays[count++] = (member_array){&F->level_end, 2 * ilu->level_count};
+    arrays[count++] = (member_array){&F->row_of, (F->column_of == F->row_of ? 4 : 8) * n};
+    arrays[count++] = (member_array){&F->left, 8 * n};
     for (sparse_triangle *T = F->triangles; T <= F->triangles + UPPER; T++) {
-        arrays[count++] = (factor_array){&T->start, 4 * (n + 1)};
-        arrays[count++] = (factor_array){&T->column, 2 * T->near_count};
-        arrays[count++] = (factor_array){&T->far_row, 2 * T->far_count};
-        arrays[count++] = (factor_array){&T->far_column, 4 * T->far_count};
-        arrays[count++] = (factor_array){&T->values.data, view_bytes(&T->values)};
+        arrays[count++] = (member_array){&T->start, 4 * (n + 1)};
+        arrays[count++] = (member_array){&T->column, 2 * T->near_count};
+        arrays[count++] = (member_array){&T->far_row, 2 * T->far_count};
+        arrays[count++] = (member_array){&T->far_column, 4 * T->far_count};
+        arrays[count++] = (member_array){&T->values.data, view_bytes(&T->values)};
     }
     return count;
 }
@@ -206,15 +206,13 @@ static mopla_status move_arrays(mopla_context *ctx, mopla_status status, incompl
 {
     tiled_factors *F = &ilu->F;
     const bool has_one_order = F->column_of == F->row_of;
-    factor_array arrays[FACTOR_ARRAYS];
+    member_array arrays[FACTOR_ARRAYS];
     for (int k = ilu_list_arrays(ilu, arrays); k-- > 0;) {
-        void *host;
-        memcpy((void *)&host, arrays[k].pointer, sizeof host);
         if (status == MOPLA_OK) {
             status = move_to_device(ctx, arrays[k].bytes, arrays[k].pointer);
         } else {
-            host_release(ctx, host);
-            memset(arrays[k].pointer, 0, sizeof host);
+            host_release(ctx, member_data(arrays[k]));
+            memset(arrays[k].pointer, 0, sizeof(void *));
         }
     }
     PASS(status);
