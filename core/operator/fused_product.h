@@ -19,12 +19,18 @@ typedef struct fused_product {
     const double *from;
     double *u, *Atu, *squares;
     bool squared; /* add the square of each term to Atu, so that u = 1 gives the columns' squared norms */
+    const double *roots; /* of a diagonal of weights W, or NULL. Then Atu += A' W u, and *squares = u . W u */
 } fused_product;
 
-/* u[row], given that row of A x. */
-MOPLA_INLINE double fused_row(const fused_product *s, double sum, int64_t row)
+/* Given a row of A x, store its u and add to the squares. Returns the row of W u. */
+MOPLA_INLINE double fused_row(const fused_product *s, double sum, int64_t row, double *squares)
 {
-    return s->alpha * sum + (s->keep == 0 ? 0 : s->from ? s->keep * s->from[row] : s->keep);
+    const double u = s->alpha * sum + (s->keep == 0 ? 0 : s->from ? s->keep * s->from[row] : s->keep);
+    const double root = s->roots ? s->roots[row] : 1, weighed = root * u;
+    if (s->u)
+        s->u[row] = u;
+    *squares += weighed * weighed;
+    return root * weighed;
 }
 
 /* What an entry adds to Atu. */

@@ -31,6 +31,15 @@ static void combine(mopla_context *ctx, int64_t n, double alpha, const double *x
     ctx->backend->vector->axpby(ctx, n, alpha, &view, beta, y);
 }
 
+/* Returns roots times u, which is in `room` unless there are no roots. */
+static double *weigh(mopla_context *ctx, int64_t m, const double *roots, double *u, double *room)
+{
+    const mopla_view view = view_of_doubles(roots);
+    if (roots)
+        ctx->backend->vector->diagonal_apply(ctx, m, &view, u, room);
+    return roots ? room : u;
+}
+
 static mopla_status fused_by_products(mopla_operator *A, read_precision width, const fused_product *s)
 {
     mopla_context *ctx = A->ctx;
@@ -50,10 +59,12 @@ static mopla_status fused_by_products(mopla_operator *A, read_precision width, c
         if (u != Ax)
             combine(ctx, m, 1, Ax, 0, u);
     }
+    u = weigh(ctx, m, s->roots, u, Ax);
     if (s->squares)
         ctx->backend->vector->sum_squares(ctx, m, 1, u, s->squares);
     if (!s->Atu)
         return MOPLA_OK;
+    u = weigh(ctx, m, s->roots, u, Ax);
     PASS(A->kind->apply_transposed(A, width, &(product){.alpha = 1, .x = u, .y = Atu}));
     combine(ctx, n, 1, Atu, 1, s->Atu);
     return MOPLA_OK;
@@ -81,7 +92,7 @@ static mopla_status fused_together(mopla_operator *A, const fused_product *s)
     return MOPLA_OK;
 }
 
-mopla_status operator_column_squares(mopla_operator *A, double scale, double *work, double *Atu,
+mopla_status operator_column_squares(mopla_operator *A, double scale, const double *roots, double *work, double *Atu,
                                      double *squares)
 {
     enum { PROBES = 16 };
@@ -89,11 +100,12 @@ mopla_status operator_column_squares(mopla_operator *A, double scale, double *wo
     const int64_t n = A->info.cols;
     ctx->backend->memory->zero(ctx, squares, (size_t)n * sizeof *squares);
     if (A->kind->storage && !operator_storage(A)->rows.may_repeat)
-        return fused_together(A, &(fused_product){.keep = scale, .Atu = squares, .squared = true});
+        return fused_together(A, &(fused_product){.keep = scale, .from = roots, .Atu = squares, .squared = true});
     const mopla_view itself = view_of_doubles(Atu);
     const double keep = scale / sqrt(PROBES * 7.0 / 12); /* a probe's entries have that mean square */
     for (int probe = 0; probe < PROBES; probe++) {
         ctx->backend->vector->randomise(ctx, A->info.rows, (uint64_t)probe, A->info.first_row, NULL, work);
+        weigh(ctx, A->info.rows, roots, work, work);
         ctx->backend->vector->fill(ctx, n, 0, Atu);
         PASS(operator_fused_product(A, READ_EXACT, &(fused_product){.keep = keep, .from = work, .Atu = Atu}));
         ctx->communicator->sum(ctx, Atu + A->distribution.cols.own, A->distribution.cols.shared);

@@ -48,14 +48,20 @@ MOPLA_INLINE bool are_alike(const int64_t at[LANES])
     return !differences;
 }
 
-/* The u of eight adjacent rows from their sums, for a fused product that reads `from`. */
-MOPLA_INLINE vec vec_fused_rows(const fused_product *s, int64_t row, vec sums)
+/* fused_row on eight adjacent rows, for a fused product that reads `from`. */
+MOPLA_INLINE vec vec_fused_rows(const fused_product *s, int64_t row, vec sums, vec *squares)
 {
     const vec u =
         vec_add(vec_mul(vec_splat(s->alpha), sums), vec_mul(vec_splat(s->keep), vec_load(s->from + row)));
     if (s->u)
         vec_store(s->u + row, u);
-    return u;
+    if (!s->roots) {
+        *squares = vec_fma(u, u, *squares);
+        return u;
+    }
+    const vec roots = vec_load(s->roots + row), weighed = vec_mul(roots, u);
+    *squares = vec_fma(weighed, weighed, *squares);
+    return vec_mul(roots, weighed);
 }
 
 MOPLA_INLINE vec vec_fused_term(bool squared, vec entries, vec u)

@@ -34,10 +34,7 @@ MOPLA_INLINE double fused_rows(int column_bits, const unit_range *rows, const fu
     A.column_bits = column_bits;
     double squares = 0;
     for (int64_t row = rows->begin; row < rows->end; row++) {
-        const double u = fused_row(&s, s.x ? csr_row_sum(&A, row, s.x) : 0, row);
-        if (s.u)
-            s.u[row] = u;
-        squares += u * u;
+        const double u = fused_row(&s, s.x ? csr_row_sum(&A, row, s.x) : 0, row, &squares);
         for (int64_t e = csr_start(&A, row), end = csr_start(&A, row + 1); e < end && s.Atu; e++)
             Atu[csr_column(&A, e)] += fused_term(&s, A.value[e], u);
     }

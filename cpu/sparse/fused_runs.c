@@ -133,18 +133,17 @@ MOPLA_INLINE void scatter_block(mopla_format format, int planes, const runs_job 
     }
 }
 
-/* The u of `count` rows from their sums, and zero in the other lanes. */
-MOPLA_INLINE vec finish_block(const fused_product *s, int64_t row, int64_t count, vec sums)
+/* fused_row on `count` rows, with zero in the other lanes. */
+MOPLA_INLINE vec finish_block(const fused_product *s, int64_t row, int64_t count, vec sums, vec *squares)
 {
     if (count >= LANES && s->from && s->keep != 0)
-        return vec_fused_rows(s, row, sums);
-    double lanes[LANES];
+        return vec_fused_rows(s, row, sums, squares);
+    double lanes[LANES], lane_squares[LANES];
     vec_store(lanes, sums);
-    for (int lane = 0; lane < LANES; lane++) {
-        lanes[lane] = lane < count ? fused_row(s, lanes[lane], row + lane) : 0;
-        if (s->u && lane < count)
-            s->u[row + lane] = lanes[lane];
-    }
+    vec_store(lane_squares, *squares);
+    for (int lane = 0; lane < LANES; lane++)
+        lanes[lane] = lane < count ? fused_row(s, lanes[lane], row + lane, &lane_squares[lane]) : 0;
+    *squares = vec_load(lane_squares);
     return vec_load(lanes);
 }
 
@@ -168,8 +167,7 @@ MOPLA_INLINE double fused_blocks(mopla_format format, int planes, const runs_job
                            block_values * code_bytes);
         prefetch_block(indices, job.runs.block_index_bytes);
         const vec sums = job.s.x ? multiply_block(format, planes, &job, indices, value) : vec_splat(0);
-        const vec u = finish_block(&job.s, job.runs.first_row + row, job.runs.rows - row, sums);
-        squares = vec_fma(u, u, squares);
+        const vec u = finish_block(&job.s, job.runs.first_row + row, job.runs.rows - row, sums, &squares);
         if (job.s.Atu)
             scatter_block(format, planes, &job, indices, value, u);
     }

@@ -52,10 +52,7 @@ __attribute__((noinline)) static double finish_rows(const slices_job *job, const
                 sum = slice_row_sum_without_zeros(job->values.format, job->values.planes, &r, &job->values,
                                                   w.x);
             }
-            u[member][lane] = sum = fused_row(&w, sum, row);
-            squares += sum * sum;
-            if (w.u)
-                w.u[row] = sum;
+            u[member][lane] = fused_row(&w, sum, row, &squares);
         }
         for (int lane = lanes; lane < LANES; lane++)
             u[member][lane] = s->folded ? u[0][0] : 0;
@@ -119,9 +116,9 @@ MOPLA_INLINE double fused_slice(mopla_format format, int planes, column_kind col
     double u[MAX_GROUP][LANES];
     double squares;
     if (group == 1 && has_adjacent_rows(s) && job->s.from && job->s.keep != 0 && !vec_has_nan(sums[0])) {
-        const vec rows = vec_fused_rows(&job->s, (int64_t)s->panel_row + s->row[0], sums[0]);
-        vec_store(u[0], rows);
-        squares = vec_sum(vec_mul(rows, rows));
+        vec lane_squares = vec_splat(0);
+        vec_store(u[0], vec_fused_rows(&job->s, (int64_t)s->panel_row + s->row[0], sums[0], &lane_squares));
+        squares = vec_sum(lane_squares);
     } else {
         for (int member = 0; member < group; member++)
             vec_store(u[member], sums[member]);

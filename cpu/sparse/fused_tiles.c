@@ -28,26 +28,19 @@ static void reach(const unit_range *units, column_span windows[WINDOWS])
             span_include(&windows[0], column_of(pattern, t, local), column_of(pattern, t, local) + 1);
 }
 
-static double finish_row(const fused_product *s, double sum, int64_t row)
-{
-    const double u = fused_row(s, sum, row);
-    if (s->u)
-        s->u[row] = u;
-    return u;
-}
-
 static double fused_long_row(const tiled *pattern, const mopla_view *values, const row_tile *t,
                              const fused_product *s, double *Atu)
 {
     const tile_slice *only = pattern->slices + t->first_slice;
     const tiled_row r = tiled_row_at(pattern, t, only, 0, 0);
+    double squares = 0;
     const double u =
-        finish_row(s, s->x ? ISA_NAME(cpu_tiled_row_sum)(pattern, values, t, only, 0, s->x) : 0, r.row);
+        fused_row(s, s->x ? ISA_NAME(cpu_tiled_row_sum)(pattern, values, t, only, 0, s->x) : 0, r.row, &squares);
     for (int64_t k = 0; k < r.length && s->Atu; k++) {
         const double value = tiled_row_value(values->format, values->planes, values, &r, k);
         Atu[tiled_row_column(pattern, &r, k)] += value != 0 ? fused_term(s, value, u) : 0;
     }
-    return u * u;
+    return squares;
 }
 
 /* One row of each lane. A zero counts as absent, so that padding carries no NaN. */
@@ -71,9 +64,8 @@ MOPLA_INLINE double fused_member(mopla_format format, int planes, const tiled *p
         if (lane < here->lanes && isnan(u[lane]))
             u[lane] = ISA_NAME(cpu_tiled_row_sum)(pattern, values, t, here, i, s->x);
         u[lane] = lane < here->lanes
-                      ? finish_row(s, u[lane], tiled_place(pattern, t->first_row + here->row + i))
+                      ? fused_row(s, u[lane], tiled_place(pattern, t->first_row + here->row + i), &squares)
                       : 0;
-        squares += u[lane] * u[lane];
     }
     for (int64_t step = 0; step < width && s->Atu; step++) {
         const vec value = vec_read(format, planes, values, first + step * stride);

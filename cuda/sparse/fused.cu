@@ -22,7 +22,7 @@ DEVICE_INLINE void fused_lane(const sliced &pattern, const mopla_view &values, c
     }
     if (here.folded)
         sum = team_sum(sum, LANES);
-    double u = lane < here.lanes ? finish_row(s, sum, row, squares) : 0;
+    double u = lane < here.lanes ? fused_row(&s, sum, row, &squares) : 0;
     if (here.folded) /* only the first lane has one */
         u = team_sum(u, LANES);
 #pragma unroll 1
@@ -61,7 +61,7 @@ static __global__ void mopla_fused_tiles_kernel(tiled pattern, mopla_view values
                 s.x ? tiled_row_sum(values.format, values.planes, &pattern, &values, &r, s.x, first, stride)
                     : 0;
             sum = here.folded ? team_sum(sum, LANES) : sum;
-            double u = first == 0 ? finish_row(s, sum, r.row, squares) : 0;
+            double u = first == 0 ? fused_row(&s, sum, r.row, &squares) : 0;
             u = here.folded ? team_sum(u, LANES) : u;
 #pragma unroll 1
             for (int64_t k = first; k < r.length && s.Atu; k += stride) {
@@ -80,7 +80,7 @@ static __global__ void mopla_csr_kernel(csr_view A, fused_product s, grid_reduct
     FOR_GRID (team, (A.rows + LANES - 1) / LANES, LANES) {
         const int64_t row = team * LANES + threadIdx.x % LANES;
         const bool exists = row < A.rows;
-        const double u = exists ? finish_row(s, s.x ? csr_row_sum(&A, row, s.x) : 0, row, squares) : 0;
+        const double u = exists ? fused_row(&s, s.x ? csr_row_sum(&A, row, s.x) : 0, row, &squares) : 0;
         const int64_t end = exists ? csr_start(&A, row + 1) : 0;
         for (int64_t e = exists ? csr_start(&A, row) : 0; s.Atu && __any_sync(team_mask(LANES), e < end);
              e++) {

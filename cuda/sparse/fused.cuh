@@ -45,15 +45,6 @@ DEVICE_INLINE void add_merged(const column_sink &sink, int column, double (&term
             sink.add(column + k, terms[k]);
 }
 
-DEVICE_INLINE double finish_row(const fused_product &s, double sum, int64_t row, double &squares)
-{
-    const double u = fused_row(&s, sum, row);
-    if (s.u)
-        s.u[row] = u;
-    squares = fma(u, u, squares);
-    return u;
-}
-
 /* fused_runs.cu. Run all of A's parts that are runs, and set *s->squares to their sum. False if there are
  * none. */
 bool cuda_fused_runs(mopla_context *ctx, const stored_rows *A, read_precision width, const fused_product *s);

@@ -80,7 +80,7 @@ DEVICE_INLINE void fused_run_row(const runs_job &job, const matrix_part &part, i
     const double sum = row.exists && s.x ? row.template multiply<QUAD>(0, runs.quads, s.x) +
                                                row.template multiply<1>(runs.quads, pieces, s.x)
                                          : 0;
-    const double u = row.exists ? finish_row(s, sum, runs.first_row + i, squares) : 0;
+    const double u = row.exists ? fused_row(&s, sum, runs.first_row + i, &squares) : 0;
     if (s.Atu) {
         row.template scatter<QUAD>(0, runs.quads, s, job.sink, u);
         row.template scatter<1>(runs.quads, pieces, s, job.sink, u);

@@ -165,6 +165,9 @@ void off_diagonal_fused_product(mopla_operator *base, read_precision width, cons
     ctx->backend->fused->run(ctx, &A->storage.rows, width, &s);
     if (!b || !s.Atu)
         return;
+    const mopla_view roots = view_of_doubles(s.roots);
+    for (int k = 0; k < 2 && s.roots; k++, s.u = b->spare)
+        ctx->backend->vector->diagonal_apply(ctx, base->info.rows, &roots, s.u, b->spare);
     ctx->backend->vector->gather(ctx, b->rows, b->places, MOPLA_FP64, s.u, b->sums);
     vector_zero(ctx, b->stored.cols, b->ghosts);
     ctx->backend->fused->run(
