@@ -112,6 +112,38 @@ static void measure_tiles_task(const void *data, parallel_task *task)
                 DISPATCH_COMMON(values, measure_tile_slice, job, t, pattern->slices[k]);
 }
 
+/* Only the largest magnitudes. A vector of quads holds those of two rows, four apart. */
+MOPLA_INLINE void measure_run_blocks(mopla_format format, int planes, const rows_job job,
+                                     const parallel_task *task)
+{
+    const run_pattern *runs = &job.part.runs;
+    for (int64_t block = task->begin, end = task->end; block < end; block++) {
+        lane_totals pairs[QUAD] = {0}, singles = {0};
+        int64_t value = block * LANES * run_width(runs);
+        for (int k = 0; k < runs->quads; k++)
+#pragma GCC unroll 4
+            for (int q = 0; q < QUAD; q++, value += LANES)
+                take_step(&pairs[q], vec_read(format, planes, &job.part.values.exact, value));
+        for (int k = 0; k < runs->singles; k++, value += LANES)
+            take_step(&singles, vec_read(format, planes, &job.part.values.exact, value));
+        for (int lane = 0; lane < min64(LANES, runs->rows - block * LANES); lane++) {
+            double *to = job.pass.largest + runs->first_row + block * LANES + lane;
+            double largest = *to > singles.largest[lane] ? *to : singles.largest[lane];
+            for (int i = 0; i < QUAD; i++) {
+                const double size = pairs[lane % QUAD].largest[lane / QUAD * QUAD + i];
+                largest = size > largest ? size : largest;
+            }
+            *to = largest;
+        }
+    }
+}
+
+static void measure_runs_task(const void *data, parallel_task *task)
+{
+    const rows_job *job = data;
+    DISPATCH_COMMON(&job->part.values.exact, measure_run_blocks, *job, task);
+}
+
 static void rows_task(const void *data, parallel_task *task)
 {
     const rows_job *job = data;
@@ -126,6 +158,10 @@ void ISA_NAME(cpu_pass_rows)(mopla_context *ctx, const matrix_part *part, const 
                      &(rows_job){*part, *pass});
     else if (measures && part->layout == LAYOUT_TILED)
         parallel_for(ctx, tiled_tasks(&part->tiles), 1, measure_tiles_task, &(rows_job){*part, *pass});
+    else if (measures && part->layout == LAYOUT_RUNS && pass->largest && !pass->terms && !pass->share &&
+             !pass->inverse)
+        parallel_for(ctx, run_blocks(&part->runs), ITEM_GRAIN / LANES, measure_runs_task,
+                     &(rows_job){*part, *pass});
     else
         parallel_for(ctx, row_pass_items(part), ITEM_GRAIN, rows_task, &(rows_job){*part, *pass});
 }
