@@ -17,7 +17,8 @@ typedef struct run_piece {
     int32_t base;
     int32_t index_start; /* the byte, among a block's, where its LANES indices begin */
     int32_t index_bytes; /* 2 or 4; or 0, where all rows have the same */
-    int32_t section;
+    int16_t section;
+    int16_t in_order; /* the k-th piece names the one that is k-th in the caller's rows */
 } run_piece;
 
 typedef struct run_pattern {

@@ -35,8 +35,9 @@ static void add_section(row_shape *shape, const mopla_section *s, int section, i
         for (int64_t run = 0; run < s->runs; run++)
             for (int at = 0, length; at < s->length; at += length, shape->width += length) {
                 length = at + QUAD <= s->length ? QUAD : 1;
+                const int position = next[0] + next[1] - shape->quads;
                 shape->pieces[next[length == 1]++] =
-                    (shape_piece){shape->index_count, (int)(run * s->stride + at), shape->width};
+                    (shape_piece){shape->index_count, (int)(run * s->stride + at), shape->width, position};
             }
     }
 }
@@ -181,7 +182,7 @@ static void lay_out_slots(const row_shape *shape, const staged_rows *staged, run
             last = index;
         }
         const int bytes = most == least ? 0 : most - least <= UINT16_MAX ? 2 : 4;
-        slots[k] = (run_piece){(int32_t)least, runs->block_index_bytes, bytes, shape->indices[k].section};
+        slots[k] = (run_piece){(int32_t)least, runs->block_index_bytes, bytes, (int16_t)shape->indices[k].section, 0};
         runs->block_index_bytes += LANES * bytes;
         if (changes == 1 || LANES * changes > staged->count) {
             runs->hot_begin = (int32_t)min64(runs->hot_begin, least);
@@ -227,6 +228,8 @@ mopla_status shape_pack_indices(mopla_context *ctx, const row_shape *shape, int6
         host.pieces[k] = slots[shape->pieces[k].index];
         host.pieces[k].base += shape->pieces[k].offset;
     }
+    for (int k = 0; k < piece_count; k++)
+        host.pieces[shape->pieces[k].position].in_order = (int16_t)k;
     parallel_for(ctx, blocks * LANES, ROW_GRAIN, index_task,
                  &(rows_job){shape, .staged = staged, .runs = &host, .slots = slots});
     runs->pieces = host.pieces;

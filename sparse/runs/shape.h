@@ -15,9 +15,10 @@ typedef struct shape_index {
     int section;
 } shape_index;
 
-/* A piece starts `offset` columns after one of the row's indices, and at one of its values. */
+/* A piece starts `offset` columns after one of the row's indices, and at one of its values. It is
+ * the `position`-th of the row. */
 typedef struct shape_piece {
-    int index, offset, value;
+    int index, offset, value, position;
 } shape_piece;
 
 typedef struct row_shape {
