@@ -10,6 +10,7 @@
 #include "solvers/geostat/model/kernels.h"
 #include "solvers/kernels.h"
 #include "solvers/krylov/kernels.h"
+#include "solvers/lsqr/band/kernels.h"
 #include "solvers/lsqr/kernels.h"
 #include "solvers/pagerank/kernels.h"
 #include "solvers/precond/amg/kernels.h"
@@ -92,6 +93,8 @@ void cuda_csr_multiply_by_rows(mopla_context *ctx, const struct csr_view *A, con
 ENTRY(fused, schedule, cuda_schedule_fused);
 ENTRY(fused, forget, cuda_forget_fused);
 ENTRY(fused, run, cuda_fused_product);
+ENTRY(band, walk_rows, cuda_walk_rows);
+ENTRY(band, solve, cuda_band_solve);
 ENTRY(lsqr, pass_columns, cuda_pass_columns);
 
 ENTRY(tile, convert, cuda_convert_tile);

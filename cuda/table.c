@@ -83,6 +83,8 @@ static const krylov_kernels krylov_table = {
     .combine = cuda_combine,
 };
 
+static const band_kernels band_table = {.walk_rows = cuda_walk_rows, .solve = cuda_band_solve};
+
 static const lsqr_kernels lsqr_table = {.pass_columns = cuda_pass_columns};
 
 static const pagerank_kernels pagerank_table = {.pass_nodes = cuda_pass_nodes};
@@ -117,6 +119,7 @@ const backend cuda_backend = {
     .multigrid = &multigrid_table,
     .ilu = &ilu_table,
     .krylov = &krylov_table,
+    .band = &band_table,
     .lsqr = &lsqr_table,
     .pagerank = &pagerank_table,
     .geostat = &geostat_table,

@@ -15,8 +15,8 @@ FOLDERS = """
     sparse/graph
     solvers solvers/precond/block_jacobi solvers/precond/smoother solvers/precond/amg solvers/precond/ilu
     solvers/precond/direct solvers/precond/ladder solvers/krylov solvers/krylov/cg solvers/krylov/minres
-    solvers/krylov/gmres solvers/krylov/bicgstab solvers/krylov/relax solvers/lsqr solvers/pagerank
-    solvers/refine
+    solvers/krylov/gmres solvers/krylov/bicgstab solvers/krylov/relax solvers/lsqr/band solvers/lsqr
+    solvers/pagerank solvers/refine
     solvers/geostat/model solvers/geostat solvers/geostat/fit solvers/geostat/predict
     io io/text io/matrix io/table io/graph io/stored io/problems
     cpu cpu/dense cpu/sparse cpu/solvers
