@@ -11,6 +11,7 @@
 #include "solvers/geostat/model/kernels.h"
 #include "solvers/kernels.h"
 #include "solvers/krylov/kernels.h"
+#include "solvers/lsqr/band/kernels.h"
 #include "solvers/lsqr/kernels.h"
 #include "solvers/pagerank/kernels.h"
 #include "solvers/precond/amg/kernels.h"
@@ -61,7 +62,10 @@ ENTRY(smoother, widen_slices, cpu_widen_slices);
 ENTRY(smoother, relax_from_product, cpu_relax_from_product);
 ENTRY(krylov, project, cpu_project);
 ENTRY(krylov, combine, cpu_combine);
+ENTRY(band, walk_rows, cpu_walk_rows);
+ENTRY(band, solve, cpu_band_solve);
 ENTRY(lsqr, pass_columns, cpu_pass_columns);
+ENTRY(lsqr, multiply_normal, cpu_multiply_normal);
 ENTRY(pagerank, pass_nodes, cpu_pass_nodes);
 ENTRY(geostat, covariance, cpu_covariance);
 ENTRY(tile, bound_rows, cpu_bound_rows);

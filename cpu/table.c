@@ -57,7 +57,11 @@ static const krylov_kernels krylov_table = {
     .combine = ISA_NAME(cpu_combine),
 };
 
-static const lsqr_kernels lsqr_table = {.pass_columns = ISA_NAME(cpu_pass_columns)};
+static const band_kernels band_table = {.walk_rows = ISA_NAME(cpu_walk_rows),
+                                        .solve = ISA_NAME(cpu_band_solve)};
+
+static const lsqr_kernels lsqr_table = {.pass_columns = ISA_NAME(cpu_pass_columns),
+                                        .multiply_normal = ISA_NAME(cpu_multiply_normal)};
 
 static const pagerank_kernels pagerank_table = {.pass_nodes = ISA_NAME(cpu_pass_nodes)};
 
@@ -87,6 +91,7 @@ const backend ISA_NAME(cpu_backend) = {
     .multigrid = &multigrid_table,
     .ilu = &ilu_table,
     .krylov = &krylov_table,
+    .band = &band_table,
     .lsqr = &lsqr_table,
     .pagerank = &pagerank_table,
     .geostat = &geostat_table,
