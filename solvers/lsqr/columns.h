@@ -1,9 +1,10 @@
 /* LSQR's work on one column, shared with the back ends. It iterates on B = [A; damp I] N^-1 for a diagonal N
- * of `norms`, but keeps x and its directions unscaled, since that is how A takes them. */
+ * of `norms`, but keeps x and its directions unscaled, since that is how A takes them. A preconditioner M
+ * takes the place of N^-2 in the recurrence, but not in the norms. */
 #ifndef MOPLA_SOLVERS_LSQR_COLUMNS_H
 #define MOPLA_SOLVERS_LSQR_COLUMNS_H
 
-#include <mopla/codec.h>
+#include "accessor/view.h"
 
 enum { COLUMN_SUMS = 4 };
 
@@ -11,9 +12,14 @@ typedef enum column_stage {
     STAGE_NORMS,
     STAGE_UPDATE,
     STAGE_DIRECT,
+    STAGE_DUAL,
+    STAGE_PAIR,
+    STAGE_REMAINDER,
     STAGE_MEASURE,
     STAGE_JUDGE,
     STAGE_GATHER,
+    STAGE_INTERLEAVE,
+    STAGE_SEPARATE,
     STAGE_ERRORS
 } column_stage;
 
@@ -24,12 +30,14 @@ typedef struct column_vectors {
     double *damped; /* the rows of u that belong to the damping */
     double *sizes;  /* the norms of [A; damp I]'s columns, whether or not it is scaled by them */
     double *Atu;    /* scratch for A' u */
+    double *q;      /* p = M q; used only with a preconditioner */
 } column_vectors;
 
 /* Each stage uses the fields that its function names. */
 typedef struct column_pass {
     column_stage stage;
     column_vectors v;
+    bool preconditioned;
     double damp, scale, per_length, step, turn, keep, tau, typical_norm;
     const double *u_squares[2]; /* of A's rows and the damping's */
     const double *from;         /* or NULL, in STAGE_MEASURE */
@@ -73,6 +81,30 @@ MOPLA_INLINE void column_direct(const column_pass *c, int64_t j, double beta, do
     sums[0] += v * v;
 }
 
+/* column_direct with a preconditioner, which then gives p. */
+MOPLA_INLINE void column_dual(const column_pass *c, int64_t j, double beta)
+{
+    const double pull = c->damp != 0 ? c->damp * c->v.damped[j] : 0;
+    c->v.q[j] = beta > 0 ? (c->v.Atu[j] + pull) / beta - beta * (c->v.q[j] * c->per_length) : 0;
+}
+
+/* Sums: p . q, which is alpha^2, and the squares of q over the norms. */
+MOPLA_INLINE void column_pair(const column_pass *c, int64_t j, double *sums)
+{
+    const double scaled = c->v.q[j] / c->v.norms[j];
+    sums[0] += c->v.p[j] * c->v.q[j];
+    sums[1] += scaled * scaled;
+}
+
+/* Of the iterate z = x + step w. Sums: the squares of scale N z, and of that times N over the typical norm.
+ */
+MOPLA_INLINE void column_remainder(const column_pass *c, int64_t j, double *sums)
+{
+    const double norm = c->v.norms[j], z = norm * (c->v.x[j] + c->step * c->v.w[j]) * c->scale;
+    sums[0] += z * z;
+    sums[1] += (z * norm / c->typical_norm) * (z * norm / c->typical_norm);
+}
+
 /* Turn Atu for a true residual of scale x into the normal residual g, in p's form. `from` is
  * added to it. Sums: the squares of g, of scale N x, of g less the recurrence's tau v, and of N g over the
  * typical norm. */
@@ -80,8 +112,8 @@ MOPLA_INLINE void column_measure(const column_pass *c, int64_t j, double *sums)
 {
     const double norm = c->v.norms[j], x = c->v.x[j] * c->scale;
     const double g = (c->v.Atu[j] - c->damp * (c->damp * x)) / norm + (c->from ? c->from[j] : 0);
-    const double gap = g - c->tau * (norm * c->v.p[j] * c->per_length),
-                 unscaled = g * (norm / c->typical_norm);
+    const double next = c->preconditioned ? c->v.q[j] / norm : norm * c->v.p[j];
+    const double gap = g - c->tau * (next * c->per_length), unscaled = g * (norm / c->typical_norm);
     c->v.Atu[j] = g / norm;
     sums[0] += g * g;
     sums[1] += (norm * x) * (norm * x);
@@ -123,7 +155,7 @@ MOPLA_INLINE void column_error(const column_pass *c, int64_t j)
 /* beta = ||u||, from earlier reductions in back-end memory, so that the host need not wait for them. */
 MOPLA_INLINE double column_beta(const column_pass *c)
 {
-    return c->stage == STAGE_DIRECT ? sqrt(*c->u_squares[0] + *c->u_squares[1]) : 0;
+    return c->stage == STAGE_DIRECT || c->stage == STAGE_DUAL ? sqrt(*c->u_squares[0] + *c->u_squares[1]) : 0;
 }
 
 MOPLA_INLINE void column_step(column_stage stage, const column_pass *c, int64_t j, double beta,
@@ -139,6 +171,15 @@ MOPLA_INLINE void column_step(column_stage stage, const column_pass *c, int64_t 
     case STAGE_DIRECT:
         column_direct(c, j, beta, sums);
         break;
+    case STAGE_DUAL:
+        column_dual(c, j, beta);
+        break;
+    case STAGE_PAIR:
+        column_pair(c, j, sums);
+        break;
+    case STAGE_REMAINDER:
+        column_remainder(c, j, sums);
+        break;
     case STAGE_MEASURE:
         column_measure(c, j, sums);
         break;
@@ -147,6 +188,12 @@ MOPLA_INLINE void column_step(column_stage stage, const column_pass *c, int64_t 
         break;
     case STAGE_GATHER:
         column_gather(c, j, sums);
+        break;
+    case STAGE_INTERLEAVE:
+        c->to[j * LANES] = c->from[j] / c->v.norms[j];
+        break;
+    case STAGE_SEPARATE:
+        c->to[j] = c->from[j * LANES] / c->v.norms[j];
         break;
     case STAGE_ERRORS:
         column_error(c, j);

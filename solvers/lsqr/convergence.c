@@ -16,7 +16,7 @@ mopla_format lsqr_format(const mopla_lsqr *lsqr)
 
 static lsqr_norms recurrence_of(const lsqr_state *s)
 {
-    return (lsqr_norms){.residual = s->residual, .normal = fabs(s->tau), .x = s->x_norm};
+    return (lsqr_norms){.residual = s->residual, .normal = fabs(s->tau) * s->normal_share, .x = s->x_norm};
 }
 
 /* True if the recurrence's norms meet a stopping rule, or if one has reached FP64's rounding level and is at
@@ -32,7 +32,7 @@ static bool claims_success(const lsqr_run *run)
            claimed.normal <= fmin(8 * noise * claimed.residual, s->normal_last_halved / 4);
 }
 
-static bool is_ill_conditioned(const mopla_lsqr *lsqr)
+bool lsqr_is_ill_conditioned(const mopla_lsqr *lsqr)
 {
     const double limit = lsqr->options.conlim;
     return lsqr->state.condition >= (limit > 0 ? fmin(limit, 1 / DBL_EPSILON) : 1 / DBL_EPSILON);
@@ -69,12 +69,12 @@ static bool is_due(const lsqr_run *run)
         return true;
     if (s->checked_at == s->iteration)
         return false;
-    return claims_success(run) || is_ill_conditioned(lsqr) || is_too_narrow(lsqr) || has_crawled(lsqr) ||
+    return claims_success(run) || lsqr_is_ill_conditioned(lsqr) || is_too_narrow(lsqr) || has_crawled(lsqr) ||
            !isfinite(s->tau + s->step) ||
            (s->narrow && fabs(s->tau) <= cbrt(mopla_format_roundoff(lsqr_format(lsqr))) * s->peak);
 }
 
-static void report_progress(lsqr_run *run, const lsqr_norms *norms, bool checked)
+void lsqr_report_progress(lsqr_run *run, const lsqr_norms *norms, bool checked)
 {
     const mopla_lsqr *lsqr = run->lsqr;
     const lsqr_state *s = &lsqr->state;
@@ -131,11 +131,11 @@ static mopla_status widen(lsqr_run *run)
     return lsqr_restart(run);
 }
 
-/* Go on from the checked iterate with scaled columns. What was known in the old norms is void. */
-static void scale_columns(mopla_lsqr *lsqr)
+void lsqr_change_norms(mopla_lsqr *lsqr, bool scaled)
 {
     lsqr_state *s = &lsqr->state;
-    lsqr_scale(lsqr, true);
+    lsqr_scale(lsqr, scaled);
+    s->preconditioned = false;
     s->started = false;
     s->spectrum = (lanczos){0};
     s->condition = 0;
@@ -150,7 +150,7 @@ static bool should_scale(const lsqr_run *run, bool stalled)
     const mopla_lsqr *lsqr = run->lsqr;
     const double conlim = lsqr->options.conlim;
     const bool may_help = lsqr->state.column_spread > UNLIKE_COLUMNS || run->shortfall > 0;
-    const bool at_limit = is_ill_conditioned(lsqr) && (conlim == 0 || conlim >= 1e8);
+    const bool at_limit = lsqr_is_ill_conditioned(lsqr) && (conlim == 0 || conlim >= USUAL_CONLIM);
     const bool stuck = !lsqr->state.narrow && may_help && (stalled || at_limit);
     const bool far = lsqr->state.column_spread > FAR_SPREAD && lsqr->rows.total >= lsqr->cols.total;
     return may_scale(lsqr) && (stuck || has_crawled(lsqr) || (far && run->shortfall > 0));
@@ -161,22 +161,23 @@ static mopla_status after_failed_check(lsqr_run *run)
 {
     mopla_lsqr *lsqr = run->lsqr;
     lsqr_state *s = &lsqr->state;
-    const bool starting = !s->started, drifted = !(run->checked.gap <= fabs(s->tau) / 2);
+    const bool starting = !s->started, drifted = !(run->checked.gap <= recurrence_of(s).normal / 2);
     const bool goes_on = !starting && !drifted && (s->narrow || s->aim == 1), was_near = s->aim < 1;
     if (!s->narrow && claims_success(run) && !starting)
         s->aim = fmin(s->aim, 0.5); /* so that the next check passes, or shows a drift */
     if (run->shortfall > 0)
         s->aim = fmin(s->aim, 0.5 / run->shortfall);
+    s->searching = false;
     count_gain(run, !starting && !goes_on);
     if (is_best(run)) {
         s->best = run->checked;
         vector_copy(lsqr->ctx, lsqr->n, run->x, lsqr->best);
     }
     if (should_scale(run, s->stalls >= MAX_STALLS)) {
-        scale_columns(lsqr);
+        lsqr_change_norms(lsqr, true);
         return MOPLA_OK;
     }
-    const bool hopeless = is_ill_conditioned(lsqr) || s->stalls >= MAX_STALLS;
+    const bool hopeless = lsqr_is_ill_conditioned(lsqr) || s->stalls >= MAX_STALLS;
     if (hopeless && !s->narrow) {
         run->stop = was_near || s->stalls >= MAX_STALLS ? MOPLA_STOP_STAGNATED : MOPLA_STOP_ILL_CONDITIONED;
         return MOPLA_OK;
@@ -187,9 +188,7 @@ static mopla_status after_failed_check(lsqr_run *run)
         return widen(run);
     if (!goes_on)
         return lsqr_restart(run);
-    if (s->narrow)
-        lsqr_replace_residual(run);
-    return MOPLA_OK;
+    return s->narrow ? lsqr_replace_residual(run) : MOPLA_OK;
 }
 
 static mopla_status iterate_and_check(lsqr_run *run)
@@ -197,15 +196,17 @@ static mopla_status iterate_and_check(lsqr_run *run)
     mopla_lsqr *lsqr = run->lsqr;
     lsqr_state *s = &lsqr->state;
     while (run->stop == MOPLA_STOP_ERROR) {
-        const bool cut_short = run->cancellation.acknowledged || s->iteration >= lsqr->options.max_iterations;
+        const bool cut_short = run->cancellation.acknowledged ||
+                               s->iteration >= lsqr->options.max_iterations ||
+                               (run->pause_at > 0 && s->iteration >= run->pause_at);
         if (!cut_short && !is_due(run)) {
             PASS(lsqr_iterate(run));
             const lsqr_norms claimed = recurrence_of(s);
-            report_progress(run, &claimed, false);
+            lsqr_report_progress(run, &claimed, false);
             continue;
         }
         PASS(lsqr_check(run));
-        report_progress(run, &run->checked, true);
+        lsqr_report_progress(run, &run->checked, true);
         s->checks++;
         PASS(lsqr_judge(run));
         if (!is_finite(&run->checked))

@@ -11,18 +11,24 @@ typedef struct equilibrated {
     const mopla_lsqr *owner;
 } equilibrated;
 
+static void equilibrate(const mopla_lsqr *lsqr, const double *from, double *to)
+{
+    vector_divide(lsqr->ctx, lsqr->m, from, lsqr->guard.sizes, to);
+    lsqr_weigh(lsqr, to);
+}
+
 static mopla_status multiply(mopla_operator *base, read_precision width, const product *p)
 {
     const mopla_lsqr *lsqr = ((equilibrated *)base)->owner;
     PASS(operator_apply(lsqr->A, width, p->x, p->y, NULL));
-    vector_divide(lsqr->ctx, lsqr->m, p->y, lsqr->guard.sizes, p->y);
+    equilibrate(lsqr, p->y, p->y);
     return MOPLA_OK;
 }
 
 static mopla_status multiply_transposed(mopla_operator *base, read_precision width, const product *p)
 {
     const mopla_lsqr *lsqr = ((equilibrated *)base)->owner;
-    vector_divide(lsqr->ctx, lsqr->m, p->x, lsqr->guard.sizes, lsqr->guard.residual);
+    equilibrate(lsqr, p->x, lsqr->guard.residual);
     vector_zero(lsqr->ctx, lsqr->n, p->y);
     return operator_fused_product(lsqr->A, width,
                                   &(fused_product){.keep = 1, .from = lsqr->guard.residual, .Atu = p->y});
@@ -32,7 +38,7 @@ static const operator_kind equilibrated_kind = {.apply = multiply, .apply_transp
 
 static bool may_gain(const mopla_lsqr *lsqr)
 {
-    return lsqr->guard.spread > FAR_SPREAD && lsqr->rows.total <= lsqr->cols.total;
+    return lsqr->guard.spread > FAR_SPREAD && lsqr->observed <= lsqr->cols.total;
 }
 
 mopla_status lsqr_prepare_equilibrated(mopla_lsqr *lsqr)
@@ -69,7 +75,7 @@ mopla_status lsqr_try_equilibrated(lsqr_run *run)
     if (!may_gain(lsqr) || s->damp > 0 || s->started || s->checked_at > 0)
         return MOPLA_OK;
     double *b = lsqr->guard.terms;
-    vector_divide(lsqr->ctx, lsqr->m, run->b, lsqr->guard.sizes, b);
+    equilibrate(lsqr, run->b, b);
     inner->options = lsqr->options;
     inner->options.atol /= 8;
     inner->options.btol /= 8;

@@ -21,6 +21,12 @@ mopla_status lsqr_prepare_guard(mopla_lsqr *lsqr)
     if (lsqr->guard.revision == A->revision && owns_entries(A))
         return MOPLA_OK;
     PASS(rows_measure(A, lsqr->u, A->product_room, lsqr->v.Atu, &rows));
+    if (lsqr->roots) {
+        double largest, least;
+        lsqr_weigh(lsqr, lsqr->u);
+        PASS(vector_range(lsqr->ctx, lsqr->m, lsqr->u, &largest, &least));
+        rows.spread = fmax(largest / least, 1);
+    }
     if (rows.spread > UNEVEN_ROWS) {
         PASS(context_agree(lsqr->ctx, take_guard(lsqr)));
         vector_copy(lsqr->ctx, lsqr->m, lsqr->u, lsqr->guard.sizes);

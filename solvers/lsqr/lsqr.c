@@ -8,13 +8,25 @@
 #include "dense/vector.h"
 #include "solvers/rows.h"
 
+/* Take now what a solve would otherwise allocate. */
+static mopla_status prepare(mopla_lsqr *lsqr)
+{
+    if (has_entries(lsqr->A))
+        PASS(lsqr_prepare_guard(lsqr));
+    if (lsqr_may_precondition(lsqr)) {
+        lsqr_reset(lsqr);
+        PASS(lsqr_measure_columns(lsqr));
+    }
+    return lsqr_prepare_preconditioner(lsqr, false);
+}
+
 mopla_status mopla_lsqr_create(mopla_operator *A, const mopla_lsqr_options *options, mopla_lsqr **created)
 {
     mopla_context *ctx = A ? A->ctx : NULL;
     PASS(BEGIN_TOGETHER(ctx, "solver", created));
     PASS(operator_check_split(A, "LSQR"));
     PASS(lsqr_create(A, options, created));
-    const mopla_status status = has_entries(A) ? lsqr_prepare_guard(*created) : MOPLA_OK;
+    const mopla_status status = prepare(*created);
     if (status != MOPLA_OK) {
         mopla_lsqr_destroy(*created);
         *created = NULL;
@@ -30,8 +42,10 @@ static mopla_status check_transpose(mopla_lsqr *lsqr)
     const double scale = 1 / lsqr->state.typical_norm;
     vector_randomise(ctx, lsqr->cols, SIGNATURE_STREAM, v);
     vector_zero(ctx, lsqr->n, Atu);
-    PASS(operator_fused_product(lsqr->A, READ_EXACT,
-                                &(fused_product){.alpha = scale, .x = v, .u = lsqr->u, .Atu = Atu}));
+    PASS(operator_fused_product(
+        lsqr->A, READ_EXACT,
+        &(fused_product){.alpha = scale, .x = v, .u = lsqr->u, .Atu = Atu, .roots = lsqr->roots}));
+    lsqr_weigh(lsqr, lsqr->u);
     PASS(vector_norm(ctx, lsqr->m, lsqr->u, &norm));
     PASS(vector_dot(ctx, lsqr->n, v, Atu, &dot));
     if (fabs(scale * dot - norm * norm) > 1e-3 * (norm * norm + 1))
@@ -50,7 +64,15 @@ static mopla_status begin_anew(lsqr_run *run, const void *data)
     lsqr_reset(lsqr);
     PASS(lsqr_measure_rhs(lsqr, run->b));
     PASS(lsqr_measure_columns(lsqr));
-    lsqr_scale(lsqr, lsqr->options.scale == MOPLA_SCALING_COLUMNS);
+    PASS(lsqr_prepare_preconditioner(lsqr, false));
+    lsqr_state *s = &lsqr->state;
+    s->preconditioned = lsqr->pre.M != NULL;
+    if (s->preconditioned &&
+        operator_storage(lsqr->A)->may_widen) { /* too few iterations to repay the checks */
+        s->narrow = false;
+        s->narrow_format = MOPLA_AUTO;
+    }
+    lsqr_scale(lsqr, s->preconditioned || !lsqr_keeps_units(s->scale));
     if (!has_entries(lsqr->A))
         PASS(check_transpose(lsqr));
     if (lsqr->state.b_norm > 0)
@@ -58,7 +80,21 @@ static mopla_status begin_anew(lsqr_run *run, const void *data)
     lsqr->ctx->communicator->sum(lsqr->ctx, lsqr->v.x + lsqr->cols.own,
                                  lsqr->cols.shared); /* the first rank's */
     vector_copy(lsqr->ctx, lsqr->n, lsqr->v.x, lsqr->best);
+    if (s->preconditioned) {
+        vector_copy(lsqr->ctx, lsqr->n, lsqr->v.x, lsqr->pre.start);
+        vector_zero(lsqr->ctx, lsqr->n, lsqr->v.q);
+    }
     return MOPLA_OK;
+}
+
+static int64_t workspace_bytes(const mopla_lsqr *lsqr)
+{
+    const int64_t m = lsqr->rows.total,
+                  n = lsqr->cols.total + (context_ranks(lsqr->ctx) - 1) * lsqr->cols.shared;
+    const int64_t doubles = m + COLUMN_VECTORS * n + LSQR_SUM_COUNT + (lsqr->guard.sizes ? 3 * m + n : 0) +
+                            (lsqr->roots ? m : 0) + (lsqr->v.q ? 4 * n : 0);
+    return doubles * (int64_t)sizeof(double) + operator_fused_bytes(lsqr->A) +
+           (lsqr->pre.band ? lsqr->pre.band->info.bytes : 0);
 }
 
 static mopla_lsqr_report report_of(const lsqr_run *run)
@@ -66,18 +102,14 @@ static mopla_lsqr_report report_of(const lsqr_run *run)
     const mopla_lsqr *lsqr = run->lsqr;
     const lsqr_state *s = &lsqr->state;
     const mopla_operator *A = lsqr->A;
-    const int64_t workspace =
-        (lsqr->guard.sizes ? 3 * lsqr->rows.total + lsqr->cols.total : 0) + lsqr->rows.total +
-        LSQR_SUM_COUNT +
-        COLUMN_VECTORS * (lsqr->cols.total + (context_ranks(lsqr->ctx) - 1) * lsqr->cols.shared);
     mopla_lsqr_report report = {.size = sizeof report,
                                 .residual_norm = INFINITY,
                                 .normal_residual_norm = INFINITY,
                                 .widened_at = -1,
                                 .resumed_at = run->resumed_at,
                                 .matrix_bytes = A->info.bytes,
-                                .workspace_bytes =
-                                    workspace * (int64_t)sizeof(double) + operator_fused_bytes(A),
+                                .workspace_bytes = workspace_bytes(lsqr),
+                                .solved_at = -1,
                                 .rounded_matrix = A->info.rounded};
     if (run->stop == MOPLA_STOP_ERROR)
         return report;
@@ -89,7 +121,10 @@ static mopla_lsqr_report report_of(const lsqr_run *run)
     report.solution_norm = run->checked.plain_x;
     report.matrix_norm = s->matrix_norm * s->typical_norm;
     report.condition_estimate = s->condition;
-    report.scale = s->scaled ? MOPLA_SCALING_COLUMNS : MOPLA_SCALING_NONE;
+    report.solved_at = s->solved_at;
+    report.scale = s->preconditioned || s->null_vectors > 0 ? MOPLA_SCALING_BLOCKS
+                   : s->scaled                              ? MOPLA_SCALING_COLUMNS
+                                                            : MOPLA_SCALING_NONE;
     report.checks = s->checks;
     report.widened_at = s->widened_at;
     report.matrix_formats =
@@ -116,6 +151,9 @@ mopla_status lsqr_explain(const lsqr_run *run)
                         s->b_norm > 0 ? run->checked.residual / s->b_norm : 0,
                         run->checked.normal / (s->matrix_norm * run->checked.residual),
                         run->lsqr->options.atol);
+    if (s->searching)
+        context_set_message(ctx, "%s; x is a solution, but is not yet known to be the shortest",
+                            ctx->message);
     if (run->rows_hide)
         context_set_message(
             ctx, "%s; the rows differ in size by %.0e, and the heavy ones hide the light ones' residual",
@@ -135,7 +173,7 @@ static mopla_status begin_and_converge(lsqr_run *run, lsqr_beginning begin, cons
     PASS(begin(run, data));
     lsqr->has_state = true;
     PASS(lsqr_try_equilibrated(run));
-    return lsqr_converge(run);
+    return lsqr_converge_to_shortest(run);
 }
 
 mopla_status lsqr_solve_from(mopla_lsqr *lsqr, lsqr_beginning begin, const void *data, const double *b,

@@ -28,6 +28,7 @@ typedef struct lsqr_state {
     int64_t scale, narrow_format;     /* as the options ask */
     double column_spread;             /* the largest column's norm over the smallest's */
     bool scaled;                      /* N has the columns' own norms, and not the typical one */
+    int64_t preconditioned;
 
     int64_t iteration, checks, widened_at;
     int64_t narrow;     /* the iterations read a rounded matrix */
@@ -37,7 +38,8 @@ typedef struct lsqr_state {
     /* The recurrence. tau is ||B' r|| with a sign, and `length` the same for N p. The iterate is x + step w,
      * and the next direction is w = v + turn w: step = phi / rho, and turn = -theta / rho. */
     double alpha, beta, length, rho_bar, per_rho, tau, residual, step, turn;
-    double x_norm;                        /* ||N x||, a step late */
+    double normal_share; /* ||B' r|| over |tau|, which a preconditioner measures in its own norm */
+    double x_norm;       /* ||N x||, a step late */
     double bidiagonal_squares, w_squares; /* their product estimates the condition number's square */
     lanczos spectrum;                     /* of B' B, while it is read narrow */
     double condition;
@@ -48,6 +50,11 @@ typedef struct lsqr_state {
     double residual_last_halved, normal_last_halved; /* the true norms when they last halved */
     int64_t stalls;                                  /* checks since then at which one should have halved */
     lsqr_norms best;
+
+    /* The search for a shorter solution: see shortest.c. */
+    int64_t solved_at, confirmed_at; /* when it began, and when it found none; or -1 */
+    int64_t searching;               /* it is unfinished, and x has not moved since it began */
+    int64_t null_vectors;            /* that were taken from x */
 } lsqr_state;
 
 /* Reductions, in back-end memory. They follow Atu, so that one sum serves them and its shared columns.
@@ -69,16 +76,32 @@ typedef struct row_guard {
     mopla_lsqr *equilibrated; /* see equations.c; or NULL */
 } row_guard;
 
+/* What measuring the columns found, and for which matrix. */
+typedef struct column_record {
+    int64_t revision; /* of A, or -1 */
+    double damp, matrix_norm, typical_norm, spread;
+} column_record;
+
+typedef struct preconditioning {
+    mopla_operator *given, *band; /* either may be NULL */
+    column_record made_for;       /* the band, or the finding that it does not pay */
+    bool pays;
+    mopla_operator *M;             /* whichever the solve uses */
+    double *start, *z, *direction; /* for shortest.c. They exist with v.q, once there has been an M */
+} preconditioning;
+
 struct mopla_lsqr {
     mopla_context *ctx;
     mopla_operator *A;
     mopla_lsqr_options options;
     int64_t m, n; /* this process's lengths */
     distribution rows, cols;
-    int64_t counted; /* of its columns, in a sum over all processes */
+    int64_t counted;  /* of its columns, in a sum over all processes */
+    double *roots;    /* of the weights, or NULL */
+    int64_t observed; /* the rows of all processes whose weight is not 0 */
     double *u;
     union {
-        double *vectors[COLUMN_VECTORS]; /* Atu is last */
+        double *vectors[COLUMN_VECTORS]; /* Atu is the last of these */
         struct {
             double *best;
             column_vectors v;
@@ -88,6 +111,8 @@ struct mopla_lsqr {
     lsqr_state state;
     bool solving, has_state; /* has_state: the state is consistent, and can be saved */
     row_guard guard;
+    column_record measured;
+    preconditioning pre;
     double misfit; /* ||r|| after the last solve, or NaN */
     mopla_lsqr_errors_info errors;
     double A_signature; /* NaN until a checkpoint needs it */
@@ -99,7 +124,9 @@ typedef struct lsqr_run {
     const double *b, *pull;
     double *x; /* holds the iterate that was last checked */
     bool inner;
+    bool has_residual; /* the last check left r in u */
     int64_t resumed_at;
+    int64_t pause_at; /* an earlier limit than the options have, or 0 */
     lsqr_norms checked;
     mopla_lsqr_rule rule; /* that the checked iterate meets */
     /* If the iterate meets the iteration's own rule, the factor by which it fails the further tests. */
@@ -114,8 +141,9 @@ typedef struct lsqr_run {
 /* Run a stage on all the columns. Its sums are local, unless they are fetched. */
 mopla_status lsqr_pass(mopla_lsqr *lsqr, column_pass pass, lsqr_sums *fetched);
 
-/* A fused product, after which Atu and the sums so far are summed over all processes. Collective. */
-mopla_status lsqr_fused_product(mopla_lsqr *lsqr, read_precision width, const fused_product *s);
+/* A fused product with the weights, after which Atu and the sums so far are summed over all processes.
+ * Collective. */
+mopla_status lsqr_fused_product(mopla_lsqr *lsqr, read_precision width, fused_product s);
 
 /* y = alpha x + beta y. The shared columns go by themselves, so that they are rounded alike on all processes.
  */
@@ -123,7 +151,7 @@ void lsqr_combine_columns(const mopla_lsqr *lsqr, double alpha, const double *x,
 
 column_pass lsqr_pass_of(const mopla_lsqr *lsqr, column_stage stage);
 
-/* Find the sizes of the columns and the norm of B. Overwrites u and `best`. */
+/* Find the sizes of the columns and the norm of B. May overwrite u and `best`. */
 mopla_status lsqr_measure_columns(mopla_lsqr *lsqr);
 
 /* Set N to the columns' sizes if `scaled`, and otherwise to the typical size. */
@@ -136,9 +164,11 @@ mopla_status lsqr_check(lsqr_run *run);
 /* After a check, go on from the true residual. lsqr_restart drops the search direction, and
  * lsqr_replace_residual keeps it. */
 mopla_status lsqr_restart(lsqr_run *run);
-void lsqr_replace_residual(lsqr_run *run);
+mopla_status lsqr_replace_residual(lsqr_run *run);
 
 /* rules.c */
+
+#define USUAL_CONLIM 1e8 /* a lower one is set to regularise */
 
 enum { UNLIKE_COLUMNS = 1 << 10 }; /* columns whose norms differ by more are taken to differ in units */
 enum { UNEVEN_ROWS = 1 << 12 };    /* rows whose sizes differ by more need the row guard */
@@ -166,6 +196,37 @@ mopla_status lsqr_prepare_guard(mopla_lsqr *lsqr);
 /* Iterate from the state until run->stop is set, and leave the answer in run->x and run->checked. */
 mopla_status lsqr_converge(lsqr_run *run);
 mopla_format lsqr_format(const mopla_lsqr *lsqr);
+bool lsqr_is_ill_conditioned(const mopla_lsqr *lsqr);
+void lsqr_report_progress(lsqr_run *run, const lsqr_norms *norms, bool checked);
+
+/* Go on from v.x with these norms and no preconditioner. What was known in the old norms is void. */
+void lsqr_change_norms(mopla_lsqr *lsqr, bool scaled);
+
+/* shortest.c. lsqr_converge, and then undo what a preconditioner has added in the null space. */
+mopla_status lsqr_converge_to_shortest(lsqr_run *run);
+
+/* preconditioner.c */
+
+/* Whether the options ask for the stopping rules and the shortest solution of A as it is. */
+static inline bool lsqr_keeps_units(int64_t scale)
+{
+    return scale == MOPLA_SCALING_NONE || scale == MOPLA_SCALING_AUTO;
+}
+
+/* After the columns were measured, set pre.M as the options ask. If `required`, Mopla's own is made whether
+ * or not it pays. Overwrites u. Collective. */
+mopla_status lsqr_prepare_preconditioner(mopla_lsqr *lsqr, bool required);
+
+/* Whether the options may call for one. */
+bool lsqr_may_precondition(const mopla_lsqr *lsqr);
+
+/* weights.c */
+
+/* Take the weights of the options, which may be NULL. Collective. */
+mopla_status lsqr_take_weights(mopla_lsqr *lsqr, const double *weights);
+
+/* Multiply a vector of the rows by the roots of the weights. */
+void lsqr_weigh(const mopla_lsqr *lsqr, double *rows);
 
 /* workspace.c */
 

@@ -71,8 +71,7 @@ static double column_atol(const mopla_lsqr *lsqr)
     const lsqr_state *s = &lsqr->state;
     const double atol = lsqr->options.atol, usual = (mopla_lsqr_options)MOPLA_LSQR_OPTIONS_INIT.atol;
     const bool delicate = s->column_spread > UNLIKE_COLUMNS || s->condition > 30 * (double)lsqr->cols.total;
-    const bool may_tighten =
-        lsqr->rows.total > lsqr->cols.total && s->iteration < lsqr->options.max_iterations;
+    const bool may_tighten = lsqr->observed > lsqr->cols.total && s->iteration < lsqr->options.max_iterations;
     return SLACK * (delicate && may_tighten && atol <= 1e-6 ? fmin(atol, usual) : atol);
 }
 
@@ -88,7 +87,8 @@ static mopla_status compensate(lsqr_run *run, const lsqr_norms *by_columns)
         !(fabs(allowed - norms->residual) < DBL_EPSILON * s->matrix_norm * by_columns->x))
         return MOPLA_OK;
     rows_find_residual(lsqr->A, run->b, run->x, lsqr->u, NULL);
-    s->started = false;
+    lsqr_weigh(lsqr, lsqr->u);
+    s->started = run->has_residual = false;
     PASS(vector_norm(lsqr->ctx, lsqr->m, lsqr->u, &norms->plain_residual));
     norms->residual = hypot(norms->plain_residual / s->unit, s->damp * (norms->plain_x / s->unit));
     return MOPLA_OK;
@@ -113,13 +113,14 @@ static mopla_status equilibrated_norm(const mopla_lsqr *lsqr, const double *by_r
     return vector_norm(lsqr->ctx, lsqr->m, lsqr->guard.terms, norm);
 }
 
-/* ||N^-1 (A' u - damp^2 x)||, in units and for the columns' own sizes. */
-static mopla_status normal_norm(const lsqr_run *run, const double *u, double damp, double *norm)
+/* ||N^-1 (A' u - damp^2 x)||, in units and for the columns' own sizes. Overwrites u. */
+static mopla_status normal_norm(const lsqr_run *run, double *u, double damp, double *norm)
 {
     const mopla_lsqr *lsqr = run->lsqr;
     mopla_context *ctx = lsqr->ctx;
     const double per_unit = 1 / lsqr->state.unit;
     double *Atu = lsqr->guard.Atu;
+    lsqr_weigh(lsqr, u);
     vector_axpby(ctx, lsqr->counted, -damp, run->x, 0, Atu);
     vector_axpby(ctx, lsqr->counted, damp * per_unit, Atu, 0, Atu);
     vector_zero(ctx, lsqr->n - lsqr->counted, Atu + lsqr->counted);
@@ -142,6 +143,8 @@ static mopla_status guard_light_rows(const lsqr_run *run, double *result)
     const double atol = lsqr->options.atol;
     double terms, residual, pull, normal;
     PASS(find_guarded_residual(run));
+    lsqr_weigh(lsqr, g->residual);
+    lsqr_weigh(lsqr, g->terms);
     PASS(equilibrated_norm(lsqr, g->terms, &terms));
     PASS(equilibrated_norm(lsqr, g->residual, &residual));
 
@@ -175,7 +178,7 @@ mopla_status lsqr_judge(lsqr_run *run)
         PASS(compensate(run, &by_columns));
     by_columns.residual = run->checked.residual;
     const rule_excess own = excess_of(run, &run->checked, atol, btol);
-    const lsqr_norms asked = lsqr->state.scale == MOPLA_SCALING_NONE ? as_given(run) : run->checked;
+    const lsqr_norms asked = lsqr_keeps_units(lsqr->state.scale) ? as_given(run) : run->checked;
     rule_excess all = worse(excess_of(run, &asked, atol, btol),
                             excess_of(run, &by_columns, column_atol(lsqr), SLACK * btol));
     if (lsqr->guard.spread > UNEVEN_ROWS && rule_met(all) != MOPLA_RULE_NONE) {
