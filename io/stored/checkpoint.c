@@ -10,7 +10,7 @@
 #include "io/stored/checkpoint_header.h"
 #include "solvers/lsqr/lsqr.h"
 
-enum { VERSION = 1, CHUNK = 1 << 17 };
+enum { VERSION = 2, CHUNK = 1 << 17 };
 static const char magic[MAGIC_BYTES] = "Mopla LSQR state";
 
 /* Signatures are sums with random weights. They are compared as numbers, so that a solve can move to another
@@ -27,6 +27,7 @@ static mopla_status sign_matrix(mopla_lsqr *lsqr)
     TRY(context_agree(ctx, DEVICE_NEW(ctx, max64(lsqr->m, lsqr->n), &weights)));
     TRY(context_agree(ctx, DEVICE_NEW(ctx, lsqr->n, &Atu)));
     vector_randomise(ctx, lsqr->rows, SIGNATURE_STREAM, weights);
+    lsqr_weigh(lsqr, weights);
     vector_zero(ctx, lsqr->n, Atu);
     TRY(operator_fused_product(lsqr->A, READ_EXACT,
                                &(fused_product){.keep = 1, .from = weights, .Atu = Atu}));
@@ -105,9 +106,10 @@ static mopla_status move_vectors(transfer *t)
     const mopla_lsqr *lsqr = t->lsqr;
     mopla_context *ctx = lsqr->ctx;
     const int rank = context_rank(ctx);
-    for (int i = 0; i <= SAVED_COLUMN_VECTORS; i++) {
-        const distribution s = i < SAVED_COLUMN_VECTORS ? lsqr->cols : lsqr->rows;
-        double *vector = i < SAVED_COLUMN_VECTORS ? lsqr->vectors[i] : lsqr->u;
+    double *const last[] = {lsqr->u, lsqr->v.q, lsqr->pre.start};
+    for (int i = 0; i < SAVED_COLUMN_VECTORS + (lsqr->state.preconditioned ? 3 : 1); i++) {
+        const distribution s = i == SAVED_COLUMN_VECTORS ? lsqr->rows : lsqr->cols;
+        double *vector = i < SAVED_COLUMN_VECTORS ? lsqr->vectors[i] : last[i - SAVED_COLUMN_VECTORS];
         if (t->reads && vector == lsqr->v.sizes) /* the file's are not used: they were measured again */
             vector = lsqr->v.Atu;
         for (int owner = rank; owner < (rank == 0 ? context_ranks(ctx) : rank + 1); owner++)
@@ -135,6 +137,9 @@ static mopla_status write_checkpoint(gzFile file, const void *data)
     memcpy(h.magic, magic, sizeof magic);
     t->crc = h.crc = crc_of(0, &h, offsetof(header_1, crc));
     gzfwrite(&h, sizeof h, 1, t->file = file);
+    const state_2 added = state_2_of(&lsqr->state);
+    t->crc = crc_of(t->crc, &added, sizeof added);
+    gzfwrite(&added, sizeof added, 1, file);
     PASS(move_vectors(t));
     gzfwrite(&t->crc, sizeof t->crc, 1, file);
     return MOPLA_OK;
@@ -172,8 +177,14 @@ static mopla_status foreign(const transfer *t, const char *what)
                    what);
 }
 
+/* A file's scalars. One of version 1 has those of a solve without a preconditioner. */
+typedef struct header {
+    header_1 first;
+    state_2 added;
+} header;
+
 /* The integers bound loops and choose formats, so a right checksum is not enough for them. */
-static bool is_possible(const state_1 *s)
+static bool is_possible(const state_1 *s, const state_2 *added)
 {
     const int64_t most = INT64_MAX / 2;
     const int64_t ranges[][3] = {{0, s->iteration, most},
@@ -183,31 +194,42 @@ static bool is_possible(const state_1 *s)
                                  {-1, s->widened_at, s->iteration},
                                  {0, s->started, 1},
                                  {0, s->narrow, 1},
-                                 {0, s->narrow_format, INT_MAX}};
+                                 {0, s->narrow_format, INT_MAX},
+                                 {0, added->preconditioned, 1},
+                                 {0, added->searching, 1},
+                                 {added->searching - 1, added->solved_at, s->iteration}};
     for (size_t k = 0; k < sizeof ranges / sizeof *ranges; k++)
         if (ranges[k][1] < ranges[k][0] || ranges[k][1] > ranges[k][2])
             return false;
     return mopla_format_name((mopla_format)s->narrow_format);
 }
 
-static mopla_status read_header(transfer *t, header_1 *h)
+static mopla_status read_header(transfer *t, header *whole)
 {
+    header_1 *h = &whole->first;
     mopla_context *ctx = t->lsqr->ctx;
     if (!(t->file = gzopen(t->path, "rbe")))
         return INVALID(ctx, "cannot open %s: %s", t->path, strerror(errno));
     const size_t bytes = gzfread(h, 1, sizeof *h, t->file);
     if (bytes < sizeof magic || memcmp(h->magic, magic, sizeof magic) != 0)
         return INVALID(ctx, "%s is not a Mopla checkpoint, or is damaged", t->path);
-    if (bytes >= offsetof(header_1, rows) && h->version != VERSION)
+    if (bytes >= offsetof(header_1, rows) && (h->version < 1 || h->version > VERSION))
         return INVALID(ctx,
                        "the checkpoint %s is damaged, or from a later Mopla: it has version %" PRId64
-                       ", and this one reads version %d",
+                       ", and this one reads up to version %d",
                        t->path, h->version, VERSION);
     if (bytes < sizeof *h)
         return damaged(t, "it is cut short");
     if (h->crc != crc_of(0, h, offsetof(header_1, crc)))
         return damaged(t, "its checksum is wrong");
-    if (!is_possible(&h->state))
+    t->crc = h->crc;
+    whole->added = state_2_of(&t->lsqr->state);
+    if (h->version > 1) {
+        if (gzfread(&whole->added, sizeof whole->added, 1, t->file) != 1)
+            return damaged(t, "it is cut short");
+        t->crc = crc_of(t->crc, &whole->added, sizeof whole->added);
+    }
+    if (!is_possible(&h->state, &whole->added))
         return damaged(t, "no solve can be in its state");
     if (h->rows != t->lsqr->rows.total || h->cols != t->lsqr->cols.total)
         return INVALID(ctx, "the checkpoint %s belongs to another problem, of %" PRId64 " x %" PRId64,
@@ -230,33 +252,52 @@ static bool agree(double a, double b, double size)
     return fabs(a - b) <= signature_tolerance * size;
 }
 
+/* On other threads, ranks or layouts the preconditioner may be another, whose recurrence starts again. */
+static mopla_status check_preconditioner(mopla_lsqr *lsqr)
+{
+    mopla_context *ctx = lsqr->ctx;
+    double *change = lsqr->v.Atu, size, distance;
+    PASS(operator_apply(lsqr->pre.M, READ_EXACT, lsqr->v.q, change, NULL));
+    vector_axpby(ctx, lsqr->n, -1, lsqr->v.p, 1, change);
+    PASS(vector_norm(ctx, lsqr->counted, lsqr->v.p, &size));
+    PASS(vector_norm(ctx, lsqr->counted, change, &distance));
+    lsqr->state.started = lsqr->state.started && agree(distance, 0, size);
+    return MOPLA_OK;
+}
+
 static mopla_status read_checkpoint(transfer *t, const double *b)
 {
     mopla_lsqr *lsqr = t->lsqr;
     mopla_context *ctx = lsqr->ctx;
     union {
-        int64_t words[sizeof(header_1) / sizeof(int64_t)];
-        header_1 h;
+        int64_t words[sizeof(header) / sizeof(int64_t)];
+        header whole;
     } found = {{0}};
-    PASS(context_agree(ctx, context_rank(ctx) == 0 ? read_header(t, &found.h) : MOPLA_OK));
-    ctx->communicator->allreduce(ctx, REDUCE_OR, found.words, sizeof found.words / sizeof *found.words);
-    const header_1 h = found.h;
     lsqr_reset(lsqr);
+    PASS(context_agree(ctx, context_rank(ctx) == 0 ? read_header(t, &found.whole) : MOPLA_OK));
+    ctx->communicator->allreduce(ctx, REDUCE_OR, found.words, sizeof found.words / sizeof *found.words);
+    const header_1 h = found.whole.first;
     PASS(lsqr_measure_rhs(lsqr, b));
     PASS(lsqr_measure_columns(lsqr));
-    t->crc = h.crc;
+    take_state_2(&found.whole.added, &lsqr->state);
+    PASS(lsqr_prepare_preconditioner(lsqr, lsqr->state.preconditioned));
+    if (lsqr->state.preconditioned && !lsqr->pre.M)
+        return INVALID(ctx, "the checkpoint %s is damaged, or needs a preconditioner", t->path);
     PASS(move_vectors(t));
     PASS(context_agree(ctx, t->file ? read_end(t) : MOPLA_OK));
     double largest, least;
     PASS(vector_range(ctx, lsqr->n, lsqr->v.norms, &largest, &least));
-    lsqr->state.scaled = h.state.scale == MOPLA_SCALING_COLUMNS || largest != least;
+    lsqr->state.scaled = !lsqr_keeps_units(h.state.scale) || lsqr->state.preconditioned || largest != least;
     PASS(sign_matrix(lsqr));
     const lsqr_state asked = lsqr->state;
     if (!agree(lsqr->A_signature, h.A_signature, h.state.matrix_norm))
-        return foreign(t, "matrix");
+        return foreign(t, lsqr->roots ? "matrix or weighting" : "matrix");
     if (!agree(asked.b_signature, h.state.b_signature, asked.b_norm * asked.unit))
         return foreign(t, "right-hand side");
-    if (asked.damp != h.state.damp || asked.scale != h.state.scale)
+    /* Automatic scaling solves the same problem as none. */
+    const bool alike = asked.scale == h.state.scale ||
+                       (asked.scale == MOPLA_SCALING_AUTO && h.state.scale == MOPLA_SCALING_NONE);
+    if (asked.damp != h.state.damp || !alike)
         return foreign(t, asked.damp != h.state.damp ? "damping" : "scaling");
     take_state_1(&h.state, &lsqr->state);
     if (h.state.narrow && (!asked.narrow || asked.narrow_format != h.state.narrow_format)) {
@@ -265,7 +306,7 @@ static mopla_status read_checkpoint(transfer *t, const double *b)
         lsqr->state.narrow_format = asked.narrow_format;
         lsqr->state.started = false;
     }
-    return MOPLA_OK;
+    return lsqr->state.preconditioned ? check_preconditioner(lsqr) : MOPLA_OK;
 }
 
 static mopla_status begin_from_file(lsqr_run *run, const void *path)

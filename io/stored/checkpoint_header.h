@@ -1,4 +1,4 @@
-/* The header of an LSQR checkpoint. Users keep files of version 1, so its layout never changes. */
+/* The header of an LSQR checkpoint. Users keep files of every version, so these layouts never change. */
 #ifndef MOPLA_IO_STORED_CHECKPOINT_HEADER_H
 #define MOPLA_IO_STORED_CHECKPOINT_HEADER_H
 
@@ -59,6 +59,15 @@ enum { MAGIC_BYTES = 16 };
     X(double, best_plain_normal, best.plain_normal)            \
     X(double, best_plain_x, best.plain_x)
 
+/* What version 2 adds, after version 1's header. */
+#define STATE_2(X)                             \
+    X(int64_t, preconditioned, preconditioned) \
+    X(double, normal_share, normal_share)      \
+    X(int64_t, solved_at, solved_at)           \
+    X(int64_t, confirmed_at, confirmed_at)     \
+    X(int64_t, searching, searching)           \
+    X(int64_t, null_vectors, null_vectors)
+
 #define DECLARE_SCALAR(type, name, place) type name;
 #define SAVE_SCALAR(type, name, place) saved.name = live->place;
 #define RESTORE_SCALAR(type, name, place) live->place = saved->name;
@@ -75,7 +84,11 @@ typedef struct header_1 {
     uint64_t crc;
 } header_1;
 
-_Static_assert(sizeof(header_1) == 456, "version 1 has this header");
+typedef struct state_2 {
+    STATE_2(DECLARE_SCALAR)
+} state_2;
+
+_Static_assert(sizeof(header_1) == 456 && sizeof(state_2) == 48, "stored files have these layouts");
 
 static inline state_1 state_1_of(const lsqr_state *live)
 {
@@ -87,6 +100,18 @@ static inline state_1 state_1_of(const lsqr_state *live)
 static inline void take_state_1(const state_1 *saved, lsqr_state *live)
 {
     STATE_1(RESTORE_SCALAR)
+}
+
+static inline state_2 state_2_of(const lsqr_state *live)
+{
+    state_2 saved;
+    STATE_2(SAVE_SCALAR)
+    return saved;
+}
+
+static inline void take_state_2(const state_2 *saved, lsqr_state *live)
+{
+    STATE_2(RESTORE_SCALAR)
 }
 
 #endif

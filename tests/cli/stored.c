@@ -1,4 +1,5 @@
-/* Files of format version 1, which every release must open. Those in tests/stored are never written again. */
+/* Files of each format version, which every release must open. Those in tests/stored are never written again.
+ */
 #include "tests/support/support.h"
 
 static void use_stored_files(void)
@@ -21,12 +22,15 @@ START_TEST(a_plan_keeps_its_formats_and_ranges)
     ck_assert(blurred.format == MOPLA_FP16 && blurred.scale == 0.25 && values.format == MOPLA_FP32);
 }
 
-/* It was cut short after two iterations, on fp32 values. The system has the solution (1, 2, 3, 4). */
+/* Both were cut short after two iterations: version 1 on fp32 values, and version 2 with a preconditioner.
+ * The system has the solution (1, 2, 3, 4). */
 START_TEST(a_checkpoint_goes_on_to_the_solution)
 {
     use_stored_files();
     const run result = expect_exit(
-        "lsqr rays.mtx --rhs delays.txt --storage fp32 --checkpoint checkpoint-1.state --out x.mtx", 0);
+        _i == 1 ? "lsqr rays.mtx --rhs delays.txt --storage fp32 --checkpoint checkpoint-1.state --out x.mtx"
+                : "lsqr rays.mtx --rhs delays.txt --scale blocks --checkpoint checkpoint-2.state --out x.mtx",
+        0);
     ck_assert(strstr(result.out, "(2 of them before the checkpoint)"));
     double x[4];
     OK(mopla_vector_read(ctx, "x.mtx", 4, x));
@@ -52,6 +56,6 @@ START_TEST(a_model_predicts_as_its_numbers_do)
 TEST_FILE(command, stored)
 {
     tcase_add_test(tests, a_plan_keeps_its_formats_and_ranges);
-    tcase_add_test(tests, a_checkpoint_goes_on_to_the_solution);
+    tcase_add_loop_test(tests, a_checkpoint_goes_on_to_the_solution, 1, 3);
     tcase_add_test(tests, a_model_predicts_as_its_numbers_do);
 }

@@ -82,6 +82,32 @@ START_TEST(a_solve_goes_on_with_the_same_bits_from_any_call_of_its_monitor)
     expect_same_end(resumed(A, options, "ended", b), whole, n);
 }
 
+/* Through the solve, the search for a shorter solution, and its end. */
+START_TEST(so_does_a_preconditioned_solve)
+{
+    if (skips_long_run())
+        return;
+    const mopla_csr *csr = fixed_effects(1000, 300, 0);
+    mopla_operator *A = packed(csr, MOPLA_AUTO);
+    const double *b = random_values(csr->rows), *x0 = random_values(csr->cols);
+    const lsqr_outcome whole = lsqr_from(A, lsqr_defaults(), b, x0);
+    ck_assert(whole.report.solved_at > 0 && whole.report.scale == MOPLA_SCALING_BLOCKS);
+    saver s = {.stop_at = -1};
+    mopla_lsqr_options saving = lsqr_defaults();
+    saving.monitor = save;
+    saving.monitor_user = &s;
+    OK(mopla_lsqr_create(A, &saving, &s.lsqr));
+    OK(mopla_lsqr_solve(keep_lsqr(s.lsqr), on_device(csr->rows, b), on_device(csr->cols, x0), NULL));
+    OK(mopla_lsqr_save(s.lsqr, name_of(s.calls)));
+    for (int call = 0; call <= s.calls; call++) {
+        const lsqr_outcome found = resumed(A, lsqr_defaults(), name_of(call), b);
+        OK(found.status);
+        for (int64_t j = 0; j < csr->cols; j++)
+            EXPECT_NEAR(found.x[j], whole.x[j], on_gpu() ? 1e-6 * whole.report.solution_norm : 0);
+        ck_assert(on_gpu() || found.report.iterations == whole.report.iterations);
+    }
+}
+
 START_TEST(a_solve_may_go_on_in_another_layout_or_format)
 {
     const mopla_csr *csr = generated("gaia:1");
@@ -139,7 +165,7 @@ START_TEST(a_checkpoint_with_any_byte_changed_or_of_any_other_length_is_refused)
         bytes[at] ^= 4;
         OK(mopla_file_write(ctx, "bad", length, bytes));
         FAILS(mopla_lsqr_resume(result.lsqr, "bad", b, x, NULL), MOPLA_INVALID_INPUT,
-              at == 17 ? "version 1025" : "damaged");
+              at == 17 ? "version 1026" : "damaged");
         bytes[at] ^= 4;
     }
     OK(mopla_file_write(ctx, "bad", length + 1, bytes));
@@ -151,6 +177,7 @@ START_TEST(a_checkpoint_with_any_byte_changed_or_of_any_other_length_is_refused)
 TEST_FILE(kernels, checkpoint)
 {
     tcase_add_loop_test(tests, a_solve_goes_on_with_the_same_bits_from_any_call_of_its_monitor, 0, 4);
+    tcase_add_test(tests, so_does_a_preconditioned_solve);
     tcase_add_loop_test(tests, a_solve_may_go_on_in_another_layout_or_format, 0, 2);
     tcase_add_test(tests, a_checkpoint_of_another_problem_is_refused);
     tcase_add_test(tests, a_checkpoint_with_any_byte_changed_or_of_any_other_length_is_refused);
