@@ -1,6 +1,4 @@
 /* The standard errors of a least-squares solution: the public calls, and their choice of method. */
-#include <inttypes.h>
-
 #include "core/memory.h"
 #include "dense/vector.h"
 #include "solvers/lsqr/variances.h"
@@ -8,39 +6,6 @@
 enum { LARGEST_GRAM = 4096, SAMPLES = 512 };
 
 static const double worst_gram_error = 0.01, solved_error = 1e-6;
-
-static mopla_status check_solved(const mopla_lsqr *lsqr, bool has_arrays)
-{
-    if (!lsqr)
-        return MOPLA_INVALID_INPUT;
-    if (isnan(lsqr->misfit))
-        return INVALID(lsqr->ctx, "standard errors need a solve that has ended with an iterate");
-    return context_agree(
-        lsqr->ctx,
-        has_arrays
-            ? MOPLA_OK
-            : INVALID(lsqr->ctx, "an array for the standard errors is NULL, or their count is negative"));
-}
-
-static void take_rank(mopla_lsqr *lsqr, int64_t rank)
-{
-    const int64_t freedom = lsqr->rows.total - (lsqr->state.damp > 0 ? 0 : rank);
-    lsqr->errors.rank = rank;
-    lsqr->errors.deviation = lsqr->misfit / sqrt((double)max64(freedom, 1));
-}
-
-static mopla_status find_deviation(mopla_lsqr *lsqr, analysis *a)
-{
-    int64_t rank = lsqr->cols.total;
-    if (lsqr->errors.rank >= 0)
-        return MOPLA_OK;
-    if (lsqr->state.damp == 0) {
-        PASS(analysis_probe_null_space(a));
-        PASS(analysis_find_rank(a, &rank));
-    }
-    take_rank(lsqr, rank);
-    return MOPLA_OK;
-}
 
 static mopla_status solve_for_each(analysis *a, double *variances)
 {
@@ -57,12 +22,30 @@ static mopla_status solve_for_each(analysis *a, double *variances)
     return MOPLA_OK;
 }
 
+/* A variance is the mean square of z_j, with a relative standard deviation of sqrt(2 / SAMPLES) at most. It
+ * means nothing for an undetermined unknown. */
+static mopla_status sample_variances(analysis *a, double *variances)
+{
+    mopla_context *ctx = a->lsqr->ctx;
+    const int64_t n = a->lsqr->n;
+    PASS(batch_begin(a));
+    vector_zero(ctx, n, variances);
+    for (int first = 0; first < SAMPLES; first += a->batch.room) {
+        PASS(batch_draw_samples(a, first));
+        for (int k = 0; k < a->batch.room; k++) {
+            vector_multiply(ctx, n, a->batch.solutions[k], a->batch.solutions[k], a->z);
+            vector_axpby(ctx, n, 1 / (PROBE_SQUARE * SAMPLES), a->z, 1, variances);
+        }
+    }
+    return MOPLA_OK;
+}
+
 /* Of the scaled unknowns, by the cheapest method that will do. */
 static mopla_status find_variances(mopla_lsqr *lsqr, analysis *a, double *variances, double *error)
 {
     const int64_t n = lsqr->cols.total;
     *error = INFINITY;
-    if (n > 0 && n <= LARGEST_GRAM && (n <= lsqr->rows.total || lsqr->state.damp > 0))
+    if (n > 0 && n <= LARGEST_GRAM && (n <= lsqr->observed || lsqr->state.damp > 0))
         PASS(analysis_invert_gram(a, variances, error));
     if (*error <= worst_gram_error) {
         take_rank(lsqr, n);
@@ -70,7 +53,7 @@ static mopla_status find_variances(mopla_lsqr *lsqr, analysis *a, double *varian
     }
     PASS(analysis_probe_null_space(a));
     *error = n <= SAMPLES ? solved_error : 1 / sqrt(2.0 * SAMPLES);
-    return n <= SAMPLES ? solve_for_each(a, variances) : analysis_sample_variances(a, SAMPLES, variances);
+    return n <= SAMPLES ? solve_for_each(a, variances) : sample_variances(a, variances);
 }
 
 static mopla_status find_all(mopla_lsqr *lsqr, bool with_deviation, double *errors)
@@ -83,7 +66,7 @@ static mopla_status find_all(mopla_lsqr *lsqr, bool with_deviation, double *erro
     TRY(analysis_begin(lsqr, &a));
     TRY(find_variances(lsqr, &a, errors, &error));
     if (with_deviation)
-        TRY(find_deviation(lsqr, &a));
+        TRY(analysis_find_deviation(&a, lsqr));
     TRY(lsqr_pass(a.lsqr,
                   (column_pass){STAGE_ERRORS, a.lsqr->v, .scale = with_deviation ? lsqr->errors.deviation : 1,
                                 .from = a.null_squares, .to = errors},
@@ -116,7 +99,7 @@ static mopla_status find_one(mopla_lsqr *lsqr, analysis *a, int64_t unknown, dou
     *error = NAN;
     PASS(analysis_find_variance(a, unknown, &variance));
     if (isfinite(variance))
-        PASS(find_deviation(lsqr, a));
+        PASS(analysis_find_deviation(a, lsqr));
     PASS(vector_entry(lsqr->ctx, lsqr->cols, a->lsqr->v.norms, unknown, &norm));
     *error = isinf(variance) ? variance : lsqr->errors.deviation * sqrt(variance) / norm;
     return MOPLA_OK;
@@ -124,15 +107,7 @@ static mopla_status find_one(mopla_lsqr *lsqr, analysis *a, int64_t unknown, dou
 
 mopla_status mopla_lsqr_exact_errors(mopla_lsqr *lsqr, int64_t count, const int64_t *unknowns, double *errors)
 {
-    PASS(check_solved(lsqr, count == 0 || (count > 0 && unknowns && errors)));
-    mopla_context *ctx = lsqr->ctx;
-    PASS(CHECK_SAME(ctx, "number of unknowns", (double)count));
-    for (int64_t k = 0; k < count; k++) {
-        PASS(CHECK_SAME(ctx, "unknowns", (double)unknowns[k]));
-        if (unknowns[k] < 0 || unknowns[k] >= lsqr->cols.total)
-            return INVALID(ctx, "there is no unknown %" PRId64 ": they are 0 to %" PRId64, unknowns[k],
-                           lsqr->cols.total - 1);
-    }
+    PASS(check_unknowns(lsqr, count, unknowns, errors));
     mopla_status status;
     analysis a;
     TRY(analysis_begin(lsqr, &a));
@@ -142,7 +117,7 @@ mopla_status mopla_lsqr_exact_errors(mopla_lsqr *lsqr, int64_t count, const int6
             break;
     }
 done:
-    status = synchronize_all(ctx, status);
+    status = synchronize_all(lsqr->ctx, status);
     analysis_end(&a);
     return status;
 }

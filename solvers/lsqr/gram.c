@@ -16,23 +16,30 @@ static void place_share(const mopla_lsqr *lsqr, const double *share, double *who
     vector_copy(lsqr->ctx, lsqr->counted - s.own, share + s.own, whole + s.total - s.shared);
 }
 
-static mopla_status form_gram(const analysis *a, double *G)
+mopla_status analysis_multiply_normal(analysis *a)
+{
+    mopla_lsqr *lsqr = a->lsqr;
+    mopla_context *ctx = lsqr->ctx;
+    double *Atu = lsqr->v.Atu;
+    vector_divide(ctx, lsqr->n, a->z, lsqr->v.norms, a->z);
+    vector_zero(ctx, lsqr->n, Atu);
+    PASS(lsqr_fused_product(lsqr, READ_EXACT, (fused_product){.alpha = 1, .x = a->z, .Atu = Atu}));
+    vector_axpby(ctx, lsqr->n, a->start.damp, a->z, 0, a->z);
+    vector_axpby(ctx, lsqr->n, a->start.damp, a->z, 1, Atu);
+    vector_divide(ctx, lsqr->n, Atu, lsqr->v.norms, Atu);
+    return MOPLA_OK;
+}
+
+static mopla_status form_gram(analysis *a, double *G)
 {
     mopla_lsqr *lsqr = a->lsqr;
     mopla_context *ctx = lsqr->ctx;
     const int64_t n = lsqr->cols.total;
-    const double damp = a->start.damp;
-    double *Atu = lsqr->v.Atu;
     vector_zero(ctx, n * n, G);
     for (int64_t j = 0; j < n; j++) {
         set_unit_vector(lsqr, j, 1, a->z);
-        vector_divide(ctx, lsqr->n, a->z, lsqr->v.norms, a->z);
-        vector_zero(ctx, lsqr->n, Atu);
-        PASS(lsqr_fused_product(lsqr, READ_EXACT, &(fused_product){.alpha = 1, .x = a->z, .Atu = Atu}));
-        vector_axpby(ctx, lsqr->n, damp, a->z, 0, a->z);
-        vector_axpby(ctx, lsqr->n, damp, a->z, 1, Atu);
-        vector_divide(ctx, lsqr->n, Atu, lsqr->v.norms, Atu);
-        place_share(lsqr, Atu, G + j * n);
+        PASS(analysis_multiply_normal(a));
+        place_share(lsqr, lsqr->v.Atu, G + j * n);
     }
     ctx->communicator->sum(ctx, G, n * n);
     return synchronize_all(ctx, MOPLA_OK);

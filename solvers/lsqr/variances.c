@@ -1,7 +1,6 @@
 /* Variances and the rank by further solves:
  *
  *     B' B z = e_j               z_j is unknown j's variance
- *     B' B z = B' xi             for random xi of unit variance, so is the mean of z_j^2
  *     B z = 0, from z = v        z is v's part in the null space */
 #include "solvers/lsqr/variances.h"
 
@@ -15,23 +14,52 @@
  * second times that number. */
 static const double variance_atol = 1e-9, null_btol = 1e-13;
 
-/* A lower limit is set to regularise, and says nothing of what the data determine. */
-static const double least_conlim = 1e8;
+enum { NULL_STREAM = 1 << 20, FIRST_NULL_PROBES = 4, FEW_UNDETERMINED = 128 };
 
-static const double probe_square = 7.0 / 12; /* the mean square of a probe's entries */
+mopla_status check_solved(const mopla_lsqr *lsqr, bool has_arrays)
+{
+    if (!lsqr)
+        return MOPLA_INVALID_INPUT;
+    if (isnan(lsqr->misfit))
+        return INVALID(lsqr->ctx, "standard errors need a solve that has ended with an iterate");
+    return context_agree(
+        lsqr->ctx,
+        has_arrays
+            ? MOPLA_OK
+            : INVALID(lsqr->ctx, "an array for the standard errors is NULL, or their count is negative"));
+}
 
-enum { SAMPLE_STREAM = 1000, NULL_STREAM = 1 << 20, FIRST_NULL_PROBES = 4, FEW_UNDETERMINED = 128 };
+mopla_status check_unknowns(const mopla_lsqr *lsqr, int64_t count, const int64_t *unknowns,
+                            const double *results)
+{
+    PASS(check_solved(lsqr, count == 0 || (count > 0 && unknowns && results)));
+    mopla_context *ctx = lsqr->ctx;
+    PASS(CHECK_SAME(ctx, "number of unknowns", (double)count));
+    for (int64_t k = 0; k < count; k++) {
+        PASS(CHECK_SAME(ctx, "unknowns", (double)unknowns[k]));
+        if (unknowns[k] < 0 || unknowns[k] >= lsqr->cols.total)
+            return INVALID(ctx, "there is no unknown %" PRId64 ": they are 0 to %" PRId64, unknowns[k],
+                           lsqr->cols.total - 1);
+    }
+    return MOPLA_OK;
+}
 
 mopla_status analysis_begin(const mopla_lsqr *solved, analysis *a)
 {
     mopla_context *ctx = solved->ctx;
     mopla_lsqr_options options = solved->options;
     options.damp = solved->state.damp;
-    options.conlim = options.conlim > 0 ? fmax(options.conlim, least_conlim) : 0;
+    options.conlim = options.conlim > 0 ? fmax(options.conlim, USUAL_CONLIM) : 0;
     options.max_iterations = max64(options.max_iterations, iteration_limit(-1, solved->cols.total));
     options.scale = MOPLA_SCALING_COLUMNS;
-    *a = (analysis){.nullity = NAN};
+    *a = (analysis){.nullity = NAN, .condition = INFINITY};
+    options.preconditioner =
+        solved->state.preconditioned || solved->state.null_vectors > 0 ? solved->pre.M : NULL;
     PASS(lsqr_create(solved->A, &options, &a->lsqr));
+    a->lsqr->roots = solved->roots;
+    a->lsqr->observed = solved->observed;
+    a->lsqr->measured = solved->measured;
+    vector_copy(ctx, solved->n, solved->v.sizes, a->lsqr->v.sizes);
     PASS(context_agree(ctx, DEVICE_NEW(ctx, solved->n, &a->z)));
     PASS(context_agree(ctx, DEVICE_NEW(ctx, solved->n, &a->pull)));
     PASS(context_agree(ctx, DEVICE_NEW(ctx, solved->n, &a->null_squares)));
@@ -39,7 +67,9 @@ mopla_status analysis_begin(const mopla_lsqr *solved, analysis *a)
     lsqr_reset(a->lsqr);
     PASS(lsqr_measure_columns(a->lsqr));
     lsqr_scale(a->lsqr, true);
+    PASS(lsqr_prepare_preconditioner(a->lsqr, false));
     a->start = a->lsqr->state;
+    a->start.preconditioned = a->lsqr->pre.M != NULL;
     a->start.narrow = false; /* rounding would hide that an unknown is undetermined */
     return MOPLA_OK;
 }
@@ -51,6 +81,8 @@ void analysis_end(analysis *a)
     device_release(a->lsqr->ctx, a->z);
     device_release(a->lsqr->ctx, a->pull);
     device_release(a->lsqr->ctx, a->null_squares);
+    device_release(a->lsqr->ctx, a->batch.memory);
+    a->lsqr->roots = NULL; /* they were borrowed */
     mopla_lsqr_destroy(a->lsqr);
 }
 
@@ -62,30 +94,37 @@ void set_unit_vector(const mopla_lsqr *lsqr, int64_t unknown, double value, doub
         lsqr->ctx->backend->vector->fill(lsqr->ctx, 1, value, x + place);
 }
 
-static lsqr_run begin_run(analysis *a, const double *pull)
+static lsqr_run begin_run(analysis *a, const double *pull, double error)
 {
     lsqr_reset(a->lsqr);
     a->lsqr->state = a->start;
-    a->lsqr->options.atol = pull ? variance_atol : DBL_EPSILON;
+    a->lsqr->options.atol =
+        pull ? fmax(variance_atol, error / (a->condition * a->start.matrix_norm)) : DBL_EPSILON;
     a->lsqr->options.btol = null_btol;
     return (lsqr_run){.lsqr = a->lsqr, .pull = pull, .x = a->z, .inner = true};
 }
 
-static mopla_status failed(const lsqr_run *run, const char *purpose)
+mopla_status analysis_solve(analysis *a, const double *pull, double error, lsqr_run *run)
 {
-    return FAILURE(run->lsqr->ctx, run->stop == MOPLA_STOP_CANCELLED ? MOPLA_CANCELLED : MOPLA_NOT_CONVERGED,
+    *run = begin_run(a, pull, error);
+    return lsqr_converge(run);
+}
+
+mopla_status analysis_failure(const analysis *a, mopla_stop stop, const char *purpose)
+{
+    return FAILURE(a->lsqr->ctx, stop == MOPLA_STOP_CANCELLED ? MOPLA_CANCELLED : MOPLA_NOT_CONVERGED,
                    "a solve for %s did not converge: %s after %" PRId64 " iterations", purpose,
-                   mopla_stop_name(run->stop), run->lsqr->state.iteration);
+                   mopla_stop_name(stop), a->lsqr->state.iteration);
 }
 
 /* For an inexact z, 2 z_j - ||B z||^2 errs only in the second order. */
 mopla_status analysis_find_variance(analysis *a, int64_t unknown, double *variance)
 {
     mopla_lsqr *lsqr = a->lsqr;
-    lsqr_run run = begin_run(a, a->pull);
+    lsqr_run run;
     double norm, z_j;
     set_unit_vector(lsqr, unknown, 1, a->pull);
-    PASS(lsqr_converge(&run));
+    PASS(analysis_solve(a, a->pull, 0, &run));
     *variance = INFINITY;
     if (run.stop == MOPLA_STOP_ILL_CONDITIONED)
         return MOPLA_OK;
@@ -93,7 +132,7 @@ mopla_status analysis_find_variance(analysis *a, int64_t unknown, double *varian
     if (run.stop != MOPLA_STOP_CONVERGED) {
         char purpose[64];
         snprintf(purpose, sizeof purpose, "the standard error of unknown %" PRId64, unknown + 1);
-        return failed(&run, purpose);
+        return analysis_failure(a, run.stop, purpose);
     }
     PASS(vector_entry(lsqr->ctx, lsqr->cols, lsqr->v.norms, unknown, &norm));
     PASS(vector_entry(lsqr->ctx, lsqr->cols, a->z, unknown, &z_j));
@@ -111,45 +150,20 @@ static mopla_status gather_squares(const analysis *a, double scale, double *to, 
     return MOPLA_OK;
 }
 
-/* What a solve leaves undone at the condition limit lies in the null space, as far as FP64 can tell. */
-static bool has_ended_well(const lsqr_run *run)
-{
-    return run->stop == MOPLA_STOP_CONVERGED || run->stop == MOPLA_STOP_ILL_CONDITIONED ||
-           (run->stop == MOPLA_STOP_STAGNATED && !run->pull);
-}
-
-mopla_status analysis_sample_variances(analysis *a, int count, double *variances)
-{
-    mopla_lsqr *lsqr = a->lsqr;
-    mopla_context *ctx = lsqr->ctx;
-    double sum;
-    vector_zero(ctx, lsqr->n, variances);
-    for (uint64_t k = 0; k < (uint64_t)count; k++) {
-        vector_randomise(ctx, lsqr->rows, SAMPLE_STREAM + 2 * k, lsqr->u);
-        vector_zero(ctx, lsqr->n, lsqr->v.Atu);
-        PASS(lsqr_fused_product(lsqr, READ_EXACT,
-                                &(fused_product){.keep = 1, .from = lsqr->u, .Atu = lsqr->v.Atu}));
-        vector_randomise(ctx, lsqr->cols, SAMPLE_STREAM + 2 * k + 1, a->pull);
-        lsqr_combine_columns(lsqr, 1, lsqr->v.Atu, a->start.damp, a->pull);
-        vector_divide(ctx, lsqr->n, a->pull, lsqr->v.norms, a->pull);
-        lsqr_run run = begin_run(a, a->pull);
-        PASS(lsqr_converge(&run));
-        if (!has_ended_well(&run))
-            return failed(&run, "the standard errors");
-        PASS(gather_squares(a, 1 / (probe_square * count), variances, &sum));
-    }
-    return MOPLA_OK;
-}
-
-/* z = the part of the scaled vector in a->pull that lies in the null space. */
+/* z = the part of the scaled vector in a->pull that lies in the null space. A preconditioner makes that
+ * projection oblique, which shows the same undetermined unknowns but not their number. */
 static mopla_status project(analysis *a, double norm)
 {
     mopla_lsqr *lsqr = a->lsqr;
-    lsqr_run run = begin_run(a, NULL);
+    lsqr_run run = begin_run(a, NULL, 0);
     lsqr->state.b_norm = norm;
     vector_divide(lsqr->ctx, lsqr->n, a->pull, lsqr->v.norms, lsqr->v.x);
     PASS(lsqr_converge(&run));
-    return has_ended_well(&run) ? MOPLA_OK : failed(&run, "the rank");
+    /* What is left undone at the condition limit lies in the null space, as far as FP64 can tell. */
+    return run.stop == MOPLA_STOP_CONVERGED || run.stop == MOPLA_STOP_ILL_CONDITIONED ||
+                   run.stop == MOPLA_STOP_STAGNATED
+               ? MOPLA_OK
+               : analysis_failure(a, run.stop, "the rank");
 }
 
 /* Add random probes `first` to `end` to the squares, each with this share, and to their sum. */
@@ -160,7 +174,7 @@ static mopla_status probe(analysis *a, int64_t first, int64_t end, double share,
         double sum;
         vector_randomise(a->lsqr->ctx, a->lsqr->cols, NULL_STREAM + (uint64_t)k, a->pull);
         PASS(project(a, sqrt((double)a->lsqr->cols.total)));
-        PASS(gather_squares(a, share / probe_square, squares, &sum));
+        PASS(gather_squares(a, share / PROBE_SQUARE, squares, &sum));
         *total += sum;
     }
     return MOPLA_OK;
@@ -174,7 +188,10 @@ mopla_status analysis_probe_null_space(analysis *a)
         return MOPLA_OK;
     double nullity = 0;
     PASS(probe(a, 0, 1, 1.0 / FIRST_NULL_PROBES, a->null_squares, &nullity));
-    if (nullity >= UNDETERMINED_SQUARE)
+    a->probe_iterations = a->lsqr->state.iteration;
+    if (nullity < UNDETERMINED_SQUARE)
+        a->condition = fmax(a->lsqr->state.condition, 1);
+    else
         PASS(probe(a, 1, FIRST_NULL_PROBES, 1.0 / FIRST_NULL_PROBES, a->null_squares, &nullity));
     a->nullity = nullity;
     return MOPLA_OK;
@@ -207,10 +224,10 @@ done:
 
 /* The nullity is the trace of the projector. That takes a solve for each undetermined unknown; or else k
  * random probes find it to sqrt(2 nullity / k), which need only be a hundredth of the degrees of freedom. */
-mopla_status analysis_find_rank(analysis *a, int64_t *rank)
+static mopla_status count_rank(analysis *a, int64_t *rank)
 {
     mopla_lsqr *lsqr = a->lsqr;
-    const int64_t m = lsqr->rows.total, n = lsqr->cols.total;
+    const int64_t m = lsqr->observed, n = lsqr->cols.total;
     const double freedom =
         fmax(1, (double)(m - n) + a->nullity - 3 * sqrt(2 * a->nullity / FIRST_NULL_PROBES));
     const double probes = ceil(2 * fmax(a->nullity, 1) * 1e4 / (freedom * freedom));
@@ -232,4 +249,28 @@ mopla_status analysis_find_rank(analysis *a, int64_t *rank)
 done:
     host_release(lsqr->ctx, flags);
     return status;
+}
+
+void take_rank(mopla_lsqr *solved, int64_t rank)
+{
+    const int64_t freedom = solved->observed - (solved->state.damp > 0 ? 0 : rank);
+    solved->errors.rank = rank;
+    solved->errors.deviation = solved->misfit / sqrt((double)max64(freedom, 1));
+}
+
+mopla_status analysis_find_deviation(analysis *a, mopla_lsqr *solved)
+{
+    int64_t rank = solved->cols.total;
+    if (solved->errors.rank >= 0)
+        return MOPLA_OK;
+    if (solved->state.damp == 0) {
+        PASS(analysis_probe_null_space(a));
+        const bool preconditioned = a->start.preconditioned;
+        a->start.preconditioned = false;
+        const mopla_status status = a->nullity < UNDETERMINED_SQUARE ? MOPLA_OK : count_rank(a, &rank);
+        a->start.preconditioned = preconditioned;
+        PASS(status);
+    }
+    take_rank(solved, rank);
+    return MOPLA_OK;
 }
