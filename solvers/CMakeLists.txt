@@ -13,8 +13,10 @@ target_sources(mopla_objects PRIVATE
     krylov/gmres/convergence.c krylov/gmres/recurrence.c
     krylov/minres/convergence.c krylov/minres/recurrence.c
     krylov/relax/convergence.c krylov/relax/recurrence.c
-    lsqr/convergence.c lsqr/equations.c lsqr/errors.c lsqr/gram.c lsqr/guard.c lsqr/iteration.c lsqr/lsqr.c
-    lsqr/rules.c lsqr/variances.c lsqr/workspace.c
+    lsqr/band/band.c lsqr/band/factor.c lsqr/band/long_rows.c lsqr/band/survey.c
+    lsqr/batch.c lsqr/block_covariance.c lsqr/convergence.c lsqr/covariance.c lsqr/equations.c lsqr/errors.c
+    lsqr/gram.c lsqr/guard.c lsqr/iteration.c lsqr/lsqr.c lsqr/preconditioner.c lsqr/rules.c
+    lsqr/shortest.c lsqr/variances.c lsqr/weights.c lsqr/workspace.c
     pagerank/convergence.c pagerank/extrapolate.c pagerank/pagerank.c pagerank/sweep.c
     precond/amg/aggregate.c precond/amg/coarsen.c precond/amg/coarsest.c precond/amg/cycle.c precond/amg/finest.c
     precond/amg/formats.c precond/amg/layout.c precond/amg/near_null.c precond/amg/nodes.c precond/amg/scale.c
