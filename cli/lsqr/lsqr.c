@@ -17,25 +17,12 @@
 #include "cli/plot/convergence.h"
 #include "cli/plot/plot.h"
 
-typedef struct lsqr_job {
-    const invocation *run;
-    const lsqr_request *request;
-    lsqr_outcome outcome;
-    int64_t m, n; /* this rank's lengths */
-    vector_share rows, cols;
-    double *host, *b, *x; /* the first carries a vector to and from files */
-    mopla_operator *A;
-    mopla_lsqr *lsqr;
-    progress_monitor w;
-    double saved_at;
-} lsqr_job;
-
 static int check_request(const invocation *run, const lsqr_request *r)
 {
     if (run->trial && r->checkpoint)
         return print_error(EXIT_BAD_INPUT, "tune starts each run afresh, and so takes no --checkpoint");
-    const char *const inputs[] = {run->operand, r->rhs, start_unless_updated(r->x0, r->out)};
-    const char *const outputs[] = {r->out, r->errors_out, r->checkpoint, r->plot};
+    const char *const inputs[] = {run->operand, r->rhs, r->weights, start_unless_updated(r->x0, r->out)};
+    const char *const outputs[] = {r->out, r->errors_out, r->blocks_out, r->checkpoint, r->plot};
     if (!run->operand == !r->problem)
         return print_error(EXIT_BAD_INPUT,
                            "lsqr needs either a matrix file or --problem: see mopla lsqr --help");
@@ -44,32 +31,15 @@ static int check_request(const invocation *run, const lsqr_request *r)
     if (r->layout == LAYOUT_RUNS && !r->problem)
         return print_error(EXIT_BAD_INPUT,
                            "--layout runs is for --problem gaia:STARS: a file does not give its rows' shape");
+    if (!r->blocks_out != !r->blocks)
+        return print_error(
+            EXIT_BAD_INPUT,
+            "--blocks and --blocks-out go together: how many blocks, and the file for their covariances");
     if (r->discard_exact && r->matrix.storage == MOPLA_AUTO)
         return print_error(EXIT_BAD_INPUT, "--discard-exact needs a --storage format");
     PASS_EXIT(
         check_files(run, inputs, sizeof inputs / sizeof *inputs, outputs, sizeof outputs / sizeof *outputs));
     return check_plot_path(r->plot);
-}
-
-/* Numbers from 1, between commas or spaces. */
-static int parse_unknowns(const char *list, int64_t n, lsqr_outcome *o)
-{
-    const size_t most = strlen(list) + 1;
-    o->chosen = calloc(most, sizeof *o->chosen);
-    o->chosen_values = calloc(2 * most, sizeof *o->chosen_values);
-    if (!o->chosen || !o->chosen_values)
-        return print_error(EXIT_RESOURCE, "out of memory");
-    o->chosen_errors = o->chosen_values + most;
-    for (char *rest = (char *)list; *rest || o->chosen_count == 0; rest += strspn(rest, ", ")) {
-        const int64_t unknown = strtoll(rest, &rest, 10);
-        if (unknown < 1 || unknown > n || !strchr(", ", *rest))
-            return print_error(EXIT_BAD_INPUT,
-                               "--exact-errors takes unknowns from 1 to %" PRId64 " between commas, not '%s'",
-                               n, list);
-        o->chosen_errors[o->chosen_count] = NAN;
-        o->chosen[o->chosen_count++] = unknown - 1;
-    }
-    return EXIT_DONE;
 }
 
 /* The run matrix is packed as it is generated, so its set-up time includes that. */
@@ -110,6 +80,10 @@ static mopla_status load_vectors(lsqr_job *job)
     TRY(create_vector(ctx, job->n, &job->x));
     if (request->x0)
         TRY(read_vector(ctx, request->x0, job->cols, job->host, job->x));
+    if (request->weights) {
+        TRY(create_vector(ctx, job->m, &job->weights));
+        TRY(read_vector(ctx, request->weights, job->rows, job->host, job->weights));
+    }
     if (request->rhs)
         return read_vector(ctx, request->rhs, job->rows, job->host, job->b);
     if (!job->outcome.known)
@@ -149,6 +123,7 @@ static mopla_status solve(lsqr_job *job)
     options.monitor_user = job;
     mopla_status status;
     TRY(load_vectors(job));
+    options.weights = job->weights;
     double start = seconds_now();
     TRY(mopla_lsqr_create(job->A, &options, &job->lsqr));
     o->setup_seconds += seconds_now() - start;
@@ -177,8 +152,6 @@ static mopla_status examine_solution(lsqr_job *job)
     lsqr_outcome *o = &job->outcome;
     mopla_status status;
     TRY(fetch_vector(ctx, job->cols, job->x, job->host));
-    for (int64_t k = 0; k < o->chosen_count; k++)
-        o->chosen_values[k] = job->host[o->chosen[k]];
     double squares = 0, known;
     for (int64_t j = 0; j < job->cols.total && o->known && ranks_is_first(); j++) {
         TRY(mopla_problem_solution(ctx, o->name, j, 1, &known));
@@ -187,47 +160,6 @@ static mopla_status examine_solution(lsqr_job *job)
     o->known_error = o->known ? sqrt(squares / (double)job->cols.total) : NAN;
 done:
     return status;
-}
-
-static mopla_status write_errors(lsqr_job *job)
-{
-    mopla_context *ctx = job->run->ctx;
-    mopla_status status;
-    TRY(mopla_lsqr_estimated_errors(job->lsqr, job->x));
-    TRY(fetch_vector(ctx, job->cols, job->x, job->host));
-    TRY(write_vector(ctx, job->request->errors_out, job->cols.total, job->host));
-done:
-    return status;
-}
-
-static mopla_status find_exact_errors(lsqr_job *job)
-{
-    lsqr_outcome *o = &job->outcome;
-    return mopla_lsqr_exact_errors(job->lsqr, o->chosen_count, o->chosen, o->chosen_errors);
-}
-
-/* The further solves show their progress and answer Ctrl-C, but are neither saved nor plotted. */
-static mopla_status monitor_errors(lsqr_job *job, mopla_status (*find)(lsqr_job *job))
-{
-    lsqr_outcome *o = &job->outcome;
-    progress_monitor w;
-    mopla_lsqr_options options = job->request->solver;
-    options.monitor = monitor_solve;
-    options.monitor_user = &w;
-    monitor_begin(&w, job->run, false);
-    mopla_status status = mopla_lsqr_set_options(job->lsqr, &options);
-    if (status == MOPLA_OK)
-        status = find(job);
-    monitor_end(&w);
-    if (status != MOPLA_OK)
-        snprintf(o->message, sizeof o->message, "%s", mopla_context_message(job->run->ctx));
-    mopla_lsqr_describe_errors(job->lsqr, &o->errors);
-    return status;
-}
-
-static int worse(int exit_status, int other)
-{
-    return other > exit_status ? other : exit_status;
 }
 
 /* Each result is delivered whatever became of the others, since the solve may have taken days. */
@@ -250,10 +182,8 @@ static int deliver(lsqr_job *job)
     if (saves && request->out)
         exit_status = worse(exit_status,
                             conclude(run, write_vector(run->ctx, request->out, job->cols.total, job->host)));
-    if (o->status == MOPLA_OK && request->errors_out)
-        exit_status = worse(exit_status, conclude(run, monitor_errors(job, write_errors)));
-    if (o->status == MOPLA_OK && o->chosen_count > 0)
-        exit_status = worse(exit_status, conclude(run, monitor_errors(job, find_exact_errors)));
+    if (o->status == MOPLA_OK)
+        exit_status = worse(exit_status, deliver_errors(job));
     o->sent = ranks_traffic(run->ctx);
     if (saves && request->plot && ranks_is_first())
         exit_status = worse(exit_status, plot_convergence(run, request->plot, o->name, &job->w,
@@ -262,9 +192,11 @@ static int deliver(lsqr_job *job)
     if (run->json && (stop != MOPLA_STOP_ERROR || o->status == MOPLA_OVERFLOW))
         print_lsqr_json(run, request, o);
     else if (stop != MOPLA_STOP_ERROR && !run->quiet)
-        print_lsqr_summary(
-            is_standard_stream(request->out) || is_standard_stream(request->errors_out) ? stderr : stdout,
-            run, request, o);
+        print_lsqr_summary(is_standard_stream(request->out) || is_standard_stream(request->errors_out) ||
+                                   is_standard_stream(request->blocks_out)
+                               ? stderr
+                               : stdout,
+                           run, request, o);
     if (o->status == MOPLA_OK)
         return exit_status;
     exit_status = worse(exit_status, print_error(exit_status_for(o->status), "%s", o->message));
@@ -272,6 +204,8 @@ static int deliver(lsqr_job *job)
         print_error(exit_status, "%s holds the best iterate, which has not converged", request->out);
     if (saves && request->errors_out)
         print_error(exit_status, "%s was not written: standard errors need a solution", request->errors_out);
+    if (saves && request->blocks_out)
+        print_error(exit_status, "%s was not written: covariances need a solution", request->blocks_out);
     if (resumable && (stop == MOPLA_STOP_CANCELLED || stop == MOPLA_STOP_LIMIT))
         print_error(exit_status, "the same command%s goes on from %s",
                     stop == MOPLA_STOP_LIMIT ? " with a higher --max-iter" : "", request->checkpoint);
@@ -291,9 +225,9 @@ static int run_job(lsqr_job *job)
     job->outcome.status = load_matrix(job);
     if (job->outcome.status != MOPLA_OK)
         return job->run->trial ? answer_trial(job) : deliver(job);
-    if (job->request->exact_errors)
-        PASS_EXIT(ranks_agree(parse_unknowns(job->request->exact_errors, job->cols.total, &job->outcome)));
-    const int64_t m = job->request->rhs ? job->rows.total : job->m, n = job->cols.total;
+    PASS_EXIT(choose_unknowns(job));
+    const int64_t m = job->request->rhs || job->request->weights ? job->rows.total : job->m,
+                  n = job->cols.total;
     job->host = calloc((size_t)(m > n ? m : n) + 1, sizeof *job->host);
     PASS_EXIT(ranks_agree(job->host ? EXIT_DONE : print_error(EXIT_RESOURCE, "out of memory")));
     job->outcome.status = solve(job);
@@ -311,8 +245,8 @@ static int least_squares(const invocation *run, const lsqr_request *request)
     const int exit_status = run_job(&job);
     free(job.w.history);
     free(job.host);
-    free(job.outcome.chosen);
-    free(job.outcome.chosen_values);
+    release_unknowns(&job.outcome);
+    mopla_vector_destroy(run->ctx, job.weights);
     mopla_vector_destroy(run->ctx, job.b);
     mopla_vector_destroy(run->ctx, job.x);
     mopla_lsqr_destroy(job.lsqr);
@@ -322,19 +256,30 @@ static int least_squares(const invocation *run, const lsqr_request *request)
 
 int lsqr_command(const invocation *tuning, int argc, char **argv)
 {
-    lsqr_request r = {
-        .checkpoint_seconds = 300, .matrix = MOPLA_SPARSE_OPTIONS_INIT, .solver = MOPLA_LSQR_OPTIONS_INIT};
+    lsqr_request r = {.block_size = 5,
+                      .scale = MOPLA_SCALING_AUTO,
+                      .checkpoint_seconds = 300,
+                      .matrix = MOPLA_SPARSE_OPTIONS_INIT,
+                      .solver = MOPLA_LSQR_OPTIONS_INIT};
     r.matrix.reorder = MOPLA_REORDER_OFF; /* LSQR does not iterate in the internal numbering */
     const flag flags[] = {
         {"problem", "NAME:SIZE", FLAG_TEXT, &r.problem, .help = "a generated problem, such as gaia:1000"},
         {"rhs", "FILE", FLAG_TEXT, &r.rhs,
          .help = "b, as Matrix Market or one number a line (gaia's own, or A times ones)"},
+        {"weights", "FILE", FLAG_TEXT, &r.weights,
+         .help = "one for each row: the inverse of its variance (ones)"},
         {"x0", "FILE", FLAG_TEXT, &r.x0, .help = "the starting vector (zero)"},
         {"out", "FILE", FLAG_TEXT, &r.out, .help = "write x as a Matrix Market array"},
         {"errors-out", "FILE", FLAG_TEXT, &r.errors_out,
          .help = "write its standard errors; beyond 4096 unknowns, to 3% by 512 solves"},
         {"exact-errors", "J,K,...", FLAG_TEXT, &r.exact_errors,
          .help = "find these unknowns' exact standard errors, at a solve each"},
+        {"covariance", "J,K,...", FLAG_TEXT, &r.covariance, .help = "find these unknowns' covariance matrix"},
+        {"blocks-out", "FILE", FLAG_TEXT, &r.blocks_out,
+         .help = "write the covariance matrix of each block, such as a star"},
+        {"blocks", "N", FLAG_COUNT, &r.blocks, "how many blocks the unknowns begin with; no two share a row",
+         1, 1000000000000000},
+        {"block-size", "N", FLAG_COUNT, &r.block_size, "the unknowns in each (5)", 1, 32},
         {"plot", "FILE.svg|png", FLAG_TEXT, &r.plot, .help = "draw the convergence history (needs gnuplot)"},
         {"damp", "X", FLAG_NUMBER, &r.solver.damp, .help = "add damp^2 |x|^2 (0)"},
         {"atol", "X", FLAG_NUMBER, &r.solver.atol, .help = "stop when |A' r| <= atol |A| |r| (1e-10)"},
@@ -344,7 +289,7 @@ int lsqr_command(const invocation *tuning, int argc, char **argv)
         {"max-iter", "N", FLAG_COUNT, &r.solver.max_iterations, "(20 n, and at least 200000)", 0,
          1000000000000000},
         {"scale", SCALINGS, FLAG_CHOICE, &r.scale,
-         .help = "give the columns norm 1, which often saves iterations (none)"},
+         .help = "precondition; columns and blocks may not find the shortest x (auto)"},
         {"checkpoint", "FILE", FLAG_TEXT, &r.checkpoint,
          .help = "save the state there, and go on from it if it exists"},
         {"checkpoint-every", "S", FLAG_NUMBER, &r.checkpoint_seconds,
@@ -362,8 +307,8 @@ int lsqr_command(const invocation *tuning, int argc, char **argv)
         "lsqr MATRIX | --problem NAME:SIZE [FLAGS]",
         "Minimise |b - A x| for a matrix of any shape and rank in a Matrix Market file, by LSQR. Of several\n"
         "solutions it finds the shortest. Files may be gzipped, and - is standard input or output.",
-        "lsqr rays.mtx.gz --rhs delays.txt --scale columns --out x.mtx --checkpoint run.state",
-        .flags = flags, .ranks = SHARED_ROWS};
+        "lsqr rays.mtx.gz --rhs delays.txt --out x.mtx --checkpoint run.state", .flags = flags,
+        .ranks = SHARED_ROWS};
     invocation run;
     int exit_status;
     if (!invocation_begin(&run, tuning, &usage, argc, argv, &exit_status))

@@ -11,6 +11,27 @@ static const char *rule_name(mopla_lsqr_rule rule)
     return rule == MOPLA_RULE_RESIDUAL ? "residual" : "normal residual";
 }
 
+static bool has_covariance(const chosen_unknowns *c)
+{
+    return c->count > 0 && !isnan(c->results[0]);
+}
+
+static void print_chosen(FILE *stream, const lsqr_outcome *outcome)
+{
+    const chosen_unknowns *c = &outcome->exact;
+    for (int64_t k = 0; k < c->count; k++)
+        if (!isnan(c->results[k]))
+            fprintf(stream, "  unknown %-7" PRId64 " %.9g, with an exact standard error of %.6g\n",
+                    c->list[k] + 1, c->values[k], c->results[k]);
+    c = &outcome->covariance;
+    for (int64_t i = 0; i < c->count && has_covariance(c); i++) {
+        fprintf(stream, "  unknown %-7" PRId64 " %-15.9g covariances", c->list[i] + 1, c->values[i]);
+        for (int64_t j = 0; j < c->count; j++)
+            fprintf(stream, " %13.6e", c->results[i * c->count + j]);
+        fputc('\n', stream);
+    }
+}
+
 void print_lsqr_summary(FILE *stream, const invocation *run, const lsqr_request *request,
                         const lsqr_outcome *outcome)
 {
@@ -25,6 +46,9 @@ void print_lsqr_summary(FILE *stream, const invocation *run, const lsqr_request 
             report->iterations, report->iterations == 1 ? "" : "s");
     if (report->resumed_at >= 0)
         fprintf(stream, " (%" PRId64 " of them before the checkpoint)", report->resumed_at);
+    if (report->solved_at >= 0 && report->iterations > report->solved_at)
+        fprintf(stream, " (the last %" PRId64 " for the shortest solution)",
+                report->iterations - report->solved_at);
     if (report->rule != MOPLA_RULE_NONE)
         fprintf(stream, ", by the true %s", rule_name(report->rule));
     fprintf(stream, "%s\n  norms           |b - A x| = %.9g, |A' r| = %.2e, |x| = %.9g\n",
@@ -43,28 +67,43 @@ void print_lsqr_summary(FILE *stream, const invocation *run, const lsqr_request 
     fputc('\n', stream);
     if (report->condition_estimate > 0)
         fprintf(stream, "  condition       about %.1e%s\n", report->condition_estimate,
-                report->scale == MOPLA_SCALING_NONE ? ""
+                report->scale == MOPLA_SCALING_NONE     ? ""
+                : report->scale == MOPLA_SCALING_BLOCKS ? ", scaled; preconditioned by blocks"
                 : request->scale == MOPLA_SCALING_COLUMNS
                     ? ", scaled"
                     : ", after scaling the columns, whose units are unlike");
     if (!isnan(outcome->errors.relative_error))
         fprintf(stream, "  standard errors each to about %.1g%%, for rank %" PRId64 " and s = %.6g\n",
                 100 * outcome->errors.relative_error, outcome->errors.rank, outcome->errors.deviation);
-    for (int64_t k = 0; k < outcome->chosen_count; k++)
-        if (!isnan(outcome->chosen_errors[k]))
-            fprintf(stream, "  unknown %-7" PRId64 " %.9g, with an exact standard error of %.6g\n",
-                    outcome->chosen[k] + 1, outcome->chosen_values[k], outcome->chosen_errors[k]);
+    if (!isnan(outcome->errors.block_error))
+        fprintf(stream, "  covariances     of %" PRId64 " blocks, each to about %.1g%% or better\n",
+                request->blocks, 100 * outcome->errors.block_error);
+    print_chosen(stream, outcome);
 }
 
-static json_t *chosen_json(const lsqr_outcome *outcome)
+static json_t *exact_json(const chosen_unknowns *c)
 {
     json_t *list = json_array();
-    for (int64_t k = 0; k < outcome->chosen_count; k++)
-        if (!isnan(outcome->chosen_errors[k]))
-            json_array_append_new(list, json_pack("{sI sf so}", "unknown", (json_int_t)outcome->chosen[k] + 1,
-                                                  "value", outcome->chosen_values[k], "standard_error",
-                                                  json_finite(outcome->chosen_errors[k])));
+    for (int64_t k = 0; k < c->count; k++)
+        if (!isnan(c->results[k]))
+            json_array_append_new(list,
+                                  json_pack("{sI sf so}", "unknown", (json_int_t)c->list[k] + 1, "value",
+                                            c->values[k], "standard_error", json_finite(c->results[k])));
     return list;
+}
+
+static json_t *covariance_json(const chosen_unknowns *c)
+{
+    if (!has_covariance(c))
+        return json_null();
+    json_t *rows = json_array();
+    for (int64_t i = 0; i < c->count; i++) {
+        json_t *row = json_array();
+        for (int64_t j = 0; j < c->count; j++)
+            json_array_append_new(row, json_finite(c->results[i * c->count + j]));
+        json_array_append_new(rows, row);
+    }
+    return rows;
 }
 
 static json_t *iteration_json(bool ran, int64_t iteration)
@@ -101,9 +140,13 @@ void print_lsqr_json(const invocation *run, const lsqr_request *request, const l
         {"condition_estimate", json_finite(report->iterations > 0 ? report->condition_estimate : NAN)},
         {"known_solution_error", json_finite(outcome->known_error)},
         {"scale", json_string(choice_name(SCALINGS, (int)report->scale).text)},
+        {"solved_at", iteration_json(ran, report->solved_at)},
         {"rank", outcome->errors.rank >= 0 ? json_integer(outcome->errors.rank) : json_null()},
         {"errors_accuracy", json_finite(outcome->errors.relative_error)},
-        {"exact_errors", chosen_json(outcome)},
+        {"exact_errors", exact_json(&outcome->exact)},
+        {"covariance", covariance_json(&outcome->covariance)},
+        {"blocks_accuracy", json_finite(outcome->errors.block_error)},
+        {"deviation", json_finite(outcome->errors.deviation)},
         {"rounded_matrix", json_boolean(outcome->matrix.rounded)},
         {"checks", json_integer(report->checks)},
         {"widened_at", iteration_json(ran, report->widened_at)},

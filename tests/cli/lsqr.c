@@ -36,6 +36,31 @@ START_TEST(it_writes_the_answer_and_both_kinds_of_error)
     ck_assert(strstr(expect_exit("lsqr A.mtx --damp 1 --scale columns", 0).out, "A times ones"));
 }
 
+/* Weights of 4 leave x and its covariance as they are, and double s. */
+START_TEST(it_takes_weights_and_gives_covariances)
+{
+    write_system();
+    write_file("w.txt", "4\n4\n4\n");
+    json_t *object = json_loads(expect_exit("lsqr A.mtx --rhs b.txt --weights w.txt --covariance 2,1 "
+                                            "--blocks 1 --block-size 2 --blocks-out c.mtx --json",
+                                            0)
+                                    .out,
+                                0, NULL);
+    double listed[4], s, accuracy, *written;
+    int64_t columns;
+    ck_assert(json_unpack(object, "{s[[ff][ff]] sf sf}", "covariance", listed, listed + 1, listed + 2,
+                          listed + 3, "deviation", &s, "blocks_accuracy", &accuracy) == 0);
+    json_decref(object);
+    OK(mopla_columns_read(ctx, "c.mtx", 2, &columns, &written));
+    ck_assert(columns == 2 && accuracy <= 1e-6);
+    EXPECT_NEAR(s * s, 16.0 / 3, 1e-13);
+    for (int k = 0; k < 4; k++) {
+        EXPECT_NEAR(listed[k], (k % 3 ? -4.0 : 8.0) / 9, 1e-9);
+        EXPECT_NEAR(written[k], listed[k], 1e-9);
+    }
+    mopla_columns_destroy(ctx, written);
+}
+
 START_TEST(the_limit_exits_with_1_and_a_checkpoint_goes_on)
 {
     const run result =
@@ -53,7 +78,7 @@ START_TEST(the_limit_exits_with_1_and_a_checkpoint_goes_on)
 START_TEST(a_killed_run_ends_with_the_same_bits)
 {
     setenv("signal", _i ? "TERM" : "KILL", 1);
-    setenv("flags", "--problem gaia:200 --cache-bytes 0 --threads 2", 1);
+    setenv("flags", "--problem gaia:200 --scale none --cache-bytes 0 --threads 2", 1);
     const run stopped =
         expect_exit("\"$mopla\" lsqr $flags --checkpoint state --checkpoint-every 0 & "
                     "while [ ! -e state ] && kill -0 $!; do :; done; kill -$signal $!; wait $!",
@@ -95,6 +120,12 @@ static const char *const refusals[][2] = {
     {"lsqr A.mtx --rhs nan.txt", "nan.txt, line 2"},
     {"lsqr A.mtx --exact-errors 1,3", "from 1 to 2"},
     {"lsqr A.mtx --exact-errors 1-2", "from 1 to 2"},
+    {"lsqr A.mtx --covariance 0", "--covariance takes unknowns from 1 to 2"},
+    {"lsqr A.mtx --weights two.txt", "two.txt"},
+    {"lsqr A.mtx --weights b.txt --out b.txt", "b.txt"},
+    {"lsqr A.mtx --blocks-out c.mtx", "go together"},
+    {"lsqr A.mtx --blocks 1 --blocks-out c.mtx", "do not fit"},
+    {"lsqr A.mtx --blocks 2 --block-size 1 --blocks-out c.mtx", "share no row"},
     {"lsqr A.mtx --layout runs", "gaia"},
     {"lsqr --problem poisson:2 --layout runs", "only a matrix"},
     {"lsqr A.mtx --discard-exact", "--storage"},
@@ -124,6 +155,7 @@ TEST_FILE(command, lsqr_command)
 {
     tcase_add_test(tests, a_checkpoint_that_is_yet_to_be_made_is_not_overwritten);
     tcase_add_test(tests, it_writes_the_answer_and_both_kinds_of_error);
+    tcase_add_test(tests, it_takes_weights_and_gives_covariances);
     tcase_add_test(tests, the_limit_exits_with_1_and_a_checkpoint_goes_on);
     tcase_add_loop_test(tests, a_killed_run_ends_with_the_same_bits, 0,
                         strcmp(command_device, "cpu") == 0 ? 2 : 0);
