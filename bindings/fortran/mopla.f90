@@ -24,6 +24,7 @@ module mopla
     public :: MOPLA_METHOD_MINRES, MOPLA_METHOD_FGMRES, MOPLA_METHOD_DIRECT
     public :: MOPLA_NULL_NONE, MOPLA_NULL_AUTO, MOPLA_NULL_CONSTANT, MOPLA_NULL_GIVEN
     public :: MOPLA_ARITHMETIC_FP64, MOPLA_ARITHMETIC_MIXED
+    public :: MOPLA_SCALING_NONE, MOPLA_SCALING_COLUMNS, MOPLA_SCALING_AUTO, MOPLA_SCALING_BLOCKS
 
     enum, bind(c)
         enumerator :: MOPLA_AUTO = 0, MOPLA_FP64, MOPLA_FP32, MOPLA_FP16, MOPLA_BF16, MOPLA_SEG16, MOPLA_SEG32, &
@@ -31,6 +32,7 @@ module mopla
         enumerator :: MOPLA_METHOD_AUTO = 0, MOPLA_METHOD_CG, MOPLA_METHOD_GMRES, MOPLA_METHOD_BICGSTAB, &
             MOPLA_METHOD_RELAX, MOPLA_METHOD_MINRES, MOPLA_METHOD_FGMRES, MOPLA_METHOD_DIRECT
         enumerator :: MOPLA_ARITHMETIC_FP64 = 0, MOPLA_ARITHMETIC_MIXED
+        enumerator :: MOPLA_SCALING_NONE = 0, MOPLA_SCALING_COLUMNS, MOPLA_SCALING_AUTO, MOPLA_SCALING_BLOCKS
         enumerator :: MOPLA_NULL_NONE = 0, MOPLA_NULL_AUTO, MOPLA_NULL_CONSTANT, MOPLA_NULL_GIVEN
     end enum
 
@@ -240,9 +242,11 @@ contains
         call conclude(o, stat, errmsg)
     end subroutine
 
-    ! Minimise ||b - A x||^2 + damp^2 ||x||^2, starting from x.
+    ! Minimise ||b - A x||^2 + damp^2 ||x||^2, starting from x. Column k of block_covariances has each unknown's
+    ! covariance with the k-th of its block.
     subroutine mopla_lsqr_solve(A, b, x, damp, atol, btol, conlim, max_iterations, scale_columns, iterations, &
-                                residual_norm, stat, errmsg)
+                                residual_norm, stat, errmsg, scale, weights, M, unknowns, covariance, blocks, &
+                                block_covariances, block_accuracy)
         type(mopla_operator), intent(in) :: A
         real(real64), intent(in), contiguous, target :: b(:)
         real(real64), intent(inout), contiguous, target :: x(:)
@@ -252,6 +256,12 @@ contains
         integer, intent(out), optional :: iterations, stat
         real(real64), intent(out), optional :: residual_norm
         character(*), intent(inout), optional :: errmsg
+        integer, intent(in), optional :: scale, unknowns(:), blocks
+        real(real64), intent(in), optional, contiguous, target :: weights(:)
+        type(mopla_operator), intent(in), optional :: M
+        real(real64), intent(out), optional, contiguous, target :: covariance(:, :), block_covariances(:, :)
+        real(real64), intent(out), optional :: block_accuracy
+        real(real64), target :: none(0)
         type(c_lsqr_options), target :: options
         type(c_lsqr_report), target :: report
         type(c_ptr) :: lsqr
@@ -266,17 +276,48 @@ contains
         if (present(btol)) options%btol = btol
         if (present(conlim)) options%conlim = conlim
         if (present(max_iterations)) options%max_iterations = max_iterations
-        if (present(scale_columns)) options%scale = merge(1, 0, scale_columns)
+        if (present(scale)) options%scale = scale
+        if (present(scale_columns)) options%scale = merge(MOPLA_SCALING_COLUMNS, options%scale, scale_columns)
+        if (present(M)) options%preconditioner = M%ptr
+        call require(o, (present(unknowns) .eqv. present(covariance)) .and. (present(blocks) .eqv. present(block_covariances)), &
+                     'unknowns goes with covariance, and blocks with block_covariances')
         call require(o, size(b, kind=int64) == A%rows .and. size(x, kind=int64) == A%cols, &
                      'b needs an entry for each row of A, and x for each column')
-        call open_vectors(o, v, b, A%rows, x, A%cols)
+        if (present(weights)) then
+            call require(o, size(weights, kind=int64) == A%rows, 'weights needs an entry for each row of A')
+            call open_vectors(o, v, weights, A%rows, none, 0_int64)
+            options%weights = v%input
+        end if
         if (o%status == MOPLA_OK) o%status = c_lsqr_create(A%ptr, c_loc(options), lsqr)
+        if (present(weights)) call close_vectors(o, v)
+        call open_vectors(o, v, b, A%rows, x, A%cols)
         if (o%status == MOPLA_OK) o%status = c_lsqr_solve(lsqr, v%input, v%output, c_loc(report))
-        call c_lsqr_destroy(lsqr)
         call close_vectors(o, v)
+        if (o%status == MOPLA_OK .and. present(covariance)) call find_covariance()
+        if (o%status == MOPLA_OK .and. present(blocks)) call find_block_covariances()
+        call c_lsqr_destroy(lsqr)
         if (present(iterations)) iterations = int(report%iterations)
         if (present(residual_norm)) residual_norm = report%residual_norm
         call conclude(o, stat, errmsg)
+    contains
+        subroutine find_covariance()
+            call require(o, all(shape(covariance) == size(unknowns)), 'covariance needs a row and a column for each unknown')
+            call require(o, all(unknowns >= 1), 'unknowns are counted from 1')
+            if (o%status == MOPLA_OK) o%status = c_lsqr_covariance(lsqr, size(unknowns, kind=int64), unknowns - 1_int64, covariance)
+        end subroutine
+
+        subroutine find_block_covariances()
+            type(c_lsqr_errors_info), target :: info
+            info%size = c_sizeof(info)
+            call require(o, size(block_covariances, 1, int64) == A%cols, 'block_covariances needs a row for each entry of x')
+            block_covariances = 0
+            call open_vectors(o, v, none, 0_int64, block_covariances, size(block_covariances, kind=int64))
+            if (o%status == MOPLA_OK) &
+                o%status = c_lsqr_block_covariances(lsqr, 0_int64, size(block_covariances, 2, int64), int(blocks, int64), v%output)
+            call close_vectors(o, v)
+            if (o%status == MOPLA_OK) o%status = c_lsqr_describe_errors(lsqr, c_loc(info))
+            if (present(block_accuracy)) block_accuracy = info%block_error
+        end subroutine
     end subroutine
 
     subroutine mopla_lu_create(ctx, a, factors, arithmetic, storage, stat, errmsg)

@@ -102,6 +102,13 @@ module mopla_c
         integer(c_int64_t) :: max_iterations
         integer(c_int) :: scale
         type(c_funptr) :: monitor
+        type(c_ptr) :: monitor_user, weights, preconditioner
+    end type
+
+    type, bind(c) :: c_lsqr_errors_info
+        integer(c_size_t) :: size
+        integer(c_int64_t) :: rank = -1
+        real(c_double) :: deviation = 0, relative_error = 0, block_error = 0
     end type
 
     type, bind(c) :: c_lsqr_report
@@ -323,6 +330,26 @@ module mopla_c
         integer(c_int) function c_lsqr_solve(solver, b, x, report) bind(c, name='mopla_lsqr_solve')
             import
             type(c_ptr), value :: solver, b, x, report
+        end function
+
+        integer(c_int) function c_lsqr_covariance(solver, count, unknowns, covariance) bind(c, name='mopla_lsqr_covariance')
+            import
+            type(c_ptr), value :: solver
+            integer(c_int64_t), value :: count
+            integer(c_int64_t), intent(in) :: unknowns(*)
+            real(c_double), intent(out) :: covariance(*)
+        end function
+
+        integer(c_int) function c_lsqr_block_covariances(solver, first, size, count, covariances) &
+            bind(c, name='mopla_lsqr_block_covariances')
+            import
+            type(c_ptr), value :: solver, covariances
+            integer(c_int64_t), value :: first, size, count
+        end function
+
+        integer(c_int) function c_lsqr_describe_errors(solver, info) bind(c, name='mopla_lsqr_describe_errors')
+            import
+            type(c_ptr), value :: solver, info
         end function
 
         integer(c_int) function c_vector_upload(ctx, n, from, to) bind(c, name='mopla_vector_upload')

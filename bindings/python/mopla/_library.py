@@ -125,7 +125,14 @@ class mopla_attempt(Struct):
 
 
 class mopla_lsqr_options(Struct):
-    _fields_ = fields("double damp atol btol conlim; long max_iterations; int scale; pointer monitor")
+    _fields_ = fields(
+        "double damp atol btol conlim; long max_iterations; int scale;"
+        "pointer monitor monitor_user weights preconditioner"
+    )
+
+
+class mopla_lsqr_errors_info(Struct):
+    _fields_ = fields("long rank; double deviation relative_error block_error")
 
 
 class mopla_lsqr_report(Struct):
@@ -194,6 +201,9 @@ declare(
     lsqr_create="int pointer pointer pointer",
     lsqr_solve="int pointer pointer pointer pointer",
     lsqr_unit_errors="int pointer pointer",
+    lsqr_covariance="int pointer long pointer pointer",
+    lsqr_block_covariances="int pointer long long long pointer",
+    lsqr_describe_errors="int pointer pointer",
     graph_create_from_csr="int pointer pointer pointer pointer",
     pagerank="int pointer pointer pointer pointer",
     **{f"{kind}_destroy": "void pointer" for kind in "context csr operator solver lsqr graph geo".split()},

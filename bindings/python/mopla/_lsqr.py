@@ -1,23 +1,25 @@
 """LSQR, with the arguments and results of scipy.sparse.linalg's."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import norm
 
-from ._context import address_of
-from ._errors import Status
+from ._context import Context, address_of
+from ._errors import InputError, Status
 from ._inputs import Array, Matrix, count, real_vector, starting_vector
 from ._krylov import Stop, report_shortfall
-from ._library import mopla_lsqr_options, mopla_lsqr_report
+from ._library import mopla_lsqr_errors_info, mopla_lsqr_options, mopla_lsqr_report
 from ._operators import Operator, context_for, operator_in
 
 ISTOPS = {Stop.ILL_CONDITIONED: 3, Stop.STAGNATED: 5, Stop.LIMIT: 7}
+SCALINGS = ("none", "columns", "auto", "blocks")
 
 
-class LsqrResult(NamedTuple):
+class ScipyResult(NamedTuple):
     """istop is 1 or 2 for the rule that held, 0 if x is zero at once, 3 at conlim, 5 if the iterations
     stagnated and 7 at their limit."""
 
@@ -31,6 +33,28 @@ class LsqrResult(NamedTuple):
     arnorm: float
     xnorm: float
     var: Array
+
+
+class LsqrResult(ScipyResult):
+    """SciPy's ten results, and the covariances that were asked for. Those include the factor deviation**2."""
+
+    covariance: Array | None = None
+    block_covariances: Array | None = None
+    block_accuracy: float = math.nan
+    deviation: float = math.nan
+
+
+def find_covariance(context: Context, solver: object, unknowns: list[int]) -> Array:
+    chosen, covariance = np.array(unknowns, np.int64), np.empty((len(unknowns), len(unknowns)))
+    context.call("lsqr_covariance", solver, chosen.size, chosen.ctypes, covariance.ctypes)
+    return covariance
+
+
+def find_block_covariances(context: Context, solver: object, n: int, blocks: int, size: int) -> Array:
+    columns = np.zeros((size, n))
+    with context.vector(columns, written=True) as columns_at:
+        context.call("lsqr_block_covariances", solver, 0, size, blocks, columns_at)
+    return columns.T[: blocks * size].reshape(blocks, size, size)
 
 
 def show_progress(progress: Any) -> None:
@@ -49,7 +73,13 @@ def lsqr(
     calc_var: bool = False,
     x0: ArrayLike | None = None,
     *,
+    weights: ArrayLike | None = None,
+    M: Any = None,
+    scale: str = "auto",
     scale_columns: bool = False,
+    covariance: Sequence[int] | None = None,
+    blocks: int | None = None,
+    block_size: int = 5,
     storage: str = "auto",
     device: str | None = None,
     threads: int | None = None,
@@ -57,22 +87,36 @@ def lsqr(
     """Minimise norm(b - A @ x)**2 + damp**2 * norm(x - x0)**2, for a matrix or operator of any shape.
 
     The norms returned are true ones, and `var` is infinite for an unknown that the data do not determine.
-    `scale_columns` iterates as if each column had norm 1, which is often much faster. Stopping short gives a
-    ConvergenceWarning.
+    Stopping short gives a ConvergenceWarning.
+
+    `weights` are the inverse variances of the rows. `M` is a preconditioner: symmetric positive definite, and
+    near the inverse of A.T @ A. `scale` is "auto", "none", "columns" or "blocks"; the last two may not give
+    the shortest solution, and `scale_columns=True` is "columns". `covariance` lists unknowns whose covariance
+    matrix is wanted. `blocks` asks for that of each of so many leading blocks, which must share no row.
     """
-    context = context_for(device, threads, A)
+    if scale not in SCALINGS:
+        raise InputError(f"scale is {scale!r}, but must be one of {', '.join(SCALINGS)}")
+    context = context_for(device, threads, A, M)
     matrix = operator_in(context, A, "A", storage, reorder="off")
     m, n = matrix.shape
     b, x, var = real_vector(b, "b", m), starting_vector(x0, n), np.zeros(n)
+    weights = None if weights is None else real_vector(weights, "weights", m)
+    unknowns = None if covariance is None else [count(j, "an unknown in covariance", n) for j in covariance]
+    block_size = count(block_size, "block_size", 33)
+    block_count = count(blocks, "blocks", n // max(block_size, 1) + 1)
+    inverse = None if M is None else operator_in(context, M, "M")
     centre = x.copy() if damp and x0 is not None else None
     if centre is not None:  # the library damps toward zero, so it solves for the step from x0
         b, x[:] = b - Operator(context, matrix.handle) @ centre, 0
     monitor = context.monitor(show_progress if show else None)
-    options = mopla_lsqr_options(damp=damp, atol=atol, btol=btol, conlim=conlim, scale=bool(scale_columns))
+    options = mopla_lsqr_options(damp=damp, atol=atol, btol=btol, conlim=conlim)
+    options.scale = SCALINGS.index("columns" if scale_columns else scale)
+    options.preconditioner = inverse and inverse.handle._as_parameter_
     options.max_iterations, options.monitor = count(iter_lim, "iter_lim"), address_of(monitor)
     r = mopla_lsqr_report()
     with context.long_work(), context.vector(b) as b_at, context.vector(x, written=True) as x_at:
-        solver = context.create("lsqr", "lsqr_create", matrix.handle, options)
+        with context.vector(weights) as options.weights:
+            solver = context.create("lsqr", "lsqr_create", matrix.handle, options)
         message = context.call("lsqr_solve", solver, b_at, x_at, r, allowing=Status.NOT_CONVERGED)
     report_shortfall(message, r.stop, 2)
     r2norm = math.hypot(r.residual_norm, damp * r.solution_norm)
@@ -85,4 +129,13 @@ def lsqr(
     norms = (r.residual_norm, r2norm, r.matrix_norm, r.condition_estimate, r.normal_residual_norm)
     if centre is not None:
         x += centre
-    return LsqrResult(x, istop, r.iterations, *norms, float(norm(x, check_finite=False)), var**2)
+    result = LsqrResult(x, istop, r.iterations, *norms, float(norm(x, check_finite=False)), var**2)
+    errors = mopla_lsqr_errors_info()
+    with context.long_work():
+        if unknowns is not None:
+            result.covariance = find_covariance(context, solver, unknowns)
+        if blocks is not None:
+            result.block_covariances = find_block_covariances(context, solver, n, block_count, block_size)
+    context.call("lsqr_describe_errors", solver, errors)
+    result.deviation, result.block_accuracy = errors.deviation, errors.block_error
+    return result

@@ -149,7 +149,7 @@ contains
 
     ! A column of two ones: x = (1 + 3) / (2 + damp^2).
     subroutine fit_least_squares()
-        real(real64) :: residual
+        real(real64) :: residual, chosen(1, 1), block(1, 1)
         x = 0
         call mopla_sparse_create(ctx, [1, 2, 3], [1, 1], [1.0_real64, 1.0_real64], A, cols=1)
         call mopla_lsqr_solve(A, answer(1:3:2), x(:1), residual_norm=residual, scale_columns=.true.)
@@ -158,6 +158,10 @@ contains
         call expect_near(x(:1), [1.0_real64], 'damping')
         call mopla_lsqr_solve(A, answer(1:3:2), x(:1), max_iterations=0, btol=0.0_real64, stat=stat)
         call expect(stat == MOPLA_NOT_CONVERGED, 'no iterations')
+        ! Weighted, x = (3 + 3) / 4; s^2 = 3 / 4 + 9 / 4, and the variance is a quarter of that.
+        call mopla_lsqr_solve(A, answer(1:3:2), x(:1), weights=[3.0_real64, 1.0_real64], scale=MOPLA_SCALING_BLOCKS, &
+                              unknowns=[1], covariance=chosen, blocks=1, block_covariances=block)
+        call expect_near([x(1), chosen(1, 1), block(1, 1)], [1.5_real64, 0.75_real64, 0.75_real64], 'weights and covariances')
         call mopla_destroy(A)
     end subroutine
 

@@ -61,6 +61,26 @@ def test_lsqr(data, damp):
     assert_allclose(ours.var, np.diag(np.linalg.inv((A.T @ A).toarray() + damp**2 * np.eye(A.shape[1]))))
 
 
+@pytest.mark.parametrize("own", [True, False])
+def test_lsqr_with_weights_and_covariances(own):
+    A = mopla.problem("gaia:200")
+    (m, n), random = A.shape, np.random.default_rng(0)
+    b, weights = random.normal(size=m), random.random(m)
+    inverse = np.linalg.inv((A.T @ A.multiply(weights[:, None])).toarray())
+    x = inverse @ (A.T @ (weights * b))
+    C, chosen = inverse * (weights @ (b - A @ x) ** 2) / (m - n), [*range(0, n, 75), n - 1]
+    options = dict(scale="blocks") if own else dict(M=peer.aslinearoperator(inverse))
+    result = mopla.lsqr(A, b, atol=1e-12, btol=0, weights=weights, covariance=chosen, blocks=200, **options)
+    assert len(result) == 10 and (own or result.itn <= 4)
+    assert_allclose(result.x, x, atol=1e-9)
+    errors = np.sqrt(np.diag(C))
+    correlations = C / np.outer(errors, errors)
+    found = result.covariance / np.outer(errors[chosen], errors[chosen])
+    assert_allclose(found, correlations[np.ix_(chosen, chosen)], atol=1e-6)
+    found = result.block_covariances[3] / np.outer(errors[15:20], errors[15:20])
+    assert_allclose(found, correlations[15:20, 15:20], atol=5 * result.block_accuracy)
+
+
 @pytest.mark.parametrize("weighted", [True, False])
 def test_pagerank(data, weighted):
     path = data / "graphs/foodweb-baydry.konect"
