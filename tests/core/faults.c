@@ -143,6 +143,26 @@ static mopla_status use_uneven_rows(job *j)
     return mopla_lsqr_estimated_errors(j->lsqr, j->x);
 }
 
+/* The last row is long enough to be kept apart from the band. */
+static mopla_status use_covariances(job *j)
+{
+    const mopla_section section = mopla_section_runs(1, 2, 0);
+    const mopla_csr last = mopla_csr_from_int32(1, 2, (int32_t[]){0, 2}, (int32_t[]){0, 1}, VECTOR(1, 1));
+    mopla_lsqr_options options = lsqr_defaults();
+    double covariance[4];
+    STEP(job_begin(j));
+    STEP(mopla_run_builder_create(j->ctx, 4, 2, 1, &section, NULL, &j->runs));
+    STEP(mopla_run_builder_append(j->runs, 3, (int64_t[3]){0}, VECTOR(1, 2, 3, 1, 0, 1)));
+    STEP(mopla_run_builder_append_csr(j->runs, &last));
+    STEP(mopla_run_builder_finish(j->runs, &j->A));
+    options.scale = MOPLA_SCALING_BLOCKS;
+    options.weights = j->b;
+    STEP(mopla_lsqr_create(j->A, &options, &j->lsqr));
+    STEP(mopla_lsqr_solve(j->lsqr, j->b, j->x, NULL));
+    STEP(mopla_lsqr_covariance(j->lsqr, 2, (int64_t[]){0, 1}, covariance));
+    return mopla_lsqr_block_covariances(j->lsqr, 0, 2, 1, j->x);
+}
+
 static mopla_status use_runs(job *j)
 {
     const mopla_section section = mopla_section_runs(1, 2, 0);
@@ -198,8 +218,9 @@ static mopla_status use_problems(job *j)
     return mopla_graph_describe(j->graph, &graph);
 }
 
-static mopla_status (*const jobs[])(job *) = {use_arrays, use_plans,  use_products, use_functions,  use_runs,
-                                              use_files,  use_points, use_problems, use_uneven_rows};
+static mopla_status (*const jobs[])(job *) = {use_arrays,      use_plans,      use_products, use_functions,
+                                              use_runs,        use_files,      use_points,   use_problems,
+                                              use_uneven_rows, use_covariances};
 
 START_TEST(so_do_the_other_calls)
 {

@@ -135,6 +135,70 @@ START_TEST(stars_stay_with_their_rows_and_a_checkpoint_suits_any_ranks)
     }
 }
 
+/* x is whole on every rank, and then shared out, so that some entries of each row are remote. */
+START_TEST(weighted_fixed_effects_get_the_same_shortest_solution)
+{
+    if (skips_long_run())
+        return;
+    const mopla_csr *whole = fixed_effects(1000, 300, 0);
+    const int64_t m = whole->rows, n = whole->cols;
+    double *b = random_values(m), *weights = random_values(m);
+    for (int64_t i = 0; i < m; i++)
+        weights[i] += 2;
+    mopla_lsqr_options options = lsqr_defaults();
+    options.weights = on_device(m, weights);
+    const lsqr_outcome alone = lsqr_from(packed(whole, MOPLA_AUTO), options, b, NULL);
+    use_ranks(0);
+    for (int k = 0; k < 2; k++) {
+        mopla_sparse_options storage = MOPLA_SPARSE_OPTIONS_INIT;
+        storage.own_cols = k ? share_of(n - 3, false).own : 0;
+        mopla_operator *A = packed_share(whole, share_of(m, false), storage);
+        options.weights = on_device(info_of(A).rows, part_of(share_of_y(A), weights));
+        const lsqr_outcome result = together(A, options, b, NULL);
+        OK(result.status);
+        ck_assert_int_eq(result.report.scale, MOPLA_SCALING_BLOCKS);
+        expect_close(n, result.x, alone.x, 1e-6);
+    }
+}
+
+typedef struct covariances {
+    int64_t iterations;
+    double chosen[16], *first_column;
+} covariances;
+
+static covariances covariances_of(int stars, bool alone)
+{
+    const char *problem = stars == 2 ? "gaia:2" : "gaia:7";
+    mopla_operator *A = gaia_runs(problem, MOPLA_AUTO);
+    mopla_lsqr_options options = lsqr_defaults();
+    options.scale = MOPLA_SCALING_BLOCKS;
+    const lsqr_outcome result = (alone ? lsqr_from : together)(A, options, gaia_rhs(problem), NULL);
+    const int64_t n = info_of(A).cols, total = info_of(A).total_cols;
+    covariances c = {.iterations = result.report.iterations};
+    OK(mopla_lsqr_covariance(result.lsqr, 4, (const int64_t[]){0, 9, total - 8, total - 1}, c.chosen));
+    if (on_slow_gpu())
+        return c;
+    double *blocks = on_device(5 * n, filled(5 * n, NAN));
+    OK(mopla_lsqr_block_covariances(result.lsqr, 0, 5, stars, blocks));
+    c.first_column = alone ? on_host(n, blocks) : joined(share_of_x(A), on_host(n, blocks));
+    return c;
+}
+
+START_TEST(the_ranks_make_the_same_band_and_covariances)
+{
+    const int stars = on_slow_gpu() ? 2 : 7;
+    const covariances alone = covariances_of(stars, true);
+    use_ranks(0);
+    const covariances found = covariances_of(stars, false);
+    /* Of two stars, the second's run goes on into the attitude only where that is on the same rank. */
+    ck_assert(stars == 2 || labs(found.iterations - alone.iterations) <= 1);
+    for (int k = 0; k < 16; k++)
+        EXPECT_NEAR(found.chosen[k], alone.chosen[k],
+                    2e-6 * sqrt(alone.chosen[k / 4 * 5] * alone.chosen[k % 4 * 5]));
+    for (int j = 0; j < 5 * stars && !on_slow_gpu(); j++) /* the samples are the same */
+        EXPECT_NEAR(found.first_column[j], alone.first_column[j], 1e-3 * alone.first_column[j / 5 * 5]);
+}
+
 START_TEST(a_run_in_another_ranks_columns_is_refused)
 {
     const mopla_section section = mopla_section_runs(1, 2, 0);
@@ -153,5 +217,7 @@ void add_least_squares_tests(Suite *suite)
     add_test(suite, units_and_rank_do_not_fool_the_ranks);
     add_test(suite, any_split_of_the_columns_gives_the_same_solution_and_errors);
     add_test(suite, stars_stay_with_their_rows_and_a_checkpoint_suits_any_ranks);
+    add_test(suite, weighted_fixed_effects_get_the_same_shortest_solution);
+    add_test(suite, the_ranks_make_the_same_band_and_covariances);
     add_test(suite, a_run_in_another_ranks_columns_is_refused);
 }

@@ -200,6 +200,7 @@ START_TEST(lsqr_is_not_fooled_by_the_units_of_equations)
 TEST_FILE(properties, units)
 {
     tcase_add_loop_test(tests, square_systems_are_solved_in_any_units, 0, MOPLA_METHOD_DIRECT + 1);
-    tcase_add_loop_test(tests, least_squares_problems_are_solved_with_columns_in_any_units, 0, 2);
+    tcase_add_loop_test(tests, least_squares_problems_are_solved_with_columns_in_any_units, 0,
+                        MOPLA_SCALING_BLOCKS + 1);
     tcase_add_test(tests, lsqr_is_not_fooled_by_the_units_of_equations);
 }

@@ -114,7 +114,8 @@ void expect_least_squares(const mopla_csr *csr, mopla_lsqr_options options, cons
     EXPECT_NEAR(result.report.normal_residual_norm, norm_of(n, g),
                 size * noise + (double)n * DBL_EPSILON * norm_of(n, g));
     EXPECT_NEAR(result.report.solution_norm, x_norm, (double)n * DBL_EPSILON * x_norm);
-    if (result.status != MOPLA_OK || options.scale != MOPLA_SCALING_NONE)
+    if (result.status != MOPLA_OK || options.scale == MOPLA_SCALING_COLUMNS ||
+        options.scale == MOPLA_SCALING_BLOCKS)
         return;
     if (result.report.matrix_bytes > 0)
         EXPECT_NEAR(result.report.matrix_norm, size,
@@ -127,4 +128,55 @@ void expect_least_squares(const mopla_csr *csr, mopla_lsqr_options options, cons
     else
         ck_assert(result.report.rule == MOPLA_RULE_NORMAL_RESIDUAL &&
                   norm_of(n, g) <= slack * damped + size * noise);
+}
+
+long double *dense_solution(const mopla_csr *csr, double damp, const double *b)
+{
+    const int64_t n = csr->cols, width = 2 * n + 1;
+    long double *N = scratch(n * width, sizeof *N);
+    for (int64_t row = 0; row < csr->rows; row++)
+        for (int64_t e = row_begin(csr, row); e < row_begin(csr, row + 1); e++) {
+            N[column_at(csr, e) * width + 2 * n] += (long double)csr->value[e] * b[row];
+            for (int64_t f = row_begin(csr, row); f < row_begin(csr, row + 1); f++)
+                N[column_at(csr, e) * width + column_at(csr, f)] +=
+                    (long double)csr->value[e] * csr->value[f];
+        }
+    for (int64_t j = 0; j < n; j++) {
+        N[j * width + j] += damp * damp;
+        N[j * width + n + j] = 1;
+    }
+    for (int64_t k = 0; k < n; k++) {
+        for (int64_t j = width - 1; j >= k; j--)
+            N[k * width + j] /= N[k * width + k];
+        for (int64_t i = 0; i < n; i++)
+            for (int64_t j = width - 1; j >= k && i != k; j--)
+                N[i * width + j] -= N[i * width + k] * N[k * width + j];
+    }
+    return N;
+}
+
+const mopla_csr *with_rows_times(const mopla_csr *csr, const double *factors)
+{
+    matrix *A = matrix_new(csr->rows, csr->cols, row_begin(csr, csr->rows));
+    for (int64_t row = 0; row < csr->rows; row++)
+        for (int64_t e = row_begin(csr, row); e < row_begin(csr, row + 1); e++)
+            matrix_add(A, row, column_at(csr, e), factors[row] * csr->value[e]);
+    return matrix_done(A);
+}
+
+const mopla_csr *fixed_effects(int workers, int firms, int islands)
+{
+    enum { JOBS = 6 };
+    matrix *A =
+        matrix_new(JOBS * (workers + islands), workers + firms + 2 * islands, 2 * JOBS * (workers + islands));
+    for (int row = 0; row < JOBS * workers; row++) {
+        const double place = (double)(random_bits() >> 11) * 0x1p-53;
+        matrix_add(A, row, row / JOBS, 1);
+        matrix_add(A, row, workers + (row < firms ? row : (int)pow(firms, place) - 1), 1);
+    }
+    for (int k = 0; k < JOBS * islands; k++)
+        for (int member = 0; member < 2; member++)
+            matrix_add(A, JOBS * workers + k, workers + firms + member * islands + k / JOBS,
+                       (1 + 2 * member) * pow(1.2, k / JOBS));
+    return matrix_done(A);
 }

@@ -192,6 +192,12 @@ mopla_operator *as_functions(mopla_operator *A);      /* callbacks that apply it
 mopla_sparse_options stored_as(mopla_format storage); /* and as if it were large */
 mopla_operator *gaia_runs(const char *problem, mopla_format storage);
 double *gaia_rhs(const char *problem);
+/* Row j of (A'A + damp^2 I)^-1 [I A'b], by Gauss-Jordan elimination. Its last entry is x_j. */
+long double *dense_solution(const mopla_csr *csr, double damp, const double *b);
+const mopla_csr *with_rows_times(const mopla_csr *csr, const double *factors);
+/* A regression on workers and on firms of very unlike size. It has a null vector, and one more for each
+ * island: a worker and a firm that meet no others. */
+const mopla_csr *fixed_effects(int workers, int firms, int islands);
 mopla_lsqr_options lsqr_defaults(void);
 
 typedef struct lsqr_outcome {

@@ -21,32 +21,6 @@ static double *estimated_errors(lsqr_outcome result, int64_t n)
     return on_host(n, errors);
 }
 
-/* Row j of (A'A + damp^2 I)^-1 [I A'b], by Gauss-Jordan elimination. Its last entry is x_j. */
-static long double *dense_solution(const mopla_csr *csr, double damp, const double *b)
-{
-    const int64_t n = csr->cols, width = 2 * n + 1;
-    long double *N = scratch(n * width, sizeof *N);
-    for (int64_t row = 0; row < csr->rows; row++)
-        for (int64_t e = row_begin(csr, row); e < row_begin(csr, row + 1); e++) {
-            N[column_at(csr, e) * width + 2 * n] += (long double)csr->value[e] * b[row];
-            for (int64_t f = row_begin(csr, row); f < row_begin(csr, row + 1); f++)
-                N[column_at(csr, e) * width + column_at(csr, f)] +=
-                    (long double)csr->value[e] * csr->value[f];
-        }
-    for (int64_t j = 0; j < n; j++) {
-        N[j * width + j] += damp * damp;
-        N[j * width + n + j] = 1;
-    }
-    for (int64_t k = 0; k < n; k++) {
-        for (int64_t j = width - 1; j >= k; j--)
-            N[k * width + j] /= N[k * width + k];
-        for (int64_t i = 0; i < n; i++)
-            for (int64_t j = width - 1; j >= k && i != k; j--)
-                N[i * width + j] -= N[i * width + k] * N[k * width + j];
-    }
-    return N;
-}
-
 START_TEST(damping_pulls_toward_zero_from_any_start)
 {
     mopla_lsqr_options options = lsqr_defaults();
