@@ -38,12 +38,13 @@ static mopla_status create_runs(mopla_context *ctx, const gaia_problem &g,
     return failed ? MOPLA_INVALID_INPUT : MOPLA_OK;
 }
 
-lsqr_timing time_lsqr(mopla_context *ctx, const gaia_problem &g, gaia_form form, mopla_format storage)
+lsqr_timing time_lsqr(mopla_context *ctx, const gaia_problem &g, gaia_form form, mopla_format storage,
+                      mopla_scaling scale)
 {
     mopla_sparse_options matrix = MOPLA_SPARSE_OPTIONS_INIT;
     mopla_lsqr_options options = MOPLA_LSQR_OPTIONS_INIT;
     matrix.storage = storage;
-    options.scale = MOPLA_SCALING_COLUMNS;
+    options.scale = scale;
     lsqr_timing t;
     t.x.resize(g.csr.cols);
     mopla_operator *A = nullptr;
@@ -77,6 +78,6 @@ double solve_bytes(const lsqr_timing &t)
                            : r.widened_at >= 0                 ? r.widened_at
                                                                : r.iterations;
     return static_cast<double>(
-        narrow * t.matrix.iteration_bytes + (r.iterations - narrow + r.checks + 1) * t.matrix.bytes +
+        narrow * t.matrix.iteration_bytes + (r.iterations - narrow + r.checks) * t.matrix.bytes +
         r.iterations * (16 * t.matrix.rows + 120 * t.matrix.cols) + r.checks * 8 * t.matrix.rows);
 }

@@ -1,4 +1,4 @@
-/* What the CPU's and the GPU's LSQR benchmarks share. All solve with scaled columns, to atol = 1e-10. */
+/* What the CPU's and the GPU's LSQR benchmarks share. All solve to atol = 1e-10. */
 #ifndef MOPLA_BENCHMARKS_GAIA_H
 #define MOPLA_BENCHMARKS_GAIA_H
 
@@ -23,9 +23,11 @@ struct lsqr_timing {
     mopla_operator_info matrix = MOPLA_OPERATOR_INFO_INIT;
     std::vector<double> x;
 };
-lsqr_timing time_lsqr(mopla_context *ctx, const gaia_problem &g, gaia_form form, mopla_format storage);
+/* With scaled columns, Mopla takes the same iterations as its peers. */
+lsqr_timing time_lsqr(mopla_context *ctx, const gaia_problem &g, gaia_form form, mopla_format storage,
+                      mopla_scaling scale = MOPLA_SCALING_COLUMNS);
 
-/* The matrix in each iteration and check and for the column norms, and the vectors. */
+/* The matrix in each iteration and check, and the vectors. */
 double solve_bytes(const lsqr_timing &t);
 
 #endif

@@ -1,6 +1,7 @@
 /* LSQR on gaia against PETSc's (petsc_lsqr.c) and SciPy's (scipy_lsqr.py). Mopla's time counts packing the
- * matrix and finding its column norms; the peers are given theirs assembled and scaled. Their own stopping
- * tests would cost them a few more iterations, so they are told to take as many as FP64 storage does. */
+ * matrix and making its preconditioner; the peers are given theirs assembled and scaled. Their own stopping
+ * tests would cost them a few more iterations, so they are told to take as many as Mopla does with scaled
+ * columns and FP64 storage. */
 #include <cmath>
 
 #include "benchmarks/gaia.h"
@@ -9,11 +10,12 @@ static const struct {
     const char *name;
     gaia_form form;
     mopla_format storage;
-} variants[] = {{"runs", AS_RUNS, MOPLA_AUTO},
-                {"runs_fp64", AS_RUNS, MOPLA_FP64},
-                {"csr", AS_CSR, MOPLA_AUTO},
-                {"csr_seg32", AS_CSR, MOPLA_SEG32},
-                {"wrapped", WRAPPED, MOPLA_AUTO}};
+    mopla_scaling scale;
+} variants[] = {{"runs", AS_RUNS, MOPLA_AUTO, MOPLA_SCALING_AUTO},
+                {"runs_blocks", AS_RUNS, MOPLA_AUTO, MOPLA_SCALING_BLOCKS},
+                {"runs_columns", AS_RUNS, MOPLA_FP64, MOPLA_SCALING_COLUMNS},
+                {"csr", AS_CSR, MOPLA_AUTO, MOPLA_SCALING_AUTO},
+                {"wrapped", WRAPPED, MOPLA_AUTO, MOPLA_SCALING_AUTO}};
 
 static void against_peers(benchmark::State &state, const std::string &name)
 {
@@ -21,7 +23,7 @@ static void against_peers(benchmark::State &state, const std::string &name)
     const char *python = std::getenv("PYTHON");
     while (state.KeepRunning()) {
         lsqr_timing t;
-        cost spent = cost_of([&] { t = time_lsqr(context(), g, AS_RUNS, MOPLA_AUTO); });
+        cost spent = cost_of([&] { t = time_lsqr(context(), g, AS_RUNS, MOPLA_AUTO, MOPLA_SCALING_AUTO); });
         spent.seconds = t.setup + t.solve;
         report_solve(state, spent, t.matrix.bytes + t.report.workspace_bytes,
                      t.report.normal_residual_norm / (t.report.matrix_norm * t.report.residual_norm));
@@ -29,10 +31,10 @@ static void against_peers(benchmark::State &state, const std::string &name)
         std::string fp64_iterations;
         for (const auto &v : variants) {
             if (&v != variants)
-                t = time_lsqr(context(), g, v.form, v.storage);
+                t = time_lsqr(context(), g, v.form, v.storage, v.scale);
             state.counters[v.name + std::string("_s")] = t.setup + t.solve;
             state.counters[v.name + std::string("_iterations")] = static_cast<double>(t.report.iterations);
-            if (v.storage == MOPLA_FP64)
+            if (v.scale == MOPLA_SCALING_COLUMNS)
                 fp64_iterations = std::to_string(t.report.iterations);
         }
         const peer_run petsc =
@@ -54,7 +56,7 @@ static void alone(benchmark::State &state, const std::string &name)
 {
     const gaia_problem g = gaia_of(name);
     while (state.KeepRunning()) {
-        const lsqr_timing t = time_lsqr(context(), g, AS_RUNS, MOPLA_AUTO);
+        const lsqr_timing t = time_lsqr(context(), g, AS_RUNS, MOPLA_AUTO, MOPLA_SCALING_AUTO);
         state.SetIterationTime(t.solve / static_cast<double>(t.report.iterations));
         state.counters["iterations"] = static_cast<double>(t.report.iterations);
         state.counters["setup_s"] = t.setup;
