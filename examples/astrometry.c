@@ -90,11 +90,9 @@ int main(int argc, char **argv)
     mopla_context *ctx;
     mopla_operator *A = NULL;
     mopla_lsqr *lsqr = NULL;
-    mopla_lsqr_options options = MOPLA_LSQR_OPTIONS_INIT;
     mopla_lsqr_report report = MOPLA_LSQR_REPORT_INIT;
-    options.scale = MOPLA_SCALING_COLUMNS;
     const bool failed = mopla_context_create(NULL, &ctx) || !build(ctx, stars, truth, &A, b) ||
-                        mopla_lsqr_create(A, &options, &lsqr) || mopla_lsqr_solve(lsqr, b, x, &report) ||
+                        mopla_lsqr_create(A, NULL, &lsqr) || mopla_lsqr_solve(lsqr, b, x, &report) ||
                         mopla_lsqr_exact_errors(lsqr, 1, &chosen, &error);
     if (failed)
         fprintf(stderr, "%s\n", mopla_context_message(ctx));
