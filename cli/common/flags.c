@@ -100,7 +100,7 @@ static int check_tunable(const flag *f, bool is_common)
                            f->name);
     if (is_common || strcmp(f->name, "out") == 0 || strcmp(f->name, "plot") == 0)
         return print_error(EXIT_BAD_INPUT, "under tune, write --%s in full", f->name);
-    if (strcmp(f->name, "errors-out") == 0)
+    if (strcmp(f->name, "errors-out") == 0 || strcmp(f->name, "blocks-out") == 0)
         return print_error(EXIT_BAD_INPUT, "tune writes no --%s", f->name);
     return EXIT_DONE;
 }

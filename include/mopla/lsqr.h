@@ -70,8 +70,8 @@ typedef struct mopla_lsqr_report {
     bool rounded_matrix;             /**< the answer is for a matrix whose exact values were discarded */
     int64_t matrix_bytes, workspace_bytes;
     int64_t scale; /**< the mopla_scaling that found the answer; never MOPLA_SCALING_AUTO */
-    /** The iteration at which a preconditioned solve first met a rule, or -1. The later ones looked for a
-     *  shorter solution. */
+    /** The iteration at which a preconditioned solve had met a rule and last began to look for a
+     *  shorter solution; or -1. */
     int64_t solved_at;
 } mopla_lsqr_report;
 
@@ -92,18 +92,18 @@ MOPLA_API void mopla_lsqr_destroy(mopla_lsqr *lsqr);
 /** For later solves; not from the monitor. */
 MOPLA_API mopla_status mopla_lsqr_set_options(mopla_lsqr *lsqr, const mopla_lsqr_options *options);
 
-/** Solve, starting from x. Of several solutions it finds the nearest to that, or 0 if b = 0. report may be
- *  NULL.
+/** Solve, starting from x. Of several solutions it finds the nearest to that, or 0 if b = 0. report may
+ *  be NULL.
  *
  *  Let B be A with damp times the identity below it, and r = (b - A x, -damp x). Returns MOPLA_OK only if
  *
  *      ||r|| <= btol ||b|| + atol ||B||_F ||x||    or    ||B' r|| <= atol ||B||_F ||r||,
  *
  *  on the exact matrix, with the report's matrix_norm. With MOPLA_SCALING_COLUMNS or MOPLA_SCALING_BLOCKS
- * that is for the scaled B and x. Otherwise the rule holds as it stands, and within 8 times the tolerances
- * for the scaled ones too. Rows of very unlike size have a further test, which docs/least-squares.md
- * describes. On MOPLA_NOT_CONVERGED, which includes reaching conlim, and on MOPLA_CANCELLED, x holds the best
- * iterate and the report says why. */
+ *  that is for the scaled B and x. Otherwise the rule holds as it stands, and within 8 times the
+ *  tolerances for the scaled ones too. Rows of very unlike size have a further test, which
+ *  docs/least-squares.md describes. On MOPLA_NOT_CONVERGED, which includes reaching conlim, and on MOPLA_CANCELLED,
+ *  x holds the best iterate and the report says why. */
 MOPLA_API mopla_status mopla_lsqr_solve(mopla_lsqr *lsqr, const double *b, double *x,
                                         mopla_lsqr_report *report);
 
@@ -121,11 +121,11 @@ MOPLA_API mopla_status mopla_lsqr_resume(mopla_lsqr *lsqr, const char *path, con
 
 /** Every unknown's standard error after the last solve, in the context's memory: s times the root of the
  *  diagonal of (B' B)^-1. s^2 is ||r||^2 over m - rank; over m with damping; and over 1 if that is 0. An
- * error is infinite if the data do not determine the unknown.
+ *  error is infinite if the data do not determine the unknown.
  *
- *  Up to 4,096 unknowns it factors B' B, in 12 n^2 bytes. With more, or if that is too ill-conditioned, it
- * makes up to 512 further solves, which the monitor follows. mopla_lsqr_describe_errors gives the accuracy.
- */
+ *  Up to 4,096 unknowns it factors B' B, in 12 n^2 bytes. With more, or if that is too ill-conditioned,
+ *  it makes up to 512 further solves, which the monitor follows. mopla_lsqr_describe_errors gives the
+ *  accuracy. */
 MOPLA_API mopla_status mopla_lsqr_estimated_errors(mopla_lsqr *lsqr, double *errors);
 
 /** The same without the factor s: the root of the diagonal of (B' B)^-1. */
@@ -151,27 +151,28 @@ typedef struct mopla_lsqr_errors_info {
 
 MOPLA_API mopla_status mopla_lsqr_describe_errors(const mopla_lsqr *lsqr, mopla_lsqr_errors_info *info);
 
-/** The exact standard errors of `count` unknowns, counted from 0. Both arrays are in host memory. Each costs
- *  about a solve, as does finding that the rank is full. The monitor follows those, in a second workspace.
- * The error is infinite if the data do not determine the unknown, up to a condition estimate of conlim or
- * 1e8, whichever is more. It is NaN if its solve does not converge, which does not stop the others. */
+/** The exact standard errors of `count` unknowns, counted from 0. Both arrays are in host memory. Each
+ *  costs about a solve, as does finding that the rank is full. The monitor follows those, in a second
+ *  workspace. The error is infinite if the data do not determine the unknown, up to a condition estimate
+ *  of conlim or 1e8, whichever is more. It is NaN if its solve does not converge, which does not stop the
+ *  others. */
 MOPLA_API mopla_status mopla_lsqr_exact_errors(mopla_lsqr *lsqr, int64_t count, const int64_t *unknowns,
                                                double *errors);
 
-/** The covariance matrix of `count` unknowns, counted from 0: s^2 times their entries of (B' B)^-1, each to
- * 1e-6 of the product of their standard errors. Both arrays are in host memory, and `covariance` has count^2
- *  entries. It takes a vector of A's columns for each unknown. An entry is infinite if the data do not
- * determine one of its unknowns. */
+/** The covariance matrix of `count` unknowns, counted from 0: s^2 times their entries of (B' B)^-1, each
+ *  to 1e-6 of the product of their standard errors. Both arrays are in host memory, and `covariance` has
+ *  count^2 entries. It takes a vector of A's columns for each unknown. An entry is infinite if the data
+ *  do not determine one of its unknowns. */
 MOPLA_API mopla_status mopla_lsqr_covariance(mopla_lsqr *lsqr, int64_t count, const int64_t *unknowns,
                                              double *covariance);
 
-/** The covariance matrices of `count` blocks of `size` adjacent unknowns, at most 32, from unknown `first`.
- * No row of A may have entries in two blocks, and no block may lie on two ranks.
+/** The covariance matrices of `count` blocks of `size` adjacent unknowns, at most 32, from unknown
+ *  `first`. No row of A may have entries in two blocks, and no block may lie on two ranks.
  *
- *  `covariances` is `size` vectors like x, one after another, in the context's memory. Entry j of vector k is
- * the covariance of unknown j with the k-th of its block, or 0 if j is in none. A block's own part is exact,
- * and what the other unknowns add is sampled by 16 to 512 solves. mopla_lsqr_describe_errors gives the
- * accuracy. */
+ *  `covariances` is `size` vectors like x, one after another, in the context's memory. Entry j of vector
+ *  k is the covariance of unknown j with the k-th of its block, or 0 if j is in none. A block's own part
+ *  is exact, and what the other unknowns add is sampled by 16 to 512 solves. mopla_lsqr_describe_errors
+ *  gives the accuracy. */
 MOPLA_API mopla_status mopla_lsqr_block_covariances(mopla_lsqr *lsqr, int64_t first, int64_t size,
                                                     int64_t count, double *covariances);
 

@@ -66,7 +66,7 @@ enum { MAGIC_BYTES = 16 };
     X(int64_t, solved_at, solved_at)           \
     X(int64_t, confirmed_at, confirmed_at)     \
     X(int64_t, searching, searching)           \
-    X(int64_t, null_vectors, null_vectors)
+    X(int64_t, moves, moves)
 
 #define DECLARE_SCALAR(type, name, place) type name;
 #define SAVE_SCALAR(type, name, place) saved.name = live->place;

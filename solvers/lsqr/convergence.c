@@ -218,7 +218,8 @@ static mopla_status iterate_and_check(lsqr_run *run)
         else
             PASS(after_failed_check(run));
     }
-    if (run->stop != MOPLA_STOP_CONVERGED && !is_best(run)) {
+    if (run->stop != MOPLA_STOP_CONVERGED && !is_best(run) &&
+        !(run->pull && run->stop == MOPLA_STOP_STAGNATED)) {
         run->checked = s->best;
         vector_copy(lsqr->ctx, lsqr->n, lsqr->best, run->x);
     }

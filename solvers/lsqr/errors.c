@@ -96,7 +96,6 @@ mopla_status mopla_lsqr_describe_errors(const mopla_lsqr *lsqr, mopla_lsqr_error
 static mopla_status find_one(mopla_lsqr *lsqr, analysis *a, int64_t unknown, double *error)
 {
     double variance, norm;
-    *error = NAN;
     PASS(analysis_find_variance(a, unknown, &variance));
     if (isfinite(variance))
         PASS(analysis_find_deviation(a, lsqr));
@@ -110,7 +109,11 @@ mopla_status mopla_lsqr_exact_errors(mopla_lsqr *lsqr, int64_t count, const int6
     PASS(check_unknowns(lsqr, count, unknowns, errors));
     mopla_status status;
     analysis a;
+    for (int64_t k = 0; k < count; k++)
+        errors[k] = NAN;
     TRY(analysis_begin(lsqr, &a));
+    if (count > 0)
+        TRY(analysis_probe_null_space(&a));
     for (int64_t k = 0; k < count; k++) {
         const mopla_status found = find_one(lsqr, &a, unknowns[k], &errors[k]);
         if (found != MOPLA_OK && (status = found) != MOPLA_NOT_CONVERGED)

@@ -122,9 +122,9 @@ static mopla_lsqr_report report_of(const lsqr_run *run)
     report.matrix_norm = s->matrix_norm * s->typical_norm;
     report.condition_estimate = s->condition;
     report.solved_at = s->solved_at;
-    report.scale = s->preconditioned || s->null_vectors > 0 ? MOPLA_SCALING_BLOCKS
-                   : s->scaled                              ? MOPLA_SCALING_COLUMNS
-                                                            : MOPLA_SCALING_NONE;
+    report.scale = s->preconditioned ? MOPLA_SCALING_BLOCKS
+                   : s->scaled       ? MOPLA_SCALING_COLUMNS
+                                     : MOPLA_SCALING_NONE;
     report.checks = s->checks;
     report.widened_at = s->widened_at;
     report.matrix_formats =
@@ -151,7 +151,8 @@ mopla_status lsqr_explain(const lsqr_run *run)
                         s->b_norm > 0 ? run->checked.residual / s->b_norm : 0,
                         run->checked.normal / (s->matrix_norm * run->checked.residual),
                         run->lsqr->options.atol);
-    if (s->searching)
+    if (s->solved_at >= 0 && run->stop != MOPLA_STOP_STAGNATED &&
+        lsqr_rule_for(run, &run->checked, 1) != MOPLA_RULE_NONE)
         context_set_message(ctx, "%s; x is a solution, but is not yet known to be the shortest",
                             ctx->message);
     if (run->rows_hide)

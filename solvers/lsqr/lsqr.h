@@ -54,7 +54,7 @@ typedef struct lsqr_state {
     /* The search for a shorter solution: see shortest.c. */
     int64_t solved_at, confirmed_at; /* when it began, and when it found none; or -1 */
     int64_t searching;               /* it is unfinished, and x has not moved since it began */
-    int64_t null_vectors;            /* that were taken from x */
+    int64_t moves;                   /* how often it has shortened x */
 } lsqr_state;
 
 /* Reductions, in back-end memory. They follow Atu, so that one sum serves them and its shared columns.
@@ -175,6 +175,12 @@ enum { UNEVEN_ROWS = 1 << 12 };    /* rows whose sizes differ by more need the r
 
 /* The first of the iteration's own rules that `norms` meet, with the tolerances times `aim`. */
 mopla_lsqr_rule lsqr_rule_for(const lsqr_run *run, const lsqr_norms *norms, double aim);
+
+/* The atol of the test with scaled columns, which a large condition estimate tightens. */
+double lsqr_column_atol(const mopla_lsqr *lsqr);
+
+/* The checked norms, as they would be with no scaling. */
+lsqr_norms lsqr_norms_as_given(const lsqr_run *run);
 
 /* After a check, set run->rule by the iteration's own rules and by the further tests. Collective. */
 mopla_status lsqr_judge(lsqr_run *run);

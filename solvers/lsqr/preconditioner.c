@@ -40,7 +40,7 @@ static mopla_status make_band(mopla_lsqr *lsqr)
     pre->made_for.revision = -1;
     PASS(band_create(&(band_source){lsqr->A, lsqr->roots, lsqr->v.sizes, lsqr->state.typical_norm, lsqr->u},
                      &pre->band, &summary));
-    pre->pays = summary.outliers >= FEW_OUTLIERS && summary.dependent <= FEW_DEPENDENT;
+    pre->pays = (summary.outliers >= FEW_OUTLIERS || summary.is_whole) && summary.dependent <= FEW_DEPENDENT;
     pre->made_for = lsqr->measured;
     return MOPLA_OK;
 }

@@ -52,7 +52,7 @@ static mopla_status measure_by_columns(const lsqr_run *run, lsqr_norms *norms)
     return MOPLA_OK;
 }
 
-static lsqr_norms as_given(const lsqr_run *run)
+lsqr_norms lsqr_norms_as_given(const lsqr_run *run)
 {
     const lsqr_state *s = &run->lsqr->state;
     lsqr_norms norms = run->checked;
@@ -66,7 +66,7 @@ static lsqr_norms as_given(const lsqr_run *run)
 /* A column with a large offset, as of years or their squares, keeps what matters in its low digits, and
  * SciPy's default of 1e-6 misses it. Such a column shows in unlike norms or in a large condition estimate,
  * and then Mopla's own default takes over. A still looser atol is deliberate, and stays. */
-static double column_atol(const mopla_lsqr *lsqr)
+double lsqr_column_atol(const mopla_lsqr *lsqr)
 {
     const lsqr_state *s = &lsqr->state;
     const double atol = lsqr->options.atol, usual = (mopla_lsqr_options)MOPLA_LSQR_OPTIONS_INIT.atol;
@@ -178,9 +178,9 @@ mopla_status lsqr_judge(lsqr_run *run)
         PASS(compensate(run, &by_columns));
     by_columns.residual = run->checked.residual;
     const rule_excess own = excess_of(run, &run->checked, atol, btol);
-    const lsqr_norms asked = lsqr_keeps_units(lsqr->state.scale) ? as_given(run) : run->checked;
+    const lsqr_norms asked = lsqr_keeps_units(lsqr->state.scale) ? lsqr_norms_as_given(run) : run->checked;
     rule_excess all = worse(excess_of(run, &asked, atol, btol),
-                            excess_of(run, &by_columns, column_atol(lsqr), SLACK * btol));
+                            excess_of(run, &by_columns, lsqr_column_atol(lsqr), SLACK * btol));
     if (lsqr->guard.spread > UNEVEN_ROWS && rule_met(all) != MOPLA_RULE_NONE) {
         double light;
         PASS(guard_light_rows(run, &light));

@@ -14,12 +14,17 @@
  * within the most. */
 enum { TRIAL_BUDGET = 500, LEAST_BUDGET = 200, FREE_STEPS = 3, MOST_STEPS = 8 };
 
+enum { MOST_MOVES = 3 }; /* of x, each of which its next iterations may partly undo */
+
+enum { ROUNDINGS = 8 }; /* that blur a product with A */
+
 typedef enum null_outcome { Z_VANISHED, Z_IS_NULL, Z_UNDECIDED } null_outcome;
 
 typedef struct shortening {
     lsqr_run *run;     /* its x holds what remains of d */
     double negligible; /* a part of d in the null space */
-    double null_ratio; /* ||A z|| / ||N z||, below which a move along z keeps the stopping rule */
+    double null_ratio; /* ||A z|| / ||N z||, below which a move along z keeps the stopping rule, and the light
+                          columns' unknowns */
     null_outcome outcome;
     double excess; /* of the last z, over the negligible */
 } shortening;
@@ -46,27 +51,33 @@ static bool may_go_on(shortening *job, const mopla_lsqr *inner)
 }
 
 /* N^2 z stands in for M^-1 z. It starts as d if M is the inverse diagonal, and the limit is scaled to match.
- */
+ * A z that ends far smaller than it began is blurred by rounding, so the solve starts again from there. */
 static mopla_status iterate_on_z(shortening *job, lsqr_run *inner_run, double d_norm)
 {
     mopla_lsqr *inner = inner_run->lsqr;
-    double first, size, image;
+    lsqr_state *s = &inner->state;
+    double first, size, image, blur = INFINITY;
     PASS(measure_remainder(inner, &first, &image));
-    const double in_units = inner->state.typical_norm / inner->state.unit;
-    const double limit = job->negligible * fmin(in_units, image / d_norm);
-    PASS(lsqr_check(inner_run));
-    inner->state.residual = inner_run->checked.residual;
+    const double limit = job->negligible * fmin(s->typical_norm / s->unit, image / d_norm);
     for (job->outcome = Z_UNDECIDED;;) {
         PASS(measure_remainder(inner, &size, &image));
-        const bool at_rounding = inner->state.residual <= 8 * DBL_EPSILON * first;
         job->excess = image / limit;
-        if (job->excess <= 1 || (at_rounding && size <= 1e-10 * first))
+        if (job->excess <= 1 || size <= 64 * DBL_EPSILON * first) {
             job->outcome = Z_VANISHED;
-        else if (at_rounding || inner->state.residual <= job->null_ratio * size)
-            job->outcome = Z_IS_NULL;
-        if (job->outcome != Z_UNDECIDED || !isfinite(size) || !may_go_on(job, inner))
             return MOPLA_OK;
-        if (!inner->state.started)
+        }
+        if (s->residual <= blur) {
+            s->started = false;
+            PASS(lsqr_check(inner_run));
+            s->step = 0;
+            s->residual = inner_run->checked.residual;
+            blur = ROUNDINGS * DBL_EPSILON * size;
+        }
+        if (s->residual <= job->null_ratio * size)
+            job->outcome = Z_IS_NULL;
+        if (job->outcome == Z_IS_NULL || !isfinite(size) || !may_go_on(job, inner))
+            return MOPLA_OK;
+        if (!s->started)
             PASS(lsqr_restart(inner_run));
         PASS(lsqr_iterate(inner_run));
         job->run->lsqr->state.iteration++;
@@ -92,6 +103,8 @@ static mopla_status find_null_vector(shortening *job)
     PASS(operator_apply(lsqr->pre.M, READ_EXACT, lsqr->v.q, z, NULL));
     lsqr_combine_columns(lsqr, s->typical_norm, z, 0, z);
     PASS(iterate_on_z(job, &(lsqr_run){.lsqr = &inner, .x = z, .inner = true}, d_norm));
+    if (job->outcome == Z_VANISHED)
+        lsqr->state.condition = fmax(s->condition, inner.state.condition);
     lsqr_combine_columns(lsqr, inner.state.step, lsqr->v.w, 1, z);
     return MOPLA_OK;
 }
@@ -137,26 +150,31 @@ static shortening shortening_of(lsqr_run *run)
                                ? o->btol * s->b_norm + o->atol * s->matrix_norm * norms->x
                                : o->atol * s->matrix_norm * norms->residual;
     const double share = fmin(fmax(sqrt(o->atol + o->btol) / 16, 1e-9), 1e-4);
-    return (shortening){run, share * norms->plain_x, fmin(allowed / norms->x / 16, 1e-8), Z_VANISHED, 0};
+    const double ratio = fmin(fmin(allowed / norms->x, share / s->column_spread) / 16, 1e-8);
+    return (shortening){run, share * norms->plain_x, fmax(ratio, 4 * ROUNDINGS * DBL_EPSILON), Z_VANISHED, 0};
 }
 
-/* Damping leaves one solution, which is within ||B' r|| / damp^2. Columns in very unlike units are scaled by
- * plain LSQR too. */
+/* Damping leaves one solution, which is within ||B' r|| / damp^2. */
 static bool is_in_doubt(const shortening *job)
 {
     const lsqr_state *s = &job->run->lsqr->state;
-    return s->confirmed_at != s->iteration && s->column_spread <= FAR_SPREAD &&
+    return s->confirmed_at != s->iteration &&
            !(s->damp > 0 && job->run->checked.plain_normal / s->damp <= s->damp * job->negligible);
 }
 
+/* The checked iterate stays the best one, until plain LSQR beats it. */
 static void go_on_plainly(lsqr_run *run, const double *from)
 {
     mopla_lsqr *lsqr = run->lsqr;
+    lsqr_state *s = &lsqr->state;
+    const lsqr_norms reached = lsqr_norms_as_given(run);
+    vector_copy(lsqr->ctx, lsqr->n, run->x, lsqr->best);
     vector_copy(lsqr->ctx, lsqr->n, from, lsqr->v.x);
-    lsqr->state.step = 0;
+    s->step = 0;
     vector_zero(lsqr->ctx, lsqr->n, lsqr->v.w);
     vector_zero(lsqr->ctx, lsqr->n, lsqr->v.p);
     lsqr_change_norms(lsqr, false);
+    s->best = reached;
     run->stop = MOPLA_STOP_ERROR;
 }
 
@@ -167,7 +185,7 @@ static mopla_status shorten(shortening *job)
     lsqr_run *run = job->run;
     mopla_lsqr *lsqr = run->lsqr;
     lsqr_state *s = &lsqr->state;
-    const double start_share = s->damp == 0;
+    const double start_share = s->damp == 0, atol = lsqr_column_atol(lsqr);
     int64_t steps;
     s->iteration = s->solved_at = s->searching ? s->solved_at : s->iteration;
     s->checked_at = min64(s->checked_at, s->iteration);
@@ -180,14 +198,23 @@ static mopla_status shorten(shortening *job)
     const mopla_status status = take_null_vectors(job, &steps);
     cancel_end(lsqr->ctx, &run->cancellation);
     s->searching = status != MOPLA_OK || run->stop == MOPLA_STOP_CANCELLED || run->stop == MOPLA_STOP_LIMIT;
-    if (s->searching || (job->outcome == Z_VANISHED && steps == 0)) {
-        s->confirmed_at = s->searching ? -1 : s->iteration;
+    const bool has_failed = job->outcome != Z_VANISHED || (steps > 0 && s->moves >= MOST_MOVES);
+    s->confirmed_at = s->searching || has_failed ? -1 : s->iteration;
+    if (s->searching || has_failed || steps == 0) {
         vector_copy(lsqr->ctx, lsqr->n, lsqr->v.x, run->x);
+        if (has_failed && !s->searching)
+            go_on_plainly(run, lsqr->pre.start);
+        else if (!s->searching && lsqr_column_atol(lsqr) < atol) /* it has met nearly dependent columns */
+            run->stop = MOPLA_STOP_ERROR;
         return status;
     }
-    s->null_vectors = job->outcome == Z_VANISHED ? steps : 0;
+    /* The shorter x is checked, and may need a few more iterations. */
     lsqr_combine_columns(lsqr, start_share, lsqr->pre.start, 1, run->x);
-    go_on_plainly(run, s->null_vectors > 0 ? run->x : lsqr->pre.start);
+    vector_copy(lsqr->ctx, lsqr->n, run->x, lsqr->v.x);
+    s->moves++;
+    s->stalls = 0;
+    s->residual_last_halved = s->normal_last_halved = s->best.residual = INFINITY;
+    run->stop = MOPLA_STOP_ERROR;
     return MOPLA_OK;
 }
 
@@ -207,14 +234,11 @@ static bool is_on_trial(const mopla_lsqr *lsqr)
     return !lsqr->pre.given && s->damp == 0 && s->column_spread <= UNLIKE_COLUMNS && s->solved_at < 0;
 }
 
-mopla_status lsqr_converge_to_shortest(lsqr_run *run)
+/* Act on the end of a preconditioned solve. Its own rules are a little stricter than plain LSQR's, which so
+ * has the last word on a solve that stagnates. */
+static mopla_status follow_up(lsqr_run *run)
 {
     const mopla_lsqr *lsqr = run->lsqr;
-    if (!lsqr->state.preconditioned || !lsqr_keeps_units(lsqr->state.scale))
-        return lsqr_converge(run);
-    run->pause_at = is_on_trial(lsqr) ? TRIAL_BUDGET : 0;
-    PASS(lsqr_converge(run));
-    run->pause_at = 0;
     if (run->stop == MOPLA_STOP_CANCELLED ||
         (run->stop == MOPLA_STOP_LIMIT && lsqr->state.iteration >= lsqr->options.max_iterations))
         return MOPLA_OK;
@@ -223,5 +247,20 @@ mopla_status lsqr_converge_to_shortest(lsqr_run *run)
         go_on_plainly(run, lsqr->pre.start);
     else if (is_in_doubt(&job))
         PASS(shorten(&job));
-    return run->stop == MOPLA_STOP_ERROR ? lsqr_converge(run) : MOPLA_OK;
+    if (run->stop == MOPLA_STOP_STAGNATED)
+        go_on_plainly(run, run->x);
+    return MOPLA_OK;
+}
+
+mopla_status lsqr_converge_to_shortest(lsqr_run *run)
+{
+    const lsqr_state *s = &run->lsqr->state;
+    while (run->stop == MOPLA_STOP_ERROR) {
+        const bool may_lengthen = s->preconditioned && lsqr_keeps_units(s->scale);
+        run->pause_at = may_lengthen && is_on_trial(run->lsqr) ? TRIAL_BUDGET : 0;
+        PASS(lsqr_converge(run));
+        if (may_lengthen)
+            PASS(follow_up(run));
+    }
+    return MOPLA_OK;
 }

@@ -14,6 +14,8 @@
  * second times that number. */
 static const double variance_atol = 1e-9, null_btol = 1e-13;
 
+static const double exact_error = 1e-4; /* the most for ||B (z - z*)|| / ||B z||, when no error is allowed */
+
 enum { NULL_STREAM = 1 << 20, FIRST_NULL_PROBES = 4, FEW_UNDETERMINED = 128 };
 
 mopla_status check_solved(const mopla_lsqr *lsqr, bool has_arrays)
@@ -53,8 +55,7 @@ mopla_status analysis_begin(const mopla_lsqr *solved, analysis *a)
     options.max_iterations = max64(options.max_iterations, iteration_limit(-1, solved->cols.total));
     options.scale = MOPLA_SCALING_COLUMNS;
     *a = (analysis){.nullity = NAN, .condition = INFINITY};
-    options.preconditioner =
-        solved->state.preconditioned || solved->state.null_vectors > 0 ? solved->pre.M : NULL;
+    options.preconditioner = solved->state.preconditioned ? solved->pre.M : NULL;
     PASS(lsqr_create(solved->A, &options, &a->lsqr));
     a->lsqr->roots = solved->roots;
     a->lsqr->observed = solved->observed;
@@ -94,20 +95,29 @@ void set_unit_vector(const mopla_lsqr *lsqr, int64_t unknown, double value, doub
         lsqr->ctx->backend->vector->fill(lsqr->ctx, 1, value, x + place);
 }
 
-static lsqr_run begin_run(analysis *a, const double *pull, double error)
+static lsqr_run begin_run(analysis *a, const double *pull, double atol)
 {
     lsqr_reset(a->lsqr);
     a->lsqr->state = a->start;
-    a->lsqr->options.atol =
-        pull ? fmax(variance_atol, error / (a->condition * a->start.matrix_norm)) : DBL_EPSILON;
+    a->lsqr->options.atol = atol;
     a->lsqr->options.btol = null_btol;
     return (lsqr_run){.lsqr = a->lsqr, .pull = pull, .x = a->z, .inner = true};
 }
 
+/* Beside a null space there is no condition estimate to go by, and a tighter solve would run off along it. */
 mopla_status analysis_solve(analysis *a, const double *pull, double error, lsqr_run *run)
 {
-    *run = begin_run(a, pull, error);
-    return lsqr_converge(run);
+    const double norm = a->start.matrix_norm,
+                 needed = (error > 0 ? error : exact_error) / (a->condition * norm);
+    *run = begin_run(a, pull,
+                     isinf(a->condition) ? variance_atol
+                     : error > 0         ? needed
+                                         : fmin(needed, variance_atol));
+    PASS(lsqr_converge(run));
+    if (run->stop == MOPLA_STOP_STAGNATED && isfinite(a->condition) &&
+        run->checked.normal <= 64 * DBL_EPSILON * norm * (run->checked.residual + norm * run->checked.x))
+        run->stop = MOPLA_STOP_CONVERGED;
+    return MOPLA_OK;
 }
 
 mopla_status analysis_failure(const analysis *a, mopla_stop stop, const char *purpose)
@@ -155,7 +165,7 @@ static mopla_status gather_squares(const analysis *a, double scale, double *to, 
 static mopla_status project(analysis *a, double norm)
 {
     mopla_lsqr *lsqr = a->lsqr;
-    lsqr_run run = begin_run(a, NULL, 0);
+    lsqr_run run = begin_run(a, NULL, DBL_EPSILON);
     lsqr->state.b_norm = norm;
     vector_divide(lsqr->ctx, lsqr->n, a->pull, lsqr->v.norms, lsqr->v.x);
     PASS(lsqr_converge(&run));
@@ -189,10 +199,12 @@ mopla_status analysis_probe_null_space(analysis *a)
     double nullity = 0;
     PASS(probe(a, 0, 1, 1.0 / FIRST_NULL_PROBES, a->null_squares, &nullity));
     a->probe_iterations = a->lsqr->state.iteration;
-    if (nullity < UNDETERMINED_SQUARE)
+    if (nullity < UNDETERMINED_SQUARE) {
         a->condition = fmax(a->lsqr->state.condition, 1);
-    else
+        a->lsqr->options.conlim = 0;
+    } else {
         PASS(probe(a, 1, FIRST_NULL_PROBES, 1.0 / FIRST_NULL_PROBES, a->null_squares, &nullity));
+    }
     a->nullity = nullity;
     return MOPLA_OK;
 }

@@ -28,7 +28,8 @@ static void release(mopla_operator *base)
 static const operator_kind band_kind = {.apply = multiply, .release = release};
 
 /* The entries off the diagonal, on the host, and the long rows in M->Z. */
-static mopla_status gather(const band_source *source, row_walk *walk, int first_long, band *M, double *entries)
+static mopla_status gather(const band_source *source, row_walk *walk, int first_long, band *M,
+                           double *entries)
 {
     mopla_operator *A = source->A;
     mopla_context *ctx = A->ctx;
@@ -90,13 +91,15 @@ mopla_status band_create(const band_source *source, mopla_operator **created, ba
 {
     mopla_context *ctx = source->A->ctx;
     const distribution cols = source->A->distribution.cols;
-    band *M = operator_allocate_distributed(ctx, &band_kind, sizeof *M, (operator_distribution){cols, cols, true});
+    band *M =
+        operator_allocate_distributed(ctx, &band_kind, sizeof *M, (operator_distribution){cols, cols, true});
     mopla_status status;
     row_walk walk;
     int first_long;
     double *entries = NULL;
+    *summary = (band_summary){0};
     TRY(context_agree(ctx, M ? MOPLA_OK : MOPLA_OUT_OF_MEMORY));
-    TRY(band_survey(source, &walk, &first_long, &M->long_count));
+    TRY(band_survey(source, &walk, &first_long, &M->long_count, &summary->is_whole));
     M->factor.width = walk.width;
     TRY(context_agree(ctx, HOST_NEW(ctx, walk.cols * walk.width, &entries)));
     TRY(gather(source, &walk, first_long, M, entries));

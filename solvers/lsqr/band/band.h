@@ -22,6 +22,7 @@ typedef struct band_source {
 typedef struct band_summary {
     int64_t outliers;  /* pivots that are far from the typical one, of which each slows plain LSQR */
     int64_t dependent; /* columns that depend on their neighbours, and so each give a null vector */
+    bool is_whole;     /* the band is nearly all of B' B */
 } band_summary;
 
 /* Make the operator that is near (B' B)^-1. Collective. */
@@ -43,7 +44,8 @@ typedef struct band {
 
 /* survey.c. Choose the width and this process's long rows, and number those among all processes'. Collective.
  */
-mopla_status band_survey(const band_source *source, row_walk *walk, int *first_long, int *long_count);
+mopla_status band_survey(const band_source *source, row_walk *walk, int *first_long, int *long_count,
+                         bool *is_whole);
 
 /* Walk over this process's rows, and leave the sums in the first copy. */
 void band_walk(const mopla_operator *A, const row_walk *walk, const walk_sums *sums);

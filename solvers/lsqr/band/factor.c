@@ -71,7 +71,7 @@ static void factor_task(const void *data, parallel_task *task)
 }
 
 /* The typical pivot is the geometric mean, which is summed in integers to be the same on any processes. */
-static band_summary summarise(mopla_context *ctx, distribution cols, const double *pivots)
+static void summarise(mopla_context *ctx, distribution cols, const double *pivots, band_summary *summary)
 {
     enum { STEPS = 16 }; /* to a power of two */
     const int64_t n = distribution_counted(ctx, cols);
@@ -84,7 +84,8 @@ static band_summary summarise(mopla_context *ctx, distribution cols, const doubl
     const double typical = exp2((double)sums[1] / STEPS / (double)max64(cols.total - sums[0], 1));
     for (int64_t j = 0; j < n; j++)
         outliers += pivots[j] > OUTLYING * typical || (pivots[j] > 0 && OUTLYING * pivots[j] < typical);
-    return (band_summary){context_allreduce(ctx, REDUCE_SUM, outliers), sums[0]};
+    summary->outliers = context_allreduce(ctx, REDUCE_SUM, outliers);
+    summary->dependent = sums[0];
 }
 
 static mopla_status take_arrays(mopla_context *ctx, int64_t n, factor_job *job)
@@ -93,7 +94,8 @@ static mopla_status take_arrays(mopla_context *ctx, int64_t n, factor_job *job)
     PASS(HOST_NEW(ctx, n, &job->pivots));
     PASS(HOST_NEW(ctx, n, &job->f.scale));
     PASS(HOST_NEW(ctx, n + 1, &job->f.starts));
-    return (job->f.values.data = host_allocate(ctx, view_bytes(&job->f.values), 1)) ? MOPLA_OK : MOPLA_OUT_OF_MEMORY;
+    return (job->f.values.data = host_allocate(ctx, view_bytes(&job->f.values), 1)) ? MOPLA_OK
+                                                                                    : MOPLA_OUT_OF_MEMORY;
 }
 
 static mopla_status move_factor(mopla_context *ctx, int64_t n, band_factor *host, band_factor *f)
@@ -124,7 +126,7 @@ mopla_status band_factorise(const band_source *source, double *entries, band_fac
     parallel_for(ctx, job.f.block_count, BLOCK_GRAIN, factor_task, &job);
     for (int64_t j = 0; j < n; j++)
         job.f.scale[j] /= source->typical_norm;
-    *summary = summarise(ctx, cols, job.pivots);
+    summarise(ctx, cols, job.pivots, summary);
     TRY(context_agree(ctx, move_factor(ctx, n, &job.f, f)));
 done:
     host_release(ctx, job.pivots);

@@ -40,6 +40,17 @@ static int choose_width(const mopla_operator *A, const double *entries_by_length
     return (int)max64(1, min64(width, A->info.entries / max64(A->distribution.cols.total, 1)));
 }
 
+/* Whether the rows are mostly single runs, so that the band is nearly all of A' A. */
+static bool holds_whole_rows(const mopla_operator *A, const double *entries_by_length, int width)
+{
+    double entries = 0, runs = 0;
+    for (int k = 0; k < WIDEST_BAND; k++) {
+        entries += entries_by_length[k];
+        runs += entries_by_length[k] / (k + 1) * (double)divide_up(k + 1, width);
+    }
+    return runs * (double)A->info.entries < 1.01 * entries * (double)A->distribution.rows.total;
+}
+
 /* The longest rows so far, in order, with one more than can be used. */
 typedef struct longest_rows {
     int64_t rows[MOST_LONG_ROWS + 1];
@@ -79,7 +90,8 @@ done:
     return status;
 }
 
-mopla_status band_survey(const band_source *source, row_walk *walk, int *first_long, int *long_count)
+mopla_status band_survey(const band_source *source, row_walk *walk, int *first_long, int *long_count,
+                         bool *is_whole)
 {
     mopla_operator *A = source->A;
     mopla_context *ctx = A->ctx;
@@ -109,6 +121,7 @@ mopla_status band_survey(const band_source *source, row_walk *walk, int *first_l
     TRY(context_fetch(ctx, sums.first, entries_by_length, sizeof entries_by_length));
     TRY(context_agree(ctx, list_long_rows(source, walk)));
     walk->width = choose_width(A, entries_by_length);
+    *is_whole = holds_whole_rows(A, entries_by_length, walk->width);
 
     /* Each long row costs a dense column, which is read twice an iteration. */
     const int64_t room = min64(MOST_LONG_ROWS, A->info.entries / max64(2 * A->distribution.cols.total, 1));

@@ -181,8 +181,9 @@ START_TEST(a_format_that_is_too_narrow_is_left)
 {
     const mopla_csr *csr = nearly_dependent(300, 24, 1e-5);
     const double *b = random_values(300);
-    const lsqr_outcome result =
-        lsqr_from(_i ? packed(csr, MOPLA_BF16) : dense_runs(csr), lsqr_defaults(), b, NULL);
+    mopla_lsqr_options options = lsqr_defaults();
+    options.scale = MOPLA_SCALING_NONE;
+    const lsqr_outcome result = lsqr_from(_i ? packed(csr, MOPLA_BF16) : dense_runs(csr), options, b, NULL);
     OK(result.status);
     ck_assert(result.report.widened_at > 0 && result.report.matrix_formats >> MOPLA_FP64 & 1);
     expect_least_squares(csr, lsqr_defaults(), b, result);

@@ -140,26 +140,76 @@ START_TEST(tomography_gets_its_shortest_solution)
 /* Damping too faint to show in the residuals still picks the shortest solution. */
 START_TEST(damping_keeps_its_meaning)
 {
-    const mopla_csr *csr = fixed_effects(1000, 300, 0);
+    mopla_csr with_empty_column = *fixed_effects(1000, 300, 0);
+    const mopla_csr *csr = &with_empty_column;
+    with_empty_column.cols++;
     mopla_operator *A = packed(csr, MOPLA_AUTO);
     double *b = random_values(csr->rows);
     for (int64_t row = 0; row < csr->rows; row++)
         b[row] += 3;
     mopla_lsqr_options options = lsqr_defaults(), plain = scaled(MOPLA_SCALING_NONE);
-    options.damp = plain.damp = _i ? 1e-7 : 0.3;
+    options.damp = _i ? 1e-7 : 0.3;
+    plain.damp = _i ? 0 : options.damp;
     const lsqr_outcome result = lsqr_from(A, options, b, NULL), reference = lsqr_from(A, plain, b, NULL);
     OK(result.status);
     ck_assert(result.report.scale == MOPLA_SCALING_BLOCKS && (result.report.solved_at >= 0) == _i);
     ck_assert_double_le(distance(csr->cols, result.x, reference.x), 2e-6 * reference.report.solution_norm);
 }
 
+/* 150 sparse columns whose norms are up to spread^2 apart, and a last one that is 7 times the fourth, but for
+ * `gap`. */
+static const mopla_csr *with_twin_column(double spread, double gap)
+{
+    enum { M = 1500, N = 151 };
+    double *dense = random_values(M * N);
+    for (int k = 0; k < M * N; k++) {
+        const int j = k % N;
+        dense[k] = j == N - 1           ? 7 * dense[k - j + 3] * (1 + gap * dense[k])
+                   : random_bits() % 25 ? 0
+                                        : dense[k] * pow(spread, cos(j - 3));
+    }
+    return from_dense(M, N, dense);
+}
+
+/* The shortest solution has the twins' unknowns in the ratio of their columns. */
+START_TEST(a_twin_among_unlike_columns_costs_one_more_solve)
+{
+    if (skips_long_run())
+        return;
+    const mopla_csr *csr = with_twin_column(VECTOR(10, 100, 1e4)[_i], 0);
+    const lsqr_outcome result =
+        lsqr_from(packed(csr, MOPLA_AUTO), lsqr_defaults(), random_values(csr->rows), NULL);
+    OK(result.status);
+    ck_assert(result.report.scale == MOPLA_SCALING_BLOCKS && result.report.iterations < 200);
+    EXPECT_NEAR(result.x[150], 7 * result.x[3], 8e-6 * result.report.solution_norm);
+}
+
+START_TEST(a_near_twin_is_resolved_at_a_loose_tolerance)
+{
+    if (skips_long_run())
+        return;
+    const mopla_csr *csr = with_twin_column(10, 1e-4);
+    const double *b = random_values(csr->rows);
+    mopla_lsqr_options options = lsqr_defaults();
+    options.atol = options.btol = 1e-6;
+    const lsqr_outcome result = lsqr_from(packed(csr, MOPLA_AUTO), options, b, NULL);
+    OK(result.status);
+    EXPECT_NEAR(result.x[3] / (double)dense_solution(csr, 0, b)[3 * 303 + 302], 1, 1e-4);
+}
+
+/* In the search, and after it has given way to plain LSQR. The solution that was found is kept. */
 START_TEST(a_limit_within_the_search_is_no_success)
 {
-    const mopla_csr *csr = fixed_effects(1000, 300, 0);
+    if (_i && skips_long_run())
+        return;
+    const mopla_csr *csr = fixed_effects(1000, 300, 20 * _i);
     mopla_operator *A = packed(csr, MOPLA_AUTO);
     const double *b = random_values(csr->rows);
     mopla_lsqr_options options = lsqr_defaults();
-    options.max_iterations = lsqr_from(A, options, b, NULL).report.solved_at + 3;
+    const mopla_lsqr_report whole = lsqr_from(A, options, b, NULL).report;
+    options.max_iterations =
+        _i ? whole.iterations - lsqr_from(A, scaled(MOPLA_SCALING_NONE), b, NULL).report.iterations + 5
+           : whole.solved_at + 3;
     const lsqr_outcome result = lsqr_from(A, options, b, NULL);
     FAILS(result.status, MOPLA_NOT_CONVERGED, "not yet known to be the shortest");
     expect_least_squares(csr, options, b, result);
@@ -200,6 +250,8 @@ TEST_FILE(kernels, lsqr_preconditioner)
     tcase_add_loop_test(tests, fixed_effects_get_their_shortest_solution, 0, 4);
     tcase_add_test(tests, tomography_gets_its_shortest_solution);
     tcase_add_loop_test(tests, damping_keeps_its_meaning, 0, 2);
-    tcase_add_test(tests, a_limit_within_the_search_is_no_success);
+    tcase_add_loop_test(tests, a_twin_among_unlike_columns_costs_one_more_solve, 0, 3);
+    tcase_add_test(tests, a_near_twin_is_resolved_at_a_loose_tolerance);
+    tcase_add_loop_test(tests, a_limit_within_the_search_is_no_success, 0, 2);
     tcase_add_loop_test(tests, the_callers_preconditioner_is_used_or_refused, 0, 3);
 }
