@@ -114,7 +114,7 @@ static mopla_status sweep_and_report(ranking *c)
                                      format == MOPLA_FP64 && c->kind == SWEEP_SCORES,
                                      format,
                                      0,
-                                     0};
+                                     c->column};
     call_monitor(c->ctx, &c->cancellation, c->options.monitor, c->options.monitor_user, &progress);
     return MOPLA_OK;
 }
@@ -141,8 +141,6 @@ mopla_status converge(ranking *c)
         c->has_start || c->options.max_iterations <= 1 ||
         (takes_corrections(c) && 1 - c->options.damping < 16 * mopla_format_roundoff(c->narrow));
     c->kind = starts_wide || !takes_corrections(c) ? SWEEP_SCORES : SWEEP_RESIDUAL;
-    c->residual = 2;
-    c->promise = c->cycle_residual = INFINITY;
     PASS(renew(c, starts_wide ? MOPLA_FP64 : c->narrow));
     report->stop = c->options.max_iterations == 0 ? MOPLA_STOP_LIMIT : STILL_RUNNING;
     while (report->stop == STILL_RUNNING) {
@@ -159,4 +157,14 @@ mopla_status converge(ranking *c)
         PASS(prepare_sweep(c));
     }
     return MOPLA_OK;
+}
+
+bool judge_sweep(ranking *c)
+{
+    mopla_pagerank_report *report = &c->report;
+    report->checks = ++report->iterations;
+    report->formats = format_set_of(MOPLA_FP64);
+    report->error_bound = error_bound(c, c->residual);
+    report->stop = verdict(c, false);
+    return is_lagging(c) || is_too_noisy_to_leap(c);
 }

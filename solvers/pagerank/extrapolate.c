@@ -41,9 +41,9 @@ static mopla_status find_gram(const ranking *c, double gram[PAIRS])
     return fetch_sums(c, PAIRS / NODE_SUMS, gram);
 }
 
-/* g is gram^-1 1, over its sum; or NaN if that is singular. Not by LAPACK, whose bits could differ between
- * the ranks. */
-static void find_weights(const double gram[PAIRS], double g[CHANGES])
+/* The mix g is gram^-1 1, over its sum; or NaN if that is singular. Not by LAPACK, whose bits could differ
+ * between the ranks. */
+void plan_leap(const double gram[PAIRS], double g[CHANGES], double leap[CHANGES])
 {
     double L[CHANGES][CHANGES], sum = 0;
     for (int i = 0; i < CHANGES; i++) {
@@ -61,24 +61,22 @@ static void find_weights(const double gram[PAIRS], double g[CHANGES])
             g[i] -= L[k][i] * g[k];
         sum += g[i] /= L[i][i];
     }
-    for (int i = 0; i < CHANGES; i++)
+    for (int i = 0; i < CHANGES; i++) {
         g[i] /= sum;
+        leap[i] = i == 0 ? 0 : leap[i - 1] - g[i - 1];
+    }
 }
 
 /* Corrections are mixed too. What rounding had left of them is lost, and so is drift. */
-static mopla_status leap(ranking *c, node_pass pass)
+void end_leap(ranking *c, const double mix[CHANGES], const double sums[NODE_SUMS])
 {
     sweep_state mixed = {0};
     for (int k = 0; k < CHANGES; k++) {
-        pass.leap[k] = k == 0 ? 0 : pass.leap[k - 1] - pass.mix[k - 1];
-        mixed.total += pass.mix[k] * c->after[k].total;
-        mixed.jump += pass.mix[k] * c->after[k].jump;
-        mixed.jump_gap += pass.mix[k] * c->after[k].jump_gap;
-        mixed.change += fabs(pass.mix[k]) * c->after[k].change;
+        mixed.total += mix[k] * c->after[k].total;
+        mixed.jump += mix[k] * c->after[k].jump;
+        mixed.jump_gap += mix[k] * c->after[k].jump_gap;
+        mixed.change += fabs(mix[k]) * c->after[k].change;
     }
-    double sums[NODE_SUMS];
-    pass.stage = NODES_LEAP;
-    PASS(pass_nodes(c, pass, sums));
     c->now = mixed;
     c->has_leapt = true;
     c->cycles_since_leap = 0;
@@ -88,13 +86,17 @@ static mopla_status leap(ranking *c, node_pass pass)
         c->now.total = sums[SUM_MOVED];
         c->now.jump = fmax(0, mixed.jump);
     }
-    return MOPLA_OK;
 }
 
 /* Like restarted GMRES, leaps can undo the sweeps between them for ever. So each that gains less than plain
  * sweeps must doubles the pause before the next. */
-static bool is_leap_due(ranking *c)
+bool is_leap_due(ranking *c)
 {
+    if (c->recorded > 0)
+        c->after[c->recorded - 1] = c->now;
+    if (c->recorded < CHANGES)
+        return false;
+    c->recorded = 0;
     const bool has_gained = c->residual < c->cycle_residual * pow(c->options.damping, CHANGES);
     if (c->cycles_since_leap++ == 0)
         c->pause = has_gained ? c->pause / 2 : 2 * c->pause + 1;
@@ -104,22 +106,19 @@ static bool is_leap_due(ranking *c)
 
 mopla_status extrapolate(ranking *c)
 {
-    if (c->recorded > 0)
-        c->after[c->recorded - 1] = c->now;
-    if (c->recorded < CHANGES)
+    if (!is_leap_due(c))
         return MOPLA_OK;
     node_pass pass = {.stage = NODES_MIX};
     double gram[PAIRS], sums[NODE_SUMS];
-    c->recorded = 0;
-    if (!is_leap_due(c))
-        return MOPLA_OK;
     PASS(find_gram(c, gram));
-    find_weights(gram, pass.mix);
+    plan_leap(gram, pass.mix, pass.leap);
     for (int k = 0; k < CHANGES; k++)
         pass.changes[k] = change_of(c, k);
     PASS(pass_nodes(c, pass, sums));
-    /* Sweeps contract in the 1-norm. The least 2-norm may lie back where they began. */
-    if (!(sums[SUM_RESIDUAL] < c->now.change))
+    if (!leap_gains(c, sums[SUM_RESIDUAL]))
         return MOPLA_OK;
-    return leap(c, pass);
+    pass.stage = NODES_LEAP;
+    PASS(pass_nodes(c, pass, sums));
+    end_leap(c, pass.mix, sums);
+    return MOPLA_OK;
 }

@@ -20,6 +20,7 @@ typedef enum node_stage {
 } node_stage;
 
 enum { CHANGES = 6 }; /* the sweeps that one extrapolation combines */
+enum { PAIRS = CHANGES * (CHANGES + 1) / 2 };
 
 /* The sums of a pass. The residual leaves out the sinks, whose changes act only through the jump. */
 enum { SUM_MOVED, SUM_SUNK, SUM_RESIDUAL, NODE_SUMS };

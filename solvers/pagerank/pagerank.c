@@ -19,19 +19,24 @@ static mopla_status stats_of_given(const ranking *c, const char *name, const dou
     return MOPLA_OK;
 }
 
+mopla_status check_given(const ranking *c, const char *name, const double *given, double *largest)
+{
+    value_stats s = stats_empty();
+    PASS(context_agree(c->ctx, stats_of_given(c, name, given, &s)));
+    stats_allreduce(c->ctx, &s);
+    if (s.lowest < 0)
+        return INVALID(c->ctx, "%s has the negative entry %g", name, s.lowest);
+    *largest = s.highest;
+    return s.highest == 0 ? INVALID(c->ctx, "%s is zero at every node", name) : MOPLA_OK;
+}
+
 static mopla_status import(const ranking *c, const char *name, bool is_given, const double *given,
                            double *vector, double sums[NODE_SUMS])
 {
-    value_stats s = stats_empty();
-    if (is_given) {
-        PASS(context_agree(c->ctx, stats_of_given(c, name, given, &s)));
-        stats_allreduce(c->ctx, &s);
-        if (s.lowest < 0)
-            return INVALID(c->ctx, "%s has the negative entry %g", name, s.lowest);
-        if (s.highest == 0)
-            return INVALID(c->ctx, "%s is zero at every node", name);
-    }
-    return pass_nodes(c, (node_pass){NODES_IMPORT, .given = given, .unit = s.highest, .p = vector}, sums);
+    double largest = 1;
+    if (is_given)
+        PASS(check_given(c, name, given, &largest));
+    return pass_nodes(c, (node_pass){NODES_IMPORT, .given = given, .unit = largest, .p = vector}, sums);
 }
 
 static mopla_status run(ranking *c)
@@ -80,7 +85,7 @@ static mopla_status take_workspace(ranking *c)
     return c->has_teleport ? DEVICE_NEW(c->ctx, n, &c->teleport) : MOPLA_OK;
 }
 
-static mopla_status explain(const ranking *c)
+mopla_status ranking_explain(const ranking *c)
 {
     const mopla_pagerank_report *report = &c->report;
     if (report->stop == MOPLA_STOP_CONVERGED || (report->stop == MOPLA_STOP_LIMIT && is_fixed(c)))
@@ -97,38 +102,55 @@ void mopla_pagerank_options_init(mopla_pagerank_options *options, size_t size)
     sized_init(&defaults, options, size);
 }
 
+mopla_status ranking_begin(mopla_graph *graph, const mopla_pagerank_options *options, double *scores,
+                           ranking *c)
+{
+    mopla_context *ctx = graph->ctx;
+    *c = (ranking){.graph = graph,
+                   .ctx = ctx,
+                   .options = MOPLA_PAGERANK_OPTIONS_INIT,
+                   .report = {.size = sizeof c->report, .error_bound = 2},
+                   .r = scores,
+                   .shares = view_of_doubles(NULL),
+                   .residual = 2,
+                   .promise = INFINITY,
+                   .cycle_residual = INFINITY};
+    PASS(context_agree(ctx, read_options(c, options)));
+    PASS(CHECK_SAME(ctx, "options for PageRank", c->options.damping, c->options.tolerance,
+                    (double)c->options.max_iterations, c->options.fixed_iterations < 0));
+    c->has_teleport = context_allreduce(ctx, REDUCE_MAX, c->options.personalization != NULL);
+    c->has_start = context_allreduce(ctx, REDUCE_MAX, c->options.start != NULL);
+    return MOPLA_OK;
+}
+
+mopla_status ranking_run(ranking *c)
+{
+    mopla_context *ctx = c->ctx;
+    mopla_status status;
+    TRY(context_agree(ctx, take_workspace(c)));
+    cancel_begin(ctx, &c->cancellation);
+    status = synchronize_all(ctx, run(c));
+    cancel_end(ctx, &c->cancellation);
+done:
+    device_release(ctx, c->p);
+    device_release(ctx, c->share_room);
+    device_release(ctx, c->piece_sums);
+    device_release(ctx, c->sums);
+    device_release(ctx, c->changes);
+    device_release(ctx, c->teleport);
+    return status;
+}
+
 mopla_status mopla_pagerank(mopla_graph *graph, const mopla_pagerank_options *options, double *scores,
                             mopla_pagerank_report *report)
 {
     if (!graph)
         return MOPLA_INVALID_INPUT;
     mopla_context *ctx = graph->ctx;
-    mopla_status status;
-    ranking c = {.graph = graph,
-                 .ctx = ctx,
-                 .options = MOPLA_PAGERANK_OPTIONS_INIT,
-                 .report = {.size = sizeof c.report, .error_bound = 2},
-                 .r = scores,
-                 .shares = view_of_doubles(NULL)};
+    ranking c = {.report = {.size = sizeof c.report, .error_bound = 2}};
     PASS(context_agree(ctx, sized_write(ctx, "mopla_pagerank_report", &c.report, report)));
-    PASS(context_agree(ctx, read_options(&c, options)));
-    PASS(CHECK_SAME(ctx, "options for PageRank", c.options.damping, c.options.tolerance,
-                    (double)c.options.max_iterations, c.options.fixed_iterations < 0));
-    c.has_teleport = context_allreduce(ctx, REDUCE_MAX, c.options.personalization != NULL);
-    c.has_start = context_allreduce(ctx, REDUCE_MAX, c.options.start != NULL);
-    TRY(context_agree(ctx, take_workspace(&c)));
-    cancel_begin(ctx, &c.cancellation);
-    status = synchronize_all(ctx, run(&c));
-    cancel_end(ctx, &c.cancellation);
-    TRY(status);
-    TRY(sized_write(ctx, "mopla_pagerank_report", &c.report, report));
-    TRY(explain(&c));
-done:
-    device_release(ctx, c.p);
-    device_release(ctx, c.share_room);
-    device_release(ctx, c.piece_sums);
-    device_release(ctx, c.sums);
-    device_release(ctx, c.changes);
-    device_release(ctx, c.teleport);
-    return status;
+    PASS(ranking_begin(graph, options, scores, &c));
+    PASS(ranking_run(&c));
+    PASS(sized_write(ctx, "mopla_pagerank_report", &c.report, report));
+    return ranking_explain(&c);
 }

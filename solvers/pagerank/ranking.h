@@ -23,8 +23,6 @@ typedef enum sweep_kind {
     SWEEP_CORRECTIONS
 } sweep_kind;
 
-enum { PAIRS = CHANGES * (CHANGES + 1) / 2 };
-
 /* What a sweep leaves besides the vectors. */
 typedef struct sweep_state {
     double total;    /* of p */
@@ -38,6 +36,7 @@ typedef struct ranking {
     mopla_context *ctx;
     mopla_pagerank_options options;
     mopla_pagerank_report report;
+    int64_t column; /* among several personalisations */
     double *p, *r, *teleport, *share_room, *piece_sums;
     double *sums;      /* in slots of NODE_SUMS, with room for the products of all pairs of changes */
     uint32_t *changes; /* of p, in the latest sweeps; taken when first needed */
@@ -78,6 +77,10 @@ mopla_status pass_nodes(const ranking *c, node_pass pass, double sums[NODE_SUMS]
 /* Share out all of the scores, in place of what the next sweep was to read. */
 mopla_status renew(ranking *c, mopla_format format);
 
+/* Set the state from the sums of a pass that has shared out all the scores; and from those of a sweep. */
+void begin_sweeps(ranking *c, const double sums[NODE_SUMS]);
+void end_sweep(ranking *c, const double sums[NODE_SUMS]);
+
 /* Make a sweep of c->kind. `change`, unless it is NULL, gets what that adds to the scores. */
 mopla_status sweep(ranking *c, uint32_t *change);
 
@@ -89,7 +92,41 @@ mopla_status place_change(ranking *c, uint32_t **change);
 /* Once there are enough changes, leap to where they lead. */
 mopla_status extrapolate(ranking *c);
 
-/* convergence.c. Sweep from c->p until the report has a stop. */
+/* Its steps. The first follows each recorded sweep. The second gives the changes' weights in their best mix
+ * and in the leap there. The last takes the sums of that leap. */
+bool is_leap_due(ranking *c);
+void plan_leap(const double gram[PAIRS], double mix[CHANGES], double leap[CHANGES]);
+void end_leap(ranking *c, const double mix[CHANGES], const double sums[NODE_SUMS]);
+
+/* Sweeps contract in the 1-norm. The least 2-norm may lie back where they began. */
+static inline bool leap_gains(const ranking *c, double norm_of_mix)
+{
+    return norm_of_mix < c->now.change;
+}
+
+/* convergence.c */
+
+/* Sweep from c->p until the report has a stop. */
 mopla_status converge(ranking *c);
+
+/* Report on a sweep in FP64 that was made elsewhere. True if rounding now slows such sweeps. */
+bool judge_sweep(ranking *c);
+
+/* pagerank.c */
+
+/* A ranking with these options, checked, and with no workspace yet. */
+mopla_status ranking_begin(mopla_graph *graph, const mopla_pagerank_options *options, double *scores,
+                           ranking *c);
+
+/* Check a caller's vector of weights for the nodes, and find its largest. */
+mopla_status check_given(const ranking *c, const char *name, const double *given, double *largest);
+
+/* Take the workspace and converge, from c->report.iterations on. c->report has the outcome. */
+mopla_status ranking_run(ranking *c);
+mopla_status ranking_explain(const ranking *c);
+
+/* group.c. Rank up to LANES adjacent columns together. Those that are left with no stop are to go on alone.
+ */
+mopla_status rank_together(ranking *columns, int count);
 
 #endif

@@ -57,15 +57,20 @@ static double jump_for(const ranking *c, const double sums[NODE_SUMS])
     return (d * sums[SUM_SUNK] + (1 - d) * sums[SUM_MOVED]) / c->teleport_total;
 }
 
+void begin_sweeps(ranking *c, const double sums[NODE_SUMS])
+{
+    c->now.total = sums[SUM_MOVED];
+    c->recorded = 0;
+    c->now.jump = jump_for(c, sums);
+    c->now.jump_gap = 0;
+}
+
 mopla_status renew(ranking *c, mopla_format format)
 {
     double sums[NODE_SUMS];
     begin_shares(c, format, 1, c->graph->arcs.nodes);
     PASS(pass_nodes(c, (node_pass){NODES_RENEW, .unit = c->now.total}, sums));
-    c->now.total = sums[SUM_MOVED];
-    c->recorded = 0;
-    c->now.jump = jump_for(c, sums);
-    c->now.jump_gap = 0;
+    begin_sweeps(c, sums);
     return MOPLA_OK;
 }
 
@@ -158,16 +163,10 @@ static void aim_jump(ranking *c, const double sums[NODE_SUMS])
 
 /* What the sweep has not read of its own changes is at most d times their norm. With the gap in the jump,
  * that makes G p - p. */
-mopla_status sweep(ranking *c, uint32_t *change)
+void end_sweep(ranking *c, const double sums[NODE_SUMS])
 {
-    if (c->kind == SWEEP_RESIDUAL) {
-        find_residual(c);
-        return MOPLA_OK;
-    }
     const bool corrects = c->kind == SWEEP_CORRECTIONS;
     const double previous = c->residual;
-    double sums[NODE_SUMS];
-    PASS(move_nodes(c, (node_pass){corrects ? NODES_CORRECT : NODES_ADVANCE, .changes = {change}}, sums));
     aim_jump(c, sums);
     c->now.total = sums[SUM_MOVED] + (corrects ? c->now.total : 0);
     c->now.change = sums[SUM_RESIDUAL];
@@ -176,6 +175,18 @@ mopla_status sweep(ranking *c, uint32_t *change)
     c->rate = c->has_leapt ? c->rate : fmin(c->options.damping, c->residual / previous);
     c->has_leapt = false;
     c->drift = corrects ? c->drift + weights_roundoff(c) * previous : 0;
+}
+
+mopla_status sweep(ranking *c, uint32_t *change)
+{
+    if (c->kind == SWEEP_RESIDUAL) {
+        find_residual(c);
+        return MOPLA_OK;
+    }
+    const bool corrects = c->kind == SWEEP_CORRECTIONS;
+    double sums[NODE_SUMS];
+    PASS(move_nodes(c, (node_pass){corrects ? NODES_CORRECT : NODES_ADVANCE, .changes = {change}}, sums));
+    end_sweep(c, sums);
     if (corrects)
         rescale_corrections(c);
     return MOPLA_OK;
