@@ -67,6 +67,7 @@ ENTRY(band, solve, cpu_band_solve);
 ENTRY(lsqr, pass_columns, cpu_pass_columns);
 ENTRY(lsqr, multiply_normal, cpu_multiply_normal);
 ENTRY(pagerank, pass_nodes, cpu_pass_nodes);
+ENTRY(pagerank, pass_group, cpu_pass_group);
 ENTRY(geostat, covariance, cpu_covariance);
 ENTRY(tile, bound_rows, cpu_bound_rows);
 ENTRY(tile, bound_columns, cpu_bound_columns);

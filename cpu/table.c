@@ -63,7 +63,8 @@ static const band_kernels band_table = {.walk_rows = ISA_NAME(cpu_walk_rows),
 static const lsqr_kernels lsqr_table = {.pass_columns = ISA_NAME(cpu_pass_columns),
                                         .multiply_normal = ISA_NAME(cpu_multiply_normal)};
 
-static const pagerank_kernels pagerank_table = {.pass_nodes = ISA_NAME(cpu_pass_nodes)};
+static const pagerank_kernels pagerank_table = {.pass_nodes = ISA_NAME(cpu_pass_nodes),
+                                                .pass_group = ISA_NAME(cpu_pass_group)};
 
 static const geostat_kernels geostat_table = {.covariance = ISA_NAME(cpu_covariance)};
 
