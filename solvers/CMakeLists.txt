@@ -17,7 +17,8 @@ target_sources(mopla_objects PRIVATE
     lsqr/batch.c lsqr/block_covariance.c lsqr/convergence.c lsqr/covariance.c lsqr/equations.c lsqr/errors.c
     lsqr/gram.c lsqr/guard.c lsqr/iteration.c lsqr/lsqr.c lsqr/preconditioner.c lsqr/rules.c
     lsqr/shortest.c lsqr/variances.c lsqr/weights.c lsqr/workspace.c
-    pagerank/convergence.c pagerank/extrapolate.c pagerank/pagerank.c pagerank/sweep.c
+    pagerank/columns.c pagerank/convergence.c pagerank/extrapolate.c pagerank/group.c pagerank/pagerank.c
+    pagerank/sweep.c
     precond/amg/aggregate.c precond/amg/coarsen.c precond/amg/coarsest.c precond/amg/cycle.c precond/amg/finest.c
     precond/amg/formats.c precond/amg/layout.c precond/amg/near_null.c precond/amg/nodes.c precond/amg/scale.c
     precond/amg/schur.c precond/amg/setup.c precond/amg/spectrum.c

@@ -133,4 +133,14 @@ typedef struct mopla_pagerank_report {
 MOPLA_API mopla_status mopla_pagerank(mopla_graph *graph, const mopla_pagerank_options *options,
                                       double *scores, mopla_pagerank_report *report);
 
+/** mopla_pagerank for several personalizations, with one report each (or NULL), all of the first one's size.
+ *  They, any starts and the scores are each `columns` vectors, one after another. A column that does not
+ * converge does not stop the others.
+ *
+ *  On a CPU and one rank, from no given start, five to eight share each sweep. That takes 330 bytes a node,
+ * and 64 more where a jump can land. The monitor then hears of the column with the largest error bound. */
+MOPLA_API mopla_status mopla_pagerank_columns(mopla_graph *graph, const mopla_pagerank_options *options,
+                                              int64_t columns, double *scores,
+                                              mopla_pagerank_report *reports);
+
 #endif

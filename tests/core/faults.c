@@ -163,6 +163,16 @@ static mopla_status use_covariances(job *j)
     return mopla_lsqr_block_covariances(j->lsqr, 0, 2, 1, j->x);
 }
 
+static mopla_status use_personalizations(job *j)
+{
+    const mopla_edges edges = mopla_edges_from_int32(2, 1, &(int32_t){0}, &(int32_t){1}, NULL);
+    mopla_pagerank_options options = pagerank_defaults();
+    STEP(job_begin(j));
+    STEP(mopla_graph_create(j->ctx, &edges, NULL, &j->graph));
+    options.personalization = j->b;
+    return mopla_pagerank_columns(j->graph, &options, on_gpu() ? 2 : 5, j->x, NULL);
+}
+
 static mopla_status use_runs(job *j)
 {
     const mopla_section section = mopla_section_runs(1, 2, 0);
@@ -218,9 +228,9 @@ static mopla_status use_problems(job *j)
     return mopla_graph_describe(j->graph, &graph);
 }
 
-static mopla_status (*const jobs[])(job *) = {use_arrays,      use_plans,      use_products, use_functions,
-                                              use_runs,        use_files,      use_points,   use_problems,
-                                              use_uneven_rows, use_covariances};
+static mopla_status (*const jobs[])(job *) = {
+    use_arrays,   use_plans,       use_products,    use_functions,       use_runs, use_files, use_points,
+    use_problems, use_uneven_rows, use_covariances, use_personalizations};
 
 START_TEST(so_do_the_other_calls)
 {
