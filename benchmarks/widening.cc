@@ -33,6 +33,28 @@ static ranking_time time_pagerank(const mopla_edges &edges, mopla_format storage
     return t;
 }
 
+/* The time of eight personalisations in one call, over the mean time of one. Each has a thousand nodes. */
+static double eight_over_one(const mopla_edges &edges)
+{
+    const int64_t n = edges.nodes;
+    std::vector<double> seeds(8 * n);
+    for (int64_t k = 0; k < 8000; k++)
+        seeds[k % 8 * n + k * 2654435761 % n] = 1;
+    const vector jumps = zeros(8 * n), scores = zeros(8 * n);
+    require(mopla_vector_upload(context(), 8 * n, seeds.data(), jumps.get()));
+    mopla_graph *graph;
+    require(mopla_graph_create(context(), &edges, nullptr, &graph));
+    const std::shared_ptr<mopla_graph> owner(graph, mopla_graph_destroy);
+    mopla_pagerank_options options = MOPLA_PAGERANK_OPTIONS_INIT;
+    options.personalization = jumps.get();
+    const double together =
+        seconds([&] { require(mopla_pagerank_columns(graph, &options, 8, scores.get(), nullptr)); });
+    return 8 * together / seconds([&] {
+               for (int k = 0; k < 8; k++, options.personalization += n)
+                   require(mopla_pagerank(graph, &options, scores.get(), nullptr));
+           });
+}
+
 void add_pagerank_benchmark(const std::string &graph, const std::string &peer_name, const pagerank_peer &peer)
 {
     add_benchmark("pagerank/" + graph, [=](benchmark::State &state) {
@@ -50,6 +72,8 @@ void add_pagerank_benchmark(const std::string &graph, const std::string &peer_na
             state.counters["sweeps_over_fp64"] = wide.solve / ours.solve;
             state.counters["two_segments_over_fp64"] = wide.solve / time_pagerank(*edges, MOPLA_SEG32).solve;
             state.counters["four_segments_over_fp64"] = wide.solve / time_pagerank(*edges, MOPLA_SEG16).solve;
+            if (mopla_context_gpu(context()) < 0)
+                state.counters["eight_over_one"] = eight_over_one(*edges);
             if (!peer) {
                 state.SetLabel(peer_name + " is missing");
                 continue;

@@ -41,12 +41,18 @@ static int set_flag(const flag *f, const char *text)
 {
     char *stop;
     double number;
+    text_list *list = f->value;
     switch (f->type) {
     case FLAG_SWITCH:
         *(bool *)f->value = true;
         break;
     case FLAG_TEXT:
         *(const char **)f->value = text;
+        break;
+    case FLAG_TEXTS:
+        if (list->count == MOST_TEXTS)
+            return print_error(EXIT_BAD_INPUT, "--%s can be given at most %d times", f->name, MOST_TEXTS);
+        list->texts[list->count++] = text;
         break;
     case FLAG_CHOICE:
         if ((*(int *)f->value = find_choice(f->argument, text)) < 0)

@@ -8,9 +8,17 @@
 #define ARITHMETICS "fp64|mixed"
 #define TILE_KINDS "auto|dense|low-rank"
 
+enum { MOST_TEXTS = 256 };
+
+typedef struct text_list {
+    int count;
+    const char *texts[MOST_TEXTS];
+} text_list;
+
 typedef enum flag_type {
     FLAG_SWITCH, /* bool */
     FLAG_TEXT,   /* const char * */
+    FLAG_TEXTS,  /* text_list: the flag may be repeated */
     FLAG_CHOICE, /* int: the index among the choices, which `argument` lists between bars */
     FLAG_COUNT,  /* int64_t, from `least` to `most` */
     FLAG_NUMBER, /* double, finite and not negative */

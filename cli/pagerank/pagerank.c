@@ -53,9 +53,11 @@ static int check_request(const invocation *run, pagerank_request *request)
     if (request->ranking.fixed_iterations >= 0 && request->ranking.max_iterations >= 0)
         return print_error(EXIT_BAD_INPUT, "give --iterations or --max-iter, not both");
     PASS_EXIT(check_plot_path(request->plot));
-    const char *const inputs[] = {run->operand, request->personalize,
-                                  start_unless_updated(request->x0, request->out)};
-    return check_files(run, inputs, 3, (const char *[]){request->out, request->plot}, 2);
+    const char *inputs[2 + MOST_TEXTS] = {run->operand, start_unless_updated(request->x0, request->out)};
+    for (int k = 0; k < request->personalize.count; k++)
+        inputs[2 + k] = request->personalize.texts[k];
+    return check_files(run, inputs, 2 + (size_t)request->personalize.count,
+                       (const char *[]){request->out, request->plot}, 2);
 }
 
 static mopla_status load_graph(const invocation *run, const pagerank_request *request, ranking_job *job,
@@ -109,23 +111,29 @@ static mopla_status find_scores(const invocation *run, const pagerank_request *r
     mopla_pagerank_options options = request->ranking;
     options.monitor = monitor_ranking;
     options.monitor_user = w;
-    TRY(create_vector(ctx, n, &job->scores));
-    if (request->personalize) {
-        TRY(create_vector(ctx, n, &job->personalization));
-        TRY(read_node_values(ctx, request->personalize, outcome, job->personalization));
-        options.personalization = job->personalization;
-    }
+    TRY(create_vector(ctx, n * outcome->count, &job->scores));
+    if (request->personalize.count > 0)
+        TRY(create_vector(ctx, n * outcome->count, &job->personalization));
+    for (int k = 0; k < request->personalize.count; k++)
+        TRY(read_node_values(ctx, request->personalize.texts[k], outcome, job->personalization + k * n));
+    options.personalization = job->personalization;
     if (request->x0) {
         TRY(read_node_values(ctx, request->x0, outcome, job->scores));
+        for (int k = 1; k < outcome->count; k++)
+            TRY(upload_share(ctx, share_of_nodes(&outcome->graph), outcome->scores, job->scores + k * n));
         options.start = job->scores;
     }
     monitor_begin(w, run, request->plot != NULL);
     const double start = seconds_now();
-    const mopla_status ranked = mopla_pagerank(job->graph, &options, job->scores, &outcome->report);
+    const mopla_status ranked =
+        outcome->count == 1
+            ? mopla_pagerank(job->graph, &options, job->scores, outcome->reports)
+            : mopla_pagerank_columns(job->graph, &options, outcome->count, job->scores, outcome->reports);
     outcome->solve_seconds = seconds_now() - start;
     monitor_end(w);
-    if (outcome->report.stop != MOPLA_STOP_ERROR)
-        TRY(fetch_vector(ctx, share_of_nodes(&outcome->graph), job->scores, outcome->scores));
+    for (int k = 0; k < outcome->count && (ranked == MOPLA_OK || ranked == MOPLA_NOT_CONVERGED); k++)
+        TRY(fetch_vector(ctx, share_of_nodes(&outcome->graph), job->scores + k * n,
+                         outcome->scores + k * outcome->graph.nodes));
     status = ranked;
 done:
     return status;
@@ -136,7 +144,7 @@ static int deliver(const invocation *run, const pagerank_request *request, const
 {
     if (run->trial)
         return trial_answer(run, outcome->status, outcome->setup_seconds + outcome->solve_seconds,
-                            outcome->graph.nodes, outcome->scores, 1);
+                            outcome->graph.nodes * outcome->count, outcome->scores, 1);
     if (outcome->status != MOPLA_OK && outcome->status != MOPLA_NOT_CONVERGED)
         return conclude(run, outcome->status);
     outcome->sent = ranks_traffic(run->ctx);
@@ -164,11 +172,13 @@ static int pagerank(const invocation *run, const pagerank_request *request)
 {
     pagerank_outcome outcome = {.name = request->problem ? request->problem : run->operand,
                                 .graph = MOPLA_GRAPH_INFO_INIT,
-                                .report = MOPLA_PAGERANK_REPORT_INIT};
+                                .personalize = &request->personalize,
+                                .count = request->personalize.count > 1 ? request->personalize.count : 1,
+                                .reports = {MOPLA_PAGERANK_REPORT_INIT}};
     ranking_job job = {0};
     progress_monitor w = {0};
     outcome.status = load_graph(run, request, &job, &outcome);
-    outcome.scores = malloc((size_t)(outcome.graph.nodes + 1) * sizeof(double));
+    outcome.scores = malloc((size_t)(outcome.graph.nodes * outcome.count + 1) * sizeof(double));
     int exit_status = ranks_agree(outcome.scores ? EXIT_DONE : print_error(EXIT_RESOURCE, "out of memory"));
     if (outcome.status == MOPLA_OK && exit_status == EXIT_DONE)
         outcome.status = find_scores(run, request, &job, &w, &outcome);
@@ -179,7 +189,8 @@ static int pagerank(const invocation *run, const pagerank_request *request)
         exit_status = deliver(run, request, &w, &outcome);
     free(w.history);
     free(outcome.scores);
-    free(outcome.ranking);
+    for (int k = 0; k < outcome.count; k++)
+        free(outcome.rankings[k]);
     mopla_labels_destroy(outcome.labels);
     return exit_status;
 }
@@ -199,8 +210,8 @@ int pagerank_command(const invocation *tuning, int argc, char **argv)
         {"adjacency", "", FLAG_SWITCH, &r.adjacency, .help = "a line is a node and then all its targets"},
         {"header", "auto|yes|no", FLAG_CHOICE, &r.header, .help = "whether a line names the columns (auto)"},
         {"damping", "X", FLAG_NUMBER, &r.ranking.damping, .help = "the chance of following an edge (0.85)"},
-        {"personalize", "FILE", FLAG_TEXT, &r.personalize,
-         .help = "where jumps land: lines of a node, and its weight if any"},
+        {"personalize", "FILE", FLAG_TEXTS, &r.personalize,
+         .help = "where jumps land: lines of a node and any weight; may be repeated"},
         {"x0", "FILE", FLAG_TEXT, &r.x0, .help = "the starting scores, such as an earlier --out"},
         {"tol", "X", FLAG_NUMBER, &r.ranking.tolerance, .help = "on the L1 error of the scores (1e-10)"},
         {"max-iter", "N", FLAG_COUNT, &r.ranking.max_iterations, "(20 n, and at least 200000)", 0,

@@ -8,7 +8,8 @@
 #include "cli/common/ranks.h"
 
 typedef struct pagerank_request {
-    const char *problem, *columns, *personalize, *x0, *out, *plot;
+    const char *problem, *columns, *x0, *out, *plot;
+    text_list personalize;
     bool weighted, undirected, directed, adjacency;
     int header;
     int64_t top, chosen_columns[3];
@@ -23,9 +24,12 @@ typedef struct pagerank_outcome {
     bool undirected;
     mopla_labels *labels;
     mopla_graph_info graph;
-    mopla_pagerank_report report;
-    double *scores;   /* all of them, on the first rank's host */
-    int32_t *ranking; /* the first nodes by falling score: all of them if they are to be written */
+    const text_list *personalize;
+    int count; /* of columns: one for each personalisation, and at least one */
+    mopla_pagerank_report reports[MOST_TEXTS];
+    double *scores; /* all of them, a column after another, on the first rank's host */
+    /* Each column's first nodes by falling score. The first column has all, if they are to be written. */
+    int32_t *rankings[MOST_TEXTS];
     traffic sent;
     double setup_seconds, solve_seconds;
 } pagerank_outcome;

@@ -83,11 +83,33 @@ START_TEST(the_plot_names_each_width)
               strstr(plot, "reading fp64") && strstr(plot, "L1 error"));
 }
 
+/* On a cycle of two, the node that takes the jumps has 1 / (1 + d). */
+START_TEST(each_personalisation_has_a_column)
+{
+    write_file("pair.txt", "a b\nb a\n");
+    write_file("=a", "a\n");
+    write_file("b", "b\n");
+    const run result = expect_exit(
+        "pagerank pair.txt --damping 0.25 --tol 1e-14 --personalize =a --personalize b --out s.csv", 0);
+    ck_assert(strstr(result.out, "for =a\n     1  0.8000000000  a") &&
+              strstr(result.out, "for b\n     1  0.8000000000  b"));
+    const char *written = read_file("s.csv"), *first = strstr(written, "=a,b\na,");
+    ck_assert(first && first[-1] == '\'');
+    char *rest;
+    const double own = strtod(first + 7, &rest), other = strtod(rest + 1, NULL);
+    EXPECT_NEAR(own, 0.8, 1e-14);
+    EXPECT_NEAR(other, 0.2, 1e-14);
+    ck_assert(
+        strstr(expect_exit("pagerank pair.txt --personalize b --personalize =a --json", 0).out, "columns"));
+    expect_exit("pagerank pair.txt --personalize b --personalize =a --out =a", 2);
+}
+
 TEST_FILE(command, pagerank_command)
 {
     tcase_add_test(tests, it_prints_and_writes_the_nodes_by_their_own_ids);
     tcase_add_test(tests, the_top_nodes_are_the_first_of_all);
     tcase_add_test(tests, its_flags_change_the_scores);
     tcase_add_loop_test(tests, a_failure_has_its_status_and_its_cause, 0, sizeof failures / sizeof *failures);
+    tcase_add_test(tests, each_personalisation_has_a_column);
     tcase_add_test(tests, the_plot_names_each_width);
 }

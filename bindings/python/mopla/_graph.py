@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._context import Context, address_of
-from ._inputs import FORMATS, Array, Matrix, choice, count, describe_csr, real_vector
+from ._errors import InputError
+from ._inputs import FORMATS, Array, Matrix, choice, count, describe_csr, real_vectors
 from ._library import mopla_graph_options, mopla_pagerank_options
 
 
@@ -25,14 +26,17 @@ def pagerank(
 
     The arguments are NetworkX's, with arrays in place of dictionaries; but `tol` bounds the L1 error of the
     result, and missing it raises NumericalError. With weighted=False each stored entry is one edge.
+    A personalization with several columns gives a column of scores for each.
     """
     context, csr = Context(device, threads), describe_csr(adjacency, "adjacency")
     csr.value = csr.value if weighted else None
     layout = mopla_graph_options(storage=choice(storage, "storage", FORMATS))
     graph = context.create("graph", "graph_create_from_csr", context.handle, csr, layout)
-    jumps = None if personalization is None else real_vector(personalization, "personalization", csr.rows)
-    start = None if nstart is None else real_vector(nstart, "nstart", csr.rows)
-    scores, monitor = np.empty(csr.rows), context.monitor()
+    jumps = None if personalization is None else real_vectors(personalization, "personalization", csr.rows)
+    scores, monitor = np.empty((csr.rows, 1 if jumps is None else jumps.shape[1]), order="F"), context.monitor()
+    start = None if nstart is None else real_vectors(nstart, "nstart", csr.rows)
+    if start is not None and start.shape != scores.shape:
+        raise InputError(f"nstart has the shape {np.shape(nstart)}, but needs a column for each personalization")
     options = mopla_pagerank_options(
         damping=alpha, tolerance=tol, max_iterations=count(max_iter, "max_iter"), monitor=address_of(monitor)
     )
@@ -42,5 +46,8 @@ def pagerank(
         context.vector(start) as options.start,
         context.vector(scores, written=True) as scores_at,
     ):
-        context.call("pagerank", graph, options, scores_at, None)
-    return scores
+        if scores.shape[1] == 1:
+            context.call("pagerank", graph, options, scores_at, None)
+        else:
+            context.call("pagerank_columns", graph, options, scores.shape[1], scores_at, None)
+    return scores[:, 0] if scores.shape[1] == 1 else scores

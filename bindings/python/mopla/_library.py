@@ -206,5 +206,6 @@ declare(
     lsqr_describe_errors="int pointer pointer",
     graph_create_from_csr="int pointer pointer pointer pointer",
     pagerank="int pointer pointer pointer pointer",
+    pagerank_columns="int pointer pointer long pointer pointer",
     **{f"{kind}_destroy": "void pointer" for kind in "context csr operator solver lsqr graph geo".split()},
 )

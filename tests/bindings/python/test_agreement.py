@@ -90,6 +90,9 @@ def test_pagerank(data, weighted):
     expected = networkx.pagerank(graph, 0.9, dict(zip(graph, jumps, strict=True)), 1000, 1e-15, weight=weight)
     scores = mopla.pagerank(networkx.to_scipy_sparse_array(graph), 0.9, jumps, weighted=weighted)
     assert norm(scores - [expected[node] for node in graph], 1) <= 1e-10
+    several = np.column_stack([*np.eye(len(graph))[:5], jumps])
+    columns = mopla.pagerank(networkx.to_scipy_sparse_array(graph), 0.9, several, weighted=weighted)
+    assert columns.shape == several.shape and norm(columns[:, 5] - scores, 1) <= 2e-10
 
 
 def test_dense_solves(data):
