@@ -26,7 +26,7 @@ mopla_status mopla_lsqr_create(mopla_operator *A, const mopla_lsqr_options *opti
     PASS(BEGIN_TOGETHER(ctx, "solver", created));
     PASS(operator_check_split(A, "LSQR"));
     PASS(lsqr_create(A, options, created));
-    const mopla_status status = prepare(*created);
+    const mopla_status status = synchronize_all(ctx, prepare(*created));
     if (status != MOPLA_OK) {
         mopla_lsqr_destroy(*created);
         *created = NULL;

@@ -77,6 +77,7 @@ START_TEST(units_and_rank_do_not_fool_the_ranks)
 static mopla_lsqr_options for_gaia(int64_t max_iterations)
 {
     mopla_lsqr_options options = lsqr_defaults();
+    options.scale = MOPLA_SCALING_NONE;
     options.damp = 20;
     options.atol = 1e-8;
     options.max_iterations = max_iterations;
@@ -148,6 +149,9 @@ START_TEST(weighted_fixed_effects_get_the_same_shortest_solution)
     mopla_lsqr_options options = lsqr_defaults();
     options.weights = on_device(m, weights);
     const lsqr_outcome alone = lsqr_from(packed(whole, MOPLA_AUTO), options, b, NULL);
+    mopla_lsqr_options cut = options;
+    cut.max_iterations = 6;
+    OK(mopla_lsqr_save(lsqr_from(packed(whole, MOPLA_AUTO), cut, b, NULL).lsqr, "alone"));
     use_ranks(0);
     for (int k = 0; k < 2; k++) {
         mopla_sparse_options storage = MOPLA_SPARSE_OPTIONS_INIT;
@@ -158,6 +162,10 @@ START_TEST(weighted_fixed_effects_get_the_same_shortest_solution)
         OK(result.status);
         ck_assert_int_eq(result.report.scale, MOPLA_SCALING_BLOCKS);
         expect_close(n, result.x, alone.x, 1e-6);
+        double *x = on_device(info_of(A).cols, filled(n, NAN));
+        OK(mopla_lsqr_resume(result.lsqr, "alone", on_device(info_of(A).rows, part_of(share_of_y(A), b)), x,
+                             NULL));
+        expect_close(n, joined(share_of_x(A), on_host(info_of(A).cols, x)), alone.x, 1e-6);
     }
 }
 
