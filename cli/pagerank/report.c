@@ -91,13 +91,20 @@ static const char *status_of(const pagerank_request *request, const mopla_pagera
                : mopla_stop_name(report->stop);
 }
 
-/* That with the largest error bound. */
-static const mopla_pagerank_report *worst_report(const pagerank_outcome *outcome)
+/* The stop of the column with the largest error bound, and the most that any has taken. */
+static mopla_pagerank_report overall_report(const pagerank_outcome *outcome)
 {
-    const mopla_pagerank_report *worst = outcome->reports;
-    for (int k = 1; k < outcome->count; k++)
-        worst = outcome->reports[k].error_bound > worst->error_bound ? &outcome->reports[k] : worst;
-    return worst;
+    mopla_pagerank_report all = outcome->reports[0];
+    for (const mopla_pagerank_report *r = outcome->reports + 1; r < outcome->reports + outcome->count; r++) {
+        all.stop = r->error_bound > all.error_bound ? r->stop : all.stop;
+        all.error_bound = r->error_bound > all.error_bound ? r->error_bound : all.error_bound;
+        all.checks = r->iterations > all.iterations ? r->checks : all.checks;
+        all.iterations = r->iterations > all.iterations ? r->iterations : all.iterations;
+        all.workspace_bytes =
+            r->workspace_bytes > all.workspace_bytes ? r->workspace_bytes : all.workspace_bytes;
+        all.formats |= r->formats;
+    }
+    return all;
 }
 
 static void print_top(FILE *stream, const pagerank_request *request, const pagerank_outcome *outcome,
@@ -118,7 +125,7 @@ static void print_top(FILE *stream, const pagerank_request *request, const pager
 void print_pagerank_summary(FILE *stream, const invocation *run, const pagerank_request *request,
                             const pagerank_outcome *outcome)
 {
-    const mopla_pagerank_report *report = worst_report(outcome);
+    const mopla_pagerank_report all = overall_report(outcome), *report = &all;
     const mopla_graph_info *graph = &outcome->graph;
     fprintf(stream, "%s: %" PRId64 " nodes, %" PRId64 " %s%s edges, %" PRId64 " sinks\n", outcome->name,
             graph->nodes, outcome->edges, request->weighted ? "weighted " : "",
@@ -159,7 +166,7 @@ static json_t *top_json(const pagerank_request *request, const pagerank_outcome 
 static json_t *columns_json(const pagerank_request *request, const pagerank_outcome *outcome)
 {
     json_t *columns = json_array();
-    for (int k = 0; k < outcome->count && outcome->count > 1; k++) {
+    for (int k = 0; k < outcome->count; k++) {
         const mopla_pagerank_report *report = &outcome->reports[k];
         json_array_append_new(columns, json_pack("{ss sI so so}", "status", status_of(request, report),
                                                  "iterations", (json_int_t)report->iterations, "error_bound",
@@ -172,7 +179,7 @@ static json_t *columns_json(const pagerank_request *request, const pagerank_outc
 void print_pagerank_json(const invocation *run, const pagerank_request *request,
                          const pagerank_outcome *outcome)
 {
-    const mopla_pagerank_report *report = worst_report(outcome);
+    const mopla_pagerank_report all = overall_report(outcome), *report = &all;
     const mopla_graph_info *graph = &outcome->graph;
     json_t *buffers = json_pack(
         "{so so}", "graph", buffer_json(graph->bytes, graph->fp64_bytes, graph->weight_formats), "workspace",
@@ -190,10 +197,11 @@ void print_pagerank_json(const invocation *run, const pagerank_request *request,
         {"checks", json_integer(report->checks)},
         {"error_bound", json_finite(report->error_bound)},
         {"top", top_json(request, outcome, 0)},
-        {"columns", columns_json(request, outcome)},
     };
     json_t *object = solver_json(run, fields, sizeof fields / sizeof *fields, outcome->setup_seconds,
                                  outcome->solve_seconds, buffers);
+    if (outcome->count > 1)
+        json_object_set_new(object, "columns", columns_json(request, outcome));
     add_traffic_json(object, outcome->sent);
     print_json(object);
 }

@@ -27,17 +27,16 @@ static ranking column_of(const ranking *first, int64_t column)
     return c;
 }
 
-/* Finish a column alone, from the scores that its group has left, if any. */
-static mopla_status finish_alone(const ranking *first, ranking *c)
+/* A column that its group has given up starts afresh, and so ends as it would have alone. */
+static mopla_status rank_alone(const ranking *first, ranking *c)
 {
-    const mopla_pagerank_report so_far = c->report;
+    const mopla_pagerank_report in_group = c->report;
     *c = column_of(first, c->column);
-    if (so_far.iterations > 0) {
-        c->report = so_far;
-        c->options.start = c->r;
-        c->has_start = true;
-    }
-    return ranking_run(c);
+    PASS(ranking_run(c));
+    c->report.iterations += in_group.iterations;
+    c->report.checks += in_group.checks;
+    c->report.workspace_bytes = max64(c->report.workspace_bytes, in_group.workspace_bytes);
+    return MOPLA_OK;
 }
 
 static mopla_status check_columns_given(const ranking *first, int64_t columns)
@@ -90,7 +89,7 @@ mopla_status mopla_pagerank_columns(mopla_graph *graph, const mopla_pagerank_opt
             PASS(rank_together(group, (int)count));
         for (ranking *c = group; c < group + count; c++) {
             if (c->report.stop == STILL_RUNNING && failed.report.stop != MOPLA_STOP_CANCELLED)
-                PASS(finish_alone(&first, c));
+                PASS(rank_alone(&first, c));
             PASS(write_report(c, reports));
             if (c->report.stop == MOPLA_STOP_CANCELLED ||
                 (failed.column < 0 && ranking_explain(c) != MOPLA_OK))

@@ -166,5 +166,5 @@ bool judge_sweep(ranking *c)
     report->formats = format_set_of(MOPLA_FP64);
     report->error_bound = error_bound(c, c->residual);
     report->stop = verdict(c, false);
-    return is_lagging(c) || is_too_noisy_to_leap(c);
+    return is_lagging(c) || (is_slow(c) && is_too_noisy_to_leap(c));
 }

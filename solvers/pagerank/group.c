@@ -6,6 +6,8 @@
 #include "solvers/pagerank/ranking.h"
 #include "solvers/system.h"
 
+enum { MOST_SWEEPS = 2000 }; /* beyond which one slow column may be holding up the rest */
+
 typedef struct group {
     ranking *columns;
     int count;
@@ -121,7 +123,7 @@ static bool judge_all(group *g, cancel_request *cancellation)
     call_monitor(worst->ctx, cancellation, worst->options.monitor, worst->options.monitor_user, &progress);
     for (ranking *c = g->columns; c < g->columns + g->count && cancellation->acknowledged; c++)
         c->report.stop = c->report.stop == STILL_RUNNING ? MOPLA_STOP_CANCELLED : c->report.stop;
-    return goes_on && !cancellation->acknowledged;
+    return goes_on && !cancellation->acknowledged && worst->report.iterations < MOST_SWEEPS;
 }
 
 static mopla_status take_workspace(group *g)

@@ -121,11 +121,11 @@ mopla_status ranking_begin(mopla_graph *graph, const mopla_pagerank_options *opt
 /* Check a caller's vector of weights for the nodes, and find its largest. */
 mopla_status check_given(const ranking *c, const char *name, const double *given, double *largest);
 
-/* Take the workspace and converge, from c->report.iterations on. c->report has the outcome. */
+/* Take the workspace and converge. c->report has the outcome. */
 mopla_status ranking_run(ranking *c);
 mopla_status ranking_explain(const ranking *c);
 
-/* group.c. Rank up to LANES adjacent columns together. Those that are left with no stop are to go on alone.
+/* group.c. Rank up to LANES adjacent columns together. Those that are left with no stop are better off alone.
  */
 mopla_status rank_together(ranking *columns, int count);
 

@@ -35,6 +35,8 @@ def pagerank(
     jumps = None if personalization is None else real_vectors(personalization, "personalization", csr.rows)
     scores, monitor = np.empty((csr.rows, 1 if jumps is None else jumps.shape[1]), order="F"), context.monitor()
     start = None if nstart is None else real_vectors(nstart, "nstart", csr.rows)
+    if start is not None and start.shape[1] == 1:
+        start = np.asfortranarray(np.repeat(start, scores.shape[1], axis=1))
     if start is not None and start.shape != scores.shape:
         raise InputError(f"nstart has the shape {np.shape(nstart)}, but needs a column for each personalization")
     options = mopla_pagerank_options(
