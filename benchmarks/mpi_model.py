@@ -97,7 +97,7 @@ def check(binaries: str, launcher: list[str]) -> bool:
         )
         for p, q in ((2, 1), (2, 2), (2, 3))
     ]
-    runs = [count(3, f"lsqr --problem gaia:120 --scale none --max-iter {iterations}") for iterations in (5, 15)]
+    runs = [count(3, f"lsqr --problem gaia:120 --scale none --max-iter {limit}") for limit in (5, 15)]
     return compare("LSQR, an iteration on 3", lsqr_bytes(85, 3), (runs[1] - runs[0]) / 10) and all(agreed)
 
 

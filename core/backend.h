@@ -79,7 +79,7 @@ typedef struct backend {
     const struct multigrid_kernels *multigrid; /* solvers/precond/amg/kernels.h */
     const struct ilu_kernels *ilu;             /* solvers/precond/ilu/kernels.h */
     const struct krylov_kernels *krylov;       /* solvers/krylov/kernels.h */
-    const struct band_kernels *band; /* solvers/lsqr/band/kernels.h */
+    const struct band_kernels *band;           /* solvers/lsqr/band/kernels.h */
     const struct lsqr_kernels *lsqr;           /* solvers/lsqr/kernels.h */
     const struct pagerank_kernels *pagerank;   /* solvers/pagerank/kernels.h */
     const struct geostat_kernels *geostat;     /* solvers/geostat/model/kernels.h */

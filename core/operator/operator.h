@@ -198,10 +198,11 @@ int64_t operator_fused_bytes(const mopla_operator *A);
  * `squared` is not offered. *squares and Atu's shared columns hold only this process's part of their sums. */
 mopla_status operator_fused_product(mopla_operator *A, read_precision width, const fused_product *s);
 
-/* The squared norms of the columns of scale A, with its rows times `roots` unless that is NULL. They are exact if A stores each entry once, and are otherwise
- * estimated by random probes. `work` has A's rows and `Atu` its columns. Collective. */
-mopla_status operator_column_squares(mopla_operator *A, double scale, const double *roots, double *work, double *Atu,
-                                     double *squares);
+/* The squared norms of the columns of scale A, with its rows times `roots` unless that is NULL. They are
+ * exact if A stores each entry once, and are otherwise estimated by random probes. `work` has A's rows and
+ * `Atu` its columns. Collective. */
+mopla_status operator_column_squares(mopla_operator *A, double scale, const double *roots, double *work,
+                                     double *Atu, double *squares);
 
 /* Check a caller's vectors for a product from x to y. */
 mopla_status check_product(mopla_context *ctx, int64_t x_length, const double *x, int64_t y_length,

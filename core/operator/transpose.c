@@ -92,15 +92,16 @@ static mopla_status fused_together(mopla_operator *A, const fused_product *s)
     return MOPLA_OK;
 }
 
-mopla_status operator_column_squares(mopla_operator *A, double scale, const double *roots, double *work, double *Atu,
-                                     double *squares)
+mopla_status operator_column_squares(mopla_operator *A, double scale, const double *roots, double *work,
+                                     double *Atu, double *squares)
 {
     enum { PROBES = 16 };
     mopla_context *ctx = A->ctx;
     const int64_t n = A->info.cols;
     ctx->backend->memory->zero(ctx, squares, (size_t)n * sizeof *squares);
     if (A->kind->storage && !operator_storage(A)->rows.may_repeat)
-        return fused_together(A, &(fused_product){.keep = scale, .from = roots, .Atu = squares, .squared = true});
+        return fused_together(
+            A, &(fused_product){.keep = scale, .from = roots, .Atu = squares, .squared = true});
     const mopla_view itself = view_of_doubles(Atu);
     const double keep = scale / sqrt(PROBES * 7.0 / 12); /* a probe's entries have that mean square */
     for (int probe = 0; probe < PROBES; probe++) {

@@ -62,8 +62,7 @@ MOPLA_INLINE void advance(const group_pass *pass, int64_t i, vec pulled, lane_su
     share_scores(pass, i, scores, pass->next, sums);
 }
 
-/* The slices are swept in order, and then the hubs. So the nodes that have moved are a range, or all but one.
- */
+/* Slices are swept in order, then hubs. So the nodes that have moved are a range, or all outside one. */
 typedef struct share_reader {
     const int32_t *source;
     mopla_view weights;

@@ -34,8 +34,8 @@ static double fused_long_row(const tiled *pattern, const mopla_view *values, con
     const tile_slice *only = pattern->slices + t->first_slice;
     const tiled_row r = tiled_row_at(pattern, t, only, 0, 0);
     double squares = 0;
-    const double u =
-        fused_row(s, s->x ? ISA_NAME(cpu_tiled_row_sum)(pattern, values, t, only, 0, s->x) : 0, r.row, &squares);
+    const double u = fused_row(s, s->x ? ISA_NAME(cpu_tiled_row_sum)(pattern, values, t, only, 0, s->x) : 0,
+                               r.row, &squares);
     for (int64_t k = 0; k < r.length && s->Atu; k++) {
         const double value = tiled_row_value(values->format, values->planes, values, &r, k);
         Atu[tiled_row_column(pattern, &r, k)] += value != 0 ? fused_term(s, value, u) : 0;

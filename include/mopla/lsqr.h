@@ -102,8 +102,10 @@ MOPLA_API mopla_status mopla_lsqr_set_options(mopla_lsqr *lsqr, const mopla_lsqr
  *  on the exact matrix, with the report's matrix_norm. With MOPLA_SCALING_COLUMNS or MOPLA_SCALING_BLOCKS
  *  that is for the scaled B and x. Otherwise the rule holds as it stands, and within 8 times the
  *  tolerances for the scaled ones too. Rows of very unlike size have a further test, which
- *  docs/least-squares.md describes. On MOPLA_NOT_CONVERGED, which includes reaching conlim, and on MOPLA_CANCELLED,
- *  x holds the best iterate and the report says why. */
+ *  docs/least-squares.md describes.
+ *
+ *  On MOPLA_NOT_CONVERGED, which includes reaching conlim, and on MOPLA_CANCELLED, x holds the best iterate
+ *  and the report says why. */
 MOPLA_API mopla_status mopla_lsqr_solve(mopla_lsqr *lsqr, const double *b, double *x,
                                         mopla_lsqr_report *report);
 

@@ -18,19 +18,6 @@ static const double exact_error = 1e-4; /* the most for ||B (z - z*)|| / ||B z||
 
 enum { NULL_STREAM = 1 << 20, FIRST_NULL_PROBES = 4, FEW_UNDETERMINED = 128 };
 
-mopla_status check_solved(const mopla_lsqr *lsqr, bool has_arrays)
-{
-    if (!lsqr)
-        return MOPLA_INVALID_INPUT;
-    if (isnan(lsqr->misfit))
-        return INVALID(lsqr->ctx, "standard errors need a solve that has ended with an iterate");
-    return context_agree(
-        lsqr->ctx,
-        has_arrays
-            ? MOPLA_OK
-            : INVALID(lsqr->ctx, "an array for the standard errors is NULL, or their count is negative"));
-}
-
 mopla_status check_unknowns(const mopla_lsqr *lsqr, int64_t count, const int64_t *unknowns,
                             const double *results)
 {

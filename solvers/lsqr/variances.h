@@ -32,7 +32,19 @@ mopla_status analysis_begin(const mopla_lsqr *solved, analysis *a);
 void analysis_end(analysis *a);
 
 /* Check that the last solve ended with an iterate, and that the caller has given arrays. Collective. */
-mopla_status check_solved(const mopla_lsqr *lsqr, bool has_arrays);
+static inline mopla_status check_solved(const mopla_lsqr *lsqr, bool has_arrays)
+{
+    if (!lsqr)
+        return MOPLA_INVALID_INPUT;
+    if (isnan(lsqr->misfit))
+        return INVALID(lsqr->ctx, "standard errors need a solve that has ended with an iterate");
+    return context_agree(
+        lsqr->ctx,
+        has_arrays
+            ? MOPLA_OK
+            : INVALID(lsqr->ctx, "an array for the standard errors is NULL, or their count is negative"));
+}
+
 /* The same for a list of unknowns. */
 mopla_status check_unknowns(const mopla_lsqr *lsqr, int64_t count, const int64_t *unknowns,
                             const double *results);

@@ -41,10 +41,10 @@ typedef struct ranking {
     double *sums;      /* in slots of NODE_SUMS, with room for the products of all pairs of changes */
     uint32_t *changes; /* of p, in the latest sweeps; taken when first needed */
     int recorded;      /* how many of them there are */
+    bool has_leapt;    /* since the last sweep */
     sweep_state now, after[CHANGES];  /* and after each of those sweeps */
     double cycle_residual;            /* the least at which a cycle of those sweeps has ended */
     int64_t pause, cycles_since_leap; /* a leap waits for more cycles than the pause */
-    bool has_leapt;                   /* since the last sweep */
     double teleport_total;
     mopla_format narrow;          /* which the scheme has reached */
     sweep_kind kind;              /* of the next sweep */

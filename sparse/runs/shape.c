@@ -182,7 +182,8 @@ static void lay_out_slots(const row_shape *shape, const staged_rows *staged, run
             last = index;
         }
         const int bytes = most == least ? 0 : most - least <= UINT16_MAX ? 2 : 4;
-        slots[k] = (run_piece){(int32_t)least, runs->block_index_bytes, bytes, (int16_t)shape->indices[k].section, 0};
+        slots[k] = (run_piece){(int32_t)least, runs->block_index_bytes, bytes,
+                               (int16_t)shape->indices[k].section, 0};
         runs->block_index_bytes += LANES * bytes;
         if (changes == 1 || LANES * changes > staged->count) {
             runs->hot_begin = (int32_t)min64(runs->hot_begin, least);

@@ -177,6 +177,6 @@ const mopla_csr *fixed_effects(int workers, int firms, int islands)
     for (int k = 0; k < JOBS * islands; k++)
         for (int member = 0; member < 2; member++)
             matrix_add(A, JOBS * workers + k, workers + firms + member * islands + k / JOBS,
-                       (1 + 2 * member) * pow(1.2, k / JOBS));
+                       (1 + 2 * member) * pow(1.2, (int)(k / JOBS)));
     return matrix_done(A);
 }

@@ -33,12 +33,13 @@ def pagerank(
     layout = mopla_graph_options(storage=choice(storage, "storage", FORMATS))
     graph = context.create("graph", "graph_create_from_csr", context.handle, csr, layout)
     jumps = None if personalization is None else real_vectors(personalization, "personalization", csr.rows)
-    scores, monitor = np.empty((csr.rows, 1 if jumps is None else jumps.shape[1]), order="F"), context.monitor()
+    scores = np.empty((csr.rows, 1 if jumps is None else jumps.shape[1]), order="F")
+    monitor = context.monitor()
     start = None if nstart is None else real_vectors(nstart, "nstart", csr.rows)
     if start is not None and start.shape[1] == 1:
         start = np.asfortranarray(np.repeat(start, scores.shape[1], axis=1))
     if start is not None and start.shape != scores.shape:
-        raise InputError(f"nstart has the shape {np.shape(nstart)}, but needs a column for each personalization")
+        raise InputError(f"nstart has the shape {start.shape}, but the scores have {scores.shape}")
     options = mopla_pagerank_options(
         damping=alpha, tolerance=tol, max_iterations=count(max_iter, "max_iter"), monitor=address_of(monitor)
     )

@@ -16,8 +16,8 @@ void band_subtract_long_rows(const band *M, const double *x, double *y)
     if (M->long_count == 0)
         return;
     const mopla_view own = view_of_doubles(M->Z), shared = view_of_doubles(M->Z + cols.own);
-    ctx->backend->dense->gemv(ctx, &(gemv_shape){true, distribution_counted(ctx, cols), M->long_count, n}, &own,
-                              &(product){.alpha = 1, .x = x, .y = M->coefficients});
+    ctx->backend->dense->gemv(ctx, &(gemv_shape){true, distribution_counted(ctx, cols), M->long_count, n},
+                              &own, &(product){.alpha = 1, .x = x, .y = M->coefficients});
     ctx->communicator->sum(ctx, M->coefficients, M->long_count);
     /* The shared columns go by themselves, so that they are rounded alike on all processes. */
     ctx->backend->dense->gemv(ctx, &(gemv_shape){false, cols.own, M->long_count, n}, &own,
