@@ -139,7 +139,7 @@ START_TEST(stars_stay_with_their_rows_and_a_checkpoint_suits_any_ranks)
 /* x is whole on every rank, and then shared out, so that some entries of each row are remote. */
 START_TEST(weighted_fixed_effects_get_the_same_shortest_solution)
 {
-    if (skips_long_run())
+    if (skips_very_long_run())
         return;
     const mopla_csr *whole = fixed_effects(1000, 300, 0);
     const int64_t m = whole->rows, n = whole->cols;

@@ -40,6 +40,14 @@ void skip_unadded(const char *format, ...)
     count_skips()->unadded++;
 }
 
+bool skips_very_long_run(void)
+{
+    if (!on_slow_gpu())
+        return skips_long_run();
+    skip_test("a very long run, as MOPLA_TEST_SMALL is set");
+    return true;
+}
+
 bool skips_long_run(void)
 {
 #ifdef __SANITIZE_ADDRESS__

@@ -93,6 +93,9 @@ __attribute__((format(printf, 1, 2))) void skip_unadded(const char *format, ...)
  * shorter tests cover. */
 bool skips_long_run(void);
 
+/* The same for one that would take the emulator many minutes, and which it never runs. */
+bool skips_very_long_run(void);
+
 typedef struct skip_counts {
     int begun, unadded;
 } skip_counts;

@@ -85,7 +85,7 @@ START_TEST(a_solve_goes_on_with_the_same_bits_from_any_call_of_its_monitor)
 /* Through the solve, the search for a shorter solution, and its end. */
 START_TEST(so_does_a_preconditioned_solve)
 {
-    if (skips_long_run())
+    if (skips_very_long_run())
         return;
     const mopla_csr *csr = fixed_effects(1000, 300, 0);
     mopla_operator *A = packed(csr, MOPLA_AUTO);

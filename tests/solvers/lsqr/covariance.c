@@ -119,7 +119,7 @@ START_TEST(chosen_covariances_are_those_of_the_dense_inverse)
 /* The stars' own blocks alone would be too small, by more than the stated accuracy. */
 START_TEST(each_stars_covariance_is_within_its_stated_accuracy)
 {
-    if (skips_long_run())
+    if (skips_very_long_run())
         return;
     const int stars = 30;
     const weighted_fit f = fit_gaia(_i, stars);

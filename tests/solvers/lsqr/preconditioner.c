@@ -58,7 +58,7 @@ START_TEST(blocks_and_a_long_row_are_solved_at_once)
 
 START_TEST(gaia_takes_few_iterations_in_any_format)
 {
-    if (skips_long_run())
+    if (skips_very_long_run())
         return;
     const char *problem = "gaia:200";
     const double *b = gaia_rhs(problem);
@@ -73,7 +73,7 @@ START_TEST(gaia_takes_few_iterations_in_any_format)
 /* The constraints are faint, heavy, or absent, which leaves a null vector. */
 START_TEST(gaia_is_solved_however_firmly_it_is_held)
 {
-    if (skips_long_run())
+    if (skips_very_long_run())
         return;
     const mopla_csr *usual = generated("gaia:200");
     double *factors = filled(usual->rows, 1), *b = gaia_rhs("gaia:200");
@@ -97,7 +97,7 @@ START_TEST(gaia_is_solved_however_firmly_it_is_held)
 /* With one null vector, from zero and from a start; with three; and with too many, which sends it back. */
 START_TEST(fixed_effects_get_their_shortest_solution)
 {
-    if (_i != 1 && skips_long_run())
+    if (_i != 1 && skips_very_long_run())
         return;
     const mopla_csr *csr = fixed_effects(on_slow_gpu() ? 1000 : 4000, 300, (int[]){0, 0, 2, 20}[_i]);
     double *b = random_values(csr->rows);
@@ -128,7 +128,7 @@ static const mopla_csr *rays(int side, int count)
 
 START_TEST(tomography_gets_its_shortest_solution)
 {
-    if (skips_long_run())
+    if (skips_very_long_run())
         return;
     const mopla_csr *csr = rays(24, 1500);
     double *b = reference_product(csr, filled(csr->cols, 1), false), *noise = random_values(csr->rows);
@@ -174,7 +174,7 @@ static const mopla_csr *with_twin_column(double spread, double gap)
 /* The shortest solution has the twins' unknowns in the ratio of their columns. */
 START_TEST(a_twin_among_unlike_columns_costs_one_more_solve)
 {
-    if (skips_long_run())
+    if (skips_very_long_run())
         return;
     const mopla_csr *csr = with_twin_column(VECTOR(10, 100, 1e4)[_i], 0);
     const lsqr_outcome result =
@@ -186,7 +186,7 @@ START_TEST(a_twin_among_unlike_columns_costs_one_more_solve)
 
 START_TEST(a_near_twin_is_resolved_at_a_loose_tolerance)
 {
-    if (skips_long_run())
+    if (skips_very_long_run())
         return;
     const mopla_csr *csr = with_twin_column(10, 1e-4);
     const double *b = random_values(csr->rows);
@@ -200,7 +200,7 @@ START_TEST(a_near_twin_is_resolved_at_a_loose_tolerance)
 /* In the search, and after it has given way to plain LSQR. The solution that was found is kept. */
 START_TEST(a_limit_within_the_search_is_no_success)
 {
-    if (_i && skips_long_run())
+    if (_i && skips_very_long_run())
         return;
     const mopla_csr *csr = fixed_effects(1000, 300, 20 * _i);
     mopla_operator *A = packed(csr, MOPLA_AUTO);
