@@ -38,6 +38,13 @@ bool lsqr_is_ill_conditioned(const mopla_lsqr *lsqr)
     return lsqr->state.condition >= (limit > 0 ? fmin(limit, 1 / DBL_EPSILON) : 1 / DBL_EPSILON);
 }
 
+bool lsqr_has_reached_rounding(const lsqr_run *run)
+{
+    const double norm = run->lsqr->state.matrix_norm;
+    return run->stop == MOPLA_STOP_STAGNATED &&
+           run->checked.normal <= 64 * DBL_EPSILON * norm * (run->checked.residual + norm * run->checked.x);
+}
+
 /* Rounding moves the least singular value by about the condition number times the roundoff. A named format
  * is kept until that stops it converging. Automatic storage widens far sooner, once replacing the residual
  * starts to cost iterations. */

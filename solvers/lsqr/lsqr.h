@@ -205,6 +205,9 @@ mopla_format lsqr_format(const mopla_lsqr *lsqr);
 bool lsqr_is_ill_conditioned(const mopla_lsqr *lsqr);
 void lsqr_report_progress(lsqr_run *run, const lsqr_norms *norms, bool checked);
 
+/* Whether the run has stagnated at a normal residual that is only rounding. */
+bool lsqr_has_reached_rounding(const lsqr_run *run);
+
 /* Go on from v.x with these norms and no preconditioner. What was known in the old norms is void. */
 void lsqr_change_norms(mopla_lsqr *lsqr, bool scaled);
 

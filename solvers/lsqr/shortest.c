@@ -218,13 +218,6 @@ static mopla_status shorten(shortening *job)
     return MOPLA_OK;
 }
 
-static bool has_reached_rounding(const lsqr_run *run)
-{
-    const double norm = run->lsqr->state.matrix_norm;
-    return run->stop == MOPLA_STOP_STAGNATED &&
-           run->checked.normal <= 64 * DBL_EPSILON * norm * (run->checked.residual + norm * run->checked.x);
-}
-
 /* A problem that stays ill-conditioned, such as tomography, gains little and often has a large null space.
  * So Mopla's own preconditioner is only on trial, unless plain LSQR would fare far worse or damping may
  * spare the search. */
@@ -243,7 +236,7 @@ static mopla_status follow_up(lsqr_run *run)
         (run->stop == MOPLA_STOP_LIMIT && lsqr->state.iteration >= lsqr->options.max_iterations))
         return MOPLA_OK;
     shortening job = shortening_of(run);
-    if (run->stop != MOPLA_STOP_CONVERGED && !has_reached_rounding(run))
+    if (run->stop != MOPLA_STOP_CONVERGED && !lsqr_has_reached_rounding(run))
         go_on_plainly(run, lsqr->pre.start);
     else if (is_in_doubt(&job))
         PASS(shorten(&job));

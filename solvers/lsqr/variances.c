@@ -101,8 +101,7 @@ mopla_status analysis_solve(analysis *a, const double *pull, double error, lsqr_
                      : error > 0         ? needed
                                          : fmin(needed, variance_atol));
     PASS(lsqr_converge(run));
-    if (run->stop == MOPLA_STOP_STAGNATED && isfinite(a->condition) &&
-        run->checked.normal <= 64 * DBL_EPSILON * norm * (run->checked.residual + norm * run->checked.x))
+    if (isfinite(a->condition) && lsqr_has_reached_rounding(run))
         run->stop = MOPLA_STOP_CONVERGED;
     return MOPLA_OK;
 }
