@@ -6,7 +6,7 @@ ptxas=$(dirname "$(readlink -f "$1")")/ptxas folder=$2
 
 declare -A reasons=(
     ['IL12mopla_format0E']="Formats that automatic storage never picks share one kernel, which asks the view at run time."
-    ['mopla_(invert|pack|extract_tiles|walk)_kernel']="It runs once, in a set-up."
+    ['mopla_(invert|pack|extract_tiles)_kernel']="It runs once, in a set-up."
     ['mopla_rows_kernel']="It runs only at a solve's checks. On a V100 its compensated sums take 72 registers."
     ['mopla_plain_kernel']="On a V100 its eight loads in flight take 93 registers a thread. With fewer it would spill."
     ['mopla_tiled_kernel']="A tile's x takes 32 KB of shared memory. Its blocks have 512 threads, so two of them still reach a half."
