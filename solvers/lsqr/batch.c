@@ -22,7 +22,7 @@ static bool can_share_products(const analysis *a)
     mopla_operator *A = a->lsqr->A;
     const sparse_matrix *packed = as_sparse_matrix(A);
     return A->ctx->backend->lsqr->multiply_normal && has_entries(A) &&
-           !(packed && (packed->off_diagonal || matrix_is_tiled(packed))) &&
+           !(packed && (packed->off_diagonal || matrix_is_tiled(packed))) && analysis_has_full_rank(a) &&
            a->condition <= worst_condition && A->info.entries >= LEAST_COLUMN_ENTRIES * a->lsqr->cols.total;
 }
 

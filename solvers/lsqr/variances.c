@@ -41,7 +41,7 @@ mopla_status analysis_begin(const mopla_lsqr *solved, analysis *a)
     options.conlim = options.conlim > 0 ? fmax(options.conlim, USUAL_CONLIM) : 0;
     options.max_iterations = max64(options.max_iterations, iteration_limit(-1, solved->cols.total));
     options.scale = MOPLA_SCALING_COLUMNS;
-    *a = (analysis){.nullity = NAN, .condition = INFINITY};
+    *a = (analysis){.nullity = NAN};
     options.preconditioner = solved->state.preconditioned ? solved->pre.M : NULL;
     PASS(lsqr_create(solved->A, &options, &a->lsqr));
     a->lsqr->roots = solved->roots;
@@ -91,19 +91,27 @@ static lsqr_run begin_run(analysis *a, const double *pull, double atol)
     return (lsqr_run){.lsqr = a->lsqr, .pull = pull, .x = a->z, .inner = true};
 }
 
-/* Beside a null space there is no condition estimate to go by, and a tighter solve would run off along it. */
+static mopla_status solve_to(analysis *a, const double *pull, double atol, lsqr_run *run)
+{
+    *run = begin_run(a, pull, atol);
+    return lsqr_converge(run);
+}
+
+/* Beside a null space a tight solve may run off along it. The usual tolerance then tells whether the pull has
+ * a part there. */
 mopla_status analysis_solve(analysis *a, const double *pull, double error, lsqr_run *run)
 {
-    const double norm = a->start.matrix_norm,
-                 needed = (error > 0 ? error : exact_error) / (a->condition * norm);
-    *run = begin_run(a, pull,
-                     isinf(a->condition) ? variance_atol
-                     : error > 0         ? needed
-                                         : fmin(needed, variance_atol));
-    PASS(lsqr_converge(run));
-    if (isfinite(a->condition) && lsqr_has_reached_rounding(run))
+    const bool full_rank = analysis_has_full_rank(a);
+    const double needed = (error > 0 ? error : exact_error) / (a->condition * a->start.matrix_norm);
+    const double atol = error > 0 && full_rank ? needed : fmin(needed, variance_atol);
+    PASS(solve_to(a, pull, atol, run));
+    const bool meets_usual =
+        run->checked.normal <= variance_atol * a->start.matrix_norm * run->checked.residual;
+    if (lsqr_has_reached_rounding(run) && (full_rank || meets_usual))
         run->stop = MOPLA_STOP_CONVERGED;
-    return MOPLA_OK;
+    const bool has_run_off = run->stop == MOPLA_STOP_STAGNATED || run->stop == MOPLA_STOP_ILL_CONDITIONED;
+    return !full_rank && has_run_off && atol < variance_atol ? solve_to(a, pull, variance_atol, run)
+                                                             : MOPLA_OK;
 }
 
 mopla_status analysis_failure(const analysis *a, mopla_stop stop, const char *purpose)
@@ -185,12 +193,11 @@ mopla_status analysis_probe_null_space(analysis *a)
     double nullity = 0;
     PASS(probe(a, 0, 1, 1.0 / FIRST_NULL_PROBES, a->null_squares, &nullity));
     a->probe_iterations = a->lsqr->state.iteration;
-    if (nullity < UNDETERMINED_SQUARE) {
-        a->condition = fmax(a->lsqr->state.condition, 1);
+    a->condition = fmax(a->lsqr->state.condition, 1);
+    if (nullity < UNDETERMINED_SQUARE)
         a->lsqr->options.conlim = 0;
-    } else {
+    else
         PASS(probe(a, 1, FIRST_NULL_PROBES, 1.0 / FIRST_NULL_PROBES, a->null_squares, &nullity));
-    }
     a->nullity = nullity;
     return MOPLA_OK;
 }
@@ -265,7 +272,7 @@ mopla_status analysis_find_deviation(analysis *a, mopla_lsqr *solved)
         PASS(analysis_probe_null_space(a));
         const bool preconditioned = a->start.preconditioned;
         a->start.preconditioned = false;
-        const mopla_status status = a->nullity < UNDETERMINED_SQUARE ? MOPLA_OK : count_rank(a, &rank);
+        const mopla_status status = analysis_has_full_rank(a) ? MOPLA_OK : count_rank(a, &rank);
         a->start.preconditioned = preconditioned;
         PASS(status);
     }

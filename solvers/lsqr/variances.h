@@ -22,10 +22,15 @@ typedef struct analysis {
     double *z, *pull;
     double *null_squares; /* each unknown's mean square in the null space, once that has been probed */
     double nullity;       /* their sum: an estimate, or NaN before that */
-    double condition;     /* as the probes found it, if there is no null space; otherwise infinite */
+    double condition;     /* of B apart from its null space, as the first probe found it */
     int64_t probe_iterations;
     batch batch;
 } analysis;
+
+static inline bool analysis_has_full_rank(const analysis *a)
+{
+    return a->nullity < UNDETERMINED_SQUARE;
+}
 
 /* Begin the analysis of the problem that `solved` has last solved. */
 mopla_status analysis_begin(const mopla_lsqr *solved, analysis *a);
@@ -53,7 +58,8 @@ mopla_status check_unknowns(const mopla_lsqr *lsqr, int64_t count, const int64_t
 void take_rank(mopla_lsqr *solved, int64_t rank);
 mopla_status analysis_find_deviation(analysis *a, mopla_lsqr *solved);
 
-/* Solve for a->z, until ||B (z - z*)|| is below `error` times ||B z||, or as well as FP64 allows. */
+/* After analysis_probe_null_space, solve for a->z, until ||B (z - z*)|| is below `error` times ||B z||, or as
+ * well as FP64 allows. */
 mopla_status analysis_solve(analysis *a, const double *pull, double error, lsqr_run *run);
 
 /* The status and message for a solve that has not converged. */

@@ -141,19 +141,24 @@ START_TEST(each_stars_covariance_is_within_its_stated_accuracy)
     EXPECT_NEAR(bias, 0, info.block_error / 2);
 }
 
-/* Columns c, d and d + gap e. The first unknown's covariances are those with the columns c, d and e. */
+/* Columns c, d and d + gap e. The first unknown's covariances are those with the columns c, d and e. An empty
+ * last column adds a null space. */
 START_TEST(nearly_dependent_columns_do_not_spoil_the_others_variance)
 {
-    enum { M = 200, N = 30 };
+    if (skips_very_long_run())
+        return;
+    enum { M = 1500, N = 100 };
     double *dense = random_values(M * N), *b = random_values(M), variance, error;
     for (int k = 0; k < M * N; k++)
         dense[k] = round(64 * dense[k]);
     const long double *solution = dense_solution(from_dense(M, N, dense), 0, b);
     for (int i = 0; i < M; i++)
-        dense[i * N + 2] = dense[i * N + 1] + 0x1p-21 * dense[i * N + 2];
+        dense[i * N + 2] = dense[i * N + 1] + 0x1p-22 * dense[i * N + 2];
     mopla_lsqr_options options = lsqr_defaults();
     options.scale = MOPLA_SCALING_COLUMNS;
-    const lsqr_outcome result = lsqr_from(packed(from_dense(M, N, dense), MOPLA_AUTO), options, b, NULL);
+    mopla_csr csr = *from_dense(M, N, dense);
+    csr.cols += _i;
+    const lsqr_outcome result = lsqr_from(packed(&csr, MOPLA_AUTO), options, b, NULL);
     const double expected = (double)solution[N] * pow(result.report.residual_norm, 2) / (M - N);
     OK(mopla_lsqr_covariance(result.lsqr, 1, &(int64_t){0}, &variance));
     OK(mopla_lsqr_exact_errors(result.lsqr, 1, &(int64_t){0}, &error));
@@ -188,6 +193,6 @@ TEST_FILE(kernels, lsqr_covariance)
     tcase_add_test(tests, bad_weights_are_named_and_new_ones_forget_the_last_solve);
     tcase_add_loop_test(tests, chosen_covariances_are_those_of_the_dense_inverse, 0, 3);
     tcase_add_loop_test(tests, each_stars_covariance_is_within_its_stated_accuracy, 0, 2);
-    tcase_add_test(tests, nearly_dependent_columns_do_not_spoil_the_others_variance);
+    tcase_add_loop_test(tests, nearly_dependent_columns_do_not_spoil_the_others_variance, 0, 2);
     tcase_add_test(tests, undetermined_unknowns_have_no_bound_and_shared_rows_are_refused);
 }
