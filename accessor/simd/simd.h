@@ -164,6 +164,13 @@ MOPLA_INLINE void vec_load_triples(bool mixed, const double *x, vec members[3])
         members[k] = vec_gather(x + k, (const int64_t[]){0, 3, 6, 9, 12, 15, 18, 21});
 }
 
+/* Lane l of members[k] is x[at[l] + k]. */
+MOPLA_INLINE void vec_gather_pairs(const double *x, const int64_t at[LANES], vec members[2])
+{
+    members[0] = vec_gather(x, at);
+    members[1] = vec_gather(x + 1, at);
+}
+
 /* Four doubles from each place. */
 MOPLA_INLINE vec vec_load_halves(const double *low, const double *high)
 {

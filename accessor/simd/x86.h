@@ -9,6 +9,16 @@ MOPLA_INLINE vec vec_load_halves(const double *low, const double *high)
     return vec_join(_mm256_loadu_pd(low), _mm256_loadu_pd(high));
 }
 
+MOPLA_INLINE void vec_gather_pairs(const double *x, const int64_t at[LANES], vec members[2])
+{
+    const __m256d a = _mm256_loadu2_m128d(x + at[2], x + at[0]),
+                  b = _mm256_loadu2_m128d(x + at[3], x + at[1]),
+                  c = _mm256_loadu2_m128d(x + at[6], x + at[4]),
+                  d = _mm256_loadu2_m128d(x + at[7], x + at[5]);
+    members[0] = vec_join(_mm256_unpacklo_pd(a, b), _mm256_unpacklo_pd(c, d));
+    members[1] = vec_join(_mm256_unpackhi_pd(a, b), _mm256_unpackhi_pd(c, d));
+}
+
 MOPLA_INLINE vec vec_splat_halves(double low, double high)
 {
     return vec_join(_mm256_set1_pd(low), _mm256_set1_pd(high));
