@@ -4,6 +4,10 @@
 
 #include <immintrin.h>
 
+enum { REGISTER_BYTES = 32, REGISTERS = 16 };
+#define FMA_OF_DOUBLES _mm256_fmadd_pd
+#define FMA_OF_FLOATS _mm256_fmadd_ps
+
 typedef struct vec {
     __m256d low, high;
 } vec;

@@ -4,6 +4,10 @@
 
 #include <immintrin.h>
 
+enum { REGISTER_BYTES = 64, REGISTERS = 32 };
+#define FMA_OF_DOUBLES _mm512_fmadd_pd
+#define FMA_OF_FLOATS _mm512_fmadd_ps
+
 typedef __m512d vec;
 
 MOPLA_INLINE vec vec_join(__m256d low, __m256d high)

@@ -4,6 +4,10 @@
 
 #include <arm_neon.h>
 
+enum { REGISTER_BYTES = 16, REGISTERS = 32 };
+#define FMA_OF_DOUBLES(a, b, c) vfmaq_f64(c, a, b)
+#define FMA_OF_FLOATS(a, b, c) vfmaq_f32(c, a, b)
+
 typedef struct vec {
     float64x2_t pair[4];
 } vec;

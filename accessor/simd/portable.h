@@ -3,6 +3,10 @@
 #ifndef MOPLA_ACCESSOR_SIMD_PORTABLE_H
 #define MOPLA_ACCESSOR_SIMD_PORTABLE_H
 
+enum { REGISTER_BYTES = 16, REGISTERS = 16 };
+#define FMA_OF_DOUBLES(a, b, c) ((a) * (b) + (c))
+#define FMA_OF_FLOATS FMA_OF_DOUBLES
+
 /* Two doubles fill a register on most processors. Elsewhere the compiler takes them one at a time. Loops over
  * an array of eight would take twice as long to compile. */
 typedef double double_pair __attribute__((vector_size(2 * sizeof(double))));

@@ -3,7 +3,8 @@
  * Each set's header supplies the type `vec` and, as vec_...: splat, load, store, add, mul, fma (a b + c),
  * has_nan, splice (the last `turn` lanes from b), gather (from eight offsets), widen (eight codes of a
  * format, unscaled) and add_digits (one more plane of a segmented array). Loads need no alignment. The x86
- * sets also have their own operations on halves and triples. */
+ * sets also have their own operations on halves and triples. For register.h, each gives the size and the
+ * number of its registers, and their FMA. */
 #ifndef MOPLA_ACCESSOR_SIMD_SIMD_H
 #define MOPLA_ACCESSOR_SIMD_SIMD_H
 
