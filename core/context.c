@@ -100,6 +100,7 @@ void mopla_context_destroy(mopla_context *ctx)
     device_release(ctx, ctx->scalars);
     device_release(ctx, ctx->plan_marks);
     host_release(ctx, ctx->plan);
+    host_release(ctx, ctx->panels);
     if (ctx->module)
         ctx->module->stop(ctx);
     host_release(ctx, ctx);

@@ -32,6 +32,7 @@ struct mopla_context {
     void *allocator_user;
     struct device_pool *pool;    /* or NULL */
     double *scalars;             /* back-end memory for reductions that are fetched at once */
+    char *panels;                /* for the CPU's dense products; NULL until the first */
     struct precision_plan *plan; /* NULL while it is empty */
     uint64_t *plan_marks;        /* the plan's range marks in GPU memory, or NULL */
     char message[MESSAGE_BYTES];

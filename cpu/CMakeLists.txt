@@ -1,4 +1,4 @@
-set(host_sources choose.c dense/blas.c memory.c)
+set(host_sources choose.c dense/batch.c dense/factor.c memory.c)
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
 list(REMOVE_ITEM kernel_sources ${host_sources})
 target_sources(mopla_objects PRIVATE ${host_sources})

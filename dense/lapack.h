@@ -1,25 +1,10 @@
-/* The BLAS and LAPACK routines that Mopla calls, in the Fortran interface with 32-bit integers, which every
+/* The LAPACK routines that Mopla calls, in the Fortran interface with 32-bit integers, which every
  * vendor has. The trailing size_t arguments are the lengths of the character arguments. */
 #ifndef MOPLA_DENSE_LAPACK_H
 #define MOPLA_DENSE_LAPACK_H
 
 #include <stddef.h>
 
-/* BLAS */
-void dgemm_(const char *, const char *, const int *, const int *, const int *, const double *, const double *,
-            const int *, const double *, const int *, const double *, double *, const int *, size_t, size_t);
-void sgemm_(const char *, const char *, const int *, const int *, const int *, const float *, const float *,
-            const int *, const float *, const int *, const float *, float *, const int *, size_t, size_t);
-void dsyrk_(const char *, const char *, const int *, const int *, const double *, const double *, const int *,
-            const double *, double *, const int *, size_t, size_t);
-void dtrsm_(const char *, const char *, const char *, const char *, const int *, const int *, const double *,
-            const double *, const int *, double *, const int *, size_t, size_t, size_t, size_t);
-void strsm_(const char *, const char *, const char *, const char *, const int *, const int *, const float *,
-            const float *, const int *, float *, const int *, size_t, size_t, size_t, size_t);
-void dgemv_(const char *, const int *, const int *, const double *, const double *, const int *,
-            const double *, const int *, const double *, double *, const int *, size_t);
-
-/* LAPACK */
 void dgetrf_(const int *, const int *, double *, const int *, int *, int *);
 void sgetrf_(const int *, const int *, float *, const int *, int *, int *);
 void dpotrf_(const char *, const int *, double *, const int *, int *, size_t);

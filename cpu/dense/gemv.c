@@ -1,5 +1,6 @@
 /* y = alpha A x + beta y and its transpose, for a packed A stored by columns. Each reads A once. */
 #include "cpu/dense/columns.h"
+#include "cpu/dense/panels.h"
 
 enum { TASK_ENTRIES = 16384 };
 
@@ -42,4 +43,13 @@ void ISA_NAME(cpu_gemv)(mopla_context *ctx, const gemv_shape *shape, const mopla
         const int64_t share = LANES * divide_up(shape->rows, (int64_t)LANES * ctx->threads);
         parallel_for(ctx, shape->rows, max64(128, min64(share, 4096)), plain_task, &job);
     }
+}
+
+void ISA_NAME(cpu_multiply_column)(const tile_product *p)
+{
+    gemv_job job = {{p->transpose_A, p->A.rows, p->A.cols, p->A.leading},
+                    tile_column(&p->A, 0),
+                    {p->alpha, p->B.data, p->beta, p->C.data, .dot = NULL}};
+    job.A.scale = 1;
+    (p->transpose_A ? transposed_task : plain_task)(&job, &(parallel_task){.end = p->C.rows});
 }

@@ -1,5 +1,5 @@
 /* The tile kernels that read and write entries themselves. Each runs on its task's one thread. */
-#include "cpu/dense/blas.h"
+#include "cpu/dense/host.h"
 #include "cpu/kernels.h"
 
 enum { CHUNK = 256 }; /* rows at a time, on the stack */
@@ -38,7 +38,7 @@ MOPLA_INLINE void store_rows(mopla_format format, int planes, const mopla_view t
             mopla_store_code(format, to.data, first + i, mopla_encode(format, values[i]));
 }
 
-static void convert(mopla_context *ctx, const tile *from, const tile *to)
+void ISA_NAME(cpu_convert)(mopla_context *ctx, const tile *from, const tile *to)
 {
     if (to->format == from->format && to->scale == from->scale) {
         for (int col = 0; col < to->cols; col++)
@@ -108,14 +108,15 @@ const tile_kernels ISA_NAME(cpu_tiles) = {
     .begin = cpu_begin_tiles,
     .batch = cpu_batch,
     .batch_with_urgent = cpu_batch,
-    .convert = convert,
+    .convert = ISA_NAME(cpu_convert),
+    .arrange = ISA_NAME(cpu_arrange),
     .add = add,
-    .gemm = cpu_gemm,
-    .syrk = cpu_syrk,
+    .gemm = ISA_NAME(cpu_gemm),
+    .syrk = ISA_NAME(cpu_syrk),
     .potrf = cpu_potrf,
     .getrf = cpu_getrf,
     .reserve_getrf = cpu_reserve_getrf,
-    .trsm = cpu_trsm,
+    .trsm = ISA_NAME(cpu_trsm),
     .set_upper = set_upper,
     .measure = measure,
     .bound_rows = ISA_NAME(cpu_bound_rows),

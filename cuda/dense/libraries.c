@@ -262,6 +262,7 @@ const tile_kernels cuda_tiles = {
     .batch = batch,
     .batch_with_urgent = batch_with_urgent,
     .convert = cuda_convert_tile,
+    .arrange = cuda_convert_tile,
     .add = cuda_add_tile,
     .gemm = gemm,
     .syrk = syrk,

@@ -58,18 +58,18 @@ static void convert_dense(const factoring *f, int64_t j, int worker)
                             ? arrival_of(f, j)
                             : triangle_read(f->L, f->k, j, 0, tiling_rows(t, f->k), row_format(f, j),
                                             tiling_scratch(t, worker, SCRATCH_OPERAND), worker);
-    const bool stays = source.data != tiling_scratch(t, worker, SCRATCH_OPERAND);
+    const bool arranges = !f->low_rank, stays = source.data != tiling_scratch(t, worker, SCRATCH_OPERAND);
     for (mopla_class c = MOPLA_CLASS_FP64; c <= f->narrowest; c++) {
         if (!(f->row_places[j].classes >> c & 1))
             continue;
         const mopla_format format = class_operands(c);
-        const bool serves = stays && source.format == format;
+        const bool serves = stays && source.format == format && !(arranges && t->traits.reads_packed);
         f->row[c][j] =
             serves ? source
                    : triangle_tile_as(f->L, f->k, j, format,
                                       f->row_memory[c] + f->row_places[j].entry * mopla_codec_bytes(format));
         if (!serves)
-            t->kernels->convert(t->ctx, &source, &f->row[c][j]);
+            (arranges ? t->kernels->arrange : t->kernels->convert)(t->ctx, &source, &f->row[c][j]);
     }
 }
 

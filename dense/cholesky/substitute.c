@@ -40,8 +40,7 @@ static void add_tile_product(const substitution *s, double alpha, int64_t to, in
         return;
     }
     const tile T = i == j ? triangle_diagonal(s->L, i)
-                          : triangle_read(s->L, i, j, 0, tiling_rows(t, i), MOPLA_FP64,
-                                          tiling_scratch(t, worker, SCRATCH_OPERAND), worker);
+                          : triangle_operand(s->L, i, j, 0, tiling_rows(t, i), MOPLA_FP64, worker);
     tiling_add_product(t, alpha, T, s->transposed, X, Y);
 }
 

@@ -174,6 +174,14 @@ tile triangle_read(const triangle *L, int64_t i, int64_t j, int first, int rows,
     return to;
 }
 
+tile triangle_operand(const triangle *L, int64_t i, int64_t j, int first, int rows, mopla_format format,
+                      int worker)
+{
+    const mopla_format stored = triangle_at(L, i, j)->format;
+    return triangle_read(L, i, j, first, rows, tiling_can_read(&L->tiling, stored, format) ? stored : format,
+                         tiling_scratch(&L->tiling, worker, SCRATCH_OPERAND), worker);
+}
+
 void triangle_write_low_rank(const triangle *L, int64_t i, int64_t j, const low_rank_tile *from, int worker)
 {
     const tiling *t = &L->tiling;

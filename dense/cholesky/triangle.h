@@ -89,6 +89,11 @@ void triangle_write(const triangle *L, int64_t i, int64_t j, const tile *from, i
 tile triangle_read(const triangle *L, int64_t i, int64_t j, int first, int rows, mopla_format format,
                    void *memory, int worker);
 
+/* The same rows as the A of a product in `format`: where they lie if gemm can read them so, and otherwise in
+ * the worker's SCRATCH_OPERAND. */
+tile triangle_operand(const triangle *L, int64_t i, int64_t j, int first, int rows, mopla_format format,
+                      int worker);
+
 /* Within a task: write or read a low-rank tile, from or to FP64. */
 void triangle_write_low_rank(const triangle *L, int64_t i, int64_t j, const low_rank_tile *from, int worker);
 void triangle_read_low_rank(const triangle *L, int64_t i, int64_t j, const low_rank_tile *to, int worker);

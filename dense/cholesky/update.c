@@ -1,6 +1,5 @@
 /* The left-looking update of column k, W_i = A_ik - sum over j < k of L_ij L_kj', which is nearly all the
- * work. Each term runs in the narrowest class that the norms of its two tiles allow (Cao et al. 2023). Each
- * L_ij is converted into its worker's scratch. */
+ * work. Each term runs in the narrowest class that the norms of its two tiles allow (Cao et al. 2023). */
 #include "dense/cholesky/factor.h"
 
 /* The first class whose operands have the same format. */
@@ -132,7 +131,7 @@ static void subtract_terms(const factoring *f, int64_t i, mopla_class arithmetic
 {
     const tiling *t = f->t;
     const bool narrow = arithmetic != MOPLA_CLASS_FP64;
-    tile_product p = {.C = *W, .transpose_B = true, .beta = narrow ? 0 : 1};
+    tile_product p = {.C = *W, .transpose_B = true, .beta = narrow ? 0 : 1, .B_is_arranged = true};
     if (narrow) {
         const mopla_format format = class_sums(arithmetic);
         double size = 0;
@@ -148,8 +147,7 @@ static void subtract_terms(const factoring *f, int64_t i, mopla_class arithmetic
     for (int64_t j = 0; j < f->k; j++) {
         if (!has_term_in(f, i, j, arithmetic))
             continue;
-        p.A = triangle_read(f->L, i, j, first, W->rows, class_operands(arithmetic),
-                            tiling_scratch(t, worker, SCRATCH_OPERAND), worker);
+        p.A = triangle_operand(f->L, i, j, first, W->rows, class_operands(arithmetic), worker);
         p.B = f->row[operand_class(arithmetic)][j];
         p.alpha = -p.A.scale * p.B.scale / p.C.scale;
         t->kernels->gemm(t->ctx, &p);
@@ -167,7 +165,7 @@ mopla_status update_task(const factoring *f, int64_t index, int worker)
                   cut = max64(index - tasks.whole_tiles, 0);
     const panel_tile *made = &f->panel_tiles[min64(index, tasks.whole_tiles) + cut / strips];
     const int64_t i = made->i;
-    const int64_t height = 8 * divide_up(t->size, 8 * strips), first = cut % strips * height;
+    const int64_t height = 16 * divide_up(t->size, 16 * strips), first = cut % strips * height;
     const tile whole = tiling_tile(t, i, f->k, made->data);
     if (first >= whole.rows)
         return MOPLA_OK;

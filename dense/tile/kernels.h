@@ -7,13 +7,16 @@
 
 #include "core/operator/tile.h"
 
-/* C = alpha A B + beta C, with either factor transposed. With beta = 0, C is not read. The formats give the
- * class: all fp64; all fp32; fp16 into fp32; or all fp16. The tiles' scales are ignored. */
+/* C = alpha A B + beta C, with either factor transposed. beta is 1, or is 0 and C is not read. A has a column
+ * or more. The formats give the class: all fp64; all fp32; fp16 into fp32; or all fp16. If the back end
+ * `reads_packed`, A may also have any format that is narrower than B's. The tiles' scales are ignored. */
 typedef struct tile_product {
     tile A, B, C;
     bool transpose_A, transpose_B;
     double alpha, beta;
-    bool tf32; /* a GPU may round fp32 inputs to that */
+    bool tf32;          /* a GPU may round fp32 inputs to that */
+    bool B_is_arranged; /* it is transposed, and is all of what `arrange` made */
+    bool lower;         /* C has no more columns than rows, and what lies above its diagonal may be spoiled */
 } tile_product;
 
 /* The solves that trsm can do: B = L^-1 B, L'^-1 B, or B L'^-1; the first two with ones for L's diagonal; and
@@ -95,6 +98,7 @@ typedef struct tile_traits {
     int lu_block;    /* the same for the columns that LU takes at a step */
     int least_strip; /* the fewest rows that a product is worth splitting into */
     mopla_class narrowest;
+    bool reads_packed; /* gemm decodes its A as it goes */
 } tile_traits;
 
 /* The kernels are called from tasks, and run in order within one. Tiles are FP64 unless it says otherwise. */
@@ -109,13 +113,15 @@ typedef struct tile_kernels {
 
     /* Convert a tile between any two formats, rounding once. */
     void (*convert)(mopla_context *ctx, const tile *from, const tile *to);
+    /* The same, into the order in which gemm reads a transposed B fastest. `to` has no gaps. */
+    void (*arrange)(mopla_context *ctx, const tile *from, const tile *to);
     /* to = alpha from + beta to, from any format. With beta = 0, `to` is not read. */
     void (*add)(mopla_context *ctx, double alpha, const tile *from, double beta, const tile *to);
     void (*gemm)(mopla_context *ctx, const tile_product *p);
-    /* The lower triangle of D -= A A'. */
+    /* The lower triangle of D -= A A'. The other may be spoiled. */
     void (*syrk)(mopla_context *ctx, const tile *A, const tile *D);
-    /* Cholesky, of the lower triangle. *failed_pivot counts from 1, and is 0 if none failed; NaN may pass. At
-     * most one in a batch. The status is for its workspace. */
+    /* Cholesky, of the lower triangle, which may spoil the other. *failed_pivot counts from 1, and is 0 if
+     * none failed; NaN may pass. At most one in a batch. The status is for its workspace. */
     mopla_status (*potrf)(mopla_context *ctx, const tile *D, int *failed_pivot);
     /* LU with partial pivoting of a tall fp64 or fp32 panel; at most one in a batch. pivots[0], which is 0
      * before, becomes the first zero pivot; pivots[j] is the row that row j was exchanged with. All count

@@ -47,8 +47,8 @@ static mopla_status multiply_tile(void *data, int64_t index, int worker)
         t->kernels->measure(t->ctx, &T, 1 / job->unit, job->squares + i * t->size);
     tiling_add_product(t, 1, T, false, tiling_band(t, &job->X, j), tiling_band(t, &job->Y, i));
     if (i > j)
-        t->kernels->gemm(t->ctx, &(tile_product){T, tiling_band(t, &job->X, i), mirrored_share(job, i), true,
-                                                 false, 1, 0, false});
+        t->kernels->gemm(
+            t->ctx, &(tile_product){T, tiling_band(t, &job->X, i), mirrored_share(job, i), true, .alpha = 1});
     return MOPLA_OK;
 }
 

@@ -85,10 +85,17 @@ static inline void tiling_multiply(const tiling *t, tile_product p)
     t->kernels->gemm(t->ctx, &p);
 }
 
-/* Y += alpha A X, or the same with A transposed. */
+/* Whether a product in the format `operands` can take an A that is stored in this one as it lies. */
+static inline bool tiling_can_read(const tiling *t, mopla_format stored, mopla_format operands)
+{
+    return stored == operands ||
+           (t->traits.reads_packed && mopla_codec_bytes(stored) < mopla_codec_bytes(operands));
+}
+
+/* Y += alpha A X, or the same with A transposed. A's scale counts. */
 static inline void tiling_add_product(const tiling *t, double alpha, tile A, bool transposed, tile X, tile Y)
 {
-    tiling_multiply(t, (tile_product){A, X, Y, transposed, false, alpha, 1, false});
+    tiling_multiply(t, (tile_product){A, X, Y, transposed, .alpha = alpha * A.scale, .beta = 1});
 }
 
 /* Broadcast down this process's column of the grid, from the owner of tile row i. */

@@ -32,7 +32,7 @@ static mopla_status sum_strip(void *data, int64_t strip, int worker)
     const int64_t first = strip * k->V.cols / k->strips, cols = (strip + 1) * k->V.cols / k->strips - first;
     const tile V = tile_part(k->V, 0, first, k->V.rows, cols),
                sums = tile_part(k->sums, 0, first, k->sums.rows, cols);
-    k->t->kernels->gemm(k->t->ctx, &(tile_product){k->weights, V, sums, true, false, 1, 0, false});
+    k->t->kernels->gemm(k->t->ctx, &(tile_product){k->weights, V, sums, true, .alpha = 1});
     k->t->kernels->measure(k->t->ctx, &V, 1, squares_after(&k->sums, k->sums.data) + first);
     return MOPLA_OK;
 }
