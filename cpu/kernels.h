@@ -94,12 +94,11 @@ MOPLA_INLINE void *bytes_on(const void *position, int64_t bytes)
     return (void *)((uintptr_t)position + (uintptr_t)bytes); // NOLINT(performance-no-int-to-ptr)
 }
 
-/* Prefetch some rows of a later column of T. They are short runs far apart, which the hardware does not
- * foresee. */
+/* Prefetch some rows of a later column of T. Short runs far apart are what the hardware does not foresee. */
 MOPLA_INLINE void prefetch_later_column(const tile *T, int col, int first, int count)
 {
     const int64_t bytes = mopla_codec_bytes(T->format);
-    for (int64_t byte = 0; col + 2 < T->cols && byte < count * bytes; byte += 64)
+    for (int64_t byte = 0; col + 2 < T->cols && count <= 1024 && byte < count * bytes; byte += 64)
         __builtin_prefetch((const char *)T->data + (first + (col + 2) * T->leading) * bytes + byte);
 }
 

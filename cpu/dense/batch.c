@@ -13,6 +13,7 @@ mopla_status cpu_begin_tiles(mopla_context *ctx, tile_traits *traits)
                             .tile_unit = 48,
                             .lu_block = 512,
                             .least_strip = 120,
+                            .cached_entries = 32768,
                             .narrowest = MOPLA_CLASS_FP32,
                             .reads_packed = true};
     return ctx->panels ? MOPLA_OK : HOST_NEW(ctx, max64(2, ctx->threads) * PANEL_BYTES, &ctx->panels);

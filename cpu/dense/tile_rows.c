@@ -4,28 +4,46 @@
 #include "core/random.h"
 #include "cpu/kernels.h"
 
+enum { BOUND_COLUMNS = 4 };
+
 /* Sizes are compared as integers: that orders a NaN above infinity, and vectorises. */
 MOPLA_INLINE int64_t size_bits(double value)
 {
     return (int64_t)mopla_codec_bits_of(fabs(value));
 }
 
-void ISA_NAME(cpu_bound_rows)(mopla_context *ctx, const tile *T, const double *column_scale,
-                              double *restrict maxima, double *restrict sums)
+/* Several columns at a time, so that the bounds are seldom loaded and stored. */
+MOPLA_INLINE void bound_rows_of(int count, const tile *T, int first, const double *column_scale,
+                                double *restrict maxima, double *restrict sums)
+{
+    const double *restrict entries = tile_column(T, first).data;
+    const int64_t leading = T->leading;
+    double factors[BOUND_COLUMNS];
+    for (int col = 0; col < count; col++)
+        factors[col] = column_scale ? column_scale[first + col] : 1;
+#pragma omp simd
+    for (int row = 0; row < T->rows; row++) {
+        double bound = maxima[row], sum = 0;
+#pragma GCC unroll 4
+        for (int col = 0; col < count; col++) {
+            const double size = fabs(entries[row + col * leading]) * factors[col];
+            bound = size > bound ? size : bound;
+            sum += ROW_SUM_SCALE * size;
+        }
+        maxima[row] = bound;
+        sums[row] += sum;
+    }
+}
+
+void ISA_NAME(cpu_bound_rows)(mopla_context *ctx, const tile *T, const double *column_scale, double *maxima,
+                              double *sums)
 {
     (void)ctx;
-    for (int col = 0, rows = T->rows; col < T->cols; col++) {
-        const double *restrict entries = tile_column(T, col).data,
-                               factor = column_scale ? column_scale[col] : 1;
-        prefetch_later_column(T, col, 0, rows);
-#pragma omp simd
-        for (int row = 0; row < rows; row++) {
-            const double size = fabs(entries[row]) * factor, bound = maxima[row],
-                         larger = size > bound ? size : bound;
-            maxima[row] = larger;
-            sums[row] += ROW_SUM_SCALE * size;
-        }
-    }
+    int col = 0;
+    for (; col + BOUND_COLUMNS <= T->cols; col += BOUND_COLUMNS)
+        bound_rows_of(BOUND_COLUMNS, T, col, column_scale, maxima, sums);
+    for (; col < T->cols; col++)
+        bound_rows_of(1, T, col, column_scale, maxima, sums);
 }
 
 void ISA_NAME(cpu_bound_columns)(mopla_context *ctx, const tile *T, const double *row_scale, double *maxima)
@@ -34,7 +52,7 @@ void ISA_NAME(cpu_bound_columns)(mopla_context *ctx, const tile *T, const double
     for (int col = 0, rows = T->rows; col < T->cols; col++) {
         const double *entries = tile_column(T, col).data;
         int64_t bits = 0;
-        prefetch_later_column(T, col, 0, (int)min64(rows, MOPLA_MAX_LU_BLOCK));
+        prefetch_later_column(T, col, 0, rows);
         for (int row = 0; row < rows; row++)
             bits = max64(bits, size_bits(row_scale ? entries[row] * row_scale[row] : entries[row]));
         maxima[col] = fmax(maxima[col], mopla_codec_double_of((uint64_t)min64(bits, size_bits(INFINITY))));

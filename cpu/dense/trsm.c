@@ -114,7 +114,11 @@ static tile unknowns(triangle_use use, const tile *B, int first, int count)
 static void solve(mopla_context *ctx, triangle_use use, const tile *T, const tile *B)
 {
     if (T->rows <= LEAF) {
-        solve_leaf(use, T, B);
+        double entries[LEAF * LEAF];
+        const tile widened = {entries, LEAF, T->rows, T->rows, B->format, 1};
+        if (T->format != B->format)
+            ISA_NAME(cpu_convert)(ctx, T, &widened);
+        solve_leaf(use, T->format == B->format ? T : &widened, B);
         return;
     }
     const int head = LEAF * (int)divide_up(T->rows / 2, LEAF), tail = T->rows - head,

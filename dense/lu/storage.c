@@ -2,7 +2,6 @@
 #include "core/memory.h"
 #include "dense/lu/lu.h"
 #include "dense/tile/symmetric.h"
-#include "dense/vector.h"
 
 static int64_t owned_columns(const tiling *t, int64_t before)
 {
@@ -165,70 +164,74 @@ void lu_release(lu_factors *F)
 typedef struct filling {
     const lu_factors *F;
     mopla_operator *A;
-    int64_t j;
-    double *bounds;
+    int64_t j; /* the block column of a batch of one */
 } filling;
 
-/* A few columns at a time, which stay in a CPU's cache between the three kernels. */
-static mopla_status fill_block(void *data, int64_t index, int worker)
+/* Scale some of A's columns from `first`, at its row `top`, into their place. */
+static void scale_into(const lu_factors *F, tile given, int64_t top, int64_t first, tile place, int worker)
+{
+    const tiling *t = lu_tiling(F);
+    for (int64_t col = 0, width = min64(tiling_cached_columns(t, given.rows), t->size * t->size / given.rows);
+         col < given.cols; col += width) {
+        const tile from = tile_part(given, 0, col, given.rows, min64(width, given.cols - col)),
+                   to = tile_part(place, 0, col, from.rows, from.cols),
+                   scaled = to.format == MOPLA_FP64 ? to
+                                                    : tile_of_doubles(tiling_scratch(t, worker, SCRATCH_SUMS),
+                                                                      from.rows, from.cols, from.rows);
+        t->kernels->scale(t->ctx, &from, F->scaling.rows + top, F->scaling.columns + first + col, &scaled);
+        if (scaled.data != to.data)
+            t->kernels->convert(t->ctx, &scaled, &to);
+    }
+}
+
+/* One task has all of a block column, so that no two threads fault on one page. */
+static mopla_status fill_column(const filling *f, int64_t j, int worker)
+{
+    const tiling *t = lu_tiling(f->F);
+    const tile column = column_on_backend(f->F, j), resident = operator_dense_traits(f->A).resident;
+    if (resident.data && t->grid.rows == 1 && t->n <= t->size * t->size) {
+        scale_into(f->F, tile_part(resident, 0, j * t->size, t->n, column.cols), 0, j * t->size, column,
+                   worker);
+        return MOPLA_OK;
+    }
+    for (int64_t i = t->grid.row; i < t->count; i += t->grid.rows) {
+        tile block;
+        PASS(general_read(t, f->A, i, j, worker, &block));
+        scale_into(f->F, block, i * t->size, j * t->size,
+                   tile_part(column, rows_before(t, i), 0, block.rows, block.cols), worker);
+    }
+    return MOPLA_OK;
+}
+
+static mopla_status fill_backend_column(void *data, int64_t index, int worker)
 {
     const filling *f = data;
     const tiling *t = lu_tiling(f->F);
-    const equilibration *e = &f->F->scaling;
-    const int64_t i = t->grid.row + index * t->grid.rows, width = t->traits.least_strip / 4;
-    tile whole;
-    PASS(general_read(t, f->A, i, f->j, worker, &whole));
-    for (int64_t first = 0; first < whole.cols; first += width) {
-        const tile given = tile_part(whole, 0, first, whole.rows, min64(width, whole.cols - first)),
-                   block = tile_part(column_on_backend(f->F, f->j), index * t->size, first, given.rows,
-                                     given.cols),
-                   scaled = block.format == MOPLA_FP64
-                                ? block
-                                : tile_of_doubles(tiling_scratch(t, worker, SCRATCH_SUMS), given.rows,
-                                                  given.cols, given.rows);
-        t->kernels->scale(t->ctx, &given, e->rows + i * t->size, e->columns + f->j * t->size + first,
-                          &scaled);
-        t->kernels->bound_rows(t->ctx, &scaled, NULL, f->bounds + i * t->size,
-                               f->bounds + t->n + i * t->size);
-        if (scaled.data != block.data)
-            t->kernels->convert(t->ctx, &scaled, &block);
-    }
-    return MOPLA_OK;
+    const int64_t j = t->grid.col + index * t->grid.cols;
+    return lu_place_of(f->F, j) == ON_BACKEND ? fill_column(f, j, worker) : MOPLA_OK;
+}
+
+static mopla_status fill_arrival(void *data, int64_t index, int worker)
+{
+    (void)index;
+    return fill_column(data, ((const filling *)data)->j, worker);
 }
 
 static mopla_status fill_columns(filling *f)
 {
     const tiling *t = lu_tiling(f->F);
+    PASS(tiling_batch(t, owned_columns(t, t->count), fill_backend_column, f));
     for (f->j = t->grid.col; f->j < t->count; f->j += t->grid.cols) {
-        PASS(explain_fills(
-            f->A, tiling_batch(t, owned_before(t->count, t->grid.row, t->grid.rows), fill_block, f)));
+        if (lu_place_of(f->F, f->j) != ON_CPU)
+            continue;
         const tile column = lu_column(f->F, f->j);
-        if (lu_place_of(f->F, f->j) == ON_CPU)
-            t->ctx->backend->memory->copy(t->ctx, f->F->arrival.data, column.data, tile_extent(&column));
+        PASS(tiling_batch(t, 1, fill_arrival, f));
+        t->ctx->backend->memory->copy(t->ctx, f->F->arrival.data, column.data, tile_extent(&column));
     }
     return MOPLA_OK;
 }
 
 mopla_status lu_fill(lu_factors *F, mopla_operator *A)
 {
-    const tiling *t = lu_tiling(F);
-    mopla_context *ctx = t->ctx;
-    filling f = {F, A, 0, NULL};
-    double *host = NULL;
-    long double norm;
-    mopla_status status = DEVICE_NEW(ctx, 2 * t->n, &f.bounds);
-    TRY(context_agree(ctx, status == MOPLA_OK ? HOST_NEW(ctx, 2 * t->n, &host) : status));
-    vector_zero(ctx, 2 * t->n, f.bounds);
-    if (!ctx->backend->separate_memory) /* the blocks of a column share their pages, which the threads would
-                                         * fault in by turns
-                                         */
-        ctx->backend->memory->zero(ctx, F->sides[ON_BACKEND].matrix.data,
-                                   tile_extent(&F->sides[ON_BACKEND].matrix));
-    TRY(context_agree(ctx, fill_columns(&f)));
-    TRY(fetch_row_bounds(t, f.bounds, host, &norm));
-    F->scaling.scaled_norm = (double)norm;
-done:
-    device_release(ctx, f.bounds);
-    host_release(ctx, host);
-    return status;
+    return context_agree(A->ctx, explain_fills(A, fill_columns(&(filling){F, A, 0})));
 }

@@ -27,13 +27,13 @@ static mopla_status exchange_rows(void *data, int64_t index, int worker)
     return MOPLA_OK;
 }
 
-/* Block row i of some of the process's columns. */
-static tile wide_block(const substitution *s, tile columns, int64_t i, int worker)
+/* Block row i of some of the process's columns, as products and solves in FP64 can read it. */
+static tile readable_block(const substitution *s, tile columns, int64_t i, int worker)
 {
     const tile block = tile_part(columns, rows_before(s->t, i), 0, tiling_rows(s->t, i), columns.cols),
                wide = tile_of_doubles(tiling_scratch(s->t, worker, SCRATCH_OPERAND), block.rows, block.cols,
                                       block.rows);
-    if (block.format == MOPLA_FP64)
+    if (tiling_can_read(s->t, block.format, MOPLA_FP64))
         return block;
     s->t->kernels->convert(s->t->ctx, &block, &wide);
     return wide;
@@ -43,7 +43,7 @@ static mopla_status solve_band(void *data, int64_t index, int worker)
 {
     (void)index;
     const substitution *s = data;
-    const tile D = wide_block(s, s->column, s->k, worker), band = tiling_band(s->t, &s->B, s->k);
+    const tile D = readable_block(s, s->column, s->k, worker), band = tiling_band(s->t, &s->B, s->k);
     static const triangle_use uses[2][2] = {{LEFT_UNIT_LOWER, LEFT_UPPER},
                                             {LEFT_UNIT_LOWER_TRANSPOSED, LEFT_UPPER_TRANSPOSED}};
     s->t->kernels->trsm(s->t->ctx, uses[s->transposed][s->with_U], &D, &band);
@@ -55,7 +55,7 @@ static mopla_status update_band(void *data, int64_t index, int worker)
     const substitution *s = data;
     const int64_t i = s->with_U ? index : s->k + 1 + index;
     if (owns_row(s->t, i))
-        tiling_add_product(s->t, -1, wide_block(s, s->column, i, worker), false,
+        tiling_add_product(s->t, -1, readable_block(s, s->column, i, worker), false,
                            tiling_band(s->t, &s->B, s->k), tiling_band(s->t, &s->B, i));
     return MOPLA_OK;
 }
@@ -71,13 +71,13 @@ static mopla_status gather_strip(void *data, int64_t strip, int worker)
                rows = tile_part(s->B, s->k * t->size + first, 0, width, s->B.cols);
     for (int64_t i = s->with_U ? 0 : s->k + 1; i < (s->with_U ? s->k : t->count) && width > 0; i++)
         if (owns_row(t, i))
-            tiling_add_product(t, -1, wide_block(s, columns, i, worker), true, tiling_band(t, &s->B, i),
+            tiling_add_product(t, -1, readable_block(s, columns, i, worker), true, tiling_band(t, &s->B, i),
                                rows);
     return MOPLA_OK;
 }
 
-/* The product with the blocks of column k above the diagonal, or below it. One right-hand side reads the
- * narrow factors where they lie. */
+/* The product with the blocks of column k above the diagonal, or below it. For one right-hand side it is a
+ * single gemv. */
 static mopla_status update_bands(substitution *s)
 {
     const tiling *t = s->t;

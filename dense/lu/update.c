@@ -90,8 +90,8 @@ mopla_status make_panel_block(void *data, int64_t index, int worker)
     return MOPLA_OK;
 }
 
-/* Each strip takes a share of what is left: BLAS packs L again for each, so few are best, but the last must
- * be narrow for the workers to finish together. One that is converted has to fit the scratch. */
+/* Each strip takes a share of what is left: a product lays out L again for each, so few are best, but the
+ * last must be narrow for the workers to finish together. One that is converted has to fit the scratch. */
 static int64_t strip_width(const lu_workspace *work, int64_t first)
 {
     const tiling *t = &work->side->t;

@@ -11,12 +11,13 @@
 
 mopla_status general_read(const tiling *t, mopla_operator *A, int64_t i, int64_t j, int worker, tile *T)
 {
-    *T = tiling_tile(t, i, j, tiling_scratch(t, worker, SCRATCH_OPERAND));
     const tile resident = operator_dense_traits(A).resident;
-    if (!resident.data)
-        return A->kind->fill(A, i * t->size, j * t->size, T);
-    *T = tile_part(resident, i * t->size, j * t->size, T->rows, T->cols);
-    return MOPLA_OK;
+    if (resident.data) {
+        *T = tile_part(resident, i * t->size, j * t->size, tiling_rows(t, i), tiling_rows(t, j));
+        return MOPLA_OK;
+    }
+    *T = tiling_tile(t, i, j, tiling_scratch(t, worker, SCRATCH_OPERAND));
+    return A->kind->fill(A, i * t->size, j * t->size, T);
 }
 
 typedef struct pass {
@@ -27,10 +28,20 @@ typedef struct pass {
     const double *column_scale;
 } pass;
 
-static mopla_status run_pass(const pass *p, batch_task task)
+/* A lone process reads a resident matrix in tiles of its own. They need no scratch, and so can be tall enough
+ * for their columns to stream. */
+static mopla_status run_pass(pass p, batch_task task)
 {
-    mopla_context *ctx = p->t->ctx;
-    return context_agree(ctx, explain_fills(p->A, tiling_batch(p->t, p->t->count, task, (void *)p)));
+    enum { TALLEST = 4096 };
+    tiling tall = *p.t;
+    if (operator_dense_traits(p.A).resident.data && context_is_alone(tall.ctx) && tall.n > 0) {
+        const int64_t bands = tall.traits.workers * divide_up(tall.n, (int64_t)TALLEST * tall.traits.workers);
+        tall.size = max64(tall.size, 8 * divide_up(tall.n, 8 * bands));
+        tall.count = divide_up(tall.n, tall.size);
+        tall.scratch = NULL;
+    }
+    p.t = &tall;
+    return context_agree(tall.ctx, explain_fills(p.A, tiling_batch(&tall, tall.count, task, &p)));
 }
 
 static mopla_status multiply_band(void *data, int64_t i, int worker)
@@ -54,7 +65,7 @@ mopla_status general_apply_columns(mopla_operator *A, const tile *X, const tile 
     TRY(context_agree(A->ctx, tiling_create(A->ctx, A->info.rows, 0, &t)));
     TRY(tiling_distribute(&t, A));
     tall_zero(&t, Y);
-    TRY(run_pass(&(pass){&t, A, *X, *Y, NULL, NULL}, multiply_band));
+    TRY(run_pass((pass){&t, A, *X, *Y, NULL, NULL}, multiply_band));
     tall_sum(&t, Y);
 done:
     tiling_release(&t);
@@ -68,10 +79,13 @@ static mopla_status bound_band(void *data, int64_t i, int worker)
     for (int64_t j = t->grid.col; j < t->count && owns_row(t, i); j += t->grid.cols) {
         tile T;
         PASS(general_read(t, p->A, i, j, worker, &T));
-        for (int scaled = 0; scaled < 2; scaled++) {
-            double *maxima = p->bounds + 2 * t->n * scaled + i * t->size;
-            t->kernels->bound_rows(t->ctx, &T, scaled ? p->column_scale + j * t->size : NULL, maxima,
-                                   maxima + t->n);
+        for (int64_t first = 0, width = tiling_cached_columns(t, T.rows); first < T.cols; first += width) {
+            const tile part = tile_part(T, 0, first, T.rows, min64(width, T.cols - first));
+            for (int scaled = 0; scaled < 2; scaled++) {
+                double *maxima = p->bounds + 2 * t->n * scaled + i * t->size;
+                t->kernels->bound_rows(t->ctx, &part, scaled ? p->column_scale + j * t->size + first : NULL,
+                                       maxima, maxima + t->n);
+            }
         }
     }
     return MOPLA_OK;
@@ -89,7 +103,9 @@ static mopla_status bound_column(void *data, int64_t j, int worker)
     return MOPLA_OK;
 }
 
-mopla_status fetch_row_bounds(const tiling *t, double *bounds, double *host, long double *norm)
+/* The norm that bound_rows has gathered in n maxima and then n sums, which are fetched to `host` and
+ * unscaled. */
+static mopla_status fetch_row_bounds(const tiling *t, double *bounds, double *host, long double *norm)
 {
     mopla_context *ctx = t->ctx;
     ctx->communicator->maximum(ctx, bounds, t->n);
@@ -130,7 +146,7 @@ mopla_status equilibrate(const tiling *t, mopla_operator *A, equilibration *e)
     e->row_weights = e->inverse_columns + n;
 
     vector_zero(ctx, n, p.bounds);
-    TRY(run_pass(&p, bound_column));
+    TRY(run_pass(p, bound_column));
     ctx->communicator->maximum(ctx, p.bounds, n);
     TRY(ctx->backend->memory->download(ctx, p.bounds, host, (size_t)n * sizeof *host));
     for (int64_t j = 0; j < n; j++)
@@ -141,11 +157,13 @@ mopla_status equilibrate(const tiling *t, mopla_operator *A, equilibration *e)
     ctx->backend->vector->invert(ctx, n, e->inverse_columns);
 
     vector_zero(ctx, 4 * n, p.bounds);
-    TRY(run_pass(&p, bound_band));
+    TRY(run_pass(p, bound_band));
     TRY(fetch_row_bounds(t, p.bounds, host, &e->norm));
     TRY(upload_scales(t, host + n, e->row_weights));
     TRY(fetch_row_bounds(t, p.bounds + 2 * n, host, &unused));
     TRY(upload_scales(t, host, e->rows));
+    for (int64_t i = 0; i < n; i++)
+        e->scaled_norm = fmax(e->scaled_norm, host[i] * host[n + i]);
 done:
     device_release(ctx, p.bounds);
     host_release(ctx, host);

@@ -16,7 +16,7 @@ typedef struct equilibration {
     double *rows, *columns, *inverse_columns; /* in back-end memory */
     double *row_weights; /* powers of two, each at least 1 over the 1-norm of its row of A */
     long double norm;    /* ||A||, in the infinity norm */
-    double scaled_norm;  /* ||R A C||; whoever forms that matrix sets it */
+    double scaled_norm;  /* ||R A C|| */
     double condition;    /* of R A C, once it has been estimated with the present factors; or 0 */
 } equilibration;
 
@@ -28,9 +28,5 @@ mopla_status equilibrate(const tiling *t, mopla_operator *A, equilibration *e);
 mopla_status equilibrate_symmetric(const tiling *t, mopla_operator *A, const double *scales,
                                    double common_scale, equilibration *e);
 void equilibration_release(mopla_context *ctx, equilibration *e);
-
-/* The norm that bound_rows has gathered in n maxima and then n sums, which are fetched to `host` and
- * unscaled. */
-mopla_status fetch_row_bounds(const tiling *t, double *bounds, double *host, long double *norm);
 
 #endif

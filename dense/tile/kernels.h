@@ -93,10 +93,11 @@ typedef mopla_status (*batch_task)(void *job, int64_t index, int worker);
 
 typedef struct tile_traits {
     int workers;
-    int tile_size;   /* the largest that is worth having */
-    int tile_unit;   /* tiles of a multiple of this make the fastest products */
-    int lu_block;    /* the same for the columns that LU takes at a step */
-    int least_strip; /* the fewest rows that a product is worth splitting into */
+    int tile_size;      /* the largest that is worth having */
+    int tile_unit;      /* tiles of a multiple of this make the fastest products */
+    int lu_block;       /* the same for the columns that LU takes at a step */
+    int least_strip;    /* the fewest rows that a product is worth splitting into */
+    int cached_entries; /* the doubles that stay in the cache from one kernel to the next */
     mopla_class narrowest;
     bool reads_packed; /* gemm decodes its A as it goes */
 } tile_traits;
@@ -129,7 +130,8 @@ typedef struct tile_kernels {
     mopla_status (*getrf)(mopla_context *ctx, const tile *P, int64_t *pivots);
     /* Take now the workspace that getrf will need for a panel of this shape. Call it outside a batch. */
     mopla_status (*reserve_getrf)(mopla_context *ctx, const tile *P);
-    /* A triangular solve in place. The two tiles are both fp64, or both fp32. */
+    /* A triangular solve in place. The two tiles are both fp64, or both fp32. If the back end `reads_packed`,
+     * an L on the left may also be narrower than B, with a scale of 1. */
     void (*trsm)(mopla_context *ctx, triangle_use use, const tile *L, const tile *B);
     /* Set the entries above the diagonal: to their mirror images, or to zero. */
     void (*set_upper)(mopla_context *ctx, const tile *D, bool mirrored);

@@ -31,6 +31,13 @@ static inline int tiling_rows(const tiling *t, int64_t i)
     return (int)min64(t->size, t->n - i * t->size);
 }
 
+/* How many columns of this height to take through several kernels at a time. */
+static inline int64_t tiling_cached_columns(const tiling *t, int64_t rows)
+{
+    const int64_t columns = t->traits.cached_entries / rows;
+    return columns >= 24 ? columns / 24 * 24 : max64(4, columns / 4 * 4);
+}
+
 /* The rows of a tall matrix that go with tile row i. */
 static inline tile tiling_band(const tiling *t, const tile *tall, int64_t i)
 {

@@ -154,10 +154,10 @@ static double coefficient(triangle_use use, const tile *T, int i, int j)
 }
 
 /* Substitution meets |b - T x| <= n u |T| |x| (Higham 2002, theorem 8.5). */
-static void check_solve(triangle_use use, mopla_format format, int order, int sides)
+static void check_solve(triangle_use use, mopla_format stored, mopla_format format, int order, int sides)
 {
     const bool right = use == RIGHT_TRANSPOSED;
-    const tile T = random_tile(format, order, order, GAP),
+    const tile T = random_tile(stored, order, order, GAP),
                X = random_tile(format, right ? sides : order, right ? order : sides, GAP), B = copy_of(&X);
     for (int j = 0; j < order; j++)
         for (int i = 0; i < order; i++)
@@ -190,9 +190,11 @@ START_TEST(triangular_solves_have_the_backward_error_of_substitution)
                                     {33, 1}, {97, 1}, {97, 19}, {18, 970}};
     if (!use_instruction_set(_i / 2))
         return;
+    const mopla_format format = _i % 2 ? MOPLA_FP32 : MOPLA_FP64;
     for (triangle_use use = LEFT_PLAIN; use <= LEFT_UPPER_TRANSPOSED; use++)
         for (int k = 0; k < 8; k++)
-            check_solve(use, _i % 2 ? MOPLA_FP32 : MOPLA_FP64, shapes[k][0], shapes[k][1]);
+            check_solve(use, k % 2 && use != RIGHT_TRANSPOSED ? MOPLA_FP16 : format, format, shapes[k][0],
+                        shapes[k][1]);
 }
 
 TEST_FILE(unit, products)
