@@ -83,19 +83,25 @@ void ISA_NAME(cpu_randomise_tile)(mopla_context *ctx, int64_t first, int64_t str
     }
 }
 
+/* Where the moves touch most of a column's cache lines, it is faster to stream all of them. */
 MOPLA_INLINE void move_codes(mopla_format format, const tile from, const tile to, const row_move *moves,
                              int count)
 {
+    const int64_t bytes = mopla_codec_bytes(format), lines = divide_up(from.rows * bytes, 64);
+    const bool streams = lines <= 2 * count;
+    const int64_t pace = (lines << 13) / max64(count, 1); /* 256ths of a byte for each load or store */
     uint64_t codes[2 * MOPLA_MAX_LU_BLOCK];
     for (int col = 0; col < from.cols; col++) {
-        const void *source = tile_column(&from, col).data;
+        const void *source = tile_column(&from, col).data, *next = bytes_on(source, from.leading * bytes);
         void *target = tile_column(&to, col).data;
-        for (int m = 0; m < count; m++)
+        for (int m = 0; m < count; m++) {
             codes[m] = mopla_load_code(format, source, moves[m].from);
+            if (streams)
+                __builtin_prefetch(bytes_on(next, m * pace >> 8), 1);
+        }
         for (int m = 0; m < count; m++) {
             mopla_store_code(format, target, moves[m].to, codes[m]);
-            __builtin_prefetch(bytes_on(source, (from.leading + moves[m].from) * mopla_codec_bytes(format)),
-                               1);
+            __builtin_prefetch(bytes_on(next, streams ? (count + m) * pace >> 8 : moves[m].from * bytes), 1);
         }
     }
 }
