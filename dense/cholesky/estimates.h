@@ -2,7 +2,7 @@
 #ifndef MOPLA_DENSE_CHOLESKY_ESTIMATES_H
 #define MOPLA_DENSE_CHOLESKY_ESTIMATES_H
 
-#include "dense/cholesky/diagonal.h"
+#include "dense/cholesky/scaling.h"
 #include "dense/cholesky/triangle.h"
 
 /* The norms of the equilibrated matrix H = S A S, and its products with random vectors. */

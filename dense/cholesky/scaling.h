@@ -1,7 +1,7 @@
 /* Equilibration for the Cholesky: powers of two S that bring the diagonal of H = S A S near 1. No other
  * scaling lowers the condition number by more than about the order (van der Sluis 1969). */
-#ifndef MOPLA_DENSE_CHOLESKY_DIAGONAL_H
-#define MOPLA_DENSE_CHOLESKY_DIAGONAL_H
+#ifndef MOPLA_DENSE_CHOLESKY_SCALING_H
+#define MOPLA_DENSE_CHOLESKY_SCALING_H
 
 #include "dense/tile/tiling.h"
 

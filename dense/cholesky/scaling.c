@@ -1,5 +1,5 @@
 /* Finding the powers of two that bring a symmetric matrix's diagonal near 1. */
-#include "dense/cholesky/diagonal.h"
+#include "dense/cholesky/scaling.h"
 
 #include "core/memory.h"
 #include "dense/cholesky/estimates.h"
