@@ -1,6 +1,6 @@
 target_sources(mopla_objects PRIVATE
     blas.c lapack.c vector.c
-    cholesky/cholesky.c cholesky/scaling.c cholesky/estimates.c cholesky/factor.c cholesky/finish.c
+    cholesky/cholesky.c cholesky/diagonal.c cholesky/pieces.c cholesky/scaling.c cholesky/stored_tile.c cholesky/estimates.c cholesky/factor.c cholesky/finish.c
     cholesky/low_rank_update.c cholesky/row.c cholesky/substitute.c cholesky/tile_choice.c cholesky/traffic.c
     cholesky/triangle.c cholesky/update.c
     low_rank/compress.c low_rank/gram.c low_rank/group.c low_rank/low_rank_tile.c

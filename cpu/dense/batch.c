@@ -13,6 +13,7 @@ mopla_status cpu_begin_tiles(mopla_context *ctx, tile_traits *traits)
                             .tile_unit = 48,
                             .lu_block = 512,
                             .least_strip = 120,
+                            .least_piece = 48,
                             .cached_entries = 32768,
                             .narrowest = MOPLA_CLASS_FP32,
                             .reads_packed = true};

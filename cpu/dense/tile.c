@@ -69,9 +69,13 @@ static void set_upper(mopla_context *ctx, const tile *D, bool mirrored)
 {
     (void)ctx;
     double *entries = D->data;
-    for (int64_t j = 1; j < D->cols; j++)
-        for (int64_t i = 0; i < j; i++)
-            entries[i + j * D->leading] = mirrored ? entries[j + i * D->leading] : 0;
+    for (int64_t j = 1; j < D->cols && !mirrored; j++)
+        memset(entries + j * D->leading, 0, (size_t)j * sizeof *entries);
+    for (int64_t first = 0; first < D->cols && mirrored;
+         first += 2 * LANES) /* few enough columns to stream */
+        for (int64_t j = first + 1; j < D->cols; j++)
+            for (int64_t i = first; i < min64(j, first + 2 * LANES); i++)
+                entries[i + j * D->leading] = entries[j + i * D->leading];
 }
 
 static void measure(mopla_context *ctx, const tile *T, double scale, double *squares)

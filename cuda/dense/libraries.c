@@ -108,6 +108,7 @@ static mopla_status begin(mopla_context *ctx, tile_traits *traits)
                             .tile_unit = 128,
                             .lu_block = 1024,
                             .least_strip = INT32_MAX,
+                            .least_piece = 512,
                             .cached_entries = INT32_MAX,
                             .narrowest = MOPLA_CLASS_FP16};
     if (g->dense)

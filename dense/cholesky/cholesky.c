@@ -77,8 +77,8 @@ mopla_status cholesky_read_options(mopla_context *ctx, const mopla_cholesky_opti
     return MOPLA_OK;
 }
 
-/* Sets *succeeded unless a tighter accuracy might do better. The tiles below the diagonal and their mirror
- * images number under count^2, and the squares of their errors add. */
+/* Sets *succeeded unless a tighter accuracy might do better. There are count^2 tiles, and the squares of
+ * their errors add. */
 static mopla_status attempt(cholesky *F, mopla_operator *H, const mopla_cholesky_options *options,
                             const diagonal_scaling *s, const estimates *a, bool *succeeded)
 {
@@ -159,9 +159,7 @@ static void describe_tiles(cholesky *F)
         for (int64_t j = 0; j <= i; j++) {
             const stored_tile *stored = triangle_at(&F->L, i, j);
             const int64_t rank = stored->low_rank_form.rank;
-            F->base.info.formats |= rank > 0 ? low_rank_formats(&stored->low_rank_form)
-                                    : stored->format == TILE_DROPPED ? 0
-                                                                     : format_set_of(stored->format);
+            F->base.info.formats |= i == j ? F->L.columns[j].diagonal_formats : stored_formats(stored);
             if (rank == 0)
                 continue;
             report->low_rank_tiles++;

@@ -2,12 +2,13 @@
  *
  *     L_kk = chol(D_k),  beside  W_i = A_ik - sum over j < k of L_ij L_kj'
  *     L_ik = W_i L_kk'^-1, rounded once, to the formats that its norms allow
- *     D_i -= L_ik L_ik'
  *
- * The diagonal looks ahead: each D_i takes its terms as they are made, so it is ready to factor while its
- * column is updated. Later work reads the rounded L_ik, so its error dL shows in A - L L' only as dL L_kk'.
+ * where D_k = A_kk - sum over j < k of L_kj L_kj'. Later work reads the rounded L_ik, so its error dL shows
+ * in A - L L' only as dL L_kk'.
  *
- * With low-rank tiles, W_i is compressed as it is made, and its error shows there as it is.
+ * With dense tiles the diagonal looks ahead: each D_i takes its terms as they are made, so it is ready to
+ * factor while its column is updated. With low-rank tiles that would take more memory than the factor, so D_k
+ * is formed in its turn. W_i is then compressed as it is made, and its error shows in A - L L' as it is.
  *
  * On a process grid, row k goes down the process columns, and W and D are summed along the process rows. */
 #include "dense/cholesky/factor.h"
@@ -20,21 +21,10 @@ static mopla_status begin_diagonal(void *data, int64_t i, int worker)
 {
     (void)worker;
     const factoring *f = data;
-    const tile D = triangle_diagonal(f->L, i);
-    return owns(f->t, i, i) ? symmetric_fill(f->t, f->A, i, i, &D) : MOPLA_OK;
-}
-
-static mopla_status factor_diagonal(const factoring *f)
-{
-    const tiling *t = f->t;
-    const tile D = triangle_diagonal(f->L, f->k), pivots = tile_of_doubles(D.data, 1, D.rows, D.leading + 1);
-    const tile kept = tile_of_doubles(f->measures + t->size, 1, D.rows, 1);
-    t->kernels->set_upper(t->ctx, &D, true);
-    t->kernels->measure(t->ctx, &D, 1 / f->unit, f->measures);
-    PASS(t->kernels->potrf(t->ctx, &D, f->pivot_status));
-    t->kernels->set_upper(t->ctx, &D, false);
-    t->kernels->convert(t->ctx, &pivots, &kept);
-    return MOPLA_OK;
+    if (!owns(f->t, i, i))
+        return MOPLA_OK;
+    const tile D = diagonal_ahead(f, i);
+    return symmetric_fill(f->t, f->A, i, i, &D);
 }
 
 static mopla_status factor_or_update(void *data, int64_t index, int worker)
@@ -42,7 +32,7 @@ static mopla_status factor_or_update(void *data, int64_t index, int worker)
     factoring *f = data;
     if (index > 0)
         return f->low_rank ? update_compressed(f, index - 1, worker) : update_task(f, index - 1, worker);
-    return owns(f->t, f->k, f->k) ? factor_diagonal(f) : MOPLA_OK;
+    return owns(f->t, f->k, f->k) ? diagonal_factor(f, worker) : MOPLA_OK;
 }
 
 static int64_t measure_count(const factoring *f)
@@ -79,6 +69,10 @@ static mopla_status compute_column(factoring *f)
     if (t->grid.cols > 1 && owns_row(t, k))
         ctx->communicator->sum_along_row(ctx, D.data, (int64_t)D.rows * D.cols, owner);
     PASS(update_prepare(f));
+    if (f->low_rank)
+        PASS(diagonal_update(f));
+    f->staged_bytes = f->staged_formats = 0;
+    f->rounded |= compresses_diagonal(f);
     const int64_t tasks = 1 + (f->group.capacity ? 0
                                : f->low_rank     ? f->panel_tile_count
                                                  : update_task_count(f));
@@ -130,30 +124,55 @@ static bool take_pivots(factoring *f)
     return true;
 }
 
-/* Each time that half as many tiles are left, the factor gets the panel's spare half. */
-static mopla_status shrink_panel(factoring *f)
+static int64_t diagonal_entries(const factoring *f)
+{
+    return panel_entries(f->t, 0) - f->first_diagonal * slot_entries(f->t);
+}
+
+static mopla_status shrink_diagonals(factoring *f)
+{
+    const tiling *t = f->t;
+    const int64_t finished = (f->k + 1) / t->grid.rows - f->first_diagonal;
+    double *kept;
+    f->first_diagonal += finished;
+    PASS(DEVICE_NEW(t->ctx, diagonal_entries(f), &kept));
+    vector_copy(t->ctx, diagonal_entries(f), f->diagonals + finished * slot_entries(t), kept);
+    device_release(t->ctx, f->diagonals);
+    f->diagonals = kept;
+    return MOPLA_OK;
+}
+
+/* Each time that half as many tiles are left, the factor gets the workspace's spare half. */
+static mopla_status shrink_workspace(factoring *f)
 {
     const int64_t left = f->t->count - f->k - 2;
     if (left < 4 || (left & (left - 1)) != 0)
         return MOPLA_OK;
     device_release(f->t->ctx, f->panel);
-    return context_agree(f->t->ctx, DEVICE_NEW(f->t->ctx, panel_entries(f->t, f->k + 2), &f->panel));
+    f->panel = NULL;
+    const mopla_status status = f->diagonals ? shrink_diagonals(f) : MOPLA_OK;
+    return context_agree(f->t->ctx, status == MOPLA_OK
+                                        ? DEVICE_NEW(f->t->ctx, panel_entries(f->t, f->k + 2), &f->panel)
+                                        : status);
 }
 
 static mopla_status factor_columns(factoring *f)
 {
     const tiling *t = f->t;
-    vector_zero(t->ctx, panel_entries(t, 0), f->L->diagonal);
-    PASS(context_agree(t->ctx, explain_fills(f->A, tiling_batch(t, t->count, begin_diagonal, f))));
+    if (f->diagonals) {
+        vector_zero(t->ctx, diagonal_entries(f), f->diagonals);
+        PASS(context_agree(t->ctx, explain_fills(f->A, tiling_batch(t, t->count, begin_diagonal, f))));
+    }
     for (f->k = 0; f->k < t->count; f->k++) {
         PASS(compute_column(f));
         PASS(fetch_measures(f));
         if (!take_pivots(f))
             break;
         finish_describe(f);
+        PASS(triangle_keep_diagonal(f->L, f->k, f->staged, f->staged_bytes, f->staged_formats));
         PASS(context_agree(t->ctx, triangle_allocate_column(f->L, f->k, f->device_limit)));
         PASS(tiling_batch(t, owns_col(t, f->k) ? f->panel_tile_count : 0, finish_store, f));
-        PASS(shrink_panel(f));
+        PASS(shrink_workspace(f));
         const double share = (double)(f->k + 1) / (double)t->count;
         PASS(cholesky_call_monitor(t->ctx, f->options,
                                    f->low_rank ? share * (2 - share) : share * share * (3 - 2 * share)));
@@ -165,9 +184,15 @@ static mopla_status take_workspace(factoring *f)
 {
     const tiling *t = f->t;
     mopla_context *ctx = t->ctx;
-    const int64_t row_entries = divide_up(max64(t->count - 2, 0), t->grid.cols) * slot_entries(t),
-                  measures = (DIAGONAL_MEASURES + t->count) * t->size;
+    const int64_t row_entries = row_most_entries(f), measures = (DIAGONAL_MEASURES + t->count) * t->size;
     PASS(DEVICE_NEW(ctx, panel_entries(t, 1), &f->panel));
+    PASS(DEVICE_NEW(ctx, slot_entries(t) * (int64_t)sizeof(double), &f->staged));
+    if (ctx->backend->separate_memory) /* the gaps between pieces are copied too */
+        vector_zero(ctx, slot_entries(t), (double *)f->staged);
+    if (!f->low_rank)
+        PASS(DEVICE_NEW(ctx, diagonal_entries(f), &f->diagonals));
+    if (f->low_rank || t->grid.rows > 1)
+        PASS(DEVICE_NEW(ctx, slot_entries(t), &f->pivot_tile));
     PASS(DEVICE_NEW(ctx, measures, &f->measures));
     PASS(DEVICE_NEW(ctx, 1, &f->pivot_status));
     PASS(HOST_NEW(ctx, measures, &f->fetched));
@@ -189,19 +214,21 @@ static mopla_status take_workspace(factoring *f)
         PASS(DEVICE_NEW(ctx, row_entries * (int64_t)sizeof(double), &f->row_arrivals));
         if (ctx->backend->separate_memory) /* the gaps between tiles are copied too */
             vector_zero(ctx, row_entries, (double *)f->row_arrivals);
-        PASS(DEVICE_NEW(ctx, t->size * t->size, &f->pivot_tile));
     }
-    /* Some is left for the libraries, and for the solves to come. */
-    f->device_limit = f->options->gpu_bytes >= 0 ? f->options->gpu_bytes
-                                                 : ctx->backend->memory->free_bytes(ctx) / 16 * 15 -
-                                                       panel_entries(t, 0) * (int64_t)sizeof(double);
+    /* Some is left for the libraries, for the solves to come, and for a diagonal that has no workspace to
+     * replace. */
+    f->device_limit = f->options->gpu_bytes >= 0
+                          ? f->options->gpu_bytes
+                          : ctx->backend->memory->free_bytes(ctx) / 16 * 15 -
+                                (1 + f->low_rank) * panel_entries(t, 0) * (int64_t)sizeof(double);
     return MOPLA_OK;
 }
 
 static void release_workspace(factoring *f)
 {
     mopla_context *ctx = f->t->ctx;
-    void *const on_device[] = {f->panel, f->measures, f->pivot_status, f->row_arrivals, f->pivot_tile};
+    void *const on_device[] = {f->panel,        f->diagonals,    f->staged,    f->measures,
+                               f->pivot_status, f->row_arrivals, f->pivot_tile};
     for (size_t i = 0; i < sizeof on_device / sizeof *on_device; i++)
         device_release(ctx, on_device[i]);
     for (int c = 0; c < CLASSES; c++) {

@@ -16,6 +16,7 @@ typedef struct panel_tile {
  * row_memory. */
 typedef struct row_place {
     int64_t arrival, entry;
+    int vector;  /* its first column in row_vectors */
     int classes; /* a bit for each class whose operands it is needed as */
 } row_place;
 
@@ -47,12 +48,20 @@ typedef struct factoring {
     double *panel; /* the memory of the panel tiles */
     int64_t panel_used;
     compressor compressor;
-    tile_group group;   /* has no capacity unless tiles are compressed in groups */
-    double *pivot_tile; /* L_kk, where another process owns it */
+    tile_group group; /* has no capacity unless tiles are compressed in groups */
+    /* Dense tiles look ahead: there is a D_i for each of the process's rows, from slot `first_diagonal` on.
+     */
+    double *diagonals;
+    int64_t first_diagonal;
+    double *pivot_tile; /* D_k, and then L_kk, where `diagonals` does not have it */
+    char *staged;       /* the pieces of L_kk, until their size is known */
+    int64_t staged_bytes;
+    mopla_format_set staged_formats;
     char *row_memory[CLASSES], *row_arrivals;
     tile
         *row[CLASSES]; /* L_kj for each j, in each class's operands; the two fp16 classes share the first's */
-    low_rank_tile *row_low_rank; /* L_kj for each j, if tiles have low rank */
+    low_rank_tile *row_low_rank;    /* L_kj for each j, if tiles have low rank */
+    tile row_vectors, row_weighted; /* the U of all those side by side, and likewise their U (V' V) */
     row_place *row_places;
     double *term_limits; /* for each tile of column k, the error over `unit` that one of its terms may make */
     panel_tile *panel_tiles; /* this process's tiles below the diagonal */
@@ -69,11 +78,23 @@ static inline low_rank_tile panel_tile_low_rank(const factoring *f, const panel_
     return low_rank_at(made->data, tiling_rows(f->t, made->i), tiling_rows(f->t, f->k), made->rank);
 }
 
-/* L_kk, on the processes of column k. */
+static inline tile diagonal_ahead(const factoring *f, int64_t i)
+{
+    return tiling_tile(f->t, i, i,
+                       f->diagonals + (i / f->t->grid.rows - f->first_diagonal) * slot_entries(f->t));
+}
+
+/* D_k, and then L_kk, on the processes of column k. */
 static inline tile pivot_tile(const factoring *f)
 {
-    return owns_row(f->t, f->k) ? triangle_diagonal(f->L, f->k)
-                                : tiling_tile(f->t, f->k, f->k, f->pivot_tile);
+    return f->diagonals && owns_row(f->t, f->k) ? diagonal_ahead(f, f->k)
+                                                : tiling_tile(f->t, f->k, f->k, f->pivot_tile);
+}
+
+/* Where the host may wait for each result, low-rank tiles compress the pieces of the diagonal too. */
+static inline bool compresses_diagonal(const factoring *f)
+{
+    return f->low_rank && !f->group.capacity && is_halved(f->t, whole_square(f->t, f->k));
 }
 
 /* factor.c. Fill L from A, or stop at a failed pivot. The caller sets the fields above "The outcome".
@@ -103,6 +124,7 @@ void traffic_count_read(factoring *f, int64_t i, int64_t j, mopla_format format)
 /* row.c. Broadcast row k of L down the process columns, and convert each tile for the classes that read it.
  * Collective. */
 mopla_status row_bring(factoring *f);
+int64_t row_most_entries(const factoring *f);
 
 /* low_rank_update.c. The task that replaces update_task when tiles may have low rank: update and compress one
  * panel tile. */
@@ -111,11 +133,24 @@ mopla_status update_compressed(factoring *f, int64_t index, int worker);
 /* The same for all the panel tiles, outside a batch. */
 mopla_status update_compressed_in_groups(factoring *f);
 
+/* diagonal.c. With low-rank tiles, form D_k from row k. Collective. */
+mopla_status diagonal_update(factoring *f);
+
+/* The task that turns D_k into L_kk, with its measures, and stages its pieces. */
+mopla_status diagonal_factor(factoring *f, int worker);
+
 /* finish.c. The three stages that end column k. finish_solve is a task that forms one L_ik = W_i L_kk'^-1.
  * finish_describe gives every process the column's formats. finish_store is a task that rounds and stores one
  * tile. */
 mopla_status finish_solve(void *factoring, int64_t index, int worker);
 void finish_describe(factoring *f);
 mopla_status finish_store(void *factoring, int64_t index, int worker);
+
+/* The first two stages for any block W below a triangle D. W is a low-rank block's V if `rank` is not 0. Its
+ * squares have room for W's columns twice over in that case, and go to the host between the two calls.
+ * ||D||_2 / sqrt(unit) is at most pivot_norm. */
+void finish_solve_block(const factoring *f, const tile *D, const tile *W, int rank, double *squares);
+void finish_choose_formats(const factoring *f, int cols, int rank, const double *squares, double pivot_norm,
+                           double allowed, stored_tile *stored);
 
 #endif

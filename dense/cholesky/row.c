@@ -43,12 +43,17 @@ static void convert_low_rank(const factoring *f, int64_t j, int worker)
 {
     const packed_low_rank *packed = &triangle_at(f->L, f->k, j)->low_rank_form;
     low_rank_tile *low_rank_form = &f->row_low_rank[j];
-    *low_rank_form = low_rank_at((double *)f->row_memory[MOPLA_CLASS_FP64] + f->row_places[j].entry,
-                                 tiling_rows(f->t, f->k), (int)f->t->size, packed->rank);
+    const int rows = tiling_rows(f->t, f->k), first = f->row_places[j].vector;
+    *low_rank_form =
+        (low_rank_tile){tile_part(f->row_vectors, 0, first, rows, packed->rank),
+                        tile_of_doubles((double *)f->row_memory[MOPLA_CLASS_FP64] + f->row_places[j].entry,
+                                        f->t->size, packed->rank, f->t->size)};
     if (f->t->grid.rows > 1)
         low_rank_unpack(f->t, packed, arrival_of(f, j).data, low_rank_form);
     else
         triangle_read_low_rank(f->L, f->k, j, low_rank_form, worker);
+    low_rank_weigh(f->t, low_rank_form, tile_part(f->row_weighted, 0, first, rows, packed->rank),
+                   tiling_scratch(f->t, worker, SCRATCH_SUMS));
 }
 
 static void convert_dense(const factoring *f, int64_t j, int worker)
@@ -81,6 +86,16 @@ static mopla_status convert_row_tile(void *data, int64_t j, int worker)
     return MOPLA_OK;
 }
 
+/* Only D_k needs the last row. A low-rank tile has three sets of vectors. */
+int64_t row_most_entries(const factoring *f)
+{
+    const tiling *t = f->t;
+    const int size = (int)t->size;
+    return f->low_rank ? (t->count - 1) * max64(slot_entries(t),
+                                                3 * low_rank_entries(size, 0, low_rank_most_rank(size, size)))
+                       : divide_up(max64(t->count - 2, 0), t->grid.cols) * slot_entries(t);
+}
+
 mopla_status row_bring(factoring *f)
 {
     const tiling *t = f->t;
@@ -91,11 +106,20 @@ mopla_status row_bring(factoring *f)
         const int rank = triangle_at(f->L, f->k, j)->low_rank_form.rank;
         f->row_places[j].arrival = next.arrival;
         f->row_places[j].entry = next.entry;
+        f->row_places[j].vector = next.vector;
+        next.vector += rank;
         next.arrival += divide_up(triangle_bytes(f->L, f->k, j, row_format(f, j)), 16) * 16;
-        next.entry += rank > 0 ? low_rank_entries(tiling_rows(t, f->k), (int)t->size, rank) : slot_entries(t);
+        next.entry += rank > 0 ? low_rank_entries(0, (int)t->size, rank) : slot_entries(t);
         traffic_count_read(f, f->k, j, row_format(f, j));
         if (!owns_row(t, f->k))
             traffic_count_sent(f, f->k, j, row_format(f, j));
+    }
+    const int rows = tiling_rows(t, f->k);
+    if (f->low_rank) {
+        const low_rank_tile both =
+            low_rank_at((double *)f->row_memory[MOPLA_CLASS_FP64] + next.entry, rows, rows, next.vector);
+        f->row_vectors = both.U;
+        f->row_weighted = both.V;
     }
     if (t->grid.rows > 1 && owns_row(t, f->k))
         PASS(tiling_batch(t, f->k, stage_for_sending, f));

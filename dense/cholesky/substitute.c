@@ -10,38 +10,21 @@ typedef struct substitution {
     int strips;
 } substitution;
 
-/* Y += alpha U (V' X), for as many columns at a time as the scratch has room for. */
-static void add_low_rank_product(const tiling *t, double alpha, tile U, tile V, tile X, tile Y, int worker)
-{
-    for (int64_t first = 0, most = t->size * t->size / U.cols; first < Y.cols; first += most) {
-        const int64_t cols = min64(most, Y.cols - first);
-        const tile weights = tile_of_doubles(tiling_scratch(t, worker, SCRATCH_SUMS), U.cols, cols, U.cols);
-        tiling_multiply(t,
-                        (tile_product){V, tile_part(X, 0, first, X.rows, cols), weights, true, .alpha = 1});
-        tiling_add_product(t, alpha, U, false, weights, tile_part(Y, 0, first, Y.rows, cols));
-    }
-}
-
-/* Band `to` of Y += alpha T times band `from` of X, where T is that tile of L, or of L'. */
+/* Band `to` of Y += alpha T times band `from` of X, where T is that tile of L, or of L'. On the diagonal
+ * alpha is 1. */
 static void add_tile_product(const substitution *s, double alpha, int64_t to, int64_t from, int worker)
 {
     const tiling *t = &s->L->tiling;
     const int64_t i = s->transposed ? from : to, j = s->transposed ? to : from;
-    if (!owns(t, i, j) || triangle_at(s->L, i, j)->format == TILE_DROPPED)
+    if (!owns(t, i, j))
         return;
     const tile X = tiling_band(t, &s->X, from), Y = tiling_band(t, &s->Y, to);
-    const int rank = triangle_at(s->L, i, j)->low_rank_form.rank;
-    if (rank > 0) {
-        const low_rank_tile low_rank_form =
-            low_rank_at(tiling_scratch(t, worker, SCRATCH_OPERAND), tiling_rows(t, i), (int)t->size, rank);
-        triangle_read_low_rank(s->L, i, j, &low_rank_form, worker);
-        add_low_rank_product(t, alpha, s->transposed ? low_rank_form.V : low_rank_form.U,
-                             s->transposed ? low_rank_form.U : low_rank_form.V, X, Y, worker);
+    if (i == j) {
+        pieces_multiply(t, triangle_pieces(s->L, i), whole_square(t, i), s->transposed, X, Y, worker);
         return;
     }
-    const tile T = i == j ? triangle_diagonal(s->L, i)
-                          : triangle_operand(s->L, i, j, 0, tiling_rows(t, i), MOPLA_FP64, worker);
-    tiling_add_product(t, alpha, T, s->transposed, X, Y);
+    const stored_tile fetched = triangle_fetch(s->L, i, j, worker);
+    stored_add_product(t, &fetched, alpha, s->transposed, X, Y, worker);
 }
 
 static mopla_status multiply_band(void *data, int64_t index, int worker)
@@ -89,13 +72,12 @@ mopla_status triangle_multiply(const triangle *L, bool transposed, const tile *X
 
 static mopla_status solve_strip(void *data, int64_t strip, int worker)
 {
-    (void)worker;
     const substitution *s = data;
     const tiling *t = &s->L->tiling;
     const int64_t first = strip * s->Y.cols / s->strips, end = (strip + 1) * s->Y.cols / s->strips;
-    const tile D = triangle_diagonal(s->L, s->k),
-               B = tile_part(tiling_band(t, &s->Y, s->k), 0, first, D.rows, end - first);
-    t->kernels->trsm(t->ctx, s->transposed ? LEFT_TRANSPOSED : LEFT_PLAIN, &D, &B);
+    const tile band = tiling_band(t, &s->Y, s->k);
+    pieces_solve(t, triangle_pieces(s->L, s->k), whole_square(t, s->k), s->transposed,
+                 tile_part(band, 0, first, band.rows, end - first), worker);
     return MOPLA_OK;
 }
 

@@ -16,7 +16,7 @@ mopla_status triangle_create(triangle *L)
     PASS(HOST_NEW(ctx, t->count, &L->columns));
     memset(L->columns, 0, (size_t)t->count * sizeof *L->columns);
     triangle_clear(L);
-    return DEVICE_NEW(ctx, panel_entries(t, 0), &L->diagonal);
+    return HOST_NEW(ctx, t->count * pieces_count(t), &L->pieces);
 }
 
 static void release_staging(mopla_context *ctx, void *memory)
@@ -42,10 +42,10 @@ void triangle_clear(triangle *L)
     L->bytes = L->host_bytes = L->device_bytes = 0;
     for (int64_t j = 0; j < t->count; j++) {
         (L->columns[j].on_host ? release_staging : device_release)(t->ctx, L->columns[j].memory);
+        device_release(t->ctx, L->columns[j].diagonal_memory);
         L->columns[j] = (stored_column){0};
         for (int64_t i = j; i < t->count; i++)
             *triangle_at(L, i, j) = (stored_tile){.format = i == j ? MOPLA_FP64 : TILE_DROPPED};
-        L->bytes += (int64_t)tiling_rows(t, j) * tiling_rows(t, j) * (int64_t)sizeof(double);
     }
 }
 
@@ -56,24 +56,22 @@ void triangle_release(triangle *L)
         triangle_clear(L);
     host_release(ctx, L->tiles);
     host_release(ctx, L->columns);
-    device_release(ctx, L->diagonal);
+    host_release(ctx, L->pieces);
     device_release(ctx, L->scales);
     tiling_release(&L->tiling);
 }
 
 tile triangle_tile_as(const triangle *L, int64_t i, int64_t j, mopla_format format, void *memory)
 {
-    tile T = tiling_tile(&L->tiling, i, j, memory);
-    T.format = format;
-    T.scale = operand_scale(format, triangle_at(L, i, j)->norm);
-    return T;
+    return stored_as(triangle_at(L, i, j), tiling_rows(&L->tiling, i), tiling_rows(&L->tiling, j), format,
+                     memory);
 }
 
 int64_t triangle_bytes(const triangle *L, int64_t i, int64_t j, mopla_format format)
 {
-    const packed_low_rank *low_rank_form = &triangle_at(L, i, j)->low_rank_form;
-    const tile T = triangle_tile_as(L, i, j, format, NULL);
-    return low_rank_form->rank > 0 ? low_rank_bytes(low_rank_form, T.rows, T.cols) : tile_bytes(&T);
+    return i == j ? L->columns[j].diagonal_bytes
+                  : stored_bytes(triangle_at(L, i, j), tiling_rows(&L->tiling, i), tiling_rows(&L->tiling, j),
+                                 format);
 }
 
 /* Give this process's tiles of column j, or their travel copies, their places in `memory`, which may be NULL.
@@ -117,6 +115,24 @@ mopla_status triangle_allocate_column(triangle *L, int64_t j, int64_t limit)
                              (double)(ctx->backend->separate_memory ? L->host_bytes : L->device_bytes)));
     PASS(allocate_tiles(L, j, false, &column->memory));
     return column->on_host ? allocate_tiles(L, j, true, &column->travel_memory) : MOPLA_OK;
+}
+
+mopla_status triangle_keep_diagonal(triangle *L, int64_t k, const char *staged, int64_t bytes,
+                                    mopla_format_set formats)
+{
+    mopla_context *ctx = L->tiling.ctx;
+    stored_column *column = &L->columns[k];
+    int64_t known[] = {bytes, formats};
+    ctx->communicator->allreduce(ctx, REDUCE_OR, known, 2);
+    L->bytes += column->diagonal_bytes = known[0];
+    column->diagonal_formats = (mopla_format_set)known[1];
+    PASS(context_agree(ctx, bytes > 0 ? DEVICE_NEW(ctx, bytes, &column->diagonal_memory) : MOPLA_OK));
+    if (bytes == 0)
+        return MOPLA_OK;
+    ctx->backend->memory->copy(ctx, staged, column->diagonal_memory, (size_t)bytes);
+    for (stored_tile *piece = triangle_pieces(L, k); piece < triangle_pieces(L, k + 1); piece++)
+        piece->data = piece->data ? column->diagonal_memory + ((char *)piece->data - staged) : NULL;
+    return MOPLA_OK;
 }
 
 /* Returns the packed tile, where the device has it. */
@@ -188,19 +204,25 @@ void triangle_write_low_rank(const triangle *L, int64_t i, int64_t j, const low_
     const stored_tile *stored = triangle_at(L, i, j);
     void *packed = L->columns[j].on_host ? tiling_scratch(t, worker, SCRATCH_ARRIVAL) : stored->data;
     low_rank_pack(t, &stored->low_rank_form, from, packed);
-    low_rank_unpack(t, &stored->low_rank_form, packed, from);
     if (packed != stored->data)
         t->ctx->backend->memory->copy(t->ctx, packed, stored->data,
                                       (size_t)triangle_bytes(L, i, j, stored->format));
 }
 
-void triangle_read_low_rank(const triangle *L, int64_t i, int64_t j, const low_rank_tile *to, int worker)
+stored_tile triangle_fetch(const triangle *L, int64_t i, int64_t j, int worker)
 {
     const tiling *t = &L->tiling;
-    const stored_tile *stored = triangle_at(L, i, j);
-    void *packed = L->columns[j].on_host ? tiling_scratch(t, worker, SCRATCH_ARRIVAL) : stored->data;
-    if (packed != stored->data)
-        t->ctx->backend->memory->copy(t->ctx, stored->data, packed,
-                                      (size_t)triangle_bytes(L, i, j, stored->format));
-    low_rank_unpack(t, &stored->low_rank_form, packed, to);
+    stored_tile fetched = *triangle_at(L, i, j);
+    if (L->columns[j].on_host && fetched.format != TILE_DROPPED) {
+        fetched.data = tiling_scratch(t, worker, SCRATCH_ARRIVAL);
+        t->ctx->backend->memory->copy(t->ctx, triangle_at(L, i, j)->data, fetched.data,
+                                      (size_t)triangle_bytes(L, i, j, fetched.format));
+    }
+    return fetched;
+}
+
+void triangle_read_low_rank(const triangle *L, int64_t i, int64_t j, const low_rank_tile *to, int worker)
+{
+    const stored_tile fetched = triangle_fetch(L, i, j, worker);
+    low_rank_unpack(&L->tiling, &fetched.low_rank_form, fetched.data, to);
 }

@@ -1,34 +1,24 @@
-/* A lower triangular tile matrix. Diagonal tiles are FP64. A tile below the diagonal is dense in a format of
- * its own, or has low rank, or is dropped. */
+/* A lower triangular tile matrix. */
 #ifndef MOPLA_DENSE_CHOLESKY_TRIANGLE_H
 #define MOPLA_DENSE_CHOLESKY_TRIANGLE_H
 
-#include "dense/low_rank/low_rank_tile.h"
-#include "dense/tile/precision.h"
+#include "dense/cholesky/pieces.h"
 #include "dense/tile/symmetric.h"
 
-/* A tile's description, which every process has, and its data, which only its owner has. */
-typedef struct stored_tile {
-    void *data;
-    void *travel_data; /* a narrower copy of a tile on the host, while the matrix is being made; or NULL */
-    double norm;
-    mopla_format format; /* or TILE_DROPPED */
-    mopla_format travel_format;
-    mopla_class arithmetic;        /* the widest class among its terms */
-    packed_low_rank low_rank_form; /* of rank 0 in a dense tile; otherwise the format is its widest */
-} stored_tile;
-
-/* The tiles of a column share an allocation, which may be on the host of a GPU. */
+/* The tiles below the diagonal in a column share an allocation, which may be on the host of a GPU. */
 typedef struct stored_column {
     char *memory, *travel_memory;
     bool on_host;
+    char *diagonal_memory; /* always in back-end memory */
+    int64_t diagonal_bytes;
+    mopla_format_set diagonal_formats;
 } stored_column;
 
 typedef struct triangle {
     tiling tiling;
     stored_tile *tiles; /* by triangle_index */
     stored_column *columns;
-    double *diagonal; /* a tile for each of the process's rows. Its own hold L; the others are workspace */
+    stored_tile *pieces; /* a list for each diagonal tile, which its owner fills */
     /* In back-end memory: powers of two S, and then their inverses. The tiles hold S L. NULL if they hold L.
      */
     double *scales;
@@ -62,18 +52,18 @@ static inline int64_t panel_entries(const tiling *t, int64_t i)
     return divide_up(t->count - i, t->grid.rows) * slot_entries(t);
 }
 
-static inline tile triangle_diagonal(const triangle *L, int64_t i)
+static inline stored_tile *triangle_pieces(const triangle *L, int64_t i)
 {
-    return tiling_tile(&L->tiling, i, i, L->diagonal + i / L->tiling.grid.rows * slot_entries(&L->tiling));
+    return L->pieces + i * pieces_count(&L->tiling);
 }
+
+/* Give diagonal tile k memory of its own. On its owner, its pieces lie in the first `bytes` of `staged`, and
+ * have these formats; on other processes both are 0. Collective. */
+mopla_status triangle_keep_diagonal(triangle *L, int64_t k, const char *staged, int64_t bytes,
+                                    mopla_format_set formats);
 
 /* Tile (i, j) as it would lie at `memory` in this format. */
 tile triangle_tile_as(const triangle *L, int64_t i, int64_t j, mopla_format format, void *memory);
-
-static inline int64_t tile_bytes(const tile *T)
-{
-    return (int64_t)T->rows * T->cols * mopla_codec_bytes(T->format);
-}
 
 /* The bytes of tile (i, j): as stored if it has low rank, and otherwise in this format. */
 int64_t triangle_bytes(const triangle *L, int64_t i, int64_t j, mopla_format format);
@@ -93,6 +83,10 @@ tile triangle_read(const triangle *L, int64_t i, int64_t j, int first, int rows,
  * the worker's SCRATCH_OPERAND. */
 tile triangle_operand(const triangle *L, int64_t i, int64_t j, int first, int rows, mopla_format format,
                       int worker);
+
+/* Within a task: tile (i, j) below the diagonal, with its data in back-end memory. That may be the worker's
+ * SCRATCH_ARRIVAL. */
+stored_tile triangle_fetch(const triangle *L, int64_t i, int64_t j, int worker);
 
 /* Within a task: write or read a low-rank tile, from or to FP64. */
 void triangle_write_low_rank(const triangle *L, int64_t i, int64_t j, const low_rank_tile *from, int worker);

@@ -93,6 +93,9 @@ mopla_status update_prepare(factoring *f)
     memset(f->row_places, 0, (size_t)f->k * sizeof *f->row_places);
     for (int64_t i = f->k + 1; i < f->t->count; i++)
         list_terms(f, i);
+    for (int64_t j = 0; j < f->k && f->low_rank; j++) /* for D_k */
+        f->row_places[j].classes = (triangle_at(f->L, f->k, j)->format != TILE_DROPPED) << MOPLA_CLASS_FP64;
+    f->row_vectors.cols = 0;
     for (int64_t j = 0; j < f->k; j++)
         if (f->row_places[j].classes)
             return row_bring(f);

@@ -44,41 +44,56 @@ mopla_format low_rank_widest(const packed_low_rank *p)
     return widths[width];
 }
 
-/* Returns the bytes of the groups; given a tiling, it also converts to or from them. In this order they need
- * no gaps to be aligned. */
-static int64_t walk(const tiling *t, const packed_low_rank *p, const low_rank_tile *low_rank_form,
-                    const void *data, bool packs)
+/* In this order they need no gaps to be aligned. */
+int64_t low_rank_groups(const packed_low_rank *p, int rows, int cols, const void *data,
+                        tile groups[2][VECTOR_WIDTHS])
 {
     static const int order[VECTOR_WIDTHS] = {0, 2, 1, 3};
     int64_t at = 0;
     for (int k = 0; k < 2 * VECTOR_WIDTHS; k++) {
-        const vector_groups *groups = k % 2 ? &p->V : &p->U;
-        const tile wide = k % 2 ? low_rank_form->V : low_rank_form->U;
-        const int width = order[k / 2], first = group_start(groups, width),
-                  count = groups->end[width] - first;
-        if (t && count > 0) {
-            const tile packed = {(char *)data + at, wide.rows,
-                                 wide.rows,         count,
-                                 widths[width],     ldexp(1, groups->exponent[width])},
-                       part = tile_part(wide, 0, first, wide.rows, count);
-            t->kernels->convert(t->ctx, packs ? &part : &packed, packs ? &packed : &part);
-        }
-        at += (int64_t)wide.rows * count * mopla_codec_bytes(widths[width]);
+        const vector_groups *side = k % 2 ? &p->V : &p->U;
+        const int width = order[k / 2], length = k % 2 ? cols : rows,
+                  count = side->end[width] - group_start(side, width);
+        groups[k % 2][width] = (tile){data ? (char *)data + at : NULL, length, length, count, widths[width],
+                                      ldexp(1, side->exponent[width])};
+        at += (int64_t)length * count * mopla_codec_bytes(widths[width]);
     }
     return at;
 }
 
 int64_t low_rank_bytes(const packed_low_rank *p, int rows, int cols)
 {
-    return walk(NULL, p, &(low_rank_tile){.U.rows = rows, .V.rows = cols}, NULL, false);
+    tile unused[2][VECTOR_WIDTHS];
+    return low_rank_groups(p, rows, cols, NULL, unused);
+}
+
+static void convert_groups(const tiling *t, const packed_low_rank *p, const low_rank_tile *wide,
+                           const void *data, bool packs)
+{
+    tile groups[2][VECTOR_WIDTHS];
+    low_rank_groups(p, wide->U.rows, wide->V.rows, data, groups);
+    for (int side = 0; side < 2; side++)
+        for (int width = 0, first = 0; width < VECTOR_WIDTHS; first += groups[side][width++].cols) {
+            const tile packed = groups[side][width],
+                       part = tile_part(side ? wide->V : wide->U, 0, first, packed.rows, packed.cols);
+            if (packed.cols > 0)
+                t->kernels->convert(t->ctx, packs ? &part : &packed, packs ? &packed : &part);
+        }
 }
 
 void low_rank_pack(const tiling *t, const packed_low_rank *p, const low_rank_tile *from, void *data)
 {
-    walk(t, p, from, data, true);
+    convert_groups(t, p, from, data, true);
 }
 
 void low_rank_unpack(const tiling *t, const packed_low_rank *p, const void *data, const low_rank_tile *to)
 {
-    walk(t, p, to, data, false);
+    convert_groups(t, p, to, data, false);
+}
+
+void low_rank_weigh(const tiling *t, const low_rank_tile *T, tile weighted, const double *scratch)
+{
+    const tile core = tile_of_doubles(scratch, T->V.cols, T->V.cols, T->V.cols);
+    tiling_multiply(t, (tile_product){T->V, T->V, core, true, .alpha = 1});
+    tiling_multiply(t, (tile_product){T->U, core, weighted, .alpha = 1});
 }

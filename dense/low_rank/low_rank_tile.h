@@ -50,6 +50,14 @@ mopla_format_set low_rank_formats(const packed_low_rank *p);
 mopla_format low_rank_widest(const packed_low_rank *p);
 int64_t low_rank_bytes(const packed_low_rank *p, int rows, int cols);
 
+/* The packed vectors of each width at `data`: U's, and then V's. Returns their bytes. */
+int64_t low_rank_groups(const packed_low_rank *p, int rows, int cols, const void *data,
+                        tile groups[2][VECTOR_WIDTHS]);
+
+/* Within a task: weighted = U (V' V), so that T T' is weighted U'. The scratch has room for the rank squared.
+ */
+void low_rank_weigh(const tiling *t, const low_rank_tile *T, tile weighted, const double *scratch);
+
 /* Within a task: convert a tile's vectors from FP64 to the packed ones at `data`, or back. */
 void low_rank_pack(const tiling *t, const packed_low_rank *p, const low_rank_tile *from, void *data);
 void low_rank_unpack(const tiling *t, const packed_low_rank *p, const void *data, const low_rank_tile *to);

@@ -97,6 +97,7 @@ typedef struct tile_traits {
     int tile_unit;      /* tiles of a multiple of this make the fastest products */
     int lu_block;       /* the same for the columns that LU takes at a step */
     int least_strip;    /* the fewest rows that a product is worth splitting into */
+    int least_piece;    /* the order below which a triangle is not worth halving */
     int cached_entries; /* the doubles that stay in the cache from one kernel to the next */
     mopla_class narrowest;
     bool reads_packed; /* gemm decodes its A as it goes */
@@ -108,8 +109,8 @@ typedef struct tile_kernels {
     mopla_status (*begin)(mopla_context *ctx, tile_traits *traits);
     /* Run tasks 0 to count - 1, after all earlier work and before all later. Returns a task's failure. */
     mopla_status (*batch)(mopla_context *ctx, int64_t count, batch_task task, void *job);
-    /* The same, where task 0 is a factorisation that the next step waits for. It gets priority, and no
-     * scratch. */
+    /* The same, where task 0 is a factorisation that the next step waits for. On a back end with find_ranges
+     * it gets priority, and no scratch. */
     mopla_status (*batch_with_urgent)(mopla_context *ctx, int64_t count, batch_task task, void *job);
 
     /* Convert a tile between any two formats, rounding once. */

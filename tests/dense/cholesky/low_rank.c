@@ -70,7 +70,8 @@ START_TEST(the_rank_is_found_and_lesser_vectors_are_narrower_at_any_scale)
     ck_assert(tile_of(L, 1, 0).rank == 6 && tile_of(L, 1, 0).format == MOPLA_FP64 && report.retries == 0);
     ck_assert(info_of(L).formats == (1 << MOPLA_FP64 | 1 << MOPLA_SEG48 | 1 << MOPLA_FP32 | 1 << MOPLA_FP16));
     ck_assert(report.low_rank_fp64_bytes == 8 * 6 * n && report.low_rank_bytes == tile_of(L, 1, 0).bytes &&
-              report.bytes == report.low_rank_bytes + 8 * n * TILE &&
+              report.bytes == report.low_rank_bytes + tile_of(L, 0, 0).bytes + tile_of(L, 1, 1).bytes &&
+              report.bytes <= report.low_rank_bytes + 8 * n * TILE &&
               4 * report.low_rank_bytes < 3 * report.low_rank_fp64_bytes);
     ck_assert_double_le(backward_error(entries, L), 1e-12);
 }
