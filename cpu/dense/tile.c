@@ -40,6 +40,11 @@ MOPLA_INLINE void store_rows(mopla_format format, int planes, const mopla_view t
 
 void ISA_NAME(cpu_convert)(mopla_context *ctx, const tile *from, const tile *to)
 {
+    if (to->format == MOPLA_FP64 && from->format == MOPLA_FP64 && to->rows == 1) {
+        for (int col = 0; col < to->cols; col++)
+            ((double *)to->data)[col * to->leading] = ((const double *)from->data)[col * from->leading];
+        return;
+    }
     if (to->format == from->format && to->scale == from->scale) {
         for (int col = 0; col < to->cols; col++)
             memmove(tile_column(to, col).data, tile_column(from, col).data,

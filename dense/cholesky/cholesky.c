@@ -91,6 +91,7 @@ static mopla_status attempt(cholesky *F, mopla_operator *H, const mopla_cholesky
                    .report = &F->report,
                    .unit = a->unit,
                    .A_norms = a->tile_norms,
+                   .sketches = a->sketches.entries && F->report.retries == 0 ? &a->sketches : NULL,
                    .allowed = F->report.accuracy * a->safe_norm / (double)t->count / (mixed ? 2 : 1),
                    .narrowest = mixed ? t->traits.narrowest : MOPLA_CLASS_FP64,
                    .low_rank = F->low_rank && F->report.accuracy > 0};
@@ -130,7 +131,7 @@ static mopla_status factor(cholesky *F, mopla_operator *A)
         F->L = (triangle){.tiling.ctx = A->ctx};
         TRY(choose_tiling(F, H));
     }
-    TRY(estimate_matrix(&F->L.tiling, A, H, &s, &a));
+    TRY(estimate_matrix(&F->L.tiling, A, H, &s, F->low_rank, &a));
     for (;;) {
         bool succeeded;
         TRY(attempt(F, H, &F->options, &s, &a, &succeeded));

@@ -10,7 +10,7 @@
 #include "core/random.h"
 #include "dense/vector.h"
 
-enum { PROBES = 4, SAMPLED_TILES = 64 };
+enum { PROBES = SKETCH_COLS, SAMPLED_TILES = 64, LEAST_SKETCHED_TILE = 128 };
 
 /* One tile of A, in the first worker's scratch. */
 typedef struct lone_tile {
@@ -178,6 +178,20 @@ static mopla_status prepare(const tiling *t, const double *weights, estimates *a
     return MOVE_TO_DEVICE(ctx, entries + t->n, &a->probes);
 }
 
+/* G is independent of Z, so a tile that passes for its sketch is not thereby likelier to pass the probes'
+ * check. */
+static mopla_status prepare_sketches(const tiling *t, estimates *a)
+{
+    tile_sketches *s = &a->sketches;
+    const int64_t entries = triangle_index(t->count, 0) * SKETCH_ROWS * SKETCH_COLS;
+    PASS(DEVICE_NEW(t->ctx, entries + t->size * SKETCH_ROWS, &s->entries));
+    s->left = tile_of_doubles(s->entries + entries, t->size, SKETCH_ROWS, t->size);
+    s->right = tile_part(probe_block(t, a, SIGNS, 1), 0, 0, t->n, SKETCH_COLS);
+    s->scale = sqrt(a->unit);
+    t->kernels->randomise(t->ctx, INT32_MAX, t->size, &s->left);
+    return MOPLA_OK;
+}
+
 static double least_weight(const tiling *t, const double *weights, int64_t i)
 {
     double least = 1;
@@ -200,12 +214,15 @@ static double weighted_norm(const tiling *t, const diagonal_scaling *s, const es
 }
 
 mopla_status estimate_matrix(const tiling *t, mopla_operator *A, mopla_operator *H, const diagonal_scaling *s,
-                             estimates *a)
+                             bool low_rank, estimates *a)
 {
     *a = (estimates){.unit = s->unit};
     PASS(context_agree(t->ctx, prepare(t, s->weights, a)));
     const tile Z = probe_block(t, a, SIGNS, 1), HZ = probe_block(t, a, PRODUCTS, 1);
-    PASS(symmetric_multiply(t, H, &Z, &HZ, a->unit, a->tile_norms));
+    const bool sketches = low_rank && t->size >= LEAST_SKETCHED_TILE && !t->kernels->find_ranges;
+    PASS(context_agree(t->ctx, sketches ? prepare_sketches(t, a) : MOPLA_OK));
+    PASS(symmetric_multiply(t, H, &Z, &HZ,
+                            &(tile_survey){a->unit, a->tile_norms, sketches ? &a->sketches : NULL}));
     for (int64_t j = 0; j < t->count; j++)
         for (int64_t i = j; i < t->count; i++) {
             const double norm = a->tile_norms[triangle_index(i, j)];
@@ -227,6 +244,7 @@ void estimates_release(mopla_context *ctx, estimates *a)
 {
     host_release(ctx, a->tile_norms);
     device_release(ctx, a->probes);
+    device_release(ctx, a->sketches.entries);
 }
 
 /* Every process has all of x and y. */

@@ -15,6 +15,7 @@ typedef struct estimates {
     double safe_norm;
     double *probes;  /* on the device: random signs Z, then H Z, then workspace, then the scaling's weights */
     int probe_count; /* with weights, a second half are weighted so as to measure the error in A */
+    tile_sketches sketches; /* with no entries unless cross approximation is worth trying */
 } estimates;
 
 /* Measure A's first tile: its entries are up to about *unit, and its norm is *unit * *norm. Not
@@ -36,7 +37,7 @@ mopla_status estimate_diagonal(const tiling *t, mopla_operator *A, double *diago
 /* Fill `a` from one reading of H, which is A under the scaling s. Refuses an entry that is not finite.
  * Collective. */
 mopla_status estimate_matrix(const tiling *t, mopla_operator *A, mopla_operator *H, const diagonal_scaling *s,
-                             estimates *a);
+                             bool low_rank, estimates *a);
 void estimates_release(mopla_context *ctx, estimates *a);
 
 /* Set the report's two errors, which are A's, from a factor of H. *scaled_error is H's own backward error.

@@ -30,8 +30,9 @@ typedef struct factoring {
     mopla_operator *A;
     const mopla_cholesky_options *options;
     mopla_cholesky_info *report;
-    double unit;           /* an even power of two near A's largest entry */
-    const double *A_norms; /* the norms of A's tiles over `unit`, by triangle_index */
+    double unit;                   /* an even power of two near A's largest entry */
+    const double *A_norms;         /* the norms of A's tiles over `unit`, by triangle_index */
+    const tile_sketches *sketches; /* of those tiles; or NULL, and then each is read whole */
     /* The error, over `unit`, that each tile may get from its storage, and as much again from narrow
      * arithmetic. */
     double allowed;

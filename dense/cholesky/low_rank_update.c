@@ -1,9 +1,14 @@
 /* The update of one tile where tiles may have low rank. Each term L_ij L_kj' that has such a factor becomes
  * columns of X and Y, as many as its lesser rank, and A_ik - X Y' is compressed. */
 #include "dense/cholesky/factor.h"
+#include "dense/low_rank/cross.h"
 
-/* Of a tile's allowed error, for all the terms that are left out. */
-static const double neglected_share = 0.1;
+/* Of a tile's allowed error, for all the terms that are left out, and for the crosses that stand for A's
+ * tile. */
+static const double neglected_share = 0.1, crossed_share = 0.1;
+
+/* Of a tile's norm: an error below this is lost in the rounding of its sketch. */
+static const double sketch_resolution = 1e-14;
 
 static void add_term(const factoring *f, compression *m, int64_t i, int64_t j, int worker)
 {
@@ -16,8 +21,9 @@ static void add_term(const factoring *f, compression *m, int64_t i, int64_t j, i
     if (left_rank == 0) {
         const tile left = triangle_read(f->L, i, j, 0, m->W.rows, MOPLA_FP64, scratch, worker);
         if (right_rank == 0) {
-            tiling_multiply(
-                t, (tile_product){left, *dense_right, m->W, .transpose_B = true, .alpha = -1, .beta = 1});
+            tiling_multiply(t, (tile_product){left, *dense_right, m->W, .transpose_B = true, .alpha = -1,
+                                              .beta = m->has_W});
+            m->has_W = true;
             return;
         }
         const low_rank_tile term = compression_add_terms(m, right_rank);
@@ -58,7 +64,12 @@ static bool is_negligible(const factoring *f, int64_t i)
 static mopla_status gather_terms(const factoring *f, compression *m, int64_t i, int worker)
 {
     const int64_t k = f->k;
-    PASS(f->A->kind->fill(f->A, i * f->t->size, k * f->t->size, &m->W));
+    const double allowed = crossed_share * f->allowed;
+    bool crossed = false;
+    if (f->sketches && allowed > sketch_resolution * f->A_norms[triangle_index(i, k)])
+        PASS(cross_approximate(m, f->A, f->sketches, i, k, allowed, &crossed));
+    if (!crossed)
+        PASS(f->A->kind->fill(f->A, i * f->t->size, k * f->t->size, &m->W));
     for (int64_t j = 0; j < k; j++)
         if (update_size_of_term(f->L, i, k, j) / f->unit > neglected_share * f->allowed / (double)k)
             add_term(f, m, i, j, worker);

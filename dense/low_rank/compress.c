@@ -5,6 +5,7 @@
 #include "dense/low_rank/compress.h"
 
 #include "core/memory.h"
+#include "dense/vector.h"
 
 enum {
     LEAST_BLOCK = 16,
@@ -14,13 +15,12 @@ enum {
 
 /* Shares of the allowed error. */
 static const double sampled_share = 0.15, truncated_share = 0.5;
-static const double random_variance = 1.0 / 12;
 /* Of a Gram matrix's largest entry: a basis from smaller pivots would not be near orthonormal. */
 static const double gram_resolution = 1e-13;
 
 double compression_floor(double allowed)
 {
-    return random_variance * pow(sampled_share * allowed, 2);
+    return RANDOM_VARIANCE * pow(sampled_share * allowed, 2);
 }
 
 double compression_tail(double allowed)
@@ -81,14 +81,18 @@ compression compression_begin(const compressor *c, int worker, int rows, int col
                          sample,
                          sample + t->size * MOST_BLOCK,
                          small,
-                         gram_at(c->host + worker * gram_entries(most_vectors(t)), most_vectors(t))};
+                         gram_at(c->host + worker * gram_entries(most_vectors(t)), most_vectors(t)),
+                         true};
 }
 
 void compression_form_matrix(compression *m)
 {
     if (m->X.cols > 0)
         tiling_multiply(m->c->t,
-                        (tile_product){m->X, m->Y, m->W, .transpose_B = true, .alpha = -1, .beta = 1});
+                        (tile_product){m->X, m->Y, m->W, .transpose_B = true, .alpha = -1, .beta = m->has_W});
+    else if (!m->has_W)
+        vector_zero(m->c->t->ctx, (int64_t)m->W.rows * m->W.cols, m->W.data);
+    m->has_W = true;
     m->X.cols = m->Y.cols = 0;
 }
 
@@ -112,11 +116,13 @@ static void apply(const compression *m, bool transposed, tile Z, tile MZ)
 {
     const tiling *t = m->c->t;
     const tile weights = small_tile(m, m->X.cols, Z.cols);
-    tiling_multiply(t, (tile_product){m->W, Z, MZ, transposed, .alpha = 1 / m->c->unit});
+    if (m->has_W)
+        tiling_multiply(t, (tile_product){m->W, Z, MZ, transposed, .alpha = 1 / m->c->unit});
     if (m->X.cols == 0)
         return;
     tiling_multiply(t, (tile_product){transposed ? m->X : m->Y, Z, weights, true, .alpha = 1});
-    tiling_add_product(t, -1 / m->c->unit, transposed ? m->Y : m->X, false, weights, MZ);
+    tiling_multiply(
+        t, (tile_product){transposed ? m->Y : m->X, weights, MZ, .alpha = -1 / m->c->unit, .beta = m->has_W});
 }
 
 static mopla_status fetch_gram(const compression *m, tile Z)
@@ -188,6 +194,8 @@ mopla_status compression_find_rank(compression *m, double allowed, int *rank)
     const tiling *t = m->c->t;
     const double floor = compression_floor(allowed);
     sampling state = low_rank_most_rank(m->W.rows, m->W.cols) > 0 ? GOING_ON : HOPELESS;
+    if (!m->has_W && m->X.cols == 0)
+        state = FOUND;
     for (int used = 0, count; state == GOING_ON && used + MOST_BLOCK <= 2 * most_vectors(t); used += count) {
         count = (int)min64(MOST_BLOCK, max64(LEAST_BLOCK, m->Q.cols / 16 * 8));
         PASS(take_block(m, tile_of_doubles(m->c->random + used * t->size, m->W.cols, count, t->size), floor,

@@ -30,6 +30,7 @@ typedef struct compression {
     tile Q, B; /* M is about Q B' times the unit */
     double *sample, *spare, *small;
     gram g;
+    bool has_W; /* if not, W counts as zero and has not been written */
 } compression;
 
 compression compression_begin(const compressor *c, int worker, int rows, int cols);
@@ -37,7 +38,7 @@ compression compression_begin(const compressor *c, int worker, int rows, int col
 /* Room for `count` more columns of X and Y, which the caller fills. It may use `small` for count x size. */
 low_rank_tile compression_add_terms(compression *m, int count);
 
-/* W -= X Y', which leaves X and Y empty. */
+/* W -= X Y', which leaves X and Y empty, and W written. */
 void compression_form_matrix(compression *m);
 
 /* Find the least rank at which M errs by about half of `allowed` times the unit; or -1 if M is cheaper dense,

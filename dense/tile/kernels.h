@@ -71,6 +71,8 @@ MOPLA_INLINE double sifted(double value, double size, double tolerance)
 
 enum { LINPACK_STREAM = 200 };
 
+#define RANDOM_VARIANCE (1.0 / 12) /* of the entries that `randomise` makes */
+
 /* The factor on the terms of a row's sum, which keeps the sum from overflowing. */
 #define ROW_SUM_SCALE 0x1p-24
 

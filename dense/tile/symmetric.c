@@ -26,7 +26,8 @@ typedef struct column_job {
     mopla_operator *A;
     tile X, Y, mirrored;
     int64_t j;
-    double unit, *squares; /* for each column of each tile; or NULL */
+    const tile_survey *survey;
+    double *squares; /* for each column of each tile */
 } column_job;
 
 static tile mirrored_share(const column_job *job, int64_t i)
@@ -34,21 +35,49 @@ static tile mirrored_share(const column_job *job, int64_t i)
     return tile_part(job->mirrored, i * job->t->size, 0, tiling_rows(job->t, job->j), job->X.cols);
 }
 
+/* sums += T X_j for a strip T of tile (i, j) from column `first`, and likewise for its mirror image. */
+static mopla_status multiply_strip(const column_job *job, int64_t i, int64_t first, tile T, tile sums)
+{
+    const tiling *t = job->t;
+    const int64_t j = job->j;
+    PASS(i == j ? symmetric_fill(t, job->A, i, j, &T)
+                : job->A->kind->fill(job->A, i * t->size, j * t->size + first, &T));
+    if (job->survey)
+        t->kernels->measure(t->ctx, &T, 1 / job->survey->unit, job->squares + i * t->size + first);
+    tiling_add_product(t, 1, T, false, tile_part(job->X, j * t->size + first, 0, T.cols, job->X.cols), sums);
+    if (i > j)
+        tiling_multiply(t, (tile_product){T, tiling_band(t, &job->X, i),
+                                          tile_part(mirrored_share(job, i), first, 0, T.cols, job->X.cols),
+                                          true, .alpha = 1});
+    return MOPLA_OK;
+}
+
+/* With few columns in X, a tile is made in strips that never leave the cache. */
 static mopla_status multiply_tile(void *data, int64_t index, int worker)
 {
+    enum { FEW_COLUMNS = 16 };
     const column_job *job = data;
     const tiling *t = job->t;
     const int64_t j = job->j, i = j + index;
     if (!owns(t, i, j))
         return MOPLA_OK;
-    const tile T = tiling_tile(t, i, j, tiling_scratch(t, worker, SCRATCH_OPERAND));
-    PASS(symmetric_fill(t, job->A, i, j, &T));
-    if (job->squares)
-        t->kernels->measure(t->ctx, &T, 1 / job->unit, job->squares + i * t->size);
-    tiling_add_product(t, 1, T, false, tiling_band(t, &job->X, j), tiling_band(t, &job->Y, i));
-    if (i > j)
-        t->kernels->gemm(
-            t->ctx, &(tile_product){T, tiling_band(t, &job->X, i), mirrored_share(job, i), true, .alpha = 1});
+    const tile_sketches *sketches = job->survey ? job->survey->sketches : NULL;
+    const tile T = tiling_tile(t, i, j, tiling_scratch(t, worker, SCRATCH_OPERAND)),
+               band = tiling_band(t, &job->Y, i),
+               sums = sketches ? tile_of_doubles(tiling_scratch(t, worker, SCRATCH_SUMS), T.rows, band.cols,
+                                                 T.rows)
+                               : band;
+    const int64_t width = i > j && band.cols <= FEW_COLUMNS ? tiling_cached_columns(t, T.rows) : T.cols;
+    if (sketches)
+        tall_zero(t, &sums);
+    for (int64_t first = 0; first < T.cols; first += width)
+        PASS(multiply_strip(job, i, first, tile_part(T, 0, 0, T.rows, min64(width, T.cols - first)), sums));
+    if (!sketches)
+        return MOPLA_OK;
+    t->kernels->add(t->ctx, 1, &sums, 1, &band);
+    tiling_multiply(t, (tile_product){tile_part(sketches->left, 0, 0, T.rows, SKETCH_ROWS),
+                                      tile_part(sums, 0, 0, T.rows, SKETCH_COLS), sketch_of(sketches, i, j),
+                                      true, .alpha = sketches->scale});
     return MOPLA_OK;
 }
 
@@ -65,23 +94,18 @@ static mopla_status add_mirrored(void *data, int64_t index, int worker)
     return MOPLA_OK;
 }
 
-mopla_status symmetric_multiply(const tiling *t, mopla_operator *A, const tile *X, const tile *Y, double unit,
-                                double *norms)
+mopla_status symmetric_multiply(const tiling *t, mopla_operator *A, const tile *X, const tile *Y,
+                                const tile_survey *survey)
 {
     mopla_context *ctx = t->ctx;
+    double *norms = survey ? survey->norms : NULL;
     mopla_status status;
     const int64_t padded = t->count * t->size;
     double *memory = NULL, *fetched = NULL;
     status = DEVICE_NEW(ctx, padded * (X->cols + 1), &memory);
     TRY(context_agree(ctx, status == MOPLA_OK ? HOST_NEW(ctx, padded, &fetched) : status));
-    column_job job = {t,
-                      A,
-                      *X,
-                      *Y,
-                      tile_of_doubles(memory + padded, padded, X->cols, padded),
-                      0,
-                      unit,
-                      norms ? memory : NULL};
+    column_job job = {t, A,      *X,    *Y, tile_of_doubles(memory + padded, padded, X->cols, padded),
+                      0, survey, memory};
     tall_zero(t, Y);
     for (; job.j < t->count; job.j++) {
         vector_zero(ctx, padded, memory);
@@ -109,7 +133,7 @@ mopla_status symmetric_apply_columns(mopla_operator *A, const tile *X, const til
     tiling t;
     mopla_status status = context_agree(A->ctx, tiling_create(A->ctx, A->info.rows, 0, &t));
     if (status == MOPLA_OK && (status = tiling_distribute(&t, A)) == MOPLA_OK)
-        status = symmetric_multiply(&t, A, X, Y, 1, NULL);
+        status = symmetric_multiply(&t, A, X, Y, NULL);
     tiling_release(&t);
     return status;
 }

@@ -32,13 +32,16 @@ mopla_status covariance_read(mopla_context *ctx, const mopla_covariance *given, 
     return check_parameter(ctx, "nugget", c->nugget, 0, 1e150, estimating);
 }
 
+/* The kernels work down columns, so a lone row is filled as its mirror image. */
 static mopla_status fill(mopla_operator *base, int64_t first_row, int64_t first_col, const tile *T)
 {
+    const bool mirrors = T->leading == 1;
+    const tile filled = mirrors ? tile_of_doubles(T->data, T->cols, 1, T->cols) : *T;
     covariance_block block = ((const covariance_matrix *)base)->whole;
-    block.rows.x += first_row;
-    block.cols.x += first_col;
-    block.nugget_offset = first_col - first_row;
-    base->ctx->backend->geostat->covariance(base->ctx, &block, T);
+    block.rows.x += mirrors ? first_col : first_row;
+    block.cols.x += mirrors ? first_row : first_col;
+    block.nugget_offset = block.cols.x - block.rows.x;
+    base->ctx->backend->geostat->covariance(base->ctx, &block, &filled);
     return MOPLA_OK;
 }
 
