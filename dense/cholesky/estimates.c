@@ -12,20 +12,22 @@
 
 enum { PROBES = SKETCH_COLS, SAMPLED_TILES = 64, LEAST_SKETCHED_TILE = 128 };
 
-/* One tile of A, in the first worker's scratch. */
-typedef struct lone_tile {
+/* One block of A, in the first worker's scratch. */
+typedef struct lone_block {
     const tiling *t;
     mopla_operator *A;
-    int64_t i, j;
+    int64_t first_row, first_col;
     tile T;
-    double *diagonal; /* if not NULL, gets the tile's */
-} lone_tile;
+    double *diagonal; /* if not NULL, gets the block's */
+} lone_block;
 
-static mopla_status fill_lone_tile(void *data, int64_t index, int worker)
+static mopla_status fill_lone_block(void *data, int64_t index, int worker)
 {
     (void)index, (void)worker;
-    const lone_tile *job = data;
-    PASS(symmetric_fill(job->t, job->A, job->i, job->j, &job->T));
+    const lone_block *job = data;
+    PASS(job->A->kind->fill(job->A, job->first_row, job->first_col, &job->T));
+    if (job->first_row == job->first_col)
+        job->t->kernels->set_upper(job->t->ctx, &job->T, true);
     const tile along = tile_of_doubles(job->T.data, 1, job->T.cols, job->T.leading + 1),
                kept = tile_of_doubles(job->diagonal, 1, job->T.cols, 1);
     if (job->diagonal)
@@ -40,18 +42,23 @@ static double largest_of_all(mopla_context *ctx, double size)
         (uint64_t)context_allreduce(ctx, REDUCE_MAX, (int64_t)mopla_codec_bits_of(fabs(size))));
 }
 
-/* Take the statistics of a tile, and refuse an entry that is not finite. */
-static mopla_status stats_of_tile(const tiling *t, mopla_operator *A, int64_t i, int64_t j, double *diagonal,
-                                  value_stats *s)
+/* Take the statistics of a block, and refuse an entry that is not finite. */
+static mopla_status stats_of_block(lone_block job, value_stats *s)
 {
-    lone_tile job = {t, A, i, j, tiling_tile(t, i, j, t->scratch), diagonal};
-    PASS(explain_fills(A, tiling_batch(t, 1, fill_lone_tile, &job)));
-    PASS(stats_on_device(t->ctx, (int64_t)job.T.rows * job.T.cols, job.T.data, s));
+    mopla_context *ctx = job.t->ctx;
+    PASS(explain_fills(job.A, tiling_batch(job.t, 1, fill_lone_block, &job)));
+    PASS(stats_on_device(ctx, (int64_t)job.T.rows * job.T.cols, job.T.data, s));
     if (stats_is_finite(s))
         return MOPLA_OK;
-    return INVALID(t->ctx, "the entry in row %" PRId64 ", column %" PRId64 " is NaN or infinite",
-                   i * t->size + s->first_nonfinite % job.T.rows + 1,
-                   j * t->size + s->first_nonfinite / job.T.rows + 1);
+    return INVALID(ctx, "the entry in row %" PRId64 ", column %" PRId64 " is NaN or infinite",
+                   job.first_row + s->first_nonfinite % job.T.rows + 1,
+                   job.first_col + s->first_nonfinite / job.T.rows + 1);
+}
+
+static mopla_status stats_of_tile(const tiling *t, mopla_operator *A, int64_t i, int64_t j, value_stats *s)
+{
+    return stats_of_block(
+        (lone_block){t, A, i * t->size, j * t->size, tiling_tile(t, i, j, t->scratch), NULL}, s);
 }
 
 static double unit_for(double largest)
@@ -63,7 +70,7 @@ mopla_status estimate_first_tile(const tiling *t, mopla_operator *A, double *uni
 {
     mopla_context *ctx = t->ctx;
     value_stats s;
-    PASS(stats_of_tile(t, A, 0, 0, NULL, &s));
+    PASS(stats_of_tile(t, A, 0, 0, &s));
     *unit = unit_for(stats_magnitude(&s));
     ctx->backend->vector->sum_squares(ctx, t->size * t->size, 1 / *unit, t->scratch, ctx->scalars);
     PASS(ctx->backend->memory->download(ctx, ctx->scalars, norm, sizeof *norm));
@@ -104,7 +111,7 @@ mopla_status estimate_room(const tiling *t, double bytes, double accuracy)
 static mopla_status find_largest(const tiling *t, mopla_operator *A, int64_t i, int64_t j, double *largest)
 {
     value_stats s = stats_empty();
-    PASS(context_agree(t->ctx, owns(t, i, j) ? stats_of_tile(t, A, i, j, NULL, &s) : MOPLA_OK));
+    PASS(context_agree(t->ctx, owns(t, i, j) ? stats_of_tile(t, A, i, j, &s) : MOPLA_OK));
     *largest = largest_of_all(t->ctx, stats_magnitude(&s));
     return MOPLA_OK;
 }
@@ -141,9 +148,13 @@ mopla_status estimate_diagonal(const tiling *t, mopla_operator *A, double *diago
     double largest = 0, *gathered = NULL;
     TRY(context_agree(ctx, DEVICE_NEW(ctx, t->n, &gathered)));
     vector_zero(ctx, t->n, gathered);
-    for (int64_t i = 0; i < t->count && status == MOPLA_OK; i++) {
+    for (int64_t first = 0, order; first < t->n && status == MOPLA_OK; first += order) {
+        const int64_t i = first / t->size;
         value_stats s = stats_empty();
-        status = owns(t, i, i) ? stats_of_tile(t, A, i, i, gathered + i * t->size, &s) : MOPLA_OK;
+        order = min64(t->traits.least_strip, i * t->size + tiling_rows(t, i) - first);
+        const lone_block job = {
+            t, A, first, first, tile_of_doubles(t->scratch, order, order, order), gathered + first};
+        status = owns(t, i, i) ? stats_of_block(job, &s) : MOPLA_OK;
         largest = fmax(largest, stats_magnitude(&s));
     }
     TRY(context_agree(ctx, status));

@@ -31,7 +31,7 @@ bool estimate_is_small(const tiling *t);
  * Collective. */
 mopla_status estimate_fit(const tiling *t, mopla_operator *A, double accuracy);
 
-/* Copy A's diagonal to the host. No entry of the tiles that hold it is much above *unit. Collective. */
+/* Copy A's diagonal to the host. No entry near it is much above *unit. Collective. */
 mopla_status estimate_diagonal(const tiling *t, mopla_operator *A, double *diagonal, double *unit);
 
 /* Fill `a` from one reading of H, which is A under the scaling s. Refuses an entry that is not finite.

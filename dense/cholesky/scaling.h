@@ -17,7 +17,7 @@ typedef struct diagonal_scaling {
     double log_determinant; /* log det A - log det H */
 } diagonal_scaling;
 
-/* Find S from A's diagonal. Refuses an entry of a diagonal tile that is not finite. Collective. */
+/* Find S from A's diagonal. Refuses an entry near it that is not finite. Collective. */
 mopla_status diagonal_scaling_find(const tiling *t, mopla_operator *A, diagonal_scaling *s);
 void diagonal_scaling_release(mopla_context *ctx, diagonal_scaling *s);
 
