@@ -7,8 +7,9 @@
 /* The most columns and bytes of a block of A, and columns of a block of B. */
 enum { DEPTH = 256, BLOCK_BYTES = 288 << 10, WIDTH = 4080, ARRANGED_WIDTH = 360 };
 
-/* With no more columns than this, it costs more to lay out A than to read it as it lies. */
-enum { FEW_COLUMNS = 4 * MICRO_WIDTH, SHALLOW = 64, FEW_DOTS = 48 };
+/* For a few columns of B, laying out A costs more than it saves. A is then read in place, as many columns at
+ * a time as the hardware can stream; or, if it is transposed, as dot products. */
+enum { FEW_COLUMNS = 24, SHALLOW = 32, FEW_DOTS = 48 };
 
 _Static_assert(BLOCK_BYTES + sizeof(double) * DEPTH * ARRANGED_WIDTH <= PANEL_BYTES,
                "a thread has room for both");
@@ -25,8 +26,9 @@ typedef struct micro_product {
     int64_t ahead_across;
 } micro_product;
 
-/* The micro-kernel. For each of `depth` it loads MICRO_HEIGHT + width times, for their product in FMAs. */
-MOPLA_INLINE void multiply_micro(mopla_format format, int width, const micro_product m)
+/* The micro-kernel. For each of `depth` it loads MICRO_HEIGHT + width times, for their product in FMAs. An A
+ * that is not a whole panel may be in place, where the rows of a later block need fetching. */
+MOPLA_INLINE void multiply_micro(mopla_format format, int width, bool is_whole, const micro_product m)
 {
     reg sums[MICRO_WIDTH][MICRO_HEIGHT];
 #pragma GCC unroll 24
@@ -36,6 +38,8 @@ MOPLA_INLINE void multiply_micro(mopla_format format, int width, const micro_pro
 #pragma GCC unroll 4
     for (int k = 0; k < m.depth; k++, A += m.A_across, B += m.B_down) {
         reg column[MICRO_HEIGHT];
+        for (int byte = 0; !is_whole && byte < MICRO_BYTES; byte += 64)
+            __builtin_prefetch(bytes_on(A, 2 * MICRO_BYTES + byte));
 #pragma GCC unroll 4
         for (int i = 0; i < MICRO_HEIGHT; i++)
             column[i] = reg_load(A + i * REGISTER_BYTES);
@@ -58,7 +62,7 @@ MOPLA_INLINE void multiply_micro(mopla_format format, int width, const micro_pro
 }
 
 /* Each block first prefetches its part of C, and a share of B's next panel. */
-MOPLA_INLINE void multiply_micros(mopla_format format, int width, micro_product m)
+MOPLA_INLINE void multiply_micros(mopla_format format, int width, bool is_whole, micro_product m)
 {
     const int64_t run = m.depth * mopla_codec_bytes(format);
     for (int64_t block = 0; block < m.blocks; block++, m.A += m.A_next, m.C += MICRO_BYTES) {
@@ -68,7 +72,7 @@ MOPLA_INLINE void multiply_micros(mopla_format format, int width, micro_product 
                 __builtin_prefetch(m.C + j * m.C_across + byte, 1);
             __builtin_prefetch(bytes_on(m.ahead, j * m.ahead_across + min64(64 * block, run)), 0, 2);
         }
-        multiply_micro(format, width, m);
+        multiply_micro(format, width, is_whole, m);
     }
 }
 
@@ -78,17 +82,17 @@ MOPLA_INLINE void multiply_any_micros(mopla_format format, int width, micro_prod
     const int bytes = mopla_codec_bytes(format);
     const bool is_whole = width == MICRO_WIDTH && m.A_across == MICRO_BYTES;
     if (is_whole && m.B_across == bytes && m.B_down == MICRO_WIDTH * bytes) {
-        multiply_micros(format, MICRO_WIDTH, m);
+        multiply_micros(format, MICRO_WIDTH, true, m);
         return;
     }
     if (is_whole && m.B_down == bytes) {
-        multiply_micros(format, MICRO_WIDTH, m);
+        multiply_micros(format, MICRO_WIDTH, true, m);
         return;
     }
 #pragma GCC unroll 8
     for (int known = 1; known <= MICRO_WIDTH; known++)
         if (width == known)
-            multiply_micros(format, known, m);
+            multiply_micros(format, known, false, m);
 }
 
 __attribute__((noinline)) static void multiply_doubles(int width, const micro_product *m)
@@ -184,9 +188,10 @@ static void multiply_down(const tile_product *p, product_block b, int first, int
 {
     const mopla_format format = p->C.format;
     const int height = micro_rows(format), top = p->lower ? col : 0, rows = p->C.rows - top, cols = b.C.cols;
-    b.A_in_place = p->A.format == format && !p->transpose_A && cols <= FEW_COLUMNS && b.depth <= SHALLOW;
     const int step =
-        even_part(rows, BLOCK_BYTES / MICRO_BYTES / (int)max64(b.depth, DEPTH / 2) * height, height);
+        b.A_in_place
+            ? (int)min64(rows, 128 * height)
+            : even_part(rows, BLOCK_BYTES / MICRO_BYTES / (int)max64(b.depth, DEPTH / 2) * height, height);
     for (int row = top; row < p->C.rows; row += step) {
         b.C = tile_part(p->C, row, col, min64(step, p->C.rows - row), cols);
         b.A = p->transpose_A ? tile_part(p->A, first, row, b.depth, b.C.rows)
@@ -206,13 +211,15 @@ static void multiply_down(const tile_product *p, product_block b, int first, int
 static void multiply_by_blocks(mopla_context *ctx, const tile_product *p, int inner, char *panels)
 {
     const bool arranges = p->transpose_B && !p->B_is_arranged;
+    const bool A_in_place = p->A.format == p->C.format && !p->transpose_A && p->C.cols <= FEW_COLUMNS;
     const int width = even_part(p->C.cols, arranges ? ARRANGED_WIDTH : WIDTH, 24),
-              depth = even_part(inner, DEPTH * 8 / mopla_codec_bytes(p->C.format), 8);
+              depth = even_part(inner, A_in_place ? SHALLOW : DEPTH * 8 / mopla_codec_bytes(p->C.format), 8);
     for (int col = 0; col < p->C.cols; col += width)
         for (int first = 0; first < inner; first += depth) {
             product_block b = {.C.cols = (int)min64(width, p->C.cols - col),
                                .panels = panels,
                                .depth = (int)min64(depth, inner - first),
+                               .A_in_place = A_in_place,
                                .B_is_arranged = p->transpose_B,
                                .alpha = p->alpha,
                                .adds = first > 0 || p->beta != 0};
