@@ -4,26 +4,26 @@
 
 enum { CHUNK = 256 }; /* rows at a time, on the stack */
 
-/* y = alpha x + beta y. */
-MOPLA_INLINE void add_column(mopla_format format, int planes, double alpha, const tile *from, int col,
-                             int first, int count, double beta, double *y)
+/* to = alpha from + beta to. */
+MOPLA_INLINE void add_columns(mopla_format format, int planes, double alpha, const tile from, double beta,
+                              const tile to)
 {
-    const mopla_view x = tile_column(from, col);
-    prefetch_later_column(from, col, first, count);
-    axpby_span(format, planes, alpha, &x, first, first + count, beta, y);
-}
-
-static void add_rows(double alpha, const tile *from, int col, int first, int count, double beta, double *y)
-{
-    const mopla_view x = tile_column(from, col);
-    DISPATCH(&x, add_column, alpha, from, col, first, count, beta, y);
+    for (int col = 0; col < to.cols; col++) {
+        const mopla_view x = tile_column(&from, col);
+        double *y = tile_column(&to, col).data;
+        prefetch_later_column(&from, col, 0, to.rows);
+        if (beta == 0)
+            axpby_span(format, planes, alpha, &x, 0, to.rows, 0, y);
+        else
+            axpby_span(format, planes, alpha, &x, 0, to.rows, beta, y);
+    }
 }
 
 static void add(mopla_context *ctx, double alpha, const tile *from, double beta, const tile *to)
 {
     (void)ctx;
-    for (int col = 0; col < to->cols; col++)
-        add_rows(alpha, from, col, 0, to->rows, beta, tile_column(to, col).data);
+    const mopla_view x = tile_column(from, 0);
+    DISPATCH(&x, add_columns, alpha, *from, beta, *to);
 }
 
 /* The hardware rounds to fp32 as the codec does, and the compiler can vectorise that. */
@@ -64,7 +64,10 @@ void ISA_NAME(cpu_convert)(mopla_context *ctx, const tile *from, const tile *to)
         }
         for (int first = 0; first < to->rows; first += CHUNK) {
             const int count = (int)min64(CHUNK, to->rows - first);
-            add_rows(1 / to->scale, from, col, first, count, 0, values);
+            const tile part = tile_part(*from, first, col, count, 1),
+                       wide = tile_of_doubles(values, count, 1, count);
+            prefetch_later_column(from, col, first, count);
+            add(ctx, 1 / to->scale, &part, 0, &wide);
             DISPATCH(&column, store_rows, column, first, count, values);
         }
     }
@@ -83,11 +86,23 @@ static void set_upper(mopla_context *ctx, const tile *D, bool mirrored)
                 entries[i + j * D->leading] = entries[j + i * D->leading];
 }
 
+/* Four accumulators hide the FMA latency. */
 static void measure(mopla_context *ctx, const tile *T, double scale, double *squares)
 {
     (void)ctx;
-    for (int col = 0; col < T->cols; col++)
-        squares[col] = squares_span(scale, tile_column(T, col).data, T->rows);
+    const int whole = T->rows / (4 * LANES) * 4 * LANES;
+    for (int col = 0; col < T->cols; col++) {
+        const double *entries = tile_column(T, col).data;
+        vec sums[4] = {vec_splat(0), vec_splat(0), vec_splat(0), vec_splat(0)};
+        for (int row = 0; row < whole; row += 4 * LANES)
+#pragma GCC unroll 4
+            for (int k = 0; k < 4; k++) {
+                const vec scaled = vec_mul(vec_splat(scale), vec_load(entries + row + k * LANES));
+                sums[k] = vec_fma(scaled, scaled, sums[k]);
+            }
+        squares[col] = vec_sum(vec_add(vec_add(sums[0], sums[1]), vec_add(sums[2], sums[3]))) +
+                       squares_span(scale, entries + whole, T->rows - whole);
+    }
 }
 
 static void take_sizes(mopla_context *ctx, const tile *from, const size_floor *given, const tile *to)

@@ -92,15 +92,16 @@ static void fill_column(const covariance_block *block, int col, chunk *c, double
     const bool any_outside = find_places(table.pieces, c);
     for (int i = 0; any_outside && i < padded; i++)
         c->offsets[i] = is_in_table(&table, c->s[i]) ? c->offsets[i] : 0;
+    double *values = count == padded ? entries : c->places;
+    const double variance = block->variance;
     for (int i = 0; i < padded; i += LANES)
-        vec_store(c->places + i, evaluate_lanes(table.table, c->offsets + i, vec_load(c->places + i)));
+        vec_store(values + i, vec_mul(vec_splat(variance),
+                                      evaluate_lanes(table.table, c->offsets + i, vec_load(c->places + i))));
+    if (values != entries)
+        memcpy(entries, values, (size_t)count * sizeof *entries);
     for (int i = 0; any_outside && i < count; i++)
         if (!is_in_table(&table, c->s[i]))
-            c->places[i] = correlation_at(&table, c->s[i]);
-    const double variance = block->variance;
-#pragma omp simd
-    for (int i = 0; i < count; i++)
-        entries[i] = variance * c->places[i];
+            entries[i] = variance * correlation_at(&table, c->s[i]);
 }
 
 void ISA_NAME(cpu_covariance)(mopla_context *ctx, const covariance_block *block, const tile *T)

@@ -17,7 +17,7 @@ static const double leeway = 1.15;
  * memory, and making the tiles and updating them like shares of the time. */
 static int64_t low_rank_size(int64_t n)
 {
-    const int64_t wanted = max64(128, min64(LARGEST_LOW_RANK_TILE, (int64_t)(2.5 * sqrt((double)n))));
+    const int64_t wanted = max64(128, min64(LARGEST_LOW_RANK_TILE, (int64_t)(3 * sqrt((double)n))));
     const int64_t size = 8 * divide_up(divide_up(max64(n, 1), divide_up(max64(n, 1), wanted)), 8);
     return size % 128 == 0 ? size + 8
                            : size; /* or the entries of a row would fight over a few sets of the cache */
