@@ -130,6 +130,7 @@ static void multiply_low(mopla_format format, int rows, int width, micro_product
 /* A block of the product. */
 typedef struct product_block {
     tile A, B, C;       /* A and B as in a tile_product */
+    tile next_A;        /* the block to prefetch meanwhile; it may have no columns */
     const char *panels; /* A's; or only its last rows', if it is read in place */
     int depth;
     bool A_in_place, B_is_arranged;
@@ -146,9 +147,18 @@ MOPLA_INLINE const char *panel_of_B(const product_block *b, int bytes, int64_t c
                     bytes * (b->B_is_arranged ? col * b->B.cols + b->skipped * width : col * b->B.leading));
 }
 
+static void prefetch_columns(const tile *T, int first, int count)
+{
+    const int bytes = T->rows * mopla_codec_bytes(T->format);
+    for (int col = first; col < min64(first + count, T->cols); col++)
+        for (int byte = 0; byte < bytes; byte += 64)
+            __builtin_prefetch((const char *)tile_column(T, col).data + byte, 0, 1);
+}
+
 MOPLA_INLINE void multiply_block(mopla_format format, const product_block b)
 {
     const int bytes = mopla_codec_bytes(format), height = micro_rows(format), whole = b.C.rows / height;
+    const int share = (int)divide_up(b.next_A.cols, divide_up(b.C.cols, MICRO_WIDTH));
     micro_product m = {.A_across = b.A_in_place ? b.A.leading * bytes : MICRO_BYTES,
                        .A_next = b.A_in_place ? MICRO_BYTES : b.depth * MICRO_BYTES,
                        .B_across = b.B_is_arranged ? bytes : b.B.leading * bytes,
@@ -166,6 +176,7 @@ MOPLA_INLINE void multiply_block(mopla_format format, const product_block b)
         m.C = (char *)b.C.data + col * m.C_across + first * MICRO_BYTES;
         m.blocks = whole - first;
         m.ahead = panel_of_B(&b, bytes, col + MICRO_WIDTH < b.C.cols ? col + MICRO_WIDTH : 0, MICRO_WIDTH);
+        prefetch_columns(&b.next_A, col / MICRO_WIDTH * share, share);
         multiply_whole(format, width, &m);
         if (whole * height == b.C.rows)
             continue;
@@ -196,6 +207,12 @@ static void multiply_down(const tile_product *p, product_block b, int first, int
         b.C = tile_part(p->C, row, col, min64(step, p->C.rows - row), cols);
         b.A = p->transpose_A ? tile_part(p->A, first, row, b.depth, b.C.rows)
                              : tile_part(p->A, row, first, b.C.rows, b.depth);
+        const int below = (int)min64(step, p->C.rows - row - b.C.rows),
+                  beyond = (int)min64(b.depth, p->A.cols - first - b.depth);
+        if (!p->transpose_A && cols > 4 * FEW_COLUMNS)
+            b.next_A = below > 0 ? tile_part(p->A, row + step, first, below, b.depth)
+                                 : tile_part(p->A, top, first + (beyond > 0 ? b.depth : 0), min64(step, rows),
+                                             beyond);
         const int in_place = b.A_in_place ? b.C.rows / height * height : 0;
         b.diagonal = p->lower ? col - row : INT32_MIN;
         const tile rest = tile_part(b.A, in_place, 0, b.A.rows - in_place, b.A.cols);

@@ -102,33 +102,38 @@ void ISA_NAME(cpu_widen_panels)(const tile *A, bool transposed, mopla_format for
         DISPATCH(&codes, widen_into, format, A, panels);
 }
 
-/* Deal `count` entries of column `col`, from row `first`, to their panels. The last may be lower. */
-MOPLA_INLINE void deal_column(int bytes, const char *entries, int first, int count, int col, const tile *to)
+/* Deal a few columns of some rows, which start at row `first` and column `col`, to their panels. The last
+ * panel may be lower. */
+MOPLA_INLINE void deal_columns(int bytes, const tile part, int first, int col, const tile to)
 {
-    char *panel = (char *)to->data + (int64_t)first * to->cols * bytes;
-    for (; count >= MICRO_WIDTH; count -= MICRO_WIDTH) {
-        memcpy(panel + col * MICRO_WIDTH * bytes, entries, (size_t)(MICRO_WIDTH * bytes));
-        entries += MICRO_WIDTH * bytes;
-        panel += to->cols * MICRO_WIDTH * bytes;
+    const int64_t across = part.leading * bytes;
+    for (int row = 0; row < part.rows; row += MICRO_WIDTH) {
+        const int height = (int)min64(MICRO_WIDTH, part.rows - row);
+        const char *entries = (const char *)part.data + row * bytes;
+        char *place = (char *)to.data + ((int64_t)(first + row) * to.cols + col * height) * bytes;
+        if (height == MICRO_WIDTH)
+            for (int k = 0; k < part.cols; k++)
+                memcpy(place + k * MICRO_WIDTH * bytes, entries + k * across, (size_t)(MICRO_WIDTH * bytes));
+        else
+            for (int k = 0; k < part.cols; k++)
+                memcpy(place + k * height * bytes, entries + k * across, (size_t)(height * bytes));
     }
-    if (count > 0)
-        memcpy(panel + col * count * bytes, entries, (size_t)(count * bytes));
 }
 
 void ISA_NAME(cpu_arrange)(mopla_context *ctx, const tile *from, const tile *to)
 {
     const bool converts = from->format != to->format || from->scale != to->scale;
-    double chunk[CHUNK];
-    for (int first = 0; first < to->rows; first += CHUNK)
-        for (int col = 0; col < to->cols; col++) {
-            const tile given = tile_part(*from, first, col, min64(CHUNK, to->rows - first), 1),
-                       converted = {chunk, CHUNK, given.rows, 1, to->format, to->scale};
-            prefetch_later_column(from, col, first, given.rows);
+    double chunk[RUN * CHUNK];
+    for (int col = 0; col < to->cols; col += RUN)
+        for (int first = 0; first < to->rows; first += CHUNK) {
+            const tile given = tile_part(*from, first, col, min64(CHUNK, to->rows - first),
+                                         min64(RUN, to->cols - col)),
+                       converted = {chunk, CHUNK, given.rows, given.cols, to->format, to->scale};
             if (converts)
                 ISA_NAME(cpu_convert)(ctx, &given, &converted);
             if (to->format == MOPLA_FP32)
-                deal_column(sizeof(float), converts ? chunk : given.data, first, given.rows, col, to);
+                deal_columns(sizeof(float), converts ? converted : given, first, col, *to);
             else
-                deal_column(sizeof(double), converts ? chunk : given.data, first, given.rows, col, to);
+                deal_columns(sizeof(double), converts ? converted : given, first, col, *to);
         }
 }
