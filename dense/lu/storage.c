@@ -228,7 +228,7 @@ static mopla_status fill_columns(filling *f)
         PASS(tiling_batch(t, 1, fill_arrival, f));
         t->ctx->backend->memory->copy(t->ctx, f->F->arrival.data, column.data, tile_extent(&column));
     }
-    return MOPLA_OK;
+    return f->F->sides[ON_CPU].blocks > 0 ? t->ctx->backend->memory->wait(t->ctx) : MOPLA_OK;
 }
 
 mopla_status lu_fill(lu_factors *F, mopla_operator *A)
