@@ -34,7 +34,7 @@ static mopla_status keep_status(mopla_context *ctx, mopla_status status)
 static process_grid grid_of_one(mopla_context *ctx)
 {
     (void)ctx;
-    return (process_grid){1, 1, 0, 0};
+    return (process_grid){1, 1, 0, 0, false};
 }
 
 static void keep_bytes(mopla_context *ctx, void *memory, int64_t bytes, int from)

@@ -7,6 +7,7 @@
 /* The processes as a grid, and this one's place in it. */
 typedef struct process_grid {
     int rows, cols, row, col;
+    bool was_asked; /* its shape is the caller's choice */
 } process_grid;
 
 /* The kinds of reduction. The last is an exclusive scan: the sum over the lower ranks. */

@@ -106,7 +106,7 @@ static void maximum(mopla_context *ctx, double *values, int64_t count)
 static process_grid grid(mopla_context *ctx)
 {
     const world *w = ctx->world;
-    return (process_grid){w->column.size, w->row.size, w->column.rank, w->row.rank};
+    return (process_grid){w->column.size, w->row.size, w->column.rank, w->row.rank, w->grid_was_asked};
 }
 
 static void sum_along_row(mopla_context *ctx, double *values, int64_t count, int to_col)

@@ -57,6 +57,7 @@ static mopla_status choose_grid(start *s)
     if (asked_rows < 0 || asked_cols < 0 || (int64_t)rows * cols != ranks)
         return INVALID(&s->notes, "%d ranks do not suit grid_rows = %d and grid_cols = %d", ranks, asked_rows,
                        asked_cols);
+    s->w.grid_was_asked = asked_rows > 0 || asked_cols > 0;
     s->mpi.grid_rows = rows;
     s->mpi.grid_cols = cols;
     return MOPLA_OK;

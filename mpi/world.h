@@ -16,6 +16,7 @@ enum { SHORT_SUM = 4096 }; /* the most values in a sum that carries a request to
 
 typedef struct world {
     subcomm all, row, column;
+    bool grid_was_asked;
     int64_t largest_message;
     void *stage; /* pinned memory for one message; NULL where MPI reads the back end's own */
     /* The bytes and messages that this rank has sent, or has counted for a subcommunicator that it leads. */

@@ -13,8 +13,8 @@ enum { LEAST_LOW_RANK_ORDER = 1400, MOST_SAMPLES = 8, LARGEST_LOW_RANK_TILE = 20
 /* Low-rank tiles win a near tie, as they take less memory. */
 static const double leeway = 1.15;
 
-/* With a size that grows as the root of the order, the diagonal and the other tiles take like shares of the
- * memory, and making the tiles and updating them like shares of the time. */
+/* With a size that grows as the root of the order, the work on the diagonal and on the other tiles keep their
+ * shares of the time. */
 static int64_t low_rank_size(int64_t n)
 {
     const int64_t wanted = max64(128, min64(LARGEST_LOW_RANK_TILE, (int64_t)(3 * sqrt((double)n))));
@@ -108,12 +108,14 @@ static double dense_time(const tiling *t, mopla_arithmetic arithmetic)
            (150 + (double)t->n * 2 / 3 / (arithmetic == MOPLA_ARITHMETIC_MIXED ? 1.3 : 1));
 }
 
-/* Leaves *low_rank set if it is asked for or pays. */
+/* Leaves *low_rank set if it is asked for or pays. The diagonal's pieces are compressed unless tiles go in
+ * groups. */
 static mopla_status judge_low_rank(const tiling *t, mopla_operator *A, const mopla_cholesky_options *options,
                                    bool *low_rank)
 {
     mopla_context *ctx = t->ctx;
-    const double n = (double)t->n, ranks = context_ranks(ctx), diagonal = 8 * n * (double)t->size / ranks;
+    const double n = (double)t->n, ranks = context_ranks(ctx),
+                 diagonal = (t->kernels->find_ranges ? 5 : 1.5) * n * (double)t->size / ranks;
     const bool chooses = options->tiles == MOPLA_TILES_AUTO;
     sampling s = {t, A, .count = (int)max64(2, min64(MOST_SAMPLES, t->count / 6 * 2))};
     PASS(context_agree(ctx, estimate_room(t, diagonal, options->accuracy)));
@@ -132,6 +134,11 @@ static mopla_status judge_low_rank(const tiling *t, mopla_operator *A, const mop
                      : MOPLA_OK;
 }
 
+static process_grid as_one_column(mopla_context *ctx)
+{
+    return (process_grid){context_ranks(ctx), 1, context_rank(ctx), 0, false};
+}
+
 mopla_status choose_tiles(mopla_operator *A, const mopla_cholesky_options *options, tiling *t, bool *low_rank)
 {
     mopla_context *ctx = A->ctx;
@@ -139,14 +146,16 @@ mopla_status choose_tiles(mopla_operator *A, const mopla_cholesky_options *optio
     if ((*low_rank = may_have_low_rank(ctx, n, options))) {
         PASS(context_agree(
             ctx, tiling_create(ctx, n, options->tile_size > 0 ? options->tile_size : low_rank_size(n), t)));
-        t->grid =
-            (process_grid){context_ranks(ctx), 1, context_rank(ctx), 0}; /* partial sums would be dense */
+        t->grid = as_one_column(ctx); /* partial sums would be dense */
         PASS(judge_low_rank(t, A, options, low_rank));
         if (*low_rank)
             return tiling_distribute(t, A);
         tiling_release(t);
     }
     PASS(context_agree(ctx, tiling_create(ctx, n, options->tile_size, t)));
+    /* In a single row of processes, one would finish each column while the others waited. */
+    if (t->grid.rows == 1 && !context_allreduce(ctx, REDUCE_MAX, t->grid.was_asked))
+        t->grid = as_one_column(ctx);
     PASS(tiling_distribute(t, A));
     return context_agree(ctx, estimate_fit(t, A, options->accuracy));
 }

@@ -21,7 +21,7 @@
 typedef struct mopla_mpi_options {
     size_t size;
     /** The ranks fill this grid by rows. A 0 is worked out from the other; with both 0 the grid is as square
-     *  as it can be, and no taller than wide. */
+     *  as it can be, and no taller than wide; a Cholesky then takes a single row of ranks as a column. */
     int grid_rows, grid_cols;
     /** MPI can read and write the GPU's memory. Otherwise data passes through pinned host memory. */
     bool gpu_aware;

@@ -207,7 +207,7 @@ static int run_grid(int rows, int cols)
         pthread_barrier_init(&in_column[k], NULL, (unsigned)rows);
     }
     for (int k = 0; k < rows * cols; k++) {
-        ranks[k].place = (process_grid){rows, cols, k / cols, k % cols};
+        ranks[k].place = (process_grid){rows, cols, k / cols, k % cols, true};
         ck_assert(pthread_create(&ranks[k].thread, NULL, run_rank, &ranks[k]) == 0);
     }
     for (int k = 0; k < rows * cols; k++)
