@@ -49,12 +49,13 @@ static mopla_status use_a_factor(job *j)
 
 static mopla_status factor_in_low_rank(job *j)
 {
-    double line[32];
-    for (int i = 0; i < 32; i++)
+    const int n = on_gpu() ? 32 : 256; /* a CPU sketches tiles of 128 */
+    double line[256];
+    for (int i = 0; i < n; i++)
         line[i] = i;
-    const mopla_sites sites = mopla_sites_from(32, 1, line);
+    const mopla_sites sites = mopla_sites_from(n, 1, line);
     const mopla_covariance c = matern(1, 9, 0.5, 0);
-    mopla_cholesky_options options = mixed(16);
+    mopla_cholesky_options options = mixed(n / 2);
     options.tiles = MOPLA_TILES_LOW_RANK;
     STEP(job_begin(j));
     STEP(mopla_covariance_create(j->ctx, &sites, &c, &j->A));

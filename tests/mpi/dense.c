@@ -14,6 +14,12 @@ START_TEST(the_default_grid_is_squarest_and_gpus_are_taken_in_turn)
     while (on_gpu() && mopla_gpu_describe(ctx, gpus, NULL) == MOPLA_OK)
         gpus++;
     ck_assert_int_eq(mopla_context_gpu(ctx), gpus > 0 ? rank % gpus : -1);
+
+    /* Only a column of ranks sends tiles. */
+    mopla_operator *A = covariance_of(scattered_sites(60, 2, false), matern(1, 0.1, 0.5, 0)),
+                   *L = factored(A, factoring_at(1e-8, 8));
+    ck_assert(report_of(L).bytes_sent > 0 || ranks == 1);
+    ck_assert_double_le(report_of(L).backward_error, 1e-8);
 }
 
 START_TEST(cholesky_solves_columns_with_other_gaps_on_each_rank)
@@ -53,6 +59,21 @@ START_TEST(low_rank_tiles_travel_compressed)
     ck_assert(report.bytes_sent < n * n && (report.bytes_sent > 0 || ranks == 1 || rank == 1));
     EXPECT_NEAR(report.log_determinant, expected.log_determinant, 1e-10);
     expect_close(n, applied(L, b), x, 1e-10);
+}
+
+START_TEST(ranks_share_the_strips_of_a_large_diagonal_tile)
+{
+    const int64_t n = on_slow_gpu() ? 200 : 700;
+    const mopla_sites sites = in_good_order(scattered_sites(n, 2, false));
+    const mopla_covariance c = matern(1, 0.3, 0.8, 0.1);
+    const double *b = random_values(n);
+    mopla_operator *exact = factored(covariance_of(sites, c), factoring_at(0, 64));
+    const double *x = applied(exact, b), log_determinant = report_of(exact).log_determinant;
+    use_ranks(0);
+    mopla_operator *L = factored(covariance_of(sites, c), low_rank_at(1e-9, n / 3 + 20));
+    ck_assert(report_of(L).retries == 0 && report_of(L).backward_error <= 1e-9);
+    EXPECT_NEAR(report_of(L).log_determinant, log_determinant, 1e-5);
+    expect_close(n, applied(L, b), x, 1e-5);
 }
 
 /* In FP64, in mixed arithmetic, with narrow storage, and so ill-conditioned that it needs GMRES or FP64. */
@@ -194,6 +215,7 @@ void add_dense_tests(Suite *suite)
     add_test(suite, the_default_grid_is_squarest_and_gpus_are_taken_in_turn);
     add_test(suite, cholesky_solves_columns_with_other_gaps_on_each_rank);
     add_test(suite, low_rank_tiles_travel_compressed);
+    add_test(suite, ranks_share_the_strips_of_a_large_diagonal_tile);
     add_test(suite, lu_refines_to_the_same_accuracy);
     if (strcmp(target.device, "cpu") != 0)
         add_test(suite, gpus_that_would_choose_other_pivots_make_one_factorisation);
