@@ -1,4 +1,4 @@
-/* The tile Cholesky against LAPACK's dpotrf on the same BLAS and cores, and a whole likelihood against one
+/* The tile Cholesky against LAPACK's dpotrf on the same cores, and a whole likelihood against one
  * from GSL's Bessel function and dpotrf. Mopla's time counts generating the matrix and checking the factor;
  * dpotrf's does not. */
 #include <cmath>
@@ -104,12 +104,12 @@ static void likelihood(benchmark::State &state, int n)
 
 void add_cholesky_benchmarks()
 {
-    const int n = quick ? 6000 : 20000;
+    const int n = quick ? 6000 : 12000, sites = quick ? 3000 : 10000;
     const std::string name = "cholesky/" + std::to_string(n);
     add_benchmark(name + "/fp64/1e-8",
                   [=](benchmark::State &state) { cholesky(state, n, 1e-8, MOPLA_ARITHMETIC_FP64); });
     add_benchmark(name + "/mixed/1e-6",
                   [=](benchmark::State &state) { cholesky(state, n, 1e-6, MOPLA_ARITHMETIC_MIXED); });
-    add_benchmark("likelihood/" + std::to_string(n / 2),
-                  [=](benchmark::State &state) { likelihood(state, n / 2); });
+    add_benchmark("likelihood/" + std::to_string(sites),
+                  [=](benchmark::State &state) { likelihood(state, sites); });
 }

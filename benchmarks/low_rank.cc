@@ -22,22 +22,25 @@ field field_of(int64_t n, int dimensions)
     return f;
 }
 
-double time_likelihood(const field &f, mopla_tiles tiles, mopla_cholesky_info *report)
+double time_likelihood(const field &f, mopla_tiles tiles, mopla_cholesky_info *report,
+                       double smoothness = 0.5)
 {
+    mopla_covariance c = exponential_covariance;
+    c.smoothness = smoothness;
     mopla_cholesky_options options = MOPLA_CHOLESKY_OPTIONS_INIT;
     options.accuracy = 1e-8;
     options.tiles = tiles;
     mopla_geo *geo;
     const double time = seconds([&] {
         require(mopla_geo_create(context(), &f.sites, f.values.data(), MOPLA_MEAN_ZERO, &options, &geo));
-        require(mopla_geo_likelihood(geo, &exponential_covariance, nullptr));
+        require(mopla_geo_likelihood(geo, &c, nullptr));
     });
     require(mopla_cholesky_describe(mopla_geo_factor(geo), report));
     mopla_geo_destroy(geo);
     return time;
 }
 
-void low_rank_likelihood(benchmark::State &state, int n)
+void low_rank_likelihood(benchmark::State &state, int n, double smoothness)
 {
     const int peer_order = quick ? 6000 : 20000;
     static const double peer =
@@ -45,7 +48,7 @@ void low_rank_likelihood(benchmark::State &state, int n)
     const field f = field_of(n, 2);
     while (state.KeepRunning()) {
         mopla_cholesky_info report = MOPLA_CHOLESKY_INFO_INIT;
-        const cost spent = cost_of([&] { time_likelihood(f, MOPLA_TILES_LOW_RANK, &report); });
+        const cost spent = cost_of([&] { time_likelihood(f, MOPLA_TILES_LOW_RANK, &report, smoothness); });
         report_solve(state, spent, report.bytes, report.backward_error);
         state.counters["dpotrf_" + std::to_string(peer_order) + "_s"] = peer;
         state.counters["over_scaled_dpotrf"] = peer * std::pow(double(n) / peer_order, 3) / spent.seconds;
@@ -80,9 +83,11 @@ void add_low_rank_benchmarks()
 {
     for (const int n : quick ? std::vector{20000} : std::vector{10000, 40000, 100000})
         add_benchmark("low_rank/" + std::to_string(n),
-                      [=](benchmark::State &state) { low_rank_likelihood(state, n); });
+                      [=](benchmark::State &state) { low_rank_likelihood(state, n, 0.5); });
     if (quick)
         return;
+    add_benchmark("low_rank/100000/smoothness_0.8",
+                  [](benchmark::State &state) { low_rank_likelihood(state, 100000, 0.8); });
     for (const int dimensions : {2, 3})
         for (const int n : {1000, 1300, 1500, 2000, 3000, 4500, 6000, 8000})
             add_benchmark("tiles/" + std::to_string(dimensions) + "d/" + std::to_string(n),

@@ -1,4 +1,4 @@
-/* LU against LAPACK's dgesv and dsgesv, on the same BLAS and cores. dgesv overwrites a copy of A, and dsgesv
+/* LU against LAPACK's dgesv and dsgesv, on the same cores. dgesv overwrites a copy of A, and dsgesv
  * gets workspace that has been touched; neither is charged for that. */
 #include <algorithm>
 
