@@ -6,6 +6,9 @@ target_sources(mopla_objects PRIVATE ${host_sources})
 # Otherwise GCC keeps the branch on a sink, and leaves the loop over the nodes scalar.
 set_source_files_properties(solvers/pagerank.c PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 
+# On Arm, GCC would hoist the micro-kernel's loads until its sums spill.
+set_source_files_properties(dense/gemm.c dense/dots.c PROPERTIES COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
+
 set(MOPLA_SANITIZED_KERNELS "" CACHE STRING "To save time, the one instruction set whose kernels get the sanitizers; of the others only portable is built")
 
 # The same kernel files, once for each instruction set. cpu/choose.c picks among them at run time.
