@@ -1,6 +1,6 @@
-/* Estimates of a matrix's norms, and of its factor's size and error. For random signs z, the mean of ||E
- * z||^2 is ||E||_F^2, and that of z' A^-1 E z is the first-order change that E makes in log det A (Hutchinson
- * 1989). */
+/* Estimates of a matrix's norms, and of its factor's size and error. For z of independent entries with mean 0
+ * and variance 1, the mean of ||E z||^2 is ||E||_F^2, and that of z' A^-1 E z is the first-order change that
+ * E makes in log det A (Hutchinson 1989). */
 #include "dense/cholesky/estimates.h"
 
 #include <inttypes.h>
@@ -166,14 +166,15 @@ done:
     return status;
 }
 
-enum { SIGNS, PRODUCTS, WORK, ERRORS, WEIGHTS };
+enum { VECTORS, PRODUCTS, WORK, ERRORS, WEIGHTS };
 
 static tile probe_block(const tiling *t, const estimates *a, int block, int blocks)
 {
     return tile_of_doubles(a->probes + block * a->probe_count * t->n, t->n, blocks * a->probe_count, t->n);
 }
 
-/* The signs are scaled so that H Z is in range. */
+/* The probes vary in size, or equal entries of an error would cancel for some signs. Their mean square is 1
+ * over the unit, so that H Z is in range. */
 static mopla_status prepare(const tiling *t, const double *weights, estimates *a)
 {
     mopla_context *ctx = t->ctx;
@@ -182,22 +183,20 @@ static mopla_status prepare(const tiling *t, const double *weights, estimates *a
     PASS(HOST_NEW(ctx, triangle_index(t->count, 0), &a->tile_norms));
     PASS(HOST_NEW(ctx, entries + t->n, &a->probes));
     for (int64_t i = 0; i < entries; i++)
-        a->probes[i] = (random_uniform(3, i) < 0.5 ? -1 : 1) / sqrt(a->unit) *
+        a->probes[i] = random_probe(3, i, 0) * sqrt(12.0 / 7) / sqrt(a->unit) *
                        (weights && i >= PROBES * t->n ? weights[i % t->n] : 1);
     for (int64_t i = 0; i < t->n; i++)
         a->probes[entries + i] = weights ? weights[i] : 1;
     return MOVE_TO_DEVICE(ctx, entries + t->n, &a->probes);
 }
 
-/* G is independent of Z, so a tile that passes for its sketch is not thereby likelier to pass the probes'
- * check. */
 static mopla_status prepare_sketches(const tiling *t, estimates *a)
 {
     tile_sketches *s = &a->sketches;
     const int64_t entries = triangle_index(t->count, 0) * SKETCH_ROWS * SKETCH_COLS;
     PASS(DEVICE_NEW(t->ctx, entries + t->size * SKETCH_ROWS, &s->entries));
     s->left = tile_of_doubles(s->entries + entries, t->size, SKETCH_ROWS, t->size);
-    s->right = tile_part(probe_block(t, a, SIGNS, 1), 0, 0, t->n, SKETCH_COLS);
+    s->right = tile_part(probe_block(t, a, VECTORS, 1), 0, 0, t->n, SKETCH_COLS);
     s->scale = sqrt(a->unit);
     t->kernels->randomise(t->ctx, INT32_MAX, t->size, &s->left);
     return MOPLA_OK;
@@ -229,7 +228,7 @@ mopla_status estimate_matrix(const tiling *t, mopla_operator *A, mopla_operator 
 {
     *a = (estimates){.unit = s->unit};
     PASS(context_agree(t->ctx, prepare(t, s->weights, a)));
-    const tile Z = probe_block(t, a, SIGNS, 1), HZ = probe_block(t, a, PRODUCTS, 1);
+    const tile Z = probe_block(t, a, VECTORS, 1), HZ = probe_block(t, a, PRODUCTS, 1);
     const bool sketches = low_rank && t->size >= LEAST_SKETCHED_TILE && !t->kernels->find_ranges;
     PASS(context_agree(t->ctx, sketches ? prepare_sketches(t, a) : MOPLA_OK));
     PASS(symmetric_multiply(t, H, &Z, &HZ,
@@ -282,7 +281,7 @@ mopla_status estimate_factor(const triangle *L, const estimates *a, mopla_choles
 {
     const tiling *t = &L->tiling;
     mopla_context *ctx = t->ctx;
-    const tile Z = probe_block(t, a, SIGNS, 1), HZ = probe_block(t, a, PRODUCTS, 1),
+    const tile Z = probe_block(t, a, VECTORS, 1), HZ = probe_block(t, a, PRODUCTS, 1),
                work = probe_block(t, a, WORK, 1), EZ = probe_block(t, a, ERRORS, 1),
                both = probe_block(t, a, WORK, 2);
     const double root = sqrt(a->unit);

@@ -13,8 +13,9 @@ typedef struct estimates {
     /* A norm such that an error in H of up to accuracy * safe_norm is within the accuracy, both for A and for
      * A scaled to a unit diagonal. */
     double safe_norm;
-    double *probes;  /* on the device: random signs Z, then H Z, then workspace, then the scaling's weights */
-    int probe_count; /* with weights, a second half are weighted so as to measure the error in A */
+    double
+        *probes; /* on the device: random vectors Z, then H Z, then workspace, then the scaling's weights */
+    int probe_count;        /* with weights, a second half are weighted so as to measure the error in A */
     tile_sketches sketches; /* with no entries unless cross approximation is worth trying */
 } estimates;
 

@@ -18,8 +18,8 @@ mopla_status explain_fills(mopla_operator *A, mopla_status status);
 
 enum { SKETCH_ROWS = 8, SKETCH_COLS = 4 };
 
-/* The sketch of tile (i, j) is G' A_ij Z_j, for a random G and signs Z. If a matrix has the same sketch as
- * the tile, it is all but sure to be the tile. */
+/* The sketch of tile (i, j) is G' A_ij Z_j, for random G and Z of continuous entries. The chance that an
+ * error shows in it at under a share s of its size is about s^4. */
 typedef struct tile_sketches {
     double *entries; /* in back-end memory, by triangle_index. Only the tile's owner has them. */
     tile left;       /* G, from `randomise`, with a tile's rows */
