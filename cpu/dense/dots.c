@@ -67,10 +67,9 @@ void ISA_NAME(cpu_multiply_by_dots)(const tile_product *p, double *scratch)
     for (int first = 0; first < inner; first += depth) {
         const tile B = tile_part(p->B, first, 0, min64(depth, inner - first), p->C.cols);
         for (int row = 0; row < p->C.rows; row += A_COLUMNS) {
-            tile A = tile_part(p->A, first, row, B.rows, min64(A_COLUMNS, p->C.rows - row));
+            const tile A = tile_part(p->A, first, row, B.rows, min64(A_COLUMNS, p->C.rows - row));
             const tile wide = tile_of_doubles(scratch, A.rows, A.cols, depth),
                        C = tile_part(p->C, row, 0, A.cols, p->C.cols);
-            A.scale = 1;
             if (A.format != MOPLA_FP64)
                 ISA_NAME(cpu_convert)(NULL, &A, &wide);
             multiply_rows(A.format == MOPLA_FP64 ? &A : &wide, &B, p->alpha, first > 0 ? 1 : p->beta, &C);

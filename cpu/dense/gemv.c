@@ -47,9 +47,8 @@ void ISA_NAME(cpu_gemv)(mopla_context *ctx, const gemv_shape *shape, const mopla
 
 void ISA_NAME(cpu_multiply_column)(const tile_product *p)
 {
-    gemv_job job = {{p->transpose_A, p->A.rows, p->A.cols, p->A.leading},
-                    tile_column(&p->A, 0),
-                    {p->alpha, p->B.data, p->beta, p->C.data, .dot = NULL}};
-    job.A.scale = 1;
+    const gemv_job job = {{p->transpose_A, p->A.rows, p->A.cols, p->A.leading},
+                          tile_column(&p->A, 0),
+                          {p->alpha, p->B.data, p->beta, p->C.data, .dot = NULL}};
     (p->transpose_A ? transposed_task : plain_task)(&job, &(parallel_task){.end = p->C.rows});
 }

@@ -12,8 +12,9 @@ MOPLA_INLINE void put_entry(mopla_format format, char *place, double value)
         *(double *)place = value;
 }
 
-/* A whole column of a panel, from row `first` of a column of A. */
-MOPLA_INLINE void widen_micro_column(mopla_format stored, mopla_format format, const char *codes, char *place)
+/* A whole column of a panel, from codes of A. */
+MOPLA_INLINE void widen_micro_column(mopla_format stored, mopla_format format, double scale,
+                                     const char *codes, char *place)
 {
     if (stored == format) {
 #pragma GCC unroll 4
@@ -24,7 +25,8 @@ MOPLA_INLINE void widen_micro_column(mopla_format stored, mopla_format format, c
     for (int i = 0; i < micro_rows(format); i += LANES) {
         const vec values = vec_widen(stored, code_address(stored, codes, i));
         if (format == MOPLA_FP64) {
-            vec_store((double *)place + i, values);
+            vec_store((double *)place + i,
+                      mopla_codec_is_scaled(stored) ? vec_mul(values, vec_splat(scale)) : values);
             continue;
         }
         double lanes[LANES];
@@ -47,7 +49,7 @@ MOPLA_INLINE void widen_columns(mopla_format stored, mopla_format format, const 
             char *place = panels + (row / rows * A.cols + first) * MICRO_BYTES;
             for (int col = 0; col < count; col++, codes += across, place += MICRO_BYTES) {
                 __builtin_prefetch(bytes_on(codes, RUN * across));
-                widen_micro_column(stored, format, codes, place);
+                widen_micro_column(stored, format, A.scale, codes, place);
             }
         }
     }
@@ -56,7 +58,8 @@ MOPLA_INLINE void widen_columns(mopla_format stored, mopla_format format, const 
         memset(place, 0, MICRO_BYTES);
         for (int i = 0; whole + i < A.rows; i++)
             put_entry(format, place + i * mopla_codec_bytes(format),
-                      mopla_decode(stored, mopla_load_code(stored, A.data, whole + i + col * A.leading)));
+                      (format == MOPLA_FP64 ? A.scale : 1) *
+                          mopla_decode(stored, mopla_load_code(stored, A.data, whole + i + col * A.leading)));
     }
 }
 
@@ -82,7 +85,7 @@ static void widen_transposed(const tile *A, mopla_format format, char *panels)
             tile part = tile_part(*A, first, col, min64(CHUNK, A->rows - first), 1);
             const double *values = A->format == MOPLA_FP64 ? part.data : wide;
             const tile widened = tile_of_doubles(wide, part.rows, 1, CHUNK);
-            part.scale = 1;
+            part.scale = format == MOPLA_FP64 ? A->scale : 1;
             prefetch_later_column(A, col, first, part.rows);
             if (values == wide)
                 ISA_NAME(cpu_convert)(NULL, &part, &widened);

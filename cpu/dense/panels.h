@@ -25,8 +25,8 @@ MOPLA_INLINE int micro_rows(mopla_format format)
     return format == MOPLA_FP32 ? MICRO_BYTES / sizeof(float) : MICRO_BYTES / sizeof(double);
 }
 
-/* panels.c. Write the codes of A, or of A', which may be in any format, as panels of fp64 or fp32. Zeros fill
- * the last. */
+/* panels.c. Write A, or A', which may be in any format, as panels of fp64; or its unscaled codes as panels of
+ * fp32. Zeros fill the last. */
 void ISA_NAME(cpu_widen_panels)(const tile *A, bool transposed, mopla_format format, char *panels);
 
 /* gemv.c. A product with one column of FP64, on this thread. */

@@ -11,7 +11,7 @@ enum { LEAST_LOW_RANK_PIECE = 64, MOST_STRIPS = 16 };
  * log-determinant most. */
 static const double piece_share = 0.25;
 
-/* Their number does not depend on the workers, so that the bits do not. */
+/* The strips do not depend on the number of workers, so the bits do not either. */
 static int64_t strip_width(const tiling *t)
 {
     return max64(min64(t->traits.least_strip, t->size), 24 * divide_up(t->size, 24 * MOST_STRIPS));

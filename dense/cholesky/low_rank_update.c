@@ -28,12 +28,12 @@ static void add_dense_term(const factoring *f, compression *m, int64_t i, int64_
     const tile left = triangle_operand(f->L, i, j, 0, m->W.rows, MOPLA_FP64, worker);
     if (right_rank > 0) {
         const low_rank_tile term = compression_add_terms(m, right_rank);
-        tiling_multiply(t, (tile_product){left, f->row_low_rank[j].V, term.U, .alpha = left.scale});
+        tiling_multiply(t, (tile_product){left, f->row_low_rank[j].V, term.U, .alpha = 1});
         t->kernels->convert(t->ctx, &f->row_low_rank[j].U, &term.V);
         return;
     }
-    tiling_multiply(t, (tile_product){left, *dense_right, m->W, .transpose_B = true, .alpha = -left.scale,
-                                      .beta = m->has_W});
+    tiling_multiply(
+        t, (tile_product){left, *dense_right, m->W, .transpose_B = true, .alpha = -1, .beta = m->has_W});
     m->has_W = true;
 }
 

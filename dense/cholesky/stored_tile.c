@@ -25,7 +25,7 @@ static void add_packed_product(const tiling *t, double alpha, const tile U[VECTO
             tiling_multiply(t,
                             (tile_product){V[width], x,
                                            tile_of_doubles(weights + first, V[width].cols, 1, V[width].cols),
-                                           true, .alpha = V[width].scale});
+                                           true, .alpha = 1});
     for (int width = 0, first = 0; width < VECTOR_WIDTHS; first += U[width++].cols)
         if (U[width].cols > 0)
             tiling_add_product(t, alpha, U[width], false,

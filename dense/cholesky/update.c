@@ -152,7 +152,7 @@ static void subtract_terms(const factoring *f, int64_t i, mopla_class arithmetic
             continue;
         p.A = triangle_operand(f->L, i, j, first, W->rows, class_operands(arithmetic), worker);
         p.B = f->row[operand_class(arithmetic)][j];
-        p.alpha = -p.A.scale * p.B.scale / p.C.scale;
+        p.alpha = narrow ? -p.A.scale * p.B.scale / p.C.scale : -1;
         t->kernels->gemm(t->ctx, &p);
         p.beta = 1;
     }

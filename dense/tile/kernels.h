@@ -9,7 +9,8 @@
 
 /* C = alpha A B + beta C, with either factor transposed. beta is 1, or is 0 and C is not read. A has a column
  * or more. The formats give the class: all fp64; all fp32; fp16 into fp32; or all fp16. If the back end
- * `reads_packed`, A may also have any format that is narrower than B's. The tiles' scales are ignored. */
+ * `reads_packed`, A may also have any format that is narrower than B's. A's scale counts where C is fp64;
+ * otherwise the scales are ignored. */
 typedef struct tile_product {
     tile A, B, C;
     bool transpose_A, transpose_B;

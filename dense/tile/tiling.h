@@ -99,10 +99,10 @@ static inline bool tiling_can_read(const tiling *t, mopla_format stored, mopla_f
            (t->traits.reads_packed && mopla_codec_bytes(stored) < mopla_codec_bytes(operands));
 }
 
-/* Y += alpha A X, or the same with A transposed. A's scale counts. */
+/* Y += alpha A X, or the same with A transposed. */
 static inline void tiling_add_product(const tiling *t, double alpha, tile A, bool transposed, tile X, tile Y)
 {
-    tiling_multiply(t, (tile_product){A, X, Y, transposed, .alpha = alpha * A.scale, .beta = 1});
+    tiling_multiply(t, (tile_product){A, X, Y, transposed, .alpha = alpha, .beta = 1});
 }
 
 /* Broadcast down this process's column of the grid, from the owner of tile row i. */

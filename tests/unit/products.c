@@ -67,8 +67,9 @@ static void expect_entries(const tile_product *p, const tile *before, int inner)
         for (int i = p->lower ? j : 0; i < p->C.rows; i++) {
             long double sum = p->beta == 0 ? 0 : entry_of(before, false, i, j), size = fabsl(sum);
             for (int k = 0; k < inner; k++) {
-                const long double term = (long double)p->alpha * entry_of(&p->A, p->transpose_A, i, k) *
-                                         entry_of(&p->B, p->transpose_B, k, j);
+                const long double term =
+                    (long double)p->alpha * (p->C.format == MOPLA_FP64 ? p->A.scale : 1) *
+                    entry_of(&p->A, p->transpose_A, i, k) * entry_of(&p->B, p->transpose_B, k, j);
                 sum += term;
                 size += fabsl(term);
             }
@@ -79,19 +80,20 @@ static void expect_entries(const tile_product *p, const tile *before, int inner)
         }
 }
 
-enum { A_TRANSPOSED = 1, B_TRANSPOSED = 2, ARRANGED = 4, LAYOUTS = 6, ADDS = 8, LOWER = 16 };
+enum { A_TRANSPOSED = 1, B_TRANSPOSED = 2, ARRANGED = 4, LAYOUTS = 6, ADDS = 8, LOWER_ONLY = 16 };
 
 static void check_product_of(mopla_format stored, mopla_format sums, int rows, int cols, int inner, int how)
 {
     const bool on_A = how & A_TRANSPOSED, on_B = how & (B_TRANSPOSED | ARRANGED);
-    const tile_product p = {random_tile(stored, on_A ? inner : rows, on_A ? rows : inner, GAP),
-                            random_tile(sums, on_B ? cols : inner, on_B ? inner : cols, GAP),
-                            random_tile(sums, rows, cols, GAP),
-                            on_A,
-                            on_B,
-                            -0.75,
-                            how & ADDS ? 1 : 0,
-                            .lower = how & LOWER};
+    tile_product p = {random_tile(stored, on_A ? inner : rows, on_A ? rows : inner, GAP),
+                      random_tile(sums, on_B ? cols : inner, on_B ? inner : cols, GAP),
+                      random_tile(sums, rows, cols, GAP),
+                      on_A,
+                      on_B,
+                      -0.75,
+                      how & ADDS ? 1 : 0,
+                      .lower = how & LOWER_ONLY};
+    p.A.scale = mopla_codec_is_scaled(stored) ? 0.25 : 1;
     const tile before = copy_of(&p.C), arranged = copy_of(&p.B);
     for (int k = 0; k < rows * cols && p.beta == 0; k++)
         set_entry(&p.C, k % rows, k / rows, NAN);
@@ -141,7 +143,7 @@ START_TEST(products_are_right_across_blocks)
             check_product_of((k + layout) % 3 ? sums : MOPLA_FP16, sums, shapes[k][0], shapes[k][1],
                              shapes[k][2], layout | (k + layout / 2) % 2 * ADDS);
     for (int order = 1; order < 700; order += 1 + order)
-        check_product_of(sums, sums, order + order % 4 * 5, order, 5, B_TRANSPOSED | ADDS | LOWER);
+        check_product_of(sums, sums, order + order % 4 * 5, order, 5, B_TRANSPOSED | ADDS | LOWER_ONLY);
 }
 
 /* Entry (i, j) of the matrix that multiplies the unknowns of one right-hand side. */

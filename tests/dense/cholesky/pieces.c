@@ -120,8 +120,7 @@ START_TEST(a_tile_of_low_rank_costs_few_entries_beyond_the_check_at_any_scale)
     ck_assert(counted.asked >= below && counted.asked < below * 5 / 4);
 }
 
-/* No row or column that the crosses take leads to these entries. The second pair cancels for half of all
- * signs. */
+/* No row or column that the crosses take leads to these entries. */
 START_TEST(entries_that_the_crosses_miss_are_still_factored)
 {
     double *entries = linear_covariance(1);
@@ -131,13 +130,55 @@ START_TEST(entries_that_the_crosses_miss_are_still_factored)
     factored_by_function(&(counted_matrix){entries, 0});
 }
 
+/* Random signs would cancel in a block of equal entries for one place in 16, and in its mirror image too for
+ * one in 256. */
+START_TEST(no_block_of_equal_entries_escapes_its_sketch)
+{
+    double *entries = linear_covariance(1);
+    mopla_operator *A, *L;
+    OK(mopla_symmetric_wrap(ctx, ORDER, entries, ORDER, &A));
+    keep_operator(A);
+    const mopla_cholesky_options options = low_rank_at(1e-8, 128);
+    for (int col = 0; col < 64; col++) {
+        for (int k = 0; k < 4; k++)
+            entries[301 + k % 2 + (col + k / 2) * ORDER] += 1e-3;
+        OK(mopla_cholesky_create(A, &options, &L));
+        const int64_t retries = report_of(L).retries;
+        mopla_operator_destroy(L);
+        EXPECT(retries == 0, "the block at column %d was missed", col);
+        for (int k = 0; k < 4; k++)
+            entries[301 + k % 2 + (col + k / 2) * ORDER] -= 1e-3;
+    }
+}
+
+START_TEST(packed_tiles_multiply_columns_near_the_largest_double)
+{
+    const int64_t n = 200, columns = 1 + _i / 2 * 60;
+    mopla_operator *L =
+        factored(covariance_of(in_good_order(scattered_sites(n, 1, false)), matern(1e-6, 0.3, 0.8, 1e-7)),
+                 (_i % 2 ? low_rank_at : factoring_at)(1e-5, 50));
+    double *Y = on_device(n * columns, filled(n * columns, 0));
+    for (int transposed = 0; transposed < 2; transposed++) {
+        OK(mopla_cholesky_multiply(L, transposed, columns, on_device(n * columns, filled(n * columns, 1)), n,
+                                   Y, n));
+        const double *expected = on_host(n * columns, Y);
+        OK(mopla_cholesky_multiply(L, transposed, columns,
+                                   on_device(n * columns, filled(n * columns, 0x1p1019)), n, Y, n));
+        const double *found = on_host(n * columns, Y);
+        for (int64_t k = 0; k < n * columns; k++)
+            EXPECT_NEAR(ldexp(found[k], -1019), expected[k], 0);
+    }
+}
+
 TEST_FILE(dense, pieces)
 {
     tcase_add_test(tests, a_diagonal_tile_takes_little_more_than_its_triangle);
+    tcase_add_loop_test(tests, packed_tiles_multiply_columns_near_the_largest_double, 0, 4);
     if (strncmp(target.device, "cpu", 3) != 0)
         return; /* a GPU compresses whole tiles, and only those below the diagonal */
     tcase_add_loop_test(tests, low_rank_factors_compress_their_diagonal_within_the_accuracy, 0, 2);
     tcase_add_loop_test(tests, a_pivot_that_fails_in_a_later_piece_is_named, 0, 2);
     tcase_add_loop_test(tests, a_tile_of_low_rank_costs_few_entries_beyond_the_check_at_any_scale, 0, 3);
     tcase_add_test(tests, entries_that_the_crosses_miss_are_still_factored);
+    tcase_add_test(tests, no_block_of_equal_entries_escapes_its_sketch);
 }
