@@ -7,7 +7,8 @@
 
 /** Set block[i + j * ld] to entry (first_row + i, first_col + j), counted from 0, and return 0. The block is
  *  in host memory. A symmetric matrix may leave those above the diagonal unset. It is called from several
- *  threads at once, and more than once for a block, for which it must give the same values each time. */
+ * threads at once, for blocks of any shape down to one row or column, and more than once for an entry, for
+ * which it must give the same value each time. */
 typedef int (*mopla_fill_function)(void *user, int64_t first_row, int64_t first_col, int rows, int cols,
                                    double *block, int64_t ld);
 
