@@ -64,27 +64,34 @@ static double add_low_rank_term(const factoring *f, compression *m, int64_t i, i
                                 int worker)
 {
     const tiling *t = f->t;
-    const low_rank_tile left = low_rank_at(tiling_scratch(t, worker, SCRATCH_OPERAND), m->W.rows,
-                                           (int)t->size, triangle_at(f->L, i, j)->low_rank_form.rank),
-                        *right = &f->row_low_rank[j];
+    const stored_tile stored = triangle_fetch(f->L, i, j, worker);
+    const low_rank_tile *right = &f->row_low_rank[j];
+    low_rank_tile left = low_rank_at(tiling_scratch(t, worker, SCRATCH_OPERAND), m->W.rows, (int)t->size,
+                                     stored.low_rank_form.rank);
     tile core = tile_of_doubles(m->small, left.V.cols, right->V.cols, left.V.cols);
     double squares = 0;
-    triangle_read_low_rank(f->L, i, j, &left, worker);
+    left.U.cols = 0; /* until it is known how many are needed */
+    low_rank_unpack(t, &stored.low_rank_form, stored.data, &left);
     tiling_multiply(t, (tile_product){left.V, right->V, core, true, .alpha = 1});
     if (!f->group.capacity) {
         const bool by_rows = core.rows <= core.cols;
         squares = trim(&core, by_rows, f->unit, 0.75 * limit * limit);
         squares += trim(&core, !by_rows, f->unit, limit * limit - squares);
     }
-    const tile U_i = tile_part(left.U, 0, 0, left.U.rows, core.rows),
-               U_k = tile_part(right->U, 0, 0, right->U.rows, core.cols);
     if (core.rows == 0 || core.cols == 0)
         return sqrt(squares);
     const bool keeps_left = core.rows <= core.cols;
     const low_rank_tile term = compression_add_terms(m, keeps_left ? core.rows : core.cols);
-    t->kernels->convert(t->ctx, keeps_left ? &U_i : &U_k, keeps_left ? &term.U : &term.V);
-    tiling_multiply(t, (tile_product){keeps_left ? U_k : U_i, core, keeps_left ? term.V : term.U,
-                                      .transpose_B = keeps_left, .alpha = 1});
+    const tile U_i = keeps_left ? term.U : tile_part(left.U, 0, 0, left.U.rows, core.rows),
+               U_k = tile_part(right->U, 0, 0, right->U.rows, core.cols);
+    low_rank_unpack(t, &stored.low_rank_form, stored.data,
+                    &(low_rank_tile){U_i, tile_part(left.V, 0, 0, left.V.rows, 0)});
+    if (keeps_left) {
+        tiling_multiply(t, (tile_product){U_k, core, term.V, .transpose_B = true, .alpha = 1});
+    } else {
+        tiling_multiply(t, (tile_product){U_i, core, term.U, .alpha = 1});
+        t->kernels->convert(t->ctx, &U_k, &term.V);
+    }
     return sqrt(squares);
 }
 

@@ -74,10 +74,12 @@ static void convert_groups(const tiling *t, const packed_low_rank *p, const low_
     low_rank_groups(p, wide->U.rows, wide->V.rows, data, groups);
     for (int side = 0; side < 2; side++)
         for (int width = 0, first = 0; width < VECTOR_WIDTHS; first += groups[side][width++].cols) {
-            const tile packed = groups[side][width],
-                       part = tile_part(side ? wide->V : wide->U, 0, first, packed.rows, packed.cols);
-            if (packed.cols > 0)
-                t->kernels->convert(t->ctx, packs ? &part : &packed, packs ? &packed : &part);
+            const tile vectors = side ? wide->V : wide->U;
+            tile packed = groups[side][width];
+            if ((packed.cols = (int)min64(packed.cols, vectors.cols - first)) <= 0)
+                continue;
+            const tile part = tile_part(vectors, 0, first, packed.rows, packed.cols);
+            t->kernels->convert(t->ctx, packs ? &part : &packed, packs ? &packed : &part);
         }
 }
 

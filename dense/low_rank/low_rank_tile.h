@@ -58,7 +58,8 @@ int64_t low_rank_groups(const packed_low_rank *p, int rows, int cols, const void
  */
 void low_rank_weigh(const tiling *t, const low_rank_tile *T, tile weighted, const double *scratch);
 
-/* Within a task: convert a tile's vectors from FP64 to the packed ones at `data`, or back. */
+/* Within a task: convert a tile's vectors from FP64 to the packed ones at `data`, or back. A U or V of fewer
+ * columns gets the first vectors. */
 void low_rank_pack(const tiling *t, const packed_low_rank *p, const low_rank_tile *from, void *data);
 void low_rank_unpack(const tiling *t, const packed_low_rank *p, const void *data, const low_rank_tile *to);
 
