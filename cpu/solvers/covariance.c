@@ -36,7 +36,7 @@ MOPLA_INLINE void find_distances(int axes, const double point[3], double inverse
         for (int axis = 0; axis < axes; axis++) {
             const vec difference =
                 vec_mul(vec_add(vec_load(c->x[axis] + i), vec_splat(-point[axis])), vec_splat(inverse_range));
-            s = axis == 0 ? vec_mul(difference, difference) : vec_fma(difference, difference, s);
+            s = axis == 0 ? vec_mul(difference, difference) : vec_add(s, vec_mul(difference, difference));
         }
         vec_store(c->s + i, s);
     }
@@ -60,19 +60,19 @@ MOPLA_INLINE vec evaluate_pair(const double *coefficients, const int64_t *at, ve
 {
     vec pair[2];
     vec_gather_pairs(coefficients, at, pair);
-    return vec_fma(pair[1], t, pair[0]);
+    return vec_add(vec_mul(pair[1], t), pair[0]);
 }
 
-/* The constant term comes last, so that the result is rounded once at its own size. */
+/* With correlation_at's bits, so nothing is fused. */
 MOPLA_INLINE vec evaluate_lanes(const double *table, const int64_t *at, vec t)
 {
     const vec square = vec_mul(t, t);
     vec rest = evaluate_pair(table + COEFFICIENTS - 2, at, t), first[2];
 #pragma GCC unroll 4
     for (int power = COEFFICIENTS - 4; power > 0; power -= 2)
-        rest = vec_fma(rest, square, evaluate_pair(table + power, at, t));
+        rest = vec_add(vec_mul(rest, square), evaluate_pair(table + power, at, t));
     vec_gather_pairs(table, at, first);
-    return vec_add(vec_fma(rest, square, vec_mul(first[1], t)), first[0]);
+    return vec_add(vec_add(vec_mul(rest, square), vec_mul(first[1], t)), first[0]);
 }
 
 static bool is_in_table(const correlation *table, double s)

@@ -50,10 +50,11 @@ MOPLA_INLINE double correlation_at(const correlation *c, double s)
     if ((uint64_t)piece >= (uint64_t)c->pieces)
         return piece >= 0 ? 0 : s > 0 ? 1 - c->cusp * pow(s, c->smoothness) : 1;
     const double *a = c->table + piece * COEFFICIENTS, t = correlation_place(s);
-    double value = a[COEFFICIENTS - 1];
-    for (int power = COEFFICIENTS - 2; power >= 0; power--)
-        value = value * t + a[power];
-    return value;
+    double rest = a[COEFFICIENTS - 1] * t + a[COEFFICIENTS - 2];
+    for (int power = COEFFICIENTS - 4; power > 0; power -= 2)
+        rest = rest * (t * t) + (a[power + 1] * t + a[power]);
+    return rest * (t * t) + a[1] * t +
+           a[0]; /* the constant last, so that there is one rounding of its size */
 }
 
 /* The s of two points, from their differences, since expanded squares would cancel. */
