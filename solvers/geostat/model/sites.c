@@ -168,7 +168,7 @@ void kd_order(int64_t count, int64_t tile_size, site_point *places)
     for (int axis = 1; axis < 3; axis++)
         longest = spread_along(count, places, axis) > spread_along(count, places, longest) ? axis : longest;
     qsort_r(places, (size_t)count, sizeof *places, compare_places, &longest);
-    const int64_t cut = count > tile_size ? divide_up(count, tile_size) / 2 * tile_size : count / 2;
+    const int64_t cut = kd_cut(count, tile_size);
     kd_order(cut, tile_size, places);
     kd_order(count - cut, tile_size, places + cut);
 }

@@ -37,6 +37,12 @@ bool same_position(const site_point *a, const site_point *b);
  * tree. */
 void kd_order(int64_t count, int64_t tile_size, site_point *places);
 
+/* How many of a box's sites its first half has. */
+static inline int64_t kd_cut(int64_t count, int64_t tile_size)
+{
+    return count > tile_size ? divide_up(count, tile_size) / 2 * tile_size : count / 2;
+}
+
 /* The length of the diagonal of the sites' bounding box. */
 double extent_of(int64_t count, const site_point *places);
 
