@@ -1,17 +1,11 @@
 /* Filling a tile with covariances, on its task's one thread. An entry's bits do not depend on its place in
- * the tile.
- *
- * Each stage has a loop of its own, and the polynomial follows Estrin's scheme, since one long chain of
- * dependent operations would leave the processor waiting. */
-#include "cpu/kernels.h"
-
-enum { CHUNK = 240 }; /* rows at a time, on the stack */
+ * the tile. */
+#include "cpu/solvers/correlation.h"
 
 /* Some rows' points, and one column's entries in those rows. The last point is repeated to fill a vector. */
 typedef struct chunk {
     _Alignas(64) double x[3][CHUNK];
-    double s[CHUNK], places[CHUNK];
-    int64_t offsets[CHUNK]; /* into the table */
+    double s[CHUNK], values[CHUNK];
     int count, padded;
     bool is_flat; /* every z is 0 */
 } chunk;
@@ -42,66 +36,17 @@ MOPLA_INLINE void find_distances(int axes, const double point[3], double inverse
     }
 }
 
-/* Returns whether any s is outside the table. */
-MOPLA_INLINE bool find_places(int64_t pieces, chunk *c)
-{
-    int64_t signs = 0;
-#pragma omp simd reduction(| : signs)
-    for (int i = 0; i < c->padded; i++) {
-        const int64_t offset = correlation_piece(c->s[i]) * COEFFICIENTS;
-        c->offsets[i] = offset;
-        c->places[i] = correlation_place(c->s[i]);
-        signs |= offset | ((pieces - 1) * COEFFICIENTS - offset);
-    }
-    return signs < 0;
-}
-
-MOPLA_INLINE vec evaluate_pair(const double *coefficients, const int64_t *at, vec t)
-{
-    vec pair[2];
-    vec_gather_pairs(coefficients, at, pair);
-    return vec_add(vec_mul(pair[1], t), pair[0]);
-}
-
-/* With correlation_at's bits, so nothing is fused. */
-MOPLA_INLINE vec evaluate_lanes(const double *table, const int64_t *at, vec t)
-{
-    const vec square = vec_mul(t, t);
-    vec rest = evaluate_pair(table + COEFFICIENTS - 2, at, t), first[2];
-#pragma GCC unroll 4
-    for (int power = COEFFICIENTS - 4; power > 0; power -= 2)
-        rest = vec_add(vec_mul(rest, square), evaluate_pair(table + power, at, t));
-    vec_gather_pairs(table, at, first);
-    return vec_add(vec_add(vec_mul(rest, square), vec_mul(first[1], t)), first[0]);
-}
-
-static bool is_in_table(const correlation *table, double s)
-{
-    return (uint64_t)correlation_piece(s) < (uint64_t)table->pieces;
-}
-
 static void fill_column(const covariance_block *block, int col, chunk *c, double *entries)
 {
-    const correlation table = block->correlation;
     const double *x = block->cols.x + col, point[] = {x[0], x[block->cols.stride], x[2 * block->cols.stride]};
-    const int count = c->count, padded = c->padded;
     if (c->is_flat && point[2] == 0)
         find_distances(2, point, block->inverse_range, c);
     else
         find_distances(3, point, block->inverse_range, c);
-    const bool any_outside = find_places(table.pieces, c);
-    for (int i = 0; any_outside && i < padded; i++)
-        c->offsets[i] = is_in_table(&table, c->s[i]) ? c->offsets[i] : 0;
-    double *values = count == padded ? entries : c->places;
-    const double variance = block->variance;
-    for (int i = 0; i < padded; i += LANES)
-        vec_store(values + i, vec_mul(vec_splat(variance),
-                                      evaluate_lanes(table.table, c->offsets + i, vec_load(c->places + i))));
+    double *values = c->count == c->padded ? entries : c->values;
+    look_up_chunk(block->correlation, false, block->variance, c->padded, c->s, values);
     if (values != entries)
-        memcpy(entries, values, (size_t)count * sizeof *entries);
-    for (int i = 0; any_outside && i < count; i++)
-        if (!is_in_table(&table, c->s[i]))
-            entries[i] = variance * correlation_at(&table, c->s[i]);
+        memcpy(entries, values, (size_t)c->count * sizeof *entries);
 }
 
 void ISA_NAME(cpu_covariance)(mopla_context *ctx, const covariance_block *block, const tile *T)

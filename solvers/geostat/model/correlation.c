@@ -100,25 +100,75 @@ static void fit_pieces(const void *data, parallel_task *task)
     }
 }
 
-mopla_status correlation_update(mopla_context *ctx, mopla_kernel kernel, double smoothness, correlation *c)
+static bool is_for(const correlation *c, mopla_kernel kernel, double smoothness)
+{
+    return c->table && c->kernel == kernel && (kernel != MOPLA_KERNEL_MATERN || c->smoothness == smoothness);
+}
+
+/* Leaves the table on the host. It has `pieces` pieces, or if that is 0 as many as matter. */
+static mopla_status tabulate(mopla_context *ctx, mopla_kernel kernel, double smoothness, int64_t pieces,
+                             correlation *c)
 {
     const bool matern = kernel == MOPLA_KERNEL_MATERN;
     const double nu = matern ? smoothness : 1;
-    if (c->table && c->kernel == kernel && c->smoothness == nu)
-        return MOPLA_OK;
     device_release(ctx, c->table);
     /* From 0.95 up, the correlation before the table is 1 to the last bit. */
-    *c = (correlation){.kernel = kernel,
+    *c = (correlation){.pieces = pieces,
+                       .kernel = kernel,
                        .smoothness = nu,
                        .cusp = nu < 0.95 ? tgamma(1 - nu) / tgamma(1 + nu) / pow(4, nu) : 0};
     mixture m = {.terms = 1, .weight = {1}, .rate = {1}};
     if (matern)
         mix_matern(nu, &m);
     prepare_interpolation(&m);
-    while (c->pieces < OCTAVES * PIECES && mixture_at(&m, piece_point(c->pieces, -1)) > 1e-22)
+    while (pieces == 0 && c->pieces < OCTAVES * PIECES && mixture_at(&m, piece_point(c->pieces, -1)) > 1e-22)
         c->pieces += PIECES;
     PASS(HOST_NEW(ctx, c->pieces * COEFFICIENTS, &c->table));
     m.table = c->table;
     parallel_for(ctx, c->pieces, PIECES, fit_pieces, &m);
+    return MOPLA_OK;
+}
+
+mopla_status correlation_update(mopla_context *ctx, mopla_kernel kernel, double smoothness, correlation *c)
+{
+    if (is_for(c, kernel, smoothness))
+        return MOPLA_OK;
+    PASS(tabulate(ctx, kernel, smoothness, 0, c));
     return MOVE_TO_DEVICE(ctx, c->pieces * COEFFICIENTS, &c->table);
+}
+
+/* By a difference, which errs by about 1e-4 of itself. `at` is the correlation's table, on the host. */
+static mopla_status differentiate_by_smoothness(mopla_context *ctx, const correlation *at, correlation *slope)
+{
+    const double step = 1e-4;
+    PASS(tabulate(ctx, at->kernel, at->smoothness * exp(step), at->pieces, slope));
+    slope->smoothness = at->smoothness;
+    for (int64_t k = 0; k < at->pieces * COEFFICIENTS; k++)
+        slope->table[k] = (slope->table[k] - at->table[k]) / step;
+    return MOVE_TO_DEVICE(ctx, at->pieces * COEFFICIENTS, &slope->table);
+}
+
+/* The derivative is -2 s dC/ds, and in piece p of an octave s d/ds is (2 PIECES + 2 p + 1 + t) d/dt. */
+static void differentiate_by_range(const correlation *c)
+{
+    for (int64_t piece = 0; piece < c->pieces; piece++) {
+        double *a = c->table + piece * COEFFICIENTS;
+        const double centre = (double)(2 * PIECES + 2 * (piece % PIECES) + 1);
+        for (int power = 0; power < COEFFICIENTS; power++)
+            a[power] = -2 * (power * a[power] +
+                             (power + 1 < COEFFICIENTS ? centre * (power + 1) * a[power + 1] : 0));
+    }
+}
+
+mopla_status correlation_update_slopes(mopla_context *ctx, mopla_kernel kernel, double smoothness,
+                                       correlation *by_range, correlation *by_smoothness)
+{
+    if (is_for(by_range, kernel, smoothness) && (!by_smoothness || is_for(by_smoothness, kernel, smoothness)))
+        return MOPLA_OK;
+    PASS(tabulate(ctx, kernel, smoothness, 0, by_range));
+    const mopla_status status =
+        by_smoothness ? differentiate_by_smoothness(ctx, by_range, by_smoothness) : MOPLA_OK;
+    differentiate_by_range(by_range);
+    PASS(MOVE_TO_DEVICE(ctx, by_range->pieces * COEFFICIENTS, &by_range->table));
+    return status;
 }

@@ -44,10 +44,15 @@ MOPLA_INLINE double correlation_place(double s)
     return mopla_codec_double_of(mopla_codec_bits_of(s) << (12 + PIECE_BITS) >> 12 | (uint64_t)1 << 62) - 3;
 }
 
+MOPLA_INLINE bool correlation_holds(const correlation *c, double s)
+{
+    return (uint64_t)correlation_piece(s) < (uint64_t)c->pieces;
+}
+
 MOPLA_INLINE double correlation_at(const correlation *c, double s)
 {
     const int64_t piece = correlation_piece(s);
-    if ((uint64_t)piece >= (uint64_t)c->pieces)
+    if (!correlation_holds(c, s))
         return piece >= 0 ? 0 : s > 0 ? 1 - c->cusp * pow(s, c->smoothness) : 1;
     const double *a = c->table + piece * COEFFICIENTS, t = correlation_place(s);
     double rest = a[COEFFICIENTS - 1] * t + a[COEFFICIENTS - 2];
@@ -72,5 +77,10 @@ MOPLA_INLINE double covariance_distance(const covariance_block *b, int row, int 
 
 /* Make c, which starts zeroed, the table for this kernel, unless it is already. Free c->table afterwards. */
 mopla_status correlation_update(mopla_context *ctx, mopla_kernel kernel, double smoothness, correlation *c);
+
+/* The same for tables of the correlation's derivatives by the logarithms of the range and, unless its place
+ * is NULL, of the smoothness. They count as 0 outside their tables. */
+mopla_status correlation_update_slopes(mopla_context *ctx, mopla_kernel kernel, double smoothness,
+                                       correlation *by_range, correlation *by_smoothness);
 
 #endif
