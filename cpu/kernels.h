@@ -69,6 +69,7 @@ ENTRY(lsqr, multiply_normal, cpu_multiply_normal);
 ENTRY(pagerank, pass_nodes, cpu_pass_nodes);
 ENTRY(pagerank, pass_group, cpu_pass_group);
 ENTRY(geostat, covariance, cpu_covariance);
+ENTRY(geostat, pass_sites, cpu_pass_sites);
 ENTRY(tile, convert, cpu_convert);
 ENTRY(tile, arrange, cpu_arrange);
 ENTRY(tile, gemm, cpu_gemm);

@@ -66,7 +66,8 @@ static const lsqr_kernels lsqr_table = {.pass_columns = ISA_NAME(cpu_pass_column
 static const pagerank_kernels pagerank_table = {.pass_nodes = ISA_NAME(cpu_pass_nodes),
                                                 .pass_group = ISA_NAME(cpu_pass_group)};
 
-static const geostat_kernels geostat_table = {.covariance = ISA_NAME(cpu_covariance)};
+static const geostat_kernels geostat_table = {
+    .covariance = ISA_NAME(cpu_covariance), .pass_sites = ISA_NAME(cpu_pass_sites), .lanes = LANES};
 
 const backend ISA_NAME(cpu_backend) = {
     .device = "cpu",

@@ -102,6 +102,7 @@ ENTRY(tile, add, cuda_add_tile);
 ENTRY(tile, set_upper, cuda_set_upper);
 ENTRY(tile, measure, cuda_measure_tile);
 ENTRY(geostat, covariance, cuda_covariance);
+ENTRY(geostat, pass_sites, cuda_pass_sites);
 
 ENTRY(tile, bound_rows, cuda_bound_rows);
 ENTRY(tile, bound_columns, cuda_bound_columns);

@@ -89,7 +89,8 @@ static const lsqr_kernels lsqr_table = {.pass_columns = cuda_pass_columns};
 
 static const pagerank_kernels pagerank_table = {.pass_nodes = cuda_pass_nodes};
 
-static const geostat_kernels geostat_table = {.covariance = cuda_covariance};
+static const geostat_kernels geostat_table = {
+    .covariance = cuda_covariance, .pass_sites = cuda_pass_sites, .lanes = 8192};
 
 const backend cuda_backend = {
     .device = "cuda",
