@@ -1,10 +1,11 @@
 target_sources(mopla_objects PRIVATE
     cancel.c lanczos.c rows.c system.c
     geostat/accuracy.c geostat/columns.c geostat/geo.c geostat/likelihood.c geostat/weights.c
-    geostat/fit/evaluate.c geostat/fit/fit.c geostat/fit/information.c geostat/fit/subsample.c
+    geostat/fit/evaluate.c geostat/fit/fit.c geostat/fit/information.c geostat/fit/newton.c geostat/fit/scoring.c
+    geostat/fit/search.c geostat/fit/start.c
+    geostat/neighbours/neighbours.c geostat/neighbours/tree.c
     geostat/model/correlation.c geostat/model/covariance.c geostat/model/longitude.c geostat/model/regression.c
     geostat/model/repeats.c geostat/model/sites.c
-    geostat/neighbours/neighbours.c geostat/neighbours/tree.c
     geostat/predict/kriging.c geostat/predict/prediction.c geostat/predict/simulation.c geostat/predict/targets.c
     krylov/basis.c krylov/check.c krylov/columns.c krylov/methods.c krylov/names.c krylov/numbering.c krylov/solve.c
     krylov/attempts.c krylov/ladder.c krylov/lifting.c krylov/null_space.c krylov/singular.c krylov/solver.c

@@ -43,8 +43,7 @@ static mopla_status refuse_term(const mopla_geo *geo, int term)
 
 static mopla_status order_sites(mopla_geo *geo, const mopla_sites *sites)
 {
-    int64_t tile_size;
-    PASS(likely_tile_size(geo->ctx, geo->n, &geo->options, &tile_size));
+    PASS(likely_tile_size(geo->ctx, geo->n, &geo->options, &geo->tile_size));
     PASS(HOST_NEW(geo->ctx, geo->n, &geo->places));
     sites_locate(sites, geo->places);
     sort_by_position(geo->n, geo->places);
@@ -53,7 +52,7 @@ static mopla_status order_sites(mopla_geo *geo, const mopla_sites *sites)
             geo->duplicate[0] = p[-1].index;
             geo->duplicate[1] = p->index;
         }
-    kd_order(geo->n, tile_size, geo->places);
+    kd_order(geo->n, geo->tile_size, geo->places);
     return covariance_matrix_create(geo->ctx, geo->n, geo->places, &geo->A);
 }
 

@@ -5,6 +5,7 @@
 
 #include "solvers/geostat/columns.h"
 #include "solvers/geostat/model/regression.h"
+#include "solvers/geostat/neighbours/neighbours.h"
 #include "solvers/geostat/weights.h"
 
 /* The quantities that give the log-likelihood's error at any variance. a is C^-1 times the residual. */
@@ -23,7 +24,8 @@ struct mopla_geo {
     mopla_sites shape; /* without its arrays */
     mopla_mean mean;
     int64_t n;
-    site_point *places;
+    site_point *places; /* in kd_order for this tile size */
+    int64_t tile_size;
     int64_t duplicate[2]; /* the caller's indices of two sites in one place; or -1 */
     char repeats[REPEAT_NAME_BYTES];
     covariance_matrix *A;
@@ -48,6 +50,11 @@ struct mopla_geo {
     double lent_coefficients[MAX_TERMS], lent_errors[MAX_TERMS]; /* of the caller's terms */
 };
 
+static inline neighbour_data geo_neighbour_data(const mopla_geo *geo)
+{
+    return (neighbour_data){geo->n, geo->tile_size, geo->places, geo->A->whole.rows, geo->terms, geo->design};
+}
+
 /* The centred terms of the mean at the caller's site i. */
 void geo_terms(const mopla_geo *geo, const mopla_sites *sites, int64_t i, double *terms);
 
@@ -70,9 +77,5 @@ static inline double log_likelihood_of(int64_t n, double log_determinant, double
  * if the error is within `allowed` or no tighter factor would bring it there. */
 mopla_status geo_judge_likelihood(mopla_geo *geo, double variance, double allowed, double *error,
                                   double *excess);
-
-/* fit/subsample.c. Make a subsample on which to start a fit. *part is NULL if there are too few sites, or a
- * subsample would not do. */
-mopla_status geo_subsample(const mopla_geo *geo, mopla_geo **part);
 
 #endif

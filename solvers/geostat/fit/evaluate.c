@@ -21,6 +21,11 @@ mopla_status fit_evaluate(fitting *f, const estimate *e, evaluation *result)
     PASS(context_agree(ctx, cancelled ? FAILURE(ctx, MOPLA_CANCELLED, "cancelled") : MOPLA_OK));
     const mopla_covariance c = fit_covariance(f, e);
     f->report.evaluations++;
+    if (f->neighbours) {
+        PASS(neighbours_evaluate(f->neighbours, &c, f->slopes, &f->sums));
+        *result = (evaluation){f->sums.log_determinant, f->sums.squares};
+        return MOPLA_OK;
+    }
     PASS(geo_evaluate(f->geo, &c));
     *result = evaluation_of(f->geo);
     return MOPLA_OK;

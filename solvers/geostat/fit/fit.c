@@ -1,78 +1,11 @@
-/* Maximum likelihood by BOBYQA (Powell 2009), on the logarithms of the free parameters. With many sites it
- * starts from a fit to a subsample, and moves along that fit's conjugate directions, in which the
- * likelihood's curvature is about the same every way. */
-#include "solvers/geostat/fit/fit.h"
-
+/* Maximum likelihood, on the logarithms of the free parameters. With many sites it climbs the neighbour
+ * likelihood first, and Newton steps on the exact one finish from there. BOBYQA (Powell 2009) takes over
+ * where they cannot be trusted, and has small problems to itself. */
 #include <inttypes.h>
 
-#include <nlopt.h>
+#include "solvers/geostat/fit/search.h"
 
-static const double tolerable_noise = 0.1; /* in the log-likelihood */
-
-typedef struct search {
-    fitting *f;
-    nlopt_opt optimiser;
-    unsigned count;
-    int parameter[PARAMETERS]; /* of each of the optimiser's variables */
-    bool along_directions;     /* the variables are steps from `origin` along `direction` */
-    estimate origin, direction[PARAMETERS];
-    estimate lowest, highest;
-    double worst;      /* the least log-likelihood so far */
-    double best_error; /* under the automatic accuracy, that of the best log-likelihood */
-    bool met_singular, best_has_low_rank;
-    mopla_status status;
-} search;
-
-/* The log-likelihood with the present factor, at e's variance or else at the best one, which e then gets. */
-static double profile(const fitting *f, estimate *e)
-{
-    const evaluation v = evaluation_of(f->geo);
-    if (f->profiled)
-        e->log[VARIANCE] = log(v.squares / (double)f->geo->n);
-    return fit_log_likelihood(f, e, &v);
-}
-
-/* Only a point that would become the best has to be right, and only to a tenth of what it gains: a poor one
- * on the way may need far more accuracy than the peak does. */
-static mopla_status confirm(fitting *f, estimate *e, double slack, double *log_likelihood, double *error)
-{
-    while (*log_likelihood > f->report.log_likelihood - slack) {
-        double excess;
-        const double gain = slack > 0 ? 0 : *log_likelihood - f->report.log_likelihood;
-        PASS(geo_judge_likelihood(f->geo, fit_covariance(f, e).variance, fmax(ALLOWED_ERROR, gain / 10),
-                                  error, &excess));
-        if (excess == 0)
-            break;
-        PASS(geo_tighten(f->geo, excess));
-        *log_likelihood = profile(f, e);
-    }
-    return MOPLA_OK;
-}
-
-/* Evaluate, and keep it if it is within `slack` of the best. */
-static mopla_status try_estimate(search *s, estimate e, double slack, double *log_likelihood)
-{
-    fitting *f = s->f;
-    mopla_geo *geo = f->geo;
-    evaluation v;
-    PASS(fit_evaluate(f, &e, &v));
-    double found = profile(f, &e), error = 0;
-    if (geo->automatic)
-        PASS(confirm(f, &e, slack, &found, &error));
-    *log_likelihood = found;
-    s->worst = fmin(s->worst, found);
-    if (found > f->report.log_likelihood - slack) {
-        f->best = e;
-        f->at_best = evaluation_of(geo);
-        f->report.log_likelihood = found;
-        f->noise = geo->factor->report.log_determinant_error;
-        s->best_error = error;
-        s->best_has_low_rank = geo->factor->report.low_rank_tiles > 0;
-        if (geo->automatic)
-            geo->options.accuracy = geo->factor->report.accuracy;
-    }
-    return MOPLA_OK;
-}
+enum { LEAST_NEIGHBOUR_SITES = 1000 };
 
 /* A singular covariance counts as a little worse than any other, which keeps the optimiser's model finite. */
 static double objective(unsigned count, const double *x, double *gradient, void *data)
@@ -86,9 +19,9 @@ static double objective(unsigned count, const double *x, double *gradient, void 
         double moved = s->origin.log[p];
         for (unsigned d = 0; d < count; d++)
             moved += x[d] * s->direction[d].log[p];
-        e.log[p] = s->along_directions ? fmax(s->lowest.log[p], fmin(moved, s->highest.log[p])) : x[k];
+        e.log[p] = s->along_directions ? fmax(s->f->lowest.log[p], fmin(moved, s->f->highest.log[p])) : x[k];
     }
-    const mopla_status status = s->status == MOPLA_OK ? try_estimate(s, e, 0, &log_likelihood) : s->status;
+    const mopla_status status = s->status == MOPLA_OK ? search_try(s, e, 0, &log_likelihood) : s->status;
     s->met_singular |= status == MOPLA_NOT_DEFINITE;
     if (status != MOPLA_OK && status != MOPLA_NOT_DEFINITE) {
         s->status = status;
@@ -107,8 +40,8 @@ static mopla_status climb(search *s, double first_step)
     double x[PARAMETERS], lowest[PARAMETERS], highest[PARAMETERS], top;
     for (unsigned k = 0; k < s->count; k++) {
         x[k] = s->along_directions ? 0 : f->best.log[s->parameter[k]];
-        lowest[k] = s->along_directions ? -INFINITY : s->lowest.log[s->parameter[k]];
-        highest[k] = s->along_directions ? INFINITY : s->highest.log[s->parameter[k]];
+        lowest[k] = s->along_directions ? -INFINITY : s->f->lowest.log[s->parameter[k]];
+        highest[k] = s->along_directions ? INFINITY : s->f->highest.log[s->parameter[k]];
     }
     nlopt_result result = left > 0 ? NLOPT_OUT_OF_MEMORY : NLOPT_MAXEVAL_REACHED;
     if (left > 0 && (s->optimiser = nlopt_create(NLOPT_LN_BOBYQA, s->count))) {
@@ -117,7 +50,7 @@ static mopla_status climb(search *s, double first_step)
         nlopt_set_upper_bounds(s->optimiser, highest);
         nlopt_set_initial_step1(s->optimiser, first_step);
         nlopt_set_xtol_abs1(s->optimiser,
-                            fmin(s->along_directions ? fmax(0.1, sqrt(f->noise))
+                            fmin(s->along_directions ? fmax(0.01, sqrt(f->noise))
                                                      : fmax(1e-4, sqrt(f->noise / (double)f->geo->n)),
                                  first_step / 4));
         nlopt_set_maxeval(s->optimiser, (int)min64(left, INT32_MAX));
@@ -152,8 +85,8 @@ static mopla_status set_up(search *s)
                  most[] = {1e8 * variance, 1e3 * extent, 10, 1e4};
     for (int p = 0; p < PARAMETERS; p++) {
         f->best.log[p] = log(start[p]);
-        s->lowest.log[p] = log(least[p]);
-        s->highest.log[p] = log(most[p]);
+        s->f->lowest.log[p] = log(least[p]);
+        s->f->highest.log[p] = log(most[p]);
         if (f->free[p] && !(p == VARIANCE && f->profiled))
             s->parameter[s->count++] = p;
     }
@@ -168,102 +101,33 @@ static mopla_status find_start(search *s)
     const double shortest = f->free[RANGE] ? log_spacing(f->geo->n, f->geo->places) - 1 : 0;
     for (estimate e = f->best;;) {
         double log_likelihood;
-        const mopla_status status = try_estimate(s, e, 0, &log_likelihood);
+        const mopla_status status = search_try(s, e, 0, &log_likelihood);
         const bool found = f->report.log_likelihood > -INFINITY;
         PASS(status == MOPLA_NOT_DEFINITE ? MOPLA_OK : status);
         e.log[RANGE] -= log(4);
-        if (!f->free[RANGE] || e.log[RANGE] < s->lowest.log[RANGE] ||
+        if (!f->free[RANGE] || e.log[RANGE] < s->f->lowest.log[RANGE] ||
             (found && (e.log[RANGE] < shortest || f->report.evaluations >= f->options.max_evaluations)))
             return found ? MOPLA_OK : status;
     }
 }
 
 /* On its way to zero a nugget's logarithm meets a plateau, so the bound itself is tried. */
-static mopla_status find_bounds(search *s)
+static mopla_status try_no_nugget(search *s)
 {
-    fitting *f = s->f;
-    if (f->free[NUGGET] && f->best.log[NUGGET] < log(1e-3) && f->best.log[NUGGET] > s->lowest.log[NUGGET]) {
-        estimate e = f->best;
-        double log_likelihood;
-        e.log[NUGGET] = s->lowest.log[NUGGET];
-        const mopla_status status = try_estimate(s, e, 1e-4, &log_likelihood);
-        PASS(status == MOPLA_NOT_DEFINITE ? MOPLA_OK : status);
-    }
-    for (unsigned k = 0; k < s->count; k++) {
-        const int p = s->parameter[k];
-        bool in_basis = false;
-        for (int d = 0; d < f->basis.count; d++)
-            in_basis |= f->basis.direction[d].log[p] != 0;
-        f->report.on_bound[p] =
-            (f->best.log[p] > s->highest.log[p] - 0.01) - (f->best.log[p] < s->lowest.log[p] + 0.01);
-        if (in_basis != !f->report.on_bound[p]) /* the subsample's is for other parameters */
-            f->basis = (conjugate_basis){0};
-    }
-    return MOPLA_OK;
-}
-
-static mopla_status maximise(fitting *f);
-
-/* The subsample's directions are scaled for the whole, of which some gain on it by the ratio of the sites and
- * others not at all. A parameter that it left on a bound gets an axis, from a little inside. */
-static void follow_subsample(search *s, const fitting *part)
-{
-    fitting *f = s->f;
-    const conjugate_basis *b = &part->basis;
-    const double gain = sqrt((double)f->geo->n / (double)part->geo->n);
-    unsigned count = 0;
-    s->origin = part->best;
-    f->basis = *b;
-    for (int p = 0; p < b->count; p++) {
-        f->basis.curvature[p] *= gain;
-        if (p == 0 && b->first_is_scale)
-            continue;
-        for (int k = 0; k < PARAMETERS; k++)
-            s->direction[count].log[k] = b->direction[p].log[k] / sqrt(f->basis.curvature[p]);
-        count++;
-    }
-    for (int k = 0; k < PARAMETERS; k++) {
-        if (part->report.on_bound[k] != 0 && count < s->count)
-            s->direction[count++].log[k] = k == NUGGET ? 1 : 0.1;
-        if (k == NUGGET && part->report.on_bound[k] < 0)
-            s->origin.log[k] = log(1e-5);
-        s->origin.log[k] = fmax(s->lowest.log[k], fmin(s->origin.log[k], s->highest.log[k]));
-    }
-    s->along_directions = b->count > 0 && count == s->count;
-}
-
-/* Leaves the best as it was unless a subsample shows a clear peak: a weak field can look like noise in it. */
-static mopla_status start_from_subsample(search *s)
-{
-    fitting *f = s->f;
-    fitting part = {.options = f->options, .given = f->given, .profiled = f->profiled, .report = f->report};
-    memcpy(part.free, f->free, sizeof part.free);
-    part.options.standard_errors = true;
-    PASS(geo_subsample(f->geo, &part.geo));
-    if (!part.geo)
+    const fitting *f = s->f;
+    if (!f->free[NUGGET] || f->best.log[NUGGET] >= log(1e-3) || f->best.log[NUGGET] <= f->lowest.log[NUGGET])
         return MOPLA_OK;
-    mopla_status status = maximise(&part);
+    estimate e = f->best;
     double log_likelihood;
-    if (status == MOPLA_OK && !part.report.on_bound[RANGE] && part.report.on_bound[NUGGET] <= 0)
-        follow_subsample(s, &part);
-    if (s->along_directions && f->geo->automatic)
-        f->geo->options.accuracy = part.geo->options.accuracy;
-    mopla_geo_destroy(part.geo);
-    if (s->along_directions)
-        status = try_estimate(s, s->origin, 0, &log_likelihood);
-    if (status != MOPLA_OK || !s->along_directions) {
-        s->along_directions = false;
-        f->basis = (conjugate_basis){0};
-    }
-    return status == MOPLA_NOT_DEFINITE || status == MOPLA_INVALID_INPUT || status == MOPLA_NOT_CONVERGED
-               ? MOPLA_OK
-               : status;
+    e.log[NUGGET] = f->lowest.log[NUGGET];
+    const mopla_status status = search_try(s, e, 1e-4, &log_likelihood);
+    return status == MOPLA_NOT_DEFINITE ? MOPLA_OK : status;
 }
 
 /* A singular point spoils the optimiser's model, so then it starts again for as long as that gains. */
 static mopla_status reach_top(search *s)
 {
-    for (double step = s->along_directions ? 4 : 0.7, before = -INFINITY; s->count > 0;
+    for (double step = s->along_directions ? 1 : 0.7, before = -INFINITY; s->count > 0;
          step = 0.1) { // NOLINT(cert-flp30-c)
         s->met_singular = false;
         PASS(climb(s, step));
@@ -283,7 +147,7 @@ static mopla_status climb_more_accurately(search *s)
     double log_likelihood;
     f->geo->options.accuracy /= 100;
     geo_drop_factor(f->geo);
-    const mopla_status status = try_estimate(s, f->best, INFINITY, &log_likelihood);
+    const mopla_status status = search_try(s, f->best, INFINITY, &log_likelihood);
     return status == MOPLA_OK ? reach_top(s) : status == MOPLA_NOT_DEFINITE ? MOPLA_OK : status;
 }
 
@@ -293,7 +157,7 @@ static mopla_status climb_until_right(search *s)
     fitting *f = s->f;
     while (s->best_error > ALLOWED_ERROR) {
         double log_likelihood;
-        PASS(try_estimate(s, f->best, INFINITY, &log_likelihood));
+        PASS(search_try(s, f->best, INFINITY, &log_likelihood));
         if (s->best_error > ALLOWED_ERROR)
             break;
         s->along_directions = false;
@@ -302,27 +166,44 @@ static mopla_status climb_until_right(search *s)
     return MOPLA_OK;
 }
 
+static mopla_status search_without_slopes(search *s)
+{
+    const fitting *f = s->f;
+    if (f->report.log_likelihood == -INFINITY)
+        PASS(find_start(s));
+    PASS(reach_top(s));
+    if (f->geo->automatic) {
+        PASS(climb_until_right(s));
+    } else if (s->count > 0 && s->best_has_low_rank && f->noise > TOLERABLE_NOISE) {
+        s->along_directions = false;
+        PASS(climb_more_accurately(s));
+    }
+    return try_no_nugget(s);
+}
+
 static mopla_status maximise(fitting *f)
 {
     search s = {.f = f, .worst = INFINITY};
+    bool at_top = false;
     PASS(set_up(&s));
-    if (s.count > 0)
-        PASS(start_from_subsample(&s));
-    if (f->report.log_likelihood == -INFINITY)
-        PASS(find_start(&s));
-    PASS(reach_top(&s));
-    if (f->geo->automatic) {
-        PASS(climb_until_right(&s));
-    } else if (s.count > 0 && s.best_has_low_rank && f->noise > tolerable_noise) {
-        s.along_directions = false;
-        PASS(climb_more_accurately(&s));
-    }
-    PASS(find_bounds(&s));
+    if (s.count > 0 && f->geo->n >= LEAST_NEIGHBOUR_SITES)
+        PASS(search_from_neighbours(&s, &at_top));
+    if (!at_top)
+        PASS(search_without_slopes(&s));
+    search_find_bounds(&s, f);
     if (s.best_error > ALLOWED_ERROR) {
         const mopla_covariance best = fit_covariance(f, &f->best);
         return beyond_fp64(f->geo->ctx, &best, "the log-likelihood of the best fit to within 0.01");
     }
-    return f->options.standard_errors ? fit_standard_errors(f) : MOPLA_OK;
+    /* Noise stops BOBYQA short on a narrow ridge, along which a Newton step can still see. */
+    const bool is_noisy = !at_top && s.count > 0 && f->noise > ALLOWED_ERROR / 10;
+    if (!at_top && (is_noisy || f->options.standard_errors))
+        PASS(fit_measure_basis(f));
+    if (is_noisy && f->basis.count > 0)
+        PASS(search_by_newton_steps(&s, &at_top));
+    if (f->options.standard_errors && f->basis.count > 0)
+        fit_report_errors(f, &f->basis);
+    return MOPLA_OK;
 }
 
 void mopla_fit_options_init(mopla_fit_options *options, size_t size)

@@ -26,11 +26,14 @@ typedef struct conjugate_basis {
 
 typedef struct fitting {
     mopla_geo *geo;
+    neighbour_model *neighbours; /* if not NULL, the likelihood is this one and not the exact one */
+    wanted_slopes slopes;        /* of that model */
+    neighbour_sums sums;         /* its last */
     mopla_fit_options options;
     mopla_covariance given;
     bool free[PARAMETERS];
     bool profiled; /* the variance is free and only a scale, so that its best value has a formula */
-    estimate best;
+    estimate lowest, highest, best;
     evaluation at_best;
     double noise;          /* the log-likelihood's rounding error there */
     conjugate_basis basis; /* as far as it is known, of the parameters that are free and not on a bound */
@@ -54,7 +57,29 @@ static inline double fit_log_likelihood(const fitting *f, const estimate *e, con
     return log_likelihood_of(f->geo->n, v->log_determinant, v->squares, fit_covariance(f, e).variance);
 }
 
-/* information.c. Set the basis and the report's standard errors, at f->best. */
-mopla_status fit_standard_errors(fitting *f);
+/* The same at e's variance or else at the best one, which e then gets. */
+static inline double fit_profile(const fitting *f, estimate *e, const evaluation *v)
+{
+    if (f->profiled)
+        e->log[VARIANCE] = log(v->squares / (double)f->geo->n);
+    return fit_log_likelihood(f, e, v);
+}
+
+/* scoring.c. Climb the neighbour likelihood from f->best. *nugget_information is for the nugget's logarithm,
+ * at the top. */
+mopla_status fit_by_scoring(fitting *f, double *nugget_information);
+
+/* information.c. The curvature of a step that balances the likelihood's noise against its quartic terms. */
+double fit_step_curvature(const fitting *f);
+
+/* Stretch a direction, along which the likelihood has this curvature, towards the curvature `wanted`. Returns
+ * the factor. */
+double basis_stretch(conjugate_basis *b, int p, double curvature, double wanted);
+
+/* Set the report's standard errors from a basis. */
+void fit_report_errors(fitting *f, const conjugate_basis *b);
+
+/* Measure the basis at f->best. It is left empty if the likelihood is too flat or too noisy. */
+mopla_status fit_measure_basis(fitting *f);
 
 #endif

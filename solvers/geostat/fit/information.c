@@ -42,8 +42,7 @@ static mopla_status measure(fitting *f, const conjugate_basis *b, double H[PARAM
     return MOPLA_OK;
 }
 
-/* Towards the curvature `wanted`. Returns the factor. */
-static double stretch_direction(conjugate_basis *b, int p, double curvature, double wanted)
+double basis_stretch(conjugate_basis *b, int p, double curvature, double wanted)
 {
     double length = 0;
     for (int k = 0; k < PARAMETERS; k++)
@@ -70,13 +69,13 @@ static bool conjugate(conjugate_basis *b, double H[PARAMETERS][PARAMETERS], doub
             for (int k = 0; k < PARAMETERS; k++)
                 b->direction[later].log[k] -= H[later][p] / pivot * b->direction[p].log[k];
         }
-        const double stretch = stretch_direction(b, p, pivot, wanted);
+        const double stretch = basis_stretch(b, p, pivot, wanted);
         settled &= H[p][p] > fmax(before / 4, 4 * noise) && stretch > 0.3 && stretch < 3;
     }
     return settled;
 }
 
-static void report_errors(fitting *f, const conjugate_basis *b)
+void fit_report_errors(fitting *f, const conjugate_basis *b)
 {
     const mopla_covariance c = fit_covariance(f, &f->best);
     const double values[] = {c.variance, c.range, c.smoothness, c.nugget};
@@ -91,13 +90,17 @@ static void report_errors(fitting *f, const conjugate_basis *b)
     }
 }
 
-/* Steps of this curvature balance the likelihood's noise against its quartic terms. */
-mopla_status fit_standard_errors(fitting *f)
+double fit_step_curvature(const fitting *f)
 {
-    const double noise = fmax(f->noise, 1e-12), wanted = fmin(fmax(2 * sqrt(noise), 1e-3), 1);
+    return fmin(fmax(2 * sqrt(f->noise), 1e-3), 1);
+}
+
+mopla_status fit_measure_basis(fitting *f)
+{
+    const double noise = fmax(f->noise, 1e-12), wanted = fit_step_curvature(f);
     conjugate_basis b = f->basis;
     for (int p = 0; p < b.count; p++)
-        stretch_direction(&b, p, b.curvature[p], wanted);
+        basis_stretch(&b, p, b.curvature[p], wanted);
     for (int k = 0; k < PARAMETERS && f->basis.count == 0; k++)
         if (f->free[k] && !f->report.on_bound[k])
             b.direction[b.count++].log[k] = fmin(sqrt(2 * wanted / (double)f->geo->n), longest_step);
@@ -110,7 +113,6 @@ mopla_status fit_standard_errors(fitting *f)
             return status == MOPLA_NOT_DEFINITE ? MOPLA_OK : status;
         if (conjugate(&b, H, wanted, noise)) {
             f->basis = b;
-            report_errors(f, &b);
             break;
         }
     }
