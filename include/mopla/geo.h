@@ -127,15 +127,15 @@ MOPLA_API mopla_status mopla_geo_likelihood(mopla_geo *geo, const mopla_covarian
  *  It is lent until the next call; NULL if there is none. */
 MOPLA_API const mopla_operator *mopla_geo_factor(const mopla_geo *geo);
 
-/** Called between the evaluations of a fit, with the best so far. Non-zero cancels. A fit to 5,000 sites or
- *  more starts with fits to subsamples, whose evaluations it also hears of, each counted from the start. */
+/** Called between the evaluations of a fit, with the best so far. Non-zero cancels. A fit to 1,000 sites or
+ * more starts on a neighbour likelihood, whose evaluations it also hears of, with a count of their own. */
 typedef int (*mopla_fit_monitor)(void *user, int64_t evaluations, const mopla_covariance *best,
                                  double log_likelihood);
 
 typedef struct mopla_fit_options {
     size_t size;
     int64_t max_evaluations;
-    bool standard_errors; /**< false spares their evaluations: usually 24 to 40 */
+    bool standard_errors; /**< false spares their evaluations: up to about 40 */
     mopla_fit_monitor monitor;
     void *monitor_user;
 } mopla_fit_options;
@@ -156,7 +156,7 @@ typedef enum mopla_parameter {
 /** Its arrays are by mopla_parameter, with room for more. */
 typedef struct mopla_fit_report {
     size_t size;
-    int64_t evaluations; /**< on all the sites */
+    int64_t evaluations; /**< of the exact likelihood */
     double log_likelihood;
     /** From the observed information. NaN if the parameter was fixed or ended on a bound, or the likelihood
      *  is too flat or too noisy to measure. */

@@ -124,6 +124,14 @@ START_TEST(a_factor_streamed_from_the_host_is_the_same_factor)
     ck_assert(report_of(narrowed).retries == 0 && backward_error(entries_of(A), narrowed) <= 1e-7);
 }
 
+START_TEST(neighbour_likelihoods_and_their_steps_agree)
+{
+    const mopla_sites sites = scattered_sites(1001, 2, true);
+    const double *values = random_values(1001), expected = neighbours_after_a_step(sites, values);
+    use_device("cpu");
+    EXPECT_NEAR(neighbours_after_a_step(sites, values), expected, 1e-8);
+}
+
 START_TEST(covariances_have_the_same_bits_and_likelihoods_agree)
 {
     const mopla_sites sites = scattered_sites(200, 3, true);
@@ -190,6 +198,7 @@ TEST_FILE(gpu, agreement)
     tcase_add_loop_test(tests, inverted_blocks_have_the_same_bits, MOPLA_AUTO, FORMATS_END);
     tcase_add_loop_test(tests, a_factor_streamed_from_the_host_is_the_same_factor, 0, 2);
     tcase_add_test(tests, gaia_solutions_agree_far_within_a_standard_error);
+    tcase_add_test(tests, neighbour_likelihoods_and_their_steps_agree);
     tcase_add_test(tests, covariances_have_the_same_bits_and_likelihoods_agree);
     tcase_add_loop_test(tests, solves_agree_to_their_tolerance, 0, 3);
     tcase_add_loop_test(tests, large_products_and_solves_agree_in_each_launch_shape, 0, 4);

@@ -190,6 +190,14 @@ START_TEST(a_field_is_simulated_fitted_and_predicted)
     expect_close(2, together + RESULTS - 2, alone + RESULTS - 2, 1e-3);
 }
 
+START_TEST(ranks_share_out_the_neighbour_likelihood)
+{
+    const mopla_sites sites = scattered_sites(1001, 2, true);
+    const double *values = random_values(1001), expected = neighbours_after_a_step(sites, values);
+    use_ranks(0);
+    EXPECT_NEAR(neighbours_after_a_step(sites, values), expected, 1e-8);
+}
+
 START_TEST(traffic_is_counted_and_long_messages_are_split)
 {
     const int64_t n = 32, pairs = 2 * (ranks - 1);
@@ -214,6 +222,7 @@ void add_dense_tests(Suite *suite)
 {
     add_test(suite, the_default_grid_is_squarest_and_gpus_are_taken_in_turn);
     add_test(suite, cholesky_solves_columns_with_other_gaps_on_each_rank);
+    add_test(suite, ranks_share_out_the_neighbour_likelihood);
     add_test(suite, low_rank_tiles_travel_compressed);
     add_test(suite, ranks_share_the_strips_of_a_large_diagonal_tile);
     add_test(suite, lu_refines_to_the_same_accuracy);

@@ -117,3 +117,21 @@ mopla_likelihood likelihood_of(mopla_geo *geo, mopla_covariance c)
     OK(mopla_geo_likelihood(geo, &c, &likelihood));
     return likelihood;
 }
+
+static int stop_after_a_step(void *best, int64_t evaluations, const mopla_covariance *c,
+                             double log_likelihood)
+{
+    (void)c;
+    *(double *)best = log_likelihood;
+    return evaluations == 3;
+}
+
+double neighbours_after_a_step(mopla_sites sites, const double *values)
+{
+    double best = NAN;
+    mopla_covariance c = matern(NAN, 0.1, NAN, NAN);
+    const mopla_fit_options options = {sizeof options, 100, true, stop_after_a_step, &best};
+    FAILS(mopla_geo_fit(geo_of(sites, values, MOPLA_MEAN_LINEAR), &c, &options, NULL), MOPLA_CANCELLED,
+          "cancelled");
+    return best;
+}

@@ -230,6 +230,9 @@ mopla_operator *factored(mopla_operator *A, mopla_cholesky_options options);
 mopla_cholesky_info report_of(const mopla_operator *L);
 double *triangle_of(mopla_operator *L);                         /* by rows */
 double backward_error(const double *A, mopla_operator *factor); /* in long double */
+/* The neighbour likelihood of 1,000 sites or more, after the first step of a fit. */
+double neighbours_after_a_step(mopla_sites sites, const double *values);
+
 mopla_geo *geo_of(mopla_sites sites, const double *values, mopla_mean mean);
 mopla_likelihood likelihood_of(mopla_geo *geo, mopla_covariance c);
 

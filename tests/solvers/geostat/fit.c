@@ -108,6 +108,38 @@ START_TEST(a_far_site_does_not_bound_the_range)
     ck_assert(report.on_bound[MOPLA_PARAMETER_RANGE] == 0);
 }
 
+/* With a nugget, without one, and with the variance or the nugget given. Each fit needs the exact likelihood
+ * at its start, twice along each direction, and once or twice more. */
+START_TEST(a_fit_of_many_sites_needs_few_exact_likelihoods_and_ends_at_their_top)
+{
+    if (on_gpu()) {
+        skip_test("whole fits of 1,000 sites; a GPU's neighbour likelihood is compared with the CPU's");
+        return;
+    }
+    if (skips_long_run())
+        return;
+    const mopla_sites sites = scattered_sites(1000, 2, false);
+    const mopla_covariance truth = matern(2, 0.05, 0.5, _i == 1 ? 0 : 0.3);
+    mopla_covariance c = matern(_i == 2 ? 2 : NAN, NAN, _i == 1 ? 0.3 : 0.5, _i == 3 ? 0.3 : NAN);
+    double *values = filled(1000, 0);
+    OK(mopla_geo_simulate(ctx, &sites, &truth, NULL, 1, 1, values));
+    mopla_geo *geo = geo_of(sites, values, MOPLA_MEAN_LINEAR);
+    const mopla_fit_report report = fitted(geo, &c);
+    EXPECT(report.evaluations <= 6 && report.on_bound[MOPLA_PARAMETER_NUGGET] == -(_i == 1),
+           "case %d: %d evaluations, and a nugget of %g", _i, (int)report.evaluations, c.nugget);
+    double loss = 0;
+    for (int side = 0; side < 2; side++) { /* as in the test of standard errors above */
+        mopla_covariance held =
+            matern(_i == 2 ? 2 : NAN,
+                   c.range * exp((side - 0.5) * report.standard_errors[MOPLA_PARAMETER_RANGE] / c.range),
+                   c.smoothness, _i == 3 ? 0.3 : NAN);
+        const double lost = report.log_likelihood - fitted(geo, &held).log_likelihood;
+        ck_assert_double_gt(lost, 0.05);
+        loss += lost / 2;
+    }
+    EXPECT_NEAR(loss, 0.125, 0.0125);
+}
+
 static int stop_at_five(void *last, int64_t evaluations, const mopla_covariance *best, double log_likelihood)
 {
     EXPECT(log_likelihood >= *(double *)last && best->range > 0, "evaluation %d", (int)evaluations);
@@ -138,5 +170,6 @@ TEST_FILE(dense, fit)
     tcase_add_test(tests, a_fit_steps_around_singular_covariances);
     tcase_add_test(tests, a_short_range_is_not_taken_for_noise);
     tcase_add_test(tests, a_far_site_does_not_bound_the_range);
+    tcase_add_loop_test(tests, a_fit_of_many_sites_needs_few_exact_likelihoods_and_ends_at_their_top, 0, 4);
     tcase_add_test(tests, a_limit_keeps_the_best_and_a_cancellation_changes_nothing);
 }

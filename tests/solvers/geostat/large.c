@@ -27,7 +27,7 @@ START_TEST(a_large_fit_takes_few_evaluations_of_all_the_sites)
     OK(mopla_geo_simulate(ctx, &sites, &truth, NULL, 1, 1, values));
     mopla_geo *geo = geo_of(sites, values, MOPLA_MEAN_LINEAR);
     OK(mopla_geo_fit(geo, &c, NULL, &report));
-    ck_assert_int_le(report.evaluations, 36);
+    ck_assert_int_le(report.evaluations, 6);
     EXPECT_NEAR(c.nugget, truth.nugget, 4 * report.standard_errors[MOPLA_PARAMETER_NUGGET]);
     EXPECT_NEAR(c.range, truth.range, 4 * report.standard_errors[MOPLA_PARAMETER_RANGE]);
     for (int k = 0; k < 4; k++) {
