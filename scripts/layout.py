@@ -10,7 +10,7 @@ from pathlib import Path
 FOLDERS = """
     core core/distributed core/operator
     accessor accessor/simd accessor/plan
-    dense dense/tile dense/low_rank dense/cholesky dense/lu
+    dense dense/tile dense/low_rank dense/triangle dense/cholesky dense/lu
     sparse sparse/csr sparse/sliced sparse/tiled sparse/runs sparse/block sparse/matrix sparse/reader
     sparse/graph
     solvers solvers/precond/block_jacobi solvers/precond/smoother solvers/precond/amg solvers/precond/ilu

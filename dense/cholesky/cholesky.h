@@ -2,9 +2,9 @@
 #ifndef MOPLA_DENSE_CHOLESKY_CHOLESKY_H
 #define MOPLA_DENSE_CHOLESKY_CHOLESKY_H
 
-#include "dense/cholesky/triangle.h"
 #include "dense/tile/general.h"
 #include "dense/tile/tiling.h"
+#include "dense/triangle/triangle.h"
 
 typedef struct cholesky {
     mopla_operator base;

@@ -3,7 +3,7 @@
 #define MOPLA_DENSE_CHOLESKY_ESTIMATES_H
 
 #include "dense/cholesky/scaling.h"
-#include "dense/cholesky/triangle.h"
+#include "dense/triangle/triangle.h"
 
 /* The norms of the equilibrated matrix H = S A S, and its products with random vectors. */
 typedef struct estimates {

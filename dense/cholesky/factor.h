@@ -2,8 +2,8 @@
 #ifndef MOPLA_DENSE_CHOLESKY_FACTOR_H
 #define MOPLA_DENSE_CHOLESKY_FACTOR_H
 
-#include "dense/cholesky/triangle.h"
 #include "dense/low_rank/group.h"
+#include "dense/triangle/triangle.h"
 
 /* A tile of the current column, in FP64 in the panel. */
 typedef struct panel_tile {

@@ -1,5 +1,5 @@
 /* Solving with the factors, in FP64 whatever their storage. Each is read once, for all the columns. On a
- * grid, B's unsolved bands are the sum of what the processes hold, as in dense/cholesky/substitute.c.
+ * grid, B's unsolved bands are the sum of what the processes hold, as in dense/triangle/substitute.c.
  *
  * A solve with the transpose undoes the same steps in reverse. It reads the same block columns, so each band
  * takes the terms of all the solved ones at once, and B stays whole on every process. */

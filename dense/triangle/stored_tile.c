@@ -1,5 +1,5 @@
 /* The size of a stored tile, and its products with columns. */
-#include "dense/cholesky/stored_tile.h"
+#include "dense/triangle/stored_tile.h"
 
 #include "accessor/view.h"
 

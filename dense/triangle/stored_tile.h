@@ -1,6 +1,6 @@
 /* A block of L as it is stored: dense in a format of its own, or of low rank, or dropped. */
-#ifndef MOPLA_DENSE_CHOLESKY_STORED_TILE_H
-#define MOPLA_DENSE_CHOLESKY_STORED_TILE_H
+#ifndef MOPLA_DENSE_TRIANGLE_STORED_TILE_H
+#define MOPLA_DENSE_TRIANGLE_STORED_TILE_H
 
 #include "dense/low_rank/low_rank_tile.h"
 #include "dense/tile/precision.h"

@@ -1,9 +1,9 @@
 /* A lower triangular tile matrix. */
-#ifndef MOPLA_DENSE_CHOLESKY_TRIANGLE_H
-#define MOPLA_DENSE_CHOLESKY_TRIANGLE_H
+#ifndef MOPLA_DENSE_TRIANGLE_TRIANGLE_H
+#define MOPLA_DENSE_TRIANGLE_TRIANGLE_H
 
-#include "dense/cholesky/pieces.h"
 #include "dense/tile/symmetric.h"
+#include "dense/triangle/pieces.h"
 
 /* The tiles below the diagonal in a column share an allocation, which may be on the host of a GPU. */
 typedef struct stored_column {

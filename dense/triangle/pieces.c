@@ -1,5 +1,5 @@
 /* Products and solves with a diagonal tile, a piece at a time. */
-#include "dense/cholesky/pieces.h"
+#include "dense/triangle/pieces.h"
 
 int64_t pieces_count(const tiling *t)
 {

@@ -2,10 +2,10 @@
  * halved: its piece is the block below and to the left, and the two smaller squares are halved in turn. A
  * small square is a piece itself, in FP64. The others are stored as tiles are, and may be narrow or have low
  * rank. */
-#ifndef MOPLA_DENSE_CHOLESKY_PIECES_H
-#define MOPLA_DENSE_CHOLESKY_PIECES_H
+#ifndef MOPLA_DENSE_TRIANGLE_PIECES_H
+#define MOPLA_DENSE_TRIANGLE_PIECES_H
 
-#include "dense/cholesky/stored_tile.h"
+#include "dense/triangle/stored_tile.h"
 
 typedef struct square {
     int piece; /* 1 for the whole tile; the halves of p are 2 p and 2 p + 1 */

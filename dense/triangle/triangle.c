@@ -1,5 +1,5 @@
 /* The memory of a triangle's tiles, and reading and writing them in their formats. */
-#include "dense/cholesky/triangle.h"
+#include "dense/triangle/triangle.h"
 
 #include "core/memory.h"
 

@@ -1,6 +1,6 @@
 /* Solving with a triangle, and multiplying by it. Each reads every tile once, for all the columns. */
 #include "core/memory.h"
-#include "dense/cholesky/triangle.h"
+#include "dense/triangle/triangle.h"
 
 typedef struct substitution {
     const triangle *L;
