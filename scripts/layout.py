@@ -17,7 +17,8 @@ FOLDERS = """
     solvers/precond/direct solvers/precond/ladder solvers/krylov solvers/krylov/cg solvers/krylov/minres
     solvers/krylov/gmres solvers/krylov/bicgstab solvers/krylov/relax solvers/lsqr/band solvers/lsqr
     solvers/pagerank solvers/refine
-    solvers/geostat/model solvers/geostat/neighbours solvers/geostat solvers/geostat/fit solvers/geostat/predict
+    solvers/geostat/model solvers/geostat/neighbours solvers/geostat
+    solvers/geostat/fit solvers/geostat/predict
     io io/text io/matrix io/table io/graph io/stored io/problems
     cpu cpu/dense cpu/sparse cpu/solvers
     cuda cuda/dense cuda/sparse cuda/solvers
