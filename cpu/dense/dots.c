@@ -36,7 +36,7 @@ MOPLA_INLINE void add_dots(int width, const double *const A[A_COLUMNS], const ti
         for (int i = 0; i < A_COLUMNS; i++)
             dots[j][i] = reg_sum(sums[j][i]);
     for (int j = 0; j < width; j++)
-        for (int i = 0; i < C->rows; i++) {
+        for (int i = 0; i < A_COLUMNS && i < C->rows; i++) {
             double *entry = (double *)C->data + i + j * C->leading;
             for (int k = whole; k < B->rows; k++)
                 dots[j][i] += A[i][k] * right[j * leading + k];

@@ -116,7 +116,7 @@ static void multiply_low(mopla_format format, int rows, int width, micro_product
     double_register block[MICRO_WIDTH][MICRO_HEIGHT] = {0};
     char *C = m.C;
     const int64_t across = m.C_across;
-    const size_t bytes = (size_t)(rows * mopla_codec_bytes(format));
+    const size_t bytes = (size_t)rows * (size_t)mopla_codec_bytes(format);
     for (int j = 0; j < width && m.adds; j++)
         memcpy(block[j], C + j * across, bytes);
     m.C = (char *)block;
@@ -230,7 +230,11 @@ static void multiply_by_blocks(mopla_context *ctx, const tile_product *p, int in
     const bool arranges = p->transpose_B && !p->B_is_arranged;
     const bool A_in_place = p->A.format == p->C.format && !p->transpose_A && p->C.cols <= FEW_COLUMNS;
     const int width = even_part(p->C.cols, arranges ? ARRANGED_WIDTH : WIDTH, 24),
-              depth = even_part(inner, A_in_place ? SHALLOW : DEPTH * 8 / mopla_codec_bytes(p->C.format), 8);
+              depth = even_part(inner,
+                                A_in_place                  ? SHALLOW
+                                : p->C.format == MOPLA_FP32 ? 2 * DEPTH
+                                                            : DEPTH,
+                                8);
     for (int col = 0; col < p->C.cols; col += width)
         for (int first = 0; first < inner; first += depth) {
             product_block b = {.C.cols = (int)min64(width, p->C.cols - col),

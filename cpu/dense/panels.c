@@ -116,10 +116,10 @@ MOPLA_INLINE void deal_columns(int bytes, const tile part, int first, int col, c
         char *place = (char *)to.data + ((int64_t)(first + row) * to.cols + col * height) * bytes;
         if (height == MICRO_WIDTH)
             for (int k = 0; k < part.cols; k++)
-                memcpy(place + k * MICRO_WIDTH * bytes, entries + k * across, (size_t)(MICRO_WIDTH * bytes));
+                memcpy(place + k * MICRO_WIDTH * bytes, entries + k * across, MICRO_WIDTH * (size_t)bytes);
         else
             for (int k = 0; k < part.cols; k++)
-                memcpy(place + k * height * bytes, entries + k * across, (size_t)(height * bytes));
+                memcpy(place + k * height * bytes, entries + k * across, (size_t)height * (size_t)bytes);
     }
 }
 

@@ -9,9 +9,9 @@ enum { ORDER = 150, TILE = 16, MOST_RANKS = 6 };
 typedef struct rank {
     pthread_t thread;
     process_grid place;
+    mopla_status status;
     double posted[(ORDER + 2 * TILE) * (TILE + 1)];
     int64_t contributed[256];
-    mopla_status status;
     char message[MESSAGE_BYTES];
     mopla_cholesky_info report;
     mopla_refine_report refinement;
