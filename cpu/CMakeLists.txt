@@ -35,6 +35,8 @@ endfunction()
 
 mopla_kernels(portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+    # GCC 12 may move a reduction through an MMX register and leave it in use, which makes later long doubles NaN.
+    target_compile_options(mopla_portable PRIVATE $<$<C_COMPILER_ID:GNU>:-mno-mmx>)
     mopla_kernels(avx2 -mavx2 -mfma -mf16c)
     mopla_kernels(avx512 -mavx512f -mavx2 -mfma -mf16c)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
