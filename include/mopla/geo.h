@@ -128,14 +128,15 @@ MOPLA_API mopla_status mopla_geo_likelihood(mopla_geo *geo, const mopla_covarian
 MOPLA_API const mopla_operator *mopla_geo_factor(const mopla_geo *geo);
 
 /** Called between the evaluations of a fit, with the best so far. Non-zero cancels. A fit to 1,000 sites or
- * more starts on a neighbour likelihood, whose evaluations it also hears of, with a count of their own. */
+ *  more starts on a neighbour likelihood, whose evaluations it also hears of, with a count of their own. The
+ *  best starts afresh if the search does. */
 typedef int (*mopla_fit_monitor)(void *user, int64_t evaluations, const mopla_covariance *best,
                                  double log_likelihood);
 
 typedef struct mopla_fit_options {
     size_t size;
     int64_t max_evaluations;
-    bool standard_errors; /**< false spares their evaluations: up to about 40 */
+    bool standard_errors; /**< false may spare up to about 40 evaluations */
     mopla_fit_monitor monitor;
     void *monitor_user;
 } mopla_fit_options;

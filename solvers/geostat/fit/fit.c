@@ -5,7 +5,7 @@
 
 #include "solvers/geostat/fit/search.h"
 
-enum { LEAST_NEIGHBOUR_SITES = 1000 };
+enum { LEAST_NEIGHBOUR_SITES = 1000, MOST_SITES_TO_START_AGAIN = 5000 };
 
 /* A singular covariance counts as a little worse than any other, which keeps the optimiser's model finite. */
 static double objective(unsigned count, const double *x, double *gradient, void *data)
@@ -127,7 +127,7 @@ static mopla_status try_no_nugget(search *s)
 /* A singular point spoils the optimiser's model, so then it starts again for as long as that gains. */
 static mopla_status reach_top(search *s)
 {
-    for (double step = s->along_directions ? 1 : 0.7, before = -INFINITY; s->count > 0;
+    for (double step = s->along_directions ? 4 : 0.7, before = -INFINITY; s->count > 0;
          step = 0.1) { // NOLINT(cert-flp30-c)
         s->met_singular = false;
         PASS(climb(s, step));
@@ -181,25 +181,50 @@ static mopla_status search_without_slopes(search *s)
     return try_no_nugget(s);
 }
 
+/* A neighbour likelihood that misled the Newton steps may also have chosen the wrong peak. So where
+ * evaluations are cheap, the search starts again from `first`, and comes back only if that ends lower. */
+static mopla_status search_from_both_starts(search *s, estimate first)
+{
+    fitting *f = s->f;
+    const fitting near = *f;
+    s->along_directions = false;
+    f->geo->options.accuracy = f->geo->first_accuracy;
+    f->basis = (conjugate_basis){0};
+    f->best = first;
+    f->report.log_likelihood = -INFINITY;
+    const mopla_status status = search_without_slopes(s);
+    if (near.report.log_likelihood <= f->report.log_likelihood + ALLOWED_ERROR)
+        return status;
+    f->best = near.best;
+    f->at_best = near.at_best;
+    f->report.log_likelihood = near.report.log_likelihood;
+    s->best_error = f->geo->automatic ? INFINITY : 0; /* so that it is judged again */
+    return status == MOPLA_OK || status == MOPLA_NOT_DEFINITE ? search_without_slopes(s) : status;
+}
+
 static mopla_status maximise(fitting *f)
 {
     search s = {.f = f, .worst = INFINITY};
     bool at_top = false;
     PASS(set_up(&s));
+    const estimate first = f->best;
     if (s.count > 0 && f->geo->n >= LEAST_NEIGHBOUR_SITES)
         PASS(search_from_neighbours(&s, &at_top));
+    const bool starts_again = f->report.log_likelihood > -INFINITY && f->geo->n < MOST_SITES_TO_START_AGAIN &&
+                              f->report.evaluations < f->options.max_evaluations;
     if (!at_top)
-        PASS(search_without_slopes(&s));
+        PASS(starts_again ? search_from_both_starts(&s, first) : search_without_slopes(&s));
     search_find_bounds(&s, f);
     if (s.best_error > ALLOWED_ERROR) {
         const mopla_covariance best = fit_covariance(f, &f->best);
         return beyond_fp64(f->geo->ctx, &best, "the log-likelihood of the best fit to within 0.01");
     }
-    /* Noise stops BOBYQA short on a narrow ridge, along which a Newton step can still see. */
-    const bool is_noisy = !at_top && s.count > 0 && f->noise > ALLOWED_ERROR / 10;
-    if (!at_top && (is_noisy || f->options.standard_errors))
+    /* Noise, or a coarse tolerance, stops BOBYQA short on a narrow ridge, along which a Newton step can still
+     * see. */
+    const bool may_be_short = !at_top && s.count > 0 && (f->noise > ALLOWED_ERROR / 10 || s.along_directions);
+    if (!at_top && (may_be_short || f->options.standard_errors))
         PASS(fit_measure_basis(f));
-    if (is_noisy && f->basis.count > 0)
+    if (may_be_short && f->basis.count > 0)
         PASS(search_by_newton_steps(&s, &at_top));
     if (f->options.standard_errors && f->basis.count > 0)
         fit_report_errors(f, &f->basis);

@@ -59,7 +59,9 @@ mopla_status search_by_newton_steps(search *s, bool *at_top)
         const double before = f->report.log_likelihood, noise = ALLOWED_ERROR + 2 * f->noise;
         double gain, found;
         estimate top;
-        if (f->report.evaluations + 2 * s->count + 2 > f->options.max_evaluations)
+        if (f->noise > TOLERABLE_NOISE ||
+            f->report.evaluations + 2 * (f->basis.count - f->basis.first_is_scale) >=
+                f->options.max_evaluations)
             break;
         PASS(foretell_top(f, &top, &gain));
         if (isnan(gain))

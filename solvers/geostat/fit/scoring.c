@@ -139,6 +139,7 @@ mopla_status fit_by_scoring(fitting *f, double *nugget_information)
         e.log[RANGE] -= log(4);
     } while (e.log[RANGE] >= shortest);
     f->slopes = f->free[SMOOTHNESS] ? ALL_SLOPES : SLOPES_BUT_SMOOTHNESS;
+    f->report.log_likelihood = -INFINITY;
     PASS(try_neighbours(f, f->best, &kept));
     for (int count = 0; kept && count < MOST_STEPS; count++) {
         const quadratic q = quadratic_of(f);

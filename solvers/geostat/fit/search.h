@@ -31,7 +31,7 @@ void search_find_bounds(const search *s, fitting *f);
 mopla_status search_by_newton_steps(search *s, bool *at_top);
 
 /* start.c. Climb the neighbour likelihood, and go on from its top by Newton steps. Leaves the best as it was
- * if either likelihood is singular wherever it is tried. */
+ * if the field is weak, or if either likelihood is singular wherever it is tried. */
 mopla_status search_from_neighbours(search *s, bool *at_top);
 
 #endif

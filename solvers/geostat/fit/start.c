@@ -3,6 +3,10 @@
 
 enum { NEIGHBOURS = 30 };
 
+/* A field that gains less log-likelihood than this over pure noise may have several peaks of much the same
+ * height. */
+static const double clear_gain = 100;
+
 /* Fit a copy of the fitting to the neighbour likelihood, with its basis. */
 static mopla_status fit_neighbours(const search *s, fitting *near, double *nugget_information)
 {
@@ -34,8 +38,8 @@ static mopla_status confirm_no_nugget(search *s, double nugget_information, bool
     return MOPLA_OK;
 }
 
-/* BOBYQA then moves in standard errors. A parameter that is on a bound gets an axis, from a little inside. */
-static void follow_basis(search *s, const fitting *near)
+/* BOBYQA then moves in standard errors. That needs a basis for all the parameters. */
+static void follow_basis(search *s)
 {
     const conjugate_basis *b = &s->f->basis;
     unsigned count = 0;
@@ -43,13 +47,7 @@ static void follow_basis(search *s, const fitting *near)
     for (int p = b->first_is_scale; p < b->count; p++, count++)
         for (int k = 0; k < PARAMETERS; k++)
             s->direction[count].log[k] = b->direction[p].log[k] / sqrt(b->curvature[p]);
-    for (int k = 0; k < PARAMETERS; k++) {
-        if (near->report.on_bound[k] != 0 && count < s->count)
-            s->direction[count++].log[k] = k == NUGGET ? 1 : 0.1;
-        if (k == NUGGET && near->report.on_bound[k] < 0)
-            s->origin.log[k] = fmax(s->origin.log[k], log(1e-5));
-    }
-    s->along_directions = b->count > 0 && count == s->count;
+    s->along_directions = count == s->count;
 }
 
 mopla_status search_from_neighbours(search *s, bool *at_top)
@@ -58,18 +56,20 @@ mopla_status search_from_neighbours(search *s, bool *at_top)
     const int *on_bound = near.report.on_bound;
     double nugget_information = NAN, found;
     PASS(fit_neighbours(s, &near, &nugget_information));
-    if (near.report.log_likelihood == -INFINITY)
+    const double n = (double)f->geo->n, variance = f->geo->scatter * f->geo->scatter;
+    if (!(near.report.log_likelihood > log_likelihood_of(f->geo->n, 0, n * variance, variance) + clear_gain))
         return MOPLA_OK;
     mopla_status status;
-    TRY(search_try(s, near.best, 0, &found));
+    TRY(search_try(s, near.best, INFINITY, &found));
     f->basis = near.basis;
     if (f->basis.count > 0 && !on_bound[VARIANCE] && !on_bound[RANGE] && !on_bound[SMOOTHNESS] &&
-        on_bound[NUGGET] <= 0 && f->noise <= TOLERABLE_NOISE)
+        on_bound[NUGGET] <= 0)
         TRY(search_by_newton_steps(s, at_top));
+    *at_top &= !on_bound[NUGGET] || f->report.evaluations < f->options.max_evaluations;
     if (*at_top && on_bound[NUGGET])
         TRY(confirm_no_nugget(s, nugget_information, at_top));
 done:
     *at_top &= status == MOPLA_OK && s->best_error <= ALLOWED_ERROR;
-    follow_basis(s, &near);
+    follow_basis(s);
     return status == MOPLA_NOT_DEFINITE ? MOPLA_OK : status;
 }

@@ -65,6 +65,22 @@ START_TEST(a_fit_tightens_low_rank_tiles_whose_noise_hides_the_peak)
     mopla_geo_destroy(whole);
 }
 
+/* Its covariance is nearly singular at the top, where the neighbour likelihood is a poor guide. */
+START_TEST(a_fit_to_a_smooth_function_reaches_the_top_of_an_fp64_fit)
+{
+    const mopla_sites sites = scattered_sites(1000, 2, false);
+    double *values = filled(1000, 0), found[2];
+    for (int i = 0; i < 1000; i++)
+        values[i] = sin(5 * sites.coordinates[2 * i]) * cos(3 * sites.coordinates[2 * i + 1]);
+    mopla_geo *exact = keep_geo(low_rank_geo(sites, values, 0));
+    for (int k = 0; k < 2; k++) {
+        mopla_covariance c = squared_exponential(NAN, NAN, NAN);
+        OK(mopla_geo_fit(k ? exact : geo_of(sites, values, MOPLA_MEAN_CONSTANT), &c, NULL, NULL));
+        found[k] = likelihood_of(exact, c).log_likelihood;
+    }
+    ck_assert_double_ge(found[0], found[1] - 0.05);
+}
+
 /* Low-rank tiles at 1e-9 put means several deviations off here. */
 START_TEST(a_smooth_field_of_thousands_of_sites_is_predicted_rightly)
 {
@@ -82,5 +98,6 @@ TEST_FILE(convergence, large)
     tcase_add_test(tests, automatic_tiles_follow_the_ranks);
     tcase_add_test(tests, a_smooth_field_of_thousands_of_sites_is_predicted_rightly);
     tcase_add_test(tests, a_fit_tightens_low_rank_tiles_whose_noise_hides_the_peak);
+    tcase_add_test(tests, a_fit_to_a_smooth_function_reaches_the_top_of_an_fp64_fit);
     tcase_add_test(tests, a_large_fit_takes_few_evaluations_of_all_the_sites);
 }
