@@ -15,6 +15,7 @@ declare -A reasons=(
     ['fused_tiles']="It serves the transpose of a reordered matrix, and is bound by its atomic additions."
     ['wide_multiply.*Lb1E']="Three rows share each load of x. Its 24 warps keep 36 KB of values in flight, twice what an H100 needs."
     ['move_rows']="It holds a column's moved rows in shared memory. It runs beside the products, on a small part of the bytes."
+    ['mopla_sites_kernel']="On a V100 it takes 66 registers. Its workspace holds a launch to 8,192 threads, fewer than even those allow."
     ['relax_kernel']="It reads a varying number of planes, with five or more loads in flight in each of 24 warps."
 )
 
