@@ -220,9 +220,11 @@ START_TEST(a_smoother_is_the_same_operator)
 /* The two unequal entries are at the same place on their ranks. */
 START_TEST(an_asymmetry_between_ranks_is_found)
 {
-    matrix *A = matrix_new(2, 2 * ranks, 3);
+    matrix *A = matrix_new(2, 2 * ranks, 4);
     matrix_add(A, 0, 2 * rank, 4);
     matrix_add(A, 0, rank > 0 ? 0 : ranks > 1 ? 2 : 1, rank <= 1 ? 1 + rank : 0);
+    if (ranks == 1) /* or it would be an identity row, which CG solves */
+        matrix_add(A, 1, 0, 2);
     matrix_add(A, 1, 2 * rank + 1, 4);
     const mopla_solver_options cg = using_method(MOPLA_METHOD_CG);
     mopla_solver *solver;
