@@ -132,8 +132,8 @@ static double spread_along(int64_t count, const site_point *places, int axis)
 {
     double lowest = INFINITY, highest = -INFINITY;
     for (int64_t i = 0; i < count; i++) {
-        lowest = fmin(lowest, places[i].at[axis]);
-        highest = fmax(highest, places[i].at[axis]);
+        lowest = places[i].at[axis] < lowest ? places[i].at[axis] : lowest;
+        highest = places[i].at[axis] > highest ? places[i].at[axis] : highest;
     }
     return highest - lowest;
 }
@@ -160,15 +160,46 @@ double log_spacing(int64_t count, const site_point *places)
     return sum / steps;
 }
 
+static void swap_places(site_point *a, site_point *b)
+{
+    const site_point kept = *a;
+    *a = *b;
+    *b = kept;
+}
+
+/* Bring the `cut` least to the front, by Hoare's selection. */
+static void select_least(int64_t count, int64_t cut, int axis, site_point *places)
+{
+    for (int64_t first = 0, last = count - 1; first < last;) {
+        const site_point pivot =
+            places[first + (int64_t)(random_uniform(9, first + last) * (double)(last - first))];
+        int64_t low = first, high = last;
+        while (low <= high) {
+            while (compare_places(&places[low], &pivot, &axis) < 0)
+                low++;
+            while (compare_places(&places[high], &pivot, &axis) > 0)
+                high--;
+            if (low <= high)
+                swap_places(&places[low++], &places[high--]);
+        }
+        first = high < cut ? low : first;
+        last = low > cut ? high : last;
+    }
+}
+
 void kd_order(int64_t count, int64_t tile_size, site_point *places)
 {
     if (count < 2)
         return;
     int longest = 0;
-    for (int axis = 1; axis < 3; axis++)
-        longest = spread_along(count, places, axis) > spread_along(count, places, longest) ? axis : longest;
-    qsort_r(places, (size_t)count, sizeof *places, compare_places, &longest);
+    double widest = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        const double spread = spread_along(count, places, axis);
+        longest = spread > widest ? axis : longest;
+        widest = fmax(widest, spread);
+    }
     const int64_t cut = kd_cut(count, tile_size);
+    select_least(count, cut, longest, places);
     kd_order(cut, tile_size, places);
     kd_order(count - cut, tile_size, places + cut);
 }
