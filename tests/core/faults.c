@@ -78,7 +78,7 @@ static mopla_status use_plans(job *j)
 static mopla_status use_products(job *j)
 {
     const mopla_csr csr = untidy_csr();
-    const mopla_sparse_options copied = stored_as(MOPLA_FP16);
+    const mopla_sparse_options copied = storing_as(MOPLA_FP16);
     mopla_csr_info facts = MOPLA_CSR_INFO_INIT;
     mopla_operator_info info = MOPLA_OPERATOR_INFO_INIT;
     STEP(job_begin(j));

@@ -71,7 +71,7 @@ START_TEST(real_sites_keep_the_backward_error_with_low_rank_tiles)
     mopla_sites sites = mopla_sites_from(n, 2, at);
     sites.on_sphere = _i;
     mopla_operator *A = covariance_of(in_good_order(sites), matern(1, 1000, 0.5, 0.05)),
-                   *L = factored(A, low_rank_at(1e-8, 100));
+                   *L = factored(A, compressing_at(1e-8, 100));
     ck_assert(report_of(L).low_rank_tiles > 0 && report_of(L).retries == 0);
     ck_assert_double_le(backward_error(entries_of(A), L), 1e-8);
 }

@@ -4,7 +4,7 @@
 static mopla_cholesky_options tiles_of_kind(int kind, int64_t size)
 {
     mopla_cholesky_options options =
-        kind == 2 ? low_rank_at(1e-9, size) : factoring_at(1e-9, kind == 0 ? 0 : size);
+        kind == 2 ? compressing_at(1e-9, size) : factoring_at(1e-9, kind == 0 ? 0 : size);
     options.arithmetic = kind == 1 ? MOPLA_ARITHMETIC_MIXED : MOPLA_ARITHMETIC_FP64;
     return options;
 }

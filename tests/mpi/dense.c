@@ -49,11 +49,11 @@ START_TEST(low_rank_tiles_travel_compressed)
     const mopla_sites sites = in_good_order(scattered_sites(n, 1, false));
     const mopla_covariance c = matern(1, 0.3, 0.8, 0.1);
     const double *b = random_values(n);
-    mopla_operator *alone = factored(covariance_of(sites, c), low_rank_at(1e-8, 32));
+    mopla_operator *alone = factored(covariance_of(sites, c), compressing_at(1e-8, 32));
     const mopla_cholesky_info expected = report_of(alone);
     const double *x = applied(alone, b);
     use_ranks(0);
-    mopla_operator *L = factored(covariance_of(sites, c), low_rank_at(1e-8, 32));
+    mopla_operator *L = factored(covariance_of(sites, c), compressing_at(1e-8, 32));
     const mopla_cholesky_info report = report_of(L);
     ck_assert(report.low_rank_tiles == expected.low_rank_tiles && report.bytes == expected.bytes);
     ck_assert(report.bytes_sent < n * n && (report.bytes_sent > 0 || ranks == 1 || rank == 1));
@@ -70,7 +70,7 @@ START_TEST(ranks_share_the_strips_of_a_large_diagonal_tile)
     mopla_operator *exact = factored(covariance_of(sites, c), factoring_at(0, 64));
     const double *x = applied(exact, b), log_determinant = report_of(exact).log_determinant;
     use_ranks(0);
-    mopla_operator *L = factored(covariance_of(sites, c), low_rank_at(1e-9, n / 3 + 20));
+    mopla_operator *L = factored(covariance_of(sites, c), compressing_at(1e-9, n / 3 + 20));
     ck_assert(report_of(L).retries == 0 && report_of(L).backward_error <= 1e-9);
     EXPECT_NEAR(report_of(L).log_determinant, log_determinant, 1e-5);
     expect_close(n, applied(L, b), x, 1e-5);
@@ -117,7 +117,7 @@ START_TEST(units_do_not_fool_the_factorisations)
     use_ranks(0);
     expect_held_chain(factoring_at(1e-9, 0));
     expect_covariance_with_unit(1e6, factoring_at(1e-9, 0));
-    expect_covariance_with_unit(1e8, low_rank_at(1e-9, 152));
+    expect_covariance_with_unit(1e8, compressing_at(1e-9, 152));
     expect_chain_in_odd_units(lu_with(MOPLA_ARITHMETIC_FP64, 8));
 }
 

@@ -266,7 +266,7 @@ static mopla_status run_dense_job(rank_job *j)
 
 static mopla_status run_solver_job(rank_job *j)
 {
-    const mopla_sparse_options large = stored_as(MOPLA_AUTO);
+    const mopla_sparse_options large = storing_as(MOPLA_AUTO);
     mopla_solver_options relax = using_method(MOPLA_METHOD_RELAX);
     mopla_operator **A = j->operators;
     STEP(mopla_problem_generate(j->ctx, "transport:2", &j->csr));

@@ -7,7 +7,7 @@ static mopla_report solved_in_shares(const mopla_csr *whole, mopla_method method
 {
     const share rows = share_of(whole->rows, false);
     const double *b = reference_product(whole, filled(whole->rows, 1), false);
-    mopla_sparse_options storage = stored_as(MOPLA_AUTO);
+    mopla_sparse_options storage = storing_as(MOPLA_AUTO);
     mopla_solver_options options = using_method(method);
     storage.reorder = reorders ? MOPLA_REORDER_ON : MOPLA_REORDER_OFF;
     options.rtol = 1e-8;
@@ -43,7 +43,7 @@ START_TEST(without_the_direct_solve_a_failure_is_prompt_and_says_so)
         side_by_side(SQUARE(2, 1, 2, 3, 6), altered(diffusion_box(10, 1, 1, 1, false), 1, 1, 0.3));
     use_ranks(0);
     const share rows = share_of(whole->rows, false);
-    mopla_operator *A = packed_share(whole, rows, stored_as(MOPLA_AUTO));
+    mopla_operator *A = packed_share(whole, rows, storing_as(MOPLA_AUTO));
     const traced_outcome result = traced(using_method(MOPLA_METHOD_AUTO), A,
                                          automatic_for(A, multigrid_defaults()), filled(rows.own, 1));
     ALL_FAIL(result.status, MOPLA_NOT_CONVERGED, ranks > 1 ? "try one rank" : "singular");

@@ -8,7 +8,7 @@ START_TEST(ranks_tighten_together_until_the_results_are_right)
 {
     const field_problem p = drawn_field(SITES, TARGETS, matern(1, 0.75, 2.5, 0));
     const field_answer reference = reference_answer(&p);
-    mopla_cholesky_options options = low_rank_at(1e-9, SITES / 4);
+    mopla_cholesky_options options = compressing_at(1e-9, SITES / 4);
     use_ranks(0);
     const field_answer named = answer_with(&p, &options);
     ck_assert(!is_as_promised(errors_against(&reference, &named, TARGETS)));

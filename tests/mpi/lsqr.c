@@ -30,7 +30,7 @@ START_TEST(any_split_of_the_columns_gives_the_same_solution_and_errors)
     const double *errors = errors_of(alone.lsqr, n);
     use_ranks(0);
     for (int k = 0; k < 3; k++) {
-        mopla_sparse_options storage = stored_as(MOPLA_FP32);
+        mopla_sparse_options storage = storing_as(MOPLA_FP32);
         storage.own_cols = k == 0 ? -1 : k == 1 ? 0 : share_of(n - 3, false).own;
         const lsqr_outcome result =
             together(packed_share(whole, share_of(n, false), storage), options, b, x0);
@@ -56,7 +56,7 @@ START_TEST(units_and_rank_do_not_fool_the_ranks)
         rows[k] = k % 3 == 1 ? 1.7e9 + 86400 * (int)(k / 3) : 1;
     use_ranks(0);
     for (int k = 0; k < 4; k++) {
-        mopla_sparse_options storage = stored_as(MOPLA_AUTO);
+        mopla_sparse_options storage = storing_as(MOPLA_AUTO);
         storage.own_cols = k % 2 ? 0 : share_of(3, false).own;
         const mopla_csr *whole = k < 2 ? from_dense(5, 3, rows) : SQUARE(3, 1e30, -1, 0, -1, 2, -1, 0, -1, 1);
         mopla_operator *A = packed_share(whole, share_of(whole->rows, false), storage);

@@ -8,7 +8,7 @@ START_TEST(each_rank_reorders_its_rows_and_columns_go_together)
     const mopla_csr *whole = shuffled(generated(on_slow_gpu() ? "elasticity:2" : "elasticity:5"), 3);
     const int64_t n = whole->rows;
     const double *B = random_values(COLUMNS * n);
-    mopla_sparse_options storage = stored_as(MOPLA_AUTO);
+    mopla_sparse_options storage = storing_as(MOPLA_AUTO);
     mopla_solver_options options = using_method(MOPLA_METHOD_CG);
     storage.reorder = MOPLA_REORDER_ON;
     options.rtol = 1e-6;

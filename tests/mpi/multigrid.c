@@ -23,7 +23,7 @@ START_TEST(multigrid_takes_about_the_iterations_of_one_process)
 {
     for (int k = 0; k < (on_slow_gpu() ? 2 : 4); k++) {
         mopla_multigrid_options options = multigrid_defaults();
-        mopla_sparse_options storage = stored_as(MOPLA_AUTO);
+        mopla_sparse_options storage = storing_as(MOPLA_AUTO);
         const int side = on_slow_gpu() ? 4 : k % 2 ? 6 : 20;
         const mopla_csr *whole =
             k % 2 ? truss(side, side, 5 * side, &options) : diffusion_box(side, side, 5 * side, 1, false);
@@ -55,7 +55,7 @@ START_TEST(floating_parts_are_found_across_ranks)
     const traced_outcome alone = solved_to(1e-12, A, NULL, MOPLA_NULL_CONSTANT, NULL, b);
     use_ranks(0);
     const share rows = share_of(whole->rows, false);
-    A = packed_share(whole, rows, stored_as(MOPLA_AUTO));
+    A = packed_share(whole, rows, storing_as(MOPLA_AUTO));
     const traced_outcome result = solved_to(1e-12, A, multigrid_of(A, multigrid_defaults()),
                                             MOPLA_NULL_CONSTANT, NULL, part_of(rows, b));
     OK(result.status);
@@ -68,7 +68,7 @@ START_TEST(all_ranks_turn_to_multigrid_together)
 {
     const mopla_csr *whole = diffusion_box(1200, 1, 1, 1, false);
     use_ranks(0);
-    mopla_operator *A = packed_share(whole, share_of(whole->rows, false), stored_as(MOPLA_AUTO));
+    mopla_operator *A = packed_share(whole, share_of(whole->rows, false), storing_as(MOPLA_AUTO));
     const traced_outcome result = solved_to(1e-6, A, automatic_for(A, multigrid_defaults()), MOPLA_NULL_AUTO,
                                             NULL, filled(whole->rows, 1));
     OK(result.status);

@@ -25,7 +25,7 @@ START_TEST(products_do_not_depend_on_the_ranks)
     const double *x = random_values(70), *narrow[3];
     for (int k = 0; k < 3; k++) {
         mopla_operator *A;
-        const mopla_sparse_options options = stored_as(formats[k]);
+        const mopla_sparse_options options = storing_as(formats[k]);
         OK(mopla_sparse_create(ctx, wholes[k], &options, &A));
         narrow[k] = applied_narrow(keep_operator(A), x);
     }
@@ -33,7 +33,7 @@ START_TEST(products_do_not_depend_on_the_ranks)
         use_ranks(lopsided ? 0 : 24);
         for (int k = 0; k < 3; k++) {
             const mopla_csr *whole = wholes[k];
-            mopla_sparse_options options = stored_as(formats[k]);
+            mopla_sparse_options options = storing_as(formats[k]);
             options.own_cols = k == 2 ? share_of(60, false).own : -1;
             mopla_operator *A = packed_share(whole, share_of(whole->rows, lopsided), options);
             ck_assert_int_eq(info_of(A).shared_cols, ranks == 1 || k == 0 ? 0 : k == 1 ? 23 : 10);
@@ -54,7 +54,7 @@ START_TEST(a_huge_row_on_one_rank_does_not_hide_the_others)
 {
     const mopla_csr *whole = SQUARE(3, 1e30, -1, 0, -1, 2, -1, 0, -1, 1);
     use_ranks(0);
-    mopla_operator *A = packed_share(whole, share_of(3, false), stored_as(MOPLA_AUTO));
+    mopla_operator *A = packed_share(whole, share_of(3, false), storing_as(MOPLA_AUTO));
     for (int method = 0; method <= MOPLA_METHOD_RELAX; method++) {
         const mopla_solver_options options = using_method((mopla_method)method);
         double *x = filled(3, 0);
@@ -69,7 +69,7 @@ START_TEST(a_residual_is_compensated_across_ranks)
 {
     use_ranks(0);
     mopla_operator *A =
-        packed_share(SQUARE(3, 1, 0, 3, 0, 1, 0, 3, 0, 1), share_of(3, false), stored_as(MOPLA_AUTO));
+        packed_share(SQUARE(3, 1, 0, 3, 0, 1, 0, 3, 0, 1), share_of(3, false), storing_as(MOPLA_AUTO));
     mopla_solver_options options = using_method(MOPLA_METHOD_GMRES);
     options.rtol = 0;
     options.max_iterations = 0;
@@ -136,7 +136,7 @@ typedef struct solver_case {
 static outcome solve_case(const solver_case *c, const mopla_csr *whole, share rows, const double *b,
                           double *x)
 {
-    mopla_operator *A = packed_share(whole, rows, stored_as(c->storage)), *M = NULL;
+    mopla_operator *A = packed_share(whole, rows, storing_as(c->storage)), *M = NULL;
     mopla_solver_options options = using_method(c->method);
     options.rtol = on_slow_gpu() ? 1e-5 : 1e-10;
     if (c->preconditioner == SMOOTHER) {
@@ -196,7 +196,7 @@ START_TEST(cg_on_a_band_takes_the_steps_of_one_process)
     use_ranks(0);
     const share rows = share_of(n, false);
     double *x = filled(rows.own, 0);
-    ck_assert(solved(packed_share(whole, rows, stored_as(MOPLA_FP64)), NULL, &options, part_of(rows, b), x)
+    ck_assert(solved(packed_share(whole, rows, storing_as(MOPLA_FP64)), NULL, &options, part_of(rows, b), x)
                   .report.iterations == 4);
     const double tolerance = 100 * DBL_EPSILON * norm_of(n, alone), *found = joined(rows, x);
     for (int64_t i = 0; i < n; i++)
@@ -212,8 +212,8 @@ START_TEST(a_smoother_is_the_same_operator)
     OK(mopla_smoother_create(packed(whole, MOPLA_AUTO), 3, 0.8, &M[0]));
     const double *alone = applied(keep_operator(M[0]), b);
     use_ranks(0);
-    OK(mopla_smoother_create(packed_share(whole, share_of(whole->rows, false), stored_as(MOPLA_FP64)), 3, 0.8,
-                             &M[1]));
+    OK(mopla_smoother_create(packed_share(whole, share_of(whole->rows, false), storing_as(MOPLA_FP64)), 3,
+                             0.8, &M[1]));
     expect_close(whole->rows, product_of(applied, keep_operator(M[1]), b), alone, 1e-14);
 }
 

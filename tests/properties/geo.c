@@ -93,7 +93,7 @@ START_TEST(units_never_make_a_wrong_success)
         random_seed(seed);
         const field_problem p = draw_problem();
         const field_answer reference = reference_answer(&p);
-        const mopla_cholesky_options tiled = below(2) ? low_rank_at(-1, 8) : factoring_at(-1, 8);
+        const mopla_cholesky_options tiled = below(2) ? compressing_at(-1, 8) : factoring_at(-1, 8);
         field_answer found = reference;
         failures[seed % 2] += !solve_in_random_units(&p, seed % 2 ? &tiled : NULL, &found);
         const field_errors e = errors_against(&reference, &found, TARGETS);

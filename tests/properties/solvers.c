@@ -22,7 +22,7 @@ static bool is_numerical(mopla_status status)
 
 static mopla_operator *pack(const random_system *s, mopla_format storage)
 {
-    mopla_sparse_options options = stored_as(storage);
+    mopla_sparse_options options = storing_as(storage);
     options.cache_bytes = below(4) ? 0 : 1 << 24;
     mopla_operator *A;
     HOLDS(mopla_sparse_create(ctx, s->given, &options, &A) == MOPLA_OK);

@@ -57,7 +57,7 @@ mopla_cholesky_options factoring_at(double accuracy, int64_t tile_size)
     return options;
 }
 
-mopla_cholesky_options low_rank_at(double accuracy, int64_t tile_size)
+mopla_cholesky_options compressing_at(double accuracy, int64_t tile_size)
 {
     mopla_cholesky_options options = factoring_at(accuracy, tile_size);
     options.tiles = MOPLA_TILES_LOW_RANK;

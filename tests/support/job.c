@@ -16,7 +16,7 @@ static mopla_status use_resident_arrays(job *j)
 
 static mopla_status run_least_squares(job *j, const char *problem)
 {
-    mopla_sparse_options copied = stored_as(MOPLA_FP32);
+    mopla_sparse_options copied = storing_as(MOPLA_FP32);
     mopla_lsqr_options options = lsqr_defaults();
     options.atol = 0.1;
     options.damp = 1000;
@@ -57,7 +57,7 @@ static mopla_status run_pagerank(job *j, const char *problem)
 
 static mopla_status run_nonsymmetric(job *j, const char *problem)
 {
-    const mopla_sparse_options segments = stored_as(MOPLA_SEG16);
+    const mopla_sparse_options segments = storing_as(MOPLA_SEG16);
     mopla_solver_options options = using_method(MOPLA_METHOD_AUTO);
     options.rtol = 0.1;
     STEP(mopla_problem_generate(j->ctx, problem, &j->made));
@@ -77,7 +77,7 @@ static mopla_status run_nonsymmetric(job *j, const char *problem)
 
 static mopla_status run_reordered(job *j)
 {
-    mopla_sparse_options options = stored_as(MOPLA_AUTO);
+    mopla_sparse_options options = storing_as(MOPLA_AUTO);
     int64_t columns;
     double *B;
     options.reorder = MOPLA_REORDER_ON;

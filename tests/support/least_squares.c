@@ -51,7 +51,7 @@ mopla_operator *as_functions(mopla_operator *A)
     return keep_operator(F);
 }
 
-mopla_sparse_options stored_as(mopla_format storage)
+mopla_sparse_options storing_as(mopla_format storage)
 {
     mopla_sparse_options options = MOPLA_SPARSE_OPTIONS_INIT;
     options.storage = storage;
@@ -61,7 +61,7 @@ mopla_sparse_options stored_as(mopla_format storage)
 
 mopla_operator *gaia_runs(const char *problem, mopla_format storage)
 {
-    const mopla_sparse_options options = stored_as(storage);
+    const mopla_sparse_options options = storing_as(storage);
     mopla_operator *A;
     OK(mopla_problem_create_runs(ctx, problem, &options, &A));
     return keep_operator(A);

@@ -139,7 +139,7 @@ mopla_operator *packed_as_if_large(const mopla_csr *csr)
 
 mopla_operator *reordered(const mopla_csr *csr, mopla_format storage)
 {
-    mopla_sparse_options options = stored_as(storage);
+    mopla_sparse_options options = storing_as(storage);
     options.reorder = MOPLA_REORDER_ON;
     return packed_with(csr, &options);
 }

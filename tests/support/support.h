@@ -191,8 +191,8 @@ const mopla_csr *decoded(const mopla_csr *csr, mopla_format format); /* as its i
 const mopla_csr *transposed(const mopla_csr *csr);
 double norm_of(int64_t n, const double *x);
 double *applied_transposed(mopla_operator *A, const double *x);
-mopla_operator *as_functions(mopla_operator *A);      /* callbacks that apply it */
-mopla_sparse_options stored_as(mopla_format storage); /* and as if it were large */
+mopla_operator *as_functions(mopla_operator *A);       /* callbacks that apply it */
+mopla_sparse_options storing_as(mopla_format storage); /* and as if it were large */
 mopla_operator *gaia_runs(const char *problem, mopla_format storage);
 double *gaia_rhs(const char *problem);
 /* Row j of (A'A + damp^2 I)^-1 [I A'b], by Gauss-Jordan elimination. Its last entry is x_j. */
@@ -225,7 +225,7 @@ mopla_sites in_good_order(mopla_sites sites);
 mopla_operator *covariance_of(mopla_sites sites, mopla_covariance c);
 double *entries_of(mopla_operator *A);
 mopla_cholesky_options factoring_at(double accuracy, int64_t tile_size);
-mopla_cholesky_options low_rank_at(double accuracy, int64_t tile_size);
+mopla_cholesky_options compressing_at(double accuracy, int64_t tile_size);
 mopla_operator *factored(mopla_operator *A, mopla_cholesky_options options);
 mopla_cholesky_info report_of(const mopla_operator *L);
 double *triangle_of(mopla_operator *L);                         /* by rows */

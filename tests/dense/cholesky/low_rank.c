@@ -36,7 +36,7 @@ START_TEST(low_rank_tiles_keep_the_backward_error_and_report_it)
     const double *entries = entries_of(A), accuracies[] = {1e-12, 1e-8, 1e-4};
     int64_t pairs = 0;
     for (int k = 0; k < 3; k++) {
-        mopla_operator *L = factored(A, low_rank_at(accuracies[k], TILE));
+        mopla_operator *L = factored(A, compressing_at(accuracies[k], TILE));
         const mopla_cholesky_info report = report_of(L);
         const double error = backward_error(entries, L);
         ck_assert_double_le(error, accuracies[k]);
@@ -65,7 +65,7 @@ START_TEST(the_rank_is_found_and_lesser_vectors_are_narrower_at_any_scale)
 {
     const int64_t n = 2 * TILE;
     const double *entries = graded(n, 6, ldexp(1, (_i - 1) * 900));
-    mopla_operator *L = factored(array_of(n, entries), low_rank_at(1e-12, TILE));
+    mopla_operator *L = factored(array_of(n, entries), compressing_at(1e-12, TILE));
     const mopla_cholesky_info report = report_of(L);
     ck_assert(tile_of(L, 1, 0).rank == 6 && tile_of(L, 1, 0).format == MOPLA_FP64 && report.retries == 0);
     ck_assert(info_of(L).formats == (1 << MOPLA_FP64 | 1 << MOPLA_SEG48 | 1 << MOPLA_FP32 | 1 << MOPLA_FP16));
@@ -82,7 +82,7 @@ START_TEST(a_matrix_without_structure_keeps_dense_tiles)
     double *entries = random_values(n * n);
     for (int64_t i = 0; i < n; i++)
         entries[i * (n + 1)] += 40;
-    mopla_operator *L = factored(array_of(n, entries), low_rank_at(1e-6, 50));
+    mopla_operator *L = factored(array_of(n, entries), compressing_at(1e-6, 50));
     ck_assert(report_of(L).low_rank_tiles == 0 && report_of(L).retries == 0 &&
               tile_of(L, 2, 1).format == MOPLA_FP32);
     ck_assert_double_le(backward_error(entries, L), 1e-6);
@@ -95,7 +95,7 @@ START_TEST(solves_undo_products_on_low_rank_tiles_wherever_they_lie)
         return;
     const int64_t n = 360, columns = 130;
     const double *entries = graded(n, 5, 1), *x = random_values(n * columns);
-    mopla_cholesky_options options = low_rank_at(1e-11, 20);
+    mopla_cholesky_options options = compressing_at(1e-11, 20);
     options.gpu_bytes = 20000;
     mopla_operator *L = factored(array_of(n, entries), options);
     ck_assert(report_of(L).low_rank_tiles == 18 * 17 / 2 && (report_of(L).host_bytes > 0) == on_gpu());
@@ -115,7 +115,7 @@ START_TEST(low_rank_tiles_retry_when_definiteness_is_lost_and_name_a_true_failur
     mopla_operator *A = covariance_of(in_good_order(scattered_sites(200, 2, false)),
                                       squared_exponential(1, 0.3, 1e-8)),
                    *L;
-    const mopla_cholesky_options options = low_rank_at(1e-4, 40);
+    const mopla_cholesky_options options = compressing_at(1e-4, 40);
     L = factored(A, options);
     ck_assert(report_of(L).retries > 0 && backward_error(entries_of(A), L) <= report_of(L).accuracy);
     double *entries = graded(100, 2, 1);
@@ -134,8 +134,9 @@ START_TEST(low_rank_tiles_give_the_same_bits_on_any_threads)
         const mopla_sites sites = mopla_sites_from(200, 1, filled(200, 0));
         for (int i = 0; i < 200; i++)
             ((double *)sites.coordinates)[i] = i;
-        found[k] = report_of(factored(covariance_of(sites, matern(1, 30, 0.8, 0.1)), low_rank_at(1e-6, 32)))
-                       .log_determinant;
+        found[k] =
+            report_of(factored(covariance_of(sites, matern(1, 30, 0.8, 0.1)), compressing_at(1e-6, 32)))
+                .log_determinant;
     }
     ck_assert(same_bits(found[0], found[1]));
 }
@@ -147,7 +148,7 @@ START_TEST(kriging_and_simulation_agree_with_dense_tiles)
     const mopla_covariance c = squared_exponential(2, 1.5, 0.1);
     double *results[2];
     for (int k = 0; k < 2; k++) {
-        const mopla_cholesky_options options = k ? low_rank_at(1e-8, 100) : factoring_at(0, 100);
+        const mopla_cholesky_options options = k ? compressing_at(1e-8, 100) : factoring_at(0, 100);
         double *values = results[k] = filled(N + 2 * TARGETS, 0);
         mopla_geo *geo;
         OK(mopla_geo_simulate(ctx, &sites, &c, &options, 3, 1, values));

@@ -54,7 +54,7 @@ START_TEST(low_rank_factors_compress_their_diagonal_within_the_accuracy)
     const double accuracy = _i ? 1e-9 : 1e-6;
     mopla_operator *A = covariance_of(in_good_order(scattered_sites(ORDER, 2 - _i, false)),
                                       matern(1, 0.3, 0.8, 0.01)),
-                   *L = factored(A, low_rank_at(accuracy, 333));
+                   *L = factored(A, compressing_at(accuracy, 333));
     const double error = backward_error(entries_of(A), L);
     ck_assert(report_of(L).retries == 0 && error <= accuracy && info_of(L).rounded);
     EXPECT_NEAR(report_of(L).backward_error, error, error / 2);
@@ -71,7 +71,7 @@ START_TEST(a_pivot_that_fails_in_a_later_piece_is_named)
     double *entries = entries_of(planar_covariance(300));
     entries[270 * 301] = -1;
     OK(mopla_symmetric_wrap(ctx, 300, entries, 300, &A));
-    const mopla_cholesky_options options = (_i ? low_rank_at : factoring_at)(1e-8, 150);
+    const mopla_cholesky_options options = (_i ? compressing_at : factoring_at)(1e-8, 150);
     FAILS(mopla_cholesky_create(keep_operator(A), &options, &L), MOPLA_NOT_DEFINITE, "pivot 271 ");
 }
 
@@ -106,7 +106,7 @@ static mopla_operator *factored_by_function(counted_matrix *counted)
 {
     mopla_operator *A;
     OK(mopla_symmetric_create(ctx, ORDER, fill_counted, counted, &A));
-    mopla_operator *L = factored(keep_operator(A), low_rank_at(1e-8, 128));
+    mopla_operator *L = factored(keep_operator(A), compressing_at(1e-8, 128));
     ck_assert(report_of(L).retries == 0 && backward_error(counted->entries, L) <= 1e-8);
     return L;
 }
@@ -138,7 +138,7 @@ START_TEST(no_block_of_equal_entries_escapes_its_sketch)
     mopla_operator *A, *L;
     OK(mopla_symmetric_wrap(ctx, ORDER, entries, ORDER, &A));
     keep_operator(A);
-    const mopla_cholesky_options options = low_rank_at(1e-8, 128);
+    const mopla_cholesky_options options = compressing_at(1e-8, 128);
     for (int col = 0; col < 64; col++) {
         for (int k = 0; k < 4; k++)
             entries[301 + k % 2 + (col + k / 2) * ORDER] += 1e-3;
@@ -156,7 +156,7 @@ START_TEST(packed_tiles_multiply_columns_near_the_largest_double)
     const int64_t n = 200, columns = 1 + _i / 2 * 60;
     mopla_operator *L =
         factored(covariance_of(in_good_order(scattered_sites(n, 1, false)), matern(1e-6, 0.3, 0.8, 1e-7)),
-                 (_i % 2 ? low_rank_at : factoring_at)(1e-5, 50));
+                 (_i % 2 ? compressing_at : factoring_at)(1e-5, 50));
     double *Y = on_device(n * columns, filled(n * columns, 0));
     for (int transposed = 0; transposed < 2; transposed++) {
         OK(mopla_cholesky_multiply(L, transposed, columns, on_device(n * columns, filled(n * columns, 1)), n,

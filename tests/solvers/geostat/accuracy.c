@@ -33,7 +33,7 @@ static mopla_cholesky_options counting(int *count, mopla_cholesky_options option
 START_TEST(results_are_right_where_the_first_accuracy_is_not_enough)
 {
     const field_problem p = drawn_field(SITES, TARGETS, matern(1, 0.75, 2.5, 0));
-    mopla_cholesky_options options = low_rank_at(-1, TILE);
+    mopla_cholesky_options options = compressing_at(-1, TILE);
     const field_answer reference = reference_answer(&p), found = answer_with(&p, &options);
     ck_assert(is_as_promised(errors_against(&reference, &found, TARGETS)));
     OK(mopla_geo_predict(geo_with(&p, options), &p.c, &p.targets, found.means, NULL));
@@ -48,7 +48,7 @@ START_TEST(variances_are_checked_for_themselves)
 {
     const field_problem p = {random_sites(SITES, 2), random_sites(SITES, 2), filled(SITES, 0),
                              MOPLA_MEAN_ZERO, matern(1, 0.6, 2.5, 0)};
-    const mopla_cholesky_options options = low_rank_at(-1, TILE);
+    const mopla_cholesky_options options = compressing_at(-1, TILE);
     const field_answer reference = reference_answer(&p), found = answer_with(&p, &options);
     ck_assert(is_as_promised(errors_against(&reference, &found, SITES)));
 }
@@ -58,7 +58,7 @@ START_TEST(values_that_the_model_does_not_suit_tighten_it_too)
 {
     field_problem p = drawn_field(SITES, TARGETS, matern(1e8, 0.3, 0.5, 0));
     p.c.variance = 1;
-    mopla_cholesky_options options = low_rank_at(-1, TILE / 4);
+    mopla_cholesky_options options = compressing_at(-1, TILE / 4);
     const field_answer reference = reference_answer(&p), found = answer_with(&p, &options);
     ck_assert(is_as_promised(errors_against(&reference, &found, TARGETS)));
     options.accuracy = 1e-9;
@@ -70,7 +70,7 @@ START_TEST(an_ordinary_field_is_factored_once)
 {
     const field_problem p = drawn_field(SITES, TARGETS, matern(1, 0.1, 0.5, 0));
     int factors = 0;
-    mopla_geo *geo = geo_with(&p, counting(&factors, low_rank_at(-1, TILE)));
+    mopla_geo *geo = geo_with(&p, counting(&factors, compressing_at(-1, TILE)));
     ck_assert_double_le(likelihood_of(geo, p.c).error, 0.01);
     OK(mopla_geo_predict(geo, &p.c, &p.targets, filled(TARGETS, 0), NULL));
     OK(mopla_geo_predict(geo, &p.c, &p.targets, filled(TARGETS, 0), filled(TARGETS, 0)));
@@ -85,7 +85,7 @@ START_TEST(targets_at_the_sites_get_the_data_at_any_accuracy)
     for (int k = 0; k < 2 * SITES; k++)
         at[k] = k % 3 ? p.sites.coordinates[k] : nextafter(p.sites.coordinates[k], 2);
     const mopla_sites targets = mopla_sites_from(SITES, 2, at);
-    mopla_geo *geo = geo_with(&p, low_rank_at(-1, TILE));
+    mopla_geo *geo = geo_with(&p, compressing_at(-1, TILE));
     OK(mopla_geo_predict(geo, &p.c, &targets, means, variances));
     for (int i = 0; i < SITES; i++) {
         EXPECT_NEAR(means[i], p.values[i], 32 * DBL_EPSILON);
@@ -133,7 +133,7 @@ START_TEST(a_fit_is_right_and_remembers_its_accuracy)
     mopla_fit_report report = MOPLA_FIT_REPORT_INIT, exact = report;
     mopla_covariance best = p.c = matern(NAN, NAN, 2.5, 0);
     int factors = 0;
-    mopla_geo *geo = geo_with(&p, counting(&factors, low_rank_at(-1, TILE)));
+    mopla_geo *geo = geo_with(&p, counting(&factors, compressing_at(-1, TILE)));
     OK(mopla_geo_fit(geo, &p.c, &options, &report));
     ck_assert(factors > report.evaluations && factors <= report.evaluations + 6);
     factors = 0;
@@ -151,7 +151,7 @@ START_TEST(simulated_fields_are_right_to_the_finest_scale)
     const field_answer reference = reference_answer(&p);
     double *fields[2], *conditioned_fields[2];
     for (int k = 0; k < 2; k++) {
-        const mopla_cholesky_options options = low_rank_at(-k, TILE);
+        const mopla_cholesky_options options = compressing_at(-k, TILE);
         OK(mopla_geo_simulate(ctx, &p.sites, &p.c, &options, 2, 1, fields[k] = filled(SITES, 0)));
         OK(mopla_geo_simulate_conditional(geo_with(&p, options), &p.c, &p.targets, 2, 2,
                                           conditioned_fields[k] = filled(2 * TARGETS, 0)));

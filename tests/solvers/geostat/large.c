@@ -40,7 +40,7 @@ START_TEST(a_large_fit_takes_few_evaluations_of_all_the_sites)
 
 static mopla_geo *low_rank_geo(mopla_sites sites, const double *values, double accuracy)
 {
-    const mopla_cholesky_options options = low_rank_at(accuracy, 0);
+    const mopla_cholesky_options options = compressing_at(accuracy, 0);
     mopla_geo *geo;
     OK(mopla_geo_create(ctx, &sites, values, MOPLA_MEAN_CONSTANT, &options, &geo));
     return geo;

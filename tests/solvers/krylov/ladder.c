@@ -126,7 +126,7 @@ static mopla_status build_each_rung(job *j)
     const mopla_ilu_options with_fill = {sizeof with_fill, 0.01, 2, MOPLA_AUTO};
     const mopla_solver_options direct = using_method(MOPLA_METHOD_DIRECT);
     mopla_multigrid_options options;
-    mopla_sparse_options storage = stored_as(MOPLA_AUTO);
+    mopla_sparse_options storage = storing_as(MOPLA_AUTO);
     storage.reorder = MOPLA_REORDER_ON;
     const mopla_csr *csr = saddle_point(with_identity_rows(truss(1, 2, 2, &options), 11), 3);
     STEP(job_begin(j));

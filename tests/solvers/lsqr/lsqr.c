@@ -167,7 +167,7 @@ static const mopla_csr *nearly_dependent(int m, int n, double gap)
 static mopla_operator *dense_runs(const mopla_csr *csr)
 {
     const mopla_section all = mopla_section_runs(1, csr->cols, 0);
-    const mopla_sparse_options options = stored_as(MOPLA_AUTO);
+    const mopla_sparse_options options = storing_as(MOPLA_AUTO);
     mopla_run_builder *builder;
     mopla_operator *A;
     OK(mopla_run_builder_create(ctx, csr->rows, csr->cols, 1, &all, &options, &builder));

@@ -247,7 +247,7 @@ START_TEST(bad_input_is_refused_by_name)
 static mopla_status build_refresh_and_solve(job *j)
 {
     mopla_multigrid_options options;
-    mopla_sparse_options storage = stored_as(MOPLA_AUTO);
+    mopla_sparse_options storage = storing_as(MOPLA_AUTO);
     storage.reorder = MOPLA_REORDER_ON;
     const mopla_csr *csr = truss(4, 2, 2, &options);
     STEP(mopla_context_create(&target, &j->ctx));

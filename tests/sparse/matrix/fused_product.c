@@ -27,7 +27,7 @@ START_TEST(the_fused_product_is_the_two_products_in_every_format)
     options.max_iterations = 2;
     for (int format = FIRST_FORMAT + (on_slow_gpu() ? _i % 9 : 0); format < FORMATS_END;
          format += on_slow_gpu() ? 9 : 1) {
-        mopla_sparse_options rounded = stored_as((mopla_format)format);
+        mopla_sparse_options rounded = storing_as((mopla_format)format);
         rounded.discard_exact = true;
         mopla_operator *A;
         OK(mopla_sparse_create(ctx, csr, &rounded, &A));

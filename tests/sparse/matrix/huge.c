@@ -11,7 +11,7 @@ static double entry(int64_t row, int k)
 
 START_TEST(a_product_reaches_past_entry_2_to_the_31)
 {
-    mopla_sparse_options options = stored_as(MOPLA_FP16);
+    mopla_sparse_options options = storing_as(MOPLA_FP16);
     options.discard_exact = true;
     mopla_sparse_builder *builder;
     OK(mopla_sparse_builder_create(ctx, ROWS, ROWS + WIDTH, &options, &builder));

@@ -76,7 +76,7 @@ static mopla_operator *finished(mopla_run_builder *builder, const shaped *s)
 
 static mopla_operator *built(const shaped *s, mopla_format storage, int64_t block)
 {
-    mopla_run_builder *builder = builder_for(s, stored_as(storage));
+    mopla_run_builder *builder = builder_for(s, storing_as(storage));
     for (int64_t row = 0; row < s->rows; row += block)
         OK(mopla_run_builder_append(builder, block < s->rows - row ? block : s->rows - row,
                                     s->indices + row * s->index_count, s->csr->value + row * s->width));
@@ -134,7 +134,7 @@ START_TEST(gaia_in_runs_is_gaia_in_a_fraction_of_the_memory)
     expect_product(csr, x, applied(A, x), 0);
     expect_product(transposed(csr), u, applied_transposed(A, u), 0);
     ck_assert_double_le(info_of(A).bytes, 0.76 * (double)info_of(A).fp64_bytes);
-    mopla_sparse_options options = stored_as(MOPLA_FP32);
+    mopla_sparse_options options = storing_as(MOPLA_FP32);
     options.discard_exact = true;
     OK(mopla_problem_create_runs(ctx, problem, &options, &rounded));
     ck_assert_double_le(info_of(keep_operator(rounded)).bytes, 0.42 * (double)info_of(A).fp64_bytes);
@@ -168,7 +168,7 @@ START_TEST(a_bad_block_is_named_and_changes_nothing)
 {
     const shaped s = shape(1);
     double *values = (double *)s.csr->value;
-    mopla_run_builder *builder = builder_for(&s, stored_as(MOPLA_AUTO));
+    mopla_run_builder *builder = builder_for(&s, storing_as(MOPLA_AUTO));
     mopla_operator *A;
     OK(mopla_run_builder_append(builder, 2, s.indices, values));
     int64_t *indices = s.indices + 2 * s.index_count;

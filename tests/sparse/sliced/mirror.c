@@ -26,7 +26,7 @@ static const mopla_csr *grid(int index)
 
 static mopla_operator *stored(const mopla_csr *csr, mopla_format storage)
 {
-    const mopla_sparse_options options = stored_as(storage);
+    const mopla_sparse_options options = storing_as(storage);
     mopla_operator *A;
     OK(mopla_sparse_create(ctx, csr, &options, &A));
     return keep_operator(A);
@@ -34,7 +34,7 @@ static mopla_operator *stored(const mopla_csr *csr, mopla_format storage)
 
 static mopla_operator *built(const mopla_csr *csr)
 {
-    const mopla_sparse_options options = stored_as(MOPLA_FP64);
+    const mopla_sparse_options options = storing_as(MOPLA_FP64);
     mopla_sparse_builder *builder;
     mopla_operator *A;
     OK(mopla_sparse_builder_create(ctx, csr->rows, csr->cols, &options, &builder));
@@ -163,7 +163,7 @@ START_TEST(mirrored_padding_does_not_spread_a_nan)
 START_TEST(a_failed_allocation_leaks_nothing_and_keeps_the_old_values)
 {
     const mopla_csr *csr = banded(300, 1), *changed = nearly_symmetric(csr, true);
-    const mopla_sparse_options options = stored_as(MOPLA_AUTO);
+    const mopla_sparse_options options = storing_as(MOPLA_AUTO);
     const double *x = random_values(csr->rows);
     mopla_status status = MOPLA_OUT_OF_MEMORY;
     for (int64_t failing = 1; status != MOPLA_OK; failing++) {
