@@ -127,7 +127,8 @@ static void time_linpack(mopla_arithmetic arithmetic, double peer)
 static void time_cholesky(double peer)
 {
     const mopla_sites sites = mopla_sites_from(n, 2, coordinates);
-    const mopla_covariance exponential = {sizeof exponential, MOPLA_KERNEL_MATERN, 1, range, 0.5, 0};
+    const mopla_covariance exponential = {sizeof exponential, MOPLA_KERNEL_MATERN, 1, range, 0.5,
+                                          .nugget = 0};
     mopla_cholesky_options options = MOPLA_CHOLESKY_OPTIONS_INIT;
     mopla_cholesky_info report = MOPLA_CHOLESKY_INFO_INIT;
     mopla_operator *A, *L;

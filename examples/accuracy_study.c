@@ -36,7 +36,7 @@ static bool study(mopla_context *ctx, const mopla_sites *sites, int model, int r
                   double *fields)
 {
     const double *truth = truths[model];
-    mopla_covariance c = {sizeof c, MOPLA_KERNEL_MATERN, truth[0], truth[1], truth[2], 0};
+    mopla_covariance c = {sizeof c, MOPLA_KERNEL_MATERN, truth[0], truth[1], truth[2], .nugget = 0};
     mopla_cholesky_options exact = MOPLA_CHOLESKY_OPTIONS_INIT;
     exact.accuracy = 0;
     if (mopla_geo_simulate(ctx, sites, &c, &exact, (uint64_t)model, replicas, fields) != MOPLA_OK)

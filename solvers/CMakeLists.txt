@@ -1,12 +1,13 @@
 target_sources(mopla_objects PRIVATE
     cancel.c lanczos.c rows.c system.c
-    geostat/accuracy.c geostat/columns.c geostat/geo.c geostat/likelihood.c geostat/weights.c
+    geostat/accuracy.c geostat/columns.c geostat/evaluate.c geostat/geo.c geostat/likelihood.c geostat/weights.c
     geostat/fit/evaluate.c geostat/fit/fit.c geostat/fit/information.c geostat/fit/newton.c geostat/fit/scoring.c
-    geostat/fit/search.c geostat/fit/start.c
-    geostat/neighbours/neighbours.c geostat/neighbours/tree.c
+    geostat/fit/search.c geostat/fit/start.c geostat/fit/top.c
+    geostat/neighbours/fields.c geostat/neighbours/neighbours.c geostat/neighbours/slopes.c geostat/neighbours/tree.c
     geostat/model/correlation.c geostat/model/covariance.c geostat/model/longitude.c geostat/model/regression.c
-    geostat/model/repeats.c geostat/model/sites.c
-    geostat/predict/kriging.c geostat/predict/prediction.c geostat/predict/simulation.c geostat/predict/targets.c
+    geostat/model/metric.c geostat/model/parameters.c geostat/model/repeats.c geostat/model/sites.c
+    geostat/predict/kriging.c geostat/predict/local.c geostat/predict/prediction.c
+    geostat/predict/simulation.c geostat/predict/targets.c
     krylov/basis.c krylov/check.c krylov/columns.c krylov/methods.c krylov/names.c krylov/numbering.c krylov/solve.c
     krylov/attempts.c krylov/ladder.c krylov/lifting.c krylov/null_space.c krylov/singular.c krylov/solver.c
     krylov/watch.c krylov/weights.c

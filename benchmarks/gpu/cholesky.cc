@@ -144,8 +144,18 @@ void add_gpu_cholesky_benchmarks()
 {
     for (const product_class &c : classes)
         add_benchmark(std::string("gemm/") + c.name, [&c](benchmark::State &state) { product(state, c); });
-    static const mopla_covariance smooth = {
-        sizeof smooth, MOPLA_KERNEL_SQUARED_EXPONENTIAL, 1, 0.03, NAN, 0.1};
+    static const mopla_covariance smooth = {sizeof smooth,
+                                            MOPLA_KERNEL_SQUARED_EXPONENTIAL,
+                                            1,
+                                            0.03,
+                                            NAN,
+                                            0.1,
+                                            1,
+                                            0,
+                                            0,
+                                            MOPLA_LIKELIHOOD_EXACT,
+                                            0,
+                                            false};
     add_benchmark("cholesky/fp64/1e-8", [](benchmark::State &state) {
         cholesky(state, exponential_covariance, options_for(1e-8, MOPLA_ARITHMETIC_FP64));
     });

@@ -52,7 +52,7 @@ static int settle_model(geo_request *r, mopla_covariance *c)
     r->mean = r->mean == NOT_GIVEN ? MOPLA_MEAN_CONSTANT : r->mean;
     r->cholesky.arithmetic = (mopla_arithmetic)r->arithmetic;
     *c = (mopla_covariance){sizeof *c,        (mopla_kernel)r->kernel, r->parameters[0],
-                            r->parameters[1], r->parameters[2],        r->parameters[3]};
+                            r->parameters[1], r->parameters[2],        .nugget = r->parameters[3]};
     for (int p = 0; p < 3; p++)
         if (r->parameters[p] == 0)
             return print_error(EXIT_BAD_INPUT, "--%s must be above 0", parameter_names[p]);

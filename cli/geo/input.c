@@ -16,9 +16,13 @@ static int allocate_sites(const geo_request *request, int64_t count, site_table 
     t->covariates = calloc((size_t)(count * t->sites.covariate_count) + 1, sizeof(double));
     t->values = calloc((size_t)count + 1, sizeof(double));
     t->rows = calloc((size_t)count + 1, sizeof(int64_t));
-    t->sites = (mopla_sites){
-        sizeof t->sites, 0, t->sites.dimensions, request->lonlat, t->coordinates, t->sites.covariate_count,
-        t->covariates};
+    t->sites = (mopla_sites){sizeof t->sites,
+                             0,
+                             t->sites.dimensions,
+                             request->lonlat,
+                             t->coordinates,
+                             t->sites.covariate_count,
+                             .covariates = t->covariates};
     if (request->lonlat && t->sites.dimensions != 2)
         return print_error(EXIT_BAD_INPUT,
                            "--lonlat needs two coordinates: the longitude, then the latitude");

@@ -84,14 +84,14 @@ static double room_of(mopla_context *ctx)
            (double)(ctx->backend->separate_memory ? ctx->backend->memory->free_bytes(ctx) : 0);
 }
 
-static double entries_of_process(const tiling *t)
+static double entries_of_process(mopla_context *ctx, int64_t n)
 {
-    return (double)t->n * (double)t->n / 2 / context_ranks(t->ctx);
+    return (double)n * (double)n / 2 / context_ranks(ctx);
 }
 
-bool estimate_is_small(const tiling *t)
+bool estimate_is_small(mopla_context *ctx, int64_t n)
 {
-    return !context_allreduce(t->ctx, REDUCE_MAX, entries_of_process(t) * sizeof(double) > room_of(t->ctx));
+    return !context_allreduce(ctx, REDUCE_MAX, entries_of_process(ctx, n) * sizeof(double) > room_of(ctx));
 }
 
 /* L's tiles fall off faster than A's, so it is refused only if four fifths of an estimate would not fit. */
@@ -120,9 +120,9 @@ static mopla_status find_largest(const tiling *t, mopla_operator *A, int64_t i, 
  */
 mopla_status estimate_fit(const tiling *t, mopla_operator *A, double accuracy)
 {
-    const double entries = entries_of_process(t);
+    const double entries = entries_of_process(t->ctx, t->n);
     double largest[SAMPLED_TILES + 1], squares = 0, bytes = 0;
-    if (estimate_is_small(t) || t->count < 2)
+    if (estimate_is_small(t->ctx, t->n) || t->count < 2)
         return MOPLA_OK;
     for (int k = 0; k <= SAMPLED_TILES; k++) { /* the last is on the diagonal */
         const int64_t a = (int64_t)(random_uniform(1, k) * (double)t->count);

@@ -25,8 +25,8 @@ mopla_status estimate_first_tile(const tiling *t, mopla_operator *A, double *uni
 /* Refuse a factor if this process's share of it, `bytes`, is not likely to fit. Not collective. */
 mopla_status estimate_room(const tiling *t, double bytes, double accuracy);
 
-/* Whether the whole triangle would fit in memory in FP64. Collective. */
-bool estimate_is_small(const tiling *t);
+/* Whether a whole triangle of order n would fit in memory in FP64. Collective. */
+bool estimate_is_small(mopla_context *ctx, int64_t n);
 
 /* Refuse, from a sample of its tiles, a matrix whose factor of dense tiles is not likely to fit.
  * Collective. */

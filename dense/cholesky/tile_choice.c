@@ -123,7 +123,7 @@ static mopla_status judge_low_rank(const tiling *t, mopla_operator *A, const mop
         *low_rank = !chooses;
         return MOPLA_OK;
     }
-    if (!chooses && estimate_is_small(t))
+    if (!chooses && estimate_is_small(ctx, t->n))
         return MOPLA_OK;
     PASS(context_agree(ctx, sample_ranks(&s, options->accuracy)));
     const tile_cost cost = low_rank_cost(&s);

@@ -15,6 +15,7 @@
 #include <mopla/cholesky.h>
 
 #define MOPLA_MAX_COVARIATES 60
+#define MOPLA_MAX_NEIGHBOURS 512
 
 typedef struct mopla_sites {
     size_t size;
@@ -26,11 +27,13 @@ typedef struct mopla_sites {
     const double *coordinates; /**< site after site */
     int64_t covariate_count;
     const double *covariates; /**< site after site: further terms of the mean */
+    const double *times;      /**< NULL, or one more coordinate, which has a range of its own */
+    const double *noise;      /**< NULL, or each measurement's known variance, which adds to the nugget */
 } mopla_sites;
 
 static inline mopla_sites mopla_sites_from(int64_t count, int dimensions, const double *coordinates)
 {
-    const mopla_sites sites = {sizeof sites, count, dimensions, false, coordinates, 0, NULL};
+    const mopla_sites sites = {sizeof sites, count, dimensions, false, coordinates, 0, NULL, NULL, NULL};
     return sites;
 }
 
@@ -42,7 +45,8 @@ MOPLA_API mopla_status mopla_sites_generate(mopla_context *ctx, int64_t count, i
 /** An order that keeps near sites together: order[k] is the site to put in place k. */
 MOPLA_API mopla_status mopla_sites_order(mopla_context *ctx, const mopla_sites *sites, int64_t *order);
 
-/** first[i] is the first site with site i's position: i itself unless it is a duplicate. */
+/** first[i] is the first site with site i's position and time: i itself unless it is a duplicate. A site with
+ *  known noise above 0 is no duplicate, and has none. */
 MOPLA_API mopla_status mopla_sites_find_duplicates(mopla_context *ctx, const mopla_sites *sites,
                                                    int64_t *first);
 
@@ -66,19 +70,36 @@ typedef enum mopla_kernel {
     MOPLA_KERNEL_SQUARED_EXPONENTIAL /**< exp(-x^2) */
 } mopla_kernel;
 
-/** variance * correlation, plus the nugget on the diagonal alone. In a fit, NaN marks what is to be
- *  estimated. */
+typedef enum mopla_likelihood_kind {
+    MOPLA_LIKELIHOOD_AUTO = 0, /**< exact, unless its factor cannot fit in memory */
+    MOPLA_LIKELIHOOD_EXACT,
+    /** Vecchia's approximation, in which a site depends only on its nearest neighbours. Time and memory grow
+     * as the sites do. There is no factor, and the accuracy is not checked: to see how good a result is,
+     * compute it again with twice the neighbours. */
+    MOPLA_LIKELIHOOD_NEIGHBOURS
+} mopla_likelihood_kind;
+
+/** variance * correlation, plus the nugget on the diagonal alone; and how its likelihood is taken. In a fit,
+ * NaN marks what is to be estimated. Every member after the nugget may be left as zero. */
 typedef struct mopla_covariance {
     size_t size;
     mopla_kernel kernel;
     double variance, range;
     double smoothness; /**< Matern's nu, from 1e-6 to 1,000 */
     double nugget;
+    /** Anisotropy, for two coordinates on a plane. The range holds in the direction `angle`, in degrees
+     *  anticlockwise from the first axis. Across that it is range / ratio. A ratio of 0 is taken as 1. */
+    double ratio, angle;
+    double time_range; /**< only for sites with times: x^2 = (distance / range)^2 + (time / time_range)^2 */
+    mopla_likelihood_kind likelihood;
+    int neighbours; /**< up to MOPLA_MAX_NEIGHBOURS; 0 for 30 */
+    bool reml;      /**< the likelihood is the restricted one, which allows for the fitted mean */
 } mopla_covariance;
 
-#define MOPLA_COVARIANCE_INIT                                             \
-    {                                                                     \
-        sizeof(mopla_covariance), MOPLA_KERNEL_MATERN, NAN, NAN, NAN, NAN \
+#define MOPLA_COVARIANCE_INIT                                                                                \
+    {                                                                                                        \
+        sizeof(mopla_covariance), MOPLA_KERNEL_MATERN, NAN, NAN, NAN, NAN, 1, 0, NAN, MOPLA_LIKELIHOOD_AUTO, \
+            0, false                                                                                         \
     }
 MOPLA_API void mopla_covariance_init(mopla_covariance *covariance, size_t size);
 
@@ -112,11 +133,12 @@ typedef struct mopla_likelihood {
     /** Of the mean, by generalised least squares, with their standard errors at this covariance. The arrays
      *  are lent until the next likelihood. */
     const double *coefficients, *coefficient_errors;
+    int64_t neighbours; /**< how many each site had; 0 if the likelihood is exact */
 } mopla_likelihood;
 
-#define MOPLA_LIKELIHOOD_INIT                         \
-    {                                                 \
-        sizeof(mopla_likelihood), 0, 0, 0, NULL, NULL \
+#define MOPLA_LIKELIHOOD_INIT                            \
+    {                                                    \
+        sizeof(mopla_likelihood), 0, 0, 0, NULL, NULL, 0 \
     }
 
 /** The Gaussian log-likelihood of the values under a covariance that has all its parameters. */
@@ -124,7 +146,7 @@ MOPLA_API mopla_status mopla_geo_likelihood(mopla_geo *geo, const mopla_covarian
                                             mopla_likelihood *likelihood);
 
 /** The factor that the last call used: of the covariance over its variance, with the sites in Mopla's order.
- *  It is lent until the next call; NULL if there is none. */
+ *  It is lent until the next call; NULL if there is none, as after the neighbour likelihood. */
 MOPLA_API const mopla_operator *mopla_geo_factor(const mopla_geo *geo);
 
 /** Called between the evaluations of a fit, with the best so far. Non-zero cancels. A fit to 1,000 sites or
@@ -151,31 +173,36 @@ typedef enum mopla_parameter {
     MOPLA_PARAMETER_VARIANCE = 0,
     MOPLA_PARAMETER_RANGE,
     MOPLA_PARAMETER_SMOOTHNESS,
-    MOPLA_PARAMETER_NUGGET
+    MOPLA_PARAMETER_NUGGET,
+    MOPLA_PARAMETER_RATIO,
+    MOPLA_PARAMETER_ANGLE,
+    MOPLA_PARAMETER_TIME_RANGE
 } mopla_parameter;
 
 /** Its arrays are by mopla_parameter, with room for more. */
 typedef struct mopla_fit_report {
     size_t size;
-    int64_t evaluations; /**< of the exact likelihood */
+    int64_t evaluations; /**< of the likelihood that was maximised */
     double log_likelihood;
     /** From the observed information. NaN if the parameter was fixed or ended on a bound, or the likelihood
      *  is too flat or too noisy to measure. */
     double standard_errors[8];
     int on_bound[8]; /**< -1 or 1 if the estimate is at the lower or upper end of the search */
+    /** With twice the neighbours: how much the log-likelihood at the estimates changes, and the most that an
+     *  estimate moves, in standard errors, by one step of Fisher scoring. NaN if the likelihood is exact. */
+    double doubling_change, doubling_shift;
 } mopla_fit_report;
 
-#define MOPLA_FIT_REPORT_INIT                \
-    {                                        \
-        sizeof(mopla_fit_report), 0, 0, {0}, \
-        {                                    \
-            0                                \
-        }                                    \
+#define MOPLA_FIT_REPORT_INIT                              \
+    {                                                      \
+        sizeof(mopla_fit_report), 0, 0, {0}, {0}, NAN, NAN \
     }
 
 /** Replace each NaN of the covariance by its maximum-likelihood estimate. On MOPLA_NOT_CONVERGED they are the
  *  best that was found; on any other failure the covariance is unchanged. options and report may be NULL.
- *  Later calls on the data start from the automatic accuracy that the fit needed.
+ *  Later calls on the data start from the automatic accuracy that the fit needed. If the range, the ratio and
+ * the angle are all estimated, the range is the longest. If MOPLA_LIKELIHOOD_AUTO had to take the neighbour
+ * likelihood, the covariance then names that.
  *
  *  The nugget cannot be estimated from data with copies (mopla_sites_find_repeats): the message names them.
  */

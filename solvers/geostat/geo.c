@@ -1,4 +1,4 @@
-/* Data sets, their factor, and their mean by generalised least squares. */
+/* Data sets: their sites in order, and the design of their mean. */
 #include "solvers/geostat/geo.h"
 
 #include <float.h>
@@ -31,7 +31,7 @@ void geo_terms(const mopla_geo *geo, const mopla_sites *sites, int64_t i, double
     }
 }
 
-static mopla_status refuse_term(const mopla_geo *geo, int term)
+mopla_status geo_refuse_term(const mopla_geo *geo, int term)
 {
     const bool covariate = term >= position_terms(geo);
     return INVALID(geo->ctx,
@@ -41,29 +41,81 @@ static mopla_status refuse_term(const mopla_geo *geo, int term)
                    covariate ? "leave it out" : "use a constant mean");
 }
 
+/* Order the places by a metric. The rows of the design go with them. */
+static mopla_status order_by(mopla_geo *geo, metric m)
+{
+    const int64_t n = geo->n;
+    mopla_status status;
+    site_point *work = NULL;
+    TRY(context_agree(geo->ctx, HOST_NEW(geo->ctx, n, &work)));
+    geo_discard_evaluation(geo);
+    neighbours_release(&geo->neighbours);
+    covariance_matrix_forget_places(geo->A);
+    for (int k = 0; k <= geo->terms; k++)
+        for (int64_t i = 0; i < n; i++)
+            geo->whitened.Q[geo->places[i].index + k * n] = geo->design[i + k * n];
+    geo->ordered_by = m;
+    metric_order(&m, n, geo->tile_size, geo->places, geo->mapped, work);
+    for (int k = 0; k <= geo->terms; k++)
+        for (int64_t i = 0; i < n; i++)
+            geo->design[i + k * n] = geo->whitened.Q[geo->places[i].index + k * n];
+done:
+    host_release(geo->ctx, work);
+    return status;
+}
+
+bool geo_is_ordered_for(const mopla_geo *geo, const mopla_covariance *c)
+{
+    const metric wanted = metric_rounded(metric_for(geo->ordered_by, c));
+    return same_metric(&wanted, &geo->ordered_by);
+}
+
+mopla_status geo_order_for(mopla_geo *geo, const mopla_covariance *c)
+{
+    return geo_is_ordered_for(geo, c) ? MOPLA_OK
+                                      : order_by(geo, metric_rounded(metric_for(geo->ordered_by, c)));
+}
+
+static mopla_status take_memory(mopla_geo *geo)
+{
+    mopla_context *ctx = geo->ctx;
+    geo->whitened.n = geo->n;
+    geo->whitened.terms = geo->terms;
+    PASS(likely_tile_size(ctx, geo->n, &geo->options, &geo->tile_size));
+    PASS(HOST_NEW(ctx, geo->n, &geo->places));
+    PASS(HOST_NEW(ctx, geo->n, &geo->mapped));
+    PASS(HOST_NEW(ctx, geo->n * (geo->terms + 1), &geo->design));
+    return HOST_NEW(ctx, geo->n * (geo->terms + 2), &geo->whitened.Q);
+}
+
 static mopla_status order_sites(mopla_geo *geo, const mopla_sites *sites)
 {
-    PASS(likely_tile_size(geo->ctx, geo->n, &geo->options, &geo->tile_size));
-    PASS(HOST_NEW(geo->ctx, geo->n, &geo->places));
     sites_locate(sites, geo->places);
     sort_by_position(geo->n, geo->places);
-    for (const site_point *p = geo->places + 1; p < geo->places + geo->n; p++)
-        if (same_position(p - 1, p) && (geo->duplicate[1] < 0 || p->index < geo->duplicate[1])) {
+    geo->least_noise = geo->most_noise = geo->places[0].noise;
+    for (const site_point *p = geo->places + 1; p < geo->places + geo->n; p++) {
+        geo->least_noise = fmin(geo->least_noise, p->noise);
+        geo->most_noise = fmax(geo->most_noise, p->noise);
+        if (are_duplicates(p - 1, p) && (geo->duplicate[1] < 0 || p->index < geo->duplicate[1])) {
             geo->duplicate[0] = p[-1].index;
             geo->duplicate[1] = p->index;
         }
-    kd_order(geo->n, geo->tile_size, geo->places);
-    return covariance_matrix_create(geo->ctx, geo->n, geo->places, &geo->A);
+    }
+    geo->ordered_by = metric_identity(space_of(sites), geo->places[0]);
+    PASS(covariance_matrix_create(geo->ctx, space_of(sites), geo->n, geo->places, &geo->A));
+    site_point *work;
+    PASS(HOST_NEW(geo->ctx, geo->n, &work));
+    metric_order(&geo->ordered_by, geo->n, geo->tile_size, geo->places, geo->mapped, work);
+    host_release(geo->ctx, work);
+    return MOPLA_OK;
 }
 
 static mopla_status build_design(mopla_geo *geo, const mopla_sites *sites, const double *values)
 {
     const int64_t n = geo->n;
-    PASS(HOST_NEW(geo->ctx, n * (geo->terms + 1), &geo->design));
-    PASS(HOST_NEW(geo->ctx, n * (geo->terms + 1), &geo->whitened.Q));
     double terms[MAX_TERMS], *y = geo->design + n * geo->terms;
-    if (geo->mean !=
-        MOPLA_MEAN_ZERO) { /* any site is as good a centre as their mean, and subtracts exactly */
+    /* Any site is as good a centre as their mean, and subtracts exactly. */
+    if (geo->mean != MOPLA_MEAN_ZERO) {
         geo_terms(geo, sites, geo->places[n / 2].index, terms);
         memcpy(geo->centre + 1, terms + 1, (size_t)(geo->terms - 1) * sizeof *terms);
     }
@@ -73,14 +125,13 @@ static mopla_status build_design(mopla_geo *geo, const mopla_sites *sites, const
             geo->design[i + k * n] = terms[k];
         y[i] = values[geo->places[i].index];
     }
-    geo->whitened.n = n;
-    geo->whitened.terms = geo->terms;
     memcpy(geo->whitened.Q, geo->design, (size_t)(n * geo->terms) * sizeof *geo->design);
     const int dependent = regression_factor(&geo->whitened);
     if (dependent >= 0)
-        return refuse_term(geo, dependent);
+        return geo_refuse_term(geo, dependent);
     const double size = sqrt(host_dot(n, y, y)), left = sqrt(regression_solve(&geo->whitened, y, geo->trend));
     geo->scatter = left > 8 * DBL_EPSILON * size ? left / sqrt((double)n) : 0;
+    geo->design_log_determinant = regression_log_determinant(&geo->whitened);
     return MOPLA_OK;
 }
 
@@ -109,15 +160,16 @@ static mopla_status create(mopla_context *ctx, const mopla_sites *given, const d
     PASS(HOST_NEW(ctx, 1, &geo));
     *geo = (mopla_geo){
         .ctx = context_retain(ctx), .shape = sites, .mean = mean, .n = sites.count, .duplicate = {-1, -1}};
-    geo->shape.coordinates = geo->shape.covariates = NULL;
+    geo->shape.coordinates = geo->shape.covariates = geo->shape.times = geo->shape.noise = NULL;
     geo->terms = position_terms(geo) + (int)sites.covariate_count;
     if (geo->terms > geo->n)
         TRY(INVALID(ctx, "the mean has %d terms, which %" PRId64 " site(s) cannot fit: use a simpler mean",
                     geo->terms, geo->n));
     TRY(accuracy_read_options(ctx, options, &geo->options, &geo->automatic));
     geo->first_accuracy = geo->options.accuracy;
-    TRY(synchronize(ctx, order_sites(geo, &sites)));
-    if (geo->duplicate[0] >= 0)
+    TRY(take_memory(geo));
+    TRY(order_sites(geo, &sites));
+    if (geo->duplicate[0] >= 0 || geo->most_noise > 0)
         TRY(sites_name_repeats(ctx, &sites, values, geo->repeats));
     if (sites.on_sphere && mean == MOPLA_MEAN_LINEAR)
         TRY(sites_find_west(ctx, &sites, &geo->west));
@@ -145,80 +197,18 @@ mopla_status mopla_geo_create(mopla_context *ctx, const mopla_sites *sites, cons
     return status;
 }
 
-void geo_drop_factor(mopla_geo *geo)
-{
-    mopla_operator_destroy((mopla_operator *)geo->factor);
-    geo->factor = NULL;
-    geo->sensitivity.known = false;
-    weights_release(geo->ctx, &geo->weights);
-}
-
 void mopla_geo_destroy(mopla_geo *geo)
 {
     if (!geo)
         return;
     mopla_context *ctx = geo->ctx;
-    geo_drop_factor(geo);
+    geo_discard_evaluation(geo);
+    neighbours_release(&geo->neighbours);
     mopla_operator_destroy((mopla_operator *)geo->A);
     host_release(ctx, geo->places);
+    host_release(ctx, geo->mapped);
     host_release(ctx, geo->design);
     host_release(ctx, geo->whitened.Q);
     host_release(ctx, geo);
     mopla_context_destroy(ctx);
-}
-
-static mopla_status factor_and_regress(mopla_geo *geo, double accuracy)
-{
-    regression *whitened = &geo->whitened;
-    mopla_cholesky_options options = geo->options;
-    options.accuracy = accuracy;
-    PASS(covariance_matrix_factor(geo->A, &geo->factored, &options, &geo->factor));
-    memcpy(whitened->Q, geo->design, (size_t)(geo->n * (geo->terms + 1)) * sizeof *geo->design);
-    PASS(columns_solve(geo->factor, false, geo->terms + 1, whitened->Q));
-    const int dependent = regression_factor(whitened);
-    if (dependent >= 0)
-        return refuse_term(geo, dependent);
-    geo->squares = regression_solve(whitened, whitened->Q + geo->n * geo->terms, geo->coefficients);
-    return MOPLA_OK;
-}
-
-static mopla_status factor_afresh(mopla_geo *geo, double accuracy)
-{
-    geo_drop_factor(geo);
-    const mopla_status status = factor_and_regress(geo, accuracy);
-    if (status != MOPLA_OK)
-        geo_drop_factor(geo);
-    return status;
-}
-
-mopla_status geo_tighten(mopla_geo *geo, double excess)
-{
-    return factor_afresh(geo, tighter_accuracy(geo->factor, excess));
-}
-
-/* A ratio that has been through a change of scale may be off in its last bits. */
-static bool same_but_for_scale(const mopla_covariance *a, const mopla_covariance *b)
-{
-    const double ratio = a->nugget / a->variance;
-    return a->kernel == b->kernel && a->range == b->range &&
-           (a->kernel != MOPLA_KERNEL_MATERN || a->smoothness == b->smoothness) &&
-           fabs(ratio - b->nugget / b->variance) <= 4 * DBL_EPSILON * ratio;
-}
-
-mopla_status geo_evaluate(mopla_geo *geo, const mopla_covariance *c)
-{
-    PASS(covariance_check_same(geo->ctx, c));
-    if (c->nugget == 0 && geo->duplicate[0] >= 0)
-        return INVALID(
-            geo->ctx, "sites %" PRId64 " and %" PRId64 " are in the same place, which needs a nugget above 0",
-            geo->duplicate[0] + 1, geo->duplicate[1] + 1);
-    if (geo->factor && same_but_for_scale(&geo->factored, c))
-        return MOPLA_OK;
-    geo->factored = *c;
-    return factor_afresh(geo, geo->options.accuracy);
-}
-
-const mopla_operator *mopla_geo_factor(const mopla_geo *geo)
-{
-    return geo ? (const mopla_operator *)geo->factor : NULL;
 }

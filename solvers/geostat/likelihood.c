@@ -39,6 +39,16 @@ done:
     return status;
 }
 
+/* The neighbour likelihood has only FP64's errors, in each site's variance given its neighbours. */
+static double neighbours_rounding(const mopla_geo *geo)
+{
+    const double *variances = geo->whitened.Q + geo->n * (geo->terms + 1);
+    double error = 0;
+    for (int64_t i = 0; i < geo->n; i++)
+        error += ENTRY_ERROR / variances[i];
+    return error;
+}
+
 mopla_status geo_judge_likelihood(mopla_geo *geo, double variance, double allowed, double *error,
                                   double *excess)
 {
@@ -75,15 +85,16 @@ static void describe_mean(mopla_geo *geo, double variance, mopla_likelihood *res
     }
 }
 
-static mopla_status tighten_for_likelihood(mopla_geo *geo, double variance, double *error)
+mopla_status geo_tighten_for_likelihood(mopla_geo *geo, double variance, double *error)
 {
-    for (;;) {
+    for (*error = 0; geo_checks_accuracy(geo);) {
         double excess;
         PASS(geo_judge_likelihood(geo, variance, ALLOWED_ERROR, error, &excess));
         if (excess == 0)
-            return MOPLA_OK;
+            break;
         PASS(geo_tighten(geo, excess));
     }
+    return MOPLA_OK;
 }
 
 mopla_status mopla_geo_likelihood(mopla_geo *geo, const mopla_covariance *given, mopla_likelihood *likelihood)
@@ -92,18 +103,20 @@ mopla_status mopla_geo_likelihood(mopla_geo *geo, const mopla_covariance *given,
         return MOPLA_INVALID_INPUT;
     mopla_covariance c;
     mopla_likelihood result = MOPLA_LIKELIHOOD_INIT;
-    PASS(context_agree(geo->ctx, covariance_read(geo->ctx, given, false, &c)));
+    PASS(geo_read_covariance(geo, given, false, &c));
     PASS(context_agree(geo->ctx, sized_write(geo->ctx, "mopla_likelihood", &result, likelihood)));
     PASS(geo_evaluate(geo, &c));
-    if (geo->automatic)
-        PASS(tighten_for_likelihood(geo, c.variance, &result.error));
-    const mopla_cholesky_info *report = &geo->factor->report;
-    result.log_likelihood = log_likelihood_of(geo->n, report->log_determinant, geo->squares, c.variance);
-    if (!geo->automatic) /* the whitened residuals are like the probes, times their mean square */
-        result.error = report->log_determinant_error * (1 + geo->squares / c.variance / (double)geo->n) / 2;
+    PASS(geo_tighten_for_likelihood(geo, c.variance, &result.error));
+    result.log_likelihood = log_likelihood_of(evaluation_of(geo, &c), c.variance);
+    result.neighbours = geo->factor ? 0 : c.neighbours;
+    if (!geo->factor)
+        result.error = neighbours_rounding(geo);
+    else if (!geo->automatic) /* the whitened residuals are like the probes, times their mean square */
+        result.error =
+            geo->factor->report.log_determinant_error * (1 + geo->squares / c.variance / (double)geo->n) / 2;
     describe_mean(geo, c.variance, &result);
     PASS(sized_write(geo->ctx, "mopla_likelihood", &result, likelihood));
-    return !geo->automatic || result.error <= ALLOWED_ERROR
+    return !geo_checks_accuracy(geo) || result.error <= ALLOWED_ERROR
                ? MOPLA_OK
                : beyond_fp64(geo->ctx, &c, "the log-likelihood to within 0.01");
 }

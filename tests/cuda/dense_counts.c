@@ -57,7 +57,7 @@ START_TEST(compression_waits_once_a_column)
     int64_t waits[2];
     for (int low_rank = 0; low_rank < 2; low_rank++) {
         emulator_take_counts();
-        mopla_operator *L = factored(A, (low_rank ? low_rank_at : factoring_at)(1e-4, TILE));
+        mopla_operator *L = factored(A, (low_rank ? compressing_at : factoring_at)(1e-4, TILE));
         waits[low_rank] = emulator_take_counts().waits;
         ck_assert(report_of(L).retries == 0 && report_of(L).low_rank_tiles >= low_rank * 3 * COLUMNS);
     }

@@ -30,8 +30,10 @@ START_TEST(ranks_fail_together_beyond_fp64)
 /* The values are a tenth of the longitude, from 150 to 210. */
 START_TEST(ranks_predict_alike_across_the_date_line)
 {
-    const mopla_sites sites = {sizeof sites, 3, 2, true, VECTOR(-150, 0, 150, 5, 170, -20), 0, NULL},
-                      targets = {sizeof targets, 2, 2, true, VECTOR(190, -10, -170, -10), 0, NULL};
+    const mopla_sites sites = {sizeof sites,        3, 2, true, VECTOR(-150, 0, 150, 5, 170, -20),
+                               .covariate_count = 0},
+                      targets = {sizeof targets,      2, 2, true, VECTOR(190, -10, -170, -10),
+                                 .covariate_count = 0};
     const mopla_covariance c = matern(1, 1000, 0.5, 0);
     double means[2];
     use_ranks(0);
@@ -47,10 +49,30 @@ START_TEST(ranks_refuse_repeated_rows_together)
     ALL_FAIL(mopla_geo_fit(geo, &c, NULL, NULL), MOPLA_INVALID_INPUT, "site 4 repeats 2");
 }
 
+START_TEST(ranks_share_out_the_neighbour_likelihood_and_agree_with_one_process)
+{
+    field_problem p = field_with(ALL_FEATURES, SITES / 4, 3);
+    double fields[2][6];
+    p.c.likelihood = MOPLA_LIKELIHOOD_NEIGHBOURS;
+    p.c.neighbours = 6;
+    field_answer found[2];
+    for (int shared = 0; shared < 2; shared++) {
+        if (shared)
+            use_ranks(0);
+        found[shared] = answer_with(&p, NULL);
+        OK(mopla_geo_simulate_conditional(geo_of(p.sites, p.values, p.mean), &p.c, &p.targets, 1, 2,
+                                          fields[shared]));
+    }
+    const field_errors e = errors_against(&found[0], &found[1], 3);
+    ck_assert(e.log_likelihood < 1e-10 && e.means < 1e-10 && e.variances < 1e-10);
+    expect_close(6, fields[1], fields[0], 1e-10);
+}
+
 void add_geo_tests(Suite *suite)
 {
     if (grid.grid_rows == 2 && grid.grid_cols == 1) /* low-rank tiles make any grid one column */
         add_test(suite, ranks_tighten_together_until_the_results_are_right);
+    add_test(suite, ranks_share_out_the_neighbour_likelihood_and_agree_with_one_process);
     add_test(suite, ranks_fail_together_beyond_fp64);
     add_test(suite, ranks_predict_alike_across_the_date_line);
     add_test(suite, ranks_refuse_repeated_rows_together);

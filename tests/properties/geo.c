@@ -27,9 +27,9 @@ static field_problem draw_problem(void)
             at[site * dimensions + axis] = moved;
         }
     const double range = pow(n, -1.0 / dimensions) / (1 + below(4)), nugget = below(2) * pow(10, -below(4));
-    return (field_problem){{sizeof(mopla_sites), n, dimensions, false, at, covariates, terms},
+    return (field_problem){{sizeof(mopla_sites), n, dimensions, false, at, covariates, .covariates = terms},
                            {sizeof(mopla_sites), TARGETS, dimensions, false, at + n * dimensions, covariates,
-                            terms + n * covariates},
+                            .covariates = terms + n * covariates},
                            random_values(n),
                            (mopla_mean)below(3),
                            kernel == 3 ? squared_exponential(1, range, nugget)

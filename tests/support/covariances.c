@@ -3,14 +3,14 @@
 
 mopla_covariance matern(double variance, double range, double smoothness, double nugget)
 {
-    return (mopla_covariance){
-        sizeof(mopla_covariance), MOPLA_KERNEL_MATERN, variance, range, smoothness, nugget};
+    return (mopla_covariance){sizeof(mopla_covariance), MOPLA_KERNEL_MATERN, variance, range, smoothness,
+                              .nugget = nugget};
 }
 
 mopla_covariance squared_exponential(double variance, double range, double nugget)
 {
     return (mopla_covariance){
-        sizeof(mopla_covariance), MOPLA_KERNEL_SQUARED_EXPONENTIAL, variance, range, NAN, nugget};
+        sizeof(mopla_covariance), MOPLA_KERNEL_SQUARED_EXPONENTIAL, variance, range, NAN, .nugget = nugget};
 }
 
 mopla_sites scattered_sites(int64_t n, int dimensions, bool clustered)

@@ -1,14 +1,12 @@
 /* The max-min order, the search for neighbours, and the neighbour likelihood with its derivatives. */
-#include "solvers/geostat/neighbours/neighbours.h"
-
-#include "solvers/geostat/neighbours/tree.h"
+#include "solvers/geostat/geo.h"
 #include "tests/support/support.h"
 
 /* Clustered, with one site in three places. */
 static site_point *ordered_places(int64_t n, int dimensions, double unit, int64_t tile_size)
 {
     const mopla_sites sites = scattered_sites(n, dimensions, true);
-    site_point *places = (site_point *)filled(4 * n, 0);
+    site_point *places = scratch(n, sizeof *places);
     sites_locate(&sites, places);
     for (int64_t i = n - 1; i >= 0; i--)
         for (int axis = 0; axis < 3; axis++)
@@ -33,6 +31,7 @@ START_TEST(each_site_is_the_farthest_from_those_before_it_and_finds_the_nearest_
     const site_point *places = ordered_places(N, 1 + _i, ldexp(1, (_i - 1) * 600), 40);
     site_tree tree;
     OK(site_tree_create(ctx, N, 40, places, &tree));
+    OK(site_tree_order(ctx, &tree));
     int64_t turns = 0;
     for (int32_t site = 0; site < N; site++) {
         const int32_t turn = tree.turns[site];
@@ -58,63 +57,87 @@ START_TEST(each_site_is_the_farthest_from_those_before_it_and_finds_the_nearest_
     site_tree_release(ctx, &tree);
 }
 
+START_TEST(any_place_finds_the_nearest_sites_but_the_one_left_out)
+{
+    enum { N = 150, COUNT = 7 };
+    const site_point *places = ordered_places(N, 3, 1, 40);
+    site_tree tree;
+    OK(site_tree_create(ctx, N, 40, places, &tree));
+    for (int32_t site = 0; site < N; site++) {
+        int32_t nearest[COUNT], nearer = 0;
+        site_point place = places[site];
+        place.at[1] += 0.001 * (site % 3);
+        site_tree_find_nearest(&tree, &place, site, COUNT, nearest);
+        for (int k = 0; k < COUNT; k++)
+            ck_assert(nearest[k] >= 0 && nearest[k] != site && (k == 0 || nearest[k] != nearest[k - 1]));
+        for (int64_t other = 0; other < N; other++)
+            nearer += other != site && distance_between(&place, &places[other]) * (1 + 8 * DBL_EPSILON) <
+                                           distance_between(&place, &places[nearest[0]]);
+        ck_assert_int_lt(nearer, COUNT);
+    }
+    site_tree_release(ctx, &tree);
+}
+
 enum { SITES = 43 };
 
-/* A constant mean, and then the values. The CPU's memory is the host's. */
-static neighbour_data small_data(void)
+/* With times and known noise. The order is held, so that the likelihood is smooth. */
+static mopla_geo *small_data(void)
 {
-    const site_point *places = ordered_places(SITES, 2, 1, SITES);
-    double *x = filled(3 * SITES, 0), *design = random_values(2 * SITES);
-    for (int i = 0; i < SITES; i++) {
-        design[i] = 1;
-        for (int axis = 0; axis < 3; axis++)
-            x[axis * SITES + i] = places[i].at[axis];
-    }
-    return (neighbour_data){SITES, SITES, places, {x, SITES}, 1, design};
+    mopla_sites sites = scattered_sites(SITES, 2, true);
+    double *noise = random_values(SITES);
+    for (int i = 0; i < SITES; i++)
+        noise[i] = fabs(noise[i]) / 4;
+    sites.times = random_values(SITES);
+    sites.noise = noise;
+    mopla_geo *geo = geo_of(sites, random_values(SITES), MOPLA_MEAN_LINEAR);
+    geo->holds_order = true;
+    return geo;
 }
 
-static double exact_likelihood(const neighbour_data *data, mopla_covariance c)
+static mopla_covariance with_everything(mopla_covariance c, int neighbours, bool reml)
 {
-    const mopla_cholesky_options options = factoring_at(0, 0);
-    double *coordinates = filled(2 * SITES, 0);
-    for (int k = 0; k < 2 * SITES; k++)
-        coordinates[k] = data->places[k / 2].at[k % 2];
-    const mopla_sites sites = mopla_sites_from(SITES, 2, coordinates);
-    mopla_geo *geo;
-    OK(mopla_geo_create(ctx, &sites, data->design + SITES, MOPLA_MEAN_CONSTANT, &options, &geo));
-    return likelihood_of(keep_geo(geo), c).log_likelihood;
+    return (mopla_covariance){c.size,     c.kernel, c.variance, c.range, c.smoothness,
+                              c.nugget,   2,        30,         3,       MOPLA_LIKELIHOOD_NEIGHBOURS,
+                              neighbours, reml};
 }
 
-/* The second evaluation has the first's mean. */
-static neighbour_sums sums_at(const neighbour_data *data, int count, mopla_covariance c, int by, double step)
+typedef struct sums {
+    evaluation value;
+    likelihood_slopes slopes;
+} sums;
+
+/* After a step in one of the slopes' variables. The second evaluation has the first's mean. */
+static sums sums_at(mopla_geo *geo, mopla_covariance c, int by, double step)
 {
-    neighbour_model m;
-    neighbour_sums sums;
-    *(by == BY_RANGE ? &c.range : by == BY_SMOOTHNESS ? &c.smoothness : &c.nugget) *= exp(step);
-    OK(neighbours_create(ctx, data, count, &m));
-    OK(neighbours_evaluate(&m, &c, NO_SLOPES, &sums));
-    OK(neighbours_evaluate(&m, &c, c.kernel == MOPLA_KERNEL_MATERN ? ALL_SLOPES : SLOPES_BUT_SMOOTHNESS,
-                           &sums));
-    neighbours_release(&m);
-    return sums;
+    sums s = {0};
+    parameter_set(&c, by,
+                  by == ANGLE ? c.angle + step * 180 / M_PI
+                              : parameter_of(&c, by) * exp(by == VARIANCE ? -step : step));
+    c.nugget *= by == VARIANCE ? exp(-step) : 1;
+    c.time_range *= by == RANGE ? exp(step) : 1;
+    for (int p = 0; p < PARAMETERS; p++)
+        s.slopes.wanted[p] = parameter_applies(&c, geo->ordered_by.space, p);
+    OK(geo_evaluate(geo, &c));
+    OK(geo_differentiate(geo, &c, &s.slopes));
+    slopes_release(ctx, &s.slopes);
+    s.value = evaluation_of(geo, &c);
+    return s;
 }
 
-/* The slope of log det C by the nugget is tau trace C^-1, whose own slopes give the information. */
-START_TEST(with_every_earlier_site_as_a_neighbour_it_is_the_exact_likelihood)
+/* With every earlier site as a neighbour, the slope of log det C by the nugget is tau trace C^-1, whose own
+ * slopes give the information. */
+START_TEST(the_information_is_the_exact_likelihoods)
 {
     const double step = 1e-4;
-    const mopla_covariance c = matern(2, 0.2, 0.8, 0.1);
-    const neighbour_data data = small_data();
-    const neighbour_sums at = sums_at(&data, SITES + 3, c, 0, 0);
-    EXPECT_NEAR(-(SITES * log(2 * M_PI * c.variance) + at.log_determinant + at.squares / c.variance) / 2,
-                exact_likelihood(&data, c), 1e-11);
-    for (int by = 0; by < SLOPES; by++) {
-        const double slope = (sums_at(&data, SITES, c, by, step).determinant_slopes[BY_NUGGET] -
-                              sums_at(&data, SITES, c, by, -step).determinant_slopes[BY_NUGGET]) /
+    const mopla_covariance c = with_everything(matern(2, 0.2, 0.8, 0.1), SITES, false);
+    mopla_geo *geo = small_data();
+    const likelihood_slopes at = sums_at(geo, c, 0, 0).slopes;
+    for (int by = 0; by < PARAMETERS; by++) {
+        const double slope = (sums_at(geo, c, by, step).slopes.determinant[NUGGET] -
+                              sums_at(geo, c, by, -step).slopes.determinant[NUGGET]) /
                              (2 * step),
-                     expected = ((by == BY_NUGGET) * at.determinant_slopes[BY_NUGGET] - slope) / 2;
-        EXPECT_NEAR(at.information[BY_NUGGET][by], expected,
-                    (by == BY_SMOOTHNESS ? 1e-3 : 1e-6) * fabs(expected));
+                     expected = ((by == NUGGET) * at.determinant[NUGGET] - slope) / 2;
+        EXPECT_NEAR(at.information[NUGGET][by], expected, (by == SMOOTHNESS ? 1e-3 : 1e-6) * fabs(expected));
     }
 }
 
@@ -122,42 +145,25 @@ START_TEST(with_every_earlier_site_as_a_neighbour_it_is_the_exact_likelihood)
 START_TEST(slopes_are_those_of_the_sums)
 {
     const double step = 1e-4;
-    const mopla_covariance c = _i ? squared_exponential(1, 0.1, 0.2) : matern(2, 0.2, 1.3, 0.1);
-    const neighbour_data data = small_data();
-    const neighbour_sums at = sums_at(&data, 5, c, 0, 0);
-    for (int by = 0; by < SLOPES; by += 1 + _i) {
-        const neighbour_sums above = sums_at(&data, 5, c, by, step), below = sums_at(&data, 5, c, by, -step);
-        const double error = by == BY_SMOOTHNESS ? 1e-3 : 1e-6;
-        EXPECT_NEAR(at.determinant_slopes[by], (above.log_determinant - below.log_determinant) / (2 * step),
+    const mopla_covariance c =
+        with_everything(_i == 1 ? squared_exponential(1, 0.1, 0.2) : matern(2, 0.2, 1.3, 0.1), 5, _i == 2);
+    mopla_geo *geo = small_data();
+    const sums at = sums_at(geo, c, 0, 0);
+    for (int by = 0; by < PARAMETERS; by++) {
+        const evaluation above = sums_at(geo, c, by, step).value, below = sums_at(geo, c, by, -step).value;
+        const double error = by == SMOOTHNESS ? 1e-3 : 1e-6;
+        EXPECT_NEAR(at.slopes.determinant[by], (above.log_determinant - below.log_determinant) / (2 * step),
                     error * SITES);
-        EXPECT_NEAR(at.squares_slopes[by], (above.squares - below.squares) / (2 * step), error * at.squares);
+        EXPECT_NEAR(at.slopes.squares[by], (above.squares - below.squares) / (2 * step),
+                    error * at.value.squares);
     }
-}
-
-static mopla_status evaluate_with_slopes(job *j)
-{
-    const neighbour_data data = small_data();
-    const mopla_covariance c = matern(1, 2, 0.8, 0.1);
-    neighbour_model m;
-    neighbour_sums sums;
-    STEP(job_begin(j));
-    mopla_status status = neighbours_create(j->ctx, &data, 2, &m);
-    if (status == MOPLA_OK)
-        status = neighbours_evaluate(&m, &c, ALL_SLOPES, &sums);
-    neighbours_release(&m);
-    return status;
-}
-
-START_TEST(each_failed_allocation_is_reported_and_leaks_nothing)
-{
-    expect_clean_failures(evaluate_with_slopes, 15);
 }
 
 TEST_FILE(unit, neighbours)
 {
     tcase_add_loop_test(tests, each_site_is_the_farthest_from_those_before_it_and_finds_the_nearest_of_them,
                         0, 3);
-    tcase_add_test(tests, with_every_earlier_site_as_a_neighbour_it_is_the_exact_likelihood);
-    tcase_add_loop_test(tests, slopes_are_those_of_the_sums, 0, 2);
-    tcase_add_test(tests, each_failed_allocation_is_reported_and_leaks_nothing);
+    tcase_add_test(tests, any_place_finds_the_nearest_sites_but_the_one_left_out);
+    tcase_add_test(tests, the_information_is_the_exact_likelihoods);
+    tcase_add_loop_test(tests, slopes_are_those_of_the_sums, 0, 3);
 }

@@ -4,11 +4,30 @@
 mopla_covariance fit_covariance(const fitting *f, const estimate *e)
 {
     mopla_covariance c = f->given;
-    c.variance = f->free[VARIANCE] ? exp(e->log[VARIANCE]) : c.variance;
-    c.range = f->free[RANGE] ? exp(e->log[RANGE]) : c.range;
-    c.smoothness = f->free[SMOOTHNESS] ? exp(e->log[SMOOTHNESS]) : c.smoothness;
-    c.nugget = f->free[NUGGET] ? exp(e->log[NUGGET]) * c.variance : c.nugget;
+    for (int p = 0; p < PARAMETERS; p++)
+        if (f->free[p])
+            parameter_set(&c, p,
+                          p == ANGLE    ? 180 * (e->log[p] / M_PI - floor(e->log[p] / M_PI))
+                          : p == NUGGET ? exp(e->log[p]) * c.variance
+                                        : exp(e->log[p]));
     return c;
+}
+
+static void exchange_axes(estimate *e)
+{
+    e->log[RANGE] -= e->log[RATIO];
+    e->log[RATIO] = -e->log[RATIO];
+}
+
+void fit_put_longest_first(fitting *f)
+{
+    if (!f->free[RANGE] || !f->free[RATIO] || !f->free[ANGLE] || f->best.log[RATIO] >= 0)
+        return;
+    exchange_axes(&f->best);
+    f->best.log[ANGLE] += M_PI / 2;
+    f->report.on_bound[RATIO] *= -1;
+    for (int d = 0; d < f->basis.count; d++)
+        exchange_axes(&f->basis.direction[d]);
 }
 
 mopla_status fit_evaluate(fitting *f, const estimate *e, evaluation *result)
@@ -21,12 +40,7 @@ mopla_status fit_evaluate(fitting *f, const estimate *e, evaluation *result)
     PASS(context_agree(ctx, cancelled ? FAILURE(ctx, MOPLA_CANCELLED, "cancelled") : MOPLA_OK));
     const mopla_covariance c = fit_covariance(f, e);
     f->report.evaluations++;
-    if (f->neighbours) {
-        PASS(neighbours_evaluate(f->neighbours, &c, f->slopes, &f->sums));
-        *result = (evaluation){f->sums.log_determinant, f->sums.squares};
-        return MOPLA_OK;
-    }
-    PASS(geo_evaluate(f->geo, &c));
-    *result = evaluation_of(f->geo);
+    PASS(f->slopes ? geo_differentiate(f->geo, &c, f->slopes) : geo_evaluate(f->geo, &c));
+    *result = evaluation_of(f->geo, &c);
     return MOPLA_OK;
 }

@@ -66,51 +66,6 @@ static mopla_status climb(search *s, double first_step)
     return MOPLA_OK;
 }
 
-/* Start and bounds follow the data's units. */
-static mopla_status set_up(search *s)
-{
-    fitting *f = s->f;
-    const mopla_geo *geo = f->geo;
-    const double extent = extent_of(geo->n, geo->places), variance = geo->scatter * geo->scatter;
-    if ((f->free[VARIANCE] || f->free[NUGGET]) && variance < 1e-140)
-        return INVALID(geo->ctx, "the data are degenerate: the mean explains all of the values, which leaves "
-                                 "no variance to estimate");
-    if ((f->free[RANGE] || f->free[SMOOTHNESS]) && extent < 1e-140)
-        return INVALID(
-            geo->ctx,
-            "the data are degenerate: all the sites are in one place, so fix the range and the smoothness");
-    const double shortest = fmin(1e-5 * extent, exp(log_spacing(geo->n, geo->places)) / 100);
-    const double start[] = {variance, extent / 10, 0.75, 0.1},
-                 least[] = {1e-8 * variance, shortest, 0.05, 1e-8},
-                 most[] = {1e8 * variance, 1e3 * extent, 10, 1e4};
-    for (int p = 0; p < PARAMETERS; p++) {
-        f->best.log[p] = log(start[p]);
-        s->f->lowest.log[p] = log(least[p]);
-        s->f->highest.log[p] = log(most[p]);
-        if (f->free[p] && !(p == VARIANCE && f->profiled))
-            s->parameter[s->count++] = p;
-    }
-    return MOPLA_OK;
-}
-
-/* A field of short range looks like noise from a long one, where the search would then stay. So ranges are
- * tried down to the sites' spacing, and further while the covariance is singular. */
-static mopla_status find_start(search *s)
-{
-    fitting *f = s->f;
-    const double shortest = f->free[RANGE] ? log_spacing(f->geo->n, f->geo->places) - 1 : 0;
-    for (estimate e = f->best;;) {
-        double log_likelihood;
-        const mopla_status status = search_try(s, e, 0, &log_likelihood);
-        const bool found = f->report.log_likelihood > -INFINITY;
-        PASS(status == MOPLA_NOT_DEFINITE ? MOPLA_OK : status);
-        e.log[RANGE] -= log(4);
-        if (!f->free[RANGE] || e.log[RANGE] < s->f->lowest.log[RANGE] ||
-            (found && (e.log[RANGE] < shortest || f->report.evaluations >= f->options.max_evaluations)))
-            return found ? MOPLA_OK : status;
-    }
-}
-
 /* On its way to zero a nugget's logarithm meets a plateau, so the bound itself is tried. */
 static mopla_status try_no_nugget(search *s)
 {
@@ -118,10 +73,9 @@ static mopla_status try_no_nugget(search *s)
     if (!f->free[NUGGET] || f->best.log[NUGGET] >= log(1e-3) || f->best.log[NUGGET] <= f->lowest.log[NUGGET])
         return MOPLA_OK;
     estimate e = f->best;
-    double log_likelihood;
+    bool kept;
     e.log[NUGGET] = f->lowest.log[NUGGET];
-    const mopla_status status = search_try(s, e, 1e-4, &log_likelihood);
-    return status == MOPLA_NOT_DEFINITE ? MOPLA_OK : status;
+    return search_offer(s, e, 1e-4, &kept);
 }
 
 /* A singular point spoils the optimiser's model, so then it starts again for as long as that gains. */
@@ -146,7 +100,7 @@ static mopla_status climb_more_accurately(search *s)
     fitting *f = s->f;
     double log_likelihood;
     f->geo->options.accuracy /= 100;
-    geo_drop_factor(f->geo);
+    geo_discard_evaluation(f->geo);
     const mopla_status status = search_try(s, f->best, INFINITY, &log_likelihood);
     return status == MOPLA_OK ? reach_top(s) : status == MOPLA_NOT_DEFINITE ? MOPLA_OK : status;
 }
@@ -170,7 +124,7 @@ static mopla_status search_without_slopes(search *s)
 {
     const fitting *f = s->f;
     if (f->report.log_likelihood == -INFINITY)
-        PASS(find_start(s));
+        PASS(search_find_start(s));
     PASS(reach_top(s));
     if (f->geo->automatic) {
         PASS(climb_until_right(s));
@@ -198,18 +152,19 @@ static mopla_status search_from_both_starts(search *s, estimate first)
     f->best = near.best;
     f->at_best = near.at_best;
     f->report.log_likelihood = near.report.log_likelihood;
-    s->best_error = f->geo->automatic ? INFINITY : 0; /* so that it is judged again */
+    s->best_error = f->geo->automatic && f->given.likelihood == MOPLA_LIKELIHOOD_EXACT
+                        ? INFINITY
+                        : 0; /* so that it is judged again */
     return status == MOPLA_OK || status == MOPLA_NOT_DEFINITE ? search_without_slopes(s) : status;
 }
 
-static mopla_status maximise(fitting *f)
+static mopla_status maximise(search s, const neighbour_top *top)
 {
-    search s = {.f = f, .worst = INFINITY};
-    bool at_top = false;
-    PASS(set_up(&s));
+    fitting *f = s.f;
     const estimate first = f->best;
-    if (s.count > 0 && f->geo->n >= LEAST_NEIGHBOUR_SITES)
-        PASS(search_from_neighbours(&s, &at_top));
+    bool at_top = false;
+    if (top->is_clear)
+        PASS(search_from_neighbour_top(&s, top, &at_top));
     const bool starts_again = f->report.log_likelihood > -INFINITY && f->geo->n < MOST_SITES_TO_START_AGAIN &&
                               f->report.evaluations < f->options.max_evaluations;
     if (!at_top)
@@ -226,9 +181,47 @@ static mopla_status maximise(fitting *f)
         PASS(fit_measure_basis(f));
     if (may_be_short && f->basis.count > 0)
         PASS(search_by_newton_steps(&s, &at_top));
+    fit_put_longest_first(f);
     if (f->options.standard_errors && f->basis.count > 0)
         fit_report_errors(f, &f->basis);
     return MOPLA_OK;
+}
+
+/* The report is for the order that later calls will have. */
+static mopla_status maximise_on_neighbours(search s, const neighbour_top *top)
+{
+    fitting *f = s.f;
+    double log_likelihood;
+    f->given.likelihood = MOPLA_LIKELIHOOD_NEIGHBOURS;
+    f->geo->holds_order = true;
+    PASS(maximise(s, top));
+    f->geo->holds_order = false;
+    PASS(search_try(&s, f->best, INFINITY, &log_likelihood));
+    f->report.evaluations += top->fit.report.evaluations - 1;
+    return search_double_neighbours(&s);
+}
+
+static mopla_status fit(fitting *f)
+{
+    const mopla_covariance asked = f->given;
+    search s = {.f = f, .worst = INFINITY};
+    neighbour_top top = {0};
+    PASS(search_set_up(&s));
+    const fitting first = *f;
+    if (s.count > 0 &&
+        (f->geo->n >= LEAST_NEIGHBOUR_SITES || asked.likelihood == MOPLA_LIKELIHOOD_NEIGHBOURS ||
+         f->free[ANGLE] || f->free[TIME_RANGE]))
+        PASS(search_find_neighbour_top(&s, &top));
+    if (asked.likelihood != MOPLA_LIKELIHOOD_NEIGHBOURS) {
+        f->given.likelihood = MOPLA_LIKELIHOOD_EXACT;
+        f->geo->holds_order = false;
+        const mopla_status status = maximise(s, &top);
+        f->given.likelihood = asked.likelihood;
+        if (!turns_to_neighbours(f->geo->ctx, f->geo->n, &asked, status))
+            return status;
+        *f = first;
+    }
+    return maximise_on_neighbours(s, &top);
 }
 
 void mopla_fit_options_init(mopla_fit_options *options, size_t size)
@@ -246,23 +239,24 @@ mopla_status mopla_geo_fit(mopla_geo *geo, mopla_covariance *covariance, const m
     fitting f = {.geo = geo,
                  .options = MOPLA_FIT_OPTIONS_INIT,
                  .report = {sizeof f.report, .log_likelihood = -INFINITY,
-                            .standard_errors = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN}}};
-    PASS(context_agree(ctx, covariance_read(ctx, covariance, true, &f.given)));
+                            .standard_errors = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN},
+                            .doubling_change = NAN, .doubling_shift = NAN}};
+    PASS(geo_read_covariance(geo, covariance, true, &f.given));
+    PASS(covariance_check_same(ctx, &f.given));
     PASS(context_agree(ctx, sized_read(ctx, "mopla_fit_options", options, &f.options)));
     PASS(context_agree(ctx, sized_write(ctx, "mopla_fit_report", &f.report, report)));
     PASS(CHECK_SAME(ctx, "options for a fit", (double)f.options.max_evaluations, f.options.standard_errors));
-    f.free[VARIANCE] = isnan(f.given.variance);
-    f.free[RANGE] = isnan(f.given.range);
-    f.free[SMOOTHNESS] = isnan(f.given.smoothness) && f.given.kernel == MOPLA_KERNEL_MATERN;
-    f.free[NUGGET] = isnan(f.given.nugget);
+    for (int p = 0; p < PARAMETERS; p++)
+        f.free[p] = isnan(parameter_of(&f.given, p)) && parameter_applies(&f.given, geo->ordered_by.space, p);
     if (f.free[NUGGET] && *geo->repeats)
         return INVALID(
             ctx, "repeated rows would take the nugget to 0: site %s. Leave them out, or give the nugget",
             geo->repeats);
-    f.profiled = f.free[VARIANCE] && (f.free[NUGGET] || f.given.nugget == 0);
+    f.profiled = f.free[VARIANCE] && (f.free[NUGGET] || f.given.nugget == 0) && geo->most_noise == 0;
 
     geo->options.accuracy = geo->first_accuracy;
-    const mopla_status status = maximise(&f);
+    const mopla_status status = fit(&f);
+    geo->holds_order = false;
     if (!geo->automatic)
         geo->options.accuracy = geo->first_accuracy;
     if (status == MOPLA_OK || status == MOPLA_NOT_CONVERGED) {

@@ -4,17 +4,10 @@
 
 #include "solvers/geostat/geo.h"
 
-enum { VARIANCE, RANGE, SMOOTHNESS, NUGGET, PARAMETERS }; /* as in mopla_parameter */
-
-/* The logarithms of the variance, the range, the smoothness, and the nugget over the variance. */
+/* The parameters' logarithms; but the nugget is over the variance, and the angle is itself, in radians. */
 typedef struct estimate {
     double log[PARAMETERS];
 } estimate;
-
-/* The terms of the log-likelihood that one factorisation gives. They hold for any variance. */
-typedef struct evaluation {
-    double log_determinant, squares;
-} evaluation;
 
 /* Directions along which the log-likelihood curves independently, with those curvatures. */
 typedef struct conjugate_basis {
@@ -26,11 +19,9 @@ typedef struct conjugate_basis {
 
 typedef struct fitting {
     mopla_geo *geo;
-    neighbour_model *neighbours; /* if not NULL, the likelihood is this one and not the exact one */
-    wanted_slopes slopes;        /* of that model */
-    neighbour_sums sums;         /* its last */
+    likelihood_slopes *slopes; /* if not NULL, each evaluation sets these too */
     mopla_fit_options options;
-    mopla_covariance given;
+    mopla_covariance given; /* its likelihood is the exact or the neighbour one */
     bool free[PARAMETERS];
     bool profiled; /* the variance is free and only a scale, so that its best value has a formula */
     estimate lowest, highest, best;
@@ -40,12 +31,6 @@ typedef struct fitting {
     mopla_fit_report report;
 } fitting;
 
-/* The evaluation that geo's present factor gives. */
-static inline evaluation evaluation_of(const mopla_geo *geo)
-{
-    return (evaluation){geo->factor->report.log_determinant, geo->squares};
-}
-
 /* evaluate.c. The covariance with e's values for the free parameters, and the given ones for the others. */
 mopla_covariance fit_covariance(const fitting *f, const estimate *e);
 
@@ -54,20 +39,20 @@ mopla_status fit_evaluate(fitting *f, const estimate *e, evaluation *result);
 
 static inline double fit_log_likelihood(const fitting *f, const estimate *e, const evaluation *v)
 {
-    return log_likelihood_of(f->geo->n, v->log_determinant, v->squares, fit_covariance(f, e).variance);
+    return log_likelihood_of(*v, fit_covariance(f, e).variance);
 }
 
 /* The same at e's variance or else at the best one, which e then gets. */
 static inline double fit_profile(const fitting *f, estimate *e, const evaluation *v)
 {
     if (f->profiled)
-        e->log[VARIANCE] = log(v->squares / (double)f->geo->n);
+        e->log[VARIANCE] = log(v->squares / v->freedom);
     return fit_log_likelihood(f, e, v);
 }
 
-/* scoring.c. Climb the neighbour likelihood from f->best. *nugget_information is for the nugget's logarithm,
- * at the top. */
-mopla_status fit_by_scoring(fitting *f, double *nugget_information);
+/* If the range, the ratio and the angle are all free, make the best's range the longer, and turn the basis
+ * too. */
+void fit_put_longest_first(fitting *f);
 
 /* information.c. The curvature of a step that balances the likelihood's noise against its quartic terms. */
 double fit_step_curvature(const fitting *f);

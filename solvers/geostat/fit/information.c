@@ -78,7 +78,6 @@ static bool conjugate(conjugate_basis *b, double H[PARAMETERS][PARAMETERS], doub
 void fit_report_errors(fitting *f, const conjugate_basis *b)
 {
     const mopla_covariance c = fit_covariance(f, &f->best);
-    const double values[] = {c.variance, c.range, c.smoothness, c.nugget};
     for (int k = 0; k < PARAMETERS; k++) {
         double variance = 0;
         for (int p = 0; p < b->count; p++) { /* the nugget's logarithm is the ratio's plus the variance's */
@@ -86,7 +85,7 @@ void fit_report_errors(fitting *f, const conjugate_basis *b)
             variance += moved * moved / b->curvature[p];
         }
         if (f->free[k] && !f->report.on_bound[k])
-            f->report.standard_errors[k] = values[k] * sqrt(variance);
+            f->report.standard_errors[k] = (k == ANGLE ? 180 / M_PI : parameter_of(&c, k)) * sqrt(variance);
     }
 }
 

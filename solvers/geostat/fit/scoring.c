@@ -1,9 +1,9 @@
 /* Fisher scoring on the neighbour likelihood (Guinness 2021). Each step goes to the top of the quadratic that
  * the gradient and the information give, within a box. The nugget steps in proportion and not in its
  * logarithm, on which the likelihood is flat near zero. */
-#include "solvers/geostat/fit/fit.h"
+#include "solvers/geostat/fit/search.h"
 
-enum { MOST_STEPS = 100, MOST_HALVINGS = 8 };
+enum { MOST_STEPS = 100, MOST_HALVINGS = 8, MOST_ORDERS = 4 };
 static const double least_gain = 1e-4, longest_step = 1;
 
 typedef struct quadratic {
@@ -11,30 +11,47 @@ typedef struct quadratic {
     double lowest[PARAMETERS], highest[PARAMETERS]; /* the box of the step */
 } quadratic;
 
-/* A nugget that is given falls, beside the variance, as the variance rises. */
-static void hold_nugget(quadratic *q)
+/* As parameter p rises, `other` falls as much. */
+static void set_against(quadratic *q, int p, int other)
 {
-    q->gradient[VARIANCE] -= q->gradient[NUGGET];
+    q->gradient[p] -= q->gradient[other];
     for (int k = 0; k < PARAMETERS; k++)
-        q->information[VARIANCE][k] -= q->information[NUGGET][k];
+        q->information[p][k] -= q->information[other][k];
     for (int k = 0; k < PARAMETERS; k++)
-        q->information[k][VARIANCE] -= q->information[k][NUGGET];
+        q->information[k][p] -= q->information[k][other];
 }
 
-/* At the best, which the last evaluation was of. */
-static quadratic quadratic_of(const fitting *f)
+static void want_slopes(const fitting *f, likelihood_slopes *slopes)
 {
-    const neighbour_sums *s = &f->sums;
-    const double n = (double)f->geo->n, variance = fit_covariance(f, &f->best).variance;
-    quadratic q = {.gradient = {(s->squares / variance - n) / 2}, .information = {{n / 2}}};
-    for (int by = 0; by < SLOPES; by++) {
-        q.gradient[RANGE + by] = -(s->determinant_slopes[by] + s->squares_slopes[by] / variance) / 2;
-        q.information[VARIANCE][RANGE + by] = q.information[RANGE + by][VARIANCE] =
-            s->determinant_slopes[by] / 2;
-        memcpy(&q.information[RANGE + by][RANGE], s->information[by], sizeof s->information[by]);
-    }
+    *slopes = (likelihood_slopes){0};
+    memcpy(slopes->wanted, f->free, sizeof f->free);
+    slopes->wanted[VARIANCE] &= f->geo->most_noise > 0;
+    slopes->wanted[NUGGET] |= f->free[VARIANCE] && f->given.nugget > 0;
+    slopes->wanted[TIME_RANGE] |= f->free[RANGE] && f->geo->ordered_by.space.has_time;
+}
+
+/* The variance scales the whole covariance, and lessens the share of known noise. */
+static void add_scale(quadratic *q, const likelihood_slopes *s, const evaluation *v, double variance)
+{
+    q->gradient[VARIANCE] = (v->squares / variance - v->freedom) / 2 - q->gradient[VARIANCE];
+    q->information[VARIANCE][VARIANCE] += v->freedom / 2 - s->determinant[VARIANCE];
+    for (int p = VARIANCE + 1; p < PARAMETERS; p++)
+        q->information[p][VARIANCE] = q->information[VARIANCE][p] =
+            s->determinant[p] / 2 - s->information[p][VARIANCE];
+}
+
+/* At the best, which the slopes and the evaluation are of. */
+static quadratic quadratic_of(const fitting *f, const likelihood_slopes *s, const evaluation *v)
+{
+    const double variance = fit_covariance(f, &f->best).variance;
+    quadratic q = {0};
+    memcpy(q.information, s->information, sizeof q.information);
+    for (int p = 0; p < PARAMETERS; p++)
+        q.gradient[p] = -(s->determinant[p] + s->squares[p] / variance) / 2;
+    add_scale(&q, s, v, variance);
+    set_against(&q, RANGE, TIME_RANGE);
     if (!f->free[NUGGET])
-        hold_nugget(&q);
+        set_against(&q, VARIANCE, NUGGET);
     for (int k = 0; k < PARAMETERS; k++) {
         const double down = f->lowest.log[k] - f->best.log[k], up = f->highest.log[k] - f->best.log[k];
         if (!f->free[k])
@@ -56,17 +73,31 @@ static double gain_of(const quadratic *q, const double step[PARAMETERS])
     return gain;
 }
 
-/* The top on one face of the box. Digit k of `face`, in base 3, holds step k at its lowest or its highest, or
- * leaves it free. */
+/* A step may be held at its lowest or its highest, or left free, unless it has no room. */
+static int ways_of(const quadratic *q, int k)
+{
+    return q->lowest[k] < q->highest[k] ? 3 : 1;
+}
+
+static int face_count(const quadratic *q)
+{
+    int count = 1;
+    for (int k = 0; k < PARAMETERS; k++)
+        count *= ways_of(q, k);
+    return count;
+}
+
+/* The top on one face of the box, whose digits are each step's way. */
 static void top_on_face(const quadratic *q, int face, double step[PARAMETERS])
 {
     double rows[PARAMETERS][PARAMETERS + 1] = {{0}};
-    for (int k = 0; k < PARAMETERS; k++, face /= 3) {
-        if (face % 3 == 2)
+    for (int k = 0; k < PARAMETERS; face /= ways_of(q, k++)) {
+        const int way = face % ways_of(q, k);
+        if (way == 2)
             memcpy(rows[k], q->information[k], sizeof q->information[k]);
         else
             rows[k][k] = 1;
-        rows[k][PARAMETERS] = face % 3 == 2 ? q->gradient[k] : face % 3 ? q->highest[k] : q->lowest[k];
+        rows[k][PARAMETERS] = way == 2 ? q->gradient[k] : way == 1 ? q->highest[k] : q->lowest[k];
     }
     for (int k = 0; k < PARAMETERS; k++)
         for (int other = 0; other < PARAMETERS; other++) {
@@ -83,7 +114,7 @@ static double choose_step(const quadratic *q, double best[PARAMETERS])
 {
     double most = 0;
     memset(best, 0, PARAMETERS * sizeof *best);
-    for (int face = 0; face < (int)pow(3, PARAMETERS); face++) {
+    for (int face = 0; face < face_count(q); face++) {
         double step[PARAMETERS];
         bool is_inside = true;
         top_on_face(q, face, step);
@@ -97,58 +128,76 @@ static double choose_step(const quadratic *q, double best[PARAMETERS])
     return most;
 }
 
-/* Evaluate, and keep it if it is the best. A singular covariance is not. */
-static mopla_status try_neighbours(fitting *f, estimate e, bool *kept)
+static mopla_status take_step(search *s, const double step[PARAMETERS], bool *kept)
 {
-    evaluation v;
-    const mopla_status status = fit_evaluate(f, &e, &v);
-    *kept = false;
-    if (status != MOPLA_OK)
-        return status == MOPLA_NOT_DEFINITE ? MOPLA_OK : status;
-    const double found = fit_profile(f, &e, &v);
-    if ((*kept = found >= f->report.log_likelihood)) {
-        f->best = e;
-        f->at_best = v;
-        f->report.log_likelihood = found;
-    }
-    return MOPLA_OK;
-}
-
-static mopla_status take_step(fitting *f, const double step[PARAMETERS], bool *kept)
-{
+    const fitting *f = s->f;
     *kept = false;
     for (int halvings = 0; halvings <= MOST_HALVINGS && !*kept; halvings++) {
         estimate e = f->best;
         for (int k = 0; k < PARAMETERS; k++)
             e.log[k] += k == NUGGET ? log1p(ldexp(step[k], -halvings)) : ldexp(step[k], -halvings);
         e.log[NUGGET] = fmax(e.log[NUGGET], f->lowest.log[NUGGET]);
-        PASS(try_neighbours(f, e, kept));
+        PASS(search_offer(s, e, 0, kept));
     }
     return MOPLA_OK;
 }
 
-/* A field of short range looks like noise from a long one, so ranges are first tried down to the sites'
- * spacing. */
-mopla_status fit_by_scoring(fitting *f, double *nugget_information)
+static mopla_status climb(search *s, double *nugget_information)
 {
-    const double shortest = f->free[RANGE] ? log_spacing(f->geo->n, f->geo->places) - 1 : INFINITY;
-    estimate e = f->best;
+    fitting *f = s->f;
     bool kept;
-    do {
-        PASS(try_neighbours(f, e, &kept));
-        e.log[RANGE] -= log(4);
-    } while (e.log[RANGE] >= shortest);
-    f->slopes = f->free[SMOOTHNESS] ? ALL_SLOPES : SLOPES_BUT_SMOOTHNESS;
-    f->report.log_likelihood = -INFINITY;
-    PASS(try_neighbours(f, f->best, &kept));
+    PASS(search_offer(s, f->best, INFINITY, &kept));
     for (int count = 0; kept && count < MOST_STEPS; count++) {
-        const quadratic q = quadratic_of(f);
+        const quadratic q = quadratic_of(f, f->slopes, &f->at_best);
         double step[PARAMETERS];
         *nugget_information = q.information[NUGGET][NUGGET];
         if (!(choose_step(&q, step) > least_gain))
             break;
-        PASS(take_step(f, step, &kept));
+        PASS(take_step(s, step, &kept));
     }
-    f->slopes = NO_SLOPES;
     return MOPLA_OK;
+}
+
+/* Which sites are nearest depends on the anisotropy and the time range, so each top gets neighbours of its
+ * own. */
+mopla_status search_by_scoring(search *s, double *nugget_information)
+{
+    fitting *f = s->f;
+    mopla_geo *geo = f->geo;
+    mopla_status status = MOPLA_OK;
+    likelihood_slopes slopes;
+    want_slopes(f, f->slopes = &slopes);
+    geo->holds_order = true;
+    for (int round = 0; round < MOST_ORDERS; round++) {
+        const mopla_covariance best = fit_covariance(f, &f->best);
+        if (round > 0 && geo_is_ordered_for(geo, &best))
+            break;
+        TRY(geo_order_for(geo, &best));
+        TRY(climb(s, nugget_information));
+        fit_put_longest_first(f);
+    }
+done:
+    slopes_release(geo->ctx, &slopes);
+    f->slopes = NULL;
+    return status;
+}
+
+/* A step that gains g moves no estimate by more than sqrt(2 g) standard errors. */
+mopla_status search_double_neighbours(const search *s)
+{
+    fitting *f = s->f;
+    mopla_covariance c = fit_covariance(f, &f->best);
+    likelihood_slopes slopes;
+    want_slopes(f, &slopes);
+    c.neighbours *= 2;
+    const mopla_status status = geo_differentiate(f->geo, &c, &slopes);
+    if (status == MOPLA_OK) {
+        const evaluation v = evaluation_of(f->geo, &c);
+        const quadratic q = quadratic_of(f, &slopes, &v);
+        double step[PARAMETERS];
+        f->report.doubling_change = log_likelihood_of(v, c.variance) - f->report.log_likelihood;
+        f->report.doubling_shift = sqrt(2 * choose_step(&q, step));
+    }
+    slopes_release(f->geo->ctx, &slopes);
+    return status == MOPLA_NOT_DEFINITE ? MOPLA_OK : status;
 }

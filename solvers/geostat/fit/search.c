@@ -1,10 +1,10 @@
-/* Trying an estimate on the exact likelihood, and keeping the best. */
+/* Trying an estimate and keeping the best. */
 #include "solvers/geostat/fit/search.h"
 
 /* The log-likelihood with the present factor, at e's variance or else at the best one, which e then gets. */
 static double profile(const fitting *f, estimate *e)
 {
-    const evaluation v = evaluation_of(f->geo);
+    const evaluation v = evaluation_of(f->geo, &f->given);
     return fit_profile(f, e, &v);
 }
 
@@ -32,21 +32,30 @@ mopla_status search_try(search *s, estimate e, double slack, double *log_likelih
     evaluation v;
     PASS(fit_evaluate(f, &e, &v));
     double found = profile(f, &e), error = 0;
-    if (geo->automatic)
+    if (geo_checks_accuracy(geo))
         PASS(confirm(f, &e, slack, &found, &error));
     *log_likelihood = found;
     s->worst = fmin(s->worst, found);
     if (found > f->report.log_likelihood - slack) {
         f->best = e;
-        f->at_best = evaluation_of(geo);
+        f->at_best = evaluation_of(geo, &f->given);
         f->report.log_likelihood = found;
-        f->noise = geo->factor->report.log_determinant_error;
+        f->noise = geo->factor ? geo->factor->report.log_determinant_error : 0;
         s->best_error = error;
-        s->best_has_low_rank = geo->factor->report.low_rank_tiles > 0;
-        if (geo->automatic)
+        s->best_has_low_rank = geo->factor && geo->factor->report.low_rank_tiles > 0;
+        if (geo_checks_accuracy(geo))
             geo->options.accuracy = geo->factor->report.accuracy;
     }
     return MOPLA_OK;
+}
+
+mopla_status search_offer(search *s, estimate e, double slack, bool *kept)
+{
+    const double before = s->f->report.log_likelihood;
+    double found = -INFINITY;
+    const mopla_status status = search_try(s, e, slack, &found);
+    *kept = found > before - slack;
+    return status == MOPLA_NOT_DEFINITE ? MOPLA_OK : status;
 }
 
 void search_find_bounds(const search *s, fitting *f)

@@ -1,4 +1,4 @@
-/* The state of a search on the exact likelihood, which its stages share. */
+/* The state of a search, which its stages share. */
 #ifndef MOPLA_SOLVERS_GEOSTAT_FIT_SEARCH_H
 #define MOPLA_SOLVERS_GEOSTAT_FIT_SEARCH_H
 
@@ -24,14 +24,38 @@ typedef struct search {
 /* search.c. Evaluate, and keep it if it is within `slack` of the best. */
 mopla_status search_try(search *s, estimate e, double slack, double *log_likelihood);
 
+/* The same, where a singular covariance is only not kept. */
+mopla_status search_offer(search *s, estimate e, double slack, bool *kept);
+
 /* Report which of f's estimates are on a bound. A basis that is not for the others is dropped. */
 void search_find_bounds(const search *s, fitting *f);
 
 /* newton.c. Step from the best along the basis. *at_top is set once a step shows that it is. */
 mopla_status search_by_newton_steps(search *s, bool *at_top);
 
-/* start.c. Climb the neighbour likelihood, and go on from its top by Newton steps. Leaves the best as it was
- * if the field is weak, or if either likelihood is singular wherever it is tried. */
-mopla_status search_from_neighbours(search *s, bool *at_top);
+/* start.c. Set the first guess, as the best, and the bounds, from the data's units. */
+mopla_status search_set_up(search *s);
+
+/* Try estimates that lie far apart, from the best. */
+mopla_status search_find_start(search *s);
+
+/* scoring.c. Climb the neighbour likelihood from the best. *nugget_information is for the nugget's logarithm,
+ * at the top. The sites are left in the order that it last had, and held so. */
+mopla_status search_by_scoring(search *s, double *nugget_information);
+
+/* Report what twice the neighbours do at the best, which has been evaluated. */
+mopla_status search_double_neighbours(const search *s);
+
+/* top.c. The neighbour likelihood's top, as far as it was found. */
+typedef struct neighbour_top {
+    fitting fit;
+    double nugget_information;
+    bool is_clear; /* it was found, and the field is not weak */
+} neighbour_top;
+
+mopla_status search_find_neighbour_top(const search *s, neighbour_top *top);
+
+/* Go on from a clear top by Newton steps. Leaves the best as it was if the likelihood is singular there. */
+mopla_status search_from_neighbour_top(search *s, const neighbour_top *top, bool *at_top);
 
 #endif

@@ -1,75 +1,116 @@
-/* The start of a fit to many sites, on the neighbour likelihood. */
+/* Where a search starts, and its bounds. */
 #include "solvers/geostat/fit/search.h"
 
-enum { NEIGHBOURS = 30 };
+enum { ANGLES = 6 };
+static const double first_ratio = 1.3, largest_ratio = 1e3;
 
-/* A field that gains less log-likelihood than this over pure noise may have several peaks of much the same
- * height. */
-static const double clear_gain = 100;
-
-/* Fit a copy of the fitting to the neighbour likelihood, with its basis. */
-static mopla_status fit_neighbours(const search *s, fitting *near, double *nugget_information)
+static mopla_status refuse_degenerate(const fitting *f, double variance, double extent, double duration)
 {
-    const mopla_geo *geo = near->geo;
-    const neighbour_data data = geo_neighbour_data(geo);
-    mopla_status status;
-    neighbour_model model;
-    near->neighbours = &model;
-    TRY(neighbours_create(geo->ctx, &data, NEIGHBOURS, &model));
-    TRY(fit_by_scoring(near, nugget_information));
-    search_find_bounds(s, near);
-    if (near->report.log_likelihood > -INFINITY)
-        TRY(fit_measure_basis(near));
-done:
-    neighbours_release(&model);
-    near->neighbours = NULL;
-    return status;
-}
-
-/* If a tenth of a standard error of nugget gains nothing, no nugget can gain much. */
-static mopla_status confirm_no_nugget(search *s, double nugget_information, bool *at_top)
-{
-    const double before = s->f->report.log_likelihood;
-    estimate e = s->f->best;
-    double found;
-    e.log[NUGGET] += log1p(0.1 / sqrt(nugget_information));
-    PASS(search_try(s, e, -ALLOWED_ERROR / 5, &found));
-    *at_top = s->f->report.log_likelihood == before;
+    mopla_context *ctx = f->geo->ctx;
+    if ((f->free[VARIANCE] || f->free[NUGGET]) && variance < 1e-140)
+        return INVALID(ctx, "the data are degenerate: the mean explains all of the values, which leaves "
+                            "no variance to estimate");
+    if ((f->free[RANGE] || f->free[RATIO] || f->free[ANGLE] || (f->free[SMOOTHNESS] && duration < 1e-140)) &&
+        extent < 1e-140)
+        return INVALID(
+            ctx,
+            "the data are degenerate: all the sites are in one place, so fix the range and the smoothness");
+    if (f->free[TIME_RANGE] && duration < 1e-140)
+        return INVALID(ctx, "the data are degenerate: all the sites have one time, so leave the times out");
     return MOPLA_OK;
 }
 
-/* BOBYQA then moves in standard errors. That needs a basis for all the parameters. */
-static void follow_basis(search *s)
+mopla_status search_set_up(search *s)
 {
-    const conjugate_basis *b = &s->f->basis;
-    unsigned count = 0;
-    s->origin = s->f->best;
-    for (int p = b->first_is_scale; p < b->count; p++, count++)
-        for (int k = 0; k < PARAMETERS; k++)
-            s->direction[count].log[k] = b->direction[p].log[k] / sqrt(b->curvature[p]);
-    s->along_directions = count == s->count;
+    fitting *f = s->f;
+    mopla_geo *geo = f->geo;
+    const int axes = geo->ordered_by.space.axes;
+    const double extent = extent_of(geo->n, geo->places, 0, axes),
+                 duration = extent_of(geo->n, geo->places, axes, MOST_AXES),
+                 variance = geo->scatter * geo->scatter;
+    PASS(refuse_degenerate(f, variance, extent, duration));
+    const double start[PARAMETERS] = {variance, extent / 10, 0.75, 0.1, 1, 1, duration / 10};
+    for (int p = 0; p < PARAMETERS; p++) {
+        f->best.log[p] = f->free[p] ? log(start[p]) : 0;
+        if (f->free[p] && !(p == VARIANCE && f->profiled))
+            s->parameter[s->count++] = p;
+    }
+    const mopla_covariance first = fit_covariance(f, &f->best);
+    PASS(geo_order_for(geo, &first));
+    const double shortest = fmin(1e-5 * extent, exp(log_spacing(geo->n, geo->mapped)) / 100);
+    const double least[PARAMETERS] = {1e-8 * variance,   shortest, 0.05,           1e-8,
+                                      1 / largest_ratio, 1,        1e-6 * duration},
+                 most[PARAMETERS] = {1e8 * variance, 1e3 * extent, 10, 1e4, largest_ratio, 1, 1e3 * duration};
+    for (int p = 0; p < PARAMETERS; p++) {
+        f->lowest.log[p] = p == ANGLE ? -100 * M_PI : log(least[p]);
+        f->highest.log[p] = p == ANGLE ? 100 * M_PI : log(most[p]);
+    }
+    return MOPLA_OK;
 }
 
-mopla_status search_from_neighbours(search *s, bool *at_top)
+static bool may_go_on(const fitting *f)
 {
-    fitting *f = s->f, near = *f;
-    const int *on_bound = near.report.on_bound;
-    double nugget_information = NAN, found;
-    PASS(fit_neighbours(s, &near, &nugget_information));
-    const double n = (double)f->geo->n, variance = f->geo->scatter * f->geo->scatter;
-    if (!(near.report.log_likelihood > log_likelihood_of(f->geo->n, 0, n * variance, variance) + clear_gain))
-        return MOPLA_OK;
-    mopla_status status;
-    TRY(search_try(s, near.best, INFINITY, &found));
-    f->basis = near.basis;
-    if (f->basis.count > 0 && !on_bound[VARIANCE] && !on_bound[RANGE] && !on_bound[SMOOTHNESS] &&
-        on_bound[NUGGET] <= 0)
-        TRY(search_by_newton_steps(s, at_top));
-    *at_top &= !on_bound[NUGGET] || f->report.evaluations < f->options.max_evaluations;
-    if (*at_top && on_bound[NUGGET])
-        TRY(confirm_no_nugget(s, nugget_information, at_top));
-done:
-    *at_top &= status == MOPLA_OK && s->best_error <= ALLOWED_ERROR;
-    follow_basis(s);
-    return status == MOPLA_NOT_DEFINITE ? MOPLA_OK : status;
+    return f->report.evaluations < f->options.max_evaluations;
+}
+
+/* A field of short range looks like noise from a long one, where the search would then stay. So ranges are
+ * tried down to the sites' spacing, and further while the covariance is singular. */
+static mopla_status try_ranges(search *s)
+{
+    fitting *f = s->f;
+    const mopla_covariance first = fit_covariance(f, &f->best);
+    if (!f->geo->holds_order)
+        PASS(geo_order_for(f->geo, &first));
+    const double shortest = f->free[RANGE] ? log_spacing(f->geo->n, f->geo->mapped) - 1 : 0;
+    for (estimate e = f->best;;) {
+        double log_likelihood;
+        const mopla_status status = search_try(s, e, 0, &log_likelihood);
+        const bool found = f->report.log_likelihood > -INFINITY;
+        PASS(status == MOPLA_NOT_DEFINITE ? MOPLA_OK : status);
+        e.log[RANGE] -= log(4);
+        e.log[TIME_RANGE] = fmax(e.log[TIME_RANGE] - log(4), f->lowest.log[TIME_RANGE]);
+        if (!f->free[RANGE] || e.log[RANGE] < f->lowest.log[RANGE] ||
+            (found && (e.log[RANGE] < shortest || !may_go_on(f))))
+            return found ? MOPLA_OK : status;
+    }
+}
+
+/* Space and time may differ in their scales by any factor. So one range moves alone, for as long as that
+ * gains. */
+static mopla_status try_alone(search *s, int p)
+{
+    fitting *f = s->f;
+    for (int side = -1, gains = 0; side <= 1 && gains == 0 && f->free[p]; side += 2)
+        for (bool kept = true; kept && may_go_on(f); gains += kept) {
+            estimate e = f->best;
+            e.log[p] += side * log(4);
+            if (e.log[p] < f->lowest.log[p] || e.log[p] > f->highest.log[p])
+                break;
+            PASS(search_offer(s, e, 0, &kept));
+        }
+    return MOPLA_OK;
+}
+
+/* At a ratio of 1 the angle has no slope, so the best of these is taken even if it loses. */
+static mopla_status try_angles(search *s)
+{
+    fitting *f = s->f;
+    estimate e = f->best;
+    bool has_one = false, kept;
+    e.log[RATIO] = log(first_ratio);
+    for (int k = 0; k < ANGLES && may_go_on(f); k++, has_one |= kept) {
+        e.log[ANGLE] = k * M_PI / ANGLES;
+        PASS(search_offer(s, e, has_one ? 0 : INFINITY, &kept));
+    }
+    return MOPLA_OK;
+}
+
+mopla_status search_find_start(search *s)
+{
+    PASS(try_ranges(s));
+    if (s->f->geo->ordered_by.space.has_time) {
+        PASS(try_alone(s, TIME_RANGE));
+        PASS(try_alone(s, RANGE));
+    }
+    return s->f->free[ANGLE] ? try_angles(s) : MOPLA_OK;
 }

@@ -19,18 +19,33 @@ typedef struct correlation {
     mopla_kernel kernel;
 } correlation;
 
-/* Points in three dimensions: all the x, then `stride` on all the y, then the z. */
+enum { MOST_AXES = 4 };
+
+/* All the points' first coordinates, then `stride` on all their second, and so on; and last their known
+ * noise. */
 typedef struct points {
     double *x;
     int64_t stride;
+    int axes; /* 2 to MOST_AXES */
 } points;
+
+MOPLA_INLINE const double *points_noise(const points *p)
+{
+    return p->x + p->axes * p->stride;
+}
 
 typedef struct covariance_block {
     struct correlation correlation;
     points rows, cols;
-    double inverse_range, variance, nugget;
-    int64_t nugget_offset; /* the nugget is added where row - col equals this */
+    double inverse_range, variance;
+    double nugget, noise_weight; /* a row's diagonal gets the nugget, and its noise times the weight */
+    int64_t nugget_offset;       /* that is where row - col equals this */
 } covariance_block;
+
+MOPLA_INLINE double covariance_diagonal(const covariance_block *b, int64_t row)
+{
+    return b->nugget + b->noise_weight * points_noise(&b->rows)[row];
+}
 
 /* The piece of the table that holds s; negative if s lies before the table. */
 MOPLA_INLINE int64_t correlation_piece(double s)
@@ -66,7 +81,7 @@ MOPLA_INLINE double correlation_at(const correlation *c, double s)
 MOPLA_INLINE double covariance_distance(const covariance_block *b, int row, int col)
 {
     double s = 0;
-    for (int axis = 0; axis < 3; axis++) {
+    for (int axis = 0; axis < b->rows.axes; axis++) {
         const double difference =
             (b->rows.x[axis * b->rows.stride + row] - b->cols.x[axis * b->cols.stride + col]) *
             b->inverse_range;

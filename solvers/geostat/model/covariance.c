@@ -1,36 +1,9 @@
-/* Checking a covariance's parameters, and the covariance matrix as an operator. */
+/* The covariance matrix as an operator. */
 #include "solvers/geostat/model/covariance.h"
 
 #include "core/memory.h"
+#include "dense/cholesky/estimates.h"
 #include "solvers/geostat/model/kernels.h"
-
-enum { MAX_SMOOTHNESS = 1000 };
-
-static mopla_status check_parameter(mopla_context *ctx, const char *name, double value, double least,
-                                    double most, bool estimating)
-{
-    if (isnan(value))
-        return estimating ? MOPLA_OK : INVALID(ctx, "the %s is not set: give it, or fit it first", name);
-    if (value < least || value > most)
-        return INVALID(ctx, "the %s is %g, but must be from %g to %g", name, value, least, most);
-    return MOPLA_OK;
-}
-
-mopla_status covariance_read(mopla_context *ctx, const mopla_covariance *given, bool estimating,
-                             mopla_covariance *c)
-{
-    if (!given)
-        return INVALID(ctx, "the covariance is NULL");
-    *c = (mopla_covariance)MOPLA_COVARIANCE_INIT;
-    PASS(sized_read(ctx, "mopla_covariance", given, c));
-    if ((unsigned)c->kernel > MOPLA_KERNEL_SQUARED_EXPONENTIAL)
-        return INVALID(ctx, "%d is not a kernel", (int)c->kernel);
-    PASS(check_parameter(ctx, "variance", c->variance, 1e-150, 1e150, estimating));
-    PASS(check_parameter(ctx, "range", c->range, 1e-150, 1e150, estimating));
-    if (c->kernel == MOPLA_KERNEL_MATERN)
-        PASS(check_parameter(ctx, "smoothness", c->smoothness, 1e-6, MAX_SMOOTHNESS, estimating));
-    return check_parameter(ctx, "nugget", c->nugget, 0, 1e150, estimating);
-}
 
 /* The kernels work down columns, so a lone row is filled as its mirror image. */
 static mopla_status fill(mopla_operator *base, int64_t first_row, int64_t first_col, const tile *T)
@@ -58,49 +31,73 @@ static const operator_kind covariance_kind = {.apply = apply_as_column,
                                               .fill = fill,
                                               .release = release};
 
-mopla_status covariance_matrix_create(mopla_context *ctx, int64_t count, const site_point *places,
-                                      covariance_matrix **A)
+mopla_status covariance_matrix_create(mopla_context *ctx, site_space space, int64_t count,
+                                      const site_point *places, covariance_matrix **A)
 {
     if (!(*A = operator_allocate(ctx, &covariance_kind, sizeof **A, count, count)))
         return MOPLA_OUT_OF_MEMORY;
-    PASS(points_create(ctx, count, places, &(*A)->whole.rows));
-    (*A)->whole.cols = (*A)->whole.rows;
+    (*A)->places = places;
+    (*A)->metric = metric_identity(space, count > 0 ? places[0] : (site_point){0});
     return MOPLA_OK;
 }
 
-mopla_status covariance_matrix_set(covariance_matrix *A, const mopla_covariance *c)
+void covariance_matrix_forget_places(covariance_matrix *A)
 {
-    A->whole.inverse_range = 1 / c->range;
-    A->whole.variance = c->variance;
-    A->whole.nugget = c->nugget;
-    return correlation_update(A->base.ctx, c->kernel, c->smoothness, &A->whole.correlation);
+    device_release(A->base.ctx, A->whole.rows.x);
+    A->whole.rows.x = NULL;
 }
 
-mopla_status covariance_check_same(mopla_context *ctx, const mopla_covariance *c)
+/* Make it the covariance over `scale`. */
+static mopla_status set_parameters(covariance_matrix *A, const mopla_covariance *c, double scale)
 {
-    return CHECK_SAME(ctx, "covariance", c->variance, c->range, c->nugget,
-                      c->kernel == MOPLA_KERNEL_MATERN ? c->smoothness : 0);
+    mopla_context *ctx = A->base.ctx;
+    covariance_block *whole = &A->whole;
+    const metric wanted = metric_for(A->metric, c);
+    if (!whole->rows.x || !same_metric(&wanted, &A->metric)) {
+        device_release(ctx, whole->rows.x);
+        A->metric = wanted;
+        PASS(points_create(ctx, &wanted, A->base.info.rows, A->places, &whole->rows));
+    }
+    whole->cols = whole->rows;
+    whole->inverse_range = 1 / c->range;
+    whole->variance = c->variance / scale;
+    whole->nugget = c->nugget / scale;
+    whole->noise_weight = 1 / scale;
+    return correlation_update(ctx, c->kernel, c->smoothness, &whole->correlation);
+}
+
+mopla_status covariance_matrix_set_unit(covariance_matrix *A, const mopla_covariance *c)
+{
+    return context_agree(A->base.ctx, set_parameters(A, c, c->variance));
+}
+
+mopla_status explain_singular(mopla_context *ctx, const mopla_covariance *c)
+{
+    return FAILURE(
+        ctx, MOPLA_NOT_DEFINITE,
+        "%s. A %s covariance is numerically singular %s: give it a %snugget, such as %g, or a shorter range",
+        ctx->message, c->kernel == MOPLA_KERNEL_MATERN ? "smooth" : "squared exponential",
+        c->nugget > 0 ? "with so small a nugget" : "without a nugget", c->nugget > 0 ? "larger " : "",
+        1e-6 * c->variance);
 }
 
 mopla_status covariance_matrix_factor(covariance_matrix *A, const mopla_covariance *c,
                                       const mopla_cholesky_options *options, cholesky **factor)
 {
     mopla_context *ctx = A->base.ctx;
-    mopla_covariance unit = *c;
-    unit.nugget /= unit.variance;
-    unit.variance = 1;
-    PASS(context_agree(ctx, covariance_matrix_set(A, &unit)));
+    PASS(covariance_matrix_set_unit(A, c));
     mopla_operator *created;
     const mopla_status status = mopla_cholesky_create(&A->base, options, &created);
     *factor = (cholesky *)created;
-    if (status != MOPLA_NOT_DEFINITE)
-        return status;
-    return FAILURE(
-        ctx, status,
-        "%s. A %s covariance is numerically singular %s: give it a %snugget, such as %g, or a shorter range",
-        ctx->message, c->kernel == MOPLA_KERNEL_MATERN ? "smooth" : "squared exponential",
-        c->nugget > 0 ? "with so small a nugget" : "without a nugget", c->nugget > 0 ? "larger " : "",
-        1e-6 * c->variance);
+    if (status == MOPLA_OUT_OF_MEMORY && !estimate_is_small(ctx, A->base.info.rows))
+        return FAILURE(ctx, status, "%s; or the neighbour likelihood", ctx->message);
+    return status == MOPLA_NOT_DEFINITE ? explain_singular(ctx, c) : status;
+}
+
+bool turns_to_neighbours(mopla_context *ctx, int64_t n, const mopla_covariance *c, mopla_status status)
+{
+    return status == MOPLA_OUT_OF_MEMORY && c->likelihood == MOPLA_LIKELIHOOD_AUTO &&
+           !estimate_is_small(ctx, n);
 }
 
 static mopla_status create(mopla_context *ctx, const mopla_sites *given, const mopla_covariance *parameters,
@@ -111,7 +108,7 @@ static mopla_status create(mopla_context *ctx, const mopla_sites *given, const m
     mopla_sites sites;
     mopla_covariance c;
     PASS(sites_read_together(ctx, "site", given, &sites));
-    PASS(covariance_read(ctx, parameters, false, &c));
+    PASS(covariance_read(ctx, parameters, space_of(&sites), false, &c));
     if (!created)
         return INVALID(ctx, "the place for the covariance's handle is NULL");
     mopla_status status;
@@ -119,8 +116,8 @@ static mopla_status create(mopla_context *ctx, const mopla_sites *given, const m
     site_point *places;
     PASS(HOST_NEW(ctx, sites.count, &places));
     sites_locate(&sites, places);
-    TRY(covariance_matrix_create(ctx, sites.count, places, &A));
-    TRY(synchronize(ctx, covariance_matrix_set(A, &c)));
+    TRY(covariance_matrix_create(ctx, space_of(&sites), sites.count, places, &A));
+    TRY(synchronize(ctx, set_parameters(A, &c, 1)));
     *created = operator_retain(&A->base);
 done:
     mopla_operator_destroy((mopla_operator *)A);
@@ -132,10 +129,4 @@ mopla_status mopla_covariance_create(mopla_context *ctx, const mopla_sites *site
                                      const mopla_covariance *parameters, mopla_operator **A)
 {
     return operator_agree(ctx, create(ctx, sites, parameters, A), A);
-}
-
-void mopla_covariance_init(mopla_covariance *covariance, size_t size)
-{
-    const mopla_covariance defaults = MOPLA_COVARIANCE_INIT;
-    sized_init(&defaults, covariance, size);
 }

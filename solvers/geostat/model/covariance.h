@@ -3,27 +3,35 @@
 #define MOPLA_SOLVERS_GEOSTAT_MODEL_COVARIANCE_H
 
 #include "dense/cholesky/cholesky.h"
-#include "solvers/geostat/model/sites.h"
+#include "solvers/geostat/model/metric.h"
+#include "solvers/geostat/model/parameters.h"
 
 typedef struct covariance_matrix {
     mopla_operator base;
-    covariance_block whole; /* its rows and columns are the same points */
+    const site_point *places; /* borrowed, until the parameters are last set */
+    metric metric;
+    covariance_block whole; /* its rows and columns are the same points: the places, by the metric */
 } covariance_matrix;
 
-/* Read and check a caller's struct. NaN passes only if `estimating`. */
-mopla_status covariance_read(mopla_context *ctx, const mopla_covariance *given, bool estimating,
-                             mopla_covariance *c);
-
 /* Create the operator. Its parameters must be set before use, and may be set again. */
-mopla_status covariance_matrix_create(mopla_context *ctx, int64_t count, const site_point *places,
-                                      covariance_matrix **A);
-mopla_status covariance_matrix_set(covariance_matrix *A, const mopla_covariance *c);
+mopla_status covariance_matrix_create(mopla_context *ctx, site_space space, int64_t count,
+                                      const site_point *places, covariance_matrix **A);
 
-/* Factor the covariance over its variance. A failure's message speaks of the covariance's parameters. */
+/* The places have changed, so the parameters must be set again. */
+void covariance_matrix_forget_places(covariance_matrix *A);
+
+/* Make it the covariance over its variance. Collective. */
+mopla_status covariance_matrix_set_unit(covariance_matrix *A, const mopla_covariance *c);
+
+/* Factor that. A failure's message speaks of the covariance's parameters. */
 mopla_status covariance_matrix_factor(covariance_matrix *A, const mopla_covariance *c,
                                       const mopla_cholesky_options *options, cholesky **factor);
 
-/* Refuse a covariance that differs between processes. Collective. */
-mopla_status covariance_check_same(mopla_context *ctx, const mopla_covariance *c);
+/* Add the covariance's parameters, as the cause, to the message of a MOPLA_NOT_DEFINITE. */
+mopla_status explain_singular(mopla_context *ctx, const mopla_covariance *c);
+
+/* Whether work on n sites that ended with this status is to be done again on the neighbour likelihood: the
+ * choice was automatic, and the factor did not fit. Collective. */
+bool turns_to_neighbours(mopla_context *ctx, int64_t n, const mopla_covariance *c, mopla_status status);
 
 #endif

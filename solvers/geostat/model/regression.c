@@ -48,3 +48,11 @@ void regression_whiten(const regression *r, double *x)
         x[j] /= r->R[j][j];
     }
 }
+
+double regression_log_determinant(const regression *r)
+{
+    double sum = 0;
+    for (int j = 0; j < r->terms; j++)
+        sum += 2 * log(r->R[j][j]);
+    return sum;
+}

@@ -27,6 +27,9 @@ double regression_solve(const regression *r, double *y, double *coefficients);
 /* x = R'^-1 x. Its squared norm is then x' (X' X)^-1 x. */
 void regression_whiten(const regression *r, double *x);
 
+/* log det X' X. */
+double regression_log_determinant(const regression *r);
+
 static inline double host_dot(int64_t n, const double *x, const double *y)
 {
     double sum = 0;

@@ -43,10 +43,11 @@ static int compare_covariates(const site_point *a, const site_point *b, const ro
 static int compare_contents(const site_point *a, const site_point *b, rows *r)
 {
     int order = 0;
-    for (int axis = 0; axis < 3 && order == 0; axis++)
+    for (int axis = 0; axis < MOST_AXES && order == 0; axis++)
         order = compare_numbers(a->at[axis], b->at[axis]);
     order = order ? order : compare_values(a, b, r);
-    return order ? order : compare_covariates(a, b, r);
+    order = order ? order : compare_covariates(a, b, r);
+    return order ? order : compare_numbers(a->noise, b->noise);
 }
 
 static int compare_rows(const void *left, const void *right, void *data)

@@ -22,6 +22,11 @@ static mopla_status check_site(mopla_context *ctx, const char *what, const mopla
         if (!(fabs(sites->covariates[i * sites->covariate_count + k]) <= farthest))
             return INVALID(ctx, "covariate %" PRId64 " of %s %" PRId64 " is not a number within %g", k + 1,
                            what, i + 1, farthest);
+    if (sites->times && !(fabs(sites->times[i]) <= farthest))
+        return INVALID(ctx, "the time of %s %" PRId64 " is not a number within %g", what, i + 1, farthest);
+    if (sites->noise && !(sites->noise[i] >= 0 && sites->noise[i] <= farthest))
+        return INVALID(ctx, "the noise of %s %" PRId64 " is %g, but a variance must be from 0 to %g", what,
+                       i + 1, sites->noise[i], farthest);
     if (sites->on_sphere && (fabs(at[0]) > 720 || fabs(at[1]) > 90))
         return INVALID(ctx,
                        "%s %" PRId64
@@ -62,6 +67,8 @@ mopla_status sites_read_together(mopla_context *ctx, const char *what, const mop
     PASS(context_agree(ctx, sites_read(ctx, what, given, sites)));
     PASS(CHECK_SAME(ctx, "kind of coordinates", sites->dimensions, !sites->on_sphere));
     PASS(context_check_same_array(ctx, "coordinates", sites->count * sites->dimensions, sites->coordinates));
+    PASS(context_check_same_array(ctx, "times", sites->times ? sites->count : 0, sites->times));
+    PASS(context_check_same_array(ctx, "noise", sites->noise ? sites->count : 0, sites->noise));
     return context_check_same_array(ctx, "covariates", sites->count * sites->covariate_count,
                                     sites->covariates);
 }
@@ -94,27 +101,36 @@ static void locate_on_sphere(double longitude, double latitude, double at[3])
     at[2] = earth_radius * sin(north);
 }
 
+static site_point site_locate(const mopla_sites *sites, int64_t i)
+{
+    const double *given = sites->coordinates + i * sites->dimensions;
+    site_point place = {.noise = sites->noise ? sites->noise[i] : 0, .index = i};
+    if (sites->on_sphere)
+        locate_on_sphere(given[0], given[1], place.at);
+    else
+        memcpy(place.at, given, (size_t)sites->dimensions * sizeof *given);
+    if (sites->times)
+        place.at[space_of(sites).axes] = sites->times[i];
+    return place;
+}
+
 void sites_locate(const mopla_sites *sites, site_point *places)
 {
-    for (int64_t i = 0; i < sites->count; i++) {
-        const double *given = sites->coordinates + i * sites->dimensions;
-        places[i] = (site_point){.index = i};
-        if (sites->on_sphere)
-            locate_on_sphere(given[0], given[1], places[i].at);
-        else
-            memcpy(places[i].at, given, (size_t)sites->dimensions * sizeof *given);
-    }
+    for (int64_t i = 0; i < sites->count; i++)
+        places[i] = site_locate(sites, i);
 }
 
 /* A total order, so that the result does not depend on how the sites came. */
 static int compare_places(const void *left, const void *right, void *first_axis)
 {
     const site_point *a = left, *b = right;
-    for (int k = 0; k < 3; k++) {
-        const int axis = (*(const int *)first_axis + k) % 3;
+    for (int k = 0; k < MOST_AXES; k++) {
+        const int axis = (*(const int *)first_axis + k) % MOST_AXES;
         if (a->at[axis] != b->at[axis])
             return a->at[axis] < b->at[axis] ? -1 : 1;
     }
+    if (a->noise != b->noise)
+        return a->noise < b->noise ? -1 : 1;
     return (a->index > b->index) - (a->index < b->index);
 }
 
@@ -125,7 +141,7 @@ void sort_by_position(int64_t count, site_point *places)
 
 bool same_position(const site_point *a, const site_point *b)
 {
-    return a->at[0] == b->at[0] && a->at[1] == b->at[1] && a->at[2] == b->at[2];
+    return a->at[0] == b->at[0] && a->at[1] == b->at[1] && a->at[2] == b->at[2] && a->at[3] == b->at[3];
 }
 
 static double spread_along(int64_t count, const site_point *places, int axis)
@@ -138,15 +154,20 @@ static double spread_along(int64_t count, const site_point *places, int axis)
     return highest - lowest;
 }
 
-double extent_of(int64_t count, const site_point *places)
+double extent_of(int64_t count, const site_point *places, int first, int end)
 {
-    return hypot(hypot(spread_along(count, places, 0), spread_along(count, places, 1)),
-                 spread_along(count, places, 2));
+    double extent = 0;
+    for (int axis = first; axis < end; axis++)
+        extent = hypot(extent, spread_along(count, places, axis));
+    return extent;
 }
 
 double distance_between(const site_point *a, const site_point *b)
 {
-    return hypot(hypot(a->at[0] - b->at[0], a->at[1] - b->at[1]), a->at[2] - b->at[2]);
+    double distance = 0;
+    for (int axis = 0; axis < MOST_AXES; axis++)
+        distance = hypot(distance, a->at[axis] - b->at[axis]);
+    return distance;
 }
 
 double log_spacing(int64_t count, const site_point *places)
@@ -193,7 +214,7 @@ void kd_order(int64_t count, int64_t tile_size, site_point *places)
         return;
     int longest = 0;
     double widest = 0;
-    for (int axis = 0; axis < 3; axis++) {
+    for (int axis = 0; axis < MOST_AXES; axis++) {
         const double spread = spread_along(count, places, axis);
         longest = spread > widest ? axis : longest;
         widest = fmax(widest, spread);
@@ -202,16 +223,6 @@ void kd_order(int64_t count, int64_t tile_size, site_point *places)
     select_least(count, cut, longest, places);
     kd_order(cut, tile_size, places);
     kd_order(count - cut, tile_size, places + cut);
-}
-
-mopla_status points_create(mopla_context *ctx, int64_t count, const site_point *places, points *p)
-{
-    p->stride = count;
-    PASS(HOST_NEW(ctx, 3 * count, &p->x));
-    for (int axis = 0; axis < 3; axis++)
-        for (int64_t i = 0; i < count; i++)
-            p->x[axis * count + i] = places[i].at[axis];
-    return MOVE_TO_DEVICE(ctx, 3 * count, &p->x);
 }
 
 static mopla_status locate_given(mopla_context *ctx, const mopla_sites *given, const int64_t *result,
@@ -248,7 +259,7 @@ mopla_status mopla_sites_find_duplicates(mopla_context *ctx, const mopla_sites *
     PASS(locate_given(ctx, given, first, &sites, &places));
     sort_by_position(sites.count, places);
     for (int64_t k = 0, head = 0; k < sites.count; k++) {
-        head = same_position(&places[head], &places[k]) ? head : k;
+        head = are_duplicates(&places[head], &places[k]) ? head : k;
         first[places[k].index] = places[head].index;
     }
     host_release(ctx, places);

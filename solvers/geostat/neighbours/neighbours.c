@@ -5,167 +5,183 @@
 #include "dense/tile/kernels.h"
 #include "dense/vector.h"
 #include "solvers/geostat/model/kernels.h"
-#include "solvers/geostat/neighbours/tree.h"
 
-enum { TASK_SITES = 128 };
+enum { TASK_SITES = 128, MOST_WORKER_ENTRIES = 1 << 24 };
 
 typedef struct finding {
-    site_tree tree;
-    int64_t first;
-    int count;
+    const neighbour_pass *pass;
+    neighbour_finder find;
+    const void *job;
     int32_t *neighbours;
 } finding;
 
 static void find_task(const void *data, parallel_task *task)
 {
-    const finding *job = data;
+    const finding *f = data;
     for (int64_t row = task->begin; row < task->end; row++)
-        site_tree_find_earlier(&job->tree, (int32_t)(job->first + row), job->count,
-                               job->neighbours + row * job->count);
-}
-
-static mopla_status find_neighbours(neighbour_model *m)
-{
-    neighbour_pass *p = &m->pass;
-    mopla_status status;
-    finding job = {.first = p->first, .count = p->count};
-    TRY(site_tree_create(m->ctx, m->data.n, m->data.tile_size, m->data.places, &job.tree));
-    TRY(HOST_NEW(m->ctx, p->rows * p->count, &job.neighbours));
-    parallel_for(m->ctx, p->rows, TASK_SITES, find_task, &job);
-    TRY(MOVE_TO_DEVICE(m->ctx, p->rows * p->count, &job.neighbours));
-    p->neighbours = job.neighbours;
-done:
-    site_tree_release(m->ctx, &job.tree);
-    return status;
+        f->find(f->job, (int32_t)(f->pass->first + row), f->pass->count,
+                f->neighbours + row * f->pass->count);
 }
 
 /* The sites of a task, and the doubles of a worker's workspace. */
-static int64_t task_sites(const neighbour_model *m)
+static int64_t task_sites(const neighbour_sets *sets)
 {
-    return max64(TASK_SITES, m->ctx->backend->geostat->lanes);
+    return max64(TASK_SITES, min64(sets->ctx->backend->geostat->lanes,
+                                   MOST_WORKER_ENTRIES / neighbour_work_entries(sets->pass.count)));
 }
 
-static int64_t worker_entries(const neighbour_model *m)
+static int64_t worker_entries(const neighbour_sets *sets)
 {
-    return min64(m->ctx->backend->geostat->lanes, max64(TASK_SITES, m->pass.rows)) *
-           neighbour_work_entries(m->pass.count);
+    return min64(sets->ctx->backend->geostat->lanes,
+                 min64(task_sites(sets), max64(TASK_SITES, sets->pass.rows))) *
+           neighbour_work_entries(sets->pass.count);
 }
 
-/* The columns, the same whitened, the residual, and the results. */
-static mopla_status take_memory(neighbour_model *m)
+static mopla_status find_neighbours(neighbour_sets *sets, neighbour_finder find, const void *job)
 {
-    mopla_context *ctx = m->ctx;
-    neighbour_pass *p = &m->pass;
-    const int64_t n = m->data.n, entries = n * p->column_count;
+    mopla_context *ctx = sets->ctx;
+    neighbour_pass *p = &sets->pass;
+    finding f = {p, find, job, NULL};
     tile_traits traits;
     PASS(ctx->backend->tiles->begin(ctx, &traits));
-    PASS(DEVICE_NEW(ctx, traits.workers * worker_entries(m), &m->work));
-    PASS(DEVICE_NEW(ctx, 2 * entries + n + SITE_RESULTS * p->rows, &m->memory));
-    PASS(HOST_NEW(ctx, n, &m->fetched));
-    PASS(HOST_NEW(ctx, entries, &m->whitened.Q));
-    p->columns = m->memory;
-    p->whitened = m->memory + entries;
-    p->results = p->whitened + entries + n;
-    return ctx->backend->memory->upload(ctx, m->data.design, m->memory, (size_t)entries * sizeof(double));
+    PASS(host_check_capacity(ctx, "the table of neighbours", (double)p->rows * p->count * sizeof(int32_t)));
+    PASS(DEVICE_NEW(ctx, traits.workers * worker_entries(sets), &sets->work));
+    PASS(HOST_NEW(ctx, p->rows * p->count, &f.neighbours));
+    parallel_for(ctx, p->rows, TASK_SITES, find_task, &f);
+    PASS(MOVE_TO_DEVICE(ctx, p->rows * p->count, &f.neighbours));
+    p->neighbours = f.neighbours;
+    return MOPLA_OK;
 }
 
-mopla_status neighbours_create(mopla_context *ctx, const neighbour_data *data, int count, neighbour_model *m)
+mopla_status neighbours_create(mopla_context *ctx, int64_t first, int64_t sites, int count,
+                               neighbour_finder find, const void *job, neighbour_sets *sets)
 {
-    const int64_t first = data->n * context_rank(ctx) / context_ranks(ctx),
-                  end = data->n * (context_rank(ctx) + 1) / context_ranks(ctx);
-    *m = (neighbour_model){ctx,
-                           *data,
-                           {data->sites, first, end - first, .count = count, .column_count = data->terms + 1},
-                           .whitened = {data->n, data->terms, .Q = NULL}};
-    PASS(context_agree(ctx, find_neighbours(m)));
-    return context_agree(ctx, take_memory(m));
+    const int64_t begin = sites * context_rank(ctx) / context_ranks(ctx),
+                  end = sites * (context_rank(ctx) + 1) / context_ranks(ctx);
+    *sets = (neighbour_sets){ctx, first, sites,
+                             .pass = {.first = first + begin, .rows = end - begin, .count = count}};
+    return context_agree(ctx, find_neighbours(sets, find, job));
 }
 
-void neighbours_release(neighbour_model *m)
+static void find_earlier(const void *tree, int32_t site, int count, int32_t *nearest)
 {
-    const neighbour_pass *p = &m->pass;
-    void *const on_device[] = {(void *)p->neighbours,
-                               p->correlation.table,
-                               p->slopes[BY_RANGE].table,
-                               p->slopes[BY_SMOOTHNESS].table,
-                               m->memory,
-                               m->work};
-    for (size_t k = 0; k < sizeof on_device / sizeof *on_device; k++)
-        device_release(m->ctx, on_device[k]);
-    host_release(m->ctx, m->fetched);
-    host_release(m->ctx, m->whitened.Q);
+    site_tree_find_earlier(tree, site, count, nearest);
 }
 
-static mopla_status set_covariance(neighbour_model *m, const mopla_covariance *c, wanted_slopes wanted)
+mopla_status neighbours_create_earlier(mopla_context *ctx, int64_t n, int64_t tile_size,
+                                       const site_point *places, int count, neighbour_sets *sets)
 {
-    neighbour_pass *p = &m->pass;
-    const int64_t n = m->data.n;
-    double *residual = p->whitened + n * p->column_count;
-    p->inverse_range = 1 / c->range;
-    p->nugget = c->nugget / c->variance;
-    p->residual = wanted == NO_SLOPES ? NULL : residual;
-    PASS(correlation_update(m->ctx, c->kernel, c->smoothness, &p->correlation));
-    if (wanted == NO_SLOPES)
-        return MOPLA_OK;
-    PASS(correlation_update_slopes(m->ctx, c->kernel, c->smoothness, &p->slopes[BY_RANGE],
-                                   wanted == ALL_SLOPES ? &p->slopes[BY_SMOOTHNESS] : NULL));
-    memcpy(m->fetched, m->data.design + n * m->data.terms, (size_t)n * sizeof *m->fetched);
-    for (int term = 0; term < m->data.terms; term++)
-        for (int64_t i = 0; i < n; i++)
-            m->fetched[i] -= m->coefficients[term] * m->data.design[i + term * n];
-    return m->ctx->backend->memory->upload(m->ctx, m->fetched, residual, (size_t)n * sizeof *residual);
+    mopla_status status;
+    site_tree tree;
+    *sets = (neighbour_sets){0};
+    TRY(context_agree(ctx, site_tree_create(ctx, n, tile_size, places, &tree)));
+    TRY(context_agree(ctx, site_tree_order(ctx, &tree)));
+    TRY(neighbours_create(ctx, 0, n, count, find_earlier, &tree, sets));
+done:
+    site_tree_release(ctx, &tree);
+    return status;
+}
+
+void neighbours_release(neighbour_sets *sets)
+{
+    if (sets->ctx) {
+        device_release(sets->ctx, (void *)sets->pass.neighbours);
+        device_release(sets->ctx, sets->work);
+    }
+    *sets = (neighbour_sets){0};
 }
 
 static mopla_status pass_task(void *data, int64_t index, int worker)
 {
-    const neighbour_model *m = data;
-    const int64_t first = index * task_sites(m);
-    m->ctx->backend->geostat->pass_sites(m->ctx, &m->pass, first, min64(first + task_sites(m), m->pass.rows),
-                                         m->work + worker * worker_entries(m));
+    const neighbour_sets *sets = data;
+    const int64_t first = index * task_sites(sets);
+    sets->ctx->backend->geostat->pass_sites(sets->ctx, &sets->pass, first,
+                                            min64(first + task_sites(sets), sets->pass.rows),
+                                            sets->work + worker * worker_entries(sets));
     return MOPLA_OK;
 }
 
-/* Sum the first `count` results over all the sites; the variances by their logarithms. */
-static mopla_status sum_results(const neighbour_model *m, int count, double totals[SITE_RESULTS])
+static int64_t whitened_entries(const neighbour_sets *sets, const pass_request *r)
 {
-    mopla_context *ctx = m->ctx;
-    const neighbour_pass *p = &m->pass;
-    const size_t bytes = (size_t)count * sizeof *totals;
+    return sets->sites * (r->column_count + 1 + (r->with_weights ? 2 * sets->pass.count + 1 : 0));
+}
+
+static mopla_status upload(mopla_context *ctx, const void *from, void *to, int64_t count, size_t item_bytes)
+{
+    return count > 0 ? ctx->backend->memory->upload(ctx, from, to, (size_t)count * item_bytes) : MOPLA_OK;
+}
+
+/* Run this process's share. *memory holds what is whitened, and then the results, the columns and the slopes.
+ */
+static mopla_status run_share(neighbour_sets *sets, const pass_request *r, double **memory)
+{
+    mopla_context *ctx = sets->ctx;
+    neighbour_pass *p = &sets->pass;
+    const int64_t length = p->block.rows.stride, whitened = whitened_entries(sets, r),
+                  results = first_site_result(r->slope_count) * p->rows,
+                  columns = length * (r->column_count + r->residual_count);
+    PASS(DEVICE_NEW(
+        ctx, whitened + results + columns + r->slope_count * (int64_t)(sizeof(pass_slope) / sizeof(double)),
+        memory));
+    double *given = *memory + whitened + results;
+    *p = (neighbour_pass){p->block,
+                          p->first,
+                          p->rows,
+                          p->neighbours,
+                          p->count,
+                          given,
+                          r->column_count,
+                          *memory + (p->first - sets->first),
+                          sets->sites,
+                          r->with_weights,
+                          (const pass_slope *)(given + columns),
+                          r->slope_count,
+                          r->residual_count,
+                          *memory + whitened};
+    vector_zero(ctx, whitened, *memory);
+    PASS(upload(ctx, r->columns, given, length * r->column_count, sizeof(double)));
+    PASS(upload(ctx, r->residuals, given + length * r->column_count, length * r->residual_count,
+                sizeof(double)));
+    PASS(upload(ctx, r->slopes, given + columns, r->slope_count, sizeof(pass_slope)));
+    return ctx->backend->tiles->batch(ctx, divide_up(p->rows, task_sites(sets)), pass_task, sets);
+}
+
+/* `fetched` has room for this process's rows. */
+static mopla_status sum_results(const neighbour_sets *sets, double *fetched, double *totals)
+{
+    mopla_context *ctx = sets->ctx;
+    const neighbour_pass *p = &sets->pass;
+    const int count = first_site_result(p->slope_count);
     for (int k = 0; k < count; k++) {
-        PASS(context_fetch(ctx, p->results + k * p->rows, m->fetched, (size_t)p->rows * sizeof *m->fetched));
+        PASS(context_fetch(ctx, p->results + k * p->rows, fetched, (size_t)p->rows * sizeof *fetched));
         long double total = 0;
         for (int64_t row = 0; row < p->rows; row++)
-            total += k == SITE_VARIANCE ? log(m->fetched[row]) : m->fetched[row];
+            total += fetched[row];
         totals[k] = (double)total;
     }
-    PASS(context_agree_on_gpu(ctx, ctx->backend->memory->upload(ctx, totals, m->work, bytes)));
-    ctx->communicator->sum(ctx, m->work, count);
-    return context_fetch(ctx, m->work, totals, bytes);
+    PASS(context_agree_on_gpu(ctx, upload(ctx, totals, sets->work, count, sizeof *totals)));
+    ctx->communicator->sum(ctx, sets->work, count);
+    return context_fetch(ctx, sets->work, totals, (size_t)count * sizeof *totals);
 }
 
-mopla_status neighbours_evaluate(neighbour_model *m, const mopla_covariance *c, wanted_slopes wanted,
-                                 neighbour_sums *sums)
+mopla_status neighbours_pass(const neighbour_sets *sets, const covariance_block *block, const pass_request *r)
 {
-    mopla_context *ctx = m->ctx;
-    const int64_t n = m->data.n, entries = n * m->pass.column_count;
-    double totals[SITE_RESULTS] = {0};
-    PASS(context_agree(ctx, set_covariance(m, c, wanted)));
-    vector_zero(ctx, entries, m->pass.whitened);
-    PASS(context_agree(
-        ctx, ctx->backend->tiles->batch(ctx, divide_up(m->pass.rows, task_sites(m)), pass_task, m)));
-    PASS(sum_results(m, wanted == NO_SLOPES ? 1 : SITE_RESULTS, totals));
-    ctx->communicator->sum(ctx, m->pass.whitened, entries);
-    PASS(context_fetch(ctx, m->pass.whitened, m->whitened.Q, (size_t)entries * sizeof(double)));
-    if (!isfinite(totals[SITE_VARIANCE]) || regression_factor(&m->whitened) >= 0)
-        return FAILURE(ctx, MOPLA_NOT_DEFINITE,
-                       "the covariance of a site and its neighbours is singular to working precision");
-    sums->log_determinant = totals[SITE_VARIANCE];
-    sums->squares = regression_solve(&m->whitened, m->whitened.Q + n * m->data.terms, m->coefficients);
-    for (int by = 0, pair = SITE_INFORMATION; by < SLOPES; by++) {
-        sums->determinant_slopes[by] = totals[SITE_DETERMINANT_SLOPES + by];
-        sums->squares_slopes[by] = totals[SITE_SQUARES_SLOPES + by];
-        for (int other = 0; other <= by; other++)
-            sums->information[by][other] = sums->information[other][by] = totals[pair++];
-    }
-    return MOPLA_OK;
+    mopla_context *ctx = sets->ctx;
+    const double *variances = r->whitened + r->column_count * sets->sites;
+    neighbour_sets running = *sets;
+    mopla_status status;
+    double *memory = NULL;
+    running.pass.block = *block;
+    TRY(context_agree(ctx, run_share(&running, r, &memory)));
+    if (r->slope_count > 0)
+        TRY(sum_results(&running, r->whitened, r->totals));
+    ctx->communicator->sum(ctx, memory, whitened_entries(sets, r));
+    TRY(context_fetch(ctx, memory, r->whitened, (size_t)whitened_entries(sets, r) * sizeof *memory));
+    for (int64_t i = 0; i < sets->sites; i++)
+        if (!(variances[i] > 0 && isfinite(variances[i])))
+            TRY(FAILURE(ctx, MOPLA_NOT_DEFINITE,
+                        "the covariance of a site and its neighbours is not positive definite"));
+done:
+    device_release(ctx, memory);
+    return status;
 }

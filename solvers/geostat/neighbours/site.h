@@ -18,7 +18,14 @@ typedef struct site_block {
 
 /* Three triangles without their diagonals, by rows; and then vectors. */
 enum { BLOCK_DISTANCES, BLOCK_FACTOR, BLOCK_SLOPE, BLOCK_TRIANGLES };
-enum { BLOCK_INVERSES, BLOCK_WEIGHTS, BLOCK_RESIDUAL, BLOCK_C };
+enum {
+    BLOCK_INVERSES,
+    BLOCK_WEIGHTS,
+    BLOCK_VALUES,
+    BLOCK_NOISE,
+    BLOCK_POINTS,
+    BLOCK_C = BLOCK_POINTS + MOST_AXES
+};
 
 MOPLA_INLINE double *block_triangle(site_block b, int which, int row)
 {
@@ -78,36 +85,42 @@ MOPLA_INLINE void block_solve(site_block b, int order, double *v)
     }
 }
 
-/* Lacking members lie so far off that they are correlated with nothing. The points borrow c's memory. */
+/* Two members' difference on an axis, over the range. */
+MOPLA_INLINE double block_difference(site_block b, const double *x, double inverse_range, int i, int j,
+                                     int lane)
+{
+    return (x[i * b.stride + lane] - x[j * b.stride + lane]) * inverse_range;
+}
+
+/* Lacking members lie so far off that they are correlated with nothing. */
 MOPLA_INLINE void block_find_distances(const neighbour_pass *p, site_block b)
 {
-    const double inverse_range = p->inverse_range;
-    const int64_t next_axis = (b.count + 1) * b.stride;
-    const double *x = block_vector(b, BLOCK_C);
-    for (int axis = 0; axis < 3; axis++)
-        block_gather(p, b, p->sites.x + axis * p->sites.stride, 1e300, block_vector(b, BLOCK_C + axis));
-    double *s = block_triangle(b, BLOCK_DISTANCES, 0);
-    for (int i = 1; i <= b.count; i++)
-        for (int j = 0; j < i; j++, s += b.stride)
-            FOR_SITES (lane) {
-                const double *from = x + i * b.stride + lane, *to = x + j * b.stride + lane;
-                const double dx = (from[0] - to[0]) * inverse_range,
-                             dy = (from[next_axis] - to[next_axis]) * inverse_range,
-                             dz = (from[2 * next_axis] - to[2 * next_axis]) * inverse_range;
-                s[lane] = dx * dx + dy * dy + dz * dz;
-            }
+    const points *sites = &p->block.rows;
+    const double inverse_range = p->block.inverse_range;
+    for (int axis = 0; axis < sites->axes; axis++) {
+        double *x = block_vector(b, BLOCK_POINTS + axis), *s = block_triangle(b, BLOCK_DISTANCES, 0);
+        block_gather(p, b, sites->x + axis * sites->stride, 1e305, x);
+        for (int i = 1; i <= b.count; i++)
+            for (int j = 0; j < i; j++, s += b.stride)
+                FOR_SITES (lane) {
+                    const double d = block_difference(b, x, inverse_range, i, j, lane);
+                    s[lane] = (axis > 0 ? s[lane] : 0) + d * d;
+                }
+    }
 }
 
 /* L, and then w. A pivot that is not positive leaves NaN or infinity. */
-MOPLA_INLINE void block_factor(site_block b, double nugget)
+MOPLA_INLINE void block_factor(site_block b, double nugget, double noise_weight)
 {
     double *inverses = block_vector(b, BLOCK_INVERSES), *w = block_vector(b, BLOCK_WEIGHTS);
+    const double *noise = block_vector(b, BLOCK_NOISE);
     for (int i = 0; i <= b.count; i++) {
         double *row = block_triangle(b, BLOCK_FACTOR, i), squares[SITE_LANES] = {0};
         block_solve(b, i, row);
         block_dot(b, i, row, row, squares);
         FOR_SITES (lane) {
-            inverses[i * b.stride + lane] = 1 / sqrt(1 + nugget - squares[lane]);
+            inverses[i * b.stride + lane] =
+                1 / sqrt(1 + nugget + noise_weight * noise[i * b.stride + lane] - squares[lane]);
             w[i * b.stride + lane] = i == b.count;
         }
     }
@@ -129,21 +142,36 @@ MOPLA_INLINE void block_store(const neighbour_pass *p, site_block b, const doubl
             column[b.row + lane] = values[lane];
 }
 
+/* dB, but for its diagonal. The table is 0 where s is 0 or infinite. */
+MOPLA_INLINE void block_find_slope(site_block b, const pass_slope *slope, double inverse_range)
+{
+    const double *s = block_triangle(b, BLOCK_DISTANCES, 0), *x = block_vector(b, BLOCK_POINTS + slope->a),
+                 *y = block_vector(b, BLOCK_POINTS + slope->b), share = slope->share;
+    double *dB = block_triangle(b, BLOCK_SLOPE, 0);
+    look_up(&slope->table, true, neighbour_pairs(b.count), b.stride, s, dB);
+    for (int i = 1; i <= b.count && share != 0; i++)
+        for (int j = 0; j < i; j++, s += b.stride, dB += b.stride)
+            FOR_SITES (lane) {
+                const double part = share * block_difference(b, x, inverse_range, i, j, lane) *
+                                    block_difference(b, y, inverse_range, i, j, lane) / s[lane];
+                dB[lane] = dB[lane] == 0 ? 0 : dB[lane] * part;
+            }
+}
+
 /* c = L^-1 dB w, for one parameter. */
 MOPLA_INLINE void block_find_c(const neighbour_pass *p, site_block b, int by)
 {
-    const double *w = block_vector(b, BLOCK_WEIGHTS), diagonal = by == BY_NUGGET ? p->nugget : 0;
-    const correlation slope = by == BY_RANGE ? p->slopes[BY_RANGE] : p->slopes[BY_SMOOTHNESS];
-    const bool has_table = by != BY_NUGGET && slope.table;
+    const pass_slope *slope = &p->slopes[by];
+    const double *w = block_vector(b, BLOCK_WEIGHTS), *noise = block_vector(b, BLOCK_NOISE);
+    const bool has_table = slope->table.table;
     double *c = block_vector(b, BLOCK_C + by);
     if (has_table)
-        look_up(&slope, true, neighbour_pairs(b.count), b.stride, block_triangle(b, BLOCK_DISTANCES, 0),
-                block_triangle(b, BLOCK_SLOPE, 0));
+        block_find_slope(b, slope, p->block.inverse_range);
     for (int i = 0; i <= b.count; i++) {
         double weight[SITE_LANES], sums[SITE_LANES];
         FOR_SITES (lane) {
             weight[lane] = w[i * b.stride + lane];
-            sums[lane] = diagonal * weight[lane];
+            sums[lane] = (slope->nugget + slope->noise_weight * noise[i * b.stride + lane]) * weight[lane];
         }
         block_dot(b, has_table ? i : 0, block_triangle(b, BLOCK_SLOPE, i), w, sums);
         block_add(b, has_table ? i : 0, weight, block_triangle(b, BLOCK_SLOPE, i), c);
@@ -153,50 +181,78 @@ MOPLA_INLINE void block_find_c(const neighbour_pass *p, site_block b, int by)
     block_solve(b, b.count + 1, c);
 }
 
-MOPLA_INLINE void block_differentiate(const neighbour_pass *p, site_block b)
+MOPLA_INLINE double *block_results(const neighbour_pass *p, int by, int result)
+{
+    return p->results + (first_site_result(by) + result) * p->rows;
+}
+
+MOPLA_INLINE void block_differentiate_determinant(const neighbour_pass *p, site_block b, int by)
 {
     const int64_t last = b.count * b.stride;
-    double *r = block_vector(b, BLOCK_RESIDUAL);
-    block_gather(p, b, p->residual, 0, r);
+    const double *c = block_vector(b, BLOCK_C + by);
+    block_find_c(p, b, by);
+    block_store(p, b, c + last, block_results(p, by, SITE_DETERMINANT_SLOPE));
+    for (int other = 0; other <= by; other++) {
+        const double *d = block_vector(b, BLOCK_C + other);
+        double sums[SITE_LANES];
+        FOR_SITES (lane)
+            sums[lane] = c[last + lane] * d[last + lane] / 2;
+        block_dot(b, b.count, c, d, sums);
+        block_store(p, b, sums, block_results(p, by, SITE_INFORMATION + other));
+    }
+}
+
+MOPLA_INLINE void block_differentiate_squares(const neighbour_pass *p, site_block b, int residual)
+{
+    const int64_t last = b.count * b.stride;
+    double *r = block_vector(b, BLOCK_VALUES);
+    block_gather(p, b, p->columns + (p->column_count + residual) * p->block.rows.stride, 0, r);
     block_solve(b, b.count + 1, r);
-    for (int by = 0; by < SLOPES; by++) {
+    for (int by = 0; by < p->slope_count; by++) {
         const double *c = block_vector(b, BLOCK_C + by);
-        double sums[SITE_LANES] = {0};
-        block_find_c(p, b, by);
+        double sums[SITE_LANES] = {0},
+               *results = block_results(p, by, residual == 0 ? SITE_SQUARES_SLOPE : SITE_DETERMINANT_SLOPE);
         block_dot(b, b.count + 1, c, r, sums);
         FOR_SITES (lane)
-            sums[lane] = r[last + lane] * (c[last + lane] * r[last + lane] - 2 * sums[lane]);
-        block_store(p, b, c + last, p->results + (SITE_DETERMINANT_SLOPES + by) * p->rows);
-        block_store(p, b, sums, p->results + (SITE_SQUARES_SLOPES + by) * p->rows);
-        for (int other = 0; other <= by; other++) {
-            const double *d = block_vector(b, BLOCK_C + other);
-            FOR_SITES (lane)
-                sums[lane] = c[last + lane] * d[last + lane] / 2;
-            block_dot(b, b.count, c, d, sums);
-            block_store(p, b, sums, p->results + (SITE_INFORMATION + by * (by + 1) / 2 + other) * p->rows);
-        }
+            sums[lane] = r[last + lane] * (c[last + lane] * r[last + lane] - 2 * sums[lane]) +
+                         (residual == 0 ? 0 : results[min64(b.row + lane, p->rows - 1)]);
+        block_store(p, b, sums, results);
+    }
+}
+
+MOPLA_INLINE void block_whiten(const neighbour_pass *p, site_block b)
+{
+    const double *w = block_vector(b, BLOCK_WEIGHTS);
+    double *values = block_vector(b, BLOCK_VALUES), *to = p->whitened;
+    for (int64_t column = 0; column < p->column_count; column++, to += p->whitened_stride) {
+        double sums[SITE_LANES] = {0};
+        block_gather(p, b, p->columns + column * p->block.rows.stride, 0, values);
+        block_dot(b, b.count + 1, w, values, sums);
+        block_store(p, b, sums, to);
+    }
+    FOR_SITES (lane)
+        values[lane] = 1 / (w[b.count * b.stride + lane] * w[b.count * b.stride + lane]);
+    block_store(p, b, values, to);
+    for (int k = 0; p->with_weights && k <= 2 * b.count; k++) {
+        FOR_SITES (lane)
+            values[lane] =
+                k <= b.count ? w[k * b.stride + lane] : (double)block_member(p, b, lane, k - b.count - 1);
+        block_store(p, b, values, to += p->whitened_stride);
     }
 }
 
 MOPLA_INLINE void block_pass(const neighbour_pass *p, site_block b)
 {
     block_find_distances(p, b);
-    look_up(&p->correlation, false, neighbour_pairs(b.count), b.stride, block_triangle(b, BLOCK_DISTANCES, 0),
-            block_triangle(b, BLOCK_FACTOR, 0));
-    block_factor(b, p->nugget);
-    const double *w = block_vector(b, BLOCK_WEIGHTS);
-    double *values = block_vector(b, BLOCK_RESIDUAL), variances[SITE_LANES];
-    FOR_SITES (lane)
-        variances[lane] = 1 / (w[b.count * b.stride + lane] * w[b.count * b.stride + lane]);
-    block_store(p, b, variances, p->results + SITE_VARIANCE * p->rows);
-    for (int64_t column = 0; column < p->column_count; column++) {
-        double sums[SITE_LANES] = {0};
-        block_gather(p, b, p->columns + column * p->sites.stride, 0, values);
-        block_dot(b, b.count + 1, w, values, sums);
-        block_store(p, b, sums, p->whitened + column * p->sites.stride + p->first);
-    }
-    if (p->residual)
-        block_differentiate(p, b);
+    look_up(&p->block.correlation, false, neighbour_pairs(b.count), b.stride,
+            block_triangle(b, BLOCK_DISTANCES, 0), block_triangle(b, BLOCK_FACTOR, 0));
+    block_gather(p, b, points_noise(&p->block.rows), 0, block_vector(b, BLOCK_NOISE));
+    block_factor(b, p->block.nugget, p->block.noise_weight);
+    block_whiten(p, b);
+    for (int by = 0; by < p->slope_count; by++)
+        block_differentiate_determinant(p, b, by);
+    for (int residual = 0; residual < p->residual_count; residual++)
+        block_differentiate_squares(p, b, residual);
 }
 
 #endif

@@ -15,14 +15,11 @@ static int32_t grow(const site_point *places, int64_t tile_size, int32_t first, 
     if (!nodes)
         return next;
     tree_node *node = &nodes[at];
-    *node = (tree_node){{INFINITY, INFINITY, INFINITY},
-                        {-INFINITY, -INFINITY, -INFINITY},
-                        first,
-                        end,
-                        second,
-                        INT32_MAX,
-                        INFINITY};
-    for (int axis = 0; axis < 3; axis++) {
+    *node = (tree_node){
+        .first = first, .end = end, .second = second, .earliest = INT32_MAX, .farthest = INFINITY};
+    for (int axis = 0; axis < MOST_AXES; axis++) {
+        node->low[axis] = INFINITY;
+        node->high[axis] = -INFINITY;
         for (int32_t i = first; i < end && is_leaf; i++) {
             node->low[axis] = fmin(node->low[axis], places[i].at[axis]);
             node->high[axis] = fmax(node->high[axis], places[i].at[axis]);
@@ -44,7 +41,7 @@ static double larger(double a, double b)
 static double gap_to(const site_tree *tree, const double *at, const double *low, const double *high)
 {
     double squares = 0;
-    for (int axis = 0; axis < 3; axis++) {
+    for (int axis = 0; axis < tree->axes; axis++) {
         const double gap = larger(larger(low[axis] - at[axis], at[axis] - high[axis]), 0) * tree->scale;
         squares += gap * gap;
     }
@@ -54,7 +51,7 @@ static double gap_to(const site_tree *tree, const double *at, const double *low,
 static double gap_between(const site_tree *tree, const double *a, const double *b)
 {
     double squares = 0;
-    for (int axis = 0; axis < 3; axis++)
+    for (int axis = 0; axis < tree->axes; axis++)
         squares += pow((a[axis] - b[axis]) * tree->scale, 2);
     return squares;
 }
@@ -96,13 +93,21 @@ static int32_t farthest_site(const site_tree *tree, const double *gaps)
 mopla_status site_tree_create(mopla_context *ctx, int64_t count, int64_t tile_size, const site_point *places,
                               site_tree *tree)
 {
-    const double extent = extent_of(count, places);
-    double *gaps;
-    *tree = (site_tree){places, isnormal(extent) ? 1 / extent : 1, NULL, NULL};
+    const double extent = extent_of(count, places, 0, MOST_AXES);
+    *tree = (site_tree){places, isnormal(extent) ? 1 / extent : 1, .axes = MOST_AXES};
     PASS(HOST_NEW(ctx, grow(places, tile_size, 0, (int32_t)count, NULL, 0), &tree->nodes));
+    grow(places, tile_size, 0, (int32_t)count, tree->nodes, 0);
+    while (tree->axes > 1 && tree->nodes->low[tree->axes - 1] == 0 && tree->nodes->high[tree->axes - 1] == 0)
+        tree->axes--;
+    return MOPLA_OK;
+}
+
+mopla_status site_tree_order(mopla_context *ctx, site_tree *tree)
+{
+    const int32_t count = tree->nodes->end;
+    double *gaps;
     PASS(HOST_NEW(ctx, count, &tree->turns));
     PASS(HOST_NEW(ctx, count, &gaps));
-    grow(places, tile_size, 0, (int32_t)count, tree->nodes, 0);
     for (int64_t i = 0; i < count; i++)
         gaps[i] = INFINITY;
     for (int32_t turn = 0; turn < count; turn++) {
@@ -125,11 +130,14 @@ void site_tree_release(mopla_context *ctx, site_tree *tree)
 typedef struct query {
     const site_tree *tree;
     const double *at;
-    int32_t turn;
+    int32_t turn; /* only sites before this count; or, if it is NO_TURN, all but `left_out` */
+    int32_t left_out;
     int count;
     int32_t *nearest;
-    double gaps[MOST_NEIGHBOURS];
+    double *gaps;
 } query;
+
+enum { NO_TURN = -1 };
 
 static void offer(query *q, int32_t site)
 {
@@ -149,7 +157,7 @@ static void visit(query *q, const tree_node *node)
 {
     if (!node->second) {
         for (int32_t site = node->first; site < node->end; site++)
-            if (q->tree->turns[site] < q->turn)
+            if (q->turn == NO_TURN ? site != q->left_out : q->tree->turns[site] < q->turn)
                 offer(q, site);
         return;
     }
@@ -157,16 +165,28 @@ static void visit(query *q, const tree_node *node)
     const double gaps[] = {gap_to(q->tree, q->at, halves[0]->low, halves[0]->high),
                            gap_to(q->tree, q->at, halves[1]->low, halves[1]->high)};
     for (int k = 0, half = gaps[1] < gaps[0]; k < 2; k++, half = !half)
-        if (halves[half]->earliest < q->turn && gaps[half] < q->gaps[0])
+        if ((q->turn == NO_TURN || halves[half]->earliest < q->turn) && gaps[half] < q->gaps[0])
             visit(q, halves[half]);
+}
+
+static void answer(query q)
+{
+    double gaps[2 * MOPLA_MAX_NEIGHBOURS];
+    q.gaps = gaps;
+    for (int k = 0; k < q.count; k++) {
+        gaps[k] = INFINITY;
+        q.nearest[k] = -1;
+    }
+    visit(&q, q.tree->nodes);
 }
 
 void site_tree_find_earlier(const site_tree *tree, int32_t site, int count, int32_t *nearest)
 {
-    query q = {tree, tree->places[site].at, tree->turns[site], count, nearest, {0}};
-    for (int k = 0; k < count; k++) {
-        q.gaps[k] = INFINITY;
-        nearest[k] = -1;
-    }
-    visit(&q, tree->nodes);
+    answer((query){tree, tree->places[site].at, tree->turns[site], .count = count, .nearest = nearest});
+}
+
+void site_tree_find_nearest(const site_tree *tree, const site_point *place, int32_t left_out, int count,
+                            int32_t *nearest)
+{
+    answer((query){tree, place->at, NO_TURN, left_out, count, .nearest = nearest});
 }

@@ -52,11 +52,11 @@ static mopla_status sum_batch(kriging *k)
 mopla_status kriging_sum(kriging *k, int64_t first)
 {
     mopla_context *ctx = k->t->ctx;
-    const int64_t m = k->targets->sites.count, count = min64(k->batch, m - first);
+    const int64_t m = k->targets->count, count = min64(k->batch, m - first);
     PASS(cholesky_call_monitor(ctx, &k->geo->options, (double)first / (double)m));
     k->first = first;
     k->end = first + count;
-    k->block.cols = (points){k->all.x + first, k->all.stride};
+    k->block.cols = (points){k->all.x + first, k->all.stride, k->all.axes};
     k->V.cols = k->sums.cols = (int)count;
     k->strips = (int)min64(count, k->t->traits.workers);
     return context_agree(ctx, sum_batch(k));
@@ -78,14 +78,14 @@ static double variance_at_site(const mopla_geo *geo, double *terms)
     return host_dot(geo->terms, terms, terms);
 }
 
-/* With the nugget tau, C is at least k k' + tau I, which bounds the variance by tau / (k' k + tau). */
+/* With noise of at least tau, C is at least k k' + tau I, which bounds the variance by tau / (k' k + tau). */
 kriged kriging_finish(const kriging *k, int64_t target)
 {
     const mopla_geo *geo = k->geo;
     const int64_t site = k->targets->neighbours[target].site;
-    const double squares = squares_after(&k->sums, k->fetched)[target - k->first], tau = geo->A->whole.nugget;
+    const double squares = squares_after(&k->sums, k->fetched)[target - k->first], tau = geo_least_noise(geo);
     double terms[MAX_TERMS], *sums = k->fetched + (target - k->first) * k->sums.rows;
-    geo_terms(geo, &k->targets->sites, target, terms);
+    memcpy(terms, target_terms(geo, k->targets, target), (size_t)geo->terms * sizeof *terms);
     const double trend = host_dot(geo->terms, terms, geo->trend);
     for (int j = 0; j < geo->terms && site >= 0; j++)
         terms[j] -= geo->design[site + j * geo->n];
@@ -125,7 +125,7 @@ mopla_status kriging_begin(kriging *k, const mopla_geo *geo, const target_set *t
 {
     mopla_context *ctx = geo->ctx;
     const tiling *t = &geo->factor->L.tiling;
-    const int64_t m = targets->sites.count;
+    const int64_t m = targets->count;
     *k = (kriging){.geo = geo,
                    .targets = targets,
                    .coefficients = w->coefficients,
@@ -134,8 +134,8 @@ mopla_status kriging_begin(kriging *k, const mopla_geo *geo, const target_set *t
                    .batch = min64(m, geo->factor->low_rank ? 256 : max64(t->size, 256)),
                    .t = t,
                    .block = geo->A->whole};
-    k->block.nugget = 0;
-    PASS(context_agree(ctx, points_create(ctx, m, targets->places, &k->all)));
+    k->block.nugget = k->block.noise_weight = 0;
+    PASS(context_agree(ctx, points_create(ctx, &geo->A->metric, m, targets->places, &k->all)));
     return context_agree(ctx, prepare(k, w->residuals));
 }
 

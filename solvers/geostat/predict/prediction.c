@@ -4,6 +4,7 @@
  *
  * A batch that fails is done again with a tighter factor; those before it stand. */
 #include "solvers/geostat/predict/kriging.h"
+#include "solvers/geostat/predict/local.h"
 
 /* The errors are to first order, which holds while C^-1 E is small. */
 static const double largest_distortion = 0.25;
@@ -39,7 +40,7 @@ static double distortion_of(const prediction *p)
  * is as far from them, and a variance falls at most as the square of the distance. */
 static double variance_at_least(const prediction *p, const neighbour *near, const kriged *result)
 {
-    const double tau = p->geo->A->whole.nugget, bound = p->with_variances && near->site < 0
+    const double tau = geo_least_noise(p->geo), bound = p->with_variances && near->site < 0
                                                             ? tau / ((double)p->geo->n + tau)
                                                             : result->variance;
     return fmax(bound, near->close ? least_variance : 1e-4 / p->w->inverse_trace);
@@ -73,16 +74,17 @@ static double excess_at(const prediction *p, const neighbour *near, const kriged
 
 static void take_batch(prediction *p, const kriging *k)
 {
-    const int64_t m = p->targets->sites.count;
+    const int64_t m = p->targets->count;
     for (int64_t i = k->first; i < k->end; i++) {
         const neighbour *near = &p->targets->neighbours[i];
         const kriged result = kriging_finish(k, i);
+        const int64_t index = p->targets->places[i].index;
         for (int64_t column = 0; column < p->count; column++)
-            p->means[i + column * m] =
+            p->means[index + column * m] =
                 result.trend + (result.predictions[column] +
                                 (near->site < 0 ? 0 : p->values[near->site + column * p->geo->n]));
         if (p->variances)
-            p->variances[i] = result.variance * p->c->variance;
+            p->variances[index] = result.variance * p->c->variance;
         if (p->geo->automatic)
             p->excess = fmax(p->excess, excess_at(p, near, &result));
     }
@@ -101,7 +103,7 @@ static mopla_status predict_rest(prediction *p)
         return MOPLA_OK;
     TRY(kriging_begin(&k, p->geo, p->targets, w,
                       w->error_probes && !p->with_variances ? w->error_probes : w->width, p->with_variances));
-    for (; p->done < p->targets->sites.count; p->done = k.end) {
+    for (; p->done < p->targets->count; p->done = k.end) {
         TRY(kriging_sum(&k, p->done));
         take_batch(p, &k);
         p->excess = largest_error(ctx, p->excess);
@@ -124,7 +126,7 @@ static mopla_status predict_until_right(prediction *p)
             return status;
         }
         PASS(predict_rest(p));
-        if (p->done == p->targets->sites.count)
+        if (p->done == p->targets->count)
             break;
         if (!p->with_variances) {
             p->with_variances = true;
@@ -155,7 +157,10 @@ mopla_status geo_predict(mopla_geo *geo, const mopla_covariance *c, const target
                     .variances = variances,
                     .with_variances = variances};
     PASS(CHECK_SAME(geo->ctx, "choice of variances or none", p.with_variances));
-    const mopla_status status = targets->sites.count > 0 ? predict_until_right(&p) : MOPLA_OK;
+    const mopla_status status = targets->count == 0 ? MOPLA_OK
+                                : geo->factor
+                                    ? predict_until_right(&p)
+                                    : krige_locally(geo, c, targets, count, p.values, means, variances);
     weights_release(geo->ctx, &others);
     return status;
 }
@@ -169,11 +174,11 @@ mopla_status mopla_geo_predict(mopla_geo *geo, const mopla_covariance *given,
     mopla_status status;
     mopla_covariance c;
     target_set targets;
-    PASS(context_agree(ctx, covariance_read(ctx, given, false, &c)));
-    TRY(targets_read(geo, &c, given_targets, &targets));
-    TRY(context_agree(
-        ctx, means || targets.sites.count == 0 ? MOPLA_OK : INVALID(ctx, "the place for the means is NULL")));
-    TRY(geo_evaluate(geo, &c));
+    PASS(geo_read_covariance(geo, given, false, &c));
+    TRY(targets_read(geo, given_targets, &targets));
+    TRY(context_agree(ctx, means || targets.count == 0 ? MOPLA_OK
+                                                       : INVALID(ctx, "the place for the means is NULL")));
+    TRY(targets_evaluate(geo, &c, &targets));
     TRY(geo_predict(geo, &c, &targets, 1, NULL, means, variances));
 done:
     targets_release(ctx, &targets);

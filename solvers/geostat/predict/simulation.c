@@ -3,6 +3,7 @@
 #include "core/memory.h"
 #include "core/random.h"
 #include "dense/cholesky/tile_choice.h"
+#include "solvers/geostat/neighbours/fields.h"
 #include "solvers/geostat/predict/kriging.h"
 
 /* Without a nugget, sites in one place have one value: keep one of each, and note it for the others. */
@@ -12,20 +13,11 @@ static int64_t merge_duplicates(int64_t count, bool merge, site_point *places, i
     sort_by_position(count, places);
     for (int64_t k = 0; k < count; k++) {
         const site_point place = places[k];
-        if (!merge || kept == 0 || !same_position(&places[kept - 1], &place))
+        if (!merge || kept == 0 || !are_duplicates(&places[kept - 1], &place))
             places[kept++] = place;
         kept_as[place.index] = places[kept - 1].index;
     }
     return kept;
-}
-
-/* fields = L e, on the host. */
-static mopla_status draw(cholesky *factor, uint64_t seed, int64_t replicas, double *fields)
-{
-    const int64_t n = factor->base.info.rows;
-    for (int64_t k = 0; k < n * replicas; k++)
-        fields[k] = random_normal(random_mix(seed) + 1 + (uint64_t)(k / n), k % n);
-    return columns_multiply(factor, false, replicas, fields);
 }
 
 /* Any combination of a field's values has its variance to within the norm of C^-1 E, which is what the
@@ -46,38 +38,72 @@ static mopla_status factor_for_fields(covariance_matrix *A, const mopla_covarian
     }
 }
 
-/* Fields at places whose indices run from 0 to count - 1, by those. The places are overwritten. */
-static mopla_status simulate(mopla_context *ctx, int64_t count, site_point *places, const mopla_covariance *c,
-                             mopla_cholesky_options options, bool automatic, uint64_t seed, int64_t replicas,
-                             double *values)
+typedef struct simulation {
+    mopla_context *ctx;
+    site_space space;
+    const mopla_covariance *c;
+    mopla_cholesky_options options;
+    bool automatic;
+    uint64_t seed;
+    int64_t replicas;
+} simulation;
+
+/* fields = L e, on the host, for the factor or for what stands for it under the neighbour likelihood. */
+static mopla_status draw(const simulation *s, covariance_matrix *A, int64_t tile_size,
+                         const site_point *mapped, double *fields)
 {
+    const int64_t n = A->base.info.rows;
+    cholesky *factor = NULL;
+    mopla_status status;
+    for (int64_t k = 0; k < n * s->replicas; k++)
+        fields[k] = random_normal(random_mix(s->seed) + 1 + (uint64_t)(k / n), k % n);
+    if (s->c->likelihood != MOPLA_LIKELIHOOD_NEIGHBOURS) {
+        status = factor_for_fields(A, s->c, s->options, s->automatic, &factor);
+        if (!turns_to_neighbours(s->ctx, n, s->c, status)) {
+            status = status == MOPLA_OK ? columns_multiply(factor, false, s->replicas, fields) : status;
+            mopla_operator_destroy((mopla_operator *)factor);
+            return status;
+        }
+    }
+    PASS(covariance_matrix_set_unit(A, s->c));
+    status = neighbours_colour(A, tile_size, mapped, s->c->neighbours, s->replicas, fields);
+    return status == MOPLA_NOT_DEFINITE ? explain_singular(s->ctx, s->c) : status;
+}
+
+/* Fields at places whose indices run from 0 to count - 1, by those. The places are overwritten. */
+static mopla_status simulate(const simulation *s, int64_t count, site_point *places, double *values)
+{
+    mopla_context *ctx = s->ctx;
     mopla_status status;
     int64_t *kept_as = NULL, tile_size = 0;
     double *fields = NULL;
+    site_point *mapped = NULL;
     covariance_matrix *A = NULL;
-    cholesky *factor = NULL;
-    PASS(CHECK_SAME(ctx, "seed and number of replicas", (double)(seed >> 32), (uint32_t)seed,
-                    (double)replicas));
-    PASS(CHECK_SAME(ctx, "accuracy", automatic));
-    PASS(covariance_check_same(ctx, c));
+    PASS(CHECK_SAME(ctx, "seed and number of replicas", (double)(s->seed >> 32), (uint32_t)s->seed,
+                    (double)s->replicas));
+    PASS(CHECK_SAME(ctx, "accuracy", s->automatic));
+    PASS(covariance_check_same(ctx, s->c));
+    if (count == 0)
+        return MOPLA_OK;
     TRY(context_agree(ctx, HOST_NEW(ctx, count, &kept_as)));
-    const int64_t n = merge_duplicates(count, c->nugget == 0, places, kept_as);
-    TRY(context_agree(ctx, likely_tile_size(ctx, n, &options, &tile_size)));
-    kd_order(n, tile_size, places);
-    TRY(context_agree(ctx, HOST_NEW(ctx, n * replicas, &fields)));
-    TRY(context_agree(ctx, covariance_matrix_create(ctx, n, places, &A)));
-    TRY(factor_for_fields(A, c, options, automatic, &factor));
-    TRY(draw(factor, seed, replicas, fields));
-    for (int64_t r = 0; r < replicas; r++) {
+    const int64_t n = merge_duplicates(count, s->c->nugget == 0, places, kept_as);
+    TRY(context_agree(ctx, likely_tile_size(ctx, n, &s->options, &tile_size)));
+    TRY(context_agree(ctx, HOST_NEW(ctx, n + count, &mapped)));
+    const metric m = metric_rounded(metric_for(metric_identity(s->space, places[0]), s->c));
+    metric_order(&m, n, tile_size, places, mapped, mapped + n);
+    TRY(context_agree(ctx, HOST_NEW(ctx, n * s->replicas, &fields)));
+    TRY(context_agree(ctx, covariance_matrix_create(ctx, s->space, n, places, &A)));
+    TRY(draw(s, A, tile_size, mapped, fields));
+    for (int64_t r = 0; r < s->replicas; r++) {
         for (int64_t k = 0; k < n; k++)
-            values[r * count + places[k].index] = sqrt(c->variance) * fields[r * n + k];
+            values[r * count + places[k].index] = sqrt(s->c->variance) * fields[r * n + k];
         for (int64_t i = 0; i < count; i++)
             values[r * count + i] = values[r * count + kept_as[i]];
     }
 done:
-    mopla_operator_destroy((mopla_operator *)factor);
     mopla_operator_destroy((mopla_operator *)A);
     host_release(ctx, kept_as);
+    host_release(ctx, mapped);
     host_release(ctx, fields);
     return status;
 }
@@ -99,17 +125,17 @@ mopla_status mopla_geo_simulate(mopla_context *ctx, const mopla_sites *given,
 {
     mopla_sites sites;
     mopla_covariance c;
-    mopla_cholesky_options options;
-    bool automatic = false;
+    simulation s = {ctx, .c = &c, .seed = seed, .replicas = replicas};
     mopla_status status;
     site_point *places = NULL;
     PASS(sites_read_together(ctx, "site", given, &sites));
-    PASS(context_agree(ctx, covariance_read(ctx, parameters, false, &c)));
-    PASS(context_agree(ctx, accuracy_read_options(ctx, given_options, &options, &automatic)));
+    s.space = space_of(&sites);
+    PASS(context_agree(ctx, covariance_read(ctx, parameters, s.space, false, &c)));
+    PASS(context_agree(ctx, accuracy_read_options(ctx, given_options, &s.options, &s.automatic)));
     PASS(context_agree(ctx, check_request(ctx, sites.count, replicas, 4, values)));
     TRY(context_agree(ctx, HOST_NEW(ctx, sites.count, &places)));
     sites_locate(&sites, places);
-    TRY(simulate(ctx, sites.count, places, &c, options, automatic, seed, replicas, values));
+    TRY(simulate(&s, sites.count, places, values));
 done:
     host_release(ctx, places);
     return status;
@@ -120,7 +146,7 @@ static mopla_status condition(mopla_geo *geo, const mopla_covariance *c, const t
                               int64_t replicas, const double *joint, double *values)
 {
     mopla_context *ctx = geo->ctx;
-    const int64_t n = geo->n, m = targets->sites.count;
+    const int64_t n = geo->n, m = targets->count;
     mopla_status status;
     double *misses = NULL;
     TRY(context_agree(ctx, HOST_NEW(ctx, n * replicas, &misses)));
@@ -140,7 +166,10 @@ static mopla_status simulate_at_targets(mopla_geo *geo, const mopla_covariance *
                                         uint64_t seed, int64_t replicas, double *values)
 {
     mopla_context *ctx = geo->ctx;
-    const int64_t m = targets->sites.count, both = m + geo->n;
+    const int64_t m = targets->count, both = m + geo->n;
+    mopla_covariance alike = *c;
+    alike.likelihood = geo->factor ? MOPLA_LIKELIHOOD_EXACT : MOPLA_LIKELIHOOD_NEIGHBOURS;
+    const simulation s = {ctx, geo->ordered_by.space, &alike, geo->options, geo->automatic, seed, replicas};
     mopla_status status;
     site_point *places = NULL;
     double *joint = NULL;
@@ -148,9 +177,9 @@ static mopla_status simulate_at_targets(mopla_geo *geo, const mopla_covariance *
     TRY(context_agree(ctx, HOST_NEW(ctx, both * replicas, &joint)));
     for (int64_t i = 0; i < both; i++) {
         places[i] = i < m ? targets->places[i] : geo->places[i - m];
-        places[i].index = i;
+        places[i].index = i < m ? places[i].index : i;
     }
-    TRY(simulate(ctx, both, places, c, geo->options, geo->automatic, seed, replicas, joint));
+    TRY(simulate(&s, both, places, joint));
     TRY(condition(geo, c, targets, replicas, joint, values));
 done:
     host_release(ctx, places);
@@ -168,12 +197,12 @@ mopla_status mopla_geo_simulate_conditional(mopla_geo *geo, const mopla_covarian
     mopla_status status;
     mopla_covariance c;
     target_set targets;
-    PASS(context_agree(ctx, covariance_read(ctx, parameters, false, &c)));
-    TRY(targets_read(geo, &c, given, &targets));
-    const int64_t m = targets.sites.count;
+    PASS(geo_read_covariance(geo, parameters, false, &c));
+    TRY(targets_read(geo, given, &targets));
+    const int64_t m = targets.count;
     TRY(context_agree(ctx,
                       check_request(ctx, m > 0 ? m + geo->n : 0, replicas, geo->automatic ? 6 : 4, values)));
-    TRY(geo_evaluate(geo, &c));
+    TRY(targets_evaluate(geo, &c, &targets));
     if (m > 0 && replicas > 0)
         TRY(simulate_at_targets(geo, &c, &targets, seed, replicas, values));
 done:

@@ -13,6 +13,8 @@ static mopla_status check_kind(const mopla_geo *geo, const mopla_sites *targets)
         return INVALID(
             geo->ctx, "the targets must have the data's %d coordinate(s)%s and %" PRId64 " covariate(s)",
             geo->shape.dimensions, geo->shape.on_sphere ? " on the sphere" : "", geo->shape.covariate_count);
+    if (space_of(targets).has_time != geo->ordered_by.space.has_time && targets->count > 0)
+        return INVALID(geo->ctx, "the targets must have times if the data do, and otherwise none");
     return MOPLA_OK;
 }
 
@@ -39,54 +41,78 @@ static const site_point *find_nearest(int64_t n, const site_point *sorted, const
 
 /* A grid's points are seldom the same bits as the same points read from a file. Near the origin it is the
  * range that tells what is negligible, unless the field is so rough that no distance is. */
-static bool is_same_but_for_rounding(const mopla_covariance *c, const site_point *a, const site_point *b)
+static bool is_same_but_for_rounding(const mopla_covariance *c, site_space space, const site_point *a,
+                                     const site_point *b)
 {
-    const double least = c->kernel == MOPLA_KERNEL_MATERN && c->smoothness < 0.5 ? 0 : c->range;
-    for (int axis = 0; axis < 3; axis++)
+    const bool is_rough = c->kernel == MOPLA_KERNEL_MATERN && c->smoothness < 0.5;
+    for (int axis = 0; axis < MOST_AXES; axis++) {
+        const double least = is_rough ? 0 : axis < space.axes ? c->range / fmax(c->ratio, 1) : c->time_range;
         if (fabs(a->at[axis] - b->at[axis]) > 4 * DBL_EPSILON * (fabs(a->at[axis]) + least))
             return false;
+    }
     return true;
 }
 
 static void find_neighbours(const mopla_geo *geo, const mopla_covariance *c, site_point *sorted,
                             target_set *t)
 {
-    const double reach = fmin(exp(log_spacing(geo->n, geo->places)), c->range) / 100;
+    const double reach = fmin(exp(log_spacing(geo->n, geo->mapped)), c->range) / 100;
     for (int64_t i = 0; i < geo->n; i++) {
-        sorted[i] = geo->places[i];
+        sorted[i] = geo->mapped[i];
         sorted[i].index = i;
     }
     sort_by_position(geo->n, sorted);
-    for (int64_t i = 0; i < t->sites.count; i++) {
-        const site_point *nearest = find_nearest(geo->n, sorted, &t->places[i], reach);
-        const bool known = nearest && c->nugget == 0 && is_same_but_for_rounding(c, nearest, &t->places[i]);
+    for (int64_t i = 0; i < t->count; i++) {
+        site_point mapped;
+        metric_map(&geo->ordered_by, 1, &t->places[i], &mapped);
+        const site_point *nearest = find_nearest(geo->n, sorted, &mapped, reach),
+                         *site = nearest ? &geo->places[nearest->index] : NULL;
+        const bool known = site && c->nugget == 0 && site->noise == 0 &&
+                           is_same_but_for_rounding(c, geo->ordered_by.space, site, &t->places[i]);
         t->neighbours[i] = (neighbour){known ? nearest->index : -1, nearest};
         if (known)
-            memcpy(t->places[i].at, nearest->at, sizeof nearest->at);
+            memcpy(t->places[i].at, site->at, sizeof site->at);
     }
 }
 
-mopla_status targets_read(const mopla_geo *geo, const mopla_covariance *c, const mopla_sites *given,
-                          target_set *t)
+mopla_status targets_evaluate(mopla_geo *geo, const mopla_covariance *c, target_set *t)
+{
+    mopla_status status;
+    site_point *work = NULL;
+    PASS(geo_evaluate(geo, c));
+    TRY(context_agree(geo->ctx, HOST_NEW(geo->ctx, max64(geo->n, 2 * t->count), &work)));
+    metric_order(&geo->ordered_by, t->count, geo->tile_size, t->places, work, work + t->count);
+    find_neighbours(geo, c, work, t);
+done:
+    host_release(geo->ctx, work);
+    return status;
+}
+
+mopla_status targets_create(const mopla_geo *geo, int64_t count, target_set *t)
 {
     mopla_context *ctx = geo->ctx;
-    mopla_status status;
-    site_point *sorted = NULL;
+    *t = (target_set){.count = count};
+    PASS(context_agree(ctx, HOST_NEW(ctx, count, &t->places)));
+    PASS(context_agree(ctx, HOST_NEW(ctx, count * geo->terms, &t->terms)));
+    return context_agree(ctx, HOST_NEW(ctx, count, &t->neighbours));
+}
+
+mopla_status targets_read(const mopla_geo *geo, const mopla_sites *given, target_set *t)
+{
+    mopla_sites sites;
     *t = (target_set){0};
-    PASS(sites_read_together(ctx, "target", given, &t->sites));
-    PASS(context_agree(ctx, check_kind(geo, &t->sites)));
-    TRY(context_agree(ctx, HOST_NEW(ctx, t->sites.count, &t->places)));
-    TRY(context_agree(ctx, HOST_NEW(ctx, t->sites.count, &t->neighbours)));
-    TRY(context_agree(ctx, HOST_NEW(ctx, geo->n, &sorted)));
-    sites_locate(&t->sites, t->places);
-    find_neighbours(geo, c, sorted, t);
-done:
-    host_release(ctx, sorted);
-    return status;
+    PASS(sites_read_together(geo->ctx, "target", given, &sites));
+    PASS(context_agree(geo->ctx, check_kind(geo, &sites)));
+    PASS(targets_create(geo, sites.count, t));
+    sites_locate(&sites, t->places);
+    for (int64_t i = 0; i < t->count; i++)
+        geo_terms(geo, &sites, i, t->terms + i * geo->terms);
+    return MOPLA_OK;
 }
 
 void targets_release(mopla_context *ctx, target_set *t)
 {
     host_release(ctx, t->places);
+    host_release(ctx, t->terms);
     host_release(ctx, t->neighbours);
 }

@@ -97,8 +97,8 @@ START_TEST(targets_at_the_sites_get_the_data_at_any_accuracy)
 /* The mean is 2 h, and its slope has the variance 1/2, from two values that are all but independent. */
 START_TEST(a_target_at_a_site_keeps_its_own_covariates)
 {
-    const mopla_sites sites = {sizeof sites, 2, 1, false, VECTOR(0, 100), 1, VECTOR(1, -1)},
-                      target_site = {sizeof sites, 1, 1, false, VECTOR(0), 1, VECTOR(4)};
+    const mopla_sites sites = {sizeof sites, 2, 1, false, VECTOR(0, 100), 1, .covariates = VECTOR(1, -1)},
+                      target_site = {sizeof sites, 1, 1, false, VECTOR(0), 1, .covariates = VECTOR(4)};
     const mopla_covariance c = matern(1, 1, 0.5, 0);
     double mean, variance;
     OK(mopla_geo_predict(geo_of(sites, VECTOR(3, -1), MOPLA_MEAN_ZERO), &c, &target_site, &mean, &variance));

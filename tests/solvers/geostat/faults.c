@@ -20,7 +20,8 @@ static mopla_status predict_and_tighten(job *j)
 
 static mopla_status examine_sites(job *j)
 {
-    const mopla_sites sites = {sizeof sites, 4, 2, true, VECTOR(170, 0, 190, 1, 185, 7, -170, 1), 0, NULL};
+    const mopla_sites sites = {sizeof sites,        4, 2, true, VECTOR(170, 0, 190, 1, 185, 7, -170, 1),
+                               .covariate_count = 0};
     const double values[] = {1, 2, 4, 2};
     int64_t first[4];
     double west;
@@ -30,12 +31,28 @@ static mopla_status examine_sites(job *j)
     return mopla_geo_create(j->ctx, &sites, values, MOPLA_MEAN_LINEAR, NULL, &j->geo);
 }
 
+static mopla_status use_neighbours(job *j)
+{
+    mopla_sites sites = mopla_sites_from(4, 1, VECTOR(0, 1, 3.2, 4));
+    mopla_covariance c = squared_exponential(NAN, 1, 0);
+    double values[4];
+    sites.times = VECTOR(0, 5, 1, 2);
+    c.time_range = 3;
+    c.likelihood = MOPLA_LIKELIHOOD_NEIGHBOURS;
+    c.reml = true;
+    STEP(job_begin(j));
+    STEP(mopla_geo_create(j->ctx, &sites, VECTOR(1, -2, 3, 1), MOPLA_MEAN_CONSTANT, NULL, &j->geo));
+    STEP(mopla_geo_fit(j->geo, &c,
+                       &(mopla_fit_options){sizeof(mopla_fit_options), 9, .standard_errors = false}, NULL));
+    return mopla_geo_simulate_conditional(j->geo, &c, &sites, 1, 1, values);
+}
+
 START_TEST(each_failed_allocation_is_reported_and_leaks_nothing)
 {
-    expect_clean_failures(_i ? examine_sites : predict_and_tighten, 10);
+    expect_clean_failures(_i == 0 ? predict_and_tighten : _i == 1 ? examine_sites : use_neighbours, 10);
 }
 
 TEST_FILE(dense, geo_faults)
 {
-    tcase_add_loop_test(tests, each_failed_allocation_is_reported_and_leaks_nothing, 0, 2);
+    tcase_add_loop_test(tests, each_failed_allocation_is_reported_and_leaks_nothing, 0, 3);
 }

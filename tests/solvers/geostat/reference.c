@@ -2,12 +2,19 @@
 
 typedef long double real;
 
-static real covariance_between(const mopla_covariance *c, int dimensions, const double *a, const double *b)
+static real covariance_between(const mopla_covariance *c, const mopla_sites *a, int64_t i,
+                               const mopla_sites *b, int64_t j)
 {
-    real squares = 0;
-    for (int axis = 0; axis < dimensions; axis++)
-        squares += ((real)a[axis] - b[axis]) * ((real)a[axis] - b[axis]);
-    const real x = sqrtl(squares) / c->range;
+    const real angle = c->angle * acosl(-1) / 180, ratio = c->ratio > 0 ? c->ratio : 1;
+    real d[3] = {0};
+    for (int axis = 0; axis < a->dimensions; axis++)
+        d[axis] =
+            ((real)a->coordinates[i * a->dimensions + axis] - b->coordinates[j * a->dimensions + axis]) /
+            c->range;
+    const real along = d[0] * cosl(angle) + d[1] * sinl(angle),
+               across = ratio * (d[1] * cosl(angle) - d[0] * sinl(angle)),
+               time = a->times ? ((real)a->times[i] - b->times[j]) / c->time_range : 0,
+               x = sqrtl(along * along + across * across + d[2] * d[2] + time * time);
     if (c->kernel == MOPLA_KERNEL_SQUARED_EXPONENTIAL)
         return c->variance * expl(-x * x);
     return c->variance * (1 + (c->smoothness > 1 ? x : 0) + (c->smoothness > 2 ? x * x / 3 : 0)) * expl(-x);
@@ -63,14 +70,12 @@ typedef struct solved_field {
 static solved_field solve_field(const field_problem *p)
 {
     const int64_t n = p->sites.count, terms = position_terms(p) + p->sites.covariate_count;
-    const int d = p->sites.dimensions;
     real *L = scratch(n * (n + terms + 1) + terms * (terms + 1), sizeof *L), *X = L + n * n,
          *y = X + n * terms, *G = y + n, *shares = G + terms * terms;
     for (int64_t i = 0; i < n; i++) {
         for (int64_t j = 0; j <= i; j++)
-            L[i * n + j] =
-                covariance_between(&p->c, d, p->sites.coordinates + i * d, p->sites.coordinates + j * d);
-        L[i * n + i] += p->c.nugget;
+            L[i * n + j] = covariance_between(&p->c, &p->sites, i, &p->sites, j);
+        L[i * n + i] += (real)p->c.nugget + (p->sites.noise ? p->sites.noise[i] : 0);
         for (int64_t k = 0; k < terms; k++)
             X[k * n + i] = term_at(p, &p->sites, i, k);
         y[i] = p->values[i];
@@ -83,23 +88,24 @@ static solved_field solve_field(const field_problem *p)
             G[k * terms + j] = dot(n, X + k * n, X + j * n);
         shares[k] = dot(n, X + k * n, y);
     }
-    factor(terms, G);
+    const real of_mean = factor(terms, G);
     forward(terms, G, terms, shares);
-    return (solved_field){n, terms, L, X, G, y, shares, log_determinant};
+    return (solved_field){n, terms, L, X, G, y, shares, log_determinant + (p->c.reml ? of_mean : 0)};
 }
 
 field_answer reference_answer(const field_problem *p)
 {
     const solved_field s = solve_field(p);
     const int64_t n = s.n, m = p->targets.count;
-    const int d = p->sites.dimensions;
     const real squares = dot(n, s.y, s.y) - dot(s.terms, s.shares, s.shares);
-    const field_answer answer = {(double)(-((real)n * logl(2 * acosl(-1)) + s.log_determinant + squares) / 2),
+    const field_answer answer = {(double)(-((real)(n - (p->c.reml ? s.terms : 0)) * logl(2 * acosl(-1)) +
+                                            s.log_determinant + squares) /
+                                          2),
                                  filled(m, 0), filled(m, 0)};
     real *v = scratch(n + s.terms, sizeof *v), *left = v + n;
     for (int64_t t = 0; t < m; t++) {
         for (int64_t i = 0; i < n; i++)
-            v[i] = covariance_between(&p->c, d, p->sites.coordinates + i * d, p->targets.coordinates + t * d);
+            v[i] = covariance_between(&p->c, &p->sites, i, &p->targets, t);
         forward(n, s.L, n, v);
         for (int64_t k = 0; k < s.terms; k++)
             left[k] = term_at(p, &p->targets, t, k) - dot(n, s.X + k * n, v);
@@ -140,6 +146,29 @@ field_problem drawn_field(int64_t n, int64_t targets, mopla_covariance c)
     double *values = filled(n, 0);
     OK(mopla_geo_simulate(ctx, &sites, &c, &exact, 1, 1, values));
     return (field_problem){sites, random_sites(targets, 2), values, MOPLA_MEAN_CONSTANT, c};
+}
+
+field_problem field_with(int features, int64_t n, int64_t targets)
+{
+    const mopla_cholesky_options exact = factoring_at(0, 0);
+    double *values = filled(n, 0), *noise = random_values(n);
+    field_problem p = {random_sites(n, 2), random_sites(targets, 2), values, MOPLA_MEAN_LINEAR,
+                       matern(2, 0.2, 1.5, 0.05)};
+    p.c.reml = features & REML;
+    if (features & ANISOTROPY) {
+        p.c.ratio = 3;
+        p.c.angle = 125;
+    }
+    if (features & TIMES) {
+        p.sites.times = random_values(n);
+        p.targets.times = random_values(targets);
+        p.c.time_range = 1.5;
+    }
+    for (int64_t i = 0; i < n; i++)
+        noise[i] = fmax(noise[i], 0) / 2;
+    p.sites.noise = features & KNOWN_NOISE ? noise : NULL;
+    OK(mopla_geo_simulate(ctx, &p.sites, &p.c, &exact, 1, 1, values));
+    return p;
 }
 
 field_answer answer_with(const field_problem *p, const mopla_cholesky_options *options)

@@ -37,6 +37,10 @@ mopla_sites random_sites(int64_t n, int dimensions);
 /* Random sites and targets on the unit square, with values drawn in FP64 and a constant mean. */
 field_problem drawn_field(int64_t n, int64_t targets, mopla_covariance c);
 
+/* The same with a linear mean, and with those of these features that are asked for. */
+enum { ANISOTROPY = 1, TIMES = 2, KNOWN_NOISE = 4, REML = 8, ALL_FEATURES = 15 };
+field_problem field_with(int features, int64_t n, int64_t targets);
+
 /* The predictions, and then the likelihood, each from data of their own. */
 field_answer answer_with(const field_problem *p, const mopla_cholesky_options *options);
 

@@ -5,8 +5,13 @@
  */
 START_TEST(a_fit_refuses_repeated_rows_and_names_them)
 {
-    const mopla_sites sites = {
-        sizeof sites, 8, 1, false, VECTOR(0, 1, 2, 0, 3, 0, 2, 2), 1, VECTOR(1, 0, 5, 2, 1, 3, 5, 5)};
+    const mopla_sites sites = {sizeof sites,
+                               8,
+                               1,
+                               false,
+                               VECTOR(0, 1, 2, 0, 3, 0, 2, 2),
+                               1,
+                               .covariates = VECTOR(1, 0, 5, 2, 1, 3, 5, 5)};
     const double values[] = {3, 3.01, 7, 4, 3, 3, 7, 7};
     int64_t first[8];
     OK(mopla_sites_find_repeats(ctx, &sites, values, first));
