@@ -95,6 +95,7 @@ static mopla_status attempt(cholesky *F, mopla_operator *H, const mopla_cholesky
                    .allowed = F->report.accuracy * a->safe_norm / (double)t->count / (mixed ? 2 : 1),
                    .narrowest = mixed ? t->traits.narrowest : MOPLA_CLASS_FP64,
                    .low_rank = F->low_rank && F->report.accuracy > 0};
+    F->allowed = f.allowed;
     PASS(factor_run(&f));
     if (f.failed_pivot && !f.rounded)
         return FAILURE(t->ctx, MOPLA_NOT_DEFINITE,

@@ -13,7 +13,8 @@ typedef struct cholesky {
     mopla_fallback fallback;
     mopla_cholesky_options options;
     mopla_cholesky_info report;
-    double unit; /* an even power of two near the largest entry of the matrix that the tiles factor */
+    double unit;    /* an even power of two near the largest entry of the matrix that the tiles factor */
+    double allowed; /* the error that each tile was allowed, over the unit */
     equilibration scaling; /* has no rows until refinement asks for it */
 } cholesky;
 

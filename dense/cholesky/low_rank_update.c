@@ -1,99 +1,10 @@
-/* The update of one tile where tiles may have low rank. Each term L_ij L_kj' that has such a factor becomes
- * columns of X and Y, as many as its lesser rank, and A_ik - X Y' is compressed. */
+/* The update of one tile where tiles may have low rank: A_ik, less its terms, is compressed. */
 #include "dense/cholesky/factor.h"
+#include "dense/cholesky/terms.h"
 #include "dense/low_rank/cross.h"
 
-/* Of a tile's allowed error, for all the terms that are left out, and for the crosses that stand for A's
- * tile. */
-static const double neglected_share = 0.3, crossed_share = 0.1;
-
-/* Of a tile's norm: an error below this is lost in the rounding of its sketch. */
-static const double sketch_resolution = 1e-14;
-
-/* A term in which one tile or both are dense. */
-static void add_dense_term(const factoring *f, compression *m, int64_t i, int64_t j, int worker)
-{
-    const tiling *t = f->t;
-    const int left_rank = triangle_at(f->L, i, j)->low_rank_form.rank,
-              right_rank = triangle_at(f->L, f->k, j)->low_rank_form.rank;
-    double *scratch = tiling_scratch(t, worker, SCRATCH_OPERAND);
-    const tile *dense_right = &f->row[MOPLA_CLASS_FP64][j];
-    if (left_rank > 0) {
-        const low_rank_tile term = compression_add_terms(m, left_rank),
-                            left = {term.U, tile_of_doubles(scratch, t->size, left_rank, t->size)};
-        triangle_read_low_rank(f->L, i, j, &left, worker);
-        tiling_multiply(t, (tile_product){*dense_right, left.V, term.V, .alpha = 1});
-        return;
-    }
-    const tile left = triangle_operand(f->L, i, j, 0, m->W.rows, MOPLA_FP64, worker);
-    if (right_rank > 0) {
-        const low_rank_tile term = compression_add_terms(m, right_rank);
-        tiling_multiply(t, (tile_product){left, f->row_low_rank[j].V, term.U, .alpha = 1});
-        t->kernels->convert(t->ctx, &f->row_low_rank[j].U, &term.V);
-        return;
-    }
-    tiling_multiply(
-        t, (tile_product){left, *dense_right, m->W, .transpose_B = true, .alpha = -1, .beta = m->has_W});
-    m->has_W = true;
-}
-
-/* Drop a core's last rows or columns while the squares of their entries, over the unit, sum to at most
- * `limit`. Returns that sum. */
-static double trim(tile *core, bool by_rows, double unit, double limit)
-{
-    const double *entries = core->data;
-    int *count = by_rows ? &core->rows : &core->cols;
-    double dropped = 0;
-    for (; *count > 0; --*count) {
-        double squares = dropped;
-        for (int64_t k = 0; k < (by_rows ? core->cols : core->rows); k++) {
-            const double entry =
-                entries[by_rows ? *count - 1 + k * core->leading : k + (*count - 1) * core->leading] / unit;
-            squares += entry * entry;
-        }
-        if (!(squares <= limit))
-            break;
-        dropped = squares;
-    }
-    return dropped;
-}
-
-/* The term U_i (V_i' V_k) U_k'. Both U are orthonormal, so what is trimmed from the core is the error, which
- * may be up to `limit`; it is returned. Only a host that need not wait for the core looks at it. */
-static double add_low_rank_term(const factoring *f, compression *m, int64_t i, int64_t j, double limit,
-                                int worker)
-{
-    const tiling *t = f->t;
-    const stored_tile stored = triangle_fetch(f->L, i, j, worker);
-    const low_rank_tile *right = &f->row_low_rank[j];
-    low_rank_tile left = low_rank_at(tiling_scratch(t, worker, SCRATCH_OPERAND), m->W.rows, (int)t->size,
-                                     stored.low_rank_form.rank);
-    tile core = tile_of_doubles(m->small, left.V.cols, right->V.cols, left.V.cols);
-    double squares = 0;
-    left.U.cols = 0; /* until it is known how many are needed */
-    low_rank_unpack(t, &stored.low_rank_form, stored.data, &left);
-    tiling_multiply(t, (tile_product){left.V, right->V, core, true, .alpha = 1});
-    if (!f->group.capacity) {
-        const bool by_rows = core.rows <= core.cols;
-        squares = trim(&core, by_rows, f->unit, 0.75 * limit * limit);
-        squares += trim(&core, !by_rows, f->unit, limit * limit - squares);
-    }
-    if (core.rows == 0 || core.cols == 0)
-        return sqrt(squares);
-    const bool keeps_left = core.rows <= core.cols;
-    const low_rank_tile term = compression_add_terms(m, keeps_left ? core.rows : core.cols);
-    const tile U_i = keeps_left ? term.U : tile_part(left.U, 0, 0, left.U.rows, core.rows),
-               U_k = tile_part(right->U, 0, 0, right->U.rows, core.cols);
-    low_rank_unpack(t, &stored.low_rank_form, stored.data,
-                    &(low_rank_tile){U_i, tile_part(left.V, 0, 0, left.V.rows, 0)});
-    if (keeps_left) {
-        tiling_multiply(t, (tile_product){U_k, core, term.V, .transpose_B = true, .alpha = 1});
-    } else {
-        tiling_multiply(t, (tile_product){U_i, core, term.U, .alpha = 1});
-        t->kernels->convert(t->ctx, &U_k, &term.V);
-    }
-    return sqrt(squares);
-}
+/* Of a tile's norm: an allowed error below this is lost in the rounding of its sketch. */
+static const double sketch_resolution = 1e-13;
 
 /* Tiles lie in the panel as they come, so that no more of it is touched than they need. */
 static double *take_from_panel(factoring *f, int64_t entries)
@@ -111,23 +22,23 @@ static bool is_negligible(const factoring *f, int64_t i)
 static mopla_status gather_terms(const factoring *f, compression *m, int64_t i, int worker)
 {
     const int64_t k = f->k;
-    const double allowed = crossed_share * f->allowed;
+    const int64_t size = f->t->size;
     bool crossed = false;
-    if (f->sketches && allowed > sketch_resolution * f->A_norms[triangle_index(i, k)])
-        PASS(cross_approximate(m, f->A, f->sketches, i, k, allowed, &crossed));
-    if (!crossed)
-        PASS(f->A->kind->fill(f->A, i * f->t->size, k * f->t->size, &m->W));
-    double left = neglected_share * f->allowed;
-    for (int64_t j = 0; j < k; j++) {
-        const double size = update_size_of_term(f->L, i, k, j) / f->unit, limit = left / (double)(k - j);
-        if (!(size > limit))
-            left -= size;
-        else if (triangle_at(f->L, i, j)->low_rank_form.rank > 0 &&
-                 triangle_at(f->L, k, j)->low_rank_form.rank > 0)
-            left -= add_low_rank_term(f, m, i, j, limit, worker);
-        else
-            add_dense_term(f, m, i, j, worker);
+    if (f->sketches && f->allowed > sketch_resolution * f->A_norms[triangle_index(i, k)]) {
+        const sketched_block block = {f->A,
+                                      i * size,
+                                      k * size,
+                                      sketch_of(f->sketches, i, k),
+                                      f->sketches->left,
+                                      tiling_band(f->t, &f->sketches->right, k),
+                                      f->sketches->scale};
+        PASS(cross_approximate(m, &block, f->allowed, &crossed));
     }
+    if (!crossed)
+        PASS(f->A->kind->fill(f->A, i * size, k * size, &m->W));
+    const term_row row = {f->L, k, triangle_at(f->L, k, 0), f->row_low_rank,
+                          .dense = f->row[MOPLA_CLASS_FP64]};
+    terms_subtract(&row, i, f->allowed, m, worker);
     return MOPLA_OK;
 }
 

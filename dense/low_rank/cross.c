@@ -10,8 +10,8 @@
 
 enum { QUIET_STEPS = 2, MOST_CHECKS = 6, LEAST_SIZE_OVER_RANK = 5 };
 
-/* Of the allowed error: a step that removes less is quiet. */
-static const double quiet_share = 0.3;
+/* The crosses' share of a tile's allowed error; and of that, the share below which a step is quiet. */
+static const double crossed_share = 0.1, quiet_share = 0.3;
 
 typedef struct crossing {
     compression *m;
@@ -80,33 +80,30 @@ static mopla_status take_cross(const crossing *c, double least, int *row, double
 }
 
 /* An estimate of ||R||_F over the unit, from the sketch of R = A + X Y'. */
-static double remainder_of(const crossing *c, const tile_sketches *sketches, int64_t i, int64_t j)
+static double remainder_of(const crossing *c, const sketched_block *block)
 {
     const compression *m = c->m;
     const int rank = m->X.cols;
     double entries[SKETCH_ROWS * SKETCH_COLS], squares[SKETCH_COLS];
-    const tile sketch = sketch_of(sketches, i, j),
-               left = tile_of_doubles(m->small, SKETCH_ROWS, rank, SKETCH_ROWS),
+    const tile sketch = block->sketch, left = tile_of_doubles(m->small, SKETCH_ROWS, rank, SKETCH_ROWS),
                right = tile_of_doubles(m->sample, rank, SKETCH_COLS, rank),
                rest = tile_of_doubles(entries, SKETCH_ROWS, SKETCH_COLS, SKETCH_ROWS);
     c->t->kernels->convert(c->t->ctx, &sketch, &rest);
     if (rank > 0) {
-        tiling_multiply(c->t, (tile_product){m->Y, tiling_band(c->t, &sketches->right, j), right, true,
-                                             .alpha = sketches->scale});
-        tiling_multiply(c->t, (tile_product){tile_part(sketches->left, 0, 0, m->X.rows, SKETCH_ROWS), m->X,
-                                             left, true, .alpha = 1 / m->c->unit});
+        tiling_multiply(c->t, (tile_product){m->Y, block->right, right, true, .alpha = block->scale});
+        tiling_multiply(c->t, (tile_product){tile_part(block->left, 0, 0, m->X.rows, SKETCH_ROWS), m->X, left,
+                                             true, .alpha = 1 / m->c->unit});
         tiling_add_product(c->t, m->c->unit, left, false, right, rest);
     }
     c->t->kernels->measure(c->t->ctx, &rest, 1 / m->c->unit, squares);
     return sqrt(sum_of(SKETCH_COLS, squares) / (SKETCH_ROWS * SKETCH_COLS * RANDOM_VARIANCE));
 }
 
-mopla_status cross_approximate(compression *m, mopla_operator *A, const tile_sketches *sketches, int64_t i,
-                               int64_t j, double allowed, bool *found)
+mopla_status cross_approximate(compression *m, const sketched_block *block, double allowed, bool *found)
 {
-    const crossing c = {m, m->c->t, A, i * m->c->t->size, j * m->c->t->size};
+    const crossing c = {m, m->c->t, block->A, block->first_row, block->first_col};
     const int rows = m->W.rows, most = (int)min64(rows, m->W.cols) / LEAST_SIZE_OVER_RANK;
-    double quiet_size = quiet_share * allowed;
+    double quiet_size = quiet_share * crossed_share * allowed;
     *found = false;
     for (int step = 0, row = 0, quiet = 0, checks = 0; step < most && checks < MOST_CHECKS && !*found;
          step++) {
@@ -117,7 +114,7 @@ mopla_status cross_approximate(compression *m, mopla_operator *A, const tile_ske
             row = (int)(random_uniform(7, step) * rows);
         if (quiet < QUIET_STEPS)
             continue;
-        *found = remainder_of(&c, sketches, i, j) <= allowed;
+        *found = remainder_of(&c, block) <= crossed_share * allowed;
         quiet_size /= 2;
         quiet = 0;
         checks++;

@@ -11,9 +11,14 @@ static mopla_status fill(mopla_operator *base, int64_t first_row, int64_t first_
     const bool mirrors = T->leading == 1;
     const tile filled = mirrors ? tile_of_doubles(T->data, T->cols, 1, T->cols) : *T;
     covariance_block block = ((const covariance_matrix *)base)->whole;
-    block.rows.x += mirrors ? first_col : first_row;
-    block.cols.x += mirrors ? first_row : first_col;
-    block.nugget_offset = block.cols.x - block.rows.x;
+    block.rows.x += first_row;
+    block.cols.x += first_col;
+    block.nugget_offset = mirrors ? first_row - first_col : first_col - first_row;
+    if (mirrors) {
+        const points rows = block.rows;
+        block.rows = block.cols;
+        block.cols = rows;
+    }
     base->ctx->backend->geostat->covariance(base->ctx, &block, &filled);
     return MOPLA_OK;
 }
@@ -69,6 +74,14 @@ static mopla_status set_parameters(covariance_matrix *A, const mopla_covariance 
 mopla_status covariance_matrix_set_unit(covariance_matrix *A, const mopla_covariance *c)
 {
     return context_agree(A->base.ctx, set_parameters(A, c, c->variance));
+}
+
+mopla_status covariance_matrix_across(const covariance_matrix *A, int64_t count, const site_point *places,
+                                      covariance_matrix *K)
+{
+    *K = *A;
+    K->whole.nugget = K->whole.noise_weight = 0;
+    return points_create(A->base.ctx, &A->metric, count, places, &K->whole.cols);
 }
 
 mopla_status explain_singular(mopla_context *ctx, const mopla_covariance *c)

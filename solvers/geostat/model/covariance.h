@@ -27,6 +27,11 @@ mopla_status covariance_matrix_set_unit(covariance_matrix *A, const mopla_covari
 mopla_status covariance_matrix_factor(covariance_matrix *A, const mopla_covariance *c,
                                       const mopla_cholesky_options *options, cholesky **factor);
 
+/* K becomes the covariances, without noise, between A's places and others. It is only for filling, and
+ * borrows from A all but K->whole.cols.x, which the caller frees. */
+mopla_status covariance_matrix_across(const covariance_matrix *A, int64_t count, const site_point *places,
+                                      covariance_matrix *K);
+
 /* Add the covariance's parameters, as the cause, to the message of a MOPLA_NOT_DEFINITE. */
 mopla_status explain_singular(mopla_context *ctx, const mopla_covariance *c);
 

@@ -3,21 +3,18 @@
  *
  *     mean = x' beta + v' e,    variance / sigma^2 = 1 - v' v + ||R'^-1 x - Q' v||^2.
  *
- * Without variances, v' e is k' L'^-1 e, which needs no solve for each target. */
+ * Without variances, v' e is k' L'^-1 e, which needs no solve for each target. Many targets get their means
+ * so too, and v' v from the factor's border. */
 #include "solvers/geostat/predict/kriging.h"
 
 #include "core/memory.h"
-#include "solvers/geostat/model/kernels.h"
 
 static mopla_status fill_band(void *data, int64_t i, int worker)
 {
     (void)worker;
-    const kriging *k = data;
-    covariance_block block = k->block;
+    kriging *k = data;
     const tile band = tiling_band(k->t, &k->V, i);
-    block.rows.x += i * k->t->size;
-    k->t->ctx->backend->geostat->covariance(k->t->ctx, &block, &band);
-    return MOPLA_OK;
+    return k->K.base.kind->fill(&k->K.base, i * k->t->size, k->first, &band);
 }
 
 static double *squares_after(const tile *sums, double *memory)
@@ -41,6 +38,12 @@ static mopla_status sum_strip(void *data, int64_t strip, int worker)
 static mopla_status sum_batch(kriging *k)
 {
     mopla_context *ctx = k->t->ctx;
+    if (k->border.F) {
+        double *squares = squares_after(&k->sums, k->fetched);
+        const border_results results = {tile_of_doubles(k->fetched, k->sums.rows, k->sums.cols, k->sums.rows),
+                                        squares, squares + k->sums.cols};
+        return border_solve(&k->border, &k->K.base, k->first, &results);
+    }
     PASS(tiling_batch(k->t, k->t->count, fill_band, k));
     if (k->with_variances)
         PASS(triangle_solve(&k->geo->factor->L, false, &k->V));
@@ -56,7 +59,6 @@ mopla_status kriging_sum(kriging *k, int64_t first)
     PASS(cholesky_call_monitor(ctx, &k->geo->options, (double)first / (double)m));
     k->first = first;
     k->end = first + count;
-    k->block.cols = (points){k->all.x + first, k->all.stride, k->all.axes};
     k->V.cols = k->sums.cols = (int)count;
     k->strips = (int)min64(count, k->t->traits.workers);
     return context_agree(ctx, sum_batch(k));
@@ -96,53 +98,56 @@ kriged kriging_finish(const kriging *k, int64_t target)
                     site >= 0           ? variance_at_site(geo, terms)
                     : k->with_variances ? variance_of(geo, terms, sums + k->count, squares)
                     : tau > 0           ? tau / (squares + tau)
-                                        : 0};
+                                        : 0,
+                    k->border.F ? squares_after(&k->sums, k->fetched)[k->sums.cols + target - k->first] : 0};
 }
 
-static mopla_status prepare(kriging *k, const double *residuals)
+static mopla_status prepare(kriging *k, const double *residuals, bool by_border)
 {
     const mopla_geo *geo = k->geo;
     mopla_context *ctx = geo->ctx;
     const int64_t n = geo->n, batch = k->batch, width = k->count + (k->with_variances ? geo->terms : 0);
-    double *memory;
-    PASS(context_agree(ctx, HOST_NEW(ctx, (width + 1) * batch, &k->fetched)));
-    const mopla_status status = DEVICE_NEW(ctx, n * (batch + width) + (width + 1) * batch, &memory);
-    k->V = tile_of_doubles(memory, n, batch, n);
-    PASS(context_agree(ctx, status));
-    k->weights = tile_of_doubles(memory + n * batch, n, width, n);
-    k->sums = tile_of_doubles(memory + n * (batch + width), width, batch, width);
+    PASS(context_agree(ctx, HOST_NEW(ctx, (width + 2) * batch, &k->fetched)));
+    PASS(context_agree(
+        ctx, DEVICE_NEW(ctx, n * width + (width + 1) * batch + (by_border ? 0 : n * batch), &k->memory)));
+    k->weights = tile_of_doubles(k->memory, n, width, n);
+    k->sums = tile_of_doubles(k->memory + n * width, width, batch, width);
+    k->V = tile_of_doubles(k->memory + n * width + (width + 1) * batch, n, batch, n);
     PASS(context_agree(ctx, ctx->backend->memory->upload(ctx, residuals, k->weights.data,
                                                          (size_t)(n * k->count) * sizeof(double))));
-    if (!k->with_variances)
-        return triangle_solve(&geo->factor->L, true, &k->weights);
-    return ctx->backend->memory->upload(ctx, geo->whitened.Q, tile_column(&k->weights, k->count).data,
-                                        (size_t)(n * geo->terms) * sizeof(double));
+    if (k->with_variances)
+        PASS(context_agree(ctx, ctx->backend->memory->upload(ctx, geo->whitened.Q, k->memory + n * k->count,
+                                                             (size_t)(n * geo->terms) * sizeof(double))));
+    if (by_border || !k->with_variances)
+        PASS(triangle_solve(&geo->factor->L, true, &k->weights));
+    return by_border ? border_create(geo->factor, k->weights, &k->border) : MOPLA_OK;
 }
 
-/* A batch is about a column of tiles, which is as much as the factorisation had as workspace. */
+/* A plain batch is about a column of tiles, which is as much as the factorisation had as workspace. */
 mopla_status kriging_begin(kriging *k, const mopla_geo *geo, const target_set *targets,
                            const kriging_weights *w, int64_t count, bool with_variances)
 {
     mopla_context *ctx = geo->ctx;
-    const tiling *t = &geo->factor->L.tiling;
-    const int64_t m = targets->count;
+    const cholesky *factor = geo->factor;
+    const bool by_border = with_variances && border_pays(factor, targets->count);
     *k = (kriging){.geo = geo,
                    .targets = targets,
                    .coefficients = w->coefficients,
                    .count = count,
                    .with_variances = with_variances,
-                   .batch = min64(m, geo->factor->low_rank ? 256 : max64(t->size, 256)),
-                   .t = t,
-                   .block = geo->A->whole};
-    k->block.nugget = k->block.noise_weight = 0;
-    PASS(context_agree(ctx, points_create(ctx, &geo->A->metric, m, targets->places, &k->all)));
-    return context_agree(ctx, prepare(k, w->residuals));
+                   .batch = min64(targets->count, by_border          ? border_batch(factor)
+                                                  : factor->low_rank ? 256
+                                                                     : max64(factor->L.tiling.size, 256)),
+                   .t = &factor->L.tiling};
+    PASS(context_agree(ctx, covariance_matrix_across(geo->A, targets->count, targets->places, &k->K)));
+    return context_agree(ctx, prepare(k, w->residuals, by_border));
 }
 
 void kriging_end(kriging *k)
 {
     mopla_context *ctx = k->geo->ctx;
+    border_release(&k->border);
     host_release(ctx, k->fetched);
-    device_release(ctx, k->all.x);
-    device_release(ctx, k->V.data);
+    device_release(ctx, k->K.whole.cols.x);
+    device_release(ctx, k->memory);
 }

@@ -2,6 +2,7 @@
 #ifndef MOPLA_SOLVERS_GEOSTAT_PREDICT_KRIGING_H
 #define MOPLA_SOLVERS_GEOSTAT_PREDICT_KRIGING_H
 
+#include "dense/cholesky/border.h"
 #include "solvers/geostat/predict/targets.h"
 
 typedef struct kriging {
@@ -12,13 +13,14 @@ typedef struct kriging {
     bool with_variances;
     int64_t batch, first, end; /* the most targets at a time, and those that were last summed */
     const tiling *t;
-    covariance_block block;
-    points all;   /* the targets, in back-end memory */
-    tile V;       /* n x the batch */
-    tile weights; /* n x (the residuals, and with variances Q) */
-    tile sums;    /* weights' V, and after it each column's squares */
+    covariance_matrix K; /* its rows are the data, and its columns the targets */
+    double *memory;      /* in back-end memory, for these three */
+    tile weights;        /* n x (the residuals, and with variances Q) */
+    tile V;              /* n x the batch, unless the border takes its place */
+    tile sums;           /* weights' V, and after it each column's squares */
+    border border;       /* has no factor unless it is used */
     int strips;
-    double *fetched;
+    double *fetched; /* the sums and the squares, and then the squares of the border's errors */
 } kriging;
 
 /* The prediction at one target. At a site where the field is known, the columns' values there are left to
@@ -27,6 +29,7 @@ typedef struct kriged {
     double trend;              /* that was taken from the data */
     const double *predictions; /* of each column; they last until the next batch */
     double variance;           /* over the model's; if variances are not wanted, a lower bound */
+    double error_squares;      /* of what compression did to the target's correlations */
 } kriged;
 
 /* Prepare to krige the first `count` columns of w. */

@@ -1,6 +1,7 @@
 /* Predictions, and their check. For a target's weights w and a column's a, an error E in C moves the variance
- * by w' E w, which is at most ||w|| ||E w||, and the mean by w' E a, which refinement has measured. FP64's
- * errors are also in the target's own correlations, which have the weight 1.
+ * by w' E w, which is at most ||w|| ||E w||, and the mean by w' E a, which refinement has measured. An error
+ * e in the target's correlations moves the variance by 2 w' e. FP64's errors are also in the target's own
+ * correlations, which have the weight 1.
  *
  * A batch that fails is done again with a tighter factor; those before it stand. */
 #include "solvers/geostat/predict/kriging.h"
@@ -54,7 +55,9 @@ static double excess_at(const prediction *p, const neighbour *near, const kriged
                  all_squares = weight_squares + (near->site < 0);
     double mean_error = 0, variance_error = p->with_variances ? ENTRY_ERROR * all_squares : 0;
     if (p->with_variances && w->error_probes)
-        variance_error += sqrt(weight_squares * probes_mean_square(1, result->predictions + w->error_probes));
+        variance_error +=
+            sqrt(weight_squares) * (sqrt(probes_mean_square(1, result->predictions + w->error_probes)) +
+                                    2 * sqrt(result->error_squares));
     for (int64_t column = 0; column < w->count; column++) {
         const double error =
             ENTRY_ERROR * sqrt(all_squares) * w->sizes[column] +
