@@ -18,7 +18,7 @@ FOLDERS = """
     solvers/krylov/gmres solvers/krylov/bicgstab solvers/krylov/relax solvers/lsqr/band solvers/lsqr
     solvers/pagerank solvers/refine
     solvers/geostat/model solvers/geostat/neighbours solvers/geostat
-    solvers/geostat/fit solvers/geostat/predict
+    solvers/geostat/fit solvers/geostat/predict solvers/geostat/validate
     io io/text io/matrix io/table io/graph io/stored io/problems
     cpu cpu/dense cpu/sparse cpu/solvers
     cuda cuda/dense cuda/sparse cuda/solvers

@@ -6,7 +6,8 @@ target_sources(mopla_objects PRIVATE
     geostat/neighbours/fields.c geostat/neighbours/neighbours.c geostat/neighbours/slopes.c geostat/neighbours/tree.c
     geostat/model/correlation.c geostat/model/covariance.c geostat/model/longitude.c geostat/model/regression.c
     geostat/model/metric.c geostat/model/parameters.c geostat/model/repeats.c geostat/model/sites.c
-    geostat/predict/kriging.c geostat/predict/local.c geostat/predict/prediction.c
+    geostat/validate/leave_one_out.c geostat/validate/validation.c geostat/validate/variogram.c
+    geostat/predict/joint.c geostat/predict/kriging.c geostat/predict/local.c geostat/predict/prediction.c
     geostat/predict/simulation.c geostat/predict/targets.c
     krylov/basis.c krylov/check.c krylov/columns.c krylov/methods.c krylov/names.c krylov/numbering.c krylov/solve.c
     krylov/attempts.c krylov/ladder.c krylov/lifting.c krylov/null_space.c krylov/singular.c krylov/solver.c

@@ -217,6 +217,39 @@ MOPLA_API mopla_status mopla_geo_fit(mopla_geo *geo, mopla_covariance *covarianc
 MOPLA_API mopla_status mopla_geo_predict(mopla_geo *geo, const mopla_covariance *covariance,
                                          const mopla_sites *targets, double *means, double *variances);
 
+/** The same with the covariances between all the targets, as a full matrix. It needs the exact likelihood,
+ * and memory for the sites times the targets. */
+MOPLA_API mopla_status mopla_geo_predict_jointly(mopla_geo *geo, const mopla_covariance *covariance,
+                                                 const mopla_sites *targets, double *means,
+                                                 double *covariances);
+
+/** How well measurements were predicted. */
+typedef struct mopla_scores {
+    size_t size;
+    double rmse;
+    double crps;     /**< the mean continuous ranked probability score, in the values' unit */
+    double coverage; /**< the share that lie within their 95% intervals */
+} mopla_scores;
+
+#define MOPLA_SCORES_INIT             \
+    {                                 \
+        sizeof(mopla_scores), 0, 0, 0 \
+    }
+
+/** Cross-validation. The sites are dealt at random into `folds` parts, and each part is predicted from the
+ * others; with 0, each site is. The mean is fitted again each time, but the covariance is not. The variances
+ * are of the measurements, with their noise. The two arrays have an entry for each site, and may be NULL. */
+MOPLA_API mopla_status mopla_geo_validate(mopla_geo *geo, const mopla_covariance *covariance, int64_t folds,
+                                          uint64_t seed, double *means, double *variances,
+                                          mopla_scores *scores);
+
+/** The semivariogram of the values less their fitted mean and their known noise, and the covariance's own, in
+ *  `bins` equal steps of distance. Each array has an entry for each bin, which is NaN if no pair fell in it.
+ *  Anisotropy and time are scaled into the distance, which is in the range's unit. Beyond 10,000 sites only
+ * some of the pairs are taken. */
+MOPLA_API mopla_status mopla_geo_variogram(mopla_geo *geo, const mopla_covariance *covariance, int64_t bins,
+                                           double *distances, double *empirical, double *fitted);
+
 /** `replicas` fields, one after another, with zero mean and with the nugget's noise. A field depends on the
  *  seed and on its number, but not on how many there are. */
 MOPLA_API mopla_status mopla_geo_simulate(mopla_context *ctx, const mopla_sites *sites,

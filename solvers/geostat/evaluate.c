@@ -130,20 +130,24 @@ mopla_status geo_evaluate(mopla_geo *geo, const mopla_covariance *c)
     return pass_and_regress(geo, (pass_request){0});
 }
 
-/* The data's residual; and then columns X R^-1, whose whitened squares sum to a function with the slopes of
- * log det X' C^-1 X. */
-static void make_residuals(const mopla_geo *geo, int count, double *residuals)
+void geo_find_residuals(const mopla_geo *geo, double *residuals)
 {
-    const int64_t n = geo->n;
-    for (int64_t i = 0; i < n; i++) {
+    memcpy(residuals, geo->design + geo->terms * geo->n, (size_t)geo->n * sizeof *residuals);
+    for (int k = 0; k < geo->terms; k++)
+        for (int64_t i = 0; i < geo->n; i++)
+            residuals[i] -= geo->coefficients[k] * geo->design[i + k * geo->n];
+}
+
+/* X R^-1, whose whitened squares have the slopes of log det X' C^-1 X. */
+static void find_orthonormal_terms(const mopla_geo *geo, double *columns)
+{
+    for (int64_t i = 0; i < geo->n; i++) {
         double terms[MAX_TERMS];
         for (int k = 0; k < geo->terms; k++)
-            terms[k] = geo->design[i + k * n];
-        residuals[i] = geo->design[i + geo->terms * n] - host_dot(geo->terms, terms, geo->coefficients);
-        if (count > 1)
-            regression_whiten(&geo->whitened, terms);
-        for (int k = 1; k < count; k++)
-            residuals[i + k * n] = terms[k - 1];
+            terms[k] = geo->design[i + k * geo->n];
+        regression_whiten(&geo->whitened, terms);
+        for (int k = 0; k < geo->terms; k++)
+            columns[i + k * geo->n] = terms[k];
     }
 }
 
@@ -160,7 +164,9 @@ mopla_status geo_differentiate(mopla_geo *geo, const mopla_covariance *c, likeli
     PASS(prepare_neighbours(geo));
     PASS(context_agree(ctx, slopes_describe(slopes, geo->A, c, described, &r.slope_count)));
     TRY(context_agree(ctx, HOST_NEW(ctx, geo->n * r.residual_count, &residuals)));
-    make_residuals(geo, r.residual_count, residuals);
+    geo_find_residuals(geo, residuals);
+    if (c->reml)
+        find_orthonormal_terms(geo, residuals + geo->n);
     r.residuals = residuals;
     TRY(pass_and_regress(geo, r));
     slopes_take(slopes, totals);

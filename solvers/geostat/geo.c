@@ -197,6 +197,40 @@ mopla_status mopla_geo_create(mopla_context *ctx, const mopla_sites *sites, cons
     return status;
 }
 
+mopla_status geo_create_without(const mopla_geo *whole, const int64_t *folds, int64_t fold, mopla_geo **rest)
+{
+    mopla_context *ctx = whole->ctx;
+    const mopla_status status = HOST_NEW(ctx, 1, rest);
+    mopla_geo *geo = *rest;
+    if (geo)
+        *geo = (mopla_geo){context_retain(ctx),
+                           whole->options,
+                           whole->automatic,
+                           .shape = whole->shape,
+                           .mean = whole->mean,
+                           .least_noise = whole->least_noise,
+                           .most_noise = whole->most_noise,
+                           .duplicate = {whole->duplicate[0], whole->duplicate[1]},
+                           .terms = whole->terms};
+    PASS(context_agree(ctx, status));
+    memcpy(geo->trend, whole->trend, sizeof geo->trend);
+    for (int64_t i = 0; i < whole->n; i++)
+        geo->n += folds[i] != fold;
+    PASS(context_agree(ctx, take_memory(geo)));
+    for (int64_t i = 0, kept = 0; i < whole->n; i++) {
+        if (folds[i] == fold)
+            continue;
+        for (int k = 0; k <= geo->terms; k++)
+            geo->design[kept + k * geo->n] = whole->design[i + k * whole->n];
+        geo->places[kept] = whole->places[i];
+        geo->places[kept].index = kept;
+        kept++;
+    }
+    PASS(context_agree(ctx,
+                       covariance_matrix_create(ctx, whole->ordered_by.space, geo->n, geo->places, &geo->A)));
+    return order_by(geo, whole->ordered_by);
+}
+
 void mopla_geo_destroy(mopla_geo *geo)
 {
     if (!geo)

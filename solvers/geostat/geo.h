@@ -62,6 +62,10 @@ struct mopla_geo {
 /* The centred terms of the mean at the caller's site i. */
 void geo_terms(const mopla_geo *geo, const mopla_sites *sites, int64_t i, double *terms);
 
+/* The data set of another's sites but those of one fold, with the same terms and trend. `folds` is in the
+ * other's order. Destroy it even after a failure. Collective. */
+mopla_status geo_create_without(const mopla_geo *whole, const int64_t *folds, int64_t fold, mopla_geo **rest);
+
 /* Whether the sites are in the order for a covariance; and put them in it, which discards any evaluation.
  * Collective. */
 bool geo_is_ordered_for(const mopla_geo *geo, const mopla_covariance *c);
@@ -85,6 +89,9 @@ mopla_status geo_evaluate(mopla_geo *geo, const mopla_covariance *c);
  * left it, which spares a second pass; so they are exact when c is that evaluation's. REML takes both passes,
  * and its log-determinant's derivatives include those of X' C^-1 X. */
 mopla_status geo_differentiate(mopla_geo *geo, const mopla_covariance *c, likelihood_slopes *slopes);
+
+/* The values less the mean that the last evaluation fitted. */
+void geo_find_residuals(const mopla_geo *geo, double *residuals);
 
 /* Discard the evaluation and its factor, so that the next makes a new one. */
 void geo_discard_evaluation(mopla_geo *geo);

@@ -68,11 +68,32 @@ START_TEST(ranks_share_out_the_neighbour_likelihood_and_agree_with_one_process)
     expect_close(6, fields[1], fields[0], 1e-10);
 }
 
+START_TEST(ranks_validate_as_one_process_does)
+{
+    const field_problem p = field_with(ALL_FEATURES, 30, 0);
+    const mopla_cholesky_options options = factoring_at(0, 8);
+    double crps[2][2];
+    for (int shared = 0; shared < 2; shared++) {
+        mopla_scores scores = MOPLA_SCORES_INIT;
+        mopla_geo *geo;
+        if (shared)
+            use_ranks(0);
+        OK(mopla_geo_create(ctx, &p.sites, p.values, p.mean, &options, &geo));
+        keep_geo(geo);
+        for (int k = 0; k < 2; k++) {
+            OK(mopla_geo_validate(geo, &p.c, 3 * k, 1, NULL, NULL, &scores));
+            crps[shared][k] = scores.crps;
+        }
+    }
+    expect_close(2, crps[1], crps[0], 1e-10);
+}
+
 void add_geo_tests(Suite *suite)
 {
     if (grid.grid_rows == 2 && grid.grid_cols == 1) /* low-rank tiles make any grid one column */
         add_test(suite, ranks_tighten_together_until_the_results_are_right);
     add_test(suite, ranks_share_out_the_neighbour_likelihood_and_agree_with_one_process);
+    add_test(suite, ranks_validate_as_one_process_does);
     add_test(suite, ranks_fail_together_beyond_fp64);
     add_test(suite, ranks_predict_alike_across_the_date_line);
     add_test(suite, ranks_refuse_repeated_rows_together);

@@ -61,6 +61,14 @@ static double mixture_at(const mixture *m, double s)
     return sum;
 }
 
+double correlation_on_host(mopla_kernel kernel, double smoothness, double s)
+{
+    mixture m = {.terms = 1, .weight = {1}, .rate = {1}};
+    if (kernel == MOPLA_KERNEL_MATERN)
+        mix_matern(smoothness, &m);
+    return s > 0 ? mixture_at(&m, s) : 1;
+}
+
 /* Interpolation at Chebyshev nodes, as a matrix. T_k follows from 2 t T_(k-1) - T_(k-2). */
 static void prepare_interpolation(mixture *m)
 {

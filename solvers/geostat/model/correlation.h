@@ -90,6 +90,9 @@ MOPLA_INLINE double covariance_distance(const covariance_block *b, int row, int 
     return s;
 }
 
+/* The correlation at one s, without a table. */
+double correlation_on_host(mopla_kernel kernel, double smoothness, double s);
+
 /* Make c, which starts zeroed, the table for this kernel, unless it is already. Free c->table afterwards. */
 mopla_status correlation_update(mopla_context *ctx, mopla_kernel kernel, double smoothness, correlation *c);
 
