@@ -44,6 +44,8 @@ void monitor_begin(progress_monitor *w, const invocation *run, bool keeps_histor
     *w = (progress_monitor){.shows_progress = shows_progress(run),
                             .keeps_history = keeps_history,
                             .shown_at = seconds_now(),
+                            .done = INFINITY,
+                            .last_heard = seconds_now(),
                             .deadline = seconds_now() + trial_time_limit(run)};
     answer(SIGINT);
 }
@@ -99,19 +101,59 @@ int monitor_ranking(void *w, const mopla_progress *progress)
     return monitor_iteration(w, progress, "error bound");
 }
 
+void monitor_expect(progress_monitor *w, int rounds)
+{
+    w->round = 0;
+    w->expected_rounds = rounds;
+    w->last_heard = seconds_now();
+    *w->fit = '\0';
+}
+
+static void print_time_left(double seconds)
+{
+    const bool in_hours = seconds >= 5400, in_minutes = seconds >= 90;
+    fprintf(stderr, ", about %.*f %s left", in_hours,
+            in_hours     ? seconds / 3600
+            : in_minutes ? seconds / 60
+                         : ceil(seconds),
+            in_hours     ? "h"
+            : in_minutes ? "min"
+                         : "s");
+}
+
+/* A round's time is its start-up, which is over at the first call, and the rest at the pace since. */
 int monitor_work(void *user, double done)
 {
     progress_monitor *w = user;
-    if (is_due(w))
-        fprintf(stderr, "\r%3.0f%%%s\033[K", 100 * done, w->fit);
+    const double now = seconds_now();
+    if (done < w->done) {
+        w->round++;
+        w->start_up = now - w->last_heard;
+        w->round_began = now;
+        w->first_done = done;
+    }
+    w->done = done;
+    w->last_heard = now;
+    if (!is_due(w))
+        return should_stop(w);
+    const double pace = (now - w->round_began) / (done - w->first_done);
+    const int later_rounds = w->expected_rounds - w->round;
+    fprintf(stderr, "\r%3.0f%%", 100 * done);
+    if (w->expected_rounds > 0)
+        fprintf(stderr, " of factor %d", w->round);
+    if (isfinite(pace) && (w->expected_rounds == 0 || later_rounds >= 0))
+        print_time_left(pace * (1 - done) + fmax(later_rounds, 0) * (w->start_up + pace));
+    fprintf(stderr, "%s\033[K", w->fit);
     return should_stop(w);
 }
 
 int monitor_fit(void *user, int64_t evaluations, const mopla_covariance *best, double log_likelihood)
 {
     progress_monitor *w = user;
-    snprintf(w->fit, sizeof w->fit, " of evaluation %" PRId64 "; best so far %.3f, at range %.4g",
-             evaluations + 1, log_likelihood, best->range);
+    snprintf(w->fit, sizeof w->fit, "; best so far %.3f, at range %.4g", log_likelihood, best->range);
+    w->last_heard = seconds_now();
+    if (w->round == 0 && is_due(w))
+        fprintf(stderr, "\revaluation %" PRId64 "%s\033[K", evaluations + 1, w->fit);
     return should_stop(w);
 }
 

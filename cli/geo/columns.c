@@ -130,12 +130,43 @@ static int guess_value(const site_table *t, const int64_t *taken, int64_t taken_
     return EXIT_DONE;
 }
 
+/* Sites that are only simulated at may lack a saved model's noise. */
+static int find_time_and_noise(const invocation *run, const geo_request *request, bool with_values,
+                               site_table *t, int64_t *time)
+{
+    t->has_time = request->time;
+    t->has_noise = request->noise && mopla_table_find(t->table, request->noise, &t->noise_column) == MOPLA_OK;
+    if (request->noise && !t->has_noise && (with_values || !request->model))
+        return print_error(EXIT_BAD_INPUT, "%s; --noise picks another", mopla_context_message(run->ctx));
+    if (request->time && mopla_table_find(t->table, request->time, time) != MOPLA_OK)
+        return print_error(EXIT_BAD_INPUT, "%s; --time picks another", mopla_context_message(run->ctx));
+    return EXIT_DONE;
+}
+
+static int refuse_double_use(const site_table *t, bool with_values)
+{
+    const int64_t used = used_columns(t);
+    if (t->has_time && is_among(t->columns[used - 1], t->columns, t->sites.dimensions))
+        return print_error(EXIT_BAD_INPUT, "the column of --time is also among --coords: leave it out there");
+    if (with_values && (is_among(t->columns[used], t->columns, used) ||
+                        (t->has_noise && t->noise_column == t->columns[used])))
+        return print_error(
+            EXIT_BAD_INPUT,
+            "the measurements' column is also a coordinate, a covariate or the noise: --value picks another");
+    return EXIT_DONE;
+}
+
 int choose_columns(const invocation *run, const geo_request *request, bool with_values, site_table *t)
 {
-    int64_t coordinates[3], dimensions, taken[MAX_USED], covariates, value = -1;
+    int64_t coordinates[3], dimensions, taken[MAX_USED], covariates, value = -1, time = -1;
     PASS_EXIT(
         find_listed(run, t, "covariates", request->covariates, MOPLA_MAX_COVARIATES, taken, &covariates));
     int64_t taken_count = covariates;
+    PASS_EXIT(find_time_and_noise(run, request, with_values, t, &time));
+    if (t->has_time)
+        taken[taken_count++] = time;
+    if (t->has_noise)
+        taken[taken_count++] = t->noise_column;
     if (mopla_table_find(t->table, request->value ? request->value : "value", &value) == MOPLA_OK)
         taken[taken_count++] = value;
     else if (request->value && with_values)
@@ -154,15 +185,11 @@ int choose_columns(const invocation *run, const geo_request *request, bool with_
     }
     if (with_values && value < 0)
         PASS_EXIT(guess_value(t, taken, taken_count, &value));
-    memcpy(t->columns + dimensions, taken, (size_t)covariates * sizeof *taken);
-    t->columns[dimensions + covariates] = value;
-    if (with_values && is_among(value, t->columns, dimensions + covariates))
-        return print_error(
-            EXIT_BAD_INPUT,
-            "the measurements' column is also a coordinate or a covariate: --value picks another");
     t->sites.dimensions = (int)dimensions;
     t->sites.covariate_count = covariates;
-    return EXIT_DONE;
+    memcpy(t->columns + dimensions, taken, (size_t)(covariates + t->has_time) * sizeof *taken);
+    t->columns[used_columns(t)] = value;
+    return refuse_double_use(t, with_values);
 }
 
 /* By the data's names. Where either table has none: by the usual names, or else by position, in a table that
@@ -171,12 +198,14 @@ int match_columns(const invocation *run, const site_table *like, site_table *t)
 {
     const int64_t used = used_columns(like);
     t->sites = like->sites;
+    t->has_time = like->has_time;
     if (has_header(like->table) && has_header(t->table)) {
         for (int64_t k = 0; k < used; k++)
             if (mopla_table_find(t->table, mopla_table_name(like->table, like->columns[k]), &t->columns[k]) !=
                 MOPLA_OK)
-                return print_error(EXIT_BAD_INPUT, "%s; it needs the coordinates and covariates of %s",
-                                   mopla_context_message(run->ctx), like->path);
+                return print_error(EXIT_BAD_INPUT, "%s; it needs the coordinates%s and covariates of %s",
+                                   mopla_context_message(run->ctx), like->has_time ? ", time" : "",
+                                   like->path);
         return EXIT_DONE;
     }
     if (used == t->sites.dimensions && find_usual(t->table, NULL, 0, used, t->columns) == used)
@@ -186,8 +215,7 @@ int match_columns(const invocation *run, const site_table *like, site_table *t)
     memcpy(t->columns, like->columns, sizeof t->columns);
     if (!has_header(t->table) && mopla_table_columns(t->table) == mopla_table_columns(like->table))
         return EXIT_DONE;
-    return print_error(
-        EXIT_BAD_INPUT,
-        "%s must have just the coordinates and covariates of %s, in order, or both files a header", t->path,
-        like->path);
+    return print_error(EXIT_BAD_INPUT,
+                       "%s must have just the coordinates%s of %s, in order, or both files a header", t->path,
+                       like->has_time ? ", covariates and time" : " and covariates", like->path);
 }

@@ -10,36 +10,56 @@
 #include "cli/common/flags.h"
 #include "cli/common/messages.h"
 #include "cli/common/ranks.h"
+#include "cli/plot/variogram.h"
 
-#define ACTIONS "loglik|fit|predict|simulate"
+#define ACTIONS "loglik|fit|predict|simulate|validate"
 #define KERNELS "matern|sqexp"
 #define MEANS "zero|constant|linear"
-enum { LOGLIK, FIT, PREDICT, SIMULATE };
-enum { PARAMETERS = 4, MAX_USED = 3 + MOPLA_MAX_COVARIATES + 1, NOT_GIVEN = -1 };
+#define LIKELIHOODS "auto|exact|neighbours"
+enum { LOGLIK, FIT, PREDICT, SIMULATE, VALIDATE };
+enum { PARAMETERS = 7, MAX_USED = 3 + MOPLA_MAX_COVARIATES + 3, NOT_GIVEN = -1 };
 
-extern const char *const parameter_names[PARAMETERS];
+/* By mopla_parameter: its name in reports, and its flag. */
+extern const char *const parameter_names[PARAMETERS], *const parameter_flags[PARAMETERS];
+double parameter_of(const mopla_covariance *c, int p);
 
 /* A saved model fills in what the flags leave open. */
 typedef struct geo_request {
     int action;
     const char *data, *at, *model, *out, *plot;
-    const char *coords, *value, *covariates;
-    int kernel, mean, arithmetic, tiles;
-    bool lonlat, planar, noisy;
+    const char *coords, *value, *covariates, *time, *noise;
+    int kernel, mean, likelihood, arithmetic, tiles;
+    bool lonlat, planar, noisy, reml, anisotropy;
+    bool fits;                     /* what is still open is estimated first */
     bool without_repeats;          /* the saved model was fitted without repeated rows */
     double parameters[PARAMETERS]; /* NaN where not given */
-    int64_t sites, dimensions, seed, replicas, max_evaluations;
+    int64_t sites, dimensions, seed, replicas, max_evaluations, neighbours, folds;
     mopla_cholesky_options cholesky;
     json_t *saved; /* the model, which owns the strings that came from it */
 } geo_request;
+
+/* Without data, a simulation is plain. Then the file that was named, if any, gives its sites. */
+static inline bool is_conditioned(const geo_request *request)
+{
+    return request->action != SIMULATE || (request->data && (request->at || request->sites > 0));
+}
+
+/* Whether the model has a parameter at all. */
+static inline bool has_parameter(const geo_request *request, int p)
+{
+    return p == MOPLA_PARAMETER_TIME_RANGE ? request->time != NULL
+                                           : p < MOPLA_PARAMETER_RATIO || request->anisotropy;
+}
 
 /* The usable rows of a table; or synthetic sites, with no table. */
 typedef struct site_table {
     const char *path;
     mopla_table *table;
-    int64_t columns[MAX_USED]; /* the coordinates, the covariates, and the value */
+    int64_t columns[MAX_USED]; /* the coordinates, the covariates, any time, and the value */
+    bool has_time, has_noise;
+    int64_t noise_column;
     mopla_sites sites;
-    double *coordinates, *covariates, *values;
+    double *coordinates, *covariates, *times, *noise, *values;
     int64_t *rows, skipped, repeats; /* the last two count the rows that were left out */
     /* On the sphere: where a linear mean counts longitudes from; for a grid, where they are written from. */
     double west;
@@ -47,7 +67,7 @@ typedef struct site_table {
 
 static inline int64_t used_columns(const site_table *t) /* not counting the value's column */
 {
-    return t->sites.dimensions + t->sites.covariate_count;
+    return t->sites.dimensions + t->sites.covariate_count + t->has_time;
 }
 
 /* A coordinate of site i, with a longitude counted from `west` unless that is NaN. */
@@ -58,6 +78,13 @@ static inline double coordinate_from(double west, const mopla_sites *sites, int6
                                                          : at[axis];
 }
 
+/* How far the results moved with twice the neighbours. What was not compared is NaN. */
+typedef struct doubling {
+    double log_likelihood, estimates; /* the change; and the largest shift, in standard errors */
+    /* Root mean squares: over the predictive deviation, or a field's own; and over the variance. */
+    double values, variances;
+} doubling;
+
 typedef struct geo_outcome {
     mopla_status status;
     /* The status is MOPLA_NOT_CONVERGED because even FP64 cannot give the automatic accuracy. */
@@ -65,12 +92,27 @@ typedef struct geo_outcome {
     site_table data, targets;
     mopla_geo *geo;
     mopla_covariance covariance;
-    mopla_likelihood likelihood; /* NaN if there is none */
+    mopla_likelihood likelihood;                                 /* NaN if there is none */
+    double coefficients[MAX_USED], coefficient_errors[MAX_USED]; /* the likelihood's own copies */
     mopla_fit_report fit;
-    double *values, *variances; /* at the targets */
+    mopla_scores scores;
+    int neighbours; /* 0 if the results are exact */
+    doubling doubled;
+    variogram variogram;
+    /* At the targets; or in a validation, at the data's sites. Room for the same again, with twice the
+     * neighbours, follows the values. */
+    double *values, *variances;
     double setup_seconds, solve_seconds;
     traffic sent;
 } geo_outcome;
+
+static inline const site_table *sites_of_values(const geo_request *request, const geo_outcome *outcome)
+{
+    return request->action == VALIDATE ? &outcome->data : &outcome->targets;
+}
+
+/* compute.c. Set the outcome's status and results. Collective. */
+void compute_geo(const invocation *run, geo_request *request, geo_outcome *outcome);
 
 /* Those that return an int return an exit status. */
 

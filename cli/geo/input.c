@@ -15,6 +15,8 @@ static int allocate_sites(const geo_request *request, int64_t count, site_table 
     t->coordinates = calloc((size_t)count * 3 + 1, sizeof(double));
     t->covariates = calloc((size_t)(count * t->sites.covariate_count) + 1, sizeof(double));
     t->values = calloc((size_t)count + 1, sizeof(double));
+    t->times = calloc((size_t)count + 1, sizeof(double));
+    t->noise = calloc((size_t)count + 1, sizeof(double));
     t->rows = calloc((size_t)count + 1, sizeof(int64_t));
     t->sites = (mopla_sites){sizeof t->sites,
                              0,
@@ -22,34 +24,53 @@ static int allocate_sites(const geo_request *request, int64_t count, site_table 
                              request->lonlat,
                              t->coordinates,
                              t->sites.covariate_count,
-                             .covariates = t->covariates};
+                             t->covariates,
+                             t->has_time ? t->times : NULL,
+                             t->has_noise ? t->noise : NULL};
     if (request->lonlat && t->sites.dimensions != 2)
         return print_error(EXIT_BAD_INPUT,
                            "--lonlat needs two coordinates: the longitude, then the latitude");
-    return t->coordinates && t->covariates && t->values && t->rows
+    return t->coordinates && t->covariates && t->values && t->times && t->noise && t->rows
                ? EXIT_DONE
                : print_error(EXIT_RESOURCE, "out of memory");
+}
+
+/* Read a row as the next site. *whole is cleared if it lacks a number. */
+static int take_row(const invocation *run, bool with_values, int64_t row, site_table *t, bool *whole)
+{
+    const int64_t i = t->sites.count, dimensions = t->sites.dimensions, covariates = t->sites.covariate_count,
+                  listed = used_columns(t) + with_values;
+    for (int64_t k = 0; k < listed + t->has_noise; k++) {
+        const bool is_covariate = k >= dimensions && k < dimensions + covariates;
+        double *place = k < dimensions        ? &t->coordinates[i * dimensions + k]
+                        : is_covariate        ? &t->covariates[i * covariates + k - dimensions]
+                        : k < used_columns(t) ? &t->times[i]
+                        : k < listed          ? &t->values[i]
+                                              : &t->noise[i];
+        if (mopla_table_number(t->table, row, k < listed ? t->columns[k] : t->noise_column, place) !=
+            MOPLA_OK)
+            return print_error(EXIT_BAD_INPUT, "%s%s", mopla_context_message(run->ctx),
+                               is_covariate            ? ", and a category as columns of 0 and 1"
+                               : place == &t->times[i] ? ", and a date as a count of days"
+                                                       : "");
+        *whole &= !isnan(*place);
+    }
+    return *whole && t->noise[i] < 0
+               ? print_error(EXIT_BAD_INPUT,
+                             "%s, line %" PRId64 ": the noise is %g, but a variance cannot be negative",
+                             t->path, mopla_table_line(t->table, row), t->noise[i])
+               : EXIT_DONE;
 }
 
 /* A row that lacks any of the columns in use is skipped. */
 static int take_rows(const invocation *run, const geo_request *request, bool with_values, site_table *t)
 {
-    const int64_t rows = mopla_table_rows(t->table), dimensions = t->sites.dimensions,
-                  covariates = t->sites.covariate_count;
+    const int64_t rows = mopla_table_rows(t->table);
     PASS_EXIT(allocate_sites(request, rows, t));
     for (int64_t row = 0; row < rows; row++) {
         const int64_t i = t->sites.count;
         bool whole = true;
-        for (int64_t k = 0; k < used_columns(t) + with_values; k++) {
-            double *place = k < dimensions        ? &t->coordinates[i * dimensions + k]
-                            : k < used_columns(t) ? &t->covariates[i * covariates + k - dimensions]
-                                                  : &t->values[i];
-            if (mopla_table_number(t->table, row, t->columns[k], place) != MOPLA_OK)
-                return print_error(
-                    EXIT_BAD_INPUT, "%s%s", mopla_context_message(run->ctx),
-                    k >= dimensions && k < used_columns(t) ? ", and a category as columns of 0 and 1" : "");
-            whole &= !isnan(*place);
-        }
+        PASS_EXIT(take_row(run, with_values, row, t, &whole));
         if (whole && request->lonlat && fabs(t->coordinates[2 * i + 1]) > 90)
             return print_error(EXIT_BAD_INPUT,
                                "%s, line %" PRId64
@@ -126,8 +147,11 @@ static double written_west(const site_table *data)
 /* On the unit box, or on the box around the data. Predictions go on a regular grid. */
 int make_targets(const invocation *run, const geo_request *request, const site_table *around, site_table *t)
 {
-    if (request->covariates && *request->covariates)
-        return print_error(EXIT_BAD_INPUT, "with covariates the sites must be given: use --at SITES.csv");
+    if (request->time || (request->covariates && *request->covariates))
+        return print_error(EXIT_BAD_INPUT, "with %s the sites must be given: use --at SITES.csv",
+                           request->time ? "a time" : "covariates");
+    if (request->noise && !around->table && !request->model)
+        return print_error(EXIT_BAD_INPUT, "--noise names a column, so it needs a table of sites");
     if (!around->table && request->lonlat)
         return print_error(EXIT_BAD_INPUT, "on the sphere the sites must be given: use --at SITES.csv");
     if (!around->table && request->model)
@@ -158,6 +182,8 @@ void site_table_release(site_table *t)
     mopla_table_destroy(t->table);
     free(t->coordinates);
     free(t->covariates);
+    free(t->times);
+    free(t->noise);
     free(t->values);
     free(t->rows);
 }

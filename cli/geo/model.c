@@ -13,26 +13,38 @@
 #include "cli/geo/geo.h"
 
 static const char model_format[] = "mopla-geo-model";
-enum { MODEL_VERSION = 1, MAX_MODEL_BYTES = 1 << 20 };
+enum { MODEL_VERSION = 2, MAX_MODEL_BYTES = 1 << 20 };
 
-const char *const parameter_names[PARAMETERS] = {"variance", "range", "smoothness", "nugget"};
+const char *const parameter_names[PARAMETERS] = {"variance", "range", "smoothness", "nugget",
+                                                 "ratio",    "angle", "time_range"};
+const char *const parameter_flags[PARAMETERS] = {"variance", "range", "smoothness", "nugget",
+                                                 "ratio",    "angle", "time-range"};
+
+double parameter_of(const mopla_covariance *c, int p)
+{
+    const double values[PARAMETERS] = {
+        c->variance,  c->range, c->kernel == MOPLA_KERNEL_MATERN ? c->smoothness : NAN,
+        c->nugget,    c->ratio, c->angle,
+        c->time_range};
+    return values[p];
+}
 
 /* Jansson refuses a name that is not UTF-8, and its number then stands for it. */
-static json_t *column_json(const site_table *t, int64_t k)
+static json_t *column_json(const site_table *t, int64_t column)
 {
-    const char *name = mopla_table_name(t->table, t->columns[k]);
+    const char *name = mopla_table_name(t->table, column);
     int64_t found;
     const bool serves =
-        mopla_table_find(t->table, name, &found) == MOPLA_OK && found == t->columns[k] && !strchr(name, ',');
+        mopla_table_find(t->table, name, &found) == MOPLA_OK && found == column && !strchr(name, ',');
     json_t *text = serves ? json_string(name) : NULL;
-    return text ? text : json_sprintf("%d", (int)t->columns[k] + 1);
+    return text ? text : json_sprintf("%d", (int)column + 1);
 }
 
 static json_t *columns_json(const site_table *t, int64_t first, int64_t count)
 {
     json_t *list = json_array();
     for (int64_t k = first; k < first + count; k++)
-        json_array_append_new(list, column_json(t, k));
+        json_array_append_new(list, column_json(t, t->columns[k]));
     return list;
 }
 
@@ -41,13 +53,13 @@ json_t *model_json(const geo_request *request, const geo_outcome *outcome)
     const mopla_covariance *c = &outcome->covariance;
     const mopla_likelihood *likelihood = &outcome->likelihood;
     const site_table *data = &outcome->data;
-    const double values[] = {c->variance, c->range, c->kernel == MOPLA_KERNEL_MATERN ? c->smoothness : NAN,
-                             c->nugget};
     json_t *parameters = json_object(), *errors = json_object(), *bounds = json_object();
     for (int p = 0; p < PARAMETERS; p++) {
-        json_object_set_new(parameters, parameter_names[p], json_finite(values[p]));
+        if (!has_parameter(request, p))
+            continue;
+        json_object_set_new(parameters, parameter_names[p], json_finite(parameter_of(c, p)));
         json_object_set_new(errors, parameter_names[p],
-                            json_finite(request->action == FIT ? outcome->fit.standard_errors[p] : NAN));
+                            json_finite(request->fits ? outcome->fit.standard_errors[p] : NAN));
         if (outcome->fit.on_bound[p])
             json_object_set_new(bounds, parameter_names[p],
                                 json_string(outcome->fit.on_bound[p] < 0 ? "lower" : "upper"));
@@ -62,21 +74,33 @@ json_t *model_json(const geo_request *request, const geo_outcome *outcome)
         json_object_update_new(
             model, json_pack("{so so so ss so so}", "coords", columns_json(data, 0, dimensions), "covariates",
                              columns_json(data, dimensions, covariates), "value",
-                             column_json(data, dimensions + covariates), "mean",
+                             column_json(data, data->columns[used_columns(data)]), "mean",
                              choice_name(MEANS, request->mean).text, "coefficients",
                              numbers_json(likelihood->coefficients, likelihood->terms), "coefficient_errors",
                              numbers_json(likelihood->coefficient_errors, likelihood->terms)));
     }
+    json_object_update_new(model, json_pack("{ss sb}", "likelihood",
+                                            outcome->neighbours > 0 ? "neighbours" : "exact", "reml",
+                                            request->reml));
+    if (outcome->neighbours > 0)
+        json_object_set_new(model, "neighbours", json_integer(outcome->neighbours));
+    if (data->has_time)
+        json_object_set_new(model, "time", column_json(data, data->columns[used_columns(data) - 1]));
+    if (data->has_noise)
+        json_object_set_new(model, "noise", column_json(data, data->noise_column));
     json_object_set_new(model, "repeated_rows", json_integer(data->repeats));
     if (data->table && request->lonlat && request->mean == MOPLA_MEAN_LINEAR)
         json_object_set_new(model, "west", json_real(data->west));
     return model;
 }
 
+/* A model says version 2 only if a reader of version 1 would take it for another. */
 int save_model(const invocation *run, const geo_request *request, const geo_outcome *outcome)
 {
-    json_t *model = json_pack("{ss si sb}", "format", model_format, "version", MODEL_VERSION, "converged",
-                              outcome->status == MOPLA_OK);
+    const bool is_plain =
+        !request->anisotropy && !request->time && !request->noise && !request->reml && !outcome->neighbours;
+    json_t *model = json_pack("{ss si sb}", "format", model_format, "version", is_plain ? 1 : MODEL_VERSION,
+                              "converged", outcome->status == MOPLA_OK);
     json_object_update_new(model, model_json(request, outcome));
     char *text = json_dumps(model, JSON_INDENT(2));
     json_decref(model);
@@ -115,6 +139,44 @@ static int take_choice(const geo_request *request, const char *key, const char *
         return print_error(EXIT_BAD_INPUT, "%s: the %s is '%s', but must be %s", request->model, key, word,
                            choices);
     *choice = *choice == NOT_GIVEN ? find_choice(choices, word) : *choice;
+    return EXIT_DONE;
+}
+
+/* The fields that came with version 2. An exact fit leaves the likelihood automatic. */
+static int take_method(geo_request *request)
+{
+    const char *likelihood = "exact", *time = NULL, *noise = NULL;
+    json_int_t neighbours = 0;
+    json_error_t error;
+    int reml = 0;
+    if (json_unpack_ex(request->saved, &error, 0, "{s?s s?I s?b s?s s?s}", "likelihood", &likelihood,
+                       "neighbours", &neighbours, "reml", &reml, "time", &time, "noise", &noise) != 0)
+        return print_error(EXIT_BAD_INPUT, "%s is damaged: %s", request->model, error.text);
+    if (neighbours < 0 || neighbours > MOPLA_MAX_NEIGHBOURS / 2)
+        return print_error(EXIT_BAD_INPUT, "%s is damaged: its neighbours must be 1 to %d", request->model,
+                           MOPLA_MAX_NEIGHBOURS / 2);
+    request->neighbours = request->neighbours > 0 ? request->neighbours : neighbours;
+    request->reml |= reml;
+    request->time = request->time ? request->time : time;
+    request->noise = request->noise ? request->noise : noise;
+    return take_choice(request, "likelihood", LIKELIHOODS,
+                       strcmp(likelihood, "exact") == 0 ? "auto" : likelihood, &request->likelihood);
+}
+
+/* Those after the nugget may be absent. */
+static int take_parameters(geo_request *request, const json_t *parameters, int saved_kernel)
+{
+    for (int p = 0; p < PARAMETERS; p++) {
+        const json_t *number = json_object_get(parameters, parameter_names[p]);
+        const bool applies = p == MOPLA_PARAMETER_SMOOTHNESS ? request->kernel == MOPLA_KERNEL_MATERN &&
+                                                                   saved_kernel == MOPLA_KERNEL_MATERN
+                                                             : p <= MOPLA_PARAMETER_NUGGET || number;
+        if (applies && !json_is_number(number))
+            return print_error(EXIT_BAD_INPUT, "%s is damaged: its %s is not a number", request->model,
+                               parameter_names[p]);
+        if (applies && isnan(request->parameters[p]))
+            request->parameters[p] = json_number_value(number);
+    }
     return EXIT_DONE;
 }
 
@@ -168,18 +230,8 @@ int load_model(geo_request *request)
     request->without_repeats = json_number_value(json_object_get(model, "repeated_rows")) > 0;
     if (json_is_false(json_object_get(model, "converged")))
         print_error(EXIT_DONE, "warning: the fit in %s had not converged", request->model);
-    for (int p = 0; p < PARAMETERS; p++) {
-        const json_t *number = json_object_get(parameters, parameter_names[p]);
-        const bool applies =
-            p != MOPLA_PARAMETER_SMOOTHNESS ||
-            (request->kernel == MOPLA_KERNEL_MATERN && find_choice(KERNELS, kernel) == MOPLA_KERNEL_MATERN);
-        if (applies && !json_is_number(number))
-            return print_error(EXIT_BAD_INPUT, "%s is damaged: its %s is not a number", request->model,
-                               parameter_names[p]);
-        if (applies && isnan(request->parameters[p]))
-            request->parameters[p] = json_number_value(number);
-    }
-    return EXIT_DONE;
+    PASS_EXIT(take_method(request));
+    return take_parameters(request, parameters, find_choice(KERNELS, kernel));
 }
 
 int add_saved_mean(const geo_request *request, const mopla_sites *sites, double *values)

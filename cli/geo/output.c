@@ -23,7 +23,7 @@ static void write_cell(FILE *file, mopla_table *table, int64_t row, int64_t colu
 
 static bool is_new_name(const geo_request *request, const char *name)
 {
-    if (request->action == PREDICT)
+    if (request->action != SIMULATE)
         return strcasecmp(name, "mean") == 0 || strcasecmp(name, "variance") == 0;
     return strncasecmp(name, "value", 5) == 0 && !name[5 + strspn(name + 5, "0123456789")];
 }
@@ -32,7 +32,7 @@ static bool is_new_name(const geo_request *request, const char *name)
  * renamed. */
 static void write_name(FILE *file, const geo_request *request, const geo_outcome *outcome, int64_t column)
 {
-    const site_table *targets = &outcome->targets, *data = &outcome->data;
+    const site_table *targets = sites_of_values(request, outcome), *data = &outcome->data;
     const char *name = mopla_table_name(targets->table, column);
     for (int k = 0; k < targets->sites.dimensions && !*name; k++)
         if ((targets->table ? targets->columns[k] : k) == column) {
@@ -56,14 +56,14 @@ static void write_table(FILE *file, const void *data)
 {
     const geo_request *request = ((const geo_result *)data)->request;
     const geo_outcome *outcome = ((const geo_result *)data)->outcome;
-    const site_table *targets = &outcome->targets;
+    const site_table *targets = sites_of_values(request, outcome);
     const int64_t count = targets->sites.count,
                   columns = targets->table ? mopla_table_columns(targets->table) : targets->sites.dimensions;
     for (int64_t column = 0; column < columns; column++) {
         write_name(file, request, outcome, column);
         fputc(',', file);
     }
-    fputs(request->action == PREDICT ? "mean,variance" : request->replicas == 1 ? "value" : "value1", file);
+    fputs(request->action != SIMULATE ? "mean,variance" : request->replicas == 1 ? "value" : "value1", file);
     for (int64_t r = 1; r < request->replicas; r++)
         fprintf(file, ",value%" PRId64, r + 1);
     for (int64_t i = 0; i < count; i++) {

@@ -53,6 +53,8 @@ static void leave_out_repeats(site_table *data, const int64_t *first)
                 (size_t)dimensions * sizeof(double));
         memmove(data->covariates + kept * covariates, data->covariates + i * covariates,
                 (size_t)covariates * sizeof(double));
+        data->times[kept] = data->times[i];
+        data->noise[kept] = data->noise[i];
         data->values[kept] = data->values[i];
         data->rows[kept++] = data->rows[i];
     }

@@ -59,7 +59,7 @@ int settle_sphere(geo_request *request, site_table *t)
     if (t->sites.dimensions > 2)
         return print_error(EXIT_BAD_INPUT,
                            "%s and %s look like degrees, and the sphere has no third coordinate: make that a "
-                           "covariate, or give --planar",
+                           "covariate or the --time, or give --planar",
                            longitude, latitude);
     if (!isnan(request->parameters[MOPLA_PARAMETER_RANGE]))
         return print_error(
