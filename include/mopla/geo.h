@@ -92,7 +92,7 @@ typedef struct mopla_covariance {
     double ratio, angle;
     double time_range; /**< only for sites with times: x^2 = (distance / range)^2 + (time / time_range)^2 */
     mopla_likelihood_kind likelihood;
-    int neighbours; /**< up to MOPLA_MAX_NEIGHBOURS; 0 for 30 */
+    int neighbours; /**< of a site, up to MOPLA_MAX_NEIGHBOURS; 0 for 30. A target has twice as many. */
     bool reml;      /**< the likelihood is the restricted one, which allows for the fitted mean */
 } mopla_covariance;
 

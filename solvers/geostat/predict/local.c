@@ -98,18 +98,20 @@ static void finish(const local_kriging *k, double *means, double *variances)
     }
 }
 
-static mopla_status krige(local_kriging k, const double *values, double *means, double *variances)
+/* A target in a gap has all its nearest sites on one side, and none at the coarser scales that a site has among the
+ * earlier ones. So it gets twice as many. */
+mopla_status krige_locally(const mopla_geo *geo, const mopla_covariance *c, const target_set *targets,
+                           int64_t count, const double *values, double *means, double *variances)
 {
-    const mopla_geo *geo = k.geo;
+    local_kriging k = {geo, c, targets, count, .block = geo->A->whole};
     mopla_context *ctx = geo->ctx;
     const int64_t n = geo->n, m = k.targets->count, width = geo->terms + k.count;
     mopla_status status;
     neighbour_sets sets = {0};
-    k.block = geo->A->whole;
     k.block.rows.x = NULL;
     TRY(context_agree(ctx, join_points(&k)));
     TRY(context_agree(ctx, site_tree_create(ctx, n, geo->tile_size, geo->mapped, &k.tree)));
-    TRY(neighbours_create(ctx, n, m, (int)min64(k.c->neighbours, n), find_nearest, &k, &sets));
+    TRY(neighbours_create(ctx, n, m, (int)min64(2 * k.c->neighbours, n), find_nearest, &k, &sets));
     TRY(context_agree(ctx, HOST_NEW(ctx, (n + m) * (width + 1) + geo->terms * k.count, &k.columns)));
     k.coefficients = k.columns + (n + m) * (width + 1);
     TRY(fit_means(&k, values));
@@ -123,10 +125,4 @@ done:
     device_release(ctx, k.block.rows.x);
     host_release(ctx, k.columns);
     return status;
-}
-
-mopla_status krige_locally(const mopla_geo *geo, const mopla_covariance *c, const target_set *targets,
-                           int64_t count, const double *values, double *means, double *variances)
-{
-    return krige((local_kriging){geo, c, targets, .count = count}, values, means, variances);
 }

@@ -16,7 +16,7 @@ START_TEST(kriging_on_a_line_needs_two_neighbours)
     const field_problem line = {mopla_sites_from(5, 1, VECTOR(3, 0, 4, 1, 2)),
                                 mopla_sites_from(3, 1, VECTOR(3.6, 0.3, 2.2)), VECTOR(1, -2, 0.5, 3, 2),
                                 MOPLA_MEAN_ZERO, matern(2, 1.5, 0.5, 0)},
-                        p = with_neighbours(line, 2);
+                        p = with_neighbours(line, 1);
     const field_answer reference = reference_answer(&p), found = answer_with(&p, NULL);
     const field_errors e = errors_against(&reference, &found, 3);
     ck_assert(e.means < 1e-13 && e.variances < 1e-13);
