@@ -9,6 +9,7 @@ for OpenMP's count. No input is changed.
 from ._dense import Cholesky, cholesky, condition_estimate, solve
 from ._errors import ConvergenceWarning, InputError, MoplaError, NumericalError, OutOfMemoryError
 from ._geo import GaussianProcess
+from ._geo_model import Validation
 from ._graph import pagerank
 from ._info import Attempt, SolveInfo
 from ._krylov import bicgstab, cg, gmres
@@ -36,6 +37,7 @@ __all__ = [
     "OutOfMemoryError",
     "PackedMatrix",
     "SolveInfo",
+    "Validation",
     "bicgstab",
     "cg",
     "cholesky",

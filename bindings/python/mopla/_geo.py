@@ -1,76 +1,57 @@
 """Gaussian-process regression, as an estimator for scikit-learn, which it does not need."""
 
-import ctypes
 import dataclasses
-import math
-import re
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from ._context import Context, Handle
-from ._dense import cholesky_options
-from ._errors import ConvergenceWarning, InputError, Status
-from ._inputs import Array, choice, real_array, real_vector
-from ._library import Struct, declare, fields
+from ._errors import ConvergenceWarning, InputError
+from ._geo_columns import Column, Layout, Sites, check_names, names_of, sklearn_class, table_of, values_of
+from ._geo_model import LIKELIHOODS, PARAMETERS, Fit, Model, Validation
+from ._inputs import Array, count
 
-
-class mopla_sites(Struct):
-    _fields_ = fields("long count; int dimensions; bool on_sphere; pointer coordinates")
-
-
-class mopla_covariance(Struct):
-    _fields_ = fields("int kernel; double variance range smoothness nugget")
-
-
-class mopla_likelihood(Struct):
-    _fields_ = fields("double log_likelihood error; long terms; pointer coefficients")
-
-
-class mopla_fit_options(Struct):
-    _fields_ = fields("long max_evaluations; bool standard_errors")
-
-
-declare(
-    sites_find_repeats="int pointer pointer pointer pointer",
-    geo_create="int pointer pointer pointer int pointer pointer",
-    geo_fit="int pointer pointer pointer pointer",
-    geo_likelihood="int pointer pointer pointer",
-    geo_predict="int pointer pointer pointer pointer pointer",
-)
-
-PARAMETERS = ("variance", "range", "smoothness", "nugget")
-KERNELS = ("matern", "sqexp")
-MEANS = ("zero", "constant", "linear")
-MOST_NAMED = 8
-LONGITUDE = "longitude|(?<![a-z])(lon|long|lng)(?![a-z])"
-LATITUDE = "latitude|(?<![a-z])lat(?![a-z])"
+RandomState = int | np.random.Generator | np.random.RandomState | None
 
 
 @dataclasses.dataclass(eq=False)
 class GaussianProcess:
-    """A Gaussian process over sites with one to three coordinates.
+    """A Gaussian process over sites with one to three coordinates, and perhaps a time.
 
     The covariance is variance * kernel(distance / range), plus the nugget on the diagonal. `fit` estimates
-    those four that are None by maximum likelihood, and sets `variance_`, `range_`, `smoothness_`, `nugget_`,
-    `log_likelihood_` and the mean's `coef_`.
+    the parameters that are None by maximum likelihood, or with `reml` by restricted maximum likelihood.
 
     `kernel` is "matern", whose length_scale in scikit-learn is range * sqrt(2 * smoothness), or "sqexp",
     whose length_scale is range / sqrt(2). `mean` is "zero", "constant" or "linear". With `lonlat` the
     coordinates are degrees, and the range is in km; left as None, it holds if X's columns are named so, as
     lon and lat. `arithmetic` and `tiles` are `cholesky`'s.
 
-    If X's columns have names, as a DataFrame's do, `feature_names_in_` keeps them and `predict` requires
-    the same.
+    With `anisotropy`, the range holds in the direction `angle`, in degrees anticlockwise from the first axis,
+    and across that it is range / `ratio`.
 
-    The log-likelihood is within 0.01, means are within 0.01 of their standard deviations, and variances
+    `covariates`, `time` and `noise` are columns of X, by name or number, and the rest are the coordinates.
+    Covariates are further terms of the mean. A time has its own `time_range`. Noise is each measurement's
+    known variance, which adds to the nugget; only `fit` reads it. If X's columns have names, as a DataFrame's
+    do, `feature_names_in_` keeps them and later calls require the same.
+
+    `likelihood` is "exact"; "neighbours", which approximates by each site's nearest `neighbours` and serves
+    millions of sites; or "auto", which is exact unless that cannot fit in memory, and then warns.
+
+    An exact log-likelihood is within 0.01, means are within 0.01 of their standard deviations, and variances
     within 1%. Where even FP64 cannot give that, `predict` raises NumericalError, and `fit` warns and sets
     `log_likelihood_` to NaN. An `accuracy` is instead the factor's, as in `cholesky`, with no such check.
 
-    A fit of the nugget leaves out rows that repeat others, with a warning, and lists them in
-    `repeated_rows_`.
+    `fit` sets each parameter's value, as in `range_`, and these:
+
+    - `log_likelihood_`, and `likelihood_` for which one it is;
+    - `standard_errors_`, by the name of each estimate; NaN if it has none;
+    - `on_bound_`, "lower" or "upper" for each estimate that ended on a bound, which also gets a warning;
+    - `coef_` and `coef_errors_`, for 1, the coordinates and the covariates, as far as the mean has them;
+    - `doubling_`: with twice the neighbours, the change in the "log_likelihood", and the most that the
+      "estimates" move, in standard errors. It is None for the exact likelihood;
+    - `repeated_rows_`, those that repeat others. A fit of the nugget leaves them out, with a warning.
     """
 
     kernel: str = "matern"
@@ -79,8 +60,18 @@ class GaussianProcess:
     range: float | None = None
     smoothness: float | None = None
     nugget: float | None = None
+    anisotropy: bool = False
+    ratio: float | None = None
+    angle: float | None = None
+    time_range: float | None = None
     mean: str = "constant"
+    covariates: Sequence[Column] | Column = ()
+    time: Column | None = None
+    noise: Column | None = None
     lonlat: bool | None = None
+    reml: bool = False
+    likelihood: str = "auto"
+    neighbours: int = 30
     accuracy: float | None = None
     arithmetic: str = "fp64"
     tiles: str = "auto"
@@ -89,37 +80,97 @@ class GaussianProcess:
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> "GaussianProcess":
         """X has a row for each site, and y its measurement. Both are copied."""
-        sites, names = coordinates_of(X).copy(), names_of(X)
-        lonlat, latitude_first = choose_sphere(self, names)
-        values = real_vector(y, "y", len(sites)).copy()
-        model = Model(
-            dataclasses.replace(self, lonlat=lonlat),
-            sites[:, ::-1].copy() if latitude_first else sites,
-            values,
-        )
-        self.repeated_rows_ = model.leave_out_repeats() if self.nugget is None else np.empty(0, np.int64)
-        self.log_likelihood_, self.coef_ = model.fit()
-        self.variance_, self.range_, self.smoothness_, self.nugget_ = model.parameters
-        self.n_features_in_ = sites.shape[1]
-        if latitude_first and self.mean == "linear":
-            self.coef_ = self.coef_[[0, 2, 1]]
-        vars(self).pop("feature_names_in_", None)
-        if names is not None:
-            self.feature_names_in_ = np.array(names, dtype=object)
-        self._model = model
+        table, names = table_of(X), names_of(X)
+        layout = Layout(table.shape[1], names, self.covariates, self.time, self.noise)
+        layout.choose_sphere(self.lonlat, self.range is not None)
+        if self.time is None and self.time_range is not None:
+            raise InputError("time_range needs time, which names the column of times")
+        if len(table) == 1 and None in (self.variance, self.range, self.nugget):
+            raise InputError("1 sample is too few to estimate the covariance")
+        model = Model(self.get_params(), layout.sites(table, True), values_of(y, len(table)))
+        repeats = model.leave_out_repeats() if self.nugget is None else np.empty(0, np.int64)
+        unknown = [name for name, value in model.parameters.items() if np.isnan(value)]
+        fit = model.fit()
+        self._model, self._layout, self.repeated_rows_ = model, layout, repeats
+        self._keep(fit, unknown)
+        for name, side in self.on_bound_.items():
+            message = f"the {name} ended on the {side} bound of its search; {name}= would fix it"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
-    def predict(self, X: ArrayLike, return_std: bool = False) -> Array | tuple[Array, Array]:
-        """The kriging means; and their standard deviations, which leave the nugget out."""
+    def _keep(self, fit: Fit, unknown: list[str]) -> None:
+        model, layout, report = self._model, self._layout, fit.report
+        self.variance_, self.range_, self.smoothness_, self.nugget_, self.ratio_, self.angle_, time_range = (
+            model.parameters.values()
+        )
+        self.time_range_ = None if layout.time is None else time_range
+        absent = {
+            "smoothness": np.isnan(self.smoothness_),
+            "angle": self.ratio_ == 1,
+            "time_range": layout.time is None,
+        }
+        estimated = {name: PARAMETERS.index(name) for name in unknown if not absent.get(name)}
+        self.standard_errors_ = {name: report.standard_errors[p] for name, p in estimated.items()}
+        self.on_bound_ = {
+            name: "lower" if report.on_bound[p] < 0 else "upper"
+            for name, p in estimated.items()
+            if report.on_bound[p]
+        }
+        self.log_likelihood_, self.likelihood_ = fit.log_likelihood, LIKELIHOODS[model.likelihood]
+        doubling = {"log_likelihood": report.doubling_change, "estimates": report.doubling_shift}
+        self.doubling_ = doubling if self.likelihood_ == "neighbours" else None
+        order = np.arange(len(fit.coefficients))
+        if len(order) - len(layout.covariates) > 1:
+            order[1 : 1 + len(layout.coordinates)] = 1 + np.argsort(layout.coordinates)
+        self.coef_, self.coef_errors_ = fit.coefficients[order], fit.coefficient_errors[order]
+        self.n_features_in_ = layout.width
+        vars(self).pop("feature_names_in_", None)
+        if layout.names is not None:
+            self.feature_names_in_ = np.array(layout.names, dtype=object)
+
+    def _fitted(self) -> Model:
         if not hasattr(self, "_model"):
-            raise InputError("call fit before predict")
-        fitted = list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
-        check_names(fitted, names_of(X))
-        targets = coordinates_of(X)
-        if choose_sphere(self._model.settings, fitted)[1]:
-            targets = targets[:, ::-1].copy()
-        means, variances = self._model.predict(targets, return_std)
-        return means if variances is None else (means, np.sqrt(variances))
+            kind = type("NotFittedError", (InputError, sklearn_class("NotFittedError", ValueError)), {})
+            raise kind("this GaussianProcess is not fitted yet: call fit first")
+        return self._model
+
+    def _targets(self, X: ArrayLike) -> Sites:
+        check_names(self._layout.names, names_of(X))
+        return self._layout.sites(table_of(X), False)
+
+    def predict(
+        self, X: ArrayLike, return_std: bool = False, return_cov: bool = False, *, noisy: bool = False
+    ) -> Array | tuple[Array, Array]:
+        """The kriging means; and their standard deviations, or their covariance matrix.
+
+        Those leave the nugget out, unless `noisy`. The matrix needs the exact likelihood.
+        """
+        model, targets = self._fitted(), self._targets(X)
+        if return_std and return_cov:
+            raise InputError("at most one of return_std and return_cov can be asked for")
+        if return_cov:
+            means, covariances = model.predict_jointly(targets)
+            covariances[np.diag_indices(len(means))] += self.nugget_ if noisy else 0
+            return means, covariances
+        means, variances = model.predict(targets, return_std)
+        return (means, np.sqrt(variances + (self.nugget_ if noisy else 0))) if return_std else means
+
+    def sample_y(
+        self, X: ArrayLike, n_samples: int = 1, random_state: RandomState = 0, *, noisy: bool = False
+    ) -> Array:
+        """Fields at X that are conditional on the data, one in each column.
+
+        They have the nugget's noise if `noisy`, and otherwise only noise of 1e-10 of the variance.
+        """
+        model, targets = self._fitted(), self._targets(X)
+        return model.simulate(targets, count(n_samples, "n_samples", 2**31), seed_of(random_state), noisy)
+
+    def validate(self, folds: int | None = None, random_state: RandomState = 1) -> Validation:
+        """Predict each of the fitted measurements from the others, or from those outside its random fold.
+
+        The mean is fitted again each time, but the covariance is not.
+        """
+        return self._fitted().validate(0 if folds is None else count(folds, "folds"), seed_of(random_state))
 
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
         """The R^2 of the predictions, by scikit-learn."""
@@ -142,131 +193,9 @@ class GaussianProcess:
         return Tags("regressor", TargetTags(required=True), regressor_tags=RegressorTags())
 
 
-def coordinates_of(X: ArrayLike) -> Array:
-    array = real_array(X, "X")
-    if array.ndim != 2 or not 1 <= array.shape[1] <= 3:
-        raise InputError(
-            f"X has the shape {array.shape}, but needs a row of 1 to 3 coordinates for each site"
-        )
-    return array
-
-
-def names_of(X: object) -> list[str] | None:
-    """As in scikit-learn, a table's labels are names only if all are strings."""
-    labels = list(getattr(X, "columns", ()))
-    names = [label for label in labels if isinstance(label, str)]
-    if 0 < len(names) < len(labels):
-        raise TypeError("Feature names are only supported if all input features have string names")
-    return names or None
-
-
-def check_names(fitted: list[str] | None, given: list[str] | None) -> None:
-    """The messages begin as scikit-learn's do, so that the same filters and matches serve."""
-    if fitted == given:
-        return
-    if fitted is None:
-        warnings.warn(
-            "X has feature names, but GaussianProcess was fitted without feature names", stacklevel=3
-        )
-    elif given is None:
-        warnings.warn(
-            "X does not have valid feature names, but GaussianProcess was fitted with feature names",
-            stacklevel=3,
-        )
-    else:
-        raise InputError(
-            "The feature names should match those that were passed during fit.\n"
-            f"They were {fitted}, in that order, but X has {given}"
-        )
-
-
-def choose_sphere(settings: GaussianProcess, names: list[str] | None) -> tuple[bool, bool]:
-    """Whether the coordinates are on the sphere, and then whether the latitude comes first."""
-    words = [re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower() for name in names or ()]
-    east, north = (
-        next((axis for axis, name in enumerate(words) if re.search(pattern, name)), None)
-        for pattern in (LONGITUDE, LATITUDE)
-    )
-    if names is None or east is None or north is None or east == north:
-        return bool(settings.lonlat), False
-    if settings.lonlat is None and (settings.range is not None or len(names) > 2):
-        doubt = "the sphere has no third coordinate" if len(names) > 2 else "the range's unit is in doubt"
-        raise InputError(
-            f"{names[east]} and {names[north]} look like degrees, and {doubt}: give lonlat=True for km on "
-            "the sphere, or lonlat=False for a plane"
-        )
-    lonlat = settings.lonlat is None or bool(settings.lonlat)
-    return lonlat, lonlat and east > north
-
-
-class Model:
-    """The data and parameters. The library's object, with its factor, is made again after unpickling."""
-
-    def __init__(self, settings: GaussianProcess, sites: Array, values: Array) -> None:
-        self.settings, self.sites, self.values = settings, sites, values
-        given = (getattr(settings, name) for name in PARAMETERS)
-        self.parameters = [math.nan if value is None else float(value) for value in given]
-        self.opened: tuple[Context, Handle] | None = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "opened": None}
-
-    def describe(self, sites: Array) -> mopla_sites:
-        count, dimensions = sites.shape
-        on_sphere = bool(self.settings.lonlat)
-        return mopla_sites(
-            count=count, dimensions=dimensions, on_sphere=on_sphere, coordinates=sites.ctypes.data
-        )
-
-    def covariance(self) -> mopla_covariance:
-        kernel = choice(self.settings.kernel, "kernel", KERNELS)
-        return mopla_covariance(kernel=kernel, **dict(zip(PARAMETERS, self.parameters, strict=True)))
-
-    def leave_out_repeats(self) -> NDArray[np.int64]:
-        """Returns their rows."""
-        context, first = Context("cpu", 1), np.empty(len(self.sites), np.int64)
-        data = (self.describe(self.sites), self.values.ctypes)
-        context.call("sites_find_repeats", context.handle, *data, first.ctypes)
-        kept = first == np.arange(len(first))
-        self.sites, self.values = self.sites[kept], self.values[kept]
-        repeats = np.flatnonzero(~kept)
-        if len(repeats):
-            names = ", ".join(f"{row} repeats {first[row]}" for row in repeats[:MOST_NAMED])
-            rest = ", and so on" if len(repeats) > MOST_NAMED else ""
-            warnings.warn(f"left out {len(repeats)} repeated row(s): row {names}{rest}", stacklevel=3)
-        return repeats
-
-    def open(self) -> tuple[Context, Handle]:
-        if self.opened is None:
-            s = self.settings
-            context = Context(s.device, s.threads)
-            options = cholesky_options(
-                context, -1 if s.accuracy is None else s.accuracy, s.arithmetic, s.tiles
-            )
-            data = (self.describe(self.sites), self.values.ctypes, choice(s.mean, "mean", MEANS))
-            self.opened = context, context.create("geo", "geo_create", context.handle, *data, options)
-        return self.opened
-
-    def fit(self) -> tuple[float, Array]:
-        """Returns the log-likelihood and the mean's coefficients."""
-        context, geo = self.open()
-        covariance, likelihood = self.covariance(), mopla_likelihood()
-        options = mopla_fit_options(standard_errors=False)
-        with context.long_work():
-            message = context.call("geo_fit", geo, covariance, options, None, allowing=Status.NOT_CONVERGED)
-            doubt = context.call("geo_likelihood", geo, covariance, likelihood, allowing=Status.NOT_CONVERGED)
-        if complaint := message or doubt:
-            warnings.warn(complaint, ConvergenceWarning, stacklevel=3)
-        self.parameters = [getattr(covariance, name) for name in PARAMETERS]
-        coefficients = ctypes.cast(likelihood.coefficients, ctypes.POINTER(ctypes.c_double))
-        log_likelihood = math.nan if doubt else likelihood.log_likelihood
-        return log_likelihood, np.array([coefficients[k] for k in range(likelihood.terms)])
-
-    def predict(self, targets: Array, with_variances: bool) -> tuple[Array, Array | None]:
-        context, geo = self.open()
-        means = np.empty(len(targets))
-        variances = np.empty(len(targets)) if with_variances else None
-        results = (means.ctypes, None if variances is None else variances.ctypes)
-        with context.long_work():
-            context.call("geo_predict", geo, self.covariance(), self.describe(targets), *results)
-        return means, variances
+def seed_of(random_state: RandomState) -> int:
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**63))
+    if random_state is None or isinstance(random_state, np.random.Generator):
+        return int(np.random.default_rng(random_state).integers(2**63))
+    return count(random_state, "random_state", 2**64)

@@ -44,6 +44,7 @@ def test_a_longitude_may_be_written_either_way(device):
     assert_allclose(model.predict([[190, -10], [-170, -10]]), 19, rtol=1e-13)
 
 
+@pytest.mark.filterwarnings("ignore:the nugget ended")
 def test_a_fit_of_the_nugget_leaves_out_repeated_rows(field):
     X, y = field
     rows = [*range(20), 3, 7]
