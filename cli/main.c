@@ -22,7 +22,7 @@ static const struct {
     {"solve", "solve A x = b from compressed storage, to a checked residual", solve_command},
     {"lsqr", "minimise |b - A x| for a matrix of any shape, with standard errors", lsqr_command},
     {"pagerank", "rank the nodes of a graph, to a guaranteed error", pagerank_command},
-    {"geo", "fit a Gaussian process to sites in a CSV file, predict and simulate", geo_command},
+    {"geo", "fit a Gaussian process to sites in a CSV file, predict, simulate and validate", geo_command},
     {"linpack", "time a dense LU solve, with HPL's input file and table", linpack_command},
     {"tune", "find the fastest precision plan for another command, within an error", tune_command},
     {"info", "describe a matrix, or this build and machine", info_command},

@@ -1,32 +1,5 @@
 /* `mopla geo`, and `mopla solve --method cholesky`. */
-#include <jansson.h>
-
-#include "tests/support/support.h"
-
-#define BASE " --variance 1 --range 1 --mean zero"
-
-/* The number at `key`, or within `parameters`, of what the script prints. */
-static double printed(const char *script, const char *key)
-{
-    json_t *object = json_loads(expect_exit(script, 0).out, 0, NULL);
-    const json_t *number =
-        json_object_get(json_object_get(object, key) ? object : json_object_get(object, "parameters"), key);
-    EXPECT(json_is_number(number), "%s has no %s", script, key);
-    const double value = json_number_value(number);
-    json_decref(object);
-    return value;
-}
-
-static double written(const char *path, int64_t row, const char *name)
-{
-    mopla_table *table;
-    int64_t column;
-    double value;
-    OK(mopla_table_read(ctx, path, &table));
-    OK(mopla_table_find(keep_table(table), name, &column));
-    OK(mopla_table_number(table, row, column, &value));
-    return value;
-}
+#include "tests/cli/geo.h"
 
 START_TEST(rows_with_gaps_are_skipped_and_the_order_is_the_callers)
 {
@@ -225,9 +198,9 @@ static const struct {
      "even FP64 cannot give the means"},
     {"x,v\n0,5\n1,5\n2,5\n", "fit d.csv", 2, "degenerate"},
     {"x,v\n0,1\n", "predict d.csv --model d.csv", 2, "not a model"},
-    {"{\"format\": \"mopla-geo-model\", \"version\": 2}", "simulate --sites 4 --model d.csv", 2,
+    {"{\"format\": \"mopla-geo-model\", \"version\": 3}", "simulate --sites 4 --model d.csv", 2,
      "newer Mopla"},
-    {"", "simulate --sites 1000000 --tile-size 64" BASE, 3, "a looser accuracy"},
+    {"", "simulate --sites 1000000 --tile-size 64 --likelihood exact" BASE, 3, "a looser accuracy"},
     {"", "krige d.csv", 2, "loglik|fit|predict|simulate"},
 };
 

@@ -53,9 +53,23 @@ START_TEST(a_model_predicts_as_its_numbers_do)
     ck_assert_str_eq(from_notepad.out, from_flags.out);
 }
 
+START_TEST(a_model_of_version_2_validates_as_its_numbers_do)
+{
+    use_stored_files();
+    const run from_file = expect_exit("geo validate visits.csv --model model-2.json --out -", 0);
+    const run from_flags =
+        expect_exit("geo validate visits.csv --out - --coords east,north --value zinc --time day "
+                    "--noise error --variance 2 --range 0.5 --smoothness 1.5 --nugget 0.25 --ratio 2 "
+                    "--angle 120 --time-range 6 --likelihood neighbours --neighbours 2",
+                    0);
+    ck_assert_str_eq(from_file.out, from_flags.out);
+    ck_assert(strstr(from_file.err, "approximate restricted log-likelihood"));
+}
+
 TEST_FILE(command, stored)
 {
     tcase_add_test(tests, a_plan_keeps_its_formats_and_ranges);
     tcase_add_loop_test(tests, a_checkpoint_goes_on_to_the_solution, 1, 3);
     tcase_add_test(tests, a_model_predicts_as_its_numbers_do);
+    tcase_add_test(tests, a_model_of_version_2_validates_as_its_numbers_do);
 }
