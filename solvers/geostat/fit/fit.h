@@ -9,6 +9,10 @@ typedef struct estimate {
     double log[PARAMETERS];
 } estimate;
 
+typedef struct information_matrix {
+    double of[PARAMETERS][PARAMETERS];
+} information_matrix;
+
 /* Directions along which the log-likelihood curves independently, with those curvatures. */
 typedef struct conjugate_basis {
     int count;
@@ -63,6 +67,9 @@ double basis_stretch(conjugate_basis *b, int p, double curvature, double wanted)
 
 /* Set the report's standard errors from a basis. */
 void fit_report_errors(fitting *f, const conjugate_basis *b);
+
+/* Guess the basis from the Fisher information, so that measuring it usually takes one round. */
+void fit_guess_basis(fitting *f, const information_matrix *fisher);
 
 /* Measure the basis at f->best. It is left empty if the likelihood is too flat or too noisy. */
 mopla_status fit_measure_basis(fitting *f);

@@ -94,6 +94,24 @@ double fit_step_curvature(const fitting *f)
     return fmin(fmax(2 * sqrt(f->noise), 1e-3), 1);
 }
 
+void fit_guess_basis(fitting *f, const information_matrix *fisher)
+{
+    conjugate_basis b = {0};
+    double H[PARAMETERS][PARAMETERS];
+    int parameter[PARAMETERS];
+    for (int k = 0; k < PARAMETERS; k++)
+        if (f->free[k] && !f->report.on_bound[k]) {
+            if (!(fisher->of[k][k] > 0))
+                return;
+            parameter[b.count] = k;
+            for (int q = 0; q <= b.count; q++)
+                H[b.count][q] = fisher->of[k][parameter[q]];
+            b.direction[b.count++].log[k] = 1;
+        }
+    conjugate(&b, H, fit_step_curvature(f), 1e-12);
+    f->basis = b;
+}
+
 mopla_status fit_measure_basis(fitting *f)
 {
     const double noise = fmax(f->noise, 1e-12), wanted = fit_step_curvature(f);

@@ -142,7 +142,7 @@ static mopla_status take_step(search *s, const double step[PARAMETERS], bool *ke
     return MOPLA_OK;
 }
 
-static mopla_status climb(search *s, double *nugget_information)
+static mopla_status climb(search *s, information_matrix *fisher)
 {
     fitting *f = s->f;
     bool kept;
@@ -150,7 +150,7 @@ static mopla_status climb(search *s, double *nugget_information)
     for (int count = 0; kept && count < MOST_STEPS; count++) {
         const quadratic q = quadratic_of(f, f->slopes, &f->at_best);
         double step[PARAMETERS];
-        *nugget_information = q.information[NUGGET][NUGGET];
+        memcpy(fisher->of, q.information, sizeof fisher->of);
         if (!(choose_step(&q, step) > least_gain))
             break;
         PASS(take_step(s, step, &kept));
@@ -160,7 +160,7 @@ static mopla_status climb(search *s, double *nugget_information)
 
 /* Which sites are nearest depends on the anisotropy and the time range, so each top gets neighbours of its
  * own. */
-mopla_status search_by_scoring(search *s, double *nugget_information)
+mopla_status search_by_scoring(search *s, information_matrix *fisher)
 {
     fitting *f = s->f;
     mopla_geo *geo = f->geo;
@@ -173,7 +173,7 @@ mopla_status search_by_scoring(search *s, double *nugget_information)
         if (round > 0 && geo_is_ordered_for(geo, &best))
             break;
         TRY(geo_order_for(geo, &best));
-        TRY(climb(s, nugget_information));
+        TRY(climb(s, fisher));
         fit_put_longest_first(f);
     }
 done:

@@ -39,9 +39,9 @@ mopla_status search_set_up(search *s);
 /* Try estimates that lie far apart, from the best. */
 mopla_status search_find_start(search *s);
 
-/* scoring.c. Climb the neighbour likelihood from the best. *nugget_information is for the nugget's logarithm,
- * at the top. The sites are left in the order that it last had, and held so. */
-mopla_status search_by_scoring(search *s, double *nugget_information);
+/* scoring.c. Climb the neighbour likelihood from the best, and set its information at the top. The sites are
+ * left in the order that it last had, and held so. */
+mopla_status search_by_scoring(search *s, information_matrix *fisher);
 
 /* Report what twice the neighbours do at the best, which has been evaluated. */
 mopla_status search_double_neighbours(const search *s);
@@ -49,7 +49,7 @@ mopla_status search_double_neighbours(const search *s);
 /* top.c. The neighbour likelihood's top, as far as it was found. */
 typedef struct neighbour_top {
     fitting fit;
-    double nugget_information;
+    information_matrix fisher;
     bool is_clear; /* it was found, and the field is not weak */
 } neighbour_top;
 

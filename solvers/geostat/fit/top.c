@@ -17,15 +17,16 @@ mopla_status search_find_neighbour_top(const search *s, neighbour_top *top)
 {
     fitting *f = &top->fit;
     search near = *s;
-    *top = (neighbour_top){*s->f, NAN, false};
+    *top = (neighbour_top){.fit = *s->f};
     near.f = f;
     f->given.likelihood = MOPLA_LIKELIHOOD_NEIGHBOURS;
     f->options.max_evaluations = INT64_MAX;
     const mopla_status status = search_find_start(&near);
     if (status != MOPLA_OK)
         return status == MOPLA_NOT_DEFINITE ? MOPLA_OK : status;
-    PASS(search_by_scoring(&near, &top->nugget_information));
+    PASS(search_by_scoring(&near, &top->fisher));
     search_find_bounds(&near, f);
+    fit_guess_basis(f, &top->fisher);
     top->is_clear = f->report.log_likelihood > pure_noise_likelihood(f) + clear_gain;
     return top->is_clear ? fit_measure_basis(f) : MOPLA_OK;
 }
@@ -69,7 +70,7 @@ mopla_status search_from_neighbour_top(search *s, const neighbour_top *top, bool
         TRY(search_by_newton_steps(s, at_top));
     *at_top &= !on_bound[NUGGET] || f->report.evaluations < f->options.max_evaluations;
     if (*at_top && on_bound[NUGGET])
-        TRY(confirm_no_nugget(s, top->nugget_information, at_top));
+        TRY(confirm_no_nugget(s, top->fisher.of[NUGGET][NUGGET], at_top));
 done:
     *at_top &= status == MOPLA_OK && s->best_error <= ALLOWED_ERROR;
     follow_basis(s);
