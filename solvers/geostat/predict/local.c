@@ -98,8 +98,8 @@ static void finish(const local_kriging *k, double *means, double *variances)
     }
 }
 
-/* A target in a gap has all its nearest sites on one side, and none at the coarser scales that a site has among the
- * earlier ones. So it gets twice as many. */
+/* A target in a gap has all its nearest sites on one side, and none at the coarser scales that a site has
+ * among the earlier ones. So it gets twice as many. */
 mopla_status krige_locally(const mopla_geo *geo, const mopla_covariance *c, const target_set *targets,
                            int64_t count, const double *values, double *means, double *variances)
 {
