@@ -6,14 +6,6 @@
 #include "core/memory.h"
 #include "solvers/geostat/geo.h"
 
-void geo_discard_evaluation(mopla_geo *geo)
-{
-    mopla_operator_destroy((mopla_operator *)geo->factor);
-    geo->factor = NULL;
-    geo->is_evaluated = geo->sensitivity.known = false;
-    weights_release(geo->ctx, &geo->weights);
-}
-
 static mopla_status regress(mopla_geo *geo)
 {
     regression *whitened = &geo->whitened;

@@ -41,6 +41,14 @@ mopla_status geo_refuse_term(const mopla_geo *geo, int term)
                    covariate ? "leave it out" : "use a constant mean");
 }
 
+void geo_discard_evaluation(mopla_geo *geo)
+{
+    mopla_operator_destroy((mopla_operator *)geo->factor);
+    geo->factor = NULL;
+    geo->is_evaluated = geo->sensitivity.known = false;
+    weights_release(geo->ctx, &geo->weights);
+}
+
 /* Order the places by a metric. The rows of the design go with them. */
 static mopla_status order_by(mopla_geo *geo, metric m)
 {

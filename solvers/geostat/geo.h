@@ -66,6 +66,9 @@ void geo_terms(const mopla_geo *geo, const mopla_sites *sites, int64_t i, double
  * other's order. Destroy it even after a failure. Collective. */
 mopla_status geo_create_without(const mopla_geo *whole, const int64_t *folds, int64_t fold, mopla_geo **rest);
 
+/* Discard the evaluation and its factor, so that the next makes a new one. */
+void geo_discard_evaluation(mopla_geo *geo);
+
 /* Whether the sites are in the order for a covariance; and put them in it, which discards any evaluation.
  * Collective. */
 bool geo_is_ordered_for(const mopla_geo *geo, const mopla_covariance *c);
@@ -92,9 +95,6 @@ mopla_status geo_differentiate(mopla_geo *geo, const mopla_covariance *c, likeli
 
 /* The values less the mean that the last evaluation fitted. */
 void geo_find_residuals(const mopla_geo *geo, double *residuals);
-
-/* Discard the evaluation and its factor, so that the next makes a new one. */
-void geo_discard_evaluation(mopla_geo *geo);
 
 /* Factor the same covariance more tightly, as a result's error was `excess` times what is allowed. */
 mopla_status geo_tighten(mopla_geo *geo, double excess);
