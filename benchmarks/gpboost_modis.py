@@ -2,9 +2,9 @@
 
 usage: gpboost_modis.py MOPLA modis_lst.csv.gz [NEIGHBOURS]
 
-Both fit an exponential covariance with a free nugget and a linear mean, on the plane of the degrees, and predict
-the held-out pixels with their variances. Mopla's time is that of its two commands, which also read the files,
-find standard errors and double the neighbours. GPBoost gets its arrays ready.
+Both fit an exponential covariance with a free nugget and a linear mean, on the plane of the degrees, and
+predict the held-out pixels with their variances. Mopla's time is that of its two commands, which also read
+the files, find standard errors and double the neighbours. GPBoost gets its arrays ready.
 """
 
 import subprocess
@@ -23,10 +23,10 @@ def run_mopla(command: str, data: str, held_out: Array, neighbours: int) -> tupl
     with tempfile.TemporaryDirectory() as folder:
         model, at, out = (str(Path(folder) / name) for name in ("fit.json", "at.csv", "out.csv"))
         np.savetxt(at, held_out, delimiter=",", header="Lon,Lat", comments="")
-        flags = "--coords Lon,Lat --planar --value MaskTemp --mean linear --smoothness 0.5 --likelihood neighbours"
+        flags = "--coords Lon,Lat --planar --value MaskTemp --mean linear --smoothness 0.5"
         start = time.perf_counter()
-        fit = [command, "geo", "fit", data, *flags.split(), "--neighbours", str(neighbours), "--out", model]
-        subprocess.run(fit, check=True)
+        fit = [command, "geo", "fit", data, *flags.split(), "--out", model]
+        subprocess.run([*fit, "--likelihood", "neighbours", "--neighbours", str(neighbours)], check=True)
         fitted = time.perf_counter()
         subprocess.run(
             [command, "geo", "predict", data, "--model", model, "--at", at, "--out", out], check=True

@@ -42,9 +42,8 @@ def finite_array(values: ArrayLike, name: str) -> Array:
         )
     array = real_array(array.astype(float) if array.dtype == object else array, name)
     if not np.isfinite(array).all():
-        raise InputError(
-            f"Input {name} contains NaN or infinity, first in row {np.argwhere(~np.isfinite(np.atleast_1d(array)))[0, 0]}"
-        )
+        row = np.argwhere(~np.isfinite(np.atleast_1d(array)))[0, 0]
+        raise InputError(f"Input {name} contains NaN or infinity, first in row {row}")
     return array
 
 
@@ -131,7 +130,8 @@ class Layout:
         self.on_sphere = False
         if not 1 <= len(self.coordinates) <= 3:
             raise InputError(
-                f"X has {len(self.coordinates)} columns of coordinates, but a site has 1 to 3. Name any others as covariates, time or noise"
+                f"X has {len(self.coordinates)} columns of coordinates, but a site has 1 to 3. "
+                "Name any others as covariates, time or noise"
             )
 
     def find(self, column: Column, part: str) -> int:
@@ -160,8 +160,8 @@ class Layout:
         if lonlat is None and (has_range or len(names) > 2):
             doubt = "the sphere has no third coordinate" if len(names) > 2 else "the range's unit is in doubt"
             raise InputError(
-                f"{names[east]} and {names[north]} look like degrees, and {doubt}: give lonlat=True for km on "
-                "the sphere, or lonlat=False for a plane"
+                f"{names[east]} and {names[north]} look like degrees, and {doubt}: give lonlat=True for km "
+                "on the sphere, or lonlat=False for a plane"
             )
         self.on_sphere = lonlat is None or bool(lonlat)
         if self.on_sphere and east > north:
@@ -171,7 +171,8 @@ class Layout:
         """They are copies."""
         if table.shape[1] != self.width:
             raise InputError(
-                f"X has {table.shape[1]} features, but GaussianProcess is expecting {self.width} features as input"
+                f"X has {table.shape[1]} features, but GaussianProcess is expecting {self.width} features "
+                "as input"
             )
         times, noise = (
             None if k is None else table[:, k].copy() for k in (self.time, self.noise if with_noise else None)

@@ -26,8 +26,8 @@ class mopla_sites(Struct):
 
 class mopla_covariance(Struct):
     _fields_ = fields(
-        "int kernel; double variance range smoothness nugget ratio angle time_range; int likelihood neighbours;"
-        "bool reml"
+        "int kernel; double variance range smoothness nugget ratio angle time_range;"
+        "int likelihood neighbours; bool reml"
     )
 
 
@@ -172,7 +172,8 @@ class Model:
             warnings.warn(complaint, ConvergenceWarning, stacklevel=3)
         if likelihood.neighbours and LIKELIHOODS[self.likelihood] == "auto":
             warnings.warn(
-                f"the exact factor cannot fit in memory, so the results are approximate, by {likelihood.neighbours} neighbours",
+                "the exact factor cannot fit in memory, so the results are approximate, "
+                f"by {likelihood.neighbours} neighbours",
                 stacklevel=3,
             )
         self.parameters = {name: getattr(covariance, name) for name in PARAMETERS}
@@ -197,7 +198,7 @@ class Model:
         return means, covariances
 
     def simulate(self, targets: Sites, replicas: int, seed: int, noisy: bool) -> Array:
-        """The library's fields have the nugget's noise. To leave it out, it becomes the data's known noise."""
+        """The library's fields have the nugget's noise. To leave it out, make it known noise."""
         model = self
         if not noisy:
             model = Model(self.settings, with_more_noise(self.sites, self.parameters["nugget"]), self.values)
