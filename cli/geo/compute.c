@@ -30,7 +30,7 @@ static void compare_values(geo_outcome *o, int64_t count, const double *values, 
         const double variance =
             o->variances ? fmax(o->variances[i], least_variance * c->variance) : c->variance + c->nugget;
         of_values += pow(values[i] - o->values[i], 2) / variance;
-        of_variances += o->variances ? pow((variances[i] - o->variances[i]) / variance, 2) : NAN;
+        of_variances += variances && o->variances ? pow((variances[i] - o->variances[i]) / variance, 2) : NAN;
     }
     o->doubled.values = sqrt(of_values / (double)count);
     o->doubled.variances = sqrt(of_variances / (double)count);

@@ -44,6 +44,7 @@ static int check_request(const invocation *run, const geo_request *request)
 static int settle_request(geo_request *r)
 {
     const double *given = r->parameters;
+    r->neighbours_were_given = r->neighbours > 0;
     if (r->model)
         PASS_EXIT(load_model(r));
     r->kernel = r->kernel == NOT_GIVEN ? MOPLA_KERNEL_MATERN : r->kernel;

@@ -30,6 +30,7 @@ typedef struct geo_request {
     const char *coords, *value, *covariates, *time, *noise;
     int kernel, mean, likelihood, arithmetic, tiles;
     bool lonlat, planar, noisy, reml, anisotropy;
+    bool neighbours_were_given;
     bool fits;                     /* what is still open is estimated first */
     bool without_repeats;          /* the saved model was fitted without repeated rows */
     double parameters[PARAMETERS]; /* NaN where not given */

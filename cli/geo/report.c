@@ -138,6 +138,9 @@ void print_geo_warnings(const geo_request *request, const geo_outcome *outcome)
             print_error(EXIT_DONE, "warning: the %s ended on the %s bound of its search; --%s would fix it",
                         parameter_names[p], outcome->fit.on_bound[p] < 0 ? "lower" : "upper",
                         parameter_flags[p]);
+    if (outcome->neighbours == 0 && request->neighbours_were_given &&
+        request->likelihood == MOPLA_LIKELIHOOD_AUTO)
+        print_error(EXIT_DONE, "warning: the results are exact; --neighbours is for --likelihood neighbours");
     if (outcome->neighbours > 0 && request->likelihood == MOPLA_LIKELIHOOD_AUTO)
         print_error(EXIT_DONE,
                     "warning: the exact factor cannot fit in memory, so the results are approximate, by %d "

@@ -7,6 +7,12 @@
 int plot_variogram(const invocation *run, const char *path, const char *title, const char *distance,
                    double nugget, const variogram *v)
 {
+    bool has_pairs = false;
+    for (int bin = 0; bin < VARIOGRAM_BINS; bin++)
+        has_pairs |= v->distances[bin] > 0;
+    if (!has_pairs)
+        return print_error(EXIT_DONE,
+                           "warning: no two sites are near enough for a variogram, so %s is not drawn", path);
     FILE *script = plot_begin(path, title, 800, 560);
     if (!script)
         return EXIT_RESOURCE;

@@ -33,8 +33,8 @@ class GaussianProcess:
 
     `covariates`, `time` and `noise` are columns of X, by name or number, and the rest are the coordinates.
     Covariates are further terms of the mean. A time has its own `time_range`. Noise is each measurement's
-    known variance, which adds to the nugget; only `fit` reads it. If X's columns have names, as a DataFrame's
-    do, `feature_names_in_` keeps them and later calls require the same.
+    known variance, which adds to the nugget; later calls ignore its numbers. If X's columns have names, as a
+    DataFrame's do, `feature_names_in_` keeps them and later calls require the same.
 
     `likelihood` is "exact"; "neighbours", which approximates by each site's nearest `neighbours` and serves
     millions of sites; or "auto", which is exact unless that cannot fit in memory, and then warns.
@@ -83,6 +83,8 @@ class GaussianProcess:
         table, names = table_of(X), names_of(X)
         layout = Layout(table.shape[1], names, self.covariates, self.time, self.noise)
         layout.choose_sphere(self.lonlat, self.range is not None)
+        if self.neighbours == 0:
+            raise InputError("neighbours must be at least 1")
         if self.time is None and self.time_range is not None:
             raise InputError("time_range needs time, which names the column of times")
         if len(table) == 1 and None in (self.variance, self.range, self.nugget):
@@ -136,7 +138,7 @@ class GaussianProcess:
 
     def _targets(self, X: ArrayLike) -> Sites:
         check_names(self._layout.names, names_of(X))
-        return self._layout.sites(table_of(X), False)
+        return self._layout.sites(table_of(X, self._layout.noise), False)
 
     def predict(
         self, X: ArrayLike, return_std: bool = False, return_cov: bool = False, *, noisy: bool = False

@@ -32,7 +32,7 @@ def sklearn_class(name: str, otherwise: type[Any]) -> type[Any]:
     return getattr(sys.modules.get("sklearn.exceptions"), name, otherwise)
 
 
-def finite_array(values: ArrayLike, name: str) -> Array:
+def finite_array(values: ArrayLike, name: str, ignored: int | None = None) -> Array:
     if scipy.sparse.issparse(values):
         raise TypeError(f"{name} is sparse, but must be a dense array")
     array = np.asanyarray(values)
@@ -41,14 +41,18 @@ def finite_array(values: ArrayLike, name: str) -> Array:
             f"Complex data not supported: {name} is complex, and Mopla takes only real numbers"
         )
     array = real_array(array.astype(float) if array.dtype == object else array, name)
-    if not np.isfinite(array).all():
-        row = np.argwhere(~np.isfinite(np.atleast_1d(array)))[0, 0]
+    bad = ~np.isfinite(np.atleast_1d(array))
+    if ignored is not None:
+        bad[..., ignored : ignored + 1] = False
+    if bad.any():
+        row = np.argwhere(bad)[0, 0]
         raise InputError(f"Input {name} contains NaN or infinity, first in row {row}")
     return array
 
 
-def table_of(X: ArrayLike) -> Array:
-    array = finite_array(X, "X")
+def table_of(X: ArrayLike, ignored: int | None = None) -> Array:
+    """The ignored column may hold NaN."""
+    array = finite_array(X, "X", ignored)
     if array.ndim != 2:
         raise InputError(f"X has the shape {array.shape}, but needs a row for each site. Reshape your data")
     if array.shape[1] == 0:

@@ -88,7 +88,7 @@ def test_an_anisotropic_fit_is_scipys_maximum(data, reml):
 def test_return_cov_and_the_coefficients_errors_are_the_textbooks(data, device):
     X, y = data[0][:40], data[1][:40]
     model = mopla.GaussianProcess(**TRUTH, **COLUMNS, device=device).fit(X, y)
-    targets = data[0][35:50]
+    targets = data[0][35:50] * [1, 1, 1, 1, np.nan]
     means, expected = kriged(X, y, targets, TRUTH)
     found = model.predict(targets, return_cov=True)
     assert_allclose(found[0], means, atol=1e-7)
