@@ -1,7 +1,7 @@
 target_sources(mopla_objects PRIVATE
     cancel.c lanczos.c rows.c system.c
     geostat/accuracy.c geostat/columns.c geostat/evaluate.c geostat/geo.c geostat/likelihood.c geostat/weights.c
-    geostat/fit/evaluate.c geostat/fit/fit.c geostat/fit/information.c geostat/fit/newton.c geostat/fit/scoring.c
+    geostat/fit/bobyqa.c geostat/fit/evaluate.c geostat/fit/fit.c geostat/fit/information.c geostat/fit/newton.c geostat/fit/scoring.c
     geostat/fit/search.c geostat/fit/start.c geostat/fit/top.c
     geostat/neighbours/fields.c geostat/neighbours/neighbours.c geostat/neighbours/slopes.c geostat/neighbours/tree.c
     geostat/model/correlation.c geostat/model/covariance.c geostat/model/longitude.c geostat/model/regression.c

@@ -139,7 +139,6 @@ static mopla_status build_design(mopla_geo *geo, const mopla_sites *sites, const
         return geo_refuse_term(geo, dependent);
     const double size = sqrt(host_dot(n, y, y)), left = sqrt(regression_solve(&geo->whitened, y, geo->trend));
     geo->scatter = left > 8 * DBL_EPSILON * size ? left / sqrt((double)n) : 0;
-    geo->design_log_determinant = regression_log_determinant(&geo->whitened);
     return MOPLA_OK;
 }
 

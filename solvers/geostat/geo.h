@@ -40,9 +40,8 @@ struct mopla_geo {
     int terms;
     double west; /* from which a linear mean on the sphere counts longitudes */
     double centre[MAX_TERMS], trend[MAX_TERMS];
-    double *design;                /* n x terms, and then the values */
-    double scatter;                /* their root mean square; 0 if the mean explains them */
-    double design_log_determinant; /* of X' X */
+    double *design; /* n x terms, and then the values */
+    double scatter; /* their root mean square; 0 if the mean explains them */
 
     /* The state of the last evaluation. With C = L L' the covariance over its variance, the regression is on
      * L^-1 times the design. The neighbour likelihood has no factor, and its sets stand for L^-1. */
@@ -131,6 +130,9 @@ static inline double log_likelihood_of(evaluation v, double variance)
  * if the error is within `allowed` or no tighter factor would bring it there. */
 mopla_status geo_judge_likelihood(mopla_geo *geo, double variance, double allowed, double *error,
                                   double *excess);
+
+/* An estimate of the trace of C^-1, at the last evaluation. Collective. */
+mopla_status geo_find_inverse_trace(mopla_geo *geo, double *trace);
 
 /* Under the automatic accuracy, tighten the factor until that error is allowed, or nothing would help. */
 mopla_status geo_tighten_for_likelihood(mopla_geo *geo, double variance, double *error);

@@ -39,14 +39,16 @@ done:
     return status;
 }
 
-/* The neighbour likelihood has only FP64's errors, in each site's variance given its neighbours. */
-static double neighbours_rounding(const mopla_geo *geo)
+/* Each site's variance given its neighbours is about that given all the others, or more. */
+mopla_status geo_find_inverse_trace(mopla_geo *geo, double *trace)
 {
     const double *variances = geo->whitened.Q + geo->n * (geo->terms + 1);
-    double error = 0;
-    for (int64_t i = 0; i < geo->n; i++)
-        error += ENTRY_ERROR / variances[i];
-    return error;
+    if (geo->factor && !geo->sensitivity.known)
+        PASS(measure_sensitivity(geo));
+    *trace = geo->factor ? largest_error(geo->ctx, geo->sensitivity.inverse_trace) : 0;
+    for (int64_t i = 0; i < geo->n && !geo->factor; i++)
+        *trace += 1 / variances[i];
+    return MOPLA_OK;
 }
 
 mopla_status geo_judge_likelihood(mopla_geo *geo, double variance, double allowed, double *error,
@@ -109,9 +111,10 @@ mopla_status mopla_geo_likelihood(mopla_geo *geo, const mopla_covariance *given,
     PASS(geo_tighten_for_likelihood(geo, c.variance, &result.error));
     result.log_likelihood = log_likelihood_of(evaluation_of(geo, &c), c.variance);
     result.neighbours = geo->factor ? 0 : c.neighbours;
-    if (!geo->factor)
-        result.error = neighbours_rounding(geo);
-    else if (!geo->automatic) /* the whitened residuals are like the probes, times their mean square */
+    if (!geo->factor) {
+        PASS(geo_find_inverse_trace(geo, &result.error));
+        result.error *= ENTRY_ERROR;
+    } else if (!geo->automatic) /* the whitened residuals are like the probes, times their mean square */
         result.error =
             geo->factor->report.log_determinant_error * (1 + geo->squares / c.variance / (double)geo->n) / 2;
     describe_mean(geo, c.variance, &result);

@@ -35,6 +35,12 @@ typedef struct fitting {
     mopla_fit_report report;
 } fitting;
 
+/* Whether scoring on the neighbour likelihood starts from many places, at any number of sites. */
+static inline bool fit_has_many_starts(const fitting *f)
+{
+    return f->free[RATIO] || f->free[ANGLE] || f->free[TIME_RANGE];
+}
+
 /* evaluate.c. The covariance with e's values for the free parameters, and the given ones for the others. */
 mopla_covariance fit_covariance(const fitting *f, const estimate *e);
 

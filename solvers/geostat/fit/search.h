@@ -15,8 +15,9 @@ typedef struct search {
     int parameter[PARAMETERS]; /* of each of the optimiser's variables */
     bool along_directions;     /* the variables are steps from `origin` along `direction` */
     estimate origin, direction[PARAMETERS];
-    double worst;      /* the least log-likelihood so far */
-    double best_error; /* under the automatic accuracy, that of the best log-likelihood */
+    double white_likelihood; /* the best log-likelihood without any correlation */
+    double worst;            /* the least log-likelihood so far */
+    double best_error;       /* under the automatic accuracy, that of the best log-likelihood */
     bool met_singular, best_has_low_rank;
     mopla_status status;
 } search;
@@ -32,6 +33,10 @@ void search_find_bounds(const search *s, fitting *f);
 
 /* newton.c. Step from the best along the basis. *at_top is set once a step shows that it is. */
 mopla_status search_by_newton_steps(search *s, bool *at_top);
+
+/* bobyqa.c. Search on from the best, or from a start of its own if there is none; or from `first` as well. */
+mopla_status search_without_slopes(search *s);
+mopla_status search_from_both_starts(search *s, estimate first);
 
 /* start.c. Set the first guess, as the best, and the bounds, from the data's units. */
 mopla_status search_set_up(search *s);
@@ -50,7 +55,7 @@ mopla_status search_double_neighbours(const search *s);
 typedef struct neighbour_top {
     fitting fit;
     information_matrix fisher;
-    bool is_clear; /* it was found, and the field is not weak */
+    bool is_clear; /* it was found; and from many starts, or in a field that is not weak */
 } neighbour_top;
 
 mopla_status search_find_neighbour_top(const search *s, neighbour_top *top);

@@ -1,7 +1,7 @@
 /* Where a search starts, and its bounds. */
 #include "solvers/geostat/fit/search.h"
 
-enum { ANGLES = 6 };
+enum { ANGLES = 6, WHITE_STEPS = 12 };
 static const double first_ratio = 1.3, largest_ratio = 1e3;
 
 static mopla_status refuse_degenerate(const fitting *f, double variance, double extent, double duration)
@@ -20,14 +20,44 @@ static mopla_status refuse_degenerate(const fitting *f, double variance, double 
     return MOPLA_OK;
 }
 
+/* Fit the data as uncorrelated, by weighted least squares in turn with a step of their variance. Returns the
+ * harmonic mean of the measurements' variances, which a row of huge known noise hardly moves. */
+static double fit_white_noise(search *s)
+{
+    mopla_geo *geo = s->f->geo;
+    const int64_t n = geo->n;
+    double *residuals = geo->whitened.Q + n * geo->terms, variance = geo->scatter * geo->scatter,
+           typical = variance;
+    geo_discard_evaluation(geo);
+    for (int step = 0; step < (geo->most_noise > 0 ? WHITE_STEPS : 1) && variance > 0; step++) {
+        double weights = 0, squares = 0, log_determinant = 0;
+        for (int64_t i = 0; i < n; i++) {
+            const double own = variance + geo->places[i].noise;
+            for (int k = 0; k <= geo->terms; k++)
+                geo->whitened.Q[i + k * n] = geo->design[i + k * n] / sqrt(own);
+            weights += 1 / own;
+            log_determinant += log(own);
+        }
+        if (regression_factor(&geo->whitened) >= 0)
+            break;
+        geo->log_determinant = log_determinant;
+        geo->squares = regression_solve(&geo->whitened, residuals, geo->coefficients);
+        s->white_likelihood = log_likelihood_of(evaluation_of(geo, &s->f->given), 1);
+        for (int64_t i = 0; i < n; i++)
+            squares += residuals[i] * residuals[i] / (variance + geo->places[i].noise);
+        typical = (double)n / weights;
+        variance *= squares / weights;
+    }
+    return typical;
+}
+
 mopla_status search_set_up(search *s)
 {
     fitting *f = s->f;
     mopla_geo *geo = f->geo;
     const int axes = geo->ordered_by.space.axes;
     const double extent = extent_of(geo->n, geo->places, 0, axes),
-                 duration = extent_of(geo->n, geo->places, axes, MOST_AXES),
-                 variance = geo->scatter * geo->scatter;
+                 duration = extent_of(geo->n, geo->places, axes, MOST_AXES), variance = fit_white_noise(s);
     PASS(refuse_degenerate(f, variance, extent, duration));
     const double start[PARAMETERS] = {variance, extent / 10, 0.75, 0.1, 1, 1, duration / 10};
     for (int p = 0; p < PARAMETERS; p++) {

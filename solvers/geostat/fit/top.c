@@ -5,30 +5,107 @@
  * height. */
 static const double clear_gain = 100;
 
-static double pure_noise_likelihood(const fitting *f)
+enum { MOST_SITES_FOR_ALL_STARTS = 2000, ANGLES = 12, TIME_RANGES = 4 };
+static const double starting_ratio = 4;
+
+/* Climb from the best of `from`, and keep the top if it is the highest so far. */
+static mopla_status climb_from(const search *s, fitting from, neighbour_top *top)
 {
-    const mopla_geo *geo = f->geo;
-    const evaluation v = {f->at_best.freedom, f->given.reml ? geo->design_log_determinant : 0,
-                          (double)geo->n * geo->scatter * geo->scatter};
-    return log_likelihood_of(v, v.squares / v.freedom);
+    search near = *s;
+    information_matrix fisher = {0};
+    near.f = &from;
+    from.report.evaluations = top->fit.report.evaluations;
+    from.report.log_likelihood = -INFINITY;
+    PASS(search_by_scoring(&near, &fisher));
+    top->fit.report.evaluations = from.report.evaluations;
+    if (from.report.log_likelihood > top->fit.report.log_likelihood + ALLOWED_ERROR) {
+        top->fit = from;
+        top->fisher = fisher;
+    }
+    return MOPLA_OK;
+}
+
+/* With the range held, a ratio below 1 is a model of its own. */
+static mopla_status climb_from_each_angle(const search *s, const fitting *start, neighbour_top *top)
+{
+    const int angles = start->free[ANGLE] ? ANGLES : 1,
+              sides = start->free[RATIO] && !(start->free[RANGE] && start->free[ANGLE]) ? 2 : 1;
+    for (int k = 0; k < angles * sides; k++) {
+        fitting from = *start;
+        from.best.log[ANGLE] = k % angles * M_PI / angles;
+        from.best.log[RATIO] = (k < angles ? 1 : -1) * log(starting_ratio);
+        from.best.log[RANGE] += start->free[RATIO] ? from.best.log[RATIO] / 2 : 0;
+        PASS(climb_from(s, from, top));
+    }
+    return MOPLA_OK;
+}
+
+/* From ten times the first guess, which is the times' span, downwards. */
+static mopla_status climb_from_each_time_range(const search *s, const fitting *start, neighbour_top *top)
+{
+    for (int k = 0; k < TIME_RANGES; k++) {
+        fitting from = *start;
+        from.best.log[TIME_RANGE] = s->f->best.log[TIME_RANGE] + log(10) - k * log(6);
+        from.best.log[RANGE] = fmin(from.best.log[RANGE], s->f->best.log[RANGE]);
+        PASS(climb_from(s, from, top));
+    }
+    return MOPLA_OK;
+}
+
+static bool is_strong(const search *s, const neighbour_top *top)
+{
+    return top->fit.report.log_likelihood > s->white_likelihood + clear_gain;
+}
+
+/* An angle or a time range gives the likelihood more peaks, and plateaus on which it has no slope. So scoring
+ * starts from many places, unless the sites are many and the first top is well determined. Each smoothness
+ * takes new tables, so only the best of those starts goes on to fit it. */
+static mopla_status climb_from_other_starts(const search *s, fitting start, neighbour_top *top)
+{
+    const bool is_doubtful = start.geo->n < MOST_SITES_FOR_ALL_STARTS || !is_strong(s, top);
+    neighbour_top other = *top;
+    fitting held = start;
+    other.fit.report.log_likelihood = -INFINITY;
+    held.free[SMOOTHNESS] = false;
+    if (start.free[SMOOTHNESS])
+        held.given.smoothness =
+            exp(held.best.log[SMOOTHNESS] = fmax(log(0.5), fmin(top->fit.best.log[SMOOTHNESS], log(2.5))));
+    if ((start.free[ANGLE] || start.free[RATIO]) && (is_doubtful || !start.free[RANGE]))
+        PASS(climb_from_each_angle(s, &held, &other));
+    if (start.free[TIME_RANGE] && (is_doubtful || !(top->fisher.of[TIME_RANGE][TIME_RANGE] > 10)))
+        PASS(climb_from_each_time_range(s, &held, &other));
+    top->fit.report.evaluations = other.fit.report.evaluations;
+    start.best = other.fit.best;
+    return other.fit.report.log_likelihood > -INFINITY ? climb_from(s, start, top) : MOPLA_OK;
 }
 
 mopla_status search_find_neighbour_top(const search *s, neighbour_top *top)
 {
-    fitting *f = &top->fit;
+    fitting start = *s->f, *f = &top->fit;
     search near = *s;
-    *top = (neighbour_top){.fit = *s->f};
-    near.f = f;
-    f->given.likelihood = MOPLA_LIKELIHOOD_NEIGHBOURS;
-    f->options.max_evaluations = INT64_MAX;
+    near.f = &start;
+    start.given.likelihood = MOPLA_LIKELIHOOD_NEIGHBOURS;
+    start.options.max_evaluations = INT64_MAX;
     const mopla_status status = search_find_start(&near);
     if (status != MOPLA_OK)
         return status == MOPLA_NOT_DEFINITE ? MOPLA_OK : status;
-    PASS(search_by_scoring(&near, &top->fisher));
+    *top = (neighbour_top){.fit = start};
+    f->report.log_likelihood = -INFINITY;
+    PASS(climb_from(s, start, top));
+    PASS(climb_from_other_starts(s, start, top));
+    top->is_clear = fit_has_many_starts(f) ? f->report.log_likelihood > -INFINITY : is_strong(s, top);
+    if (!top->is_clear)
+        return MOPLA_OK;
+    const mopla_covariance best = fit_covariance(f, &f->best);
+    bool kept = true;
+    near.f = f;
+    if (fit_has_many_starts(f)) {
+        PASS(geo_order_for(f->geo, &best));
+        PASS(search_offer(&near, f->best, INFINITY, &kept));
+    }
     search_find_bounds(&near, f);
     fit_guess_basis(f, &top->fisher);
-    top->is_clear = f->report.log_likelihood > pure_noise_likelihood(f) + clear_gain;
-    return top->is_clear ? fit_measure_basis(f) : MOPLA_OK;
+    return kept ? fit_measure_basis(f) : MOPLA_OK;
 }
 
 /* If a tenth of a standard error of nugget gains nothing, no nugget can gain much. */

@@ -173,6 +173,7 @@ static void answer(query q)
 {
     double gaps[2 * MOPLA_MAX_NEIGHBOURS];
     q.gaps = gaps;
+    gaps[0] = INFINITY;
     for (int k = 0; k < q.count; k++) {
         gaps[k] = INFINITY;
         q.nearest[k] = -1;

@@ -182,7 +182,8 @@ mopla_status mopla_geo_predict(mopla_geo *geo, const mopla_covariance *given,
     TRY(context_agree(ctx, means || targets.count == 0 ? MOPLA_OK
                                                        : INVALID(ctx, "the place for the means is NULL")));
     TRY(targets_evaluate(geo, &c, &targets));
-    TRY(geo_predict(geo, &c, &targets, 1, NULL, means, variances));
+    if (means)
+        TRY(geo_predict(geo, &c, &targets, 1, NULL, means, variances));
 done:
     targets_release(ctx, &targets);
     return status;

@@ -88,6 +88,58 @@ START_TEST(fits_of_each_model_are_maxima)
     }
 }
 
+static double top_of(const field_problem *p, mopla_covariance *c)
+{
+    mopla_fit_report report = MOPLA_FIT_REPORT_INIT;
+    OK(mopla_geo_fit(geo_of(p->sites, p->values, p->mean), c, NULL, &report));
+    return report.log_likelihood;
+}
+
+/* A field so narrow that only sites in line are correlated; and one whose given range is the shorter. */
+START_TEST(an_anisotropic_fit_is_no_worse_than_the_truth)
+{
+    if (skips_long_run())
+        return;
+    mopla_covariance c = _i < 2 ? matern(1, 0.06, 1.5, 0) : matern(1, 0.05, 0.5, 0);
+    c.ratio = _i < 2 ? 12 : 0.25;
+    c.angle = 15;
+    random_seed(_i);
+    const field_problem p = drawn_field(250, 0, c);
+    c.variance = c.nugget = c.ratio = c.angle = NAN;
+    c.range = _i < 2 ? NAN : c.range;
+    ck_assert(top_of(&p, &c) > reference_answer(&p).log_likelihood);
+}
+
+START_TEST(a_row_of_huge_noise_changes_no_estimate)
+{
+    if (skips_long_run())
+        return;
+    field_problem p = drawn_field(SITES, 0, matern(1, 0.2, 0.5, 0)), rest = p;
+    mopla_covariance with = matern(NAN, NAN, 0.5, 0), without = with;
+    double *noise = filled(SITES, 0);
+    noise[SITES - 1] = 1e14;
+    ((double *)p.values)[SITES - 1] = 1e7;
+    p.sites.noise = noise;
+    rest.sites.count--;
+    top_of(&p, &with);
+    top_of(&rest, &without);
+    EXPECT_NEAR(with.variance / without.variance, 1, 0.01);
+}
+
+/* Its variances given the other sites are below 1e-8 of the field's. */
+START_TEST(a_smooth_field_may_have_no_nugget_at_all)
+{
+    if (skips_long_run())
+        return;
+    const mopla_covariance truth = matern(1, 10, 1.5, 0);
+    double *values = filled(SITES, 0);
+    const field_problem p = {scattered_sites(SITES, 1, false), .values = values, .mean = MOPLA_MEAN_ZERO,
+                             .c = truth};
+    mopla_covariance c = matern(NAN, NAN, 1.5, NAN);
+    OK(mopla_geo_simulate(ctx, &p.sites, &truth, NULL, 1, 1, values));
+    ck_assert(top_of(&p, &c) > reference_answer(&p).log_likelihood && c.nugget == 0);
+}
+
 START_TEST(known_noise_lets_two_sites_share_a_place_and_an_exact_one_is_kept)
 {
     mopla_sites sites = mopla_sites_from(3, 1, VECTOR(0, 0, 100));
@@ -135,6 +187,9 @@ TEST_FILE(dense, models)
     tcase_add_test(tests, the_range_is_along_the_angle_wherever_the_origin_is);
     tcase_add_test(tests, the_sphere_has_a_time_too);
     tcase_add_loop_test(tests, fits_of_each_model_are_maxima, 0, FEATURE_SETS);
+    tcase_add_loop_test(tests, an_anisotropic_fit_is_no_worse_than_the_truth, 0, 3);
+    tcase_add_test(tests, a_row_of_huge_noise_changes_no_estimate);
+    tcase_add_test(tests, a_smooth_field_may_have_no_nugget_at_all);
     tcase_add_test(tests, known_noise_lets_two_sites_share_a_place_and_an_exact_one_is_kept);
     tcase_add_test(tests, bad_models_are_refused_with_their_cause);
 }
