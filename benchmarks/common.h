@@ -63,7 +63,7 @@ struct cost {
 /* covariance.cc. Sites on the unit square. */
 using owned_operator = std::shared_ptr<mopla_operator>;
 inline const mopla_covariance exponential_covariance = {
-    sizeof(mopla_covariance), MOPLA_KERNEL_MATERN, 1, 0.1, 0.5, 0, 1, 0, 0, MOPLA_LIKELIHOOD_EXACT, 0, false};
+    sizeof(mopla_covariance), MOPLA_KERNEL_MATERN, 1, 0.1, 0.5, 0, 1, 0, 0, MOPLA_LIKELIHOOD_EXACT, false, 0};
 std::vector<double> synthetic_sites(int64_t n);
 owned_operator ordered_covariance(int64_t n, const mopla_covariance &c);
 double time_dpotrf(mopla_operator *A, int n); /* on a CPU */

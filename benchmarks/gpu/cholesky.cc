@@ -154,8 +154,8 @@ void add_gpu_cholesky_benchmarks()
                                             0,
                                             0,
                                             MOPLA_LIKELIHOOD_EXACT,
-                                            0,
-                                            false};
+                                            false,
+                                            0};
     add_benchmark("cholesky/fp64/1e-8", [](benchmark::State &state) {
         cholesky(state, exponential_covariance, options_for(1e-8, MOPLA_ARITHMETIC_FP64));
     });

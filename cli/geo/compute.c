@@ -61,7 +61,7 @@ static mopla_status double_neighbours(mopla_context *ctx, const geo_request *req
 static void settle_likelihood(geo_outcome *o, bool by_neighbours)
 {
     o->covariance.likelihood = by_neighbours ? MOPLA_LIKELIHOOD_NEIGHBOURS : MOPLA_LIKELIHOOD_EXACT;
-    o->neighbours = by_neighbours ? o->covariance.neighbours : 0;
+    o->neighbours = by_neighbours ? (int)o->covariance.neighbours : 0;
 }
 
 static mopla_status compute_likelihood(geo_outcome *o)

@@ -80,8 +80,8 @@ static int settle_covariance(const geo_request *r, mopla_covariance *c)
                             p[5],
                             p[6],
                             (mopla_likelihood_kind)r->likelihood,
-                            (int)r->neighbours,
-                            r->reml};
+                            r->reml,
+                            r->neighbours};
     if (r->fits)
         return EXIT_DONE;
     if (isnan(c->variance) || isnan(c->range))

@@ -92,14 +92,14 @@ typedef struct mopla_covariance {
     double ratio, angle;
     double time_range; /**< only for sites with times: x^2 = (distance / range)^2 + (time / time_range)^2 */
     mopla_likelihood_kind likelihood;
-    int neighbours; /**< of a site, up to MOPLA_MAX_NEIGHBOURS; 0 for 30. A target has twice as many. */
-    bool reml;      /**< the likelihood is the restricted one, which allows for the fitted mean */
+    bool reml;          /**< the likelihood is the restricted one, which allows for the fitted mean */
+    int64_t neighbours; /**< of a site, up to MOPLA_MAX_NEIGHBOURS; 0 for 30. A target has twice as many. */
 } mopla_covariance;
 
 #define MOPLA_COVARIANCE_INIT                                                                                \
     {                                                                                                        \
         sizeof(mopla_covariance), MOPLA_KERNEL_MATERN, NAN, NAN, NAN, NAN, 1, 0, NAN, MOPLA_LIKELIHOOD_AUTO, \
-            0, false                                                                                         \
+            false, 0                                                                                         \
     }
 MOPLA_API void mopla_covariance_init(mopla_covariance *covariance, size_t size);
 

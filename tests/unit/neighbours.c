@@ -96,9 +96,9 @@ static mopla_geo *small_data(void)
 
 static mopla_covariance with_everything(mopla_covariance c, int neighbours, bool reml)
 {
-    return (mopla_covariance){c.size,     c.kernel, c.variance, c.range, c.smoothness,
-                              c.nugget,   2,        30,         3,       MOPLA_LIKELIHOOD_NEIGHBOURS,
-                              neighbours, reml};
+    return (mopla_covariance){c.size,   c.kernel,  c.variance, c.range, c.smoothness,
+                              c.nugget, 2,         30,         3,       MOPLA_LIKELIHOOD_NEIGHBOURS,
+                              reml,     neighbours};
 }
 
 typedef struct sums {

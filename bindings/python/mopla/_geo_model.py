@@ -27,7 +27,7 @@ class mopla_sites(Struct):
 class mopla_covariance(Struct):
     _fields_ = fields(
         "int kernel; double variance range smoothness nugget ratio angle time_range;"
-        "int likelihood neighbours; bool reml"
+        "int likelihood; bool reml; long neighbours"
     )
 
 
@@ -127,7 +127,7 @@ class Model:
         return mopla_covariance(
             kernel=choice(self.settings["kernel"], "kernel", KERNELS),
             likelihood=self.likelihood,
-            neighbours=count(self.settings["neighbours"], "neighbours", 2**31),
+            neighbours=count(self.settings["neighbours"], "neighbours"),
             reml=bool(self.settings["reml"]),
             **self.parameters,
         )

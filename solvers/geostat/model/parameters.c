@@ -1,5 +1,6 @@
 #include "solvers/geostat/model/parameters.h"
 
+#include <inttypes.h>
 #include <stddef.h>
 
 enum { USUAL_NEIGHBOURS = 30 };
@@ -51,7 +52,7 @@ static mopla_status check_choices(mopla_context *ctx, const mopla_covariance *c,
     if ((unsigned)c->likelihood > MOPLA_LIKELIHOOD_NEIGHBOURS)
         return INVALID(ctx, "%d is not a kind of likelihood", (int)c->likelihood);
     if (c->neighbours < 1 || c->neighbours > MOPLA_MAX_NEIGHBOURS)
-        return INVALID(ctx, "a site cannot have %d neighbours: give 1 to %d", c->neighbours,
+        return INVALID(ctx, "a site cannot have %" PRId64 " neighbours: give 1 to %d", c->neighbours,
                        MOPLA_MAX_NEIGHBOURS);
     if (c->ratio != 1 && space.axes != 2)
         return INVALID(ctx, "anisotropy needs two coordinates on a plane. A third can be given as the time, "
@@ -83,7 +84,7 @@ mopla_status covariance_check_same(mopla_context *ctx, const mopla_covariance *c
 {
     return CHECK_SAME(ctx, "covariance", c->variance, c->range, c->nugget,
                       c->kernel == MOPLA_KERNEL_MATERN ? c->smoothness : 0, c->ratio, c->angle, c->time_range,
-                      c->likelihood, c->neighbours, c->reml);
+                      c->likelihood, (double)c->neighbours, c->reml);
 }
 
 void mopla_covariance_init(mopla_covariance *covariance, size_t size)

@@ -66,7 +66,7 @@ static mopla_status draw(const simulation *s, covariance_matrix *A, int64_t tile
         }
     }
     PASS(covariance_matrix_set_unit(A, s->c));
-    status = neighbours_colour(A, tile_size, mapped, s->c->neighbours, s->replicas, fields);
+    status = neighbours_colour(A, tile_size, mapped, (int)s->c->neighbours, s->replicas, fields);
     return status == MOPLA_NOT_DEFINITE ? explain_singular(s->ctx, s->c) : status;
 }
 

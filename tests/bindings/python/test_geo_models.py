@@ -65,7 +65,7 @@ def kriged(X, y, targets, p):
 def data():
     """The columns are x, y, a covariate, the time and the noise."""
     random = np.random.default_rng(1)
-    X = random.random((120, 5)) * [1, 1, 1, 2, 0.1]
+    X = random.random((120, 5)) * [1, 1, 1, 8, 0.1]
     return X, 3 + X[:, 2] + np.linalg.cholesky(of_data(X, TRUTH)) @ random.standard_normal(len(X))
 
 
