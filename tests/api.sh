@@ -14,6 +14,7 @@ cc -Iinclude -fsyntax-only -x c - <<'END'
 #include <mopla/geo.h>
 _Static_assert(MOPLA_PARAMETER_VARIANCE == 0 && MOPLA_PARAMETER_RANGE == 1, "");
 _Static_assert(MOPLA_PARAMETER_SMOOTHNESS == 2 && MOPLA_PARAMETER_NUGGET == 3, "");
+_Static_assert(MOPLA_PARAMETER_RATIO == 4 && MOPLA_PARAMETER_ANGLE == 5 && MOPLA_PARAMETER_TIME_RANGE == 6, "");
 END
 
 # Each call that can fail is in a sweep that fails every allocation, unless it takes no memory.

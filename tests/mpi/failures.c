@@ -254,14 +254,17 @@ static mopla_status run_dense_job(rank_job *j)
     const mopla_sites sites = mopla_sites_from(3, 1, at);
     const mopla_cholesky_options options = factoring_at(1e-6, 2);
     const mopla_lu_options lu = lu_with(MOPLA_ARITHMETIC_MIXED, 1);
-    const mopla_covariance c = matern(1, 1, 0.5, 0.1);
+    mopla_covariance c = matern(1, 1, 0.5, 0.1);
     double values[6];
     STEP(mopla_vector_upload(j->ctx, 2, y, j->vectors));
     STEP(mopla_lu_solve(j->ctx, 2, VECTOR(1, 1, 1, 1 + 0x1p-30), 2, &lu, 1, j->vectors, 2, j->vectors + 2, 2,
                         NULL));
     STEP(mopla_geo_create(j->ctx, &sites, y, MOPLA_MEAN_CONSTANT, &options, &j->geo));
     STEP(mopla_geo_predict(j->geo, &c, &sites, values, values + 3));
-    return mopla_geo_simulate_conditional(j->geo, &c, &sites, 1, 2, values);
+    STEP(mopla_geo_simulate_conditional(j->geo, &c, &sites, 1, 2, values));
+    c.likelihood = MOPLA_LIKELIHOOD_NEIGHBOURS;
+    STEP(mopla_geo_simulate_conditional(j->geo, &c, &sites, 1, 2, values));
+    return mopla_geo_validate(j->geo, &c, 2, 1, NULL, NULL, NULL);
 }
 
 static mopla_status run_solver_job(rank_job *j)

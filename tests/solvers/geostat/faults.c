@@ -1,5 +1,4 @@
-/* The checks of the automatic accuracy, and the questions about sites, with each allocation failing in turn.
- */
+/* The geostatistics with each allocation failing in turn. */
 #include "tests/support/support.h"
 
 /* The values are so far from the model that the first factor will not do. */
@@ -47,12 +46,42 @@ static mopla_status use_neighbours(job *j)
     return mopla_geo_simulate_conditional(j->geo, &c, &sites, 1, 1, values);
 }
 
+static mopla_status validate_every_way(job *j)
+{
+    const mopla_sites sites = mopla_sites_from(4, 1, VECTOR(0, 1, 3.2, 4));
+    const mopla_cholesky_options options = factoring_at(0, 0);
+    const mopla_covariance c = squared_exponential(1, 1, 0.1);
+    double a[4], b[16], d[4];
+    STEP(job_begin(j));
+    STEP(mopla_geo_create(j->ctx, &sites, VECTOR(1, -2, 3, 1), MOPLA_MEAN_CONSTANT, &options, &j->geo));
+    STEP(mopla_geo_validate(j->geo, &c, 0, 1, a, b, NULL));
+    STEP(mopla_geo_variogram(j->geo, &c, 4, a, b, d));
+    STEP(mopla_geo_predict_jointly(j->geo, &c, &sites, a, b));
+    return mopla_geo_validate(j->geo, &c, 2, 1, a, b, NULL);
+}
+
+static mopla_status predict_many(job *j)
+{
+    const mopla_sites sites = mopla_sites_from(4, 1, VECTOR(0, 1, 3.2, 4));
+    const mopla_cholesky_options options = compressing_at(1e-9, 2);
+    const mopla_covariance c = squared_exponential(1, 1, 0.1);
+    double means[4], variances[4];
+    STEP(job_begin(j));
+    STEP(mopla_geo_create(j->ctx, &sites, VECTOR(1, -2, 3, 1), MOPLA_MEAN_ZERO, &options, &j->geo));
+    return mopla_geo_predict(j->geo, &c, &sites, means, variances);
+}
+
+static mopla_status (*const jobs[])(job *) = {predict_and_tighten, examine_sites, use_neighbours,
+                                              predict_many, validate_every_way};
+
 START_TEST(each_failed_allocation_is_reported_and_leaks_nothing)
 {
-    expect_clean_failures(_i == 0 ? predict_and_tighten : _i == 1 ? examine_sites : use_neighbours, 10);
+    if (jobs[_i] != validate_every_way || !skips_long_run())
+        expect_clean_failures(jobs[_i], 10);
 }
 
 TEST_FILE(dense, geo_faults)
 {
-    tcase_add_loop_test(tests, each_failed_allocation_is_reported_and_leaks_nothing, 0, 3);
+    tcase_add_loop_test(tests, each_failed_allocation_is_reported_and_leaks_nothing, 0,
+                        sizeof jobs / sizeof *jobs);
 }

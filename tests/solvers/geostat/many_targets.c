@@ -31,25 +31,8 @@ START_TEST(targets_that_do_not_compress_are_taken_fewer_at_a_time)
     ck_assert(e.means < 1e-6 && e.variances < 1e-6);
 }
 
-static mopla_status predict_many(job *j)
-{
-    const mopla_sites sites = mopla_sites_from(4, 1, VECTOR(0, 1, 3.2, 4));
-    const mopla_cholesky_options options = compressing_at(1e-9, 2);
-    const mopla_covariance c = squared_exponential(1, 1, 0.1);
-    double means[4], variances[4];
-    STEP(job_begin(j));
-    STEP(mopla_geo_create(j->ctx, &sites, VECTOR(1, -2, 3, 1), MOPLA_MEAN_ZERO, &options, &j->geo));
-    return mopla_geo_predict(j->geo, &c, &sites, means, variances);
-}
-
-START_TEST(each_failed_allocation_is_reported_and_leaks_nothing)
-{
-    expect_clean_failures(predict_many, 10);
-}
-
 TEST_FILE(dense, many_targets)
 {
     tcase_add_loop_test(tests, many_targets_have_the_textbooks_variances, 0, 3);
     tcase_add_test(tests, targets_that_do_not_compress_are_taken_fewer_at_a_time);
-    tcase_add_test(tests, each_failed_allocation_is_reported_and_leaks_nothing);
 }

@@ -133,26 +133,6 @@ START_TEST(covariances_between_targets_are_what_one_tells_of_another)
           "need the exact likelihood");
 }
 
-static mopla_status validate_every_way(job *j)
-{
-    const mopla_sites sites = mopla_sites_from(4, 1, VECTOR(0, 1, 3.2, 4));
-    const mopla_cholesky_options options = factoring_at(0, 0);
-    const mopla_covariance c = squared_exponential(1, 1, 0.1);
-    double a[4], b[16], d[4];
-    STEP(job_begin(j));
-    STEP(mopla_geo_create(j->ctx, &sites, VECTOR(1, -2, 3, 1), MOPLA_MEAN_CONSTANT, &options, &j->geo));
-    STEP(mopla_geo_validate(j->geo, &c, 0, 1, a, b, NULL));
-    STEP(mopla_geo_variogram(j->geo, &c, 4, a, b, d));
-    STEP(mopla_geo_predict_jointly(j->geo, &c, &sites, a, b));
-    return mopla_geo_validate(j->geo, &c, 2, 1, a, b, NULL);
-}
-
-START_TEST(each_failed_allocation_is_reported_and_leaks_nothing)
-{
-    if (!skips_long_run())
-        expect_clean_failures(validate_every_way, 10);
-}
-
 TEST_FILE(dense, validation)
 {
     tcase_add_loop_test(tests, leaving_one_out_is_kriging_from_the_others, 0, 2);
@@ -161,5 +141,4 @@ TEST_FILE(dense, validation)
     tcase_add_test(tests, what_cannot_be_validated_is_named);
     tcase_add_test(tests, the_variogram_is_half_the_mean_square_of_differences_less_the_known_noise);
     tcase_add_test(tests, covariances_between_targets_are_what_one_tells_of_another);
-    tcase_add_test(tests, each_failed_allocation_is_reported_and_leaks_nothing);
 }
