@@ -90,7 +90,10 @@ def test_python_solves(code):
     A = scipy.sparse.diags([-1.0, 2.5, -1.0], [-1, 0, 1], shape=(50, 50))
     names = {"A": A, "b": A @ numpy.ones(50)}
     exec(code, names)
-    assert numpy.allclose(names["x"], 1, atol=1e-3)
+    if "GaussianProcess" in code:
+        assert abs(names["model"].coef_[1] - 2) < 4 * names["model"].coef_errors_[1]
+    else:
+        assert numpy.allclose(names["x"], 1, atol=1e-3)
 
 
 @pytest.mark.parametrize("code", blocks("yaml"))
