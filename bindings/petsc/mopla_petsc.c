@@ -3,6 +3,7 @@
 #include "mopla_petsc.h"
 
 #include <limits.h>
+#include <math.h>
 
 #include <mopla/mopla.h>
 
@@ -82,7 +83,7 @@ static PetscErrorCode split(Mat aij, Mat *own, Mat *other, const PetscInt **ghos
 
 /* Pack a MATSEQAIJ, or without options use its arrays where they lie. */
 static PetscErrorCode import(mopla_context *ctx, Mat part, const mopla_sparse_options *options,
-                             mopla_operator **A)
+                             mopla_operator **A, mopla_status *made)
 {
     const PetscInt *row_start, *column;
     const PetscScalar *value;
@@ -95,11 +96,28 @@ static PetscErrorCode import(mopla_context *ctx, Mat part, const mopla_sparse_op
     const int bits = 8 * sizeof(PetscInt);
     const mopla_csr csr = {sizeof csr, rows, cols, row_start, column,
                            value,      bits, bits, 0,         MOPLA_TRIANGLES_BOTH};
-    const mopla_status made =
-        options ? mopla_sparse_create(ctx, &csr, options, A) : mopla_sparse_wrap(ctx, &csr, A);
+    *made = options ? mopla_sparse_create(ctx, &csr, options, A) : mopla_sparse_wrap(ctx, &csr, A);
     PetscCall(MatSeqAIJRestoreArrayRead(part, &value));
-    PetscCall(MatRestoreRowIJ(part, 0, PETSC_FALSE, PETSC_FALSE, &rows, &row_start, &column, &done));
-    CALL_MOPLA(ctx, made);
+    return MatRestoreRowIJ(part, 0, PETSC_FALSE, PETSC_FALSE, &rows, &row_start, &column, &done);
+}
+
+/* The greatest of the ranks' statuses. */
+static PetscErrorCode find_worst(PetscObject object, mopla_status own, mopla_status *worst)
+{
+    int status = own;
+    PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &status, 1, MPI_INT, MPI_MAX, PetscObjectComm(object)));
+    *worst = (mopla_status)status;
+    return 0;
+}
+
+/* An error on all ranks, if any has failed. */
+static PetscErrorCode raise_together(PetscObject object, mopla_context *ctx, mopla_status own)
+{
+    mopla_status worst = own;
+    PetscCall(find_worst(object, own, &worst));
+    CALL_MOPLA(ctx, own);
+    PetscCheck(worst == MOPLA_OK, PETSC_COMM_SELF, PETSC_ERR_LIB, "Mopla, on another rank: %s",
+               mopla_status_name(worst));
     return 0;
 }
 
@@ -217,7 +235,6 @@ static PetscErrorCode make_halo(Mat aij, Mat other, const PetscInt *ghost_column
     return ISDestroy(&wanted);
 }
 
-/* The steps that all ranks take together come first, so that none waits for one that has failed. */
 static PetscErrorCode pack(Mat aij, packed_matrix *A)
 {
     mopla_sparse_options options = MOPLA_SPARSE_OPTIONS_INIT;
@@ -234,8 +251,11 @@ static PetscErrorCode pack(Mat aij, packed_matrix *A)
     if (other)
         PetscCall(make_halo(aij, other, ghost_columns, A));
     PetscCall(create_context(&A->ctx));
-    PetscCall(import(A->ctx, own, &options, &A->own));
-    return other ? import(A->ctx, other, &options, &A->other) : 0;
+    mopla_status made = MOPLA_OK;
+    PetscCall(import(A->ctx, own, &options, &A->own, &made));
+    if (other && made == MOPLA_OK)
+        PetscCall(import(A->ctx, other, &options, &A->other, &made));
+    return raise_together((PetscObject)aij, A->ctx, made);
 }
 
 /* NULL if MatCreateMopla did not make it. */
@@ -301,8 +321,8 @@ PetscErrorCode MatCreateMopla(Mat aij, Mat *packed)
 
 /* The PC. */
 
-static PetscErrorCode invert_blocks(PC pc, Mat matrix, mopla_context *ctx, mopla_operator *A,
-                                    mopla_operator **M)
+static PetscErrorCode invert_blocks(PC pc, Mat matrix, mopla_operator *A, mopla_operator **M,
+                                    mopla_status *made)
 {
     mopla_block_jacobi_options options = MOPLA_BLOCK_JACOBI_OPTIONS_INIT;
     const char *prefix;
@@ -325,10 +345,29 @@ static PetscErrorCode invert_blocks(PC pc, Mat matrix, mopla_context *ctx, mopla
             starts[b] = PetscMin(b * size, rows);
         options.block_start = starts;
     }
-    const mopla_status made = mopla_block_jacobi_create(A, &options, M);
-    PetscCall(PetscFree(starts));
-    CALL_MOPLA(ctx, made);
-    return 0;
+    *made = mopla_block_jacobi_create(A, &options, M);
+    return PetscFree(starts);
+}
+
+/* What other values might mend is a failed reason, on all ranks. An AIJ's arrays are refused only for a value
+ * that is not finite. */
+static PetscErrorCode conclude(PC pc, preconditioner *P, mopla_status made)
+{
+    mopla_status worst = made;
+    PetscCall(find_worst((PetscObject)pc, made, &worst));
+    if (worst != MOPLA_OK && worst != MOPLA_SINGULAR && worst != MOPLA_OVERFLOW &&
+        worst != MOPLA_INVALID_INPUT)
+        return raise_together((PetscObject)pc, P->ctx, made);
+    if (made != MOPLA_OK)
+        PetscCall(
+            PetscInfo(pc, "Mopla, counting this rank's rows from 1: %s\n", mopla_context_message(P->ctx)));
+    if (worst != MOPLA_OK) {
+        mopla_operator_destroy(P->M);
+        P->M = NULL;
+    }
+    return PCSetFailedReason(pc, worst == MOPLA_OK         ? PC_NOERROR
+                                 : worst == MOPLA_SINGULAR ? PC_FACTOR_NUMERIC_ZEROPIVOT
+                                                           : PC_SETUP_ERROR);
 }
 
 /* M reads its matrix again only to refresh itself, which is never asked: so an AIJ's arrays need no copy. */
@@ -348,12 +387,16 @@ static PetscErrorCode set_up(PC pc)
     PetscCall(find_packed(matrix, &packed));
     mopla_operator_destroy(P->M);
     *P = (preconditioner){packed ? packed->ctx : NULL, NULL};
-    if (packed)
-        return invert_blocks(pc, matrix, P->ctx, packed->own, &P->M);
+    mopla_status made = MOPLA_OK;
+    if (packed) {
+        PetscCall(invert_blocks(pc, matrix, packed->own, &P->M, &made));
+        return conclude(pc, P, made);
+    }
     PetscCall(split(matrix, &own, &other, &ghost_columns));
     PetscErrorCode failure = create_context(&P->ctx);
-    failure = failure ? failure : import(P->ctx, own, NULL, &wrapped);
-    failure = failure ? failure : invert_blocks(pc, matrix, P->ctx, wrapped, &P->M);
+    failure = failure ? failure : import(P->ctx, own, NULL, &wrapped, &made);
+    failure = failure || !wrapped ? failure : invert_blocks(pc, matrix, wrapped, &P->M, &made);
+    failure = failure ? failure : conclude(pc, P, made);
     mopla_operator_destroy(wrapped);
     mopla_context_destroy(P->ctx);
     return failure;
@@ -363,7 +406,8 @@ static PetscErrorCode precondition(PC pc, Vec x, Vec y)
 {
     preconditioner *P;
     PetscCall(PCShellGetContext(pc, &P));
-    return apply(P->ctx, mopla_apply, P->M, x, 0, y);
+    /* PETSc's solvers look for a failed reason once they meet an infinity. */
+    return P->M ? apply(P->ctx, mopla_apply, P->M, x, 0, y) : VecSet(y, INFINITY);
 }
 
 static PetscErrorCode destroy_preconditioner(PC pc)

@@ -1,6 +1,7 @@
 /* The shell Mat and PC against PETSc's own, on any number of ranks. From three, the second owns nothing. */
 #include <float.h>
 #include <petscksp.h>
+#include <stdbool.h>
 
 #include "mopla_petsc.h"
 
@@ -117,7 +118,6 @@ static PetscErrorCode preconditioners_agree(PCType type, bool from_packed)
 static PetscErrorCode faults_are_errors(void)
 {
     Mat aij, dense, packed, copy;
-    PC pc;
     PetscCall(MatCreateSeqAIJ(PETSC_COMM_SELF, 2, 2, 1, NULL, &aij));
     PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
     PetscCall(MatSetValue(aij, 0, 0, 1, INSERT_VALUES));
@@ -130,14 +130,48 @@ static PetscErrorCode faults_are_errors(void)
     PetscCall(MatCreateMopla(aij, &packed));
     EXPECT(MatScale(packed, 2) == PETSC_ERR_SUP);
     EXPECT(MatDuplicate(packed, MAT_COPY_VALUES, &copy) == PETSC_ERR_SUP);
-    PetscCall(PCCreate(PETSC_COMM_SELF, &pc));
-    PetscCall(PCSetOperators(pc, aij, aij));
-    PetscCall(PCSetMopla(pc));
-    EXPECT(PCSetUp(pc) == PETSC_ERR_MAT_LU_ZRPVT);
     PetscCall(PetscPopErrorHandler());
-    PetscCall(PCDestroy(&pc));
     PetscCall(MatDestroy(&packed));
     PetscCall(MatDestroy(&dense));
+    return MatDestroy(&aij);
+}
+
+static PetscErrorCode set_corner(Mat A, double value)
+{
+    PetscCall(MatSetValue(A, 0, 0, value, INSERT_VALUES));
+    PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
+    return MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY);
+}
+
+/* Only the first rank has the bad row. */
+static PetscErrorCode a_failure_reaches_all_ranks(double diagonal)
+{
+    Mat aij, packed;
+    Vec x, b;
+    KSP ksp;
+    PC pc;
+    KSPConvergedReason reason;
+    PetscCall(assemble(ROWS, &aij));
+    PetscCall(MatCreateVecs(aij, &x, &b));
+    PetscCall(VecSet(b, 1));
+    PetscCall(KSPCreate(PETSC_COMM_WORLD, &ksp));
+    PetscCall(KSPSetOperators(ksp, aij, aij));
+    PetscCall(KSPGetPC(ksp, &pc));
+    PetscCall(PCSetMopla(pc));
+    for (int retry = 0; retry < 2; retry++) {
+        PetscCall(set_corner(aij, retry ? 8 : diagonal));
+        PetscCall(KSPSetOperators(ksp, aij, aij));
+        PetscCall(KSPSolve(ksp, b, x));
+        PetscCall(KSPGetConvergedReason(ksp, &reason));
+        EXPECT(reason == (retry ? KSP_CONVERGED_RTOL : KSP_DIVERGED_PC_FAILED));
+    }
+    PetscCall(set_corner(aij, INFINITY));
+    PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
+    EXPECT(MatCreateMopla(aij, &packed) == PETSC_ERR_LIB);
+    PetscCall(PetscPopErrorHandler());
+    PetscCall(KSPDestroy(&ksp));
+    PetscCall(VecDestroy(&x));
+    PetscCall(VecDestroy(&b));
     return MatDestroy(&aij);
 }
 
@@ -151,5 +185,8 @@ int main(int argc, char **argv)
     PetscCall(preconditioners_agree(PCPBJACOBI, false));
     PetscCall(preconditioners_agree(PCJACOBI, true));
     PetscCall(faults_are_errors());
+    PetscCall(PetscOptionsSetValue(NULL, "-pc_mopla_block_size", "1"));
+    PetscCall(a_failure_reaches_all_ranks(0));
+    PetscCall(a_failure_reaches_all_ranks(INFINITY));
     return PetscFinalize();
 }
