@@ -9,7 +9,7 @@ if(MOPLA_BUILD_MPI)
     install(FILES include/mopla/mpi.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/mopla)
 endif()
 install(FILES LICENSE TYPE DOC)
-install(DIRECTORY bindings/fortran bindings/petsc DESTINATION ${CMAKE_INSTALL_DATADIR}/mopla)
+install(DIRECTORY bindings/fortran bindings/petsc DESTINATION ${CMAKE_INSTALL_DATADIR}/mopla PATTERN plugin EXCLUDE)
 
 install(EXPORT mopla NAMESPACE mopla:: FILE moplaTargets.cmake DESTINATION ${package_dir})
 file(RELATIVE_PATH package_to_bindings ${CMAKE_INSTALL_FULL_LIBDIR}/cmake/mopla ${CMAKE_INSTALL_FULL_DATADIR}/mopla)
