@@ -24,6 +24,7 @@ cmake --build build >/dev/null
 expect 'x = (1, 2, 3, 4)' build/csr_solve
 expect 'u(0.5) = 0.250000' build/matrix_free
 expect 'parallax is 6.003 +- 0.021' build/astrometry
+expect 't = 65.535: the centre is at 0.5811' build/heat 100
 build/dense_solve | grep -qE 'e-1[67] in'
 expect 'x = (1, 2, 3);' build/lu_solve
 expect 'blog   0.1399  0.3343' build/pagerank
@@ -32,6 +33,8 @@ expect 'is below 0.1%' build/planned examples/planned.yaml 16
 if [[ $(cached CMAKE_Fortran_COMPILER) == /* ]]; then
     expect 'sags by 0.125000' build/springs
     expect 'y = 1.000 2.000' build/springs
+    expect ' 0.0737 in the middle, at rest' build/membrane
+    [[ $(build/membrane | grep -c -- '-0.3198 in the middle') == 3 ]]
 fi
 expect '4  smoothness' build/accuracy_study 16 2
 
