@@ -6,6 +6,8 @@
  * needs STEM_b.mtx, and STEM_xyz.mtx with the x, y, z and component of each unknown. A file whose name begins
  * with convection, stokes or helmholtz gets the solvers for that kind, and any other gets CG.
  *
+ * The configurations mopla-ksp and mopla-pc are Mopla's plug-in, which "all" leaves out.
+ *
  * Prints "configuration seconds iterations true-residual peak-bytes" for each configuration
  * that suits the problem, or for the one named, unless it fails to converge. The time is KSPSetUp and
  * KSPSolve. The peak is the sum over the ranks of the most that each held in that time, with A and b. */
@@ -13,7 +15,7 @@
 
 #include "benchmarks/petsc_solve.h"
 
-typedef enum problem_kind { SCALAR, ELASTIC, CONVECTION, STOKES, HELMHOLTZ } problem_kind;
+typedef enum problem_kind { SCALAR, ELASTIC, CONVECTION, STOKES, HELMHOLTZ, WHEN_NAMED } problem_kind;
 
 typedef struct configuration {
     const char *name;
@@ -76,6 +78,8 @@ static const configuration configurations[] = {
     {"hypre-gmres-long", PCHYPRE, HELMHOLTZ, GMRES("300") BOOMERAMG("0.25")},
     {"gamg-gmres-long", PCGAMG, HELMHOLTZ, GMRES("300") GAMG_PLAIN SOR " -pc_gamg_coarse_eq_limit 20000"},
     {"ilu-minres", PCBJACOBI, HELMHOLTZ, MINRES "-sub_pc_type icc"},
+    {"mopla-ksp", PCNONE, WHEN_NAMED, "-ksp_type mopla"},
+    {"mopla-pc", PCNONE, WHEN_NAMED, "-pc_type mopla"},
 };
 
 #define REQUIRE(ctx, call) \
@@ -222,6 +226,7 @@ static PetscErrorCode solve(const configuration *c, Mat A, Vec b, PetscReal rtol
 
 int main(int argc, char **argv)
 {
+    PetscCall(PetscOptionsSetValue(NULL, "-dll_append", MOPLA_PLUGIN));
     PetscCall(PetscInitializeNoArguments());
     const PetscReal rtol = argc == 4 ? strtod(argv[2], NULL) : 0;
     PetscCheck(rtol > 0, PETSC_COMM_WORLD, PETSC_ERR_USER,

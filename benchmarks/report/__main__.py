@@ -8,10 +8,11 @@ import shutil
 import subprocess
 import sys
 from datetime import date, datetime
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from . import multigrid, plots, process, ranks, tables
+from . import geo, multigrid, plots, plugin, process, ranks, tables
 from .cases import Case, Result, Settings, report_of
 from .scaling import Scaling
 
@@ -53,6 +54,7 @@ def read_arguments() -> argparse.Namespace:
         help="time CG on these too",
     )
     add("--fem", type=Path, metavar="FOLDER", help="time multigrid on its finite-element systems too")
+    add("--modis", type=Path, metavar="FILE", help="time fitting and kriging on these temperatures too")
     add = parser.add_argument_group("scaling, with OMP_NUM_THREADS threads a rank, or one").add_argument
     add("--ranks", type=counts, metavar="1,2,4")
     add("--launcher", type=shlex.split, metavar="'srun -n'", help="the number of ranks is put after it")
@@ -72,6 +74,8 @@ def read_arguments() -> argparse.Namespace:
             parser.error(f"two matrices are named {path.name}")
     if options.fem and not multigrid.systems_in(options.fem):
         parser.error(f"{options.fem} holds none of {', '.join(f'{stem}.mtx' for stem in multigrid.FEM)}")
+    if options.modis and not options.modis.is_file():
+        parser.error(f"there is no file {options.modis}")
     if options.launcher and not options.ranks:
         parser.error("--launcher needs --ranks")
     if options.ranks and not (options.build / "bin/mopla-mpi").exists():
@@ -91,10 +95,20 @@ def find_cases(
 ) -> tuple[list[Case], list[str]]:
     """Those that can run here, and what is left out."""
     cases = [process.matrix_case(settings, path) for path in options.matrix]
-    cases += [*process.cpu_cases(settings), process.python_case(settings), process.planned_case(settings)]
+    cases += [*process.cpu_cases(settings), process.planned_case(settings)]
+    cases += process.python_cases(settings, options.fem)
     cases += multigrid.cases(settings, node["threads"], options.fem)
-    needs = {"petsc_cg": "PETSc, as PETSC_DIR names none", "mopla-mpi": "MPI", "mpi_dense": "ScaLAPACK"}
+    if options.fem and settings.has("petsc_amg"):
+        cases += plugin.cases(settings, node["threads"], options.fem)
+    cases += geo.cases(settings, options.modis)
+    needs = {
+        "petsc_cg": "PETSc, as PETSC_DIR names none of 3.22 or later",
+        "mopla-mpi": "MPI",
+        "mpi_dense": "ScaLAPACK",
+    }
     missing = [part for program, part in needs.items() if not settings.has(program)]
+    wanted = {"pyamg": options.fem, "gpboost": options.modis}
+    missing += [f"{peer}, which this Python lacks" for peer in wanted if wanted[peer] and not find_spec(peer)]
     if not shutil.which("gnuplot"):
         missing.append("the plots, which need gnuplot")
     if node["gpus"] and settings.has("mopla_gpu_benchmarks"):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryFile
 from typing import Any
 
 Command = Sequence[str]
@@ -65,10 +66,23 @@ def report_of(command: Command, threads: int | None = None) -> Any:
     return json.loads(output_of([*command, "--json"], **environment))
 
 
+def report_and_peak(command: Command) -> tuple[Any, int]:
+    """The JSON of one of Mopla's commands, and the most bytes that its process held."""
+    with TemporaryFile("w+") as out, TemporaryFile("w+", errors="replace") as errors:
+        process = subprocess.Popen([*command, "--json"], stdout=out, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        out.seek(0)
+        errors.seek(0)
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, command, stderr=errors.read())
+        return json.load(out), 1024 * usage.ru_maxrss
+
+
 def results_of(prefix: str, lines: Iterable[str]) -> list[Result]:
-    """From a line of JSON for each run, with its name and figures."""
+    """From a line of JSON for each run, with its name, its figures and perhaps a note."""
     results: dict[str, Result] = {}
     for run in map(json.loads, lines):
         name = f"{prefix}/{run.pop('name')}"
-        results.setdefault(name, Result(name)).add(run)
+        results.setdefault(name, Result(name, note=run.pop("note", ""))).add(run)
     return list(results.values())

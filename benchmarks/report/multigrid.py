@@ -1,16 +1,12 @@
 """`mopla solve` with nothing tuned, in turn with the best settings of PETSc's solvers (see petsc_amg.c)."""
 
-import json
-import os
-import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from .cases import Case, Command, Result, Settings, output_of
+from .cases import Case, Result, Settings, output_of, report_and_peak
 
 # Each problem, and that of the quick form.
 GENERATED = {
@@ -22,6 +18,7 @@ GENERATED = {
 FEM = {"poisson": 1e-8, "contrast": 1e-5} | dict.fromkeys(
     ("elasticity_p1", "elasticity_p2", "convection", "stokes", "helmholtz"), 1e-8
 )
+DROP_IN_SYSTEMS = ("poisson", "elasticity_p1")  # on which Python and the plug-in for PETSc are timed too
 FAMILIES = ("hypre", "gamg", "ilu", "direct")
 
 
@@ -49,22 +46,9 @@ def systems_in(folder: Path) -> list[System]:
     return [system(stem) for stem in FEM if (folder / f"{stem}.mtx").is_file()]
 
 
-def report_and_peak(command: Command) -> tuple[Any, int]:
-    """The JSON of one of Mopla's commands, and the most bytes that its process held."""
-    with TemporaryFile("w+") as out, TemporaryFile("w+", errors="replace") as errors:
-        process = subprocess.Popen([*command, "--json"], stdout=out, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        out.seek(0)
-        errors.seek(0)
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, command, stderr=errors.read())
-        return json.load(out), 1024 * usage.ru_maxrss
-
-
-def run_peers(settings: Settings, cores: int, system: System, choices: list[str]) -> dict[str, PeerRun]:
-    """The fastest run of each family."""
-    command = [settings.configured("PETSC_MPIEXEC"), "-n", str(cores), settings.program("petsc_amg")]
+def peer_runs(settings: Settings, ranks: int, system: System, choices: list[str]) -> list[PeerRun]:
+    """Those that converged."""
+    command = [settings.configured("PETSC_MPIEXEC"), "-n", str(ranks), settings.program("petsc_amg")]
     runs = []
     for choice in choices:
         for line in output_of(
@@ -73,6 +57,12 @@ def run_peers(settings: Settings, cores: int, system: System, choices: list[str]
             configuration, *figures = line.split()
             seconds, iterations, accuracy, peak = map(float, figures)
             runs.append(PeerRun(seconds, iterations, accuracy, peak, configuration))
+    return runs
+
+
+def run_peers(settings: Settings, cores: int, system: System, choices: list[str]) -> dict[str, PeerRun]:
+    """The fastest run of each family."""
+    runs = peer_runs(settings, cores, system, choices)
     found = {family: [run for run in runs if run.configuration.startswith(family)] for family in FAMILIES}
     return {family: min(own) for family, own in found.items() if own}
 

@@ -6,10 +6,12 @@ import re
 import subprocess
 from collections.abc import Iterator
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from .cases import Case, Command, Result, Settings, output_of, results_of
+from .multigrid import DROP_IN_SYSTEMS, systems_in
 
 SOURCE = Path(__file__).parents[2]
 SUFFIX = "/iterations:1/manual_time"
@@ -59,13 +61,20 @@ def gpu_cases(settings: Settings) -> Iterator[Case]:
             yield case
 
 
-def python_case(settings: Settings) -> Case:
-    problem = "diffusion:40" if settings.quick else "diffusion:96"
-    name = f"python/cg/{problem}"
+def python_case(settings: Settings, name: str, script: str, *arguments: str) -> Case:
     python = os.environ.get("PYTHON", "python3")
-    command = [python, str(SOURCE / "benchmarks/python_cg.py"), problem, str(settings.repeats)]
+    command = [python, str(SOURCE / "benchmarks" / script), *arguments, str(settings.repeats)]
     places = {"MOPLA_PREFIX": str(settings.build), "PYTHONPATH": str(SOURCE / "bindings/python")}
     return Case(name, lambda: results_of(name, output_of(command, **places).splitlines()))
+
+
+def python_cases(settings: Settings, fem: Path | None) -> Iterator[Case]:
+    problem = "diffusion:40" if settings.quick else "diffusion:96"
+    yield python_case(settings, f"python/cg/{problem}", "python_cg.py", problem)
+    for system in systems_in(fem) if fem and find_spec("pyamg") else ():
+        if system.name in DROP_IN_SYSTEMS:
+            name = f"python/amg/{system.name}"
+            yield python_case(settings, name, "python_amg.py", system.source, str(system.rtol))
 
 
 def planned_case(settings: Settings) -> Case:
