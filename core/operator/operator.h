@@ -55,6 +55,7 @@ typedef struct preconditioner_traits {
     bool has_fields;     /* it is for a saddle point, and is triangular where asymmetry is allowed */
     bool is_singular;    /* the direct solve has found A so */
     const char *advice;  /* why the direct solve has not followed; or NULL */
+    bool is_automatic;   /* the caller has not named it, so a solve may do without it */
 } preconditioner_traits;
 
 /* The functions of one kind of operator. All but `apply` may be NULL. */

@@ -7,7 +7,7 @@
 /* While an attempt is open, its counts are those of the solve at its start. */
 void attempt_begin(solve *s, double now)
 {
-    const preconditioner_traits M = operator_preconditioner_traits(s->solver->M);
+    const preconditioner_traits M = operator_preconditioner_traits(s->M ? s->solver->M : NULL);
     s->report.attempts = min64(s->report.attempts + 1, MOST_ATTEMPTS);
     s->attempts[s->report.attempts - 1] =
         (mopla_attempt){sizeof(mopla_attempt), s->solver->method, M.name, s->report.iterations, now, NULL};

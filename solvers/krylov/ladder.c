@@ -108,6 +108,12 @@ static mopla_status change_something(solve *s, bool *has_changed)
         *has_changed = true;
         return begin_next_attempt(s, clock_now(), "breakdown");
     }
+    if (!*has_changed && method == MOPLA_METHOD_MINRES && stop == MOPLA_STOP_BREAKDOWN &&
+        operator_preconditioner_traits(s->M).is_automatic) { /* no rung is definite for this A */
+        s->M = NULL;
+        *has_changed = true;
+        return begin_next_attempt(s, clock_now(), "breakdown");
+    }
     s->advice = *has_changed ? NULL : operator_preconditioner_traits(s->M).advice;
     return MOPLA_OK;
 }

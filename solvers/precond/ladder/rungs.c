@@ -76,7 +76,8 @@ preconditioner_traits rung_traits(const mopla_operator *base)
                                 : has_fields                                 ? MOPLA_METHOD_MINRES
                                                                              : MOPLA_METHOD_CG;
     return (preconditioner_traits){
-        names[r], method, r != RUNG_JACOBI, has_fields, M->experience.is_singular, M->experience.advice};
+        names[r],       method, r != RUNG_JACOBI, has_fields, M->experience.is_singular, M->experience.advice,
+        M->is_automatic};
 }
 
 mopla_status preconditioner_find_form(preconditioner *M)

@@ -80,6 +80,15 @@ START_TEST(an_empty_row_costs_nothing)
         report_with(_i, MOPLA_METHOD_AUTO, csr).iterations + 1);
 }
 
+/* Too few rows have a diagonal entry for block-Jacobi or for a saddle point, and ILU is not definite. */
+START_TEST(minres_goes_on_without_an_automatic_preconditioner_that_is_not_definite)
+{
+    const mopla_csr *csr =
+        SQUARE(5, 0, 0, 1, -1, 0, 0, 0, 2, 0, -1, 1, 2, 0, 0, 0, -1, 0, 0, -1, 0, 0, -1, 0, 0, -1);
+    const mopla_report report = report_with(4, MOPLA_METHOD_MINRES, csr);
+    ck_assert(report.method == MOPLA_METHOD_MINRES && report.attempts == 2);
+}
+
 START_TEST(a_multiplier_gets_a_preconditioned_minres)
 {
     enum { N = 50 };
@@ -188,6 +197,7 @@ TEST_FILE(kernels, forms)
     tcase_add_loop_test(tests, identity_rows_are_lifted_for_cg, 0, 2 * PRECONDITIONERS);
     tcase_add_loop_test(tests, identity_rows_need_not_have_the_sign_of_the_rest, 0, PRECONDITIONERS);
     tcase_add_loop_test(tests, an_empty_row_costs_nothing, 0, PRECONDITIONERS);
+    tcase_add_test(tests, minres_goes_on_without_an_automatic_preconditioner_that_is_not_definite);
     tcase_add_test(tests, a_multiplier_gets_a_preconditioned_minres);
     tcase_add_loop_test(tests, a_saddle_point_suits_each_general_method, 0, 8);
     tcase_add_test(tests, a_saddle_point_takes_points_fields_and_a_schur_complement);
