@@ -118,7 +118,7 @@ typedef struct mopla_report {
 /** M is the preconditioner, or NULL. All workspace is taken here: a solve allocates nothing, unless A is
  *  dense, its rows prove to differ in size only then, it has a null space, or an automatic choice changes the
  * method, the basis or M. Later solves keep a basis that has grown. Returns MOPLA_NOT_SYMMETRIC if CG or
- * MINRES is named and A is not symmetric, apart from rows that have only their diagonal entry. Returns
+ * MINRES is named and A is not symmetric, apart from rows with no entry off the diagonal. Returns
  * MOPLA_SINGULAR if relaxation meets a zero on the diagonal, or if the direct solve finds A singular. */
 MOPLA_API mopla_status mopla_solver_create(mopla_operator *A, mopla_operator *M,
                                            const mopla_solver_options *options, mopla_solver **solver);

@@ -12,7 +12,11 @@ mopla_status lifting_create(const mopla_operator *A, const matrix_form *form, li
         return MOPLA_OK;
     PASS(HOST_NEW(A->ctx, count, &l->rows));
     for (int32_t row = 0; row < A->info.rows; row++)
-        if (form_is_fixed(form, row))
+        if (form->roles[row] == ROW_FIXED)
+            l->rows[l->count++] = row;
+    l->with_diagonal = l->count;
+    for (int32_t row = 0; row < A->info.rows; row++)
+        if (form->roles[row] == ROW_ZEROED)
             l->rows[l->count++] = row;
     PASS(MOVE_TO_DEVICE(A->ctx, count, &l->rows));
     return DEVICE_NEW(A->ctx, 2 * count, &l->values);
@@ -30,13 +34,14 @@ void lifting_correct(const mopla_operator *A, const lifting *l, const double *re
 {
     mopla_context *ctx = A->ctx;
     const vector_kernels *kernels = ctx->backend->vector;
-    if (l->count == 0)
+    const int64_t count = l->with_diagonal;
+    if (count == 0)
         return;
     matrix_extract_diagonal(A, work);
-    kernels->gather(ctx, l->count, l->rows, MOPLA_FP64, residual, l->values);
-    kernels->gather(ctx, l->count, l->rows, MOPLA_FP64, work, l->values + l->count);
-    vector_divide(ctx, l->count, l->values, l->values + l->count, l->values);
-    kernels->scatter(ctx, l->count, l->rows, l->values, &(product){.alpha = 1, .y = x});
+    kernels->gather(ctx, count, l->rows, MOPLA_FP64, residual, l->values);
+    kernels->gather(ctx, count, l->rows, MOPLA_FP64, work, l->values + count);
+    vector_divide(ctx, count, l->values, l->values + count, l->values);
+    kernels->scatter(ctx, count, l->rows, l->values, &(product){.alpha = 1, .y = x});
 }
 
 void lifting_clear(mopla_context *ctx, const lifting *l, double *x)

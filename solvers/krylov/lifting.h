@@ -8,7 +8,7 @@
 
 /* In back-end memory. It has no rows unless the form lifts. */
 typedef struct lifting {
-    int64_t count;
+    int64_t count, with_diagonal; /* the rows that have a diagonal entry come first */
     int32_t *rows;
     double *values; /* two for each row */
 } lifting;
@@ -16,7 +16,7 @@ typedef struct lifting {
 mopla_status lifting_create(const mopla_operator *A, const matrix_form *form, lifting *l);
 void lifting_release(mopla_context *ctx, lifting *l);
 
-/* x += residual / diagonal, in the fixed rows. `work` is a vector. */
+/* x += residual / diagonal, in the fixed rows that have one. `work` is a vector. */
 void lifting_correct(const mopla_operator *A, const lifting *l, const double *residual, double *work,
                      double *x);
 

@@ -76,9 +76,10 @@ static void assign_roles(mopla_operator *A, matrix_form *form)
               usual = seen[voters | NEGATIVE] > seen[voters | POSITIVE] ? NEGATIVE : POSITIVE;
     form->sign = usual == NEGATIVE ? -1 : 1;
     form->constraints = seen[COUPLED] + seen[COUPLED | (usual ^ (POSITIVE | NEGATIVE))];
+    const row_role empty = form->is_symmetric ? ROW_FREE : ROW_ZEROED;
     for (uint8_t *role = form->roles; role < form->roles + A->info.rows; role++)
-        *role = *role & COUPLED ? (*role & usual ? ROW_FREE : ROW_CONSTRAINT) : *role ? ROW_FIXED : ROW_FREE;
-    form->fixed = seen[POSITIVE] + seen[NEGATIVE];
+        *role = *role & COUPLED ? (*role & usual ? ROW_FREE : ROW_CONSTRAINT) : *role ? ROW_FIXED : empty;
+    form->fixed = seen[POSITIVE] + seen[NEGATIVE] + (empty == ROW_ZEROED ? seen[0] : 0);
 }
 
 static mopla_status make_mask(const mopla_operator *A, const matrix_form *form, double **mask)

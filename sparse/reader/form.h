@@ -8,6 +8,7 @@
 typedef enum row_role {
     ROW_FREE,
     ROW_FIXED,     /* it has only its diagonal entry, as when a boundary value is imposed */
+    ROW_ZEROED,    /* it has no entries, in a matrix that is not symmetric: a fixed row that sets no value */
     ROW_CONSTRAINT /* it has other entries, and its diagonal is zero or has not the matrix's sign */
 } row_role;
 
@@ -38,7 +39,7 @@ static inline bool form_suits_lanczos(const matrix_form *form)
 
 static inline bool form_is_fixed(const matrix_form *form, int64_t row)
 {
-    return form->roles && form->roles[row] == ROW_FIXED;
+    return form->roles && (form->roles[row] == ROW_FIXED || form->roles[row] == ROW_ZEROED);
 }
 
 /* own_block.c. This process's diagonal block of A, on the host. An empty row gets a 1 on the diagonal. If

@@ -70,6 +70,21 @@ START_TEST(identity_rows_need_not_have_the_sign_of_the_rest)
     ck_assert(report.method == MOPLA_METHOD_CG && report.attempts == 1);
 }
 
+START_TEST(a_zeroed_row_is_lifted_too)
+{
+    const mopla_csr *csr = with_identity_rows(diffusion_box(12, 9, 1, 1, false), 17);
+    for (int64_t e = row_begin(csr, 17); e < row_begin(csr, 18); e++)
+        ((double *)csr->value)[e] = 0;
+    mopla_operator *A = packed(csr, MOPLA_AUTO), *M = preconditioner(_i, A, multigrid_defaults());
+    double *b = random_values(csr->rows);
+    b[17] = 0;
+    const traced_outcome result = solved_to(1e-8, A, M, MOPLA_NULL_AUTO, NULL, b);
+    OK(result.status);
+    ck_assert(result.report.method == MOPLA_METHOD_CG && true_residual(csr, b, result.x) <= 1e-8);
+    b[17] = 1;
+    ck_assert_int_eq(solved_to(1e-8, A, M, MOPLA_NULL_AUTO, NULL, b).status, MOPLA_NOT_CONVERGED);
+}
+
 START_TEST(an_empty_row_costs_nothing)
 {
     mopla_multigrid_options unused;
@@ -196,6 +211,7 @@ TEST_FILE(kernels, forms)
     tcase_add_test(tests, a_negative_function_and_a_negative_floating_body_go_to_cg_too);
     tcase_add_loop_test(tests, identity_rows_are_lifted_for_cg, 0, 2 * PRECONDITIONERS);
     tcase_add_loop_test(tests, identity_rows_need_not_have_the_sign_of_the_rest, 0, PRECONDITIONERS);
+    tcase_add_loop_test(tests, a_zeroed_row_is_lifted_too, 0, PRECONDITIONERS);
     tcase_add_loop_test(tests, an_empty_row_costs_nothing, 0, PRECONDITIONERS);
     tcase_add_test(tests, minres_goes_on_without_an_automatic_preconditioner_that_is_not_definite);
     tcase_add_test(tests, a_multiplier_gets_a_preconditioned_minres);
