@@ -95,7 +95,7 @@ mopla_status solve_check(solve *s, bool keep, double *residual)
 mopla_status solve_lift(solve *s, double *residual)
 {
     mopla_solver *solver = s->solver;
-    if (!solver->form.lifts || !method_is_lanczos(solver->method))
+    if (!solver_lifts(solver) || !method_is_lanczos(solver->method))
         return MOPLA_OK;
     vector_axpby(solver->ctx, solver->n, -1, s->x, 1, s->correction);
     lifting_correct(solver->A, &solver->lifting, residual, solver->vectors[1], s->correction);

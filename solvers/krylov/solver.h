@@ -42,6 +42,14 @@ struct mopla_solver {
     int64_t attempt_count;
 };
 
+/* Whether CG and MINRES set the fixed rows first. A named MINRES with no preconditioner needs that only for
+ * symmetry, and otherwise takes the textbook's steps. */
+static inline bool solver_lifts(const mopla_solver *solver)
+{
+    return solver->form.lifts && !(solver->options.method == MOPLA_METHOD_MINRES &&
+                                   solver->form.is_symmetric && !solver->M && !solver->weights.scaling);
+}
+
 /* The caller's b, while a solve runs on a part of it. */
 typedef struct whole_system {
     const double *b;

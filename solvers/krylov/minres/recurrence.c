@@ -51,7 +51,8 @@ static mopla_status precondition(minres *c, double *v, double *z, double *norm, 
 
 mopla_status minres_begin(minres *c, minres_outcome *outcome)
 {
-    lifting_clear(c->ctx, &c->s->solver->lifting, c->v);
+    if (solver_lifts(c->s->solver))
+        lifting_clear(c->ctx, &c->s->solver->lifting, c->v);
     vector_zero(c->ctx, c->n, c->old_v);
     vector_zero(c->ctx, c->n, c->w);
     vector_zero(c->ctx, c->n, c->old_w);

@@ -166,6 +166,12 @@ START_TEST(a_constant_pressure_is_found_as_a_null_vector)
           "no x can meet");
 }
 
+START_TEST(plain_minres_takes_a_step_for_each_eigenvalue)
+{
+    const mopla_csr *csr = SQUARE(3, 2, 0, 0, 0, -3, 0, 0, 0, 5);
+    ck_assert_int_eq(report_with(0, MOPLA_METHOD_MINRES, csr).iterations, 3);
+}
+
 /* In exact arithmetic MINRES takes the steps of GMRES without restarts. */
 START_TEST(minres_keeps_up_with_gmres_at_any_scale)
 {
@@ -219,6 +225,7 @@ TEST_FILE(kernels, forms)
     tcase_add_test(tests, a_saddle_point_takes_points_fields_and_a_schur_complement);
     tcase_add_test(tests, a_constant_pressure_is_found_as_a_null_vector);
     tcase_add_loop_test(tests, minres_keeps_up_with_gmres_at_any_scale, 0, 3);
+    tcase_add_test(tests, plain_minres_takes_a_step_for_each_eigenvalue);
     tcase_add_test(tests, minres_refuses_what_it_cannot_take);
     tcase_add_loop_test(tests, multigrid_solves_convection_and_waves, 0, 2);
 }
