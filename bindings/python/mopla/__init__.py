@@ -17,7 +17,8 @@ from ._library import library
 from ._lsqr import LsqrResult, lsqr
 from ._minres import minres
 from ._multigrid import Level, Multigrid
-from ._operators import ILU, BlockJacobi, PackedMatrix, problem
+from ._operators import PackedMatrix, problem
+from ._preconditioners import BlockJacobi, IncompleteLU
 from ._spsolve import spsolve
 
 __version__: str = library.mopla_version().decode()
@@ -27,7 +28,7 @@ __all__ = [
     "Cholesky",
     "ConvergenceWarning",
     "GaussianProcess",
-    "ILU",
+    "IncompleteLU",
     "InputError",
     "Level",
     "LsqrResult",

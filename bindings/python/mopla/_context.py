@@ -90,6 +90,7 @@ class Context:
 
     def __init__(self, device: str | None, threads: int | None) -> None:
         self.lock = threading.RLock()
+        self.revision = 0  # counts the calls that may have changed an operator
         self.guard = guard = Guard()
         self.work_monitor = WorkMonitor(lambda _user, _done: guard.caught is not None)
         if not isinstance(device, str | None):

@@ -145,6 +145,7 @@ def solve(
                 if x.ndim == 1
                 else ("solve_columns", solver, columns, b_at, n, x_at, n)
             )
+            context.revision += 1  # a solve may rebuild M
             message = context.call(*call, reports, allowing=Status.NOT_CONVERGED)
         failed = {j: report for j, report in enumerate(reports) if report.stop != Stop.CONVERGED}
         code = max((max(report.iterations, 1) for report in failed.values()), default=0)

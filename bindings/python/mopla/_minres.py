@@ -13,8 +13,7 @@ from ._inputs import Array, Matrix, count, real_csr
 from ._krylov import Callback, Method, solve
 from ._library import mopla_solver_options
 from ._multigrid import Hints
-
-MOST_ASYMMETRY = np.finfo(float).eps ** (1 / 3)  # as in SciPy
+from ._operators import is_symmetric
 
 
 def shifted(A: Matrix, shift: float) -> Matrix:
@@ -30,11 +29,7 @@ def shifted(A: Matrix, shift: float) -> Matrix:
 
 def check_symmetry(A: Any, name: str) -> None:
     operator = aslinearoperator(A if hasattr(A, "matvec") else real_csr(A, name))
-    if operator.shape[0] != operator.shape[1]:
-        return
-    u, v = np.random.default_rng(0).standard_normal((2, operator.shape[0]))
-    Au, Av = operator.matvec(u), operator.matvec(v)
-    if abs(v @ Au - u @ Av) > MOST_ASYMMETRY * (np.linalg.norm(Au) + np.linalg.norm(Av)):
+    if operator.shape[0] == operator.shape[1] and not is_symmetric(operator):
         raise InputError(f"{name} is not symmetric, which MINRES needs")
 
 

@@ -9,7 +9,8 @@ from ._context import Context, Handle, address_of
 from ._errors import InputError, MoplaError
 from ._inputs import FORMATS, Matrix, choice, count, real_array, real_vector, real_vectors
 from ._library import mopla_level_info, mopla_multigrid_options
-from ._operators import Operand, PackedMatrix, Preconditioner, context_for, operator_in
+from ._operators import Operand, PackedMatrix, context_for, operator_in
+from ._preconditioners import Preconditioner
 
 
 class Hints(NamedTuple):
@@ -98,7 +99,7 @@ class Multigrid(Preconditioner):
     zero or has the other sign. `coords` may then have a row for each of K's nodes. `schur` is a matrix near
     C + B inv(K) B.T, such as the pressure's mass matrix; or an operator that applies the inverse of one.
 
-    A solve rebuilds it stronger if it proves weak. It has no transpose.
+    A solve rebuilds it stronger if it proves weak. It has a transpose only if it is symmetric.
     """
 
     def __init__(
@@ -117,7 +118,7 @@ class Multigrid(Preconditioner):
         context = context_for(device, threads, A, schur)
         matrix = operator_in(context, A, "A")
         hints = Hints(coords, block_size, near_null, fields, schur)
-        super().__init__(context, hints.create(context, "multigrid_create", matrix, storage))
+        super().__init__(context, hints.create(context, "multigrid_create", matrix, storage), A, matrix)
 
     @property
     def levels(self) -> tuple[Level, ...]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike
+from scipy.linalg import norm
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from ._context import Context, Handle, address_of
@@ -16,18 +17,17 @@ from ._inputs import (
     Matrix,
     check_real,
     choice,
-    count,
     describe_csr,
     real_columns,
     real_vector,
 )
 from ._library import (
-    mopla_block_jacobi_options,
     mopla_csr,
-    mopla_ilu_options,
     mopla_operator_info,
     mopla_sparse_options,
 )
+
+MOST_ASYMMETRY = np.finfo(float).eps ** (1 / 3)  # as in SciPy
 
 
 class Operator(LinearOperator):
@@ -100,65 +100,24 @@ class PackedMatrix(Operator):
         context = Context(device, threads)
         super().__init__(context, pack(context, A, storage, reorder=reorder))
 
+    @classmethod
+    def _around(cls, context: Context, handle: Handle) -> "PackedMatrix":
+        matrix: PackedMatrix = cls.__new__(cls)
+        Operator.__init__(matrix, context, handle)
+        return matrix
+
     def replace_values(self, A: Matrix) -> None:
         """Take the values of A, which has the first pattern or part of it. A failure changes nothing."""
+        self._context.revision += 1
         self._context.call("sparse_replace_values", self._handle, describe_csr(A))
 
 
-class Preconditioner(Operator):
-    def refresh(self) -> None:
-        """Catch up with `replace_values` on the PackedMatrix that this was made from."""
-        self._context.call("preconditioner_refresh", self._handle)
-
-
-class BlockJacobi(Preconditioner):
-    """The inverse of the block diagonal of A, which is a PackedMatrix or anything that makes one.
-
-    Rows with one pattern form blocks, which are merged up to `max_block` rows (at most 32); 0 chooses by
-    cost, and 1 is point Jacobi. It has no transpose.
-    """
-
-    def __init__(
-        self,
-        A: Matrix,
-        *,
-        max_block: int = 0,
-        storage: str = "auto",
-        device: str | None = None,
-        threads: int | None = None,
-    ) -> None:
-        context = context_for(device, threads, A)
-        options = mopla_block_jacobi_options(
-            max_block=count(max_block, "max_block", 2**31), storage=choice(storage, "storage", FORMATS)
-        )
-        matrix = operator_in(context, A, "A")
-        super().__init__(context, context.create("operator", "block_jacobi_create", matrix.handle, options))
-
-
-class ILU(Preconditioner):
-    """The inverse of incomplete factors of A, which is a PackedMatrix or anything that makes one.
-
-    With `drop` = 0 they keep A's pattern: ILU(0), or IC(0) if A is symmetric and its diagonal has one sign.
-    Otherwise they are ILUT's, which are not symmetric: entries below `drop` times the diagonal are dropped,
-    and a row has at most `fill` times the entries of A's. `storage` is the format of the factors.
-
-    A solve that stalls with it allows it more fill. It has no transpose.
-    """
-
-    def __init__(
-        self,
-        A: Matrix,
-        *,
-        drop: float = 0.0,
-        fill: float = 4.0,
-        storage: str = "auto",
-        device: str | None = None,
-        threads: int | None = None,
-    ) -> None:
-        context = context_for(device, threads, A)
-        options = mopla_ilu_options(drop=drop, fill=fill, storage=choice(storage, "storage", FORMATS))
-        matrix = operator_in(context, A, "A")
-        super().__init__(context, context.create("operator", "ilu_create", matrix.handle, options))
+def is_symmetric(operator: LinearOperator) -> bool:
+    """By its products with two random vectors."""
+    u, v = np.random.default_rng(0).standard_normal((2, operator.shape[0]))
+    Au, Av = operator.matvec(u), operator.matvec(v)
+    size = norm(Au, check_finite=False) + norm(Av, check_finite=False)
+    return not abs(v @ Au - u @ Av) > MOST_ASYMMETRY * size
 
 
 def context_for(device: str | None, threads: int | None, *operators: object) -> Context:

@@ -47,7 +47,7 @@ def test_incomplete_factors_follow_their_options(device):
     _, info = mopla.gmres(FLOW, b, M="ilu", device=device)
     assert info == 0 and info.preconditioner == "ilu"
     none, some, most = (
-        mopla.ILU(FLOW, storage="fp64", device=device, **options)
+        mopla.IncompleteLU(FLOW, storage="fp64", device=device, **options)
         for options in ({}, {"drop": 1e-9, "fill": 2}, {"drop": 1e-9, "fill": 20})
     )
     assert most.formats == ("fp64",) and none.nbytes < some.nbytes < most.nbytes
