@@ -2,6 +2,7 @@
 
 import itertools
 import numbers
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -41,6 +42,13 @@ def count(value: float | None, name: str, end: int = 2**63) -> int:
     return whole
 
 
+def tolerance(value: float, name: str) -> float:
+    """Infinity, which SciPy takes and the library does not, becomes the largest number."""
+    if value is None or isinstance(value, str | bytes):
+        raise InputError(f"{name} is {value!r}, but must be a number that is not negative")
+    return min(float(value), sys.float_info.max)
+
+
 def check_real(dtype: Any, name: str) -> None:
     if np.dtype(dtype).kind not in "biuf":
         raise TypeError(f"{name} has the type {dtype}, and Mopla takes only real numbers")
@@ -56,7 +64,7 @@ def real_array(values: ArrayLike, name: str, order: Any = "C") -> Array:
 
 def real_vector(values: ArrayLike, name: str, length: int) -> Array:
     array = real_array(values, name)
-    if array.shape not in ((length,), (length, 1)):
+    if array.size != length or array.shape not in ((), (length,), (length, 1)):
         raise InputError(f"{name} has the shape {array.shape}, but needs {length} values")
     return array.reshape(length)
 

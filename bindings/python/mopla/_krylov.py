@@ -11,13 +11,24 @@ from numpy.typing import ArrayLike
 from ._context import Context, Handle, address_of
 from ._errors import ConvergenceWarning, InputError, NumericalError, Status
 from ._info import SolveInfo, describe_solve
-from ._inputs import Array, Matrix, choice, count, real_columns, real_vector, real_vectors, starting_vector
+from ._inputs import (
+    Array,
+    Matrix,
+    choice,
+    count,
+    real_columns,
+    real_vector,
+    real_vectors,
+    starting_vector,
+    tolerance,
+)
 from ._library import mopla_report, mopla_solver_options
 from ._multigrid import Hints
 from ._operators import Operand, Operator, context_for, operator_in
 
 Callback = Callable[[Any], object]
 FIRST_RESTART = 30
+FEW_ITERATIONS = 5
 PRECONDITIONERS = ("auto", "amg", "ilu", "block-jacobi")
 
 
@@ -47,6 +58,15 @@ class Stop(IntEnum):
     ILL_CONDITIONED = 6
 
 
+def solver_options(method: Method, rtol: float, atol: float, maxiter: int | None) -> mopla_solver_options:
+    return mopla_solver_options(
+        method=method,
+        rtol=tolerance(rtol, "rtol"),
+        atol=tolerance(atol, "atol"),
+        max_iterations=count(maxiter, "maxiter"),
+    )
+
+
 def report_shortfall(message: str | None, stop: int, stacklevel: int) -> None:
     if message is not None and stop == Stop.BREAKDOWN:
         raise NumericalError(message)
@@ -54,7 +74,13 @@ def report_shortfall(message: str | None, stop: int, stacklevel: int) -> None:
         warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel + 1)
 
 
-def preconditioner_for(context: Context, A: Operand, M: Any, hints: Hints) -> Handle | None:
+def wants_plain_steps(options: mopla_solver_options) -> bool:
+    """So few steps of a named method are a smoother or a truncated solve, whose result is that method's own
+    iterate. A preconditioner that the caller did not ask for would make it another."""
+    return bool(options.method != Method.AUTO and 0 < options.max_iterations <= FEW_ITERATIONS)
+
+
+def preconditioner_for(context: Context, A: Operand, M: Any, hints: Hints, is_plain: bool) -> Handle | None:
     name = PRECONDITIONERS[choice(M, "M", PRECONDITIONERS)] if isinstance(M, str) else None
     if hints.given and name not in ("auto", "amg"):
         raise InputError(f"{hints.given[0]} is for M='auto' or M='amg', or for making a Multigrid")
@@ -66,7 +92,8 @@ def preconditioner_for(context: Context, A: Operand, M: Any, hints: Hints) -> Ha
         return context.create("operator", "ilu_create", A.handle, None)
     if name == "amg":
         return hints.create(context, "multigrid_create", A)
-    return hints.create(context, "preconditioner_create", A) if A.has_entries or hints.given else None
+    is_wanted = hints.given or (A.has_entries and not is_plain)
+    return hints.create(context, "preconditioner_create", A) if is_wanted else None
 
 
 def set_null_space(context: Context, solver: Handle, A: Operand, null_space: str | ArrayLike | None) -> None:
@@ -123,7 +150,7 @@ def solve(
         if matrix.shape[0] != matrix.shape[1]:
             raise InputError(f"A has the shape {matrix.shape}, but must be square: see lsqr")
         rhs = right_hand_sides(b, matrix.shape[0])
-        preconditioner = preconditioner_for(context, matrix, M, hints)
+        preconditioner = preconditioner_for(context, matrix, M, hints, wants_plain_steps(options))
         x = start_from(context, x0, preconditioner, rhs)
         if callback is not None and x.ndim == 2:
             raise InputError("a callback follows one right-hand side, and b has several")
@@ -185,7 +212,8 @@ def cg(
     A may have either sign, and identity rows whose columns were not cleared.
     A and M are sparse matrices, arrays or LinearOperators. M may also be "amg", "ilu", "block-jacobi", or
     None for no preconditioner. If A has entries, "auto" starts with the cheapest that they allow, and turns
-    to multigrid or incomplete factors if that is likely to finish sooner.
+    to multigrid or incomplete factors if that is likely to finish sooner. If `maxiter` allows at most 5
+    iterations it is None, so that a smoother or a truncated solve gets SciPy's iterate.
     `coords`, `block_size`, `near_null`, `fields` and `schur` are those of `Multigrid`.
     `null_space` is what a symmetric A maps to zero: "none", "constant", or an array's columns. "auto" finds
     the constants if A's rows sum to zero. x is then the least-squares solution that is nearest to x0. If the
@@ -199,8 +227,7 @@ def cg(
     ConvergenceWarning says why. A breakdown raises NumericalError. info is a `SolveInfo`: an int that
     also has the report of the solve.
     """
-    limit = count(maxiter, "maxiter")
-    options = mopla_solver_options(method=Method.CG, rtol=rtol, atol=atol, max_iterations=limit)
+    options = solver_options(Method.CG, rtol, atol, maxiter)
     hints = Hints(coords, block_size, near_null, fields, schur)
     return solve(options, A, b, x0, M, hints, null_space, callback, storage, device, threads)
 
@@ -226,8 +253,7 @@ def bicgstab(
     threads: int | None = None,
 ) -> tuple[Array, SolveInfo]:
     """Solve A x = b for any square A, by BiCGSTAB. The arguments and results are those of `cg`."""
-    limit = count(maxiter, "maxiter")
-    options = mopla_solver_options(method=Method.BICGSTAB, rtol=rtol, atol=atol, max_iterations=limit)
+    options = solver_options(Method.BICGSTAB, rtol, atol, maxiter)
     hints = Hints(coords, block_size, near_null, fields, schur)
     return solve(options, A, b, x0, M, hints, null_space, callback, storage, device, threads)
 
@@ -261,12 +287,10 @@ def gmres(
     counts cycles, but iterations if there is a callback whose type is "legacy" or not given.
     """
     kind = choice(callback_type or "legacy", "callback_type", ["legacy", "pr_norm", "x"])
-    counts_cycles = kind > 0 or callback is None
-    length, limit = count(restart or 0, "restart"), count(maxiter, "maxiter")
-    limit = min(limit * (length or FIRST_RESTART), 2**62) if counts_cycles else limit
-    options = mopla_solver_options(
-        method=Method.GMRES, rtol=rtol, atol=atol, max_iterations=limit, restart=length
-    )
+    options = solver_options(Method.GMRES, rtol, atol, maxiter)
+    options.restart = count(restart or 0, "restart")
+    if kind > 0 or callback is None:
+        options.max_iterations = min(options.max_iterations * (options.restart or FIRST_RESTART), 2**62)
     hints = Hints(coords, block_size, near_null, fields, schur)
     return solve(
         options, A, b, x0, M, hints, null_space, callback, storage, device, threads, gives_residual=kind < 2

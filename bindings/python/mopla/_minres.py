@@ -9,9 +9,8 @@ from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from ._errors import InputError
 from ._info import SolveInfo
-from ._inputs import Array, Matrix, count, real_csr
-from ._krylov import Callback, Method, solve
-from ._library import mopla_solver_options
+from ._inputs import Array, Matrix, real_csr
+from ._krylov import Callback, Method, solve, solver_options
 from ._multigrid import Hints
 from ._operators import is_symmetric
 
@@ -67,8 +66,7 @@ def minres(
         check_symmetry(A, "A")
     if check and M is not None and not isinstance(M, str):
         check_symmetry(M, "M")
-    limit = count(maxiter, "maxiter")
-    options = mopla_solver_options(method=Method.MINRES, rtol=rtol, atol=atol, max_iterations=limit)
+    options = solver_options(Method.MINRES, rtol, atol, maxiter)
     hints = Hints(coords, block_size, near_null, fields, schur)
     A = shifted(A, shift) if shift else A
     x, info = solve(options, A, b, x0, M, hints, null_space, callback, storage, device, threads)

@@ -6,9 +6,8 @@ import scipy.sparse
 from numpy.typing import ArrayLike
 
 from ._errors import InputError
-from ._inputs import Matrix, choice, count
-from ._krylov import Method, solve
-from ._library import mopla_solver_options
+from ._inputs import Matrix, choice
+from ._krylov import Method, solve, solver_options
 from ._multigrid import Hints
 
 
@@ -51,8 +50,7 @@ def spsolve(
         if named:
             raise InputError(f"method={method!r} takes no preconditioner, so leave out {named[0]}")
         M = None
-    limit = count(maxiter, "maxiter")
-    options = mopla_solver_options(method=chosen, rtol=rtol, atol=atol, max_iterations=limit)
+    options = solver_options(chosen, rtol, atol, maxiter)
     is_sparse = scipy.sparse.issparse(b)
     x, info = solve(
         options, A, b.toarray() if is_sparse else b, x0, M, hints, null_space, None, storage, device, threads

@@ -66,3 +66,21 @@ def test_a_huge_row_does_not_hide_the_others(solver, form):
     x, info = solver(form(np.array([[1e30, -1, 0], [-1, 2, -1], [0, -1, 1]])), [1e30, 0, 0])
     assert info == 0
     assert_allclose(x, 1, rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["cg", "bicgstab", "minres"])
+def test_a_few_steps_give_scipys_iterate_and_more_are_preconditioned(name):
+    uneven = A + sp.diags_array(np.arange(len(B)) % 7 * 1.0)
+    with pytest.warns(mopla.ConvergenceWarning):
+        x, _ = getattr(mopla, name)(uneven, B, rtol=1e-14, maxiter=5)
+        _, more = getattr(mopla, name)(uneven, B, rtol=1e-14, maxiter=6)
+        _, named = getattr(mopla, name)(uneven, B, rtol=1e-14, maxiter=5, M="block-jacobi")
+    assert_allclose(x, getattr(peer, name)(uneven, B, rtol=1e-14, maxiter=5)[0], atol=1e-10)
+    assert more.preconditioner == named.preconditioner == "block-jacobi"
+
+
+@pytest.mark.parametrize("name", ["rtol", "atol"])
+def test_an_infinite_tolerance_passes_the_start_and_nan_is_refused(name):
+    assert mopla.cg(A, B, **{name: np.inf})[1].iterations == 0
+    with pytest.raises(ValueError, match="nan"):
+        mopla.cg(A, B, **{name: np.nan})
