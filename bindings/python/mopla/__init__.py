@@ -2,14 +2,16 @@
 
 >>> x, info = mopla.cg(A, b, rtol=1e-10)
 
-Whatever takes `device` ("cpu", "cuda" or "cuda:N") takes and returns NumPy arrays on either. `threads` is 0
-for OpenMP's count. No input is changed.
+Whatever takes `device` ("cpu", "cuda" or "cuda:N") takes and returns NumPy arrays on either. On a GPU it
+also takes vectors that lie there, and then returns a `GpuArray`. `threads` is 0 for OpenMP's count.
+No input is changed.
 """
 
 from ._dense import Cholesky, cholesky, condition_estimate, solve
 from ._errors import ConvergenceWarning, InputError, MoplaError, NumericalError, OutOfMemoryError
 from ._geo import GaussianProcess
 from ._geo_model import Validation
+from ._gpu_array import GpuArray
 from ._graph import pagerank
 from ._info import Attempt, SolveInfo
 from ._krylov import bicgstab, cg, gmres
@@ -28,6 +30,7 @@ __all__ = [
     "Cholesky",
     "ConvergenceWarning",
     "GaussianProcess",
+    "GpuArray",
     "IncompleteLU",
     "InputError",
     "Level",

@@ -21,21 +21,24 @@ def address_of(callback: Any) -> int | None:
     return ctypes.cast(callback, ctypes.c_void_p).value
 
 
-def destroy(lock: Any, kind: str, pointer: ctypes.c_void_p) -> None:
+def destroy(lock: Any, kind: str, *pointers: ctypes.c_void_p) -> None:
     with lock:
-        getattr(library, f"mopla_{kind}_destroy")(pointer)
+        getattr(library, f"mopla_{kind}_destroy")(*pointers)
 
 
 class Handle:
     """An object of the library's, with the Python objects whose memory it borrows."""
 
-    def __init__(self, lock: Any, kind: str, borrowed: object = None) -> None:
-        self._as_parameter_ = ctypes.c_void_p()
+    def __init__(self, context: "Context", kind: str, borrowed: object = None) -> None:
+        self._as_parameter_: ctypes.c_void_p = ctypes.c_void_p()
         self.borrowed = borrowed
-        weakref.finalize(self, destroy, lock, kind, self._as_parameter_).atexit = False
+        pointers = [context.handle._as_parameter_] if kind == "vector" else []
+        weakref.finalize(self, destroy, context.lock, kind, *pointers, self._as_parameter_).atexit = False
 
     def __reduce__(self) -> Any:
-        raise TypeError("Mopla's packed matrices and factors cannot be pickled or copied: make them again")
+        raise TypeError(
+            "Mopla's packed matrices, factors and GPU arrays cannot be pickled or copied: make them again"
+        )
 
 
 class Guard:
@@ -88,7 +91,7 @@ class Guard:
 class Context:
     """It serves one thread at a time, and so do its objects."""
 
-    def __init__(self, device: str | None, threads: int | None) -> None:
+    def __init__(self, device: str | None, threads: int | None, stream: int | None = None) -> None:
         self.lock = threading.RLock()
         self.revision = 0  # counts the calls that may have changed an operator
         self.guard = guard = Guard()
@@ -96,10 +99,13 @@ class Context:
         if not isinstance(device, str | None):
             raise TypeError(f"device is {device!r}, but must be a name such as 'cpu' or 'cuda:0'")
         self.settings = (device or "cpu", count(threads or 0, "threads", 2**31))
-        options = mopla_context_options(device=self.settings[0].encode(), threads=self.settings[1])
-        self.handle = Handle(self.lock, "context")
+        options = mopla_context_options(
+            device=self.settings[0].encode(), threads=self.settings[1], stream=stream
+        )
+        self.handle: Handle = Handle(self, "context")
         self.call("context_create", options, ctypes.byref(self.handle._as_parameter_))
-        self.on_gpu: bool = library.mopla_context_gpu(self.handle) >= 0
+        self.gpu: int = library.mopla_context_gpu(self.handle)
+        self.on_gpu = self.gpu >= 0
 
     def check_settings(self, device: str | None, threads: int | None) -> None:
         if device not in (None, self.settings[0]) or threads not in (None, self.settings[1]):
@@ -119,7 +125,7 @@ class Context:
             return None if status == Status.OK else self.message
 
     def create(self, kind: str, name: str, *arguments: object, borrowed: object = None) -> Handle:
-        handle = Handle(self.lock, kind, borrowed)
+        handle = Handle(self, kind, borrowed)
         self.call(name, *arguments, ctypes.byref(handle._as_parameter_))
         return handle
 
@@ -154,10 +160,13 @@ class Context:
         return ApplyFunction(lambda _user, x, y: self.guard.run(apply, x, y))
 
     @contextmanager
-    def vector(self, array: Array | None, *, written: bool = False) -> Iterator[int | None]:
-        """The address of a contiguous array, or of its copy on the GPU."""
-        if array is None or not self.on_gpu:
-            yield None if array is None else array.ctypes.data
+    def vector(self, array: Any, *, written: bool = False) -> Iterator[Any]:
+        """The address of a GpuArray, a contiguous NumPy array or that one's copy on the GPU; or None."""
+        if not isinstance(array, np.ndarray):
+            yield None if array is None else array._address
+            return
+        if not self.on_gpu:
+            yield array.ctypes.data
             return
         copy = ctypes.c_void_p()
         try:

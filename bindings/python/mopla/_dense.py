@@ -1,6 +1,7 @@
 """Dense systems: the tile Cholesky, and LU, each with refinement."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 import scipy.linalg
@@ -10,6 +11,7 @@ from ._context import Context, Handle, address_of
 from ._errors import InputError, NumericalError, Status
 from ._inputs import ARITHMETICS, TILES, Array, choice, real_array
 from ._library import Struct, declare, fields, mopla_operator_info
+from ._vectors import Vector, columns_of, take, zeros
 
 
 class mopla_cholesky_options(Struct):
@@ -72,20 +74,20 @@ class Factors:
     _matrix: Handle
     _factor: Handle
 
-    def _refine(self, b: Array) -> tuple[Array, mopla_refine_report, str | None]:
+    def _refine(self, b: Vector) -> tuple[Vector, mopla_refine_report, str | None]:
         """The last is a message if the matrix is singular to working precision."""
-        context, x, report = self._context, np.empty_like(b), mopla_refine_report()
+        context, x, report = self._context, zeros(self._context, b.shape, b), mopla_refine_report()
         options = mopla_refine_options(monitor=address_of(context.work_monitor))
-        columns, leading = b.shape[1] if b.ndim == 2 else 1, max(self._order, 1)
+        columns, leading = columns_of(b), max(self._order, 1)
         with context.long_work(), context.vector(b) as b_at, context.vector(x, written=True) as x_at:
             arguments = self._matrix, self._factor, options, columns, b_at, leading, x_at, leading, report
             singular = context.call("refine", *arguments, allowing=Status.SINGULAR)
         return x, report, singular
 
-    def _solve(self, b: ArrayLike) -> Array:
+    def _solve(self, b: Any) -> Any:
         """For a public function, whose caller gets the warning."""
-        b = real_array(b, "b", "F")
-        if b.ndim not in (1, 2) or len(b) != self._order:
+        b = take(self._context, b, "b")
+        if b.ndim not in (1, 2) or b.shape[0] != self._order:
             raise InputError(f"b has the shape {b.shape}, but needs {self._order} rows")
         x, report, singular = self._refine(b)
         if singular and not np.isfinite(report.backward_error):
@@ -131,7 +133,7 @@ class Cholesky(Factors):
         with context.long_work():
             self._factor = context.create("operator", "cholesky_create", self._matrix, options)
 
-    def solve(self, b: ArrayLike) -> Array:
+    def solve(self, b: ArrayLike) -> Any:
         """x with a @ x = b to an FP64 backward error, whatever L's accuracy. b may have several columns.
 
         A matrix that is singular to working precision gives a LinAlgWarning or a NumericalError.
@@ -191,7 +193,7 @@ def cholesky(
 def factored(a: ArrayLike, lower: bool, assume_a: str, arithmetic: str, device: str, threads: int) -> Factors:
     if choice(assume_a, "assume_a", ["gen", "general", "pos", "positive definite"]) >= 2:
         return cholesky(
-            a if lower else np.transpose(a), arithmetic=arithmetic, device=device, threads=threads
+            a if lower else real_array(a, "a", None).T, arithmetic=arithmetic, device=device, threads=threads
         )
     return LU(Context(device, threads), square_by_columns(a, symmetric=False), arithmetic)
 
@@ -206,7 +208,7 @@ def solve(
     arithmetic: str = "fp64",
     device: str = "cpu",
     threads: int = 0,
-) -> Array:
+) -> Any:
     """x with a @ x = b to an FP64 backward error, by LU or, for assume_a="pos", by `cholesky`.
 
     That reads the upper triangle, or the lower if `lower` is set. With `transposed`, a.T @ x = b.
@@ -216,7 +218,7 @@ def solve(
     precision gives a LinAlgWarning. The units of the rows and columns do not count toward that.
     """
     if transposed:
-        a, lower = np.transpose(a), not lower
+        a, lower = real_array(a, "a", None).T, not lower
     return factored(a, lower, assume_a, arithmetic, device, threads)._solve(b)
 
 

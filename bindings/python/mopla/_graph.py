@@ -9,8 +9,19 @@ from numpy.typing import ArrayLike
 
 from ._context import Context, address_of
 from ._errors import InputError, NumericalError
-from ._inputs import FORMATS, Array, Matrix, choice, count, describe_csr, real_csr, real_vector, real_vectors
+from ._inputs import (
+    FORMATS,
+    Array,
+    Matrix,
+    choice,
+    count,
+    describe_csr,
+    is_on_gpu,
+    real_csr,
+    real_vector,
+)
 from ._library import mopla_graph_options, mopla_pagerank_options
+from ._vectors import Vector, columns_of, repeated, reshaped, take_columns, zeros
 
 
 class Settings(NamedTuple):
@@ -34,15 +45,17 @@ class Ranking:
         self.graph = context.create("graph", "graph_create_from_csr", context.handle, csr, layout)
         self.nodes, self.settings = csr.rows, settings
 
-    def scores(self, personalization: ArrayLike | None, nstart: ArrayLike | None) -> Array:
+    def scores(self, personalization: Any, nstart: Any) -> Vector:
         """A column for each personalization."""
         context, n, s = self.context, self.nodes, self.settings
-        jumps = None if personalization is None else real_vectors(personalization, "personalization", n)
-        columns = 1 if jumps is None else jumps.shape[1]
-        scores = np.empty((n, columns), order="F")
-        start = None if nstart is None else real_vectors(nstart, "nstart", n)
-        if start is not None and start.shape[1] == 1:
-            start = np.asfortranarray(np.repeat(start, columns, axis=1))
+        jumps = (
+            None if personalization is None else take_columns(context, personalization, "personalization", n)
+        )
+        start = None if nstart is None else take_columns(context, nstart, "nstart", n)
+        columns = 1 if jumps is None else columns_of(jumps)
+        scores = zeros(context, (n, columns), jumps, start)
+        if start is not None and columns_of(start) == 1 and columns > 1:
+            start = repeated(start, columns)
         if start is not None and start.shape != scores.shape:
             raise InputError(f"nstart has the shape {start.shape}, but the scores have {scores.shape}")
         monitor = context.monitor()
@@ -68,12 +81,14 @@ def find_sinks(adjacency: Matrix, is_weighted: bool) -> Any:
 
 def rank_matrix(
     adjacency: Matrix, settings: Settings, personalization: Any, nstart: Any, dangling: Any
-) -> Array:
+) -> Any:
     """Let y and z be the scores for the personalization and for `dangling`, and s the sinks' part of y.
     Then the answer is t y + (1 - t) z, for t = (1 - alpha) / (1 - alpha + alpha s). Its residual is the same
     mean of theirs, so it keeps their bound."""
+    if dangling is not None and any(map(is_on_gpu, (personalization, nstart, dangling))):
+        raise TypeError("with dangling the scores are combined on the host, so give NumPy arrays")
     ranking = Ranking(adjacency, settings)
-    scores = ranking.scores(personalization, nstart)
+    scores: Any = ranking.scores(personalization, nstart)
     if dangling is not None:
         landings = real_vector(dangling, "dangling", ranking.nodes)
         if not (np.all(np.isfinite(landings) & (landings >= 0)) and landings.any()):
@@ -82,7 +97,7 @@ def rank_matrix(
         if sunk.any():
             share = (1 - alpha) / (1 - alpha + alpha * sunk)
             scores = share * scores + (1 - share) * ranking.scores(landings, None)
-    return scores.reshape(ranking.nodes) if scores.shape[1] == 1 else scores
+    return reshaped(scores, ranking.nodes) if scores.shape[1] == 1 else scores
 
 
 def rank_graph(
@@ -132,7 +147,8 @@ def pagerank(
 
     G may also be a matrix in which G[i, j] weighs the edge from i to j. Those four are then arrays, a
     personalization with several columns gives a column of scores for each, and missing the tolerance raises
-    NumericalError. With weight=None or weighted=False each stored entry is one edge.
+    NumericalError. With weight=None or weighted=False each stored entry is one edge. If `personalization` or
+    `nstart` is on the GPU, the scores are a `GpuArray`.
     """
     settings = Settings(alpha, max_iter, tol, True, storage, device, threads)
     weight = weight if weighted else None

@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 
+from ._dlpack import CPU, CUDA_PINNED
 from ._errors import InputError
 from ._library import library, mopla_csr
 
@@ -54,39 +55,45 @@ def check_real(dtype: Any, name: str) -> None:
         raise TypeError(f"{name} has the type {dtype}, and Mopla takes only real numbers")
 
 
+def is_on_gpu(values: Any) -> bool:
+    if isinstance(values, np.ndarray):
+        return False
+    if hasattr(values, "__dlpack_device__"):
+        return values.__dlpack_device__()[0] not in (CPU, CUDA_PINNED)
+    return hasattr(values, "__cuda_array_interface__")
+
+
 def real_array(values: ArrayLike, name: str, order: Any = "C") -> Array:
+    if is_on_gpu(values):
+        raise TypeError(f"{name} is on a GPU, but is read on the host: give a NumPy or SciPy array")
     if scipy.sparse.issparse(values) or np.ma.is_masked(values):
         raise TypeError(f"{name} must be a dense array with no masked values")
     array = np.asarray(values)
     check_real(array.dtype, name)
-    return np.require(array, np.float64, [order, "A"])
+    return np.require(array, np.float64, [order, "A"] if order else ["A"])
+
+
+def check_vector(shape: tuple[int, ...], name: str, length: int) -> None:
+    if (shape or (1,)) not in ((length,), (length, 1)):
+        raise InputError(f"{name} has the shape {shape}, but needs {length} values")
+
+
+def check_columns(shape: tuple[int, ...], name: str, length: int) -> None:
+    if len(shape) not in (1, 2) or shape[0] != length or 0 in shape[1:]:
+        raise InputError(f"{name} has the shape {shape}, but needs columns of {length} values")
 
 
 def real_vector(values: ArrayLike, name: str, length: int) -> Array:
     array = real_array(values, name)
-    if array.size != length or array.shape not in ((), (length,), (length, 1)):
-        raise InputError(f"{name} has the shape {array.shape}, but needs {length} values")
+    check_vector(array.shape, name, length)
     return array.reshape(length)
-
-
-def real_columns(values: ArrayLike, name: str, shape: tuple[int, ...]) -> Array:
-    """Stored by columns."""
-    array = real_array(values, name, "F")
-    if array.shape != shape:
-        raise InputError(f"{name} has the shape {array.shape}, but needs {shape}")
-    return array
 
 
 def real_vectors(values: ArrayLike, name: str, length: int) -> Array:
     """One vector or several, as columns that are stored one after another."""
     array = real_array(values, name, "F")
-    if array.ndim not in (1, 2) or array.shape[0] != length or 0 in array.shape[1:]:
-        raise InputError(f"{name} has the shape {array.shape}, but needs columns of {length} values")
+    check_columns(array.shape, name, length)
     return array if array.ndim == 2 else array[:, None]
-
-
-def starting_vector(values: ArrayLike | None, length: int) -> Array:
-    return np.zeros(length) if values is None else real_vector(values, "x0", length).copy()
 
 
 def real_csr(A: Matrix, name: str = "A") -> Matrix:

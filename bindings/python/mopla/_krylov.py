@@ -5,26 +5,22 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ._context import Context, Handle, address_of
 from ._errors import ConvergenceWarning, InputError, NumericalError, Status
 from ._info import SolveInfo, describe_solve
 from ._inputs import (
-    Array,
     Matrix,
     choice,
     count,
-    real_columns,
-    real_vector,
     real_vectors,
-    starting_vector,
     tolerance,
 )
 from ._library import mopla_report, mopla_solver_options
 from ._multigrid import Hints
 from ._operators import Operand, Operator, context_for, operator_in
+from ._vectors import Vector, as_vector, columns_of, starting_point, take, zeros
 
 Callback = Callable[[Any], object]
 FIRST_RESTART = 30
@@ -107,23 +103,24 @@ def set_null_space(context: Context, solver: Handle, A: Operand, null_space: str
         context.call("solver_set_null_space", solver, NullSpace.GIVEN, vectors.shape[1], vectors.ctypes)
 
 
-def start_from(context: Context, x0: ArrayLike | None, M: Handle | None, b: Array) -> Array:
+def start_from(context: Context, x0: Any, M: Handle | None, b: Vector) -> Vector:
     if isinstance(x0, str):
         choice(x0, "x0", ["mb"])
         x0 = b if M is None else Operator(context, M) @ b
-    if b.ndim == 1:
-        return starting_vector(x0, b.size)
-    return np.zeros_like(b) if x0 is None else real_columns(x0, "x0", b.shape).copy("F")
+    return starting_point(context, x0, b.shape, b)
 
 
-def right_hand_sides(b: ArrayLike, length: int) -> Array:
-    shape = np.shape(b)
-    several = len(shape) == 2 and shape[1] != 1
-    return real_columns(b, "b", (length, shape[1])) if several else real_vector(b, "b", length)
+def right_hand_sides(context: Context, b: Any, length: int) -> Vector:
+    array = take(context, b, "b")
+    if columns_of(array) == 1:
+        return as_vector(array, "b", length)
+    if array.shape[0] != length:
+        raise InputError(f"b has the shape {array.shape}, but needs {(length, array.shape[1])}")
+    return array
 
 
-def iterate_of(context: Context, solver: Handle, length: int) -> Array:
-    x = np.empty(length)
+def iterate_of(context: Context, solver: Handle, like: Vector) -> Vector:
+    x = zeros(context, like.shape, like)
     with context.vector(x, written=True) as x_at:
         context.call("solver_iterate", solver, x_at)
     return x
@@ -142,24 +139,24 @@ def solve(
     device: str | None,
     threads: int | None,
     gives_residual: bool = False,
-) -> tuple[Array, SolveInfo]:
+) -> tuple[Any, SolveInfo]:
     context = context_for(device, threads, A, M, hints.schur)
 
-    def work() -> tuple[Array, SolveInfo, str | None, dict[int, mopla_report]]:
+    def work() -> tuple[Any, SolveInfo, str | None, dict[int, mopla_report]]:
         matrix = operator_in(context, A, "A", storage)
         if matrix.shape[0] != matrix.shape[1]:
             raise InputError(f"A has the shape {matrix.shape}, but must be square: see lsqr")
-        rhs = right_hand_sides(b, matrix.shape[0])
+        rhs = right_hand_sides(context, b, matrix.shape[0])
         preconditioner = preconditioner_for(context, matrix, M, hints, wants_plain_steps(options))
         x = start_from(context, x0, preconditioner, rhs)
         if callback is not None and x.ndim == 2:
             raise InputError("a callback follows one right-hand side, and b has several")
-        n, columns = x.shape if x.ndim == 2 else (x.size, 1)
+        n, columns = x.shape[0], columns_of(x)
         reports = (mopla_report * columns)(*(mopla_report() for _ in range(columns)))
 
         def call_back(progress: Any) -> None:
             assert callback is not None
-            callback(progress.relative_residual if gives_residual else iterate_of(context, solver, x.size))
+            callback(progress.relative_residual if gives_residual else iterate_of(context, solver, x))
 
         at_checks = options.method == Method.GMRES and not gives_residual
         monitor = context.monitor(None if callback is None else call_back, at_checks=at_checks)
@@ -206,7 +203,7 @@ def cg(
     storage: str = "auto",
     device: str | None = None,
     threads: int | None = None,
-) -> tuple[Array, SolveInfo]:
+) -> tuple[Any, SolveInfo]:
     """Solve A x = b for a symmetric definite A, by conjugate gradients. Returns (x, info).
 
     A may have either sign, and identity rows whose columns were not cleared.
@@ -221,6 +218,7 @@ def cg(
     `callback` is given x after each iteration.
     `storage` is the format in which the iterations read an A that is not yet packed.
     A 2-D b gives a 2-D x. Its columns share the reading of A, and each is checked by itself.
+    If b or x0 is on the GPU, x is a `GpuArray`, also in the callback.
 
     info is 0 only if the true residual has norm(b - A @ x) <= max(rtol * norm(b), atol), and is small
     for the equilibrated equations too. If the iterations run out or stagnate it is their number, and a
@@ -251,7 +249,7 @@ def bicgstab(
     storage: str = "auto",
     device: str | None = None,
     threads: int | None = None,
-) -> tuple[Array, SolveInfo]:
+) -> tuple[Any, SolveInfo]:
     """Solve A x = b for any square A, by BiCGSTAB. The arguments and results are those of `cg`."""
     options = solver_options(Method.BICGSTAB, rtol, atol, maxiter)
     hints = Hints(coords, block_size, near_null, fields, schur)
@@ -279,7 +277,7 @@ def gmres(
     storage: str = "auto",
     device: str | None = None,
     threads: int | None = None,
-) -> tuple[Array, SolveInfo]:
+) -> tuple[Any, SolveInfo]:
     """Solve A x = b for any square A, by restarted GMRES. The arguments and results are those of `cg`, and:
 
     Without `restart` cycles start at 30 iterations, and grow if they gain too little. As in SciPy, `callback`

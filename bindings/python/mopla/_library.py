@@ -59,7 +59,9 @@ class Struct(ctypes.Structure):
 
 
 class mopla_context_options(Struct):
-    _fields_ = fields("text device instruction_set; int threads; pointer allocate")
+    _fields_ = fields(
+        "text device instruction_set; int threads; pointer allocate release allocator_user stream"
+    )
 
 
 class mopla_csr(Struct):

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import norm
 
 from ._context import Context, address_of
 from ._errors import InputError, Status
-from ._inputs import Array, Matrix, count, real_vector, starting_vector
+from ._inputs import Array, Matrix, count
 from ._krylov import Stop, report_shortfall
 from ._library import mopla_lsqr_errors_info, mopla_lsqr_options, mopla_lsqr_report
-from ._operators import Operator, context_for, operator_in
+from ._operators import context_for, operator_in
+from ._vectors import add_to, copy_of, norm_of, starting_point, take_vector, zeros
 
 ISTOPS = {Stop.ILL_CONDITIONED: 3, Stop.STAGNATED: 5, Stop.LIMIT: 7}
 SCALINGS = ("none", "columns", "auto", "blocks")
@@ -23,7 +23,7 @@ class ScipyResult(NamedTuple):
     """istop is 1 or 2 for the rule that held, 0 if x is zero at once, 3 at conlim, 5 if the iterations
     stagnated and 7 at their limit."""
 
-    x: Array
+    x: Any
     istop: int
     itn: int
     r1norm: float
@@ -87,7 +87,7 @@ def lsqr(
     """Minimise norm(b - A @ x)**2 + damp**2 * norm(x - x0)**2, for a matrix or operator of any shape.
 
     The norms returned are true ones, and `var` is infinite for an unknown that the data do not determine.
-    Stopping short gives a ConvergenceWarning.
+    Stopping short gives a ConvergenceWarning. If b, x0 or `weights` is on the GPU, x is a `GpuArray`.
 
     `weights` are the inverse variances of the rows. `M` is a preconditioner: symmetric positive definite, and
     near the inverse of A.T @ A. `scale` is "auto", "none", "columns" or "blocks"; the last two may not give
@@ -99,23 +99,26 @@ def lsqr(
     context = context_for(device, threads, A, M)
     matrix = operator_in(context, A, "A", storage, reorder="off")
     m, n = matrix.shape
-    b, x, var = real_vector(b, "b", m), starting_vector(x0, n), np.zeros(n)
-    weights = None if weights is None else real_vector(weights, "weights", m)
+    rhs, var = take_vector(context, b, "b", m), np.zeros(n)
+    row_weights = None if weights is None else take_vector(context, weights, "weights", m)
+    x = starting_point(context, x0, (n,), rhs, row_weights)
     unknowns = None if covariance is None else [count(j, "an unknown in covariance", n) for j in covariance]
     block_size = count(block_size, "block_size", 33)
     block_count = count(blocks, "blocks", n // max(block_size, 1) + 1)
     inverse = None if M is None else operator_in(context, M, "M")
-    centre = x.copy() if damp and x0 is not None else None
+    centre = x if damp and x0 is not None else None
     if centre is not None:  # the library damps toward zero, so it solves for the step from x0
-        b, x[:] = b - Operator(context, matrix.handle) @ centre, 0
+        rhs, x = copy_of(context, rhs, centre), zeros(context, (n,), centre)
+        with context.vector(centre) as centre_at, context.vector(rhs, written=True) as b_at:
+            context.call("apply", matrix.handle, -1, centre_at, 1, b_at)
     monitor = context.monitor(show_progress if show else None)
     options = mopla_lsqr_options(damp=damp, atol=atol, btol=btol, conlim=conlim)
     options.scale = SCALINGS.index("columns" if scale_columns else scale)
     options.preconditioner = inverse and inverse.handle._as_parameter_
     options.max_iterations, options.monitor = count(iter_lim, "iter_lim"), address_of(monitor)
     r = mopla_lsqr_report()
-    with context.long_work(), context.vector(b) as b_at, context.vector(x, written=True) as x_at:
-        with context.vector(weights) as options.weights:
+    with context.long_work(), context.vector(rhs) as b_at, context.vector(x, written=True) as x_at:
+        with context.vector(row_weights) as options.weights:
             solver = context.create("lsqr", "lsqr_create", matrix.handle, options)
         message = context.call("lsqr_solve", solver, b_at, x_at, r, allowing=Status.NOT_CONVERGED)
     report_shortfall(message, r.stop, 2)
@@ -128,8 +131,8 @@ def lsqr(
     istop = ISTOPS.get(r.stop, r.rule if r.iterations or r.solution_norm else 0)
     norms = (r.residual_norm, r2norm, r.matrix_norm, r.condition_estimate, r.normal_residual_norm)
     if centre is not None:
-        x += centre
-    result = LsqrResult(x, istop, r.iterations, *norms, float(norm(x, check_finite=False)), var**2)
+        add_to(x, centre)
+    result = LsqrResult(x, istop, r.iterations, *norms, norm_of(x), var**2)
     errors = mopla_lsqr_errors_info()
     with context.long_work():
         if unknowns is not None:

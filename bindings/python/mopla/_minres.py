@@ -9,7 +9,7 @@ from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from ._errors import InputError
 from ._info import SolveInfo
-from ._inputs import Array, Matrix, real_csr
+from ._inputs import Matrix, real_csr
 from ._krylov import Callback, Method, solve, solver_options
 from ._multigrid import Hints
 from ._operators import is_symmetric
@@ -54,7 +54,7 @@ def minres(
     storage: str = "auto",
     device: str | None = None,
     threads: int | None = None,
-) -> tuple[Array, SolveInfo]:
+) -> tuple[Any, SolveInfo]:
     """Solve (A - shift I) x = b for a symmetric A, which may be indefinite, by MINRES.
 
     The arguments and results are those of `cg`, and M must be symmetric and definite. With a `shift`, a

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse
-from numpy.typing import ArrayLike
 from scipy.linalg import norm
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
@@ -13,12 +12,10 @@ from ._context import Context, Handle, address_of
 from ._errors import InputError
 from ._inputs import (
     FORMATS,
-    Array,
     Matrix,
     check_real,
     choice,
     describe_csr,
-    real_columns,
     real_vector,
 )
 from ._library import (
@@ -26,11 +23,13 @@ from ._library import (
     mopla_operator_info,
     mopla_sparse_options,
 )
+from ._products import Products
+from ._vectors import Vector, columns_of, take, zeros
 
 MOST_ASYMMETRY = np.finfo(float).eps ** (1 / 3)  # as in SciPy
 
 
-class Operator(LinearOperator):
+class Operator(Products):
     """`nbytes` is all that it holds, and `formats` names those that a solver's iterations read."""
 
     def __init__(self, context: Context, handle: Handle) -> None:
@@ -53,24 +52,22 @@ class Operator(LinearOperator):
         read = self._describe().iteration_formats
         return tuple(name for bit, name in enumerate(FORMATS) if read >> bit & 1)
 
-    def _product(self, name: str, x: ArrayLike, x_length: int, y_length: int) -> Array:
-        context, y = self._context, np.empty(y_length)
-        with context.vector(real_vector(x, "x", x_length)) as x_at, context.vector(y, written=True) as y_at:
-            context.call(name, self._handle, 1, x_at, 0, y_at)
-        return y
-
-    def _matvec(self, x: ArrayLike) -> Array:
-        return self._product("apply", x, self.shape[1], self.shape[0])
-
-    def _matmat(self, X: ArrayLike) -> Array:
-        context, (m, n), columns = self._context, self.shape, np.shape(X)[1]
-        X, Y = real_columns(X, "X", (n, columns)), np.empty((m, columns), order="F")
+    def _multiply(self, x: Any, is_transposed: bool) -> Vector:
+        context, (m, n) = self._context, self.shape[::-1] if is_transposed else self.shape
+        X = take(context, x, "x")
+        if X.ndim not in (1, 2) or X.shape[0] != n:
+            raise InputError(f"x has the shape {X.shape}, but needs columns of {n} values")
+        Y, columns = zeros(context, (m, *X.shape[1:]), X), columns_of(X)
         with context.vector(X) as X_at, context.vector(Y, written=True) as Y_at:
-            context.call("apply_columns", self._handle, columns, 1, X_at, n, 0, Y_at, m)
+            if is_transposed:
+                for j in range(columns):
+                    x_at, y_at = (X_at or 0) + 8 * j * n, (Y_at or 0) + 8 * j * m
+                    context.call("apply_transposed", self._handle, 1, x_at, 0, y_at)
+            elif columns == 1:
+                context.call("apply", self._handle, 1, X_at, 0, Y_at)
+            else:
+                context.call("apply_columns", self._handle, columns, 1, X_at, n, 0, Y_at, m)
         return Y
-
-    def _rmatvec(self, x: ArrayLike) -> Array:
-        return self._product("apply_transposed", x, self.shape[0], self.shape[1])
 
 
 def pack(context: Context, A: Matrix, storage: str, name: str = "A", reorder: str = "auto") -> Handle:

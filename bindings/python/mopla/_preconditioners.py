@@ -1,11 +1,12 @@
 """What preconditioners share, and block-Jacobi and incomplete factors."""
 
-from numpy.typing import ArrayLike
+from typing import Any
 
 from ._context import Context, Handle
-from ._inputs import FORMATS, Array, Matrix, choice, count
+from ._inputs import FORMATS, Matrix, choice, count
 from ._library import mopla_block_jacobi_options, mopla_ilu_options
 from ._operators import Operand, Operator, PackedMatrix, context_for, is_symmetric, operator_in
+from ._vectors import Vector
 
 
 class Preconditioner(Operator):
@@ -27,7 +28,9 @@ class Preconditioner(Operator):
         self._context.revision += 1
         self._context.call("preconditioner_refresh", self._handle)
 
-    def _rmatvec(self, x: ArrayLike) -> Array:
+    def _multiply(self, x: Any, is_transposed: bool) -> Vector:
+        if not is_transposed:
+            return super()._multiply(x, False)
         with self._context.lock:
             if self._symmetric_at != self._context.revision and not is_symmetric(self):
                 raise NotImplementedError(
@@ -35,7 +38,7 @@ class Preconditioner(Operator):
                     "use a solver that needs none, such as gmres or bicgstab"
                 )
             self._symmetric_at = self._context.revision
-            return self._matvec(x)
+            return super()._multiply(x, False)
 
 
 class BlockJacobi(Preconditioner):
