@@ -1,9 +1,11 @@
 """Calling the library: its context, the lives of its objects, and callbacks."""
 
 import ctypes
+import os
 import signal
 import threading
 import weakref
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from ._errors import InputError, Status, error_for
+from ._fork import gate
 from ._inputs import Array, count
 from ._library import ApplyFunction, Monitor, WorkMonitor, library, mopla_context_options
 
@@ -21,9 +24,34 @@ def address_of(callback: Any) -> int | None:
     return ctypes.cast(callback, ctypes.c_void_p).value
 
 
-def destroy(lock: Any, kind: str, *pointers: ctypes.c_void_p) -> None:
-    with lock:
-        getattr(library, f"mopla_{kind}_destroy")(*pointers)
+class Turns:
+    """Gives a context to one thread at a time. It outlives the context's objects."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.unwanted: deque[tuple[str, list[ctypes.c_void_p]]] = deque()
+        self.on_gpu = False
+
+    def destroy(self, kind: str, pointers: list[ctypes.c_void_p]) -> None:
+        """Python collects garbage anywhere, even on the way to a fork, so this must not wait. If the context
+        is busy, the object is destroyed after its next call."""
+        if self.on_gpu and gate.has_lost_gpu:
+            return
+        self.unwanted.append((kind, pointers))
+        lock = self.lock
+        if lock.acquire(blocking=False):
+            try:
+                self.destroy_unwanted()
+            finally:
+                lock.release()
+
+    def destroy_unwanted(self) -> None:
+        while self.unwanted:
+            try:
+                kind, pointers = self.unwanted.popleft()
+            except IndexError:  # a collection in between has taken it
+                return
+            getattr(library, f"mopla_{kind}_destroy")(*pointers)
 
 
 class Handle:
@@ -33,7 +61,7 @@ class Handle:
         self._as_parameter_: ctypes.c_void_p = ctypes.c_void_p()
         self.borrowed = borrowed
         pointers = [context.handle._as_parameter_] if kind == "vector" else []
-        weakref.finalize(self, destroy, context.lock, kind, *pointers, self._as_parameter_).atexit = False
+        weakref.finalize(self, context.turns.destroy, kind, [*pointers, self._as_parameter_]).atexit = False
 
     def __reduce__(self) -> Any:
         raise TypeError(
@@ -92,20 +120,35 @@ class Context:
     """It serves one thread at a time, and so do its objects."""
 
     def __init__(self, device: str | None, threads: int | None, stream: int | None = None) -> None:
-        self.lock = threading.RLock()
+        self.turns = Turns()
         self.revision = 0  # counts the calls that may have changed an operator
         self.guard = guard = Guard()
-        self.work_monitor = WorkMonitor(lambda _user, _done: guard.caught is not None)
+        self.work_monitor = WorkMonitor(gate.outside(lambda _user, _done: guard.caught is not None))
         if not isinstance(device, str | None):
             raise TypeError(f"device is {device!r}, but must be a name such as 'cpu' or 'cuda:0'")
         self.settings = (device or "cpu", count(threads or 0, "threads", 2**31))
         options = mopla_context_options(
             device=self.settings[0].encode(), threads=self.settings[1], stream=stream
         )
+        self.on_gpu = self.turns.on_gpu = self.settings[0].startswith("cuda")
+        contexts.add(self)
         self.handle: Handle = Handle(self, "context")
         self.call("context_create", options, ctypes.byref(self.handle._as_parameter_))
         self.gpu: int = library.mopla_context_gpu(self.handle)
-        self.on_gpu = self.gpu >= 0
+        gate.has_used_gpu |= self.on_gpu
+
+    @property
+    def lock(self) -> Any:
+        return self.turns.lock
+
+    def recover_from_fork(self) -> None:
+        """The thread whose turn it was may be gone."""
+        if self.lock.acquire(blocking=False):
+            self.lock.release()
+        else:
+            self.turns.lock = threading.RLock()
+            self.guard.caught, self.guard.is_catching = None, False
+            self.revision += 1
 
     def check_settings(self, device: str | None, threads: int | None) -> None:
         if device not in (None, self.settings[0]) or threads not in (None, self.settings[1]):
@@ -117,12 +160,15 @@ class Context:
 
     def call(self, name: str, *arguments: object, allowing: Status = Status.OK) -> str | None:
         """Returns the message of a failure that is allowed."""
+        gate.check(on_gpu=self.on_gpu)
         with self.lock:
-            status = getattr(library, f"mopla_{name}")(*arguments)
+            status = gate.run(getattr(library, f"mopla_{name}"), *arguments)
+            message = None if status == Status.OK else self.message
+            self.turns.destroy_unwanted()
             self.guard.rethrow()
             if status not in (Status.OK, allowing):
-                raise error_for(status, self.message)
-            return None if status == Status.OK else self.message
+                raise error_for(status, str(message))
+            return message
 
     def create(self, kind: str, name: str, *arguments: object, borrowed: object = None) -> Handle:
         handle = Handle(self, kind, borrowed)
@@ -149,7 +195,7 @@ class Context:
                 guard.run(callback, progress[0])
             return guard.caught is not None
 
-        return Monitor(monitor)
+        return Monitor(gate.outside(monitor))
 
     def apply_function(self, function: Callable[[Array], Array], x_length: int, y_length: int) -> Any:
         def apply(x: int, y: int) -> None:
@@ -157,7 +203,7 @@ class Context:
             self.call("vector_download", self.handle, x_length, x, given.ctypes)
             self.call("vector_upload", self.handle, y_length, function(given).ctypes, y)
 
-        return ApplyFunction(lambda _user, x, y: self.guard.run(apply, x, y))
+        return ApplyFunction(gate.outside(lambda _user, x, y: self.guard.run(apply, x, y)))
 
     @contextmanager
     def vector(self, array: Any, *, written: bool = False) -> Iterator[Any]:
@@ -176,5 +222,15 @@ class Context:
             if written:
                 self.call("vector_download", self.handle, array.size, copy, array.ctypes)
         finally:
-            with self.lock:
-                library.mopla_vector_destroy(self.handle, copy)
+            self.turns.destroy("vector", [self.handle._as_parameter_, copy])
+
+
+contexts: weakref.WeakSet[Context] = weakref.WeakSet()
+
+
+def recover_from_fork() -> None:
+    for context in list(contexts):
+        context.recover_from_fork()
+
+
+os.register_at_fork(after_in_child=recover_from_fork)

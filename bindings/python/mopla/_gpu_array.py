@@ -8,6 +8,7 @@ import numpy as np
 
 from . import _dlpack
 from ._context import Context, Handle
+from ._fork import gate
 from ._inputs import FORMATS, Array
 from ._library import declare
 
@@ -73,6 +74,7 @@ class GpuArray:
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
+        gate.check(on_gpu=True)
         return {
             "shape": self.shape,
             "typestr": self.dtype.str,
