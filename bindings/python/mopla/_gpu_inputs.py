@@ -9,6 +9,7 @@ from . import _dlpack
 from ._context import Context
 from ._errors import InputError, MoplaError
 from ._gpu_array import FP64, GpuArray, packed
+from ._library import mopla_csr
 
 PER_THREAD_STREAM = 2
 
@@ -66,8 +67,7 @@ def gathered(context: Context, loan: Loan, step: int, column_step: int) -> GpuAr
     return copy
 
 
-def borrowed(context: Context, values: Any, name: str) -> GpuArray:
-    """The array itself if it is stored by columns, and otherwise a copy that is made on the GPU."""
+def loan_of(context: Context, values: Any, name: str, *types: str) -> Loan:
     if not context.on_gpu:
         raise InputError(
             f"{name} is on a GPU, but the work is on the CPU: give device='cuda', or a NumPy array"
@@ -75,8 +75,14 @@ def borrowed(context: Context, values: Any, name: str) -> GpuArray:
     # DLPack first, since PyTorch names no stream in the other interface.
     has_dlpack = hasattr(values, "__dlpack__") and hasattr(values, "__dlpack_device__")
     loan = (loan_by_dlpack if has_dlpack else loan_by_interface)(context, values, name)
-    if loan.type_name != "float64":
-        raise TypeError(f"{name} has the type {loan.type_name}, but on a GPU it must be float64")
+    if loan.type_name not in types:
+        raise TypeError(f"{name} has the type {loan.type_name}, but on a GPU it must be {' or '.join(types)}")
+    return loan
+
+
+def borrowed(context: Context, values: Any, name: str) -> GpuArray:
+    """The array itself if it is stored by columns, and otherwise a copy that is made on the GPU."""
+    loan = loan_of(context, values, name, "float64")
     if len(loan.shape) > 2:
         raise InputError(f"{name} has the shape {loan.shape}, but must be a vector or a matrix")
     rows, columns = (*loan.shape, 1, 1)[:2]
@@ -87,3 +93,43 @@ def borrowed(context: Context, values: Any, name: str) -> GpuArray:
     if step <= 0 or step % 8 or column_step % 8 or loan.address % 8:
         raise InputError(f"{name} is reversed, broadcast or misaligned on the GPU: give a contiguous copy")
     return gathered(context, loan, step, column_step)
+
+
+def last_offset(context: Context, row_start: Loan) -> int:
+    """The library fetches doubles, so this takes the last eight bytes."""
+    tail = np.zeros(8, np.uint8).view(row_start.type_name)
+    if row_start.shape[0] > 1:
+        end = row_start.address + row_start.shape[0] * tail.itemsize
+        context.call("vector_download", context.handle, 1, end - 8, tail.ctypes)
+    return int(tail[-1])
+
+
+def borrowed_csr(context: Context, A: Any, name: str) -> mopla_csr:
+    """The struct keeps its arrays alive."""
+    if getattr(A, "format", None) != "csr":
+        raise TypeError(f"{name} is on a GPU, where it must be in the CSR format")
+    value = loan_of(context, A.data, f"{name}.data", "float64")
+    column = loan_of(context, A.indices, f"{name}.indices", "int32", "int64")
+    row_start = loan_of(context, A.indptr, f"{name}.indptr", "int32", "int64")
+    for loan in (value, column, row_start):
+        width = np.dtype(loan.type_name).itemsize
+        if (
+            len(loan.shape) != 1
+            or loan.address % width
+            or (loan.shape[0] > 1 and loan.strides not in (None, (width,)))
+        ):
+            raise InputError(f"the arrays of {name} are on a GPU, where they must be contiguous vectors")
+    if row_start.shape[0] != A.shape[0] + 1 or last_offset(context, row_start) > min(
+        column.shape + value.shape
+    ):
+        raise InputError(f"the arrays of {name} do not have the lengths that its shape and indptr call for")
+    return mopla_csr(
+        rows=A.shape[0],
+        cols=A.shape[1],
+        row_start=row_start.address,
+        column=column.address,
+        value=value.address,
+        row_start_bits=8 * np.dtype(row_start.type_name).itemsize,
+        column_bits=8 * np.dtype(column.type_name).itemsize,
+        arrays=(row_start, column, value),
+    )

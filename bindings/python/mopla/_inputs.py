@@ -63,8 +63,13 @@ def is_on_gpu(values: Any) -> bool:
     return hasattr(values, "__cuda_array_interface__")
 
 
+def is_sparse_on_gpu(A: Any) -> bool:
+    """As CuPy's sparse matrices are."""
+    return not scipy.sparse.issparse(A) and hasattr(A, "nnz") and is_on_gpu(getattr(A, "data", None))
+
+
 def real_array(values: ArrayLike, name: str, order: Any = "C") -> Array:
-    if is_on_gpu(values):
+    if is_on_gpu(values) or is_sparse_on_gpu(values):
         raise TypeError(f"{name} is on a GPU, but is read on the host: give a NumPy or SciPy array")
     if scipy.sparse.issparse(values) or np.ma.is_masked(values):
         raise TypeError(f"{name} must be a dense array with no masked values")

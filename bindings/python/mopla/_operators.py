@@ -10,12 +10,14 @@ from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from ._context import Context, Handle, address_of
 from ._errors import InputError
+from ._gpu_inputs import borrowed_csr
 from ._inputs import (
     FORMATS,
     Matrix,
     check_real,
     choice,
     describe_csr,
+    is_sparse_on_gpu,
     real_vector,
 )
 from ._library import (
@@ -70,11 +72,15 @@ class Operator(Products):
         return Y
 
 
+def csr_for(context: Context, A: Matrix, name: str) -> mopla_csr:
+    return borrowed_csr(context, A, name) if is_sparse_on_gpu(A) else describe_csr(A, name)
+
+
 def pack(context: Context, A: Matrix, storage: str, name: str = "A", reorder: str = "auto") -> Handle:
     options = mopla_sparse_options(
         storage=choice(storage, "storage", FORMATS), reorder=choice(reorder, "reorder", ["auto", "on", "off"])
     )
-    return context.create("operator", "sparse_create", context.handle, describe_csr(A, name), options)
+    return context.create("operator", "sparse_create", context.handle, csr_for(context, A, name), options)
 
 
 class PackedMatrix(Operator):
@@ -106,7 +112,7 @@ class PackedMatrix(Operator):
     def replace_values(self, A: Matrix) -> None:
         """Take the values of A, which has the first pattern or part of it. A failure changes nothing."""
         self._context.revision += 1
-        self._context.call("sparse_replace_values", self._handle, describe_csr(A))
+        self._context.call("sparse_replace_values", self._handle, csr_for(self._context, A, "A"))
 
 
 def is_symmetric(operator: LinearOperator) -> bool:

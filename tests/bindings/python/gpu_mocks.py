@@ -105,6 +105,15 @@ class OldCapsules(Capsules):
         return super().__dlpack__(stream=stream)
 
 
+class Sparse:
+    """As CuPy's sparse matrices. `changes` replace its arrays."""
+
+    def __init__(self, A, on_gpu=Interface, **changes):
+        self.shape, self.format, self.nnz = A.shape, A.format, A.nnz
+        for name in ("data", "indices", "indptr"):
+            setattr(self, name, on_gpu(changes.get(name, getattr(A, name).copy())))
+
+
 def read_by_interface(array):
     interface = array.__cuda_array_interface__
     data = fetch(interface["data"][0], 8 * int(np.prod(interface["shape"])))

@@ -13,7 +13,16 @@ import mopla
 if "emulated" not in os.environ.get("MOPLA_CUDA_MODULE", ""):
     pytest.skip("MOPLA_CUDA_MODULE does not name the emulated module", allow_module_level=True)
 
-from gpu_mocks import Capsules, Consumer, Interface, OldCapsules, Pending, read_by_interface, take_bus_bytes
+from gpu_mocks import (
+    Capsules,
+    Consumer,
+    Interface,
+    OldCapsules,
+    Pending,
+    Sparse,
+    read_by_interface,
+    take_bus_bytes,
+)
 
 A = mopla.problem("poisson:4")
 N = A.shape[0]
@@ -106,6 +115,20 @@ def test_no_vector_crosses_the_bus(on_gpu):
     assert bytes_moved(on_gpu(ones)) < 8 * P.shape[0] < bytes_moved(ones)
 
 
+@each_protocol
+@pytest.mark.parametrize("index", [np.int32, np.int64])
+def test_a_csr_matrix_is_packed_where_it_lies(on_gpu, index):
+    large = mopla.problem("diffusion:10")
+    first, second = (Sparse(k * large, on_gpu, indptr=large.indptr.astype(index)) for k in (1, 3))
+    take_bus_bytes()
+    P = mopla.PackedMatrix(first, device="cuda")
+    P.replace_values(second)
+    assert take_bus_bytes() < large.data.nbytes
+    x = np.arange(large.shape[0])
+    assert_allclose(P @ x, 3 * large @ x, atol=1e-9)
+    assert first.data.is_unchanged() and mopla.cg(first, x, device="cuda")[1] == 0
+
+
 def test_work_on_the_producers_stream_comes_first():
     assert_allclose((TALL.T @ Pending(B)).get(), A[:, 3:].T @ B, atol=1e-13)
 
@@ -160,6 +183,11 @@ class OnAnotherMakersGpu(Capsules):
         (lambda: mopla.cg(A, B, near_null=Interface(B), device="cuda"), TypeError, "near_null is on a GPU"),
         (lambda: mopla.solve(Interface(np.eye(N)), B, transposed=True), TypeError, "a is on a GPU"),
         (lambda: mopla.pagerank(abs(A), nstart=Interface(B), dangling=B), TypeError, "dangling"),
+        (lambda: mopla.cg(Sparse(A), B), mopla.InputError, "A.data is on a GPU"),
+        (lambda: mopla.cg(Sparse(A.tocsc()), B, device="cuda"), TypeError, "CSR"),
+        (lambda: mopla.cg(Sparse(A, data=A.data[1:].copy()), B, device="cuda"), mopla.InputError, "lengths"),
+        (lambda: mopla.cg(Sparse(A, data=A.data.repeat(2)[::2]), B, device="cuda"), ValueError, "contiguous"),
+        (lambda: mopla.pagerank(Sparse(A), device="cuda"), TypeError, "G is on a GPU"),
         (lambda: np.asarray(TALL.T @ Interface(B)), TypeError, "get"),
     ],
 )
