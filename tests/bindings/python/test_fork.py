@@ -104,6 +104,20 @@ def test_a_worker_uses_blas_while_a_thread_of_the_parent_does():
             assert_array_equal(in_a_worker(solve), expected)
 
 
+def test_a_fork_waits_for_a_step_of_the_library():
+    entered, worker_ran, steps = threading.Event(), threading.Event(), []
+
+    def step():
+        entered.set()
+        worker_ran.wait(0.5)  # which a fork that waits can only let run out
+        steps.append("ended")
+
+    threading.Thread(target=_fork.gate.run, args=(step,), daemon=True).start()
+    assert entered.wait(PATIENCE)
+    assert in_a_worker(lambda: steps) == ["ended"]
+    worker_ran.set()
+
+
 def test_a_fork_does_not_wait_for_a_callback_or_for_garbage():
     P, entered, forked = mopla.PackedMatrix(A, threads=2), threading.Event(), threading.Event()
     garbage, in_time, expected = mopla.BlockJacobi(P), [], mopla.cg(P, B)[0]
