@@ -21,8 +21,8 @@ EXCEPTIONS = {
     "test_precond_inverse[poisson2d]": PRODUCTS,
     "TestGMRES::test_callback": "It expects the residual times M. Mopla gives that of the caller's system.",
     "TestGMRES::test_atol_legacy": "It demands that GMRES stalls, and the automatic M solves the system.",
-    "TestGMRES::test_callback_type": "It demands over 2 iterations, and the automatic M needs 1.",
-    "TestGMRES::test_callback_x_monotonic": "It demands 20 cycles, and the automatic M needs 1.",
+    "TestGMRES::test_callback_type": "It demands over 2 iterations, and the automatic M needs fewer.",
+    "TestGMRES::test_callback_x_monotonic": "It demands 20 cycles, and the automatic M needs fewer.",
 }
 
 
