@@ -24,7 +24,6 @@ from ._vectors import Vector, as_vector, columns_of, starting_point, take, zeros
 
 Callback = Callable[[Any], object]
 FIRST_RESTART = 30
-FEW_ITERATIONS = 5
 PRECONDITIONERS = ("auto", "amg", "ilu", "block-jacobi")
 
 
@@ -70,13 +69,7 @@ def report_shortfall(message: str | None, stop: int, stacklevel: int) -> None:
         warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel + 1)
 
 
-def wants_plain_steps(options: mopla_solver_options) -> bool:
-    """So few steps of a named method are a smoother or a truncated solve, whose result is that method's own
-    iterate. A preconditioner that the caller did not ask for would make it another."""
-    return bool(options.method != Method.AUTO and 0 < options.max_iterations <= FEW_ITERATIONS)
-
-
-def preconditioner_for(context: Context, A: Operand, M: Any, hints: Hints, is_plain: bool) -> Handle | None:
+def preconditioner_for(context: Context, A: Operand, M: Any, hints: Hints) -> Handle | None:
     name = PRECONDITIONERS[choice(M, "M", PRECONDITIONERS)] if isinstance(M, str) else None
     if hints.given and name not in ("auto", "amg"):
         raise InputError(f"{hints.given[0]} is for M='auto' or M='amg', or for making a Multigrid")
@@ -88,8 +81,7 @@ def preconditioner_for(context: Context, A: Operand, M: Any, hints: Hints, is_pl
         return context.create("operator", "ilu_create", A.handle, None)
     if name == "amg":
         return hints.create(context, "multigrid_create", A)
-    is_wanted = hints.given or (A.has_entries and not is_plain)
-    return hints.create(context, "preconditioner_create", A) if is_wanted else None
+    return hints.create(context, "preconditioner_create", A) if A.has_entries or hints.given else None
 
 
 def set_null_space(context: Context, solver: Handle, A: Operand, null_space: str | ArrayLike | None) -> None:
@@ -147,7 +139,7 @@ def solve(
         if matrix.shape[0] != matrix.shape[1]:
             raise InputError(f"A has the shape {matrix.shape}, but must be square: see lsqr")
         rhs = right_hand_sides(context, b, matrix.shape[0])
-        preconditioner = preconditioner_for(context, matrix, M, hints, wants_plain_steps(options))
+        preconditioner = preconditioner_for(context, matrix, M, hints)
         x = start_from(context, x0, preconditioner, rhs)
         if callback is not None and x.ndim == 2:
             raise InputError("a callback follows one right-hand side, and b has several")

@@ -1,6 +1,7 @@
 """A pytest plug-in that puts Mopla's functions in the place of SciPy's and NetworkX's.
 
 It keeps the tests that call one, and writes their outcomes to $MOPLA_OUTCOMES. It changes no assertion.
+If $MOPLA_PLAIN is not empty, M defaults to None, as in SciPy.
 """
 
 import functools
@@ -25,6 +26,8 @@ def recorded(function):
     @functools.wraps(function)
     def call(*arguments, **keywords):
         called.add(function.__name__)
+        if os.environ["MOPLA_PLAIN"] and function is not mopla.pagerank:
+            keywords.setdefault("M", None)
         return function(*arguments, **keywords)
 
     return call

@@ -69,14 +69,11 @@ def test_a_huge_row_does_not_hide_the_others(solver, form):
 
 
 @pytest.mark.parametrize("name", ["cg", "bicgstab", "minres"])
-def test_a_few_steps_give_scipys_iterate_and_more_are_preconditioned(name):
+def test_without_a_preconditioner_the_iterates_are_scipys(name):
     uneven = A + sp.diags_array(np.arange(len(B)) % 7 * 1.0)
     with pytest.warns(mopla.ConvergenceWarning):
-        x, _ = getattr(mopla, name)(uneven, B, rtol=1e-14, maxiter=5)
-        _, more = getattr(mopla, name)(uneven, B, rtol=1e-14, maxiter=6)
-        _, named = getattr(mopla, name)(uneven, B, rtol=1e-14, maxiter=5, M="block-jacobi")
+        x, _ = getattr(mopla, name)(uneven, B, rtol=1e-14, maxiter=5, M=None)
     assert_allclose(x, getattr(peer, name)(uneven, B, rtol=1e-14, maxiter=5)[0], atol=1e-10)
-    assert more.preconditioner == named.preconditioner == "block-jacobi"
 
 
 @pytest.mark.parametrize("name", ["rtol", "atol"])

@@ -11,6 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 import networkx
+import pytest
 import scipy
 
 # Besides those that need complex numbers or SciPy's deprecation warnings, these fail, and only these.
@@ -20,13 +21,17 @@ EXCEPTIONS = {
     "test_precond_inverse[poisson1d]": PRODUCTS,
     "test_precond_inverse[poisson2d]": PRODUCTS,
     "TestGMRES::test_callback": "It expects the residual times M. Mopla gives that of the caller's system.",
-    "TestGMRES::test_atol_legacy": "It demands that GMRES stalls, and the automatic M solves the system.",
-    "TestGMRES::test_callback_type": "It demands over 2 iterations, and the automatic M needs fewer.",
-    "TestGMRES::test_callback_x_monotonic": "It demands 20 cycles, and the automatic M needs fewer.",
+    "TestGMRES::test_callback_x_monotonic": "It demands 20 whole cycles. Near rounding, Mopla's end early.",
+}
+# And these with Mopla's default M, since they demand that a solve is as slow as it is with none.
+QUICKER = {
+    *(f"test_maxiter[rand{kind}{order}-bicgstab]" for kind in ("", "-diag", "-sym") for order in ("", "-F")),
+    *(f"test_maxiter[rand-diag{order}-minres]" for order in ("", "-F")),
+    *(f"TestGMRES::test_{name}" for name in ("basic", "atol_legacy", "callback_type")),
 }
 
 
-def run(folder, names, scratch):
+def run(folder, names, scratch, is_plain=False):
     """The outcomes of the tests that call Mopla, under pytest's own settings."""
     here, record = Path(__file__).parent, scratch / "outcomes.json"
     path = os.pathsep.join(filter(None, [str(here), os.environ.get("PYTHONPATH")]))
@@ -34,7 +39,7 @@ def run(folder, names, scratch):
     command += ["-p", "substitution", "-p", "no:cacheprovider", "-q", "--tb=no", "--disable-warnings"]
     ended = subprocess.run(
         command + [folder / name for name in names],
-        env={**os.environ, "PYTHONPATH": path, "MOPLA_OUTCOMES": str(record)},
+        env={**os.environ, "PYTHONPATH": path, "MOPLA_OUTCOMES": str(record), "MOPLA_PLAIN": "1" * is_plain},
         capture_output=True,
         text=True,
     )
@@ -42,16 +47,18 @@ def run(folder, names, scratch):
     return {name.partition("::")[2]: test for name, test in json.loads(record.read_text()).items()}
 
 
-def test_scipys_tests_of_its_solvers(tmp_path):
+@pytest.mark.parametrize("is_plain", [True, False], ids=["M=None", "M=auto"])
+def test_scipys_tests_of_its_solvers(tmp_path, is_plain):
     folder = Path(scipy.__file__).parent / "sparse/linalg/_isolve/tests"
-    tests = run(folder, ["test_iterative.py", "test_minres.py", "test_lsqr.py"], tmp_path)
+    tests = run(folder, ["test_iterative.py", "test_minres.py", "test_lsqr.py"], tmp_path, is_plain)
     failed = {
         name: test["outcome"]
         for name, test in tests.items()
         if test["outcome"] not in ("passed", "complex", "deprecation")
     }
-    assert {name: error for name, error in failed.items() if name not in EXCEPTIONS} == {}
-    assert failed.keys() == EXCEPTIONS.keys() and len(EXCEPTIONS) <= 8
+    listed = EXCEPTIONS.keys() | (set() if is_plain else QUICKER)
+    assert {name: error for name, error in failed.items() if name not in listed} == {}
+    assert failed.keys() == listed
     assert all(error.startswith("AssertionError") for error in failed.values()), failed
     for solver in ("cg", "gmres", "bicgstab", "minres", "lsqr"):
         own = {name: test for name, test in tests.items() if test["called"][:1] == [solver]}
