@@ -25,5 +25,10 @@ set_target_properties(mopla_cuda PROPERTIES CUDA_RUNTIME_LIBRARY Static)
 # The toolkit is often outside the loader's path. Its link stubs must never be loaded.
 get_filename_component(toolkit_libraries ${CUDA_cusparse_LIBRARY} DIRECTORY)
 string(REGEX REPLACE "/stubs$" "" toolkit_libraries ${toolkit_libraries})
-set_target_properties(mopla_cuda PROPERTIES INSTALL_RPATH ${toolkit_libraries} BUILD_WITH_INSTALL_RPATH ON)
+if(SKBUILD) # NVIDIA's own wheels, of CUDA 13 and of 12
+    foreach(folder cu${CUDAToolkit_VERSION_MAJOR} cublas cusolver cusparse)
+        list(APPEND toolkit_libraries $ORIGIN/../../nvidia/${folder}/lib)
+    endforeach()
+endif()
+set_target_properties(mopla_cuda PROPERTIES INSTALL_RPATH "${toolkit_libraries}" BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS mopla_cuda LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
