@@ -1,0 +1,3 @@
+repo:
+  namespace: mopla
+  api: v2.0
