@@ -101,6 +101,15 @@ def test_a_plan_is_read(code):
     assert "fp32" in run(BUILD / "bin/mopla", "solve", "--problem", "poisson:2", "--plan", "-", text=code)
 
 
+@pytest.mark.parametrize("page", sorted(ROOT.glob("docs/tutorial-*.md")), ids=lambda page: page.stem)
+def test_a_tutorials_commands_run(page, tmp_path):
+    script = "".join(code for kind, code in BLOCK.findall(page.read_text()) if kind == "sh")
+    assert "mopla" in script
+    if "--plot" in script and not shutil.which("gnuplot"):
+        pytest.skip("there is no gnuplot")
+    run("bash", "-ec", f'PATH="$0:$PATH"\n{script}', BUILD / "bin", cwd=tmp_path)
+
+
 def test_commands_have_their_flags():
     shell = "\n".join(block.values[0] for block in blocks(""))
     lines = re.findall(
