@@ -30,10 +30,17 @@ void triplets_release(mopla_context *ctx, triplets *entries)
     *entries = (triplets){0};
 }
 
-/* While rows fill, start[row + 1] is the next free place of `row`; it ends as the start of the next. */
-static void place(host_csr *A, int32_t row, int32_t column, double value)
+static bool has_row(const host_csr *A, int64_t row)
 {
-    const int64_t e = A->start[(int64_t)row + 1]++;
+    return (uint64_t)row < (uint64_t)A->rows;
+}
+
+/* While rows fill, start[row + 1] is the next free place of `row`; it ends as the start of the next. */
+static void place(host_csr *A, int64_t row, int32_t column, double value)
+{
+    if (!has_row(A, row))
+        return;
+    const int64_t e = A->start[row + 1]++;
     A->column[e] = column;
     A->value[e] = value;
 }
@@ -41,23 +48,31 @@ static void place(host_csr *A, int32_t row, int32_t column, double value)
 mopla_status rows_assemble(mopla_context *ctx, int64_t rows, int64_t cols, const triplets *entries,
                            double mirror, host_csr *A)
 {
+    return rows_assemble_from(ctx, 0, rows, cols, entries, mirror, A);
+}
+
+mopla_status rows_assemble_from(mopla_context *ctx, int64_t first, int64_t rows, int64_t cols,
+                                const triplets *entries, double mirror, host_csr *A)
+{
     *A = (host_csr){.rows = rows, .cols = cols};
     PASS(HOST_NEW(ctx, rows + 2, &A->start));
     memset(A->start, 0, (size_t)(rows + 2) * sizeof *A->start);
     int64_t *count = A->start + 2;
     for (int64_t e = 0; e < entries->count; e++) {
-        count[entries->row[e]]++;
-        if (mirror != 0 && entries->row[e] != entries->column[e])
-            count[entries->column[e]]++;
+        const int64_t row = entries->row[e] - first, image = entries->column[e] - first;
+        if (has_row(A, row))
+            count[row]++;
+        if (mirror != 0 && row != image && has_row(A, image))
+            count[image]++;
     }
     for (int64_t row = 1; row < rows; row++)
         count[row] += count[row - 1];
     PASS(HOST_NEW(ctx, A->start[rows + 1], &A->column));
     PASS(HOST_NEW(ctx, A->start[rows + 1], &A->value));
     for (int64_t e = 0; e < entries->count; e++) {
-        place(A, entries->row[e], entries->column[e], entries->value[e]);
+        place(A, entries->row[e] - first, entries->column[e], entries->value[e]);
         if (mirror != 0 && entries->row[e] != entries->column[e])
-            place(A, entries->column[e], entries->row[e], mirror * entries->value[e]);
+            place(A, entries->column[e] - first, entries->row[e], mirror * entries->value[e]);
     }
     return csr_sort_and_sum(ctx, A);
 }

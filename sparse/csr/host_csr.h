@@ -93,6 +93,11 @@ void triplets_release(mopla_context *ctx, triplets *entries);
 mopla_status rows_assemble(mopla_context *ctx, int64_t rows, int64_t cols, const triplets *entries,
                            double mirror, host_csr *A);
 
+/* rows_assemble for the rows from `first` on, of entries that are numbered as in the whole matrix. An entry
+ * or a mirror image in any other row is left out. */
+mopla_status rows_assemble_from(mopla_context *ctx, int64_t first, int64_t rows, int64_t cols,
+                                const triplets *entries, double mirror, host_csr *A);
+
 /* Sort each row of an A that owns its arrays, and sum duplicates in the order given. */
 mopla_status csr_sort_and_sum(mopla_context *ctx, host_csr *A);
 
