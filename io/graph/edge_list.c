@@ -213,9 +213,6 @@ static mopla_status read_matrix(edge_reader *r)
 {
     text_file *text = &r->file.text;
     int64_t nodes;
-    do
-        PASS(text_next_line(text));
-    while (text->line && !is_matrix_market_banner(text->line));
     PASS(matrix_market_read_graph(text, r->options.weighted, &r->arcs, &nodes, &r->columns.undirected));
     return labels_create(text->ctx, nodes, &r->labels);
 }
@@ -226,19 +223,33 @@ void mopla_edges_options_init(mopla_edges_options *options, size_t size)
     sized_init(&defaults, options, size);
 }
 
+/* A Matrix Market file is left at its banner. */
+static mopla_status open_graph(mopla_context *ctx, const char *path, const mopla_edges_options *options,
+                               edge_reader *r)
+{
+    PASS(sized_read(ctx, "mopla_edges_options", options, &r->options));
+    if (r->options.weighted && r->options.adjacency)
+        return INVALID(ctx, "an adjacency list has no weights");
+    if ((unsigned)r->options.header > MOPLA_HEADER_ABSENT)
+        return INVALID(ctx, "%d is not a mopla_header", (int)r->options.header);
+    PASS(records_open(ctx, path, "an edge list", &r->file));
+    text_file *text = &r->file.text;
+    if (r->file.has_banner)
+        do
+            PASS(text_next_line(text));
+        while (text->line && !is_matrix_market_banner(text->line));
+    return MOPLA_OK;
+}
+
 static mopla_status read_share(mopla_context *ctx, const char *path, const mopla_edges_options *options,
                                mopla_edges **edges, mopla_labels **labels)
 {
-    PASS(owned_edges_check(ctx, path, edges, labels));
+    PASS(agree_if_usable(ctx, owned_edges_check(ctx, path, edges, labels)));
     mopla_status status;
     edge_reader r = {
         .options = MOPLA_EDGES_OPTIONS_INIT, .ranks = context_ranks(ctx), .rank = context_rank(ctx)};
-    PASS(sized_read(ctx, "mopla_edges_options", options, &r.options));
-    if (r.options.weighted && r.options.adjacency)
-        return INVALID(ctx, "an adjacency list has no weights");
-    if ((unsigned)r.options.header > MOPLA_HEADER_ABSENT)
-        return INVALID(ctx, "%d is not a mopla_header", (int)r.options.header);
-    TRY(records_open(ctx, path, "an edge list", &r.file));
+    TRY(context_agree(ctx, open_graph(ctx, path, options, &r)));
+    TRY(CHECK_SAME(ctx, "kind of file, and `weighted`", r.file.has_banner, r.options.weighted));
     TRY(r.file.has_banner ? read_matrix(&r) : read_list(&r));
     if (r.labels->count == 0)
         TRY(INVALID(ctx, "the graph in %s is empty: it has no edges", r.file.text.name));

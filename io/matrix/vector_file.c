@@ -53,8 +53,9 @@ static mopla_status read_as_matrix(text_file *text, columns *c)
 {
     const int64_t n = c->rows;
     mopla_status status;
-    host_csr A = {0};
-    TRY(matrix_market_read(text, false, &A));
+    stored_system s = {0};
+    TRY(matrix_market_read(text, VECTORS_OR_MATRIX, &s));
+    const host_csr A = s.A;
     const bool several = c->may_be_several && A.rows == n && A.cols > 1;
     if (!several && A.rows != 1 && A.cols != 1)
         TRY(INVALID(text->ctx, "%s is a %" PRId64 " x %" PRId64 " matrix, not %s of %" PRId64, text->name,
@@ -67,7 +68,7 @@ static mopla_status read_as_matrix(text_file *text, columns *c)
         for (int64_t e = A.start[row]; e < A.start[row + 1]; e++)
             c->values[row + A.column[e] * A.rows] = A.value[e];
 done:
-    rows_release(text->ctx, &A);
+    stored_system_release(text->ctx, &s);
     return status;
 }
 

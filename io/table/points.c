@@ -16,7 +16,7 @@ typedef struct point_file {
     mopla_context *ctx;
     const char *name;
     mopla_table *table;
-    host_csr array;
+    stored_system array;
     int64_t rows, width;           /* the second counts the columns in use, and may be more than are listed */
     int64_t columns[MOST_COLUMNS]; /* the coordinates, and then any component */
     bool has_named_axes, has_components;
@@ -25,7 +25,7 @@ typedef struct point_file {
 static mopla_status number_at(const point_file *f, int64_t row, int64_t k, double *value)
 {
     if (!f->table) {
-        *value = row_entry(&f->array, row, k);
+        *value = row_entry(&f->array.A, row, k);
         return MOPLA_OK;
     }
     PASS(mopla_table_number(f->table, row, f->columns[k], value));
@@ -89,9 +89,9 @@ static mopla_status read_numbers(text_file *text, int64_t unknowns, point_file *
     do
         PASS(text_next_line(text));
     while (text->line && !is_matrix_market_banner(text->line));
-    PASS(matrix_market_read(text, false, &f->array));
-    f->rows = f->array.rows;
-    f->width = f->array.cols;
+    PASS(matrix_market_read(text, WHOLE_MATRIX, &f->array));
+    f->rows = f->array.A.rows;
+    f->width = f->array.A.cols;
     return MOPLA_OK;
 }
 
@@ -213,7 +213,7 @@ mopla_status mopla_points_read(mopla_context *ctx, const char *path, int64_t unk
 done:
     text_close(&text);
     mopla_table_destroy(f.table);
-    rows_release(ctx, &f.array);
+    stored_system_release(ctx, &f.array);
     if (status != MOPLA_OK) {
         mopla_points_destroy(*points);
         *points = NULL;
