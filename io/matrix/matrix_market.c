@@ -1,6 +1,6 @@
 #include "io/matrix/matrix_market.h"
 
-#include "io/matrix/market_entries.h"
+#include "io/matrix/market_split.h"
 #include "io/owned_csr.h"
 
 static mopla_status read_to_end(market_reader *r)
@@ -8,6 +8,8 @@ static mopla_status read_to_end(market_reader *r)
     text_file *text = r->text;
     const market_header *h = &r->header;
     market_begin(r);
+    if (r->shares > 1)
+        PASS(market_read_split(r));
     PASS(market_read_entries(r));
     if (r->count < h->entries)
         return TEXT_ERROR(

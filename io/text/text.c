@@ -14,12 +14,9 @@ void text_locate(const text_file *text)
                         text->ctx->message);
 }
 
-/* Move what is unread to the front, and read more behind it. */
-static mopla_status refill(text_file *text)
+mopla_status text_read_on(text_file *text, int bytes, char *to, int *count)
 {
-    const size_t unread = (size_t)(text->end - text->next);
-    memmove(text->buffer, text->next, unread);
-    const int count = gzread(text->file, text->buffer + unread, READ_BYTES);
+    *count = gzread(text->file, to, (unsigned)bytes);
     int code;
     gzerror(text->file, &code);
     if (code == Z_ERRNO)
@@ -29,11 +26,59 @@ static mopla_status refill(text_file *text)
     if (code != Z_OK)
         return INVALID(text->ctx, "%s: the gzip data is %s", text->name,
                        code == Z_BUF_ERROR ? "truncated" : "damaged");
+    return MOPLA_OK;
+}
+
+mopla_status text_read_at(const text_file *text, int64_t offset, int64_t bytes, void *to)
+{
+    for (int64_t done = 0; done < bytes;) {
+        const ssize_t count =
+            pread(text->descriptor, (char *)to + done, (size_t)(bytes - done), offset + done);
+        if (count == 0 || (count < 0 && errno != EINTR))
+            return INVALID(text->ctx, "cannot read %s: %s", text->name,
+                           count == 0 ? "it has become shorter" : strerror(errno));
+        done += max64(count, 0);
+    }
+    return MOPLA_OK;
+}
+
+/* Move what is unread to the front, and read more behind it. */
+static mopla_status refill(text_file *text)
+{
+    const size_t unread = (size_t)(text->end - text->next);
+    memmove(text->buffer, text->next, unread);
+    int count = text->limit < 0 ? READ_BYTES : (int)min64(READ_BYTES, text->limit - text->offset);
+    PASS(text->limit < 0 ? text_read_on(text, count, text->buffer + unread, &count)
+                         : text_read_at(text, text->offset, count, text->buffer + unread));
+    text->offset += count;
     text->next = text->buffer;
     text->end = text->buffer + unread + count;
     *text->end = '\0';
     text->exhausted = count == 0;
     text->reads++;
+    return MOPLA_OK;
+}
+
+mopla_status text_select(text_file *text, int64_t begin, int64_t end)
+{
+    text->next = text->end = text->buffer;
+    text->offset = begin;
+    text->limit = end;
+    return refill(text);
+}
+
+mopla_status text_find_line_start(const text_file *text, int64_t offset, int64_t *start)
+{
+    enum { STEP = 256 };
+    const int64_t last = min64(offset + MAX_LINE_BYTES + 2, text->stored_bytes);
+    char around[STEP + 1]; /* from the byte before *start */
+    for (*start = min64(offset, last); *start < last;) {
+        const int64_t count = min64(STEP, last - *start);
+        PASS(text_read_at(text, *start - 1, count + 1, around));
+        for (int k = 0; k < count; k++, ++*start)
+            if (around[k] == '\n' || (around[k] == '\r' && around[k + 1] != '\n'))
+                return MOPLA_OK;
+    }
     return MOPLA_OK;
 }
 
@@ -61,7 +106,7 @@ static mopla_status refuse_binary_formats(const text_file *text, const char *exp
 mopla_status text_open(mopla_context *ctx, const char *path, const char *expected_format, text_file *text)
 {
     const bool standard = strcmp(path, "-") == 0;
-    *text = (text_file){.ctx = ctx, .name = standard ? "standard input" : path};
+    *text = (text_file){.ctx = ctx, .name = standard ? "standard input" : path, .limit = -1};
     PASS(HOST_NEW(ctx, MAX_LINE_BYTES + READ_BYTES + 2, &text->buffer));
     text->next = text->end = text->buffer;
     const int descriptor =
@@ -69,6 +114,7 @@ mopla_status text_open(mopla_context *ctx, const char *path, const char *expecte
     if (descriptor < 0)
         return INVALID(ctx, "cannot open %s: %s", text->name, strerror(errno));
     struct stat file;
+    text->descriptor = descriptor;
     text->stored_bytes = fstat(descriptor, &file) == 0 ? file.st_size : 0;
     text->c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     text->file = text->c_locale ? gzdopen(descriptor, "rb") : NULL;
@@ -78,6 +124,9 @@ mopla_status text_open(mopla_context *ctx, const char *path, const char *expecte
     }
     gzbuffer(text->file, 1 << 16);
     PASS(refill(text));
+    const bool is_regular = !standard && text->stored_bytes > 0 && S_ISREG(file.st_mode);
+    text->is_plain = is_regular && gzdirect(text->file) && text->offset <= text->stored_bytes;
+    text->is_gzipped = is_regular && !gzdirect(text->file);
     if (strncmp(text->next, "\xef\xbb\xbf", 3) == 0)
         text->next += 3;
     return refuse_binary_formats(text, expected_format);

@@ -28,6 +28,12 @@ typedef struct text_file {
     locale_t c_locale;
     char *buffer, *next, *end; /* [next, end) is unread */
     int64_t stored_bytes;      /* the file's size on disk; 0 for a pipe */
+    /* Whether the text is a regular file's bytes as they are stored, and whether it is a regular file's once
+     * unzipped. Standard input is neither. */
+    bool is_plain, is_gzipped;
+    int descriptor;
+    int64_t offset; /* of `end` in the text */
+    int64_t limit;  /* the end of the range that is being read; or -1, to read the text from zlib */
     int64_t reads;
     bool exhausted;
     char *line; /* the current one, without its ending; NULL at the end of the file */
@@ -44,6 +50,25 @@ mopla_status text_open(mopla_context *ctx, const char *path, const char *expecte
 void text_close(text_file *text);
 
 mopla_status text_next_line(text_file *text);
+
+/* The offset of the first byte that is unread. */
+static inline int64_t text_tell(const text_file *text)
+{
+    return text->offset - (text->end - text->next);
+}
+
+/* Read on from zlib, past the buffer. *count is less than `bytes` only at the end. */
+mopla_status text_read_on(text_file *text, int bytes, char *to, int *count);
+
+/* The rest are for a plain file. This reads bytes that the file had when it was opened. */
+mopla_status text_read_at(const text_file *text, int64_t offset, int64_t bytes, void *to);
+
+/* The first offset from this one on at which a line starts, or else the file's size. It gives up within a
+ * line that is longer than the limit. */
+mopla_status text_find_line_start(const text_file *text, int64_t offset, int64_t *start);
+
+/* From now on, take the bytes [begin, end) for the rest of the text. */
+mopla_status text_select(text_file *text, int64_t begin, int64_t end);
 
 /* Text pasted from a web page or a document has no-break spaces and typographic minus signs: replace them. */
 void text_plain_signs(char *line);
