@@ -3,18 +3,25 @@
  *  Files may be gzipped, and are written so if their name ends in ".gz". "-" is standard input or output.
  *  Numbers do not depend on the locale and read back exactly. A file is written whole or not at all.
  *
- *  On several ranks, mopla_csr_read and mopla_problem_generate give each its share of the rows, and
- *  mopla_edges_read and mopla_problem_generate_edges its share of the edges, with all the labels. Every rank
- *  reads the whole file. */
+ *  On several ranks, mopla_csr_read, mopla_system_read and mopla_problem_generate give each its share of the
+ *  rows, and mopla_edges_read and mopla_problem_generate_edges its share of the edges, with all the labels.
+ *  All ranks must name the same file, or copies of it. Each reads only its share of a matrix that is not
+ *  gzipped, and the whole of any other file. */
 #ifndef MOPLA_IO_H
 #define MOPLA_IO_H
 
 #include <mopla/graph.h>
 #include <mopla/sparse.h>
 
-/** Read a Matrix Market file. The result, like a generated one, has both triangles, base 0, 64-bit row starts
- *  and sorted 32-bit columns without duplicates. */
+/** Read a matrix from Matrix Market, AmgX's form of it, or PETSc's binary format. The content tells which.
+ * The result, like a generated one, has both triangles, base 0, 64-bit row starts and sorted 32-bit columns
+ *  without duplicates. */
 MOPLA_API mopla_status mopla_csr_read(mopla_context *ctx, const char *path, mopla_csr **csr);
+
+/** mopla_csr_read, and in the same pass the right-hand side that a file of PETSc's or AmgX's may hold. *b is
+ *  NULL if there is none. Otherwise it has a value for each row of the whole matrix, on every rank, and is
+ *  freed by mopla_columns_destroy. */
+MOPLA_API mopla_status mopla_system_read(mopla_context *ctx, const char *path, mopla_csr **csr, double **b);
 
 /** Write Matrix Market coordinates: the lower triangle if the matrix is symmetric. */
 MOPLA_API mopla_status mopla_csr_write(mopla_context *ctx, const char *path, const mopla_csr *csr);
@@ -32,15 +39,16 @@ MOPLA_API mopla_status mopla_csr_partition(mopla_context *ctx, const mopla_csr *
 /** Free a matrix that Mopla read, generated or partitioned. */
 MOPLA_API void mopla_csr_destroy(mopla_csr *csr);
 
-/** Read exactly n values, from Matrix Market or one number a line. On failure `values` is unchanged. */
+/** Read exactly n values, from Matrix Market, PETSc's binary format or one number a line. Of a file with a
+ *  matrix and a right-hand side, this reads the right-hand side. On failure `values` is unchanged. */
 MOPLA_API mopla_status mopla_vector_read(mopla_context *ctx, const char *path, int64_t n, double *values);
 
 /** Write n values as a Matrix Market array. An infinity is written as inf, and a NaN is refused. */
 MOPLA_API mopla_status mopla_vector_write(mopla_context *ctx, const char *path, int64_t n,
                                           const double *values);
 
-/** Read one or more columns of `rows` values each, from Matrix Market or a row of numbers a line. *values
- * gets them one column after another, and is freed by mopla_columns_destroy. */
+/** mopla_vector_read for one or more columns of `rows` values each: a matrix's, PETSc's vectors, or a row of
+ *  numbers a line. *values gets them one column after another, and is freed by mopla_columns_destroy. */
 MOPLA_API mopla_status mopla_columns_read(mopla_context *ctx, const char *path, int64_t rows,
                                           int64_t *columns, double **values);
 MOPLA_API void mopla_columns_destroy(mopla_context *ctx, double *values);
@@ -57,7 +65,7 @@ typedef struct mopla_points {
     int32_t *components; /**< from 0, with a point for each unknown; or NULL */
 } mopla_points;
 
-/** Read a table or a Matrix Market array with a row for each node, or for each of a matrix's `unknowns`: 2 or
+/** Read a table or a matrix with a row for each node, or for each of a matrix's `unknowns`: 2 or
  * 3 coordinates, and in the second case perhaps a component. docs/files.md has the rules. */
 MOPLA_API mopla_status mopla_points_read(mopla_context *ctx, const char *path, int64_t unknowns,
                                          mopla_points **points);

@@ -51,7 +51,8 @@ mopla_status market_reserve(market_reader *r, int64_t more)
                                 r->shares) != MOPLA_OK)
         return FAILURE(ctx, MOPLA_OUT_OF_MEMORY, "%s: the header promises %" PRId64 " entries, and %s",
                        r->text->name, h->entries, ctx->message);
-    const int64_t most = h->entries, likely = most / r->shares + most / r->shares / 8,
+    const int64_t most = h->entries + market_diagonal_values(h),
+                  likely = most / r->shares + most / r->shares / 8,
                   grown = r->capacity < likely ? min64(16 * r->capacity, likely) : 2 * r->capacity;
     r->capacity = max64(needed, min64(max64(FIRST_CAPACITY, grown), most));
     return triplets_resize(ctx, r->capacity, !r->drops_values, &r->entries);
@@ -86,8 +87,10 @@ static mopla_status check_position(market_reader *r)
     if (r->row < 1 || r->row > h->rows || r->column < 1 || r->column > h->cols)
         return TEXT_ERROR(
             text, "the entry (%" PRId64 ", %" PRId64 ") is outside the %" PRId64 " x %" PRId64 " matrix%s",
-            r->row, r->column, h->rows, h->cols,
-            r->row == 0 || r->column == 0 ? ": Matrix Market counts from 1" : "");
+            r->row - h->amgx.counts_from_zero, r->column - h->amgx.counts_from_zero, h->rows, h->cols,
+            h->amgx.counts_from_zero        ? ": the AmgX line says base0"
+            : r->row == 0 || r->column == 0 ? ": Matrix Market counts from 1"
+                                            : "");
     if (h->mirror == 0 || r->row == r->column)
         return MOPLA_OK;
     int64_t *first = r->row < r->column ? &r->line_above : &r->line_below;
@@ -131,8 +134,8 @@ mopla_status market_parse_entry(market_reader *r, bool *found)
     if (!line)
         PASS(read_fields(r, index));
     if (!h->is_array) {
-        r->row = index[0];
-        r->column = index[1];
+        r->row = index[0] + h->amgx.counts_from_zero;
+        r->column = h->is_vector ? 1 : index[1] + h->amgx.counts_from_zero;
         PASS(check_position(r));
         if (h->mirror < 0 && r->row == r->column && r->value != 0)
             return TEXT_ERROR(r->text, "a skew-symmetric matrix has only zeros on its diagonal");

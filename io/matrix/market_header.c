@@ -1,5 +1,6 @@
 #include "io/matrix/market_header.h"
 
+#include "core/words.h"
 #include "io/matrix/stored_system.h"
 #include "io/text/banner.h"
 
@@ -35,12 +36,65 @@ mopla_status market_read_banner(text_file *text, market_header *h)
     return MOPLA_OK;
 }
 
+/* AmgX's earlier name was NVAMG. Like AmgX, this passes over words that it does not know; nor does it need
+ * "sorted". One number is the size of a square block. */
+static mopla_status read_amgx_line(text_file *text, amgx_line *amgx)
+{
+    char *c = text->line + strspn(text->line, " \t\"");
+    const int length = starts_with_word(c, "%%AMGX") ? 6 : starts_with_word(c, "%%NVAMG") ? 7 : 0;
+    if (length == 0 || !strchr(" \t\",;|\xc2", c[length]))
+        return MOPLA_OK;
+    char *line = text->line;
+    text->line = c + length;
+    text_split(text, MAX_FIELDS);
+    text->line = line;
+    for (int k = 0, sizes = 0; k < text->field_count && k < MAX_FIELDS; k++) {
+        const field word = text->fields[k];
+        amgx->has_diagonal |= field_is(word, "diagonal");
+        amgx->has_rhs |= field_is(word, "rhs");
+        amgx->has_solution |= field_is(word, "solution");
+        amgx->counts_from_zero |= field_is(word, "base0");
+        if (strspn(word.text, "0123456789") < (size_t)word.length)
+            continue;
+        PASS(text_integer(text, word, "block size", &amgx->block_cols));
+        amgx->block_rows = sizes++ == 0 ? amgx->block_cols : amgx->block_rows;
+    }
+    return MOPLA_OK;
+}
+
+/* Blocks matter only to the diagonal: the entries, and the size line, count single values. */
+static mopla_status check_diagonal(text_file *text, const market_header *h)
+{
+    const int64_t size = h->amgx.block_rows;
+    if (h->rows != h->cols || size != h->amgx.block_cols || size < 1 || size > MAX_DIMENSION ||
+        h->rows % size != 0)
+        return TEXT_ERROR(text,
+                          "the AmgX line promises a diagonal, but a %" PRId64 " x %" PRId64
+                          " matrix has none of %" PRId64 " x %" PRId64 " blocks",
+                          h->rows, h->cols, size, h->amgx.block_cols);
+    if (h->mirror < 0 || (h->mirror > 0 && size > 1))
+        return TEXT_ERROR(text, "AmgX's separate diagonal%s needs a banner that says general",
+                          size > 1 ? " of blocks" : "");
+    return MOPLA_OK;
+}
+
+static mopla_status find_size_line(text_file *text, int fields, amgx_line *amgx)
+{
+    *amgx = (amgx_line){.block_rows = 1, .block_cols = 1};
+    do {
+        PASS(text_next_line(text));
+        if (!text->line)
+            return TEXT_ERROR(text, "the file ends before its size line");
+        PASS(read_amgx_line(text, amgx));
+        text_split(text, fields);
+    } while (text->field_count == 0);
+    return MOPLA_OK;
+}
+
 mopla_status market_read_size(text_file *text, market_header *h)
 {
     const int dimensions = h->is_vector ? 1 : 2, expected = dimensions + !h->is_array;
-    PASS(text_next_record(text, expected));
-    if (!text->line)
-        return TEXT_ERROR(text, "the file ends before its size line");
+    PASS(find_size_line(text, expected, &h->amgx));
     if (text->field_count != expected)
         return TEXT_ERROR(text, "the size line has %d numbers, but must give rows%s%s", text->field_count,
                           h->is_vector ? "" : ", columns", h->is_array ? "" : ", entries");
@@ -58,7 +112,9 @@ mopla_status market_read_size(text_file *text, market_header *h)
         PASS(text_integer(text, text->fields[dimensions], "number of entries", &h->entries));
     if (h->entries < 0)
         return TEXT_ERROR(text, "the number of entries is negative");
-    if (check_empty_lines(text->ctx, h->rows, h->cols, h->entries) != MOPLA_OK)
+    if (h->amgx.has_diagonal)
+        PASS(check_diagonal(text, h));
+    if (check_empty_lines(text->ctx, h->rows, h->cols, h->entries + market_diagonal_values(h)) != MOPLA_OK)
         return TEXT_ERROR(text, "%s", text->ctx->message);
     return MOPLA_OK;
 }

@@ -219,7 +219,7 @@ mopla_status market_read_split(market_reader *r)
     const market_header *h = &r->header;
     split s = {r, context_rank(ctx), context_ranks(ctx), .position = text_tell(text)};
     PASS(CHECK_SAME(ctx, "file", (double)h->rows, (double)h->cols, (double)h->entries, h->mirror,
-                    (double)s.position));
+                    h->amgx.has_rhs, (double)s.position));
     if (context_allreduce(ctx, REDUCE_MAX, !text->is_plain))
         return MOPLA_OK;
     PASS(CHECK_SAME(ctx, "file", (double)text->stored_bytes));

@@ -3,25 +3,40 @@
 #include "io/matrix/matrix_market.h"
 #include "io/owned_csr.h"
 
-static mopla_status open_matrix(mopla_context *ctx, const char *path, mopla_csr **csr, text_file *text)
+static mopla_status open_matrix(mopla_context *ctx, const char *path, text_file *text)
 {
-    PASS(owned_csr_check(ctx, path, csr));
     PASS(text_open(ctx, path, "Matrix Market", text));
     return market_find_banner(text);
 }
 
-mopla_status mopla_csr_read(mopla_context *ctx, const char *path, mopla_csr **csr)
+static mopla_status read_share(mopla_context *ctx, const char *path, mopla_csr **csr, double **b)
 {
-    if (!context_is_usable(ctx))
-        return owned_csr_check(ctx, path, csr);
     mopla_status status;
     text_file text = {.ctx = ctx};
     stored_system s = {0};
-    TRY(context_agree(ctx, open_matrix(ctx, path, csr, &text)));
-    TRY(context_agree(ctx, matrix_market_read(&text, OWN_ROWS, &s)));
+    TRY(context_agree(ctx, open_matrix(ctx, path, &text)));
+    TRY(context_agree(ctx, matrix_market_read(&text, b ? OWN_ROWS_AND_RHS : OWN_ROWS, &s)));
     TRY(owned_csr_agree(ctx, owned_csr_create(ctx, &s.A, csr), csr));
+    if (b) {
+        *b = s.b;
+        s.b = NULL;
+    }
 done:
     stored_system_release(ctx, &s);
     text_close(&text);
     return status;
+}
+
+mopla_status mopla_csr_read(mopla_context *ctx, const char *path, mopla_csr **csr)
+{
+    PASS(agree_if_usable(ctx, owned_csr_check(ctx, path, csr)));
+    return read_share(ctx, path, csr, NULL);
+}
+
+mopla_status mopla_system_read(mopla_context *ctx, const char *path, mopla_csr **csr, double **b)
+{
+    const mopla_status has_place = BEGIN_CREATION(ctx, "right-hand side", b),
+                       status = owned_csr_check(ctx, path, csr);
+    PASS(agree_if_usable(ctx, status != MOPLA_OK ? status : has_place));
+    return read_share(ctx, path, csr, b);
 }

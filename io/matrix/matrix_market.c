@@ -1,9 +1,10 @@
 #include "io/matrix/matrix_market.h"
 
+#include "io/matrix/amgx.h"
 #include "io/matrix/market_split.h"
 #include "io/owned_csr.h"
 
-static mopla_status read_to_end(market_reader *r)
+static mopla_status read_to_end(market_reader *r, double **b)
 {
     text_file *text = r->text;
     const market_header *h = &r->header;
@@ -15,6 +16,8 @@ static mopla_status read_to_end(market_reader *r)
         return TEXT_ERROR(
             text, "the file ends after %" PRId64 " of the %" PRId64 " entries that its header promises",
             r->count, h->entries);
+    if (amgx_appends(&h->amgx))
+        return amgx_read_appended(r, b);
     PASS(text_next_record(text, 1));
     return text->line
                ? TEXT_ERROR(text, "there are more than the %" PRId64 " entries that the header promises",
@@ -36,8 +39,14 @@ mopla_status matrix_market_read(text_file *text, system_part part, stored_system
     const market_header *h = &r.header;
     mopla_status status = read_matrix_header(text, &r.header);
     TRY(shares ? context_agree(ctx, status) : status);
-    r.rows = shares ? row_distribution(ctx, h->rows) : (distribution){h->rows, .own = h->rows};
-    TRY(read_to_end(&r));
+    const bool skips_matrix = part == VECTORS_OR_MATRIX && h->amgx.has_rhs;
+    r.rows =
+        shares ? row_distribution(ctx, h->rows) : (distribution){h->rows, .own = skips_matrix ? 0 : h->rows};
+    TRY(read_to_end(&r, skips_matrix || part == OWN_ROWS_AND_RHS ? &s->b : NULL));
+    s->length = h->rows;
+    s->vectors = s->b != NULL;
+    if (skips_matrix)
+        goto done;
     TRY(rows_assemble_from(ctx, r.rows.first, r.rows.own, h->cols, &r.entries, h->mirror, &s->A));
     TRY(check_stored_values(ctx, text->name, &s->A, r.rows.first));
 done:
@@ -70,7 +79,7 @@ mopla_status matrix_market_read_graph(text_file *text, bool weighted, triplets *
                        .shares = context_ranks(ctx),
                        .turn = context_rank(ctx) + 1};
     TRY(context_agree(ctx, read_graph_header(text, weighted, &r.header)));
-    TRY(read_to_end(&r));
+    TRY(read_to_end(&r, NULL));
     *nodes = r.header.rows;
     *undirected = r.header.mirror != 0;
     *arcs = r.entries;

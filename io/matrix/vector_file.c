@@ -49,24 +49,41 @@ static mopla_status take_room(mopla_context *ctx, int64_t count, columns *c)
 }
 
 /* One row counts as one column. */
-static mopla_status read_as_matrix(text_file *text, columns *c)
+static mopla_status take_matrix(const text_file *text, const host_csr *A, columns *c)
 {
     const int64_t n = c->rows;
+    const bool several = c->may_be_several && A->rows == n && A->cols > 1;
+    if (!several && A->rows != 1 && A->cols != 1)
+        return INVALID(text->ctx, "%s is a %" PRId64 " x %" PRId64 " matrix, not %s of %" PRId64, text->name,
+                       A->rows, A->cols, c->may_be_several ? "a vector or columns" : "a vector", n);
+    if (!several && A->rows * A->cols != n)
+        return refuse_length(text, A->rows * A->cols, n);
+    PASS(take_room(text->ctx, several ? A->cols : 1, c));
+    memset(c->values, 0, (size_t)(n * c->count) * sizeof *c->values);
+    for (int64_t row = 0; row < A->rows; row++)
+        for (int64_t e = A->start[row]; e < A->start[row + 1]; e++)
+            c->values[row + A->column[e] * A->rows] = A->value[e];
+    return MOPLA_OK;
+}
+
+static mopla_status take_vectors(const text_file *text, stored_system *s, columns *c)
+{
+    if (s->length != c->rows)
+        return refuse_length(text, s->length, c->rows);
+    if (s->vectors > 1 && !c->may_be_several)
+        return INVALID(text->ctx, "%s has %" PRId64 " vectors, but one is needed", text->name, s->vectors);
+    c->count = s->vectors;
+    c->values = s->b;
+    s->b = NULL;
+    return MOPLA_OK;
+}
+
+static mopla_status read_as_system(text_file *text, columns *c)
+{
     mopla_status status;
     stored_system s = {0};
     TRY(matrix_market_read(text, VECTORS_OR_MATRIX, &s));
-    const host_csr A = s.A;
-    const bool several = c->may_be_several && A.rows == n && A.cols > 1;
-    if (!several && A.rows != 1 && A.cols != 1)
-        TRY(INVALID(text->ctx, "%s is a %" PRId64 " x %" PRId64 " matrix, not %s of %" PRId64, text->name,
-                    A.rows, A.cols, c->may_be_several ? "a vector or columns" : "a vector", n));
-    if (!several && A.rows * A.cols != n)
-        TRY(refuse_length(text, A.rows * A.cols, n));
-    TRY(take_room(text->ctx, several ? A.cols : 1, c));
-    memset(c->values, 0, (size_t)(n * c->count) * sizeof *c->values);
-    for (int64_t row = 0; row < A.rows; row++)
-        for (int64_t e = A.start[row]; e < A.start[row + 1]; e++)
-            c->values[row + A.column[e] * A.rows] = A.value[e];
+    TRY(s.b ? take_vectors(text, &s, c) : take_matrix(text, &s.A, c));
 done:
     stored_system_release(text->ctx, &s);
     return status;
@@ -212,7 +229,7 @@ static mopla_status read_columns(mopla_context *ctx, const char *path, columns *
     text_file text;
     TRY(text_open(ctx, path, "Matrix Market", &text));
     TRY(find_start(&text));
-    TRY(text.line && is_matrix_market_banner(text.line) ? read_as_matrix(&text, c) : read_as_lines(&text, c));
+    TRY(text.line && is_matrix_market_banner(text.line) ? read_as_system(&text, c) : read_as_lines(&text, c));
 done:
     text_close(&text);
     return status;

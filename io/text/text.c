@@ -90,6 +90,7 @@ static mopla_status refuse_binary_formats(const text_file *text, const char *exp
     } formats[] = {
         {0, "MATLAB 5.0 MAT", "a MATLAB file: load it, as with scipy.io.loadmat, and write it"},
         {0, "MATLAB 7.3 MAT", "a MATLAB file: load it in MATLAB, and write it"},
+        {0, "%%NVAMGBinary", "in AmgX's binary format: have AmgX write it"},
         {257, "ustar", "a tar archive: unpack it with tar -xf, and give what is inside"},
         {0, "PK\3\4", "a zip archive, spreadsheet or .npz file: unpack it, or save it"},
         {0, "\xd0\xcf\x11\xe0", "an Excel workbook: save it"},
