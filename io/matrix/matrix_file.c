@@ -1,12 +1,13 @@
 /* Reading a matrix in whichever format its file has. */
 #include "io/matrix/market_header.h"
 #include "io/matrix/matrix_market.h"
+#include "io/matrix/petsc.h"
 #include "io/owned_csr.h"
 
 static mopla_status open_matrix(mopla_context *ctx, const char *path, text_file *text)
 {
     PASS(text_open(ctx, path, "Matrix Market", text));
-    return market_find_banner(text);
+    return text->petsc_integer_bytes ? MOPLA_OK : market_find_banner(text);
 }
 
 static mopla_status read_share(mopla_context *ctx, const char *path, mopla_csr **csr, double **b)
@@ -15,7 +16,9 @@ static mopla_status read_share(mopla_context *ctx, const char *path, mopla_csr *
     text_file text = {.ctx = ctx};
     stored_system s = {0};
     TRY(context_agree(ctx, open_matrix(ctx, path, &text)));
-    TRY(context_agree(ctx, matrix_market_read(&text, b ? OWN_ROWS_AND_RHS : OWN_ROWS, &s)));
+    TRY(CHECK_SAME(ctx, "file", text.petsc_integer_bytes));
+    const system_part part = b ? OWN_ROWS_AND_RHS : OWN_ROWS;
+    TRY(context_agree(ctx, (text.petsc_integer_bytes ? petsc_read : matrix_market_read)(&text, part, &s)));
     TRY(owned_csr_agree(ctx, owned_csr_create(ctx, &s.A, csr), csr));
     if (b) {
         *b = s.b;

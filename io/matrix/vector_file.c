@@ -1,4 +1,5 @@
-/* Reading one vector or several columns, as Matrix Market or a row of numbers a line. */
+/* Reading one vector or several columns, as Matrix Market, PETSc's binary format or a row of numbers a line.
+ */
 #include <ctype.h>
 #include <stdlib.h>
 
@@ -6,6 +7,7 @@
 
 #include "core/memory.h"
 #include "io/matrix/matrix_market.h"
+#include "io/matrix/petsc.h"
 
 /* Skip titles, headers and comments, up to a banner or a line that is all numbers. A missing value is no
  * title. */
@@ -82,7 +84,7 @@ static mopla_status read_as_system(text_file *text, columns *c)
 {
     mopla_status status;
     stored_system s = {0};
-    TRY(matrix_market_read(text, VECTORS_OR_MATRIX, &s));
+    TRY((text->petsc_integer_bytes ? petsc_read : matrix_market_read)(text, VECTORS_OR_MATRIX, &s));
     TRY(s.b ? take_vectors(text, &s, c) : take_matrix(text, &s.A, c));
 done:
     stored_system_release(text->ctx, &s);
@@ -228,8 +230,10 @@ static mopla_status read_columns(mopla_context *ctx, const char *path, columns *
     mopla_status status;
     text_file text;
     TRY(text_open(ctx, path, "Matrix Market", &text));
-    TRY(find_start(&text));
-    TRY(text.line && is_matrix_market_banner(text.line) ? read_as_system(&text, c) : read_as_lines(&text, c));
+    if (!text.petsc_integer_bytes)
+        TRY(find_start(&text));
+    const bool is_system = text.petsc_integer_bytes || (text.line && is_matrix_market_banner(text.line));
+    TRY((is_system ? read_as_system : read_as_lines)(&text, c));
 done:
     text_close(&text);
     return status;

@@ -1,4 +1,4 @@
-/* Reading the points of a mesh, from a table or a Matrix Market array. */
+/* Reading the points of a mesh, from a table or a matrix. */
 #include <stdio.h>
 
 #include <mopla/multigrid.h>
@@ -6,6 +6,7 @@
 #include "core/memory.h"
 #include "core/words.h"
 #include "io/matrix/matrix_market.h"
+#include "io/matrix/petsc.h"
 #include "io/owned_points.h"
 #include "io/table/table.h"
 
@@ -80,16 +81,17 @@ static void choose_columns(point_file *f, int64_t unknowns)
 
 static mopla_status read_numbers(text_file *text, int64_t unknowns, point_file *f)
 {
-    if (!has_banner_ahead(text->next)) {
+    if (!text->petsc_integer_bytes && !has_banner_ahead(text->next)) {
         PASS(table_from_text(text, &f->table));
         f->rows = mopla_table_rows(f->table);
         choose_columns(f, unknowns);
         return MOPLA_OK;
     }
-    do
-        PASS(text_next_line(text));
-    while (text->line && !is_matrix_market_banner(text->line));
-    PASS(matrix_market_read(text, WHOLE_MATRIX, &f->array));
+    if (!text->petsc_integer_bytes)
+        do
+            PASS(text_next_line(text));
+        while (text->line && !is_matrix_market_banner(text->line));
+    PASS((text->petsc_integer_bytes ? petsc_read : matrix_market_read)(text, WHOLE_MATRIX, &f->array));
     f->rows = f->array.A.rows;
     f->width = f->array.A.cols;
     return MOPLA_OK;

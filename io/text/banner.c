@@ -29,3 +29,11 @@ bool has_banner_ahead(const char *text)
     }
     return false;
 }
+
+int petsc_integer_bytes(const char *start, int64_t count)
+{
+    for (int bytes = 4; bytes <= 8 && bytes <= count; bytes += 4)
+        if (is_petsc_class(big_endian(start, bytes)))
+            return bytes;
+    return 0;
+}

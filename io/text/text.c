@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "core/memory.h"
+#include "io/text/banner.h"
 
 void text_locate(const text_file *text)
 {
@@ -128,6 +129,7 @@ mopla_status text_open(mopla_context *ctx, const char *path, const char *expecte
     const bool is_regular = !standard && text->stored_bytes > 0 && S_ISREG(file.st_mode);
     text->is_plain = is_regular && gzdirect(text->file) && text->offset <= text->stored_bytes;
     text->is_gzipped = is_regular && !gzdirect(text->file);
+    text->petsc_integer_bytes = petsc_integer_bytes(text->next, text->offset);
     if (strncmp(text->next, "\xef\xbb\xbf", 3) == 0)
         text->next += 3;
     return refuse_binary_formats(text, expected_format);
@@ -144,6 +146,10 @@ void text_close(text_file *text)
 
 mopla_status text_next_line(text_file *text)
 {
+    if (text->petsc_integer_bytes)
+        return INVALID(text->ctx,
+                       "%s is in PETSc's binary format, which serves only for matrices and vectors",
+                       text->name);
     char *stop;
     /* Two bytes must be in hand at the stop, to tell CR from CRLF. */
     while (stop = text->next + strcspn(text->next, "\r\n"),

@@ -32,8 +32,9 @@ typedef struct text_file {
      * unzipped. Standard input is neither. */
     bool is_plain, is_gzipped;
     int descriptor;
-    int64_t offset; /* of `end` in the text */
-    int64_t limit;  /* the end of the range that is being read; or -1, to read the text from zlib */
+    int petsc_integer_bytes; /* 0 unless this is PETSc's binary format, which has no lines */
+    int64_t offset;          /* of `end` in the text */
+    int64_t limit;           /* the end of the range that is being read; or -1, to read the text from zlib */
     int64_t reads;
     bool exhausted;
     char *line; /* the current one, without its ending; NULL at the end of the file */
