@@ -66,7 +66,7 @@ static mopla_status describe_matrix(const invocation *run, const mopla_csr *csr)
 int info_command(const invocation *tuning, int argc, char **argv)
 {
     const command_usage usage = {"info [MATRIX]",
-                                 "Describe a Matrix Market file or, without one, this build and machine.",
+                                 "Describe a matrix's file or, without one, this build and machine.",
                                  "info matrix.mtx.gz --json", .flags = NULL};
     invocation run;
     int exit_status;

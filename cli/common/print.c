@@ -136,3 +136,8 @@ double seconds_now(void)
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
+
+const char *rhs_origin(const char *rhs, const char *matrix)
+{
+    return strcmp(rhs, matrix) == 0 ? "the right-hand side in that file" : rhs;
+}

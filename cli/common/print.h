@@ -46,4 +46,7 @@ static inline const char *axis_name(int64_t axis)
 
 double seconds_now(void);
 
+/* For a summary: where b came from, given its file and the matrix's. */
+const char *rhs_origin(const char *rhs, const char *matrix);
+
 #endif

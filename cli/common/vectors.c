@@ -1,6 +1,8 @@
 /* A solver's vectors, between files and the ranks that share them. Collective. */
 #include "cli/common/vectors.h"
 
+#include <string.h>
+
 #include "cli/common/messages.h"
 #include "cli/common/ranks.h"
 
@@ -40,6 +42,13 @@ mopla_status read_vector(mopla_context *ctx, const char *path, vector_share s, d
 {
     const mopla_status status = mopla_context_agree(ctx, mopla_vector_read(ctx, path, s.total, whole));
     return status == MOPLA_OK ? upload_share(ctx, s, whole, vector) : status;
+}
+
+mopla_status read_system(mopla_context *ctx, const char *path, const char *rhs, mopla_csr **csr, double **b)
+{
+    *b = NULL;
+    return rhs && strcmp(rhs, path) != 0 ? mopla_csr_read(ctx, path, csr)
+                                         : mopla_system_read(ctx, path, csr, b);
 }
 
 mopla_status write_vector(mopla_context *ctx, const char *path, int64_t n, const double *whole)

@@ -16,6 +16,9 @@ mopla_status upload_share(mopla_context *ctx, vector_share s, const double *whol
 mopla_status fetch_vector(mopla_context *ctx, vector_share s, const double *vector,
                           double *whole); /* gathers on the first rank */
 mopla_status read_vector(mopla_context *ctx, const char *path, vector_share s, double *whole, double *vector);
+/* Read a matrix. Unless `rhs` names another file, *b gets the whole right-hand side that the matrix's file
+ * may hold. Otherwise it is NULL. mopla_columns_destroy frees it. */
+mopla_status read_system(mopla_context *ctx, const char *path, const char *rhs, mopla_csr **csr, double **b);
 mopla_status write_vector(mopla_context *ctx, const char *path, int64_t n, const double *whole);
 mopla_status multiply_ones(mopla_context *ctx, mopla_operator *A, int64_t n, double *host, double *b);
 

@@ -56,7 +56,9 @@ static mopla_status load_matrix(lsqr_job *job)
     o->known = problem.least_squares && !request->rhs;
     o->as_runs = request->layout == LAYOUT_RUNS || (request->layout == LAYOUT_AUTO && problem.least_squares);
     if (!o->as_runs)
-        TRY((request->problem ? mopla_problem_generate : mopla_csr_read)(ctx, o->name, &csr));
+        TRY(request->problem ? mopla_problem_generate(ctx, o->name, &csr)
+                             : read_system(ctx, o->name, request->rhs, &csr, &job->stored_b));
+    o->rhs = job->stored_b ? o->name : request->rhs;
     const double start = seconds_now();
     TRY(o->as_runs ? mopla_problem_create_runs(ctx, o->name, &request->matrix, &job->A)
                    : mopla_sparse_create(ctx, csr, &request->matrix, &job->A));
@@ -83,6 +85,12 @@ static mopla_status load_vectors(lsqr_job *job)
     if (request->weights) {
         TRY(create_vector(ctx, job->m, &job->weights));
         TRY(read_vector(ctx, request->weights, job->rows, job->host, job->weights));
+    }
+    if (job->stored_b) {
+        status = upload_share(ctx, job->rows, job->stored_b, job->b);
+        mopla_columns_destroy(ctx, job->stored_b);
+        job->stored_b = NULL;
+        return status;
     }
     if (request->rhs)
         return read_vector(ctx, request->rhs, job->rows, job->host, job->b);
@@ -190,7 +198,7 @@ static int deliver(lsqr_job *job)
                                                           request->solver.atol, PLOT_LEAST_SQUARES));
 
     if (run->json && (stop != MOPLA_STOP_ERROR || o->status == MOPLA_OVERFLOW))
-        print_lsqr_json(run, request, o);
+        print_lsqr_json(run, o);
     else if (stop != MOPLA_STOP_ERROR && !run->quiet)
         print_lsqr_summary(is_standard_stream(request->out) || is_standard_stream(request->errors_out) ||
                                    is_standard_stream(request->blocks_out)
@@ -245,6 +253,7 @@ static int least_squares(const invocation *run, const lsqr_request *request)
     const int exit_status = run_job(&job);
     free(job.w.history);
     free(job.host);
+    mopla_columns_destroy(run->ctx, job.stored_b);
     release_unknowns(&job.outcome);
     mopla_vector_destroy(run->ctx, job.weights);
     mopla_vector_destroy(run->ctx, job.b);
@@ -265,7 +274,7 @@ int lsqr_command(const invocation *tuning, int argc, char **argv)
     const flag flags[] = {
         {"problem", "NAME:SIZE", FLAG_TEXT, &r.problem, .help = "a generated problem, such as gaia:1000"},
         {"rhs", "FILE", FLAG_TEXT, &r.rhs,
-         .help = "b, as Matrix Market or one number a line (gaia's own, or A times ones)"},
+         .help = "b (the one in the matrix's file, gaia's own, or A times ones)"},
         {"weights", "FILE", FLAG_TEXT, &r.weights,
          .help = "one for each row: the inverse of its variance (ones)"},
         {"x0", "FILE", FLAG_TEXT, &r.x0, .help = "the starting vector (zero)"},
@@ -305,8 +314,10 @@ int lsqr_command(const invocation *tuning, int argc, char **argv)
         {0}};
     const command_usage usage = {
         "lsqr MATRIX | --problem NAME:SIZE [FLAGS]",
-        "Minimise |b - A x| for a matrix of any shape and rank in a Matrix Market file, by LSQR. Of several\n"
-        "solutions it finds the shortest. Files may be gzipped, and - is standard input or output.",
+        "Minimise |b - A x| for a matrix of any shape and rank, by LSQR. Of several solutions it finds the\n"
+        "shortest. Files are Matrix Market, also AmgX's, or PETSc's binary; or for vectors one number a "
+        "line.\n"
+        "They may be gzipped, and - is standard input or output.",
         "lsqr rays.mtx.gz --rhs delays.txt --out x.mtx --checkpoint run.state", .flags = flags,
         .ranks = SHARED_ROWS};
     invocation run;

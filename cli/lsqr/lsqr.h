@@ -31,7 +31,7 @@ typedef struct chosen_unknowns {
 } chosen_unknowns;
 
 typedef struct lsqr_outcome {
-    const char *name;
+    const char *name, *rhs; /* the second is the file that b came from, or NULL */
     mopla_status status;
     char message[1024];  /* the solve's */
     bool as_runs, known; /* `known`: b is a generated problem's, whose solution is known */
@@ -51,6 +51,7 @@ typedef struct lsqr_job {
     int64_t m, n; /* this rank's lengths */
     vector_share rows, cols;
     double *host, *b, *x, *weights; /* the first carries a vector to and from files */
+    double *stored_b;               /* from the matrix's file, or NULL */
     mopla_operator *A;
     mopla_lsqr *lsqr;
     progress_monitor w;
@@ -74,7 +75,7 @@ void release_unknowns(lsqr_outcome *outcome);
 
 void print_lsqr_summary(FILE *stream, const invocation *run, const lsqr_request *request,
                         const lsqr_outcome *outcome);
-void print_lsqr_json(const invocation *run, const lsqr_request *request, const lsqr_outcome *outcome);
+void print_lsqr_json(const invocation *run, const lsqr_outcome *outcome);
 
 /* Returns the exit status. argv[0] is the command's name; for `tuning`, see invocation_begin. */
 int lsqr_command(const invocation *tuning, int argc, char **argv);

@@ -39,7 +39,7 @@ void print_lsqr_summary(FILE *stream, const invocation *run, const lsqr_request 
     const mopla_operator_info *A = &outcome->matrix;
     fprintf(stream, "%s: %" PRId64 " x %" PRId64 ", %" PRId64 " entries; b = %s\n", outcome->name,
             A->total_rows, A->total_cols, A->entries,
-            request->rhs     ? request->rhs
+            outcome->rhs     ? rhs_origin(outcome->rhs, outcome->name)
             : outcome->known ? "A times a known solution, plus noise"
                              : "A times ones");
     fprintf(stream, "%s after %" PRId64 " LSQR iteration%s", mopla_stop_name(report->stop),
@@ -111,7 +111,7 @@ static json_t *iteration_json(bool ran, int64_t iteration)
     return ran && iteration >= 0 ? json_integer(iteration) : json_null();
 }
 
-void print_lsqr_json(const invocation *run, const lsqr_request *request, const lsqr_outcome *outcome)
+void print_lsqr_json(const invocation *run, const lsqr_outcome *outcome)
 {
     const mopla_lsqr_report *report = &outcome->report;
     const bool ran = report->stop != MOPLA_STOP_ERROR;
@@ -129,7 +129,7 @@ void print_lsqr_json(const invocation *run, const lsqr_request *request, const l
         {"rows", json_integer(outcome->matrix.total_rows)},
         {"cols", json_integer(outcome->matrix.total_cols)},
         {"layout", json_string(outcome->as_runs ? "runs" : "csr")},
-        {"rhs", json_string(request->rhs     ? "file"
+        {"rhs", json_string(outcome->rhs     ? "file"
                             : outcome->known ? "generated"
                                              : "A times ones")},
         {"iterations", json_integer(report->iterations)},

@@ -60,10 +60,11 @@ mopla_status load_columns(mopla_context *ctx, const solve_request *request, line
 {
     const int64_t n = s->share.total;
     mopla_status status;
-    double *b = NULL, *x = NULL;
+    double *b = s->stored_b, *x = NULL;
     int64_t starts;
     s->columns = 1;
-    if (request->rhs)
+    s->stored_b = NULL;
+    if (request->rhs && !b)
         TRY(mopla_context_agree(ctx, mopla_columns_read(ctx, request->rhs, n, &s->columns, &b)));
     TRY(take_room(ctx, s, outcome));
     TRY(b ? upload_columns(ctx, s, b, s->b) : multiply_ones(ctx, s->A, s->share.own, s->host, s->b));

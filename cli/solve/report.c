@@ -114,7 +114,7 @@ void print_solve_summary(FILE *stream, const invocation *run, const solve_reques
     const mopla_report *report = &outcome->report;
     const mopla_operator_info *A = &outcome->matrix, *M = &outcome->preconditioner;
     fprintf(stream, "%s: %" PRId64 " unknowns, %" PRId64 " entries; b = %s\n", outcome->name, A->total_rows,
-            A->entries, request->rhs ? request->rhs : "A times ones");
+            A->entries, outcome->rhs ? rhs_origin(outcome->rhs, outcome->name) : "A times ones");
     print_verdict(stream, outcome);
     for (int64_t j = 0; j < outcome->columns && outcome->columns > 1; j++)
         fprintf(stream, "  column %-8" PRId64 " %s after %" PRId64 ": %.2e\n", j + 1,
@@ -235,7 +235,7 @@ void print_solve_json(const invocation *run, const solve_request *request, const
         {"preconditioner", json_string(preconditioner_name(request, outcome))},
         {"attempts", attempts_json(request, outcome)},
         {"rows", json_integer(outcome->matrix.total_rows)},
-        {"rhs", json_string(request->rhs ? "file" : "A times ones")},
+        {"rhs", json_string(outcome->rhs ? "file" : "A times ones")},
         {"iterations", json_integer(report->iterations)},
         {"relative_residual", json_finite(ran ? report->relative_residual : NAN)},
         {"equilibrated_residual", json_finite(ran && !outcome->factor ? report->equilibrated_residual : NAN)},

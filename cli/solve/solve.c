@@ -152,7 +152,7 @@ static int deliver(const invocation *run, const solve_request *request, const li
 {
     const mopla_stop stop = outcome->report.stop;
     const bool ran = stop != MOPLA_STOP_ERROR, finished = ran && stop != MOPLA_STOP_CANCELLED;
-    if (finished && !request->rhs && s->share.total > 0 && outcome->report.iterations == 0 &&
+    if (finished && !outcome->rhs && s->share.total > 0 && outcome->report.iterations == 0 &&
         is_zero(run->ctx, s, s->b))
         return print_error(EXIT_BAD_INPUT, "A times ones is zero, so %s is singular and needs --rhs",
                            outcome->name);
@@ -208,12 +208,13 @@ static int solve(const invocation *run, const solve_request *request, bool may_p
                              .report = MOPLA_REPORT_INIT,
                              .refinement = MOPLA_REFINE_REPORT_INIT};
     mopla_csr *csr;
-    outcome.status =
-        (request->problem ? mopla_problem_generate : mopla_csr_read)(run->ctx, outcome.name, &csr);
+    linear_system s = {0};
+    outcome.status = request->problem ? mopla_problem_generate(run->ctx, outcome.name, &csr)
+                                      : read_system(run->ctx, outcome.name, request->rhs, &csr, &s.stored_b);
     if (outcome.status != MOPLA_OK)
         return conclude(run, outcome.status);
+    outcome.rhs = s.stored_b ? outcome.name : request->rhs;
     const int64_t n = ranks_sum(csr->rows);
-    linear_system s = {0};
     progress_monitor w = {0};
     int exit_status =
         ranks_agree(n != csr->cols ? print_error(EXIT_BAD_INPUT,
@@ -239,6 +240,7 @@ static int solve(const invocation *run, const solve_request *request, bool may_p
     free(s.place);
     mopla_points_destroy(s.points);
     free(outcome.reports);
+    mopla_columns_destroy(run->ctx, s.stored_b);
     mopla_vector_destroy(run->ctx, s.b);
     mopla_vector_destroy(run->ctx, s.x);
     mopla_solver_destroy(s.solver);
@@ -261,7 +263,7 @@ int solve_command(const invocation *tuning, int argc, char **argv)
         {"problem", "NAME:SIZE", FLAG_TEXT, &r.problem,
          .help = "a generated matrix: see mopla generate --help"},
         {"rhs", "FILE", FLAG_TEXT, &r.rhs,
-         .help = "b, of one or more columns, as Matrix Market or a row a line (A times ones)"},
+         .help = "b, of one or more columns (the one in the matrix's file, or A times ones)"},
         {"x0", "FILE", FLAG_TEXT, &r.x0, .help = "the starting vector (zero)"},
         {"out", "FILE", FLAG_TEXT, &r.out, .help = "write x as a Matrix Market array"},
         {"plot", "FILE.svg|png", FLAG_TEXT, &r.plot,
@@ -316,9 +318,10 @@ int solve_command(const invocation *tuning, int argc, char **argv)
         {0}};
     const command_usage usage = {
         "solve MATRIX | --problem NAME:SIZE [FLAGS]",
-        "Solve A x = b for a square A in a Matrix Market file, by an iterative method, sparse LU,\n"
-        "or a dense LU or Cholesky factorisation.\n"
-        "Files may be gzipped, and - is standard input or output.",
+        "Solve A x = b for a square A by an iterative method, sparse LU, or a dense LU or Cholesky\n"
+        "factorisation. Files are Matrix Market, also AmgX's, or PETSc's binary; or for vectors a row a "
+        "line.\n"
+        "They may be gzipped, and - is standard input or output.",
         "solve stiffness.mtx.gz --rhs load.txt --out x.mtx --plot history.svg", .flags = flags,
         .ranks = WIDE_GRID};
     invocation run;

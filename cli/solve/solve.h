@@ -70,7 +70,7 @@ static inline mopla_null_space null_space_kind(const solve_request *request)
 }
 
 typedef struct solve_outcome {
-    const char *name;
+    const char *name, *rhs; /* the second is the file that b came from, or NULL */
     mopla_status status;
     mopla_operator_info matrix, preconditioner;
     mopla_report report;   /* with several columns, the worst of each figure */
@@ -90,6 +90,7 @@ typedef struct linear_system {
     vector_share share;
     int64_t columns;
     double *host, *b, *x;
+    double *stored_b; /* from the matrix's file, until the columns are loaded; or NULL */
     mopla_operator *A, *M;
     mopla_solver *solver;
     mopla_points *points; /* or NULL */
