@@ -223,6 +223,8 @@ static int solve(const invocation *run, const solve_request *request, bool may_p
                                                  outcome.name, n, csr->cols)
                                    : EXIT_DONE);
     if (exit_status == EXIT_DONE) {
+        if (!request->problem && !run->trial)
+            warn_of_one_triangle(outcome.name, csr);
         outcome.status = solve_system(run, request, may_partition, csr, &s, &w, &outcome);
         outcome.sent = ranks_traffic(run->ctx);
         const bool is_refused =

@@ -171,4 +171,7 @@ void print_solve_json(const invocation *run, const solve_request *request, const
 /* Returns the exit status. argv[0] is the command's name; for `tuning`, see invocation_begin. */
 int solve_command(const invocation *tuning, int argc, char **argv);
 
+/* triangle.c. Collective. */
+void warn_of_one_triangle(const char *name, const mopla_csr *csr);
+
 #endif
