@@ -58,6 +58,19 @@ static void read_matrix(void)
     mopla_csr_destroy(csr);
 }
 
+static void read_system(void)
+{
+    mopla_csr *csr;
+    mopla_csr_info info = MOPLA_CSR_INFO_INIT;
+    double *b;
+    if (succeeds(mopla_system_read(ctx, path, &csr, &b)))
+        require(mopla_csr_describe(ctx, csr, &info) != MOPLA_INVALID_INPUT);
+    for (int64_t row = 0; b && row < csr->rows; row++)
+        require(isfinite(b[row]));
+    mopla_columns_destroy(ctx, b);
+    mopla_csr_destroy(csr);
+}
+
 static void read_vector_file(void)
 {
     double x[3], *columns;
@@ -204,6 +217,7 @@ static const struct {
     const char *name;
     void (*read)(void);
 } parsers[] = {{"matrix", read_matrix},
+               {"system", read_system},
                {"vector", read_vector_file},
                {"graph", read_graph},
                {"nodes", read_node_values},
