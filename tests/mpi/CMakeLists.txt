@@ -1,5 +1,5 @@
-add_executable(mopla_tests_mpi dense.c failures.c forms.c geo.c graphs.c lsqr.c main.c meshes.c multigrid.c shares.c
-    sparse.c ../solvers/geostat/reference.c)
+add_executable(mopla_tests_mpi dense.c failures.c files.c forms.c geo.c graphs.c lsqr.c main.c meshes.c multigrid.c
+    shares.c sparse.c ../solvers/geostat/reference.c)
 # meshes.c tests a private function, which the library does not export.
 foreach(private sparse/csr/remote_rows core/distributed/comm_pattern core/distributed/distribution core/memory core/message core/parallel)
     target_sources(mopla_tests_mpi PRIVATE ${PROJECT_SOURCE_DIR}/${private}.c)

@@ -62,6 +62,14 @@ seq 18 >b.txt
 for method in cg lu cholesky; do alike solve A.mtx --rhs b.txt --method $method; done
 alike lsqr A.mtx --rhs b.txt --damp 0.1
 alike pagerank A.mtx --personalize b.txt
+sed '1a %%AMGX rhs' A.mtx | cat - b.txt >system.mtx
+for command in solve lsqr; do
+    alike $command system.mtx
+    once out 'b = the right-hand side in that file'
+done
+sed '90s/$/x/' system.mtx >broken.mtx
+on 3 2 solve broken.mtx
+once err '^mopla[a-z-]*: broken.mtx, line 90: '
 on 2 1 lsqr --problem gaia:4 --damp 20 --max-iter 3 --checkpoint state --checkpoint-every 0
 on 3 0 lsqr --problem gaia:4 --damp 20 --checkpoint state --exact-errors 1 --errors-out errors.mtx --json
 once out '"resumed_at": 3'

@@ -1,5 +1,6 @@
 /* What goes wrong on one rank is returned on all. */
 #include "tests/mpi/ranks.h"
+#include "tests/support/dumps.h"
 #include "tests/support/meshes.h"
 
 static bool is_last(void)
@@ -336,12 +337,34 @@ static mopla_status run_partition_job(rank_job *j)
     return mopla_sparse_create(j->ctx, j->csr ? j->csr : &csr, NULL, &j->operators[0]);
 }
 
+static mopla_status run_file_job(rank_job *j)
+{
+    const char *const paths[] = {"amgx", "petsc"};
+    for (int k = 0; k < 2; k++) {
+        double *b;
+        mopla_csr_destroy(j->csr);
+        STEP(mopla_system_read(j->ctx, paths[k], &j->csr, &b));
+        mopla_columns_destroy(j->ctx, b);
+    }
+    return mopla_edges_read(j->ctx, "amgx", NULL, &j->edges, NULL);
+}
+
+static void write_files(void)
+{
+    dump d = dump_new(4, 8);
+    dump_matrix(&d, SQUARE(1, 2));
+    dump_vector(&d, 1, VECTOR(3));
+    dump_save(&d, "petsc");
+    write_file("amgx", "%%MatrixMarket matrix coordinate real symmetric\n%%AMGX rhs\n7 7 5\n"
+                       "1 1 1.5\n7 7 1.5\n2 2 1.5\n7 1 1.5\n3 3 1.5\n1 2 3 4 5 6 7\n");
+}
+
 /* The first job makes its own context, which is slow. */
 static mopla_status run_job(rank_job *j, int kind)
 {
-    mopla_status (*const jobs[])(rank_job *) = {run_dense_job, run_solver_job,    run_least_squares_job,
-                                                run_graph_job, run_partition_job, run_multigrid_job,
-                                                run_saddle_job};
+    mopla_status (*const jobs[])(rank_job *) = {run_dense_job,  run_solver_job,    run_least_squares_job,
+                                                run_graph_job,  run_partition_job, run_multigrid_job,
+                                                run_saddle_job, run_file_job};
     if (kind == 0)
         return mopla_mpi_context_create(MPI_COMM_WORLD, &target, &grid, &j->ctx);
     j->ctx = ctx;
@@ -369,8 +392,9 @@ static void destroy_job(rank_job *j)
 START_TEST(each_failed_allocation_on_one_rank_stops_all_and_leaks_nothing)
 {
     const int victim = grid.grid_rows > 1 ? 0 : ranks - 1;
+    write_files();
     use_ranks(0);
-    for (int kind = 0; kind < 8; kind++) {
+    for (int kind = 0; kind < 9; kind++) {
         rank_job j = {0};
         OK(run_job(&j, kind)); /* a GPU's libraries keep what they take at first */
         destroy_job(&j);

@@ -91,7 +91,8 @@ START_TEST(files_and_generators_give_each_rank_some_edges)
     use_ranks(0);
     for (int k = 0; k < 3; k++) {
         const mopla_edges own = k < 2 ? *graph_from(paths[k], reading).edges : generated_edges("rmat:3");
-        ck_assert(own.count <= wholes[k].count / ranks + 1);
+        const int64_t uneven = k == 1 ? wholes[k].count / 4 / ranks : 0; /* as a matrix is shared by bytes */
+        ck_assert(own.count <= wholes[k].count / ranks + 1 + uneven);
         expect_scores(graph_of(own, MOPLA_FP64), wholes[k], options);
     }
 }

@@ -1,7 +1,7 @@
 /* mpiexec -n P*Q mopla_tests_mpi P Q DEVICE */
 #include "tests/mpi/ranks.h"
 
-enum { MOST_TESTS = 64 };
+enum { MOST_TESTS = 128 };
 
 int rank, ranks;
 mopla_mpi_options grid = MOPLA_MPI_OPTIONS_INIT;
@@ -65,6 +65,7 @@ int main(int argc, char **argv)
     add_form_tests(suite);
     add_least_squares_tests(suite);
     add_graph_tests(suite);
+    add_file_tests(suite);
     add_failure_tests(suite);
     SRunner *runner = srunner_create(suite);
     srunner_set_fork_status(runner, CK_NOFORK);

@@ -45,6 +45,7 @@ void add_multigrid_tests(Suite *suite);
 void add_form_tests(Suite *suite);
 void add_least_squares_tests(Suite *suite);
 void add_graph_tests(Suite *suite);
+void add_file_tests(Suite *suite);
 void add_failure_tests(Suite *suite);
 
 #endif
