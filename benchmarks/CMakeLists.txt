@@ -26,6 +26,12 @@ if(IGRAPH_FOUND)
     target_compile_definitions(mopla_benchmarks PRIVATE WITH_IGRAPH)
 endif()
 
+if(MOPLA_BUILD_MPI)
+    add_executable(mpi_read mpi_read.c)
+    mopla_settings(mpi_read)
+    target_link_libraries(mpi_read PRIVATE mopla_mpi)
+endif()
+
 pkg_check_modules(SCALAPACK QUIET IMPORTED_TARGET scalapack-mpich)
 if(MOPLA_BUILD_MPI AND SCALAPACK_FOUND)
     add_executable(mpi_dense mpi_dense.c)
