@@ -72,8 +72,8 @@ static mopla_status check_diagonal(text_file *text, const market_header *h)
                           "the AmgX line promises a diagonal, but a %" PRId64 " x %" PRId64
                           " matrix has none of %" PRId64 " x %" PRId64 " blocks",
                           h->rows, h->cols, size, h->amgx.block_cols);
-    if (h->mirror < 0 || (h->mirror > 0 && size > 1))
-        return TEXT_ERROR(text, "AmgX's separate diagonal%s needs a banner that says general",
+    if (h->is_array || h->mirror < 0 || (h->mirror > 0 && size > 1))
+        return TEXT_ERROR(text, "AmgX's separate diagonal%s needs a banner that says coordinate and general",
                           size > 1 ? " of blocks" : "");
     return MOPLA_OK;
 }
