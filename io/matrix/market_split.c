@@ -12,7 +12,7 @@
 #include "core/distributed/comm_pattern.h"
 #include "core/memory.h"
 
-enum { LARGEST_PIECE = 1 << 20, SMALLEST_PIECE = 16, FEWEST_ROUNDS = 8 };
+enum { LARGEST_PIECE = 1 << 20, SMALLEST_PIECE = 16, FEWEST_ROUNDS = 8, PAGE_BYTES = 4096 };
 
 typedef struct split {
     market_reader *r;
@@ -139,6 +139,26 @@ static void deal(const split *s, int64_t *next, triplets *outbox)
     }
 }
 
+/* The rank that owns all the piece's entries and their mirror images, as is usual in a sorted file; or -1. */
+static int sole_owner(const split *s)
+{
+    const triplets *t = &s->parsed;
+    const int32_t *image = s->r->header.mirror != 0 ? t->column : t->row;
+    const int owner = distribution_owner(s->row_starts, s->ranks, t->count > 0 ? t->row[0] : 0);
+    const uint32_t first = (uint32_t)s->row_starts[owner], rows = (uint32_t)s->row_starts[owner + 1] - first;
+    uint32_t strays = 0;
+    for (int64_t e = 0; e < t->count; e++)
+        strays += ((uint32_t)t->row[e] - first >= rows) | ((uint32_t)image[e] - first >= rows);
+    return strays > 0 ? -1 : owner;
+}
+
+static void fill_outbox(split *s, int64_t *starts)
+{
+    deal(s, starts, &s->outbox); /* which turns each rank's start into the next one's */
+    memmove(starts + 1, starts, (size_t)s->ranks * sizeof *starts);
+    starts[0] = 0;
+}
+
 static mopla_status send_to_owners(split *s)
 {
     mopla_context *ctx = s->r->text->ctx;
@@ -146,16 +166,19 @@ static mopla_status send_to_owners(split *s)
     mopla_status status;
     comm_pattern pattern;
     TRY(comm_pattern_begin(ctx, &pattern));
-    deal(s, pattern.out + 1, NULL);
+    const int owner = sole_owner(s);
+    const triplets *sent = owner < 0 ? &s->outbox : &s->parsed;
+    if (owner < 0)
+        deal(s, pattern.out + 1, NULL);
+    else
+        pattern.out[owner + 1] = s->parsed.count;
     TRY(comm_pattern_connect(ctx, true, &pattern));
     TRY(context_agree(ctx, market_reserve(s->r, max64(pattern.received, 1))));
-    deal(s, pattern.out, &s->outbox); /* which turns each rank's start into the next one's */
-    memmove(pattern.out + 1, pattern.out, (size_t)s->ranks * sizeof *pattern.out);
-    pattern.out[0] = 0;
-    comm_pattern_carry(ctx, &pattern, false, sizeof *kept->row, s->outbox.row, kept->row + kept->count);
-    comm_pattern_carry(ctx, &pattern, false, sizeof *kept->column, s->outbox.column,
-                       kept->column + kept->count);
-    comm_pattern_carry(ctx, &pattern, false, sizeof *kept->value, s->outbox.value, kept->value + kept->count);
+    if (owner < 0)
+        fill_outbox(s, pattern.out);
+    comm_pattern_carry(ctx, &pattern, false, sizeof *kept->row, sent->row, kept->row + kept->count);
+    comm_pattern_carry(ctx, &pattern, false, sizeof *kept->column, sent->column, kept->column + kept->count);
+    comm_pattern_carry(ctx, &pattern, false, sizeof *kept->value, sent->value, kept->value + kept->count);
     kept->count += pattern.received;
 done:
     comm_pattern_release(ctx, &pattern);
@@ -199,13 +222,33 @@ static mopla_status read_round(split *s)
 }
 
 /* A line has two bytes or more for each field. */
+static int64_t most_entries(const split *s, int64_t bytes)
+{
+    return bytes / 2 / (s->r->plain.integers + s->r->plain.has_value) + 1;
+}
+
+/* A sorted file fills one rank after another, and the rest would wait for each one's page faults in turn. So
+ * all fault their pages in at once, for an equal share of the entries that the file has room for. */
+static mopla_status prepare_share(const split *s)
+{
+    market_reader *r = s->r;
+    const int64_t share = min64(r->header.entries, most_entries(s, r->text->stored_bytes)) / s->ranks;
+    PASS(market_reserve(r, 1));
+    PASS(market_reserve(r, share + share / 8));
+    for (int64_t e = 0; e < share; e += PAGE_BYTES / (int)sizeof(double))
+        put(&r->entries, e, 0, 0, 0);
+    return MOPLA_OK;
+}
+
 static mopla_status take_room(split *s)
 {
     const market_reader *r = s->r;
     mopla_context *ctx = r->text->ctx;
     const int64_t even = divide_up(r->text->stored_bytes - s->position, (int64_t)s->ranks * FEWEST_ROUNDS);
     s->piece_bytes = max64(SMALLEST_PIECE, min64(even, LARGEST_PIECE));
-    s->capacity = s->piece_bytes / 2 / (r->plain.integers + r->plain.has_value) + 1;
+    s->capacity = most_entries(s, s->piece_bytes);
+    if (!r->header.is_array)
+        PASS(prepare_share(s));
     PASS(triplets_resize(ctx, s->capacity, true, &s->parsed));
     return r->is_graph
                ? MOPLA_OK

@@ -96,6 +96,7 @@ START_TEST(matrix_market_gives_the_bits_that_one_process_gets)
         {BANNER "array real skew-symmetric\n20 20\n", "%.17g\n", .lines = 190},
         {GENERAL "%%AMGX diagonal rhs solution\n41 41 400\n", LINE, COUNT, .last = VALUES VALUES VALUES},
         {SYMMETRIC "%%AMGX base0 rhs\n42 42 400\n", LINE, COUNT, .last = "42\n0\n" VALUES},
+        {SYMMETRIC "41 41 3\n1 1 1\n", LINE, 0, .last = "41 41 2\n41 1 3\n"},
         {GENERAL "41 41 1\n", LINE, .lines = 1},
         {GENERAL "0 0 0", LINE, .lines = 0},
     };
