@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from .cases import Case, Result, Settings, output_of, report_of, results_of
 
@@ -64,7 +66,17 @@ def run_dense(settings: Settings, cores: int, name: str, order: int, rows: int) 
     return results
 
 
+def run_read(settings: Settings, cores: int, name: str, problem: str) -> list[Result]:
+    with TemporaryDirectory() as folder:
+        path = str(Path(folder) / "A.mtx")
+        output_of([settings.program("mopla"), "generate", problem, "--out", path])
+        command = [*launcher(settings), str(cores), settings.program("mpi_read"), path]
+        return results_of(name, [output_of(command) for _ in range(settings.repeats)])
+
+
 def mpi_cases(settings: Settings, cores: int) -> Iterator[Case]:
+    written = "diffusion:30" if settings.quick else "diffusion:96"
+    yield Case(f"mpi/read/{written}", partial(run_read, settings, cores, f"mpi/read/{written}", written))
     for solver, command, full, quick in SOLVERS:
         if problem := quick if settings.quick else full:
             name = f"mpi/{solver}/{problem}"

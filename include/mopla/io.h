@@ -14,7 +14,7 @@
 #include <mopla/sparse.h>
 
 /** Read a matrix from Matrix Market, AmgX's form of it, or PETSc's binary format. The content tells which.
- * The result, like a generated one, has both triangles, base 0, 64-bit row starts and sorted 32-bit columns
+ *  The result, like a generated one, has both triangles, base 0, 64-bit row starts and sorted 32-bit columns
  *  without duplicates. */
 MOPLA_API mopla_status mopla_csr_read(mopla_context *ctx, const char *path, mopla_csr **csr);
 
