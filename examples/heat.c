@@ -1,6 +1,6 @@
 /* A time-stepping finite-element code: heat in a square plate whose conductivity, 1 + u, grows with its
  * temperature u. The left side is held at 0 and the right at 1. Each step of backward Euler has a new matrix
- * on the same pattern, so multigrid keeps its aggregates.
+ * on the same pattern, so that is packed only once.
  *
  *     heat [CELLS] */
 #include <math.h>

@@ -56,7 +56,7 @@ MOPLA_API mopla_status mopla_preconditioner_create(mopla_operator *A, const mopl
                                                    mopla_operator **M);
 
 /** Bring block-Jacobi, multigrid, incomplete factors or the automatic preconditioner up to date with A's
- * values. Multigrid keeps its aggregates. On failure M is unchanged. */
+ * values. On failure M is unchanged. */
 MOPLA_API mopla_status mopla_preconditioner_refresh(mopla_operator *M);
 
 /** One level of multigrid, over all ranks. */

@@ -38,15 +38,15 @@ typedef struct hierarchy {
     const double *list_result;
 } hierarchy;
 
-/* What a hierarchy is built from besides A's values. Building fills in the aggregations that it lacks. */
+/* What a hierarchy is built from besides A's values. Aggregates are no part of it: they are quick to find,
+ * and those of other values can take fifty times the iterations. */
 typedef struct hierarchy_design {
     node_layout nodes;
-    aggregation aggregations[MAX_LEVELS];
     mopla_format storage;
 } hierarchy_design;
 
 /* setup.c. h comes with its A and is_strong, and is otherwise zeros. */
-mopla_status hierarchy_build(hierarchy_design *design, const matrix_form *form, hierarchy *h);
+mopla_status hierarchy_build(const hierarchy_design *design, const matrix_form *form, hierarchy *h);
 void hierarchy_release(hierarchy *h);
 
 /* spectrum.c. Set a level's radius, skewness and is_indefinite, once it has its matrix and vectors. */

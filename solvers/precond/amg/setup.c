@@ -23,10 +23,11 @@ static const double least_coarse_pivot = 1e-13;
 static const double least_dense_pivot = 1e-11;
 
 typedef struct builder {
-    hierarchy_design *design;
+    const hierarchy_design *design;
     hierarchy *h;
     mopla_context *ctx;
     draft draft;        /* of the last level */
+    aggregation joined; /* its nodes' aggregates */
     block_csr P, R;     /* between that and the one before */
     int stride;         /* between the ranks that own a share of it */
     int64_t values;     /* of all levels */
@@ -229,7 +230,7 @@ static mopla_status distribute(builder *b, distribution aggregates, distribution
 }
 
 /* Replace the draft by the next level's. */
-static mopla_status coarsen(builder *b, const aggregation *a, distribution aggregates)
+static mopla_status coarsen(builder *b, distribution aggregates)
 {
     mopla_context *ctx = b->ctx;
     mopla_status status;
@@ -239,7 +240,7 @@ static mopla_status coarsen(builder *b, const aggregation *a, distribution aggre
     draft fine = b->draft;
     b->draft = (draft){.space = space_of(nodes)};
     const level *lv = &b->h->levels[b->h->count - 1];
-    status = draft_coarsen(ctx, &fine, a, lv->radius, lv->skewness, &b->draft, &b->P, &b->R);
+    status = draft_coarsen(ctx, &fine, &b->joined, lv->radius, lv->skewness, &b->draft, &b->P, &b->R);
     draft_release(ctx, &fine);
     TRY(status);
     TRY(draft_scale(ctx, &b->draft, least_coarse_pivot, &W, &(int64_t){0}));
@@ -258,12 +259,13 @@ static mopla_status add_levels(builder *b)
     for (const int64_t most = MOST_GROWTH * b->values; h->count < MAX_LEVELS && b->values <= most &&
                                                        !h->levels[h->count - 1].is_inverted &&
                                                        !h->levels[h->count - 1].is_indefinite;) {
-        aggregation *a = &b->design->aggregations[h->count - 1];
-        PASS(context_agree(b->ctx, a->of ? MOPLA_OK : draft_aggregate(b->ctx, &b->draft, h->count == 1, a)));
-        const distribution aggregates = distribution_of_shares(b->ctx, a->count);
+        host_release(b->ctx, b->joined.of);
+        b->joined = (aggregation){0};
+        PASS(context_agree(b->ctx, draft_aggregate(b->ctx, &b->draft, h->count == 1, &b->joined)));
+        const distribution aggregates = distribution_of_shares(b->ctx, b->joined.count);
         if (aggregates.total == 0)
             break;
-        PASS(coarsen(b, a, aggregates));
+        PASS(coarsen(b, aggregates));
         PASS(add_level(b, is_small(b, aggregates.total * b->draft.modes)));
     }
     return MOPLA_OK;
@@ -283,7 +285,7 @@ static mopla_status drop_null_pivots(builder *b, double kappa[MAX_LEVELS])
     return hierarchy_measure(b->h, kappa);
 }
 
-mopla_status hierarchy_build(hierarchy_design *design, const matrix_form *form, hierarchy *h)
+mopla_status hierarchy_build(const hierarchy_design *design, const matrix_form *form, hierarchy *h)
 {
     mopla_context *ctx = h->A->ctx;
     mopla_status status;
@@ -300,6 +302,7 @@ mopla_status hierarchy_build(hierarchy_design *design, const matrix_form *form, 
     TRY(context_agree(ctx, hierarchy_list_small_levels(h)));
 done:
     draft_release(ctx, &b.draft);
+    host_release(ctx, b.joined.of);
     blocks_release(ctx, &b.P);
     blocks_release(ctx, &b.R);
     return status;

@@ -8,24 +8,13 @@
 /* Of ILUT, where the caller has named none. */
 static const double usual_drop = 1e-3;
 
-static void forget_aggregates(preconditioner *M)
-{
-    for (aggregation *a = M->design.aggregations; a < M->design.aggregations + MAX_LEVELS; a++) {
-        host_release(M->base.ctx, a->of);
-        *a = (aggregation){0};
-    }
-}
-
 static void describe_hierarchy(const preconditioner *M, mopla_operator_info *info)
 {
     const hierarchy *h = &M->parts.hierarchy;
-    int64_t kept = nodes_bytes(&M->design.nodes) + 32 * M->second.count +
-                   (M->second.total > 0 ? 8 * M->A->info.rows : 0),
-            values = 0, saved = 0;
+    const int64_t kept = nodes_bytes(&M->design.nodes) + 32 * M->second.count +
+                         (M->second.total > 0 ? 8 * M->A->info.rows : 0);
+    int64_t values = 0, saved = 0;
     for (const level *lv = h->levels; lv < h->levels + h->count; lv++) {
-        kept += M->design.aggregations[lv - h->levels].of
-                    ? 4 * lv->own / (lv == h->levels ? M->design.nodes.size : M->design.nodes.modes)
-                    : 0;
         const int64_t own = lv->A.entries + lv->P.entries + lv->R.entries;
         values += own;
         saved += own * (8 - mopla_codec_bytes((mopla_format)lv->info.format));
@@ -164,8 +153,6 @@ mopla_status rung_take(preconditioner *M, rung r)
     PASS(status);
     M->parts = fresh;
     M->built_revision = M->A->revision;
-    if (!is_multigrid(r))
-        forget_aggregates(M);
     describe(M);
     return MOPLA_OK;
 }
@@ -208,7 +195,6 @@ void preconditioner_release(mopla_operator *base)
     preconditioner *M = (preconditioner *)base;
     release_parts(base->ctx, &M->parts);
     experience_forget(M);
-    forget_aggregates(M);
     nodes_release(base->ctx, &M->design.nodes);
     second_field_release(base->ctx, &M->second);
     form_release(base->ctx, &M->form);

@@ -206,19 +206,22 @@ START_TEST(hubs_cost_bounded_memory)
     ck_assert_int_le(info_of(M).bytes, 3 * info_of(A).fp64_bytes);
 }
 
-START_TEST(new_values_are_followed_with_the_same_aggregates)
+/* The first matrix is that of a short time step, which has nothing to coarsen. */
+START_TEST(new_values_get_the_levels_that_suit_them)
 {
     const mopla_csr *before = diffusion_box(side(18), 9, 9, 1, false),
                     *after = diffusion_box(side(18), 9, 9, 3, false);
     for (int64_t e = 0; e < row_begin(after, after->rows); e++)
         ((double *)after->value)[e] *= 1e5;
+    for (int64_t e = 0; e < row_begin(before, before->rows); e++)
+        ((double *)before->value)[e] *= ((double *)before->value)[e] < 0 ? 1e-3 : 1;
     mopla_operator *A = in_layout(before, _i / 2 * 2), *M = multigrid_of(A, multigrid_defaults());
-    const int64_t rows = level_of(M, 1).rows;
+    ck_assert_int_eq(info_of(M).levels, 1);
     OK(mopla_sparse_replace_values(A, after));
     if (_i % 2)
         OK(mopla_preconditioner_refresh(M));
     ck_assert_int_le(iterations_to(1e-8, after, A, M), MOST_ITERATIONS);
-    ck_assert_int_eq(level_of(M, 1).rows, rows);
+    ck_assert_int_eq(level_of(M, 1).rows, level_of(multigrid_of(A, multigrid_defaults()), 1).rows);
 }
 
 START_TEST(bad_input_is_refused_by_name)
@@ -285,7 +288,7 @@ TEST_FILE(kernels, multigrid)
     tcase_add_test(tests, rotations_from_coordinates_or_the_caller_save_iterations);
     tcase_add_loop_test(tests, a_matrix_with_nothing_to_coarsen_is_solved, 0, 3);
     tcase_add_loop_test(tests, hubs_cost_bounded_memory, 0, 2);
-    tcase_add_loop_test(tests, new_values_are_followed_with_the_same_aggregates, 0, 4);
+    tcase_add_loop_test(tests, new_values_get_the_levels_that_suit_them, 0, 4);
     tcase_add_test(tests, bad_input_is_refused_by_name);
     tcase_add_test(tests, each_allocation_may_fail);
 }
