@@ -51,7 +51,8 @@ mopla_status draft_finest(mopla_operator *A, const node_layout *layout, const ma
 int64_t factor_blocks(const mopla_context *ctx, int64_t count, int size, double floor, double *L, double *W);
 
 /* Scale A and B, and give B its ghosts. The caller frees *W, which covers the ghosts too. *faulty is an own
- * node whose block is not definite though its rows are not empty, or -1. */
+ * node whose block is not definite though its rows are not empty, or -1. `floor` is 0 on the finest level
+ * alone. */
 mopla_status draft_scale(mopla_context *ctx, draft *d, double floor, double **W, int64_t *faulty);
 
 /* aggregate.c. Aggregates hold only own nodes. Local. */

@@ -91,6 +91,17 @@ static int64_t copy_diagonal(const void *data, int64_t begin, int64_t end)
     return first;
 }
 
+/* An empty row passes its value on, as in block-Jacobi. A cycle that dropped it would hide that part of the
+ * residual from a solver which tests the preconditioned norm. */
+static void pass_empty_rows(const block_csr *A, double *W)
+{
+    const int n = A->height;
+    for (int64_t node = 0; node < A->rows; node++)
+        for (int i = 0; i < n; i++)
+            if (W[(node * n + i) * n + i] == 0 && !has_entries_in(A, node, i))
+                W[(node * n + i) * n + i] = 1;
+}
+
 /* B = L' B. */
 static void scale_modes(const void *data, parallel_task *task)
 {
@@ -118,6 +129,8 @@ mopla_status draft_scale(mopla_context *ctx, draft *d, double floor, double **W,
     const int64_t hollow = parallel_find(ctx, own, 1024, copy_diagonal, &job),
                   negative = factor_blocks(ctx, own, size, floor, job.L, *W);
     *faulty = hollow >= 0 ? hollow : negative;
+    if (floor == 0)
+        pass_empty_rows(&d->A, *W);
     parallel_for(ctx, own, 1024, scale_modes, &job);
     TRY(space_fill_ghosts(ctx, &d->space, size * size, *W));
     TRY(space_fill_ghosts(ctx, &d->space, size * d->modes, job.B));
