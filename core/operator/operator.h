@@ -43,6 +43,7 @@ typedef struct convergence_record {
     int64_t iterations;                  /* since the method began with this one */
     double rate; /* the fall of the residual's logarithm in one iteration, over the last third of those */
     double remaining;           /* the fall that is still needed */
+    int64_t allowed;            /* the iterations that the limit leaves */
     bool is_stuck;              /* it has stagnated above the rounding of A x, or broken down */
     bool broke_down, by_matrix; /* by_matrix: CG found that the matrix is not definite */
 } convergence_record;

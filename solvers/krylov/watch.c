@@ -27,6 +27,7 @@ mopla_status watch_report(solve *s, mopla_stop stop)
         k - w->began,
         log(w->recorded_least / w->least) / (double)max64(k - w->recorded_at, 1),
         log(w->least / s->tolerance),
+        solver->options.max_iterations - k,
         stop != STILL_RUNNING,
         stop == MOPLA_STOP_BREAKDOWN,
         stop == MOPLA_STOP_BREAKDOWN && w->by_matrix};

@@ -11,6 +11,7 @@ enum {
     COST = 220,
     SYSTEM_COST = 350,
     GRID_COST = 380,
+    FEWEST_CYCLES = 10, /* in which multigrid may end a solve */
     /* A method, even if it has stalled, is expected to need at most this many times its iterations so far. */
     MOST_GROWTH = 20,
     /* Multigrid often loses on a matrix that does not suit its near-null vectors. There it is tried only in a
@@ -85,15 +86,21 @@ static double multigrid_work(const preconditioner *M)
 }
 
 /* The first few iterations show no rate, so then the mesh alone must leave no doubt. */
-static bool is_multigrid_quicker(const preconditioner *M, const convergence_record *r)
+static double expected_iterations(const preconditioner *M, const convergence_record *r)
 {
     const double digits = r->remaining / log(1e8), usual = usual_iterations(M),
                  usually_left = usual * fmax(1, digits) - (double)r->iterations;
-    return (r->iterations < FIRST_JUDGEMENT ? digits * usual / 1.5
-            : usually_left > 0              ? fmin(usually_left, iterations_left(r))
-                                            : iterations_left(r)) *
-               iteration_work(M, r) >
-           multigrid_work(M);
+    return r->iterations < FIRST_JUDGEMENT ? digits * usual / 1.5
+           : usually_left > 0              ? fmin(usually_left, iterations_left(r))
+                                           : iterations_left(r);
+}
+
+/* It is quicker; or block-Jacobi may not end within a limit that multigrid may meet. */
+static bool is_multigrid_due(const preconditioner *M, const convergence_record *r)
+{
+    const double expected = expected_iterations(M, r);
+    return expected * iteration_work(M, r) > multigrid_work(M) ||
+           (r->allowed >= FEWEST_CYCLES && 2 * expected > (double)r->allowed);
 }
 
 static mopla_status consider_multigrid(preconditioner *M, const convergence_record *r, rung *next)
@@ -101,10 +108,10 @@ static mopla_status consider_multigrid(preconditioner *M, const convergence_reco
     const experience *e = &M->experience;
     const int64_t long_solve = M->A->info.total_rows >= LARGE_ROWS ? LONG_LARGE_SOLVE : LONG_SOLVE;
     if (M->parts.rung != RUNG_JACOBI || e->is_tried[RUNG_MULTIGRID] || r->broke_down ||
-        !is_multigrid_quicker(M, r))
+        !is_multigrid_due(M, r))
         return MOPLA_OK;
     PASS(preconditioner_assess(M));
-    if (is_multigrid_quicker(M, r) &&
+    if (is_multigrid_due(M, r) &&
         (e->is_promising || (r->method == MOPLA_METHOD_CG && r->iterations >= long_solve)))
         *next = RUNG_MULTIGRID;
     return MOPLA_OK;
