@@ -74,7 +74,7 @@ double stats_scale(const value_stats *s, mopla_format format)
     if (!mopla_codec_is_scaled(format) || magnitude == 0)
         return 1;
     const bool fixed = mopla_codec_exponent_bits(format) == 0;
-    if (!fixed && stats_fits(s, format, 1) && ilogb(s->least_magnitude) >= 1 - top_exponent(format))
+    if (!fixed && stats_fits(s, format, 1) && s->least_magnitude >= ldexp(1, 1 - top_exponent(format)))
         return 1;
     const int top = fixed ? mopla_codec_fraction_bits(format) - 1 : top_exponent(format);
     const double scale = fmax(ldexp(1, ilogb(magnitude) - top), DBL_TRUE_MIN);

@@ -9,6 +9,10 @@
 
 enum { MOST_ATTEMPTS = 8 };
 
+/* A product by finite differences has about half of FP64's digits, so its true residual stagnates early.
+ * Newton's method checks its own residual, and gains from a step that is this good. */
+static const double good_newton_step = 1e-2;
+
 typedef struct krylov {
     /* During a solve. */
     linear_system *system;
@@ -19,7 +23,7 @@ typedef struct krylov {
     PetscErrorCode error; /* of a callback, which cannot pass through Mopla */
 
     /* Of the last solve, for the view. */
-    PetscBool was_packed;
+    PetscBool was_packed, was_differenced;
     int64_t attempt_count;
     mopla_attempt attempts[MOST_ATTEMPTS];
     char cause[512];
@@ -104,6 +108,7 @@ static PetscErrorCode prepare_solver(KSP ksp, MatNullSpace space)
     if (space)
         PetscCall(PetscObjectGetId((PetscObject)space, &null_space));
     PetscCall(system_holds(s, K->A, &K->was_packed));
+    PetscCall(PetscObjectTypeCompare((PetscObject)K->A, MATMFFD, &K->was_differenced));
     PetscCall(choose_options(ksp, &options));
     if (s->solver && s->solver_reads_A && K->was_packed && s->null_space == null_space) {
         CHECK_MOPLA(comm, s->ctx, mopla_solver_set_options(s->solver, &options));
@@ -127,6 +132,10 @@ static PetscErrorCode prepare_solver(KSP ksp, MatNullSpace space)
 
 static KSPConvergedReason reason_for(KSP ksp, mopla_status status, const mopla_report *report)
 {
+    const krylov *K = ksp->data;
+    if (K->was_differenced && status == MOPLA_NOT_CONVERGED && report->stop == MOPLA_STOP_STAGNATED &&
+        report->residual_norm <= good_newton_step * K->b_norm)
+        return KSP_CONVERGED_ITS;
     switch (status) {
     case MOPLA_OK:
         return report->residual_norm <= ksp->abstol ? KSP_CONVERGED_ATOL : KSP_CONVERGED_RTOL;
@@ -191,6 +200,13 @@ static PetscErrorCode solve_system(KSP ksp)
     return run_solver(ksp);
 }
 
+static PetscErrorCode solve_and_leave(KSP ksp)
+{
+    const PetscErrorCode failure = solve_system(ksp);
+    ((krylov *)ksp->data)->system = NULL;
+    return failure;
+}
+
 static PetscErrorCode set_up(KSP ksp)
 {
     PC pc;
@@ -213,9 +229,8 @@ static PetscErrorCode solve(KSP ksp)
     }
     if (ksp->guess_zero) /* PETSc fills it with infinities if the last solve's PC failed */
         PetscCall(VecSet(ksp->vec_sol, 0));
-    const PetscErrorCode failure = solve_system(ksp);
-    K->system = NULL;
-    return failure;
+    CALL_WITHOUT_TRAPS(solve_and_leave(ksp));
+    return 0;
 }
 
 static PetscErrorCode build_solution(KSP ksp, Vec room, Vec *solution)

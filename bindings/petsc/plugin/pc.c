@@ -102,7 +102,7 @@ static PetscErrorCode set_up_system(PC pc, PetscBool is_transposed)
     PetscCall(check_matrix(pc));
     PetscCall(describe_problem(pc, &settings));
     PetscCall(read_options(pc, &settings));
-    PetscCall(system_set_up(s, pc->pmat, &settings));
+    CALL_WITHOUT_TRAPS(system_set_up(s, pc->pmat, &settings));
     const PCFailedReason reason = reason_for(s);
     if (reason == PC_NOERROR || pc->erroriffailure)
         CHECK_MOPLA(PetscObjectComm((PetscObject)pc), s->ctx, s->status);

@@ -261,7 +261,6 @@ static PetscErrorCode identify(Mat P, const system_settings *settings, system_so
 {
     *source = (system_source){0};
     PetscCall(PetscObjectGetId((PetscObject)P, &source->matrix));
-    PetscCall(MatGetNonzeroState(P, &source->pattern));
     return settings->near_null ? PetscObjectGetId((PetscObject)settings->near_null, &source->near_null) : 0;
 }
 

@@ -21,10 +21,10 @@ typedef struct system_settings {
     PetscBool is_transposed;
 } system_settings;
 
-/* While these stay the same, only a Mat's values change. */
+/* While these stay the same, new values are tried in the packed pattern. A Mat's nonzero state would not tell
+ * whether they fit, since MatShift raises it where a rank has no rows. */
 typedef struct system_source {
     PetscObjectId matrix, near_null;
-    PetscObjectState pattern;
 } system_source;
 
 typedef struct linear_system {
@@ -83,6 +83,15 @@ typedef struct own_rows {
 
 PetscErrorCode rows_get(Mat A, PetscBool is_transposed, own_rows *rows);
 PetscErrorCode rows_restore(own_rows *rows);
+
+/* Mopla meets infinities on purpose, so its work runs without the traps of -fp_trap. */
+#define CALL_WITHOUT_TRAPS(call)                       \
+    do {                                               \
+        PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF)); \
+        const PetscErrorCode outcome = (call);         \
+        PetscCall(PetscFPTrapPop());                   \
+        PetscCall(outcome);                            \
+    } while (0)
 
 /* Raise a status that is not MOPLA_OK as PETSc's error. */
 #define CHECK_MOPLA(comm, ctx, call)                                                                        \

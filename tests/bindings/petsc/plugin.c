@@ -1,6 +1,8 @@
 /* A program that does not link Mopla, run with -dll_append. PETSc's own product checks each answer. */
 #include <math.h>
 
+#include <petscsnes.h>
+
 #include "tests/bindings/petsc/problems.h"
 
 enum { SIDE = 60, SCATTERING = 1543, FEW_ITERATIONS = 30 };
@@ -324,20 +326,103 @@ static PetscErrorCode monitors_see_each_iterate(void)
     return end(&t);
 }
 
+/* PETSc's own test is on the preconditioned residual. */
+static PetscErrorCode an_empty_row_is_not_hidden(void)
+{
+    trial t;
+    KSPConvergedReason reason;
+    PetscCall(assemble_diffusion((diffusion){.side = SIDE / 2}, &t.A));
+    PetscCall(MatZeroRowsColumns(t.A, 1, (PetscInt[]){100}, 0, NULL, NULL));
+    PetscCall(begin(t.A, MULTIGRID, &t));
+    PetscCall(KSPSetNormType(t.ksp, KSP_NORM_PRECONDITIONED));
+    PetscCall(KSPSetTolerances(t.ksp, 1e-5, 0, PETSC_DEFAULT, FEW_ITERATIONS));
+    PetscCall(VecSet(t.b, 1));
+    PetscCall(KSPSolve(t.ksp, t.b, t.x));
+    PetscCall(KSPGetConvergedReason(t.ksp, &reason));
+    EXPECT(reason < 0);
+    return end(&t);
+}
+
+/* Block-Jacobi would be quicker here, but takes over 150 iterations. */
+static PetscErrorCode a_program_with_traps_and_a_limit_for_multigrid_runs(part used)
+{
+    trial t;
+    PetscCall(assemble_diffusion((diffusion){.side = SIDE}, &t.A));
+    PetscCall(begin(t.A, used, &t));
+    PetscCall(KSPSetTolerances(t.ksp, tolerance, 0, PETSC_DEFAULT, FEW_ITERATIONS));
+    PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_ON));
+    PetscCall(solve(&t, NULL));
+    PetscCall(PetscFPTrapPop());
+    return end(&t);
+}
+
+/* f = A u + u^3 / 1000 - b. */
+static PetscErrorCode cubic_residual(SNES snes, Vec u, Vec f, void *system)
+{
+    const trial *t = system;
+    (void)snes;
+    PetscCall(VecPointwiseMult(f, u, u));
+    PetscCall(VecPointwiseMult(f, f, u));
+    PetscCall(VecAXPBY(f, -1, 1e-3, t->b));
+    return MatMultAdd(t->A, u, f, f);
+}
+
+static PetscErrorCode newton_converges_by_finite_differences(void)
+{
+    trial t;
+    SNES snes;
+    SNESConvergedReason reason;
+    PetscCall(assemble_diffusion((diffusion){.side = SIDE / 6}, &t.A));
+    PetscCall(begin(t.A, WHOLE_SOLVE, &t));
+    PetscCall(KSPSetTolerances(t.ksp, 1e-12, 0, PETSC_DEFAULT, 2000));
+    PetscCall(SNESCreate(PETSC_COMM_WORLD, &snes));
+    PetscCall(SNESSetKSP(snes, t.ksp));
+    PetscCall(SNESSetFunction(snes, NULL, cubic_residual, &t));
+    PetscCall(SNESSetUseMatrixFree(snes, PETSC_FALSE, PETSC_TRUE));
+    PetscCall(VecSet(t.x, 1));
+    PetscCall(SNESSolve(snes, NULL, t.x));
+    PetscCall(SNESGetConvergedReason(snes, &reason));
+    EXPECT(reason == SNES_CONVERGED_FNORM_RELATIVE);
+    PetscCall(expect_reason(&t, KSP_CONVERGED_ITS));
+    PetscCall(SNESDestroy(&snes));
+    return end(&t);
+}
+
+/* The emulator is slow, so it gets one small solve with each part. */
+static PetscErrorCode try_the_gpu(void)
+{
+    for (part used = WHOLE_SOLVE; used <= MULTIGRID; used++) {
+        trial t;
+        PetscCall(assemble_diffusion((diffusion){.side = SIDE / 3}, &t.A));
+        PetscCall(begin(t.A, used, &t));
+        PetscCall(solve(&t, NULL));
+        PetscCall(expect_in_view(&t, "on the cuda"));
+        PetscCall(end(&t));
+    }
+    return PetscFinalize();
+}
+
 int main(int argc, char **argv)
 {
+    PetscBool has_device;
     PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
+    PetscCall(PetscOptionsHasName(NULL, NULL, "-mopla_device", &has_device));
+    if (has_device)
+        return try_the_gpu();
     for (part used = WHOLE_SOLVE; used <= MULTIGRID; used++) {
         PetscCall(new_values_keep_the_set_up(used, 1));
         PetscCall(new_values_keep_the_set_up(used, SCATTERING));
         PetscCall(a_floating_solution_has_no_mean(used, 0));
         PetscCall(the_transpose_is_solved(used));
         PetscCall(a_failure_reaches_all_ranks_and_passes(used));
+        PetscCall(a_program_with_traps_and_a_limit_for_multigrid_runs(used));
     }
     PetscCall(a_floating_solution_has_no_mean(WHOLE_SOLVE, 0.01));
     PetscCall(rigid_motions_reach_multigrid());
     PetscCall(each_ending_has_its_reason());
     PetscCall(other_operators_are_applied_by_petsc());
     PetscCall(monitors_see_each_iterate());
+    PetscCall(an_empty_row_is_not_hidden());
+    PetscCall(newton_converges_by_finite_differences());
     return PetscFinalize();
 }
