@@ -90,6 +90,14 @@ static bool would_replace(const char *output, const char *input)
     return is_same_file(output, is_standard_stream(input) ? "/dev/stdin" : input);
 }
 
+int check_start(const invocation *run, const char *start)
+{
+    return is_same_file(start, run->operand)
+               ? print_error(EXIT_BAD_INPUT, "--x0 names the system's own file, which would give its "
+                                             "right-hand side: write the start to a file of its own")
+               : EXIT_DONE;
+}
+
 const char *start_unless_updated(const char *start, const char *out)
 {
     return is_same_file(start, out) ? NULL : start;

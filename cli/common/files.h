@@ -14,6 +14,9 @@ int check_readable_by_all(const invocation *run, const char *path);
  * `--x0 FILE --out FILE` is the one case in which a result may replace an input. */
 const char *start_unless_updated(const char *start, const char *out);
 
+/* Refuse an --x0 that is the matrix's file. */
+int check_start(const invocation *run, const char *start);
+
 /* Refuse names that clash or cannot be written. Any name may be NULL. */
 int check_files(const invocation *run, const char *const *inputs, size_t input_count,
                 const char *const *outputs, size_t output_count);

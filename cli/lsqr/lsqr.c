@@ -26,6 +26,7 @@ static int check_request(const invocation *run, const lsqr_request *r)
     if (!run->operand == !r->problem)
         return print_error(EXIT_BAD_INPUT,
                            "lsqr needs either a matrix file or --problem: see mopla lsqr --help");
+    PASS_EXIT(check_start(run, r->x0));
     if (is_standard_stream(r->checkpoint))
         return print_error(EXIT_BAD_INPUT, "--checkpoint needs a file, which is read as well as written");
     if (r->layout == LAYOUT_RUNS && !r->problem)

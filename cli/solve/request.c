@@ -111,6 +111,7 @@ static int check_request(const invocation *run, const solve_request *request)
         (solver->restart != defaults.restart || solver->basis_storage != defaults.basis_storage))
         return print_error(EXIT_BAD_INPUT, "--restart and --basis-storage are for --method gmres and fgmres");
     PASS_EXIT(check_plot_path(request->plot));
+    PASS_EXIT(check_start(run, request->x0));
     const char *const inputs[] = {run->operand,
                                   request->rhs,
                                   request->coords,

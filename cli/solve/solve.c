@@ -285,7 +285,7 @@ int solve_command(const invocation *tuning, int argc, char **argv)
         {"precond", PRECONDITIONERS, FLAG_CHOICE, &r.preconditioner,
          .help = "(auto: the cheapest, and then amg or ilu if that is likely to finish sooner)"},
         {"coords", "FILE", FLAG_TEXT, &r.coords,
-         .help = "for multigrid: the point of each node or unknown, as a table or Matrix Market"},
+         .help = "for multigrid: the point of each node or unknown, as a table or a matrix"},
         {"block-size", "N", FLAG_COUNT, &r.block_size,
          "for multigrid: unknowns to a node (from --coords, or the pattern)", 1, MOPLA_MAX_NODE_SIZE},
         {"near-null", "FILE", FLAG_TEXT, &r.near_null,

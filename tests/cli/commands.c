@@ -87,6 +87,7 @@ static const struct {
     {GENERAL "2 2 2\n1 1 1\n", "A.mtx", 2, "A.mtx, line 3: the file ends after 1 of the 2"},
     {GENERAL "1 1 1\n1 1 nan\n", "A.mtx", 2, "line 3: the value 'nan'"},
     {GENERAL "2000000000 2000000000 4000000000000\n", "A.mtx", 2, "header promises"},
+    {GENERAL "%%AMGX rhs solution\n1 1 1\n1 1 2\n4\n2\n", "A.mtx --x0 A.mtx", 2, "the system's own file"},
     {GENERAL "1 2 1\n1 1 1\n", "A.mtx", 2, "needs a square"},
     {GENERAL "2 2 4\n1 1 2\n1 2 1\n2 1 -1\n2 2 2\n", "A.mtx --method cg", 2, "not symmetric"},
     {GENERAL "2 2 2\n1 2 1\n2 1 2\n", "A.mtx --method minres --precond jacobi", 2, "not symmetric"},
