@@ -42,6 +42,10 @@ static mopla_status next_field(number_stream *s, field *f)
             return TEXT_ERROR(text, "more than %d numbers on a line must be parted by spaces", MAX_FIELDS);
     }
     *f = text->fields[s->taken++];
+    if (s->taken < text->field_count && f->text[f->length] == ',' &&
+        text->fields[s->taken].text == f->text + f->length + 1)
+        return TEXT_ERROR(text, "the comma after '%.*s' may be within a number: part the numbers by spaces",
+                          SHOWN(*f));
     return MOPLA_OK;
 }
 
@@ -104,6 +108,7 @@ static mopla_status read_numbers(number_stream *s, vectors *v, double **b)
     }
 }
 
+/* A file whose vectors were cut off whole still serves as a matrix. */
 static mopla_status read_vectors(const market_header *h, number_stream *s, double **b)
 {
     const amgx_line *amgx = &h->amgx;
@@ -118,6 +123,8 @@ static mopla_status read_vectors(const market_header *h, number_stream *s, doubl
     if (b)
         PASS(HOST_NEW(s->text->ctx, v.capacity, b));
     PASS(read_numbers(s, &v, b));
+    if (!b && v.numbers == 0)
+        return MOPLA_OK;
     const bool has_lengths = v.count > 0 && v.spelled_lengths == v.count;
     if (has_lengths && v.numbers == v.values + v.count) {
         if (b)
@@ -129,6 +136,9 @@ static mopla_status read_vectors(const market_header *h, number_stream *s, doubl
                           "the %s may be cut short, as the first number, %" PRId64
                           ", looks like a length: if it is a value, write it with a decimal point",
                           what, v.lengths[0]);
+    if (v.numbers > v.values && v.spelled_lengths == 1)
+        return TEXT_ERROR(s->text, "only one of the %s has its length before it, but both or neither must",
+                          what);
     if (v.numbers != v.values)
         return TEXT_ERROR(s->text,
                           "the AmgX line promises a %s of %" PRId64 " values, but the file has %" PRId64,

@@ -45,7 +45,9 @@ mopla_status market_reserve(market_reader *r, int64_t more)
     const int64_t needed = r->entries.count + more;
     if (needed <= r->capacity)
         return MOPLA_OK;
-    if (r->capacity > 0 && !h->is_array &&
+    const bool is_cut_short =
+        r->text->is_plain && h->entries > r->text->stored_bytes; /* its end will say so */
+    if (r->capacity > 0 && !h->is_array && !is_cut_short &&
         host_check_capacity(ctx, "that",
                             (r->drops_values ? BYTES_PER_EDGE : BYTES_PER_ENTRY) * (double)h->entries /
                                 r->shares) != MOPLA_OK)

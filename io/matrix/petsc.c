@@ -160,6 +160,10 @@ static mopla_status read_part(const binary_file *file, const petsc_contents *c, 
                        c->vectors, name);
     if (part == VECTORS_OR_MATRIX && c->vectors > 0)
         return read_vectors(file, &c->vector, c->matrix.kind ? 1 : c->vectors, s);
+    if (part == VECTORS_OR_MATRIX && c->matrices > 1)
+        return INVALID(
+            ctx, "%s has %" PRId64 " matrices: write the one that holds the columns to a file of its own",
+            name, c->matrices);
     PASS(read_matrix(file, &c->matrix, part_is_shared(part), &s->A));
     if (part != OWN_ROWS_AND_RHS || c->vectors == 0)
         return MOPLA_OK;

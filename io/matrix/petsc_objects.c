@@ -104,12 +104,14 @@ static mopla_status refuse_what_follows(const binary_file *file, const petsc_obj
                ? OBJECT_ERROR(file, o,
                               "its values have 16 bytes, so they are complex or in quadruple precision, "
                               "and Mopla takes only real doubles")
-               : OBJECT_ERROR(file, o, "no object of PETSc's follows it: the file is damaged or truncated");
+               : OBJECT_ERROR(file, o,
+                              "no object of PETSc's follows it: the file is damaged or truncated, or goes on "
+                              "with the bare numbers of PetscRealView or PetscIntView");
 }
 
 static void note(petsc_contents *contents, const petsc_object *o, const petsc_object *before)
 {
-    if (o->kind == PETSC_MATRIX && !contents->matrix.kind)
+    if (o->kind == PETSC_MATRIX && contents->matrices++ == 0)
         contents->matrix = *o;
     if (o->kind != PETSC_VECTOR)
         return;

@@ -18,7 +18,7 @@ typedef struct petsc_object {
 
 typedef struct petsc_contents {
     petsc_object matrix, vector; /* the first of each */
-    int64_t vectors;
+    int64_t matrices, vectors;
     bool are_columns; /* all the vectors have one length, and nothing between them */
 } petsc_contents;
 

@@ -117,6 +117,7 @@ START_TEST(a_fault_gets_the_message_that_one_process_gives)
         {GENERAL "41 41 402\n", LINE, COUNT, 3, "41 1 1e308\n", "41 1 1e308\n"},
         {GENERAL "%%AMGX rhs\n41 41 400\n", LINE, COUNT, .last = TEN},
         {GENERAL "41 41 900000000000000000\n", LINE, .lines = COUNT},
+        {GENERAL "41 41 900000000000\n", LINE, .lines = 50000},
     };
     ck_assert_int_eq(expect_forms_as_alone(sizeof forms / sizeof *forms, forms),
                      sizeof forms / sizeof *forms);
@@ -166,9 +167,9 @@ START_TEST(each_edge_of_a_matrix_goes_to_one_rank)
 /* By all of this process's system calls; 0 where Linux does not count them. */
 static int64_t bytes_read(void)
 {
-    char line[64] = "rchar: 0";
+    char line[64];
     FILE *file = fopen("/proc/self/io", "r");
-    ck_assert(!file || (fgets(line, sizeof line, file) && fclose(file) == 0));
+    ck_assert(file && fgets(line, sizeof line, file) && fclose(file) == 0);
     return strtoll(line + strlen("rchar:"), NULL, 10);
 }
 

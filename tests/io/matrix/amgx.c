@@ -42,6 +42,13 @@ START_TEST(diagonal_blocks_go_by_rows_and_a_solution_is_no_right_hand_side)
     ck_assert_ptr_null(b);
 }
 
+START_TEST(a_file_without_its_vectors_is_still_a_matrix)
+{
+    mopla_csr *csr;
+    OK(mopla_csr_read(ctx, write_file("A.mtx", GENERAL "%%NVAMG 1 1 sorted rhs\n" ENTRIES), &csr));
+    expect_rows(keep_csr(csr), SQUARE(2, 4, -1, -1, 5), 0);
+}
+
 START_TEST(a_long_vector_may_be_on_one_line)
 {
     enum { N = 5000 };
@@ -62,6 +69,8 @@ static const struct {
     {GENERAL "%%AMGX rhs\n" ENTRIES "1\n1\n1\n", "of 2 values, but the file has 3"},
     {GENERAL "%%AMGX rhs\n" ENTRIES "2\n1\n1\n1\n", "line 11: there are more numbers"},
     {GENERAL "%%AMGX rhs\n" ENTRIES "2\n1.5\n", "may be cut short"},
+    {GENERAL "%%AMGX rhs solution\n" ENTRIES "2\n1.5\n2.5\n0\n0\n", "both or neither"},
+    {GENERAL "%%AMGX rhs\n3 3 0\n1,500 2\n", "may be within a number"},
     {GENERAL "%%AMGX rhs\n" ENTRIES "1\nnan\n", "line 9: the value 'nan' is not finite"},
     {GENERAL "%%AMGX rhs\n2 2 2\n1 1 1\n1\n1\n", "line 5: entry 2 of 2 has 1 fields"},
     {GENERAL "%%AMGX sorted\n" ENTRIES "1\n1\n", "more than the 4 entries"},
@@ -90,6 +99,7 @@ TEST_FILE(host, amgx)
 {
     tcase_add_loop_test(tests, a_system_reads_in_each_form, 0, sizeof spellings / sizeof *spellings);
     tcase_add_test(tests, diagonal_blocks_go_by_rows_and_a_solution_is_no_right_hand_side);
+    tcase_add_test(tests, a_file_without_its_vectors_is_still_a_matrix);
     tcase_add_test(tests, a_long_vector_may_be_on_one_line);
     tcase_add_loop_test(tests, a_bad_file_is_refused_with_its_cause, 0, sizeof faults / sizeof *faults);
 }

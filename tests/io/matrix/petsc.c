@@ -142,6 +142,14 @@ START_TEST(other_precisions_are_named)
     FAILS(mopla_csr_read(ctx, dump_save(&d, "A"), &csr), MOPLA_INVALID_INPUT, _i & 2 ? "complex" : "single");
 }
 
+START_TEST(columns_are_not_guessed_among_matrices)
+{
+    dump d = dump_new(4, 8);
+    dump_matrix(&d, SQUARE(1, 2));
+    dump_matrix(&d, SQUARE(1, 3));
+    FAILS(mopla_vector_read(ctx, dump_save(&d, "AB"), 1, VECTOR(0)), MOPLA_INVALID_INPUT, "has 2 matrices");
+}
+
 START_TEST(other_readers_name_the_format)
 {
     mopla_edges *edges;
@@ -175,6 +183,7 @@ TEST_FILE(host, petsc)
     tcase_add_test(tests, vectors_and_dense_matrices_serve_as_columns);
     tcase_add_loop_test(tests, a_bad_file_is_refused_with_its_cause, 0, sizeof faults / sizeof *faults);
     tcase_add_loop_test(tests, other_precisions_are_named, 0, 8);
+    tcase_add_test(tests, columns_are_not_guessed_among_matrices);
     tcase_add_test(tests, other_readers_name_the_format);
     tcase_add_test(tests, each_failed_allocation_leaks_nothing);
 }
