@@ -39,9 +39,13 @@ requirements:
     - pip
     - python >=3.10
     - scikit-build-core >=0.11
+    - scipy >=1.10 # so that the Python is one which has it
     - suitesparse
     - yaml
     - zlib
+  ignore_run_exports:
+    from_package:
+      - suitesparse # only its headers are needed beside libklu
   run:
     - nlopt
     - numpy >=1.24
