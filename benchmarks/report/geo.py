@@ -5,6 +5,7 @@ neighbour likelihood, repeat the work with twice the neighbours. GPBoost gets it
 """
 
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -79,7 +80,9 @@ def run_modis(settings: Settings, name: str, data: Path, likelihood: str) -> lis
     for _ in range(settings.repeats):
         figures = run_mopla(settings, data, held_out, likelihood)
         if likelihood == "neighbours" and find_spec("gpboost"):
-            figures |= run_gpboost(table[is_training], held_out)
+            # Linux starts a child's peak at its parent's, so GPBoost's memory must stay out of this process.
+            with ProcessPoolExecutor(1) as apart:
+                figures |= apart.submit(run_gpboost, table[is_training], held_out).result()
             figures["over_gpboost"] = (figures["gpboost_fit_s"] + figures["gpboost_kriging_s"]) / figures[
                 "seconds"
             ]
