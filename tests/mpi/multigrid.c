@@ -72,7 +72,8 @@ START_TEST(all_ranks_turn_to_multigrid_together)
     const traced_outcome result = solved_to(1e-6, A, automatic_for(A, multigrid_defaults()), MOPLA_NULL_AUTO,
                                             NULL, filled(whole->rows, 1));
     OK(result.status);
-    ck_assert_str_eq(result.attempts[1].preconditioner, "amg");
+    /* One rank may take the direct solve, which costs a chain next to nothing. */
+    ck_assert_str_eq(result.attempts[1].preconditioner, ranks == 1 ? "lu" : "amg");
 }
 
 void add_multigrid_tests(Suite *suite)
