@@ -94,13 +94,14 @@ START_TEST(bad_sparse_input_on_one_rank_stops_all)
     ALL_FAIL(mopla_sparse_create(ctx, one_row(4, is_last() ? ranks : 0), NULL, &other), MOPLA_INVALID_INPUT,
              row);
     ALL_FAIL(mopla_sparse_create(ctx, one_row(*b, 0), NULL, &other), MOPLA_INVALID_INPUT, row);
-    ALL_FAIL(mopla_jacobi_create(packed(one_row(!is_last(), 0), MOPLA_AUTO), &other), MOPLA_SINGULAR, row);
     ALL_FAIL(solved(A, NULL, &options, b, VECTOR(0)).status, MOPLA_INVALID_INPUT, "right-hand side");
     ALL_FAIL(lsqr_from(A, lsqr_defaults(), VECTOR(1), b).status, MOPLA_INVALID_INPUT, "starting vector");
     ALL_FAIL(mopla_graph_create_from_csr(ctx, one_row(is_last() ? -1 : 1, 0), NULL, &graph),
              MOPLA_INVALID_INPUT, "weight");
     if (ranks == 1)
         return;
+    /* On one rank this row would be empty, which is allowed. */
+    ALL_FAIL(mopla_jacobi_create(packed(one_row(!is_last(), 0), MOPLA_AUTO), &other), MOPLA_SINGULAR, row);
     options.rtol = is_last() ? 1e-3 : 1e-4;
     ALL_FAIL(mopla_solver_create(A, NULL, &options, &solver), MOPLA_INVALID_INPUT,
              "the same preconditioner and options");
