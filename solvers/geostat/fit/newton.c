@@ -10,10 +10,12 @@ static const double most_disagreement = 2;
 /* The longest step that is trusted, in any logarithm. */
 static const double longest_step = 0.5;
 
+static const double little_gain = 1;
+
 /* Measure the slope and the curvature at f->best along each direction of the basis, which gets those
  * curvatures. Set the top that they foretell, and its gain; the gain is NaN if they are too far from the
  * basis's own to be trusted. */
-static mopla_status foretell_top(fitting *f, estimate *top, double *gain)
+static mopla_status foretell_top(fitting *f, double disagreement, estimate *top, double *gain)
 {
     conjugate_basis *b = &f->basis;
     *top = f->best;
@@ -32,8 +34,7 @@ static mopla_status foretell_top(fitting *f, estimate *top, double *gain)
                 status == MOPLA_OK ? fit_profile(f, &ends[side], &v) - f->report.log_likelihood : NAN;
         }
         const double slope = (rises[1] - rises[0]) / 2, curvature = -rises[0] - rises[1];
-        if (!(curvature < most_disagreement * b->curvature[p] &&
-              curvature * most_disagreement > b->curvature[p])) {
+        if (!(curvature < disagreement * b->curvature[p] && curvature * disagreement > b->curvature[p])) {
             *gain = NAN;
             return MOPLA_OK;
         }
@@ -43,18 +44,32 @@ static mopla_status foretell_top(fitting *f, estimate *top, double *gain)
             top->log[k] += slope / curvature * direction[k];
         *gain += slope * slope / curvature / 2;
     }
-    for (int k = f->profiled; k < PARAMETERS; k++)
-        if (f->free[k] && (fabs(top->log[k] - f->best.log[k]) > longest_step ||
-                           top->log[k] < f->lowest.log[k] || top->log[k] > f->highest.log[k]))
-            *gain = NAN;
     return MOPLA_OK;
 }
 
-/* A step ends the search if it gains little, and gains what was foretold. What the basis has wrong then
- * leaves far less. */
+/* The most that a logarithm changes from the best to `top`; infinite if that is out of bounds. */
+static double step_length(const fitting *f, const estimate *top)
+{
+    double length = 0;
+    for (int k = f->profiled; k < PARAMETERS; k++) {
+        if (!f->free[k])
+            continue;
+        if (top->log[k] < f->lowest.log[k] || top->log[k] > f->highest.log[k])
+            return INFINITY;
+        length = fmax(length, fabs(top->log[k] - f->best.log[k]));
+    }
+    return length;
+}
+
+/* A whole step ends the search if it gains little, and gains what was foretold. What the basis has wrong then
+ * leaves far less.
+ *
+ * A long step that gains little runs along a flat ridge, as that of a range beyond the sites' span. It is
+ * shortened, and the curvature there may go as the square of the parameter. */
 mopla_status search_by_newton_steps(search *s, bool *at_top)
 {
     fitting *f = s->f;
+    double disagreement = most_disagreement;
     for (int step = 0; step < MOST_NEWTON_STEPS && !*at_top; step++) {
         const double before = f->report.log_likelihood, noise = ALLOWED_ERROR + 2 * f->noise;
         double gain, found;
@@ -63,13 +78,17 @@ mopla_status search_by_newton_steps(search *s, bool *at_top)
             f->report.evaluations + 2 * (f->basis.count - f->basis.first_is_scale) >=
                 f->options.max_evaluations)
             break;
-        PASS(foretell_top(f, &top, &gain));
-        if (isnan(gain))
+        PASS(foretell_top(f, disagreement, &top, &gain));
+        const double length = step_length(f, &top), share = fmin(1, longest_step / length);
+        if (isnan(gain) || isinf(length) || (share < 1 && gain >= little_gain))
             break;
+        for (int k = 0; k < PARAMETERS; k++)
+            top.log[k] -= (1 - share) * (top.log[k] - f->best.log[k]);
+        disagreement = most_disagreement * (gain < little_gain ? exp(2 * share * length) : 1);
         const mopla_status status = search_try(s, top, f->noise, &found);
         if (status != MOPLA_OK)
             return status == MOPLA_NOT_DEFINITE ? MOPLA_OK : status;
-        *at_top = gain < 1 && fabs(found - before - gain) <= noise + gain / 20;
+        *at_top = share == 1 && gain < little_gain && fabs(found - before - gain) <= noise + gain / 20;
         if (found < before)
             break;
     }

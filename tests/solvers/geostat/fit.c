@@ -140,6 +140,30 @@ START_TEST(a_fit_of_many_sites_needs_few_exact_likelihoods_and_ends_at_their_top
     EXPECT_NEAR(loss, 0.125, 0.0125);
 }
 
+/* With so few neighbours, their top lies far along the range's ridge from the exact one. */
+START_TEST(newton_steps_follow_a_flat_ridge_to_its_top)
+{
+    if (on_gpu()) {
+        skip_test("whole fits of 1,000 sites; a GPU's neighbour likelihood is compared with the CPU's");
+        return;
+    }
+    if (skips_long_run())
+        return;
+    const mopla_sites sites = scattered_sites(1000, 2, false);
+    const mopla_covariance truth = matern(1, 30, 0.25, 0);
+    mopla_covariance c = matern(NAN, NAN, 0.25, 0);
+    c.neighbours = 10;
+    double *values = filled(1000, 0);
+    OK(mopla_geo_simulate(ctx, &sites, &truth, NULL, _i ? 29 : 50, 1, values));
+    mopla_geo *geo = geo_of(sites, values, MOPLA_MEAN_CONSTANT);
+    const mopla_fit_report report = fitted(geo, &c);
+    ck_assert_int_le(report.evaluations, 7);
+    for (int side = 0; side < 2; side++) {
+        mopla_covariance held = matern(NAN, c.range * (side ? 1.2 : 1 / 1.2), 0.25, 0);
+        ck_assert_double_lt(fitted(geo, &held).log_likelihood, report.log_likelihood);
+    }
+}
+
 static int stop_at_five(void *last, int64_t evaluations, const mopla_covariance *best, double log_likelihood)
 {
     EXPECT(log_likelihood >= *(double *)last && best->range > 0, "evaluation %d", (int)evaluations);
@@ -171,5 +195,6 @@ TEST_FILE(dense, fit)
     tcase_add_test(tests, a_short_range_is_not_taken_for_noise);
     tcase_add_test(tests, a_far_site_does_not_bound_the_range);
     tcase_add_loop_test(tests, a_fit_of_many_sites_needs_few_exact_likelihoods_and_ends_at_their_top, 0, 4);
+    tcase_add_loop_test(tests, newton_steps_follow_a_flat_ridge_to_its_top, 0, 2);
     tcase_add_test(tests, a_limit_keeps_the_best_and_a_cancellation_changes_nothing);
 }
