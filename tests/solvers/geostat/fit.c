@@ -108,15 +108,18 @@ START_TEST(a_far_site_does_not_bound_the_range)
     ck_assert(report.on_bound[MOPLA_PARAMETER_RANGE] == 0);
 }
 
+static bool skips_large_fit(void)
+{
+    if (on_gpu())
+        skip_test("whole fits of 1,000 sites; a GPU's neighbour likelihood is compared with the CPU's");
+    return on_gpu() || skips_long_run();
+}
+
 /* With a nugget, without one, and with the variance or the nugget given. Each fit needs the exact likelihood
  * at its start, twice along each direction, and once or twice more. */
 START_TEST(a_fit_of_many_sites_needs_few_exact_likelihoods_and_ends_at_their_top)
 {
-    if (on_gpu()) {
-        skip_test("whole fits of 1,000 sites; a GPU's neighbour likelihood is compared with the CPU's");
-        return;
-    }
-    if (skips_long_run())
+    if (skips_large_fit())
         return;
     const mopla_sites sites = scattered_sites(1000, 2, false);
     const mopla_covariance truth = matern(2, 0.05, 0.5, _i == 1 ? 0 : 0.3);
@@ -143,11 +146,7 @@ START_TEST(a_fit_of_many_sites_needs_few_exact_likelihoods_and_ends_at_their_top
 /* With so few neighbours, their top lies far along the range's ridge from the exact one. */
 START_TEST(newton_steps_follow_a_flat_ridge_to_its_top)
 {
-    if (on_gpu()) {
-        skip_test("whole fits of 1,000 sites; a GPU's neighbour likelihood is compared with the CPU's");
-        return;
-    }
-    if (skips_long_run())
+    if (skips_large_fit())
         return;
     const mopla_sites sites = scattered_sites(1000, 2, false);
     const mopla_covariance truth = matern(1, 30, 0.25, 0);
