@@ -143,24 +143,47 @@ START_TEST(a_fit_of_many_sites_needs_few_exact_likelihoods_and_ends_at_their_top
     EXPECT_NEAR(loss, 0.125, 0.0125);
 }
 
-/* With so few neighbours, their top lies far along the range's ridge from the exact one. */
+/* And a model with so few neighbours that their top lies far along the range's ridge from the exact one. */
+static mopla_geo *rough_field_on_a_ridge(int seed, mopla_covariance *model)
+{
+    const mopla_sites sites = scattered_sites(1000, 2, false);
+    const mopla_covariance truth = matern(1, 30, 0.25, 0);
+    double *values = filled(1000, 0);
+    OK(mopla_geo_simulate(ctx, &sites, &truth, NULL, seed, 1, values));
+    *model = matern(NAN, NAN, 0.25, 0);
+    model->neighbours = 10;
+    return geo_of(sites, values, MOPLA_MEAN_CONSTANT);
+}
+
+/* What a fit loses with the range's logarithm held `step` from its best. */
+static double ridge_loss(mopla_geo *geo, mopla_covariance best, mopla_fit_report report, double step)
+{
+    mopla_covariance held = matern(NAN, best.range * exp(step), best.smoothness, 0);
+    return report.log_likelihood - fitted(geo, &held).log_likelihood;
+}
+
 START_TEST(newton_steps_follow_a_flat_ridge_to_its_top)
 {
     if (skips_large_fit())
         return;
-    const mopla_sites sites = scattered_sites(1000, 2, false);
-    const mopla_covariance truth = matern(1, 30, 0.25, 0);
-    mopla_covariance c = matern(NAN, NAN, 0.25, 0);
-    c.neighbours = 10;
-    double *values = filled(1000, 0);
-    OK(mopla_geo_simulate(ctx, &sites, &truth, NULL, _i ? 29 : 50, 1, values));
-    mopla_geo *geo = geo_of(sites, values, MOPLA_MEAN_CONSTANT);
+    mopla_covariance c;
+    mopla_geo *geo = rough_field_on_a_ridge(_i ? 29 : 50, &c);
     const mopla_fit_report report = fitted(geo, &c);
     ck_assert_int_le(report.evaluations, 7);
-    for (int side = 0; side < 2; side++) {
-        mopla_covariance held = matern(NAN, c.range * (side ? 1.2 : 1 / 1.2), 0.25, 0);
-        ck_assert_double_lt(fitted(geo, &held).log_likelihood, report.log_likelihood);
-    }
+    ck_assert_double_gt(ridge_loss(geo, c, report, log(1.2)), 0);
+    ck_assert_double_gt(ridge_loss(geo, c, report, -log(1.2)), 0);
+}
+
+/* These fits end on a long step, over which the ridge's curvature changes by much. */
+START_TEST(standard_errors_are_from_the_end_of_a_long_step)
+{
+    if (skips_large_fit())
+        return;
+    mopla_covariance c;
+    mopla_geo *geo = rough_field_on_a_ridge(_i ? 57 : 17, &c);
+    const mopla_fit_report report = fitted(geo, &c);
+    const double error = 0.1 / sqrt(ridge_loss(geo, c, report, 0.1) + ridge_loss(geo, c, report, -0.1));
+    EXPECT_NEAR(report.standard_errors[MOPLA_PARAMETER_RANGE] / c.range, error, 0.02 * error);
 }
 
 static int stop_at_five(void *last, int64_t evaluations, const mopla_covariance *best, double log_likelihood)
@@ -195,5 +218,6 @@ TEST_FILE(dense, fit)
     tcase_add_test(tests, a_far_site_does_not_bound_the_range);
     tcase_add_loop_test(tests, a_fit_of_many_sites_needs_few_exact_likelihoods_and_ends_at_their_top, 0, 4);
     tcase_add_loop_test(tests, newton_steps_follow_a_flat_ridge_to_its_top, 0, 2);
+    tcase_add_loop_test(tests, standard_errors_are_from_the_end_of_a_long_step, 0, 2);
     tcase_add_test(tests, a_limit_keeps_the_best_and_a_cancellation_changes_nothing);
 }
